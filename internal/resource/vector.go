@@ -1,0 +1,168 @@
+// Package resource counts CPU, memory, GPUs and anything else that a node offers.
+//
+// Files and Kubernetes objects name resources ([Amounts]). A [Names] table numbers them once, at the edge, and from
+// there on they are integer vectors that are passed by value ([Vector], [Limit]).
+package resource
+
+import (
+	"cmp"
+	"encoding/binary"
+	"iter"
+	"math"
+	"slices"
+)
+
+// inline is how many resources a vector holds without allocating.
+const inline = 8
+
+// Vector is an amount of every resource, none of them negative. Its zero value is nothing.
+// No method changes a vector, so it can be copied and shared freely.
+type Vector struct {
+	head [inline]int64
+	tail []entry // the remaining non-zero amounts by rising ID; shared between copies, so never written to
+}
+
+type entry struct {
+	id     ID
+	amount int64
+}
+
+func findEntry(entries []entry, id ID) (int, bool) {
+	return slices.BinarySearchFunc(entries, id, func(e entry, id ID) int { return cmp.Compare(e.id, id) })
+}
+
+// Get returns the amount of one resource.
+func (v Vector) Get(id ID) int64 {
+	if id < inline {
+		return v.head[id]
+	}
+	return amountIn(v.tail, id)
+}
+
+func amountIn(entries []entry, id ID) int64 {
+	if i, found := findEntry(entries, id); found {
+		return entries[i].amount
+	}
+	return 0
+}
+
+// With returns v with one amount replaced.
+func (v Vector) With(id ID, amount int64) Vector {
+	if id < inline {
+		v.head[id] = amount
+		return v
+	}
+	i, found := findEntry(v.tail, id)
+	before, after := v.tail[:i], v.tail[i:]
+	if found {
+		after = after[1:]
+	}
+	if amount == 0 {
+		v.tail = slices.Concat(before, after)
+	} else {
+		v.tail = slices.Concat(before, []entry{{id, amount}}, after)
+	}
+	return v
+}
+
+// Add returns v + w. A sum too large for an int64 stays at the largest one.
+func (v Vector) Add(w Vector) Vector {
+	for i := range inline {
+		v.head[i] = sum(v.head[i], w.head[i])
+	}
+	for _, e := range w.tail {
+		v = v.With(e.id, sum(v.Get(e.id), e.amount))
+	}
+	return v
+}
+
+func sum(a, b int64) int64 {
+	if s := a + b; s >= 0 {
+		return s
+	}
+	return math.MaxInt64
+}
+
+// Sub returns what is left of v after taking w, which is zero where w is larger.
+func (v Vector) Sub(w Vector) Vector {
+	for i := range inline {
+		v.head[i] = max(v.head[i]-w.head[i], 0)
+	}
+	for _, e := range w.tail {
+		v = v.With(e.id, max(v.Get(e.id)-e.amount, 0))
+	}
+	return v
+}
+
+// Max returns the larger amount of each resource.
+func (v Vector) Max(w Vector) Vector {
+	for i := range inline {
+		v.head[i] = max(v.head[i], w.head[i])
+	}
+	for _, e := range w.tail {
+		if e.amount > v.Get(e.id) {
+			v = v.With(e.id, e.amount)
+		}
+	}
+	return v
+}
+
+// Lacks returns the first resource of which v has less than w.
+func (v Vector) Lacks(w Vector) (ID, bool) {
+	for id := range ID(inline) {
+		if v.head[id] < w.head[id] {
+			return id, true
+		}
+	}
+	for _, e := range w.tail {
+		if amountIn(v.tail, e.id) < e.amount {
+			return e.id, true
+		}
+	}
+	return 0, false
+}
+
+// Covers reports whether v has at least w of every resource.
+func (v Vector) Covers(w Vector) bool {
+	_, short := v.Lacks(w)
+	return !short
+}
+
+// Largest returns the largest amount of any resource.
+func (v Vector) Largest() int64 {
+	largest := slices.Max(v.head[:])
+	for _, e := range v.tail {
+		largest = max(largest, e.amount)
+	}
+	return largest
+}
+
+// Equal reports whether v and w hold the same amounts.
+func (v Vector) Equal(w Vector) bool {
+	return v.head == w.head && slices.Equal(v.tail, w.tail)
+}
+
+// All yields the non-zero amounts by rising ID.
+func (v Vector) All() iter.Seq2[ID, int64] {
+	return func(yield func(ID, int64) bool) {
+		for id := range ID(inline) {
+			if v.head[id] != 0 && !yield(id, v.head[id]) {
+				return
+			}
+		}
+		for _, e := range v.tail {
+			if !yield(e.id, e.amount) {
+				return
+			}
+		}
+	}
+}
+
+// AppendKey appends bytes that are the same exactly for equal vectors, and are no prefix of another vector's.
+func (v Vector) AppendKey(key []byte) []byte {
+	for id, amount := range v.All() {
+		key = binary.AppendVarint(key, amount)
+		key = binary.AppendUvarint(key, uint64(id))
+	}
+	return append(key, 0)
+}
