@@ -1,0 +1,133 @@
+// Package yamlfile reads YAML strictly, and reports every problem with its file and line.
+//
+// A reader walks the document as [Value]s. An accessor that meets the wrong thing reports it and returns a harmless
+// default, so readers carry no error handling, and one run finds all that is wrong.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/allot-scheduler/allot/internal/diag"
+)
+
+// The largest document that is accepted. Values and depth are counted with aliases expanded.
+const (
+	MaxBytes  = 32 << 20
+	MaxValues = 10_000_000
+	MaxDepth  = 100
+)
+
+type file struct {
+	name   string
+	report *diag.Report
+}
+
+// ReadFile returns a file's content, unless it is missing or too large.
+func ReadFile(path string, report *diag.Report) (data []byte, ok bool) {
+	f, err := os.Open(path)
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(f, MaxBytes+1))
+		err = errors.Join(err, f.Close())
+	}
+	if pathErr, isPath := errors.AsType[*fs.PathError](err); isPath {
+		err = pathErr.Err // the place names the file already
+	}
+	switch {
+	case err != nil:
+		report.Errorf(diag.Place{File: path}, "%v", err)
+	case len(data) > MaxBytes:
+		report.Errorf(diag.Place{File: path}, "the file is larger than %d MiB", MaxBytes>>20)
+	default:
+		return data, true
+	}
+	return nil, false
+}
+
+// Parse returns the one document in data. Name is for messages.
+func Parse(name string, data []byte, report *diag.Report) (root Value, ok bool) {
+	f := &file{name, report}
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			f.syntaxError(err, data)
+			return Value{}, false
+		}
+		next := f.value(document.Content[0])
+		if !next.Present() {
+			continue
+		}
+		if root.Present() {
+			next.Errorf("a second YAML document starts here, and the file may hold only one")
+			return Value{}, false
+		}
+		root = next
+	}
+	if !root.Present() {
+		report.Errorf(diag.Place{File: name}, "the file is empty")
+		return Value{}, false
+	}
+	_, ok = f.measure(root.node, 1, map[*yaml.Node]extent{})
+	return root, ok
+}
+
+var errorLine = regexp.MustCompile(`^line (\d+): `)
+
+func (f *file) syntaxError(err error, data []byte) {
+	at, message := diag.Place{File: f.name}, strings.TrimPrefix(err.Error(), "yaml: ")
+	if found := errorLine.FindStringSubmatch(message); found != nil {
+		at.Line, _ = strconv.Atoi(found[1])
+		message = message[len(found[0]):]
+	}
+	switch {
+	case strings.Contains(message, "UTF-8"):
+		message += " (save the file as UTF-8)"
+	case strings.Contains(message, "cannot start any token") && bytes.Contains(data, []byte("\t")):
+		message += " (indent with spaces, not tabs)"
+	}
+	f.report.Errorf(at, "invalid YAML: %s", message)
+}
+
+type extent struct{ values, depth int }
+
+// measure checks a node's size with aliases expanded, without expanding them. An alias to itself is too deep.
+func (f *file) measure(n *yaml.Node, depth int, anchors map[*yaml.Node]extent) (extent, bool) {
+	at := diag.Place{File: f.name, Line: n.Line}
+	if n.Kind == yaml.AliasNode {
+		n = n.Alias
+	}
+	size, known := anchors[n]
+	if !known && depth <= MaxDepth {
+		size.values = 1
+		for _, child := range n.Content {
+			childSize, ok := f.measure(child, depth+1, anchors)
+			if !ok {
+				return size, false
+			}
+			size = extent{size.values + childSize.values, max(size.depth, childSize.depth+1)}
+		}
+		if n.Anchor != "" {
+			anchors[n] = size
+		}
+	}
+	switch {
+	case depth+size.depth > MaxDepth:
+		f.report.Errorf(at, "nested more than %d deep", MaxDepth)
+	case size.values > MaxValues:
+		f.report.Errorf(at, "more than %d values, with aliases expanded", MaxValues)
+	default:
+		return size, true
+	}
+	return size, false
+}
