@@ -1,0 +1,150 @@
+// Package nodeindex keeps nodes in the order in which they should be tried, and finds the first with enough room.
+//
+// It is a treap in which every subtree knows the most free room, per resource, of any node in it. A search skips the
+// subtrees that cannot hold the request, so a full cluster is dismissed at the root. The answer is always the one that
+// a plain scan gives. The cost is logarithmic when one resource decides, and nears a scan's when the nodes that have
+// one resource free lack another.
+package nodeindex
+
+import (
+	"cmp"
+	"math/rand/v2"
+
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Order is a node's place in line: lowest Score first, then lowest Tie, then by Name, which must be unique.
+type Order struct {
+	Score float64
+	Tie   int
+	Name  string
+}
+
+// Compare returns a negative number if o comes before p.
+func (o Order) Compare(p Order) int {
+	if o.Score != p.Score {
+		return cmp.Compare(o.Score, p.Score)
+	}
+	if o.Tie != p.Tie {
+		return cmp.Compare(o.Tie, p.Tie)
+	}
+	return cmp.Compare(o.Name, p.Name)
+}
+
+// Entry is a node's record in an index. Its owner sets Node and leaves the rest alone.
+type Entry[N any] struct {
+	Node N
+
+	order       Order
+	free        resource.Vector
+	mostFree    resource.Vector // over the subtree
+	left, right *Entry[N]
+	height      uint64 // random; a parent's is no less than its children's
+	indexed     bool
+}
+
+// Index is a set of entries. Its zero value is empty.
+type Index[N any] struct {
+	root    *Entry[N]
+	heights rand.PCG // unseeded, so that the same calls build the same tree
+}
+
+// Put adds an entry, or moves it if it is there already.
+func (x *Index[N]) Put(e *Entry[N], order Order, free resource.Vector) {
+	x.Remove(e)
+	if e.height == 0 {
+		e.height = x.heights.Uint64()
+	}
+	e.order, e.free, e.indexed = order, free, true
+	x.root = x.root.insert(e)
+}
+
+// Remove takes an entry out, if it is there.
+func (x *Index[N]) Remove(e *Entry[N]) {
+	if e.indexed {
+		x.root = x.root.remove(e)
+		e.left, e.right, e.indexed = nil, nil, false
+	}
+}
+
+// First returns the earliest node whose free room covers request and that accept takes, or nil.
+// Accept must not change the index.
+func (x *Index[N]) First(request resource.Vector, accept func(N) bool) *Entry[N] {
+	return x.root.first(&request, accept)
+}
+
+func (e *Entry[N]) first(request *resource.Vector, accept func(N) bool) *Entry[N] {
+	for ; e != nil && e.mostFree.Covers(*request); e = e.right {
+		if found := e.left.first(request, accept); found != nil {
+			return found
+		}
+		if e.free.Covers(*request) && accept(e.Node) {
+			return e
+		}
+	}
+	return nil
+}
+
+func (e *Entry[N]) insert(added *Entry[N]) *Entry[N] {
+	if e == nil || added.height > e.height {
+		added.left, added.right = e.split(added.order)
+		return added.recount()
+	}
+	if added.order.Compare(e.order) < 0 {
+		e.left = e.left.insert(added)
+	} else {
+		e.right = e.right.insert(added)
+	}
+	e.mostFree = e.mostFree.Max(added.free)
+	return e
+}
+
+func (e *Entry[N]) remove(removed *Entry[N]) *Entry[N] {
+	switch {
+	case e == removed:
+		return join(e.left, e.right)
+	case removed.order.Compare(e.order) < 0:
+		e.left = e.left.remove(removed)
+	default:
+		e.right = e.right.remove(removed)
+	}
+	return e.recount()
+}
+
+func (e *Entry[N]) split(at Order) (before, after *Entry[N]) {
+	if e == nil {
+		return nil, nil
+	}
+	if e.order.Compare(at) < 0 {
+		e.right, after = e.right.split(at)
+		return e.recount(), after
+	}
+	before, e.left = e.left.split(at)
+	return before, e.recount()
+}
+
+func join[N any](before, after *Entry[N]) *Entry[N] {
+	switch {
+	case before == nil:
+		return after
+	case after == nil:
+		return before
+	case before.height > after.height:
+		before.right = join(before.right, after)
+		return before.recount()
+	default:
+		after.left = join(before, after.left)
+		return after.recount()
+	}
+}
+
+func (e *Entry[N]) recount() *Entry[N] {
+	e.mostFree = e.free
+	if e.left != nil {
+		e.mostFree = e.mostFree.Max(e.left.mostFree)
+	}
+	if e.right != nil {
+		e.mostFree = e.mostFree.Max(e.right.mostFree)
+	}
+	return e
+}

@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// shape is all that decides which node a task gets. Tasks of one shape share their answers, whatever their queues.
+type shape struct {
+	key   string
+	seq   int64
+	users int // classes
+
+	request resource.Vector
+	filter  *cachedFilter
+	prefer  []*cachedFilter
+	checks  topology.Checks
+
+	best      memo[*node]
+	obstacles memo[[]Obstacle]
+}
+
+// memo is an answer that holds for one version of the engine.
+type memo[T any] struct {
+	value   T
+	version uint64
+}
+
+// shapeOf returns a task's shape. A new one is kept only if a class then uses it.
+func (e *Engine) shapeOf(t *task) *shape {
+	checks := t.member.Checks()
+	e.key = checks.AppendKey(t.Spec.Request.AppendKey(e.key[:0]))
+	e.key = appendFilterKey(e.key, t.Spec.Filter)
+	for _, f := range t.Spec.Prefer {
+		e.key = appendFilterKey(e.key, f)
+	}
+	if s := e.shapes[string(e.key)]; s != nil {
+		return s
+	}
+	s := &shape{key: string(e.key), seq: e.nextSeq(), request: t.Spec.Request, checks: checks, filter: e.useFilter(t.Spec.Filter)}
+	for _, f := range t.Spec.Prefer {
+		s.prefer = append(s.prefer, e.useFilter(f))
+	}
+	e.shapes[s.key] = s
+	return s
+}
+
+func appendFilterKey(key []byte, f Filter) []byte {
+	if f == nil {
+		return append(key, 0)
+	}
+	return append(binary.AppendUvarint(key, uint64(len(f.Key())+1)), f.Key()...)
+}
+
+func (e *Engine) dropShape(s *shape) {
+	if s.users--; s.users > 0 {
+		return
+	}
+	delete(e.shapes, s.key)
+	e.dropFilter(s.filter)
+	for _, f := range s.prefer {
+		e.dropFilter(f)
+	}
+}
+
+// cachedFilter remembers a filter's answer for each node. A nil one refuses nothing.
+type cachedFilter struct {
+	filter   Filter
+	users    int      // shapes
+	answers  []string // the distinct ones
+	answerOf []uint8  // by node slot: 1 + an index into answers, or 0 if not asked yet
+}
+
+func (e *Engine) useFilter(f Filter) *cachedFilter {
+	if f == nil {
+		return nil
+	}
+	cached := e.filters[f.Key()]
+	if cached == nil {
+		cached = &cachedFilter{filter: f}
+		e.filters[f.Key()] = cached
+	}
+	cached.users++
+	return cached
+}
+
+func (e *Engine) dropFilter(f *cachedFilter) {
+	if f == nil {
+		return
+	}
+	if f.users--; f.users == 0 {
+		delete(e.filters, f.filter.Key())
+	}
+}
+
+func (f *cachedFilter) refuses(n *node) string {
+	if f == nil {
+		return ""
+	}
+	if n.slot >= len(f.answerOf) {
+		f.answerOf = append(f.answerOf, make([]uint8, n.slot+1-len(f.answerOf))...)
+	}
+	if f.answerOf[n.slot] == 0 {
+		answer := f.filter.Refuses(n.Traits)
+		if !slices.Contains(f.answers, answer) {
+			f.answers = append(f.answers, answer)
+		}
+		f.answerOf[n.slot] = uint8(1 + slices.Index(f.answers, answer))
+	}
+	return f.answers[f.answerOf[n.slot]-1]
+}
+
+func (f *cachedFilter) forget(slot int) {
+	if slot < len(f.answerOf) {
+		f.answerOf[slot] = 0
+	}
+}

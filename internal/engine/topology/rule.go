@@ -1,0 +1,64 @@
+// Package topology enforces the rules between tasks: affinity, anti-affinity, spread and host ports.
+//
+// A rule selects tasks and divides the nodes into domains. The table keeps one counter for each such pair, of the
+// selected tasks in every domain, so testing a node is a look-up. What a selector matches is the caller's business:
+// the table asks once for each task and selector.
+package topology
+
+// Kind is what a rule demands of the domain that its task starts in.
+type Kind uint8
+
+const (
+	// Affinity needs a selected task there. The affinity rules of one task share one selector. While that selects no
+	// placed task, a task that it selects may start anywhere, or such a set could never begin.
+	Affinity Kind = iota + 1
+	// AntiAffinity needs no selected task there, and keeps selected tasks out for as long as its own task stays.
+	AntiAffinity
+	// Spread needs the domain to end up at most MaxSkew selected tasks ahead of the emptiest. Leaving tasks do not count.
+	Spread
+	// Exclusive needs no selected task there. It is for conflicts that both sides declare, such as a host port.
+	Exclusive
+	// Repelled is another task's AntiAffinity, as met by a task that it selects. No rule has this kind.
+	Repelled
+)
+
+// Rule is one requirement of a task.
+type Rule struct {
+	Kind     Kind
+	Selector Selector
+	// Key is the node label whose values are the domains. If it is empty, each node is a domain.
+	Key string
+
+	// The rest is for Spread alone.
+	MaxSkew int
+	// With fewer than MinDomains domains in scope, the emptiest counts as holding nothing.
+	MinDomains int
+	// Scope says which nodes, and so which domains, count. Nil means all.
+	Scope Scope
+}
+
+// Traits is what selectors and scopes see of a task or a node. It is not changed once handed over.
+type Traits struct {
+	Labels map[string]string
+	// Detail is whatever else they need. The engine never looks inside.
+	Detail any
+}
+
+// Label is a key with its value.
+type Label struct{ Key, Value string }
+
+// Selector picks tasks.
+type Selector interface {
+	// Key is equal only for selectors that pick the same tasks.
+	Key() string
+	// Requires returns a label that every picked task has, or the zero Label. It spares most calls of Matches.
+	Requires() Label
+	Matches(task Traits) bool
+}
+
+// Scope picks nodes.
+type Scope interface {
+	// Key is equal only for scopes that pick the same nodes, and is not empty.
+	Key() string
+	Includes(node Traits) bool
+}

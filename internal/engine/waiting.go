@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Wait is the state of one waiting task.
+type Wait struct {
+	Task string
+	// Queue is the full path of its leaf, or empty if it has none.
+	Queue  string
+	Reason Reason
+}
+
+// NeedsNode reports whether the task is demand: it lacks nothing but a node, even with all other demand met.
+func (w Wait) NeedsNode() bool { return w.Reason.Kind == NoNode || w.Reason.Kind == NoNodesForGang }
+
+// Waiting returns every waiting task with its reason, the most urgent first and then the oldest.
+//
+// Demand is found by trying the units with nodes waived, each charged to its queues, so it is a largest set that all
+// maximums together admit. Units that were demand last time are charged first, and so stay demand while they can.
+func (e *Engine) Waiting() []Wait {
+	units := e.waitingUnits()
+	reasons := make([]Reason, len(units))
+	for i, u := range units {
+		reasons[i] = e.reasonAlone(u)
+	}
+	for _, standing := range []bool{true, false} {
+		for i, u := range units {
+			if u.needsNode == standing && (Wait{Reason: reasons[i]}).NeedsNode() {
+				reasons[i] = cmp.Or(e.tryWithoutNodes(u), reasons[i])
+			}
+		}
+	}
+	e.rollback(0)
+
+	waits := make([]Wait, 0, len(units))
+	for i, u := range units {
+		for _, t := range u.tasks {
+			w := Wait{Task: t.ID, Reason: reasons[i]}
+			if t.job != nil {
+				w.Queue = t.job.queue.path
+			}
+			u.needsNode = w.NeedsNode()
+			waits = append(waits, w)
+		}
+	}
+	return waits
+}
+
+// reasonAlone returns what stops a unit, leaving other waiting units aside.
+func (e *Engine) reasonAlone(u *unit) Reason {
+	if t := u.tasks[0]; t.job == nil {
+		_, err := e.placer.Place(t.Origin)
+		return Reason{Kind: NoQueue, Detail: err.Error()}
+	}
+	if e.backingOff(u) {
+		return Reason{Kind: BackingOff}
+	}
+	c := u.batch.class
+	switch reason := checkLimits(c.id.queue, c.request); {
+	case reason.refuses():
+		return reason
+	// A class is awake for a moment whenever one of its units can start. The others go on being demand.
+	case c.seat.line != &e.sleep.stranded && !u.needsNode:
+		return Reason{Kind: InLine}
+	case c.isGang():
+		return Reason{Kind: NoNodesForGang}
+	default:
+		return Reason{Kind: NoNode}
+	}
+}
+
+// tryWithoutNodes charges all of a unit to its queues, or none of it.
+func (e *Engine) tryWithoutNodes(u *unit) Reason {
+	c := u.batch.class
+	// With nodes waived, nothing else keeps the sums within bounds.
+	if total := e.root.used.Add(c.request); total.Largest() > resource.MaxTotal {
+		id, _ := measure{&resource.Limit{}, &total}.dominant(c.request)
+		return Reason{Kind: QueueSpokenFor, Resource: id, Bound: resource.MaxTotal, Detail: e.root.path}
+	}
+	start := e.savepoint()
+	for i, t := range u.tasks {
+		if reason := e.try(t, c.shapes[i], nil); reason.refuses() {
+			e.rollback(start)
+			reason.Kind = QueueSpokenFor
+			return reason
+		}
+	}
+	return Reason{}
+}
+
+// Obstacle is a reason, and the number of nodes that give it.
+type Obstacle struct {
+	Reason Reason
+	Nodes  int
+}
+
+// Obstacles returns why the nodes refuse a task that is in line, were it to start alone. The commonest reason is first.
+// It visits every node, once for all alike tasks. The result is shared, and must not be changed.
+func (e *Engine) Obstacles(id string) []Obstacle {
+	t := e.tasks[id]
+	if t == nil || t.unit == nil || t.unit.batch == nil {
+		return nil
+	}
+	s := t.unit.batch.class.shapes[slices.Index(t.unit.tasks, t)]
+	if s.obstacles.version == e.version {
+		return s.obstacles.value
+	}
+	var obstacles []Obstacle
+	for _, n := range e.slots {
+		if n == nil {
+			continue
+		}
+		reason := checkNode(s, n)
+		if i := slices.IndexFunc(obstacles, func(o Obstacle) bool { return o.Reason == reason }); i >= 0 {
+			obstacles[i].Nodes++
+		} else if reason.refuses() {
+			obstacles = append(obstacles, Obstacle{reason, 1})
+		}
+	}
+	slices.SortStableFunc(obstacles, func(a, b Obstacle) int { return cmp.Compare(b.Nodes, a.Nodes) })
+	s.obstacles = memo[[]Obstacle]{obstacles, e.version}
+	return obstacles
+}

@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+)
+
+// A refused class sleeps on what refused it, and costs nothing until that changes:
+//
+//	a maximum   in that queue's stopped line, until the queue's use falls
+//	the nodes   in the stranded line, until a node that takes it gains room or a counter that it watches eases
+//
+// It is then roused. Step probes it, and it wakes or goes back to sleep.
+type sleepers struct {
+	stranded line[*class]
+	watchers map[*topology.Counter]map[*class]struct{} // stranded classes, by the counters of their rules
+	roused   line[*class]
+	probing  bool // Step has stopped part way through the roused
+
+	// What has changed since rouseHelped last ran.
+	easedNodes  []*node
+	easedQueues []*queue
+	reshaped    bool // a node came, went or changed, and with it perhaps the domains of every rule
+}
+
+// With more eased nodes than this, a search of the index is cheaper than a test of each.
+const mostNodesToTest = 8
+
+func (s *sleepers) anythingEased() bool {
+	return s.reshaped || len(s.easedNodes) > 0 || len(s.easedQueues) > 0
+}
+
+func (e *Engine) putToSleep(c *class, reason Reason) {
+	if reason.Kind == NoNode {
+		c.seat.join(&e.sleep.stranded)
+		for counter := range c.counters {
+			if e.sleep.watchers[counter] == nil {
+				e.sleep.watchers[counter] = map[*class]struct{}{}
+			}
+			e.sleep.watchers[counter][c] = struct{}{}
+		}
+	} else {
+		c.seat.join(&e.queues[reason.Detail].stopped)
+	}
+	e.rerankPath(c.id.queue)
+}
+
+func (e *Engine) rouse(c *class) {
+	e.unseat(c)
+	c.seat.join(&e.sleep.roused)
+}
+
+func (e *Engine) wake(c *class) {
+	c.seat.join(&c.id.queue.awake)
+	e.rerankPath(c.id.queue)
+}
+
+// unseat takes a class out of whichever line it is in.
+func (e *Engine) unseat(c *class) {
+	if c.seat.line == &e.sleep.stranded {
+		for counter := range c.counters {
+			if delete(e.sleep.watchers[counter], c); len(e.sleep.watchers[counter]) == 0 {
+				delete(e.sleep.watchers, counter)
+			}
+		}
+	}
+	c.seat.leave()
+}
+
+// counters yields the counters on which the class's rules depend.
+func (c *class) counters(yield func(*topology.Counter) bool) {
+	for _, s := range c.shapes {
+		for counter := range s.checks.Counters() {
+			if !yield(counter) {
+				return
+			}
+		}
+	}
+}
+
+// roomFreed notes that a task has left a node and, unless it was another scheduler's, a job.
+func (e *Engine) roomFreed(n *node, j *job) {
+	e.easeNode(n)
+	e.rouseWatchers()
+	if j == nil {
+		return
+	}
+	for q := j.queue; q != nil; q = q.parent {
+		if len(q.stopped) > 0 && !q.eased {
+			q.eased = true
+			e.sleep.easedQueues = append(e.sleep.easedQueues, q)
+		}
+	}
+}
+
+func (e *Engine) nodeChanged(n *node) {
+	e.easeNode(n)
+	e.sleep.reshaped = true
+	e.topology.TakeEased() // every watcher will be roused anyway
+}
+
+func (e *Engine) easeNode(n *node) {
+	if !n.eased && len(e.sleep.stranded) > 0 {
+		n.eased = true
+		e.sleep.easedNodes = append(e.sleep.easedNodes, n)
+	}
+}
+
+// rouseWatchers follows every lasting change to the topology table.
+func (e *Engine) rouseWatchers() {
+	for _, counter := range e.topology.TakeEased() {
+		for c := range e.sleep.watchers[counter] {
+			e.rouse(c)
+		}
+	}
+}
+
+// rouseHelped rouses the classes that the events since its last call may have helped.
+func (e *Engine) rouseHelped() {
+	s := &e.sleep
+	var helped []*class
+	for _, q := range s.easedQueues {
+		q.eased = false
+		for _, seat := range q.stopped {
+			if _, stops := q.maximum.Stops(q.used, seat.owner.request); !stops {
+				helped = append(helped, seat.owner)
+			}
+		}
+	}
+	if len(s.easedNodes) > 0 {
+		for _, seat := range s.stranded {
+			if len(s.easedNodes) > mostNodesToTest || slices.ContainsFunc(s.easedNodes, seat.owner.mayUse) {
+				helped = append(helped, seat.owner)
+			}
+		}
+	}
+	for _, c := range helped {
+		e.rouse(c)
+	}
+	if s.reshaped {
+		for _, watchers := range s.watchers {
+			for c := range watchers {
+				e.rouse(c)
+			}
+		}
+	}
+	for _, n := range s.easedNodes {
+		n.eased = false
+	}
+	s.easedNodes, s.easedQueues, s.reshaped = s.easedNodes[:0], s.easedQueues[:0], false
+}
+
+// mayUse reports whether a node could take a task of the class.
+func (c *class) mayUse(n *node) bool {
+	if n.slot == absent {
+		return false
+	}
+	for _, s := range c.shapes {
+		// In a gang, another member's start may yet satisfy a rule between tasks.
+		if kind := checkNode(s, n).Kind; kind == 0 || c.isGang() && kind != Filtered && kind != NoRoom {
+			return true
+		}
+	}
+	return false
+}
