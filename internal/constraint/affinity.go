@@ -1,0 +1,40 @@
+package constraint
+
+import (
+	"fmt"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/kube-scheduler/framework"
+
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+)
+
+// affinityRules follows kube-scheduler in counting only the pods that match all of the terms at once.
+// The API server has already merged matchLabelKeys and mismatchLabelKeys into their selectors.
+func affinityRules(pod *v1.Pod) ([]topology.Rule, error) {
+	terms, err := framework.GetAffinityTerms(pod, framework.GetPodAffinityTerms(pod.Spec.Affinity))
+	if err != nil {
+		return nil, fmt.Errorf("its pod affinity is invalid: %w", err)
+	}
+	if len(terms) == 0 {
+		return nil, nil
+	}
+	selector := newPodSelector(terms...)
+	rules := make([]topology.Rule, len(terms))
+	for i, term := range terms {
+		rules[i] = topology.Rule{Kind: topology.Affinity, Selector: selector, Key: term.TopologyKey}
+	}
+	return rules, nil
+}
+
+func antiAffinityRules(pod *v1.Pod) ([]topology.Rule, error) {
+	terms, err := framework.GetAffinityTerms(pod, framework.GetPodAntiAffinityTerms(pod.Spec.Affinity))
+	if err != nil {
+		return nil, fmt.Errorf("its pod anti-affinity is invalid: %w", err)
+	}
+	var rules []topology.Rule
+	for _, term := range terms {
+		rules = append(rules, topology.Rule{Kind: topology.AntiAffinity, Selector: newPodSelector(term), Key: term.TopologyKey})
+	}
+	return rules, nil
+}

@@ -1,0 +1,100 @@
+package constraint
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/go-logr/logr"
+	v1 "k8s.io/api/core/v1"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+)
+
+// The answers of a node filter. Each reads after "node is".
+const (
+	cordoned    = "cordoned"
+	tainted     = "tainted"
+	notSelected = "not selected by its node selector or affinity"
+)
+
+// The API server admits the Gt and Lt operators of a toleration only where they are enabled.
+const comparisonOperators = true
+
+// nodeFilter is a pod's node selector, required node affinity and tolerations.
+type nodeFilter struct {
+	key         string
+	affinity    nodeaffinity.RequiredNodeAffinity
+	tolerations []v1.Toleration
+}
+
+func newNodeFilter(pod *v1.Pod) *nodeFilter {
+	relevant := v1.PodSpec{NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
+	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil {
+		relevant.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+		}}
+	}
+	key, _ := relevant.Marshal() // generated code that writes to memory, with maps in key order
+	return &nodeFilter{string(key), nodeaffinity.GetRequiredNodeAffinity(pod), pod.Spec.Tolerations}
+}
+
+func (f *nodeFilter) Key() string { return f.key }
+
+func (f *nodeFilter) Refuses(traits topology.Traits) string {
+	switch node := traits.Detail.(*v1.Node); {
+	case !f.selects(node):
+		return notSelected
+	case node.Spec.Unschedulable && !f.tolerates(v1.Taint{Key: v1.TaintNodeUnschedulable, Effect: v1.TaintEffectNoSchedule}):
+		return cordoned
+	case !f.toleratesAll(node):
+		return tainted
+	}
+	return ""
+}
+
+func (f *nodeFilter) selects(node *v1.Node) bool {
+	selected, _ := f.affinity.Match(node) // like kube-scheduler, take a term that does not parse as not matching
+	return selected
+}
+
+func (f *nodeFilter) toleratesAll(node *v1.Node) bool {
+	return !slices.ContainsFunc(node.Spec.Taints, func(taint v1.Taint) bool {
+		return taint.Effect != v1.TaintEffectPreferNoSchedule && !f.tolerates(taint)
+	})
+}
+
+func (f *nodeFilter) tolerates(taint v1.Taint) bool {
+	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), f.tolerations, &taint, comparisonOperators)
+}
+
+// Locality is a list of nodes and racks.
+type Locality struct {
+	Nodes, Racks []string
+}
+
+// RackLabel is the node label that names a node's rack.
+const RackLabel = "allot.dev/rack"
+
+type localFilter struct {
+	key    string
+	within *nodeFilter
+	Locality
+}
+
+// Restrict returns a filter that takes those of the locality's nodes that the pod could run on anyway.
+func (l Locality) Restrict(pod *v1.Pod) engine.Filter {
+	within := newNodeFilter(pod)
+	return &localFilter{fmt.Sprintf("%q%q%s", l.Nodes, l.Racks, within.key), within, l}
+}
+
+func (f *localFilter) Key() string { return f.key }
+
+func (f *localFilter) Refuses(traits topology.Traits) string {
+	if !slices.Contains(f.Nodes, traits.Detail.(*v1.Node).Name) && !slices.Contains(f.Racks, traits.Labels[RackLabel]) {
+		return "not among its preferred nodes and racks"
+	}
+	return f.within.Refuses(traits)
+}

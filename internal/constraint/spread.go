@@ -1,0 +1,88 @@
+package constraint
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/kube-scheduler/framework"
+	"k8s.io/utils/ptr"
+
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+)
+
+// spreadRules translates the topology spread constraints that say DoNotSchedule.
+func spreadRules(pod *v1.Pod) ([]topology.Rule, error) {
+	var required []v1.TopologySpreadConstraint
+	var keys []string
+	for _, c := range pod.Spec.TopologySpreadConstraints {
+		if c.WhenUnsatisfiable == v1.DoNotSchedule {
+			required, keys = append(required, c), append(keys, c.TopologyKey)
+		}
+	}
+	if len(required) == 0 {
+		return nil, nil
+	}
+	filter := newNodeFilter(pod)
+	rules := make([]topology.Rule, len(required))
+	for i, c := range required {
+		selector, err := spreadSelector(c, pod)
+		if err != nil {
+			return nil, fmt.Errorf("its topology spread constraint on %s is invalid: %w", c.TopologyKey, err)
+		}
+		rules[i] = topology.Rule{
+			Kind: topology.Spread,
+			Selector: newPodSelector(framework.AffinityTerm{
+				Namespaces: sets.New(pod.Namespace), NamespaceSelector: labels.Nothing(), Selector: selector,
+			}),
+			Key:        c.TopologyKey,
+			MaxSkew:    int(c.MaxSkew),
+			MinDomains: int(ptr.Deref(c.MinDomains, 1)),
+			Scope: &spreadScope{
+				keys:          keys,
+				filter:        filter,
+				honorAffinity: ptr.Deref(c.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor) == v1.NodeInclusionPolicyHonor,
+				honorTaints:   ptr.Deref(c.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) == v1.NodeInclusionPolicyHonor,
+			},
+		}
+	}
+	return rules, nil
+}
+
+func spreadSelector(c v1.TopologySpreadConstraint, pod *v1.Pod) (labels.Selector, error) {
+	selector, err := metav1.LabelSelectorAsSelector(c.LabelSelector)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range c.MatchLabelKeys {
+		if value, labelled := pod.Labels[key]; labelled {
+			same, _ := labels.SelectorFromValidatedSet(labels.Set{key: value}).Requirements()
+			selector = selector.Add(same...)
+		}
+	}
+	// For spread, unlike affinity, kube-scheduler counts no pod under an empty selector.
+	if selector.Empty() {
+		return labels.Nothing(), nil
+	}
+	return selector, nil
+}
+
+// spreadScope is the nodes whose pods count toward a spread constraint.
+type spreadScope struct {
+	keys                       []string // of all the pod's required constraints: a node must have every one
+	filter                     *nodeFilter
+	honorAffinity, honorTaints bool
+}
+
+func (s *spreadScope) Key() string {
+	return fmt.Sprintf("%q %t %t %s", s.keys, s.honorAffinity, s.honorTaints, s.filter.key)
+}
+
+func (s *spreadScope) Includes(traits topology.Traits) bool {
+	node := traits.Detail.(*v1.Node)
+	lacksKey := slices.ContainsFunc(s.keys, func(key string) bool { return !labels.Set(node.Labels).Has(key) })
+	return !lacksKey && (!s.honorAffinity || s.filter.selects(node)) && (!s.honorTaints || s.filter.toleratesAll(node))
+}
