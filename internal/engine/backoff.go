@@ -2,10 +2,10 @@ package engine
 
 import "time"
 
-// A task whose start is refused rests for firstBackoff, then twice as long each time, up to longestBackoff.
+// A task whose start is refused rests for firstBackoff, then twice as long each time, up to LongestBackoff.
 const (
 	firstBackoff   = time.Second
-	longestBackoff = 32 * time.Second
+	LongestBackoff = 32 * time.Second
 )
 
 // Refuse reports that a start could not be carried out. The task gives back its room and quota, and waits again after
@@ -21,7 +21,7 @@ func (e *Engine) Refuse(id string, now time.Time) {
 		e.leaveJob(t)
 	}
 	backoff := firstBackoff
-	for i := 0; i < t.refusals && backoff < longestBackoff; i++ {
+	for i := 0; i < t.refusals && backoff < LongestBackoff; i++ {
 		backoff *= 2
 	}
 	t.refusals++

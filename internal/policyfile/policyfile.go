@@ -17,7 +17,7 @@ const (
 
 // Read reads and validates a policy file. It returns nil if it has reported an error.
 func Read(path string, report *diag.Report) *policy.Policy {
-	data, ok := yamlfile.ReadFile(path, report)
+	data, ok := report.ReadFile(path, yamlfile.MaxBytes)
 	if !ok {
 		return nil
 	}

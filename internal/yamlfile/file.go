@@ -8,8 +8,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -29,27 +27,6 @@ const (
 type file struct {
 	name   string
 	report *diag.Report
-}
-
-// ReadFile returns a file's content, unless it is missing or too large.
-func ReadFile(path string, report *diag.Report) (data []byte, ok bool) {
-	f, err := os.Open(path)
-	if err == nil {
-		data, err = io.ReadAll(io.LimitReader(f, MaxBytes+1))
-		err = errors.Join(err, f.Close())
-	}
-	if pathErr, isPath := errors.AsType[*fs.PathError](err); isPath {
-		err = pathErr.Err // the place names the file already
-	}
-	switch {
-	case err != nil:
-		report.Errorf(diag.Place{File: path}, "%v", err)
-	case len(data) > MaxBytes:
-		report.Errorf(diag.Place{File: path}, "the file is larger than %d MiB", MaxBytes>>20)
-	default:
-		return data, true
-	}
-	return nil, false
 }
 
 // Parse returns the one document in data. Name is for messages.

@@ -1,0 +1,170 @@
+// Package audit checks that an engine keeps its promises.
+//
+// An [Auditor] stands between a driver and the engine. It rebuilds every total from the events and decisions that pass
+// through it, with arithmetic of its own, and judges by brute force. It shares no logic with the engine.
+package audit
+
+import (
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Engine is the methods of [engine.Engine] that are audited. An [Auditor] has them too.
+type Engine interface {
+	SetPolicy(p *policy.Policy)
+	SetNode(node engine.Node) error
+	RemoveNode(name string)
+	Submit(gang ...engine.Task) error
+	Adopt(task engine.Task, node string) error
+	Occupy(id string, spec *engine.Spec, node string) error
+	Leave(id string)
+	Remove(id string)
+	Refuse(id string, now time.Time)
+	Step(now time.Time, limit int) (starts []engine.Start, more bool)
+	Waiting() []engine.Wait
+	QueueUse() iter.Seq2[string, resource.Vector]
+	NodeUse() iter.Seq2[string, resource.Vector]
+}
+
+// The promises, by the names that docs/promises.md gives them, and the bookkeeping beneath them.
+const (
+	limitsHold     = "Limits hold"
+	nothingIdles   = "Nothing idles"
+	demandIsExact  = "Demand is exact"
+	gangsAreWhole  = "Gangs start whole"
+	reasonsAreTrue = "Reasons are true"
+	totalsAgree    = "Totals agree"
+)
+
+// Auditor passes every call on to an engine, and checks what comes back.
+type Auditor struct {
+	Engine
+	ledger
+	now    time.Time
+	quiet  bool // the engine has said that nothing more can start, and no event has come since
+	broken error
+}
+
+// New returns an auditor of e, which must be new and have policy p.
+func New(e Engine, names *resource.Names, p *policy.Policy) *Auditor {
+	return &Auditor{Engine: e, ledger: newLedger(names, p)}
+}
+
+// Err returns the first broken promise, or nil.
+func (a *Auditor) Err() error { return a.broken }
+
+func (a *Auditor) failf(promise, format string, args ...any) {
+	if a.broken == nil {
+		a.broken = fmt.Errorf("%q is broken: %s", promise, fmt.Sprintf(format, args...))
+	}
+}
+
+// SetPolicy implements [Engine].
+func (a *Auditor) SetPolicy(p *policy.Policy) {
+	a.Engine.SetPolicy(p)
+	a.quiet = false
+	a.setPolicy(p)
+}
+
+// SetNode implements [Engine].
+func (a *Auditor) SetNode(description engine.Node) error {
+	if err := a.Engine.SetNode(description); err != nil {
+		return err
+	}
+	a.quiet = false
+	a.setNode(description)
+	return nil
+}
+
+// RemoveNode implements [Engine].
+func (a *Auditor) RemoveNode(name string) {
+	a.Engine.RemoveNode(name)
+	a.quiet = false
+	a.removeNode(name)
+}
+
+// Submit implements [Engine].
+func (a *Auditor) Submit(gang ...engine.Task) error {
+	if err := a.Engine.Submit(gang...); err != nil {
+		return err
+	}
+	a.quiet = false
+	members := make([]*task, len(gang))
+	for i, description := range gang {
+		members[i] = a.add(description)
+	}
+	a.wait(&unit{members: members})
+	return nil
+}
+
+// Adopt implements [Engine].
+func (a *Auditor) Adopt(description engine.Task, node string) error {
+	if err := a.Engine.Adopt(description, node); err != nil {
+		return err
+	}
+	a.quiet = false
+	a.place(a.add(description), a.node(node))
+	return nil
+}
+
+// Occupy implements [Engine].
+func (a *Auditor) Occupy(id string, spec *engine.Spec, node string) error {
+	if err := a.Engine.Occupy(id, spec, node); err != nil {
+		return err
+	}
+	a.quiet = false
+	t := a.add(engine.Task{ID: id, Spec: spec})
+	t.foreign = true
+	a.place(t, a.node(node))
+	return nil
+}
+
+// Leave implements [Engine].
+func (a *Auditor) Leave(id string) {
+	a.Engine.Leave(id)
+	a.quiet = false
+	if t := a.tasks[id]; t != nil && t.node != nil {
+		t.leaving = true
+	}
+}
+
+// Remove implements [Engine].
+func (a *Auditor) Remove(id string) {
+	a.Engine.Remove(id)
+	a.quiet = false
+	a.remove(id)
+}
+
+// Refuse implements [Engine].
+func (a *Auditor) Refuse(id string, now time.Time) {
+	a.Engine.Refuse(id, now)
+	a.quiet = false
+	if t := a.tasks[id]; t != nil && t.node != nil && !t.foreign && !t.leaving {
+		a.wait(&unit{members: []*task{a.add(t.Task)}, mayRestUntil: now.Add(engine.LongestBackoff)})
+	}
+}
+
+// Step implements [Engine].
+func (a *Auditor) Step(now time.Time, limit int) (starts []engine.Start, more bool) {
+	starts, more = a.Engine.Step(now, limit)
+	a.now, a.quiet = now, !more
+	a.checkStarts(starts)
+	if a.quiet {
+		a.checkNothingIdles()
+		a.checkTotals()
+	}
+	return starts, more
+}
+
+// Waiting implements [Engine].
+func (a *Auditor) Waiting() []engine.Wait {
+	waits := a.Engine.Waiting()
+	a.checkWaits(waits)
+	a.checkTotals()
+	return waits
+}

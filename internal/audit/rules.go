@@ -1,0 +1,114 @@
+package audit
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+)
+
+// allows returns a test of whether a present node meets a task's filter and every rule between tasks, as things stand.
+func (l *ledger) allows(t *task) func(*node) bool {
+	var tests []func(*node) bool
+	if f := t.Spec.Filter; f != nil {
+		tests = append(tests, func(n *node) bool { return f.Refuses(*n.traits) == "" })
+	}
+	var affinity []topology.Rule
+	for _, rule := range t.Spec.Rules {
+		switch rule.Kind {
+		case topology.Affinity:
+			affinity = append(affinity, rule)
+		case topology.Spread:
+			tests = append(tests, l.staysSpread(t, rule))
+		default:
+			tests = append(tests, avoids(rule, l.count(rule)))
+		}
+	}
+	if len(affinity) > 0 {
+		tests = append(tests, l.hasPartners(t, affinity))
+	}
+	for other := range l.repelling {
+		for _, rule := range other.Spec.Rules {
+			if domain, in := domainOf(other.node, rule); in && rule.Kind == topology.AntiAffinity && rule.Selector.Matches(t.Spec.Traits) {
+				tests = append(tests, avoids(rule, map[string]int{domain: 1}))
+			}
+		}
+	}
+	return func(n *node) bool {
+		return !slices.ContainsFunc(tests, func(passes func(*node) bool) bool { return !passes(n) })
+	}
+}
+
+func domainOf(n *node, rule topology.Rule) (domain string, in bool) {
+	switch {
+	case n.traits == nil:
+		return "", false
+	case rule.Key == "":
+		return n.name, true
+	}
+	domain, in = n.traits.Labels[rule.Key]
+	return domain, in
+}
+
+func inScope(n *node, rule topology.Rule) bool {
+	return rule.Scope == nil || rule.Scope.Includes(*n.traits)
+}
+
+// count returns the number of tasks that a rule selects in each domain that has any.
+func (l *ledger) count(rule topology.Rule) map[string]int {
+	counts := map[string]int{}
+	for t := range l.placed {
+		if rule.Kind == topology.Spread && t.leaving {
+			continue
+		}
+		if domain, in := domainOf(t.node, rule); in && rule.Selector.Matches(t.Spec.Traits) && inScope(t.node, rule) {
+			counts[domain]++
+		}
+	}
+	return counts
+}
+
+func avoids(rule topology.Rule, counts map[string]int) func(*node) bool {
+	return func(n *node) bool {
+		domain, in := domainOf(n, rule)
+		return !in || counts[domain] == 0
+	}
+}
+
+func (l *ledger) hasPartners(t *task, rules []topology.Rule) func(*node) bool {
+	counts := make([]map[string]int, len(rules))
+	founder := true
+	for i, rule := range rules {
+		counts[i] = l.count(rule)
+		founder = founder && len(counts[i]) == 0 && rule.Selector.Matches(t.Spec.Traits)
+	}
+	return func(n *node) bool {
+		for i, rule := range rules {
+			if domain, in := domainOf(n, rule); !in || counts[i][domain] == 0 && !founder {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+func (l *ledger) staysSpread(t *task, rule topology.Rule) func(*node) bool {
+	counts, domains := l.count(rule), map[string]bool{}
+	emptiest := len(l.placed)
+	for _, n := range l.present {
+		if domain, in := domainOf(n, rule); in && inScope(n, rule) {
+			domains[domain] = true
+			emptiest = min(emptiest, counts[domain])
+		}
+	}
+	if len(domains) < max(rule.MinDomains, 1) {
+		emptiest = 0
+	}
+	itself := 0
+	if rule.Selector.Matches(t.Spec.Traits) {
+		itself = 1
+	}
+	return func(n *node) bool {
+		domain, in := domainOf(n, rule)
+		return in && counts[domain]+itself-emptiest <= rule.MaxSkew
+	}
+}

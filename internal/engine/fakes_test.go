@@ -1,0 +1,162 @@
+package engine_test
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/audit"
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// label stands in for Kubernetes: it is a filter, a selector and a scope of the nodes or tasks that have it.
+type label struct{ key, value string }
+
+type selector struct{ label }
+
+func (l label) Key() string { return l.key + "=" + l.value }
+
+func (l label) Includes(traits topology.Traits) bool {
+	return traits.Labels[l.key] == l.value
+}
+
+func (l label) Refuses(traits topology.Traits) string {
+	if l.Includes(traits) {
+		return ""
+	}
+	return "not " + l.Key()
+}
+
+func (s selector) Requires() topology.Label { return topology.Label{Key: s.key, Value: s.value} }
+
+func (s selector) Matches(traits topology.Traits) bool { return s.Includes(traits) }
+
+func labelled(key, value string) label { return label{key, value} }
+
+func app(name string) selector { return selector{labelled("app", name)} }
+
+func traits(pairs ...string) topology.Traits {
+	labels := map[string]string{}
+	for i := 0; i < len(pairs); i += 2 {
+		labels[pairs[i]] = pairs[i+1]
+	}
+	return topology.Traits{Labels: labels}
+}
+
+func amounts(cpu, memory, gpu int64) resource.Vector {
+	return resource.Vector{}.With(resource.CPU, cpu).With(resource.Memory, memory).With(resource.GPU, gpu)
+}
+
+func asks(cpu, memory, gpu int64) *engine.Spec {
+	return &engine.Spec{Request: amounts(cpu, memory, gpu)}
+}
+
+func leaf(name string, settings ...func(*policy.Queue)) *policy.Queue {
+	return with(policy.NewLeaf(name), settings...)
+}
+
+func with(q *policy.Queue, settings ...func(*policy.Queue)) *policy.Queue {
+	for _, set := range settings {
+		set(q)
+	}
+	return q
+}
+
+func weight(w float64) func(*policy.Queue) { return func(q *policy.Queue) { q.Weight = w } }
+
+func maximum(name string, amount int64) func(*policy.Queue) {
+	return func(q *policy.Queue) { q.Maximum = resource.Amounts{name: amount} }
+}
+
+func guarantee(name string, amount int64) func(*policy.Queue) {
+	return func(q *policy.Queue) { q.Guarantee = resource.Amounts{name: amount} }
+}
+
+func order(keys ...policy.OrderKey) func(*policy.Queue) {
+	return func(q *policy.Queue) { q.Order = keys }
+}
+
+func tree(children ...*policy.Queue) *policy.Policy {
+	return policy.New(policy.NewParent(policy.RootName, children...))
+}
+
+// cluster is an audited engine for tests that tell a story.
+type cluster struct {
+	*audit.Auditor
+	t      *testing.T
+	engine *engine.Engine
+	now    time.Time
+	nextID int
+	jobOf  map[string]string
+}
+
+func newCluster(t *testing.T, p *policy.Policy, nodes ...resource.Vector) *cluster {
+	names := resource.NewNames()
+	e := engine.New(names, p)
+	c := &cluster{Auditor: audit.New(e, names, p), t: t, engine: e, now: time.Unix(0, 0), jobOf: map[string]string{}}
+	for i, capacity := range nodes {
+		c.addNode(fmt.Sprint("n", i), capacity)
+	}
+	t.Cleanup(func() { c.must(c.Err()) })
+	return c
+}
+
+func (c *cluster) must(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+}
+
+func (c *cluster) addNode(name string, capacity resource.Vector, labels ...string) {
+	c.must(c.SetNode(engine.Node{Name: name, Capacity: capacity, Traits: traits(labels...)}))
+}
+
+func (c *cluster) tasks(queue, job string, count int, spec *engine.Spec) []engine.Task {
+	tasks := make([]engine.Task, count)
+	for i := range tasks {
+		c.nextID++
+		tasks[i] = engine.Task{ID: fmt.Sprint(job, "-", c.nextID), Job: job, Origin: policy.Origin{Requested: queue}, Created: c.now, Spec: spec}
+		c.jobOf[tasks[i].ID] = job
+	}
+	c.now = c.now.Add(time.Millisecond)
+	return tasks
+}
+
+func (c *cluster) submit(queue, job string, count int, spec *engine.Spec) []engine.Task {
+	tasks := c.tasks(queue, job, count, spec)
+	for _, task := range tasks {
+		c.must(c.Submit(task))
+	}
+	return tasks
+}
+
+func (c *cluster) settle() (all []engine.Start) {
+	for more := true; more; {
+		var starts []engine.Start
+		starts, more = c.Step(c.now, math.MaxInt)
+		all = append(all, starts...)
+	}
+	return all
+}
+
+// settleByJob returns how many tasks of each job start.
+func (c *cluster) settleByJob() map[string]int {
+	counts := map[string]int{}
+	for _, start := range c.settle() {
+		counts[c.jobOf[start.Task]]++
+	}
+	return counts
+}
+
+func (c *cluster) reasons() map[engine.ReasonKind]int {
+	counts := map[engine.ReasonKind]int{}
+	for _, w := range c.Waiting() {
+		counts[w.Reason.Kind]++
+	}
+	return counts
+}

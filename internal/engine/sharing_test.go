@@ -1,0 +1,142 @@
+package engine_test
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+func want[K comparable](t *testing.T, got, wanted map[K]int) {
+	t.Helper()
+	if !maps.Equal(got, wanted) {
+		t.Errorf("got %v, want %v", got, wanted)
+	}
+}
+
+type started = map[string]int
+
+func TestQueuesShareByWeight(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", weight(3)), leaf("b")), amounts(40, 0, 0))
+	c.submit("b", "b", 100, asks(1, 0, 0))
+	c.submit("a", "a", 100, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{"a": 30, "b": 10})
+}
+
+func TestQueuesEqualiseDominantShares(t *testing.T) {
+	c := newCluster(t, tree(leaf("a"), leaf("b")), amounts(90, 180, 0))
+	c.submit("a", "memory", 100, asks(1, 4, 0))
+	c.submit("b", "cpu", 100, asks(3, 1, 0))
+	want(t, c.settleByJob(), started{"memory": 30, "cpu": 20})
+}
+
+func TestSharesAreDividedLevelByLevel(t *testing.T) {
+	c := newCluster(t, tree(policy.NewParent("p", leaf("a"), leaf("b"), leaf("idle")), leaf("c")), amounts(40, 0, 0))
+	for _, queue := range []string{"p.a", "p.b", "c"} {
+		c.submit(queue, queue, 100, asks(1, 0, 0))
+	}
+	want(t, c.settleByJob(), started{"p.a": 10, "p.b": 10, "c": 20})
+}
+
+func TestGPUQueueIsNotStarvedByItsFullCPUSibling(t *testing.T) {
+	c := newCluster(t, tree(policy.NewParent("p", leaf("cpu"), leaf("gpu")), leaf("other")), amounts(100, 0, 10))
+	c.submit("p.cpu", "cpu", 200, asks(1, 0, 0))
+	c.submit("other", "other", 50, asks(0, 0, 1))
+	running := c.settle()
+	c.submit("p.gpu", "gpu", 50, asks(0, 0, 1))
+
+	// The GPUs come free one at a time, as they do in a busy cluster.
+	got := started{}
+	for _, start := range running {
+		if c.jobOf[start.Task] == "other" {
+			c.Remove(start.Task)
+			got[c.jobOf[c.settle()[0].Task]]++
+		}
+	}
+	want(t, got, started{"gpu": 5, "other": 5})
+}
+
+func TestGuaranteesAreServedFirst(t *testing.T) {
+	cpu := resource.CPUName
+	c := newCluster(t, tree(leaf("heavy", weight(100)), policy.NewParent("p", leaf("promised", guarantee(cpu, 7)))), amounts(10, 0, 0))
+	c.submit("heavy", "heavy", 20, asks(1, 0, 0))
+	c.submit("p.promised", "promised", 20, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{"promised": 7, "heavy": 3})
+}
+
+func TestSurplusFollowsGuaranteesWhereThePolicySaysSo(t *testing.T) {
+	p := tree(leaf("a", guarantee(resource.CPUName, 6)), leaf("b", guarantee(resource.CPUName, 2)))
+	p.Root.ShareBy = policy.ShareByGuarantee
+	c := newCluster(t, p, amounts(40, 0, 0))
+	c.submit("a", "a", 100, asks(1, 0, 0))
+	c.submit("b", "b", 100, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{"a": 30, "b": 10})
+}
+
+func TestOrderInsideAQueue(t *testing.T) {
+	for key, wanted := range map[policy.OrderKey]started{
+		policy.ByArrival:  {"old": 6},
+		policy.ByShare:    {"old": 2, "urgent": 2, "young": 2},
+		policy.ByPriority: {"urgent": 6},
+	} {
+		t.Run(string(key), func(t *testing.T) {
+			c := newCluster(t, tree(leaf("a", order(key))), amounts(6, 0, 0))
+			c.submit("a", "old", 10, asks(1, 0, 0))
+			for _, task := range c.tasks("a", "urgent", 10, asks(1, 0, 0)) {
+				task.Priority = 5
+				c.must(c.Submit(task))
+			}
+			c.submit("a", "young", 10, asks(1, 0, 0))
+			want(t, c.settleByJob(), wanted)
+		})
+	}
+}
+
+func TestPriorityOrdersSiblingQueues(t *testing.T) {
+	p := tree(leaf("a"), leaf("b"))
+	p.Root.QueueOrder = []policy.OrderKey{policy.ByPriority, policy.ByShare}
+	c := newCluster(t, p, amounts(6, 0, 0))
+	c.submit("a", "a", 10, asks(1, 0, 0))
+	for _, task := range c.tasks("b", "urgent", 5, asks(1, 0, 0)) {
+		task.Priority = 1
+		c.must(c.Submit(task))
+	}
+	want(t, c.settleByJob(), started{"urgent": 5, "a": 1})
+}
+
+func nodesOf(starts []engine.Start) []string {
+	var nodes []string
+	for _, start := range starts {
+		nodes = append(nodes, start.Node)
+	}
+	return nodes
+}
+
+func TestNodeChoice(t *testing.T) {
+	for strategy, wanted := range map[policy.Strategy][]string{
+		policy.Spread:  {"n0", "n1", "n2", "n0"},
+		policy.BinPack: {"n0", "n0", "n0", "n1"},
+	} {
+		p := tree(leaf("a"))
+		p.Nodes.Strategy = strategy
+		c := newCluster(t, p, amounts(3, 0, 0), amounts(3, 0, 0), amounts(3, 0, 0))
+		c.submit("a", "a", 4, asks(1, 0, 0))
+		if got := nodesOf(c.settle()); !slices.Equal(got, wanted) {
+			t.Errorf("%s chose %v, want %v", strategy, got, wanted)
+		}
+	}
+}
+
+func TestPreferredNodesComeFirstAndThenAny(t *testing.T) {
+	c := newCluster(t, tree(leaf("a")), amounts(9, 0, 0))
+	c.addNode("near", amounts(2, 0, 0), "rack", "r1")
+	spec := asks(1, 0, 0)
+	spec.Prefer = []engine.Filter{labelled("rack", "r1")}
+	c.submit("a", "a", 3, spec)
+	if got := nodesOf(c.settle()); !slices.Equal(got, []string{"near", "near", "n0"}) {
+		t.Errorf("chose %v", got)
+	}
+}
