@@ -1,0 +1,167 @@
+package scenario
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/quantity"
+	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/yamlfile"
+)
+
+const (
+	defaultGracePeriod = 30 * time.Second
+	userHasNoEffect    = `"user" has no effect: no setting of a policy depends on users yet`
+)
+
+// roleEntry is a role as written, before a table's row has had its say.
+type roleEntry struct {
+	Role
+	pod   podEntry
+	specs map[string]*engine.Spec // rows that come out alike share one
+}
+
+// readJobs reads one entry of the jobs.
+func (r *reader) readJobs(v yamlfile.Value) {
+	fields := v.Fields()
+	defer fields.Close()
+	entry := Job{
+		At:       v.At(),
+		Name:     fields.Get("name").Text("job"),
+		Origin:   policy.Origin{Requested: fields.Get("queue").Text(""), Namespace: fields.Get("namespace").Text("default")},
+		Arrival:  yamlfile.Parsed(fields.Get("at"), 0, parseTime),
+		Priority: int32(fields.Get("priority").Int(0, math.MinInt32, math.MaxInt32)),
+		Gang:     fields.Get("gang").Bool(false),
+	}
+	r.warnOnce(fields.Get("user"), userHasNoEffect)
+
+	var roles []roleEntry
+	if v.Has("csv") && !v.Has("tasks") {
+		roles = append(roles, r.readRole(v, fields, "main"))
+	} else {
+		roles = r.readRoles(fields.Require("tasks"))
+	}
+	if v.Has("csv") {
+		r.readJobRows(fields, entry, roles)
+		return
+	}
+	fields.Require("name")
+	for _, role := range roles {
+		role.Spec = role.pod.spec(entry.Origin.Namespace, r.Names)
+		entry.Roles = append(entry.Roles, &role.Role)
+	}
+	r.addJob(&entry)
+}
+
+func (r *reader) readRoles(list yamlfile.Value) (roles []roleEntry) {
+	for _, v := range list.List() {
+		fields := v.Fields()
+		role := r.readRole(v, fields, fields.Get("name").Text("main"))
+		fields.Close()
+		if role.Driver && (role.Count != 1 || slices.ContainsFunc(roles, func(other roleEntry) bool { return other.Driver })) {
+			v.Errorf("a job has at most one driver")
+		}
+		roles = append(roles, role)
+	}
+	if list.IsList() && len(roles) == 0 {
+		list.Errorf("a job needs a task")
+	}
+	return roles
+}
+
+func (r *reader) readRole(v yamlfile.Value, fields *yamlfile.Fields, name string) roleEntry {
+	return roleEntry{
+		Role: Role{
+			At:          v.At(),
+			Name:        name,
+			Count:       fields.Get("count").Int(1, 0, MaxTasks),
+			Driver:      fields.Get("driver").Bool(false),
+			Duration:    yamlfile.Parsed(fields.Get("duration"), Forever, parseTime),
+			GracePeriod: yamlfile.Parsed(fields.Get("gracePeriod"), defaultGracePeriod, parseTime),
+			StartOn:     fields.Get("startOn").Text(""),
+		},
+		pod:   r.readPod(fields),
+		specs: map[string]*engine.Spec{},
+	}
+}
+
+// readJobRows makes a job of each row. The columns that describe tasks apply to every role but a driver.
+func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEntry) {
+	splitAt := quantity.Read(fields.Get("splitAt"), resource.MaxAmount)
+	for _, name := range splitAt.Names() {
+		if splitAt[name] == 0 {
+			fields.Get("splitAt").Errorf("nothing can be split into tasks of 0 %s", name)
+			return
+		}
+	}
+	rows := r.readRows(fields, "name", "queue", "namespace", "user", "at", "priority", "gang",
+		"count", "duration", "startOn", "resources", "labels", "nodeSelector")
+	for i, w := range rows {
+		job := entry
+		job.At, job.Name = w.At, w.text("name", fmt.Sprint(entry.Name, "-", i))
+		job.Origin = policy.Origin{Requested: w.text("queue", entry.Origin.Requested), Namespace: w.text("namespace", entry.Origin.Namespace)}
+		job.Priority, job.Gang = w.priority(entry.Priority), w.bool("gang", entry.Gang)
+		w.setArrival(&job.Arrival)
+		for _, role := range roles {
+			if !role.Driver {
+				role.fill(w)
+				job.Gang = role.split(splitAt) || job.Gang
+			}
+			made := role.Role
+			made.At, made.Spec = w.At, role.sharedSpec(job.Origin.Namespace, r.Names)
+			job.Roles = append(job.Roles, &made)
+		}
+		if !r.addJob(&job) {
+			return
+		}
+	}
+}
+
+func (role *roleEntry) fill(w row) {
+	role.Count = w.int("count", role.Count, 0, MaxTasks)
+	role.Duration = w.time("duration", role.Duration)
+	role.StartOn = w.text("startOn", role.StartOn)
+	role.pod.request = w.amounts(role.pod.request)
+	role.pod.labels = w.texts(w.labels, role.pod.labels)
+	role.pod.rules.NodeSelector = w.texts(w.selector, role.pod.rules.NodeSelector)
+}
+
+// split divides each task into the fewest equal ones of at most the given size, rounding their requests up.
+func (role *roleEntry) split(size resource.Amounts) (divided bool) {
+	parts := int64(1)
+	for name, most := range size {
+		parts = max(parts, (role.pod.request[name]+most-1)/most)
+	}
+	for name, amount := range role.pod.request {
+		role.pod.request[name] = (amount + parts - 1) / parts
+	}
+	role.Count *= int(min(parts, MaxTasks+1))
+	return parts > 1
+}
+
+func (role *roleEntry) sharedSpec(namespace string, names *resource.Names) *engine.Spec {
+	key := fmt.Sprintf("%q %s %q %q", namespace, role.pod.request, role.pod.labels, role.pod.rules.NodeSelector)
+	if role.specs[key] == nil {
+		role.specs[key] = role.pod.spec(namespace, names)
+	}
+	return role.specs[key]
+}
+
+func (r *reader) addJob(job *Job) (added bool) {
+	if r.tasks > MaxTasks {
+		return false
+	}
+	for _, role := range job.Roles {
+		r.tasks += role.Count
+	}
+	if r.tasks > MaxTasks {
+		r.report.Errorf(job.At, "the scenario has more than %d tasks", MaxTasks)
+		return false
+	}
+	r.Jobs = append(r.Jobs, job)
+	return true
+}

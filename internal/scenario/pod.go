@@ -1,0 +1,176 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/allot-scheduler/allot/internal/constraint"
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/quantity"
+	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/yamlfile"
+)
+
+// podEntry is the keys of a task that decide where it may run.
+type podEntry struct {
+	request resource.Amounts
+	labels  map[string]string
+	rules   v1.PodSpec
+	prefer  constraint.Locality
+	relax   bool
+}
+
+func (r *reader) readPod(fields *yamlfile.Fields) podEntry {
+	p := podEntry{
+		request: quantity.Read(fields.Get("resources"), resource.MaxAmount),
+		labels:  fields.Get("labels").TextMap(),
+		rules:   v1.PodSpec{NodeSelector: fields.Get("nodeSelector").TextMap()},
+	}
+	affinity, tolerations, spread := fields.Get("affinity"), fields.Get("tolerations"), fields.Get("topologySpreadConstraints")
+	// No API server stands between a scenario and the engine, so what it would refuse is refused here.
+	affinity.Decode(&p.rules.Affinity)
+	if err := checkAffinity(p.rules.Affinity); err != nil {
+		affinity.Errorf("%v", err)
+	}
+	tolerations.Decode(&p.rules.Tolerations)
+	if err := checkTolerations(p.rules.Tolerations); err != nil {
+		tolerations.Errorf("%v", err)
+	}
+	spread.Decode(&p.rules.TopologySpreadConstraints)
+	if err := checkSpread(p.rules.TopologySpreadConstraints); err != nil {
+		spread.Errorf("%v", err)
+	}
+	if hasSoftRules(p.rules) {
+		const message = "preferred affinity and ScheduleAnyway have no effect: allot enforces required rules alone"
+		r.warnOnce(affinity, message)
+		r.warnOnce(spread, message)
+	}
+
+	prefer := fields.Get("prefer").Fields()
+	defer prefer.Close()
+	p.prefer = constraint.Locality{Nodes: texts(prefer.Get("nodes")), Racks: texts(prefer.Get("racks"))}
+	p.relax = prefer.Get("relax").Bool(true)
+	return p
+}
+
+func texts(v yamlfile.Value) (list []string) {
+	for _, item := range v.OneOrList() {
+		list = append(list, item.Text(""))
+	}
+	return list
+}
+
+func (p podEntry) spec(namespace string, names *resource.Names) *engine.Spec {
+	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Labels: p.labels}, Spec: *p.rules.DeepCopy()}
+	for _, term := range requiredTerms(pod.Spec.Affinity) {
+		mergeLabelKeys(term, p.labels)
+	}
+	request := resource.Amounts{resource.PodsName: 1}
+	maps.Copy(request, p.request)
+	spec, err := constraint.Waiting(pod, names.Vector(request), map[string]string{v1.LabelMetadataName: namespace})
+	if err != nil {
+		return nil // readPod has reported it
+	}
+	if len(p.prefer.Nodes)+len(p.prefer.Racks) == 0 {
+		return spec
+	}
+	nearby := p.prefer.Restrict(pod)
+	if !p.relax {
+		spec.Filter = nearby
+	}
+	if len(p.prefer.Nodes) > 0 {
+		spec.Prefer = append(spec.Prefer, constraint.Locality{Nodes: p.prefer.Nodes}.Restrict(pod))
+	}
+	if len(p.prefer.Racks) > 0 {
+		spec.Prefer = append(spec.Prefer, nearby)
+	}
+	return spec
+}
+
+func requiredTerms(a *v1.Affinity) (terms []*v1.PodAffinityTerm) {
+	add := func(list []v1.PodAffinityTerm) {
+		for i := range list {
+			terms = append(terms, &list[i])
+		}
+	}
+	if a != nil && a.PodAffinity != nil {
+		add(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+	}
+	if a != nil && a.PodAntiAffinity != nil {
+		add(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+	}
+	return terms
+}
+
+// mergeLabelKeys does to a term what the API server does when a pod is created.
+func mergeLabelKeys(term *v1.PodAffinityTerm, labels map[string]string) {
+	merge := func(keys []string, operator metav1.LabelSelectorOperator) {
+		for _, key := range keys {
+			if value, labelled := labels[key]; labelled && term.LabelSelector != nil {
+				term.LabelSelector.MatchExpressions = append(term.LabelSelector.MatchExpressions,
+					metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
+			}
+		}
+	}
+	merge(term.MatchLabelKeys, metav1.LabelSelectorOpIn)
+	merge(term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn)
+}
+
+func checkAffinity(a *v1.Affinity) error {
+	if a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		if _, err := nodeaffinity.NewNodeSelector(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution); err != nil {
+			return fmt.Errorf("its node affinity is invalid: %w", err)
+		}
+	}
+	if slices.ContainsFunc(requiredTerms(a), func(term *v1.PodAffinityTerm) bool { return term.TopologyKey == "" }) {
+		return errors.New("each term of a pod affinity or anti-affinity needs a topologyKey")
+	}
+	_, err := constraint.Waiting(&v1.Pod{Spec: v1.PodSpec{Affinity: a}}, resource.Vector{}, nil)
+	return err
+}
+
+func checkTolerations(tolerations []v1.Toleration) error {
+	operators := []v1.TolerationOperator{v1.TolerationOpEqual, v1.TolerationOpExists, v1.TolerationOpLt, v1.TolerationOpGt}
+	for _, t := range tolerations {
+		if t.Operator != "" && !slices.Contains(operators, t.Operator) {
+			return fmt.Errorf("a toleration's operator must be one of %v, not %q", operators, t.Operator)
+		}
+		if t.Effect != "" && !slices.Contains(taintEffects, t.Effect) {
+			return fmt.Errorf("a toleration's effect must be one of %v, not %q", taintEffects, t.Effect)
+		}
+	}
+	return nil
+}
+
+func checkSpread(constraints []v1.TopologySpreadConstraint) error {
+	for _, c := range constraints {
+		if c.TopologyKey == "" || c.MaxSkew < 1 || c.WhenUnsatisfiable != v1.DoNotSchedule && c.WhenUnsatisfiable != v1.ScheduleAnyway {
+			return errors.New("a spread constraint needs a topologyKey, a maxSkew of at least 1, and whenUnsatisfiable: DoNotSchedule or ScheduleAnyway")
+		}
+		for _, p := range []*v1.NodeInclusionPolicy{c.NodeAffinityPolicy, c.NodeTaintsPolicy} {
+			if p != nil && *p != v1.NodeInclusionPolicyHonor && *p != v1.NodeInclusionPolicyIgnore {
+				return fmt.Errorf("a spread constraint's node policies must be Honor or Ignore, not %q", *p)
+			}
+		}
+	}
+	_, err := constraint.Waiting(&v1.Pod{Spec: v1.PodSpec{TopologySpreadConstraints: constraints}}, resource.Vector{}, nil)
+	return err
+}
+
+func hasSoftRules(spec v1.PodSpec) bool {
+	if a := spec.Affinity; a != nil &&
+		(a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
+			a.PodAffinity != nil && len(a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
+			a.PodAntiAffinity != nil && len(a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0) {
+		return true
+	}
+	return slices.ContainsFunc(spec.TopologySpreadConstraints, func(c v1.TopologySpreadConstraint) bool {
+		return c.WhenUnsatisfiable == v1.ScheduleAnyway
+	})
+}

@@ -1,0 +1,126 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/explain"
+	"github.com/allot-scheduler/allot/internal/scenario"
+)
+
+// Result is the state at the end of a run. Its JSON form is the output of allot simulate, and times are in seconds.
+type Result struct {
+	End     float64       `json:"end"`
+	Audited bool          `json:"audited"`
+	Queues  []QueueResult `json:"queues"`
+	Tasks   []TaskResult  `json:"tasks"`
+	Expect  []Verdict     `json:"expect"`
+}
+
+// Counts are numbers of tasks. A task that is leaving is still running.
+type Counts struct {
+	Running   int `json:"running"`
+	Finished  int `json:"finished"`
+	Pending   int `json:"pending"`
+	NeedsNode int `json:"needsNode"`
+	Evicted   int `json:"evicted"`
+}
+
+// TaskResult is about one role of one job.
+type TaskResult struct {
+	Job   string `json:"job"`
+	Task  string `json:"task"`
+	Queue string `json:"queue"`
+	Counts
+	// Reason is why the first of the pending tasks waits.
+	Reason string `json:"reason,omitempty"`
+}
+
+// QueueResult is about a queue with its subtree. Amounts are cores, bytes or pieces.
+type QueueResult struct {
+	Queue string `json:"queue"`
+	Counts
+	Use map[string]float64 `json:"use"`
+	// MeanUse is over the time from the first job's arrival to the end.
+	MeanUse map[string]float64 `json:"meanUse"`
+	// A task that still waits counts with its wait so far. Without any waits these are nil.
+	WaitP50 *float64 `json:"waitP50"`
+	WaitP95 *float64 `json:"waitP95"`
+}
+
+// Verdict is how one expectation came out.
+type Verdict struct {
+	At    string         `json:"at"`
+	Count scenario.Count `json:"count"`
+	Least int            `json:"least"`
+	Most  int            `json:"most"`
+	Got   int            `json:"got"`
+	Met   bool           `json:"met"`
+}
+
+func (c Counts) plus(d Counts) Counts {
+	return Counts{c.Running + d.Running, c.Finished + d.Finished, c.Pending + d.Pending, c.NeedsNode + d.NeedsNode, c.Evicted + d.Evicted}
+}
+
+func (c Counts) of(count scenario.Count) int {
+	return map[scenario.Count]int{
+		scenario.Running: c.Running, scenario.Finished: c.Finished, scenario.Pending: c.Pending,
+		scenario.NeedsNode: c.NeedsNode, scenario.Evicted: c.Evicted,
+	}[count]
+}
+
+func (s *simulation) result() *Result {
+	waits := map[string]engine.Wait{}
+	for _, w := range s.engine.Waiting() {
+		waits[w.Task] = w
+	}
+	r := &Result{End: s.now.Seconds(), Audited: s.auditor != nil, Tasks: []TaskResult{}, Expect: []Verdict{}}
+	var span time.Duration
+	for _, j := range s.jobs {
+		r.Tasks = append(r.Tasks, s.closeJob(j, waits)...)
+		span = max(span, s.now-j.Arrival)
+	}
+	r.Queues = s.queueResults(r.Tasks, span)
+	for _, e := range s.Expect {
+		var sum Counts
+		for _, row := range r.Tasks {
+			if e.Selects(row.Job, row.Task, row.Queue) {
+				sum = sum.plus(row.Counts)
+			}
+		}
+		got := sum.of(e.Count)
+		r.Expect = append(r.Expect, Verdict{e.At.String(), e.Count, e.Least, e.Most, got, e.Least <= got && got <= e.Most})
+	}
+	return r
+}
+
+// closeJob records the waits and the use that are still open, and returns a row for each role.
+func (s *simulation) closeJob(j *job, waits map[string]engine.Wait) []TaskResult {
+	if j.queue == nil {
+		s.findQueue(j)
+	}
+	rows := make([]TaskResult, len(j.Roles))
+	for i, role := range j.Roles {
+		rows[i] = TaskResult{Job: j.Name, Task: role.Name, Queue: j.queue.path, Counts: Counts{Evicted: j.evictions[i]}}
+	}
+	for _, t := range j.tasks {
+		switch row := &rows[t.roleIndex]; t.state {
+		case running, leaving:
+			row.Running++
+			s.recordUse(t)
+		case finished:
+			row.Finished++
+		case pending:
+			w := waits[t.id]
+			if row.Pending++; row.Pending == 1 {
+				row.Reason = explain.Wait(w.Reason, s.views.Obstacles(t.id), s.Names)
+			}
+			if w.NeedsNode() {
+				row.NeedsNode++
+			}
+			j.queue.waits = append(j.queue.waits, s.now-t.since)
+		case unasked:
+		}
+	}
+	return rows
+}
