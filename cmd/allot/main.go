@@ -1,0 +1,6 @@
+// Command allot shares a Kubernetes cluster among teams.
+package main
+
+import "github.com/allot-scheduler/allot/internal/cli"
+
+func main() { cli.Main(cli.NewCommand()) }

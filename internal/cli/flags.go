@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value   string
+	options []string
+}
+
+// addChoice adds such a flag, with completion. The first option is the default.
+func addChoice(cmd *cobra.Command, name, shorthand, usage string, options ...string) *choice {
+	c := &choice{options[0], options}
+	cmd.Flags().VarP(c, name, shorthand, usage)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(options, cobra.ShellCompDirectiveNoFileComp)))
+	return c
+}
+
+func (c *choice) String() string { return c.value }
+
+func (c *choice) Type() string { return strings.Join(c.options, "|") }
+
+func (c *choice) Set(value string) error {
+	if value = strings.ToLower(value); !slices.Contains(c.options, value) {
+		return fmt.Errorf("it must be one of %s", strings.Join(c.options, ", "))
+	}
+	c.value = value
+	return nil
+}
