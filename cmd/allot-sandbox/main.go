@@ -1,0 +1,9 @@
+// Command allot-sandbox runs a Kubernetes cluster with virtual nodes and allot, in one process.
+package main
+
+import (
+	"github.com/allot-scheduler/allot/internal/cli"
+	"github.com/allot-scheduler/allot/internal/sandbox"
+)
+
+func main() { cli.Main(sandbox.NewCommand()) }

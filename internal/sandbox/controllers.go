@@ -1,0 +1,76 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/metadata/metadatainformer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/scale"
+	"k8s.io/controller-manager/pkg/informerfactory"
+	"k8s.io/kubernetes/pkg/controller/deployment"
+	"k8s.io/kubernetes/pkg/controller/disruption"
+	"k8s.io/kubernetes/pkg/controller/garbagecollector"
+	"k8s.io/kubernetes/pkg/controller/job"
+	"k8s.io/kubernetes/pkg/controller/namespace"
+	"k8s.io/kubernetes/pkg/controller/podgc"
+	"k8s.io/kubernetes/pkg/controller/replicaset"
+)
+
+// kube-controller-manager's defaults.
+const (
+	workers           = 5
+	discoveryPeriod   = 30 * time.Second
+	namespaceResync   = 5 * time.Minute
+	mostFinishedPods  = 12_500
+	garbageCollectors = 20
+)
+
+// startControllers starts what a cluster needs to run Jobs and Deployments and to clear them away, and the kubelet.
+func (c *Cluster) startControllers(ctx context.Context) error {
+	ctx, parts := c.layer(ctx)
+	client, discovery := c.Client, c.Client.Discovery()
+	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(discovery))
+	metadataClient, metadataErr := metadata.NewForConfig(c.Config)
+	scales, scaleErr := scale.NewForConfig(rest.CopyConfig(c.Config), mapper, dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(discovery))
+	if err := errors.Join(metadataErr, scaleErr); err != nil {
+		return err
+	}
+	typed := informers.NewSharedInformerFactory(client, 0)
+	all := informerfactory.NewInformerFactory(typed, metadatainformer.NewSharedInformerFactory(metadataClient, 0))
+	core, apps, started := typed.Core().V1(), typed.Apps().V1(), make(chan struct{})
+
+	jobs, jobErr := job.NewController(ctx, client, core.Pods(), typed.Batch().V1().Jobs(), nil, nil)
+	deployments, deploymentErr := deployment.NewDeploymentController(ctx, apps.Deployments(), apps.ReplicaSets(), core.Pods(), client)
+	garbage, garbageErr := garbagecollector.NewGarbageCollector(ctx, client, metadataClient, mapper, garbagecollector.DefaultIgnoredResources(), all, started)
+	kubelet, kubeletErr := newKubelet(client, core.Pods(), core.Nodes())
+	if err := errors.Join(jobErr, deploymentErr, garbageErr, kubeletErr); err != nil {
+		return err
+	}
+	for _, controller := range []interface{ Run(context.Context, int) }{
+		jobs,
+		deployments,
+		kubelet,
+		replicaset.NewReplicaSetController(ctx, apps.ReplicaSets(), core.Pods(), client, replicaset.BurstReplicas),
+		disruption.NewDisruptionController(ctx, core.Pods(), typed.Policy().V1().PodDisruptionBudgets(), core.ReplicationControllers(),
+			apps.ReplicaSets(), apps.Deployments(), apps.StatefulSets(), client, mapper, scales, discovery),
+		namespace.NewNamespaceController(ctx, client, metadataClient, discovery.ServerPreferredNamespacedResources, core.Namespaces(),
+			namespaceResync, v1.FinalizerKubernetes),
+	} {
+		parts.Go(func() { controller.Run(ctx, workers) })
+	}
+	orphans := podgc.NewPodGC(ctx, client, core.Pods(), core.Nodes(), mostFinishedPods)
+	parts.Go(func() { orphans.Run(ctx) })
+	parts.Go(func() { garbage.Run(ctx, garbageCollectors, discoveryPeriod) })
+	parts.Go(func() { garbage.Sync(ctx, discovery, discoveryPeriod) })
+	all.Start(ctx.Done())
+	close(started)
+	return nil
+}

@@ -1,0 +1,63 @@
+package sandbox
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	allotresource "github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/serve"
+)
+
+// DemoPolicy has a queue for each team of the demo, and one to try things in.
+//
+//go:embed demo/queues.yaml
+var DemoPolicy []byte
+
+// demoJobs ask for more than the usual nodes have, in pods so short that room keeps coming free for a visitor's.
+var demoJobs = []struct {
+	team, name               string
+	parallelism, completions int32
+	cpu, memory, gpus        string
+	runFor                   string
+}{
+	{"analytics", "nightly-etl", 24, 480, "4", "16Gi", "0", "25s"},
+	{"analytics", "reports", 12, 240, "2", "4Gi", "0", "15s"},
+	{"research", "train", 4, 40, "4", "32Gi", "4", "45s"},
+	{"research", "sweep", 10, 200, "2", "8Gi", "1", "20s"},
+	{"ci", "builds", 20, 400, "2", "2Gi", "0", "12s"},
+}
+
+// StartDemo submits the Jobs of three teams, each in a namespace that is named like its queue.
+func (c *Cluster) StartDemo(ctx context.Context) error {
+	for _, j := range demoJobs {
+		_, err := c.Client.CoreV1().Namespaces().Create(ctx, &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: j.team}}, metav1.CreateOptions{})
+		if err != nil && !apierrors.IsAlreadyExists(err) {
+			return fmt.Errorf("cannot start the demo: %w", err)
+		}
+		size := v1.ResourceList{
+			v1.ResourceCPU: resource.MustParse(j.cpu), v1.ResourceMemory: resource.MustParse(j.memory), allotresource.GPUName: resource.MustParse(j.gpus),
+		}
+		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: j.name}, Spec: batchv1.JobSpec{
+			Parallelism: &j.parallelism, Completions: &j.completions,
+			Template: v1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{RunForAnnotation: j.runFor}},
+				Spec: v1.PodSpec{
+					SchedulerName: serve.DefaultSchedulerName,
+					RestartPolicy: v1.RestartPolicyNever,
+					Containers:    []v1.Container{{Name: "main", Image: "virtual", Resources: v1.ResourceRequirements{Limits: size}}},
+				},
+			},
+		}}
+		if _, err := c.Client.BatchV1().Jobs(j.team).Create(ctx, job, metav1.CreateOptions{}); err != nil {
+			return fmt.Errorf("cannot start the demo: %w", err)
+		}
+	}
+	return nil
+}

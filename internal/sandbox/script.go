@@ -1,0 +1,71 @@
+package sandbox
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// The annotations that tell a virtual node what a pod does.
+const (
+	// RunForAnnotation is how long the pod runs before it ends.
+	RunForAnnotation = "sandbox.allot.dev/run-for"
+	// StopsInAnnotation is how long it takes to stop once deleted, within its grace period.
+	StopsInAnnotation = "sandbox.allot.dev/stops-in"
+)
+
+const (
+	defaultRunTime  = 10 * time.Second
+	defaultStopTime = time.Second
+)
+
+var sleepCommand = regexp.MustCompile(`\bsleep +(infinity|[0-9.]+[smh]?)\b`)
+
+// script is the life of a virtual pod.
+type script struct {
+	ends             bool
+	outcome          v1.PodPhase
+	runsFor, stopsIn time.Duration
+}
+
+// readScript takes a pod's run time from its annotation, or else from a sleep in its first container's command.
+func readScript(pod *v1.Pod) (script, error) {
+	s := script{outcome: v1.PodSucceeded, runsFor: defaultRunTime, stopsIn: defaultStopTime}
+	main := pod.Spec.Containers[0]
+	var slept string
+	if found := sleepCommand.FindStringSubmatch(strings.Join(slices.Concat(main.Command, main.Args), " ")); found != nil {
+		slept = found[1]
+	}
+	runTime := cmp.Or(pod.Annotations[RunForAnnotation], slept)
+	// A container that is always restarted never ends its pod.
+	s.ends = runTime != "infinity" && (pod.Spec.RestartPolicy != v1.RestartPolicyAlways || pod.Annotations[RunForAnnotation] != "")
+	err := readTime(StopsInAnnotation, pod.Annotations[StopsInAnnotation], &s.stopsIn)
+	if s.ends {
+		err = cmp.Or(err, readTime(RunForAnnotation, runTime, &s.runsFor))
+	}
+	if seconds := pod.Spec.ActiveDeadlineSeconds; seconds != nil && (!s.ends || float64(*seconds) < s.runsFor.Seconds()) {
+		s.ends, s.outcome, s.runsFor = true, v1.PodFailed, time.Duration(*seconds)*time.Second
+	}
+	return s, err
+}
+
+func readTime(annotation, text string, into *time.Duration) error {
+	if text == "" {
+		return nil
+	}
+	withUnit := text
+	if strings.Trim(text, "0123456789.") == "" {
+		withUnit += "s"
+	}
+	d, err := time.ParseDuration(withUnit)
+	if err != nil || d < 0 {
+		return fmt.Errorf("%s must be a length of time such as 30s or 5m, not %q", annotation, text)
+	}
+	*into = d
+	return nil
+}
