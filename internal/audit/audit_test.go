@@ -24,7 +24,9 @@ type liar struct {
 func (l *liar) Step(time.Time, int) ([]engine.Start, bool)   { return l.starts, false }
 func (l *liar) Waiting() []engine.Wait                       { return l.waits }
 func (l *liar) QueueUse() iter.Seq2[string, resource.Vector] { return maps.All(l.use) }
-func (l *liar) NodeUse() iter.Seq2[string, resource.Vector]  { return maps.All(map[string]resource.Vector{}) }
+func (l *liar) NodeUse() iter.Seq2[string, resource.Vector] {
+	return maps.All(map[string]resource.Vector{})
+}
 
 type everything struct{}
 

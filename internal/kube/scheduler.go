@@ -112,6 +112,9 @@ func (s *Scheduler) readMail(now time.Time) {
 	for _, name := range nodes {
 		s.syncNode(name)
 	}
+	if !s.Ready() {
+		s.watch.sortByLastChange(pods)
+	}
 	for _, key := range pods {
 		s.syncPod(key, now)
 	}

@@ -1,11 +1,13 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
+	"slices"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -153,6 +155,20 @@ func find[T metav1.Object](informer cache.SharedIndexInformer, key string) T {
 }
 
 func (w *watch) pod(key string) *v1.Pod { return find[*v1.Pod](w.pods, key) }
+
+// sortByLastChange restores the order that a first listing loses. Creation times are whole seconds, so it is what
+// tells the older of two pods within one.
+func (w *watch) sortByLastChange(pods []string) {
+	versions := make(map[string]string, len(pods))
+	for _, key := range pods {
+		if pod := w.pod(key); pod != nil {
+			versions[key] = pod.ResourceVersion
+		}
+	}
+	slices.SortStableFunc(pods, func(a, b string) int {
+		return cmp.Or(cmp.Compare(len(versions[a]), len(versions[b])), cmp.Compare(versions[a], versions[b]))
+	})
+}
 
 func (w *watch) node(name string) *v1.Node { return find[*v1.Node](w.nodes, name) }
 

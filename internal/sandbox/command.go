@@ -13,6 +13,7 @@ import (
 	"text/template"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"google.golang.org/grpc/grpclog"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
@@ -36,6 +37,8 @@ type session struct {
 
 // NewCommand returns the allot-sandbox command.
 func NewCommand() *cobra.Command {
+	// Kubernetes's packages put their own flags there, a --version among them, and cobra would adopt those.
+	pflag.CommandLine = pflag.NewFlagSet("", pflag.ContinueOnError)
 	cmd := &cobra.Command{
 		Use:   "allot-sandbox",
 		Short: "Run a Kubernetes cluster with virtual nodes and allot, in one process",

@@ -20,7 +20,7 @@ import (
 //go:embed demo/queues.yaml
 var DemoPolicy []byte
 
-// demoJobs ask for more than the usual nodes have, in pods so short that room keeps coming free for a visitor's.
+// demoJobs ask for more than their maximums and the GPUs allow, so there is always a wait to look at.
 var demoJobs = []struct {
 	team, name               string
 	parallelism, completions int32

@@ -3,10 +3,12 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
@@ -89,10 +91,18 @@ func (k *kubelet) sync(ctx context.Context, name cache.ObjectName) error {
 			return errors.New("its node is not in the cluster")
 		}
 		return k.setPhase(ctx, pod, v1.PodRunning, "")
+	case resized(pod):
+		return k.setPhase(ctx, pod, v1.PodRunning, "")
 	case script.ends:
 		return after(pod.Status.StartTime.Add(script.runsFor), script.outcome)
 	}
 	return nil
+}
+
+func resized(pod *v1.Pod) bool {
+	return !slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, func(c v1.Container, status v1.ContainerStatus) bool {
+		return equality.Semantic.DeepEqual(c.Resources.Requests, status.AllocatedResources)
+	})
 }
 
 func (k *kubelet) setPhase(ctx context.Context, pod *v1.Pod, phase v1.PodPhase, message string) error {
@@ -114,7 +124,10 @@ func (k *kubelet) setPhase(ctx context.Context, pod *v1.Pod, phase v1.PodPhase, 
 	}
 	status.ContainerStatuses = nil
 	for _, c := range pod.Spec.Containers {
-		status.ContainerStatuses = append(status.ContainerStatuses, v1.ContainerStatus{Name: c.Name, Image: c.Image, State: state, Ready: phase == v1.PodRunning})
+		status.ContainerStatuses = append(status.ContainerStatuses, v1.ContainerStatus{
+			Name: c.Name, Image: c.Image, State: state, Ready: phase == v1.PodRunning,
+			Resources: &c.Resources, AllocatedResources: c.Resources.Requests,
+		})
 	}
 	podutil.UpdatePodCondition(status, &v1.PodCondition{Type: v1.PodInitialized, Status: v1.ConditionTrue})
 	podutil.UpdatePodCondition(status, &v1.PodCondition{Type: v1.ContainersReady, Status: ready})

@@ -4,6 +4,7 @@ queues:
   analytics:
     weight: 2
     guarantee: {cpu: 32}
+    maximum: {cpu: 64}
   research:
     guarantee: {nvidia.com/gpu: 8}
     order: fair

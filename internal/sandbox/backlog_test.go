@@ -1,0 +1,86 @@
+package sandbox
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/allot-scheduler/allot/internal/kube"
+)
+
+var backlogNodes = flag.Int("backlog-nodes", 100, "the size of the cluster for a backlog, which has five pods for each node")
+
+const (
+	backlogZones = 5
+	podsPerJob   = 50
+)
+
+// apart keeps a job's pods on separate nodes, and spreads them over the zones.
+func apart(p *v1.Pod) {
+	job := &metav1.LabelSelector{MatchLabels: map[string]string{kube.JobLabel: p.Labels[kube.JobLabel]}}
+	p.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{{TopologyKey: v1.LabelHostname, LabelSelector: job}},
+	}}
+	p.Spec.TopologySpreadConstraints = []v1.TopologySpreadConstraint{
+		{TopologyKey: v1.LabelTopologyZone, MaxSkew: 1, WhenUnsatisfiable: v1.DoNotSchedule, LabelSelector: job},
+	}
+}
+
+// The nodes have room for six pods each and are packed, so any slip overcommits one.
+func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
+	for name, constrain := range map[string]func(*v1.Pod){"plain": func(*v1.Pod) {}, "constrained": apart} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.writePolicy("nodes: {choice: binpack}\nqueues: {q0: {}, q1: {}, q2: {}, q3: {}, q4: {}}")
+			zoneOf, nodes := map[string]int{}, []*v1.Node{}
+			for i := range *backlogNodes {
+				nodes = append(nodes, NewNode(f.nodeName(fmt.Sprint(i)), i%backlogZones, cpus("6")))
+				zoneOf[nodes[i].Name] = i % backlogZones
+			}
+			must(t, shared.AddNodes(t.Context(), nodes...))
+			var creating errgroup.Group
+			creating.SetLimit(32)
+			for i := range 5 * *backlogNodes {
+				job := i / podsPerJob
+				pod := f.pod(fmt.Sprint("pod-", i), "1", inQueue(fmt.Sprint("q", job%5)), withLabel(kube.JobLabel, fmt.Sprint(job)), constrain)
+				creating.Go(func() error {
+					_, err := f.pods.Create(t.Context(), pod, metav1.CreateOptions{})
+					return err
+				})
+			}
+			must(t, creating.Wait())
+
+			kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+			must(t, shared.WriteKubeconfig(kubeconfig))
+			allot := startProcess(t, "allot", "serve", "--kubeconfig", kubeconfig, "--queues", f.policyPath, "--listen", loopback+":0", "--scheduler-name", f.namespace)
+			defer allot.stop(t)
+			eventually(t, func() string {
+				unbound, err := f.pods.List(t.Context(), metav1.ListOptions{FieldSelector: "spec.nodeName=", Limit: 1})
+				must(t, err)
+				return unless(len(unbound.Items) == 0, "pods are unbound")
+			})
+
+			onNode, ofJobOnNode, ofJobInZone := map[string]int{}, map[string]int{}, map[string]int{}
+			for _, pod := range f.listPods() {
+				job, node := pod.Labels[kube.JobLabel], pod.Spec.NodeName
+				onNode[node]++
+				ofJobOnNode[job+" "+node]++
+				ofJobInZone[fmt.Sprint(job, " ", zoneOf[node])]++
+			}
+			most := func(counts map[string]int) int { return slices.Max(slices.Collect(maps.Values(counts))) }
+			if most(onNode) != 6 {
+				t.Errorf("the fullest node has %d pods, and room for 6", most(onNode))
+			}
+			if name == "constrained" && (most(ofJobOnNode) != 1 || most(ofJobInZone) != podsPerJob/backlogZones) {
+				t.Errorf("a job has %d pods on one node, and one has %d in a zone", most(ofJobOnNode), most(ofJobInZone))
+			}
+		})
+	}
+}

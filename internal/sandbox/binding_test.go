@@ -1,0 +1,146 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// refuseBindings has the API server refuse to bind pods of a name, until the returned function is called.
+func (f *fixture) refuseBindings(name string) (allow func()) {
+	ctx, admission, meta := f.t.Context(), shared.Client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: f.namespace}
+	_, err := admission.ValidatingAdmissionPolicies().Create(ctx, &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicySpec{
+		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{
+			RuleWithOperations: admissionv1.RuleWithOperations{
+				Operations: []admissionv1.OperationType{admissionv1.Create},
+				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods/binding"}},
+			},
+		}}},
+		Validations: []admissionv1.Validation{{Expression: fmt.Sprintf("request.name != %q", name), Message: "not today"}},
+	}}, metav1.CreateOptions{})
+	must(f.t, err)
+	_, err = admission.ValidatingAdmissionPolicyBindings().Create(ctx, &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta,
+		Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
+	}, metav1.CreateOptions{})
+	must(f.t, err)
+	eventually(f.t, func() string {
+		binding := &v1.Binding{ObjectMeta: metav1.ObjectMeta{Name: name}, Target: v1.ObjectReference{Name: "any"}}
+		err := f.pods.Bind(ctx, binding, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return unless(err != nil && strings.Contains(err.Error(), "not today"), "a binding gives %v", err)
+	})
+	allow = sync.OnceFunc(func() {
+		must(f.t, admission.ValidatingAdmissionPolicyBindings().Delete(context.Background(), meta.Name, metav1.DeleteOptions{}))
+	})
+	f.t.Cleanup(allow)
+	return allow
+}
+
+func TestRefusedBindingIsUndoneShownAndTriedAgain(t *testing.T) {
+	f := newFixture(t)
+	f.addNode("a", "2")
+	allow := f.refuseBindings("refused")
+	f.schedule()
+	f.addPod("refused", "2")
+	f.await("refused", "^BindingRefused: .*not today")
+	f.awaitEvent("refused", "FailedScheduling", "not today")
+	f.addPod("other", "2")
+	f.await("other", "on a")
+	allow()
+	f.deletePod("other", 0)
+	f.await("refused", "on a")
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return r(request) }
+
+// interceptBindings puts a function between allot and the API server.
+func (f *fixture) interceptBindings(intercept func(send func() (*http.Response, error)) (*http.Response, error)) {
+	f.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(request *http.Request) (*http.Response, error) {
+			if !strings.HasSuffix(request.URL.Path, "/binding") {
+				return next.RoundTrip(request)
+			}
+			return intercept(func() (*http.Response, error) { return next.RoundTrip(request) })
+		})
+	})
+}
+
+func TestBindingWhoseReplyIsLostKeepsItsRoom(t *testing.T) {
+	f := newFixture(t)
+	f.interceptBindings(func(send func() (*http.Response, error)) (*http.Response, error) {
+		response, err := send()
+		if err == nil {
+			err = errors.Join(errors.New("the reply was lost"), response.Body.Close())
+		}
+		return nil, err
+	})
+	f.addNode("a", "1")
+	f.addPod("first", "1")
+	f.addPod("second", "1")
+	f.schedule()
+	f.awaitEvent("first", "Scheduled", "")
+	f.awaitCounts(map[string]int{"on": 1, "Unschedulable": 1})
+}
+
+func TestBindingDoesNotCatchANewPodOfTheSameName(t *testing.T) {
+	f := newFixture(t)
+	var calls atomic.Int32
+	sent, replaced := make(chan struct{}), make(chan struct{})
+	f.interceptBindings(func(send func() (*http.Response, error)) (*http.Response, error) {
+		if calls.Add(1) == 1 {
+			close(sent)
+			<-replaced
+			defer calls.Add(100)
+		}
+		return send()
+	})
+	f.addNode("a", "1")
+	f.schedule()
+	f.addPod("pod", "1")
+	<-sent
+	f.deletePod("pod", 0)
+	f.addPod("pod", "8")
+	close(replaced)
+	eventually(t, func() string { return unless(calls.Load() > 100, "the binding is under way") })
+	f.addPod("next", "1")
+	f.await("next", "on a")
+	f.await("pod", "^Unschedulable")
+}
+
+func TestBindingsInFlightAreBounded(t *testing.T) {
+	const pods, bound = 100, 64
+	f := newFixture(t)
+	var inFlight, excess atomic.Int32
+	full := make(chan struct{})
+	release := sync.OnceFunc(func() { close(full) })
+	f.interceptBindings(func(send func() (*http.Response, error)) (*http.Response, error) {
+		defer inFlight.Add(-1)
+		if inFlight.Add(1) > bound {
+			excess.Add(1)
+		}
+		<-full
+		return send()
+	})
+	f.addNode("a", "1")
+	for i := range pods {
+		f.addPod(fmt.Sprint("pod-", i), "0")
+	}
+	f.schedule()
+	defer release()
+	eventually(t, func() string { return unless(inFlight.Load() >= bound, "%d bindings are in flight", inFlight.Load()) })
+	release()
+	f.awaitCounts(map[string]int{"on": pods})
+	if excess.Load() > 0 {
+		t.Errorf("%d bindings were past the bound", excess.Load())
+	}
+}
