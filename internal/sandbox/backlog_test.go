@@ -7,10 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/allot-scheduler/allot/internal/kube"
 )
@@ -57,15 +60,22 @@ func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
 			}
 			must(t, creating.Wait())
 
+			// Listing the pods again and again would slow the API server more than binding them does.
+			unbound, watching := cache.NewInformerWithOptions(cache.InformerOptions{
+				ListerWatcher: cache.NewListWatchFromClient(shared.Client.CoreV1().RESTClient(), "pods", f.namespace, fields.OneTermEqualSelector("spec.nodeName", "")),
+				ObjectType:    &v1.Pod{},
+				Handler:       cache.ResourceEventHandlerFuncs{},
+			})
+			go watching.RunWithContext(t.Context())
+			eventually(t, func() string { return unless(watching.HasSynced(), "the pods are not listed") })
+
 			kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 			must(t, shared.WriteKubeconfig(kubeconfig))
+			began := time.Now()
 			allot := startProcess(t, "allot", "serve", "--kubeconfig", kubeconfig, "--queues", f.policyPath, "--listen", loopback+":0", "--scheduler-name", f.namespace)
 			defer allot.stop(t)
-			eventually(t, func() string {
-				unbound, err := f.pods.List(t.Context(), metav1.ListOptions{FieldSelector: "spec.nodeName=", Limit: 1})
-				must(t, err)
-				return unless(len(unbound.Items) == 0, "pods are unbound")
-			})
+			eventually(t, func() string { return unless(len(unbound.List()) == 0, "pods are unbound") })
+			t.Logf("all were bound %s after allot was started", time.Since(began).Round(100*time.Millisecond))
 
 			onNode, ofJobOnNode, ofJobInZone := map[string]int{}, map[string]int{}, map[string]int{}
 			for _, pod := range f.listPods() {

@@ -37,7 +37,7 @@ func (r *reader) readJobs(v yamlfile.Value) {
 		Priority: int32(fields.Get("priority").Int(0, math.MinInt32, math.MaxInt32)),
 		Gang:     fields.Get("gang").Bool(false),
 	}
-	r.warnOnce(fields.Get("user"), userHasNoEffect)
+	r.warnIfPresent(fields.Get("user"), userHasNoEffect)
 
 	var roles []roleEntry
 	if v.Has("csv") && !v.Has("tasks") {
@@ -95,7 +95,7 @@ func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEnt
 	for _, name := range splitAt.Names() {
 		if splitAt[name] == 0 {
 			fields.Get("splitAt").Errorf("nothing can be split into tasks of 0 %s", name)
-			return
+			delete(splitAt, name)
 		}
 	}
 	rows := r.readRows(fields, "name", "queue", "namespace", "user", "at", "priority", "gang",
@@ -109,6 +109,9 @@ func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEnt
 		for _, role := range roles {
 			if !role.Driver {
 				role.fill(w)
+				if column := w.plain["duration"]; column != "" && role.Duration == Forever {
+					r.warnOnce(w.At, fmt.Sprintf("a job runs for ever where column %q is empty, as it is here", column))
+				}
 				job.Gang = role.split(splitAt) || job.Gang
 			}
 			made := role.Role

@@ -48,8 +48,8 @@ func (r *reader) readPod(fields *yamlfile.Fields) podEntry {
 	}
 	if hasSoftRules(p.rules) {
 		const message = "preferred affinity and ScheduleAnyway have no effect: allot enforces required rules alone"
-		r.warnOnce(affinity, message)
-		r.warnOnce(spread, message)
+		r.warnIfPresent(affinity, message)
+		r.warnIfPresent(spread, message)
 	}
 
 	prefer := fields.Get("prefer").Fields()

@@ -65,7 +65,7 @@ func (r *reader) read(document yamlfile.Value) {
 	fields := document.Fields()
 	defer fields.Close()
 	r.Policy = r.readPolicy(fields.Get("queues"))
-	r.warnOnce(fields.Get("settings"), `"settings" has no effect: YARN's files are not read yet`)
+	r.warnIfPresent(fields.Get("settings"), `"settings" has no effect: YARN's files are not read yet`)
 	r.Until = yamlfile.Parsed(fields.Get("until"), Forever, parseTime)
 	for _, v := range fields.Get("nodes").List() {
 		r.readNodes(v)
@@ -96,11 +96,18 @@ func (r *reader) file(v yamlfile.Value) (path string, found bool) {
 	return filepath.Join(r.directory, path), true
 }
 
-// warnOnce warns of a key without effect at its first use alone.
-func (r *reader) warnOnce(v yamlfile.Value, message string) {
-	if v.Present() && !r.warned[message] {
+// warnOnce gives a warning at the first place that calls for it, and at no other.
+func (r *reader) warnOnce(at diag.Place, message string) {
+	if !r.warned[message] {
 		r.warned[message] = true
-		v.Warnf("%s", message)
+		r.report.Warnf(at, "%s", message)
+	}
+}
+
+// warnIfPresent is warnOnce for a key that has no effect.
+func (r *reader) warnIfPresent(v yamlfile.Value, message string) {
+	if v.Present() {
+		r.warnOnce(v.At(), message)
 	}
 }
 

@@ -48,15 +48,35 @@ func (r *reader) readRows(entry *yamlfile.Fields, keys ...string) []row {
 	for i := range rows {
 		rows[i] = row{Row: t.Rows[i], columns: c, reader: r}
 	}
-	if first := slices.IndexFunc(rows, func(w row) bool { return w.text("at", "") != "" }); first >= 0 && table.IsDate(rows[first].text("at", "")) {
-		for i, date := range t.Dates(c.plain["at"], r.report) {
-			rows[i].date = date
-		}
-	}
+	r.readDates(t, rows)
 	if failed() {
 		return nil
 	}
 	return rows
+}
+
+// A spreadsheet holds a date as a count of days, which is in this range from 2009 to 2050.
+const firstSerialDate, lastSerialDate = 40_000, 55_000
+
+// readDates gives the rows their dates, if that is what their arrivals are.
+func (r *reader) readDates(t *table.Table, rows []row) {
+	first := slices.IndexFunc(rows, func(w row) bool { return w.text("at", "") != "" })
+	if first < 0 {
+		return
+	}
+	column := rows[first].plain["at"]
+	notSerial := func(w row) bool {
+		text, _ := w.Number(column, w.units[strings.ToLower(column)])
+		days, err := strconv.ParseFloat(text, 64)
+		return err != nil || days < firstSerialDate || days > lastSerialDate
+	}
+	if table.IsDate(rows[first].Text(column)) {
+		for i, date := range t.Dates(column, r.report) {
+			rows[i].date = date
+		}
+	} else if !slices.ContainsFunc(rows, notSerial) {
+		r.report.Warnf(rows[first].At, `column %q is read as seconds, but looks like a spreadsheet's dates: give it the unit "d" or "s"`, column)
+	}
 }
 
 func (r *reader) readColumns(entry *yamlfile.Fields, keys []string) *columns {
@@ -78,7 +98,7 @@ func (r *reader) readColumns(entry *yamlfile.Fields, keys []string) *columns {
 		case "nodeSelector":
 			c.selector = column.TextMap()
 		case "user":
-			r.warnOnce(column, userHasNoEffect)
+			r.warnIfPresent(column, userHasNoEffect)
 		default:
 			if column.Present() {
 				c.plain[key] = column.Text("")

@@ -10,7 +10,8 @@ import (
 )
 
 var (
-	leadingDays = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?)(?:d|-|days?,?)(.*)$`)
+	leadingDays = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?)(?:days?,?|d)(.*)$`)
+	slurmDays   = regexp.MustCompile(`^([0-9]+)-([0-9]+:)`)
 	clockTime   = regexp.MustCompile(`^([0-9]+):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)$`)
 )
 
@@ -33,7 +34,7 @@ func parseTime(text string) (time.Duration, error) {
 
 func secondsIn(text string) (float64, error) {
 	var days float64
-	if parts := leadingDays.FindStringSubmatch(text); parts != nil {
+	if parts := leadingDays.FindStringSubmatch(slurmDays.ReplaceAllString(text, "${1}d${2}")); parts != nil {
 		days, _ = strconv.ParseFloat(parts[1], 64) // the pattern admits only numbers, and too large a one gives infinity
 		text = "0s" + clockTime.ReplaceAllString(parts[2], "${1}h${2}m${3}s")
 	}

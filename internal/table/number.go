@@ -3,11 +3,13 @@ package table
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
 var (
-	numberAndUnit = regexp.MustCompile(`^([0-9][0-9.,' \x{a0}\x{202f}]*?) ?([a-zA-Z]*)$`)
+	numberAndUnit = regexp.MustCompile(`^([0-9.][0-9.,' \x{a0}\x{202f}]*?) ?([a-zA-Z]*)$`)
+	withExponent  = regexp.MustCompile(`^[0-9]{1,20}([.,][0-9]+)?[eE][-+]?[0-9]{1,2}$`)
 	// One separator before three digits may mark thousands or decimals.
 	eitherWay     = regexp.MustCompile(`^[1-9][0-9]{0,2}[.,][0-9]{3}$`)
 	spacedGroups  = regexp.MustCompile(`^[0-9]{1,3}([' \x{a0}\x{202f}][0-9]{3})+([.,][0-9]+)?$`)
@@ -21,7 +23,10 @@ var (
 func (r Row) Number(column, unit string) (string, error) {
 	text := r.Text(column)
 	parts := numberAndUnit.FindStringSubmatch(text)
-	if parts == nil {
+	if withExponent.MatchString(text) {
+		value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+		return strconv.FormatFloat(value, 'f', -1, 64) + unit, err
+	} else if parts == nil {
 		return text, nil
 	}
 	number := parts[1]
@@ -43,7 +48,7 @@ func (r Row) Number(column, unit string) (string, error) {
 		number = strings.Replace(number, ",", ".", 1)
 	}
 	// Data frames write a whole number as 4.0.
-	if whole, decimals, _ := strings.Cut(number, "."); strings.Trim(decimals, "0") == "" {
+	if whole, decimals, _ := strings.Cut(number, "."); whole != "" && strings.Trim(decimals, "0") == "" {
 		number = whole
 	}
 	return number + unit, nil

@@ -7,6 +7,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -23,7 +24,11 @@ const MaxBytes = 256 << 20
 // The header must be among this many rows at the top.
 const mostTitleRows = 20
 
-var separators = []rune{',', ';', '\t', '|'}
+var (
+	separators = []rune{',', ';', '\t', '|'}
+	lineEnds   = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	totalLabel = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
+)
 
 // Table is the rows below a header.
 type Table struct {
@@ -53,6 +58,7 @@ func Read(path string, columns []string, report *diag.Report) *Table {
 		report.Errorf(diag.Place{File: path}, "the file is not text in UTF-8: save it as CSV UTF-8")
 		return nil
 	}
+	data = []byte(lineEnds.Replace(string(data)))
 	h := findHeader(data, columns)
 	if h.cells == nil {
 		report.Errorf(diag.Place{File: path}, "the file is empty")
@@ -64,6 +70,12 @@ func Read(path string, columns []string, report *diag.Report) *Table {
 		t.readRows(path, data, h, report)
 	}
 	if failed() {
+		return nil
+	}
+	if len(t.Rows) == 0 {
+		report.Warnf(diag.Place{File: path, Line: h.line}, "there are no rows below the header")
+	} else if last := t.Rows[len(t.Rows)-1]; len(t.Rows) > 1 && totalLabel.MatchString(last.cells[0]) {
+		report.Errorf(last.At, "this looks like a row of totals: remove it, or give it another name")
 		return nil
 	}
 	return t
@@ -100,7 +112,7 @@ func findHeader(data []byte, columns []string) (best header) {
 					h.found++
 				}
 			}
-			if h.found > best.found || h.found == best.found && h.found < len(columns) && len(cells) > len(best.cells) {
+			if h.found > best.found || h.found == best.found && len(cells) > len(best.cells) && (h.found < len(columns) || h.line == best.line) {
 				best = h
 			}
 		}

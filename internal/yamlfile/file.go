@@ -66,10 +66,14 @@ func (f *file) syntaxError(err error, data []byte) {
 	if found := errorLine.FindStringSubmatch(message); found != nil {
 		at.Line, _ = strconv.Atoi(found[1])
 		message = message[len(found[0]):]
+	} else if strings.HasPrefix(message, "found ") || strings.HasPrefix(message, "did not find ") || strings.Contains(message, "in this context") {
+		at.Line = 1 // the parser leaves that one out
 	}
 	switch {
 	case strings.Contains(message, "UTF-8"):
 		message += " (save the file as UTF-8)"
+	case bytes.Contains(data, []byte(":\u00a0")):
+		message += " (a colon is followed by a no-break space: type a plain one)"
 	case strings.Contains(message, "cannot start any token") && bytes.Contains(data, []byte("\t")):
 		message += " (indent with spaces, not tabs)"
 	}
