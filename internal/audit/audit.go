@@ -1,7 +1,8 @@
 // Package audit checks that an engine keeps its promises.
 //
 // An [Auditor] stands between a driver and the engine. It rebuilds every total from the events and decisions that pass
-// through it, with arithmetic of its own, and judges by brute force. It shares no logic with the engine.
+// through it, with arithmetic of its own, and judges by brute force. It shares no logic with the engine: it takes from it
+// only which queues there are and which job a task is in, and from package entitlement the formulas.
 package audit
 
 import (
@@ -27,7 +28,8 @@ type Engine interface {
 	Refuse(id string, now time.Time)
 	Step(now time.Time, limit int) (starts []engine.Start, more bool)
 	Waiting() []engine.Wait
-	QueueUse() iter.Seq2[string, resource.Vector]
+	Queues() iter.Seq[engine.QueueView]
+	JobOf(task string) (engine.JobView, bool)
 	NodeUse() iter.Seq2[string, resource.Vector]
 }
 
@@ -45,14 +47,13 @@ const (
 type Auditor struct {
 	Engine
 	ledger
-	now    time.Time
 	quiet  bool // the engine has said that nothing more can start, and no event has come since
 	broken error
 }
 
 // New returns an auditor of e, which must be new and have policy p.
 func New(e Engine, names *resource.Names, p *policy.Policy) *Auditor {
-	return &Auditor{Engine: e, ledger: newLedger(names, p)}
+	return &Auditor{Engine: e, ledger: newLedger(e, names, p)}
 }
 
 // Err returns the first broken promise, or nil.
@@ -108,7 +109,11 @@ func (a *Auditor) Adopt(description engine.Task, node string) error {
 		return err
 	}
 	a.quiet = false
-	a.place(a.add(description), a.node(node))
+	t := a.add(description)
+	if t.job == nil {
+		a.failf(totalsAgree, "%s runs, and is counted in no queue", t.ID)
+	}
+	a.place(t, a.node(node))
 	return nil
 }
 
@@ -118,9 +123,7 @@ func (a *Auditor) Occupy(id string, spec *engine.Spec, node string) error {
 		return err
 	}
 	a.quiet = false
-	t := a.add(engine.Task{ID: id, Spec: spec})
-	t.foreign = true
-	a.place(t, a.node(node))
+	a.place(a.add(engine.Task{ID: id, Spec: spec}), a.node(node))
 	return nil
 }
 
@@ -144,8 +147,8 @@ func (a *Auditor) Remove(id string) {
 func (a *Auditor) Refuse(id string, now time.Time) {
 	a.Engine.Refuse(id, now)
 	a.quiet = false
-	if t := a.tasks[id]; t != nil && t.node != nil && !t.foreign && !t.leaving {
-		a.wait(&unit{members: []*task{a.add(t.Task)}, mayRestUntil: now.Add(engine.LongestBackoff)})
+	if t := a.tasks[id]; t != nil && t.node != nil && t.job != nil && !t.leaving {
+		a.refuse(t, now)
 	}
 }
 
@@ -153,6 +156,7 @@ func (a *Auditor) Refuse(id string, now time.Time) {
 func (a *Auditor) Step(now time.Time, limit int) (starts []engine.Start, more bool) {
 	starts, more = a.Engine.Step(now, limit)
 	a.now, a.quiet = now, !more
+	a.catchUp()
 	a.checkStarts(starts)
 	if a.quiet {
 		a.checkNothingIdles()

@@ -16,16 +16,24 @@ import (
 // liar is an engine that says what it is told to.
 type liar struct {
 	Engine
-	starts []engine.Start
-	waits  []engine.Wait
-	use    map[string]resource.Vector
+	starts   []engine.Start
+	waits    []engine.Wait
+	use      map[string]resource.Vector
+	queueUse resource.Vector
 }
 
-func (l *liar) Step(time.Time, int) ([]engine.Start, bool)   { return l.starts, false }
-func (l *liar) Waiting() []engine.Wait                       { return l.waits }
-func (l *liar) QueueUse() iter.Seq2[string, resource.Vector] { return maps.All(l.use) }
-func (l *liar) NodeUse() iter.Seq2[string, resource.Vector] {
-	return maps.All(map[string]resource.Vector{})
+func (l *liar) Step(time.Time, int) ([]engine.Start, bool)  { return l.starts, false }
+func (l *liar) Waiting() []engine.Wait                      { return l.waits }
+func (l *liar) NodeUse() iter.Seq2[string, resource.Vector] { return maps.All(l.use) }
+
+func (l *liar) Queues() iter.Seq[engine.QueueView] {
+	return func(yield func(engine.QueueView) bool) {
+		for q := range l.Engine.Queues() {
+			if q.Used = l.queueUse; !yield(q) {
+				return
+			}
+		}
+	}
 }
 
 type everything struct{}
@@ -48,13 +56,14 @@ func TestEveryLieIsCaught(t *testing.T) {
 	together, apart := []engine.Start{start("a", "n0"), start("b", "n0")}, []engine.Start{start("a", "n0"), start("b", "n1")}
 	// Two tasks, a and b, wait in a queue with a maximum of 8 CPUs. Two nodes have 3 each.
 	for name, test := range map[string]struct {
-		spec engine.Spec
-		gang bool
-		liar liar
-		want string
+		spec  engine.Spec
+		gang  bool
+		queue func(*policy.Queue)
+		liar  liar
+		want  string
 	}{
 		"node":          {spec: engine.Spec{Request: cpu(2)}, liar: liar{starts: together}, want: "b overcommitted node n0"},
-		"maximum":       {spec: engine.Spec{Request: cpu(9)}, liar: liar{starts: apart}, want: "past its maximum"},
+		"maximum":       {spec: engine.Spec{Request: cpu(9)}, liar: liar{starts: apart}, want: "a went past a limit"},
 		"absent node":   {liar: liar{starts: []engine.Start{start("a", "gone")}}, want: "not in the cluster"},
 		"twice":         {liar: liar{starts: []engine.Start{start("a", "n0"), start("a", "n1")}}, want: "was not waiting"},
 		"filter":        {spec: engine.Spec{Filter: everything{}}, liar: liar{starts: apart}, want: "a broke a constraint"},
@@ -64,8 +73,21 @@ func TestEveryLieIsCaught(t *testing.T) {
 		"half a gang":   {gang: true, liar: liar{starts: apart[:1]}, want: gangsAreWhole},
 		"idle task":     {liar: liar{starts: apart[:1]}, want: nothingIdles},
 		"idle gang":     {gang: true, spec: engine.Spec{Request: cpu(3)}, want: nothingIdles},
-		"total":         {liar: liar{starts: apart, use: map[string]resource.Vector{"root": cpu(1)}}, want: totalsAgree},
-		"no reason":     {spec: engine.Spec{Request: cpu(4)}, want: "2 waiting tasks have no reason"},
+		"total":         {liar: liar{starts: apart, use: map[string]resource.Vector{"n0": cpu(1)}}, want: "node n0 using"},
+		"queue total":   {liar: liar{starts: apart, queueUse: cpu(1)}, want: "queue root using"},
+		"job cap":       {queue: func(q *policy.Queue) { q.MaxJobs = new(1) }, liar: liar{starts: apart}, want: "b went past a limit"},
+		"user limit": {
+			queue: func(q *policy.Queue) {
+				q.Limits = []policy.Limit{{Users: []string{policy.Anyone}, Maximum: resource.Amounts{resource.CPUName: 1}}}
+			},
+			spec: engine.Spec{Request: cpu(1)}, liar: liar{starts: apart}, want: "b went past a limit",
+		},
+		"drivers": {
+			queue: func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfCapacity} },
+			spec:  engine.Spec{Request: cpu(1), Driver: true}, liar: liar{starts: apart}, want: "b went past a limit",
+		},
+		"locality":  {spec: engine.Spec{Prefer: []engine.Preference{{Filter: everything{}}}}, liar: liar{starts: apart}, want: "a broke a constraint"},
+		"no reason": {spec: engine.Spec{Request: cpu(4)}, want: "2 waiting tasks have no reason"},
 		"false reason": {
 			spec: engine.Spec{Request: cpu(4)}, want: "false reason",
 			liar: liar{waits: []engine.Wait{wait("a", engine.NoNode), wait("b", engine.QueueFull)}},
@@ -76,17 +98,21 @@ func TestEveryLieIsCaught(t *testing.T) {
 		},
 		"too little demand": {
 			spec: engine.Spec{Request: cpu(4)}, want: "b is not demand",
-			liar: liar{waits: []engine.Wait{wait("a", engine.NoNode), wait("b", engine.QueueSpokenFor)}},
+			liar: liar{waits: []engine.Wait{wait("a", engine.NoNode), {Task: "b", Queue: "root.q", Reason: engine.Reason{Kind: engine.QueueFull, SpokenFor: true}}}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			queue := policy.NewLeaf("q")
-			queue.Maximum = resource.Amounts{resource.CPUName: 8}
+			queue.Maximum = policy.Size{resource.CPUName: {Amount: 8}}
+			if test.queue != nil {
+				test.queue(queue)
+			}
 			names, p := resource.NewNames(), policy.New(policy.NewParent(policy.RootName, queue))
+			p.Nodes.NodeDelay = time.Second
 			test.liar.Engine = engine.New(names, p)
 			a := New(&test.liar, names, p)
 			task := func(id string) engine.Task {
-				return engine.Task{ID: id, Origin: policy.Origin{Requested: "q"}, Spec: &test.spec}
+				return engine.Task{ID: id, Job: map[bool]string{false: id}[test.gang], Origin: policy.Origin{Requested: "q"}, Spec: &test.spec}
 			}
 			errs := []error{a.SetNode(engine.Node{Name: "n0", Capacity: cpu(3)}), a.SetNode(engine.Node{Name: "n1", Capacity: cpu(3)})}
 			if test.gang {

@@ -1,7 +1,10 @@
 package audit
 
 import (
+	"slices"
+
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
 )
 
 // checkStarts judges each start against the cluster as the starts before it have left it, and records it.
@@ -13,22 +16,26 @@ func (a *Auditor) checkStarts(starts []engine.Start) {
 			a.failf(limitsHold, "%s was started, but was not waiting", start.Task)
 			return
 		}
-		switch full := a.fullQueue(a.queueUse, t.queue, t.request); {
-		case t.queue == "" || t.queue != start.Queue:
-			a.failf(limitsHold, "%s was started in queue %s, and belongs in %q", t.ID, start.Queue, t.queue)
-		case full != "":
-			a.failf(limitsHold, "%s took queue %s past its maximum", t.ID, full)
+		if t.job == nil || t.job.Queue != start.Queue {
+			a.failf(limitsHold, "%s was started in queue %s, which is not its own", t.ID, start.Queue)
+			return
+		}
+		// Limits judge a unit as a whole.
+		if len(units) == 0 || units[len(units)-1] != t.unit {
+			if stops := a.stops(t.unit); len(stops) > 0 {
+				a.failf(limitsHold, "%s went past a limit: %+v", t.ID, stops[0])
+			}
+			units = append(units, t.unit)
+			a.stopWaiting(t.unit)
+		}
+		switch {
 		case n.traits == nil:
 			a.failf(limitsHold, "%s was started on %s, which is not in the cluster", t.ID, n.name)
 		case n.roomFor(t.request) == 0:
 			a.failf(limitsHold, "%s overcommitted node %s", t.ID, n.name)
-		case !a.allows(t)(n):
+		case !a.allows(t)(n) || !a.patienceOf(t).admits(t, n):
 			a.failf(limitsHold, "%s broke a constraint on node %s", t.ID, n.name)
 		}
-		if len(units) == 0 || units[len(units)-1] != t.unit {
-			units = append(units, t.unit)
-		}
-		a.stopWaiting(t.unit)
 		a.place(t, n)
 	}
 	for _, u := range units {
@@ -43,32 +50,39 @@ func (a *Auditor) checkStarts(starts []engine.Start) {
 // checkNothingIdles looks for a waiting unit that could start. It passes over the gangs for which the engine's search
 // is not exact: those of unlike members, or with rules between tasks.
 func (a *Auditor) checkNothingIdles() {
-	places := map[*engine.Spec]int64{}
+	type search struct {
+		spec *engine.Spec
+		patience
+	}
+	places := map[search]int64{}
 	for like, units := range a.waiting {
-		if like.queue == "" || like.spec == nil || like.members > 1 && len(like.spec.Rules) > 0 {
+		if like.spec == nil || like.members > 1 && slices.ContainsFunc(like.spec.Rules, topology.Rule.Demands) {
 			continue
 		}
 		for u := range units {
-			if u.mayRestUntil.After(a.now) {
+			if u.restsUntil.After(a.now) {
 				continue
 			}
 			t := u.members[0]
-			if _, counted := places[t.Spec]; !counted {
-				places[t.Spec] = a.placesFor(t)
+			s := search{t.Spec, a.patienceOf(t)}
+			if _, counted := places[s]; !counted {
+				places[s] = a.placesFor(t, s.patience)
 			}
-			if places[t.Spec] >= int64(like.members) && a.fullQueue(a.queueUse, like.queue, u.request()) == "" {
+			if places[s] >= int64(like.members) && len(a.stops(u)) == 0 {
 				a.failf(nothingIdles, "%s waits, though it could start", t.ID)
 			}
-			break
+			if !s.toRacks { // none of the others can go further
+				break
+			}
 		}
 	}
 }
 
 // placesFor returns how many tasks like t the nodes have room for, counting only those where the first could start.
-func (l *ledger) placesFor(t *task) (places int64) {
+func (l *ledger) placesFor(t *task, p patience) (places int64) {
 	allowed := l.allows(t)
 	for _, n := range l.present {
-		if room := n.roomFor(t.request); room > 0 && allowed(n) {
+		if room := n.roomFor(t.request); room > 0 && allowed(n) && p.admits(t, n) {
 			places += room
 		}
 	}
@@ -76,9 +90,9 @@ func (l *ledger) placesFor(t *task) (places int64) {
 }
 
 func (a *Auditor) checkTotals() {
-	for path, used := range a.QueueUse() {
-		if !a.queueUse[path].equal(used) {
-			a.failf(totalsAgree, "the engine has queue %s using %v, and its tasks use %v", path, amountsOf(used), a.queueUse[path])
+	for q := range a.Queues() {
+		if used := a.account(accountID{queue: q.Path}).used; !used.equal(q.Used) {
+			a.failf(totalsAgree, "the engine has queue %s using %v, and its tasks use %v", q.Path, amountsOf(q.Used), used)
 		}
 	}
 	for name, used := range a.NodeUse() {

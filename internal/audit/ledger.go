@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"iter"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -15,18 +13,24 @@ import (
 
 // ledger is the auditor's own record of the cluster.
 type ledger struct {
-	names    *resource.Names
-	placer   *policy.Placer
-	declared map[string]*policy.Queue
+	source Engine // for which queues there are, and which job each task is in
+	names  *resource.Names
+	policy *policy.Policy
+	now    time.Time
 
-	nodes   map[string]*node
-	present []*node
-	tasks   map[string]*task
-	placed  map[*task]struct{}
+	nodes    map[string]*node
+	present  []*node
+	capacity amounts
+
+	tasks  map[string]*task
+	placed map[*task]struct{}
 	// repelling is the placed tasks that have anti-affinity, which spares most starts a pass over all tasks.
 	repelling map[*task]struct{}
 	waiting   map[likeness]map[*unit]struct{}
-	queueUse  map[string]amounts
+
+	tree
+	jobs     map[int64]*job
+	accounts map[accountID]*account
 }
 
 type node struct {
@@ -38,50 +42,42 @@ type node struct {
 
 type task struct {
 	engine.Task
-	request amounts
-	queue   string // empty if it has none
-	unit    *unit  // while it waits
-	node    *node  // once it is placed
-	foreign bool
-	leaving bool
+	request  amounts
+	job      *job  // nil if it has no queue
+	unit     *unit // while it waits
+	node     *node // once it is placed
+	leaving  bool
+	refusals int
 }
 
 // unit is the waiting tasks that must start together.
 type unit struct {
-	members      []*task
-	mayRestUntil time.Time
-	likeness     likeness
+	members    []*task
+	restsUntil time.Time
+	likeness   likeness
 }
 
-// likeness is equal for units that either can all start or none can. Spec is nil for a gang of unlike members.
+// likeness is equal for units that the limits and the nodes treat alike. It is zero for those without a queue.
 type likeness struct {
-	queue   string
-	spec    *engine.Spec
-	members int
+	leaf, user, group    string
+	spec                 *engine.Spec // nil for a gang of unlike members
+	members              int
+	running, driversOnly bool
 }
 
-func newLedger(names *resource.Names, p *policy.Policy) ledger {
+func newLedger(source Engine, names *resource.Names, p *policy.Policy) ledger {
 	l := ledger{
+		source:    source,
 		names:     names,
 		nodes:     map[string]*node{},
 		tasks:     map[string]*task{},
 		placed:    map[*task]struct{}{},
 		repelling: map[*task]struct{}{},
+		waiting:   map[likeness]map[*unit]struct{}{},
+		jobs:      map[int64]*job{},
 	}
 	l.setPolicy(p)
 	return l
-}
-
-func (l *ledger) setPolicy(p *policy.Policy) {
-	l.placer, l.declared = policy.NewPlacer(p), maps.Collect(p.Queues())
-	l.queueUse, l.waiting = map[string]amounts{}, map[likeness]map[*unit]struct{}{}
-	for _, t := range l.tasks {
-		if t.node != nil {
-			l.joinQueue(t)
-		} else if t == t.unit.members[0] {
-			l.wait(t.unit)
-		}
-	}
 }
 
 func (l *ledger) node(name string) *node {
@@ -96,46 +92,54 @@ func (l *ledger) setNode(description engine.Node) {
 	if n.traits == nil {
 		l.present = append(l.present, n)
 	}
-	n.traits, n.capacity = &description.Traits, amountsOf(description.Capacity)
+	l.resize(n, amountsOf(description.Capacity))
+	n.traits = &description.Traits
 }
 
 func (l *ledger) removeNode(name string) {
-	l.node(name).traits = nil
-	l.present = slices.DeleteFunc(l.present, func(n *node) bool { return n.name == name })
+	n := l.node(name)
+	l.resize(n, nil)
+	n.traits, l.present = nil, slices.DeleteFunc(l.present, func(other *node) bool { return other == n })
 }
 
-// add records a task, which the caller must then have wait or place.
+func (l *ledger) resize(n *node, capacity amounts) {
+	l.capacity, n.capacity, l.resized = l.capacity.plus(n.capacity, -1).plus(capacity, 1), capacity, true
+}
+
+// add records a task that the engine has just been given. The caller must then have it wait, or place it.
 func (l *ledger) add(description engine.Task) *task {
-	l.remove(description.ID)
 	t := &task{Task: description, request: amountsOf(description.Spec.Request)}
+	l.findJob(t) // first, so that a job outlasts the replacement of its only task
+	l.remove(t.ID)
 	l.tasks[t.ID] = t
 	return t
 }
 
 func (l *ledger) remove(id string) {
 	t := l.tasks[id]
+	if t == nil {
+		return
+	}
 	delete(l.tasks, id)
-	switch {
-	case t == nil:
-	case t.node != nil:
-		t.node.used = t.node.used.plus(t.request, -1)
-		charge(l.queueUse, t.queue, t.request, -1)
-		delete(l.placed, t)
-		delete(l.repelling, t)
-	default:
-		u := t.unit
+	if u := t.unit; u == nil {
+		l.lift(t)
+	} else {
 		l.stopWaiting(u)
 		if u.members = slices.DeleteFunc(u.members, func(member *task) bool { return member == t }); len(u.members) > 0 {
 			l.wait(u)
 		}
 	}
+	l.leaveJob(t)
 }
 
 func (l *ledger) wait(u *unit) {
-	queue, _ := l.placer.Place(u.members[0].Origin)
-	u.likeness = likeness{queue, u.members[0].Spec, len(u.members)}
+	u.likeness = likeness{}
+	if j := u.members[0].job; j != nil {
+		u.likeness = likeness{j.Queue, j.User, j.group, u.members[0].Spec, len(u.members), j.running, true}
+		j.units[u] = struct{}{}
+	}
 	for _, t := range u.members {
-		t.unit, t.queue = u, queue
+		t.unit, u.likeness.driversOnly = u, u.likeness.driversOnly && t.Spec.Driver
 		if t.Spec != u.likeness.spec {
 			u.likeness.spec = nil
 		}
@@ -147,6 +151,9 @@ func (l *ledger) wait(u *unit) {
 }
 
 func (l *ledger) stopWaiting(u *unit) {
+	if j := u.job(); j != nil {
+		delete(j.units, u)
+	}
 	if delete(l.waiting[u.likeness], u); len(l.waiting[u.likeness]) == 0 {
 		delete(l.waiting, u.likeness)
 	}
@@ -159,62 +166,39 @@ func (l *ledger) place(t *task, n *node) {
 	if slices.ContainsFunc(t.Spec.Rules, func(r topology.Rule) bool { return r.Kind == topology.AntiAffinity }) {
 		l.repelling[t] = struct{}{}
 	}
-	l.joinQueue(t)
-}
-
-func (l *ledger) joinQueue(t *task) {
-	if t.foreign {
-		return
-	}
-	var err error
-	if t.queue, err = l.placer.Place(t.Origin); err != nil {
-		t.queue = l.placer.Nearest(t.Origin)
-	}
-	charge(l.queueUse, t.queue, t.request, 1)
-}
-
-// upFrom yields a queue's path and its ancestors'.
-func upFrom(queue string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for path := queue; path != "" && yield(path); {
-			path, _ = policy.SplitPath(path)
-		}
+	if t.job != nil {
+		l.charge(t, 1)
+		l.setRunning(t.job, true)
 	}
 }
 
-func charge(use map[string]amounts, queue string, request amounts, times int64) {
-	for path := range upFrom(queue) {
-		use[path] = use[path].plus(request, times)
+func (l *ledger) lift(t *task) {
+	t.node.used, t.node = t.node.used.plus(t.request, -1), nil
+	delete(l.placed, t)
+	delete(l.repelling, t)
+	if t.job != nil {
+		l.charge(t, -1)
 	}
 }
 
-func (l *ledger) maximum(path string) resource.Amounts {
-	if q := l.declared[path]; q != nil {
-		return q.Maximum
+func (l *ledger) refuse(t *task, now time.Time) {
+	if l.lift(t); t.job.charged == 0 {
+		l.setRunning(t.job, false)
 	}
-	parent, _ := policy.SplitPath(path)
-	return l.declared[parent].Template.Maximum
+	l.wait(&unit{members: []*task{t}, restsUntil: now.Add(min(time.Second<<min(t.refusals, 10), engine.LongestBackoff))})
+	t.refusals++
 }
 
-// fullQueue returns a queue on the path whose maximum does not admit request on top of use, or "" if all do.
-func (l *ledger) fullQueue(use map[string]amounts, queue string, request amounts) string {
-	for path := range upFrom(queue) {
-		for name, bound := range l.maximum(path) {
-			id := int(l.names.ID(name))
-			if request.of(id) > 0 && use[path].of(id)+request.of(id) > bound {
-				return path
-			}
-		}
-	}
-	return ""
-}
+func (u *unit) job() *job { return u.members[0].job }
 
-func (u *unit) request() amounts {
-	var total amounts
+// request returns what a unit asks for, and what its drivers do.
+func (u *unit) request() (all, ofDrivers amounts) {
 	for _, t := range u.members {
-		total = total.plus(t.request, 1)
+		if all = all.plus(t.request, 1); t.Spec.Driver {
+			ofDrivers = ofDrivers.plus(t.request, 1)
+		}
 	}
-	return total
+	return all, ofDrivers
 }
 
 // roomFor returns how many times over a node has room for a request.

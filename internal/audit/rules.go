@@ -14,10 +14,11 @@ func (l *ledger) allows(t *task) func(*node) bool {
 	}
 	var affinity []topology.Rule
 	for _, rule := range t.Spec.Rules {
-		switch rule.Kind {
-		case topology.Affinity:
+		switch {
+		case !rule.Demands():
+		case rule.Kind == topology.Affinity:
 			affinity = append(affinity, rule)
-		case topology.Spread:
+		case rule.Kind == topology.Spread:
 			tests = append(tests, l.staysSpread(t, rule))
 		default:
 			tests = append(tests, avoids(rule, l.count(rule)))

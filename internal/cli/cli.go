@@ -35,13 +35,13 @@ func NewCommand() *cobra.Command {
 		Use:   "allot",
 		Short: "allot shares a Kubernetes cluster among teams",
 	}
-	root.AddCommand(newServeCommand(), newSimulateCommand(), newCheckCommand())
+	root.AddCommand(newServeCommand(), newSimulateCommand(), newCheckCommand(), newConvertCommand())
 	return root
 }
 
-// Main runs a command as the whole process. The first SIGINT or SIGTERM ends its context, and a second the process.
+// Main runs a command as the whole process. The first signal to stop ends its context, and a second the process.
 func Main(root *cobra.Command) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop)
 	os.Exit(Execute(ctx, root))
 }

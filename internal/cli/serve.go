@@ -19,7 +19,9 @@ func newServeCommand() *cobra.Command {
 		Long: `Schedule the pods of a Kubernetes cluster whose spec.schedulerName is allot.
 
 It runs until SIGTERM or SIGINT, and serves /healthz and /readyz. A change to the policy
-file takes effect without a restart. Run one copy for each scheduler name.`,
+takes effect without a restart. Run one copy for each scheduler name.
+
+` + dialects,
 		Example: "  allot serve --kubeconfig ~/.kube/config --queues examples/queues.yaml",
 		Args:    cobra.NoArgs,
 	}
@@ -27,19 +29,30 @@ file takes effect without a restart. Run one copy for each scheduler name.`,
 	flags := cmd.Flags()
 	kubeconfig := flags.String("kubeconfig", "", "the cluster's kubeconfig `file` (default: kubectl's, or the pod's service account)")
 	queues := flags.String("queues", "", "the policy `file` (default: a queue of equal weight for each namespace)")
+	configMaps := flags.StringSlice("queues-configmap", nil, "read the policy from these ConfigMaps instead, as `namespace/name`; later ones override")
+	cmd.MarkFlagsMutuallyExclusive("queues", "queues-configmap")
+	newSource := AddSourceFlags(cmd)
+	flags.BoolVar(&options.TrustUserAnnotation, "trust-user-annotation", false, "take users from the pod annotation "+kube.UserAnnotation+", not from service accounts")
 	flags.StringVar(&options.Listen, "listen", "127.0.0.1:9080", "the `address` of the HTTP server")
 	flags.StringSliceVar(&options.SchedulerNames, "scheduler-name", []string{serve.DefaultSchedulerName}, "the scheduler `names` to answer to")
 	newLogger := AddLogFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(options.SchedulerNames) == 0 || slices.Contains(options.SchedulerNames, "") {
 			return errors.New("--scheduler-name cannot be empty")
 		}
 		options.Log = newLogger()
 		klog.SetSlogLogger(options.Log)
-		if options.Policy, err = serve.OpenPolicy(*queues, options.Log); err != nil {
-			return err
+		source, err := newSource(*queues)
+		if err == nil && len(*configMaps) == 0 {
+			options.Policy, err = serve.OpenFile(cmd.Context(), source, options.Log)
 		}
-		if options.Cluster, err = kube.LoadKubeconfig(*kubeconfig); err != nil {
+		if err == nil {
+			options.Cluster, err = kube.LoadKubeconfig(*kubeconfig)
+		}
+		if err == nil && len(*configMaps) > 0 {
+			options.Policy, err = serve.OpenConfigMaps(cmd.Context(), options.Cluster, *configMaps, source, options.Log)
+		}
+		if err != nil {
 			return err
 		}
 		server, err := serve.New(cmd.Context(), options)

@@ -60,6 +60,16 @@ func roughTime(d time.Duration) string {
 	}
 }
 
+// roughDelay returns "" for no delay.
+func roughDelay(d time.Duration) string {
+	if d == policy.Never {
+		return "for ever"
+	} else if d == 0 {
+		return ""
+	}
+	return roughTime(d)
+}
+
 // roughAmount shows cores, bytes or pieces to one decimal.
 func roughAmount(name string, amount float64) string {
 	suffix := ""

@@ -38,3 +38,29 @@ func antiAffinityRules(pod *v1.Pod) ([]topology.Rule, error) {
 	}
 	return rules, nil
 }
+
+// attractionRules translates preferred pod affinity and anti-affinity.
+func attractionRules(pod *v1.Pod) ([]topology.Rule, error) {
+	var terms []v1.PodAffinityTerm
+	var weights []int
+	add := func(preferred []v1.WeightedPodAffinityTerm, sign int) {
+		for _, p := range preferred {
+			terms, weights = append(terms, p.PodAffinityTerm), append(weights, sign*int(p.Weight))
+		}
+	}
+	if a := pod.Spec.Affinity; a != nil && a.PodAffinity != nil {
+		add(a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution, 1)
+	}
+	if a := pod.Spec.Affinity; a != nil && a.PodAntiAffinity != nil {
+		add(a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution, -1)
+	}
+	parsed, err := framework.GetAffinityTerms(pod, terms)
+	if err != nil {
+		return nil, fmt.Errorf("its preferred pod affinity is invalid: %w", err)
+	}
+	var rules []topology.Rule
+	for i, term := range parsed {
+		rules = append(rules, topology.Rule{Kind: topology.Attraction, Selector: newPodSelector(term), Key: term.TopologyKey, Weight: weights[i]})
+	}
+	return rules, nil
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,8 +59,12 @@ func vector(list v1.ResourceList, names *resource.Names) (v resource.Vector, err
 // Waiting describes a pod that is to be scheduled.
 func Waiting(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) (*engine.Spec, error) {
 	spec := &engine.Spec{Request: request, Filter: newNodeFilter(pod), Traits: podTraits(pod, namespaceLabels)}
-	spec.Rules = portRules(pod)
-	for _, rulesOf := range []func(*v1.Pod) ([]topology.Rule, error){affinityRules, antiAffinityRules, spreadRules} {
+	spec.Rules, spec.Driver = portRules(pod), isDriver(pod)
+	var err error
+	if spec.Prefer, err = nodePreferences(pod); err != nil {
+		return nil, err
+	}
+	for _, rulesOf := range []func(*v1.Pod) ([]topology.Rule, error){affinityRules, antiAffinityRules, attractionRules, spreadRules} {
 		rules, err := rulesOf(pod)
 		if err != nil {
 			return nil, err
@@ -72,7 +77,17 @@ func Waiting(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]st
 // Bound describes a pod that is on a node. Of its own rules, only anti-affinity still concerns anyone.
 func Bound(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) *engine.Spec {
 	rules, _ := antiAffinityRules(pod) // like kube-scheduler, ignore a bound pod's terms if they do not parse
-	return &engine.Spec{Request: request, Rules: rules, Traits: podTraits(pod, namespaceLabels)}
+	return &engine.Spec{Request: request, Driver: isDriver(pod), Rules: rules, Traits: podTraits(pod, namespaceLabels)}
+}
+
+// DriverLabel, with the value "true", marks a pod that starts and steers the other pods of its job.
+const DriverLabel = "allot.dev/driver"
+
+func isDriver(pod *v1.Pod) bool {
+	if value, labelled := pod.Labels[DriverLabel]; labelled {
+		return strings.EqualFold(value, "true")
+	}
+	return pod.Labels["spark-role"] == "driver" || pod.Labels["ray.io/node-type"] == "head"
 }
 
 // Unsupported returns why allot cannot schedule a pod correctly, or nil if it can.

@@ -1,7 +1,6 @@
 package constraint
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -9,7 +8,6 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/topology"
 )
 
@@ -68,33 +66,4 @@ func (f *nodeFilter) toleratesAll(node *v1.Node) bool {
 
 func (f *nodeFilter) tolerates(taint v1.Taint) bool {
 	return corev1helpers.TolerationsTolerateTaint(logr.Discard(), f.tolerations, &taint, comparisonOperators)
-}
-
-// Locality is a list of nodes and racks.
-type Locality struct {
-	Nodes, Racks []string
-}
-
-// RackLabel is the node label that names a node's rack.
-const RackLabel = "allot.dev/rack"
-
-type localFilter struct {
-	key    string
-	within *nodeFilter
-	Locality
-}
-
-// Restrict returns a filter that takes those of the locality's nodes that the pod could run on anyway.
-func (l Locality) Restrict(pod *v1.Pod) engine.Filter {
-	within := newNodeFilter(pod)
-	return &localFilter{fmt.Sprintf("%q%q%s", l.Nodes, l.Racks, within.key), within, l}
-}
-
-func (f *localFilter) Key() string { return f.key }
-
-func (f *localFilter) Refuses(traits topology.Traits) string {
-	if !slices.Contains(f.Nodes, traits.Detail.(*v1.Node).Name) && !slices.Contains(f.Racks, traits.Labels[RackLabel]) {
-		return "not among its preferred nodes and racks"
-	}
-	return f.within.Refuses(traits)
 }

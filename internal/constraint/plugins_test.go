@@ -164,7 +164,7 @@ func TestRulesAgreeWithKubeScheduler(t *testing.T) {
 			pods[i] = m.pod()
 			specs[i], err = constraint.Waiting(pods[i], resource.Vector{}, namespaces[pods[i].Namespace])
 			must(t, err)
-			must(t, m.engine.Submit(engine.Task{ID: fmt.Sprint("without a queue ", i), Spec: specs[i]}))
+			must(t, m.engine.Submit(engine.Task{ID: fmt.Sprint(i), Job: "without a queue", Spec: specs[i]}))
 		}
 		for range 30 {
 			m.change()

@@ -14,21 +14,33 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/topology"
 )
 
-// spreadRules translates the topology spread constraints that say DoNotSchedule.
+// spreadRules translates topology spread constraints. The required ones and the others each have their own scope.
 func spreadRules(pod *v1.Pod) ([]topology.Rule, error) {
-	var required []v1.TopologySpreadConstraint
+	required, err := spreadRulesThat(v1.DoNotSchedule, pod)
+	if err != nil {
+		return nil, err
+	}
+	preferred, err := spreadRulesThat(v1.ScheduleAnyway, pod)
+	for i := range preferred {
+		preferred[i].MaxSkew = 0
+	}
+	return append(required, preferred...), err
+}
+
+func spreadRulesThat(action v1.UnsatisfiableConstraintAction, pod *v1.Pod) ([]topology.Rule, error) {
+	var constraints []v1.TopologySpreadConstraint
 	var keys []string
 	for _, c := range pod.Spec.TopologySpreadConstraints {
-		if c.WhenUnsatisfiable == v1.DoNotSchedule {
-			required, keys = append(required, c), append(keys, c.TopologyKey)
+		if c.WhenUnsatisfiable == action {
+			constraints, keys = append(constraints, c), append(keys, c.TopologyKey)
 		}
 	}
-	if len(required) == 0 {
+	if len(constraints) == 0 {
 		return nil, nil
 	}
 	filter := newNodeFilter(pod)
-	rules := make([]topology.Rule, len(required))
-	for i, c := range required {
+	rules := make([]topology.Rule, len(constraints))
+	for i, c := range constraints {
 		selector, err := spreadSelector(c, pod)
 		if err != nil {
 			return nil, fmt.Errorf("its topology spread constraint on %s is invalid: %w", c.TopologyKey, err)
@@ -72,7 +84,7 @@ func spreadSelector(c v1.TopologySpreadConstraint, pod *v1.Pod) (labels.Selector
 
 // spreadScope is the nodes whose pods count toward a spread constraint.
 type spreadScope struct {
-	keys                       []string // of all the pod's required constraints: a node must have every one
+	keys                       []string // of all the pod's constraints of one action: a node must have every one
 	filter                     *nodeFilter
 	honorAffinity, honorTaints bool
 }

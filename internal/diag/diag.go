@@ -35,9 +35,13 @@ func (p Problem) Error() string { return p.At.String() + ": " + p.Message }
 // Report gathers problems, so that a reader can go on after the first. A problem reported twice, as happens through
 // YAML aliases, is kept once. The zero value is an empty report.
 type Report struct {
+	// Files is where readers find their files. Nil means [Disk].
+	Files Files
+
 	errors, warnings []Problem
 	seen             map[Problem]bool
 	errorCount       int
+	embedded         map[string]Place
 }
 
 // Errorf records something that makes the file unusable.
@@ -54,6 +58,9 @@ func (r *Report) Warnf(at Place, format string, args ...any) {
 }
 
 func (r *Report) add(list []Problem, p Problem) []Problem {
+	if start, embedded := r.embedded[p.At.File]; embedded {
+		p.At = Place{start.File, start.Line + max(p.At.Line-1, 0)}
+	}
 	if r.seen[p] {
 		return list
 	}
@@ -62,6 +69,14 @@ func (r *Report) add(list []Problem, p Problem) []Problem {
 	}
 	r.seen[p] = true
 	return append(list, p)
+}
+
+// Embed says that a file's content stands within another from a given line on, which is where its problems are.
+func (r *Report) Embed(file string, start Place) {
+	if r.embedded == nil {
+		r.embedded = map[string]Place{}
+	}
+	r.embedded[file] = start
 }
 
 // Watch returns a function that tells whether any error has been reported since this call.

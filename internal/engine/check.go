@@ -5,30 +5,45 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// check is the one question: may a task of this shape start in this leaf, on this node, now?
-// A nil node waives all that depends on nodes. It changes nothing.
-//
-// Whatever can stop a task belongs in one of the two halves below. Searches and wake-ups may ask a half to save work,
-// but only the whole check, through try, starts anything.
-func check(leaf *queue, s *shape, n *node) Reason {
-	if reason := checkLimits(leaf, s.request); reason.refuses() || n == nil {
-		return reason
-	}
-	return checkNode(s, n)
+// The check is the one question: may this unit start here, now? Whatever can stop a task belongs in one of its two
+// halves, checkLimits and checkNode, which change nothing. Searches and wake-ups may ask a half to save work, but only
+// try, which asks both, starts anything.
+
+// claim is what a whole unit would add to its accounts.
+type claim struct {
+	use
+	largest resource.Vector // of any one task
 }
 
-func checkLimits(leaf *queue, request resource.Vector) Reason {
-	for q := leaf; q != nil; q = q.parent {
-		if id, stops := q.maximum.Stops(q.used, request); stops {
-			kind := QueueFull
-			if never, tooLarge := q.maximum.Stops(resource.Vector{}, request); tooLarge {
-				kind, id = TooLarge, never
+// checkLimits is the half that does not depend on the node. With a fixed limit that refuses, it returns the account.
+// It tests the lasting obstacles first, since those are the ones that a user should hear of.
+func (e *Engine) checkLimits(p *payer, c *claim, opensJob, nodesWaived bool) (Reason, *account) {
+	if id, stops := p.leaf.largestTask.Stops(resource.Vector{}, c.largest); stops {
+		bound, _ := p.leaf.largestTask.Get(id)
+		return Reason{Kind: TaskTooLarge, Resource: id, Bound: bound, Detail: p.leaf.path}, &p.leaf.account
+	}
+	for _, a := range p.accounts {
+		if id, stops := a.maximum.Stops(a.used, c.used); stops {
+			reason := Reason{Kind: QueueFull, Resource: id, Detail: a.queue.path, User: a.user, Group: a.group}
+			if never, tooLarge := a.maximum.Stops(resource.Vector{}, c.used); tooLarge {
+				reason.Kind, reason.Resource = TooLarge, never
 			}
-			bound, _ := q.maximum.Get(id)
-			return Reason{Kind: kind, Resource: id, Bound: bound, Detail: q.path}
+			reason.Bound, _ = a.maximum.Get(reason.Resource)
+			return reason, a
+		}
+		if opensJob && a.runningJobs >= a.maxJobs {
+			return Reason{Kind: JobsFull, Bound: int64(a.maxJobs), Detail: a.queue.path, User: a.user, Group: a.group}, a
 		}
 	}
-	return Reason{}
+	if reason := e.checkDrivers(p, c, nodesWaived); reason.refuses() {
+		return reason, nil
+	}
+	return e.checkUserShare(p), nil
+}
+
+// checkClass is checkLimits for any unit of a class.
+func (e *Engine) checkClass(c *class) (Reason, *account) {
+	return e.checkLimits(c.id.payer, &c.claim, c.id.opensJob, false)
 }
 
 var ruleReasons = [...]ReasonKind{
@@ -39,11 +54,14 @@ var ruleReasons = [...]ReasonKind{
 	topology.Exclusive:    Exclusive,
 }
 
-// checkNode tests the lasting obstacles first, since those are the ones that a user should hear of.
-// The rules between tasks come last, and a reason of theirs means that the node is otherwise fit.
+// checkNode is the other half. The rules between tasks come last, and a reason of theirs means that the node is
+// otherwise fit.
 func checkNode(s *shape, n *node) Reason {
 	if answer := s.filter.refuses(n); answer != "" {
 		return Reason{Kind: Filtered, Detail: answer}
+	}
+	if !s.reaches(n) {
+		return Reason{Kind: Filtered, Detail: "not among those that it prefers"}
 	}
 	if id, short := n.free.Lacks(s.request); short {
 		return Reason{Kind: NoRoom, Resource: id}
@@ -52,30 +70,4 @@ func checkNode(s *shape, n *node) Reason {
 		return Reason{Kind: ruleReasons[kind], Detail: key}
 	}
 	return Reason{}
-}
-
-// bestNode returns the node that the policy would choose among those that take a shape, or nil if none does.
-func (e *Engine) bestNode(s *shape) *node {
-	if s.best.version != e.version {
-		s.best = memo[*node]{e.searchNodes(s), e.version}
-	}
-	return s.best.value
-}
-
-func (e *Engine) searchNodes(s *shape) *node {
-	among := func(preferred *cachedFilter) *node {
-		found := e.index.First(s.request, func(n *node) bool {
-			return preferred.refuses(n) == "" && !checkNode(s, n).refuses()
-		})
-		if found == nil {
-			return nil
-		}
-		return found.Node
-	}
-	for _, preferred := range s.prefer {
-		if n := among(preferred); n != nil {
-			return n
-		}
-	}
-	return among(nil)
 }

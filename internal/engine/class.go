@@ -2,25 +2,27 @@ package engine
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// class is the units that get the same answer from the check: those of one leaf whose tasks have the same shapes.
+// class is the units that get the same answer from the check: those of one payer whose tasks have the same shapes.
 // One refusal puts them all to sleep, so the cost of a backlog grows with its classes and not with its tasks.
 type class struct {
 	id      classID
-	shapes  []*shape        // one for each task of a unit
-	request resource.Vector // of a whole unit
+	shapes  []*shape // one for each task of a unit
+	claim   claim
 	batches line[*batch]
 	// The line that the class sits in is its state: its leaf's awake line, or one of those in wake.go.
 	seat seat[*class]
 }
 
 type classID struct {
-	queue *queue
-	first *shape
-	rest  string // the shapes of a gang's other members
+	payer    *payer
+	opensJob bool // its units' jobs are not running yet, and a cap on jobs is on their path
+	first    *shape
+	rest     string // the shapes of a gang's other members
 }
 
 // batch is one job's units in one class.
@@ -33,16 +35,19 @@ type batch struct {
 
 func (c *class) isGang() bool { return len(c.shapes) > 1 }
 
+func (c *class) leaf() *queue { return c.id.payer.leaf }
+
 // head returns the unit whose turn it is.
 func (c *class) head() *unit { return c.batches.first().owner.units.first().owner }
 
 // enqueue puts a waiting unit in line, unless it has no queue or is backing off.
 func (e *Engine) enqueue(u *unit) {
 	j := u.tasks[0].job
-	if j == nil || e.backingOff(u) {
+	if j == nil || u.backingOff {
 		return
 	}
-	c := e.classOf(u, j.queue)
+	e.setReach(u)
+	c := e.classOf(u, j)
 	b := j.batches[c]
 	if b == nil {
 		b = &batch{job: j, class: c}
@@ -56,7 +61,7 @@ func (e *Engine) enqueue(u *unit) {
 	u.batch = b
 	u.seat.setRank(u.rank())
 	u.seat.join(&b.units)
-	j.countPriority(u.priority, 1)
+	e.countInLine(u, b, 1)
 	b.rerank()
 	e.reorder(j)
 }
@@ -69,13 +74,50 @@ func (e *Engine) dequeue(u *unit) {
 	}
 	u.batch = nil
 	u.seat.leave()
-	b.job.countPriority(u.priority, -1)
+	u.clearAlarm()
+	e.countInLine(u, b, -1)
 	if len(b.units) > 0 {
 		b.rerank()
 	} else {
 		e.dropBatch(b)
 	}
 	e.reorder(b.job)
+}
+
+// countInLine keeps the totals of the units in line.
+func (e *Engine) countInLine(u *unit, b *batch, delta int) {
+	j, c := b.job, b.class
+	j.countPriority(u.priority, delta)
+	j.payer.inLine[index(c.id.opensJob)][index(c.claim.drivers == len(c.shapes))] += delta
+	apply := resource.Vector.Add
+	if delta < 0 {
+		apply = resource.Vector.Sub
+	}
+	j.asked = apply(j.asked, c.claim.used)
+	for q := j.queue; q.parent != nil; q = q.parent {
+		q.asked = apply(q.asked, c.claim.used)
+	}
+	e.accountsVersion++
+}
+
+// requeue takes the units of some jobs out of line for a change that their classes depend on.
+func (e *Engine) requeue(jobs []*job, change func()) {
+	var units []*unit
+	for _, j := range jobs {
+		for _, b := range j.batches {
+			for _, seat := range b.units {
+				units = append(units, seat.owner)
+			}
+		}
+	}
+	// The last first, which leaves each line's head alone until the end.
+	for _, u := range slices.Backward(units) {
+		e.dequeue(u)
+	}
+	change()
+	for _, u := range units {
+		e.enqueue(u)
+	}
 }
 
 func (e *Engine) dropBatch(b *batch) {
@@ -93,7 +135,7 @@ func (e *Engine) dropBatch(b *batch) {
 	}
 }
 
-func (e *Engine) classOf(u *unit, leaf *queue) *class {
+func (e *Engine) classOf(u *unit, j *job) *class {
 	shapes := make([]*shape, len(u.tasks))
 	var rest []byte
 	for i, t := range u.tasks {
@@ -102,15 +144,16 @@ func (e *Engine) classOf(u *unit, leaf *queue) *class {
 			rest = binary.AppendVarint(rest, shapes[i].seq)
 		}
 	}
-	id := classID{leaf, shapes[0], string(rest)}
+	id := classID{j.payer, !j.opened && j.payer.capsJobs(), shapes[0], string(rest)}
 	if c := e.classes[id]; c != nil {
 		return c
 	}
 	c := &class{id: id, shapes: shapes}
 	c.seat.owner = c
-	for _, s := range shapes {
+	for i, s := range shapes {
 		s.users++
-		c.request = c.request.Add(s.request)
+		c.claim.add(u.tasks[i].Spec)
+		c.claim.largest = c.claim.largest.Max(s.request)
 	}
 	e.classes[id] = c
 	e.rouse(c)

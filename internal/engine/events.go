@@ -18,12 +18,15 @@ type Node struct {
 // Task is one pod or container.
 type Task struct {
 	ID string
-	// Job groups the tasks of one queue that are ordered together.
+	// Job identifies the tasks that are ordered and counted together. The first is placed in a queue by its origin, and
+	// has the say on user and groups. A later one follows it, unless it names another queue and the policy allows that.
 	Job      string
 	Origin   policy.Origin
 	Priority int32
 	Created  time.Time
 	Spec     *Spec
+	// NeedsNode is set if the task is marked as demand already, so that it keeps its mark.
+	NeedsNode bool
 }
 
 // Spec is what a task needs of a node, and how it looks to other tasks' rules.
@@ -32,10 +35,20 @@ type Spec struct {
 	Request resource.Vector
 	// Filter says which nodes can take the task at all. Nil means all.
 	Filter Filter
-	// Prefer lists sets of nodes to try first, best first.
-	Prefer []Filter
+	// Prefer draws the task to the nodes with the highest sum of weights.
+	Prefer []Preference
+	Driver bool
 	Rules  []topology.Rule
 	Traits topology.Traits
+}
+
+// Preference is some nodes that a task would rather run on.
+type Preference struct {
+	Filter Filter
+	// Weight is above zero.
+	Weight int
+	// Rack is set for a whole area, which the task falls back to before it takes any node.
+	Rack bool
 }
 
 // Filter answers the rules that depend on the node alone, such as selectors and taints.

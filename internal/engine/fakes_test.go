@@ -69,11 +69,11 @@ func with(q *policy.Queue, settings ...func(*policy.Queue)) *policy.Queue {
 func weight(w float64) func(*policy.Queue) { return func(q *policy.Queue) { q.Weight = w } }
 
 func maximum(name string, amount int64) func(*policy.Queue) {
-	return func(q *policy.Queue) { q.Maximum = resource.Amounts{name: amount} }
+	return func(q *policy.Queue) { q.Maximum = policy.Size{name: {Amount: amount}} }
 }
 
 func guarantee(name string, amount int64) func(*policy.Queue) {
-	return func(q *policy.Queue) { q.Guarantee = resource.Amounts{name: amount} }
+	return func(q *policy.Queue) { q.Guarantee = policy.Size{name: {Amount: amount}} }
 }
 
 func order(keys ...policy.OrderKey) func(*policy.Queue) {
@@ -91,6 +91,8 @@ type cluster struct {
 	engine *engine.Engine
 	now    time.Time
 	nextID int
+	user   string // of the next tasks
+	groups []string
 	jobOf  map[string]string
 }
 
@@ -120,7 +122,7 @@ func (c *cluster) tasks(queue, job string, count int, spec *engine.Spec) []engin
 	tasks := make([]engine.Task, count)
 	for i := range tasks {
 		c.nextID++
-		tasks[i] = engine.Task{ID: fmt.Sprint(job, "-", c.nextID), Job: job, Origin: policy.Origin{Requested: queue}, Created: c.now, Spec: spec}
+		tasks[i] = engine.Task{ID: fmt.Sprint(job, "-", c.nextID), Job: job, Origin: policy.Origin{Requested: queue, User: c.user, Groups: c.groups}, Created: c.now, Spec: spec}
 		c.jobOf[tasks[i].ID] = job
 	}
 	c.now = c.now.Add(time.Millisecond)
@@ -153,9 +155,20 @@ func (c *cluster) settleByJob() map[string]int {
 	return counts
 }
 
+// spokenFor stands for any limit that has room, but not for all demand.
+const spokenFor engine.ReasonKind = 100
+
+func (c *cluster) as(user string, groups ...string) *cluster {
+	c.user, c.groups = user, groups
+	return c
+}
+
 func (c *cluster) reasons() map[engine.ReasonKind]int {
 	counts := map[engine.ReasonKind]int{}
 	for _, w := range c.Waiting() {
+		if w.Reason.SpokenFor {
+			w.Reason.Kind = spokenFor
+		}
 		counts[w.Reason.Kind]++
 	}
 	return counts

@@ -7,7 +7,7 @@ import (
 )
 
 // rank is a place in line. Ranks are compared from left to right, and the lower goes first.
-type rank [8]int64
+type rank [9]int64
 
 func (r *rank) compare(other *rank) int { return slices.Compare(r[:], other[:]) }
 

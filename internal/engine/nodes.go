@@ -2,11 +2,8 @@ package engine
 
 import (
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
-	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -42,7 +39,7 @@ func (e *Engine) SetNode(description Node) error {
 	e.withdrawNode(n)
 	n.Node = description
 	e.offerNode(n)
-	e.resized = e.resized || !e.capacity.Equal(before)
+	e.unresolved = e.unresolved || !e.capacity.Equal(before)
 	e.nodeChanged(n)
 	return nil
 }
@@ -54,7 +51,7 @@ func (e *Engine) RemoveNode(name string) {
 		return
 	}
 	e.withdrawNode(n)
-	e.resized = true
+	e.unresolved = true
 	e.nodeChanged(n)
 	e.forgetIfUnused(n)
 }
@@ -113,41 +110,4 @@ func (e *Engine) reindex(n *node) {
 	n.free = n.Capacity.Sub(n.used)
 	e.index.Put(&n.entry, e.nodeChoice.order(n), n.free)
 	e.version++
-}
-
-// nodeChoice is a policy's node choice with its resources numbered.
-type nodeChoice struct {
-	binPack bool
-	weights []resourceWeight
-}
-
-type resourceWeight struct {
-	id     resource.ID
-	weight float64
-}
-
-func newNodeChoice(choice policy.NodeChoice, names *resource.Names) nodeChoice {
-	c := nodeChoice{binPack: choice.Strategy == policy.BinPack}
-	for _, name := range slices.Sorted(maps.Keys(choice.Weights)) {
-		c.weights = append(c.weights, resourceWeight{names.ID(name), choice.Weights[name]})
-	}
-	return c
-}
-
-// order ranks a node by its load: the weighted mean of the used fractions of the resources that it has.
-func (c nodeChoice) order(n *node) nodeindex.Order {
-	var load, total float64
-	for _, w := range c.weights {
-		if capacity := n.Capacity.Get(w.id); capacity > 0 {
-			load += w.weight * float64(n.used.Get(w.id)) / float64(capacity)
-			total += w.weight
-		}
-	}
-	if total > 0 {
-		load /= total
-	}
-	if c.binPack {
-		return nodeindex.Order{Score: -load, Tie: -len(n.tasks), Name: n.Name}
-	}
-	return nodeindex.Order{Score: load, Tie: len(n.tasks), Name: n.Name}
 }

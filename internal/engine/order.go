@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -44,7 +43,9 @@ func (e *Engine) rerankJob(j *job) {
 		case policy.ByPriority:
 			r[i] = -int64(j.priorities.highest())
 		case policy.ByShare:
-			r[i] = shareKey(dominantShare(j.used, e.measure(j.queue)))
+			r[i] = shareKey(e.jobShare(j))
+		case policy.BySize:
+			r[i] = shareKey(e.jobShare(j) / j.sizeWeight())
 		case policy.ByArrival:
 			r[i] = j.arrival.at
 		}
@@ -83,10 +84,12 @@ func (e *Engine) rerankQueue(q *queue) {
 	for _, key := range q.parent.settings.QueueOrder {
 		switch key {
 		case policy.ByPriority:
-			r = append(r, -int64(q.priorities.highest()))
+			r = append(r, -int64(q.shownPriority()))
 		case policy.ByShare:
-			guaranteed, share := e.standing(q)
-			r = append(r, shareKey(guaranteed), shareKey(share))
+			tier, share, tie := e.standing(q)
+			r = append(r, shareKey(tier), shareKey(share), -shareKey(tie))
+		case policy.ByGuarantee:
+			r = append(r, int64(index(q.unmet >= 1)))
 		case policy.ByArrival:
 			r = append(r, oldest.at)
 		}
@@ -103,40 +106,10 @@ func (e *Engine) rerankTree(q *queue) {
 	for _, child := range q.children {
 		e.rerankTree(child)
 	}
-	if slices.Contains(q.settings.Order, policy.ByShare) {
-		for _, j := range q.jobs {
+	if slices.Contains(q.settings.Order, policy.ByShare) || slices.Contains(q.settings.Order, policy.BySize) {
+		for j := range q.jobs {
 			e.rerankJob(j)
 		}
 	}
 	e.rerankQueue(q)
-}
-
-// priorities counts units by their priority, lowest first.
-type priorities []priorityCount
-
-type priorityCount struct {
-	priority int32
-	units    int
-}
-
-func (p priorities) highest() int32 { return p[len(p)-1].priority }
-
-func (p priorities) changed(priority int32, delta int) priorities {
-	i, found := slices.BinarySearchFunc(p, priority, func(c priorityCount, priority int32) int {
-		return cmp.Compare(c.priority, priority)
-	})
-	if !found {
-		return slices.Insert(p, i, priorityCount{priority, delta})
-	}
-	if p[i].units += delta; p[i].units == 0 {
-		return slices.Delete(p, i, i+1)
-	}
-	return p
-}
-
-func (j *job) countPriority(priority int32, delta int) {
-	j.priorities = j.priorities.changed(priority, delta)
-	for q := j.queue; q != nil; q = q.parent {
-		q.priorities = q.priorities.changed(priority, delta)
-	}
 }

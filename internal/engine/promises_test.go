@@ -45,7 +45,7 @@ func TestDemandIsExact(t *testing.T) {
 	c.submit("p.a", "a", 8, asks(1, 0, 0))
 	c.submit("p.b", "b", 8, asks(1, 0, 0))
 	c.settle()
-	want(t, c.reasons(), waiting{engine.NoNode: 8, engine.QueueSpokenFor: 6})
+	want(t, c.reasons(), waiting{engine.NoNode: 8, spokenFor: 6})
 
 	// A more urgent task does not take the mark from one that a node may already be on its way for.
 	urgent := c.tasks("p.b", "urgent", 1, asks(1, 0, 0))[0]

@@ -32,9 +32,9 @@ func TestRandomClustersKeepEveryPromise(t *testing.T) {
 }
 
 // compareWithTwin runs each world twice, once with twin called before every step, and wants the same decisions.
-func compareWithTwin(t *testing.T, exactGangs bool, twin func(*engine.Engine)) {
+func compareWithTwin(t *testing.T, exactGangs, sameWaits bool, twin func(*engine.Engine)) {
 	t.Helper()
-	run := func(seed uint64, beforeStep func(*engine.Engine)) []engine.Start {
+	run := func(seed uint64, beforeStep func(*engine.Engine)) history {
 		w := newWorld(seed)
 		w.exactGangs = exactGangs
 		e := engine.New(w.names, w.policy())
@@ -42,11 +42,14 @@ func compareWithTwin(t *testing.T, exactGangs bool, twin func(*engine.Engine)) {
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
-		return h.starts
+		return h
 	}
 	for seed := range *seeds {
-		plain, twinned := run(seed, func(*engine.Engine) {}), run(seed, twin)
-		if !slices.Equal(plain, twinned) {
+		first, second := run(seed, func(*engine.Engine) {}), run(seed, twin)
+		if sameWaits && !slices.Equal(first.waits, second.waits) {
+			t.Fatalf("seed %d: the reasons differ", seed)
+		}
+		if plain, twinned := first.starts, second.starts; !slices.Equal(plain, twinned) {
 			same := 0
 			for same < min(len(plain), len(twinned)) && plain[same] == twinned[same] {
 				same++
@@ -56,22 +59,24 @@ func compareWithTwin(t *testing.T, exactGangs bool, twin func(*engine.Engine)) {
 	}
 }
 
-func TestSameEventsSameDecisions(t *testing.T) { compareWithTwin(t, false, func(*engine.Engine) {}) }
+func TestSameEventsSameDecisions(t *testing.T) {
+	compareWithTwin(t, false, true, func(*engine.Engine) {})
+}
 
 func TestWakeUpsMatchRetryingEverything(t *testing.T) {
-	compareWithTwin(t, true, (*engine.Engine).RouseAll)
+	compareWithTwin(t, true, false, (*engine.Engine).RouseAll)
 }
 
 func TestOrderMatchesRankingEverythingAgain(t *testing.T) {
-	compareWithTwin(t, false, (*engine.Engine).RerankAll)
+	compareWithTwin(t, false, true, (*engine.Engine).RerankAll)
 }
 
 func TestCachesChangeNoAnswer(t *testing.T) {
-	compareWithTwin(t, false, (*engine.Engine).ForgetAnswers)
+	compareWithTwin(t, false, true, (*engine.Engine).ForgetAnswers)
 }
 
 func TestAskingForReasonsChangesNoDecision(t *testing.T) {
-	compareWithTwin(t, false, func(e *engine.Engine) {
+	compareWithTwin(t, false, false, func(e *engine.Engine) {
 		for _, w := range e.Waiting() {
 			e.Obstacles(w.Task)
 		}

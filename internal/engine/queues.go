@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/allot-scheduler/allot/internal/entitlement"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -14,69 +16,62 @@ type queue struct {
 	settings *policy.Queue
 	parent   *queue
 	children []*queue
-	created  bool // by a placement rule; it goes with its last job
 	seq      int64
+	// An undeclared queue was created by a rule, or drains after the policy has dropped it. It goes with its last job.
+	undeclared bool
+	// template is what a created leaf's settings are without the wishes of a namespace, and wisher that namespace.
+	template *policy.Queue
+	wishes   *policy.NamespaceWishes
+	wisher   string
 
-	guarantee, maximum resource.Limit
-	// yardstick is what use is divided by to give a share. The cluster stands in for the resources that it omits.
-	yardstick resource.Limit
-
-	jobs       map[string]*job
-	used       resource.Vector // by the subtree
-	priorities priorities      // of the subtree's units in line
+	resolved
+	account                        // of the subtree
+	holders    map[holder]*account // of the users and groups that it limits
+	payers     map[holder]*payer   // a leaf's
+	jobs       map[*job]struct{}   // a leaf's
+	jobsBelow  int
+	asked      resource.Vector // by the subtree's units in line
+	priorities priorities      // of a leaf's units in line, or those that a parent's children show
+	fairShare  memo[resource.Amounts]
+	activity   memo[activity]
 
 	seat  seat[*queue] // in the parent's ready line
 	ready line[*queue] // the children with something to try
 	awake line[*class] // a leaf's classes that are worth trying
+	gated line[*class] // a leaf's classes that sleep on a limit that moves
 	next  *class       // whose turn it is in the subtree, or nil
 	// unmet is below 1 while the next task would be served from a guarantee: this queue's, or one further down.
 	unmet float64
-
-	stopped line[*class] // asleep until this queue's maximum has room
-	eased   bool         // it is in sleepers.easedQueues
 }
 
-type job struct {
-	name       string
-	queue      *queue
-	arrival    arrival // of its earliest task
-	tasks      int
-	used       resource.Vector
-	priorities priorities // of its units in line
-	batches    map[*class]*batch
-	rank       rank // its own part of its batches' ranks
-}
-
-// arrival orders tasks and jobs by age.
-type arrival struct{ at, seq int64 }
-
-func (a arrival) compare(b arrival) int {
-	return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.seq, b.seq))
-}
-
-// SetPolicy replaces the policy. Every task is placed in a queue anew, so the accounts come out as they would after a
-// restart. Nothing is stopped, even in a queue that is now over its maximum.
+// SetPolicy replaces the policy, and stops nothing. A job that has not started is placed anew if a rule takes it. Every
+// other job stays in its queue, which keeps its old settings and drains if the policy has dropped it.
 func (e *Engine) SetPolicy(p *policy.Policy) {
 	units := e.waitingUnits()
 	for _, u := range units {
 		e.dequeue(u)
 	}
-	e.placer = policy.NewPlacer(p)
-	e.queues = map[string]*queue{}
-	e.root = e.addQueue(nil, policy.RootName, p.Root)
+	e.policy, e.placer = p, policy.NewPlacer(p)
+	e.queues, e.sleep.gatedLeaves = map[string]*queue{}, map[*queue]struct{}{}
+	e.root = e.addDeclared(nil, policy.RootName, p.Root)
+	e.resolve()
 
-	for _, t := range slices.SortedFunc(maps.Values(e.tasks), func(a, b *task) int { return a.arrival.compare(b.arrival) }) {
-		if t.foreign {
-			continue
+	jobs := slices.Concat(slices.Collect(maps.Values(e.jobs))...)
+	slices.SortFunc(jobs, func(a, b *job) int { return cmp.Compare(a.seq, b.seq) })
+	for _, j := range jobs {
+		path, refusal := e.placer.Place(j.origin, e.undeclaredQueue)
+		former := j.queue
+		if refusal == nil && (!j.running() || former.isRecovery() || strings.EqualFold(path, former.path)) {
+			former = nil
+		} else {
+			path = former.path
 		}
-		e.joinJob(t)
-		if t.placed() {
-			t.job.account(t.Spec.Request, resource.Vector.Add)
-		}
+		e.settle(j, e.leafAt(path, former))
 	}
 	for _, u := range units {
 		e.enqueue(u)
 	}
+	e.placeAgain = true
 
 	e.nodeChoice = newNodeChoice(p.Nodes, e.names)
 	for _, n := range e.slots {
@@ -86,103 +81,92 @@ func (e *Engine) SetPolicy(p *policy.Policy) {
 	}
 }
 
-// addQueue builds a subtree.
-func (e *Engine) addQueue(parent *queue, path string, settings *policy.Queue) *queue {
-	q := &queue{
-		path:      path,
-		settings:  settings,
-		parent:    parent,
-		seq:       e.nextSeq(),
-		guarantee: e.names.Limit(settings.Guarantee),
-		maximum:   e.names.Limit(settings.Maximum),
-		jobs:      map[string]*job{},
-	}
-	q.seat.owner = q
-	e.queues[path] = q
-	if parent != nil {
-		parent.children = append(parent.children, q)
-		if parent.settings.ShareBy == policy.ShareByGuarantee {
-			q.yardstick = e.names.Limit(q.nearestBounds())
-		}
-	}
+func (q *queue) isRecovery() bool { return strings.HasSuffix(q.path, "."+policy.RecoveryName) }
+
+func (e *Engine) addDeclared(parent *queue, path string, settings *policy.Queue) *queue {
+	q := e.addQueue(parent, path, settings)
 	for _, child := range settings.Children {
-		e.addQueue(q, path+"."+child.Name, child)
+		e.addDeclared(q, path+"."+child.Name, child)
 	}
 	return q
 }
 
-// nearestBounds returns, for each resource, the queue's guarantee or else the nearest maximum on its path.
-func (q *queue) nearestBounds() resource.Amounts {
-	bounds := resource.Amounts{}
-	fill := func(amounts resource.Amounts) {
-		for name, amount := range amounts {
-			if bounds[name] == 0 && amount > 0 {
-				bounds[name] = amount
-			}
-		}
+func (e *Engine) addQueue(parent *queue, path string, settings *policy.Queue) *queue {
+	q := &queue{path: path, settings: settings, parent: parent, seq: e.nextSeq()}
+	q.seat.owner, q.account.queue = q, q
+	if !settings.Parent {
+		q.jobs, q.payers = map[*job]struct{}{}, map[holder]*payer{}
 	}
-	fill(q.settings.Guarantee)
-	for above := q; above != nil; above = above.parent {
-		fill(above.settings.Maximum)
+	e.queues[strings.ToLower(path)] = q
+	if parent != nil {
+		parent.children = append(parent.children, q)
 	}
-	return bounds
+	return q
 }
 
-// joinJob places a task in a queue, and there in its job. A waiting task that no queue takes is left without a job.
-// One that is on a node already is always counted somewhere.
-func (e *Engine) joinJob(t *task) {
-	since := t.arrival
-	if t.job != nil {
-		since = t.job.arrival // under the previous policy
-	}
-	t.job = nil
-	path, err := e.placer.Place(t.Origin)
-	if err != nil {
-		if !t.placed() {
-			return
-		}
-		path = e.placer.Nearest(t.Origin)
-	}
-	q := e.queues[path]
-	if q == nil {
-		parentPath, _ := policy.SplitPath(path)
-		parent := e.queues[parentPath]
-		q = e.addQueue(parent, path, parent.settings.Template)
-		q.created = true
-	}
-	j := q.jobs[t.Job]
-	if j == nil {
-		j = &job{name: t.Job, queue: q, arrival: since}
-		q.jobs[t.Job] = j
-	}
-	if since.compare(j.arrival) < 0 {
-		j.arrival = since
-	}
-	j.tasks++
-	t.job = j
+// undeclaredQueue tells the placer what exists besides the policy.
+func (e *Engine) undeclaredQueue(path string) (isParent, exists bool) {
+	q := e.queues[strings.ToLower(path)]
+	return q != nil && q.settings.Parent, q != nil
 }
 
-func (e *Engine) leaveJob(t *task) {
-	j := t.job
-	if j == nil {
-		return
+// leafAt returns the leaf at a path. What is missing of the path is made from templates or, if there is a former leaf
+// of an earlier policy, from that one's. The path ends early at a leaf, and goes on to the recovery leaf of a parent.
+func (e *Engine) leafAt(path string, former *queue) *queue {
+	if q := e.queues[strings.ToLower(path)]; q != nil && !q.settings.Parent {
+		return q
 	}
-	t.job = nil
-	if j.tasks--; j.tasks > 0 {
-		return
+	names := append(strings.Split(path, ".")[1:], policy.RecoveryName)
+	q := e.root
+	for depth := 0; q.settings.Parent; depth++ {
+		parent, path := q, q.path+"."+names[min(depth, len(names)-1)]
+		if q = e.queues[strings.ToLower(path)]; q != nil {
+			continue
+		}
+		switch above := len(names) - 2 - depth; {
+		case above < 0 || above == 0 && names[depth] == policy.RecoveryName:
+			q = e.addQueue(parent, path, policy.NewLeaf(""))
+		case former != nil:
+			q = e.addQueue(parent, path, former.ancestor(above).settings)
+		case above > 0:
+			q = e.addQueue(parent, path, parent.settings.CreatedParent())
+		default:
+			q = e.addQueue(parent, path, parent.settings.Template)
+			q.template = q.settings
+		}
+		q.undeclared = true
+		e.resolveAlone(q)
 	}
-	q := j.queue
-	delete(q.jobs, j.name)
-	if q.created && len(q.jobs) == 0 {
-		delete(e.queues, q.path)
+	return q
+}
+
+func (q *queue) ancestor(levels int) *queue {
+	for range levels {
+		q = q.parent
+	}
+	return q
+}
+
+// dropIfIdle removes an undeclared queue that has no jobs, and so on up the tree.
+func (e *Engine) dropIfIdle(q *queue) {
+	for ; q.undeclared && q.jobsBelow == 0; q = q.parent {
+		delete(e.queues, strings.ToLower(q.path))
+		delete(e.sleep.gatedLeaves, q)
 		q.parent.children = slices.DeleteFunc(q.parent.children, func(child *queue) bool { return child == q })
+		e.unresolved = e.unresolved || entitlement.Follows(q.settings, q.parent.settings)
+		// It may have been a leaf where a job needs a parent, or the other way round.
+		e.placeAgain = e.placeAgain || e.pathInUse
 	}
 }
 
-// account adds a request to, or takes it from, the use of the job and of every queue above it.
-func (j *job) account(request resource.Vector, apply func(total, request resource.Vector) resource.Vector) {
-	j.used = apply(j.used, request)
-	for q := j.queue; q != nil; q = q.parent {
-		q.used = apply(q.used, request)
+// grantWishes lets a namespace set the limits of a created leaf that its job is in, or take back the ones that it set.
+func (e *Engine) grantWishes(q *queue, o policy.Origin) {
+	if q.template == nil || q.wishes.Equal(o.Wishes) || o.Wishes == nil && o.Namespace != q.wisher {
+		return
 	}
+	e.requeue(slices.Collect(maps.Keys(q.jobs)), func() {
+		q.settings, q.wishes, q.wisher = o.Wishes.Apply(q.template), o.Wishes, o.Namespace
+		e.resolveAlone(q)
+	})
+	e.unresolved = e.unresolved || entitlement.Follows(q.template, q.parent.settings)
 }

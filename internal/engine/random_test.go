@@ -16,17 +16,18 @@ import (
 // world is a small cluster in which anything can happen. The same seed and the same decisions give the same events.
 type world struct {
 	*rand.Rand
-	names  *resource.Names
-	rare   string // a resource that is numbered past a vector's inline part
-	specs  []*engine.Spec
-	now    time.Time
-	known  []string // tasks
-	placed []string
+	names     *resource.Names
+	rare      string // a resource that is numbered past a vector's inline part
+	specs     []*engine.Spec
+	now       time.Time
+	known     []string // tasks
+	placed    []string
+	described []engine.Task
 	// exactGangs leaves out the gangs whose search is greedy, where it matters when they are tried.
 	exactGangs bool
 }
 
-var queuePaths = []string{"a", "b", "p.c", "p.d", "p.q.e", "p.q.f", "made.x", "made.y"}
+var queuePaths = []string{"a", "b", "p.c", "p.d", "p.q.e", "p.q.f", "made.x", "made.y", "made.x.z", ""}
 
 func newWorld(seed uint64) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), names: resource.NewNames(), now: time.Unix(0, 0)}
@@ -54,13 +55,54 @@ func (w *world) limit(most int64) resource.Amounts {
 	return limit
 }
 
-func (w *world) queue(q *policy.Queue) *policy.Queue {
-	keys := []policy.OrderKey{policy.ByArrival, policy.ByShare, policy.ByPriority}
+func (w *world) size(most int64, kinds ...policy.PortionKind) policy.Size {
+	size, kind := policy.FixedSize(w.limit(most)), pick(w, kinds...)
+	for _, name := range size.Names() {
+		if kind != policy.Fixed {
+			size[name] = policy.Portion{Kind: kind, Value: float64(w.IntN(60))}
+		}
+	}
+	return size
+}
+
+func (w *world) jobCap() *int {
+	if w.oneIn(5) {
+		return new(w.IntN(5))
+	}
+	return nil
+}
+
+func (w *world) orderKeys(last, special policy.OrderKey) []policy.OrderKey {
+	keys := []policy.OrderKey{policy.ByArrival, policy.ByShare, policy.ByPriority, special}
+	if special == policy.BySize {
+		keys = []policy.OrderKey{policy.ByArrival, policy.ByPriority, pick(w, policy.ByShare, policy.BySize)}
+	}
 	w.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
-	q.Weight, q.Guarantee, q.Maximum = float64(1+w.IntN(3)), w.limit(8), w.limit(20)
-	q.Order = keys[:1+w.IntN(3)]
-	q.QueueOrder = keys[:slices.Index(keys, policy.ByShare)+1]
-	q.ShareBy = pick(w, policy.ShareByWeight, policy.ShareByGuarantee)
+	return keys[:slices.Index(keys, last)+1]
+}
+
+func (w *world) limitUsers(q *policy.Queue) {
+	for _, who := range []policy.Limit{{Users: []string{"ann"}}, {Users: []string{policy.Anyone}}, {Groups: []string{"red"}}, {Groups: []string{policy.Anyone}}} {
+		if who.Maximum, who.MaxJobs = w.limit(15), w.jobCap(); w.oneIn(6) {
+			q.Limits = append(q.Limits, who)
+		}
+	}
+	if w.oneIn(3) {
+		q.UserLimit = &policy.UserLimit{MinimumPercent: pick(w, 100.0, 50, 0, 0), Factor: pick(w, 0, 0, 1, 2.5), Weights: map[string]float64{"bob": pick(w, 1, 0.5, 2)}}
+	}
+	if w.oneIn(3) {
+		q.Drivers = &policy.DriverLimit{Share: pick(w, 0.1, 0.3), Of: pick(w, policy.OfCapacity, policy.OfFairShare)}
+	}
+}
+
+func (w *world) queue(q *policy.Queue) *policy.Queue {
+	q.Weight, q.MaxJobs, q.Stopped = float64(w.IntN(4)), w.jobCap(), w.oneIn(40)
+	q.Guarantee, q.Maximum = w.size(8, policy.Fixed, policy.OfParent, policy.Weighted), w.size(20, policy.Fixed, policy.OfParent, policy.OfCluster)
+	q.Order, q.QueueOrder = w.orderKeys(policy.ByArrival, policy.BySize), w.orderKeys(policy.ByShare, policy.ByGuarantee)
+	q.ShareBy, q.ShareOn = pick(w, policy.ShareBases...), pick(w, nil, []string{resource.MemoryName})
+	q.PriorityOffset, q.PriorityFence, q.CreateDepth = pick[int32](w, 0, 0, 3, -2), w.oneIn(5), pick(w, 1, 2)
+	q.LargestTask = pick(w, nil, nil, nil, resource.Amounts{resource.CPUName: 3})
+	w.limitUsers(q)
 	if q.Parent {
 		w.queue(q.Template)
 		q.Children = slices.DeleteFunc(q.Children, func(child *policy.Queue) bool { return w.queue(child) == nil || w.oneIn(12) })
@@ -69,12 +111,22 @@ func (w *world) queue(q *policy.Queue) *policy.Queue {
 }
 
 func (w *world) policy() *policy.Policy {
-	p := tree(leaf("a"), leaf("b"), policy.NewParent("made"),
-		policy.NewParent("p", leaf("c"), leaf("d"), policy.NewParent("q", leaf("e"), leaf("f"))))
+	p := tree(pick(w, leaf("a"), leaf("a"), policy.NewParent("a")), leaf("b"), policy.NewParent("made"),
+		policy.NewParent("p", leaf("c"), leaf("d"), pick(w, policy.NewParent("q", leaf("e"), leaf("f")), leaf("q"))))
 	w.queue(p.Root)
-	p.Placement = []policy.Rule{{Queue: policy.RequestedVariable, Create: !w.oneIn(4)}}
+	p.Root.Guarantee, p.Root.MaxJobs, p.Root.Stopped = nil, nil, false
+	p.Placement, p.FirstTaskPlacesJob = []policy.Rule{{Queue: policy.RequestedVariable, Create: !w.oneIn(4)}}, w.oneIn(5)
 	p.Nodes.Strategy = pick(w, policy.Spread, policy.BinPack)
+	p.Nodes.NodeDelay, p.Nodes.RackDelay = pick(w, 0, 5*time.Second), pick(w, 0, 9*time.Second, policy.Never)
 	return p
+}
+
+func (w *world) origin() policy.Origin {
+	o := policy.Origin{Requested: pick(w, queuePaths...), User: pick(w, "ann", "bob", "cy"), Groups: pick(w, nil, []string{"red"})}
+	if w.oneIn(10) {
+		o.Wishes = &policy.NamespaceWishes{Maximum: w.limit(10), MaxJobs: w.jobCap()}
+	}
+	return o
 }
 
 func (w *world) spec() *engine.Spec {
@@ -84,20 +136,21 @@ func (w *world) spec() *engine.Spec {
 	if w.oneIn(4) {
 		spec.Filter = labelled("disk", "ssd")
 	}
-	if w.oneIn(5) {
-		spec.Prefer = []engine.Filter{labelled("zone", "0")}
+	for spec.Driver = w.oneIn(4); w.oneIn(4); {
+		spec.Prefer = append(spec.Prefer, engine.Preference{Filter: labelled("zone", pick(w, "0", "1")), Weight: 1 + w.IntN(2), Rack: w.oneIn(2)})
 	}
 	partners := app(pick(w, "x", "y", "z"))
 	for w.oneIn(3) {
 		rule := topology.Rule{
-			Kind:     pick(w, topology.Affinity, topology.AntiAffinity, topology.Spread, topology.Spread, topology.Exclusive),
+			Kind:     pick(w, topology.Affinity, topology.AntiAffinity, topology.Spread, topology.Spread, topology.Exclusive, topology.Attraction),
+			Weight:   pick(w, -2, 1, 3),
 			Selector: app(pick(w, "x", "y", "z")),
 			Key:      pick(w, "zone", "disk", ""),
 		}
 		if rule.Kind == topology.Affinity {
 			rule.Selector = partners
 		} else if rule.Kind == topology.Spread {
-			rule.MaxSkew, rule.MinDomains = 1+w.IntN(2), pick(w, 1, 1, 3)
+			rule.MaxSkew, rule.MinDomains = w.IntN(3), pick(w, 1, 1, 3)
 			rule.Scope = pick[topology.Scope](w, nil, labelled("disk", "ssd"))
 		}
 		spec.Rules = append(spec.Rules, rule)
@@ -123,14 +176,16 @@ func (w *world) task() engine.Task {
 	} else {
 		w.known = append(w.known, id)
 	}
-	return engine.Task{
+	task := engine.Task{
 		ID:       id,
-		Job:      fmt.Sprint("j", w.IntN(3)),
-		Origin:   policy.Origin{Requested: pick(w, queuePaths...)},
+		Job:      fmt.Sprint("j", w.IntN(6)),
+		Origin:   w.origin(),
 		Priority: pick[int32](w, 0, 0, 1, 5),
 		Created:  w.now.Add(-time.Duration(w.IntN(3)) * time.Second),
 		Spec:     pick(w, w.specs...),
 	}
+	w.described = append(w.described, task)
+	return task
 }
 
 func (w *world) gang() []engine.Task {
@@ -165,6 +220,10 @@ func (w *world) happen(e audit.Engine) error {
 		return e.Submit(w.gang()...)
 	case roll < 58:
 		return e.Adopt(w.task(), w.nodeName())
+	case roll < 59 && len(w.described) > 0:
+		again := pick(w, w.described...)
+		again.Spec = pick(w, w.specs...)
+		return e.Adopt(again, w.nodeName())
 	case roll < 60:
 		task := w.task()
 		return e.Occupy(task.ID, task.Spec, w.nodeName())

@@ -5,12 +5,14 @@ import "github.com/allot-scheduler/allot/internal/resource"
 // Reason is why a task does not start. It is data; package explain has the words. The zero Reason refuses nothing.
 type Reason struct {
 	Kind ReasonKind
-	// Resource is the one that is short, for QueueFull, TooLarge, QueueSpokenFor and NoRoom.
+	// Resource is the one that is short, and Bound the limit on it or on jobs.
 	Resource resource.ID
-	// Bound is the queue's maximum of Resource.
-	Bound int64
-	// Detail depends on the kind.
-	Detail string
+	Bound    int64
+	// Detail depends on the kind. For a limit it is the queue, and User or Group is set if the limit is on one.
+	Detail      string
+	User, Group string
+	// SpokenFor is set for a limit that has room, but not once the tasks ahead that wait for nodes have started.
+	SpokenFor bool
 }
 
 // ReasonKind is one cause of waiting.
@@ -18,14 +20,18 @@ type ReasonKind uint8
 
 // Why a task waits.
 const (
-	InLine         ReasonKind = iota + 1 // its turn has not come yet
-	NoQueue                              // no queue takes it; Detail says why
-	BackingOff                           // its last start was refused
-	QueueFull                            // the maximum of the queue in Detail has no room for it now
-	TooLarge                             // that maximum never will
-	QueueSpokenFor                       // it has, but not once the tasks ahead that wait for nodes have started
-	NoNode                               // every node refuses it
-	NoNodesForGang                       // the nodes do not hold all of its gang
+	InLine           ReasonKind = iota + 1 // its turn has not come yet
+	NoQueue                                // no queue takes it; Detail says why
+	BackingOff                             // its last start was refused
+	QueueFull                              // a maximum has no room for it now
+	TooLarge                               // that maximum never will
+	TaskTooLarge                           // it is above its leaf's largest task
+	JobsFull                               // a cap on running jobs has no room for its job
+	UserShareFull                          // its user holds more than an even part of the leaf
+	DriversFull                            // drivers hold their share of the leaf
+	AwaitingLocality                       // the nodes that it prefers refuse it, and it takes no others yet
+	NoNode                                 // every node refuses it
+	NoNodesForGang                         // the nodes do not hold all of its gang
 )
 
 // Why one node refuses a task.

@@ -16,14 +16,21 @@ type shape struct {
 
 	request resource.Vector
 	filter  *cachedFilter
-	prefer  []*cachedFilter
+	prefer  []preference
+	reach   reach
 	checks  topology.Checks
 
 	best      memo[*node]
 	obstacles memo[[]Obstacle]
 }
 
-// memo is an answer that holds for one version of the engine.
+type preference struct {
+	filter *cachedFilter
+	weight int
+	rack   bool
+}
+
+// memo is an answer that holds for one of the engine's versions.
 type memo[T any] struct {
 	value   T
 	version uint64
@@ -33,16 +40,16 @@ type memo[T any] struct {
 func (e *Engine) shapeOf(t *task) *shape {
 	checks := t.member.Checks()
 	e.key = checks.AppendKey(t.Spec.Request.AppendKey(e.key[:0]))
-	e.key = appendFilterKey(e.key, t.Spec.Filter)
-	for _, f := range t.Spec.Prefer {
-		e.key = appendFilterKey(e.key, f)
+	e.key = appendFilterKey(append(e.key, byte(reachOf(t)), byte(index(t.Spec.Driver))), t.Spec.Filter)
+	for _, p := range t.Spec.Prefer {
+		e.key = appendFilterKey(binary.AppendVarint(e.key, int64(2*p.Weight+index(p.Rack))), p.Filter)
 	}
 	if s := e.shapes[string(e.key)]; s != nil {
 		return s
 	}
-	s := &shape{key: string(e.key), seq: e.nextSeq(), request: t.Spec.Request, checks: checks, filter: e.useFilter(t.Spec.Filter)}
-	for _, f := range t.Spec.Prefer {
-		s.prefer = append(s.prefer, e.useFilter(f))
+	s := &shape{key: string(e.key), seq: e.nextSeq(), request: t.Spec.Request, reach: reachOf(t), checks: checks, filter: e.useFilter(t.Spec.Filter)}
+	for _, p := range t.Spec.Prefer {
+		s.prefer = append(s.prefer, preference{e.useFilter(p.Filter), p.Weight, p.Rack})
 	}
 	e.shapes[s.key] = s
 	return s
@@ -61,8 +68,8 @@ func (e *Engine) dropShape(s *shape) {
 	}
 	delete(e.shapes, s.key)
 	e.dropFilter(s.filter)
-	for _, f := range s.prefer {
-		e.dropFilter(f)
+	for _, p := range s.prefer {
+		e.dropFilter(p.filter)
 	}
 }
 

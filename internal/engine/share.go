@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"math"
+
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -15,9 +17,13 @@ import (
 type measure struct {
 	named  *resource.Limit
 	others *resource.Vector // nil if only the named resources count
+	on     resourceSet
 }
 
 func (m measure) of(id resource.ID) int64 {
+	if !m.on.has(id) {
+		return 0
+	}
 	if amount, named := m.named.Get(id); named || m.others == nil {
 		return amount
 	}
@@ -46,39 +52,78 @@ func dominantShare(used resource.Vector, m measure) float64 {
 	return share
 }
 
-func (e *Engine) measure(q *queue) measure { return measure{&q.yardstick, &e.capacity} }
+func (e *Engine) jobShare(j *job) float64 {
+	return dominantShare(j.used, measure{&j.queue.yardstick, &e.capacity, j.queue.shareOn})
+}
 
-// standing returns the two numbers by which a queue with something to try is ranked for fairness, lower first.
-func (e *Engine) standing(q *queue) (guaranteed, share float64) {
-	m := e.measure(q)
-	if q.settings.Parent {
-		needed, _ := m.dominant(q.next.request)
+func (j *job) sizeWeight() float64 {
+	const mebibyte = 1 << 20
+	return max(math.Log2(1+(float64(j.used.Get(resource.Memory))+float64(j.asked.Get(resource.Memory)))/mebibyte), 1)
+}
+
+// The tiers after those of the queues that are below their guarantees, which are below 1.
+const (
+	usualTier = 1
+	lastTier  = 2 // no weight, or no capacity
+)
+
+// standing returns the numbers by which a queue with something to try is ranked for fairness: first the lower tier,
+// then the lower share, then the higher tie.
+func (e *Engine) standing(q *queue) (tier, share, tie float64) {
+	m := measure{&q.yardstick, &e.capacity, q.parent.shareOn}
+	ofCluster := measure{&resource.Limit{}, &e.capacity, q.parent.shareOn}
+	switch tier = usualTier; q.parent.settings.ShareBy {
+	case policy.ShareByGuarantee:
+		tie = dominantShare(q.asked, ofCluster)
+	case policy.ShareByCapacity:
+		for id, amount := range q.guarantee.All() {
+			tie = max(tie, ofCluster.fraction(resource.Vector{}.With(id, amount), id))
+		}
+		if tie == 0 {
+			tier, m = lastTier, ofCluster
+		}
+	default:
+		tier = q.unmet
+	}
+	if needed, asked := m.dominant(q.next.claim.used); q.settings.Parent && asked > 0 {
 		share = m.fraction(q.used, needed)
 	} else {
 		share = dominantShare(q.used, m)
 	}
-	share /= q.settings.Weight
-	if q.parent.settings.ShareBy == policy.ShareByGuarantee {
-		return 0, share
+	if q.settings.Weight > 0 {
+		share /= q.settings.Weight
+	} else if tier == usualTier {
+		tier = lastTier
 	}
-	return q.unmet, share
+	return tier, share, tie
 }
 
 // unmetGuarantee returns the used fraction of the guarantee that the next task would draw on, or 1 if there is none
 // or it is used up. Resources that the task does not ask for play no part: a guarantee of GPUs is no claim on CPU.
 func (q *queue) unmetGuarantee() float64 {
-	m := measure{named: &q.guarantee}
+	basis, request := q.parent.settings.ShareBy, &q.next.claim.used
+	m := measure{named: &q.guarantee, on: q.parent.shareOn}
+	fraction := func(id resource.ID) float64 {
+		whole := float64(m.of(id))
+		if basis == policy.ShareByNeed {
+			whole = min(whole, float64(q.used.Get(id))+float64(q.asked.Get(id)))
+		}
+		if whole == 0 {
+			return 0
+		}
+		return float64(q.used.Get(id)) / whole
+	}
 	used := 1.0
-	if needed, drawn := m.dominant(q.next.request); drawn > 0 {
-		used = m.fraction(q.used, needed)
+	if needed, drawn := m.dominant(*request); drawn > 0 {
+		used = fraction(needed)
 		if !q.settings.Parent {
-			for id := range q.next.request.All() {
-				used = max(used, m.fraction(q.used, id))
+			for id := range request.All() {
+				used = max(used, fraction(id))
 			}
 		}
 	}
 	// A child's guarantee holds against the whole cluster, however much its siblings have taken.
-	if used >= 1 && q.settings.Parent {
+	if used >= 1 && q.settings.Parent && basis == policy.ShareByWeight {
 		return q.ready.first().owner.unmet
 	}
 	return min(used, 1)

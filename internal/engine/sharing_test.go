@@ -68,12 +68,18 @@ func TestGuaranteesAreServedFirst(t *testing.T) {
 }
 
 func TestSurplusFollowsGuaranteesWhereThePolicySaysSo(t *testing.T) {
-	p := tree(leaf("a", guarantee(resource.CPUName, 6)), leaf("b", guarantee(resource.CPUName, 2)))
-	p.Root.ShareBy = policy.ShareByGuarantee
-	c := newCluster(t, p, amounts(40, 0, 0))
-	c.submit("a", "a", 100, asks(1, 0, 0))
-	c.submit("b", "b", 100, asks(1, 0, 0))
-	want(t, c.settleByJob(), started{"a": 30, "b": 10})
+	p := tree(leaf("a", guarantee(resource.CPUName, 6)), leaf("b", guarantee(resource.CPUName, 2)), leaf("none", maximum(resource.CPUName, 8)))
+	for basis, wanted := range map[policy.ShareBasis]started{
+		policy.ShareByGuarantee: {"a": 3, "b": 1, "none": 4},
+		policy.ShareByCapacity:  {"a": 30, "b": 10},
+	} {
+		p.Root.ShareBy = basis
+		c := newCluster(t, p, amounts(int64(wanted["a"]+wanted["b"]+wanted["none"]), 0, 0))
+		for _, queue := range []string{"none", "a", "b"} {
+			c.submit(queue, queue, 100, asks(1, 0, 0))
+		}
+		want(t, c.settleByJob(), wanted)
+	}
 }
 
 func TestOrderInsideAQueue(t *testing.T) {
@@ -134,7 +140,7 @@ func TestPreferredNodesComeFirstAndThenAny(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(9, 0, 0))
 	c.addNode("near", amounts(2, 0, 0), "rack", "r1")
 	spec := asks(1, 0, 0)
-	spec.Prefer = []engine.Filter{labelled("rack", "r1")}
+	spec.Prefer = []engine.Preference{{Filter: labelled("rack", "r1"), Weight: 1}}
 	c.submit("a", "a", 3, spec)
 	if got := nodesOf(c.settle()); !slices.Equal(got, []string{"near", "near", "n0"}) {
 		t.Errorf("chose %v", got)

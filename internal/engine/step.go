@@ -8,11 +8,9 @@ const triesPerStep = 2048
 // Step starts tasks in policy order. It stops once it has made limit starts, which only a gang can exceed, or has
 // done a bounded amount of work. Unless it reports more, nothing else can start before the next event or deadline.
 func (e *Engine) Step(now time.Time, limit int) (starts []Start, more bool) {
-	e.endBackoffs(now)
-	if e.resized {
-		e.resized = false
-		e.rerankTree(e.root)
-	}
+	e.now = now
+	e.ringAlarms()
+	e.refresh()
 	// Not while earlier sleepers are still being probed, or steady events could put off every start.
 	if !e.sleep.probing {
 		e.rouseHelped()
@@ -26,7 +24,7 @@ func (e *Engine) Step(now time.Time, limit int) (starts []Start, more bool) {
 		case e.root.next != nil:
 			starts = e.startNext(e.root.next, starts)
 		default:
-			return starts, e.sleep.anythingEased()
+			return starts, e.sleep.anythingEased() || e.placeAgain
 		}
 	}
 	return starts, true
@@ -35,9 +33,8 @@ func (e *Engine) Step(now time.Time, limit int) (starts []Start, more bool) {
 // startNext starts the first unit of a class, or puts the class to sleep.
 func (e *Engine) startNext(c *class, starts []Start) []Start {
 	u := c.head()
-	if reason := e.tryUnit(c, u); reason.refuses() {
-		e.rollback(0)
-		e.putToSleep(c, reason)
+	if reason, full := e.try(u, false); reason.refuses() {
+		e.putToSleep(c, reason, full)
 		return starts
 	}
 	return e.commit(u, starts)
@@ -45,50 +42,16 @@ func (e *Engine) startNext(c *class, starts []Start) []Start {
 
 // probe wakes a roused class if it could start now, and otherwise puts it back to sleep.
 func (e *Engine) probe(c *class) {
-	var reason Reason
-	if c.isGang() {
-		reason = e.tryUnit(c, c.head())
+	reason, full := e.checkClass(c)
+	if !reason.refuses() && c.isGang() {
+		reason, full = e.try(c.head(), false)
 		e.rollback(0)
-	} else if reason = checkLimits(c.id.queue, c.request); !reason.refuses() && e.bestNode(c.shapes[0]) == nil {
+	} else if !reason.refuses() && e.bestNode(c.shapes[0]) == nil {
 		reason = Reason{Kind: NoNode}
 	}
 	if reason.refuses() {
-		e.putToSleep(c, reason)
+		e.putToSleep(c, reason, full)
 	} else {
 		e.wake(c)
 	}
-}
-
-// tryUnit tries each task of a unit on its best node. On a refusal the caller must roll back.
-//
-// A gang's member that finds no node is tried again after the others, which it may have affinity to. No member is ever
-// moved, so the answer is exact for gangs of alike members without rules between tasks, and errs toward no for others.
-func (e *Engine) tryUnit(c *class, u *unit) Reason {
-	if reason := checkLimits(c.id.queue, c.request); reason.refuses() {
-		return reason
-	}
-	for left := len(u.tasks); left > 0; {
-		before := left
-		for i, t := range u.tasks {
-			if t.placed() {
-				continue
-			}
-			s := c.shapes[i]
-			n := e.bestNode(s)
-			if n == nil {
-				if len(s.checks) == 0 {
-					return Reason{Kind: NoNode}
-				}
-				continue
-			}
-			if reason := e.try(t, s, n); reason.refuses() {
-				return reason
-			}
-			left--
-		}
-		if left == before {
-			return Reason{Kind: NoNode}
-		}
-	}
-	return Reason{}
 }

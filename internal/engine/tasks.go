@@ -5,9 +5,9 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -15,8 +15,7 @@ import (
 type task struct {
 	Task
 	arrival arrival
-	foreign bool // another scheduler's: it takes room, but has no queue
-	job     *job
+	job     *job // nil for another scheduler's task, and for one that no queue takes
 	member  topology.Member
 
 	unit     *unit
@@ -36,11 +35,12 @@ type unit struct {
 	arrival  arrival
 
 	// A unit is in line, and has a batch, unless it has no queue or is backing off.
-	batch        *batch
-	backoffUntil time.Time
-	seat         seat[*unit] // in its batch, or among the backoffs
-
-	needsNode bool // the answer that [Engine.Waiting] last gave
+	batch      *batch
+	seat       seat[*unit] // in its batch
+	refusal    *policy.Refusal
+	backingOff bool
+	reach      reach
+	alarm      *alarm
 }
 
 // Submit asks for tasks to be run. Several tasks in one call are a gang: they start together or not at all, and must
@@ -52,19 +52,34 @@ func (e *Engine) Submit(gang ...Task) error {
 	if len(gang) > 1 {
 		ids := make(map[string]bool, len(gang))
 		for _, member := range gang {
-			if ids[member.ID] || member.Job != gang[0].Job || member.Origin != gang[0].Origin {
+			if ids[member.ID] || member.Job != gang[0].Job || !member.Origin.Equal(gang[0].Origin) {
 				return errors.New("the members of a gang must be distinct tasks of one job in one queue")
 			}
 			ids[member.ID] = true
 		}
 	}
+	known := e.keepJob(gang[0])
+	defer e.release(known)
 	tasks := make([]*task, len(gang))
 	for i, description := range gang {
 		tasks[i] = e.addTask(description)
-		e.joinJob(tasks[i])
 	}
-	e.enqueue(e.newUnit(tasks))
+	e.findJob(e.newUnit(tasks), known)
 	return nil
+}
+
+// keepJob returns the job of a task that is about to be replaced by one that belongs there too, or nil. The job then
+// outlasts the replacement, until the caller releases it.
+func (e *Engine) keepJob(description Task) *job {
+	old := e.tasks[description.ID]
+	if old == nil || old.job == nil || old.Job != description.Job {
+		return nil
+	}
+	if description.Origin.Wishes = old.Origin.Wishes; !old.Origin.Equal(description.Origin) {
+		return nil
+	}
+	old.job.tasks++
+	return old.job
 }
 
 // Adopt reports a task that is on a node already, such as after a restart or a resize. It is counted whatever the
@@ -82,14 +97,22 @@ func (e *Engine) adopt(description Task, nodeName string, foreign bool) error {
 	if e.onNodes.Add(description.Spec.Request).Largest() > resource.MaxTotal {
 		return ErrTooLarge
 	}
+	j := e.keepJob(description)
+	defer e.release(j)
 	t := e.addTask(description)
-	t.foreign, t.node = foreign, e.nodeNamed(nodeName)
 	if !foreign {
-		e.joinJob(t)
+		if j == nil {
+			j, _ = e.jobFor(t, true)
+		}
+		e.join(t, j)
 	}
-	e.charge(t, t.node)
-	e.reorder(t.job)
+	e.charge(t, e.nodeNamed(nodeName))
+	if !foreign {
+		e.setOpened(j, true)
+		e.reorder(j)
+	}
 	e.rouseWatchers()
+	e.sleep.gatesEased = true
 	return nil
 }
 
@@ -111,13 +134,16 @@ func (e *Engine) Remove(id string) {
 	}
 	if u := t.unit; u != nil {
 		e.dropUnit(u)
-		if rest := slices.DeleteFunc(u.tasks, func(member *task) bool { return member == t }); len(rest) > 0 {
+		if rest := slices.DeleteFunc(u.tasks, func(member *task) bool { return member == t }); len(rest) > 0 && t.job != nil {
 			e.enqueue(e.newUnit(rest))
+		} else if len(rest) > 0 {
+			e.noteQueueless(e.newUnit(rest), u.refusal)
 		}
 	} else {
 		e.vacate(t)
 	}
-	e.leaveJob(t)
+	e.release(t.job)
+	e.sleep.gatesEased = true
 	e.topology.Remove(&t.member)
 	delete(e.tasks, id)
 }
@@ -125,7 +151,7 @@ func (e *Engine) Remove(id string) {
 func (e *Engine) addTask(description Task) *task {
 	t := &task{Task: description, arrival: arrival{at: description.Created.UnixMicro()}}
 	if old := e.tasks[t.ID]; old != nil {
-		t.arrival.seq = old.arrival.seq
+		t.arrival.seq, t.NeedsNode = old.arrival.seq, t.NeedsNode || old.NeedsNode
 		e.Remove(t.ID)
 	} else {
 		t.arrival.seq = e.nextSeq()
@@ -178,8 +204,13 @@ func hardestFirst(a, b *task) int {
 
 func (e *Engine) dropUnit(u *unit) {
 	e.dequeue(u)
-	u.seat.leave()
+	u.clearAlarm()
 	delete(e.waiting, u)
+	if name := u.tasks[0].Job; u.refusal != nil {
+		if delete(e.queueless[name], u); len(e.queueless[name]) == 0 {
+			delete(e.queueless, name)
+		}
+	}
 	for _, t := range u.tasks {
 		t.unit = nil
 	}

@@ -3,18 +3,33 @@ package engine
 import (
 	"iter"
 
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// QueueUse yields the path of every queue with what its subtree uses, in no particular order.
-func (e *Engine) QueueUse() iter.Seq2[string, resource.Vector] {
-	return func(yield func(string, resource.Vector) bool) {
-		for path, q := range e.queues {
-			if !yield(path, q.used) {
-				return
-			}
+// QueueView is the state of a queue.
+type QueueView struct {
+	Path     string
+	Settings *policy.Queue
+	// Used is by the whole subtree.
+	Used resource.Vector
+}
+
+// Queues yields every queue, declared or not: parents before their children, and those in the order in which they came.
+func (e *Engine) Queues() iter.Seq[QueueView] {
+	return func(yield func(QueueView) bool) { e.root.view(yield) }
+}
+
+func (q *queue) view(yield func(QueueView) bool) bool {
+	if !yield(QueueView{q.path, q.settings, q.used}) {
+		return false
+	}
+	for _, child := range q.children {
+		if !child.view(yield) {
+			return false
 		}
 	}
+	return true
 }
 
 // NodeUse yields the name of every node with what its tasks use, in no particular order.
@@ -28,10 +43,20 @@ func (e *Engine) NodeUse() iter.Seq2[string, resource.Vector] {
 	}
 }
 
-// QueueOf returns the path of the queue that a task is in, or "" if it is in none.
-func (e *Engine) QueueOf(id string) string {
-	if t := e.tasks[id]; t != nil && t.job != nil {
-		return t.job.queue.path
+// JobView is where a job has been placed, and whose it is.
+type JobView struct {
+	// ID is unique for the life of the engine.
+	ID     int64
+	Queue  string
+	User   string
+	Groups []string
+}
+
+// JobOf returns the job of a task, and false if it has none: it is unknown, another scheduler's, or without a queue.
+func (e *Engine) JobOf(task string) (JobView, bool) {
+	t := e.tasks[task]
+	if t == nil || t.job == nil {
+		return JobView{}, false
 	}
-	return ""
+	return JobView{t.job.seq, t.job.queue.path, t.job.origin.User, t.job.origin.Groups}, true
 }

@@ -18,10 +18,11 @@ type Wait struct {
 // NeedsNode reports whether the task is demand: it lacks nothing but a node, even with all other demand met.
 func (w Wait) NeedsNode() bool { return w.Reason.Kind == NoNode || w.Reason.Kind == NoNodesForGang }
 
-// Waiting returns every waiting task with its reason, the most urgent first and then the oldest.
+// Waiting returns every waiting task with its reason, the most urgent first and then the oldest. It is for calling
+// after a step, since limits follow the cluster only then.
 //
 // Demand is found by trying the units with nodes waived, each charged to its queues, so it is a largest set that all
-// maximums together admit. Units that were demand last time are charged first, and so stay demand while they can.
+// limits together admit. Units that were demand last time are charged first, and so stay demand while they can.
 func (e *Engine) Waiting() []Wait {
 	units := e.waitingUnits()
 	reasons := make([]Reason, len(units))
@@ -30,7 +31,7 @@ func (e *Engine) Waiting() []Wait {
 	}
 	for _, standing := range []bool{true, false} {
 		for i, u := range units {
-			if u.needsNode == standing && (Wait{Reason: reasons[i]}).NeedsNode() {
+			if u.tasks[0].NeedsNode == standing && (Wait{Reason: reasons[i]}).NeedsNode() {
 				reasons[i] = cmp.Or(e.tryWithoutNodes(u), reasons[i])
 			}
 		}
@@ -44,7 +45,7 @@ func (e *Engine) Waiting() []Wait {
 			if t.job != nil {
 				w.Queue = t.job.queue.path
 			}
-			u.needsNode = w.NeedsNode()
+			t.NeedsNode = w.NeedsNode()
 			waits = append(waits, w)
 		}
 	}
@@ -53,20 +54,28 @@ func (e *Engine) Waiting() []Wait {
 
 // reasonAlone returns what stops a unit, leaving other waiting units aside.
 func (e *Engine) reasonAlone(u *unit) Reason {
-	if t := u.tasks[0]; t.job == nil {
-		_, err := e.placer.Place(t.Origin)
-		return Reason{Kind: NoQueue, Detail: err.Error()}
+	if u.refusal != nil {
+		return Reason{Kind: NoQueue, Detail: u.refusal.Message}
 	}
-	if e.backingOff(u) {
+	if u.backingOff {
 		return Reason{Kind: BackingOff}
 	}
 	c := u.batch.class
-	switch reason := checkLimits(c.id.queue, c.request); {
+	reason, _ := e.checkClass(c)
+	stranded := c.seat.line == &e.sleep.stranded
+	if reason.Kind == DriversFull && e.bestNode(c.shapes[0]) == nil {
+		// That limit may depend on free nodes.
+		reason, _ = e.checkLimits(c.id.payer, &c.claim, c.id.opensJob, true)
+		stranded = true
+	}
+	switch {
 	case reason.refuses():
 		return reason
 	// A class is awake for a moment whenever one of its units can start. The others go on being demand.
-	case c.seat.line != &e.sleep.stranded && !u.needsNode:
+	case !stranded && !u.tasks[0].NeedsNode:
 		return Reason{Kind: InLine}
+	case u.alarm != nil:
+		return Reason{Kind: AwaitingLocality}
 	case c.isGang():
 		return Reason{Kind: NoNodesForGang}
 	default:
@@ -74,23 +83,17 @@ func (e *Engine) reasonAlone(u *unit) Reason {
 	}
 }
 
-// tryWithoutNodes charges all of a unit to its queues, or none of it.
+// tryWithoutNodes charges all of a unit to its accounts, or none of it.
 func (e *Engine) tryWithoutNodes(u *unit) Reason {
-	c := u.batch.class
+	request := u.batch.class.claim.used
 	// With nodes waived, nothing else keeps the sums within bounds.
-	if total := e.root.used.Add(c.request); total.Largest() > resource.MaxTotal {
-		id, _ := measure{&resource.Limit{}, &total}.dominant(c.request)
-		return Reason{Kind: QueueSpokenFor, Resource: id, Bound: resource.MaxTotal, Detail: e.root.path}
+	if total := e.root.used.Add(request); total.Largest() > resource.MaxTotal {
+		id, _ := measure{&resource.Limit{}, &total, nil}.dominant(request)
+		return Reason{Kind: QueueFull, SpokenFor: true, Resource: id, Bound: resource.MaxTotal, Detail: e.root.path}
 	}
-	start := e.savepoint()
-	for i, t := range u.tasks {
-		if reason := e.try(t, c.shapes[i], nil); reason.refuses() {
-			e.rollback(start)
-			reason.Kind = QueueSpokenFor
-			return reason
-		}
-	}
-	return Reason{}
+	reason, _ := e.try(u, true)
+	reason.SpokenFor = reason.refuses()
+	return reason
 }
 
 // Obstacle is a reason, and the number of nodes that give it.

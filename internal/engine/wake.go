@@ -8,31 +8,35 @@ import (
 
 // A refused class sleeps on what refused it, and costs nothing until that changes:
 //
-//	a maximum   in that queue's stopped line, until the queue's use falls
-//	the nodes   in the stranded line, until a node that takes it gains room or a counter that it watches eases
+//	a fixed limit   in that account's stopped line, until the account's use falls
+//	a gate          in its leaf's gated line, until a start in that leaf, or any event
+//	the nodes       in the stranded line, until a node that takes it gains room or a counter that it watches eases
 //
 // It is then roused. Step probes it, and it wakes or goes back to sleep.
 type sleepers struct {
-	stranded line[*class]
-	watchers map[*topology.Counter]map[*class]struct{} // stranded classes, by the counters of their rules
-	roused   line[*class]
-	probing  bool // Step has stopped part way through the roused
+	stranded    line[*class]
+	watchers    map[*topology.Counter]map[*class]struct{} // stranded classes, by the counters of their rules
+	gatedLeaves map[*queue]struct{}
+	roused      line[*class]
+	probing     bool // Step has stopped part way through the roused
 
 	// What has changed since rouseHelped last ran.
-	easedNodes  []*node
-	easedQueues []*queue
-	reshaped    bool // a node came, went or changed, and with it perhaps the domains of every rule
+	easedNodes    []*node
+	easedAccounts []*account
+	gatesEased    bool
+	reshaped      bool // a node came, went or changed, and with it perhaps the domains of every rule
 }
 
 // With more eased nodes than this, a search of the index is cheaper than a test of each.
 const mostNodesToTest = 8
 
 func (s *sleepers) anythingEased() bool {
-	return s.reshaped || len(s.easedNodes) > 0 || len(s.easedQueues) > 0
+	return s.reshaped || len(s.easedNodes) > 0 || len(s.easedAccounts) > 0 || s.gatesEased
 }
 
-func (e *Engine) putToSleep(c *class, reason Reason) {
-	if reason.Kind == NoNode {
+func (e *Engine) putToSleep(c *class, reason Reason, full *account) {
+	switch {
+	case reason.Kind == NoNode:
 		c.seat.join(&e.sleep.stranded)
 		for counter := range c.counters {
 			if e.sleep.watchers[counter] == nil {
@@ -40,10 +44,13 @@ func (e *Engine) putToSleep(c *class, reason Reason) {
 			}
 			e.sleep.watchers[counter][c] = struct{}{}
 		}
-	} else {
-		c.seat.join(&e.queues[reason.Detail].stopped)
+	case full != nil:
+		c.seat.join(&full.stopped)
+	default:
+		c.seat.join(&c.leaf().gated)
+		e.sleep.gatedLeaves[c.leaf()] = struct{}{}
 	}
-	e.rerankPath(c.id.queue)
+	e.rerankPath(c.leaf())
 }
 
 func (e *Engine) rouse(c *class) {
@@ -52,8 +59,8 @@ func (e *Engine) rouse(c *class) {
 }
 
 func (e *Engine) wake(c *class) {
-	c.seat.join(&c.id.queue.awake)
-	e.rerankPath(c.id.queue)
+	c.seat.join(&c.leaf().awake)
+	e.rerankPath(c.leaf())
 }
 
 // unseat takes a class out of whichever line it is in.
@@ -83,14 +90,22 @@ func (c *class) counters(yield func(*topology.Counter) bool) {
 func (e *Engine) roomFreed(n *node, j *job) {
 	e.easeNode(n)
 	e.rouseWatchers()
-	if j == nil {
-		return
+	e.sleep.gatesEased = true
+	if j != nil {
+		e.easeAccounts(j)
 	}
-	for q := j.queue; q != nil; q = q.parent {
-		if len(q.stopped) > 0 && !q.eased {
-			q.eased = true
-			e.sleep.easedQueues = append(e.sleep.easedQueues, q)
-		}
+}
+
+func (e *Engine) easeAccounts(j *job) {
+	for _, a := range j.payer.accounts {
+		e.easeAccount(a)
+	}
+}
+
+func (e *Engine) easeAccount(a *account) {
+	if len(a.stopped) > 0 && !a.eased {
+		a.eased = true
+		e.sleep.easedAccounts = append(e.sleep.easedAccounts, a)
 	}
 }
 
@@ -120,14 +135,15 @@ func (e *Engine) rouseWatchers() {
 func (e *Engine) rouseHelped() {
 	s := &e.sleep
 	var helped []*class
-	for _, q := range s.easedQueues {
-		q.eased = false
-		for _, seat := range q.stopped {
-			if _, stops := q.maximum.Stops(q.used, seat.owner.request); !stops {
+	for _, a := range s.easedAccounts {
+		a.eased = false
+		for _, seat := range a.stopped {
+			if _, full := e.checkClass(seat.owner); full != a {
 				helped = append(helped, seat.owner)
 			}
 		}
 	}
+	e.rouseGated(nil)
 	if len(s.easedNodes) > 0 {
 		for _, seat := range s.stranded {
 			if len(s.easedNodes) > mostNodesToTest || slices.ContainsFunc(s.easedNodes, seat.owner.mayUse) {
@@ -148,7 +164,25 @@ func (e *Engine) rouseHelped() {
 	for _, n := range s.easedNodes {
 		n.eased = false
 	}
-	s.easedNodes, s.easedQueues, s.reshaped = s.easedNodes[:0], s.easedQueues[:0], false
+	s.easedNodes, s.easedAccounts, s.reshaped = s.easedNodes[:0], s.easedAccounts[:0], false
+}
+
+// rouseGated rouses the classes whose gates have opened: in one leaf, which may be nil, or after an event in all.
+func (e *Engine) rouseGated(leaf *queue) {
+	if e.sleep.gatesEased {
+		e.sleep.gatesEased = false
+		for leaf := range e.sleep.gatedLeaves {
+			if e.rouseGated(leaf); len(leaf.gated) == 0 {
+				delete(e.sleep.gatedLeaves, leaf)
+			}
+		}
+	} else if leaf != nil {
+		for _, seat := range slices.Clone(leaf.gated) {
+			if reason, full := e.checkClass(seat.owner); !reason.refuses() || full != nil {
+				e.rouse(seat.owner)
+			}
+		}
+	}
 }
 
 // mayUse reports whether a node could take a task of the class.

@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
+	"strings"
 	"time"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,7 +42,7 @@ func LoadKubeconfig(path string) (*rest.Config, error) {
 	return config, nil
 }
 
-func connect(ctx context.Context, cluster *rest.Config) (kubernetes.Interface, metadata.Interface, error) {
+func connect(ctx context.Context, cluster *rest.Config, log *slog.Logger) (kubernetes.Interface, metadata.Interface, error) {
 	config := rest.CopyConfig(cluster)
 	config.UserAgent, config.ContentType = component, runtime.ContentTypeProtobuf
 	// The number of calls in flight is bounded instead, which lets the API server set the pace.
@@ -63,7 +66,36 @@ func connect(ctx context.Context, cluster *rest.Config) (kubernetes.Interface, m
 			return nil, nil, fmt.Errorf("cannot list the %s of the cluster at %s: %w", name, config.Host, err)
 		}
 	}
-	return client, metadataClient, nil
+	return client, metadataClient, checkRights(ctx, client, log)
+}
+
+// checkRights fails for a right without which allot would decide wrongly, and warns of the others.
+func checkRights(ctx context.Context, client kubernetes.Interface, log *slog.Logger) error {
+	for _, name := range []string{"nodes", "pods", "namespaces"} {
+		if denied(ctx, client, "watch", v1.SchemeGroupVersion.WithResource(name)) {
+			return fmt.Errorf("allot may not watch %s: examples/role.yaml has the rights that it needs", name)
+		}
+	}
+	// These may have been granted in some namespaces alone.
+	for _, right := range [][2]string{{"create", "pods/binding"}, {"get", "pods"}, {"patch", "pods/status"}, {"create", "events"}} {
+		if denied(ctx, client, right[0], v1.SchemeGroupVersion.WithResource(right[1])) {
+			log.Warn("allot lacks a right in some namespaces, or in all", "verb", right[0], "resource", right[1])
+		}
+	}
+	return nil
+}
+
+// denied reports whether the API server says that allot may not do something throughout the cluster.
+func denied(ctx context.Context, client kubernetes.Interface, verb string, resource schema.GroupVersionResource) bool {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	name, subresource, _ := strings.Cut(resource.Resource, "/")
+	review, err := client.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+		Spec: authorizationv1.SelfSubjectAccessReviewSpec{
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: name, Subresource: subresource},
+		},
+	}, metav1.CreateOptions{})
+	return err == nil && !review.Status.Allowed
 }
 
 func tryListing(ctx context.Context, client metadata.Interface, resource schema.GroupVersionResource) error {

@@ -7,8 +7,8 @@ import "sync"
 type mailbox struct {
 	bell chan struct{}
 
-	mu          sync.Mutex
-	nodes, pods keySet
+	mu                      sync.Mutex
+	nodes, namespaces, pods keySet
 }
 
 // keySet keeps keys in the order in which they first came.
@@ -20,6 +20,8 @@ type keySet struct {
 func newMailbox() *mailbox { return &mailbox{bell: make(chan struct{}, 1)} }
 
 func (m *mailbox) putNode(name string) { m.put(&m.nodes, name) }
+
+func (m *mailbox) putNamespace(name string) { m.put(&m.namespaces, name) }
 
 func (m *mailbox) putPod(key string) { m.put(&m.pods, key) }
 
@@ -38,10 +40,10 @@ func (m *mailbox) put(set *keySet, key string) {
 	}
 }
 
-func (m *mailbox) take() (nodes, pods []string) {
+func (m *mailbox) take() (nodes, namespaces, pods []string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	nodes, pods = m.nodes.keys, m.pods.keys
-	m.nodes, m.pods = keySet{}, keySet{}
-	return nodes, pods
+	nodes, namespaces, pods = m.nodes.keys, m.namespaces.keys, m.pods.keys
+	m.nodes, m.namespaces, m.pods = keySet{}, keySet{}, keySet{}
+	return nodes, namespaces, pods
 }

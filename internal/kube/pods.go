@@ -12,7 +12,6 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/constraint"
 	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -28,6 +27,8 @@ type podRecord struct {
 	// told is the number of the review that was under way when the engine was last told of the pod.
 	told         int
 	patientUntil time.Time
+	// inheritsQueue is set if one of its owners has named its queue.
+	inheritsQueue bool
 }
 
 type podState uint8
@@ -48,7 +49,7 @@ type podFacts struct {
 }
 
 func (f podFacts) equal(g podFacts) bool {
-	return f.identity == g.identity && f.request.Equal(g.request) && maps.Equal(f.labels, g.labels) &&
+	return f.jobKey == g.jobKey && f.origin.Equal(g.origin) && f.request.Equal(g.request) && maps.Equal(f.labels, g.labels) &&
 		maps.Equal(f.namespaceLabels, g.namespaceLabels) && reflect.DeepEqual(f.tolerations, g.tolerations)
 }
 
@@ -85,7 +86,7 @@ func (s *Scheduler) syncUnboundPod(key string, record *podRecord, now time.Time)
 	pod := record.pod
 	s.review.stale = true // its condition may have been overwritten
 	id, complete := s.watch.identify(pod)
-	if !complete && record.state == unknown && s.Ready() {
+	if !complete && record.state == unknown && s.synced.Load() {
 		if record.patientUntil.IsZero() {
 			record.patientUntil = now.Add(ownerPatience)
 			time.AfterFunc(ownerPatience, func() { s.mailbox.putPod(key) })
@@ -94,8 +95,14 @@ func (s *Scheduler) syncUnboundPod(key string, record *podRecord, now time.Time)
 			return
 		}
 	}
+	// The pods of a deleted workload linger for a while, and must not slip out of its queue.
+	if id.origin.Requested == "" && record.inheritsQueue {
+		id = record.facts.identity
+	}
+	record.inheritsQueue = id.origin.Requested != "" && namedBy(pod).queue == ""
+	userErr := s.setUser(&id, pod)
 	facts, err := s.factsOf(pod, id)
-	if err == nil && record.state == waiting && facts.equal(record.facts) {
+	if err = cmp.Or(err, userErr); err == nil && record.state == waiting && facts.equal(record.facts) {
 		return
 	}
 	var spec *engine.Spec
@@ -103,7 +110,7 @@ func (s *Scheduler) syncUnboundPod(key string, record *podRecord, now time.Time)
 		spec, err = constraint.Waiting(pod, facts.request, facts.namespaceLabels)
 	}
 	if err == nil {
-		err = s.engine.Submit(describe(key, pod, id, spec))
+		err = s.engine.Submit(describe(key, pod, facts.identity, spec))
 	}
 	record.state, record.facts, record.told = waiting, facts, s.review.number
 	if err != nil {
@@ -119,12 +126,14 @@ func (s *Scheduler) syncBoundPod(key string, record *podRecord) {
 	id := record.facts.identity
 	if record.state == unknown && s.owns(pod) {
 		id, _ = s.watch.identify(pod)
+		id.origin.Requested = cmp.Or(pod.Annotations[boundQueueAnnotation], id.origin.Requested)
+		_ = s.setUser(&id, pod) // it runs, if need be as its service account
 	}
 	facts, _ := s.factsOf(pod, id) // a request that is too large still fills its node
 	if record.node != pod.Spec.NodeName || !facts.equal(record.facts) {
 		var err error
 		if spec := constraint.Bound(pod, facts.request, facts.namespaceLabels); s.owns(pod) {
-			err = s.engine.Adopt(describe(key, pod, id, spec), pod.Spec.NodeName)
+			err = s.engine.Adopt(describe(key, pod, facts.identity, spec), pod.Spec.NodeName)
 		} else {
 			err = s.engine.Occupy(key, spec, pod.Spec.NodeName)
 		}
@@ -143,16 +152,27 @@ func (s *Scheduler) syncBoundPod(key string, record *podRecord) {
 
 func (s *Scheduler) factsOf(pod *v1.Pod, id identity) (podFacts, error) {
 	request, err := constraint.Request(pod, s.names)
-	return podFacts{id, request, pod.Labels, s.watch.namespaceLabels(pod.Namespace), pod.Spec.Tolerations}, err
+	id.origin.Wishes = s.wishes[pod.Namespace]
+	return podFacts{id, request, pod.Labels, s.watch.namespace(pod.Namespace).GetLabels(), pod.Spec.Tolerations}, err
+}
+
+func (s *Scheduler) setUser(id *identity, pod *v1.Pod) (err error) {
+	if pod.Annotations[UserAnnotation] != "" && !s.config.TrustUserAnnotation && !s.warnedOfUsers {
+		s.warnedOfUsers = true
+		s.log.Warn("pods name their users in an annotation, which has no effect without --trust-user-annotation", "annotation", UserAnnotation)
+	}
+	id.origin.User, id.origin.Groups, err = userOf(pod, s.config.TrustUserAnnotation)
+	return err
 }
 
 func describe(key string, pod *v1.Pod, id identity, spec *engine.Spec) engine.Task {
 	return engine.Task{
-		ID:       key,
-		Job:      id.job,
-		Origin:   policy.Origin{Requested: id.queue, Namespace: pod.Namespace},
-		Priority: ptr.Deref(pod.Spec.Priority, 0),
-		Created:  pod.CreationTimestamp.Time,
-		Spec:     spec,
+		ID:        key,
+		Job:       id.jobKey,
+		Origin:    id.origin,
+		NeedsNode: shownOn(pod).reason == reasonNeedsNode,
+		Priority:  ptr.Deref(pod.Spec.Priority, 0),
+		Created:   pod.CreationTimestamp.Time,
+		Spec:      spec,
 	}
 }

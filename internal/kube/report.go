@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -47,6 +48,7 @@ type reporter struct {
 type podNotice struct {
 	uid types.UID
 	notice
+	announced []notice // a reason that comes back gets no second event
 }
 
 func newReporter(client kubernetes.Interface, w *watch, log *slog.Logger) *reporter {
@@ -72,7 +74,7 @@ func (r *reporter) start(ctx context.Context, background *sync.WaitGroup) {
 func (r *reporter) show(key string, pod *v1.Pod, n notice) {
 	r.mu.Lock()
 	before := r.notices[key]
-	r.notices[key] = podNotice{pod.UID, n}
+	r.notices[key] = podNotice{pod.UID, n, before.announced}
 	r.mu.Unlock()
 	line, shown := r.others, shownOn(pod)
 	if (n.reason == reasonNeedsNode) != (shown.reason == reasonNeedsNode) {
@@ -138,10 +140,26 @@ func (r *reporter) writeCondition(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	if _, err = r.client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status"); err == nil {
+	if _, err = r.client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status"); err == nil && r.isNews(key, wanted.notice) {
 		r.writeEvent(ctx, newEvent(pod, v1.EventTypeWarning, "FailedScheduling", wanted.message))
 	}
 	return err
+}
+
+// mostRemembered bounds the notices that are remembered for one pod.
+const mostRemembered = 8
+
+func (r *reporter) isNews(key string, n notice) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	current, waits := r.notices[key]
+	if slices.Contains(current.announced, n) {
+		return false
+	} else if waits {
+		current.announced = append(current.announced[max(len(current.announced)+1-mostRemembered, 0):], n)
+		r.notices[key] = current
+	}
+	return true
 }
 
 func (r *reporter) writeAnnouncements(ctx context.Context) {

@@ -13,17 +13,22 @@ import (
 const (
 	reasonNeedsNode      = v1.PodReasonUnschedulable
 	reasonNotAccepted    = "NotAccepted"
+	reasonSpokenFor      = "QueueSpokenFor"
 	reasonBindingRefused = "BindingRefused"
 )
 
 // conditionReasons lacks the kinds that pass too soon to be worth a write, or that are shown when they arise.
 var conditionReasons = map[engine.ReasonKind]string{
-	engine.NoQueue:        "NoQueue",
-	engine.QueueFull:      "QueueFull",
-	engine.TooLarge:       "TooLargeForQueue",
-	engine.QueueSpokenFor: "QueueSpokenFor",
-	engine.NoNode:         reasonNeedsNode,
-	engine.NoNodesForGang: reasonNeedsNode,
+	engine.NoQueue:          "NoQueue",
+	engine.QueueFull:        "QueueFull",
+	engine.TooLarge:         "TooLargeForQueue",
+	engine.TaskTooLarge:     "TooLargeForQueue",
+	engine.JobsFull:         "TooManyJobs",
+	engine.UserShareFull:    "UserShareFull",
+	engine.DriversFull:      "TooManyDrivers",
+	engine.AwaitingLocality: "AwaitingLocality",
+	engine.NoNode:           reasonNeedsNode,
+	engine.NoNodesForGang:   reasonNeedsNode,
 }
 
 // Between reviews the owner rests for restFactor times as long as the last one took, and at least for shortestRest.
@@ -59,6 +64,14 @@ func (s *Scheduler) continueReview(now time.Time) (more bool) {
 		if record == nil || record.state != waiting || record.told == r.number || reason == "" {
 			r.stale = r.stale || w.Reason.Kind == engine.InLine
 			continue
+		}
+		if w.Reason.SpokenFor {
+			// A queue that is all but full turns from the one to the other with each start and end, for its whole backlog.
+			if shownOn(record.pod).reason == reason {
+				s.reporter.show(w.Task, record.pod, shownOn(record.pod))
+				continue
+			}
+			reason = reasonSpokenFor
 		}
 		var obstacles []engine.Obstacle
 		if w.NeedsNode() {

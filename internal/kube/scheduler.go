@@ -4,7 +4,7 @@
 //
 //	watch.go, mailbox.go   an informer sees it, and leaves its key for the owner
 //	pods.go, identity.go   the owner reads it, and tells the engine
-//	bind.go                it starts, and is bound in the background
+//	lanes.go, bind.go      it starts, and is bound in the background
 //	review.go, report.go   or it waits, and its condition says why
 package kube
 
@@ -29,8 +29,10 @@ type Config struct {
 	Cluster *rest.Config
 	// SchedulerNames are the values of spec.schedulerName to answer to.
 	SchedulerNames []string
-	Policy         *policy.Policy
-	Log            *slog.Logger
+	// TrustUserAnnotation takes a pod's user from YuniKorn's annotation, which is safe only if admission control guards it.
+	TrustUserAnnotation bool
+	Policy              *policy.Policy
+	Log                 *slog.Logger
 }
 
 // Scheduler schedules the pods of one cluster. It keeps no state of its own: all is rebuilt from pods and nodes.
@@ -40,7 +42,8 @@ type Scheduler struct {
 	client   kubernetes.Interface
 	watch    *watch
 	reporter *reporter
-	ready    atomic.Bool
+	// The scheduler is ready while it is synced, having read the whole cluster, and is not cut off from it.
+	synced, cutOff atomic.Bool
 
 	// How other goroutines reach the owner.
 	mailbox  *mailbox
@@ -48,17 +51,19 @@ type Scheduler struct {
 	calls    chan func()
 
 	// The owner's alone.
-	names    *resource.Names
-	engine   *engine.Engine
-	nodes    map[string]*v1.Node
-	pods     map[string]*podRecord // by key, which is also the task's ID
-	inFlight int                   // bindings
-	review   review
+	names         *resource.Names
+	engine        *engine.Engine
+	nodes         map[string]*v1.Node
+	pods          map[string]*podRecord              // by key, which is also the task's ID
+	wishes        map[string]*policy.NamespaceWishes // by namespace
+	lanes         lanes
+	warnedOfUsers bool
+	review        review
 }
 
 // New connects to a cluster, and checks that it may read what it needs.
 func New(ctx context.Context, config Config) (*Scheduler, error) {
-	client, metadataClient, err := connect(ctx, config.Cluster)
+	client, metadataClient, err := connect(ctx, config.Cluster, config.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -67,11 +72,13 @@ func New(ctx context.Context, config Config) (*Scheduler, error) {
 		log:      config.Log,
 		client:   client,
 		mailbox:  newMailbox(),
-		outcomes: make(chan outcome, mostBindingsInFlight),
+		outcomes: make(chan outcome, mostInFlight),
 		calls:    make(chan func()),
 		names:    resource.NewNames(),
 		nodes:    map[string]*v1.Node{},
 		pods:     map[string]*podRecord{},
+		wishes:   map[string]*policy.NamespaceWishes{},
+		lanes:    lanes{byNamespace: map[string]*lane{}},
 	}
 	s.engine = engine.New(s.names, config.Policy)
 	if s.watch, err = newWatch(ctx, client, metadataClient, s.mailbox, s.log); err != nil {
@@ -85,14 +92,15 @@ func New(ctx context.Context, config Config) (*Scheduler, error) {
 func (s *Scheduler) Run(ctx context.Context) {
 	var background sync.WaitGroup
 	defer background.Wait()
+	background.Go(func() { s.keepContact(ctx) })
 	// A decision made on part of the cluster could overcommit the rest.
-	if !s.watch.start(ctx, &background) {
+	if !s.watch.start(ctx) {
 		return
 	}
 	s.reporter.start(ctx, &background)
 	s.readMail(time.Now())
-	s.ready.Store(true)
-	defer s.ready.Store(false)
+	s.synced.Store(true)
+	defer s.synced.Store(false)
 	s.log.Info("scheduling", "names", s.config.SchedulerNames, "nodes", len(s.nodes), "pods", len(s.pods))
 
 	bindings, abandonBindings := context.WithCancel(context.WithoutCancel(ctx))
@@ -108,12 +116,15 @@ func (s *Scheduler) Run(ctx context.Context) {
 }
 
 func (s *Scheduler) readMail(now time.Time) {
-	nodes, pods := s.mailbox.take()
+	nodes, namespaces, pods := s.mailbox.take()
+	for _, name := range namespaces {
+		s.syncNamespace(name)
+	}
 	for _, name := range nodes {
 		s.syncNode(name)
 	}
-	if !s.Ready() {
-		s.watch.sortByLastChange(pods)
+	if !s.synced.Load() {
+		s.watch.sortByAge(pods)
 	}
 	for _, key := range pods {
 		s.syncPod(key, now)
@@ -144,7 +155,7 @@ func (s *Scheduler) await(ctx context.Context, busy bool) {
 
 func (s *Scheduler) nextDeadline() (due time.Time, pending bool) {
 	// While no binding can go out the engine is not stepped, so its deadline would stay in the past.
-	if s.inFlight < mostBindingsInFlight {
+	if s.lanes.room() > 0 {
 		due, pending = s.engine.NextDeadline()
 	}
 	if s.review.stale && (!pending || s.review.notBefore.Before(due)) {
@@ -171,12 +182,12 @@ func (s *Scheduler) SetPolicy(ctx context.Context, p *policy.Policy) error {
 	})
 }
 
-// Ready reports whether the scheduler has read the whole cluster and is making decisions.
-func (s *Scheduler) Ready() bool { return s.ready.Load() }
+// Ready reports whether the scheduler has read the whole cluster, and is in contact with it.
+func (s *Scheduler) Ready() bool { return s.synced.Load() && !s.cutOff.Load() }
 
-// Ping returns an error if the scheduler is stuck: it is ready, but does not answer before ctx ends.
+// Ping returns an error if the scheduler is stuck: it has begun, and does not answer before ctx ends.
 func (s *Scheduler) Ping(ctx context.Context) error {
-	if !s.Ready() {
+	if !s.synced.Load() {
 		return nil
 	}
 	return s.call(ctx, func() {})

@@ -8,12 +8,10 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
-	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -67,8 +65,8 @@ func newWatch(ctx context.Context, client kubernetes.Interface, metadataClient m
 		w.follow(w.namespaces, w.namespaceChanged),
 	)
 	for kind, resource := range ownerKinds {
-		if refusal := tryListing(ctx, metadataClient, resource); apierrors.IsForbidden(refusal) || apierrors.IsNotFound(refusal) {
-			log.Warn("cannot list this kind of owner, so a queue or job that is named on one has no effect", "kind", kind, "error", refusal)
+		if denied(ctx, client, "list", resource) || denied(ctx, client, "watch", resource) {
+			log.Warn("allot may not list and watch this kind of owner, so a queue or job that is named on one has no effect", "kind", kind)
 			continue
 		}
 		informer := metadataInformer(resource, cache.Indexers{ownerIndex: ownerUID})
@@ -98,10 +96,11 @@ func (w *watch) follow(informer cache.SharedIndexInformer, changed func(key stri
 	return informer.SetTransform(trim)
 }
 
-// start reports whether the whole cluster was in the mailbox before ctx ended.
-func (w *watch) start(ctx context.Context, background *sync.WaitGroup) bool {
+// start reports whether the whole cluster was in the mailbox before ctx ended. Nothing waits for the informers to stop,
+// since one that is backing off from a lost server does not notice for up to a minute.
+func (w *watch) start(ctx context.Context) bool {
 	for _, informer := range w.informers {
-		background.Go(func() { informer.RunWithContext(ctx) })
+		go informer.RunWithContext(ctx)
 	}
 	return cache.WaitForCacheSync(ctx.Done(), w.delivered...)
 }
@@ -112,7 +111,8 @@ func (w *watch) podChanged(key string, before, after metav1.Object) {
 }
 
 func (w *watch) namespaceChanged(name string, before, after metav1.Object) {
-	if after != nil && (before == nil || !maps.Equal(before.GetLabels(), after.GetLabels())) {
+	if before == nil || !maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations()) {
+		w.mailbox.putNamespace(name)
 		keys, _ := w.pods.GetIndexer().IndexKeys(cache.NamespaceIndex, name) // fails only for an unknown index
 		for _, key := range keys {
 			w.mailbox.putPod(key)
@@ -156,27 +156,28 @@ func find[T metav1.Object](informer cache.SharedIndexInformer, key string) T {
 
 func (w *watch) pod(key string) *v1.Pod { return find[*v1.Pod](w.pods, key) }
 
-// sortByLastChange restores the order that a first listing loses. Creation times are whole seconds, so it is what
-// tells the older of two pods within one.
-func (w *watch) sortByLastChange(pods []string) {
-	versions := make(map[string]string, len(pods))
-	for _, key := range pods {
-		if pod := w.pod(key); pod != nil {
-			versions[key] = pod.ResourceVersion
-		}
+// sortByAge restores the order that a first listing loses. Creation times are whole seconds, so within one the resource
+// version stands in.
+func (w *watch) sortByAge(keys []string) {
+	pods := make(map[string]*v1.Pod, len(keys))
+	for _, key := range keys {
+		pods[key] = cmp.Or(w.pod(key), &v1.Pod{})
 	}
-	slices.SortStableFunc(pods, func(a, b string) int {
-		return cmp.Or(cmp.Compare(len(versions[a]), len(versions[b])), cmp.Compare(versions[a], versions[b]))
+	slices.SortStableFunc(keys, func(x, y string) int {
+		a, b := pods[x], pods[y]
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
+			cmp.Compare(len(a.ResourceVersion), len(b.ResourceVersion)), cmp.Compare(a.ResourceVersion, b.ResourceVersion))
 	})
 }
 
 func (w *watch) node(name string) *v1.Node { return find[*v1.Node](w.nodes, name) }
 
-func (w *watch) namespaceLabels(name string) map[string]string {
+// namespace returns an empty object for one that has not been seen.
+func (w *watch) namespace(name string) metav1.Object {
 	if namespace := find[metav1.Object](w.namespaces, name); namespace != nil {
-		return namespace.GetLabels()
+		return namespace
 	}
-	return nil
+	return &metav1.ObjectMeta{}
 }
 
 // owner returns the object that a reference names. It is nil if its kind is not watched, or it has not been seen.

@@ -2,139 +2,269 @@ package policy
 
 import (
 	"cmp"
-	"fmt"
+	"regexp"
+	"slices"
 	"strings"
-
-	"github.com/allot-scheduler/allot/internal/diag"
 )
 
-// The variables of a rule's queue.
-const (
-	RequestedVariable = "{requested}" // the queue that the task names
-	NamespaceVariable = "{namespace}"
-)
+// RecoveryName is the leaf, below any parent, for running jobs that have no other.
+const RecoveryName = "@recovery@"
 
-// Rule is one attempt to find a task's queue. Rules are tried in order, and the first that yields a leaf wins.
-type Rule struct {
-	At diag.Place
-	// Queue is a path that may hold variables. A rule whose variable is empty is skipped.
-	Queue string
-	// Create allows a leaf that the policy does not declare, directly below a parent that it does.
-	Create bool
-	// Final makes the rule's failure the task's, so that a misspelt queue is reported and not replaced by a later rule's.
-	Final bool
-}
-
-// Origin is what placement knows about a task.
-type Origin struct {
-	Requested string
-	Namespace string
-}
-
-// Placer applies a policy's placement rules. Its answers depend on the policy and the origin alone.
+// Placer applies a policy's placement rules. Letter case is ignored in queue names, and created ones are in lower case.
 type Placer struct {
 	rules    []Rule
 	declared map[string]declaredQueue // by lower-case path
+	short    map[string][]string      // declared paths by lower-case last name
+	patterns map[string]*regexp.Regexp
 }
 
 type declaredQueue struct {
-	path   string
-	parent bool
+	path string
+	*Queue
 }
+
+// Undeclared tells of the queues that exist just now, although the policy does not declare them. It may be nil.
+type Undeclared func(path string) (isParent, exists bool)
 
 // NewPlacer indexes the queues of p.
 func NewPlacer(p *Policy) *Placer {
-	placer := &Placer{rules: p.Placement, declared: map[string]declaredQueue{}}
+	placer := &Placer{rules: p.Placement, declared: map[string]declaredQueue{}, short: map[string][]string{}, patterns: map[string]*regexp.Regexp{}}
 	for path, q := range p.Queues() {
-		placer.declared[strings.ToLower(path)] = declaredQueue{path, q.Parent}
+		placer.declared[strings.ToLower(path)] = declaredQueue{path, q}
+		_, name := SplitPath(strings.ToLower(path))
+		placer.short[name] = append(placer.short[name], path)
+	}
+	for i := range p.Placement {
+		for rule := &p.Placement[i]; rule != nil; rule = rule.Parent {
+			for _, entry := range slices.Concat(rule.When.entries(), rule.Unless.entries()) {
+				placer.patterns[entry], _ = patternOf(entry) // Validate reports one that does not compile
+			}
+		}
 	}
 	return placer
 }
 
-// Place returns the full path of the leaf that takes a task, or says why none does. Letter case is ignored.
-func (p *Placer) Place(o Origin) (string, error) {
-	var firstFailure error
-	for _, rule := range p.rules {
-		name, applies := rule.expand(o)
-		if !applies {
+// search is one job's way through the rules.
+type search struct {
+	*Placer
+	Origin
+	undeclared    Undeclared
+	nothingClosed bool
+}
+
+// Place returns the full path of the leaf that takes a job, or why none does.
+func (p *Placer) Place(o Origin, undeclared Undeclared) (string, *Refusal) {
+	return search{p, o, undeclared, false}.place()
+}
+
+// Intended returns the leaf that would take a job if no queue were closed, or else the nearest declared queue on the path
+// that it names. That is where a job that is found running is counted, and where one that is refused is shown.
+func (p *Placer) Intended(o Origin) string {
+	if path, refusal := (search{p, o, nil, true}).place(); refusal == nil {
+		return path
+	}
+	return p.nearest(FullPath(o.Requested)).path
+}
+
+func (p *Placer) nearest(path string) declaredQueue {
+	for path = strings.ToLower(path); p.declared[path].Queue == nil; {
+		path, _ = SplitPath(path)
+	}
+	return p.declared[path]
+}
+
+func (s search) place() (string, *Refusal) {
+	var telling *Refusal
+	for i := range s.rules {
+		rule := &s.rules[i]
+		if rule.Reject && s.applies(rule) {
+			if telling != nil {
+				return "", refusef(0, "%s, and a placement rule rejects it", telling)
+			}
+			return "", refusef(0, "a placement rule rejects it")
+		}
+		path, refusal := s.follow(rule, false)
+		if refusal == nil && path != "" {
+			refusal = s.checkOpen(path)
+		}
+		switch {
+		case refusal == nil && path != "":
+			return path, nil
+		case refusal == nil:
+		case refusal.Failure&rule.Final != 0:
+			return "", refusal
+		// To a job that names no queue, it is no news that a rule's queue is missing.
+		case telling == nil && (refusal.Failure != Missing || s.Requested != ""), refusal.Failure == Closed && telling.Failure == Missing:
+			telling = refusal
+		}
+	}
+	return "", cmp.Or(telling, refusef(0, "no placement rule has a queue for user %q in namespace %q", s.User, s.Namespace))
+}
+
+func (s search) applies(rule *Rule) bool {
+	return (rule.When.IsEmpty() || s.matches(rule.When)) && !s.matches(rule.Unless)
+}
+
+func (s search) matches(f Filter) bool {
+	in := func(entries []string, values ...string) bool {
+		return slices.ContainsFunc(entries, func(entry string) bool {
+			if pattern := s.patterns[entry]; pattern != nil {
+				return slices.ContainsFunc(values, pattern.MatchString)
+			}
+			return entry == Anyone || slices.Contains(values, entry)
+		})
+	}
+	return in(f.Users, s.User) || in(f.Groups, s.Groups...) || in(f.Namespaces, s.Namespace) || in(f.Jobs, s.Job) || in(f.Requested, s.Requested)
+}
+
+// follow returns the leaf, or the parent, that a rule yields. It returns neither a path nor a refusal if it is skipped.
+func (s search) follow(rule *Rule, wantParent bool) (string, *Refusal) {
+	if rule.Reject || !s.applies(rule) {
+		return "", nil
+	}
+	name, filled := s.expand(rule)
+	if !filled {
+		return "", nil
+	}
+	above := RootName
+	switch first, rest, dotted := strings.Cut(name, "."); {
+	case IsFullPath(name):
+		name = rest
+	case rule.Parent != nil:
+		var refusal *Refusal
+		if above, refusal = s.follow(rule.Parent, true); above == "" {
+			return "", refusal
+		}
+	case strings.EqualFold(name, RootName) && (wantParent || rule.Queue == RequestedVariable && rule.Names != FlatNames):
+		return s.find(RootName, rule, wantParent)
+	case rule.Names == ShortNames && first == SecondaryGroupVariable:
+		name = s.firstFurtherGroup(func(group string) bool { return len(s.short[strings.ToLower(group)]) == 1 }) + name[len(first):]
+		if first, rest, dotted = strings.Cut(name, "."); first == "" {
+			return "", nil
+		}
+		fallthrough
+	case rule.Names == ShortNames:
+		if paths := s.short[strings.ToLower(first)]; len(paths) > 1 {
+			return "", refusef(Missing, "both %s and %s are called %q: give the full path", paths[0], paths[1], first)
+		} else if len(paths) == 1 && dotted {
+			above, name = paths[0], rest
+		} else if len(paths) == 1 && paths[0] != RootName {
+			above, _ = SplitPath(paths[0])
+		}
+	}
+	path := above + "." + name
+	if before, after, found := strings.Cut(path, SecondaryGroupVariable); found {
+		group := s.firstFurtherGroup(func(group string) bool { return s.declared[strings.ToLower(before+group)].Queue != nil })
+		if group == "" {
+			return "", nil
+		}
+		path = before + group + strings.ReplaceAll(after, SecondaryGroupVariable, group)
+	}
+	return s.find(path, rule, wantParent)
+}
+
+func escapeDots(value string) string { return strings.ReplaceAll(value, ".", "_dot_") }
+
+// expand fills in every variable but the secondary group, which depends on where in the tree it stands.
+func (s search) expand(rule *Rule) (name string, filled bool) {
+	var parentQueue, primaryGroup string
+	if s.Wishes != nil {
+		parentQueue = s.Wishes.ParentQueue
+	}
+	if len(s.Groups) > 0 {
+		primaryGroup = s.Groups[0]
+	}
+	var replacements []string
+	for i, value := range []string{s.Requested, parentQueue, s.Namespace, s.Job, s.User, primaryGroup} {
+		variable, isQueue := Variables[i], i < 2
+		switch {
+		case !strings.Contains(rule.Queue, variable):
 			continue
-		}
-		path, err := p.leaf(FullPath(name), rule.Create)
-		if err == nil || rule.Final {
-			return path, err
-		}
-		firstFailure = cmp.Or(firstFailure, err)
-	}
-	if o.Requested == "" || firstFailure == nil {
-		return "", fmt.Errorf("it names no queue that a placement rule takes, and the policy has none for namespace %q", o.Namespace)
-	}
-	return "", firstFailure
-}
-
-// Nearest returns the deepest declared queue on the path that a task names. Tasks that run without a queue of their
-// own are charged there, so that the limits above them go on counting them.
-func (p *Placer) Nearest(o Origin) string {
-	for path := FullPath(o.Requested); ; path, _ = SplitPath(path) {
-		if q, found := p.declared[strings.ToLower(path)]; found {
-			return q.path
-		}
-	}
-}
-
-func (r Rule) expand(o Origin) (name string, applies bool) {
-	name = r.Queue
-	if strings.Contains(name, NamespaceVariable) {
-		if o.Namespace == "" {
+		case value == "":
 			return "", false
+		case isQueue && IsFullPath(value) && strings.HasSuffix(rule.Queue, variable):
+			return value, true
+		case !isQueue || rule.Names == FlatNames:
+			value = escapeDots(value)
 		}
-		name = strings.ReplaceAll(name, NamespaceVariable, o.Namespace)
+		replacements = append(replacements, variable, value)
 	}
-	if strings.Contains(name, RequestedVariable) {
-		if o.Requested == "" {
-			return "", false
-		}
-		// A full path needs no prefix from the rule.
-		if isFullPath(o.Requested) && strings.HasSuffix(name, RequestedVariable) {
-			return o.Requested, true
-		}
-		name = strings.ReplaceAll(name, RequestedVariable, o.Requested)
+	if len(replacements) == 2 {
+		return strings.ReplaceAll(rule.Queue, replacements[0], replacements[1]), true // far cheaper than a Replacer
 	}
-	return name, true
+	return strings.NewReplacer(replacements...).Replace(rule.Queue), true
 }
 
-func (p *Placer) leaf(path string, create bool) (string, error) {
-	if q, found := p.declared[strings.ToLower(path)]; found {
-		if q.parent {
-			return "", fmt.Errorf("queue %q is a parent, and only leaves take work", q.path)
+func (s search) firstFurtherGroup(hasQueue func(group string) bool) string {
+	for _, group := range s.Groups[min(1, len(s.Groups)):] {
+		if hasQueue(escapeDots(group)) {
+			return escapeDots(group)
 		}
-		return q.path, nil
 	}
-	parentPath, name := SplitPath(strings.ToLower(path))
-	parent := p.declared[parentPath]
-	if !create || !parent.parent {
-		return "", fmt.Errorf("queue %q is not in the policy", path)
-	}
-	if err := CheckName(name); err != nil {
-		return "", err
-	}
-	return parent.path + "." + name, nil
+	return ""
 }
 
-// FullPath puts "root." before a name that lacks it.
-func FullPath(name string) string {
-	if isFullPath(name) {
-		return name
+// find returns a path as the tree spells it, if there is such a queue or the rule may create one.
+func (s search) find(path string, rule *Rule, wantParent bool) (string, *Refusal) {
+	if strings.Count(path, ".") > MaxDepth {
+		return "", refusef(Invalid, "queue %.100q is nested more than %d deep", path, MaxDepth)
 	}
-	return RootName + "." + name
+	nearest := s.nearest(path)
+	found, isParent := nearest.path, nearest.Parent
+	created := strings.Split(strings.ToLower(path), ".")[strings.Count(found, ".")+1:]
+	checkName := CheckName
+	if rule.Names == FlatNames {
+		checkName = CheckPlainName
+	}
+	for i, name := range created {
+		if err := checkName(name); err != nil {
+			return "", refusef(Invalid, "%v", err)
+		}
+		if !rule.Create || len(created) > nearest.CreateDepth {
+			return "", refusef(Missing, "queue %q is not in the policy", path)
+		}
+		if !isParent {
+			return "", refusef(Missing, "queue %q is not in the policy, and %s is a leaf", path, found)
+		}
+		found, isParent = found+"."+name, wantParent || i < len(created)-1
+		if s.undeclared != nil {
+			if was, exists := s.undeclared(found); exists {
+				isParent = was
+			}
+		}
+	}
+	switch {
+	case wantParent && !isParent:
+		return "", refusef(Invalid, "a parent rule yields %s, which is a leaf", found)
+	case isParent && !wantParent:
+		return "", refusef(Missing, "queue %q is a parent, and only leaves take work", found)
+	}
+	return found, nil
 }
 
-func isFullPath(name string) bool {
-	first, _, dotted := strings.Cut(name, ".")
-	return dotted && strings.EqualFold(first, RootName)
-}
-
-// SplitPath separates a path's last name from its parent's path, which is empty for root.
-func SplitPath(path string) (parent, name string) {
-	dot := strings.LastIndexByte(path, '.')
-	return path[:max(dot, 0)], path[dot+1:]
+// checkOpen judges a leaf that is not declared by the queues above it, and by the templates that it would have.
+func (s search) checkOpen(leaf string) *Refusal {
+	if s.nothingClosed {
+		return nil
+	}
+	var q *Queue
+	path, allowed := "", false
+	for name := range strings.SplitSeq(leaf, ".") {
+		path = strings.TrimPrefix(path+"."+name, ".")
+		if declared := s.declared[strings.ToLower(path)].Queue; declared != nil {
+			q = declared
+		} else if path == leaf {
+			q = q.Template
+		} else {
+			q = q.CreatedParent()
+		}
+		if q.Stopped {
+			return refusef(Closed, "queue %s is stopped, and takes no new jobs", path)
+		}
+		allowed = allowed || q.Submit.has(s.Origin)
+	}
+	if !allowed {
+		return refusef(Closed, "user %q may not submit to queue %s", s.User, leaf)
+	}
+	return nil
 }

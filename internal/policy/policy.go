@@ -1,12 +1,13 @@
 // Package policy is the one queue model. Every file format is a translator into it, and the engine reads nothing else.
+// docs/policy.md gives the meaning of each setting in full.
 //
 // A Policy is complete: defaults and inheritance have been applied by whoever built it. It is not changed after that.
 package policy
 
 import (
 	"iter"
+	"time"
 
-	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -17,60 +18,21 @@ const RootName = "root"
 type Policy struct {
 	Root      *Queue
 	Placement []Rule
-	Nodes     NodeChoice
+	// FirstTaskPlacesJob keeps a job's later tasks in its queue even if they name another.
+	// Those that name the same one, or none, always stay.
+	FirstTaskPlacesJob bool
+	Nodes              NodeChoice
+	Preemption         Preemption
 }
-
-// Queue is one queue of the tree. Only leaves take tasks.
-type Queue struct {
-	Name string
-	At   diag.Place
-
-	// Weight is the queue's share relative to its siblings'. It is above zero.
-	Weight float64
-	// Guarantee is what the queue is served first up to. Nothing is kept idle for it.
-	Guarantee resource.Amounts
-	// Maximum caps the subtree's use. A resource that it does not name is unlimited.
-	Maximum resource.Amounts
-	// Order ranks the jobs of a leaf. Ties go to the older job.
-	Order []OrderKey
-
-	// Parent is set on a queue that has children, or is there for placement rules to create them in.
-	Parent   bool
-	Children []*Queue
-	// QueueOrder ranks the children. It always includes ByShare.
-	QueueOrder []OrderKey
-	// ShareBy says what the children's use is measured against.
-	ShareBy ShareBasis
-	// Template holds the settings of the leaves that placement rules create here. Every parent has one.
-	Template *Queue
-}
-
-// OrderKey is one criterion for who goes next. In a list, each key breaks the ties of those before it.
-type OrderKey string
-
-// The order keys, as policy files spell them.
-const (
-	ByArrival  OrderKey = "fifo"     // the oldest
-	ByShare    OrderKey = "fair"     // the one that has least
-	ByPriority OrderKey = "priority" // the one whose most urgent waiting task is highest
-)
-
-// ShareBasis is how sibling queues' use is compared.
-type ShareBasis string
-
-const (
-	// ShareByWeight serves queues below their guarantee first, then divides the cluster by weight.
-	ShareByWeight ShareBasis = "weight"
-	// ShareByGuarantee measures use against the guarantee throughout, so the surplus is divided in its proportions.
-	// A resource without a guarantee is measured against the nearest maximum, or else the cluster.
-	ShareByGuarantee ShareBasis = "guarantee"
-)
 
 // NodeChoice picks among the nodes on which a task may start.
 type NodeChoice struct {
 	Strategy Strategy
 	// Weights says how much the used fraction of each resource counts toward a node's load.
 	Weights map[string]float64
+	// NodeDelay is how long a task that prefers certain nodes takes no others.
+	// RackDelay is how much longer it takes only those, or the racks that it prefers.
+	NodeDelay, RackDelay time.Duration
 }
 
 // Strategy is which end of the nodes, sorted by load, is tried first.
@@ -82,30 +44,13 @@ const (
 	BinPack Strategy = "binpack" // the most loaded node
 )
 
-// NewLeaf returns a leaf with allot's default settings.
-func NewLeaf(name string) *Queue {
-	return &Queue{
-		Name:       name,
-		Weight:     1,
-		Order:      []OrderKey{ByPriority, ByArrival},
-		QueueOrder: []OrderKey{ByShare},
-		ShareBy:    ShareByWeight,
-	}
-}
-
-// NewParent returns a parent with allot's default settings.
-func NewParent(name string, children ...*Queue) *Queue {
-	q := NewLeaf(name)
-	q.Parent, q.Children, q.Template = true, children, NewLeaf("")
-	return q
-}
-
-// New returns a policy for the given tree, with allot's default placement and node choice.
+// New returns a policy for the given tree with allot's defaults, under which everyone may submit.
 func New(root *Queue) *Policy {
+	root.Submit = Everyone()
 	return &Policy{
 		Root: root,
 		Placement: []Rule{
-			{Queue: RequestedVariable, Final: true},
+			{Queue: RequestedVariable, Final: AnyFailure},
 			{Queue: NamespaceVariable},
 			{Queue: "root.default"},
 		},

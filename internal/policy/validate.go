@@ -1,14 +1,14 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"math"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/allot-scheduler/allot/internal/diag"
-	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // The largest tree that is accepted.
@@ -17,12 +17,26 @@ const (
 	MaxDepth  = 16
 )
 
-var legalName = regexp.MustCompile(`^[a-zA-Z0-9_:#/@-]{1,64}$`)
+// MaxWeight bounds every weight and factor, so that shares stay ordinary numbers. One above 0 is at least 1/MaxWeight.
+const MaxWeight = 1_000_000
+
+var (
+	legalName = regexp.MustCompile(`^[^.{}\pC]{1,255}$`)
+	plainName = regexp.MustCompile(`^[a-zA-Z0-9_:#/@-]{1,64}$`)
+)
 
 // CheckName says why a name cannot be a queue's.
 func CheckName(name string) error {
-	if !legalName.MatchString(name) {
-		return fmt.Errorf("%q is no queue name: use 1 to 64 letters, digits or any of _ - : # / @", name)
+	if !legalName.MatchString(name) || !utf8.ValidString(name) || strings.TrimSpace(name) != name {
+		return fmt.Errorf("%.100q is no queue name: use 1 to 255 printable characters, without dots or braces", name)
+	}
+	return nil
+}
+
+// CheckPlainName is CheckName for where only a few characters are allowed.
+func CheckPlainName(name string) error {
+	if !plainName.MatchString(name) {
+		return fmt.Errorf("%.100q is no queue name: use 1 to 64 letters, digits or any of _ - : # / @", name)
 	}
 	return nil
 }
@@ -40,13 +54,17 @@ func (p *Policy) Validate(report *diag.Report) {
 			return
 		}
 		checkChildNames(path, q, report)
+		checkLimits(path, q, report)
+		checkPortions(path, q, report)
 	}
-	checkAmounts(RootName, p.Root, nil, report)
+	checkAmounts(RootName, p.Root, nil, true, report)
+	checkAccess(RootName, p.Root, "", false, report)
 	placer := NewPlacer(p)
 	for _, rule := range p.Placement {
+		checkRule(rule, report)
 		// The default rules have no place, and may name queues that are absent.
-		if err := placer.CheckRule(rule); err != nil && rule.At != (diag.Place{}) {
-			report.Errorf(rule.At, "this rule can place nothing: %v", err)
+		if refusal := placer.futile(rule); refusal != nil && rule.At != (diag.Place{}) {
+			report.Warnf(rule.At, "this rule can place nothing: %v", refusal)
 		}
 	}
 }
@@ -65,72 +83,65 @@ func checkChildNames(path string, q *Queue, report *diag.Report) {
 	}
 }
 
-// ceiling is the tightest maximum on one resource along a path, and whose it is.
-type ceiling struct {
-	amount int64
-	path   string
-}
-
-// checkAmounts compares a subtree's guarantees and maximums with each other and with the ceilings above it.
-// It returns what the subtree is guaranteed: the queue's own amounts, or else the sum of its children's.
-func checkAmounts(path string, q *Queue, above map[string]ceiling, report *diag.Report) resource.Amounts {
-	ceilings := make(map[string]ceiling, len(above))
-	maps.Copy(ceilings, above)
-	for _, name := range q.Maximum.Names() {
-		if c, capped := above[name]; capped && q.Maximum[name] > c.amount {
-			report.Errorf(q.At, "%s has a maximum of %s, above the %s of %s",
-				path, describe(name, q.Maximum[name]), resource.Format(name, c.amount), c.path)
-			continue
-		}
-		ceilings[name] = ceiling{q.Maximum[name], path}
-	}
-
-	promised := resource.Amounts{}
-	for _, child := range q.Children {
-		for name, amount := range checkAmounts(path+"."+child.Name, child, ceilings, report) {
-			promised[name] += min(amount, math.MaxInt64-promised[name])
-		}
-	}
-	for _, name := range q.Guarantee.Names() {
-		if promised[name] > q.Guarantee[name] {
-			report.Errorf(q.At, "the children of %s are guaranteed %s in all, above its own guarantee of %s",
-				path, describe(name, promised[name]), resource.Format(name, q.Guarantee[name]))
-		}
-		promised[name] = q.Guarantee[name]
-	}
-	for _, name := range promised.Names() {
-		if c, capped := ceilings[name]; capped && promised[name] > c.amount {
-			who := path + " is"
-			if _, own := q.Guarantee[name]; !own {
-				who = "the children of " + path + " are"
+func checkLimits(path string, q *Queue, report *diag.Report) {
+	seen := map[string]bool{}
+	for _, l := range q.Limits {
+		for kind, names := range map[string][]string{"user": l.Users, "group": l.Groups} {
+			for _, name := range names {
+				if seen[kind+name] {
+					report.Errorf(l.At, "%s has two limits on the %s %q", path, kind, name)
+				}
+				seen[kind+name] = true
 			}
-			report.Errorf(q.At, "%s guaranteed %s, above the maximum of %s on %s",
-				who, describe(name, promised[name]), resource.Format(name, c.amount), c.path)
-			delete(promised, name) // so that the ancestors do not report it again
 		}
 	}
-	if q.Template != nil {
-		checkAmounts("the template of "+path, q.Template, nil, report)
-	}
-	return promised
 }
 
-func describe(name string, amount int64) string { return resource.Format(name, amount) + " " + name }
+// checkAccess warns of an ACL that can keep nobody out, and of a leaf that lets nobody in.
+func checkAccess(path string, q *Queue, openAt string, someoneMay bool, report *diag.Report) {
+	if openAt != "" && !q.Submit.IsNobody() && !q.Submit.IsEveryone() {
+		report.Warnf(q.At, "the ACL of %s keeps nobody out, since everyone may submit to %s", path, openAt)
+	}
+	if q.Submit.IsEveryone() {
+		openAt = cmp.Or(openAt, path)
+	}
+	if someoneMay = someoneMay || !q.Submit.IsNobody(); !someoneMay && !q.Parent {
+		report.Warnf(q.At, "nobody may submit to %s: neither it nor a queue above it has an ACL that lets anyone in", path)
+	}
+	for _, child := range q.Children {
+		checkAccess(path+"."+child.Name, child, openAt, someoneMay, report)
+	}
+}
 
-// CheckRule says why a rule could never place anything.
-func (p *Placer) CheckRule(rule Rule) error {
-	// "x" stands for any value of a variable.
-	example, _ := rule.expand(Origin{Requested: "x", Namespace: "x"})
-	if strings.ContainsAny(example, "{}") {
-		return fmt.Errorf("%q has an unknown variable: there are %s and %s", rule.Queue, RequestedVariable, NamespaceVariable)
+func checkRule(rule Rule, report *diag.Report) {
+	for r := &rule; r != nil; r = r.Parent {
+		rest := r.Queue
+		for _, variable := range Variables {
+			rest = strings.ReplaceAll(rest, variable, "x")
+		}
+		if strings.ContainsAny(rest, "{}") {
+			report.Errorf(r.At, "%q has an unknown variable: there are %s", r.Queue, strings.Join(Variables, ", "))
+		}
+		for _, entry := range slices.Concat(r.When.entries(), r.Unless.entries()) {
+			if _, err := patternOf(entry); err != nil {
+				report.Errorf(r.At, "%v", err)
+			}
+		}
 	}
-	if example == rule.Queue {
-		_, err := p.leaf(FullPath(example), rule.Create)
-		return err
+}
+
+// futile says why a rule without variables can never place anything, or returns nil.
+func (p *Placer) futile(rule Rule) *Refusal {
+	for r := &rule; r != nil; r = r.Parent {
+		r.When, r.Unless = Filter{}, Filter{}
+		if r.Parent != nil {
+			r.Parent = new(*r.Parent)
+		}
 	}
-	fixedPart, _, _ := strings.Cut(FullPath(rule.Queue), "{")
-	if parent, _ := SplitPath(fixedPart); !p.declared[strings.ToLower(parent)].parent {
-		return fmt.Errorf("%q is not a parent queue of the policy", parent)
+	// With an empty origin, a rule that has a variable is skipped.
+	_, refusal := search{Placer: p}.follow(&rule, false)
+	if refusal == nil && rule.Parent != nil {
+		_, refusal = search{Placer: p}.follow(rule.Parent, true)
 	}
-	return nil
+	return refusal
 }

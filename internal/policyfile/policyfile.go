@@ -1,55 +1,106 @@
-// Package policyfile reads policy files. Each dialect has a translator here into the one model of package policy.
+// Package policyfile reads policy files. It tells the dialect from the content, and each dialect's package translates
+// into the one model of package policy.
 package policyfile
 
 import (
-	"bytes"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policyfile/capacity"
+	"github.com/allot-scheduler/allot/internal/policyfile/fair"
+	"github.com/allot-scheduler/allot/internal/policyfile/hadoop"
+	"github.com/allot-scheduler/allot/internal/policyfile/native"
+	"github.com/allot-scheduler/allot/internal/policyfile/yunikorn"
+	"github.com/allot-scheduler/allot/internal/quantity"
 	"github.com/allot-scheduler/allot/internal/yamlfile"
 )
 
-// Weights stay within these bounds, so that a share divided by one is an ordinary number.
-const (
-	leastWeight = 0.000001
-	mostWeight  = 1_000_000
-)
-
-// Read reads and validates a policy file. It returns nil if it has reported an error.
-func Read(path string, report *diag.Report) *policy.Policy {
-	data, ok := report.ReadFile(path, yamlfile.MaxBytes)
-	if !ok {
-		return nil
-	}
-	return Parse(path, data, report)
+// Source is a policy file, with what YARN's dialects need beside it.
+type Source struct {
+	Path string
+	// Settings is the path of yarn-site.xml, or empty.
+	Settings string
+	// ResourceNames maps YARN's resource names to Kubernetes's.
+	ResourceNames map[string]string
 }
 
-// Parse is Read for a file's content. The dialect is told from the content; name is for messages.
-func Parse(name string, data []byte, report *diag.Report) *policy.Policy {
-	if bytes.HasPrefix(bytes.TrimLeft(data, "\ufeff \t\r\n"), []byte("<")) {
-		report.Errorf(diag.Place{File: name}, "this is XML, and YARN's policy files are not read yet: use allot's format or YuniKorn's queues.yaml")
-		return nil
+// CheckResourceNames says why the resource names cannot be used.
+func (s Source) CheckResourceNames() error {
+	for _, yarnName := range slices.Sorted(maps.Keys(s.ResourceNames)) {
+		if err := quantity.CheckName(s.ResourceNames[yarnName]); err != nil {
+			return fmt.Errorf("for %s: %w", yarnName, err)
+		}
 	}
+	return nil
+}
+
+// Read reads and validates a policy. It returns nil if it has reported an error.
+func Read(source Source, report *diag.Report) *policy.Policy {
+	return validated(report, func() *policy.Policy { return read(source, true, report) })
+}
+
+func validated(report *diag.Report, translate func() *policy.Policy) *policy.Policy {
 	failed := report.Watch()
-	document, ok := yamlfile.Parse(name, data, report)
-	if !ok {
-		return nil
-	}
-	var p *policy.Policy
-	switch {
-	case document.Has("partitions"):
-		p = readYuniKorn(document)
-	case document.Has("kind") || document.Has("yunikornDefaults"):
-		document.Errorf("this is a Kubernetes object or Helm values, not a policy: save the queues.yaml in it as a file of its own")
-	default:
-		p = readNative(document)
-	}
-	// A tree with holes in it would only raise errors that follow from the holes.
-	if !failed() {
+	p := translate()
+	// What could not be read has its default, so the rest is still worth checking.
+	if p != nil {
 		p.Validate(report)
 	}
 	if failed() {
 		return nil
 	}
 	return p
+}
+
+func read(source Source, mayBeWrapped bool, report *diag.Report) *policy.Policy {
+	data, ok := report.ReadFile(source.Path, hadoop.MaxBytes)
+	if !ok {
+		return nil
+	}
+	if hadoop.IsXML(data) {
+		return readYARN(data, source, report)
+	}
+	documents, ok := yamlfile.ParseAll(source.Path, data, report)
+	if !ok {
+		return nil
+	}
+	if mayBeWrapped && isWrapper(documents[0]) {
+		return readWrapped(documents, source, report)
+	}
+	if len(documents) > 1 {
+		documents[1].Errorf("a second YAML document starts here, and a policy is only one")
+		return nil
+	}
+	if source.Settings != "" || len(source.ResourceNames) > 0 {
+		report.Warnf(diag.Place{File: source.Path}, "settings and resource names have no effect: they are for YARN's files, and this is none")
+	}
+	if documents[0].Has("partitions") {
+		return yunikorn.Read(documents[0])
+	}
+	return native.Read(documents[0])
+}
+
+func readYARN(data []byte, source Source, report *diag.Report) *policy.Policy {
+	config := hadoop.NewConfig(report)
+	if source.Settings != "" {
+		if data, ok := report.ReadFile(source.Settings, hadoop.MaxBytes); ok {
+			if settings := hadoop.ParseXML(source.Settings, data, report); settings != nil {
+				config.Add(settings)
+			}
+		}
+	}
+	switch root := hadoop.ParseXML(source.Path, data, report); {
+	case root == nil:
+	case root.Name == "allocations":
+		return fair.Read(root, hadoop.ReadSite(config, source.ResourceNames), report)
+	case root.Name == "configuration":
+		config.Add(root)
+		return capacity.Read(root.At, hadoop.ReadSite(config, source.ResourceNames), report)
+	default:
+		report.Errorf(root.At, "this is no policy: the Fair Scheduler's begins with <allocations>, and the Capacity Scheduler's with <configuration>")
+	}
+	return nil
 }

@@ -1,174 +1,134 @@
-package policyfile
+package policyfile_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/allot-scheduler/allot/internal/diag"
-	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policyfile"
+	"github.com/allot-scheduler/allot/internal/policyfile/policytest"
 )
 
-// outline writes down a policy with its warnings, or its errors.
-func outline(text string) string {
-	var report diag.Report
-	p := Parse("f", []byte(text), &report)
+// outcome returns the names of a policy's top queues, or its errors.
+func outcome(t *testing.T, text string) string {
+	p, report := policytest.Read(t, map[string]string{"policy": text})
 	if p == nil {
 		return report.Err().Error()
 	}
-	var lines []string
-	describe := func(path string, q *policy.Queue) {
-		lines = append(lines, fmt.Sprintf("%s w=%v g=[%v] max=[%v] jobs=%v queues=%v/%s", path, q.Weight, q.Guarantee, q.Maximum, q.Order, q.QueueOrder, q.ShareBy))
+	var names []string
+	for _, q := range p.Root.Children {
+		names = append(names, q.Name)
 	}
-	for path, q := range p.Queues() {
-		if describe(path, q); q.Parent {
-			describe(path+".*", q.Template)
+	return fmt.Sprint(names)
+}
+
+func yuniKorn(queue string) string {
+	return "partitions: [{name: default, queues: [{name: root, submitacl: '*', queues: [{name: " + queue + "}]}]}]"
+}
+
+func configMap(name, key, content string) string {
+	return fmt.Sprintf("kind: ConfigMap\nmetadata: {name: %s}\ndata:\n  %s: |\n    %s\n", name, key, strings.ReplaceAll(content, "\n", "\n    "))
+}
+
+func compressed(t testing.TB, content string) string {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	if _, err := w.Write([]byte(content)); err != nil || w.Close() != nil {
+		t.Fatal(err)
+	}
+	return "kind: ConfigMap\nbinaryData: {queues.yaml.gz: " + base64.StdEncoding.EncodeToString(packed.Bytes()) + "}"
+}
+
+const (
+	fairXML     = `<allocations><queue name="a"/></allocations>`
+	capacityXML = `<configuration><property name="yarn.scheduler.capacity.root.queues" value="a"/><property name="yarn.scheduler.capacity.root.a.capacity" value="100"/></configuration>`
+)
+
+func TestDialectAndWrappingAreToldFromTheContent(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(`<?xml version="1.0" encoding="UTF-16"?>` + fairXML)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{
+		"version: 1\nqueues: {a: {}}",
+		yuniKorn("a"),
+		"\ufeff\r\n  " + fairXML,
+		utf16,
+		capacityXML,
+		configMap("any", "queues.yaml", yuniKorn("a")),
+		configMap("any", "queues.yaml", "version: 1\nqueues: {a: {}}"),
+		configMap("any", "fair-scheduler.xml", fairXML),
+		configMap("yunikorn-configs", "queues.yaml", yuniKorn("a")) + "---\nkind: Namespace\n---\n" + configMap("yunikorn-defaults", "queues.yaml", yuniKorn("b")),
+		fmt.Sprintf("kind: List\nitems: [{kind: ConfigMap, data: {queues.yaml: %q}}]", yuniKorn("a")),
+		fmt.Sprintf("replicas: 1\nyunikornDefaults: {service.policyGroup: g, g.yaml: %q, queues.yaml: %q}", yuniKorn("a"), yuniKorn("b")),
+		fmt.Sprintf("yunikorn: {yunikornDefaults: {queues.yaml: %q}}", yuniKorn("a")),
+		compressed(t, yuniKorn("a")),
+	} {
+		if got := outcome(t, text); got != "[a]" {
+			t.Errorf("%q: got %s", text, got)
 		}
 	}
-	for _, rule := range p.Placement {
-		lines = append(lines, fmt.Sprintf("rule %s create=%t final=%t", rule.Queue, rule.Create, rule.Final))
-	}
-	for _, w := range report.Warnings() {
-		lines = append(lines, "warning "+w.Error())
-	}
-	return strings.Join(append(lines, fmt.Sprint("nodes ", p.Nodes)), "\n")
 }
 
-func wantIn(t *testing.T, text string, wanted ...string) {
-	t.Helper()
-	got := outline(text)
-	for _, want := range wanted {
-		if !strings.Contains(got, want) {
-			t.Errorf("%.300s\nwant %s in:\n%s", text, want, got)
-		}
-	}
-}
-
-func TestOwnFormat(t *testing.T) {
-	wantIn(t, `
-version: 1
-order: Fair
-maximum: {cpu: 100}
-nodes: {choice: binpack, weights: {nvidia.com/gpu: 2}}
-queues:
-  a: &small {weight: 0.5, guarantee: {cpu: 500m}, maximum: {memory: 1Gi, nvidia.com/gpu: 0}}
-  b: {<<: *small, weight: 3, order: [priority, fair]}
-  plain:
-  teams:
-    queueOrder: priority
-    shareBy: guarantee
-    template: {maximum: {pods: 10}}
-placement:
-  - {queue: "teams.{namespace}", create: yes}
-`,
-		"root w=1 g=[] max=[cpu=100]",
-		"root.a w=0.5 g=[cpu=500m] max=[memory=1Gi nvidia.com/gpu=0] jobs=[fair fifo]",
-		"root.b w=3 g=[cpu=500m] max=[memory=1Gi nvidia.com/gpu=0] jobs=[priority fair fifo]",
-		"root.plain w=1 g=[] max=[] jobs=[fair fifo]",
-		"root.teams w=1 g=[] max=[] jobs=[fair fifo] queues=[priority fair]/guarantee",
-		"root.teams.* w=1 g=[] max=[pods=10]",
-		"rule teams.{namespace} create=true final=false\nnodes {binpack map[nvidia.com/gpu:2]}")
-	wantIn(t, "\ufeff---\r\nversion: '1'\r\n---\r\n", "rule {namespace} create=true")
-}
-
-func TestYuniKorn(t *testing.T) {
-	wantIn(t, `
-partitions:
-  - name: Default
-    nodesortpolicy: {type: binpacking, resourceweights: {vcore: 4}}
-    placementrules:
-      - {name: tag, value: namespace, create: true, parent: {name: fixed, value: root.teams}}
-      - {name: user}
-    queues:
-      - name: root
-        properties: {application.sort.policy: fair}
-        queues:
-          - name: Batch
-            properties: {application.sort.priority: disabled, preemption.delay: 5s}
-            resources: {guaranteed: {vcore: 1500m}, max: {memory: 2G, cpu: 4}}
-          - name: teams
-            parent: true
-            childtemplate: {resources: {max: {vcore: 2}}}
-  - name: gpu
-`,
-		"root w=1 g=[] max=[] jobs=[priority fair fifo] queues=[priority fair]/guarantee",
-		"root.batch w=1 g=[cpu=1500m] max=[memory=2G] jobs=[fair priority fifo]",
-		"root.teams.* w=1 g=[] max=[cpu=2] jobs=[priority fifo]",
-		"rule root.teams.{namespace} create=true final=false\nrule root.default",
-		"warning f:7: this rule is skipped",
-		`warning f:13: property "preemption.delay" has no effect`,
-		`warning f:14: "cpu" has no effect`,
-		`warning f:18: partition "gpu" has no effect`,
-		"nodes {binpack map[cpu:4]}")
-	wantIn(t, "partitions: [{name: default, queues: [{name: a}, {name: b}]}]", "root.a ", "root.b ", "rule {requested}")
-}
-
-func TestErrorsNameTheirLine(t *testing.T) {
+func TestFilesThatAreNoPolicy(t *testing.T) {
 	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x, x]\n"
 	for i := range 9 {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 10))
 	}
-	const own = "version: 1\n"
 	for text, want := range map[string]string{
-		"":                                  "f: the file is empty",
-		"queues: {}":                        `f:1: "version" is missing`,
-		"version: 2\nnew: key":              `f:1: this release reads version 1 of the policy format, not "2"`,
-		"```yaml":                           "f:1: invalid YAML",
-		"version:\u00a01\nqueues: {}":       "no-break space",
-		"- a":                               "f:1: this must be keys and values, not a list",
-		own + "queues:\n\ta: {}":            "f:3: invalid YAML: found character that cannot start any token (indent with spaces",
-		own + "---\n" + own:                 "f:3: a second YAML document",
-		own + "queues: [a]":                 `f:2: "queues" maps each name to its settings`,
-		own + "queues:\n  a:\n  a:":         `f:4: "a" is already set on line 3`,
-		own + "queues:\n  a:\n  A:":         "f:4: queue root.A is already declared on line 3",
-		own + "queues: {a.b: {}}":           `f:2: "a.b" is no queue name`,
-		own + "queues: {a: {max: {}}}":      `f:2: unknown key "max": did you mean "maximum"?`,
-		own + "queues: {a: {weight: 0}}":    `f:2: "weight" must be a number from 0.000001 to 1000000, not "0"`,
-		own + "queues: {a: {weight: .nan}}": `f:2: "weight" must be a number`,
-		own + "maximum: {gpu: 1}":           `f:2: unknown resource "gpu": did you mean "nvidia.com/gpu"?`,
-		own + "maximum: {memory: 8Ei}":      `f:2: memory "8Ei" is too large`,
-		own + "order: lifo\nshareBy: luck":  "f:2: \"order\" must be one of fifo, fair, priority, not \"lifo\"\nf:3: ",
-		own + "placement: [{queue: gone}]":  `f:2: this rule can place nothing: queue "root.gone" is not in the policy`,
-		own + "maximum: {cpu: 1}\nqueues:\n  a: {maximum: {cpu: 2}}":                      "f:4: root.a has a maximum of 2 cpu, above the 1 of root",
-		own + "queues:\n  a: {guarantee: {cpu: 2}, maximum: {cpu: 1}}":                    "f:3: root.a is guaranteed 2 cpu, above the maximum of 1",
-		own + "queues:\n  a: {guarantee: {cpu: 1}, queues: {b: {guarantee: {cpu: 2}}}}":   "f:3: the children of root.a are guaranteed 2 cpu in all",
-		own + "queues: " + strings.Repeat("{a: {queues: ", 20) + strings.Repeat("}}", 20): "f:2: queues are nested more than 16 deep",
-		own + "queues: &self {a: {queues: *self}}":                                        "nested more than 100 deep",
-		own + bomb: "more than 10000000 values",
-		"partitions: [{name: default, queues: [{name: root, resources: {max: {vcore: 1}}}]}]": "f:1: root cannot have resources",
-		"partitions: [{name: default, queues: [{name: a, resources: {max: {vcore: x}}}]}]":    `f:1: vcore "x" is not a quantity`,
+		"":                                "policy: the file is empty",
+		"queues: {}":                      `policy:1: "version" is missing`,
+		"version: 2\nnew: key":            `policy:1: this release reads version 1 of the policy format, not "2"`,
+		"- a":                             "policy:1: this must be keys and values, not a list",
+		"```yaml":                         "policy:1: invalid YAML",
+		"version:\u00a01\nqueues: {}":     "no-break space",
+		"version: 1\nqueues:\n\ta: {}":    "policy:3: invalid YAML: found character that cannot start any token (indent with spaces",
+		"version: 1\n---\nversion: 1":     "policy:3: a second YAML document",
+		"queues: &self {a: *self}":        "nested more than 100 deep",
+		bomb:                              "more than 10000000 values",
+		"\n<html/>":                       "policy:2: this is no policy",
+		"kind: Deployment":                "policy:1: there is no policy here",
+		configMap("m", "queue.yaml", "x"): `policy:1: there is no policy here: the keys are ["queue.yaml"]`,
+
+		configMap("m", "queues.yaml", "version: 1\nqueues: [a]"):             `policy:6: "queues" maps each name`,
+		configMap("m", "queues.yaml", configMap("m", "queues.yaml", "a: b")): `policy:5: "version" is missing`,
+		compressed(t, strings.Repeat(" ", 65<<20)):                           "policy/queues.yaml: the file is larger than 64 MiB",
 	} {
-		wantIn(t, text, want)
+		if got := outcome(t, text); !strings.Contains(got, want) {
+			t.Errorf("%.200q: got %s", text, got)
+		}
 	}
 }
 
-func TestRealYuniKornFilesAreRead(t *testing.T) {
-	paths, _ := filepath.Glob("../../../shared/configs/yunikorn/*.yaml")
+func TestRealFilesAreReadAndConverted(t *testing.T) {
+	paths, _ := filepath.Glob("../../../shared/configs/*/*.*ml")
 	if len(paths) == 0 {
 		t.Skip("the collection of real policy files is not beside this checkout")
 	}
+	// Their homes refuse these too.
+	refusedAt := map[string]string{"policy-group-helm-values.yaml": ":12: ", "fair-pools-bad-values.xml": ":5: "}
 	for _, path := range paths {
 		var report diag.Report
-		if Read(path, &report) == nil && !strings.Contains(report.Err().Error(), "a Kubernetes object or Helm values") {
-			t.Error(report.Err())
+		p := policyfile.Read(policyfile.Source{Path: path}, &report)
+		if line, refused := refusedAt[filepath.Base(path)]; refused != (p == nil) || refused && !strings.Contains(report.Err().Error(), path+line) {
+			t.Errorf("%s: got %v", path, report.Err())
+		} else if p != nil {
+			policytest.Convert(t, p)
 		}
 	}
 }
 
-func FuzzParse(f *testing.F) {
-	for _, name := range []string{"queues.yaml", "yunikorn-queues.yaml"} {
-		content, err := os.ReadFile("../../examples/" + name)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(content)
-	}
-	f.Fuzz(func(t *testing.T, content []byte) {
-		var report diag.Report
-		if p := Parse("f", content, &report); (p == nil) == (report.Err() == nil) {
-			t.Errorf("got the policy %v with the error %v", p, report.Err())
-		}
-	})
+func FuzzWrapping(f *testing.F) {
+	f.Add(configMap("yunikorn-configs", "queues.yaml", yuniKorn("a")) + "---\n" + configMap("m", "fair-scheduler.xml", fairXML))
+	f.Add(fmt.Sprintf("yunikorn: {yunikornDefaults: {service.policyGroup: g, g.yaml: %q}}", yuniKorn("a")))
+	f.Add("kind: List\nitems: [{kind: ConfigMap, data: {a: b}}]")
+	f.Add(compressed(f, yuniKorn("a")))
+	f.Fuzz(func(t *testing.T, text string) { policytest.Read(t, map[string]string{"policy": text}) })
 }

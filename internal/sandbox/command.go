@@ -19,6 +19,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/allot-scheduler/allot/internal/cli"
+	"github.com/allot-scheduler/allot/internal/policyfile"
 	"github.com/allot-scheduler/allot/internal/serve"
 )
 
@@ -32,6 +33,7 @@ type session struct {
 	Directory, URL      string
 	OwnPolicy           bool
 	listen              string
+	source              policyfile.Source
 	log                 *slog.Logger
 }
 
@@ -59,10 +61,16 @@ containers: each takes its room for a stated time and then ends. All is gone on 
 	flags.StringVar(&s.listen, "listen", loopback+":0", "the `address` of allot's HTTP server; port 0 takes a free one")
 	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "queues")
 	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "listen")
-	newLogger := cli.AddLogFlags(cmd)
+	newSource, newLogger := cli.AddSourceFlags(cmd), cli.AddLogFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if s.Nodes > mostNodes || s.GPUNodes > mostNodes {
 			return fmt.Errorf("the sandbox has at most %d nodes of each kind", mostNodes)
+		}
+		if s.source, err = newSource(s.Queues); err != nil {
+			return err
+		}
+		if _, err := os.Lstat(s.Kubeconfig); err == nil {
+			return fmt.Errorf("%s exists, and the sandbox replaces no file: remove it, or name another", s.Kubeconfig)
 		}
 		s.log, s.OwnPolicy = newLogger(), s.Queues != ""
 		s.NoDemo = s.NoDemo || s.NoScheduler || s.OwnPolicy
@@ -78,7 +86,7 @@ containers: each takes its room for a stated time and then ends. All is gone on 
 }
 
 func (s *session) run(ctx context.Context, out io.Writer) error {
-	policy, err := s.openPolicy()
+	policy, err := s.openPolicy(ctx)
 	if err != nil {
 		return err
 	}
@@ -109,24 +117,27 @@ func (s *session) run(ctx context.Context, out io.Writer) error {
 	}
 }
 
-func (s *session) openPolicy() (*serve.PolicyFile, error) {
+func (s *session) openPolicy(ctx context.Context) (*serve.Policy, error) {
 	if !s.OwnPolicy {
 		s.Queues = filepath.Join(s.Directory, "queues.yaml")
 		if err := os.WriteFile(s.Queues, DemoPolicy, 0o600); err != nil {
 			return nil, err
 		}
 	}
-	return serve.OpenPolicy(s.Queues, s.log)
+	s.source.Path = s.Queues
+	return serve.OpenFile(ctx, s.source, s.log)
 }
 
-func (s *session) populate(ctx context.Context, cluster *Cluster, policy *serve.PolicyFile) error {
+func (s *session) populate(ctx context.Context, cluster *Cluster, policy *serve.Policy) error {
 	if err := cluster.AddNodes(ctx, Nodes(int(s.Nodes), int(s.GPUNodes))...); err != nil || s.NoScheduler {
 		return err
 	}
 	// There is no kube-scheduler here, so allot takes the pods that name no scheduler too.
 	server, err := serve.New(ctx, serve.Options{
 		Cluster: cluster.Config, SchedulerNames: []string{serve.DefaultSchedulerName, v1.DefaultSchedulerName},
-		Policy: policy, Listen: s.listen, Log: s.log,
+		// Its only client is its administrator, who may be anyone.
+		TrustUserAnnotation: true,
+		Policy:              policy, Listen: s.listen, Log: s.log,
 	})
 	if err != nil {
 		return err

@@ -25,6 +25,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/allot-scheduler/allot/internal/kube"
+	"github.com/allot-scheduler/allot/internal/policyfile"
 	"github.com/allot-scheduler/allot/internal/serve"
 )
 
@@ -108,19 +109,20 @@ func (p *process) stop(t testing.TB) {
 
 // fixture is a test's namespace in the shared cluster.
 type fixture struct {
-	t          testing.TB
-	namespace  string
-	pods       corev1.PodInterface
-	config     *rest.Config // of the scheduler
-	policyPath string
-	log        output
+	t              testing.TB
+	namespace      string
+	pods           corev1.PodInterface
+	config         *rest.Config // of the scheduler
+	schedulerNames []string
+	policyPath     string
+	log            output
 }
 
 func newFixture(t testing.TB) *fixture {
 	core := shared.Client.CoreV1()
 	namespace, err := core.Namespaces().Create(t.Context(), &v1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
 	must(t, err)
-	f := &fixture{t: t, namespace: namespace.Name, pods: core.Pods(namespace.Name), config: rest.CopyConfig(shared.Config)}
+	f := &fixture{t: t, namespace: namespace.Name, schedulerNames: []string{namespace.Name}, pods: core.Pods(namespace.Name), config: rest.CopyConfig(shared.Config)}
 	t.Cleanup(func() {
 		ctx, now := context.Background(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
 		must(t, core.Namespaces().Delete(ctx, f.namespace, now))
@@ -143,10 +145,10 @@ func (f *fixture) writePolicy(text string) {
 // schedule starts allot. It answers to the name of the namespace, so that it never takes another test's pods.
 func (f *fixture) schedule() (stop func()) {
 	log := slog.New(slog.NewTextHandler(&f.log, nil))
-	policy, err := serve.OpenPolicy(f.policyPath, log)
+	policy, err := serve.OpenFile(f.t.Context(), policyfile.Source{Path: f.policyPath}, log)
 	must(f.t, err)
 	ctx, cancel := context.WithCancel(f.t.Context())
-	server, err := serve.New(ctx, serve.Options{Cluster: f.config, SchedulerNames: []string{f.namespace}, Policy: policy, Listen: loopback + ":0", Log: log})
+	server, err := serve.New(ctx, serve.Options{Cluster: f.config, SchedulerNames: f.schedulerNames, Policy: policy, Listen: loopback + ":0", Log: log})
 	must(f.t, err)
 	ended := make(chan error)
 	go func() { ended <- server.Run(ctx) }()

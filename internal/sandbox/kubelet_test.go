@@ -47,6 +47,8 @@ func TestScriptOfAVirtualPod(t *testing.T) {
 		"sleep":               {command: "echo hello; sleep 90", want: 90 * time.Second},
 		"sleep with a unit":   {command: "sleep 2m", want: 2 * time.Minute},
 		"sleep for ever":      {command: "sleep infinity"},
+		"sleep for a day":     {command: "sleep 1d", want: 24 * time.Hour},
+		"sleep for ages":      {command: "sleep 99999999999"},
 		"annotation":          {command: "sleep 90", runFor: "1h", want: time.Hour},
 		"server":              {restart: v1.RestartPolicyAlways, command: "sleep 5"},
 		"annotated server":    {restart: v1.RestartPolicyAlways, runFor: "5", want: 5 * time.Second},

@@ -42,7 +42,8 @@ func start(ctx context.Context, directory string, startServers func(*Cluster, co
 		return nil, err
 	}
 	c := &Cluster{access: access, failed: make(chan error, 1)}
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	// An API server that is stopped before it is ready ends the whole process.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 	defer cancel()
 	for _, step := range []func(*Cluster, context.Context) error{startServers, (*Cluster).awaitAPIServer, (*Cluster).startControllers} {
 		if err := step(c, ctx); err != nil {

@@ -3,8 +3,10 @@ package sandbox
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,7 +26,9 @@ const (
 	defaultStopTime = time.Second
 )
 
-var sleepCommand = regexp.MustCompile(`\bsleep +(infinity|[0-9.]+[smh]?)\b`)
+var sleepCommand = regexp.MustCompile(`\bsleep +(inf|infinity|[0-9]+(?:\.[0-9]+)?)([smhd]?)\b`)
+
+var sleepUnits = map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
 
 // script is the life of a virtual pod.
 type script struct {
@@ -37,24 +41,23 @@ type script struct {
 func readScript(pod *v1.Pod) (script, error) {
 	s := script{outcome: v1.PodSucceeded, runsFor: defaultRunTime, stopsIn: defaultStopTime}
 	main := pod.Spec.Containers[0]
-	var slept string
-	if found := sleepCommand.FindStringSubmatch(strings.Join(slices.Concat(main.Command, main.Args), " ")); found != nil {
-		slept = found[1]
-	}
-	runTime := cmp.Or(pod.Annotations[RunForAnnotation], slept)
 	// A container that is always restarted never ends its pod.
-	s.ends = runTime != "infinity" && (pod.Spec.RestartPolicy != v1.RestartPolicyAlways || pod.Annotations[RunForAnnotation] != "")
-	err := readTime(StopsInAnnotation, pod.Annotations[StopsInAnnotation], &s.stopsIn)
-	if s.ends {
-		err = cmp.Or(err, readTime(RunForAnnotation, runTime, &s.runsFor))
+	s.ends = pod.Spec.RestartPolicy != v1.RestartPolicyAlways
+	if found := sleepCommand.FindStringSubmatch(strings.Join(slices.Concat(main.Command, main.Args), " ")); found != nil {
+		count, _ := strconv.ParseFloat(found[1], 64) // too large a number gives infinity
+		nanoseconds := count * float64(sleepUnits[found[2]])
+		s.ends, s.runsFor = s.ends && nanoseconds < math.MaxInt64/2, time.Duration(min(nanoseconds, math.MaxInt64/2))
 	}
+	s.ends = s.ends || pod.Annotations[RunForAnnotation] != ""
+	err := cmp.Or(readTime(pod, StopsInAnnotation, &s.stopsIn), readTime(pod, RunForAnnotation, &s.runsFor))
 	if seconds := pod.Spec.ActiveDeadlineSeconds; seconds != nil && (!s.ends || float64(*seconds) < s.runsFor.Seconds()) {
 		s.ends, s.outcome, s.runsFor = true, v1.PodFailed, time.Duration(*seconds)*time.Second
 	}
 	return s, err
 }
 
-func readTime(annotation, text string, into *time.Duration) error {
+func readTime(pod *v1.Pod, annotation string, into *time.Duration) error {
+	text := pod.Annotations[annotation]
 	if text == "" {
 		return nil
 	}

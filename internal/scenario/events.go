@@ -24,7 +24,7 @@ func (r *reader) readEvent(v yamlfile.Value) {
 				target.Errorf("%q names no file", action)
 			}
 		} else {
-			event.Nodes = texts(target)
+			event.Nodes = target.Texts()
 		}
 		if action == Resize {
 			event.Capacity = quantity.Read(fields.Require("resources"), resource.MaxAmount)

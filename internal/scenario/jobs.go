@@ -13,10 +13,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/yamlfile"
 )
 
-const (
-	defaultGracePeriod = 30 * time.Second
-	userHasNoEffect    = `"user" has no effect: no setting of a policy depends on users yet`
-)
+const defaultGracePeriod = 30 * time.Second
 
 // roleEntry is a role as written, before a table's row has had its say.
 type roleEntry struct {
@@ -30,14 +27,16 @@ func (r *reader) readJobs(v yamlfile.Value) {
 	fields := v.Fields()
 	defer fields.Close()
 	entry := Job{
-		At:       v.At(),
-		Name:     fields.Get("name").Text("job"),
-		Origin:   policy.Origin{Requested: fields.Get("queue").Text(""), Namespace: fields.Get("namespace").Text("default")},
+		At:   v.At(),
+		Name: fields.Get("name").Text("job"),
+		Origin: policy.Origin{
+			Requested: fields.Get("queue").Text(""), Namespace: fields.Get("namespace").Text("default"),
+			User: fields.Get("user").Text(policy.Nobody), Groups: fields.Get("groups").Texts(),
+		},
 		Arrival:  yamlfile.Parsed(fields.Get("at"), 0, parseTime),
 		Priority: int32(fields.Get("priority").Int(0, math.MinInt32, math.MaxInt32)),
 		Gang:     fields.Get("gang").Bool(false),
 	}
-	r.warnIfPresent(fields.Get("user"), userHasNoEffect)
 
 	var roles []roleEntry
 	if v.Has("csv") && !v.Has("tasks") {
@@ -51,7 +50,7 @@ func (r *reader) readJobs(v yamlfile.Value) {
 	}
 	fields.Require("name")
 	for _, role := range roles {
-		role.Spec = role.pod.spec(entry.Origin.Namespace, r.Names)
+		role.Spec = r.spec(&role, entry.Origin.Namespace)
 		entry.Roles = append(entry.Roles, &role.Role)
 	}
 	r.addJob(&entry)
@@ -74,7 +73,7 @@ func (r *reader) readRoles(list yamlfile.Value) (roles []roleEntry) {
 }
 
 func (r *reader) readRole(v yamlfile.Value, fields *yamlfile.Fields, name string) roleEntry {
-	return roleEntry{
+	role := roleEntry{
 		Role: Role{
 			At:          v.At(),
 			Name:        name,
@@ -87,6 +86,8 @@ func (r *reader) readRole(v yamlfile.Value, fields *yamlfile.Fields, name string
 		pod:   r.readPod(fields),
 		specs: map[string]*engine.Spec{},
 	}
+	role.Prefer = role.pod.prefer
+	return role
 }
 
 // readJobRows makes a job of each row. The columns that describe tasks apply to every role but a driver.
@@ -98,12 +99,15 @@ func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEnt
 			delete(splitAt, name)
 		}
 	}
-	rows := r.readRows(fields, "name", "queue", "namespace", "user", "at", "priority", "gang",
+	rows := r.readRows(fields, "name", "queue", "namespace", "user", "groups", "at", "priority", "gang",
 		"count", "duration", "startOn", "resources", "labels", "nodeSelector")
 	for i, w := range rows {
 		job := entry
 		job.At, job.Name = w.At, w.text("name", fmt.Sprint(entry.Name, "-", i))
-		job.Origin = policy.Origin{Requested: w.text("queue", entry.Origin.Requested), Namespace: w.text("namespace", entry.Origin.Namespace)}
+		job.Origin = policy.Origin{
+			Requested: w.text("queue", entry.Origin.Requested), Namespace: w.text("namespace", entry.Origin.Namespace),
+			User: w.text("user", entry.Origin.User), Groups: w.list("groups", entry.Origin.Groups),
+		}
 		job.Priority, job.Gang = w.priority(entry.Priority), w.bool("gang", entry.Gang)
 		w.setArrival(&job.Arrival)
 		for _, role := range roles {
@@ -115,7 +119,7 @@ func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEnt
 				job.Gang = role.split(splitAt) || job.Gang
 			}
 			made := role.Role
-			made.At, made.Spec = w.At, role.sharedSpec(job.Origin.Namespace, r.Names)
+			made.At, made.Spec = w.At, r.sharedSpec(&role, job.Origin.Namespace)
 			job.Roles = append(job.Roles, &made)
 		}
 		if !r.addJob(&job) {
@@ -146,24 +150,38 @@ func (role *roleEntry) split(size resource.Amounts) (divided bool) {
 	return parts > 1
 }
 
-func (role *roleEntry) sharedSpec(namespace string, names *resource.Names) *engine.Spec {
+func (r *reader) sharedSpec(role *roleEntry, namespace string) *engine.Spec {
 	key := fmt.Sprintf("%q %s %q %q", namespace, role.pod.request, role.pod.labels, role.pod.rules.NodeSelector)
 	if role.specs[key] == nil {
-		role.specs[key] = role.pod.spec(namespace, names)
+		role.specs[key] = r.spec(role, namespace)
 	}
 	return role.specs[key]
 }
 
 func (r *reader) addJob(job *Job) (added bool) {
-	if r.tasks > MaxTasks {
+	if r.tooLarge {
 		return false
 	}
 	for _, role := range job.Roles {
-		r.tasks += role.Count
+		if r.tasks += role.Count; r.tasks > MaxTasks {
+			r.report.Errorf(job.At, "the scenario has more than %d tasks", MaxTasks)
+			r.tooLarge = true
+			return false
+		}
+		if role.Spec == nil {
+			continue
+		}
+		for id, amount := range role.Spec.Request.All() {
+			if r.asked[id] += float64(amount) * float64(role.Count); r.asked[id] > resource.MaxTotal {
+				r.report.Errorf(job.At, "the tasks ask for more than 4Ei of %s in all", r.Names.Name(id))
+				r.tooLarge = true
+				return false
+			}
+		}
 	}
-	if r.tasks > MaxTasks {
-		r.report.Errorf(job.At, "the scenario has more than %d tasks", MaxTasks)
-		return false
+	job.Origin.Job, job.Origin.Wishes = job.Name, r.namespaces[job.Origin.Namespace].wishes
+	if job.Origin.Groups == nil {
+		job.Origin.Groups = []string{job.Origin.User}
 	}
 	r.Jobs = append(r.Jobs, job)
 	return true

@@ -46,64 +46,48 @@ func (r *reader) readPod(fields *yamlfile.Fields) podEntry {
 	if err := checkSpread(p.rules.TopologySpreadConstraints); err != nil {
 		spread.Errorf("%v", err)
 	}
-	if hasSoftRules(p.rules) {
-		const message = "preferred affinity and ScheduleAnyway have no effect: allot enforces required rules alone"
-		r.warnIfPresent(affinity, message)
-		r.warnIfPresent(spread, message)
+	if _, given := p.request[resource.PodsName]; given {
+		fields.Get("resources").Errorf(`a task is one pod, and cannot ask for "pods": use "count"`)
 	}
 
 	prefer := fields.Get("prefer").Fields()
 	defer prefer.Close()
-	p.prefer = constraint.Locality{Nodes: texts(prefer.Get("nodes")), Racks: texts(prefer.Get("racks"))}
+	p.prefer = constraint.Locality{Nodes: prefer.Get("nodes").Texts(), Racks: prefer.Get("racks").Texts()}
 	p.relax = prefer.Get("relax").Bool(true)
 	return p
 }
 
-func texts(v yamlfile.Value) (list []string) {
-	for _, item := range v.OneOrList() {
-		list = append(list, item.Text(""))
-	}
-	return list
-}
-
-func (p podEntry) spec(namespace string, names *resource.Names) *engine.Spec {
+func (r *reader) spec(role *roleEntry, namespace string) *engine.Spec {
+	p := role.pod
 	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Labels: p.labels}, Spec: *p.rules.DeepCopy()}
-	for _, term := range requiredTerms(pod.Spec.Affinity) {
+	for _, term := range podTerms(pod.Spec.Affinity) {
 		mergeLabelKeys(term, p.labels)
 	}
-	request := resource.Amounts{resource.PodsName: 1}
-	maps.Copy(request, p.request)
-	spec, err := constraint.Waiting(pod, names.Vector(request), map[string]string{v1.LabelMetadataName: namespace})
+	namespaceLabels := map[string]string{v1.LabelMetadataName: namespace}
+	maps.Copy(namespaceLabels, r.namespaces[namespace].labels)
+	spec, err := constraint.Waiting(pod, r.Names.Vector(p.request).With(resource.Pods, 1), namespaceLabels)
 	if err != nil {
 		return nil // readPod has reported it
 	}
-	if len(p.prefer.Nodes)+len(p.prefer.Racks) == 0 {
-		return spec
-	}
-	nearby := p.prefer.Restrict(pod)
-	if !p.relax {
-		spec.Filter = nearby
-	}
-	if len(p.prefer.Nodes) > 0 {
-		spec.Prefer = append(spec.Prefer, constraint.Locality{Nodes: p.prefer.Nodes}.Restrict(pod))
-	}
-	if len(p.prefer.Racks) > 0 {
-		spec.Prefer = append(spec.Prefer, nearby)
-	}
+	spec.Driver = role.Driver
+	p.prefer.Apply(spec, p.relax)
 	return spec
 }
 
-func requiredTerms(a *v1.Affinity) (terms []*v1.PodAffinityTerm) {
-	add := func(list []v1.PodAffinityTerm) {
-		for i := range list {
-			terms = append(terms, &list[i])
+func podTerms(a *v1.Affinity) (terms []*v1.PodAffinityTerm) {
+	add := func(required []v1.PodAffinityTerm, preferred []v1.WeightedPodAffinityTerm) {
+		for i := range required {
+			terms = append(terms, &required[i])
+		}
+		for i := range preferred {
+			terms = append(terms, &preferred[i].PodAffinityTerm)
 		}
 	}
 	if a != nil && a.PodAffinity != nil {
-		add(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+		add(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	if a != nil && a.PodAntiAffinity != nil {
-		add(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+		add(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	return terms
 }
@@ -128,7 +112,7 @@ func checkAffinity(a *v1.Affinity) error {
 			return fmt.Errorf("its node affinity is invalid: %w", err)
 		}
 	}
-	if slices.ContainsFunc(requiredTerms(a), func(term *v1.PodAffinityTerm) bool { return term.TopologyKey == "" }) {
+	if slices.ContainsFunc(podTerms(a), func(term *v1.PodAffinityTerm) bool { return term.TopologyKey == "" }) {
 		return errors.New("each term of a pod affinity or anti-affinity needs a topologyKey")
 	}
 	_, err := constraint.Waiting(&v1.Pod{Spec: v1.PodSpec{Affinity: a}}, resource.Vector{}, nil)
@@ -161,16 +145,4 @@ func checkSpread(constraints []v1.TopologySpreadConstraint) error {
 	}
 	_, err := constraint.Waiting(&v1.Pod{Spec: v1.PodSpec{TopologySpreadConstraints: constraints}}, resource.Vector{}, nil)
 	return err
-}
-
-func hasSoftRules(spec v1.PodSpec) bool {
-	if a := spec.Affinity; a != nil &&
-		(a.NodeAffinity != nil && len(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
-			a.PodAffinity != nil && len(a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0 ||
-			a.PodAntiAffinity != nil && len(a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0) {
-		return true
-	}
-	return slices.ContainsFunc(spec.TopologySpreadConstraints, func(c v1.TopologySpreadConstraint) bool {
-		return c.WhenUnsatisfiable == v1.ScheduleAnyway
-	})
 }

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/constraint"
 	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policyfile"
@@ -14,11 +15,15 @@ import (
 // reader fills a scenario.
 type reader struct {
 	*Scenario
-	directory string
-	report    *diag.Report
-	tasks     int
-	dated     []datedArrival
-	warned    map[string]bool
+	directory  string
+	report     *diag.Report
+	source     policyfile.Source // of every policy, but for its path
+	namespaces map[string]namespace
+	tasks      int
+	asked      map[resource.ID]float64
+	tooLarge   bool
+	dated      []datedArrival
+	warned     map[string]bool
 }
 
 // datedArrival is an arrival that a table gives as a date. The earliest of them all is the start of the run.
@@ -43,7 +48,10 @@ func Read(path string, report *diag.Report) *Scenario {
 		document.Errorf(`this is a policy, not a scenario: name it under "queues" in a scenario, or give it to allot check`)
 		return nil
 	}
-	r := &reader{Scenario: &Scenario{Names: resource.NewNames()}, directory: filepath.Dir(path), report: report, warned: map[string]bool{}}
+	r := &reader{
+		Scenario: &Scenario{Names: resource.NewNames()}, directory: filepath.Dir(path), report: report,
+		namespaces: map[string]namespace{}, asked: map[resource.ID]float64{}, warned: map[string]bool{},
+	}
 	r.read(document)
 	// References into a scenario with holes in it would only raise errors that follow from the holes.
 	if !failed() {
@@ -64,8 +72,17 @@ func Read(path string, report *diag.Report) *Scenario {
 func (r *reader) read(document yamlfile.Value) {
 	fields := document.Fields()
 	defer fields.Close()
-	r.Policy = r.readPolicy(fields.Get("queues"))
-	r.warnIfPresent(fields.Get("settings"), `"settings" has no effect: YARN's files are not read yet`)
+	r.source.Settings, _ = r.file(fields.Get("settings"))
+	r.source.ResourceNames = fields.Get("resourceNames").TextMap()
+	if err := r.source.CheckResourceNames(); err != nil {
+		fields.Get("resourceNames").Errorf("%v", err)
+	}
+	if r.Policy = r.readPolicy(fields.Get("queues")); r.source.Settings != "" && !fields.Get("queues").Present() {
+		fields.Get("settings").Errorf(`"settings" needs a policy of YARN's under "queues"`)
+	}
+	for _, v := range fields.Get("namespaces").Entries() {
+		r.readNamespace(v)
+	}
 	r.Until = yamlfile.Parsed(fields.Get("until"), Forever, parseTime)
 	for _, v := range fields.Get("nodes").List() {
 		r.readNodes(v)
@@ -82,10 +99,26 @@ func (r *reader) read(document yamlfile.Value) {
 }
 
 func (r *reader) readPolicy(v yamlfile.Value) *policy.Policy {
-	if path, found := r.file(v); found {
-		return policyfile.Read(path, r.report)
+	source, found := r.source, false
+	if source.Path, found = r.file(v); found {
+		return policyfile.Read(source, r.report)
 	}
 	return nil
+}
+
+type namespace struct {
+	labels map[string]string
+	wishes *policy.NamespaceWishes
+}
+
+func (r *reader) readNamespace(v yamlfile.Value) {
+	fields := v.Fields()
+	defer fields.Close()
+	wishes, err := constraint.Wishes(fields.Get("annotations").TextMap())
+	if err != nil {
+		fields.Get("annotations").Warnf("%v", err)
+	}
+	r.namespaces[v.Name()] = namespace{fields.Get("labels").TextMap(), wishes}
 }
 
 // file returns the path that a value names, which is relative to the scenario.
@@ -101,13 +134,6 @@ func (r *reader) warnOnce(at diag.Place, message string) {
 	if !r.warned[message] {
 		r.warned[message] = true
 		r.report.Warnf(at, "%s", message)
-	}
-}
-
-// warnIfPresent is warnOnce for a key that has no effect.
-func (r *reader) warnIfPresent(v yamlfile.Value, message string) {
-	if v.Present() {
-		r.warnOnce(v.At(), message)
 	}
 }
 

@@ -76,26 +76,29 @@ func TestErrorsNameTheirPlace(t *testing.T) {
 	const node, job = "nodes: [{name: n, resources: {cpu: 1}}]\n", "jobs: [{name: j, tasks: [{name: t}]}]\n"
 	task := func(keys string) string { return node + "jobs: [{name: j, tasks: [{" + keys + "}]}]" }
 	for text, want := range map[string]string{
-		node:                                     `s.yaml:1: "jobs" is missing`,
-		"version: 1":                             "s.yaml:1: this is a policy, not a scenario",
-		job + "queues: gone.yaml":                "gone.yaml: no such file or directory",
-		job + "until: soon":                      `s.yaml:2: "soon" is not a length of time`,
-		job + "nodes: [{name: n}]":               `s.yaml:2: "resources" is missing`,
-		job + "expect: [{job: k, running: 1}]":   `s.yaml:2: there is no job "k"`,
-		job + "expect: [{task: u, running: 1}]":  `s.yaml:2: no selected job has a task "u"`,
-		job + "expect: [{queue: q, running: 1}]": `s.yaml:2: there is no queue "root.q"`,
-		job + "expect: [{job: j}]":               "s.yaml:2: this expects nothing",
-		job + "expect: [{running: [2, 1]}]":      `s.yaml:2: "running" has its larger bound first`,
-		job + "events: [{at: 1s, drain: m}]":     `s.yaml:2: there is no node "m"`,
-		job + "events: [{at: 1s}]":               "s.yaml:2: an event does exactly one of",
-		task("startOn: m"):                       `s.yaml:2: there is no node "m"`,
-		task("count: 99999999999999999999"):      `s.yaml:2: "count" must be a whole number from 0 to 5000000`,
-		task("count: 2, driver: true"):           "s.yaml:2: a job has at most one driver",
-		task("resources: {memory: 9Ei}"):         `s.yaml:2: memory "9Ei" is too large`,
-		task("affinity: {podAfinity: {}}"):       `s.yaml:2: in "affinity": unknown field "podAfinity"`,
-		task("tolerations: [{operator: Any}]"):   "s.yaml:2: a toleration's operator must be one of",
-		task("topologySpreadConstraints: [{}]"):  "s.yaml:2: a spread constraint needs",
-		task("count: 3000000}, {count: 3000000"): "s.yaml:2: the scenario has more than 5000000 tasks",
+		node:                                          `s.yaml:1: "jobs" is missing`,
+		"version: 1":                                  "s.yaml:1: this is a policy, not a scenario",
+		job + "queues: gone.yaml":                     "gone.yaml: no such file or directory",
+		job + "until: soon":                           `s.yaml:2: "soon" is not a length of time`,
+		job + "nodes: [{name: n}]":                    `s.yaml:2: "resources" is missing`,
+		job + "expect: [{job: k, running: 1}]":        `s.yaml:2: there is no job "k"`,
+		job + "expect: [{task: u, running: 1}]":       `s.yaml:2: no selected job has a task "u"`,
+		job + "expect: [{queue: q, running: 1}]":      `s.yaml:2: there is no queue "root.q"`,
+		job + "expect: [{job: j}]":                    "s.yaml:2: this expects nothing",
+		job + "expect: [{running: [2, 1]}]":           `s.yaml:2: "running" has its larger bound first`,
+		job + "events: [{at: 1s, drain: m}]":          `s.yaml:2: there is no node "m"`,
+		job + "events: [{at: 1s}]":                    "s.yaml:2: an event does exactly one of",
+		task("resources: {pods: 0}"):                  `s.yaml:2: a task is one pod`,
+		task("count: 9000, resources: {memory: 1Pi}"): "s.yaml:2: the tasks ask for more than 4Ei of memory",
+		"jobs: [{name: j, queue: root, tasks: [{}]}]": `s.yaml:1: job "j" cannot run: queue "root" is a parent`,
+		task("startOn: m"):                            `s.yaml:2: there is no node "m"`,
+		task("count: 99999999999999999999"):           `s.yaml:2: "count" must be a whole number from 0 to 5000000`,
+		task("count: 2, driver: true"):                "s.yaml:2: a job has at most one driver",
+		task("resources: {memory: 9Ei}"):              `s.yaml:2: memory "9Ei" is too large`,
+		task("affinity: {podAfinity: {}}"):            `s.yaml:2: in "affinity": unknown field "podAfinity"`,
+		task("tolerations: [{operator: Any}]"):        "s.yaml:2: a toleration's operator must be one of",
+		task("topologySpreadConstraints: [{}]"):       "s.yaml:2: a spread constraint needs",
+		task("count: 3000000}, {count: 3000000"):      "s.yaml:2: the scenario has more than 5000000 tasks",
 
 		"queues: q.yaml\njobs:\n- {name: j, queue: typo, tasks: [{}]}":                             `s.yaml:3: job "j" cannot run: queue "root.typo" is not in the policy`,
 		job + "nodes: [{name: n, count: 1, resources: {}}, {name: n-0, resources: {}}]":            `s.yaml:2: there is already a node "n-0"`,
@@ -111,12 +114,16 @@ func TestErrorsNameTheirPlace(t *testing.T) {
 	}
 }
 
-func TestKeysWithoutEffectAreWarnedOfOnce(t *testing.T) {
-	s, report := read(t, `jobs:
-  - {name: a, user: ann, tasks: [{}]}
-  - {name: b, user: bob, tasks: [{topologySpreadConstraints: [{topologyKey: k, maxSkew: 1, whenUnsatisfiable: ScheduleAnyway}]}]}`)
-	if warnings := report.Warnings(); s == nil || len(warnings) != 2 || warnings[0].At.Line != 2 || warnings[1].At.Line != 3 {
-		t.Errorf("got %v, %v", warnings, report.Err())
+func TestJobsThatWillNotGoAsMeantAreWarnedOf(t *testing.T) {
+	for text, want := range map[string]string{
+		"jobs: [{name: j, tasks: [{prefer: {nodes: [gone]}}]}]":                                `[s.yaml:1: there is no node "gone" to prefer]`,
+		"until: 1h\njobs: [{name: j, at: 2h, tasks: [{}]}]":                                    "[s.yaml:2: every job arrives after the run has ended, this one at 2h0m0s]",
+		"queues: q.yaml\njobs: [{name: j, queue: a, tasks: [{}]}]":                             `[s.yaml:2: job "j" will wait for ever: user "nobody" may not submit to queue root.a]`,
+		"jobs: []\nnamespaces: {n: {annotations: {yunikorn.apache.org/namespace.maxApps: x}}}": `[s.yaml:2: the annotation yunikorn.apache.org/namespace.maxApps has no effect: "x" is not a whole number]`,
+	} {
+		if s, report := read(t, text, "q.yaml", "version: 1\nsubmit: {users: [ann]}\nqueues: {a: {}}"); s == nil || fmt.Sprint(report.Warnings()) != want {
+			t.Errorf("%s: got %v, %v", text, report.Warnings(), report.Err())
+		}
 	}
 }
 

@@ -1,10 +1,12 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/constraint"
 	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
@@ -12,10 +14,10 @@ import (
 // impliedPolicy stands in for a policy file. It has the queues that the jobs name, or else their namespaces, all alike.
 func impliedPolicy(jobs []*Job, report *diag.Report) *policy.Policy {
 	p := policy.New(policy.NewParent(policy.RootName))
-	p.Placement = []policy.Rule{{Queue: policy.RequestedVariable, Final: true}, {Queue: policy.NamespaceVariable, Create: true}}
+	p.Placement = []policy.Rule{{Queue: policy.RequestedVariable, Final: policy.AnyFailure}, {Queue: policy.NamespaceVariable, Create: true}}
 	queues := map[string]*policy.Queue{}
 	for _, job := range jobs {
-		if job.Origin.Requested == "" {
+		if job.Origin.Requested == "" || strings.EqualFold(job.Origin.Requested, policy.RootName) {
 			continue
 		}
 		parent, path := p.Root, ""
@@ -34,12 +36,12 @@ func impliedPolicy(jobs []*Job, report *diag.Report) *policy.Policy {
 
 // checkReferences reports the names that lead nowhere. A misspelt one would give a run that looks fine and is not.
 func (r *reader) checkReferences() {
-	nodes := map[string]*Node{}
+	nodes, racks := map[string]*Node{}, map[string]bool{}
 	for _, n := range r.Nodes {
 		if first := nodes[n.Name]; first != nil {
 			r.report.Errorf(n.At, "there is already a node %q, at %s", n.Name, first.At)
 		}
-		nodes[n.Name] = n
+		nodes[n.Name], racks[n.Labels[constraint.RackLabel]] = n, true
 	}
 	checkNode := func(at diag.Place, name string, when time.Duration) {
 		if n := nodes[name]; n == nil {
@@ -62,12 +64,23 @@ func (r *reader) checkReferences() {
 			if role.StartOn != "" {
 				checkNode(role.At, role.StartOn, job.Arrival)
 			}
+			// A trace may well prefer a node that has gone.
+			if i := slices.IndexFunc(role.Prefer.Nodes, func(name string) bool { return nodes[name] == nil }); i >= 0 {
+				r.warnOnce(role.At, fmt.Sprintf("there is no node %q to prefer", role.Prefer.Nodes[i]))
+			}
+			if i := slices.IndexFunc(role.Prefer.Racks, func(name string) bool { return !racks[name] }); i >= 0 {
+				r.warnOnce(role.At, fmt.Sprintf("there is no rack %q to prefer", role.Prefer.Racks[i]))
+			}
 		}
+	}
+	if len(r.Jobs) > 0 && !slices.ContainsFunc(r.Jobs, func(job *Job) bool { return job.Arrival <= r.Until }) {
+		r.report.Warnf(r.Jobs[0].At, "every job arrives after the run has ended, this one at %s", r.Jobs[0].Arrival)
 	}
 	r.checkExpectations(r.checkQueues(policies))
 }
 
-// checkQueues reports the jobs that no policy of the run has a queue for. It returns the path of every queue.
+// checkQueues reports the jobs that no policy of the run takes. To name a queue that does not exist is an error. To be
+// turned away by a rule, an ACL or a stopped queue may be the very thing to show. It returns the path of every queue.
 func (r *reader) checkQueues(policies []*policy.Policy) (paths []string) {
 	var placers []*policy.Placer
 	for _, p := range policies {
@@ -76,22 +89,26 @@ func (r *reader) checkQueues(policies []*policy.Policy) (paths []string) {
 			paths = append(paths, path)
 		}
 	}
-	checked := map[policy.Origin]bool{}
+	seen := map[string]bool{}
 	for _, job := range r.Jobs {
-		if checked[job.Origin] {
-			continue
-		}
-		checked[job.Origin] = true
-		var refusals []error
+		var refusals []*policy.Refusal
 		for _, placer := range placers {
-			if path, err := placer.Place(job.Origin); err == nil {
-				paths = append(paths, path)
-			} else {
-				refusals = append(refusals, err)
+			path, refusal := placer.Place(job.Origin, nil)
+			if refusal != nil {
+				path, refusals = placer.Intended(job.Origin), append(refusals, refusal)
+			}
+			if !seen[path] {
+				seen[path], paths = true, append(paths, path)
 			}
 		}
-		if len(refusals) == len(placers) {
+		if len(refusals) < len(placers) || seen[refusals[0].Message] {
+			continue
+		}
+		seen[refusals[0].Message] = true
+		if refusals[0].Failure&(policy.Missing|policy.Invalid) != 0 && job.Origin.Requested != "" {
 			r.report.Errorf(job.At, "job %q cannot run: %v", job.Name, refusals[0])
+		} else {
+			r.report.Warnf(job.At, "job %q will wait for ever: %v", job.Name, refusals[0])
 		}
 	}
 	return paths

@@ -97,8 +97,6 @@ func (r *reader) readColumns(entry *yamlfile.Fields, keys []string) *columns {
 			c.labels = column.TextMap()
 		case "nodeSelector":
 			c.selector = column.TextMap()
-		case "user":
-			r.warnIfPresent(column, userHasNoEffect)
 		default:
 			if column.Present() {
 				c.plain[key] = column.Text("")
@@ -128,6 +126,13 @@ func (c *columns) names() (names []string) {
 func (w row) text(key, otherwise string) string {
 	if column, given := w.plain[key]; given && w.Text(column) != "" {
 		return w.Text(column)
+	}
+	return otherwise
+}
+
+func (w row) list(key string, otherwise []string) []string {
+	if items := strings.FieldsFunc(w.text(key, ""), func(r rune) bool { return strings.ContainsRune(" ,;", r) }); len(items) > 0 {
+		return items
 	}
 	return otherwise
 }

@@ -8,6 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/allot-scheduler/allot/internal/constraint"
 	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -67,6 +68,7 @@ type Role struct {
 	GracePeriod time.Duration
 	// StartOn is the node on which the tasks are found running when the job arrives, or empty.
 	StartOn string
+	Prefer  constraint.Locality
 	Spec    *engine.Spec
 }
 

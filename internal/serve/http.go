@@ -23,7 +23,7 @@ func serveHTTP(ctx context.Context, listener net.Listener, scheduler *kube.Sched
 		answer(w, scheduler.Ping(ctx) == nil, "the scheduler is stuck")
 	})
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		answer(w, scheduler.Ready(), "the scheduler has not read the whole cluster yet")
+		answer(w, scheduler.Ready(), "the scheduler has not read the whole cluster yet, or has lost contact with it")
 	})
 	server := &http.Server{
 		Handler:        routes,

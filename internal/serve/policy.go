@@ -4,80 +4,74 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"maps"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/kube"
 	"github.com/allot-scheduler/allot/internal/policy"
-	"github.com/allot-scheduler/allot/internal/policyfile"
-	"github.com/allot-scheduler/allot/internal/yamlfile"
 )
 
-// The file is polled, since a mounted ConfigMap changes by a swap of symbolic links that file watches miss.
+// Sources are polled, since a mounted ConfigMap changes by a swap of symbolic links that file watches miss.
 const pollInterval = 500 * time.Millisecond
 
-// PolicyFile is a valid policy, and the file in which to look for the next.
-type PolicyFile struct {
-	path    string
-	content []byte
-	initial *policy.Policy
+// contents is all that a policy is read from, by file or key.
+type contents map[string][]byte
+
+func (c contents) equal(d contents) bool { return maps.EqualFunc(c, d, bytes.Equal) }
+
+// source is where a policy comes from.
+type source interface {
+	// look returns the contents as they are now, without parsing them.
+	look(ctx context.Context) (contents, error)
+	// read returns the policy, and the contents that it came from.
+	read(ctx context.Context, report *diag.Report) (*policy.Policy, contents)
 }
 
-// OpenPolicy reads a policy file and logs its warnings. Without a path, each namespace gets a queue.
-func OpenPolicy(path string, log *slog.Logger) (*PolicyFile, error) {
-	f := &PolicyFile{path: path, initial: policy.PerNamespace()}
-	if path == "" {
-		return f, nil
-	}
-	var err error
-	if f.content, err = f.read(); err == nil {
-		f.initial, err = f.parse(f.content, log)
-	}
-	return f, err
+// Policy is a valid policy, and the place in which to look for the next.
+type Policy struct {
+	source   source
+	initial  *policy.Policy
+	contents contents
 }
 
-func (f *PolicyFile) read() ([]byte, error) {
+func open(ctx context.Context, s source, log *slog.Logger) (*Policy, error) {
+	p, from, err := readAndWarn(ctx, s, log)
+	return &Policy{s, p, from}, err
+}
+
+func readAndWarn(ctx context.Context, s source, log *slog.Logger) (*policy.Policy, contents, error) {
 	var report diag.Report
-	content, _ := report.ReadFile(f.path, yamlfile.MaxBytes)
-	return content, report.Err()
-}
-
-func (f *PolicyFile) parse(content []byte, log *slog.Logger) (*policy.Policy, error) {
-	var report diag.Report
-	p := policyfile.Parse(f.path, content, &report)
+	p, from := s.read(ctx, &report)
 	for _, warning := range report.Warnings() {
 		log.Warn(warning.Message, "at", warning.At.String())
 	}
-	return p, report.Err()
+	return p, from, report.Err()
 }
 
 // follow hands the scheduler each new valid policy. A bad one is logged, and the old one stays.
-func (f *PolicyFile) follow(ctx context.Context, scheduler *kube.Scheduler, log *slog.Logger) {
-	if f.path == "" {
-		return
-	}
-	judged, previous := f.content, f.content
-	for {
+func (p *Policy) follow(ctx context.Context, scheduler *kube.Scheduler, log *slog.Logger) {
+	judged, previous, blind := p.contents, p.contents, false
+	for p.source != nil {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(pollInterval):
 		}
-		content, err := f.read()
+		now, err := p.source.look(ctx)
+		if err != nil && !blind && ctx.Err() == nil {
+			log.Error("cannot read the policy, so the old one stays", "error", err)
+		}
 		// The first half of a file that is being written may be a valid policy too, so two readings must agree.
-		steady := bytes.Equal(content, previous)
-		if previous = content; !steady || bytes.Equal(content, judged) {
+		steady := now.equal(previous)
+		if previous, blind = now, err != nil; blind || !steady || now.equal(judged) {
 			continue
 		}
-		judged = content
-		var p *policy.Policy
-		if err == nil {
-			p, err = f.parse(content, log)
-		}
-		if err != nil {
-			log.Error("the policy file has changed and is invalid, so the old policy stays", "error", err)
-		} else if scheduler.SetPolicy(ctx, p) == nil {
-			log.Info("the policy has been replaced", "file", f.path)
+		var next *policy.Policy
+		if next, judged, err = readAndWarn(ctx, p.source, log); err != nil {
+			log.Error("the policy has changed and is invalid, so the old policy stays", "error", err)
+		} else if scheduler.SetPolicy(ctx, next) == nil {
+			log.Info("the policy has been replaced")
 		}
 	}
 }

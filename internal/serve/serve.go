@@ -1,4 +1,4 @@
-// Package serve is the process around a scheduler: its policy file, its HTTP server, and their life cycle.
+// Package serve is the process around a scheduler: the source of its policy, its HTTP server, and their life cycle.
 package serve
 
 import (
@@ -18,9 +18,10 @@ const DefaultSchedulerName = "allot"
 
 // Options says what to serve.
 type Options struct {
-	Cluster        *rest.Config
-	SchedulerNames []string
-	Policy         *PolicyFile
+	Cluster             *rest.Config
+	SchedulerNames      []string
+	TrustUserAnnotation bool
+	Policy              *Policy
 	// Listen is the address of the HTTP server.
 	Listen string
 	Log    *slog.Logger
@@ -35,7 +36,9 @@ type Server struct {
 
 // New connects to the cluster and opens the HTTP port. The caller must then call [Server.Run].
 func New(ctx context.Context, o Options) (*Server, error) {
-	scheduler, err := kube.New(ctx, kube.Config{Cluster: o.Cluster, SchedulerNames: o.SchedulerNames, Policy: o.Policy.initial, Log: o.Log})
+	scheduler, err := kube.New(ctx, kube.Config{
+		Cluster: o.Cluster, SchedulerNames: o.SchedulerNames, TrustUserAnnotation: o.TrustUserAnnotation, Policy: o.Policy.initial, Log: o.Log,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"container/heap"
+	"math"
 	"time"
 )
 
@@ -18,6 +19,12 @@ type appointment struct {
 	seq   int
 	do    func()
 	index int
+}
+
+// plan adds what the scenario says, which comes after all that the run itself brings about at the same instant.
+func (a *agenda) plan(at time.Duration, do func()) {
+	a.added++
+	heap.Push(a, &appointment{at: at, seq: math.MaxInt/2 + a.added, do: do})
 }
 
 func (a *agenda) add(at time.Duration, do func()) *appointment {

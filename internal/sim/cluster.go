@@ -104,11 +104,13 @@ func (s *simulation) usePolicy(p *policy.Policy) {
 	}
 }
 
-// findQueue decides where a job is reported. One that no queue takes is shown under the nearest.
+// findQueue decides where a job is reported: in its queue or, if it has none just now, in the one that it is meant for.
 func (s *simulation) findQueue(j *job) {
-	path, err := s.placer.Place(j.Origin)
-	if err != nil {
-		path = s.placer.Nearest(j.Origin)
+	for _, t := range j.tasks {
+		if view, placed := s.views.JobOf(t.id); placed {
+			j.queue = s.queue(view.Queue)
+			return
+		}
 	}
-	j.queue = s.queue(path)
+	j.queue = s.queue(s.placer.Intended(j.Origin))
 }

@@ -58,7 +58,6 @@ func inOrder(tasks map[*task]struct{}) []*task {
 }
 
 func (s *simulation) arrive(j *job) {
-	s.findQueue(j)
 	for i, role := range j.Roles {
 		for range role.Count {
 			t := &task{seq: len(j.tasks), job: j, role: role, roleIndex: i}
@@ -78,6 +77,7 @@ func (s *simulation) arrive(j *job) {
 		}
 	}
 	s.ask(j, j.tasks...)
+	s.findQueue(j)
 }
 
 // enter describes a task to the engine.
@@ -116,6 +116,9 @@ func (s *simulation) ask(j *job, tasks ...*task) {
 
 func (s *simulation) begin(t *task, nodeName string) {
 	j := t.job
+	if view, _ := s.views.JobOf(t.id); j.queue == nil || j.queue.path != view.Queue {
+		j.queue = s.queue(view.Queue)
+	}
 	if t.state == pending {
 		j.queue.waits = append(j.queue.waits, s.now-t.since)
 	}

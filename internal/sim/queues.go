@@ -48,7 +48,10 @@ func (s *simulation) queueResults(rows []TaskResult, span time.Duration) []Queue
 			counts[q] = counts[q].plus(row.Counts)
 		}
 	}
-	finalUse := maps.Collect(s.views.QueueUse())
+	finalUse := map[string]resource.Vector{}
+	for q := range s.views.Queues() {
+		finalUse[q.Path] = q.Used
+	}
 	results := make([]QueueResult, len(paths))
 	for i, path := range slices.Backward(paths) {
 		q := s.queues[path]

@@ -96,7 +96,7 @@ func (s *simulation) result() *Result {
 
 // closeJob records the waits and the use that are still open, and returns a row for each role.
 func (s *simulation) closeJob(j *job, waits map[string]engine.Wait) []TaskResult {
-	if j.queue == nil {
+	if j.queue == nil || j.unfinished > 0 {
 		s.findQueue(j)
 	}
 	rows := make([]TaskResult, len(j.Roles))

@@ -82,19 +82,19 @@ func Run(ctx context.Context, s *scenario.Scenario, options Options) (*Result, e
 	return result, nil
 }
 
-// plan puts the scenario on the agenda. At one instant, nodes arrive first, then events apply, then jobs arrive.
+// plan puts the scenario on the agenda. At one instant tasks end, then nodes arrive, events apply and jobs arrive.
 func (s *simulation) plan() {
 	s.usePolicy(s.Policy)
 	for _, n := range s.Nodes {
-		s.agenda.add(n.Arrival, func() { s.addNode(n) })
+		s.agenda.plan(n.Arrival, func() { s.addNode(n) })
 	}
 	for _, event := range s.Events {
-		s.agenda.add(event.Time, func() { s.apply(event) })
+		s.agenda.plan(event.Time, func() { s.apply(event) })
 	}
 	for i, description := range s.Jobs {
 		j := newJob(i, description)
 		s.jobs = append(s.jobs, j)
-		s.agenda.add(j.Arrival, func() { s.arrive(j) })
+		s.agenda.plan(j.Arrival, func() { s.arrive(j) })
 		for _, role := range j.Roles {
 			s.progress.Tasks += role.Count
 		}
@@ -104,6 +104,9 @@ func (s *simulation) plan() {
 // advance moves the clock to the next appointment, if that is within the run.
 func (s *simulation) advance() bool {
 	next, pending := s.agenda.next()
+	if deadline, set := s.views.NextDeadline(); set && (!pending || deadline.Before(s.clock(next))) {
+		next, pending = deadline.Sub(s.clock(0)), true
+	}
 	if !pending || next > s.Until {
 		return false
 	}

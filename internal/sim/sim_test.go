@@ -6,10 +6,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
 	"github.com/allot-scheduler/allot/internal/diag"
+	"github.com/allot-scheduler/allot/internal/policyfile/policytest"
 	"github.com/allot-scheduler/allot/internal/scenario"
 )
 
@@ -30,8 +32,10 @@ func readText(t *testing.T, text string) *scenario.Scenario {
 	return read(t, path)
 }
 
+// meetExpectations runs a scenario under the auditor, and wants the same result under the conversion of its policy.
 func meetExpectations(t *testing.T, path string) {
-	result, err := Run(t.Context(), read(t, path), Options{Audit: true})
+	s := read(t, path)
+	result, err := Run(t.Context(), s, Options{Audit: true})
 	if err != nil || len(result.Expect) == 0 {
 		t.Fatalf("it has failed, or expects nothing: %v", err)
 	}
@@ -40,12 +44,21 @@ func meetExpectations(t *testing.T, path string) {
 			t.Errorf("%+v", verdict)
 		}
 	}
+	s.Policy, _ = policytest.Read(t, map[string]string{"policy": policytest.Convert(t, s.Policy)})
+	converted, err := Run(t.Context(), s, Options{})
+	if result.Audited = false; err != nil || !reflect.DeepEqual(result, converted) {
+		t.Errorf("the converted policy gives another result: %v", err)
+	}
 }
 
 func TestScenarios(t *testing.T) {
-	paths, _ := filepath.Glob("testdata/*.yaml")
-	for _, path := range append(paths, "../../examples/three-teams.yaml") {
-		t.Run(filepath.Base(path), func(t *testing.T) { meetExpectations(t, path) })
+	paths := []string{"../../examples/three-teams.yaml"}
+	for _, directory := range []string{".", "yunikorn", "fair", "capacity"} {
+		found, _ := filepath.Glob(filepath.Join("testdata", directory, "*.yaml"))
+		paths = append(paths, found...)
+	}
+	for _, path := range paths {
+		t.Run(strings.TrimPrefix(path, "testdata/"), func(t *testing.T) { meetExpectations(t, path) })
 	}
 }
 

@@ -31,32 +31,41 @@ type file struct {
 
 // Parse returns the one document in data. Name is for messages.
 func Parse(name string, data []byte, report *diag.Report) (root Value, ok bool) {
-	f := &file{name, report}
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	for {
+	documents, ok := ParseAll(name, data, report)
+	if !ok {
+		return Value{}, false
+	}
+	if len(documents) > 1 {
+		documents[1].Errorf("a second YAML document starts here, and the file may hold only one")
+	}
+	return documents[0], len(documents) == 1
+}
+
+// ParseAll returns the documents in data that are not empty. There is at least one.
+func ParseAll(name string, data []byte, report *diag.Report) (documents []Value, ok bool) {
+	if len(data) > MaxBytes {
+		report.Errorf(diag.Place{File: name}, "the file is larger than %d MiB", MaxBytes>>20)
+		return nil, false
+	}
+	f, all := &file{name, report}, &yaml.Node{Line: 1}
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			f.syntaxError(err, data)
-			return Value{}, false
+			return nil, false
 		}
-		next := f.value(document.Content[0])
-		if !next.Present() {
-			continue
+		if v := f.value(document.Content[0]); v.Present() {
+			documents, all.Content = append(documents, v), append(all.Content, v.node)
 		}
-		if root.Present() {
-			next.Errorf("a second YAML document starts here, and the file may hold only one")
-			return Value{}, false
-		}
-		root = next
 	}
-	if !root.Present() {
+	if len(documents) == 0 {
 		report.Errorf(diag.Place{File: name}, "the file is empty")
-		return Value{}, false
+		return nil, false
 	}
-	_, ok = f.measure(root.node, 1, map[*yaml.Node]extent{})
-	return root, ok
+	_, ok = f.measure(all, 0, map[*yaml.Node]extent{})
+	return documents, ok
 }
 
 var errorLine = regexp.MustCompile(`^line (\d+): `)

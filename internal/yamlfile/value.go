@@ -53,6 +53,9 @@ func (v Value) Errorf(format string, args ...any) { v.file.report.Errorf(v.At(),
 // Warnf reports a warning at the value.
 func (v Value) Warnf(format string, args ...any) { v.file.report.Warnf(v.At(), format, args...) }
 
+// Watch returns a function that tells whether any error has been reported since this call.
+func (v Value) Watch() (failed func() bool) { return v.file.report.Watch() }
+
 // expected reports that the value is not what it should be.
 func (v Value) expected(what string) {
 	subject, found := "this", strconv.Quote(v.node.Value)
@@ -84,6 +87,22 @@ func scalar[T any](v Value, otherwise T, what string, parse func(string) (T, boo
 // Text returns a single value as it was written, without surrounding blanks.
 func (v Value) Text(otherwise string) string {
 	return scalar(v, otherwise, "a single value", func(text string) (string, bool) { return text, true })
+}
+
+// Verbatim returns a single value with its surrounding blanks. For anything else it returns "".
+func (v Value) Verbatim() string {
+	if !v.Present() {
+		return ""
+	}
+	return v.node.Value
+}
+
+// FirstLine returns the line on which the text of a literal block (|) begins, and false for any other value.
+func (v Value) FirstLine() (line int, literal bool) {
+	if !v.Present() || v.node.Style&yaml.LiteralStyle == 0 {
+		return 0, false
+	}
+	return v.node.Line + 1, true
 }
 
 // Bool returns a truth value.
@@ -168,6 +187,14 @@ func (v Value) OneOrList() []Value {
 		return []Value{v}
 	}
 	return v.List()
+}
+
+// Texts returns the single values of a list, or a lone one.
+func (v Value) Texts() (texts []string) {
+	for _, item := range v.OneOrList() {
+		texts = append(texts, item.Text(""))
+	}
+	return texts
 }
 
 // Decode fills a Kubernetes API type, refusing unknown fields.

@@ -15,6 +15,8 @@ type check struct {
 	counter             *Counter
 	selectsSelf         bool
 	maxSkew, minDomains int
+	weight              int
+	soft                bool
 }
 
 // Checks returns a member's checks. They hold until [Table.Add] names the member as newly repelled.
@@ -34,7 +36,7 @@ func (m *Member) Checks() Checks {
 // Refuse returns the kind and the topology key of the first rule that a start on the node would break, or kind 0.
 func (cs Checks) Refuse(slot int) (Kind, string) {
 	for i := range cs {
-		if c := &cs[i]; !cs.allows(c, slot) {
+		if c := &cs[i]; !c.soft && !cs.allows(c, slot) {
 			return c.counter.kind, c.counter.layout.id.key
 		}
 	}
@@ -64,11 +66,45 @@ func (cs Checks) noAffinityPartners() bool {
 	return !slices.ContainsFunc(cs, func(c check) bool { return c.counter.kind == Affinity && len(c.counter.counts) > 0 })
 }
 
-// Counters yields the counters on which the answers depend.
+// outOfScope is the crowd in which a node counts as being if it has no domain to spread over.
+const outOfScope = 1 << 24
+
+// Liking returns how well a node suits the rules that demand nothing. Higher is better in both.
+func (cs Checks) Liking(slot int) (attraction, emptiness int) {
+	for i := range cs {
+		c := &cs[i]
+		if !c.soft {
+			continue
+		}
+		switch domain, inScope := c.counter.layout.domainOf(slot); {
+		case c.counter.kind == Attraction:
+			attraction += c.weight * c.counter.counts[domain]
+		case inScope:
+			emptiness -= c.counter.counts[domain]
+		default:
+			emptiness -= outOfScope
+		}
+	}
+	return attraction, emptiness
+}
+
+// IdealLiking returns a liking that no node can beat.
+func (cs Checks) IdealLiking() (attraction, emptiness int) {
+	for i := range cs {
+		if c := &cs[i]; c.counter.kind == Attraction {
+			attraction += max(c.weight, 0) * c.counter.total
+		} else if c.soft {
+			emptiness -= c.counter.emptiest()
+		}
+	}
+	return attraction, emptiness
+}
+
+// Counters yields the counters on which refusals depend.
 func (cs Checks) Counters() iter.Seq[*Counter] {
 	return func(yield func(*Counter) bool) {
 		for _, c := range cs {
-			if !yield(c.counter) {
+			if !c.soft && !yield(c.counter) {
 				return
 			}
 		}
@@ -86,6 +122,7 @@ func (cs Checks) AppendKey(key []byte) []byte {
 		key = binary.AppendUvarint(append(key, self), c.counter.id)
 		key = binary.AppendVarint(key, int64(c.maxSkew))
 		key = binary.AppendVarint(key, int64(c.minDomains))
+		key = binary.AppendVarint(key, int64(c.weight))
 	}
 	return key
 }

@@ -9,6 +9,7 @@ type Counter struct {
 	users  int // rules
 
 	counts map[int]int // by domain ID, without zeros
+	total  int
 	// For Spread, levels[n] is how many domains hold n tasks, and lowest is the first level above 0 that has any.
 	levels []int
 	lowest int
@@ -20,6 +21,7 @@ func (c *Counter) change(slot, delta int) (eased bool) {
 	if !inScope {
 		return false
 	}
+	c.total += delta
 	before := c.counts[domain]
 	after := before + delta
 	if after == 0 {

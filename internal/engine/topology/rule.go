@@ -18,6 +18,8 @@ const (
 	Spread
 	// Exclusive needs no selected task there. It is for conflicts that both sides declare, such as a host port.
 	Exclusive
+	// Attraction demands nothing. It makes a domain better liked by Weight, which may be negative, for each selected task.
+	Attraction
 	// Repelled is another task's AntiAffinity, as met by a task that it selects. No rule has this kind.
 	Repelled
 )
@@ -29,13 +31,18 @@ type Rule struct {
 	// Key is the node label whose values are the domains. If it is empty, each node is a domain.
 	Key string
 
-	// The rest is for Spread alone.
+	Weight int
+
+	// The rest is for Spread alone. With a MaxSkew of 0 it demands nothing, and makes emptier domains better liked.
 	MaxSkew int
 	// With fewer than MinDomains domains in scope, the emptiest counts as holding nothing.
 	MinDomains int
 	// Scope says which nodes, and so which domains, count. Nil means all.
 	Scope Scope
 }
+
+// Demands reports whether the rule can refuse a node.
+func (r Rule) Demands() bool { return r.Kind != Attraction && (r.Kind != Spread || r.MaxSkew > 0) }
 
 // Traits is what selectors and scopes see of a task or a node. It is not changed once handed over.
 type Traits struct {

@@ -67,7 +67,7 @@ func (t *Table) Add(m *Member, traits Traits, rules []Rule) (repelled []*Member)
 	for _, rule := range rules {
 		c := t.useCounter(rule.Kind, rule)
 		_, selectsSelf := c.group.members[m]
-		m.own = append(m.own, check{c, selectsSelf, rule.MaxSkew, rule.MinDomains})
+		m.own = append(m.own, check{c, selectsSelf, rule.MaxSkew, rule.MinDomains, rule.Weight, !rule.Demands()})
 		if rule.Kind != AntiAffinity {
 			continue
 		}

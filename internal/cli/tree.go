@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/entitlement"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// treeView lays out a policy: a line for each queue, and below that a line for each of its further settings.
+type treeView struct {
+	policy  *policy.Policy
+	cluster resource.Amounts // nil to show sizes as they are written
+	rows    [][]string
+	notes   [][]string
+}
+
+func describePolicy(p *policy.Policy, cluster resource.Amounts) string {
+	v := &treeView{
+		policy: p, cluster: cluster,
+		rows:  [][]string{{"QUEUE", "WEIGHT", "GUARANTEE", "FAIR SHARE", "MAXIMUM", "ORDER"}},
+		notes: [][]string{{"QUEUE", "ALSO"}},
+	}
+	v.add(policy.RootName, p.Root, entitlement.Root(p.Root, cluster), cluster)
+	v.rows[1][1] = "" // root has no siblings
+	if cluster == nil || !p.Root.ShareBy.ByWeight() {
+		for i := range v.rows {
+			v.rows[i] = slices.Delete(v.rows[i], 3, 4)
+		}
+	}
+	text := columns(v.rows)
+	if len(v.notes) > 1 {
+		text += "\n" + columns(v.notes)
+	}
+	return text + "\n" + printable(describePlacement(p))
+}
+
+func (v *treeView) add(path string, q *policy.Queue, bounds *entitlement.Bounds, fairShare resource.Amounts) {
+	guarantee, maximum := q.Guarantee.String(), q.Maximum.String()
+	if v.cluster != nil {
+		guarantee, maximum = v.rough(bounds.Guarantee), v.rough(bounds.Ceiling)
+	}
+	v.rows = append(v.rows, []string{indented(path), number(q.Weight), guarantee, v.rough(fairShare), maximum, describeOrder(q)})
+	for _, note := range v.notesOn(path, q, bounds) {
+		v.notes = append(v.notes, []string{path, note})
+	}
+	if !q.Parent {
+		return
+	}
+	children := bounds.Children(q.Children)
+	shares := make([]resource.Amounts, len(children))
+	if q.ShareBy.ByWeight() {
+		shares = bounds.FairShares(fairShare, children)
+	}
+	for i, child := range q.Children {
+		v.add(path+"."+child.Name, child, children[i], shares[i])
+	}
+	if q.CreateDepth > 0 && slices.ContainsFunc(v.policy.Placement, func(rule policy.Rule) bool { return mayCreateIn(rule, path) }) {
+		v.add(path+".(created)", q.Template, bounds.Children(append(slices.Clip(q.Children), q.Template))[len(q.Children)], nil)
+	}
+}
+
+// rough shows amounts, but for the zeros of the resources that the cluster lacks.
+func (v *treeView) rough(amounts resource.Amounts) string {
+	var parts []string
+	for _, name := range amounts.Names() {
+		amount := float64(amounts[name])
+		if name == resource.CPUName {
+			amount /= 1000
+		}
+		if amount > 0 || v.cluster[name] > 0 {
+			parts = append(parts, name+"="+roughAmount(name, amount))
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+func number(x float64) string { return strconv.FormatFloat(x, 'g', 6, 64) }
+
+func describeOrder(q *policy.Queue) string {
+	keys, subject := q.Order, "jobs by "
+	if q.Parent {
+		keys, subject = q.QueueOrder, "queues by "
+	}
+	words := make([]string, len(keys))
+	for i, key := range keys {
+		var how []string
+		if key == policy.ByShare && q.Parent {
+			how = append(how, string(q.ShareBy))
+		}
+		if key == policy.ByShare && len(q.ShareOn) == 1 {
+			how = append(how, q.ShareOn[0]+" alone")
+		}
+		if words[i] = string(key); how != nil {
+			words[i] += " (" + strings.Join(how, ", ") + ")"
+		}
+	}
+	return subject + strings.Join(words, ", ")
+}
+
+func (v *treeView) notesOn(path string, q *policy.Queue, bounds *entitlement.Bounds) (notes []string) {
+	notef := func(wanted bool, format string, args ...any) {
+		if wanted {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	notef(q.Stopped, "stopped: it takes no new jobs")
+	notef(q.Submit.IsEveryone() && path != policy.RootName, "everyone may submit")
+	notef(!q.Submit.IsEveryone() && !q.Submit.IsNobody(), "%s may submit", describeNames(q.Submit.Users, q.Submit.Groups))
+	notef(q.MaxJobs != nil, "at most %s", describeLimit(nil, q.MaxJobs))
+	for _, l := range q.Limits {
+		notef(true, "at most %s for %s", describeLimit(l.Maximum, l.MaxJobs), describeNames(l.Users, l.Groups))
+	}
+	notef(q.PriorityFence, "its priority is %d, whatever its tasks'", q.PriorityOffset)
+	notef(!q.PriorityFence && q.PriorityOffset != 0, "its priority is its tasks' %+d", q.PriorityOffset)
+	if q.Parent {
+		return notes
+	}
+	notef(len(q.LargestTask) > 0, "a task has at most %s", q.LargestTask)
+	if l := q.UserLimit; l != nil {
+		notef(l.MinimumPercent < 100, "users who wait share evenly, down to %s%% each", number(l.MinimumPercent))
+		caps := resource.Amounts{}
+		for name, guarantee := range bounds.Guarantee {
+			if most, capped := entitlement.UserCap(l, "", entitlement.Leaf{Resource: name, Guarantee: guarantee}); capped {
+				caps[name] = most
+			}
+		}
+		notef(l.Factor > 0 && v.cluster == nil, "a user has at most %s times the guarantee", number(l.Factor))
+		notef(len(caps) > 0 && v.cluster != nil, "a user has at most %s", v.rough(caps))
+		for _, user := range slices.Sorted(maps.Keys(l.Weights)) {
+			notef(true, "user %s has a weight of %s", user, number(l.Weights[user]))
+		}
+	}
+	if l := q.Drivers; l != nil {
+		notef(true, "drivers have at most %s%% of its %s", number(100*l.Share), map[bool]string{true: "capacity", false: "fair share"}[l.Of == policy.OfCapacity])
+	}
+	return notes
+}
+
+func describeLimit(maximum resource.Amounts, maxJobs *int) string {
+	var parts []string
+	if len(maximum) > 0 {
+		parts = append(parts, maximum.String())
+	}
+	if maxJobs != nil {
+		parts = append(parts, plural(*maxJobs, "running job"))
+	}
+	return strings.Join(parts, " and ")
+}
+
+func describeNames(users, groups []string) string {
+	return describeFilter(policy.Filter{Users: users, Groups: groups}, " and ")
+}

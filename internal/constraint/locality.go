@@ -1,0 +1,89 @@
+package constraint
+
+import (
+	"fmt"
+	"slices"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+)
+
+// RackLabel is the node label that names the rack of a scenario's node.
+const RackLabel = "allot.dev/rack"
+
+// nodePreferences translates preferred node affinity. A term that names nodes is for those, and any other is a rack.
+func nodePreferences(pod *v1.Pod) (preferences []engine.Preference, err error) {
+	if pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
+		return nil, nil
+	}
+	for _, term := range pod.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution {
+		requirements := slices.Concat(term.Preference.MatchExpressions, term.Preference.MatchFields)
+		if len(requirements) == 0 || term.Weight <= 0 {
+			continue
+		}
+		selector := &v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{term.Preference}}
+		if _, err := nodeaffinity.NewNodeSelector(selector); err != nil {
+			return nil, fmt.Errorf("its preferred node affinity is invalid: %w", err)
+		}
+		namesNodes := slices.ContainsFunc(requirements, func(r v1.NodeSelectorRequirement) bool {
+			return r.Operator == v1.NodeSelectorOpIn && (r.Key == v1.LabelHostname || r.Key == "metadata.name")
+		})
+		preferences = append(preferences, engine.Preference{Weight: int(term.Weight), Rack: !namesNodes, Filter: selectorFilter(selector)})
+	}
+	return preferences, nil
+}
+
+// selectorFilter returns a filter that minds nothing but a selector.
+func selectorFilter(selector *v1.NodeSelector) *nodeFilter {
+	return newNodeFilter(&v1.Pod{Spec: v1.PodSpec{
+		Affinity:    &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: selector}},
+		Tolerations: []v1.Toleration{{Operator: v1.TolerationOpExists}},
+	}})
+}
+
+// Locality is a list of nodes and racks.
+type Locality struct {
+	Nodes, Racks []string
+}
+
+// Apply has a task prefer the nodes, and then the racks. Unless it may relax, it takes no others.
+func (l Locality) Apply(spec *engine.Spec, relax bool) {
+	if len(l.Nodes) > 0 {
+		spec.Prefer = append(spec.Prefer, engine.Preference{Filter: &localFilter{Locality: Locality{Nodes: l.Nodes}}, Weight: 100})
+	}
+	if len(l.Racks) > 0 {
+		spec.Prefer = append(spec.Prefer, engine.Preference{Filter: &localFilter{Locality: Locality{Racks: l.Racks}}, Weight: 50, Rack: true})
+	}
+	if !relax && len(l.Nodes)+len(l.Racks) > 0 {
+		spec.Filter = &localFilter{Locality: l, within: spec.Filter}
+	}
+}
+
+// localFilter takes the nodes of a locality that another filter, which may be nil, takes too.
+type localFilter struct {
+	Locality
+	within engine.Filter
+	key    string
+}
+
+func (f *localFilter) Key() string {
+	if f.key == "" {
+		if f.key = fmt.Sprintf("%q%q", f.Nodes, f.Racks); f.within != nil {
+			f.key += "within" + f.within.Key()
+		}
+	}
+	return f.key
+}
+
+func (f *localFilter) Refuses(traits topology.Traits) string {
+	switch {
+	case !slices.Contains(f.Nodes, traits.Detail.(*v1.Node).Name) && !slices.Contains(f.Racks, traits.Labels[RackLabel]):
+		return "not among its preferred nodes and racks"
+	case f.within != nil:
+		return f.within.Refuses(traits)
+	}
+	return ""
+}

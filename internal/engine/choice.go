@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// bestNode returns the node to choose among those that take a shape, or nil if none does.
+func (e *Engine) bestNode(s *shape) *node {
+	if s.best.version != e.version {
+		s.best = memo[*node]{e.searchNodes(s), e.version}
+	}
+	return s.best.value
+}
+
+// liking is how well a node suits a task's preferences. It is compared from left to right, and higher is better.
+type liking [3]int
+
+func (s *shape) liking(n *node) (l liking) {
+	for _, p := range s.prefer {
+		if p.filter.refuses(n) == "" {
+			l[0] += p.weight
+		}
+	}
+	l[1], l[2] = s.checks.Liking(n.slot)
+	return l
+}
+
+// searchNodes returns the best liked node and, of several, the first in the policy's order. It stops at one that nothing
+// could beat, which for a task without preferences is the first that takes it.
+func (e *Engine) searchNodes(s *shape) (best *node) {
+	var ideal, bestLiking liking
+	for _, p := range s.prefer {
+		ideal[0] += p.weight
+	}
+	ideal[1], ideal[2] = s.checks.IdealLiking()
+	e.index.First(s.request, func(n *node) bool {
+		l := s.liking(n)
+		if best != nil && slices.Compare(l[:], bestLiking[:]) <= 0 || checkNode(s, n).refuses() {
+			return false
+		}
+		best, bestLiking = n, l
+		return l == ideal
+	})
+	return best
+}
+
+// nodeChoice is a policy's node choice with its resources numbered.
+type nodeChoice struct {
+	binPack bool
+	weights []resourceWeight
+}
+
+type resourceWeight struct {
+	id     resource.ID
+	weight float64
+}
+
+func newNodeChoice(choice policy.NodeChoice, names *resource.Names) nodeChoice {
+	c := nodeChoice{binPack: choice.Strategy == policy.BinPack}
+	for _, name := range slices.Sorted(maps.Keys(choice.Weights)) {
+		c.weights = append(c.weights, resourceWeight{names.ID(name), choice.Weights[name]})
+	}
+	return c
+}
+
+// order ranks a node by its load: the weighted mean of the used fractions of the resources that it has.
+func (c nodeChoice) order(n *node) nodeindex.Order {
+	var load, total float64
+	for _, w := range c.weights {
+		if capacity := n.Capacity.Get(w.id); capacity > 0 {
+			load += w.weight * float64(n.used.Get(w.id)) / float64(capacity)
+			total += w.weight
+		}
+	}
+	if total > 0 {
+		load /= total
+	}
+	if c.binPack {
+		return nodeindex.Order{Score: -load, Tie: -len(n.tasks), Name: n.Name}
+	}
+	return nodeindex.Order{Score: load, Tie: len(n.tasks), Name: n.Name}
+}

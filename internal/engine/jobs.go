@@ -1,0 +1,179 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// job is tasks that are placed in a queue once, and are ordered and counted together there.
+type job struct {
+	name    string
+	seq     int64
+	origin  policy.Origin // of its first task
+	arrival arrival       // of its earliest task
+	queue   *queue
+	payer   *payer
+	tasks   int
+
+	use
+	placed int
+	opened bool // a start of its has been committed
+
+	asked      resource.Vector // by its units in line
+	priorities priorities      // of those
+	batches    map[*class]*batch
+	rank       rank // its own part of its batches' ranks
+}
+
+// running holds from a job's first start until it has no tasks, so that it keeps its place under a cap between two.
+func (j *job) running() bool { return j.opened || j.placed > 0 }
+
+// arrival orders tasks and jobs by age.
+type arrival struct{ at, seq int64 }
+
+func (a arrival) compare(b arrival) int {
+	return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.seq, b.seq))
+}
+
+// jobFor returns the job that a task joins, which may be new. Only a task that is not running yet can be refused.
+func (e *Engine) jobFor(t *task, running bool) (*job, *policy.Refusal) {
+	namesakes := e.jobs[t.Job]
+	for _, j := range namesakes {
+		if requested := t.Origin.Requested; requested == "" || e.policy.FirstTaskPlacesJob || strings.EqualFold(requested, j.origin.Requested) {
+			return j, nil
+		}
+	}
+	metUndeclared := false
+	path, refusal := e.placer.Place(t.Origin, func(path string) (isParent, exists bool) {
+		isParent, exists = e.undeclaredQueue(path)
+		metUndeclared = metUndeclared || exists
+		return isParent, exists
+	})
+	if refusal != nil && !running {
+		e.pathInUse = e.pathInUse || metUndeclared
+		return nil, refusal
+	} else if refusal != nil {
+		path = e.placer.Intended(t.Origin)
+	}
+	leaf := e.leafAt(path, nil)
+	if i := slices.IndexFunc(namesakes, func(j *job) bool { return j.queue == leaf }); i >= 0 {
+		return namesakes[i], nil
+	}
+	j := &job{name: t.Job, seq: e.nextSeq(), origin: t.Origin, arrival: t.arrival}
+	j.origin.User = cmp.Or(j.origin.User, policy.Nobody)
+	e.jobs[j.name] = append(namesakes, j)
+	e.placeAgain = e.placeAgain || len(e.queueless[j.name]) > 0
+	e.settle(j, leaf)
+	return j, nil
+}
+
+// settle puts a job, with all that it uses, into a leaf.
+func (e *Engine) settle(j *job, leaf *queue) {
+	e.grantWishes(leaf, j.origin)
+	j.queue, j.payer = leaf, e.payerFor(leaf, j.origin)
+	leaf.jobs[j] = struct{}{}
+	e.countJobsBelow(leaf, 1)
+	for _, a := range j.payer.accounts {
+		a.use = use{a.used.Add(j.used), a.drivers + j.drivers, a.driversUse.Add(j.driversUse)}
+	}
+	e.countRunning(j, false)
+}
+
+func (e *Engine) countJobsBelow(leaf *queue, delta int) {
+	if leaf.jobsBelow == 0 || leaf.jobsBelow+delta == 0 {
+		e.sharesChanged()
+	}
+	for q := leaf; q != nil; q = q.parent {
+		q.jobsBelow += delta
+	}
+}
+
+func (e *Engine) join(t *task, j *job) {
+	t.job = j
+	j.tasks++
+	if t.arrival.compare(j.arrival) < 0 {
+		j.arrival = t.arrival
+	}
+	if t.Origin.Namespace == j.origin.Namespace {
+		j.origin.Wishes = t.Origin.Wishes
+	}
+	e.grantWishes(j.queue, t.Origin)
+}
+
+// release takes one task from a job, which may be nil, and ends the job with its last.
+func (e *Engine) release(j *job) {
+	if j == nil {
+		return
+	}
+	if j.tasks--; j.tasks > 0 {
+		return
+	}
+	e.setOpened(j, false)
+	if e.jobs[j.name] = slices.DeleteFunc(e.jobs[j.name], func(other *job) bool { return other == j }); len(e.jobs[j.name]) == 0 {
+		delete(e.jobs, j.name)
+	}
+	j.payer.release()
+	delete(j.queue.jobs, j)
+	e.countJobsBelow(j.queue, -1)
+	e.dropIfIdle(j.queue)
+}
+
+func (e *Engine) setOpened(j *job, opened bool) {
+	if j.opened == opened {
+		return
+	}
+	wasRunning := j.running()
+	if !j.payer.capsJobs() {
+		j.opened = opened
+	} else {
+		// Its units are no longer like those of other jobs, which need a place under the cap or do not.
+		e.requeue([]*job{j}, func() { j.opened = opened })
+		e.sleep.gatesEased = true
+	}
+	if e.countRunning(j, wasRunning); !j.running() {
+		e.easeAccounts(j)
+	}
+}
+
+// findJob has a new or queueless unit join its job and get in line, or notes why no queue takes it.
+func (e *Engine) findJob(u *unit, known *job) {
+	j := known
+	if j == nil {
+		if j, u.refusal = e.jobFor(u.tasks[0], false); j == nil {
+			e.noteQueueless(u, u.refusal)
+			return
+		}
+	}
+	for _, t := range u.tasks {
+		e.join(t, j)
+	}
+	e.enqueue(u)
+	e.sleep.gatesEased = true
+}
+
+func (e *Engine) noteQueueless(u *unit, refusal *policy.Refusal) {
+	name := u.tasks[0].Job
+	if e.queueless[name] == nil {
+		e.queueless[name] = map[*unit]struct{}{}
+	}
+	e.queueless[name][u], u.refusal = struct{}{}, refusal
+}
+
+// placeQueueless gives the units without a queue another try, the oldest first.
+func (e *Engine) placeQueueless() {
+	var units []*unit
+	for _, ofOneJob := range e.queueless {
+		units = slices.AppendSeq(units, maps.Keys(ofOneJob))
+	}
+	slices.SortFunc(units, func(a, b *unit) int { return a.arrival.compare(b.arrival) })
+	clear(e.queueless)
+	e.placeAgain, e.pathInUse = false, false
+	for _, u := range units {
+		e.findJob(u, nil)
+	}
+}

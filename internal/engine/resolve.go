@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/entitlement"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// resolved is what a queue's settings come to in the cluster as it is.
+type resolved struct {
+	bounds      *entitlement.Bounds
+	guarantee   resource.Limit
+	largestTask resource.Limit
+	shareOn     resourceSet
+	// yardstick is what use is divided by to give a share. The cluster stands in for the resources that it omits.
+	yardstick resource.Limit
+}
+
+// resourceSet is some resources. Nil is all.
+type resourceSet []resource.ID
+
+func (s resourceSet) has(id resource.ID) bool { return s == nil || slices.Contains(s, id) }
+
+// refresh catches up with the events since the last step that change the whole tree, so that a burst costs one pass.
+func (e *Engine) refresh() {
+	if e.placeAgain {
+		e.placeQueueless()
+	}
+	if e.unresolved {
+		e.resolve()
+		e.rerankTree(e.root)
+	}
+}
+
+func (e *Engine) resolve() {
+	e.unresolved = false
+	e.resolveSubtree(e.root, entitlement.Root(e.root.settings, e.names.Amounts(e.capacity)))
+}
+
+func (e *Engine) resolveSubtree(q *queue, bounds *entitlement.Bounds) {
+	e.setBounds(q, bounds)
+	if len(q.children) == 0 {
+		return
+	}
+	settings := make([]*policy.Queue, len(q.children))
+	for i, child := range q.children {
+		settings[i] = child.settings
+	}
+	for i, childBounds := range bounds.Children(settings) {
+		e.resolveSubtree(q.children[i], childBounds)
+	}
+}
+
+// resolveAlone resolves a queue without children. If its siblings have a part in that, the next step does it again.
+func (e *Engine) resolveAlone(q *queue) {
+	e.setBounds(q, q.parent.bounds.Children([]*policy.Queue{q.settings})[0])
+	e.unresolved = e.unresolved || entitlement.Follows(q.settings, q.parent.settings)
+}
+
+func (e *Engine) setBounds(q *queue, bounds *entitlement.Bounds) {
+	q.resolved = resolved{bounds: bounds, guarantee: e.names.Limit(bounds.Guarantee), largestTask: e.names.Limit(q.settings.LargestTask)}
+	for _, name := range q.settings.ShareOn {
+		q.shareOn = append(q.shareOn, e.names.ID(name))
+	}
+	if q.parent != nil && !q.parent.settings.ShareBy.ByWeight() {
+		yardstick := resource.Amounts{}
+		for _, amounts := range []resource.Amounts{bounds.Ceiling, bounds.Guarantee} {
+			for name, amount := range amounts {
+				if amount > 0 {
+					yardstick[name] = amount
+				}
+			}
+		}
+		q.yardstick = e.names.Limit(yardstick)
+	}
+	e.setLimits(&q.account)
+	for _, a := range q.holders {
+		e.setLimits(a)
+	}
+	e.sharesChanged()
+}
+
+// sharesChanged follows a change to any queue's bounds, or to which queues have jobs.
+func (e *Engine) sharesChanged() {
+	e.sharesVersion++
+	e.sleep.gatesEased = true
+}
+
+// fairShareOf returns a queue's instantaneous fair share: what it is due among the queues that have jobs.
+func (e *Engine) fairShareOf(q *queue) resource.Amounts {
+	if q.fairShare.version == e.sharesVersion {
+		return q.fairShare.value
+	}
+	if q.parent == nil {
+		q.fairShare = memo[resource.Amounts]{e.names.Amounts(e.capacity), e.sharesVersion}
+		return q.fairShare.value
+	}
+	active := slices.DeleteFunc(slices.Clone(q.parent.children), func(sibling *queue) bool { return sibling.jobsBelow == 0 })
+	bounds := make([]*entitlement.Bounds, len(active))
+	for i, sibling := range active {
+		bounds[i] = sibling.bounds
+	}
+	for i, share := range q.parent.bounds.FairShares(e.fairShareOf(q.parent), bounds) {
+		active[i].fairShare = memo[resource.Amounts]{share, e.sharesVersion}
+	}
+	return q.fairShare.value
+}

@@ -1,0 +1,77 @@
+package entitlement
+
+import (
+	"math"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+// Leaf is the state of a leaf in one resource.
+type Leaf struct {
+	Resource        string
+	Guarantee, Used int64
+	// Reach is the most that the leaf could use: the tightest maximum on its path, or else the cluster.
+	Reach int64
+	// Active users are those whose tasks wait to start.
+	ActiveUsers  int
+	ActiveWeight float64
+	ActiveUse    int64
+}
+
+// UserCap returns what a user may never pass, and false if there is no such cap.
+func UserCap(l *policy.UserLimit, user string, leaf Leaf) (limit int64, capped bool) {
+	if l.Factor == 0 || leaf.Guarantee == 0 {
+		return 0, false
+	}
+	return floor(float64(max(leaf.Guarantee, l.Step[leaf.Resource])) * l.Factor * l.Weight(user)), true
+}
+
+// UserShareMoves reports whether [UserShare] can stop a user before the queue's own limits or [UserCap] do.
+func UserShareMoves(l *policy.UserLimit, user string) bool {
+	return l.MinimumPercent < 100 || l.Weight(user) < 1
+}
+
+// UserShare returns the moving limit on a user: an even part of what the active users hold, but no less than the
+// minimum percentage of the queue. A user who holds more is granted nothing, so one grant may overshoot it.
+func UserShare(l *policy.UserLimit, user string, leaf Leaf) int64 {
+	step := max(l.Step[leaf.Resource], 1)
+	guarantee := max(leaf.Guarantee, step)
+	size := guarantee
+	if used := roundUp(float64(leaf.Used), step); used >= guarantee {
+		size = used + step
+	}
+	weights := leaf.ActiveWeight
+	if weights == 0 {
+		weights = 1
+	}
+	limit := max(math.Ceil(float64(leaf.ActiveUse+step)/weights), float64(size)*l.MinimumPercent/100)
+	if l.Factor > 0 && leaf.Guarantee > 0 {
+		limit = min(limit, float64(guarantee)*l.Factor)
+	} else {
+		limit = min(limit, float64(leaf.Reach))
+	}
+	return floor(float64(roundUp(limit, step))*l.Weight(user)) / step * step
+}
+
+// BoundsDrivers reports whether a leaf's driver limit applies to a resource.
+func BoundsDrivers(leaf *policy.Queue, name string) bool {
+	if leaf.ShareOn == nil || leaf.Drivers.Of == policy.OfFairShare {
+		return slices.Contains(policy.UsualResources, name) || slices.Contains(leaf.ShareOn, name)
+	}
+	return slices.Contains(leaf.ShareOn, name)
+}
+
+// DriverShare returns what a leaf's drivers may take together, given the basis that the limit is a fraction of.
+func DriverShare(l *policy.DriverLimit, resourceName string, basis int64) int64 {
+	return roundUp(float64(basis)*l.Share, l.Step[resourceName])
+}
+
+// UserDriverShare returns what one user's drivers may take of a leaf that has a user limit.
+func UserDriverShare(l *policy.DriverLimit, users *policy.UserLimit, user string, leaf Leaf) int64 {
+	part := 1.0
+	if users.Factor > 0 {
+		part = min(1, users.Weight(user)*max(users.MinimumPercent/100, 1/float64(max(leaf.ActiveUsers, 1)))) * users.Factor
+	}
+	return roundUp(float64(leaf.Guarantee)*l.Share*part, l.Step[leaf.Resource])
+}

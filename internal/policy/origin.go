@@ -1,0 +1,65 @@
+package policy
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Nobody is the user of a task that has none.
+const Nobody = "nobody"
+
+// Origin is what placement knows about a task. It is not changed once handed over.
+type Origin struct {
+	// Requested is the queue that the task names, if any.
+	Requested string
+	// Job is the name of its job, as a user would write it in a rule.
+	Job  string
+	User string
+	// Groups are the user's, the primary one first.
+	Groups    []string
+	Namespace string
+	// Wishes may be nil.
+	Wishes *NamespaceWishes
+}
+
+// Equal reports whether two origins say the same.
+func (o Origin) Equal(p Origin) bool {
+	return o.Requested == p.Requested && o.Job == p.Job && o.User == p.User && slices.Equal(o.Groups, p.Groups) &&
+		o.Namespace == p.Namespace && o.Wishes.Equal(p.Wishes)
+}
+
+// NamespaceWishes is what a namespace's annotations say about the queues that are created for its jobs.
+type NamespaceWishes struct {
+	// ParentQueue is the value of [ParentQueueVariable].
+	ParentQueue string
+	// Each of these that is set replaces the template's.
+	Guarantee, Maximum resource.Amounts
+	MaxJobs            *int
+}
+
+// Equal reports whether two sets of wishes, either of which may be nil, say the same.
+func (w *NamespaceWishes) Equal(v *NamespaceWishes) bool {
+	return w == v || w != nil && v != nil && w.ParentQueue == v.ParentQueue &&
+		maps.Equal(w.Guarantee, v.Guarantee) && maps.Equal(w.Maximum, v.Maximum) && reflect.DeepEqual(w.MaxJobs, v.MaxJobs)
+}
+
+// Apply returns a template with the wishes applied.
+func (w *NamespaceWishes) Apply(template *Queue) *Queue {
+	if w == nil {
+		return template
+	}
+	q := *template
+	if w.Guarantee != nil {
+		q.Guarantee = FixedSize(w.Guarantee)
+	}
+	if w.Maximum != nil {
+		q.Maximum = FixedSize(w.Maximum)
+	}
+	if w.MaxJobs != nil {
+		q.MaxJobs = w.MaxJobs
+	}
+	return &q
+}

@@ -1,0 +1,136 @@
+package policy
+
+import (
+	"math"
+
+	"github.com/allot-scheduler/allot/internal/diag"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Queue is one queue of the tree. Only leaves take tasks.
+type Queue struct {
+	Name string
+	At   diag.Place
+
+	// Weight is the queue's share relative to its siblings'. With 0 it is served after all that have one.
+	Weight float64
+	// Guarantee is what the queue is served first up to. Nothing is kept idle for it.
+	Guarantee Size
+	// Maximum caps the subtree's use. A resource that it does not name is unlimited.
+	Maximum Size
+	// MaxJobs caps the subtree's running jobs, unless it is nil. A job runs from its first start until it has no tasks.
+	MaxJobs *int
+	// Limits cap users and groups within the subtree.
+	Limits []Limit
+	// Submit lets users into the subtree. They are also let in by any ancestor's.
+	Submit ACL
+	// Stopped refuses new jobs in the subtree, and lets the others finish.
+	Stopped bool
+	// PriorityOffset is added to the priority that the queue shows its parent. With PriorityFence it shows that alone.
+	PriorityOffset int32
+	PriorityFence  bool
+
+	Heritage
+
+	// Parent is set on a queue that has children, or is there for placement rules to create them in.
+	Parent   bool
+	Children []*Queue
+	// Template holds the settings of the leaves that placement rules create here. Every parent has one.
+	Template *Queue
+	// ParentTemplate holds those of the parents that they create here, and is a parent itself. It may be nil.
+	ParentTemplate *Queue
+}
+
+// Heritage is the settings that, in allot's own format, a queue hands down to its children and templates. A translator
+// sets them on every queue. Each acts on leaves alone or on parents alone, and is only handed down by the others.
+type Heritage struct {
+	// ShareOn lists the resources that count when the queue's children, jobs or users are compared. Nil means all.
+	ShareOn    []string
+	Preemption QueuePreemption
+
+	// These act on a parent.
+
+	// QueueOrder ranks the children. It always includes ByShare.
+	QueueOrder []OrderKey
+	// ShareBy says what the children's use is measured against.
+	ShareBy ShareBasis
+	// CreateDepth is how many levels of queues placement rules may create below this one.
+	CreateDepth int
+
+	// These act on a leaf.
+
+	// Order ranks the jobs. It always includes ByArrival.
+	Order []OrderKey
+	// DefaultPriority stands in for a task's priority of 0, and MaxPriority for any above it, when jobs are ranked.
+	DefaultPriority, MaxPriority int32
+	// LargestTask caps one task's request of the resources that it names.
+	LargestTask resource.Amounts
+	UserLimit   *UserLimit
+	Drivers     *DriverLimit
+}
+
+// OrderKey is one criterion for who goes next. In a list, each key breaks the ties of those before it.
+type OrderKey string
+
+// The order keys, as policy files spell them.
+const (
+	ByArrival  OrderKey = "fifo"     // the oldest
+	ByShare    OrderKey = "fair"     // the one that has least
+	ByPriority OrderKey = "priority" // the one whose most urgent waiting task is highest
+	// BySize is ByShare with each job weighted by log2(1 + the MiB that it uses and asks for). It is for jobs alone.
+	BySize OrderKey = "fair-by-size"
+	// ByGuarantee puts those below their guarantee before the others. It is for queues alone.
+	ByGuarantee OrderKey = "guarantee"
+)
+
+// ShareBasis is how sibling queues' use is compared.
+type ShareBasis string
+
+const (
+	// ShareByWeight serves first the queues that are below a guarantee, their own or a descendant's, and then divides
+	// the cluster by weight.
+	ShareByWeight ShareBasis = "weight"
+	// ShareByMinimum is ShareByWeight in which only a queue's own guarantee counts.
+	ShareByMinimum ShareBasis = "minimum"
+	// ShareByNeed is ShareByMinimum in which a guarantee counts only up to what the queue uses and asks for.
+	ShareByNeed ShareBasis = "need"
+	// ShareByGuarantee measures use against the guarantee throughout, so the surplus is divided in its proportions.
+	// A resource without a guarantee is measured against the nearest maximum, or else the cluster.
+	ShareByGuarantee ShareBasis = "guarantee"
+	// ShareByCapacity is ShareByGuarantee in which a queue without a guarantee is served last, and fixed guarantees
+	// shrink in proportion when the parent has less than their sum.
+	ShareByCapacity ShareBasis = "capacity"
+)
+
+// ShareBases lists them all.
+var ShareBases = []ShareBasis{ShareByWeight, ShareByMinimum, ShareByNeed, ShareByGuarantee, ShareByCapacity}
+
+// ByWeight reports whether what is beyond the guarantees is divided by weight, and not in their proportions.
+func (b ShareBasis) ByWeight() bool { return b != ShareByGuarantee && b != ShareByCapacity }
+
+// NewLeaf returns a leaf with allot's default settings.
+func NewLeaf(name string) *Queue {
+	return &Queue{Name: name, Weight: 1, Heritage: Heritage{
+		Preemption:  QueuePreemption{GuaranteeDelay: Never, FairShareDelay: Never, MaximumDelay: Never, FairShareThreshold: 0.5},
+		QueueOrder:  []OrderKey{ByShare},
+		ShareBy:     ShareByWeight,
+		CreateDepth: 1,
+		Order:       []OrderKey{ByPriority, ByArrival},
+		MaxPriority: math.MaxInt32,
+	}}
+}
+
+// NewParent returns a parent with allot's default settings.
+func NewParent(name string, children ...*Queue) *Queue {
+	q := NewLeaf(name)
+	q.Parent, q.Children, q.Template = true, children, NewLeaf("")
+	return q
+}
+
+// CreatedParent returns the settings of a parent that a placement rule creates below q.
+func (q *Queue) CreatedParent() *Queue {
+	if q.ParentTemplate != nil {
+		return q.ParentTemplate
+	}
+	return &Queue{Weight: 1, Heritage: q.Heritage, Parent: true, Template: q.Template}
+}

@@ -1,0 +1,128 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/diag"
+)
+
+// The variables of a rule's queue. A dot in a value becomes "_dot_", except in the first two.
+const (
+	RequestedVariable    = "{requested}"   // the queue that the task names
+	ParentQueueVariable  = "{parentQueue}" // the one that its namespace names
+	NamespaceVariable    = "{namespace}"
+	JobVariable          = "{job}"
+	UserVariable         = "{user}"
+	PrimaryGroupVariable = "{primaryGroup}"
+	// SecondaryGroupVariable is the first further group for which the path up to and including it is declared.
+	SecondaryGroupVariable = "{secondaryGroup}"
+)
+
+// Variables lists them all.
+var Variables = []string{
+	RequestedVariable, ParentQueueVariable, NamespaceVariable, JobVariable, UserVariable, PrimaryGroupVariable, SecondaryGroupVariable,
+}
+
+// Rule is one attempt to find a job's queue. Rules are tried in order, and the first that yields a leaf wins.
+//
+// A rule is skipped, which is no failure, if its filters say so, a variable is empty, or its parent rule is skipped.
+type Rule struct {
+	At diag.Place
+	// Queue is a path that may hold variables. Unless it is a full path, it is below Parent's result, or else root.
+	// A requested or parent queue that is a full path, at the end of Queue, replaces all of it.
+	Queue string
+	// Reject refuses the job. Such a rule has nothing else but filters.
+	Reject bool
+	// Parent yields a parent queue. Its Final plays no part.
+	Parent *Rule
+	// Create allows queues that the policy does not declare, within the CreateDepth of the nearest one that it does.
+	Create bool
+	Names  Naming
+	// The rule applies if When is empty or matches, and Unless does not match.
+	When, Unless Filter
+	// Final is the failures that end the search, so that the job is refused and does not fall to a later rule.
+	Final Failure
+}
+
+// Naming is how a rule reads a name that is not a full path.
+type Naming string
+
+// The namings, as policy files spell them.
+const (
+	// PathNames takes dots as separators.
+	PathNames Naming = ""
+	// FlatNames turns the dots of every variable into "_dot_", and allows only the names that [CheckPlainName] does.
+	FlatNames Naming = "flat"
+	// ShortNames looks for the path's first name throughout the declared tree, where it must be unique.
+	ShortNames Naming = "short"
+)
+
+// Failure is a set of ways in which a rule can fail.
+type Failure uint8
+
+// The ways.
+const (
+	// Missing is a queue that does not exist and may not be created, or is a parent.
+	Missing Failure = 1 << iota
+	// Closed is a queue that is stopped, or whose ACLs do not have the user.
+	Closed
+	// Invalid is an illegal name, or a parent rule that yields a leaf.
+	Invalid
+	AnyFailure = Missing | Closed | Invalid
+)
+
+// Filter matches a task if any entry of any list does. An entry is a name, [Anyone], or an unanchored /regular expression/.
+type Filter struct {
+	Users, Groups, Namespaces, Jobs, Requested []string
+}
+
+// IsEmpty reports whether the filter has no entries.
+func (f Filter) IsEmpty() bool { return len(f.entries()) == 0 }
+
+func (f Filter) entries() []string {
+	return slices.Concat(f.Users, f.Groups, f.Namespaces, f.Jobs, f.Requested)
+}
+
+// patternOf returns the regular expression that an entry is, or nil if it is a name.
+func patternOf(entry string) (*regexp.Regexp, error) {
+	if len(entry) < 2 || entry[0] != '/' || entry[len(entry)-1] != '/' {
+		return nil, nil
+	}
+	return regexp.Compile(entry[1 : len(entry)-1])
+}
+
+// Refusal is why no queue takes a job.
+type Refusal struct {
+	// Failure is 0 if a rule rejected the job, or none applied.
+	Failure Failure
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+func refusef(failure Failure, format string, args ...any) *Refusal {
+	return &Refusal{failure, fmt.Sprintf(format, args...)}
+}
+
+// FullPath puts "root." before a name that lacks it.
+func FullPath(name string) string {
+	if IsFullPath(name) {
+		return name
+	}
+	return RootName + "." + name
+}
+
+// IsFullPath reports whether a name starts with "root.".
+func IsFullPath(name string) bool {
+	first, _, dotted := strings.Cut(name, ".")
+	return dotted && strings.EqualFold(first, RootName)
+}
+
+// SplitPath separates a path's last name from its parent's path, which is empty for root.
+func SplitPath(path string) (parent, name string) {
+	dot := strings.LastIndexByte(path, '.')
+	return path[:max(dot, 0)], path[dot+1:]
+}

@@ -1,0 +1,139 @@
+package capacity
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+const (
+	// defaultName is the queue of a job that names none. To name it is to name none.
+	defaultName = "default"
+	defaultPath = policy.RootName + "." + defaultName
+
+	// mostDefaults bounds the default queues that hold at once, since each multiplies the rules that follow it.
+	mostDefaults = 16
+)
+
+// ruleList turns mappings into the model's rules.
+type ruleList struct {
+	rules []policy.Rule
+	// defaults is what defaultVariable stands for: the first that matches. The last is for all jobs.
+	defaults []mapping
+	// paths has a declared path for each last name.
+	paths                map[string]string
+	creates, rootCreates bool
+}
+
+func (t *translator) readPlacement(p *policy.Policy) []policy.Rule {
+	l := ruleList{defaults: []mapping{{target: defaultPath}}, paths: map[string]string{}, creates: t.creates, rootCreates: p.Root.CreateDepth > 0}
+	for path, q := range p.Queues() {
+		l.paths[q.Name] = path
+	}
+	requested := policy.Rule{Queue: policy.RequestedVariable, Create: true, Final: policy.AnyFailure}
+
+	mappings := t.readMappings()
+	if override := t.global("queue-mappings-override.enable").Bool(false); !override && len(mappings) > 0 {
+		other := requested
+		other.Unless.Requested = []string{defaultName, defaultPath}
+		l.add(other)
+	}
+	for _, m := range mappings {
+		if l.addMapping(m); len(l.defaults) > mostDefaults {
+			t.report.Errorf(m.at, "more than %d default queues hold at once", mostDefaults)
+			break
+		}
+	}
+	l.add(requested)
+	l.add(policy.Rule{Queue: defaultName, Final: policy.AnyFailure})
+	return l.rules
+}
+
+func (l *ruleList) addMapping(m mapping) {
+	switch {
+	case m.action == reject:
+		l.rules = append(l.rules, policy.Rule{At: m.at, Reject: true, When: m.when})
+	case m.action == setDefault && m.when.IsEmpty():
+		l.defaults = []mapping{m}
+	case m.action == setDefault:
+		l.defaults = slices.Insert(l.defaults, 0, m)
+	default:
+		l.addPlacing(m)
+	}
+}
+
+func (l *ruleList) addPlacing(m mapping) {
+	// YARN looks at states and ACLs only after it has chosen, so a closed queue never leads to a fallback.
+	rule := policy.Rule{At: m.at, Queue: m.target, When: m.when, Create: m.create, Final: policy.Closed}
+	if m.fallback == orReject {
+		rule.Final = policy.AnyFailure
+	}
+	if strings.Contains(m.target, policy.RequestedVariable) {
+		rule.Unless.Requested = []string{defaultName}
+	}
+	l.addForEachDefault(rule)
+
+	switch {
+	case m.fallback == orDefault:
+		// It has no place, since nobody wrote it and root.default need not exist.
+		l.addForEachDefault(policy.Rule{Queue: defaultVariable, When: m.when, Final: policy.AnyFailure})
+	case m.fallback == orReject && strings.Contains(strings.ReplaceAll(m.target, defaultVariable, ""), "{"):
+		// The model skips a rule whose variable is empty, where YARN falls back.
+		l.addMapping(mapping{at: m.at, when: m.when, action: reject})
+	}
+}
+
+// addForEachDefault adds a rule once for each queue that defaultVariable may stand for, if it has that.
+func (l *ruleList) addForEachDefault(rule policy.Rule) {
+	if !strings.Contains(rule.Queue, defaultVariable) {
+		l.add(rule)
+		return
+	}
+	for _, d := range l.defaults {
+		r := rule
+		r.Queue = strings.ReplaceAll(rule.Queue, defaultVariable, d.target)
+		switch {
+		case d.when.IsEmpty() || reflect.DeepEqual(d.when, rule.When):
+			l.add(r)
+			return
+		case rule.When.IsEmpty():
+			r.When = d.when
+		case len(d.when.Users) > 0 && len(rule.When.Users) > 0, len(d.when.Jobs) > 0 && len(rule.When.Jobs) > 0:
+			continue // no job has two users, or two names
+		default:
+			// A filter cannot ask for two things at once, but a rule and its parent can.
+			r.Queue, r.Parent = l.belowRoot(r.Queue), &policy.Rule{Queue: policy.RootName, When: d.when}
+		}
+		l.add(r)
+		rule.Unless.Users = slices.Concat(rule.Unless.Users, d.when.Users)
+		rule.Unless.Groups = slices.Concat(rule.Unless.Groups, d.when.Groups)
+		rule.Unless.Jobs = slices.Concat(rule.Unless.Jobs, d.when.Jobs)
+	}
+}
+
+// belowRoot returns the path from root to a target, which may begin with a short name.
+func (l *ruleList) belowRoot(target string) string {
+	first, _, _ := strings.Cut(target, ".")
+	if path, declared := l.paths[first]; declared && first != policy.RootName {
+		target = path + target[len(first):]
+	}
+	return strings.TrimPrefix(target, policy.RootName+".")
+}
+
+// add adds a rule that reads names as YARN does: a lone name is short for a queue that exists, and never makes one.
+func (l *ruleList) add(rule policy.Rule) {
+	if !policy.IsFullPath(rule.Queue) && rule.Parent == nil {
+		rule.Names = policy.ShortNames
+	}
+	isRequest := rule.Queue == policy.RequestedVariable
+	rule.Create = rule.Create && l.creates && (isRequest || rule.Parent != nil || strings.Contains(rule.Queue, "."))
+	if rule.Create && isRequest && l.rootCreates {
+		lone := rule
+		lone.Create, lone.Unless.Requested = false, append(slices.Clip(rule.Unless.Requested), `/\./`)
+		rule.Unless.Requested = append(slices.Clip(rule.Unless.Requested), `/^[^.]*$/`)
+		l.rules = append(l.rules, lone)
+	}
+	l.rules = append(l.rules, rule)
+}

@@ -1,0 +1,60 @@
+package hadoop
+
+import (
+	"os"
+	"regexp"
+	"strings"
+)
+
+// mostSubstitutions is Hadoop's own limit.
+const mostSubstitutions = 20
+
+var (
+	variable = regexp.MustCompile(`\$\{([^${} ]+)\}`)
+	fromEnv  = regexp.MustCompile(`^env\.([^:-]+)(?:(:?)-(.*))?$`)
+)
+
+// expand replaces the variables of a property, innermost first. As in Hadoop, it stops at one that has no value.
+func (c *Config) expand(p *property) string {
+	text := p.text
+	for range mostSubstitutions + 1 {
+		found := variable.FindStringSubmatchIndex(text)
+		if found == nil {
+			return text
+		}
+		reference := text[found[0]:found[1]]
+		value, known := c.lookUp(text[found[2]:found[3]])
+		switch {
+		case !known:
+			c.report.Warnf(p.at, "%s has no value, so it stays as it is", reference)
+			return text
+		case strings.Contains(value, reference):
+			c.report.Warnf(p.at, "%s refers to itself, so nothing here is expanded", reference)
+			return p.text
+		}
+		if c.expandedBytes += len(value); c.expandedBytes > MaxBytes {
+			c.report.Errorf(p.at, "the variables come to more than %d MiB", MaxBytes>>20)
+			return ""
+		}
+		text = text[:found[0]] + value + text[found[1]:]
+	}
+	c.report.Errorf(p.at, "this needs more than %d substitutions of variables", mostSubstitutions)
+	return ""
+}
+
+func (c *Config) lookUp(name string) (value string, known bool) {
+	if parts := fromEnv.FindStringSubmatch(name); parts != nil {
+		value, known = os.LookupEnv(parts[1])
+		if strings.Contains(name, "-") && (!known || value == "" && parts[2] == ":") {
+			return parts[3], true
+		}
+		if known {
+			return value, true
+		}
+	}
+	if p := c.properties[name]; p != nil {
+		p.used = true
+		return p.text, true
+	}
+	return "", false
+}

@@ -1,0 +1,157 @@
+// Package hadoop reads what YARN's two schedulers have in common: XML with line numbers, Hadoop's configuration files,
+// and the settings of yarn-site.xml.
+package hadoop
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/allot-scheduler/allot/internal/diag"
+)
+
+// The largest document that is accepted. Bytes are counted with entities expanded.
+const (
+	MaxBytes       = 64 << 20
+	MaxElements    = 2_000_000
+	MaxDepth       = 100
+	maxEntityBytes = 4 << 10
+)
+
+// Element is an XML element. Names have no namespace prefix.
+type Element struct {
+	Name string
+	At   diag.Place
+	// Text is what stands directly within it, untrimmed.
+	Text       string
+	Children   []*Element
+	attributes []xml.Attr
+}
+
+// Attribute returns the value of an attribute, and whether it is there.
+func (e *Element) Attribute(name string) (string, bool) {
+	for _, a := range e.attributes {
+		if a.Name.Local == name {
+			return a.Value, true
+		}
+	}
+	return "", false
+}
+
+// Child returns the last child of a name, or nil.
+func (e *Element) Child(name string) (last *Element) {
+	for _, child := range e.Children {
+		if child.Name == name {
+			last = child
+		}
+	}
+	return last
+}
+
+func withoutBOM(data []byte) io.Reader {
+	return transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop))
+}
+
+// IsXML reports whether a file's content begins with a tag.
+func IsXML(data []byte) bool {
+	head, _ := io.ReadAll(io.LimitReader(withoutBOM(data), 4<<10))
+	return bytes.HasPrefix(bytes.TrimSpace(head), []byte("<"))
+}
+
+// ParseXML returns the root element of a document, or nil if it has reported an error. Name is for messages.
+// It opens no file and no URL.
+func ParseXML(name string, data []byte, report *diag.Report) *Element {
+	decoder := xml.NewDecoder(withoutBOM(data))
+	decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
+		// The declaration was readable, so a byte order mark has had such text decoded already.
+		if strings.HasPrefix(strings.ToLower(label), "utf-16") {
+			return input, nil
+		}
+		return charset.NewReaderLabel(label, input)
+	}
+	at := diag.Place{File: name}
+	root, err := readElements(decoder, &at, bytes.Count(data, []byte("&")))
+	if syntax, isSyntax := errors.AsType[*xml.SyntaxError](err); isSyntax {
+		at.Line, err = syntax.Line, errors.New(syntax.Msg)
+	}
+	if err != nil {
+		report.Errorf(at, "invalid XML: %s", strings.TrimPrefix(err.Error(), "xml: "))
+		return nil
+	}
+	return root
+}
+
+// readElements keeps at on the line that it is reading.
+func readElements(decoder *xml.Decoder, at *diag.Place, references int) (*Element, error) {
+	document := &Element{}
+	open, texts := []*Element{document}, make([][]byte, MaxDepth+1)
+	for count := 0; ; {
+		at.Line, _ = decoder.InputPos()
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) && len(document.Children) == 1 {
+			return document.Children[0], nil
+		} else if errors.Is(err, io.EOF) {
+			return nil, errors.New("there is no element")
+		} else if err != nil {
+			return nil, err
+		}
+		switch depth := len(open) - 1; token := token.(type) {
+		case xml.StartElement:
+			switch count++; {
+			case count > MaxElements:
+				return nil, fmt.Errorf("more than %d elements", MaxElements)
+			case depth == MaxDepth:
+				return nil, fmt.Errorf("nested more than %d deep", MaxDepth)
+			case depth == 0 && count > 1:
+				return nil, fmt.Errorf("<%s> comes after the end of <%s>", token.Name.Local, document.Children[0].Name)
+			}
+			e := &Element{Name: token.Name.Local, At: *at, attributes: token.Attr}
+			open[depth].Children, open = append(open[depth].Children, e), append(open, e)
+		case xml.EndElement:
+			open[depth].Text, texts[depth], open = string(texts[depth]), texts[depth][:0], open[:depth]
+		case xml.CharData:
+			texts[depth] = append(texts[depth], token...)
+		case xml.Directive:
+			if decoder.Entity, err = readEntities(string(token), references); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+var (
+	entityDeclaration = regexp.MustCompile(`<!ENTITY\s+(?:%\s+)?(\S+)\s+(?:"([^"]*)"|'([^']*)'|(SYSTEM|PUBLIC))`)
+	entityReference   = regexp.MustCompile(`&[^&;\s]+;`)
+)
+
+// readEntities returns the entities that a DOCTYPE declares, unless that many references to them could be too much.
+func readEntities(doctype string, references int) (map[string]string, error) {
+	entities := map[string]string{"amp": "&", "apos": "'", "quot": `"`, "gt": ">", "lt": "<"}
+	for _, declaration := range entityDeclaration.FindAllStringSubmatch(doctype, -1) {
+		name, text := declaration[1], declaration[2]+declaration[3]
+		if declaration[4] != "" || strings.Contains(text, "<") {
+			return nil, fmt.Errorf("the entity %q is external or holds elements, and only plain text is read", name)
+		}
+		if len(text) <= maxEntityBytes {
+			text = entityReference.ReplaceAllStringFunc(text, func(reference string) string {
+				if known, declared := entities[reference[1:len(reference)-1]]; declared {
+					return known
+				}
+				return reference
+			})
+		}
+		if len(text) > maxEntityBytes || len(text)*references > MaxBytes {
+			return nil, fmt.Errorf("the entity %q is too large: one may have %d KiB, and all their uses %d MiB", name, maxEntityBytes>>10, MaxBytes>>20)
+		}
+		entities[name] = text
+	}
+	return entities, nil
+}

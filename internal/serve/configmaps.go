@@ -1,0 +1,79 @@
+package serve
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/allot-scheduler/allot/internal/diag"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policyfile"
+)
+
+const configMapTimeout = 10 * time.Second
+
+// OpenConfigMaps reads the policy in some ConfigMaps, each named as NAMESPACE/NAME, and logs its warnings. The keys of a
+// later one override an earlier one's, and at least one must exist. Of from it uses all but the path.
+func OpenConfigMaps(ctx context.Context, cluster *rest.Config, names []string, from policyfile.Source, log *slog.Logger) (*Policy, error) {
+	for _, name := range names {
+		if namespace, object, _ := strings.Cut(name, "/"); namespace == "" || object == "" {
+			return nil, fmt.Errorf("a ConfigMap is named as NAMESPACE/NAME, not %q", name)
+		}
+	}
+	client, err := corev1.NewForConfig(cluster)
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, &configMaps{client, names, from}, log)
+}
+
+type configMaps struct {
+	client corev1.ConfigMapsGetter
+	names  []string
+	from   policyfile.Source
+}
+
+func (c *configMaps) look(ctx context.Context) (contents, error) {
+	ctx, cancel := context.WithTimeout(ctx, configMapTimeout)
+	defer cancel()
+	all, found := contents{}, false
+	var missing error
+	for _, name := range c.names {
+		namespace, name, _ := strings.Cut(name, "/")
+		m, err := c.client.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			missing = err
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		for key, text := range m.Data {
+			delete(all, key+".gz")
+			all[key] = []byte(text)
+		}
+		maps.Copy(all, m.BinaryData)
+		found = true
+	}
+	if !found {
+		return nil, missing
+	}
+	return all, nil
+}
+
+func (c *configMaps) read(ctx context.Context, report *diag.Report) (*policy.Policy, contents) {
+	name := "configmap/" + c.names[len(c.names)-1]
+	all, err := c.look(ctx)
+	if err != nil {
+		report.Errorf(diag.Place{File: name}, "%v", err)
+		return nil, nil
+	}
+	return policyfile.ReadConfigMap(name, policyfile.ConfigMap(all), c.from, report), all
+}

@@ -1,0 +1,51 @@
+package serve
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+
+	"github.com/allot-scheduler/allot/internal/diag"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policyfile"
+	"github.com/allot-scheduler/allot/internal/policyfile/hadoop"
+)
+
+// OpenFile reads a policy file and logs its warnings. Without a path, each namespace gets a queue.
+func OpenFile(ctx context.Context, from policyfile.Source, log *slog.Logger) (*Policy, error) {
+	if from.Path != "" {
+		return open(ctx, &files{Source: from}, log)
+	}
+	if from.Settings != "" || len(from.ResourceNames) > 0 {
+		return nil, errors.New("--settings and --resource-name need a policy of YARN's")
+	}
+	return &Policy{initial: policy.PerNamespace()}, nil
+}
+
+// files is a policy file with its settings and all that they include.
+type files struct {
+	policyfile.Source
+	opened contents // by the last reading; nil for a file that could not be read
+}
+
+func load(path string) ([]byte, error) { return new(diag.Report).Load(path, hadoop.MaxBytes) }
+
+func (f *files) look(context.Context) (contents, error) {
+	now := contents{}
+	for path := range f.opened {
+		now[path], _ = load(path) // read reports why, where that matters
+	}
+	return now, nil
+}
+
+func (f *files) read(_ context.Context, report *diag.Report) (*policy.Policy, contents) {
+	f.opened = contents{}
+	report.Files = func(path string) (_ io.ReadCloser, err error) {
+		f.opened[path], err = load(path)
+		return io.NopCloser(bytes.NewReader(f.opened[path])), err
+	}
+	p := policyfile.Read(f.Source, report)
+	return p, f.opened
+}
