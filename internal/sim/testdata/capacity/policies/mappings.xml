@@ -1,0 +1,10 @@
+<configuration>
+  <property><name>yarn.scheduler.capacity.user-limit-factor</name><value>-1</value></property>
+  <property><name>yarn.scheduler.capacity.root.queues</name><value>etl,people,default</value></property>
+  <property><name>yarn.scheduler.capacity.root.etl.capacity</name><value>2w</value></property>
+  <property><name>yarn.scheduler.capacity.root.people.capacity</name><value>3w</value></property>
+  <property><name>yarn.scheduler.capacity.root.default.capacity</name><value>1w</value></property>
+  <property><name>yarn.scheduler.capacity.root.people.auto-queue-creation-v2.enabled</name><value>true</value></property>
+  <property><name>yarn.scheduler.capacity.root.people.auto-queue-creation-v2.leaf-template.max-parallel-apps</name><value>1</value></property>
+  <property><name>yarn.scheduler.capacity.queue-mappings</name><value>u:airflow:etl,g:analysts:people.%user</value></property>
+</configuration>

@@ -1,0 +1,12 @@
+<configuration>
+  <property><name>yarn.scheduler.capacity.minimum-user-limit-percent</name><value>25</value></property>
+  <property><name>yarn.scheduler.capacity.root.queues</name><value>two,three,four,five</value></property>
+  <property><name>yarn.scheduler.capacity.root.two.capacity</name><value>25</value></property>
+  <property><name>yarn.scheduler.capacity.root.two.maximum-capacity</name><value>25</value></property>
+  <property><name>yarn.scheduler.capacity.root.three.capacity</name><value>25</value></property>
+  <property><name>yarn.scheduler.capacity.root.three.maximum-capacity</name><value>25</value></property>
+  <property><name>yarn.scheduler.capacity.root.four.capacity</name><value>25</value></property>
+  <property><name>yarn.scheduler.capacity.root.four.maximum-capacity</name><value>25</value></property>
+  <property><name>yarn.scheduler.capacity.root.five.capacity</name><value>25</value></property>
+  <property><name>yarn.scheduler.capacity.root.five.maximum-capacity</name><value>25</value></property>
+</configuration>
