@@ -33,7 +33,7 @@ func TestDocsShowWhatTheExamplesPrint(t *testing.T) {
 	t.Chdir("../..")
 	for page, args := range map[string][]string{
 		"README.md":      {"simulate", "examples/three-teams.yaml"},
-		"docs/policy.md": {"check", "--strict", "examples/queues.yaml"},
+		"docs/policy.md": {"check", "--strict", "examples/queues.yaml", "--cluster", "cpu=128,memory=768Gi,nvidia.com/gpu=16"},
 	} {
 		text, err := os.ReadFile(page)
 		stdout, stderr, status := run(t, args...)
@@ -77,6 +77,9 @@ func TestBadInputGivesOneMessage(t *testing.T) {
 	for want, args := range map[string][]string{
 		`f.yaml:2: "weight" must be`:              {"check", broken},
 		`f.yaml:2: "weight" must be a number`:     {"serve", "--queues", broken},
+		"--cluster: unknown resource":             {"check", broken, "--cluster", "cores=4"},
+		"--resource-name for gpu: unknown":        {"convert", broken, "--resource-name", "gpu=card"},
+		"named as NAMESPACE/NAME":                 {"serve", "--kubeconfig", kubeconfig(gone.URL), "--queues-configmap", "name"},
 		"give one policy file":                    {"check"},
 		": is a directory":                        {"simulate", t.TempDir()},
 		"must be one of table, json":              {"simulate", "-o", "xml", broken},
@@ -88,6 +91,15 @@ func TestBadInputGivesOneMessage(t *testing.T) {
 	} {
 		if stdout, stderr, status := run(t, args...); status != StatusFailed || stdout != "" || !strings.Contains(stderr, want) || strings.Count(stderr, "\n") != 1 {
 			t.Errorf("%v: got status %d and %s%s", args, status, stdout, stderr)
+		}
+	}
+}
+
+func TestConvertingAConversionGivesTheSameText(t *testing.T) {
+	for _, name := range []string{"queues.yaml", "yunikorn-queues.yaml", "fair-scheduler.xml", "capacity-scheduler.xml"} {
+		first, stderr, status := run(t, "convert", "--strict", "../../examples/"+name)
+		if second, _, _ := run(t, "convert", file(t, first)); status != StatusOK || !strings.HasPrefix(first, "version: 1\n") || second != first {
+			t.Errorf("%s gave status %d and\n%s%s\nand then\n%s", name, status, stderr, first, second)
 		}
 	}
 }

@@ -146,3 +146,70 @@ func TestPreferredNodesComeFirstAndThenAny(t *testing.T) {
 		t.Errorf("chose %v", got)
 	}
 }
+
+func TestOffsetsAddUpAndAFenceHidesWhatIsBelowIt(t *testing.T) {
+	offset := func(n int32, fence bool) func(*policy.Queue) {
+		return func(q *policy.Queue) {
+			q.PriorityOffset, q.PriorityFence, q.QueueOrder = n, fence, []policy.OrderKey{policy.ByPriority, policy.ByShare}
+		}
+	}
+	p := tree(
+		with(policy.NewParent("fenced", leaf("low", offset(0, false)), leaf("high", offset(1000, false))), offset(5, true)),
+		with(policy.NewParent("p", leaf("six", offset(3, false))), offset(3, false)),
+		leaf("zero"))
+	with(p.Root, offset(0, false))
+	c := newCluster(t, p, amounts(4, 0, 0))
+	for _, queue := range []string{"zero", "fenced.low", "fenced.high", "p.six"} {
+		c.submit(queue, queue, 1, asks(1, 0, 0))
+	}
+	var got []string
+	for _, start := range c.settle() {
+		got = append(got, c.jobOf[start.Task])
+	}
+	if !slices.Equal(got, []string{"p.six", "fenced.high", "fenced.low", "zero"}) {
+		t.Errorf("the order is %v", got)
+	}
+}
+
+func TestWaysToShare(t *testing.T) {
+	cpu := resource.CPUName
+	for name, test := range map[string]struct {
+		root, a, b func(*policy.Queue)
+		want       started
+	}{
+		"no weight comes last": {a: weight(0), want: started{"b": 50}},
+		"memory alone":         {root: func(q *policy.Queue) { q.ShareOn = []string{resource.MemoryName} }, want: started{"a": 10, "b": 40}},
+		"guarantee":            {a: guarantee(cpu, 100), b: guarantee(cpu, 100), want: started{"a": 25, "b": 25}},
+		"guarantee up to need": {
+			root: func(q *policy.Queue) { q.ShareBy = policy.ShareByNeed },
+			a:    guarantee(cpu, 100), b: guarantee(cpu, 100), want: started{"a": 15, "b": 35},
+		},
+		"priority only among equals in guarantee": {
+			root: func(q *policy.Queue) {
+				q.QueueOrder = []policy.OrderKey{policy.ByGuarantee, policy.ByPriority, policy.ByShare}
+			},
+			a: guarantee(cpu, 7), b: func(q *policy.Queue) { q.PriorityOffset = 1 }, want: started{"a": 7, "b": 43},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := tree(leaf("a"), leaf("b"))
+			for q, set := range map[*policy.Queue]func(*policy.Queue){p.Root: test.root, p.Root.Children[0]: test.a, p.Root.Children[1]: test.b} {
+				if set != nil {
+					set(q)
+				}
+			}
+			c := newCluster(t, p, amounts(50, 10_000, 0))
+			c.submit("a", "a", 30, asks(1, 4, 0))
+			c.submit("b", "b", 70, asks(1, 1, 0))
+			want(t, c.settleByJob(), test.want)
+		})
+	}
+}
+
+func TestLargerJobsWeighMoreWhereThePolicySaysSo(t *testing.T) {
+	const mebibyte = 1 << 20
+	c := newCluster(t, tree(leaf("a", order(policy.BySize))), amounts(0, 30*mebibyte, 0))
+	c.submit("a", "small", 31, asks(0, mebibyte, 0))
+	c.submit("a", "large", 1023, asks(0, mebibyte, 0))
+	want(t, c.settleByJob(), started{"small": 10, "large": 20})
+}

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -69,10 +68,8 @@ func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
 			go watching.RunWithContext(t.Context())
 			eventually(t, func() string { return unless(watching.HasSynced(), "the pods are not listed") })
 
-			kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-			must(t, shared.WriteKubeconfig(kubeconfig))
 			began := time.Now()
-			allot := startProcess(t, "allot", "serve", "--kubeconfig", kubeconfig, "--queues", f.policyPath, "--listen", loopback+":0", "--scheduler-name", f.namespace)
+			allot := f.serve("--queues", f.policyPath)
 			defer allot.stop(t)
 			eventually(t, func() string { return unless(len(unbound.List()) == 0, "pods are unbound") })
 			t.Logf("all were bound %s after allot was started", time.Since(began).Round(100*time.Millisecond))

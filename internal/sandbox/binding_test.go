@@ -54,6 +54,7 @@ func TestRefusedBindingIsUndoneShownAndTriedAgain(t *testing.T) {
 	f.awaitEvent("refused", "FailedScheduling", "not today")
 	f.addPod("other", "2")
 	f.await("other", "on a")
+	f.await("refused", "^Unschedulable")
 	allow()
 	f.deletePod("other", 0)
 	f.await("refused", "on a")
@@ -142,5 +143,56 @@ func TestBindingsInFlightAreBounded(t *testing.T) {
 	f.awaitCounts(map[string]int{"on": pods})
 	if excess.Load() > 0 {
 		t.Errorf("%d bindings were past the bound", excess.Load())
+	}
+}
+
+func TestSlowBindingsOfOneNamespaceDoNotHoldUpAnother(t *testing.T) {
+	f, slow := newFixture(t), newFixture(t)
+	answer := make(chan struct{})
+	var stuck atomic.Int32
+	f.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(request *http.Request) (*http.Response, error) {
+			if strings.Contains(request.URL.Path, slow.namespace) && strings.HasSuffix(request.URL.Path, "/binding") {
+				stuck.Add(1)
+				<-answer
+			}
+			return next.RoundTrip(request)
+		})
+	})
+	f.addNode("a", "1")
+	for i := range 100 {
+		slow.addPod(fmt.Sprint("pod-", i), "0")
+	}
+	f.schedulerNames = append(f.schedulerNames, slow.namespace)
+	f.schedule()
+	release := sync.OnceFunc(func() { close(answer) })
+	defer release()
+	eventually(t, func() string { return unless(stuck.Load() >= 64, "%d bindings are stuck", stuck.Load()) })
+	f.addPod("quick", "1")
+	f.await("quick", "on a")
+	release()
+	slow.awaitCounts(map[string]int{"on": 100})
+}
+
+func TestLossOfTheAPIServerIsLoggedAndEndsReadiness(t *testing.T) {
+	f := newFixture(t)
+	var cut atomic.Bool
+	f.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(request *http.Request) (*http.Response, error) {
+			if cut.Load() {
+				return nil, errors.New("cut off")
+			}
+			return next.RoundTrip(request)
+		})
+	})
+	f.schedule()
+	url := f.log.await(t, `(?s)http=(\S+).*msg=scheduling`)
+	cut.Store(true)
+	f.log.await(t, "does not answer.*cut off")
+	lost := status(t, url+"/readyz")
+	cut.Store(false)
+	f.log.await(t, "answers again")
+	if back := status(t, url+"/readyz"); lost != http.StatusServiceUnavailable || back != http.StatusOK {
+		t.Errorf("/readyz gave %d and then %d", lost, back)
 	}
 }

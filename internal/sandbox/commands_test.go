@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -85,6 +86,24 @@ func TestSandboxRunsTheExampleJobUnderItsMaximumBesideTheDemo(t *testing.T) {
 	}
 }
 
+func TestSandboxStopsCleanlyWhileItStarts(t *testing.T) {
+	directory, err := os.MkdirTemp("", "") //nolint:usetesting // a test's own has too long a path for a socket
+	must(t, err)
+	t.Setenv("TMPDIR", directory)
+	sandbox := startProcess(t, "allot-sandbox")
+	eventually(t, func() string {
+		logs, _ := filepath.Glob(filepath.Join(directory, "*", "kubernetes.log"))
+		for _, path := range logs {
+			if log, _ := os.ReadFile(path); strings.Contains(string(log), "Serving securely") {
+				return ""
+			}
+		}
+		return "the API server is not listening"
+	})
+	sandbox.stop(t)
+	must(t, os.Remove(directory))
+}
+
 func TestKubeconfigNeverReplacesAFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "config")
 	must(t, os.WriteFile(path, []byte("precious"), 0o600))
@@ -95,9 +114,7 @@ func TestKubeconfigNeverReplacesAFile(t *testing.T) {
 }
 
 func TestServeLogsJSONAndStopsCleanly(t *testing.T) {
-	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	must(t, shared.WriteKubeconfig(kubeconfig))
-	allot := startProcess(t, "allot", "serve", "--kubeconfig", kubeconfig, "--listen", loopback+":0", "--log-format", "json")
+	allot := newFixture(t).serve("--log-format", "json")
 	allot.await(t, `"msg":"scheduling"`)
 	allot.stop(t)
 	allot.await(t, `"msg":"stopped"`)
@@ -137,7 +154,7 @@ func TestServeNeedsOnlyTheDocumentedRights(t *testing.T) {
 	f := newFixture(t)
 	f.config.Impersonate.UserName = f.namespace
 	connect := func() error {
-		_, err := kube.New(t.Context(), kube.Config{Cluster: f.config})
+		_, err := kube.New(t.Context(), kube.Config{Cluster: f.config, Log: slog.New(slog.DiscardHandler)})
 		return err
 	}
 	if err := connect(); err == nil || !strings.Contains(err.Error(), "cannot list the nodes") {

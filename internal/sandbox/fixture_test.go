@@ -160,6 +160,13 @@ func (f *fixture) schedule() (stop func()) {
 	return stop
 }
 
+// serve runs allot serve as a process.
+func (f *fixture) serve(args ...string) *process {
+	kubeconfig := filepath.Join(f.t.TempDir(), "kubeconfig")
+	must(f.t, shared.WriteKubeconfig(kubeconfig))
+	return startProcess(f.t, "allot", append([]string{"serve", "--kubeconfig", kubeconfig, "--listen", loopback + ":0", "--scheduler-name", f.namespace}, args...)...)
+}
+
 func cpus(amount string) v1.ResourceList {
 	return v1.ResourceList{v1.ResourceCPU: resource.MustParse(amount)}
 }

@@ -213,3 +213,45 @@ func TestAffinityFollowsTheLabelsOfPodsAndNamespaces(t *testing.T) {
 	must(t, err)
 	f.await("follower", "on a")
 }
+
+func TestPodsKeepTheirQueueWhenTheirOwnerGoes(t *testing.T) {
+	f := newFixture(t)
+	f.writePolicy("queues: {team: {maximum: {cpu: 1}}, default: {}}")
+	f.addNode("a", "16")
+	stop := f.schedule()
+	f.addPod("owner", "0", inQueue("team"))
+	owner := f.listPods()[0]
+	for _, name := range []string{"first", "second"} {
+		f.addPod(name, "1", withLabel(kube.JobLabel, name), func(p *v1.Pod) {
+			p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: owner.Name, UID: owner.UID}}
+		})
+	}
+	f.awaitCounts(map[string]int{"on": 2, "QueueFull": 1})
+	for _, name := range []string{"first", "second"} {
+		f.patchPod(name, `{"metadata": {"ownerReferences": null}}`)
+	}
+	f.addPod("marker", "0")
+	f.await("marker", "on a")
+	f.await("second", "^QueueFull")
+
+	stop()
+	f.deletePod("second", 0)
+	f.addPod("third", "1", inQueue("team"))
+	f.schedule()
+	f.await("third", "^QueueFull")
+}
+
+func TestMarkForTheAutoscalerOutlastsRelabellingAndRestarts(t *testing.T) {
+	f := newFixture(t)
+	f.writePolicy("queues: {default: {maximum: {cpu: 1}}}")
+	stop := f.schedule()
+	f.addPod("older", "1", func(p *v1.Pod) { p.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "gate"}} })
+	f.addPod("marked", "1")
+	f.await("marked", "^Unschedulable")
+	stop()
+	f.patchPod("older", `{"spec": {"schedulingGates": null}}`)
+	f.patchPod("marked", `{"metadata": {"labels": {"a": "b"}}}`)
+	f.schedule()
+	f.await("older", "^QueueSpokenFor")
+	f.await("marked", "^Unschedulable")
+}

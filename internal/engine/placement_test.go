@@ -1,0 +1,127 @@
+package engine_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+func (c *cluster) wantQueues(paths ...string) {
+	c.t.Helper()
+	var got []string
+	for q := range c.Queues() {
+		got = append(got, q.Path)
+	}
+	if !slices.Equal(got[1:], paths) {
+		c.t.Errorf("the queues are %v, not %v", got[1:], paths)
+	}
+}
+
+func TestDroppedQueueDrainsUnderItsOldMaximum(t *testing.T) {
+	c := newCluster(t, tree(policy.NewParent("p", leaf("old", maximum(resource.CPUName, 2)))), amounts(10, 0, 0))
+	old := c.submit("p.old", "old", 3, asks(1, 0, 0))
+	c.settle()
+	c.SetPolicy(tree(leaf("new")))
+	late := c.submit("p.old", "late", 1, asks(1, 0, 0))[0]
+	want(t, c.settleByJob(), started{})
+	want(t, c.reasons(), waiting{engine.QueueFull: 1, engine.NoQueue: 1})
+	c.Remove(old[0].ID)
+	want(t, c.settleByJob(), started{"old": 1})
+	c.wantQueues("root.new", "root.p", "root.p.old")
+	for _, task := range append(old, late) {
+		c.Remove(task.ID)
+	}
+	c.wantQueues("root.new")
+}
+
+func TestRunningWorkAlwaysHasAQueue(t *testing.T) {
+	c := newCluster(t, tree(leaf("a"), policy.NewParent("p"), leaf("shut", func(q *policy.Queue) { q.Stopped = true })), amounts(10, 0, 0))
+	for _, queue := range []string{"a", "p.gone", "shut"} {
+		c.must(c.Adopt(c.tasks(queue, queue, 1, asks(1, 0, 0))[0], "n0"))
+	}
+	c.wantQueues("root.a", "root.p", "root.p.@recovery@", "root.shut")
+	c.SetPolicy(tree(policy.NewParent("a"), policy.NewParent("p", leaf("gone")), leaf("shut")))
+	c.wantQueues("root.a", "root.a.@recovery@", "root.p", "root.p.gone", "root.shut")
+	c.settle()
+}
+
+func TestLaterTasksFollowTheirJob(t *testing.T) {
+	for follow, wanted := range map[bool][]string{false: {"root.a", "root.a", "root.b"}, true: {"root.a", "root.a", "root.a"}} {
+		p := tree(leaf("a"), leaf("b"), leaf("default"))
+		p.FirstTaskPlacesJob = follow
+		c := newCluster(t, p)
+		for i, queue := range []string{"a", "", "b"} {
+			if job, _ := c.JobOf(c.submit(queue, "job", 1, asks(1, 0, 0))[0].ID); job.Queue != wanted[i] {
+				t.Errorf("with %t, the task that names %q is in %s", follow, queue, job.Queue)
+			}
+		}
+	}
+}
+
+func TestCreatedQueuesTakeTheirTemplateOrTheirNamespacesWishes(t *testing.T) {
+	p := policy.PerNamespace()
+	p.Root.Template.Maximum = policy.FixedSize(cpus(2))
+	c := newCluster(t, p, amounts(100, 0, 0))
+	submit := func(namespace string, wishes *policy.NamespaceWishes) []engine.Task {
+		tasks := c.tasks("", namespace, 10, asks(1, 0, 0))
+		for _, task := range tasks {
+			task.Origin = policy.Origin{Namespace: namespace, Wishes: wishes}
+			c.must(c.Submit(task))
+		}
+		return tasks
+	}
+	plain := submit("plain", nil)
+	submit("wishful", &policy.NamespaceWishes{Maximum: cpus(5)})
+	want(t, c.settleByJob(), started{"plain": 2, "wishful": 5})
+	submit("wishful", &policy.NamespaceWishes{Maximum: cpus(6)})
+	want(t, c.settleByJob(), started{"wishful": 1})
+	for _, task := range plain {
+		c.Remove(task.ID)
+	}
+	c.wantQueues("root.wishful")
+}
+
+func TestTaskHoldsOutForItsNodeAndThenItsRack(t *testing.T) {
+	p := tree(leaf("a"))
+	p.Nodes.NodeDelay, p.Nodes.RackDelay = 10*time.Second, 5*time.Second
+	c := newCluster(t, p, amounts(9, 0, 0))
+	c.addNode("wanted", amounts(1, 0, 0), "name", "wanted", "rack", "r1")
+	c.addNode("near", amounts(1, 0, 0), "rack", "r1")
+	spec := asks(1, 0, 0)
+	spec.Prefer = []engine.Preference{{Filter: labelled("name", "wanted"), Weight: 2}, {Filter: labelled("rack", "r1"), Weight: 1, Rack: true}}
+	c.submit("a", "a", 3, spec)
+	for i, node := range []string{"wanted", "near", "n0"} {
+		if got := nodesOf(c.settle()); !slices.Equal(got, []string{node}) || c.now.Unix() != []int64{0, 10, 15}[i] {
+			t.Fatalf("at %d s it chose %v", c.now.Unix(), got)
+		}
+		if waits := c.reasons(); waits[engine.AwaitingLocality] != 2-i {
+			t.Errorf("the reasons are %v", waits)
+		}
+		c.now, _ = c.engine.NextDeadline()
+	}
+}
+
+func TestSoftRulesChooseTheNodeAndRefuseNone(t *testing.T) {
+	for name, test := range map[string]struct {
+		rule     topology.Rule
+		strategy policy.Strategy
+		want     []string
+	}{
+		"affinity":      {topology.Rule{Kind: topology.Attraction, Weight: 1}, policy.Spread, []string{"n0", "n0", "n0", "n1"}},
+		"anti-affinity": {topology.Rule{Kind: topology.Attraction, Weight: -1}, policy.BinPack, []string{"n0", "n1", "n0", "n1"}},
+		"spread":        {topology.Rule{Kind: topology.Spread}, policy.BinPack, []string{"n0", "n1", "n0", "n1"}},
+	} {
+		p := tree(leaf("a"))
+		p.Nodes.Strategy, test.rule.Selector = test.strategy, app("x")
+		c := newCluster(t, p, amounts(3, 0, 0), amounts(3, 0, 0))
+		c.submit("a", "a", 4, &engine.Spec{Request: amounts(1, 0, 0), Traits: traits("app", "x"), Rules: []topology.Rule{test.rule}})
+		if got := nodesOf(c.settle()); !slices.Equal(got, test.want) {
+			t.Errorf("%s chose %v", name, got)
+		}
+	}
+}

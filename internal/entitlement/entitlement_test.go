@@ -1,0 +1,92 @@
+package entitlement
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+const none = resource.MaxTotal
+
+func TestDivide(t *testing.T) {
+	for _, test := range []struct {
+		total  int64
+		claims []Claim
+		want   []int64
+	}{
+		{100, []Claim{{1, 40, none}, {1, 0, none}, {2, 0, 30}}, []int64{40, 30, 30}},
+		{100, []Claim{{1, 0, 10}, {3, 0, 20}}, []int64{10, 20}},
+		{100, []Claim{{1, 80, none}, {1, 80, none}, {1, 0, none}}, []int64{80, 80, 0}},
+		{100, []Claim{{0, 10, none}, {0, 0, none}, {1, 0, none}, {1, 50, 0}}, []int64{10, 0, 90, 0}},
+		{1 << 60, []Claim{{0.000001, 0, none}}, []int64{1 << 60}},
+	} {
+		if got := Divide(test.total, test.claims); !slices.Equal(got, test.want) {
+			t.Errorf("%d among %v: got %v", test.total, test.claims, got)
+		}
+	}
+}
+
+func TestDivideMatchesRaisingTheMultipleStepByStep(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 2000 {
+		total, claims := random.Int64N(100), make([]Claim, 1+random.IntN(4))
+		for i := range claims {
+			claims[i] = Claim{float64(int(1) << random.IntN(3)), random.Int64N(20), 20 + random.Int64N(40)}
+		}
+		want := make([]int64, len(claims))
+		for quarters, sum := int64(0), int64(-1); sum < total && quarters <= 4*60; quarters++ {
+			sum = 0
+			for i, c := range claims {
+				want[i] = min(max(int64(c.Weight)*quarters/4, c.Minimum), c.Maximum)
+				sum += want[i]
+			}
+		}
+		if got := Divide(total, claims); !slices.Equal(got, want) {
+			t.Fatalf("%d among %v: got %v, want %v", total, claims, got, want)
+		}
+	}
+}
+
+func TestBoundsFollowTheCluster(t *testing.T) {
+	const gpu = resource.GPUName
+	queue := func(guarantee, maximum policy.Portion) *policy.Queue {
+		return &policy.Queue{Guarantee: policy.Size{gpu: guarantee}, Maximum: policy.Size{gpu: maximum}}
+	}
+	percent := func(value float64) policy.Portion { return policy.Portion{Kind: policy.OfParent, Value: value} }
+	root := policy.NewParent(policy.RootName,
+		queue(policy.Portion{Amount: 8}, policy.Portion{Kind: policy.OfCluster, Value: 10}),
+		queue(percent(10), percent(50)),
+		queue(policy.Portion{Kind: policy.Weighted, Value: 1}, percent(100)),
+		queue(percent(95), policy.Portion{Amount: 500}),
+	)
+	for _, test := range []struct {
+		basis   policy.ShareBasis
+		cluster int64
+		want    string // guarantee/maximum
+	}{
+		{policy.ShareByWeight, 108, "[8/10 10/54 90/none 0/500] 27"},
+		{policy.ShareByWeight, 18, "[8/8 1/9 9/none 0/500] 4"},
+		{policy.ShareByWeight, 4, "[8/none 0/2 0/none 0/500] 1"},
+		{policy.ShareByCapacity, 4, "[4/none 0/2 0/none 0/500] 1"},
+		{policy.ShareByWeight, 0, "[8/none 0/none 0/none 0/500] 0"},
+	} {
+		root.ShareBy = test.basis
+		children := Root(root, resource.Amounts{gpu: test.cluster}).Children(root.Children)
+		var got []string
+		for _, b := range children {
+			maximum := "none"
+			if amount, capped := b.Maximum[gpu]; capped {
+				maximum = fmt.Sprint(amount)
+			}
+			got = append(got, fmt.Sprint(b.Guarantee[gpu], "/", maximum))
+		}
+		halfOfHalf := children[1].Children([]*policy.Queue{queue(percent(0), percent(50))})[0].Ceiling[gpu]
+		if fmt.Sprint(got, halfOfHalf) != test.want {
+			t.Errorf("%+v: got %v %d", test, got, halfOfHalf)
+		}
+	}
+}

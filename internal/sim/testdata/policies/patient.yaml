@@ -1,0 +1,2 @@
+version: 1
+nodes: {nodeDelay: 30s}
