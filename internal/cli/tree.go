@@ -130,7 +130,7 @@ func (v *treeView) notesOn(path string, q *policy.Queue, bounds *entitlement.Bou
 				caps[name] = most
 			}
 		}
-		notef(l.Factor > 0 && v.cluster == nil, "a user has at most %s times the guarantee", number(l.Factor))
+		notef(l.Factor > 0 && v.cluster == nil, "a user has at most %s%% of the guarantee", number(100*l.Factor))
 		notef(len(caps) > 0 && v.cluster != nil, "a user has at most %s", v.rough(caps))
 		for _, user := range slices.Sorted(maps.Keys(l.Weights)) {
 			notef(true, "user %s has a weight of %s", user, number(l.Weights[user]))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/allot-scheduler/allot/internal/constraint"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 func TestWishesOfANamespace(t *testing.T) {
@@ -30,4 +31,19 @@ func TestWishesOfANamespace(t *testing.T) {
 			t.Errorf("%s: got %s", annotations, got)
 		}
 	}
+}
+
+func FuzzWishes(f *testing.F) {
+	f.Add(`{"cpu": "1.5", "nvidia.com/gpu": 2}`, "1Gi")
+	f.Fuzz(func(t *testing.T, quota, memory string) {
+		w, _ := constraint.Wishes(map[string]string{constraint.YuniKornPrefix + "namespace.quota": quota, constraint.YuniKornPrefix + "namespace.max.memory": memory})
+		if w == nil {
+			return
+		}
+		for name, amount := range w.Maximum {
+			if amount < 0 || amount > resource.MaxTotal {
+				t.Errorf("the maximum of %s is %d", name, amount)
+			}
+		}
+	})
 }

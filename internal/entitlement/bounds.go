@@ -71,12 +71,17 @@ func (b *Bounds) divide(name string, children []*policy.Queue, guarantees []map[
 		}
 	}
 	var taken, percent, weights float64
-	each(policy.Fixed, func(_ int, p policy.Portion) { taken += float64(p.Amount) })
-	scale := 1.0
-	if b.settings.ShareBy == policy.ShareByCapacity && taken > b.exact[name] {
-		scale, taken = b.exact[name]/taken, b.exact[name]
+	mustFit := b.settings.ShareBy == policy.ShareByCapacity
+	each(policy.Fixed, func(i int, p policy.Portion) {
+		// A created queue, which has no name, takes nothing from those that were there before it.
+		if guarantees[i][name] = 0; !mustFit || children[i].Name != "" || taken+float64(p.Amount) <= b.exact[name] {
+			guarantees[i][name] = float64(p.Amount)
+		}
+		taken += guarantees[i][name]
+	})
+	if mustFit && taken > b.exact[name] {
+		each(policy.Fixed, func(i int, _ policy.Portion) { guarantees[i][name] *= b.exact[name] / taken })
 	}
-	each(policy.Fixed, func(i int, p policy.Portion) { guarantees[i][name] = float64(p.Amount) * scale })
 	each(policy.OfCluster, func(i int, p policy.Portion) {
 		guarantees[i][name] = float64(b.cluster[name]) * p.Value / 100
 		taken += guarantees[i][name]

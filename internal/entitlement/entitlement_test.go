@@ -54,7 +54,7 @@ func TestDivideMatchesRaisingTheMultipleStepByStep(t *testing.T) {
 func TestBoundsFollowTheCluster(t *testing.T) {
 	const gpu = resource.GPUName
 	queue := func(guarantee, maximum policy.Portion) *policy.Queue {
-		return &policy.Queue{Guarantee: policy.Size{gpu: guarantee}, Maximum: policy.Size{gpu: maximum}}
+		return &policy.Queue{Name: "declared", Guarantee: policy.Size{gpu: guarantee}, Maximum: policy.Size{gpu: maximum}}
 	}
 	percent := func(value float64) policy.Portion { return policy.Portion{Kind: policy.OfParent, Value: value} }
 	root := policy.NewParent(policy.RootName,
@@ -88,5 +88,14 @@ func TestBoundsFollowTheCluster(t *testing.T) {
 		if fmt.Sprint(got, halfOfHalf) != test.want {
 			t.Errorf("%+v: got %v %d", test, got, halfOfHalf)
 		}
+	}
+}
+
+func TestCreatedQueuesTakeCapacityInTurn(t *testing.T) {
+	root := policy.NewParent(policy.RootName)
+	root.ShareBy, root.Template.Guarantee = policy.ShareByCapacity, policy.Size{resource.GPUName: {Amount: 4}}
+	children := Root(root, resource.Amounts{resource.GPUName: 10}).Children(slices.Repeat([]*policy.Queue{root.Template}, 3))
+	if got := fmt.Sprint(children[1].Guarantee, " ", children[2].Guarantee); got != "nvidia.com/gpu=4 nvidia.com/gpu=0" {
+		t.Errorf("the second and third have %s", got)
 	}
 }

@@ -137,7 +137,7 @@ func (s search) follow(rule *Rule, wantParent bool) (string, *Refusal) {
 		}
 	case strings.EqualFold(name, RootName) && (wantParent || rule.Queue == RequestedVariable && rule.Names != FlatNames):
 		return s.find(RootName, rule, wantParent)
-	case rule.Names == ShortNames && first == SecondaryGroupVariable:
+	case rule.Names == ShortNames && strings.HasPrefix(rule.Queue+".", SecondaryGroupVariable+"."):
 		name = s.firstFurtherGroup(func(group string) bool { return len(s.short[strings.ToLower(group)]) == 1 }) + name[len(first):]
 		if first, rest, dotted = strings.Cut(name, "."); first == "" {
 			return "", nil
@@ -153,7 +153,7 @@ func (s search) follow(rule *Rule, wantParent bool) (string, *Refusal) {
 		}
 	}
 	path := above + "." + name
-	if before, after, found := strings.Cut(path, SecondaryGroupVariable); found {
+	if before, after, found := strings.Cut(path, SecondaryGroupVariable); found && strings.Contains(rule.Queue, SecondaryGroupVariable) {
 		group := s.firstFurtherGroup(func(group string) bool { return s.declared[strings.ToLower(before+group)].Queue != nil })
 		if group == "" {
 			return "", nil
@@ -220,11 +220,14 @@ func (s search) find(path string, rule *Rule, wantParent bool) (string, *Refusal
 		if err := checkName(name); err != nil {
 			return "", refusef(Invalid, "%v", err)
 		}
-		if !rule.Create || len(created) > nearest.CreateDepth {
+		if name == RecoveryName {
+			return "", refusef(Invalid, "no job may ask for the queue %s", RecoveryName)
+		}
+		if !rule.Create || nearest.Parent && len(created) > nearest.CreateDepth {
 			return "", refusef(Missing, "queue %q is not in the policy", path)
 		}
 		if !isParent {
-			return "", refusef(Missing, "queue %q is not in the policy, and %s is a leaf", path, found)
+			return "", refusef(Invalid, "queue %q is not in the policy, and %s is a leaf", path, found)
 		}
 		found, isParent = found+"."+name, wantParent || i < len(created)-1
 		if s.undeclared != nil {

@@ -39,6 +39,8 @@ func TestPlacement(t *testing.T) {
 		{[]Rule{{Queue: RequestedVariable, Create: true}}, "teams.leaf.below", `error: queue "root.teams.leaf.below" is not in the policy, and root.teams.leaf is a leaf`},
 		{[]Rule{{Queue: RequestedVariable, Create: true, Names: FlatNames}}, "two.levels", "root.two_dot_levels"},
 		{[]Rule{{Queue: RequestedVariable, Create: true, Names: FlatNames}}, "a b", `error: "a b" is no queue name`},
+		{[]Rule{{Queue: RequestedVariable, Create: true}}, RecoveryName, "error: no job may ask"},
+		{nil, "teams.{secondaryGroup}", `error: "{secondarygroup}" is no queue name`},
 		{[]Rule{{Queue: RequestedVariable, Names: ShortNames}}, "red", "root.teams.red"},
 		{[]Rule{{Queue: RequestedVariable, Names: ShortNames}}, "twice", `error: both root.teams.twice and root.twice are called "twice"`},
 		{[]Rule{{Queue: RequestedVariable}, fallback}, "locked", "root.Batch"},

@@ -132,5 +132,7 @@ func (q *Queue) CreatedParent() *Queue {
 	if q.ParentTemplate != nil {
 		return q.ParentTemplate
 	}
-	return &Queue{Weight: 1, Heritage: q.Heritage, Parent: true, Template: q.Template}
+	created := &Queue{Weight: 1, Heritage: q.Heritage, Parent: true, Template: q.Template}
+	created.Preemption.Fence = false
+	return created
 }

@@ -69,7 +69,7 @@ const (
 	Missing Failure = 1 << iota
 	// Closed is a queue that is stopped, or whose ACLs do not have the user.
 	Closed
-	// Invalid is an illegal name, or a parent rule that yields a leaf.
+	// Invalid is an illegal name, or a leaf where the rule needs a parent.
 	Invalid
 	AnyFailure = Missing | Closed | Invalid
 )

@@ -139,9 +139,10 @@ func (p *Placer) futile(rule Rule) *Refusal {
 		}
 	}
 	// With an empty origin, a rule that has a variable is skipped.
-	_, refusal := search{Placer: p}.follow(&rule, false)
-	if refusal == nil && rule.Parent != nil {
-		_, refusal = search{Placer: p}.follow(rule.Parent, true)
+	for r := &rule; r != nil; r = r.Parent {
+		if _, refusal := (search{Placer: p}).follow(r, r != &rule); refusal != nil {
+			return refusal
+		}
 	}
-	return refusal
+	return nil
 }

@@ -75,7 +75,9 @@ func checkAmounts(path string, q *Queue, above map[string]ceiling, strict bool, 
 			reportf(q.At, "the children of %s are guaranteed %s in all, above its own guarantee of %s",
 				path, describe(name, promised[name]), resource.Format(name, guarantee[name]))
 		}
-		promised[name] = guarantee[name]
+	}
+	if len(guarantee) > 0 {
+		promised = maps.Clone(guarantee)
 	}
 	for _, name := range promised.Names() {
 		if c, capped := ceilings[name]; capped && promised[name] > c.amount {

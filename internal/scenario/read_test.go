@@ -139,3 +139,20 @@ func TestTablesThatMayBeMisreadAreWarnedOf(t *testing.T) {
 		}
 	}
 }
+
+func FuzzRead(f *testing.F) {
+	example, err := os.ReadFile("../../examples/three-teams.yaml")
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(string(example), "build,submitted,seconds,shards,cores\nlint,0,45,4,2\n")
+	f.Add("jobs: [{csv: builds.csv, columns: {at: a, duration: b, resources: {cpu: c}}, splitAt: {cpu: 1}}]", "Title\na;b;c\n04.03.2026 15:30;1-02:00:00;1.234,5\n")
+	f.Fuzz(func(t *testing.T, text, table string) {
+		report := diag.Report{Files: diag.Memory(map[string]string{
+			"s.yaml": text, "builds.csv": table, "queues.yaml": "version: 1\ncreateDepth: 2\nplacement: [{queue: '{requested}', create: true}]",
+		})}
+		if s := Read("s.yaml", &report); (s == nil) == (report.Err() == nil) {
+			t.Errorf("got the scenario %v with the error %v", s, report.Err())
+		}
+	})
+}

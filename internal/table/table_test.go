@@ -116,3 +116,23 @@ func TestDates(t *testing.T) {
 		}
 	}
 }
+
+func FuzzRead(f *testing.F) {
+	f.Add("Title\r\na;b\r\n\"1.234,5\";Mar 4, 2026 3:30 pm\r\n")
+	f.Add("b,a\n04/03/2026,1e3\n25/03/2026,1 234\n")
+	f.Fuzz(func(t *testing.T, content string) {
+		report := diag.Report{Files: diag.Memory(map[string]string{"t.csv": content})}
+		table := Read("t.csv", []string{"a", "b"}, &report)
+		if (table == nil) == (report.Err() == nil) {
+			t.Fatalf("got the table %v with the error %v", table, report.Err())
+		} else if table == nil {
+			return
+		}
+		table.Dates("b", &report)
+		for _, row := range table.Rows {
+			if number, err := row.Number("a", ""); err == nil && (number == "") != (row.Text("a") == "") {
+				t.Errorf("%q has become %q", row.Text("a"), number)
+			}
+		}
+	})
+}

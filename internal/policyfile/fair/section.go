@@ -98,10 +98,9 @@ func (s *section) warnOfStrays(within string, strays []*hadoop.Element) {
 	}
 }
 
-// warnOfAttributes finds those that are named after a word of the format. An element does not list its others.
 func (s *section) warnOfAttributes(e *hadoop.Element, read []string) {
-	for _, name := range vocabulary {
-		if _, given := e.Attribute(name); given && !slices.Contains(read, name) {
+	for _, name := range e.AttributeNames() {
+		if !slices.Contains(read, name) {
 			s.report.Warnf(e.At, "the attribute %s has no effect on this <%s>", name, e.Name)
 		}
 	}

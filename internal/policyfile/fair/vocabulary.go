@@ -1,8 +1,6 @@
 package fair
 
 import (
-	"maps"
-	"slices"
 	"strings"
 )
 
@@ -32,9 +30,6 @@ var homes = func() map[string]string {
 	}
 	return homes
 }()
-
-// vocabulary is every tag and attribute name of the format.
-var vocabulary = append(slices.Sorted(maps.Keys(homes)), "name", "type", "create")
 
 // successors maps the tags of MapReduce 1's fair scheduler, which linger in real files, to YARN's.
 var successors = map[string]string{

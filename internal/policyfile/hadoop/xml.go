@@ -46,6 +46,16 @@ func (e *Element) Attribute(name string) (string, bool) {
 	return "", false
 }
 
+// AttributeNames returns the names of the attributes that have no namespace prefix.
+func (e *Element) AttributeNames() (names []string) {
+	for _, a := range e.attributes {
+		if a.Name.Space == "" && a.Name.Local != "xmlns" {
+			names = append(names, a.Name.Local)
+		}
+	}
+	return names
+}
+
 // Child returns the last child of a name, or nil.
 func (e *Element) Child(name string) (last *Element) {
 	for _, child := range e.Children {
