@@ -20,6 +20,10 @@ linters:
     - usestdlibvars
     - usetesting
     - wastedassign
+  exclusions:
+    rules:
+      # A test may build a few lines of input the plain way.
+      - {path: _test\.go, linters: [modernize], text: stringsbuilder}
 formatters:
   enable:
     - gofmt

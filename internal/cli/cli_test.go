@@ -115,8 +115,8 @@ func TestStrictMakesWarningsErrors(t *testing.T) {
 
 func TestVersionAndCompletion(t *testing.T) {
 	for want, args := range map[string][]string{
-		"allot version ": {"--version"},
-		"table\njson\n":  {"__complete", "simulate", "--output", ""},
+		"allot version": {"--version"},
+		"table\njson\n": {"__complete", "simulate", "--output", ""},
 	} {
 		if stdout, _, status := run(t, args...); status != StatusOK || !strings.HasPrefix(stdout, want) {
 			t.Errorf("%v: got status %d and %s", args, status, stdout)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"slices"
@@ -56,7 +57,7 @@ takes effect without a restart. Run one copy for each scheduler name.
 			return err
 		}
 		server, err := serve.New(cmd.Context(), options)
-		if cmd.Context().Err() != nil {
+		if errors.Is(err, context.Canceled) {
 			return nil // it was told to stop while it connected
 		} else if err != nil {
 			return err

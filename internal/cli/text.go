@@ -62,9 +62,10 @@ func roughTime(d time.Duration) string {
 
 // roughDelay returns "" for no delay.
 func roughDelay(d time.Duration) string {
-	if d == policy.Never {
+	switch d {
+	case policy.Never:
 		return "for ever"
-	} else if d == 0 {
+	case 0:
 		return ""
 	}
 	return roughTime(d)

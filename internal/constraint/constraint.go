@@ -80,7 +80,7 @@ func Bound(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]stri
 	return &engine.Spec{Request: request, Driver: isDriver(pod), Rules: rules, Traits: podTraits(pod, namespaceLabels)}
 }
 
-// DriverLabel, with the value "true", marks a pod that starts and steers the other pods of its job.
+// DriverLabel is "true" on a pod that starts and steers the other pods of its job.
 const DriverLabel = "allot.dev/driver"
 
 func isDriver(pod *v1.Pod) bool {

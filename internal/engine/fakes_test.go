@@ -68,12 +68,12 @@ func with(q *policy.Queue, settings ...func(*policy.Queue)) *policy.Queue {
 
 func weight(w float64) func(*policy.Queue) { return func(q *policy.Queue) { q.Weight = w } }
 
-func maximum(name string, amount int64) func(*policy.Queue) {
-	return func(q *policy.Queue) { q.Maximum = policy.Size{name: {Amount: amount}} }
+func maximumCPU(amount int64) func(*policy.Queue) {
+	return func(q *policy.Queue) { q.Maximum = policy.Size{resource.CPUName: {Amount: amount}} }
 }
 
-func guarantee(name string, amount int64) func(*policy.Queue) {
-	return func(q *policy.Queue) { q.Guarantee = policy.Size{name: {Amount: amount}} }
+func guaranteeCPU(amount int64) func(*policy.Queue) {
+	return func(q *policy.Queue) { q.Guarantee = policy.Size{resource.CPUName: {Amount: amount}} }
 }
 
 func order(keys ...policy.OrderKey) func(*policy.Queue) {

@@ -71,7 +71,7 @@ func TestUsersShareALeafDownToTheMinimumPercent(t *testing.T) {
 		"ab":    {"a": 51, "b": 49},
 		"abcde": {"a": 26, "b": 26, "c": 26, "d": 22},
 	} {
-		c := newCluster(t, tree(leaf("q", guarantee(resource.CPUName, 100), func(q *policy.Queue) {
+		c := newCluster(t, tree(leaf("q", guaranteeCPU(100), func(q *policy.Queue) {
 			q.UserLimit = &policy.UserLimit{MinimumPercent: 25}
 		})), amounts(100, 0, 0))
 		for _, user := range users {
@@ -82,7 +82,7 @@ func TestUsersShareALeafDownToTheMinimumPercent(t *testing.T) {
 }
 
 func TestUserCapIsNeverOvershot(t *testing.T) {
-	c := newCluster(t, tree(leaf("q", guarantee(resource.CPUName, 10), func(q *policy.Queue) {
+	c := newCluster(t, tree(leaf("q", guaranteeCPU(10), func(q *policy.Queue) {
 		q.UserLimit = &policy.UserLimit{MinimumPercent: 100, Factor: 2, Weights: map[string]float64{"bob": 1.5}}
 	})), amounts(100, 0, 0))
 	c.as("ann").submit("q", "ann", 20, asks(3, 0, 0))

@@ -8,7 +8,6 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/topology"
 	"github.com/allot-scheduler/allot/internal/policy"
-	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 func (c *cluster) wantQueues(paths ...string) {
@@ -23,7 +22,7 @@ func (c *cluster) wantQueues(paths ...string) {
 }
 
 func TestDroppedQueueDrainsUnderItsOldMaximum(t *testing.T) {
-	c := newCluster(t, tree(policy.NewParent("p", leaf("old", maximum(resource.CPUName, 2)))), amounts(10, 0, 0))
+	c := newCluster(t, tree(policy.NewParent("p", leaf("old", maximumCPU(2)))), amounts(10, 0, 0))
 	old := c.submit("p.old", "old", 3, asks(1, 0, 0))
 	c.settle()
 	c.SetPolicy(tree(leaf("new")))

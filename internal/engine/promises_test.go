@@ -16,7 +16,7 @@ import (
 type waiting = map[engine.ReasonKind]int
 
 func TestLimitsHold(t *testing.T) {
-	parent := with(policy.NewParent("p", leaf("a", maximum(resource.CPUName, 2)), leaf("b")), maximum(resource.CPUName, 5))
+	parent := with(policy.NewParent("p", leaf("a", maximumCPU(2)), leaf("b")), maximumCPU(5))
 	c := newCluster(t, tree(parent, leaf("c")), amounts(10, 0, 0))
 	c.must(c.Occupy("another scheduler's", asks(1, 0, 0), "n0"))
 	c.submit("p.a", "a", 10, asks(1, 0, 0))
@@ -40,7 +40,7 @@ func TestNothingIdles(t *testing.T) {
 }
 
 func TestDemandIsExact(t *testing.T) {
-	parent := with(policy.NewParent("p", leaf("a", maximum(resource.CPUName, 3)), leaf("b")), maximum(resource.CPUName, 10))
+	parent := with(policy.NewParent("p", leaf("a", maximumCPU(3)), leaf("b")), maximumCPU(10))
 	c := newCluster(t, tree(parent), amounts(2, 0, 0))
 	c.submit("p.a", "a", 8, asks(1, 0, 0))
 	c.submit("p.b", "b", 8, asks(1, 0, 0))
@@ -112,7 +112,7 @@ func TestRefusedStartBacksOffWithoutBlockingOthers(t *testing.T) {
 
 func TestNewPolicyRecountsRunningTasksAndAdmitsWaitingOnes(t *testing.T) {
 	capped := func(children ...*policy.Queue) *policy.Policy {
-		return tree(with(policy.NewParent("p", children...), maximum(resource.CPUName, 5)))
+		return tree(with(policy.NewParent("p", children...), maximumCPU(5)))
 	}
 	c := newCluster(t, capped(leaf("old")), amounts(10, 0, 0))
 	c.submit("p.old", "old", 3, asks(1, 0, 0))
@@ -124,7 +124,7 @@ func TestNewPolicyRecountsRunningTasksAndAdmitsWaitingOnes(t *testing.T) {
 }
 
 func TestEventsWakeOnlyTheTasksThatTheyCanHelp(t *testing.T) {
-	c := newCluster(t, tree(leaf("a"), leaf("full", maximum(resource.CPUName, 0))), amounts(4, 0, 0))
+	c := newCluster(t, tree(leaf("a"), leaf("full", maximumCPU(0))), amounts(4, 0, 0))
 	running := c.submit("a", "running", 4, asks(1, 0, 0))
 	for size := range int64(4) {
 		c.submit("a", "cpu", 50, asks(1+size, 0, 0))

@@ -93,7 +93,7 @@ func (e *Engine) addDeclared(parent *queue, path string, settings *policy.Queue)
 
 func (e *Engine) addQueue(parent *queue, path string, settings *policy.Queue) *queue {
 	q := &queue{path: path, settings: settings, parent: parent, seq: e.nextSeq()}
-	q.seat.owner, q.account.queue = q, q
+	q.seat.owner, q.queue = q, q
 	if !settings.Parent {
 		q.jobs, q.payers = map[*job]struct{}{}, map[holder]*payer{}
 	}
@@ -116,7 +116,7 @@ func (e *Engine) leafAt(path string, former *queue) *queue {
 	if q := e.queues[strings.ToLower(path)]; q != nil && !q.settings.Parent {
 		return q
 	}
-	names := append(strings.Split(path, ".")[1:], policy.RecoveryName)
+	names := strings.Split(path+"."+policy.RecoveryName, ".")[1:]
 	q := e.root
 	for depth := 0; q.settings.Parent; depth++ {
 		parent, path := q, q.path+"."+names[min(depth, len(names)-1)]

@@ -147,9 +147,10 @@ func (w *world) spec() *engine.Spec {
 			Selector: app(pick(w, "x", "y", "z")),
 			Key:      pick(w, "zone", "disk", ""),
 		}
-		if rule.Kind == topology.Affinity {
+		switch rule.Kind {
+		case topology.Affinity:
 			rule.Selector = partners
-		} else if rule.Kind == topology.Spread {
+		case topology.Spread:
 			rule.MaxSkew, rule.MinDomains = w.IntN(3), pick(w, 1, 1, 3)
 			rule.Scope = pick[topology.Scope](w, nil, labelled("disk", "ssd"))
 		}

@@ -60,15 +60,14 @@ func TestGPUQueueIsNotStarvedByItsFullCPUSibling(t *testing.T) {
 }
 
 func TestGuaranteesAreServedFirst(t *testing.T) {
-	cpu := resource.CPUName
-	c := newCluster(t, tree(leaf("heavy", weight(100)), policy.NewParent("p", leaf("promised", guarantee(cpu, 7)))), amounts(10, 0, 0))
+	c := newCluster(t, tree(leaf("heavy", weight(100)), policy.NewParent("p", leaf("promised", guaranteeCPU(7)))), amounts(10, 0, 0))
 	c.submit("heavy", "heavy", 20, asks(1, 0, 0))
 	c.submit("p.promised", "promised", 20, asks(1, 0, 0))
 	want(t, c.settleByJob(), started{"promised": 7, "heavy": 3})
 }
 
 func TestSurplusFollowsGuaranteesWhereThePolicySaysSo(t *testing.T) {
-	p := tree(leaf("a", guarantee(resource.CPUName, 6)), leaf("b", guarantee(resource.CPUName, 2)), leaf("none", maximum(resource.CPUName, 8)))
+	p := tree(leaf("a", guaranteeCPU(6)), leaf("b", guaranteeCPU(2)), leaf("none", maximumCPU(8)))
 	for basis, wanted := range map[policy.ShareBasis]started{
 		policy.ShareByGuarantee: {"a": 3, "b": 1, "none": 4},
 		policy.ShareByCapacity:  {"a": 30, "b": 10},
@@ -172,23 +171,22 @@ func TestOffsetsAddUpAndAFenceHidesWhatIsBelowIt(t *testing.T) {
 }
 
 func TestWaysToShare(t *testing.T) {
-	cpu := resource.CPUName
 	for name, test := range map[string]struct {
 		root, a, b func(*policy.Queue)
 		want       started
 	}{
 		"no weight comes last": {a: weight(0), want: started{"b": 50}},
 		"memory alone":         {root: func(q *policy.Queue) { q.ShareOn = []string{resource.MemoryName} }, want: started{"a": 10, "b": 40}},
-		"guarantee":            {a: guarantee(cpu, 100), b: guarantee(cpu, 100), want: started{"a": 25, "b": 25}},
+		"guarantee":            {a: guaranteeCPU(100), b: guaranteeCPU(100), want: started{"a": 25, "b": 25}},
 		"guarantee up to need": {
 			root: func(q *policy.Queue) { q.ShareBy = policy.ShareByNeed },
-			a:    guarantee(cpu, 100), b: guarantee(cpu, 100), want: started{"a": 15, "b": 35},
+			a:    guaranteeCPU(100), b: guaranteeCPU(100), want: started{"a": 15, "b": 35},
 		},
 		"priority only among equals in guarantee": {
 			root: func(q *policy.Queue) {
 				q.QueueOrder = []policy.OrderKey{policy.ByGuarantee, policy.ByPriority, policy.ByShare}
 			},
-			a: guarantee(cpu, 7), b: func(q *policy.Queue) { q.PriorityOffset = 1 }, want: started{"a": 7, "b": 43},
+			a: guaranteeCPU(7), b: func(q *policy.Queue) { q.PriorityOffset = 1 }, want: started{"a": 7, "b": 43},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -47,7 +47,7 @@ func runWithCluster(m *testing.M) error {
 	}
 	startServers := (*Cluster).startEmbedded
 	if *programs != "" {
-		startServers = startPrograms
+		startServers = (*Cluster).startPrograms
 	}
 	if shared, err = start(context.Background(), directory, startServers); err != nil {
 		return fmt.Errorf("%w\nthe logs are in %s", err, directory)
@@ -58,7 +58,7 @@ func runWithCluster(m *testing.M) error {
 }
 
 // startPrograms runs another release's etcd and kube-apiserver.
-func startPrograms(c *Cluster, ctx context.Context) error {
+func (c *Cluster) startPrograms(ctx context.Context) error {
 	var addresses [3]net.Addr
 	var listeners []net.Listener
 	for i := range addresses {

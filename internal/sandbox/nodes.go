@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"fmt"
+	"maps"
 
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
@@ -32,9 +33,7 @@ func Nodes(plain, withGPUs int) (nodes []*v1.Node) {
 // NewNode describes a ready node with the labels, the number of pods and the disk that a usual one has.
 func NewNode(name string, zone int, resources v1.ResourceList) *v1.Node {
 	capacity := v1.ResourceList{v1.ResourcePods: resource.MustParse("110"), v1.ResourceEphemeralStorage: resource.MustParse("500Gi")}
-	for name, amount := range resources {
-		capacity[name] = amount
-	}
+	maps.Copy(capacity, resources)
 	return &v1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
 			v1.LabelHostname: name, v1.LabelTopologyZone: fmt.Sprint("zone-", zone), v1.LabelOSStable: "linux", v1.LabelArchStable: "amd64",

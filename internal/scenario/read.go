@@ -72,7 +72,7 @@ func Read(path string, report *diag.Report) *Scenario {
 func (r *reader) read(document yamlfile.Value) {
 	fields := document.Fields()
 	defer fields.Close()
-	r.source.Settings, _ = r.file(fields.Get("settings"))
+	r.source.Settings = r.file(fields.Get("settings"))
 	r.source.ResourceNames = fields.Get("resourceNames").TextMap()
 	if err := r.source.CheckResourceNames(); err != nil {
 		fields.Get("resourceNames").Errorf("%v", err)
@@ -99,8 +99,8 @@ func (r *reader) read(document yamlfile.Value) {
 }
 
 func (r *reader) readPolicy(v yamlfile.Value) *policy.Policy {
-	source, found := r.source, false
-	if source.Path, found = r.file(v); found {
+	source := r.source
+	if source.Path = r.file(v); source.Path != "" {
 		return policyfile.Read(source, r.report)
 	}
 	return nil
@@ -121,12 +121,13 @@ func (r *reader) readNamespace(v yamlfile.Value) {
 	r.namespaces[v.Name()] = namespace{fields.Get("labels").TextMap(), wishes}
 }
 
-// file returns the path that a value names, which is relative to the scenario.
-func (r *reader) file(v yamlfile.Value) (path string, found bool) {
-	if path = v.Text(""); path == "" || filepath.IsAbs(path) {
-		return path, path != ""
+// file returns the path that a value names, which is relative to the scenario, or "" if it names none.
+func (r *reader) file(v yamlfile.Value) string {
+	path := v.Text("")
+	if path == "" || filepath.IsAbs(path) {
+		return path
 	}
-	return filepath.Join(r.directory, path), true
+	return filepath.Join(r.directory, path)
 }
 
 // warnOnce gives a warning at the first place that calls for it, and at no other.

@@ -36,7 +36,7 @@ type row struct {
 func (r *reader) readRows(entry *yamlfile.Fields, keys ...string) []row {
 	failed := r.report.Watch()
 	c := r.readColumns(entry, keys)
-	path, _ := r.file(entry.Require("csv"))
+	path := r.file(entry.Require("csv"))
 	if path == "" || failed() || len(c.names()) == 0 {
 		return nil
 	}

@@ -106,11 +106,12 @@ func readElements(decoder *xml.Decoder, at *diag.Place, references int) (*Elemen
 	for count := 0; ; {
 		at.Line, _ = decoder.InputPos()
 		token, err := decoder.Token()
-		if errors.Is(err, io.EOF) && len(document.Children) == 1 {
+		switch ended := errors.Is(err, io.EOF); {
+		case ended && len(document.Children) == 1:
 			return document.Children[0], nil
-		} else if errors.Is(err, io.EOF) {
+		case ended:
 			return nil, errors.New("there is no element")
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 		switch depth := len(open) - 1; token := token.(type) {

@@ -47,9 +47,9 @@ func readLimit(v yamlfile.Value) policy.Limit {
 	}
 
 	failed = v.Watch()
-	resources, allZero := k["maxresources"], false
-	limit.Maximum, allZero = readAmounts(resources)
-	limit.MaxJobs = readMaxApplications(k["maxapplications"])
+	resources := k["maxresources"]
+	maximum, allZero := readAmounts(resources)
+	limit.Maximum, limit.MaxJobs = maximum, readMaxApplications(k["maxapplications"])
 	switch {
 	case failed(), !v.IsMap():
 	case limit.MaxJobs == nil && (allZero || len(resources.Entries()) == 0):

@@ -53,9 +53,9 @@ var placements = []struct {
 	{"fixed rules that place nothing", `{name: fixed, value: "{user}", create: true},
 		{name: fixed, value: root, create: true},
 		{name: fixed, value: missing},
-		{name: fixed, value: teams},
-		{name: fixed, value: a.b, create: true}`, []job{{user: "ann", want: "root.default"}},
-		[]string{"1: no queue name", "2: root is a parent", "3: is not in the policy", "4: is a parent", "5: root.a is a leaf"}},
+		{name: fixed, value: teams}`, []job{{user: "ann", want: "root.default"}},
+		[]string{"1: no queue name", "2: root is a parent", "3: is not in the policy", "4: is a parent"}},
+	{"a path below a leaf", "{name: fixed, value: a.b, create: true}", []job{{user: "ann", want: refused}}, []string{"1: root.a is a leaf"}},
 	{"a name that begins with root", "{name: fixed, value: rootless, create: true}", []job{{want: "root.rootless"}}, []string{"1: mistakes it for a full path"}},
 	{"root as a parent", "{name: user, create: true, parent: {name: fixed, value: root}}", []job{{user: "ann", want: "root.root.ann"}}, []string{"1: yields root.root"}},
 

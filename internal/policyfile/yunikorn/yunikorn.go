@@ -85,7 +85,7 @@ func readPartitions(list yamlfile.Value) (partitions []partition) {
 	}
 	for i, p := range all {
 		switch {
-		case i > 0 && p.isQueue && !(p.hasQueues && all[i-1].hasQueues):
+		case i > 0 && p.isQueue && (!p.hasQueues || !all[i-1].hasQueues):
 			p.Errorf(`%.80q is indented as a partition, but looks like a queue: move it to the right, below "queues"`, p.name)
 		case p.hasQueues:
 			partitions = append(partitions, p)
