@@ -72,6 +72,19 @@ func (l *ledger) catchUp() {
 		}
 		l.wait(u)
 	}
+	if !l.policy.AdmitInOrder {
+		return
+	}
+	for _, id := range slices.Sorted(maps.Keys(l.jobs)) {
+		l.setRunning(l.jobs[id], l.isRunnable(l.jobs[id]))
+	}
+}
+
+// isRunnable reports whether no cap on jobs holds a job back.
+func (l *ledger) isRunnable(j *job) bool {
+	return j.running || !slices.ContainsFunc(j.accounts, func(a *account) bool {
+		return slices.ContainsFunc(l.limitsOn(a), func(limit policy.Limit) bool { return limit.MaxJobs != nil && a.runningJobs >= *limit.MaxJobs })
+	})
 }
 
 func (l *ledger) findJob(t *task) {

@@ -18,7 +18,7 @@ func (l *ledger) stops(u *unit) []stop {
 	if leaf.settings.UserLimit != nil && l.holdsMoreThanShare(leaf, j.User) {
 		stops = append(stops, stop{engine.UserShareFull, accountID{queue: leaf.path, user: j.User}})
 	}
-	if _, asked := u.request(); leaf.settings.Drivers != nil {
+	if _, asked := u.request(); leaf.settings.Drivers != nil && l.isRunnable(j) {
 		for id := range asked {
 			stops = append(stops, l.driverStops(leaf, j.User, id, asked[id])...)
 		}
@@ -44,8 +44,7 @@ func (l *ledger) state(leaf *queue, id int) entitlement.Leaf {
 	state := entitlement.Leaf{Resource: l.name(id), Guarantee: leaf.bounds.Guarantee[l.name(id)], Used: l.used(leaf, id), Reach: l.reach(leaf, id)}
 	waits, works := map[string]bool{}, map[string]bool{}
 	for like, units := range l.waiting {
-		if u := l.anyInLine(units); like.leaf == leaf.path && u != nil &&
-			!slices.ContainsFunc(l.fixedStops(u), func(s stop) bool { return s.kind == engine.JobsFull }) {
+		if u := l.anyInLine(units); like.leaf == leaf.path && u != nil && l.isRunnable(u.job()) {
 			waits[like.user], works[like.user] = true, works[like.user] || !like.driversOnly
 		}
 	}
@@ -121,9 +120,17 @@ func (l *ledger) fairShare(q *queue) resource.Amounts {
 	if q.parent == nil {
 		return l.cluster()
 	}
+	runnable := map[*queue]bool{}
+	for _, j := range l.jobs {
+		if leaf := l.queues[j.Queue]; !runnable[leaf] && l.isRunnable(j) {
+			for above := range leaf.upward() {
+				runnable[above] = true
+			}
+		}
+	}
 	var active []*entitlement.Bounds
 	for _, sibling := range q.parent.children {
-		if l.account(accountID{queue: sibling.path}).jobs > 0 {
+		if runnable[sibling] {
 			active = append(active, sibling.bounds)
 		}
 	}

@@ -182,7 +182,7 @@ func (l *ledger) lift(t *task) {
 }
 
 func (l *ledger) refuse(t *task, now time.Time) {
-	if l.lift(t); t.job.charged == 0 {
+	if l.lift(t); t.job.charged == 0 && !l.policy.AdmitInOrder {
 		l.setRunning(t.job, false)
 	}
 	l.wait(&unit{members: []*task{t}, restsUntil: now.Add(min(time.Second<<min(t.refusals, 10), engine.LongestBackoff))})

@@ -185,6 +185,7 @@ func (e *Engine) countRunning(j *job, wasRunning bool) {
 		for _, a := range j.payer.accounts {
 			a.runningJobs += delta
 		}
+		e.sharesVersion++
 	}
 }
 

@@ -53,7 +53,7 @@ func (e *Engine) Refuse(id string, now time.Time) {
 		return
 	}
 	e.vacate(t)
-	if t.job.placed == 0 {
+	if t.job.placed == 0 && !e.policy.AdmitInOrder {
 		e.setOpened(t.job, false)
 	}
 	backoff := firstBackoff

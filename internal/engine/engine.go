@@ -40,7 +40,9 @@ type Engine struct {
 	queues     map[string]*queue // by lower-case path
 	unresolved bool              // the cluster or the tree has changed since bounds and shares were last worked out
 
-	jobs       map[string][]*job             // by name, which the jobs of several queues may share
+	jobs       map[string][]*job // by name, which the jobs of several queues may share
+	unadmitted []*job            // the oldest first; only where the policy admits in order
+	admitAgain bool
 	queueless  map[string]map[*unit]struct{} // by the name of their job
 	placeAgain bool                          // one of those may find a queue now
 	pathInUse  bool                          // one of those may have been refused for an undeclared queue in its way

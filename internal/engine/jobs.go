@@ -22,7 +22,7 @@ type job struct {
 
 	use
 	placed int
-	opened bool // a start of its has been committed
+	opened bool // a start of its has been committed, or it has been admitted in order
 
 	asked      resource.Vector // by its units in line
 	priorities priorities      // of those
@@ -49,10 +49,10 @@ func (e *Engine) jobFor(t *task, running bool) (*job, *policy.Refusal) {
 		}
 	}
 	metUndeclared := false
-	path, refusal := e.placer.Place(t.Origin, func(path string) (isParent, exists bool) {
-		isParent, exists = e.undeclaredQueue(path)
-		metUndeclared = metUndeclared || exists
-		return isParent, exists
+	path, refusal := e.placer.Place(t.Origin, func(path string) *policy.Queue {
+		existing := e.undeclaredQueue(path)
+		metUndeclared = metUndeclared || existing != nil
+		return existing
 	})
 	if refusal != nil && !running {
 		e.pathInUse = e.pathInUse || metUndeclared
@@ -68,7 +68,9 @@ func (e *Engine) jobFor(t *task, running bool) (*job, *policy.Refusal) {
 	j.origin.User = cmp.Or(j.origin.User, policy.Nobody)
 	e.jobs[j.name] = append(namesakes, j)
 	e.placeAgain = e.placeAgain || len(e.queueless[j.name]) > 0
-	e.settle(j, leaf)
+	if e.settle(j, leaf); e.policy.AdmitInOrder {
+		e.unadmitted, e.admitAgain = append(e.unadmitted, j), true
+	}
 	return j, nil
 }
 
@@ -85,9 +87,7 @@ func (e *Engine) settle(j *job, leaf *queue) {
 }
 
 func (e *Engine) countJobsBelow(leaf *queue, delta int) {
-	if leaf.jobsBelow == 0 || leaf.jobsBelow+delta == 0 {
-		e.sharesChanged()
-	}
+	e.sharesChanged()
 	for q := leaf; q != nil; q = q.parent {
 		q.jobsBelow += delta
 	}
@@ -114,6 +114,7 @@ func (e *Engine) release(j *job) {
 		return
 	}
 	e.setOpened(j, false)
+	e.admitAgain = true
 	if e.jobs[j.name] = slices.DeleteFunc(e.jobs[j.name], func(other *job) bool { return other == j }); len(e.jobs[j.name]) == 0 {
 		delete(e.jobs, j.name)
 	}
@@ -138,6 +139,17 @@ func (e *Engine) setOpened(j *job, opened bool) {
 	if e.countRunning(j, wasRunning); !j.running() {
 		e.easeAccounts(j)
 	}
+}
+
+// admit opens the jobs that the caps have a place for, the oldest first, where the policy says so.
+func (e *Engine) admit() {
+	e.admitAgain = false
+	e.unadmitted = slices.DeleteFunc(e.unadmitted, func(j *job) bool {
+		if j.tasks > 0 && !j.opened && j.payer.mayOpenJob() {
+			e.setOpened(j, true)
+		}
+		return j.tasks == 0 || j.opened
+	})
 }
 
 // findJob has a new or queueless unit join its job and get in line, or notes why no queue takes it.

@@ -115,3 +115,30 @@ func TestLargestTaskJudgesEachMemberOfAGang(t *testing.T) {
 	want(t, c.settleByJob(), started{"gang": 3})
 	want(t, c.reasons(), waiting{engine.TaskTooLarge: 1})
 }
+
+func TestOldestJobHasThePlaceUnderACapWhereThePolicySaysSo(t *testing.T) {
+	for inOrder, wanted := range map[bool]started{true: {}, false: {"small": 1}} {
+		p := tree(leaf("a", func(q *policy.Queue) { q.MaxJobs = new(1) }))
+		p.AdmitInOrder = inOrder
+		c := newCluster(t, p, amounts(1, 0, 0))
+		c.submit("a", "large", 1, asks(2, 0, 0))
+		c.submit("a", "small", 1, asks(1, 0, 0))
+		want(t, c.settleByJob(), wanted)
+	}
+}
+
+func TestJobThatACapHoldsBackTakesNoFairShare(t *testing.T) {
+	limited := func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfFairShare} }
+	c := newCluster(t, tree(leaf("a", limited), leaf("b", weight(9), func(q *policy.Queue) { q.MaxJobs = new(0) })), amounts(100, 0, 0))
+	c.submit("b", "held", 1, asks(1, 0, 0))
+	c.submit("a", "drivers", 20, driver(1))
+	want(t, c.settleByJob(), started{"drivers": 10})
+}
+
+func TestUsersWhoRaiseEachOthersShareAreAllDemand(t *testing.T) {
+	c := newCluster(t, tree(leaf("q", func(q *policy.Queue) { q.UserLimit = &policy.UserLimit{MinimumPercent: 25} })), amounts(20, 0, 0))
+	c.as("ann").submit("q", "ann", 50, asks(1, 0, 0))
+	c.as("bob").submit("q", "bob", 50, asks(1, 0, 0))
+	c.settle()
+	want(t, c.reasons(), waiting{engine.NoNode: 80})
+}

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -123,4 +124,59 @@ func TestSoftRulesChooseTheNodeAndRefuseNone(t *testing.T) {
 			t.Errorf("%s chose %v", name, got)
 		}
 	}
+}
+
+func TestDroppedQueueDrainsOrIsCreatedAnewAsThePolicySays(t *testing.T) {
+	for drain, wanted := range map[bool]started{true: {}, false: {"old": 3, "late": 1}} {
+		c := newCluster(t, tree(leaf("a", maximumCPU(2))), amounts(10, 0, 0))
+		old := c.submit("a", "old", 5, asks(1, 0, 0))
+		c.settle()
+		p := tree()
+		p.Placement, p.DrainDropped = []policy.Rule{{Queue: policy.RequestedVariable, Create: true}}, drain
+		c.SetPolicy(p)
+		c.submit("a", "late", 1, asks(1, 0, 0))
+		want(t, c.settleByJob(), wanted)
+		for _, task := range old {
+			c.Remove(task.ID)
+		}
+		want(t, c.settleByJob(), map[bool]started{true: {"late": 1}, false: {}}[drain])
+	}
+}
+
+func TestDrainingQueueKeepsItsUserCapAndLeavesItsSiblingsTheirs(t *testing.T) {
+	capacity := func(queues ...*policy.Queue) *policy.Policy {
+		p := tree(queues...)
+		p.Root.ShareBy = policy.ShareByCapacity
+		for _, q := range queues {
+			q.Guarantee, q.UserLimit = policy.Size{"cpu": {Kind: policy.Weighted, Value: q.Weight}}, &policy.UserLimit{MinimumPercent: 100, Factor: 1}
+		}
+		return p
+	}
+	c := newCluster(t, capacity(leaf("a"), leaf("b", weight(4)), leaf("c", weight(5))), amounts(100, 0, 0))
+	c.submit("a", "a", 100, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{"a": 10})
+	c.SetPolicy(capacity(leaf("b"), leaf("c")))
+	c.submit("b", "b", 100, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{"b": 50})
+}
+
+func TestLeafThatBecomesAParentKeepsItsJobsUnderItsOldMaximum(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", maximumCPU(2))), amounts(10, 0, 0))
+	c.submit("a", "old", 5, asks(1, 0, 0))
+	c.settle()
+	c.SetPolicy(tree(policy.NewParent("a", leaf("child"))))
+	want(t, c.settleByJob(), started{})
+}
+
+func TestNamespaceDoesNotUndoAnothersWishes(t *testing.T) {
+	p := tree()
+	p.Placement = []policy.Rule{{Queue: "shared", Create: true}}
+	c := newCluster(t, p, amounts(100, 0, 0))
+	for i, wishes := range []*policy.NamespaceWishes{{Maximum: cpus(3)}, {MaxJobs: new(5)}, nil} {
+		for _, task := range c.tasks("", "job", 5, asks(1, 0, 0)) {
+			task.Origin.Namespace, task.Origin.Wishes = strconv.Itoa(i), wishes
+			c.must(c.Submit(task))
+		}
+	}
+	want(t, c.settleByJob(), started{"job": 3})
 }

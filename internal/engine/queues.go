@@ -19,10 +19,10 @@ type queue struct {
 	seq      int64
 	// An undeclared queue was created by a rule, or drains after the policy has dropped it. It goes with its last job.
 	undeclared bool
-	// template is what a created leaf's settings are without the wishes of a namespace, and wisher that namespace.
+	created    bool
+	// template is what a created leaf's settings are without the wishes of its jobs' namespaces.
 	template *policy.Queue
-	wishes   *policy.NamespaceWishes
-	wisher   string
+	wishes   []wish
 
 	resolved
 	account                        // of the subtree
@@ -44,8 +44,8 @@ type queue struct {
 	unmet float64
 }
 
-// SetPolicy replaces the policy, and stops nothing. A job that has not started is placed anew if a rule takes it. Every
-// other job stays in its queue, which keeps its old settings and drains if the policy has dropped it.
+// SetPolicy replaces the policy, and stops nothing. A job that is not running yet is placed anew if a rule takes it.
+// Every other job stays in its queue, which keeps its old settings and drains if the policy has dropped it.
 func (e *Engine) SetPolicy(p *policy.Policy) {
 	units := e.waitingUnits()
 	for _, u := range units {
@@ -59,14 +59,11 @@ func (e *Engine) SetPolicy(p *policy.Policy) {
 	jobs := slices.Concat(slices.Collect(maps.Values(e.jobs))...)
 	slices.SortFunc(jobs, func(a, b *job) int { return cmp.Compare(a.seq, b.seq) })
 	for _, j := range jobs {
-		path, refusal := e.placer.Place(j.origin, e.undeclaredQueue)
-		former := j.queue
-		if refusal == nil && (!j.running() || former.isRecovery() || strings.EqualFold(path, former.path)) {
-			former = nil
-		} else {
-			path = former.path
-		}
-		e.settle(j, e.leafAt(path, former))
+		e.settle(j, e.newLeafOf(j))
+	}
+	e.unadmitted, e.admitAgain = nil, p.AdmitInOrder
+	if p.AdmitInOrder {
+		e.unadmitted = jobs
 	}
 	for _, u := range units {
 		e.enqueue(u)
@@ -81,7 +78,25 @@ func (e *Engine) SetPolicy(p *policy.Policy) {
 	}
 }
 
-func (q *queue) isRecovery() bool { return strings.HasSuffix(q.path, "."+policy.RecoveryName) }
+// newLeafOf returns the leaf of the new policy for a job that is still in one of the old.
+func (e *Engine) newLeafOf(j *job) *queue {
+	former := j.queue
+	now := e.queues[strings.ToLower(former.path)]
+	mustDrain := e.policy.DrainDropped && !former.created && (now == nil || now.undeclared || now.settings.Parent)
+	inRecovery := strings.HasSuffix(former.path, "."+policy.RecoveryName)
+	path, refusal := e.placer.Place(j.origin, e.undeclaredQueue)
+	if refusal == nil && (inRecovery || !mustDrain && (!j.running() || strings.EqualFold(path, former.path))) {
+		return e.leafAt(path, nil)
+	}
+	return e.leafAt(former.path, former)
+}
+
+// draining returns the settings with which a queue outlasts its policy.
+func (q *queue) draining() *policy.Queue {
+	settings := *q.settings
+	settings.Draining, settings.Guarantee = true, policy.FixedSize(q.bounds.Guarantee)
+	return &settings
+}
 
 func (e *Engine) addDeclared(parent *queue, path string, settings *policy.Queue) *queue {
 	q := e.addQueue(parent, path, settings)
@@ -105,13 +120,15 @@ func (e *Engine) addQueue(parent *queue, path string, settings *policy.Queue) *q
 }
 
 // undeclaredQueue tells the placer what exists besides the policy.
-func (e *Engine) undeclaredQueue(path string) (isParent, exists bool) {
-	q := e.queues[strings.ToLower(path)]
-	return q != nil && q.settings.Parent, q != nil
+func (e *Engine) undeclaredQueue(path string) *policy.Queue {
+	if q := e.queues[strings.ToLower(path)]; q != nil {
+		return q.settings
+	}
+	return nil
 }
 
-// leafAt returns the leaf at a path. What is missing of the path is made from templates or, if there is a former leaf
-// of an earlier policy, from that one's. The path ends early at a leaf, and goes on to the recovery leaf of a parent.
+// leafAt returns the leaf at a path. What is missing of it is made from templates, but for the declared queues above a
+// former leaf of an earlier policy, which drain. The path ends early at a leaf, and goes on to the recovery leaf of a parent.
 func (e *Engine) leafAt(path string, former *queue) *queue {
 	if q := e.queues[strings.ToLower(path)]; q != nil && !q.settings.Parent {
 		return q
@@ -124,15 +141,16 @@ func (e *Engine) leafAt(path string, former *queue) *queue {
 			continue
 		}
 		switch above := len(names) - 2 - depth; {
-		case above < 0 || above == 0 && names[depth] == policy.RecoveryName:
+		case former != nil && (above < 0 || !former.ancestor(above).created || parent.settings.Draining):
+			q = e.addQueue(parent, path, former.ancestor(above).draining())
+		case above < 0:
 			q = e.addQueue(parent, path, policy.NewLeaf(""))
-		case former != nil:
-			q = e.addQueue(parent, path, former.ancestor(above).settings)
 		case above > 0:
 			q = e.addQueue(parent, path, parent.settings.CreatedParent())
+			q.created = true
 		default:
 			q = e.addQueue(parent, path, parent.settings.Template)
-			q.template = q.settings
+			q.created, q.template = true, q.settings
 		}
 		q.undeclared = true
 		e.resolveAlone(q)
@@ -157,16 +175,4 @@ func (e *Engine) dropIfIdle(q *queue) {
 		// It may have been a leaf where a job needs a parent, or the other way round.
 		e.placeAgain = e.placeAgain || e.pathInUse
 	}
-}
-
-// grantWishes lets a namespace set the limits of a created leaf that its job is in, or take back the ones that it set.
-func (e *Engine) grantWishes(q *queue, o policy.Origin) {
-	if q.template == nil || q.wishes.Equal(o.Wishes) || o.Wishes == nil && o.Namespace != q.wisher {
-		return
-	}
-	e.requeue(slices.Collect(maps.Keys(q.jobs)), func() {
-		q.settings, q.wishes, q.wisher = o.Wishes.Apply(q.template), o.Wishes, o.Namespace
-		e.resolveAlone(q)
-	})
-	e.unresolved = e.unresolved || entitlement.Follows(q.template, q.parent.settings)
 }

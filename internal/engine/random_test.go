@@ -116,6 +116,7 @@ func (w *world) policy() *policy.Policy {
 	w.queue(p.Root)
 	p.Root.Guarantee, p.Root.MaxJobs, p.Root.Stopped = nil, nil, false
 	p.Placement, p.FirstTaskPlacesJob = []policy.Rule{{Queue: policy.RequestedVariable, Create: !w.oneIn(4)}}, w.oneIn(5)
+	p.AdmitInOrder, p.DrainDropped = w.oneIn(3), w.oneIn(2)
 	p.Nodes.Strategy = pick(w, policy.Spread, policy.BinPack)
 	p.Nodes.NodeDelay, p.Nodes.RackDelay = pick(w, 0, 5*time.Second), pick(w, 0, 9*time.Second, policy.Never)
 	return p

@@ -10,10 +10,10 @@ import (
 
 // resolved is what a queue's settings come to in the cluster as it is.
 type resolved struct {
-	bounds      *entitlement.Bounds
-	guarantee   resource.Limit
-	largestTask resource.Limit
-	shareOn     resourceSet
+	bounds               *entitlement.Bounds
+	guarantee            resource.Limit
+	largestTask          resource.Limit
+	shareOn, jobsShareOn resourceSet
 	// yardstick is what use is divided by to give a share. The cluster stands in for the resources that it omits.
 	yardstick resource.Limit
 }
@@ -23,10 +23,20 @@ type resourceSet []resource.ID
 
 func (s resourceSet) has(id resource.ID) bool { return s == nil || slices.Contains(s, id) }
 
+func (e *Engine) resourceSet(names []string) (set resourceSet) {
+	for _, name := range names {
+		set = append(set, e.names.ID(name))
+	}
+	return set
+}
+
 // refresh catches up with the events since the last step that change the whole tree, so that a burst costs one pass.
 func (e *Engine) refresh() {
 	if e.placeAgain {
 		e.placeQueueless()
+	}
+	if e.admitAgain {
+		e.admit()
 	}
 	if e.unresolved {
 		e.resolve()
@@ -61,8 +71,8 @@ func (e *Engine) resolveAlone(q *queue) {
 
 func (e *Engine) setBounds(q *queue, bounds *entitlement.Bounds) {
 	q.resolved = resolved{bounds: bounds, guarantee: e.names.Limit(bounds.Guarantee), largestTask: e.names.Limit(q.settings.LargestTask)}
-	for _, name := range q.settings.ShareOn {
-		q.shareOn = append(q.shareOn, e.names.ID(name))
+	if q.shareOn, q.jobsShareOn = e.resourceSet(q.settings.ShareOn), e.resourceSet(q.settings.JobsShareOn); q.jobsShareOn == nil {
+		q.jobsShareOn = q.shareOn
 	}
 	if q.parent != nil && !q.parent.settings.ShareBy.ByWeight() {
 		yardstick := resource.Amounts{}
@@ -88,7 +98,7 @@ func (e *Engine) sharesChanged() {
 	e.sleep.gatesEased = true
 }
 
-// fairShareOf returns a queue's instantaneous fair share: what it is due among the queues that have jobs.
+// fairShareOf returns what a queue with a runnable job is due among all such: its instantaneous fair share.
 func (e *Engine) fairShareOf(q *queue) resource.Amounts {
 	if q.fairShare.version == e.sharesVersion {
 		return q.fairShare.value
@@ -97,7 +107,7 @@ func (e *Engine) fairShareOf(q *queue) resource.Amounts {
 		q.fairShare = memo[resource.Amounts]{e.names.Amounts(e.capacity), e.sharesVersion}
 		return q.fairShare.value
 	}
-	active := slices.DeleteFunc(slices.Clone(q.parent.children), func(sibling *queue) bool { return sibling.jobsBelow == 0 })
+	active := slices.DeleteFunc(slices.Clone(q.parent.children), func(sibling *queue) bool { return !sibling.hasRunnableJob() })
 	bounds := make([]*entitlement.Bounds, len(active))
 	for i, sibling := range active {
 		bounds[i] = sibling.bounds
@@ -106,4 +116,17 @@ func (e *Engine) fairShareOf(q *queue) resource.Amounts {
 		active[i].fairShare = memo[resource.Amounts]{share, e.sharesVersion}
 	}
 	return q.fairShare.value
+}
+
+// hasRunnableJob reports whether a subtree has a job that no cap on jobs holds back.
+func (q *queue) hasRunnableJob() bool {
+	if q.runningJobs > 0 || q.jobsBelow == 0 {
+		return q.runningJobs > 0
+	}
+	for _, p := range q.payers {
+		if p.mayOpenJob() {
+			return true
+		}
+	}
+	return slices.ContainsFunc(q.children, (*queue).hasRunnableJob)
 }

@@ -53,7 +53,7 @@ func dominantShare(used resource.Vector, m measure) float64 {
 }
 
 func (e *Engine) jobShare(j *job) float64 {
-	return dominantShare(j.used, measure{&j.queue.yardstick, &e.capacity, j.queue.shareOn})
+	return dominantShare(j.used, measure{&j.queue.yardstick, &e.capacity, j.queue.jobsShareOn})
 }
 
 func (j *job) sizeWeight() float64 {

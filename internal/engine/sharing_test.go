@@ -211,3 +211,10 @@ func TestLargerJobsWeighMoreWhereThePolicySaysSo(t *testing.T) {
 	c.submit("a", "large", 1023, asks(0, mebibyte, 0))
 	want(t, c.settleByJob(), started{"small": 10, "large": 20})
 }
+
+func TestJobsMayShareOnOtherResourcesThanTheirQueue(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", order(policy.ByShare), func(q *policy.Queue) { q.JobsShareOn = []string{resource.MemoryName} })), amounts(100, 100, 0))
+	c.submit("a", "wide", 100, asks(4, 1, 0))
+	c.submit("a", "narrow", 100, asks(1, 1, 0))
+	want(t, c.settleByJob(), started{"wide": 20, "narrow": 20})
+}

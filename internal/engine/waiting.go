@@ -30,11 +30,13 @@ func (e *Engine) Waiting() []Wait {
 		reasons[i] = e.reasonAlone(u)
 	}
 	for _, standing := range []bool{true, false} {
+		var candidates []int
 		for i, u := range units {
 			if u.tasks[0].NeedsNode == standing && (Wait{Reason: reasons[i]}).NeedsNode() {
-				reasons[i] = cmp.Or(e.tryWithoutNodes(u), reasons[i])
+				candidates = append(candidates, i)
 			}
 		}
+		e.chargeDemand(units, reasons, candidates)
 	}
 	e.rollback(0)
 
@@ -50,6 +52,43 @@ func (e *Engine) Waiting() []Wait {
 		}
 	}
 	return waits
+}
+
+// chargeDemand tries the candidates among some units, and replaces the reasons of those that are refused.
+//
+// One user's charge can raise another's share, so the units that a share stops are tried again, class by class, for as
+// long as any gets through.
+func (e *Engine) chargeDemand(units []*unit, reasons []Reason, candidates []int) {
+	var deferred [][]int
+	lineOf := map[*class]int{}
+	for _, i := range candidates {
+		c := units[i].batch.class
+		if line, stopped := lineOf[c]; stopped {
+			deferred[line] = append(deferred[line], i)
+		} else if reason := e.tryWithoutNodes(units[i]); reason.Kind == UserShareFull {
+			lineOf[c], deferred = len(deferred), append(deferred, []int{i})
+		} else {
+			reasons[i] = cmp.Or(reason, reasons[i])
+		}
+	}
+	stops := make([]Reason, len(deferred))
+	for progress := true; progress; {
+		progress = false
+		for n, line := range deferred {
+			for ; len(line) > 0; line, progress = line[1:], true {
+				if stops[n] = e.tryWithoutNodes(units[line[0]]); stops[n].Kind == UserShareFull {
+					break
+				}
+				reasons[line[0]] = cmp.Or(stops[n], reasons[line[0]])
+			}
+			deferred[n] = line
+		}
+	}
+	for n, line := range deferred {
+		for _, i := range line {
+			reasons[i] = stops[n]
+		}
+	}
 }
 
 // reasonAlone returns what stops a unit, leaving other waiting units aside.

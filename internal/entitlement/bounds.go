@@ -65,7 +65,9 @@ func (b *Bounds) Children(children []*policy.Queue) []*Bounds {
 func (b *Bounds) divide(name string, children []*policy.Queue, guarantees []map[string]float64) {
 	each := func(kind policy.PortionKind, do func(i int, portion policy.Portion)) {
 		for i, child := range children {
-			if portion, named := child.Guarantee[name]; named && portion.Kind == kind {
+			if portion, named := child.Guarantee[name]; named && child.Draining {
+				guarantees[i][name] = float64(portion.Amount)
+			} else if named && portion.Kind == kind {
 				do(i, portion)
 			}
 		}

@@ -12,10 +12,11 @@ const RecoveryName = "@recovery@"
 
 // Placer applies a policy's placement rules. Letter case is ignored in queue names, and created ones are in lower case.
 type Placer struct {
-	rules    []Rule
-	declared map[string]declaredQueue // by lower-case path
-	short    map[string][]string      // declared paths by lower-case last name
-	patterns map[string]*regexp.Regexp
+	rules        []Rule
+	drainDropped bool
+	declared     map[string]declaredQueue // by lower-case path
+	short        map[string][]string      // declared paths by lower-case last name
+	patterns     map[string]*regexp.Regexp
 }
 
 type declaredQueue struct {
@@ -23,12 +24,16 @@ type declaredQueue struct {
 	*Queue
 }
 
-// Undeclared tells of the queues that exist just now, although the policy does not declare them. It may be nil.
-type Undeclared func(path string) (isParent, exists bool)
+// Undeclared returns the settings of a queue that exists just now although the policy does not declare it, or nil.
+// It may be nil itself.
+type Undeclared func(path string) *Queue
 
 // NewPlacer indexes the queues of p.
 func NewPlacer(p *Policy) *Placer {
-	placer := &Placer{rules: p.Placement, declared: map[string]declaredQueue{}, short: map[string][]string{}, patterns: map[string]*regexp.Regexp{}}
+	placer := &Placer{
+		rules: p.Placement, drainDropped: p.DrainDropped,
+		declared: map[string]declaredQueue{}, short: map[string][]string{}, patterns: map[string]*regexp.Regexp{},
+	}
 	for path, q := range p.Queues() {
 		placer.declared[strings.ToLower(path)] = declaredQueue{path, q}
 		_, name := SplitPath(strings.ToLower(path))
@@ -230,10 +235,13 @@ func (s search) find(path string, rule *Rule, wantParent bool) (string, *Refusal
 			return "", refusef(Invalid, "queue %q is not in the policy, and %s is a leaf", path, found)
 		}
 		found, isParent = found+"."+name, wantParent || i < len(created)-1
-		if s.undeclared != nil {
-			if was, exists := s.undeclared(found); exists {
-				isParent = was
-			}
+		if s.undeclared == nil {
+			continue
+		}
+		if existing := s.undeclared(found); existing != nil && existing.Draining && s.drainDropped {
+			return "", refusef(Closed, "queue %s has been dropped from the policy, and takes no new jobs while it drains", found)
+		} else if existing != nil {
+			isParent = existing.Parent
 		}
 	}
 	switch {

@@ -58,7 +58,7 @@ func TestPlacement(t *testing.T) {
 			Requested: test.requested, Job: "etl", User: "a.b", Groups: []string{"first", "second", "red"},
 			Namespace: "ns", Wishes: &NamespaceWishes{ParentQueue: "root.teams"},
 		}
-		got, refusal := NewPlacer(p).Place(origin, func(path string) (isParent, exists bool) { return false, path == "root.teams.leaf" })
+		got, refusal := NewPlacer(p).Place(origin, func(path string) *Queue { return map[string]*Queue{"root.teams.leaf": NewLeaf("")}[path] })
 		if refusal != nil {
 			got = "error: " + refusal.Message
 		}

@@ -21,8 +21,12 @@ type Policy struct {
 	// FirstTaskPlacesJob keeps a job's later tasks in its queue even if they name another.
 	// Those that name the same one, or none, always stay.
 	FirstTaskPlacesJob bool
-	Nodes              NodeChoice
-	Preemption         Preemption
+	// AdmitInOrder gives the places under a cap on jobs to the oldest jobs, whether or not they can start yet.
+	AdmitInOrder bool
+	// DrainDropped has a queue that this policy drops drain, even if a rule could create it anew.
+	DrainDropped bool
+	Nodes        NodeChoice
+	Preemption   Preemption
 }
 
 // NodeChoice picks among the nodes on which a task may start.

@@ -26,6 +26,9 @@ type Queue struct {
 	Submit ACL
 	// Stopped refuses new jobs in the subtree, and lets the others finish.
 	Stopped bool
+	// Draining is set by the engine on a queue that the policy has dropped. Its guarantee is fixed, and takes nothing from
+	// its siblings'.
+	Draining bool
 	// PriorityOffset is added to the priority that the queue shows its parent. With PriorityFence it shows that alone.
 	PriorityOffset int32
 	PriorityFence  bool
@@ -61,6 +64,8 @@ type Heritage struct {
 
 	// Order ranks the jobs. It always includes ByArrival.
 	Order []OrderKey
+	// JobsShareOn, unless it is nil, replaces ShareOn when jobs are compared.
+	JobsShareOn []string
 	// DefaultPriority stands in for a task's priority of 0, and MaxPriority for any above it, when jobs are ranked.
 	DefaultPriority, MaxPriority int32
 	// LargestTask caps one task's request of the resources that it names.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policyfile/hadoop"
 	"github.com/allot-scheduler/allot/internal/policyfile/yunikorn"
 	"github.com/allot-scheduler/allot/internal/yamlfile"
 )
@@ -48,13 +49,30 @@ func (m ConfigMap) policyKeys() []string {
 func (m ConfigMap) policyKey() string {
 	keys := m.policyKeys()
 	// Hadoop ships a capacity-scheduler.xml, so a directory of its files may have both.
-	if bytes.Contains(m[settingsKey], []byte(".CapacityScheduler")) {
+	if !m.namesFairScheduler() {
 		slices.Reverse(keys[1:])
 	}
 	if i := slices.IndexFunc(keys, m.has); i >= 0 {
 		return keys[i]
 	}
 	return ""
+}
+
+func (m ConfigMap) namesFairScheduler() bool {
+	unheard := &diag.Report{Files: m.open} // the settings are read again with the policy
+	config := hadoop.NewConfig(unheard)
+	addSettings(config, settingsKey, unheard)
+	return strings.HasSuffix(config.Get("yarn.resourcemanager.scheduler.class").Trimmed(), ".FairScheduler")
+}
+
+func (m ConfigMap) open(key string) (io.ReadCloser, error) {
+	switch {
+	case m[key+".gz"] != nil:
+		return gzip.NewReader(bytes.NewReader(m[key+".gz"]))
+	case m[key] != nil:
+		return io.NopCloser(bytes.NewReader(m[key])), nil
+	}
+	return nil, fs.ErrNotExist
 }
 
 // withoutPolicy returns what YuniKorn runs with when its ConfigMap has only other settings.
@@ -80,18 +98,15 @@ func (m ConfigMap) read(source Source, report *diag.Report) *policy.Policy {
 		source.Settings = filepath.Join(directory, settingsKey)
 	}
 	report.Files = func(path string) (io.ReadCloser, error) {
-		switch key := filepath.Base(path); {
+		switch {
 		case path == given && outer != nil:
 			return outer(path)
 		case path == given:
 			return diag.Disk(path)
-		case filepath.Dir(path) != directory || !m.has(key):
+		case filepath.Dir(path) != directory:
 			return nil, fs.ErrNotExist
-		case m[key+".gz"] != nil:
-			return gzip.NewReader(bytes.NewReader(m[key+".gz"]))
-		default:
-			return io.NopCloser(bytes.NewReader(m[key])), nil
 		}
+		return m.open(filepath.Base(path))
 	}
 	return read(source, false, report)
 }

@@ -86,11 +86,7 @@ func read(source Source, mayBeWrapped bool, report *diag.Report) *policy.Policy 
 func readYARN(data []byte, source Source, report *diag.Report) *policy.Policy {
 	config := hadoop.NewConfig(report)
 	if source.Settings != "" {
-		if data, ok := report.ReadFile(source.Settings, hadoop.MaxBytes); ok {
-			if settings := hadoop.ParseXML(source.Settings, data, report); settings != nil {
-				config.Add(settings)
-			}
-		}
+		addSettings(config, source.Settings, report)
 	}
 	switch root := hadoop.ParseXML(source.Path, data, report); {
 	case root == nil:
@@ -103,4 +99,12 @@ func readYARN(data []byte, source Source, report *diag.Report) *policy.Policy {
 		report.Errorf(root.At, "this is no policy: the Fair Scheduler's begins with <allocations>, and the Capacity Scheduler's with <configuration>")
 	}
 	return nil
+}
+
+func addSettings(config *hadoop.Config, path string, report *diag.Report) {
+	if data, ok := report.ReadFile(path, hadoop.MaxBytes); ok {
+		if settings := hadoop.ParseXML(path, data, report); settings != nil {
+			config.Add(settings)
+		}
+	}
 }

@@ -70,6 +70,9 @@ func TestDialectAndWrappingAreToldFromTheContent(t *testing.T) {
 		fmt.Sprintf("replicas: 1\nyunikornDefaults: {service.policyGroup: g, g.yaml: %q, queues.yaml: %q}", yuniKorn("a"), yuniKorn("b")),
 		fmt.Sprintf("yunikorn: {yunikornDefaults: {queues.yaml: %q}}", yuniKorn("a")),
 		compressed(t, yuniKorn("a")),
+		configMap("m", "fair-scheduler.xml", "<allocations/>") + "---\n" + configMap("m", "capacity-scheduler.xml", capacityXML),
+		configMap("m", "fair-scheduler.xml", fairXML) + "---\n" + configMap("m", "capacity-scheduler.xml", "<configuration/>") + "---\n" +
+			configMap("m", "yarn-site.xml", `<configuration><property name="yarn.resourcemanager.scheduler.class" value="a.FairScheduler"/></configuration>`),
 	} {
 		if got := outcome(t, text); got != "[a]" {
 			t.Errorf("%q: got %s", text, got)

@@ -18,7 +18,11 @@ import (
 	"github.com/allot-scheduler/allot/internal/policyfile"
 )
 
-const configMapTimeout = 10 * time.Second
+const (
+	configMapTimeout = 10 * time.Second
+	// settingsOnDisk stands for the settings file among the keys, none of which can have a slash.
+	settingsOnDisk = "/settings"
+)
 
 // OpenConfigMaps reads the policy in some ConfigMaps, each named as NAMESPACE/NAME, and logs its warnings. The keys of a
 // later one override an earlier one's, and at least one must exist. Of from it uses all but the path.
@@ -32,25 +36,27 @@ func OpenConfigMaps(ctx context.Context, cluster *rest.Config, names []string, f
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, &configMaps{client, names, from}, log)
+	return open(ctx, &configMaps{client: client, names: names, from: from}, log)
 }
 
 type configMaps struct {
 	client corev1.ConfigMapsGetter
 	names  []string
 	from   policyfile.Source
+	absent []string // at the last look
 }
 
 func (c *configMaps) look(ctx context.Context) (contents, error) {
 	ctx, cancel := context.WithTimeout(ctx, configMapTimeout)
 	defer cancel()
-	all, found := contents{}, false
+	all := contents{}
+	c.absent = nil
 	var missing error
 	for _, name := range c.names {
 		namespace, name, _ := strings.Cut(name, "/")
 		m, err := c.client.ConfigMaps(namespace).Get(ctx, name, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) {
-			missing = err
+			missing, c.absent = err, append(c.absent, namespace+"/"+name)
 			continue
 		} else if err != nil {
 			return nil, err
@@ -60,10 +66,12 @@ func (c *configMaps) look(ctx context.Context) (contents, error) {
 			all[key] = []byte(text)
 		}
 		maps.Copy(all, m.BinaryData)
-		found = true
 	}
-	if !found {
+	if len(c.absent) == len(c.names) {
 		return nil, missing
+	}
+	if c.from.Settings != "" {
+		all[settingsOnDisk], _ = load(c.from.Settings) // read reports why
 	}
 	return all, nil
 }
@@ -74,6 +82,9 @@ func (c *configMaps) read(ctx context.Context, report *diag.Report) (*policy.Pol
 	if err != nil {
 		report.Errorf(diag.Place{File: name}, "%v", err)
 		return nil, nil
+	}
+	for _, absent := range c.absent {
+		report.Warnf(diag.Place{File: "configmap/" + absent}, "there is no such ConfigMap, and the others are read without it")
 	}
 	return policyfile.ReadConfigMap(name, policyfile.ConfigMap(all), c.from, report), all
 }

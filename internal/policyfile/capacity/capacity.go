@@ -61,7 +61,7 @@ func Read(at diag.Place, site *hadoop.Site, report *diag.Report) *policy.Policy 
 	t.jobCaps = t.readJobCaps()
 
 	p := policy.New(policy.NewLeaf(policy.RootName))
-	p.FirstTaskPlacesJob = true // an application has one queue
+	p.FirstTaskPlacesJob, p.AdmitInOrder = true, true // an application has one queue, and is runnable before it starts
 	p.Nodes.NodeDelay, p.Nodes.RackDelay = t.readLocality()
 	p.Preemption = t.readPreemption()
 	if t.readRoot(p.Root, at); t.tooLarge {

@@ -36,6 +36,9 @@ func (t *translator) readRoot(root *policy.Queue, at diag.Place) {
 	q.At, q.Parent = cmp.Or(q.get("queues").At, at), true
 	// Parents hand the defaults of leaves down, so that a conversion names only what differs.
 	q.ShareOn, q.ShareBy, q.CreateDepth = t.shared, policy.ShareByCapacity, 0
+	if len(t.shared) > 1 {
+		q.JobsShareOn = []string{resource.MemoryName} // whatever the calculator
+	}
 	q.LargestTask = t.site.LargestTask
 	q.MaxPriority = int32(t.site.Get("yarn.cluster.max-application-priority").Int(0))
 	t.readUsualLimits(q)

@@ -40,7 +40,7 @@ func Read(allocations *hadoop.Element, site *hadoop.Site, report *diag.Report) *
 	top := r.open(allocations)
 
 	p := policy.New(policy.NewLeaf(policy.RootName))
-	p.FirstTaskPlacesJob = true // an application is in one queue
+	p.FirstTaskPlacesJob, p.AdmitInOrder = true, true // an application has one queue, and is runnable before it starts
 	p.Placement = r.readPlacement(top.last("queuePlacementPolicy"))
 	p.Preemption = r.readPreemption()
 	r.readLocality(&p.Nodes)

@@ -23,6 +23,8 @@ preemption:
   pace: 0.2
   warning: 15s
 firstTaskPlacesJob: true
+admitInOrder: true
+drainDropped: true
 placement:
   - {reject: true, when: {users: [/^guest/], jobs: ['*']}}
   - {queue: '{user}', create: true, names: flat, unless: {requested: [default]}, final: [closed, invalid], parent: {queue: teams}}
@@ -34,6 +36,7 @@ limits:
 submit: nobody
 shareOn: [memory]
 order: [fair-by-size, fifo]
+jobsShareOn: [cpu]
 largestTask: {cpu: 4}
 userLimit: {minimumPercent: 25, factor: 2, weights: {"null": 0.5}, step: {memory: 1Gi}}
 drivers: {share: 0.1, of: fairShare}

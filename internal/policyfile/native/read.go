@@ -35,13 +35,19 @@ func Read(document yamlfile.Value) *policy.Policy {
 	r.readSubtree(fields, p.Root, declared)
 
 	readNodes(fields.Get("nodes"), &p.Nodes)
-	p.FirstTaskPlacesJob = fields.Get("firstTaskPlacesJob").Bool(false)
+	jobSettings(p).read(fields)
 	if rules := fields.Get("placement"); rules.Present() {
 		p.Placement = readRules(rules)
 	} else {
 		p.Placement = defaultPlacement(p.Root)
 	}
 	return p
+}
+
+func jobSettings(p *policy.Policy) plainSettings {
+	return plainSettings{switches: []keyed[bool]{
+		{"firstTaskPlacesJob", &p.FirstTaskPlacesJob}, {"admitInOrder", &p.AdmitInOrder}, {"drainDropped", &p.DrainDropped},
+	}}
 }
 
 func defaultPlacement(root *policy.Queue) []policy.Rule {
@@ -93,6 +99,7 @@ func (r *reader) readSubtree(fields *yamlfile.Fields, q *policy.Queue, as role) 
 
 	q.ShareOn = readResourceNames(fields.Get("shareOn"), q.ShareOn)
 	q.Order = readOrder(fields.Get("order"), q.Order, policy.ByArrival, policy.BySize)
+	q.JobsShareOn = readResourceNames(fields.Get("jobsShareOn"), q.JobsShareOn)
 	q.DefaultPriority = readPriority(fields.Get("defaultPriority"), q.DefaultPriority)
 	q.MaxPriority = readPriority(fields.Get("maxPriority"), q.MaxPriority)
 	if v := fields.Get("largestTask"); isNone(v) {

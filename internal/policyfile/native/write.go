@@ -21,7 +21,7 @@ func Write(w io.Writer, p *policy.Policy) error {
 	m.add("version", bare(version))
 	m.addUnlessEmpty("nodes", writeNodes(p.Nodes, usual.Nodes))
 	m.addUnlessEmpty("preemption", writePreemption(p.Preemption))
-	m.addIf(p.FirstTaskPlacesJob, "firstTaskPlacesJob", true)
+	jobSettings(p).write(m, jobSettings(usual))
 	rules := writeRules(p.Placement)
 	m.addIf(!reflect.DeepEqual(rules, writeRules(defaultPlacement(p.Root))), "placement", rules)
 	writeSubtree(m, p.Root, usual.Root, declared)
@@ -68,6 +68,7 @@ func writeSubtree(m *mapping, q, usual *policy.Queue, as role) {
 
 	addChanged(m, "shareOn", writeResourceNames, q.ShareOn, usual.ShareOn)
 	m.addIf(!slices.Equal(q.Order, usual.Order), "order", q.Order)
+	addChanged(m, "jobsShareOn", writeResourceNames, q.JobsShareOn, usual.JobsShareOn)
 	m.addIf(q.DefaultPriority != usual.DefaultPriority, "defaultPriority", q.DefaultPriority)
 	m.addIf(q.MaxPriority != usual.MaxPriority, "maxPriority", q.MaxPriority)
 	addChanged(m, "largestTask", writeLargestTask, q.LargestTask, usual.LargestTask)

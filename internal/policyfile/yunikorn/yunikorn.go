@@ -33,6 +33,7 @@ func Default() *policy.Policy {
 		Root:               root,
 		Placement:          []policy.Rule{byNamespace, lastRule},
 		FirstTaskPlacesJob: true,
+		DrainDropped:       true,
 		Nodes:              policy.NodeChoice{Strategy: policy.Spread, Weights: map[string]float64{resource.CPUName: 1, resource.MemoryName: 1}},
 		Preemption:         policy.Preemption{Reclaim: policy.ReclaimGuarantee},
 	}

@@ -23,6 +23,7 @@ nodes:
 preemption:
   reclaim: guarantee
 firstTaskPlacesJob: true
+drainDropped: true
 placement:
   - {queue: '{namespace}', create: true, names: flat, final: [invalid]}
   - {queue: root.default}
