@@ -11,23 +11,23 @@ func because(why string, idle ...string) unread { return unread{why, idle} }
 
 // The reasons that several keys have.
 const (
-	notOnRoot     = "root has the whole cluster"
-	leavesOnly    = "it is for leaves, and is not inherited"
-	parentsOnly   = "it is for parents"
-	notCreating   = "no queue is created there in that way"
-	noLabels      = "allot does not support node labels yet"
-	noLifetimes   = "allot does not limit a job's lifetime yet"
-	noBooking     = "allot does not book capacity in advance"
-	noHeartbeats  = "allot does not schedule by heartbeats"
-	ownHolds      = "allot holds room for waiting tasks in its own way"
-	ownNodeChoice = "allot always chooses among all nodes"
-	ownVictims    = "allot does not preempt in that way"
-	removedAtOnce = "a created queue goes with its last job"
-	noQueueCount  = "allot does not limit the number of created queues"
-	noWorkflows   = "pods have no workflow tags"
-	formatIsJSON  = "mapping-rule-format is json"
-	formatIsOld   = "mapping-rule-format is not json"
-	replaced      = "maximum-allocation replaces it"
+	notOnRoot      = "root has the whole cluster"
+	leavesOnly     = "it is for leaves, and is not inherited"
+	parentsOnly    = "it is for parents"
+	notCreating    = "no queue is created there in that way"
+	noLabels       = "allot does not support node labels yet"
+	noLifetimes    = "allot does not limit a job's lifetime yet"
+	noBooking      = "allot does not book capacity in advance"
+	noHeartbeats   = "allot does not schedule by heartbeats"
+	noReservations = "allot reserves no nodes"
+	ownNodeChoice  = "allot always chooses among all nodes"
+	ownVictims     = "allot does not preempt in that way"
+	removedAtOnce  = "a created queue goes with its last job"
+	noQueueCount   = "allot does not limit the number of created queues"
+	noWorkflows    = "pods have no workflow tags"
+	formatIsJSON   = "mapping-rule-format is json"
+	formatIsOld    = "mapping-rule-format is not json"
+	replaced       = "maximum-allocation replaces it"
 )
 
 // queueKeys is every key that may follow a queue's path. A name that the user chooses is written as *.
@@ -130,8 +130,8 @@ var globalKeys = map[string]unread{
 	"schedule-asynchronously.maximum-threads":          because(noHeartbeats, "1"),
 	"schedule-asynchronously.scheduling-interval-ms":   because(noHeartbeats, "5"),
 	"schedule-asynchronously.maximum-pending-backlogs": because(noHeartbeats, "100"),
-	"reservations-continue-look-all-nodes":             because(ownHolds, "true"),
-	"skip-allocate-on-nodes-with-reserved-containers":  because(ownHolds, "false"),
+	"reservations-continue-look-all-nodes":             because(noReservations, "true"),
+	"skip-allocate-on-nodes-with-reserved-containers":  because(noReservations, "false"),
 	"multi-node-placement-enabled":                     because(ownNodeChoice, "false"),
 	"multi-node-sorting.policy":                        because(ownNodeChoice),
 	"multi-node-sorting.policy.names":                  because(ownNodeChoice),

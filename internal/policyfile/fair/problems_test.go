@@ -126,7 +126,7 @@ func TestWarningsOnTheSettings(t *testing.T) {
 	for setting, want := range map[string]string{
 		"assignmultiple=true":                                      "not on heartbeats",
 		"allocation.file=fair.xml":                                 "reads the file that it is given",
-		"reservable-nodes=0.1":                                     "holding a node",
+		"reservable-nodes=0.1":                                     "reserves no nodes",
 		"yarn.scheduler.increment-allocation-mb=512":               "does not round",
 		"yarn.resource-types.vcores.increment-allocation=2":        "does not round",
 		"sizeBasedWeight=true":                                     "knows no such setting",

@@ -61,7 +61,7 @@ func readDelay(v hadoop.Value) (delay time.Duration, waits bool) {
 const (
 	noHeartbeats   = "allot decides on each event, and not on heartbeats or timers"
 	noRounding     = "allot does not round requests"
-	noReservations = "allot has its own rules for holding a node"
+	noReservations = "allot reserves no nodes"
 )
 
 // ignoredSettings says why each of the keys that only tune Hadoop's machinery has no effect.
