@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,8 +13,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// load is an engine with nodes of 16 CPUs in five zones, and jobs of 50 tasks in five queues.
-func load(b *testing.B, nodes, tasks int, specOf func(job string) *engine.Spec) *engine.Engine {
+// load is an engine with nodes of 16 CPUs in five zones, and jobs of 50 tasks dealt out to some queues.
+func load(b *testing.B, nodes, queues, tasks int, specOf func(job string) *engine.Spec) *engine.Engine {
 	e := engine.New(resource.NewNames(), policy.PerNamespace())
 	for i := range nodes {
 		if err := e.SetNode(engine.Node{Name: fmt.Sprint(i), Capacity: amounts(16, 64, 0), Traits: traits("zone", fmt.Sprint(i%5))}); err != nil {
@@ -21,7 +22,7 @@ func load(b *testing.B, nodes, tasks int, specOf func(job string) *engine.Spec) 
 		}
 	}
 	for job := range tasks / 50 {
-		task := engine.Task{Job: fmt.Sprint(job), Origin: policy.Origin{Namespace: fmt.Sprint(job % 5)}, Spec: specOf(fmt.Sprint(job))}
+		task := engine.Task{Job: fmt.Sprint(job), Origin: policy.Origin{Namespace: fmt.Sprint(job % queues)}, Spec: specOf(fmt.Sprint(job))}
 		for i := range 50 {
 			task.ID = fmt.Sprint(job, "-", i)
 			if err := e.Submit(task); err != nil {
@@ -61,7 +62,7 @@ func BenchmarkBacklog(b *testing.B) {
 				starts := 0
 				for b.Loop() {
 					b.StopTimer()
-					e := load(b, nodes, 5*nodes, kind.specOf)
+					e := load(b, nodes, 5, 5*nodes, kind.specOf)
 					b.StartTimer()
 					starts += len(drain(e))
 				}
@@ -71,17 +72,17 @@ func BenchmarkBacklog(b *testing.B) {
 	}
 }
 
-// BenchmarkFullCluster shows how the cost of replacing one task that ends grows with the backlog.
+// BenchmarkFullCluster shows how the cost of replacing one task that ends grows with the backlog and its queues.
 func BenchmarkFullCluster(b *testing.B) {
 	const nodes = 1000
-	for _, backlog := range []int{1000, 100_000} {
-		b.Run(fmt.Sprint(backlog, "-waiting"), func(b *testing.B) {
-			e := load(b, nodes, 16*nodes+backlog, plain)
+	for _, size := range []struct{ backlog, queues int }{{1000, 5}, {100_000, 5}, {100_000, 1000}} {
+		b.Run(fmt.Sprint(size.backlog, "-waiting-in-", size.queues, "-queues"), func(b *testing.B) {
+			e := load(b, nodes, size.queues, 16*nodes+size.backlog, plain)
 			running, spec := drain(e), plain("")
 			for b.Loop() {
 				ended := running[0]
 				e.Remove(ended.Task)
-				if err := e.Submit(engine.Task{ID: ended.Task, Job: "again", Origin: policy.Origin{Namespace: "0"}, Spec: spec}); err != nil {
+				if err := e.Submit(engine.Task{ID: ended.Task, Job: ended.Queue, Origin: policy.Origin{Namespace: strings.TrimPrefix(ended.Queue, "root.")}, Spec: spec}); err != nil {
 					b.Fatal(err)
 				}
 				running = append(running[1:], drain(e)[0])

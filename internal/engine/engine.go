@@ -86,7 +86,7 @@ func New(names *resource.Names, p *policy.Policy) *Engine {
 		classes:   map[classID]*class{},
 		shapes:    map[string]*shape{},
 		filters:   map[string]*cachedFilter{},
-		sleep:     sleepers{watchers: map[*topology.Counter]map[*class]struct{}{}},
+		sleep:     sleepers{watchers: map[*topology.Counter]map[*class]struct{}{}, awakeShapes: map[*shape]int{}},
 		version:   1,
 	}
 	e.SetPolicy(p)

@@ -41,7 +41,7 @@ func (e *Engine) ForgetAnswers() {
 // Retained counts what the engine keeps besides its nodes and declared queues.
 func (e *Engine) Retained() int {
 	retained := len(e.tasks) + len(e.waiting) + len(e.alarms) + len(e.jobs) + len(e.queueless) + len(e.classes) + len(e.shapes) + len(e.filters) +
-		len(e.sleep.watchers) + len(e.sleep.stranded) + len(e.sleep.roused) + len(e.nodes) - (len(e.slots) - len(e.freeSlots))
+		len(e.sleep.watchers) + len(e.sleep.awakeShapes) + len(e.sleep.stranded) + len(e.sleep.roused) + len(e.nodes) - (len(e.slots) - len(e.freeSlots))
 	for _, q := range e.queues {
 		retained += len(q.jobs) + len(q.priorities) + len(q.awake) + len(q.ready) + len(q.stopped) + len(q.gated) +
 			len(q.holders) + len(q.payers) + q.runningJobs + q.drivers + q.jobsBelow + int(q.asked.Largest())

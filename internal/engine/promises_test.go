@@ -126,6 +126,7 @@ func TestNewPolicyRecountsRunningTasksAndAdmitsWaitingOnes(t *testing.T) {
 func TestEventsWakeOnlyTheTasksThatTheyCanHelp(t *testing.T) {
 	c := newCluster(t, tree(leaf("a"), leaf("full", maximumCPU(0))), amounts(4, 0, 0))
 	running := c.submit("a", "running", 4, asks(1, 0, 0))
+	c.settle()
 	for size := range int64(4) {
 		c.submit("a", "cpu", 50, asks(1+size, 0, 0))
 		c.submit("a", "gpu", 50, asks(0, 0, 1+size))

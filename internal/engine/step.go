@@ -21,7 +21,7 @@ func (e *Engine) Step(now time.Time, limit int) (starts []Start, more bool) {
 		switch {
 		case e.sleep.probing:
 			e.probe(e.sleep.roused.first().owner)
-		case e.root.next != nil:
+		case e.root.next != nil && (e.bestNode(e.root.next.shapes[0]) != nil || e.nodesTakeAnAwakeShape()):
 			starts = e.startNext(e.root.next, starts)
 		default:
 			return starts, e.sleep.anythingEased() || e.placeAgain

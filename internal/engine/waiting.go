@@ -101,7 +101,7 @@ func (e *Engine) reasonAlone(u *unit) Reason {
 	}
 	c := u.batch.class
 	reason, _ := e.checkClass(c)
-	stranded := c.seat.line == &e.sleep.stranded
+	stranded := c.seat.line == &e.sleep.stranded || !slices.ContainsFunc(c.shapes, func(s *shape) bool { return e.bestNode(s) != nil })
 	if reason.Kind == DriversFull && e.bestNode(c.shapes[0]) == nil {
 		// That limit may depend on free nodes.
 		reason, _ = e.checkLimits(c.id.payer, &c.claim, c.id.opensJob, true)

@@ -13,12 +13,17 @@ import (
 //	the nodes       in the stranded line, until a node that takes it gains room or a counter that it watches eases
 //
 // It is then roused. Step probes it, and it wakes or goes back to sleep.
+//
+// When the nodes take none of the awake classes, those are left awake. In a full cluster the next free room would
+// otherwise rouse a class in every queue, only for all but one to be put back.
 type sleepers struct {
 	stranded    line[*class]
 	watchers    map[*topology.Counter]map[*class]struct{} // stranded classes, by the counters of their rules
 	gatedLeaves map[*queue]struct{}
 	roused      line[*class]
-	probing     bool // Step has stopped part way through the roused
+	awakeShapes map[*shape]int // how often each is in an awake class
+	lastTaken   *shape         // the one to ask about first
+	probing     bool           // Step has stopped part way through the roused
 
 	// What has changed since rouseHelped last ran.
 	easedNodes    []*node
@@ -35,6 +40,7 @@ func (s *sleepers) anythingEased() bool {
 }
 
 func (e *Engine) putToSleep(c *class, reason Reason, full *account) {
+	e.unseat(c)
 	switch {
 	case reason.Kind == NoNode:
 		c.seat.join(&e.sleep.stranded)
@@ -60,11 +66,38 @@ func (e *Engine) rouse(c *class) {
 
 func (e *Engine) wake(c *class) {
 	c.seat.join(&c.leaf().awake)
+	e.countAwake(c, 1)
 	e.rerankPath(c.leaf())
+}
+
+func (e *Engine) countAwake(c *class, delta int) {
+	for _, s := range c.shapes {
+		if e.sleep.awakeShapes[s] += delta; e.sleep.awakeShapes[s] == 0 {
+			delete(e.sleep.awakeShapes, s)
+		}
+	}
+}
+
+// nodesTakeAnAwakeShape reports whether it is worth trying any awake class.
+func (e *Engine) nodesTakeAnAwakeShape() bool {
+	if s := e.sleep.lastTaken; s != nil && e.sleep.awakeShapes[s] > 0 && e.bestNode(s) != nil {
+		return true
+	}
+	for s := range e.sleep.awakeShapes {
+		if e.bestNode(s) != nil {
+			e.sleep.lastTaken = s
+			return true
+		}
+	}
+	e.sleep.lastTaken = nil
+	return false
 }
 
 // unseat takes a class out of whichever line it is in.
 func (e *Engine) unseat(c *class) {
+	if c.seat.line == &c.leaf().awake {
+		e.countAwake(c, -1)
+	}
 	if c.seat.line == &e.sleep.stranded {
 		for counter := range c.counters {
 			if delete(e.sleep.watchers[counter], c); len(e.sleep.watchers[counter]) == 0 {

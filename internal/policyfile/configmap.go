@@ -142,7 +142,10 @@ func readWrapped(documents []yamlfile.Value, source Source, report *diag.Report)
 		m[key], values[key] = []byte(content), v
 	}
 	key := m.policyKey()
-	if key == "" {
+	if kind := documents[0].Fields().Get("kind"); len(m) == 0 && kind.Present() {
+		kind.Errorf("there is no policy here: this is a %.80q, and no ConfigMap with data follows", kind.Text(""))
+		return nil
+	} else if key == "" {
 		return m.withoutPolicy(documents[0].At(), report)
 	}
 	// Problems are reported at their lines of the outer file, where those are known.
@@ -163,7 +166,7 @@ func wrappedFiles(documents []yamlfile.Value) (entries []yamlfile.Value) {
 		switch kind := fields.Get("kind").Text(""); {
 		case strings.HasSuffix(kind, "List"):
 			entries = append(entries, wrappedFiles(fields.Get("items").List())...)
-		case kind != "ConfigMap":
+		case !strings.EqualFold(kind, "ConfigMap"):
 			entries = append(entries, helmValues(document).Entries()...)
 		case fields.Get("metadata").Fields().Get("name").Text("") == "yunikorn-configs":
 			overriding = slices.Concat(overriding, fields.Get("data").Entries(), fields.Get("binaryData").Entries())

@@ -38,6 +38,7 @@ func TestValueOfAKey(t *testing.T) {
 	t.Setenv("EMPTY", "")
 	for text, want := range map[string]string{
 		configuration(set(" k\n", " v ")):                                                                                 " v ",
+		configuration(set("k", "a\u00a0b")):                                                                               "a b",
 		configuration(`<property name="k" value="attribute"/>`):                                                           "attribute",
 		configuration(set("k", "first"), set("k", "last"), set("k", "")):                                                  "last",
 		configuration(set("k", "first", "<final>true</final>"), set("k", "no")):                                           "first",

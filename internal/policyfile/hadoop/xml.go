@@ -30,7 +30,7 @@ const (
 type Element struct {
 	Name string
 	At   diag.Place
-	// Text is what stands directly within it, untrimmed.
+	// Text is what stands directly within it, untrimmed, with a plain space for each no-break one.
 	Text       string
 	Children   []*Element
 	attributes []xml.Attr
@@ -129,7 +129,7 @@ func readElements(decoder *xml.Decoder, at *diag.Place, references int) (*Elemen
 		case xml.EndElement:
 			open[depth].Text, texts[depth], open = string(texts[depth]), texts[depth][:0], open[:depth]
 		case xml.CharData:
-			texts[depth] = append(texts[depth], token...)
+			texts[depth] = append(texts[depth], bytes.ReplaceAll(token, []byte("\u00a0"), []byte(" "))...)
 		case xml.Directive:
 			if decoder.Entity, err = readEntities(string(token), references); err != nil {
 				return nil, err
