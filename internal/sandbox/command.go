@@ -25,8 +25,8 @@ import (
 
 const mostNodes = 10_000
 
-// session is one run of allot-sandbox. The exported fields are for the welcome.
-type session struct {
+// launch is one run of allot-sandbox. The exported fields are for the welcome.
+type launch struct {
 	Nodes, GPUNodes     uint
 	Queues, Kubeconfig  string
 	NoDemo, NoScheduler bool
@@ -50,63 +50,63 @@ The API server and the controllers are Kubernetes's own, on loopback. Pods run n
 containers: each takes its room for a stated time and then ends. All is gone on exit.`,
 		Args: cobra.NoArgs,
 	}
-	var s session
+	var l launch
 	flags := cmd.Flags()
-	flags.UintVar(&s.Nodes, "nodes", 4, "the `number` of nodes with 16 CPUs and 64Gi")
-	flags.UintVar(&s.GPUNodes, "gpu-nodes", 2, "the `number` of nodes with 32 CPUs, 256Gi and 8 GPUs")
-	flags.StringVar(&s.Queues, "queues", "", "a policy `file` of your own, which also leaves out the demo")
-	flags.BoolVar(&s.NoDemo, "no-demo", false, "submit no Jobs")
-	flags.BoolVar(&s.NoScheduler, "no-scheduler", false, "run neither allot nor the demo, so that you can start a scheduler yourself")
-	flags.StringVar(&s.Kubeconfig, "write-kubeconfig", "", "a new `file` for the kubeconfig (default: one in a temporary directory)")
-	flags.StringVar(&s.listen, "listen", loopback+":0", "the `address` of allot's HTTP server; port 0 takes a free one")
+	flags.UintVar(&l.Nodes, "nodes", 4, "the `number` of nodes with 16 CPUs and 64Gi")
+	flags.UintVar(&l.GPUNodes, "gpu-nodes", 2, "the `number` of nodes with 32 CPUs, 256Gi and 8 GPUs")
+	flags.StringVar(&l.Queues, "queues", "", "a policy `file` of your own, which also leaves out the demo")
+	flags.BoolVar(&l.NoDemo, "no-demo", false, "submit no Jobs")
+	flags.BoolVar(&l.NoScheduler, "no-scheduler", false, "run neither allot nor the demo, so that you can start a scheduler yourself")
+	flags.StringVar(&l.Kubeconfig, "write-kubeconfig", "", "a new `file` for the kubeconfig (default: one in a temporary directory)")
+	flags.StringVar(&l.listen, "listen", loopback+":0", "the `address` of allot's HTTP server; port 0 takes a free one")
 	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "queues")
 	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "listen")
 	newSource, newLogger := cli.AddSourceFlags(cmd), cli.AddLogFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if s.Nodes > mostNodes || s.GPUNodes > mostNodes {
+		if l.Nodes > mostNodes || l.GPUNodes > mostNodes {
 			return fmt.Errorf("the sandbox has at most %d nodes of each kind", mostNodes)
 		}
-		if s.source, err = newSource(s.Queues); err != nil {
+		if l.source, err = newSource(l.Queues); err != nil {
 			return err
 		}
-		if _, err := os.Lstat(s.Kubeconfig); err == nil {
-			return fmt.Errorf("%s exists, and the sandbox replaces no file: remove it, or name another", s.Kubeconfig)
+		if _, err := os.Lstat(l.Kubeconfig); err == nil {
+			return fmt.Errorf("%s exists, and the sandbox replaces no file: remove it, or name another", l.Kubeconfig)
 		}
-		s.log, s.OwnPolicy = newLogger(), s.Queues != ""
-		s.NoDemo = s.NoDemo || s.NoScheduler || s.OwnPolicy
-		if s.Directory, err = os.MkdirTemp("", "allot-sandbox-"); err != nil {
+		l.log, l.OwnPolicy = newLogger(), l.Queues != ""
+		l.NoDemo = l.NoDemo || l.NoScheduler || l.OwnPolicy
+		if l.Directory, err = os.MkdirTemp("", "allot-sandbox-"); err != nil {
 			return err
 		}
-		if err = s.run(cmd.Context(), cmd.OutOrStdout()); cmd.Context().Err() != nil {
+		if err = l.run(cmd.Context(), cmd.OutOrStdout()); cmd.Context().Err() != nil {
 			err = nil // it was told to stop
 		}
-		return errors.Join(err, os.RemoveAll(s.Directory))
+		return errors.Join(err, os.RemoveAll(l.Directory))
 	}
 	return cmd
 }
 
-func (s *session) run(ctx context.Context, out io.Writer) error {
-	policy, err := s.openPolicy(ctx)
+func (l *launch) run(ctx context.Context, out io.Writer) error {
+	policy, err := l.openPolicy(ctx)
 	if err != nil {
 		return err
 	}
-	if err := LogTo(filepath.Join(s.Directory, "kubernetes.log")); err != nil {
+	if err := LogTo(filepath.Join(l.Directory, "kubernetes.log")); err != nil {
 		return err
 	}
-	cluster, err := Start(ctx, s.Directory)
+	cluster, err := Start(ctx, l.Directory)
 	if err != nil {
 		return err
 	}
 	defer cluster.Stop()
-	s.Kubeconfig = cmp.Or(s.Kubeconfig, filepath.Join(s.Directory, "kubeconfig"))
-	if err := cluster.WriteKubeconfig(s.Kubeconfig); err != nil {
+	l.Kubeconfig = cmp.Or(l.Kubeconfig, filepath.Join(l.Directory, "kubeconfig"))
+	if err := cluster.WriteKubeconfig(l.Kubeconfig); err != nil {
 		return err
 	}
-	defer func() { _ = os.Remove(s.Kubeconfig) }() // it is of no use any more, and would be in the next run's way
-	if err := s.populate(ctx, cluster, policy); err != nil {
+	defer func() { _ = os.Remove(l.Kubeconfig) }() // it is of no use any more, and would be in the next run's way
+	if err := l.populate(ctx, cluster, policy); err != nil {
 		return err
 	}
-	if err := welcome.Execute(out, s); err != nil {
+	if err := welcome.Execute(out, l); err != nil {
 		return err
 	}
 	select {
@@ -117,19 +117,19 @@ func (s *session) run(ctx context.Context, out io.Writer) error {
 	}
 }
 
-func (s *session) openPolicy(ctx context.Context) (*serve.Policy, error) {
-	if !s.OwnPolicy {
-		s.Queues = filepath.Join(s.Directory, "queues.yaml")
-		if err := os.WriteFile(s.Queues, DemoPolicy, 0o600); err != nil {
+func (l *launch) openPolicy(ctx context.Context) (*serve.Policy, error) {
+	if !l.OwnPolicy {
+		l.Queues = filepath.Join(l.Directory, "queues.yaml")
+		if err := os.WriteFile(l.Queues, DemoPolicy, 0o600); err != nil {
 			return nil, err
 		}
 	}
-	s.source.Path = s.Queues
-	return serve.OpenFile(ctx, s.source, s.log)
+	l.source.Path = l.Queues
+	return serve.OpenFile(ctx, l.source, l.log)
 }
 
-func (s *session) populate(ctx context.Context, cluster *Cluster, policy *serve.Policy) error {
-	if err := cluster.AddNodes(ctx, Nodes(int(s.Nodes), int(s.GPUNodes))...); err != nil || s.NoScheduler {
+func (l *launch) populate(ctx context.Context, cluster *Cluster, policy *serve.Policy) error {
+	if err := cluster.AddNodes(ctx, Nodes(int(l.Nodes), int(l.GPUNodes))...); err != nil || l.NoScheduler {
 		return err
 	}
 	// There is no kube-scheduler here, so allot takes the pods that name no scheduler too.
@@ -137,15 +137,15 @@ func (s *session) populate(ctx context.Context, cluster *Cluster, policy *serve.
 		Cluster: cluster.Config, SchedulerNames: []string{serve.DefaultSchedulerName, v1.DefaultSchedulerName},
 		// Its only client is its administrator, who may be anyone.
 		TrustUserAnnotation: true,
-		Policy:              policy, Listen: s.listen, Log: s.log,
+		Policy:              policy, Listen: l.listen, Log: l.log,
 	})
 	if err != nil {
 		return err
 	}
-	s.URL = server.URL()
+	l.URL = server.URL()
 	serving, parts := cluster.layer(ctx)
 	parts.Go(func() { cluster.fail("allot", server.Run(serving)) })
-	if s.NoDemo {
+	if l.NoDemo {
 		return nil
 	}
 	return cluster.StartDemo(ctx)
