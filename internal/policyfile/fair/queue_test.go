@@ -22,7 +22,7 @@ func TestTree(t *testing.T) {
 }
 
 func TestWeights(t *testing.T) {
-	for text, want := range map[string]string{"2.5": "2.5", " .25f\n ": "0.25", "0": "0", "-3": "0", "1e9": "1e+06", "1e-9": "1e-06"} {
+	for text, want := range map[string]string{"2.5": "2.5", "\t.25f\n": "0.25", "0": "0", "-3": "0", "1e9": "1e+06", "1e-9": "1e-06"} {
 		expect(t, text, find(t, mustRead(t, queue("a", tag("weight", text))), "a").Weight, want)
 	}
 	p := mustRead(t, queue("a", tag("weight", "2"), tag("weight", "3"))+queue("b", tag("weight", "4"))+queue("b", tag("weight", "5"))+queue("c"))
