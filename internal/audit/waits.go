@@ -45,7 +45,7 @@ func (a *Auditor) isTrue(reason engine.Reason, u *unit) bool {
 		return !a.quiet
 	case reason.Kind == engine.AwaitingLocality:
 		return slices.ContainsFunc(u.members, func(t *task) bool { return a.patienceOf(t).toRacks })
-	case reason.SpokenFor || (engine.Wait{Reason: reason}).NeedsNode():
+	case reason.SpokenFor || reason.NeedsNode():
 		// That the nodes do refuse it is for checkNothingIdles to see.
 		return len(a.fixedStops(u)) == 0
 	default:
@@ -56,7 +56,7 @@ func (a *Auditor) isTrue(reason engine.Reason, u *unit) bool {
 // checkDemand charges all demand for a moment, to see that the fixed limits admit it and nothing more.
 func (a *Auditor) checkDemand(units []*unit, reasons map[*unit]engine.Reason) {
 	for _, u := range units {
-		if !(engine.Wait{Reason: reasons[u]}).NeedsNode() {
+		if !reasons[u].NeedsNode() {
 			continue
 		}
 		if stops := a.fixedStops(u); len(stops) > 0 {

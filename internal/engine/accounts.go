@@ -141,8 +141,10 @@ func (p *payer) capsJobs() bool {
 }
 
 func (p *payer) mayOpenJob() bool {
-	return !slices.ContainsFunc(p.accounts, func(a *account) bool { return a.runningJobs >= a.maxJobs })
+	return !slices.ContainsFunc(p.accounts, (*account).isFullOfJobs)
 }
+
+func (a *account) isFullOfJobs() bool { return a.runningJobs >= a.maxJobs }
 
 // use is what some tasks take of their accounts.
 type use struct {

@@ -31,7 +31,7 @@ func (e *Engine) checkLimits(p *payer, c *claim, opensJob, nodesWaived bool) (Re
 			reason.Bound, _ = a.maximum.Get(reason.Resource)
 			return reason, a
 		}
-		if opensJob && a.runningJobs >= a.maxJobs {
+		if opensJob && a.isFullOfJobs() {
 			return Reason{Kind: JobsFull, Bound: int64(a.maxJobs), Detail: a.queue.path, User: a.user, Group: a.group}, a
 		}
 	}

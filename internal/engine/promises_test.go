@@ -52,7 +52,7 @@ func TestDemandIsExact(t *testing.T) {
 	urgent.Priority = 9
 	c.must(c.Submit(urgent))
 	c.settle()
-	if first := c.Waiting()[0]; first.Task != urgent.ID || first.NeedsNode() {
+	if first := c.Waiting()[0]; first.Task != urgent.ID || first.Reason.NeedsNode() {
 		t.Errorf("the first to wait is %+v", first)
 	}
 }

@@ -46,3 +46,6 @@ const (
 )
 
 func (r Reason) refuses() bool { return r.Kind != 0 }
+
+// NeedsNode reports whether a task with this reason is demand: it lacks nothing but a node, even with all other demand met.
+func (r Reason) NeedsNode() bool { return r.Kind == NoNode || r.Kind == NoNodesForGang }

@@ -15,13 +15,10 @@ type Wait struct {
 	Reason Reason
 }
 
-// NeedsNode reports whether the task is demand: it lacks nothing but a node, even with all other demand met.
-func (w Wait) NeedsNode() bool { return w.Reason.Kind == NoNode || w.Reason.Kind == NoNodesForGang }
-
 // Waiting returns every waiting task with its reason, the most urgent first and then the oldest. It is for calling
 // after a step, since limits follow the cluster only then.
 //
-// Demand is found by trying the units with nodes waived, each charged to its queues, so it is a largest set that all
+// Demand is found by trying the units with nodes waived, each charged to its queues, so it is a maximal set that all
 // limits together admit. Units that were demand last time are charged first, and so stay demand while they can.
 func (e *Engine) Waiting() []Wait {
 	units := e.waitingUnits()
@@ -32,7 +29,7 @@ func (e *Engine) Waiting() []Wait {
 	for _, standing := range []bool{true, false} {
 		var candidates []int
 		for i, u := range units {
-			if u.tasks[0].NeedsNode == standing && (Wait{Reason: reasons[i]}).NeedsNode() {
+			if u.tasks[0].NeedsNode == standing && reasons[i].NeedsNode() {
 				candidates = append(candidates, i)
 			}
 		}
@@ -47,7 +44,7 @@ func (e *Engine) Waiting() []Wait {
 			if t.job != nil {
 				w.Queue = t.job.queue.path
 			}
-			t.NeedsNode = w.NeedsNode()
+			t.NeedsNode = w.Reason.NeedsNode()
 			waits = append(waits, w)
 		}
 	}

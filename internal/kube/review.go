@@ -74,7 +74,7 @@ func (s *Scheduler) continueReview(now time.Time) (more bool) {
 			reason = reasonSpokenFor
 		}
 		var obstacles []engine.Obstacle
-		if w.NeedsNode() {
+		if w.Reason.NeedsNode() {
 			obstacles = s.engine.Obstacles(w.Task)
 		}
 		s.reporter.show(w.Task, record.pod, notice{reason, "allot cannot start this pod yet: " + explain.Wait(w.Reason, obstacles, s.names)})
@@ -89,7 +89,7 @@ func (s *Scheduler) continueReview(now time.Time) (more bool) {
 func (s *Scheduler) withdrawalsFirst(waits []engine.Wait) []engine.Wait {
 	var withdrawn, others []engine.Wait
 	for _, w := range waits {
-		if !w.NeedsNode() && shownOn(s.pods[w.Task].pod).reason == reasonNeedsNode {
+		if !w.Reason.NeedsNode() && shownOn(s.pods[w.Task].pod).reason == reasonNeedsNode {
 			withdrawn = append(withdrawn, w)
 		} else {
 			others = append(others, w)

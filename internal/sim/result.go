@@ -115,7 +115,7 @@ func (s *simulation) closeJob(j *job, waits map[string]engine.Wait) []TaskResult
 			if row.Pending++; row.Pending == 1 {
 				row.Reason = explain.Wait(w.Reason, s.views.Obstacles(t.id), s.Names)
 			}
-			if w.NeedsNode() {
+			if w.Reason.NeedsNode() {
 				row.NeedsNode++
 			}
 			j.queue.waits = append(j.queue.waits, s.now-t.since)
