@@ -99,3 +99,41 @@ func TestCreatedQueuesTakeCapacityInTurn(t *testing.T) {
 		t.Errorf("the second and third have %s", got)
 	}
 }
+
+func TestIdealAllocation(t *testing.T) {
+	type leaf struct {
+		guarantee, used, pending int64
+		protected                bool
+	}
+	for name, test := range map[string]struct {
+		leaves  []leaf
+		balance bool
+		want    string
+	}{
+		"each its guarantee":               {[]leaf{{50, 100, 0, false}, {50, 0, 80, false}}, false, "[50 50]"},
+		"only what it wants":               {[]leaf{{50, 100, 0, false}, {50, 0, 20, false}}, false, "[80 20]"},
+		"a lone queue keeps what it has":   {[]leaf{{40, 70, 30, false}, {40, 0, 0, false}, {20, 0, 0, false}}, false, "[70 0 0]"},
+		"the surplus stays where it is":    {[]leaf{{10, 100, 0, false}, {30, 0, 100, false}}, false, "[70 30]"},
+		"unless it is balanced":            {[]leaf{{10, 100, 0, false}, {30, 0, 100, false}}, true, "[25 75]"},
+		"what is protected stays":          {[]leaf{{20, 70, 0, true}, {80, 0, 80, false}}, false, "[70 30]"},
+		"those without a guarantee follow": {[]leaf{{0, 90, 0, false}, {0, 10, 90, false}, {60, 0, 60, false}}, true, "[20 20 60]"},
+	} {
+		var settings []*policy.Queue
+		for _, l := range test.leaves {
+			settings = append(settings, policy.NewLeaf("q"))
+			settings[len(settings)-1].Guarantee = policy.FixedSize(resource.Amounts{"x": l.guarantee})
+		}
+		root := &Demand{Bounds: Root(policy.NewParent(policy.RootName), resource.Amounts{"x": 100})}
+		for i, bounds := range root.Bounds.Children(settings) {
+			root.Children = append(root.Children, &Demand{Bounds: bounds, Used: test.leaves[i].used, Pending: test.leaves[i].pending, Protected: test.leaves[i].protected})
+		}
+		root.Allocate("x", 100, test.balance)
+		var ideals []int64
+		for _, child := range root.Children {
+			ideals = append(ideals, child.Ideal)
+		}
+		if got := fmt.Sprint(ideals); got != test.want {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}

@@ -47,13 +47,17 @@ func (b *Bounds) FairShares(share resource.Amounts, children []*Bounds) []resour
 	}
 	claims := make([]Claim, len(children))
 	for name, total := range share {
-		if on := b.settings.ShareOn; on != nil && !slices.Contains(on, name) {
+		plain, pool := resource.SplitPool(name)
+		if on := b.settings.ShareOn; on != nil && !slices.Contains(on, plain) {
 			continue
 		}
 		for i, child := range children {
 			claims[i] = Claim{child.settings.Weight, child.Guarantee[name], resource.MaxTotal}
 			if maximum, capped := child.Maximum[name]; capped {
 				claims[i].Maximum = maximum
+			}
+			if pool != "" && !child.settings.Parent && !child.settings.MayUse(pool) {
+				claims[i].Maximum = 0
 			}
 		}
 		for i, amount := range Divide(total, claims) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // Leaf is the state of a leaf in one resource.
@@ -24,7 +25,7 @@ func UserCap(l *policy.UserLimit, user string, leaf Leaf) (limit int64, capped b
 	if l.Factor == 0 || leaf.Guarantee == 0 {
 		return 0, false
 	}
-	return floor(float64(max(leaf.Guarantee, l.Step[leaf.Resource])) * l.Factor * l.Weight(user)), true
+	return floor(float64(max(leaf.Guarantee, l.Step[resource.Plain(leaf.Resource)])) * l.Factor * l.Weight(user)), true
 }
 
 // UserShareMoves reports whether [UserShare] can stop a user before the queue's own limits or [UserCap] do.
@@ -35,7 +36,7 @@ func UserShareMoves(l *policy.UserLimit, user string) bool {
 // UserShare returns the moving limit on a user: an even part of what the active users hold, but no less than the
 // minimum percentage of the queue. A user who holds more is granted nothing, so one grant may overshoot it.
 func UserShare(l *policy.UserLimit, user string, leaf Leaf) int64 {
-	step := max(l.Step[leaf.Resource], 1)
+	step := max(l.Step[resource.Plain(leaf.Resource)], 1)
 	guarantee := max(leaf.Guarantee, step)
 	size := guarantee
 	if used := roundUp(float64(leaf.Used), step); used >= guarantee {
@@ -56,7 +57,7 @@ func UserShare(l *policy.UserLimit, user string, leaf Leaf) int64 {
 
 // BoundsDrivers reports whether a leaf's driver limit applies to a resource.
 func BoundsDrivers(leaf *policy.Queue, name string) bool {
-	if leaf.ShareOn == nil || leaf.Drivers.Of == policy.OfFairShare {
+	if name = resource.Plain(name); leaf.ShareOn == nil || leaf.Drivers.Of == policy.OfFairShare {
 		return slices.Contains(policy.UsualResources, name) || slices.Contains(leaf.ShareOn, name)
 	}
 	return slices.Contains(leaf.ShareOn, name)
@@ -64,7 +65,7 @@ func BoundsDrivers(leaf *policy.Queue, name string) bool {
 
 // DriverShare returns what a leaf's drivers may take together, given the basis that the limit is a fraction of.
 func DriverShare(l *policy.DriverLimit, resourceName string, basis int64) int64 {
-	return roundUp(float64(basis)*l.Share, l.Step[resourceName])
+	return roundUp(float64(basis)*l.Share, l.Step[resource.Plain(resourceName)])
 }
 
 // UserDriverShare returns what one user's drivers may take of a leaf that has a user limit.
@@ -73,5 +74,5 @@ func UserDriverShare(l *policy.DriverLimit, users *policy.UserLimit, user string
 	if users.Factor > 0 {
 		part = min(1, users.Weight(user)*max(users.MinimumPercent/100, 1/float64(max(leaf.ActiveUsers, 1)))) * users.Factor
 	}
-	return roundUp(float64(leaf.Guarantee)*l.Share*part, l.Step[leaf.Resource])
+	return roundUp(float64(leaf.Guarantee)*l.Share*part, l.Step[resource.Plain(leaf.Resource)])
 }

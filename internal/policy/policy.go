@@ -26,8 +26,14 @@ type Policy struct {
 	// DrainDropped has a queue that this policy drops drain, even if a rule could create it anew.
 	DrainDropped bool
 	Nodes        NodeChoice
+	Pools        []Pool
 	Preemption   Preemption
+	// Holds is how many waiting tasks or gangs may hold room at one time, not counting those with a plan.
+	Holds int
 }
+
+// DefaultHolds is few enough to idle little of a large cluster. A small one is bounded by its nodes, which take one each.
+const DefaultHolds = 16
 
 // NodeChoice picks among the nodes on which a task may start.
 type NodeChoice struct {
@@ -62,6 +68,8 @@ func New(root *Queue) *Policy {
 			Strategy: Spread,
 			Weights:  map[string]float64{resource.CPUName: 1, resource.MemoryName: 1, resource.PodsName: 1, resource.GPUName: 1},
 		},
+		Preemption: DefaultPreemption(),
+		Holds:      DefaultHolds,
 	}
 }
 

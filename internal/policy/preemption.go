@@ -5,41 +5,54 @@ import (
 	"time"
 )
 
-// These settings are read, checked and converted. The engine does not act on them: it evicts nothing.
-
-// NoPreemptionYet ends the warning that every reader gives for the first such setting of a file.
-const NoPreemptionYet = "is read, but has no effect: allot does not preempt yet"
-
 // Never is a delay that does not end.
 const Never = time.Duration(math.MaxInt64)
 
 // Preemption is what a policy says about evictions throughout the cluster. The zero Preemption allows none.
+// docs/preemption.md has the rules in full.
 type Preemption struct {
-	// Reclaim is the entitlement that a queue may evict for.
+	// Reclaim is the entitlement that a task may evict for.
 	Reclaim Reclaim
-	// DryRun reports plans and evicts nothing.
-	DryRun bool
+	// Within lets the jobs of one leaf evict each other.
+	Within WithinQueue
+	// Daemons lets a task that is made for one node evict there, at once and whatever the entitlements.
+	Daemons bool
 	// LoweredMaximum evicts what is above a queue's maximum, after its MaximumDelay.
 	LoweredMaximum bool
+	// DryRun reports plans and evicts nothing.
+	DryRun bool
+
 	// Utilization is the used fraction of the cluster at or below which nothing is reclaimed.
 	Utilization float64
-	// Warning is the time from a claim to its evictions.
+	// Warning is added to the delay of every reclaim, and of every claim within a leaf.
 	Warning time.Duration
 
-	// The rest is for ReclaimCapacity.
+	// FenceAtMaximum, for ReclaimGuarantee, makes a fence of a queue whose maximum stops the claimant.
+	FenceAtMaximum bool
+	// PerJob, for ReclaimFairShare, divides each leaf's share among its jobs. A job then claims up to its own part, and
+	// gives up only what it has above that.
+	PerJob bool
 
-	// Round is the period to which Pace, MostPerRound and WithinMostPerRound apply.
+	// Round is the period to which Pace, MostPerRound and WithinMostPerRound apply. With 0 they do not.
 	Round time.Duration
-	// Pace is the fraction of a queue's excess that is taken in a round, and MostPerRound caps all as one of the cluster.
+	// For ReclaimCapacity, Pace is the fraction of a leaf's excess that is taken in a round, and MostPerRound caps the
+	// excess of all leaves as a fraction of the cluster.
 	Pace, MostPerRound float64
-	// DeadZone is the fraction above its guarantee up to which a queue is left alone.
+	// DeadZone, for ReclaimCapacity, is the fraction above its guarantee up to which a leaf is left alone.
 	DeadZone float64
-	// Balance goes on past the guarantees, until the surplus too is in proportion, with a warning of BalanceWarning.
+	// Balance, for ReclaimCapacity, goes on past the guarantees until the surplus too is in proportion. Such a claim has
+	// BalanceWarning in place of Warning.
 	Balance        bool
 	BalanceWarning time.Duration
-	// Within evicts among the jobs of a leaf that uses at least WithinThreshold of its guarantee.
-	Within                              WithinQueue
+
+	// Within needs a leaf that uses WithinThreshold of its guarantee, and takes WithinMostPerRound of that in a round.
 	WithinThreshold, WithinMostPerRound float64
+	WithinSparesDrivers                 bool
+}
+
+// DefaultPreemption returns what holds in allot's own format unless it says otherwise.
+func DefaultPreemption() Preemption {
+	return Preemption{Daemons: true, Pace: 1, MostPerRound: 1, WithinMostPerRound: 1}
 }
 
 // Reclaim is a kind of entitlement. It is empty for none.
@@ -58,16 +71,30 @@ type WithinQueue string
 // The choices, as policy files spell them.
 const (
 	UserLimitFirst WithinQueue = "userLimit"
-	PriorityFirst  WithinQueue = "priority"
+	PriorityFirst  WithinQueue = "priority" // and then the user limit
 )
 
 // QueuePreemption is what a policy says about evictions for and from one queue.
 type QueuePreemption struct {
-	// How long the queue must be below its guarantee, below FairShareThreshold of its fair share, or above its maximum.
-	GuaranteeDelay, FairShareDelay, MaximumDelay time.Duration
-	FairShareThreshold                           float64
-	// Fence keeps the subtree's tasks from evicting outside it. It is not handed down.
+	// How long a leaf's task must wait with a claim to its guarantee or ideal allocation, to FairShareThreshold of its
+	// fair share, or against other jobs of the leaf.
+	GuaranteeDelay, FairShareDelay, WithinDelay time.Duration
+	FairShareThreshold                          float64
+	// MaximumDelay is how long the queue must be above its maximum.
+	MaximumDelay time.Duration
+	// Fence keeps the subtree's tasks from reclaiming outside it. It is not handed down.
 	Fence bool
 	// A leaf's tasks are never victims; never for its own jobs; never if they are drivers.
 	Protected, ProtectedWithin, ProtectedDrivers bool
+	// MinimumRun is how long a leaf's task runs before it can be a victim.
+	MinimumRun time.Duration
+}
+
+const defaultDelay = 30 * time.Second
+
+func defaultQueuePreemption() QueuePreemption {
+	return QueuePreemption{
+		GuaranteeDelay: defaultDelay, FairShareDelay: defaultDelay, WithinDelay: defaultDelay, MaximumDelay: defaultDelay,
+		FairShareThreshold: 1,
+	}
 }

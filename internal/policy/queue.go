@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"cmp"
 	"math"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -72,6 +74,15 @@ type Heritage struct {
 	LargestTask resource.Amounts
 	UserLimit   *UserLimit
 	Drivers     *DriverLimit
+	// Pools lists those that its tasks may use other than as borrowers. Nil means all, and an empty list none.
+	Pools []string
+	// DefaultPool, unless it is empty, is named for the tasks that name none.
+	DefaultPool string
+	// NeverBorrows keeps its tasks out of the lent pools that they do not name.
+	NeverBorrows bool
+	// A job is ended when its lifetime has passed since it was submitted. That is what it asks for, or else
+	// DefaultLifetime, and at most MaxLifetime. With 0 each of the three says nothing.
+	DefaultLifetime, MaxLifetime time.Duration
 }
 
 // OrderKey is one criterion for who goes next. In a list, each key breaks the ties of those before it.
@@ -116,7 +127,7 @@ func (b ShareBasis) ByWeight() bool { return b != ShareByGuarantee && b != Share
 // NewLeaf returns a leaf with allot's default settings.
 func NewLeaf(name string) *Queue {
 	return &Queue{Name: name, Weight: 1, Heritage: Heritage{
-		Preemption:  QueuePreemption{GuaranteeDelay: Never, FairShareDelay: Never, MaximumDelay: Never, FairShareThreshold: 0.5},
+		Preemption:  defaultQueuePreemption(),
 		QueueOrder:  []OrderKey{ByShare},
 		ShareBy:     ShareByWeight,
 		CreateDepth: 1,
@@ -140,4 +151,10 @@ func (q *Queue) CreatedParent() *Queue {
 	created := &Queue{Weight: 1, Heritage: q.Heritage, Parent: true, Template: q.Template}
 	created.Preemption.Fence = false
 	return created
+}
+
+// LifetimeOf returns the lifetime of a leaf's job that asks for one, or with 0 for none. It is 0 for no end.
+func (q *Queue) LifetimeOf(asked time.Duration) time.Duration {
+	lifetime := cmp.Or(asked, q.DefaultLifetime, q.MaxLifetime)
+	return min(lifetime, cmp.Or(q.MaxLifetime, lifetime))
 }

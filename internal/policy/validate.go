@@ -21,13 +21,13 @@ const (
 const MaxWeight = 1_000_000
 
 var (
-	legalName = regexp.MustCompile(`^[^.{}\pC]{1,255}$`)
+	legalName = regexp.MustCompile(`^[^.{}\pC]+$`)
 	plainName = regexp.MustCompile(`^[a-zA-Z0-9_:#/@-]{1,64}$`)
 )
 
 // CheckName says why a name cannot be a queue's.
 func CheckName(name string) error {
-	if !legalName.MatchString(name) || !utf8.ValidString(name) || strings.TrimSpace(name) != name {
+	if !legalName.MatchString(name) || utf8.RuneCountInString(name) > 255 || !utf8.ValidString(name) || strings.TrimSpace(name) != name {
 		return fmt.Errorf("%.100q is no queue name: use 1 to 255 printable characters, without dots or braces", name)
 	}
 	return nil
@@ -56,7 +56,9 @@ func (p *Policy) Validate(report *diag.Report) {
 		checkChildNames(path, q, report)
 		checkLimits(path, q, report)
 		checkPortions(path, q, report)
+		checkPoolAccess(path, q, report)
 	}
+	checkPools(p.Pools, report)
 	checkAmounts(RootName, p.Root, nil, true, report)
 	checkAccess(RootName, p.Root, "", false, report)
 	placer := NewPlacer(p)
@@ -122,12 +124,25 @@ func checkRule(rule Rule, report *diag.Report) {
 		if strings.ContainsAny(rest, "{}") {
 			report.Errorf(r.At, "%q has an unknown variable: there are %s", r.Queue, strings.Join(Variables, ", "))
 		}
-		for _, entry := range slices.Concat(r.When.entries(), r.Unless.entries()) {
-			if _, err := patternOf(entry); err != nil {
-				report.Errorf(r.At, "%v", err)
-			}
+		for _, err := range r.filterErrors() {
+			report.Errorf(r.At, "%v", err)
 		}
 	}
+}
+
+func (r Rule) filterErrors() (errs []error) {
+	for _, entry := range slices.Concat(r.When.entries(), r.Unless.entries()) {
+		if _, err := patternOf(entry); err != nil {
+			errs = append(errs, err)
+		}
+	}
+	return errs
+}
+
+// IsLastResort reports whether a rule is sound and only tries root.default, as every format does by itself whether or not
+// there is such a queue.
+func (r Rule) IsLastResort() bool {
+	return FullPath(r.Queue) == RootName+".default" && r.Parent == nil && !r.Create && r.filterErrors() == nil
 }
 
 // futile says why a rule without variables can never place anything, or returns nil.

@@ -22,14 +22,15 @@ func checkPortions(path string, q *Queue, report *diag.Report) {
 				percents[name] += portion.Value
 			}
 			if _, inherits := q.Guarantee[name]; portion.Kind >= OfParent && portion.Value > 0 && !inherits && path != RootName {
-				report.Warnf(child.At, "%s.%s is guaranteed no %s, since %s has no guarantee of it to divide", path, child.Name, name, path)
+				report.Warnf(child.At, "%s.%s is guaranteed no %s, since %s has no guarantee of it to divide", path, child.Name, inWords(name), path)
 			}
 		}
 	}
+	reported := map[string]bool{} // by pool, since a lone percentage is wrong in several resources
 	for _, name := range slices.Sorted(maps.Keys(percents)) {
-		if percents[name] > 100+PercentSlack+1e-9 {
-			report.Errorf(q.At, "the children of %s are guaranteed %.6g%% of its %s", path, percents[name], name)
-			return
+		if percents[name] > 100+PercentSlack+1e-9 && !reported[poolIn(name)] {
+			report.Errorf(q.At, "the children of %s are guaranteed %.6g%% of its %s", path, percents[name], inWords(name))
+			reported[poolIn(name)] = true
 		}
 	}
 }
@@ -41,7 +42,7 @@ type ceiling struct {
 }
 
 // checkAmounts compares a subtree's fixed guarantees and maximums with each other and with the ceilings above it.
-// It returns what the subtree is guaranteed: the queue's own amounts, or else the sum of its children's.
+// It returns what the subtree is guaranteed, pool by pool: the queue's own amounts, or else the sum of its children's.
 //
 // A contradiction is an error where a guarantee is a promise. Where it is only a place in line, or shrinks to fit, it
 // is a warning.
@@ -76,9 +77,12 @@ func checkAmounts(path string, q *Queue, above map[string]ceiling, strict bool, 
 				path, describe(name, promised[name]), resource.Format(name, guarantee[name]))
 		}
 	}
-	if len(guarantee) > 0 {
-		promised = maps.Clone(guarantee)
+	hasOwn := map[string]bool{}
+	for name := range guarantee {
+		hasOwn[poolIn(name)] = true
 	}
+	maps.DeleteFunc(promised, func(name string, _ int64) bool { return hasOwn[poolIn(name)] })
+	maps.Copy(promised, guarantee)
 	for _, name := range promised.Names() {
 		if c, capped := ceilings[name]; capped && promised[name] > c.amount {
 			who := path + " is"
@@ -95,4 +99,13 @@ func checkAmounts(path string, q *Queue, above map[string]ceiling, strict bool, 
 	return promised
 }
 
-func describe(name string, amount int64) string { return resource.Format(name, amount) + " " + name }
+func describe(name string, amount int64) string {
+	return resource.Format(name, amount) + " " + inWords(name)
+}
+
+func inWords(name string) string {
+	if plain, pool := resource.SplitPool(name); pool != "" {
+		return plain + " in the pool " + pool
+	}
+	return name
+}

@@ -39,6 +39,15 @@ func ReadConfigMap(name string, m ConfigMap, source Source, report *diag.Report)
 	})
 }
 
+// Override lays the data of another ConfigMap over it.
+func (m ConfigMap) Override(data map[string]string, binaryData map[string][]byte) {
+	for key, text := range data {
+		delete(m, key+".gz")
+		m[key] = []byte(text)
+	}
+	maps.Copy(m, binaryData)
+}
+
 func (m ConfigMap) has(key string) bool { return m[key] != nil || m[key+".gz"] != nil }
 
 // policyKeys returns the keys under which a policy is looked for.

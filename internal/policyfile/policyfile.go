@@ -94,7 +94,9 @@ func readYARN(data []byte, source Source, report *diag.Report) *policy.Policy {
 		return fair.Read(root, hadoop.ReadSite(config, source.ResourceNames), report)
 	case root.Name == "configuration":
 		config.Add(root)
-		return capacity.Read(root.At, hadoop.ReadSite(config, source.ResourceNames), report)
+		site := hadoop.ReadSite(config, source.ResourceNames)
+		site.HasSettings = source.Settings != ""
+		return capacity.Read(root.At, site, report)
 	default:
 		report.Errorf(root.At, "this is no policy: the Fair Scheduler's begins with <allocations>, and the Capacity Scheduler's with <configuration>")
 	}

@@ -123,7 +123,7 @@ func TestRealFilesAreReadAndConverted(t *testing.T) {
 		if line, refused := refusedAt[filepath.Base(path)]; refused != (p == nil) || refused && !strings.Contains(report.Err().Error(), path+line) {
 			t.Errorf("%s: got %v", path, report.Err())
 		} else if p != nil {
-			policytest.Convert(t, p)
+			policytest.ConvertsCleanly(t, p, &report)
 		}
 	}
 }

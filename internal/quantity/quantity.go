@@ -1,4 +1,4 @@
-// Package quantity turns Kubernetes quantities into the integer amounts of package resource.
+// Package quantity turns Kubernetes quantities into the integer amounts of package resource, and reads lengths of time.
 package quantity
 
 import (
@@ -16,7 +16,7 @@ import (
 // Amount converts a quantity, rounding up as Kubernetes does. If that is above limit it returns limit and false.
 func Amount(name string, q kuberesource.Quantity, limit int64) (amount int64, fits bool) {
 	scale, perUnit := kuberesource.Scale(0), 1.0
-	if name == resource.CPUName {
+	if resource.Plain(name) == resource.CPUName {
 		scale, perUnit = kuberesource.Milli, 1000
 	}
 	// ScaledValue overflows in silence, so the far too large are turned away on an estimate.
@@ -53,7 +53,7 @@ func Parse(name, text string, limit int64) (int64, error) {
 		return 0, fmt.Errorf("%s %q is too large: the most is %s", name, text, resource.Format(name, limit))
 	case resource.IsBytes(name) && unit == "m":
 		return 0, fmt.Errorf("%s %q means thousandths of a byte: write M or Mi", name, text)
-	case !resource.IsBytes(name) && name != resource.CPUName && q.CmpInt64(amount) != 0:
+	case !resource.IsBytes(name) && resource.Plain(name) != resource.CPUName && q.CmpInt64(amount) != 0:
 		return 0, fmt.Errorf("%s %q is not a whole number", name, text)
 	}
 	return amount, nil
@@ -64,6 +64,9 @@ func CheckName(name string) error {
 	switch name {
 	case resource.CPUName, resource.MemoryName, resource.PodsName, "ephemeral-storage":
 		return nil
+	}
+	if resource.Plain(name) != name {
+		return fmt.Errorf(`%.80q is no resource: "@" marks a pool, and a queue's sizes in one go under "inPools"`, name)
 	}
 	if strings.HasPrefix(name, "hugepages-") || strings.Contains(name, "/") && len(validation.IsQualifiedName(name)) == 0 {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -23,12 +24,26 @@ func TestParse(t *testing.T) {
 		{"memory", "512m", "thousandths of a byte"},
 		{"memory", "4GB", `unknown unit "GB"`},
 		{"memory", "-1", "negative"},
+		{"cpu@x", "1.5", "1500"},
+		{"memory@x", "512m", "thousandths of a byte"},
 		{"cpu", "1,5", "comma"},
 		{"nvidia.com/gpu", "0.5", "not a whole number"},
 	} {
 		amount, err := Parse(test[0], test[1], resource.MaxAmount)
 		if err == nil && fmt.Sprint(amount) != test[2] || err != nil && !strings.Contains(err.Error(), test[2]) {
 			t.Errorf("%s %q: got %d, %v, want %s", test[0], test[1], amount, err, test[2])
+		}
+	}
+}
+
+func TestTimes(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"90": 90 * time.Second, "0.25": 250 * time.Millisecond, "1H 30m": 90 * time.Minute, "1.5d": 36 * time.Hour, "1d2h": 26 * time.Hour,
+		"26:30:00": 1590 * time.Minute, "1-02:30:00": 1590 * time.Minute, "1 day, 2:30:00": 1590 * time.Minute,
+		"": -1, "-1s": -1, "1:30": -1, "NaN": -1, "1e30": -1, "soon": -1, "5-": -1, "1-2h": -1,
+	} {
+		if got, err := ParseTime(text); (err != nil) != (want < 0) || err == nil && got != want {
+			t.Errorf("%q: got %s, %v", text, got, err)
 		}
 	}
 }

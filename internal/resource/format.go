@@ -7,6 +7,7 @@ import (
 
 // IsBytes reports whether a resource is measured in bytes, not in cores or pieces.
 func IsBytes(name string) bool {
+	name = Plain(name)
 	return name == MemoryName || strings.HasSuffix(name, "storage") || strings.HasPrefix(name, "hugepages-")
 }
 
@@ -20,7 +21,7 @@ var byteUnits = []struct {
 
 // Format writes an amount exactly, as a Kubernetes quantity.
 func Format(name string, amount int64) string {
-	switch {
+	switch name = Plain(name); {
 	case amount == 0:
 	case name == CPUName && amount%1000 == 0:
 		return strconv.FormatInt(amount/1000, 10)

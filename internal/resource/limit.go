@@ -1,6 +1,9 @@
 package resource
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // Limit bounds the resources that it names, and leaves the others unlimited. A bound of zero forbids its resource.
 // The zero Limit is unlimited in everything.
@@ -27,6 +30,37 @@ func (l Limit) Stops(used, request Vector) (ID, bool) {
 		}
 	}
 	return 0, false
+}
+
+// IsUnlimited reports whether the limit bounds nothing.
+func (l Limit) IsUnlimited() bool { return len(l.bounds) == 0 }
+
+// NamesAny reports whether the limit bounds some resource that v has.
+func (l Limit) NamesAny(v Vector) bool {
+	return slices.ContainsFunc(l.bounds, func(b entry) bool { return v.Get(b.id) > 0 })
+}
+
+// With returns l with one bound added or replaced.
+func (l Limit) With(id ID, bound int64) Limit {
+	i, found := findEntry(l.bounds, id)
+	after := l.bounds[i:]
+	if found {
+		after = after[1:]
+	}
+	return Limit{slices.Concat(l.bounds[:i], []entry{{id, bound}}, after)}
+}
+
+// Only returns l with the bounds that keep accepts.
+func (l Limit) Only(keep func(id ID, bound int64) bool) Limit {
+	return Limit{slices.DeleteFunc(slices.Clone(l.bounds), func(b entry) bool { return !keep(b.id, b.amount) })}
+}
+
+// Vector returns the bounds as amounts.
+func (l Limit) Vector() (v Vector) {
+	for _, b := range l.bounds {
+		v = v.With(b.id, b.amount)
+	}
+	return v
 }
 
 // All yields the bounds by rising ID.

@@ -37,13 +37,15 @@ type Amounts map[string]int64
 
 // Names numbers resources as they are first seen. It is not safe for concurrent use.
 type Names struct {
-	ids   map[string]ID
-	names []string
+	ids    map[string]ID
+	names  []string
+	pools  []string
+	inPool map[pooled]ID
 }
 
 // NewNames returns a table that knows CPU, Memory, Pods and GPU.
 func NewNames() *Names {
-	n := &Names{ids: map[string]ID{}}
+	n := &Names{ids: map[string]ID{}, inPool: map[pooled]ID{}}
 	for _, name := range []string{CPUName, MemoryName, PodsName, GPUName} {
 		n.ID(name)
 	}
@@ -56,7 +58,8 @@ func (n *Names) ID(name string) ID {
 	if !known {
 		id = ID(len(n.names))
 		n.ids[name] = id
-		n.names = append(n.names, name)
+		_, pool := SplitPool(name)
+		n.names, n.pools = append(n.names, name), append(n.pools, pool)
 	}
 	return id
 }

@@ -16,7 +16,7 @@ import (
 const inline = 8
 
 // Vector is an amount of every resource, none of them negative. Its zero value is nothing.
-// No method changes a vector, so it can be copied and shared freely.
+// No method changes a vector, and [Shift] and [Raise] only the copy that they are given, so it can be shared freely.
 type Vector struct {
 	head [inline]int64
 	tail []entry // the remaining non-zero amounts by rising ID; shared between copies, so never written to
@@ -94,18 +94,68 @@ func (v Vector) Sub(w Vector) Vector {
 	return v
 }
 
-// Max returns the larger amount of each resource.
-func (v Vector) Max(w Vector) Vector {
-	for i := range inline {
-		v.head[i] = max(v.head[i], w.head[i])
-	}
-	for _, e := range w.tail {
-		if e.amount > v.Get(e.id) {
-			v = v.With(e.id, e.amount)
+// Shift adds an amount to a total, or with a delta of -1 takes it out. It is Add and Sub without their copies.
+func Shift(total, amount *Vector, delta int) {
+	switch {
+	case delta == 0:
+	case delta > 0 && len(amount.tail) > 0:
+		*total = total.Add(*amount)
+	case len(amount.tail) > 0:
+		*total = total.Sub(*amount)
+	case delta > 0:
+		for i := range inline {
+			total.head[i] = sum(total.head[i], amount.head[i])
+		}
+	default:
+		for i := range inline {
+			total.head[i] = max(total.head[i]-amount.head[i], 0)
 		}
 	}
+}
+
+// Raise is Max without its copies.
+func Raise(most, amount *Vector) {
+	for i := range inline {
+		most.head[i] = max(most.head[i], amount.head[i])
+	}
+	for _, e := range amount.tail {
+		if e.amount > most.Get(e.id) {
+			*most = most.With(e.id, e.amount)
+		}
+	}
+}
+
+// Fits is Covers without its copies.
+func Fits(request, room *Vector) bool {
+	for i := range inline {
+		if room.head[i] < request.head[i] {
+			return false
+		}
+	}
+	return len(request.tail) == 0 || room.Covers(*request)
+}
+
+// Times returns the sum of count copies of v, which stays at the largest int64 as in Add.
+func (v Vector) Times(count int) (product Vector) {
+	for id, amount := range v.All() {
+		if product = product.With(id, amount*int64(count)); int64(count) > math.MaxInt64/amount {
+			product = product.With(id, math.MaxInt64)
+		}
+	}
+	return product
+}
+
+// Max returns the larger amount of each resource.
+func (v Vector) Max(w Vector) Vector {
+	Raise(&v, &w)
 	return v
 }
+
+// Min returns the smaller amount of each resource.
+func (v Vector) Min(w Vector) Vector { return v.Sub(v.Sub(w)) }
+
+// Shares reports whether v and w have some resource in common.
+func (v Vector) Shares(w Vector) bool { return v.Min(w).Largest() > 0 }
 
 // Lacks returns the first resource of which v has less than w.
 func (v Vector) Lacks(w Vector) (ID, bool) {

@@ -47,6 +47,11 @@ func ParseAll(name string, data []byte, report *diag.Report) (documents []Value,
 		report.Errorf(diag.Place{File: name}, "the file is larger than %d MiB", MaxBytes>>20)
 		return nil, false
 	}
+	return ParseLarge(name, data, report)
+}
+
+// ParseLarge is ParseAll for a caller that has its own bound on bytes.
+func ParseLarge(name string, data []byte, report *diag.Report) (documents []Value, ok bool) {
 	f, all := &file{name, report}, &yaml.Node{Line: 1}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/json"
 	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/allot-scheduler/allot/internal/diag"
@@ -195,6 +196,22 @@ func (v Value) Texts() (texts []string) {
 		texts = append(texts, item.Text(""))
 	}
 	return texts
+}
+
+// Object returns a mapping as JSON would have it, for a Kubernetes object of any kind and release. It is nil after an error.
+func (v Value) Object() (object map[string]any) {
+	var plain any
+	err := v.node.Decode(&plain)
+	if err == nil {
+		var text []byte
+		if text, err = json.Marshal(plain); err == nil {
+			err = json.Unmarshal(text, &object)
+		}
+	}
+	if err != nil {
+		v.Errorf("this is no Kubernetes object: %v", err)
+	}
+	return object
 }
 
 // Decode fills a Kubernetes API type, refusing unknown fields.

@@ -35,8 +35,14 @@ type translator struct {
 	tooLarge                bool
 	// creates is whether any queue lets others be created below it.
 	creates bool
+	// pools has one for each node label that has been met. It is nil if labels are off.
+	pools map[string]policy.Pool
 
-	warnedOfCalculator, warnedOfPreemption bool
+	preemption policy.Preemption
+	// The settings that need the monitor, and those among them that need a switch of their own too.
+	onMonitor, onBalance, onWithin hadoop.Idle
+
+	warnedOfCalculator bool
 }
 
 // Read translates a site's configuration, to which capacity-scheduler.xml has been added. At is where that begins.
@@ -51,23 +57,24 @@ func Read(at diag.Place, site *hadoop.Site, report *diag.Report) *policy.Policy 
 	if class := site.Get("yarn.resourcemanager.scheduler.class"); class.Set && className(class) != "CapacityScheduler" {
 		class.Warnf("this site runs the %.80s, so YARN does not use the Capacity Scheduler's file", className(class))
 	}
-	if labels := site.Get("yarn.node-labels.enabled"); labels.Bool(false) {
-		labels.Warnf("%s has no effect: %s", labels.Key, noLabels)
-	}
 
 	t := &translator{site: site, report: report, index: indexKeys(keys), queues: map[string]*queue{}}
 	t.shared = t.readCalculator()
 	t.legacyMode = t.global("legacy-queue-mode.enabled").Bool(true)
 	t.jobCaps = t.readJobCaps()
+	t.readLabelSwitch(keys)
 
 	p := policy.New(policy.NewLeaf(policy.RootName))
 	p.FirstTaskPlacesJob, p.AdmitInOrder = true, true // an application has one queue, and is runnable before it starts
 	p.Nodes.NodeDelay, p.Nodes.RackDelay = t.readLocality()
-	p.Preemption = t.readPreemption()
+	t.readPreemption(p)
 	if t.readRoot(p.Root, at); t.tooLarge {
 		return nil
 	}
+	p.Pools = t.listPools()
 	p.Placement = t.readPlacement(p)
+	t.warnOfPreemption()
+	site.WarnOfAdministrators(p.Root.Submit)
 	t.explainUnused()
 	return p
 }

@@ -52,7 +52,7 @@ func TestRealFiles(t *testing.T) {
 		"absolute-gpu": {"root.dev", "cpu=20 memory=100Gi", []string{
 			": no cap of its own", ": --resource-name gpu=", ": set again", ": --resource-name gpu=", ": --resource-name gpu=", ": --resource-name gpu=",
 		}},
-		"hdp22-labels": {"root.default", "memory=100%", []string{": begins with root", ": node labels"}},
+		"hdp22-labels": {"root.default", "memory=100%", []string{": begins with root"}},
 		"nested-acls": {"root.Applications.Quality", "memory=50%", []string{
 			open, open, open, open, ": only a leaf orders jobs", open, open, open, open,
 		}},
@@ -119,6 +119,7 @@ func FuzzRead(f *testing.F) {
 		twoLevels + "root.ordering-policy=priority-utilization; root.p.priority=1; root.p.a.ordering-policy=fair; root.p.maximum-allocation=vcores=2",
 		dominant + freeMode + "root.queues=a,b; root.a.capacity=[memory=4Gi,vcores=50%,yarn.io/gpu=1w]; root.b.capacity=60; root.b.maximum-capacity=[memory=9]",
 		oneLeaf + "yarn.resourcemanager.scheduler.monitor.enable=true; yarn.resourcemanager.monitor.capacity.preemption.natural_termination_factor=0.5",
+		labelled + "root.p.default-node-label-expression=gpu; allot.node-labels.gpu.selector=a=b; root.p.default-application-lifetime=5",
 		mapped + "queue-mappings=u:%user:users.%user,g:ops:%secondary_group; root.*.auto-queue-creation-v2.template.capacity=2w",
 		mapped + jsonRules("group ops setDefaultQueue value=red", "user ann user parentQueue=labs fallbackResult=placeDefault", "user * specified"),
 	} {

@@ -28,13 +28,13 @@ const (
 )
 
 // xml turns key=value pairs, between "; " or line breaks, into a configuration with the same lines. A key gets the
-// scheduler's prefix unless it begins with "yarn.". A value keeps its blanks.
+// scheduler's prefix unless it begins with "yarn." or "allot.". A value keeps its blanks.
 func xml(pairs string) string {
 	var text strings.Builder
 	for line := range strings.SplitSeq(pairs, "\n") {
 		for pair := range strings.SplitSeq(line, "; ") {
 			key, value, isPair := strings.Cut(strings.TrimLeft(pair, " \t"), "=")
-			if !strings.HasPrefix(key, "yarn.") {
+			if !strings.HasPrefix(key, "yarn.") && !strings.HasPrefix(key, "allot.") {
 				key = "yarn.scheduler.capacity." + key
 			}
 			if isPair {

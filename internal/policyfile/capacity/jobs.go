@@ -2,6 +2,8 @@ package capacity
 
 import (
 	"math"
+	"strconv"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policyfile/hadoop"
@@ -99,4 +101,30 @@ func (t *translator) maximumApplications(q *queue) (most int, capped bool) {
 // partOf rounds down as YARN does, but never to a cap that would let nothing run.
 func partOf(whole int, fraction float64) int {
 	return max(int(float64(whole)*min(fraction, 1)+1e-6), 1)
+}
+
+// readLifetimes caps a default that is inherited, and refuses one of the queue's own, above the maximum.
+func readLifetimes(q *queue) {
+	if most := readSeconds(q.get("maximum-application-lifetime")); most >= 0 {
+		q.MaxLifetime = most
+	}
+	v := q.get("default-application-lifetime")
+	own := readSeconds(v)
+	if own >= 0 {
+		q.DefaultLifetime = own
+	}
+	if q.MaxLifetime > 0 && q.DefaultLifetime > q.MaxLifetime {
+		if q.DefaultLifetime = q.MaxLifetime; own >= 0 {
+			v.Errorf("%s is %s, above the queue's maximum-application-lifetime of %d", v.Key, v.Trimmed(), q.MaxLifetime/time.Second)
+		}
+	}
+}
+
+// readSeconds returns less than 0 for a value that is unset. Java's longest would overflow, so it stops at 68 years.
+func readSeconds(v hadoop.Value) time.Duration {
+	seconds, err := strconv.ParseInt(v.Trimmed(), 10, 64)
+	if err != nil {
+		seconds = int64(v.Int(-1))
+	}
+	return time.Duration(min(max(seconds, -1), math.MaxInt32)) * time.Second
 }

@@ -1,5 +1,7 @@
 package capacity
 
+import "github.com/allot-scheduler/allot/internal/policyfile/hadoop"
+
 // unread is what to say of a known key that nothing has read.
 type unread struct {
 	why string
@@ -11,23 +13,21 @@ func because(why string, idle ...string) unread { return unread{why, idle} }
 
 // The reasons that several keys have.
 const (
-	notOnRoot      = "root has the whole cluster"
-	leavesOnly     = "it is for leaves, and is not inherited"
-	parentsOnly    = "it is for parents"
-	notCreating    = "no queue is created there in that way"
-	noLabels       = "allot does not support node labels yet"
-	noLifetimes    = "allot does not limit a job's lifetime yet"
-	noBooking      = "allot does not book capacity in advance"
-	noHeartbeats   = "allot does not schedule by heartbeats"
-	noReservations = "allot reserves no nodes"
-	ownNodeChoice  = "allot always chooses among all nodes"
-	ownVictims     = "allot does not preempt in that way"
-	removedAtOnce  = "a created queue goes with its last job"
-	noQueueCount   = "allot does not limit the number of created queues"
-	noWorkflows    = "pods have no workflow tags"
-	formatIsJSON   = "mapping-rule-format is json"
-	formatIsOld    = "mapping-rule-format is not json"
-	replaced       = "maximum-allocation replaces it"
+	notOnRoot     = "root has the whole cluster"
+	leavesOnly    = "it is for leaves, and is not inherited"
+	parentsOnly   = "it is for parents"
+	notCreating   = "no queue is created there in that way"
+	noLabel       = "it names no label"
+	noBooking     = "allot does not book capacity in advance"
+	noHeartbeats  = "allot does not schedule by heartbeats"
+	ownNodeChoice = "allot always chooses among all nodes"
+	ownVictims    = "allot does not preempt in that way"
+	removedAtOnce = "a created queue goes with its last job"
+	noQueueCount  = "allot does not limit the number of created queues"
+	noWorkflows   = "pods have no workflow tags"
+	formatIsJSON  = "mapping-rule-format is json"
+	formatIsOld   = "mapping-rule-format is not json"
+	replaced      = "maximum-allocation replaces it"
 )
 
 // queueKeys is every key that may follow a queue's path. A name that the user chooses is written as *.
@@ -62,14 +62,14 @@ var queueKeys = map[string]unread{
 	"disable_preemption":                        {},
 	"intra-queue-preemption.disable_preemption": {},
 
-	"maximum-application-lifetime": because(noLifetimes, "-1", "0"),
-	"default-application-lifetime": because(noLifetimes, "-1", "0"),
+	"maximum-application-lifetime": {},
+	"default-application-lifetime": {},
 
-	"accessible-node-labels":                               because(noLabels, "*"),
-	"accessible-node-labels.*.capacity":                    because(noLabels, "0"),
-	"accessible-node-labels.*.maximum-capacity":            because(noLabels, "100", "-1"),
-	"accessible-node-labels.*.maximum-am-resource-percent": because(noLabels),
-	"default-node-label-expression":                        because(noLabels),
+	"accessible-node-labels":                               {},
+	"accessible-node-labels.*.capacity":                    because(noLabel, "0"),
+	"accessible-node-labels.*.maximum-capacity":            because(noLabel, "100", "-1"),
+	"accessible-node-labels.*.maximum-am-resource-percent": because(noLabel),
+	"default-node-label-expression":                        {},
 
 	"reservable":                     because(noBooking, "false"),
 	"reservation-agent":              because(noBooking),
@@ -130,8 +130,8 @@ var globalKeys = map[string]unread{
 	"schedule-asynchronously.maximum-threads":          because(noHeartbeats, "1"),
 	"schedule-asynchronously.scheduling-interval-ms":   because(noHeartbeats, "5"),
 	"schedule-asynchronously.maximum-pending-backlogs": because(noHeartbeats, "100"),
-	"reservations-continue-look-all-nodes":             because(noReservations, "true"),
-	"skip-allocate-on-nodes-with-reserved-containers":  because(noReservations, "false"),
+	"reservations-continue-look-all-nodes":             because(hadoop.OwnHolds, "true"),
+	"skip-allocate-on-nodes-with-reserved-containers":  because(hadoop.OwnHolds, "false"),
 	"multi-node-placement-enabled":                     because(ownNodeChoice, "false"),
 	"multi-node-sorting.policy":                        because(ownNodeChoice),
 	"multi-node-sorting.policy.names":                  because(ownNodeChoice),

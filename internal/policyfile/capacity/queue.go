@@ -17,6 +17,9 @@ type queue struct {
 	// path ends in * for a template.
 	path   string
 	parent *queue
+	// parts is what the queue has in the partitions of node labels. Each of those has the queue as its whole.
+	parts map[string]*queue
+	whole *queue
 
 	kind capacityKind
 	// share and reach are the guarantee and the maximum as fractions of the cluster, as far as percentages tell them.
@@ -44,6 +47,7 @@ func (t *translator) readRoot(root *policy.Queue, at diag.Place) {
 	t.readUsualLimits(q)
 
 	t.readSubtreeSettings(q)
+	t.readRootParts(q)
 	t.capAllJobs(q)
 	if t.listed = 1; !isParent(q.settings) {
 		t.report.Errorf(q.At, "root has no queues: list them in %sroot.queues", prefix)
@@ -99,11 +103,12 @@ func (t *translator) readChildren(q *queue) {
 		s := t.settingsOf(path)
 		child := q.child(name, s, isParent(s))
 		child.At = cmp.Or(s.get("capacity").At, list.At)
-		t.readCapacity(child)
+		t.readCapacities(child)
 		t.queues[path], children, q.Children = child, append(children, child), append(q.Children, child.Queue)
 	}
 	if complete && len(children) > 0 {
 		t.checkCapacities(q, children, list)
+		t.checkPartitions(q, children)
 	}
 	t.readAutoCreation(q, children)
 	for _, child := range children {
@@ -123,10 +128,7 @@ func (t *translator) refuseSize(at diag.Place, format string, limit int) {
 
 // readQueue reads the own settings of a template, or of any queue but root, once its siblings' capacities are known.
 func (t *translator) readQueue(q *queue) {
-	if q.kind == percentage && !q.parent.dividesAmounts {
-		q.share = q.parent.share * q.Guarantee[resource.MemoryName].Value / 100
-	}
-	t.readMaximum(q)
+	t.readShare(q)
 	readQueuePriority(q)
 	t.readSubtreeSettings(q)
 	if !q.Parent {
@@ -134,6 +136,15 @@ func (t *translator) readQueue(q *queue) {
 		readLeafLimits(q)
 		t.capLeafJobs(q)
 	}
+	t.joinParts(q)
+}
+
+// readShare works out the guarantee as a fraction of the cluster, and reads the maximum, which is checked against it.
+func (t *translator) readShare(q *queue) {
+	if q.kind == percentage && !q.parent.dividesAmounts {
+		q.share = q.parent.share * q.Guarantee[resource.MemoryName].Value / 100
+	}
+	t.readMaximum(q)
 }
 
 // readSubtreeSettings reads what root has too.
@@ -143,6 +154,8 @@ func (t *translator) readSubtreeSettings(q *queue) {
 	t.readLargestTask(q)
 	t.readUserWeights(q)
 	t.readProtection(q)
+	t.readLabelAccess(q)
+	readLifetimes(q)
 	q.MaxJobs = readJobCap(q.get("max-parallel-apps").Or(t.jobCaps.parallel))
 	if q.Parent {
 		readQueueOrder(q)

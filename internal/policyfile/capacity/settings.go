@@ -2,9 +2,11 @@ package capacity
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policyfile/hadoop"
 )
 
@@ -32,10 +34,14 @@ type keyIndex struct {
 	capped []string
 	// templated is the paths, wildcards and all, that have keys of flexible auto-creation.
 	templated map[string]bool
+	// labelled is the keys that are for one node label, by the prefix of their queue.
+	labelled map[string][]labelledKey
 }
 
+type labelledKey struct{ label, key string }
+
 func indexKeys(keys []string) keyIndex {
-	index := keyIndex{weighted: map[string][]string{}, templated: map[string]bool{}}
+	index := keyIndex{weighted: map[string][]string{}, templated: map[string]bool{}, labelled: map[string][]labelledKey{}}
 	for _, key := range keys {
 		if queue, rest, found := strings.Cut(key, ".user-settings."); found {
 			if user, found := strings.CutSuffix(rest, ".weight"); found && isUserName(user) {
@@ -45,6 +51,11 @@ func indexKeys(keys []string) keyIndex {
 		if rest, found := strings.CutPrefix(key, prefix+"user."); found {
 			if user, found := strings.CutSuffix(rest, ".max-parallel-apps"); found && isUserName(user) {
 				index.capped = append(index.capped, user)
+			}
+		}
+		if queue, rest, found := strings.Cut(key, "."+accessible+"."); found {
+			if label, last := policy.SplitPath(rest); label != "" && label != wildcard && slices.Contains(partitionKeys, last) {
+				index.labelled[queue+"."] = append(index.labelled[queue+"."], labelledKey{label, key})
 			}
 		}
 		if path, _, found := strings.Cut(key[len(prefix):], "."+flexible); found {

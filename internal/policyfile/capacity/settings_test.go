@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/policy"
-	"github.com/allot-scheduler/allot/internal/policyfile/policytest"
 )
 
 // setting wants a configuration, which must be read without a warning, to give one queue some value.
@@ -213,43 +212,6 @@ func TestLocalityDelays(t *testing.T) {
 	} {
 		if nodes := read(t, oneLeaf+pairs).Nodes; nodes.NodeDelay != want[0] || nodes.RackDelay != want[1] {
 			t.Errorf("%s: got %v and %v, want %v", pairs, nodes.NodeDelay, nodes.RackDelay, want)
-		}
-	}
-}
-
-func TestPreemption(t *testing.T) {
-	const on, key = "yarn.resourcemanager.scheduler.monitor.enable=true\n", "yarn.resourcemanager.monitor.capacity.preemption."
-	tuned := key + strings.Join([]string{
-		"observe_only=true", "monitoring_interval=1000", "max_wait_before_kill=60000", "total_preemption_per_round=0.3",
-		"max_ignored_over_capacity=0", "natural_termination_factor=1", "preemption-to-balance-queue-after-satisfied.enabled=true",
-		"intra-queue-preemption.enabled=true", "intra-queue-preemption.preemption-order-policy=priority_first",
-		"intra-queue-preemption.max-allowable-limit=0.4",
-	}, "; "+key)
-	for pairs, want := range map[string]policy.Preemption{
-		tuned: {},
-		on:    {Reclaim: policy.ReclaimCapacity, Round: 3 * time.Second, Warning: 15 * time.Second, MostPerRound: 0.1, DeadZone: 0.1, Pace: 0.2},
-		on + tuned: {
-			Reclaim: policy.ReclaimCapacity, DryRun: true, Round: time.Second, Warning: time.Minute, MostPerRound: 0.3, Pace: 1,
-			Balance: true, BalanceWarning: 5 * time.Minute, Within: policy.PriorityFirst, WithinThreshold: 0.5, WithinMostPerRound: 0.4,
-		},
-		tuned + "; yarn.resourcemanager.scheduler.monitor.policies=com.example.Other; " + on: {},
-	} {
-		p, report := policytest.Read(t, map[string]string{"policy": xml(oneLeaf), "settings": xml(pairs)})
-		if p.Preemption != want {
-			t.Errorf("%s: got %+v", pairs, p.Preemption)
-		}
-		checkProblems(t, warningsOf(report), "settings:1: "+policy.NoPreemptionYet)
-	}
-}
-
-func TestAChildMayOverrideItsProtection(t *testing.T) {
-	p := read(t, twoLevels+"root.disable_preemption=true; root.p.a.disable_preemption=false")
-	within := read(t, twoLevels+"root.p.intra-queue-preemption.disable_preemption=true")
-	for q, want := range map[*policy.Queue][2]bool{
-		find(t, p, "root.p.a"): {false, false}, find(t, p, "root.p.b"): {true, true}, find(t, within, "root.p.a"): {false, true},
-	} {
-		if got := [2]bool{q.Preemption.Protected, q.Preemption.ProtectedWithin}; got != want {
-			t.Errorf("%s is protected as %v, want %v", q.Name, got, want)
 		}
 	}
 }

@@ -154,7 +154,7 @@ func (t *translator) checkLegacyMode(q *queue, children []*queue, percent float6
 			return
 		}
 	}
-	mayBeZero := q.get("allow-zero-capacity-sum").Bool(false) || q.kind != percentage
+	mayBeZero := cmp.Or(q.whole, q).get("allow-zero-capacity-sum").Bool(false) || q.kind != percentage
 	followsParent := q.parent != nil && first.kind != nothing && q.kind != unreadable
 	switch {
 	case followsParent && (q.kind == absolute) != (first.kind == absolute):

@@ -56,7 +56,7 @@ func (t *translator) readManaged(q *queue) {
 		q.get(managed+"enabled").Warnf("the queues created in %s are guaranteed nothing, since it has no %scapacity", q.path, managedTemplate)
 	}
 	leaf.At = cmp.Or(capacity.At, leaf.At)
-	t.readCapacity(leaf)
+	t.readCapacities(leaf)
 	t.readQueue(leaf)
 	q.CreateDepth, q.Template = 1, leaf.Queue
 }
@@ -77,7 +77,7 @@ func (t *translator) readFlexible(q *queue, levels, mostWildcards int) {
 		child := q.child("", s, isParent)
 		child.At = cmp.Or(s.get("capacity").At, child.At)
 		child.Guarantee, child.kind = policy.UniformSize(t.shared, policy.Portion{Kind: policy.Weighted, Value: 1}), weight
-		t.readCapacity(child)
+		t.readCapacities(child)
 		return child
 	}
 

@@ -63,16 +63,17 @@ func suggest(word string, known []string) string {
 
 // explainUnused warns of every key that asks for something and has not been read.
 func (t *translator) explainUnused() {
-	warn := func(v hadoop.Value, u unread) {
-		if text := v.Trimmed(); text != "" && !slices.ContainsFunc(u.idle, func(idle string) bool { return sameValue(text, idle) }) {
-			v.Warnf("%.300s has no effect: %s", v.Key, u.why)
-		}
-	}
 	for _, v := range t.site.Unused(prefix) {
-		warn(v, t.explainKey(v.Key[len(prefix):]))
+		warnIfAsking(v, t.explainKey(v.Key[len(prefix):]))
 	}
 	for _, v := range t.site.Unused(preemptionPrefix) {
-		warn(v, preemptionVocabulary.explain(v.Key[len(preemptionPrefix):]))
+		warnIfAsking(v, preemptionVocabulary.explain(v.Key[len(preemptionPrefix):]))
+	}
+}
+
+func warnIfAsking(v hadoop.Value, u unread) {
+	if text := v.Trimmed(); text != "" && !slices.ContainsFunc(u.idle, func(idle string) bool { return sameValue(text, idle) }) {
+		v.Warnf("%.300s has no effect: %s", v.Key, u.why)
 	}
 }
 
@@ -123,7 +124,7 @@ func (t *translator) explainQueueKey(q *queue, key string) unread {
 	for _, template := range []string{managedTemplate, anyTemplate, leafTemplate, parentTemplate} {
 		if _, own, found := strings.Cut(key, template); found {
 			u := queueVocabulary.explain(own)
-			if u.why == "" || u.why == notOnRoot || u.why == leavesOnly {
+			if u.why == "" || u.why == notOnRoot || u.why == leavesOnly || u.why == noLabel {
 				return because("no created queue takes it from this template")
 			}
 			return u

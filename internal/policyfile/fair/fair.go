@@ -18,8 +18,9 @@ type reader struct {
 	defaults  defaults
 	// createsQueues is whether any placement rule does.
 	createsQueues bool
-	// firstOnPreemption is the setting that bears the one warning about preemption.
-	firstOnPreemption hadoop.Value
+	// preempts is the master switch, and onPreemption the settings that need it.
+	preempts     bool
+	onPreemption hadoop.Idle
 }
 
 // defaults is what a queue has where it says nothing. Such settings do not come from its parent.
@@ -36,13 +37,14 @@ type defaults struct {
 
 // Read translates an <allocations> element. After an error it returns what it could make of the rest.
 func Read(allocations *hadoop.Element, site *hadoop.Site, report *diag.Report) *policy.Policy {
-	r := &reader{site: site, report: report, resources: readResourceTypes(site)}
+	r := &reader{site: site, report: report, resources: readResourceTypes(site), onPreemption: hadoop.Idle{}}
 	top := r.open(allocations)
 
 	p := policy.New(policy.NewLeaf(policy.RootName))
 	p.FirstTaskPlacesJob, p.AdmitInOrder = true, true // an application has one queue, and is runnable before it starts
 	p.Placement = r.readPlacement(top.last("queuePlacementPolicy"))
 	p.Preemption = r.readPreemption()
+	p.Holds = r.readHolds()
 	r.readLocality(&p.Nodes)
 	r.readDefaults(top)
 	p.Root = r.readRoot(top)
@@ -50,7 +52,10 @@ func Read(allocations *hadoop.Element, site *hadoop.Site, report *diag.Report) *
 
 	top.ignore(noBooking, "reservation-agent", "reservation-policy", "reservation-planner")
 	top.close()
-	r.warnOfPreemption(p.Preemption)
+	if !r.preempts {
+		r.onPreemption.Warn(prefix + "preemption")
+	}
+	site.WarnOfAdministrators(p.Root.Submit)
 	r.warnOfUnusedSettings()
 	return p
 }
@@ -62,7 +67,7 @@ func (r *reader) readDefaults(top *section) {
 	d.maxJobs = readJobCap(d.maxJobsFrom, nil)
 	d.drivers = readDriverLimit(top.value("queueMaxAMShareDefault"), driverLimit(0.5))
 	d.scheduling = readDefaultScheduling(top.value("defaultQueueSchedulingPolicy", "defaultQueueSchedulingMode"))
-	d.protectedDrivers = !r.onPreemption(r.setting("am.preemption")).Bool(true)
+	d.protectedDrivers = r.readDriverProtection(r.setting("am.preemption"))
 	d.jobShare = policy.ByShare
 	if r.setting("sizebasedweight").Bool(false) {
 		d.jobShare = policy.BySize

@@ -43,7 +43,7 @@ func TestExample(t *testing.T) {
 
 func TestPublicSimulatorSample(t *testing.T) {
 	p, report := readPublic(t, "fair-hadoop-sls-sample.xml")
-	expectProblems(t, append(errorsOf(report), warningsOf(report)...), "policy:29: <maxRunningJobs>", "policy:36: "+policy.NoPreemptionYet)
+	expectProblems(t, append(errorsOf(report), warningsOf(report)...), "policy:29: <maxRunningJobs>", "policy:36: "+preemptionIsOff)
 	expect(t, "jenkins's jobs", jobCap(p.Root.LimitOnUser("jenkins").MaxJobs), "1000")
 	expect(t, "a weight", find(t, p, "sls_queue_3").Weight, "0.5")
 }
@@ -51,7 +51,7 @@ func TestPublicSimulatorSample(t *testing.T) {
 func TestPublicConversionSample(t *testing.T) {
 	p, report := readPublic(t, "fair-hadoop-conversion.xml", "yarn.acl.enable=true")
 	expectProblems(t, append(errorsOf(report), warningsOf(report)...),
-		"policy:21: root has no siblings", "policy:44: "+policy.NoPreemptionYet, "policy:65: no advance bookings", "policy:93: applies to root too",
+		"policy:21: root has no siblings", "policy:44: "+preemptionIsOff, "policy:65: no advance bookings", "policy:93: applies to root too",
 		"policy:97: can place nothing", "policy:101: it is for the rule default")
 	expect(t, "joe", caps(find(t, p, "users.joe")), "{cpu=50% of cluster memory=50% of cluster} jobs=15")
 	expect(t, "a created administrator", caps(find(t, p, "admins").Template), "{cpu=1 memory=8Gi} jobs=15")
@@ -60,7 +60,7 @@ func TestPublicConversionSample(t *testing.T) {
 
 func TestPublicMisplacedElements(t *testing.T) {
 	p, report := readPublic(t, "fair-misplaced-elements.xml", "yarn.acl.enable=true")
-	want := []string{"policy:9: replaces it", "policy:13: " + policy.NoPreemptionYet}
+	want := []string{"policy:9: replaces it", "policy:13: " + preemptionIsOff}
 	for _, line := range []int{17, 31, 45} {
 		want = append(want, fmt.Sprintf("policy:%d: MapReduce 1", line), fmt.Sprintf("policy:%d: belongs directly in", line+1), fmt.Sprintf("policy:%d: MapReduce 1", line+2))
 	}

@@ -7,38 +7,28 @@ import (
 	"github.com/allot-scheduler/allot/internal/policyfile/hadoop"
 )
 
-// onPreemption notes a setting for warnOfPreemption, and returns it.
-func (r *reader) onPreemption(v hadoop.Value) hadoop.Value {
-	first := &r.firstOnPreemption
-	if v.Set && (!first.Set || v.At.File == first.At.File && v.At.Line < first.At.Line) {
-		*first = v
-	}
-	return v
-}
+// YARN's defaults.
+const (
+	usualUtilization    = 0.8
+	usualWaitBeforeKill = 15_000 // ms
+	usualThreshold      = 0.5
+)
 
-func (r *reader) warnOfPreemption(p policy.Preemption) {
-	switch v := r.firstOnPreemption; {
-	case v.Set && p.Reclaim == "":
-		v.Warnf("%s needs %spreemption, which is off, and like all such settings %s", v.Key, prefix, policy.NoPreemptionYet)
-	case v.Set:
-		v.Warnf("%s, like all preemption settings, %s", v.Key, policy.NoPreemptionYet)
-	}
-}
+// While preemption is off its settings are checked and no more. The model keeps its defaults, so that a conversion names
+// nothing that has no effect.
 
 // readPreemption reads the settings for the whole cluster.
 func (r *reader) readPreemption() policy.Preemption {
-	master := r.setting("preemption")
-	on := master.Bool(false)
-	if on {
-		r.onPreemption(master)
-	}
-	p := policy.Preemption{
-		Reclaim:     policy.ReclaimFairShare,
-		Utilization: readFraction(r.onPreemption(r.setting("preemption.cluster-utilization-threshold")), 0.8),
-		Warning:     duration(int64(r.onPreemption(r.setting("waitTimeBeforeKill")).Int(15_000)), time.Millisecond),
-	}
-	if !on {
-		return policy.Preemption{}
+	threshold, wait := r.setting("preemption.cluster-utilization-threshold"), r.setting("waitTimeBeforeKill")
+	utilization, milliseconds := readFraction(threshold, usualUtilization), wait.Int(usualWaitBeforeKill)
+	r.onPreemption.Note(threshold, utilization != usualUtilization)
+	r.onPreemption.Note(wait, milliseconds != usualWaitBeforeKill)
+
+	p := policy.DefaultPreemption()
+	p.Daemons = false
+	if r.preempts = r.setting("preemption").Bool(false); r.preempts {
+		p.Reclaim, p.PerJob = policy.ReclaimFairShare, true
+		p.Utilization, p.Warning = utilization, duration(int64(milliseconds), time.Millisecond)
 	}
 	return p
 }
@@ -49,6 +39,9 @@ func (r *reader) readDefaultTimeouts(top *section, p *policy.QueuePreemption) {
 	if newer.Set {
 		warnOfNoEffect(older, "it is the older name of "+newer.Key+", which is given too")
 	}
+	if r.preempts {
+		p.GuaranteeDelay, p.FairShareDelay, p.FairShareThreshold = policy.Never, policy.Never, usualThreshold
+	}
 	r.readTimeouts(p, top.value("defaultMinSharePreemptionTimeout"), newer.Or(older), top.value("defaultFairSharePreemptionThreshold"))
 }
 
@@ -56,22 +49,36 @@ func (r *reader) readDefaultTimeouts(top *section, p *policy.QueuePreemption) {
 func (r *reader) readQueuePreemption(s *section, q *policy.Queue, path string) {
 	p := &q.Preemption
 	r.readTimeouts(p, s.value("minSharePreemptionTimeout"), s.value("fairSharePreemptionTimeout"), s.value("fairSharePreemptionThreshold"))
-	if allow := r.onPreemption(s.value("allowPreemptionFrom")); !readFlag(allow) {
-		p.Protected = true
+	allow := s.value("allowPreemptionFrom")
+	if !readFlag(allow) {
+		r.onPreemption.Note(allow, true)
+		p.Protected = r.preempts
 	} else if p.Protected {
 		warnOfNoEffect(allow, "a queue above "+path+" protects its whole subtree")
 	}
 	if !q.Parent {
-		if v := r.onPreemption(r.setting(driverPreemptionOf + path)); v.Set {
-			p.ProtectedDrivers = !v.Bool(true)
+		if v := r.setting(driverPreemptionOf + path); v.Set {
+			p.ProtectedDrivers = r.readDriverProtection(v)
 		}
 	}
 }
 
+func (r *reader) readDriverProtection(allow hadoop.Value) bool {
+	protected := !allow.Bool(true)
+	r.onPreemption.Note(allow, protected)
+	return protected && r.preempts
+}
+
 func (r *reader) readTimeouts(p *policy.QueuePreemption, minShare, fairShare, threshold hadoop.Value) {
-	p.GuaranteeDelay = readTimeout(r.onPreemption(minShare), p.GuaranteeDelay)
-	p.FairShareDelay = readTimeout(r.onPreemption(fairShare), p.FairShareDelay)
-	p.FairShareThreshold = readFraction(r.onPreemption(threshold), p.FairShareThreshold)
+	own := *p
+	own.GuaranteeDelay, own.FairShareDelay = readTimeout(minShare, p.GuaranteeDelay), readTimeout(fairShare, p.FairShareDelay)
+	own.FairShareThreshold = readFraction(threshold, p.FairShareThreshold)
+	r.onPreemption.Note(minShare, own.GuaranteeDelay != policy.Never)
+	r.onPreemption.Note(fairShare, own.FairShareDelay != policy.Never)
+	r.onPreemption.Note(threshold, own.FairShareThreshold != usualThreshold)
+	if r.preempts {
+		*p = own
+	}
 }
 
 func readTimeout(v hadoop.Value, otherwise time.Duration) time.Duration {

@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policyfile/policytest"
 )
 
@@ -126,7 +125,7 @@ func TestWarningsOnTheSettings(t *testing.T) {
 	for setting, want := range map[string]string{
 		"assignmultiple=true":                                      "not on heartbeats",
 		"allocation.file=fair.xml":                                 "reads the file that it is given",
-		"reservable-nodes=0.1":                                     "reserves no nodes",
+		"reservable-nodes=0.1":                                     "holds room by its own rule",
 		"yarn.scheduler.increment-allocation-mb=512":               "does not round",
 		"yarn.resource-types.vcores.increment-allocation=2":        "does not round",
 		"sizeBasedWeight=true":                                     "knows no such setting",
@@ -143,18 +142,21 @@ func TestWarningsOnTheSettings(t *testing.T) {
 	}
 }
 
-func TestOneWarningOnPreemption(t *testing.T) {
+const preemptionIsOff = "has no effect without yarn.scheduler.fair.preemption"
+
+func TestOneWarningAFileWhilePreemptionIsOff(t *testing.T) {
 	body := inQueue(tag("allowPreemptionFrom", "false")) + "\n" + tag("defaultMinSharePreemptionTimeout", "5")
+	usual := queue("a", tag("allowPreemptionFrom", "true"), tag("fairSharePreemptionThreshold", ".5"))
 	for _, test := range []struct {
-		body, setting string
-		want          []string
+		body, settings string
+		want           []string
 	}{
-		{queue("a"), "preemption=false", nil},
-		{queue("a"), "preemption=true", []string{"settings:1: " + policy.NoPreemptionYet}},
-		{body, "preemption=true", []string{"settings:1: " + policy.NoPreemptionYet}},
-		{body, "preemption=false", []string{"policy:2: which is off, and like all such settings " + policy.NoPreemptionYet}},
+		{usual, "preemption=false am.preemption=true waitTimeBeforeKill=15000 preemption.cluster-utilization-threshold=0.8f", nil},
+		{body, "preemption=true waitTimeBeforeKill=1", nil},
+		{body, "preemption=false", []string{"policy:2: " + preemptionIsOff}},
+		{body, "am.preemption=false waitTimeBeforeKill=1", []string{"policy:2: " + preemptionIsOff, "settings:1: " + preemptionIsOff}},
 	} {
-		_, report := policytest.Read(t, files(test.body, test.setting))
+		_, report := policytest.Read(t, files(test.body, strings.Fields(test.settings)...))
 		expectProblems(t, warningsOf(report), test.want...)
 	}
 }

@@ -102,9 +102,6 @@ func (r *reader) raiseMaximum(q *policy.Queue, path string) {
 // addTemplates describes the queues that placement creates below q. They have the file's defaults, except that
 // <maxChildResources> is the maximum of those directly below.
 func (r *reader) addTemplates(q *policy.Queue, childMaximum hadoop.Value) {
-	if !r.createsQueues {
-		warnOfNoEffect(childMaximum, "it is for the queues that placement rules create, and none does")
-	}
 	createdParent := func() *policy.Queue {
 		parent := r.undeclared(q.Heritage, true)
 		parent.Template = r.undeclared(q.Heritage, false)
@@ -113,6 +110,12 @@ func (r *reader) addTemplates(q *policy.Queue, childMaximum hadoop.Value) {
 	leaf, parent := r.undeclared(q.Heritage, false), createdParent()
 	leaf.Maximum = r.resources.maximum(childMaximum, leaf.Maximum)
 	parent.Maximum = leaf.Maximum
+	if !r.createsQueues {
+		warnOfNoEffect(childMaximum, "it is for the queues that placement rules create, and none does")
+		// One that only inherits is left out of a conversion, where it would have no effect.
+		q.Template = &policy.Queue{Weight: 1, Heritage: q.Heritage}
+		return
+	}
 	if childMaximum.Set && r.defaults.maximum != nil {
 		// Parents deeper than this one need no template: the same caps bind them through it.
 		parent.ParentTemplate = createdParent()
@@ -120,7 +123,7 @@ func (r *reader) addTemplates(q *policy.Queue, childMaximum hadoop.Value) {
 
 	// Without a template, a created parent has no caps, and shares as q does.
 	q.Template = leaf
-	if r.createsQueues && (parent.Maximum != nil || parent.MaxJobs != nil || !slices.Equal(parent.ShareOn, q.ShareOn)) {
+	if parent.Maximum != nil || parent.MaxJobs != nil || !slices.Equal(parent.ShareOn, q.ShareOn) {
 		q.ParentTemplate = parent
 	}
 }

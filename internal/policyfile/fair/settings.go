@@ -58,10 +58,19 @@ func readDelay(v hadoop.Value) (delay time.Duration, waits bool) {
 	return duration(milliseconds, time.Millisecond), ok && milliseconds >= 0
 }
 
+// readHolds honours only the value with which YARN reserves no nodes at all.
+func (r *reader) readHolds() int {
+	v := r.setting("reservable-nodes")
+	if v.Float(1) == 0 {
+		return 0
+	}
+	warnOfNoEffect(v, hadoop.OwnHolds)
+	return policy.DefaultHolds
+}
+
 const (
-	noHeartbeats   = "allot decides on each event, and not on heartbeats or timers"
-	noRounding     = "allot does not round requests"
-	noReservations = "allot reserves no nodes"
+	noHeartbeats = "allot decides on each event, and not on heartbeats or timers"
+	noRounding   = "allot does not round requests"
 )
 
 // ignoredSettings says why each of the keys that only tune Hadoop's machinery has no effect.
@@ -73,8 +82,7 @@ var ignoredSettings = map[string]string{
 	prefix + "update-interval-ms":                             noHeartbeats,
 	prefix + "continuous-scheduling-sleep-ms":                 noHeartbeats,
 	prefix + "waitTimeBeforeNextStarvationCheck":              noHeartbeats,
-	prefix + "reservable-nodes":                               noReservations,
-	"yarn.scheduler.reservation-threshold.increment-multiple": noReservations,
+	"yarn.scheduler.reservation-threshold.increment-multiple": hadoop.OwnHolds,
 	"yarn.scheduler.increment-allocation-mb":                  noRounding,
 	"yarn.scheduler.increment-allocation-vcores":              noRounding,
 	"yarn.scheduler.minimum-allocation-mb":                    noRounding,

@@ -2,11 +2,13 @@ package fair_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policyfile/policytest"
 )
 
 func TestLocality(t *testing.T) {
@@ -32,11 +34,18 @@ func TestLocality(t *testing.T) {
 
 func TestClusterPreemption(t *testing.T) {
 	const tuned = "preemption.cluster-utilization-threshold=0.5 waitTimeBeforeKill=2000"
+	off := policy.DefaultPreemption()
+	off.Daemons = false
+	on := func(utilization float64, warning time.Duration) policy.Preemption {
+		p := off
+		p.Reclaim, p.PerJob, p.Utilization, p.Warning = policy.ReclaimFairShare, true, utilization, warning
+		return p
+	}
 	for settings, want := range map[string]policy.Preemption{
-		"":                         {},
-		tuned:                      {},
-		"preemption=true":          {Reclaim: policy.ReclaimFairShare, Utilization: 0.8, Warning: 15 * time.Second},
-		"preemption=true " + tuned: {Reclaim: policy.ReclaimFairShare, Utilization: 0.5, Warning: 2 * time.Second},
+		"":                         off,
+		tuned:                      off,
+		"preemption=true":          on(0.8, 15*time.Second),
+		"preemption=true " + tuned: on(0.5, 2*time.Second),
 	} {
 		if got := mustRead(t, "", strings.Fields(settings)...).Preemption; got != want {
 			t.Errorf("%s: got %+v, want %+v", settings, got, want)
@@ -50,24 +59,57 @@ func TestQueuePreemption(t *testing.T) {
 		queue("a", tag("fairSharePreemptionTimeout", "60"), tag("allowPreemptionFrom", "no"),
 			queue("heir", tag("allowPreemptionFrom", "true")),
 			queue("own", tag("minSharePreemptionTimeout", "9223372036854775807"), tag("fairSharePreemptionTimeout", "-1"), tag("fairSharePreemptionThreshold", "7"))),
-		"am.preemption=false", "am.preemption.root.a.own=true")
+		"preemption=true", "am.preemption=false", "am.preemption.root.a.own=true")
 	const never = policy.Never
-	heir := policy.QueuePreemption{GuaranteeDelay: 2 * time.Minute, FairShareDelay: time.Minute, MaximumDelay: never, FairShareThreshold: 0.6, Protected: true, ProtectedDrivers: true}
+	heir := policy.QueuePreemption{GuaranteeDelay: 2 * time.Minute, FairShareDelay: time.Minute, FairShareThreshold: 0.6, Protected: true, ProtectedDrivers: true}
 	for q, want := range map[*policy.Queue]policy.QueuePreemption{
-		find(t, p, "plain"):      {GuaranteeDelay: 2 * time.Minute, FairShareDelay: never, MaximumDelay: never, FairShareThreshold: 0.6, ProtectedDrivers: true},
+		find(t, p, "plain"):      {GuaranteeDelay: 2 * time.Minute, FairShareDelay: never, FairShareThreshold: 0.6, ProtectedDrivers: true},
 		find(t, p, "a.heir"):     heir,
 		find(t, p, "a").Template: heir,
-		find(t, p, "a.own"):      {GuaranteeDelay: never, FairShareDelay: 0, MaximumDelay: never, FairShareThreshold: 1, Protected: true},
+		find(t, p, "a.own"):      {GuaranteeDelay: never, FairShareDelay: 0, FairShareThreshold: 1, Protected: true},
 	} {
-		if q.Preemption != want {
+		usual := policy.NewLeaf("").Preemption
+		if want.WithinDelay, want.MaximumDelay = usual.WithinDelay, usual.MaximumDelay; q.Preemption != want {
 			t.Errorf("queue %q: got %+v, want %+v", q.Name, q.Preemption, want)
 		}
+	}
+}
+
+func TestNothingTimesOutUnlessItIsSet(t *testing.T) {
+	p := mustRead(t, queue("a"), "preemption=true")
+	for _, q := range []*policy.Queue{find(t, p, "a"), p.Root.Template, p.Root.CreatedParent().Template} {
+		e := q.Preemption
+		expect(t, q.Name, []any{e.GuaranteeDelay == policy.Never, e.FairShareDelay == policy.Never, e.FairShareThreshold}, "[true true 0.5]")
+	}
+}
+
+func TestNoReservableNodesMeansNoHolds(t *testing.T) {
+	p, report := policytest.Read(t, files("", "reservable-nodes=0.0"))
+	expectProblems(t, warningsOf(report))
+	expect(t, "holds", []int{p.Holds, mustRead(t, "").Holds, mustRead(t, "", "reservable-nodes=0.5").Holds}, "[0 16 16]")
+}
+
+func TestAdministratorsOfTheClusterMayNotSubmit(t *testing.T) {
+	closed := queue("root", tag("aclSubmitApps", "ann"), tag("aclAdministerApps", " ops"))
+	for _, test := range []struct {
+		body, enabled, acl string
+		want               []string
+	}{
+		{closed, "true", "yarn", []string{"settings:2: only the queues' ACLs let users submit"}},
+		{closed, "true", "ann ops", nil},
+		{closed, "true", " ", nil},
+		{"", "true", "yarn", nil},
+		{"", "false", "yarn", nil},
+	} {
+		p, report := policytest.Read(t, files(test.body, "yarn.acl.enable="+test.enabled, "yarn.admin.acl="+test.acl))
+		expectProblems(t, warningsOf(report), test.want...)
+		expect(t, "yarn is let in", slices.Contains(p.Root.Submit.Users, "yarn"), "false")
 	}
 }
 
 func TestOlderNameOfTheDefaultTimeout(t *testing.T) {
 	older, newer := tag("fairSharePreemptionTimeout", "10"), tag("defaultFairSharePreemptionTimeout", "20")
 	for body, want := range map[string]string{older: "10s", older + newer: "20s", newer + older: "20s"} {
-		expect(t, body, mustRead(t, body).Root.Preemption.FairShareDelay, want)
+		expect(t, body, mustRead(t, body, "preemption=true").Root.Preemption.FairShareDelay, want)
 	}
 }

@@ -1,9 +1,11 @@
 package hadoop
 
 import (
+	"reflect"
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/quantity"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -13,6 +15,9 @@ const (
 	MiB  = 1 << 20
 	Core = 1000
 )
+
+// OwnHolds is why the keys that tune YARN's reservations of nodes have no effect.
+const OwnHolds = "allot holds room by its own rule, with a fixed number of holds for the whole cluster"
 
 // Site is a configuration, with the settings of yarn-site.xml that both schedulers use.
 type Site struct {
@@ -25,6 +30,8 @@ type Site struct {
 	LargestTask resource.Amounts
 	ACLsEnabled bool
 	Heartbeat   time.Duration
+	// HasSettings is whether a yarn-site.xml was given, so that a switch that is absent is known to be off.
+	HasSettings bool
 
 	names map[string]string
 }
@@ -73,6 +80,15 @@ func ReadSite(c *Config, names map[string]string) *Site {
 		s.LargestTask = largest
 	}
 	return s
+}
+
+// WarnOfAdministrators warns if yarn.admin.acl seems to let in users whom root's ACL does not. YARN's check of a
+// submission never consults it, and the rights that it does give are not a scheduler's to grant.
+func (s *Site) WarnOfAdministrators(root policy.ACL) {
+	v := s.Get("yarn.admin.acl")
+	if s.ACLsEnabled && !root.IsEveryone() && !reflect.DeepEqual(root.Union(v.ACL(root)), root.Union(root)) {
+		v.Warnf("%s has no effect: as in YARN, only the queues' ACLs let users submit, and Kubernetes decides who may delete a job", v.Key)
+	}
 }
 
 // ResourceName returns the Kubernetes name of one of YARN's resources, and false if no pod could ask for it.

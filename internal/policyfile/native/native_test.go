@@ -19,9 +19,21 @@ nodes:
 preemption:
   reclaim: capacity
   within: priority
+  daemons: false
+  loweredMaximum: true
   dryRun: true
+  balance: true
+  withinSparesDrivers: true
+  utilization: 0.8
   pace: 0.2
+  mostPerRound: 0.1
+  withinMostPerRound: 0.3
+  deadZone: 1.5
+  withinThreshold: 2
   warning: 15s
+  round: 3s
+  balanceWarning: 5m
+holds: 0
 firstTaskPlacesJob: true
 admitInOrder: true
 drainDropped: true
@@ -40,7 +52,8 @@ jobsShareOn: [cpu]
 largestTask: {cpu: 4}
 userLimit: {minimumPercent: 25, factor: 2, weights: {"null": 0.5}, step: {memory: 1Gi}}
 drivers: {share: 0.1, of: fairShare}
-eviction: {fence: true, guaranteeDelay: 30s}
+eviction: {fence: true, guaranteeDelay: 45s, withinDelay: 0s, maximumDelay: never, minimumRun: 1m}
+queueOrder: [priority, fair]
 shareBy: capacity
 queues:
   "007":
@@ -80,7 +93,7 @@ func outcome(t *testing.T, text string) string {
 }
 
 func TestEveryKeyReadsBack(t *testing.T) {
-	if got := outcome(t, everyKey); !strings.HasPrefix(got, everyKey+"[policy:7: \"preemption\", like all such settings, is read, but has no effect") {
+	if got := outcome(t, everyKey); got != everyKey+"[]" {
 		t.Errorf("got\n%s", got)
 	}
 }
@@ -88,7 +101,7 @@ func TestEveryKeyReadsBack(t *testing.T) {
 func TestSettingsAreHandedDown(t *testing.T) {
 	p, _ := policytest.Read(t, map[string]string{"policy": everyKey})
 	leaf := p.Root.Children[1].ParentTemplate.Template
-	if got := fmt.Sprint(leaf.ShareOn, leaf.Order, leaf.LargestTask, leaf.UserLimit.Factor, leaf.Preemption.GuaranteeDelay, leaf.Preemption.Fence, leaf.MaxJobs); got != "[memory] [fair-by-size fifo] cpu=4 2 30s false <nil>" {
+	if got := fmt.Sprint(leaf.ShareOn, leaf.Order, leaf.LargestTask, leaf.UserLimit.Factor, leaf.Preemption.GuaranteeDelay, leaf.Preemption.Fence, leaf.MaxJobs); got != "[memory] [fair-by-size fifo] cpu=4 2 45s false <nil>" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -117,6 +130,10 @@ func TestProblemsNameTheirLine(t *testing.T) {
 		"maximum: 4":                            `:2: "4" needs a resource`,
 		"order: lifo\nshareBy: luck":            ":2: \"order\" must be one of fifo, fair, priority, fair-by-size, not \"lifo\"\npolicy:3: ",
 		"limits: [{users: [a]}]":                ":2: a limit needs",
+		"holds: 1001":                           `:2: "holds" must be a whole number from 0 to 1000`,
+		"preemption: {pace: 1.1}":               `:2: "pace" must be a number from 0 to 1,`,
+		"eviction: {fairShareThreshold: 2}":     `:2: "fairShareThreshold" must be a number from 0 to 1,`,
+		"placement: [{queue: root.default}]":    ":2: this rule can place nothing",
 		"submit: ann":                           `:2: "submit" must be everyone, nobody, or`,
 		"nodes: {nodeDelay: 5}":                 `:2: "nodeDelay" must be a length of time`,
 		"placement: [{queue: gone}]":            `:2: this rule can place nothing: queue "root.gone" is not in the policy`,
@@ -125,6 +142,7 @@ func TestProblemsNameTheirLine(t *testing.T) {
 		"submit: nobody\nqueues: {a: {}}":       ":3: nobody may submit to root.a",
 
 		"placement: [{queue: a, when: {users: [/(/]}}]":                             ":2: error parsing regexp",
+		"placement: [{queue: '{job}'}, {queue: default, when: {jobs: [/(/]}}]":      ":2: error parsing regexp",
 		"limits: [{users: [a], maxJobs: 1}, {users: [a], maxJobs: 2}]":              `:2: root has two limits on the user "a"`,
 		"queues: {a: {guarantee: 60%}, b: {guarantee: 41%}}":                        ":1: the children of root are guaranteed 101% of its cpu",
 		"queues: {a: {queues: {b: {guarantee: {cpu: 1w}}}}}":                        ":2: root.a.b is guaranteed no cpu",
@@ -146,5 +164,6 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add(string(example))
 	f.Add(everyKey)
+	f.Add(pooled)
 	f.Fuzz(func(t *testing.T, text string) { policytest.Read(t, map[string]string{"policy": text}) })
 }

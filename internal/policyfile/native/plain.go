@@ -16,25 +16,36 @@ type keyed[T any] struct {
 // plainSettings are those that need nothing but their types to be read and written.
 type plainSettings struct {
 	switches  []keyed[bool]
-	fractions []keyed[float64]
+	fractions []keyed[float64] // up to 1
+	ratios    []keyed[float64]
 	delays    []keyed[time.Duration]
 }
 
-func (s plainSettings) read(fields *yamlfile.Fields) {
+// read returns the values that it has asked for, present or not.
+func (s plainSettings) read(fields *yamlfile.Fields) (values []yamlfile.Value) {
+	get := func(key string) yamlfile.Value {
+		values = append(values, fields.Get(key))
+		return values[len(values)-1]
+	}
 	for _, k := range s.switches {
-		*k.value = fields.Get(k.key).Bool(*k.value)
+		*k.value = get(k.key).Bool(*k.value)
 	}
 	for _, k := range s.fractions {
-		*k.value = fields.Get(k.key).Float(*k.value, 0, policy.MaxWeight)
+		*k.value = get(k.key).Float(*k.value, 0, 1)
+	}
+	for _, k := range s.ratios {
+		*k.value = get(k.key).Float(*k.value, 0, policy.MaxWeight)
 	}
 	for _, k := range s.delays {
-		*k.value = readDelay(fields.Get(k.key), *k.value)
+		*k.value = readDelay(get(k.key), *k.value)
 	}
+	return values
 }
 
 func (s plainSettings) write(m *mapping, usual plainSettings) {
 	writeChanged(m, s.switches, usual.switches)
 	writeChanged(m, s.fractions, usual.fractions)
+	writeChanged(m, s.ratios, usual.ratios)
 	writeChanged(m, s.delays, usual.delays)
 }
 

@@ -9,53 +9,55 @@ import (
 
 func preemptionSettings(p *policy.Preemption) plainSettings {
 	return plainSettings{
-		[]keyed[bool]{{"dryRun", &p.DryRun}, {"loweredMaximum", &p.LoweredMaximum}, {"balance", &p.Balance}},
-		[]keyed[float64]{
-			{"utilization", &p.Utilization}, {"pace", &p.Pace}, {"mostPerRound", &p.MostPerRound}, {"deadZone", &p.DeadZone},
-			{"withinThreshold", &p.WithinThreshold}, {"withinMostPerRound", &p.WithinMostPerRound},
+		switches: []keyed[bool]{
+			{"daemons", &p.Daemons}, {"loweredMaximum", &p.LoweredMaximum}, {"dryRun", &p.DryRun}, {"fenceAtMaximum", &p.FenceAtMaximum},
+			{"perJob", &p.PerJob}, {"balance", &p.Balance}, {"withinSparesDrivers", &p.WithinSparesDrivers},
 		},
-		[]keyed[time.Duration]{{"warning", &p.Warning}, {"round", &p.Round}, {"balanceWarning", &p.BalanceWarning}},
+		fractions: []keyed[float64]{
+			{"utilization", &p.Utilization}, {"pace", &p.Pace}, {"mostPerRound", &p.MostPerRound}, {"withinMostPerRound", &p.WithinMostPerRound},
+		},
+		ratios: []keyed[float64]{{"deadZone", &p.DeadZone}, {"withinThreshold", &p.WithinThreshold}},
+		delays: []keyed[time.Duration]{{"warning", &p.Warning}, {"round", &p.Round}, {"balanceWarning", &p.BalanceWarning}},
 	}
 }
 
 func evictionSettings(p *policy.QueuePreemption) plainSettings {
 	return plainSettings{
-		[]keyed[bool]{{"fence", &p.Fence}, {"protected", &p.Protected}, {"protectedWithin", &p.ProtectedWithin}, {"protectedDrivers", &p.ProtectedDrivers}},
-		[]keyed[float64]{{"fairShareThreshold", &p.FairShareThreshold}},
-		[]keyed[time.Duration]{{"guaranteeDelay", &p.GuaranteeDelay}, {"fairShareDelay", &p.FairShareDelay}, {"maximumDelay", &p.MaximumDelay}},
+		switches: []keyed[bool]{
+			{"fence", &p.Fence}, {"protected", &p.Protected}, {"protectedWithin", &p.ProtectedWithin}, {"protectedDrivers", &p.ProtectedDrivers},
+		},
+		fractions: []keyed[float64]{{"fairShareThreshold", &p.FairShareThreshold}},
+		delays: []keyed[time.Duration]{
+			{"guaranteeDelay", &p.GuaranteeDelay}, {"fairShareDelay", &p.FairShareDelay}, {"withinDelay", &p.WithinDelay},
+			{"maximumDelay", &p.MaximumDelay}, {"minimumRun", &p.MinimumRun},
+		},
 	}
 }
 
-func (r *reader) warnOfPreemption(v yamlfile.Value) {
-	if v.Present() && !r.warnedOfPreemption {
-		r.warnedOfPreemption = true
-		v.Warnf("%q, like all such settings, %s", v.Name(), policy.NoPreemptionYet)
-	}
-}
-
-func (r *reader) readPreemption(v yamlfile.Value) (p policy.Preemption) {
-	r.warnOfPreemption(v)
+func (r *reader) readPreemption(v yamlfile.Value, p *policy.Preemption) {
 	fields := v.Fields()
 	defer fields.Close()
-	p.Reclaim = yamlfile.OneOf(fields.Get("reclaim"), "", policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity)
-	p.Within = yamlfile.OneOf(fields.Get("within"), "", policy.UserLimitFirst, policy.PriorityFirst)
-	preemptionSettings(&p).read(fields)
-	return p
+	within := fields.Get("within")
+	p.Reclaim = yamlfile.OneOf(fields.Get("reclaim"), p.Reclaim, policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity)
+	p.Within = yamlfile.OneOf(within, p.Within, policy.UserLimitFirst, policy.PriorityFirst)
+	r.note(append(preemptionSettings(p).read(fields), within)...)
 }
 
-func writePreemption(p policy.Preemption) *mapping {
+func writePreemption(p, usual policy.Preemption) *mapping {
 	m := newMapping()
-	m.addIf(p.Reclaim != "", "reclaim", p.Reclaim)
-	m.addIf(p.Within != "", "within", p.Within)
-	preemptionSettings(&p).write(m, preemptionSettings(&policy.Preemption{}))
+	m.addIf(p.Reclaim != usual.Reclaim, "reclaim", p.Reclaim)
+	m.addIf(p.Within != usual.Within, "within", p.Within)
+	preemptionSettings(&p).write(m, preemptionSettings(&usual))
 	return m
 }
 
 func (r *reader) readEviction(v yamlfile.Value, p *policy.QueuePreemption) {
-	r.warnOfPreemption(v)
+	if !v.Present() {
+		return // as in most queues, of which there may be many
+	}
 	fields := v.Fields()
 	defer fields.Close()
-	evictionSettings(p).read(fields)
+	r.note(evictionSettings(p).read(fields)...)
 }
 
 func writeEviction(p, usual policy.QueuePreemption) *mapping {

@@ -4,6 +4,7 @@ package native
 
 import (
 	"math"
+	"slices"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/quantity"
@@ -11,10 +12,23 @@ import (
 	"github.com/allot-scheduler/allot/internal/yamlfile"
 )
 
-const version = "1"
+const (
+	version  = "1"
+	maxHolds = 1000
+)
 
 // reader carries what one reading must remember.
-type reader struct{ warnedOfPreemption bool }
+type reader struct {
+	// noted is the keys that may turn out to have no effect.
+	noted []yamlfile.Value
+	// limitsUsers is whether any queue or template has a userLimit.
+	limitsUsers bool
+	// ranked is whether a queue above the one that is being read orders its children by priority.
+	ranked bool
+	// pools is the names of those that are declared. With tooManyPools it lacks some.
+	pools        []string
+	tooManyPools bool
+}
 
 // Read translates a document. It reports errors through the document, and may then return nil.
 func Read(document yamlfile.Value) *policy.Policy {
@@ -25,14 +39,16 @@ func Read(document yamlfile.Value) *policy.Policy {
 		v.Errorf("this release reads version %s of the policy format, not %q", version, text)
 		return nil
 	}
-	defer fields.Close()
+	failed := document.Watch()
 
 	// The top level is the root queue, which has no siblings to have a weight, a guarantee or a priority against.
 	var r reader
 	p := policy.New(policy.NewLeaf(policy.RootName))
 	p.Root.At, p.Root.Parent = document.At(), true
-	p.Preemption = r.readPreemption(fields.Get("preemption"))
-	r.readSubtree(fields, p.Root, declared)
+	r.readPreemption(fields.Get("preemption"), &p.Preemption)
+	p.Holds = fields.Get("holds").Int(p.Holds, 0, maxHolds)
+	p.Pools = r.readPools(fields.Get("pools"))
+	r.readSubtree(fields, p.Root, top)
 
 	readNodes(fields.Get("nodes"), &p.Nodes)
 	jobSettings(p).read(fields)
@@ -40,6 +56,10 @@ func Read(document yamlfile.Value) *policy.Policy {
 		p.Placement = readRules(rules)
 	} else {
 		p.Placement = defaultPlacement(p.Root)
+	}
+	// After an error, what a key needs may be there and only misspelt.
+	if fields.Close(); !failed() {
+		r.warnOfIdle(p)
 	}
 	return p
 }
@@ -62,6 +82,7 @@ type role uint8
 
 const (
 	declared role = iota
+	top
 	leafTemplate
 	parentTemplate
 )
@@ -83,8 +104,11 @@ func (r *reader) readChild(v yamlfile.Value, parent *policy.Queue, as role) *pol
 	}
 	q.Weight = readWeight(fields.Get("weight"), 1)
 	q.Guarantee = readSize(fields.Get("guarantee"), true)
-	q.PriorityOffset = readPriority(fields.Get("priorityOffset"), 0)
-	q.PriorityFence = fields.Get("priorityFence").Bool(false)
+	offset, fence := fields.Get("priorityOffset"), fields.Get("priorityFence")
+	q.PriorityOffset, q.PriorityFence = readPriority(offset, 0), fence.Bool(false)
+	if !r.ranked {
+		r.note(offset, fence)
+	}
 	r.readSubtree(fields, q, as)
 	return q
 }
@@ -92,6 +116,7 @@ func (r *reader) readChild(v yamlfile.Value, parent *policy.Queue, as role) *pol
 // readSubtree reads the keys that root has too.
 func (r *reader) readSubtree(fields *yamlfile.Fields, q *policy.Queue, as role) {
 	q.Maximum = readSize(fields.Get("maximum"), false)
+	r.readInPools(fields.Get("inPools"), q, as == top)
 	q.MaxJobs = readCount(fields.Get("maxJobs"))
 	q.Limits = readLimits(fields.Get("limits"))
 	q.Submit = readACL(fields.Get("submit"), q.Submit)
@@ -108,7 +133,10 @@ func (r *reader) readSubtree(fields *yamlfile.Fields, q *policy.Queue, as role) 
 		q.LargestTask = quantity.Read(v, resource.MaxTotal)
 	}
 	q.UserLimit = readUserLimit(fields.Get("userLimit"), q.UserLimit)
+	r.limitsUsers = r.limitsUsers || q.UserLimit != nil
 	q.Drivers = readDriverLimit(fields.Get("drivers"), q.Drivers)
+	r.readPoolAccess(fields, q)
+	readLifetimes(fields, q)
 	r.readEviction(fields.Get("eviction"), &q.Preemption)
 	if as != leafTemplate {
 		r.readParent(fields, q, as)
@@ -120,8 +148,9 @@ func (r *reader) readParent(fields *yamlfile.Fields, q *policy.Queue, as role) {
 	queueOrder, shareBy, createDepth := fields.Get("queueOrder"), fields.Get("shareBy"), fields.Get("createDepth")
 	template, templateOfParents := fields.Get("template"), fields.Get("parentTemplate")
 	var children yamlfile.Value
-	if as == declared {
+	if as == declared || as == top {
 		children = fields.Get("queues")
+		r.note(template, templateOfParents)
 	}
 	if q.Parent = q.Parent || children.Present() || template.Present() || templateOfParents.Present(); !q.Parent {
 		for _, v := range []yamlfile.Value{queueOrder, shareBy, createDepth} {
@@ -134,6 +163,9 @@ func (r *reader) readParent(fields *yamlfile.Fields, q *policy.Queue, as role) {
 	q.QueueOrder = readOrder(queueOrder, q.QueueOrder, policy.ByShare, policy.ByGuarantee)
 	q.ShareBy = yamlfile.OneOf(shareBy, q.ShareBy, policy.ShareBases...)
 	q.CreateDepth = createDepth.Int(q.CreateDepth, 0, policy.MaxDepth)
+
+	defer func(above bool) { r.ranked = above }(r.ranked)
+	r.ranked = r.ranked || slices.Contains(q.QueueOrder, policy.ByPriority)
 	q.Template = r.readChild(template, q, leafTemplate)
 	if templateOfParents.Present() {
 		q.ParentTemplate = r.readChild(templateOfParents, q, parentTemplate)

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/yamlfile"
 )
@@ -15,8 +16,13 @@ func filterLists(f *policy.Filter) []keyed[[]string] {
 }
 
 func readRules(v yamlfile.Value) (rules []policy.Rule) {
-	for _, item := range v.List() {
-		rules = append(rules, readRule(item, false))
+	for i, item := range v.List() {
+		rule := readRule(item, false)
+		// A conversion writes such rules out, and like the default ones they need no warning if the queue is absent.
+		if i > 0 && rule.IsLastResort() {
+			rule.At = diag.Place{}
+		}
+		rules = append(rules, rule)
 	}
 	if v.IsList() && len(rules) == 0 {
 		v.Errorf(`"placement" has no rules, so nothing could run: leave it out for the default ones`)

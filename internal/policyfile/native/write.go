@@ -20,7 +20,9 @@ func Write(w io.Writer, p *policy.Policy) error {
 	m := newMapping()
 	m.add("version", bare(version))
 	m.addUnlessEmpty("nodes", writeNodes(p.Nodes, usual.Nodes))
-	m.addUnlessEmpty("preemption", writePreemption(p.Preemption))
+	m.addUnlessEmpty("pools", writePools(p.Pools))
+	m.addUnlessEmpty("preemption", writePreemption(p.Preemption, usual.Preemption))
+	m.addIf(p.Holds != usual.Holds, "holds", p.Holds)
 	jobSettings(p).write(m, jobSettings(usual))
 	rules := writeRules(p.Placement)
 	m.addIf(!reflect.DeepEqual(rules, writeRules(defaultPlacement(p.Root))), "placement", rules)
@@ -50,7 +52,7 @@ func writeNodes(choice, usual policy.NodeChoice) *mapping {
 func writeChild(q, parent *policy.Queue, as role) *mapping {
 	m := newMapping()
 	m.addIf(q.Weight != 1, "weight", q.Weight)
-	m.addIf(len(q.Guarantee) > 0, "guarantee", writeSize(q.Guarantee))
+	addSize(m, "guarantee", q.Guarantee, "")
 	m.addIf(q.PriorityOffset != 0, "priorityOffset", q.PriorityOffset)
 	m.addIf(q.PriorityFence, "priorityFence", true)
 	writeSubtree(m, q, blankChild(parent), as)
@@ -58,7 +60,8 @@ func writeChild(q, parent *policy.Queue, as role) *mapping {
 }
 
 func writeSubtree(m *mapping, q, usual *policy.Queue, as role) {
-	m.addIf(len(q.Maximum) > 0, "maximum", writeSize(q.Maximum))
+	addSize(m, "maximum", q.Maximum, "")
+	m.addUnlessEmpty("inPools", writeInPools(q))
 	if q.MaxJobs != nil {
 		m.add("maxJobs", *q.MaxJobs)
 	}
@@ -74,6 +77,11 @@ func writeSubtree(m *mapping, q, usual *policy.Queue, as role) {
 	addChanged(m, "largestTask", writeLargestTask, q.LargestTask, usual.LargestTask)
 	addChanged(m, "userLimit", writeUserLimit, q.UserLimit, usual.UserLimit)
 	addChanged(m, "drivers", writeDriverLimit, q.Drivers, usual.Drivers)
+	addChanged(m, "allowedPools", writeAllowedPools, q.Pools, usual.Pools)
+	addChanged(m, "defaultPool", orNone, q.DefaultPool, usual.DefaultPool)
+	m.addIf(q.NeverBorrows != usual.NeverBorrows, "mayBorrow", !q.NeverBorrows)
+	addChanged(m, "defaultLifetime", orNone, q.DefaultLifetime, usual.DefaultLifetime)
+	addChanged(m, "maxLifetime", orNone, q.MaxLifetime, usual.MaxLifetime)
 	m.addUnlessEmpty("eviction", writeEviction(q.Preemption, usual.Preemption))
 	if q.Parent {
 		writeParent(m, q, usual, as)

@@ -13,7 +13,7 @@ import (
 )
 
 // Read reads a policy from the file "policy", with "settings" if there is such a file. It never touches the disk.
-// A policy that is read without errors must also survive conversion.
+// A policy that is read without errors must also survive conversion, and gain no warning by it.
 func Read(t testing.TB, files map[string]string) (*policy.Policy, *diag.Report) {
 	t.Helper()
 	source, report := policyfile.Source{Path: "policy"}, &diag.Report{Files: diag.Memory(files)}
@@ -25,14 +25,35 @@ func Read(t testing.TB, files map[string]string) (*policy.Policy, *diag.Report) 
 		t.Fatalf("got the policy %v with the error %v", p, report.Err())
 	}
 	if p != nil {
-		Convert(t, p)
+		ConvertsCleanly(t, p, report)
 	}
 	return p, report
+}
+
+// ConvertsCleanly is [Convert] that also fails the test on a warning that the source's report lacks.
+func ConvertsCleanly(t testing.TB, p *policy.Policy, source *diag.Report) {
+	t.Helper()
+	had := map[string]bool{}
+	for _, w := range source.Warnings() {
+		had[w.Message] = true
+	}
+	text, report := convert(t, p)
+	for _, w := range report.Warnings() {
+		if !had[w.Message] {
+			t.Errorf("the conversion has a new warning, %v:\n%s", w, text)
+		}
+	}
 }
 
 // Convert returns a policy in allot's own format. It fails the test unless that reads back to the same policy, and
 // converts to the same text again.
 func Convert(t testing.TB, p *policy.Policy) string {
+	t.Helper()
+	text, _ := convert(t, p)
+	return text
+}
+
+func convert(t testing.TB, p *policy.Policy) (string, *diag.Report) {
 	t.Helper()
 	write := func(p *policy.Policy) string {
 		var text strings.Builder
@@ -53,7 +74,7 @@ func Convert(t testing.TB, p *policy.Policy) string {
 	if second := write(again); second != text {
 		t.Fatalf("the conversion\n%s\nconverts to\n%s", text, second)
 	}
-	return text
+	return text, report
 }
 
 // difference returns where two values differ, or "". Places do not count, nor does what a leaf says about children.
@@ -79,7 +100,8 @@ func difference(a, b reflect.Value, where string) string {
 			}
 		}
 	case reflect.Slice:
-		if a.Len() != b.Len() {
+		// No list of allowed pools means all, and an empty one none.
+		if a.Len() != b.Len() || strings.HasSuffix(where, "Heritage.Pools") && a.IsNil() != b.IsNil() {
 			return where
 		}
 		for i := range a.Len() {

@@ -121,7 +121,7 @@ func settings(q *policy.Queue) string {
 	add(q.Preemption.Fence, "preemptionFence")
 	add(q.Preemption.Protected, "protected")
 	add(q.Preemption.GuaranteeDelay != 30*time.Second, "delay=%v", q.Preemption.GuaranteeDelay)
-	add(q.Preemption.MaximumDelay != policy.Never, "quotaDelay=%v", q.Preemption.MaximumDelay)
+	add(q.Preemption.MaximumDelay != policy.Never && q.Preemption.MaximumDelay != 30*time.Second, "quotaDelay=%v", q.Preemption.MaximumDelay)
 	for _, l := range q.Limits {
 		add(true, "limit%v%v", l.Users, l.Groups)
 		addCaps(policy.FixedSize(l.Maximum), l.MaxJobs)

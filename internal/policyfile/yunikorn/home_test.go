@@ -166,11 +166,11 @@ func TestChargedGroupAsAtHome(t *testing.T) {
 
 // The source is TestInheritedQueueProps, in scheduler/objects.
 func TestInheritanceAsAtHome(t *testing.T) {
-	wantQueues(t, mustRead(t, belowRoot(`
+	wantQueues(t, mustRead(t, inPartition(`preemption: {quotapreemptionenabled: true}, queues: [
 		{name: fenced, queues: [{name: leaf}],
 			properties: {key: value, priority.policy: fence, priority.offset: "100", preemption.policy: fence, quota.preemption.delay: 15s}},
 		{name: shielded, queues: [{name: leaf, properties: {quota.preemption.delay: 10s}}],
-			properties: {preemption.policy: disabled, quota.preemption.delay: 20s}}`)), queues{
+			properties: {preemption.policy: disabled, quota.preemption.delay: 20s}}]`)), queues{
 		"root.fenced":        "parent offset=100 priorityFence preemptionFence quotaDelay=15s",
 		"root.fenced.leaf":   "quotaDelay=15s",
 		"root.shielded":      "parent protected quotaDelay=20s",

@@ -28,12 +28,18 @@ func (p properties) handedDown() properties {
 	return p
 }
 
-func (p properties) newQueue(name string) *policy.Queue {
+// newQueue leaves what the partition has switched off at the model's defaults, so that a conversion does not name it.
+func (r *reader) newQueue(name string, p properties) *policy.Queue {
 	q := policy.NewLeaf(name)
 	q.ShareBy, q.CreateDepth = policy.ShareByGuarantee, policy.MaxDepth
 	q.PriorityOffset, q.PriorityFence = p.priorityOffset, p.priorityFence
-	q.Preemption.GuaranteeDelay, q.Preemption.MaximumDelay = p.preemptionDelay, p.quotaDelay
-	q.Preemption.Fence, q.Preemption.Protected = p.preemptionFence, p.protected
+	q.Preemption.Protected = p.protected
+	if r.preemption.Reclaim != "" {
+		q.Preemption.GuaranteeDelay, q.Preemption.Fence = p.preemptionDelay, p.preemptionFence
+	}
+	if r.preemption.LoweredMaximum {
+		q.Preemption.MaximumDelay = p.quotaDelay
+	}
 
 	q.QueueOrder, q.Order = p.withPriority(policy.ByShare), p.withPriority(policy.ByArrival)
 	if p.fair {
@@ -125,11 +131,11 @@ func (r *reader) readProperties(entries []yamlfile.Value, p properties) properti
 			entry.Warnf("stateaware means fifo, as in YuniKorn's later releases: jobs are not held back to start one by one")
 		case !valid:
 			entry.Warnf("%s %.80q is not %s, and means %s as it does in YuniKorn", key, text, kind.values, kind.otherwise)
-		case key == quotaDelayKey && !r.quotaPreemption:
+		case key == quotaDelayKey && !r.preemption.LoweredMaximum:
 			entry.Warnf(`%s has no effect without "quotapreemptionenabled" in the partition's "preemption"`, key)
 		}
-		if strings.Contains(key, "preemption.") {
-			r.notePreemption(entry)
+		if own := effectOf(entry); own.preemptionFence || own.preemptionDelay != defaultProperties.preemptionDelay {
+			r.noteReclaim(entry)
 		}
 	}
 	return p

@@ -41,7 +41,7 @@ func (r *reader) readRoot(queues, partitionLimits yamlfile.Value) *policy.Queue 
 	delete(k, "resources")
 	k["limits"] = chooseRootLimits(k["limits"], partitionLimits)
 
-	root := &level{path: policy.RootName, properties: defaultProperties, template: template{leaf: defaultProperties.newQueue("")}}
+	root := &level{path: policy.RootName, properties: defaultProperties, template: template{leaf: r.newQueue("", defaultProperties)}}
 	r.readQueue(v, k, root)
 	if q := root.queue; q.PriorityOffset != 0 || q.PriorityFence {
 		k["properties"].Warnf("priority.offset and priority.policy have no effect on root, which has no siblings")
@@ -87,7 +87,7 @@ func (r *reader) readQueue(v yamlfile.Value, k keys, l *level) {
 	l.properties = r.readProperties(own, l.properties)
 
 	_, name := policy.SplitPath(l.path)
-	q := l.properties.newQueue(name)
+	q := r.newQueue(name, l.properties)
 	l.queue, q.At = q, v.At()
 	q.MaxJobs = readMaxApplications(k["maxapplications"])
 	q.Submit = readACL(k["submitacl"]).Union(readACL(k["adminacl"]))
@@ -109,9 +109,13 @@ func (r *reader) readQueue(v yamlfile.Value, k keys, l *level) {
 	}
 
 	l.template = r.readTemplate(k["childtemplate"], l.template)
-	q.Template = l.template.leaf
 	if r.createsQueues {
-		l.keepFromCreated(own)
+		q.Template = l.template.leaf
+		r.keepFromCreated(l, own)
+	} else {
+		// One that only inherits is left out of a conversion, where it would have no effect.
+		q.Template = &policy.Queue{Weight: 1, Heritage: q.Heritage}
+		q.Template.Preemption.Fence = false
 	}
 	for _, child := range children {
 		// Aliases can multiply a small file into millions of queues. One too many is enough for Validate to refuse it.

@@ -2,11 +2,7 @@ package yunikorn_test
 
 import (
 	"testing"
-
-	"github.com/allot-scheduler/allot/internal/policy"
 )
-
-const notYet = policy.NoPreemptionYet
 
 // accepted is files with what their queues should have, and all the warnings that they should give.
 var accepted = []struct {
@@ -71,18 +67,24 @@ var accepted = []struct {
 			preemption.policy: never,
 			preemption.delay: 0s,
 			quota.preemption.delay: 10}}]`), queues{"root.a.b": ""},
-		[]string{"1: " + notYet, "2: means fifo", "3: means enabled", "4: means default", "5: means 0", "6: means default", "7: means 30s", "8: means never"}},
+		[]string{"2: means fifo", "3: means enabled", "4: means default", "5: means 0", "6: means default", "7: means 30s", "8: means never"}},
 	{"properties without effect", inLeaf("properties: {priority.ofset: 1,\nowner: ann,\napplication.unschedasks.backoff: 5,\napplication.unschedasks.backoff.delay: 5s}"),
 		queues{"root.a": ""}, []string{`1: did you mean "priority.offset"?`, `2: unknown property "owner"`, "3: never rests", "4: never rests"}},
 	{"the lowest offset", inLeaf("properties: {priority.offset: -2147483648, priority.policy: FENCE}"), queues{"root.a": "offset=-2147483648 priorityFence"}, nil},
 	{"priority on root", inRoot("properties: {priority.offset: 5, priority.policy: fence}"), queues{"root": "parent"}, []string{"1: no effect on root"}},
 	{"a child overrides disabled", inLeaf(`properties: {preemption.policy: disabled},
 		queues: [{name: b}, {name: c, properties: {preemption.policy: fence}, queues: [{name: d}]}]`),
-		queues{"root.a.b": "protected", "root.a.c": "parent preemptionFence", "root.a.c.d": ""}, []string{"1: " + notYet}},
-	{"one warning of preemption, at its first line", inPartition(`queues: [{name: a, submitacl: "*", properties: {
+		queues{"root.a.b": "protected", "root.a.c": "parent preemptionFence", "root.a.c.d": ""}, nil},
+	{"one warning while preemption is off, at its first line", inPartition(`preemption: {enabled: false}, queues: [{name: a, submitacl: "*",
+		queues: [{name: b, properties: {preemption.policy: disabled, preemption.delay: 30s}},
+			{name: c, properties: {preemption.policy: fence}}],
+		properties: {preemption.delay: 5s}}]`), queues{"root.a.b": "protected", "root.a.c": ""}, []string{`3: "enabled: false"`}},
+	{"a delay while preemption is off", inPartition(`preemption: {enabled: false},
+		queues: [{name: a, submitacl: "*", properties: {preemption.delay: 5s}}]`), queues{"root.a": ""}, []string{`2: "enabled: false"`}},
+	{"a quota delay, enabled further down", inPartition(`queues: [{name: a, submitacl: "*", properties: {
 		quota.preemption.delay: 1m}}],
-		preemption: {quotapreemptionenabled: true}`), queues{"root.a": "quotaDelay=1m0s"}, []string{"2: " + notYet}},
-	{"a quota delay that is not enabled", inLeaf("properties: {quota.preemption.delay: 1m}"), nil, []string{`1: without "quotapreemptionenabled"`, "1: " + notYet}},
+		preemption: {quotapreemptionenabled: true}`), queues{"root.a": "quotaDelay=1m0s"}, nil},
+	{"a quota delay that is not enabled", inLeaf("properties: {quota.preemption.delay: 1m}"), nil, []string{`1: without "quotapreemptionenabled"`}},
 
 	// Templates.
 	{"the nearest template applies whole", creating(`{name: a,
@@ -99,11 +101,11 @@ var accepted = []struct {
 		{name: b, parent: true, properties: {application.sort.policy: fair}, childtemplate: {properties: {application.sort.policy: fifo}}}`),
 		queues{"root.a.*": "", "root.b.*": ""}, []string{"1: application.sort.policy does not reach the queues that rules create below root.a"}},
 	{"a template on a leaf", creating("{name: a, childtemplate: {maxapplications: 3}}"), queues{"root.a": ""}, []string{"1: no effect on a leaf"}},
-	{"a template that no rule uses", inRoot("childtemplate: {maxapplications: 3}"), nil, []string{`1: no rule has "create"`}},
+	{"a template that no rule uses", inRoot("childtemplate: {maxapplications: 3}"), queues{"root.*": ""}, []string{`1: no rule has "create"`}},
 	{"a template that contradicts itself", creating("{name: a, parent: true, childtemplate: {resources: {guaranteed: {vcore: 4}, max: {vcore: 2}}}}"),
 		queues{"root.a.*": "guarantee(cpu=2) max(cpu=2)"}, []string{"1: the guarantee of 4 vcore is lowered"}},
 	{"a quota delay in a template", creating("{name: a, parent: true, childtemplate: {properties: {quota.preemption.delay: 1m}}}"),
-		queues{"root.a.*": ""}, []string{`1: without "quotapreemptionenabled"`, "1: no effect in a template", "1: " + notYet}},
+		queues{"root.a.*": ""}, []string{`1: without "quotapreemptionenabled"`, "1: no effect in a template"}},
 
 	// Limits.
 	{"limits", inLeaf(`limits: [{limit: named, users: [ann, "system:serviceaccount:ci:bot"], groups: [dev], maxresources: {vcore: 2, nvidia.com/gpu: 0}},

@@ -32,7 +32,7 @@ func (r *reader) readTemplate(v yamlfile.Value, inherited template) template {
 	}
 	p.quotaDelay = policy.Never
 
-	leaf := p.newQueue("")
+	leaf := r.newQueue("", p)
 	leaf.At, leaf.MaxJobs = v.At(), readMaxApplications(k["maxapplications"])
 	readResources(k["resources"], leaf)
 	lowerGuarantee(k["resources"], leaf)
@@ -64,10 +64,10 @@ func lowerGuarantee(resources yamlfile.Value, leaf *policy.Queue) {
 }
 
 // keepFromCreated keeps the properties of a parent from the queues that rules create below it. Own is those that it sets.
-func (l *level) keepFromCreated(own []yamlfile.Value) {
+func (r *reader) keepFromCreated(l *level, own []yamlfile.Value) {
 	// The model would hand these down to a created parent, which in YuniKorn has no properties at all.
-	if l.properties.priorityLast || l.properties.preemptionFence {
-		created := defaultProperties.newQueue("")
+	created := r.newQueue("", defaultProperties)
+	if e := l.queue.Preemption; l.properties.priorityLast || e.Fence || e.MaximumDelay != created.Preemption.MaximumDelay {
 		created.Parent, created.Template = true, l.template.leaf
 		l.queue.ParentTemplate = created
 	}

@@ -25,8 +25,9 @@ var partitionKeys = []string{
 
 // Default returns the policy that YuniKorn runs with when it is given none: a queue for each namespace, open to all.
 func Default() *policy.Policy {
-	root := defaultProperties.newQueue(policy.RootName)
-	root.Parent, root.Submit, root.Template = true, policy.Everyone(), defaultProperties.newQueue("")
+	r := reader{preemption: preemption(true, false)}
+	root := r.newQueue(policy.RootName, defaultProperties)
+	root.Parent, root.Submit, root.Template = true, policy.Everyone(), r.newQueue("", defaultProperties)
 	byNamespace := variableRule(policy.NamespaceVariable)
 	byNamespace.Create = true
 	return &policy.Policy{
@@ -35,7 +36,8 @@ func Default() *policy.Policy {
 		FirstTaskPlacesJob: true,
 		DrainDropped:       true,
 		Nodes:              policy.NodeChoice{Strategy: policy.Spread, Weights: map[string]float64{resource.CPUName: 1, resource.MemoryName: 1}},
-		Preemption:         policy.Preemption{Reclaim: policy.ReclaimGuarantee},
+		Preemption:         r.preemption,
+		Holds:              policy.DefaultHolds,
 	}
 }
 
@@ -118,16 +120,18 @@ func choosePartition(partitions []partition) yamlfile.Value {
 
 // reader carries what the queues need to know of their partition, and of each other.
 type reader struct {
-	createsQueues    bool
-	quotaPreemption  bool
-	firstPreemption  yamlfile.Value
+	createsQueues bool
+	preemption    policy.Preemption
+	// firstOnReclaim is the first property that means nothing unless preemption is enabled.
+	firstOnReclaim   yamlfile.Value
 	queues, misnamed int
 }
 
 func (r *reader) read(partition yamlfile.Value) *policy.Policy {
 	k, p := readKeys(partition, partitionKeys...), Default()
 	readNodeSortPolicy(k["nodesortpolicy"], &p.Nodes)
-	p.Preemption = r.readPreemption(k["preemption"])
+	r.preemption = readPreemption(k["preemption"])
+	p.Preemption = r.preemption
 	p.Placement = readRules(k["placementrules"])
 	r.createsQueues = slices.ContainsFunc(p.Placement, func(rule policy.Rule) bool { return rule.Create })
 	p.Root = r.readRoot(k["queues"], k["limits"])
@@ -138,27 +142,31 @@ func (r *reader) read(partition yamlfile.Value) *policy.Policy {
 	if v := k["statedumpfilepath"]; v.Present() {
 		v.Warnf("%q has no effect: allot writes no state dump", v.Name())
 	}
-	if v := r.firstPreemption; v.Present() {
-		v.Warnf("%q, like all such settings, %s", v.Name(), policy.NoPreemptionYet)
+	if v := r.firstOnReclaim; v.Present() && p.Preemption.Reclaim == "" {
+		v.Warnf(`%s, like every preemption delay and fence, has no effect: the partition's "preemption" has "enabled: false"`, v.Name())
 	}
 	return p
 }
 
-func (r *reader) readPreemption(v yamlfile.Value) (p policy.Preemption) {
-	r.notePreemption(v)
+func readPreemption(v yamlfile.Value) policy.Preemption {
 	k := readKeys(v, "enabled", "quotapreemptionenabled")
-	if readBool(k["enabled"], true) {
-		p.Reclaim = policy.ReclaimGuarantee
+	return preemption(readBool(k["enabled"], true), readBool(k["quotapreemptionenabled"], false))
+}
+
+// preemption translates the partition's two switches. DaemonSet pods evict whatever they say.
+func preemption(enabled, forQuota bool) policy.Preemption {
+	p := policy.DefaultPreemption()
+	p.Daemons, p.LoweredMaximum = true, forQuota
+	if enabled {
+		p.Reclaim, p.FenceAtMaximum = policy.ReclaimGuarantee, true
 	}
-	r.quotaPreemption = readBool(k["quotapreemptionenabled"], false)
-	p.LoweredMaximum = r.quotaPreemption
 	return p
 }
 
-// notePreemption remembers the setting that stands first in the file, which need not be the first that is read.
-func (r *reader) notePreemption(v yamlfile.Value) {
-	if v.Present() && (!r.firstPreemption.Present() || v.At().Line < r.firstPreemption.At().Line) {
-		r.firstPreemption = v
+// noteReclaim remembers the property that stands first in the file, which need not be the first that is read.
+func (r *reader) noteReclaim(v yamlfile.Value) {
+	if !r.firstOnReclaim.Present() || v.At().Line < r.firstOnReclaim.At().Line {
+		r.firstOnReclaim = v
 	}
 }
 

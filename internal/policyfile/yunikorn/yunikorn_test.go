@@ -22,12 +22,12 @@ nodes:
   weights: {cpu: 1, memory: 1}
 preemption:
   reclaim: guarantee
+  fenceAtMaximum: true
 firstTaskPlacesJob: true
 drainDropped: true
 placement:
   - {queue: '{namespace}', create: true, names: flat, final: [invalid]}
   - {queue: root.default}
-eviction: {guaranteeDelay: 30s}
 queueOrder: [priority, fair]
 shareBy: guarantee
 createDepth: 16
@@ -58,8 +58,8 @@ func TestPartitionSettings(t *testing.T) {
 		{keys: "nodesortpolicy: {resourceweights: {vcore: 4, nvidia.com/gpu: 0.5}}", want: "spread map[cpu:4 nvidia.com/gpu:0.5] guarantee false"},
 		{keys: "nodesortpolicy: {resourceweights: {vcore: 4e9, memory: 1e9}}", want: "spread map[cpu:1e+06 memory:250000] guarantee false"},
 		{"nodesortpolicy: {resourceweights: {cpu: 1}}", "spread map[] guarantee false", []string{`1: "cpu" has no effect`}},
-		{"preemption: {enabled: n}", "spread map[cpu:1 memory:1]  false", []string{"1: " + policy.NoPreemptionYet}},
-		{"preemption: {quotapreemptionenabled: true}", "spread map[cpu:1 memory:1] guarantee true", []string{"1: " + policy.NoPreemptionYet}},
+		{keys: "preemption: {enabled: n}", want: "spread map[cpu:1 memory:1]  false"},
+		{keys: "preemption: {quotapreemptionenabled: true}", want: "spread map[cpu:1 memory:1] guarantee true"},
 	} {
 		t.Run(c.keys, func(t *testing.T) {
 			p := wantWarnings(t, inPartition("queues: [], "+c.keys), c.warnings...)
@@ -103,8 +103,7 @@ func TestRealFiles(t *testing.T) {
 			},
 		},
 		"gpu-preemption-fence.yaml": {
-			warnings: []string{"13: " + policy.NoPreemptionYet},
-			queues:   queues{"root.sandbox.tenants": "parent preemptionFence delay=5s"},
+			queues: queues{"root.sandbox.tenants": "parent preemptionFence delay=5s"},
 		},
 		"policy-group-helm-values.yaml": {errors: []string{`12: "root" is indented as a partition`}},
 		"priority-fence-configmap.yaml": {
@@ -119,8 +118,7 @@ func TestRealFiles(t *testing.T) {
 			jobs:   []job{{queue: "misspelt", want: "root.default"}},
 		},
 		"tenants-backfill-configmap.yaml": {
-			warnings: []string{"41: " + policy.NoPreemptionYet},
-			queues:   queues{"root.tenants.backfill": "guarantee(cpu=2 memory=8G) max(cpu=384 memory=1536G) offset=-9999 delay=5s"},
+			queues: queues{"root.tenants.backfill": "guarantee(cpu=2 memory=8G) max(cpu=384 memory=1536G) offset=-9999 delay=5s"},
 		},
 		"two-partitions-limits.yaml": {
 			warnings: []string{"48: nobody may submit to root.advertisement", "54: nobody may submit to root.search", `72: partition "gpu" has no effect`},

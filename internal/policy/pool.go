@@ -1,0 +1,135 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/diag"
+)
+
+// Pool is some nodes whose resources are counted apart, under the names that [resource.InPool] gives them. A queue's
+// guarantee and maximum in a pool are the entries of its sizes that have such names.
+type Pool struct {
+	Name string
+	At   diag.Place
+	// Selector is the labels that a node must have. A node is in the first pool that selects it, or else in none.
+	Selector map[string]string
+	Access   Access
+	// Separate keeps the pool's nodes, and what runs on them, out of the amounts that name no pool.
+	Separate bool
+}
+
+// MaxPools bounds a policy's pools, since a task that may use any waits in line for each.
+const MaxPools = 64
+
+// Access is which tasks may use a pool. A task names a pool if its node selector or affinity confines it to pools.
+type Access string
+
+// The choices, as policy files spell them.
+const (
+	Open      Access = "open"      // any task
+	Lent      Access = "lent"      // those that name it, and others but drivers as borrowers
+	Exclusive Access = "exclusive" // those that name it
+)
+
+// PoolOf returns the pool of a node with the given labels, or nil.
+func (p *Policy) PoolOf(labels map[string]string) *Pool {
+	for i := range p.Pools {
+		if p.Pools[i].selects(labels) {
+			return &p.Pools[i]
+		}
+	}
+	return nil
+}
+
+func (p *Pool) selects(labels map[string]string) bool {
+	for key, value := range p.Selector {
+		if has, labelled := labels[key]; !labelled || has != value {
+			return false
+		}
+	}
+	return true
+}
+
+// Confinement is what a task's node selector and affinity say of single node labels. Nil says nothing.
+type Confinement interface {
+	// Values returns the values that a label must have, and false if it need not have one of a list.
+	Values(key string) (values []string, listed bool)
+	// Admits reports whether a label may have a value.
+	Admits(key, value string) bool
+}
+
+// Footing is a part of the cluster that a task may run in, and on which terms.
+type Footing struct {
+	Pool     *Pool // nil for the nodes that are in none
+	Borrowed bool
+}
+
+// FootingsFor returns where a leaf's task may run, which is nowhere if it names only pools that are closed to the leaf.
+func (p *Policy) FootingsFor(leaf *Queue, c Confinement, driver bool) (footings []Footing) {
+	names := p.confines(c)
+	// A queue that drains may have a default pool that this policy lacks.
+	hasDefault := slices.ContainsFunc(p.Pools, func(pool Pool) bool { return pool.Name == leaf.DefaultPool })
+	if !names && !hasDefault {
+		footings = append(footings, Footing{})
+	}
+	for i := range p.Pools {
+		pool := &p.Pools[i]
+		switch own := names || pool.Name == leaf.DefaultPool || pool.Access == Open && !hasDefault; {
+		case !pool.admittedBy(c):
+		case own && (leaf.Pools == nil || slices.Contains(leaf.Pools, pool.Name)):
+			footings = append(footings, Footing{Pool: pool})
+		case !own && pool.Access == Lent && !driver && !hasDefault && !leaf.NeverBorrows:
+			footings = append(footings, Footing{pool, true})
+		}
+	}
+	return footings
+}
+
+// FootingOn returns the terms on which a leaf's task that is found on a node of a pool, which may be nil, is there.
+func (p *Policy) FootingOn(pool *Pool, leaf *Queue, c Confinement) Footing {
+	return Footing{pool, pool != nil && pool.Access == Lent && pool.Name != leaf.DefaultPool && !p.confines(c)}
+}
+
+func (p *Pool) admittedBy(c Confinement) bool {
+	for key, value := range p.Selector {
+		if c != nil && !c.Admits(key, value) {
+			return false
+		}
+	}
+	return true
+}
+
+// confines reports whether a task can have only nodes that are in pools: for some label, each value that it allows
+// makes a node one of a pool's, given the labels of which it allows one value alone.
+func (p *Policy) confines(c Confinement) bool {
+	if c == nil {
+		return false
+	}
+	fixed := map[string]string{}
+	for _, pool := range p.Pools {
+		for key := range pool.Selector {
+			if values, listed := c.Values(key); listed && len(values) == 1 {
+				fixed[key] = values[0]
+			}
+		}
+	}
+	if len(fixed) > 0 && p.PoolOf(fixed) != nil {
+		return true
+	}
+	for _, pool := range p.Pools {
+		for key := range pool.Selector {
+			values, listed := c.Values(key)
+			if !listed || len(values) < 2 {
+				continue
+			}
+			escapes := slices.ContainsFunc(values, func(value string) bool {
+				fixed[key] = value
+				return p.PoolOf(fixed) == nil
+			})
+			if delete(fixed, key); !escapes {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,119 @@
+package capacity
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+const amPercent = "maximum-am-resource-percent"
+
+// partitionKeys may follow a label.
+var partitionKeys = []string{"capacity", "maximum-capacity", amPercent}
+
+// in returns a queue's part in the partition of a label. That is a queue whose keys are those after the label, so what
+// reads and checks plain capacities serves it too.
+func (q *queue) in(label string) *queue {
+	if part := q.parts[label]; part != nil {
+		return part
+	}
+	part := &queue{
+		Queue: &policy.Queue{At: q.At}, settings: settings{config: q.config},
+		path: q.path + " (label " + label + ")", whole: q, share: 1, reach: 1,
+	}
+	for _, start := range q.prefixes {
+		part.prefixes = append(part.prefixes, start+accessible+"."+label+".")
+	}
+	if q.parent != nil {
+		part.parent = q.parent.in(label)
+		part.share, part.reach = 0, part.parent.reach
+	}
+	if q.parts == nil {
+		q.parts = map[string]*queue{}
+	}
+	q.parts[label] = part
+	return part
+}
+
+func (q *queue) labels() []string { return slices.Sorted(maps.Keys(q.parts)) }
+
+// findParts gives a queue a part for each label that its keys name.
+func (t *translator) findParts(q *queue) {
+	if t.pools == nil {
+		return
+	}
+	for _, start := range q.prefixes {
+		for _, k := range t.index.labelled[start] {
+			// Ambari wrote -1 for a label "default" that no cluster has.
+			if v := t.site.Get(k.key); !sameValue(v.Trimmed(), "-1") && t.addPool(k.label, v) {
+				q.in(k.label)
+			}
+		}
+	}
+}
+
+// readRootParts gives root all of each partition. Only where it says so must its children's capacities add up.
+func (t *translator) readRootParts(root *queue) {
+	t.findParts(root)
+	for _, label := range root.labels() {
+		part := root.parts[label]
+		if sameValue(part.get("capacity").Trimmed(), "100") {
+			part.kind = percentage
+		}
+		warnIfAsking(part.get("capacity"), because(notOnRoot, "100", "0", "-1"))
+		warnIfAsking(part.get("maximum-capacity"), queueKeys["maximum-capacity"])
+		warnIfAsking(part.get(amPercent), queueKeys[amPercent])
+	}
+}
+
+// readCapacities reads a queue's capacity in every partition.
+func (t *translator) readCapacities(q *queue) {
+	t.readCapacity(q)
+	t.findParts(q)
+	for _, label := range q.labels() {
+		if part := q.parts[label]; part.get("capacity").Set {
+			part.At = part.get("capacity").At
+			t.readCapacity(part)
+		}
+	}
+}
+
+// checkPartitions is checkCapacities for each label that a queue or one of its children has keys for.
+func (t *translator) checkPartitions(q *queue, children []*queue) {
+	for _, label := range q.labels() {
+		// The others have nothing there, and one of them can speak for all.
+		parts := []*queue{children[0].in(label)}
+		for _, child := range children[1:] {
+			if part := child.parts[label]; part != nil {
+				parts = append(parts, part)
+			}
+		}
+		t.checkCapacities(q.parts[label], parts, q.get("queues"))
+	}
+}
+
+// joinParts completes a queue's parts, and makes their sizes its own in the labels' pools.
+func (t *translator) joinParts(q *queue) {
+	for _, label := range q.labels() {
+		part := q.parts[label]
+		t.readShare(part)
+		q.Guarantee, q.Maximum = join(q.Guarantee, part.Guarantee, label), join(q.Maximum, part.Maximum, label)
+		if v := part.get(amPercent); q.Parent {
+			warnIfAsking(v, queueKeys[amPercent])
+		} else if min(v.Float(q.Drivers.Share), 1) != q.Drivers.Share {
+			v.Warnf("%s has no effect: the queue's %s applies, whatever the label", v.Key, decimal(q.Drivers.Share))
+		}
+	}
+}
+
+func join(size, part policy.Size, label string) policy.Size {
+	if size == nil && len(part) > 0 {
+		size = policy.Size{}
+	}
+	for name, portion := range part {
+		size[resource.InPool(name, label)] = portion
+	}
+	return size
+}

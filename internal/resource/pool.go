@@ -1,0 +1,45 @@
+package resource
+
+import "strings"
+
+// No resource of Kubernetes's has this in its name.
+const poolMark = "@"
+
+// InPool returns the name under which a resource of one pool of nodes is counted.
+func InPool(name, pool string) string { return name + poolMark + pool }
+
+// SplitPool undoes InPool. The pool is empty for a plain name.
+func SplitPool(name string) (plain, pool string) {
+	plain, pool, _ = strings.Cut(name, poolMark)
+	return plain, pool
+}
+
+// Plain returns a resource's name without its pool.
+func Plain(name string) string {
+	plain, _ := SplitPool(name)
+	return plain
+}
+
+// Borrowed returns the name of the pool under which the use of a pool's borrowers is counted.
+func Borrowed(pool string) string { return pool + ":borrowed" }
+
+type pooled struct {
+	id       ID
+	pool     string
+	borrowed bool
+}
+
+// InPool returns the number of a plain resource in a pool, or among what is borrowed there.
+func (n *Names) InPool(id ID, pool string, borrowed bool) ID {
+	key := pooled{id, pool, borrowed}
+	if _, known := n.inPool[key]; !known {
+		if borrowed {
+			pool = Borrowed(pool)
+		}
+		n.inPool[key] = n.ID(InPool(n.Name(id), pool))
+	}
+	return n.inPool[key]
+}
+
+// Pool returns the pool of a resource, which is empty for a plain one.
+func (n *Names) Pool(id ID) string { return n.pools[id] }
