@@ -1,0 +1,200 @@
+package gang
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+)
+
+// annotated takes keys and values in turn.
+func annotated(pairs ...string) *v1.Pod {
+	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{}}}
+	for i := 0; i < len(pairs); i += 2 {
+		pod.Annotations[pairs[i]] = pairs[i+1]
+	}
+	return pod
+}
+
+func groupWith(t *testing.T, api API, spec string) *PodGroup {
+	t.Helper()
+	object := &unstructured.Unstructured{}
+	if err := yaml.Unmarshal([]byte("metadata: {name: g}\nspec: "+spec), &object.Object); err != nil {
+		t.Fatal(err)
+	}
+	return &PodGroup{api, object}
+}
+
+func sizes(list v1.ResourceList) string {
+	return strings.TrimPrefix(fmt.Sprint(amountsOf(list)), "map")
+}
+
+// summary is a declaration, or its error, in one line.
+func summary(d *Declaration, err error) string {
+	if err != nil {
+		return "error: " + err.Error()
+	}
+	words := []string{fmt.Sprint(d.Minimum)}
+	for _, role := range d.Roles {
+		if words = append(words, fmt.Sprint(role.Name, "=", role.Minimum)); role.Shape != nil {
+			words = append(words, sizes(role.Shape.Requests))
+		}
+	}
+	if len(d.Total) > 0 {
+		words = append(words, "total", sizes(d.Total))
+	}
+	if d.Within != "" {
+		words = append(words, map[bool]string{false: "need", true: "wish"}[d.Wish], d.Within)
+	}
+	if d.Timeout > 0 {
+		words = append(words, map[bool]string{false: "soft", true: "hard"}[d.Hard], d.Timeout.String())
+	}
+	return strings.Join(append(words, d.Ignored...), " ")
+}
+
+// matches takes a part of an error's text for the whole.
+func matches(got, want string) bool {
+	part, isError := strings.CutPrefix(want, "error: ")
+	return got == want || isError && strings.HasPrefix(got, "error: ") && strings.Contains(got, part)
+}
+
+func TestAnnotationsAsPeopleTypeThem(t *testing.T) {
+	const one = `[{"name": "a", "minMember": 1}]`
+	for _, c := range []struct {
+		want  string
+		pairs []string
+	}{
+		{"4", []string{MinimumKey, " 4\n"}},
+		{"5 leader=1 worker=4", []string{MinimumKey, "Leader = 1,\nworker: 4,"}},
+		{"2 need topology.kubernetes.io/zone", []string{MinimumKey, "2", WithinKey, "ZONE"}},
+		{"2 wish example.com/Pod", []string{MinimumKey, "2", PreferWithinKey, "example.com/Pod"}},
+		{"2 soft 1m30s", []string{MinimumKey, "2", TimeoutKey, "90"}},
+		{"2 hard 26h0m0s", []string{MinimumKey, "2", TimeoutKey, "1D 2h", StyleKey, "Hard"}},
+		{"error: not a whole number", []string{MinimumKey, "2.5"}},
+		{"error: not a whole number", []string{MinimumKey, "1,000"}},
+		{"error: at least 1", []string{MinimumKey, "-1"}},
+		{"error: at least 1", []string{MinimumKey, "a=0"}},
+		{"error: negative", []string{MinimumKey, "a=2 b=-1"}},
+		{"error: twice", []string{MinimumKey, "a=1, A=1"}},
+		{"error: without a name", []string{MinimumKey, "=1"}},
+		{"error: more than the 5000", []string{MinimumKey, "99999999999999999999999"}},
+		{"error: more than the 5000", []string{MinimumKey, "a=4000, b=4000"}},
+		{"error: no allot.dev/gang-minimum", []string{WithinKey, "zone"}},
+		{"error: has both", []string{MinimumKey, "2", WithinKey, "zone", PreferWithinKey, "rack"}},
+		{"error: key of a node label", []string{MinimumKey, "2", WithinKey, "one zone"}},
+		{"error: not a length of time", []string{MinimumKey, "2", TimeoutKey, "5 minutes"}},
+		{"error: negative", []string{MinimumKey, "2", TimeoutKey, "-5"}},
+		{"error: above 0", []string{MinimumKey, "2", TimeoutKey, "0"}},
+		{"error: 100 years", []string{MinimumKey, "2", TimeoutKey, "99999999999d"}},
+		{"error: not soft or hard", []string{MinimumKey, "2", TimeoutKey, "5", StyleKey, "firm"}},
+		{"error: no allot.dev/gang-timeout", []string{MinimumKey, "2", StyleKey, "hard"}},
+		{"2 allot.dev/gang-minimum declares the gang, in place of " + TaskGroupsKey + ".", []string{MinimumKey, "2", TaskGroupsKey, one}},
+
+		{"2 head=2 [cpu:500 memory:1024] gpus=0 [nvidia.com/gpu:1] soft 15m0s", []string{TaskGroupsKey,
+			`[{"name": "Head", "minMember": 2, "minResource": {"cpu": 0.5, "memory": "1Ki"}}, {"name": "gpus", "minMember": 0, "minResource": {"nvidia.com/gpu": "1"}}]`}},
+		{"1 a=1 [] hard 1m0s", []string{TaskGroupsKey, one, ParametersKey, "placeholderTimeoutInSeconds=60  gangSchedulingStyle=hard"}},
+		{"1 a=1 [] soft 15m0s", []string{TaskGroupsKey, one, ParametersKey, "placeholderTimeoutInSeconds=0"}},
+		{"1 a=1 [] need allot.dev/rack hard 15m0s", []string{TaskGroupsKey, one, WithinKey, "rack", StyleKey, "hard"}},
+		{"1 a=1 [] soft 15m0s In " + TaskGroupsKey + ", these have no effect: minResources.", []string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResources": {}}]`}},
+		{`error: "timeout" is neither`, []string{TaskGroupsKey, one, ParametersKey, "timeout=5"}},
+		{"error: is not JSON", []string{TaskGroupsKey, "[{name: a}]"}},
+		{"error: not a JSON list", []string{TaskGroupsKey, `{"name": "a"}`}},
+		{"error: string for minMember", []string{TaskGroupsKey, `[{"name": "a", "minMember": "1"}]`}},
+		{"error: no minMember", []string{TaskGroupsKey, `[{"name": "a"}]`}},
+		{`error: did you mean "cpu"`, []string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResource": {"vcore": 1}}]`}},
+		{"error: unknown unit", []string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResource": {"memory": "1GB"}}]`}},
+		{"error: more than the 1000", []string{TaskGroupsKey, `[{"name": "a", "minMember": 1001}]`}},
+	} {
+		if got := summary(MarksOf(annotated(c.pairs...)).Declare(nil)); !matches(got, c.want) {
+			t.Errorf("%q gives %q, not %q", c.pairs, got, c.want)
+		}
+	}
+}
+
+func TestPodGroupsDeclare(t *testing.T) {
+	for spec, want := range map[string]string{
+		"{}": "0",
+		"{minMember: 4, minTaskMember: {ps: 1, worker: 2}}":                                              "4 ps=1 worker=2",
+		"{minTaskMember: {ps: 1, worker: 2}}":                                                            "3 ps=1 worker=2",
+		"{minMember: 1, minResources: {cpu: 2, requests.cpu: 2, limits.cpu: 4, pods: 2, count/pods: 2}}": "1 total [cpu:2000]",
+		"{minMember: 1, minTaskMember: {a: 2}}":                                                          `1 The minTaskMember of the PodGroup "g" of scheduling.volcano.sh has no effect, since it adds up to more than minMember.`,
+		"{minMember: many}":                                                                              "error: wrong type",
+		"{minMember: -1}":                                                                                "error: negative",
+		"{minMember: 5001}":                                                                              "error: more than the 5000",
+		"{minResources: {cpu: 9e99}}":                                                                    "error: too large",
+	} {
+		if got := summary(MarksOf(annotated(VolcanoGroupKey, "g")).Declare(groupWith(t, Volcano, spec))); !matches(got, want) {
+			t.Errorf("%s gives %q, not %q", spec, got, want)
+		}
+	}
+}
+
+func TestPodGroupsQueueIgnoredFieldsAndPhases(t *testing.T) {
+	group := groupWith(t, Volcano, "{minMember: 2, queue: default, priorityClassName: high, networkTopology: {}}")
+	if got := fmt.Sprintf("%q %v", group.Queue(), group.Ignored()); got != `"" [networkTopology priorityClassName]` {
+		t.Errorf("the queue and the ignored fields are %s", got)
+	}
+	for census, want := range map[Census]string{
+		{}: "Pending Inqueue", {Live: 2}: "Scheduling Inqueue", {Live: 2, Bound: 1}: "Scheduling Inqueue",
+		{Live: 1, Bound: 1, Succeeded: 1}: "Running Running", {Succeeded: 2}: "Finished Completed",
+	} {
+		if got := (&PodGroup{Plugins, group.Unstructured}).StatusWith(census).Phase + " " + group.StatusWith(census).Phase; got != want {
+			t.Errorf("with %+v the phases are %s, not %s", census, got, want)
+		}
+	}
+}
+
+func TestNearestObjectHasTheSayOnEachKey(t *testing.T) {
+	job := &metav1.ObjectMeta{Labels: map[string]string{MinimumKey: "8", TimeoutKey: "1m"}}
+	if got := summary(MarksOf(annotated(MinimumKey, "2"), job).Declare(nil)); got != "2 soft 1m0s" {
+		t.Errorf("the gang is %q", got)
+	}
+	if m := MarksOf(annotated(TaskGroupNameKey, "executor", ParametersKey, "gangSchedulingStyle=Hard")); m.Declares() || !m.InGang() {
+		t.Errorf("a role and parameters give %+v", m)
+	}
+}
+
+func TestNeedsAreFilledByRoleAndThenByAnyPod(t *testing.T) {
+	needs := (&Declaration{Minimum: 4, Roles: []Role{{"leader", 1, nil}, {"worker", 2, &Shape{}}}}).Needs()
+	var got []string
+	for _, role := range []string{"worker", "leader", "leader", "other", "worker"} {
+		got = append(got, fmt.Sprintf("%t %d %s", needs.Fill(role), len(needs.Described()), needs.Awaited()))
+	}
+	if want := `true 1 1 pod in the role "leader"|true 1 4 pods|true 1 |false 1 |true 0 `; strings.Join(got, "|") != want {
+		t.Errorf("the needs go %q, not %q", got, want)
+	}
+}
+
+func TestRunTimeIsTheShorterOfDeadlineWithGraceAndAnnotation(t *testing.T) {
+	for annotation, want := range map[string]time.Duration{"": 90 * time.Second, "1h": 90 * time.Second, "10": 10 * time.Second} {
+		pod := annotated(RunTimeKey, annotation, LifetimeKey, "2d")
+		pod.Spec.ActiveDeadlineSeconds = new(int64(60))
+		if runTime, lifetime, err := MarksOf(pod).Times(pod, 30*time.Second); runTime != want || lifetime != 48*time.Hour || err != nil {
+			t.Errorf("with %q the times are %s and %s, and the error %v", annotation, runTime, lifetime, err)
+		}
+	}
+}
+
+func FuzzDeclare(f *testing.F) {
+	f.Add("a=1, b=2", "", "1d2h")
+	f.Add("", `[{"name": "a", "minMember": 2, "minResource": {"cpu": "1"}, "affinity": {"podAffinity": {}}}]`, "")
+	f.Fuzz(func(t *testing.T, minimum, taskGroups, timeout string) {
+		d, err := MarksOf(annotated(MinimumKey, minimum, TaskGroupsKey, taskGroups, TimeoutKey, timeout)).Declare(nil)
+		if err != nil {
+			return
+		}
+		if d.Minimum < 0 || d.Minimum > MostMembers || d.Timeout < 0 {
+			t.Errorf("the gang is %s", summary(d, nil))
+		}
+		for _, role := range d.Needs().Described() {
+			if !IsStandIn(role.StandIn("gang", &v1.Pod{})) {
+				t.Errorf("the stand-in of %q is none", role.Name)
+			}
+		}
+	})
+}

@@ -1,0 +1,111 @@
+// Package gang reads what pods and pod groups declare of a gang, in allot's own annotations, YuniKorn's task groups and the
+// PodGroups of scheduler-plugins and Volcano. It talks to no cluster.
+//
+//	marks.go                      what a pod and its owners say, as written
+//	annotations.go, taskgroups.go and
+//	podgroup.go                   what that means:
+//	declaration.go                a minimum, which pods fill
+//	remainder.go, standin.go      and stand-ins, while pods are still to come
+package gang
+
+import (
+	"cmp"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+const (
+	allotPrefix    = "allot.dev/"
+	yuniKornPrefix = "yunikorn.apache.org/"
+)
+
+// allot's own keys. Each may be an annotation or a label, on a pod, on its workload or on its pod group.
+const (
+	MinimumKey      = allotPrefix + "gang-minimum"
+	RoleKey         = allotPrefix + "gang-role"
+	WithinKey       = allotPrefix + "gang-within"
+	PreferWithinKey = allotPrefix + "gang-prefer-within"
+	TimeoutKey      = allotPrefix + "gang-timeout"
+	StyleKey        = allotPrefix + "gang-timeout-style"
+	RunTimeKey      = allotPrefix + "run-time"
+	LifetimeKey     = allotPrefix + "lifetime"
+)
+
+// The keys of other schedulers.
+const (
+	TaskGroupsKey     = yuniKornPrefix + "task-groups"
+	TaskGroupNameKey  = yuniKornPrefix + "task-group-name"
+	ParametersKey     = yuniKornPrefix + "schedulingPolicyParameters"
+	PluginsGroupKey   = "scheduling.x-k8s.io/pod-group"
+	VolcanoGroupKey   = "scheduling.k8s.io/group-name"
+	VolcanoRoleKey    = "volcano.sh/task-spec"
+	volcanoOwnNameKey = "scheduling.volcano.sh/group-name"
+)
+
+// IsPodGroupKey reports whether an annotation ties a pod to a pod group, or to a role in one.
+func IsPodGroupKey(key string) bool {
+	return key == VolcanoGroupKey || key == volcanoOwnNameKey || key == VolcanoRoleKey
+}
+
+// Marks is what a pod and its owners say of its gang and its times, as written. It can be compared.
+type Marks struct {
+	Terms
+	// Role is in lower case.
+	Role              string
+	RunTime, Lifetime string
+}
+
+// Terms is the part of the marks that speaks for the whole gang.
+type Terms struct {
+	Group                                         GroupName
+	minimum, within, preferWithin, timeout, style string
+	taskGroups, parameters                        string
+}
+
+// Declares reports whether the terms make a gang, or try to.
+func (t Terms) Declares() bool {
+	t.parameters = "" // these are often set for all of a cluster's pods
+	return t != Terms{}
+}
+
+// InGang reports whether a pod declares a gang, or has a role in one that another pod of its job may declare.
+func (m Marks) InGang() bool { return m.Declares() || m.Role != "" }
+
+// MarksOf reads a pod and then its owners, the nearest first. The first to have a key has the say on it.
+func MarksOf(objects ...metav1.Object) (m Marks) {
+	for _, object := range objects {
+		labels, annotations := object.GetLabels(), object.GetAnnotations()
+		read := func(into *string, keys ...string) {
+			for _, key := range keys {
+				*into = cmp.Or(*into, strings.TrimSpace(cmp.Or(annotations[key], labels[key])))
+			}
+		}
+		read(&m.minimum, MinimumKey)
+		read(&m.within, WithinKey)
+		read(&m.preferWithin, PreferWithinKey)
+		read(&m.timeout, TimeoutKey)
+		read(&m.style, StyleKey)
+		read(&m.taskGroups, TaskGroupsKey)
+		read(&m.parameters, ParametersKey)
+		read(&m.Role, RoleKey, TaskGroupNameKey, VolcanoRoleKey)
+		read(&m.RunTime, RunTimeKey)
+		read(&m.Lifetime, LifetimeKey)
+	}
+	m.Group = GroupOf(objects[0])
+	m.Role = roleName(m.Role)
+	return m
+}
+
+// GroupOf returns the pod group that a pod itself names.
+func GroupOf(pod metav1.Object) GroupName {
+	if name := pod.GetLabels()[PluginsGroupKey]; name != "" {
+		return GroupName{Plugins, name}
+	}
+	if name := strings.TrimSpace(cmp.Or(pod.GetAnnotations()[VolcanoGroupKey], pod.GetAnnotations()[volcanoOwnNameKey])); name != "" {
+		return GroupName{Volcano, name}
+	}
+	return GroupName{}
+}
+
+func roleName(text string) string { return strings.ToLower(strings.TrimSpace(text)) }

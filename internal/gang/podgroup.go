@@ -1,0 +1,136 @@
+package gang
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// API is a kind of PodGroup, by its API group.
+type API string
+
+// The kinds of PodGroup.
+const (
+	Plugins API = "scheduling.x-k8s.io" // scheduler-plugins
+	Volcano API = "scheduling.volcano.sh"
+)
+
+// APIs lists them.
+var APIs = []API{Plugins, Volcano}
+
+// Resource returns where the API's PodGroups are served.
+func (a API) Resource() schema.GroupVersionResource {
+	version := "v1alpha1"
+	if a == Volcano {
+		version = "v1beta1"
+	}
+	return schema.GroupVersionResource{Group: string(a), Version: version, Resource: "podgroups"}
+}
+
+// GroupName names a pod group in a pod's namespace. The zero GroupName is none.
+type GroupName struct {
+	API  API
+	Name string
+}
+
+func (n GroupName) String() string { return fmt.Sprintf("the PodGroup %.253q of %s", n.Name, n.API) }
+
+// PodGroup is an object of either API.
+type PodGroup struct {
+	API API
+	*unstructured.Unstructured
+}
+
+// Queue returns the queue that the group names, if any. Volcano's API fills in "default" for a group that names none.
+func (g *PodGroup) Queue() string {
+	if queue, _, _ := unstructured.NestedString(g.Object, "spec", "queue"); queue != "default" {
+		return strings.TrimSpace(queue)
+	}
+	return ""
+}
+
+// Ignored returns the fields of the group's spec that have no effect, in order.
+func (g *PodGroup) Ignored() []string {
+	spec, _ := g.Object["spec"].(map[string]any)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(spec)), func(field string) bool {
+		return slices.Contains([]string{"minMember", "minTaskMember", "minResources", "queue"}, field)
+	})
+}
+
+type podGroupSpec struct {
+	MinMember     int                        `json:"minMember"`
+	MinTaskMember map[string]int             `json:"minTaskMember"`
+	MinResources  map[string]json.RawMessage `json:"minResources"`
+}
+
+func (d *Declaration) readPodGroup(g *PodGroup) error {
+	name := GroupName{g.API, g.GetName()}
+	var spec podGroupSpec
+	text, err := json.Marshal(g.Object["spec"])
+	if err == nil {
+		err = json.Unmarshal(text, &spec)
+	}
+	if err != nil {
+		return fmt.Errorf("%s has a minMember, minTaskMember or minResources of the wrong type", name)
+	}
+	for _, role := range slices.Sorted(maps.Keys(spec.MinTaskMember)) {
+		if err := d.addRole(Role{Name: role, Minimum: spec.MinTaskMember[role]}); err != nil {
+			return fmt.Errorf("%s %w", name, err)
+		}
+	}
+	switch {
+	case spec.MinMember < 0:
+		return fmt.Errorf("%s has a negative minMember", name)
+	case spec.MinMember > MostMembers:
+		return fmt.Errorf("%s %w", name, errTooMany)
+	case spec.MinMember > 0 && spec.MinMember < d.Minimum:
+		// Volcano's own jobs list every role in full, even where fewer pods will do.
+		d.Roles, d.Ignored = nil, append(d.Ignored, fmt.Sprintf("The minTaskMember of %s has no effect, since it adds up to more than minMember.", name))
+		d.Minimum = spec.MinMember
+	}
+	d.Minimum = max(d.Minimum, spec.MinMember)
+	// Volcano's own jobs repeat their totals under the names that a ResourceQuota uses.
+	maps.DeleteFunc(spec.MinResources, func(key string, _ json.RawMessage) bool {
+		return strings.HasPrefix(key, "requests.") || strings.HasPrefix(key, "limits.") || strings.HasPrefix(key, "count/")
+	})
+	if d.Total, err = readRequests(spec.MinResources); err != nil {
+		return fmt.Errorf("%s has wrong minResources: %.300s", name, err.Error())
+	}
+	return nil
+}
+
+// Census counts a group's pods. Bound includes Running, and Live includes both.
+type Census struct{ Live, Bound, Running, Succeeded int }
+
+// Status is the part of a PodGroup's status that allot writes, which is the same in both APIs.
+type Status struct {
+	Phase     string `json:"phase"`
+	Running   int    `json:"running"`
+	Succeeded int    `json:"succeeded"`
+}
+
+// StatusWith returns the group's status. Volcano's is never Pending, since operators make no pods until it is something else.
+func (g *PodGroup) StatusWith(c Census) Status {
+	declared, _, _ := unstructured.NestedInt64(g.Object, "spec", "minMember")
+	minimum, status := max(int(declared), 1), Status{Running: c.Running, Succeeded: c.Succeeded}
+	switch {
+	case c.Live == 0 && c.Succeeded >= minimum && g.API == Volcano:
+		status.Phase = "Completed"
+	case c.Live == 0 && c.Succeeded >= minimum:
+		status.Phase = "Finished"
+	case c.Bound+c.Succeeded >= minimum:
+		status.Phase = "Running"
+	case g.API == Volcano:
+		status.Phase = "Inqueue"
+	case c.Live+c.Succeeded >= minimum:
+		status.Phase = "Scheduling"
+	default:
+		status.Phase = "Pending"
+	}
+	return status
+}

@@ -1,0 +1,88 @@
+package gang
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+const (
+	// StandInLabel is on the pods that allot makes for the autoscalers' sake. Its value is shared by those of one role of one gang.
+	StandInLabel = allotPrefix + "stand-in"
+	// StandInForAnnotation names a stand-in's gang.
+	StandInForAnnotation = allotPrefix + "stand-in-for"
+
+	standInImage = "registry.k8s.io/pause:3.10" // never pulled, since the pod is never bound
+	nobody       = 65534
+)
+
+// IsStandIn reports whether a pod is one. A pod that has been bound takes real room, whatever its labels say.
+func IsStandIn(pod *v1.Pod) bool { return pod.Labels[StandInLabel] != "" && pod.Spec.NodeName == "" }
+
+// Expected returns the pod that a shape describes, beside another pod of its gang.
+func (s *Shape) Expected(beside *v1.Pod) *v1.Pod {
+	return &v1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: beside.Namespace, Labels: s.Labels, CreationTimestamp: beside.CreationTimestamp},
+		Spec: v1.PodSpec{
+			SchedulerName:     beside.Spec.SchedulerName,
+			PriorityClassName: beside.Spec.PriorityClassName, Priority: beside.Spec.Priority, PreemptionPolicy: beside.Spec.PreemptionPolicy,
+			NodeSelector: s.NodeSelector, Tolerations: s.Tolerations, Affinity: s.Affinity, TopologySpreadConstraints: s.TopologySpreadConstraints,
+			// Devices must have limits, and a ResourceQuota may want them for the rest.
+			Containers: []v1.Container{{Name: "stand-in", Image: standInImage, Resources: v1.ResourceRequirements{Requests: s.Requests, Limits: s.Requests}}},
+		},
+	}
+}
+
+// StandIn returns the pod that shows an autoscaler a missing member of a role. Its name lacks a number, and is the same for
+// the same gang and role, so that it is found again after a restart.
+//
+// It has none of the role's labels, and its owner is no controller, so nothing of the job's selects or adopts it.
+func (r Role) StandIn(gangKey string, owner *v1.Pod) *v1.Pod {
+	described, _ := json.Marshal([]any{gangKey, r.Name, r.Shape, r.Shape.Requests}) // plain data
+	id := fmt.Sprintf("%.6x", sha256.Sum256(described))
+	pod := r.Shape.Expected(owner)
+	pod.ObjectMeta = metav1.ObjectMeta{
+		Namespace: owner.Namespace, Name: "stand-in-" + id + "-",
+		Labels: map[string]string{StandInLabel: id}, Annotations: map[string]string{StandInForAnnotation: gangKey},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: owner.Name, UID: owner.UID}},
+	}
+	spec := &pod.Spec
+	spec.Priority, spec.PreemptionPolicy = nil, nil // admission sets them from the class
+	spec.RestartPolicy, spec.AutomountServiceAccountToken, spec.EnableServiceLinks = v1.RestartPolicyNever, new(false), new(false)
+	// These are what Pod Security's "restricted" asks for.
+	spec.SecurityContext = &v1.PodSecurityContext{
+		RunAsNonRoot: new(true), RunAsUser: new(int64(nobody)), SeccompProfile: &v1.SeccompProfile{Type: v1.SeccompProfileTypeRuntimeDefault},
+	}
+	spec.Containers[0].SecurityContext = &v1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &v1.Capabilities{Drop: []v1.Capability{"ALL"}}}
+	pod = pod.DeepCopy()
+	aimAtPeers(&pod.Spec, r.Shape.Labels, &metav1.LabelSelector{MatchLabels: pod.Labels})
+	return pod
+}
+
+// aimAtPeers has the rules by which a role's members select each other select its stand-ins. Without that, an autoscaler
+// would buy one node for members that must be apart.
+func aimAtPeers(spec *v1.PodSpec, roleLabels labels.Set, peers *metav1.LabelSelector) {
+	aim := func(selector **metav1.LabelSelector) {
+		if s, err := metav1.LabelSelectorAsSelector(*selector); err == nil && !s.Empty() && s.Matches(roleLabels) {
+			*selector = peers
+		}
+	}
+	aimTerms := func(terms []v1.PodAffinityTerm) {
+		for i := range terms {
+			aim(&terms[i].LabelSelector)
+		}
+	}
+	for i := range spec.TopologySpreadConstraints {
+		aim(&spec.TopologySpreadConstraints[i].LabelSelector)
+	}
+	if a := spec.Affinity; a != nil && a.PodAffinity != nil {
+		aimTerms(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+	}
+	if a := spec.Affinity; a != nil && a.PodAntiAffinity != nil {
+		aimTerms(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution)
+	}
+}
