@@ -1,0 +1,171 @@
+package attach
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/dynamic-resource-allocation/resourceslice/tracker"
+	"k8s.io/klog/v2"
+	fwk "k8s.io/kube-scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/apis/config"
+	"k8s.io/kubernetes/pkg/scheduler/framework"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/defaultbinder"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/feature"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/nodevolumelimits"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/queuesort"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumebinding"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumerestrictions"
+	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/volumezone"
+	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
+	"k8s.io/kubernetes/pkg/scheduler/metrics"
+	"k8s.io/kubernetes/pkg/scheduler/util/assumecache"
+)
+
+// The resources that the plugins watch.
+var (
+	Volumes = []schema.GroupVersionResource{
+		v1.SchemeGroupVersion.WithResource("persistentvolumeclaims"), v1.SchemeGroupVersion.WithResource("persistentvolumes"),
+		storagev1.SchemeGroupVersion.WithResource("storageclasses"), storagev1.SchemeGroupVersion.WithResource("csinodes"),
+		storagev1.SchemeGroupVersion.WithResource("csidrivers"), storagev1.SchemeGroupVersion.WithResource("csistoragecapacities"),
+		storagev1.SchemeGroupVersion.WithResource("volumeattachments"),
+	}
+	Devices = []schema.GroupVersionResource{
+		resourcev1.SchemeGroupVersion.WithResource("resourceclaims"), resourcev1.SchemeGroupVersion.WithResource("resourceslices"),
+		resourcev1.SchemeGroupVersion.WithResource("deviceclasses"),
+	}
+	DeviceTaints = []schema.GroupVersionResource{resourcev1.SchemeGroupVersion.WithResource("devicetaintrules")}
+)
+
+const (
+	// preparePatience is kube-scheduler's, for a volume to be made or a device to be ready.
+	preparePatience = 10 * time.Minute
+	// searchPatience bounds the search for devices on one node, during which nothing else is decided.
+	searchPatience = time.Second
+)
+
+// refusals has what each plugin's refusal of a node comes to, in words that follow "the node is".
+var refusals = map[string]string{
+	volumebinding.Name:       "unable to provide its volumes",
+	volumezone.Name:          "outside the zone of its volumes",
+	volumerestrictions.Name:  "ruled out while another pod uses its volume",
+	nodevolumelimits.CSIName: "at its limit of attached volumes",
+	dynamicresources.Name:    "unable to provide its devices",
+}
+
+// The plugins record into these, whether or not anything reads them.
+var createMetrics = sync.OnceFunc(metrics.InitMetrics)
+
+func (b *Broker) loadPlugins() error {
+	createMetrics()
+	features := feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate)
+	// The engine counts extended resources by a node's allocatable, and chooses among nodes itself.
+	features.EnableDRAExtendedResource, features.EnableStorageCapacityScoring = false, false
+
+	b.informers = informers.NewSharedInformerFactory(b.Client, 0)
+	for object, informer := range map[runtime.Object]cache.SharedIndexInformer{&v1.Pod{}: b.Pods, &v1.Node{}: b.Nodes} {
+		b.informers.InformerFor(object, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer { return runElsewhere{informer} })
+	}
+	registry, profile := frameworkruntime.Registry{}, &config.KubeSchedulerProfile{SchedulerName: "allot", Plugins: &config.Plugins{}}
+	enable := func(name string, factory frameworkruntime.PluginFactory, args runtime.Object) {
+		registry[name], profile.PluginConfig = factory, append(profile.PluginConfig, config.PluginConfig{Name: name, Args: args})
+		profile.Plugins.MultiPoint.Enabled = append(profile.Plugins.MultiPoint.Enabled, config.Plugin{Name: name})
+	}
+	// A framework must have these two, which are never run.
+	enable(queuesort.Name, queuesort.New, nil)
+	enable(defaultbinder.Name, defaultbinder.New, nil)
+	options := []frameworkruntime.Option{
+		frameworkruntime.WithClientSet(b.Client), frameworkruntime.WithInformerFactory(b.informers),
+		frameworkruntime.WithSnapshotSharedLister(snapshot{users: b.users}),
+		frameworkruntime.WithEventRecorder(&events.FakeRecorder{}), // which discards them, since the pod's condition says as much
+		frameworkruntime.WithPodsInPreBind(frameworkruntime.NewPodsInPreBindMap()),
+	}
+	var err error
+	if b.Volumes {
+		enable(volumerestrictions.Name, frameworkruntime.FactoryAdapter(features, volumerestrictions.New), nil)
+		enable(nodevolumelimits.CSIName, frameworkruntime.FactoryAdapter(features, nodevolumelimits.NewCSI), nil)
+		enable(volumebinding.Name, frameworkruntime.FactoryAdapter(features, volumebinding.New), &config.VolumeBindingArgs{BindTimeoutSeconds: int64(preparePatience.Seconds())})
+		enable(volumezone.Name, frameworkruntime.FactoryAdapter(features, volumezone.New), nil)
+		options = append(options, frameworkruntime.WithSharedCSIManager(nodevolumelimits.NewCSIManager(b.informers.Storage().V1().CSINodes().Lister())))
+		err = b.followVolumes()
+	}
+	if b.Devices {
+		enable(dynamicresources.Name, frameworkruntime.FactoryAdapter(features, dynamicresources.New), &config.DynamicResourcesArgs{
+			FilterTimeout: &metav1.Duration{Duration: searchPatience}, BindingTimeout: &metav1.Duration{Duration: preparePatience},
+		})
+		manager, deviceErr := b.newDeviceManager(features)
+		options, err = append(options, frameworkruntime.WithSharedDRAManager(manager)), errors.Join(err, deviceErr)
+	}
+	if err == nil {
+		b.plugins, err = frameworkruntime.NewFramework(b.ctx, registry, profile, options...)
+	}
+	return err
+}
+
+func (b *Broker) newDeviceManager(features feature.Features) (fwk.SharedDRAManager, error) {
+	resources := b.informers.Resource().V1()
+	options := tracker.Options{
+		EnableDeviceTaintRules: b.DeviceTaints, EnableConsumableCapacity: features.EnableDRAConsumableCapacity,
+		SliceInformer: resources.ResourceSlices(), KubeClient: b.Client,
+	}
+	if b.DeviceTaints {
+		options.TaintInformer = resources.DeviceTaintRules()
+	}
+	slices, err := tracker.StartTracker(b.ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	claims := assumecache.NewAssumeCache(klog.FromContext(b.ctx), resources.ResourceClaims().Informer(), "ResourceClaim", "", nil)
+	manager := dynamicresources.NewDRAManager(b.ctx, claims, slices, b.informers)
+	b.claims = manager.ResourceClaims()
+	return manager, b.followDevices(claims, slices)
+}
+
+// begin does the part of the plugins' work that is the same for every node.
+func (b *Broker) begin(pod *v1.Pod) (fwk.CycleState, *fwk.Status) {
+	cycle := framework.NewCycleState()
+	_, status, _ := b.plugins.RunPreFilterPlugins(b.ctx, cycle, pod)
+	return cycle, status
+}
+
+func (b *Broker) judge(cycle fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
+	if info := b.nodes[node]; info != nil && info.Node() != nil {
+		return b.plugins.RunFilterPlugins(b.ctx, cycle, pod, info)
+	}
+	return fwk.NewStatus(fwk.Unschedulable, "the node has gone")
+}
+
+// runElsewhere lends the plugins an informer that their factory must not run.
+type runElsewhere struct{ cache.SharedIndexInformer }
+
+func (runElsewhere) Run(<-chan struct{}) {}
+
+func (runElsewhere) RunWithContext(context.Context) {}
+
+// snapshot answers all that these plugins ask of one.
+type snapshot struct {
+	fwk.SharedLister
+	users volumeUsers
+}
+
+func (s snapshot) StorageInfos() fwk.StorageInfoLister { return s.users }
+
+func (snapshot) NodeInfos() fwk.NodeInfoLister { return noNodes{} }
+
+// noNodes is for the framework, which hands every node to the first step. None of these plugins looks at them there.
+type noNodes struct{ fwk.NodeInfoLister }
+
+func (noNodes) List() ([]fwk.NodeInfo, error) { return nil, nil }
