@@ -1,0 +1,168 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Explanation says why a pod waits, where it runs, or for whom it was evicted.
+type Explanation struct {
+	Pod    string `json:"pod" doc:"NAMESPACE/NAME"`
+	State  string `json:"state" enum:"waiting,running,leaving,evicted,ended"`
+	Queue  string `json:"queue"`
+	Reason string `json:"reason,omitempty" doc:"Why it waits, as in its PodScheduled condition"`
+	// The words, which may change from release to release.
+	Summary string `json:"summary"`
+	Lines   []Line `json:"lines"`
+
+	// The facts behind them, where they apply.
+	Job           *JobName   `json:"job,omitempty"`
+	Limit         *Limit     `json:"limit,omitempty"`
+	Obstacles     []Obstacle `json:"obstacles,omitempty"`
+	Place         *Place     `json:"place,omitempty"`
+	Awaits        []string   `json:"awaits,omitempty" doc:"The pods that must be gone before it starts"`
+	ExpectedStart time.Time  `json:"expectedStart,omitzero"`
+	Eviction      *Plan      `json:"eviction,omitempty" doc:"The last plan that has had a pod of this name as a victim"`
+}
+
+// Line is one part of an explanation.
+type Line struct {
+	Topic string `json:"topic"`
+	Text  string `json:"text"`
+}
+
+// Limit is the one that stops a pod.
+type Limit struct {
+	Queue    string   `json:"queue"`
+	User     string   `json:"user,omitempty"`
+	Group    string   `json:"group,omitempty"`
+	Resource string   `json:"resource" doc:"A resource's name, or jobs"`
+	Bound    float64  `json:"bound"`
+	Used     float64  `json:"used"`
+	Held     float64  `json:"held" doc:"For other pods that wait"`
+	Demand   float64  `json:"demand" doc:"Of other pods that wait for nodes"`
+	Asked    float64  `json:"asked" doc:"By the pod, or its whole gang"`
+	Holders  []Holder `json:"holders,omitempty" doc:"The jobs that use most of it"`
+}
+
+// Holder is a job's part of a limit.
+type Holder struct {
+	Job    string  `json:"job"`
+	Queue  string  `json:"queue"`
+	User   string  `json:"user"`
+	Amount float64 `json:"amount"`
+}
+
+// Obstacle is why some nodes refuse a pod.
+type Obstacle struct {
+	Cause string `json:"cause"`
+	Nodes int    `json:"nodes"`
+}
+
+// Place is a pod's in the line of its queue.
+type Place struct {
+	Ahead  int `json:"ahead"`
+	InLine int `json:"inLine"`
+}
+
+// mostCauses bounds the pods that are explained for one job.
+const mostCauses = 5
+
+// JobExplanation is a job, with one pod explained for each cause of waiting.
+type JobExplanation struct {
+	Job       Job     `json:"job"`
+	Causes    []Cause `json:"causes" doc:"The five commonest"`
+	Evictions []Plan  `json:"evictions" doc:"The last five plans that have had victims in it"`
+}
+
+// Cause is some pods of a job that wait for the same reason.
+type Cause struct {
+	Pods    int         `json:"pods"`
+	Example Explanation `json:"example"`
+}
+
+// ExplainJob finds a job by its name. The kind, in any letter case, is needed only to tell namesakes apart.
+func ExplainJob(ctx context.Context, source Source, name JobName) (*JobExplanation, error) {
+	cluster, err := source.Cluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	plans, err := source.Plans(ctx)
+	if err != nil {
+		return nil, err
+	}
+	job, err := findJob(cluster.Jobs, name)
+	if err != nil {
+		if job, _ = findJob(evictedJobs(plans), name); job == nil {
+			return nil, err
+		}
+	}
+	x := &JobExplanation{Job: *job, Causes: []Cause{}, Evictions: []Plan{}}
+	for _, alike := range commonestWaits(job.Pods) {
+		// One that has gone since is left out.
+		if example, err := source.Explain(ctx, alike[0].Namespace, alike[0].Name); err == nil {
+			x.Causes = append(x.Causes, Cause{len(alike), *example})
+		} else if ctx.Err() != nil {
+			return nil, err
+		}
+	}
+	for _, p := range plans {
+		if len(x.Evictions) < mostCauses && slices.ContainsFunc(p.Victims, func(v Party) bool { return v.Job == job.JobName }) {
+			x.Evictions = append(x.Evictions, p)
+		}
+	}
+	return x, nil
+}
+
+// evictedJobs returns those of the victims, as they are once all their pods have gone.
+func evictedJobs(plans []Plan) (jobs []*Job) {
+	seen := map[JobName]bool{}
+	for _, p := range plans {
+		for _, v := range p.Victims {
+			if !seen[v.Job] {
+				seen[v.Job], jobs = true, append(jobs, &Job{JobName: v.Job, Queues: []string{v.Queue}, Used: nothing, Waiting: nothing})
+			}
+		}
+	}
+	return jobs
+}
+
+func commonestWaits(pods []*Pod) [][]*Pod {
+	groups := groupBy(pods, func(p *Pod) ([2]string, bool) { return [2]string{p.Queue, p.Reason}, p.State == Waiting })
+	slices.SortStableFunc(groups, func(a, b []*Pod) int { return cmp.Compare(len(b), len(a)) })
+	groups = groups[:min(len(groups), mostCauses)]
+	for _, alike := range groups {
+		slices.SortStableFunc(alike, byTurn)
+	}
+	return groups
+}
+
+// byTurn is the order within a job.
+func byTurn(a, b *Pod) int {
+	return cmp.Or(cmp.Compare(b.Priority, a.Priority), a.Created.Compare(b.Created))
+}
+
+func findJob(jobs []*Job, name JobName) (*Job, error) {
+	var found []*Job
+	var kinds []string
+	for _, j := range jobs {
+		switch {
+		case j.Namespace != name.Namespace || j.Name != name.Name:
+		case strings.EqualFold(j.Kind, name.Kind):
+			return j, nil
+		case name.Kind == "":
+			found, kinds = append(found, j), append(kinds, j.Kind)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return nil, fmt.Errorf("%w job %.200q with pods that have not ended", ErrUnknown, name)
+	case 1:
+		return found[0], nil
+	}
+	return nil, fmt.Errorf("%w single job %.200q: give its kind, one of %s", ErrUnknown, name, strings.Join(kinds, ", "))
+}

@@ -1,0 +1,94 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Depth is 0 for root.
+func (q *Queue) Depth() int { return strings.Count(q.Path, ".") }
+
+// Name is the last part of the path.
+func (q *Queue) Name() string {
+	_, name := policy.SplitPath(q.Path)
+	return name
+}
+
+// Subtree returns a queue and then all below it. The path may be in any letter case, and may lack "root.".
+func (t *Tree) Subtree(path string) ([]Queue, error) {
+	for _, full := range []string{path, policy.RootName + "." + path} {
+		if first := slices.IndexFunc(t.Queues, func(q Queue) bool { return strings.EqualFold(q.Path, full) }); first >= 0 {
+			return First(t.Queues[first:]), nil
+		}
+	}
+	return nil, fmt.Errorf("%w queue %.200q", ErrUnknown, path)
+}
+
+// First returns the subtree with which some queues begin.
+func First(queues []Queue) []Queue {
+	end := 1
+	for end < len(queues) && IsWithin(queues[end].Path, queues[0].Path) {
+		end++
+	}
+	return queues[:end]
+}
+
+// IsWithin reports whether a path is that of a queue, or of one below it.
+func IsWithin(path, queue string) bool {
+	rest, found := strings.CutPrefix(path, queue)
+	return found && (rest == "" || rest[0] == '.')
+}
+
+// Topmost returns no more than so many queues, level by level. It is for whatever must stay bounded in a large tree.
+func (t *Tree) Topmost(most int) []*Queue {
+	queues := make([]*Queue, len(t.Queues))
+	for i := range queues {
+		queues[i] = &t.Queues[i]
+	}
+	slices.SortStableFunc(queues, func(a, b *Queue) int { return cmp.Compare(a.Depth(), b.Depth()) })
+	return queues[:min(len(queues), most)]
+}
+
+// Resources returns those that nodes offer or queues are limited in, the usual ones first. Pods can ask for any name, so
+// this is the bounded set.
+func (t *Tree) Resources() []string {
+	named := resource.Units{}
+	note := func(units resource.Units) {
+		for name := range units {
+			named[name] = 0
+		}
+	}
+	note(t.Capacity)
+	for _, q := range t.Queues {
+		note(q.Guarantee)
+		note(q.Maximum)
+	}
+	return InOrder(named)
+}
+
+// CheckResource refuses a name that is not among those.
+func (t *Tree) CheckResource(name string) error {
+	if known := t.Resources(); !slices.Contains(known, name) {
+		return fmt.Errorf("%w resource %.200q: there are %s", ErrUnknown, name, strings.Join(known, ", "))
+	}
+	return nil
+}
+
+// InOrder returns the names of some amounts: CPU, memory and GPUs first, and pods last.
+func InOrder(units resource.Units) []string {
+	rank := func(name string) int {
+		plain, _ := resource.SplitPool(name)
+		if plain == resource.PodsName {
+			return 1
+		}
+		return -1 - slices.Index([]string{resource.GPUName, resource.MemoryName, resource.CPUName}, plain)
+	}
+	names := units.Names()
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(rank(a), rank(b)) })
+	return names
+}

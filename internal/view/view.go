@@ -1,0 +1,193 @@
+// Package view is what a scheduler tells its readers: the API, the dashboard, the metrics and the command line.
+//
+// The JSON forms of these types are version 1 of the API, so fields may be added and none may change. A view is not changed
+// once it has been handed out.
+package view
+
+import (
+	"context"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Source is a running scheduler. Its methods are safe for concurrent use.
+type Source interface {
+	About() About
+	Policy() *policy.Policy
+	// Tree is cheaper than Cluster, and both may be a few seconds old.
+	Tree(ctx context.Context) (*Tree, error)
+	Cluster(ctx context.Context) (*Cluster, error)
+	// Plans returns the recent ones, the newest first.
+	Plans(ctx context.Context) ([]Plan, error)
+	// Explain returns an error that wraps [ErrUnknown] for a pod that it knows nothing of.
+	Explain(ctx context.Context, namespace, name string) (*Explanation, error)
+}
+
+// About is what a copy of allot can say even while it stands by.
+type About struct {
+	Version             string    `json:"version"`
+	Cluster             string    `json:"cluster" doc:"The address of the API server"`
+	SchedulerNames      []string  `json:"schedulerNames"`
+	TrustUserAnnotation bool      `json:"trustUserAnnotation"`
+	Started             time.Time `json:"started"`
+	Scheduling          bool      `json:"scheduling" doc:"False while it reads the cluster, or stands by"`
+	Ready               bool      `json:"ready" doc:"It has read the cluster, and is in contact with it"`
+}
+
+// Tree is the queues at one time.
+type Tree struct {
+	At time.Time
+	// Used includes other schedulers' pods.
+	Capacity, Used resource.Units
+	// Queues has each parent before its children.
+	Queues []Queue
+}
+
+// Queue is a queue with all below it.
+type Queue struct {
+	Path        string         `json:"path"`
+	Leaf        bool           `json:"leaf"`
+	Declared    bool           `json:"declared" doc:"False if a placement rule has created it, or the policy has dropped it"`
+	State       string         `json:"state" enum:"active,stopped,draining"`
+	Weight      float64        `json:"weight"`
+	Used        resource.Units `json:"used"`
+	Leaving     resource.Units `json:"leaving" doc:"The part of used that is terminating"`
+	Waiting     resource.Units `json:"waiting" doc:"What the pods in line, or with a plan, ask for"`
+	Demand      resource.Units `json:"demand" doc:"The part of waiting that autoscalers are told of"`
+	Guarantee   resource.Units `json:"guarantee"`
+	Share       resource.Units `json:"share" doc:"Its fair share among the queues that have work, or its ideal allocation where the policy reclaims to that"`
+	Maximum     resource.Units `json:"maximum" doc:"Its own. A resource that is not named is unlimited"`
+	Jobs        int            `json:"jobs"`
+	RunningJobs int            `json:"runningJobs"`
+	MaxJobs     *int           `json:"maxJobs,omitempty"`
+}
+
+// The states of a pod. Only one that is explained can have been evicted, or have ended otherwise.
+const (
+	Waiting = "waiting"
+	Running = "running"
+	Leaving = "leaving"
+	Evicted = "evicted"
+	Ended   = "ended"
+)
+
+// Pod is one of the scheduler's that has not ended.
+type Pod struct {
+	Namespace string         `json:"namespace"`
+	Name      string         `json:"name"`
+	Job       JobName        `json:"job"`
+	Queue     string         `json:"queue" doc:"Empty if it has none yet"`
+	User      string         `json:"user"`
+	State     string         `json:"state" enum:"waiting,running,leaving"`
+	Node      string         `json:"node,omitempty" doc:"Its node, or the one that a plan has for it"`
+	Reason    string         `json:"reason,omitempty" doc:"Why it waits, as in its PodScheduled condition"`
+	Message   string         `json:"message,omitempty"`
+	Request   resource.Units `json:"request"`
+	Priority  int32          `json:"priority"`
+	Created   time.Time      `json:"created"`
+	Submitted time.Time      `json:"-"` // its job
+	StandIn   bool           `json:"standIn,omitempty" doc:"It stands for a member of a gang that has yet to be made"`
+}
+
+// Key is unique among pods.
+func (p *Pod) Key() string { return p.Namespace + "/" + p.Name }
+
+// JobName identifies a job.
+type JobName struct {
+	Namespace string `json:"namespace"`
+	Kind      string `json:"kind" doc:"That of the owner which the job is named after, or empty if a label names it"`
+	Name      string `json:"name"`
+}
+
+func (n JobName) String() string { return n.Namespace + "/" + n.Name }
+
+// Key is unique among jobs.
+func (n JobName) Key() string { return n.Namespace + "/" + n.Name + "/" + n.Kind }
+
+// Job is the pods that are ordered and counted together.
+type Job struct {
+	JobName
+	Queues      []string       `json:"queues" doc:"More than one only if its pods name different queues"`
+	User        string         `json:"user"`
+	Created     time.Time      `json:"created"`
+	RunningPods int            `json:"runningPods" doc:"With those that are leaving"`
+	HeldPods    int            `json:"heldPods" doc:"The members of its gang that have room, and have yet to be made"`
+	WaitingPods int            `json:"waitingPods"`
+	DemandPods  int            `json:"demandPods"`
+	Used        resource.Units `json:"used"`
+	Waiting     resource.Units `json:"waiting"`
+	Reason      string         `json:"reason,omitempty" doc:"That of its first pod that waits"`
+	Message     string         `json:"message,omitempty"`
+	Pods        []*Pod         `json:"-"`
+}
+
+// Node is a machine.
+type Node struct {
+	Name     string            `json:"name"`
+	Pool     string            `json:"pool,omitempty"`
+	Cordoned bool              `json:"cordoned"`
+	Labels   map[string]string `json:"labels,omitempty"`
+	Capacity resource.Units    `json:"capacity"`
+	Used     resource.Units    `json:"used" doc:"By the pods of all schedulers"`
+	Held     resource.Units    `json:"held" doc:"For waiting pods, beyond what is used"`
+	Pods     []*Pod            `json:"-"`
+}
+
+// Demand is alike pods of one queue that autoscalers are told of.
+type Demand struct {
+	Queue   string         `json:"queue"`
+	Request resource.Units `json:"request" doc:"Of each"`
+	Pods    int            `json:"pods"`
+	Example string         `json:"example" doc:"The oldest, as NAMESPACE/NAME"`
+	Since   time.Time      `json:"since" doc:"When that was created"`
+	Message string         `json:"message"`
+}
+
+// The states of a plan.
+const (
+	UnderWay = "underWay"
+	Kept     = "kept"
+	Spoiled  = "spoiled"
+	DryRun   = "dryRun"
+)
+
+// Plan is a decision to evict.
+type Plan struct {
+	ID            int64     `json:"id" doc:"Rises with each plan of one leader"`
+	At            time.Time `json:"at"`
+	Rule          string    `json:"rule"`
+	Queue         string    `json:"queue"`
+	Ground        string    `json:"ground"`
+	State         string    `json:"state" enum:"underWay,kept,spoiled,dryRun" doc:"One without beneficiaries is kept at once"`
+	Spoiled       string    `json:"spoiled,omitempty" doc:"Why it was dropped"`
+	Beneficiaries []Party   `json:"beneficiaries"`
+	Victims       []Party   `json:"victims"`
+}
+
+// Party is a beneficiary or a victim.
+type Party struct {
+	Pod     string  `json:"pod" doc:"NAMESPACE/NAME"`
+	Job     JobName `json:"job"`
+	Node    string  `json:"node"`
+	Queue   string  `json:"queue"`
+	With    string  `json:"with,omitempty" doc:"The driver or gang member whose eviction ends this one's job"`
+	StandIn bool    `json:"standIn,omitempty" doc:"It was only room held for a pod"`
+	Spared  bool    `json:"spared,omitempty" doc:"It was not deleted after all: the API server refused, or it had not been bound yet"`
+}
+
+// PodsOf returns the keys of some parties.
+func PodsOf(parties []Party) (keys []string) {
+	for _, p := range parties {
+		keys = append(keys, p.Pod)
+	}
+	return keys
+}
+
+// Page is a part of a list.
+type Page[T any] struct {
+	Items []T    `json:"items"`
+	Total int    `json:"total" doc:"On all pages"`
+	Next  string `json:"next,omitempty" doc:"The parameter after for the next page. The last has none"`
+}
