@@ -3,6 +3,7 @@ package audit
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/entitlement"
@@ -15,7 +16,11 @@ type job struct {
 	group          string
 	accounts       []*account // its queue's, user's and group's at every level, whether limited or not
 	tasks, charged int
+	used           amounts
 	running        bool
+	wasOver        bool // at the last step
+	submitted      time.Time
+	lifetime       time.Duration // that it asks for
 	units          map[*unit]struct{}
 }
 
@@ -46,8 +51,14 @@ func (l *ledger) setPolicy(p *policy.Policy) {
 		}
 	}
 	for id, j := range l.jobs {
-		l.setRunning(j, former[id].running)
+		l.setRunning(j, former[id].running && (j.charged > 0 || !former[id].wasOver))
+		j.submitted, j.lifetime = former[id].submitted, former[id].lifetime
+		j.wasOver = former[id].wasOver && l.isOver(j)
 	}
+	for _, n := range l.present {
+		l.recount(n)
+	}
+	l.readTree()
 	for _, u := range units {
 		l.wait(u)
 	}
@@ -72,6 +83,11 @@ func (l *ledger) catchUp() {
 		}
 		l.wait(u)
 	}
+	for _, j := range l.jobs {
+		if j.wasOver = l.isOver(j); j.wasOver && j.charged == 0 {
+			l.setRunning(j, false)
+		}
+	}
 	if !l.policy.AdmitInOrder {
 		return
 	}
@@ -80,9 +96,9 @@ func (l *ledger) catchUp() {
 	}
 }
 
-// isRunnable reports whether no cap on jobs holds a job back.
+// isRunnable reports whether neither a cap on jobs nor its lifetime holds a job back.
 func (l *ledger) isRunnable(j *job) bool {
-	return j.running || !slices.ContainsFunc(j.accounts, func(a *account) bool {
+	return j.running || !l.isOver(j) && !slices.ContainsFunc(j.accounts, func(a *account) bool {
 		return slices.ContainsFunc(l.limitsOn(a), func(limit policy.Limit) bool { return limit.MaxJobs != nil && a.runningJobs >= *limit.MaxJobs })
 	})
 }
@@ -94,9 +110,15 @@ func (l *ledger) findJob(t *task) {
 	}
 	if l.jobs[view.ID] == nil {
 		l.jobs[view.ID] = l.newJob(view)
+		l.jobs[view.ID].submitted, l.jobs[view.ID].lifetime = t.Created, t.Lifetime
 	}
 	t.job = l.jobs[view.ID]
 	t.job.tasks++
+	for _, at := range []time.Time{t.Created, t.Submitted} {
+		if !at.IsZero() && at.Before(t.job.submitted) {
+			t.job.submitted = at
+		}
+	}
 }
 
 func (l *ledger) newJob(view engine.JobView) *job {
@@ -134,10 +156,10 @@ func (l *ledger) leaveJob(t *task) {
 }
 
 func (l *ledger) charge(t *task, times int) {
-	t.job.charged += times
+	t.job.charged, t.job.used = t.job.charged+times, t.job.used.plus(t.charge, int64(times))
 	for _, a := range t.job.accounts {
-		if a.used = a.used.plus(t.request, int64(times)); t.Spec.Driver {
-			a.drivers, a.driversUse = a.drivers+times, a.driversUse.plus(t.request, int64(times))
+		if a.used = a.used.plus(t.charge, int64(times)); t.Spec.Driver {
+			a.drivers, a.driversUse = a.drivers+times, a.driversUse.plus(t.charge, int64(times))
 		}
 	}
 }
@@ -152,7 +174,7 @@ func (l *ledger) setRunning(j *job, running bool) {
 	}
 	for _, u := range slices.Collect(maps.Keys(j.units)) {
 		l.stopWaiting(u)
-		l.wait(u)
+		l.file(u)
 	}
 }
 

@@ -30,6 +30,24 @@ func (a amounts) plus(b amounts, times int64) amounts {
 	return a
 }
 
+// max takes the larger amount of each resource, in place where it can.
+func (a amounts) max(b amounts) amounts {
+	a = a.plus(b, 0)
+	for id, amount := range b {
+		a[id] = max(a[id], amount)
+	}
+	return a
+}
+
+func (a amounts) covers(b amounts) bool {
+	for id, amount := range b {
+		if a.of(id) < amount {
+			return false
+		}
+	}
+	return true
+}
+
 func (a amounts) equal(v resource.Vector) bool {
 	for id := range v.All() {
 		if int(id) >= len(a) {

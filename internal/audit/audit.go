@@ -2,7 +2,7 @@
 //
 // An [Auditor] stands between a driver and the engine. It rebuilds every total from the events and decisions that pass
 // through it, with arithmetic of its own, and judges by brute force. It shares no logic with the engine: it takes from it
-// only which queues there are and which job a task is in, and from package entitlement the formulas.
+// only which queues there are, which job a task is in and what room is held, and from package entitlement the formulas.
 package audit
 
 import (
@@ -23,10 +23,16 @@ type Engine interface {
 	Submit(gang ...engine.Task) error
 	Adopt(task engine.Task, node string) error
 	Occupy(id string, spec *engine.Spec, node string) error
-	Leave(id string)
+	Leave(id string, due time.Time)
+	Spare(id string, now time.Time)
+	SetBudget(name string, state engine.Budget)
+	RemoveBudget(name string)
 	Remove(id string)
 	Refuse(id string, now time.Time)
-	Step(now time.Time, limit int) (starts []engine.Start, more bool)
+	Step(now time.Time, limit int) (decisions engine.Decisions, more bool)
+	NextDeadline() (at time.Time, pending bool)
+	IsSettled() bool
+	Holds() []engine.HoldView
 	Waiting() []engine.Wait
 	Queues() iter.Seq[engine.QueueView]
 	JobOf(task string) (engine.JobView, bool)
@@ -35,20 +41,30 @@ type Engine interface {
 
 // The promises, by the names that docs/promises.md gives them, and the bookkeeping beneath them.
 const (
-	limitsHold     = "Limits hold"
-	nothingIdles   = "Nothing idles"
-	demandIsExact  = "Demand is exact"
-	gangsAreWhole  = "Gangs start whole"
-	reasonsAreTrue = "Reasons are true"
-	totalsAgree    = "Totals agree"
+	limitsHold       = "Limits hold"
+	noWastedEviction = "No wasted eviction"
+	noNeedlessVictim = "No needless victim"
+	noMissedPlan     = "No missed plan"
+	leastHarm        = "Least harm"
+	evictionsStop    = "Evictions stop"
+	nothingStarves   = "Nothing starves"
+	nothingIdles     = "Nothing idles"
+	demandIsExact    = "Demand is exact"
+	gangsAreWhole    = "Gangs start whole"
+	reasonsAreTrue   = "Reasons are true"
+	totalsAgree      = "Totals agree"
 )
 
 // Auditor passes every call on to an engine, and checks what comes back.
 type Auditor struct {
 	Engine
 	ledger
-	quiet  bool // the engine has said that nothing more can start, and no event has come since
-	broken error
+	quiet    bool // the engine has said that nothing more can start, and no event has come since
+	broken   error
+	holds    []engine.HoldView
+	expected map[int64]expectation // by the ID of a hold
+	// Enumerated counts the claims that brute force has been small enough to judge.
+	Enumerated int
 }
 
 // New returns an auditor of e, which must be new and have policy p.
@@ -68,7 +84,7 @@ func (a *Auditor) failf(promise, format string, args ...any) {
 // SetPolicy implements [Engine].
 func (a *Auditor) SetPolicy(p *policy.Policy) {
 	a.Engine.SetPolicy(p)
-	a.quiet = false
+	a.quiet, a.expected = false, nil
 	a.setPolicy(p)
 }
 
@@ -77,7 +93,7 @@ func (a *Auditor) SetNode(description engine.Node) error {
 	if err := a.Engine.SetNode(description); err != nil {
 		return err
 	}
-	a.quiet = false
+	a.quiet, a.expected = false, nil
 	a.setNode(description)
 	return nil
 }
@@ -85,7 +101,7 @@ func (a *Auditor) SetNode(description engine.Node) error {
 // RemoveNode implements [Engine].
 func (a *Auditor) RemoveNode(name string) {
 	a.Engine.RemoveNode(name)
-	a.quiet = false
+	a.quiet, a.expected = false, nil
 	a.removeNode(name)
 }
 
@@ -97,6 +113,7 @@ func (a *Auditor) Submit(gang ...engine.Task) error {
 	a.quiet = false
 	members := make([]*task, len(gang))
 	for i, description := range gang {
+		description.Gang = description.Gang || len(gang) > 1
 		members[i] = a.add(description)
 	}
 	a.wait(&unit{members: members})
@@ -108,11 +125,15 @@ func (a *Auditor) Adopt(description engine.Task, node string) error {
 	if err := a.Engine.Adopt(description, node); err != nil {
 		return err
 	}
-	a.quiet = false
+	a.quiet, a.expected = false, nil
 	t := a.add(description)
 	if t.job == nil {
 		a.failf(totalsAgree, "%s runs, and is counted in no queue", t.ID)
 	}
+	if t.Started.IsZero() {
+		t.Started = t.Created
+	}
+	a.assumeOn(t, a.node(node))
 	a.place(t, a.node(node))
 	return nil
 }
@@ -122,17 +143,29 @@ func (a *Auditor) Occupy(id string, spec *engine.Spec, node string) error {
 	if err := a.Engine.Occupy(id, spec, node); err != nil {
 		return err
 	}
-	a.quiet = false
-	a.place(a.add(engine.Task{ID: id, Spec: spec}), a.node(node))
+	a.quiet, a.expected = false, nil
+	t := a.add(engine.Task{ID: id, Spec: spec})
+	a.assumeOn(t, a.node(node))
+	a.place(t, a.node(node))
 	return nil
 }
 
 // Leave implements [Engine].
-func (a *Auditor) Leave(id string) {
-	a.Engine.Leave(id)
-	a.quiet = false
-	if t := a.tasks[id]; t != nil && t.node != nil {
-		t.leaving = true
+func (a *Auditor) Leave(id string, due time.Time) {
+	a.Engine.Leave(id, due)
+	a.quiet, a.expected = false, nil
+	if t := a.tasks[id]; t != nil && t.node != nil && !t.leaving {
+		a.leave(t, due)
+	}
+}
+
+// Spare implements [Engine].
+func (a *Auditor) Spare(id string, now time.Time) {
+	a.Engine.Spare(id, now)
+	a.quiet, a.expected = false, nil
+	if t := a.tasks[id]; t != nil && t.leaving {
+		t.leaving, t.sparedUntil = false, now.Add(engine.Reprieve)
+		delete(a.leaving, t)
 	}
 }
 
@@ -146,28 +179,41 @@ func (a *Auditor) Remove(id string) {
 // Refuse implements [Engine].
 func (a *Auditor) Refuse(id string, now time.Time) {
 	a.Engine.Refuse(id, now)
-	a.quiet = false
+	a.quiet, a.expected = false, nil
 	if t := a.tasks[id]; t != nil && t.node != nil && t.job != nil && !t.leaving {
 		a.refuse(t, now)
 	}
 }
 
 // Step implements [Engine].
-func (a *Auditor) Step(now time.Time, limit int) (starts []engine.Start, more bool) {
-	starts, more = a.Engine.Step(now, limit)
+func (a *Auditor) Step(now time.Time, limit int) (decisions engine.Decisions, more bool) {
+	decisions, more = a.Engine.Step(now, limit)
 	a.now, a.quiet = now, !more
 	a.catchUp()
-	a.checkStarts(starts)
-	if a.quiet {
+	a.checkSpoiled(decisions.Spoiled)
+	a.checkStarts(decisions.Starts)
+	a.checkPlans(decisions.Plans)
+	if a.readHolds(); len(decisions.Plans)+len(decisions.Spoiled) > 0 {
+		a.expected = nil
+	}
+	if a.broken == nil {
+		a.checkExpectedStarts()
+	}
+	if a.quiet && a.broken == nil {
 		a.checkNothingIdles()
 		a.checkTotals()
+		a.checkNoJobOutlives()
+		if a.IsSettled() {
+			a.checkNoMissedPlan()
+		}
 	}
-	return starts, more
+	return decisions, more
 }
 
 // Waiting implements [Engine].
 func (a *Auditor) Waiting() []engine.Wait {
 	waits := a.Engine.Waiting()
+	a.readHolds()
 	a.checkWaits(waits)
 	a.checkTotals()
 	return waits

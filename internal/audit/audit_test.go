@@ -22,7 +22,10 @@ type liar struct {
 	queueUse resource.Vector
 }
 
-func (l *liar) Step(time.Time, int) ([]engine.Start, bool)  { return l.starts, false }
+func (l *liar) Step(time.Time, int) (engine.Decisions, bool) {
+	return engine.Decisions{Starts: l.starts}, false
+}
+
 func (l *liar) Waiting() []engine.Wait                      { return l.waits }
 func (l *liar) NodeUse() iter.Seq2[string, resource.Vector] { return maps.All(l.use) }
 

@@ -2,15 +2,16 @@ package audit
 
 import (
 	"slices"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
 )
 
 // checkStarts judges each start against the cluster as the starts before it have left it, and records it.
 func (a *Auditor) checkStarts(starts []engine.Start) {
 	var units []*unit
-	for _, start := range starts {
+	var planned bool
+	for i, start := range starts {
 		t, n := a.tasks[start.Task], a.node(start.Node)
 		if t == nil || t.unit == nil {
 			a.failf(limitsHold, "%s was started, but was not waiting", start.Task)
@@ -22,9 +23,8 @@ func (a *Auditor) checkStarts(starts []engine.Start) {
 		}
 		// Limits judge a unit as a whole.
 		if len(units) == 0 || units[len(units)-1] != t.unit {
-			if stops := a.stops(t.unit); len(stops) > 0 {
-				a.failf(limitsHold, "%s went past a limit: %+v", t.ID, stops[0])
-			}
+			planned = t.unit.plan != nil
+			a.checkUnit(t.unit, starts[i:min(i+len(t.unit.members), len(starts))])
 			units = append(units, t.unit)
 			a.stopWaiting(t.unit)
 		}
@@ -33,9 +33,10 @@ func (a *Auditor) checkStarts(starts []engine.Start) {
 			a.failf(limitsHold, "%s was started on %s, which is not in the cluster", t.ID, n.name)
 		case n.roomFor(t.request) == 0:
 			a.failf(limitsHold, "%s overcommitted node %s", t.ID, n.name)
-		case !a.allows(t)(n) || !a.patienceOf(t).admits(t, n):
+		case !a.allows(t)(n) || !planned && !a.patienceOf(t).admits(t, n):
 			a.failf(limitsHold, "%s broke a constraint on node %s", t.ID, n.name)
 		}
+		t.Started, t.spoiled, t.sparedUntil = a.now, 0, time.Time{}
 		a.place(t, n)
 	}
 	for _, u := range units {
@@ -47,46 +48,40 @@ func (a *Auditor) checkStarts(starts []engine.Start) {
 	}
 }
 
-// checkNothingIdles looks for a waiting unit that could start. It passes over the gangs for which the engine's search
-// is not exact: those of unlike members, or with rules between tasks.
-func (a *Auditor) checkNothingIdles() {
-	type search struct {
-		spec *engine.Spec
-		patience
-	}
-	places := map[search]int64{}
-	for like, units := range a.waiting {
-		if like.spec == nil || like.members > 1 && slices.ContainsFunc(like.spec.Rules, topology.Rule.Demands) {
+// checkUnit judges what concerns a unit as a whole, and assumes its members' pools.
+func (a *Auditor) checkUnit(u *unit, starts []engine.Start) {
+	id, p := u.members[0].ID, u.plan
+	var spots []spot
+	for _, start := range starts {
+		t, n := a.tasks[start.Task], a.node(start.Node)
+		if t == nil || t.unit != u || n.traits == nil {
 			continue
 		}
-		for u := range units {
-			if u.restsUntil.After(a.now) {
-				continue
-			}
-			t := u.members[0]
-			s := search{t.Spec, a.patienceOf(t)}
-			if _, counted := places[s]; !counted {
-				places[s] = a.placesFor(t, s.patience)
-			}
-			if places[s] >= int64(like.members) && len(a.stops(u)) == 0 {
-				a.failf(nothingIdles, "%s waits, though it could start", t.ID)
-			}
-			if !s.toRacks { // none of the others can go further
-				break
-			}
+		if spots = append(spots, spot{t, n}); p != nil {
+			continue
+		}
+		if a.assumeOn(t, n); !slices.Contains(a.footingsFor(t), t.footing) {
+			a.failf(limitsHold, "%s was started in a pool that is closed to it", t.ID)
 		}
 	}
-}
-
-// placesFor returns how many tasks like t the nodes have room for, counting only those where the first could start.
-func (l *ledger) placesFor(t *task, p patience) (places int64) {
-	allowed := l.allows(t)
-	for _, n := range l.present {
-		if room := n.roomFor(t.request); room > 0 && allowed(n) && p.admits(t, n) {
-			places += room
-		}
+	if len(spots) > 0 && !isTogether(spots) || a.isOver(u.job()) {
+		a.failf(limitsHold, "%s was started across domains, or after its job's lifetime", id)
 	}
-	return places
+	stops := a.fixedStops(u)
+	// A plan has passed the moving limits when it was made, and so has the stand-in of a promised task.
+	switch isPromised := slices.ContainsFunc(u.members, func(t *task) bool { return t.Promised }); {
+	case p != nil:
+		a.dropPlan(p)
+		a.expected = nil
+	case isPromised:
+		a.expected = nil
+	default:
+		holds := slices.ContainsFunc(a.holds, func(h engine.HoldView) bool { return slices.Contains(h.Tasks, id) })
+		stops = append(stops, a.movingStops(u, holds)...)
+	}
+	if len(stops) > 0 {
+		a.failf(limitsHold, "%s went past a limit: %+v", id, stops[0])
+	}
 }
 
 func (a *Auditor) checkTotals() {

@@ -12,15 +12,24 @@ import (
 
 // stops returns every limit that refuses a unit, fixed or moving.
 func (l *ledger) stops(u *unit) []stop {
+	return append(l.fixedStops(u), l.movingStops(u, false)...)
+}
+
+// movingStops counts the planned tasks as granted. For a holder or a claimant, the cluster counts as having room.
+func (l *ledger) movingStops(u *unit, asIfEmpty bool) (stops []stop) {
 	j := u.job()
 	leaf := l.queues[j.Queue]
-	stops := l.fixedStops(u)
-	if leaf.settings.UserLimit != nil && l.holdsMoreThanShare(leaf, j.User) {
+	if leaf.settings.UserLimit == nil && leaf.settings.Drivers == nil {
+		return nil
+	}
+	l.chargePlans(1)
+	defer l.chargePlans(-1)
+	if charge, _ := u.request(); leaf.settings.UserLimit != nil && l.holdsMoreThanShare(leaf, j.User, charge) {
 		stops = append(stops, stop{engine.UserShareFull, accountID{queue: leaf.path, user: j.User}})
 	}
 	if _, asked := u.request(); leaf.settings.Drivers != nil && l.isRunnable(j) {
 		for id := range asked {
-			stops = append(stops, l.driverStops(leaf, j.User, id, asked[id])...)
+			stops = append(stops, l.driverStops(leaf, j.User, id, asked[id], asIfEmpty)...)
 		}
 	}
 	return stops
@@ -60,19 +69,19 @@ func (l *ledger) state(leaf *queue, id int) entitlement.Leaf {
 
 func (l *ledger) anyInLine(units map[*unit]struct{}) *unit {
 	for u := range units {
-		if !u.restsUntil.After(l.now) {
+		if l.isInLine(u) {
 			return u
 		}
 	}
 	return nil
 }
 
-func (l *ledger) holdsMoreThanShare(leaf *queue, user string) bool {
+func (l *ledger) holdsMoreThanShare(leaf *queue, user string, charge amounts) bool {
 	if !entitlement.UserShareMoves(leaf.settings.UserLimit, user) {
 		return false
 	}
 	var held, allowed float64
-	for id, whole := range l.capacity {
+	for id, whole := range l.inPoolsOf(l.capacity, charge) {
 		if whole > 0 && leaf.sharesOn(l.name(id)) && l.used(leaf, id) > 0 {
 			held = max(held, float64(l.account(accountID{queue: leaf.path, user: user}).used.of(id))/float64(whole))
 			allowed = max(allowed, float64(entitlement.UserShare(leaf.settings.UserLimit, user, l.state(leaf, id)))/float64(whole))
@@ -81,24 +90,24 @@ func (l *ledger) holdsMoreThanShare(leaf *queue, user string) bool {
 	return held > allowed && held < 1
 }
 
-func (l *ledger) driverStops(leaf *queue, user string, id int, asked int64) (stops []stop) {
+func (l *ledger) driverStops(leaf *queue, user string, id int, asked int64, asIfEmpty bool) (stops []stop) {
 	limit, ofLeaf, ofUser := leaf.settings.Drivers, l.account(accountID{queue: leaf.path}), l.account(accountID{queue: leaf.path, user: user})
 	if asked == 0 || l.capacity.of(id) == 0 || !entitlement.BoundsDrivers(leaf.settings, l.name(id)) {
 		return nil
 	}
 	check := func(a *account, most int64) {
-		if a.driversUse.of(id)+asked > most && (a.drivers > 0 || limit.Of == policy.OfFairShare) {
+		if a.driversUse.of(id)+asked > most && (l.usesPoolOf(a.driversUse, id) || limit.Of == policy.OfFairShare) {
 			stops = append(stops, stop{engine.DriversFull, a.accountID})
 		}
 	}
-	check(ofLeaf, entitlement.DriverShare(limit, l.name(id), l.driverBasis(leaf, id)))
+	check(ofLeaf, entitlement.DriverShare(limit, l.name(id), l.driverBasis(leaf, id, asIfEmpty)))
 	if limit.Of == policy.OfCapacity && leaf.settings.UserLimit != nil {
 		check(ofUser, entitlement.UserDriverShare(limit, leaf.settings.UserLimit, user, l.state(leaf, id)))
 	}
 	return stops
 }
 
-func (l *ledger) driverBasis(leaf *queue, id int) int64 {
+func (l *ledger) driverBasis(leaf *queue, id int, asIfEmpty bool) int64 {
 	if leaf.settings.Drivers.Of == policy.OfCapacity {
 		usable := l.reach(leaf, id)
 		for above := range leaf.upward() {
@@ -109,11 +118,10 @@ func (l *ledger) driverBasis(leaf *queue, id int) int64 {
 	if share := l.fairShare(leaf)[l.name(id)]; share > 0 {
 		return share
 	}
-	free := l.capacity.of(id)
-	for _, n := range l.nodes {
-		free -= n.used.of(id)
+	if asIfEmpty {
+		return l.reach(leaf, id)
 	}
-	return min(max(free, 0), l.reach(leaf, id))
+	return min(max(l.capacity.of(id)-l.onNodes().of(id), 0), l.reach(leaf, id))
 }
 
 func (l *ledger) fairShare(q *queue) resource.Amounts {

@@ -20,12 +20,15 @@ type ledger struct {
 
 	nodes    map[string]*node
 	present  []*node
-	capacity amounts
+	capacity amounts // as accounts count it
+	hadPools bool
 
 	tasks  map[string]*task
 	placed map[*task]struct{}
 	// repelling is the placed tasks that have anti-affinity, which spares most starts a pass over all tasks.
 	repelling map[*task]struct{}
+	leaving   map[*task]struct{}
+	plans     []*plan // the oldest first
 	waiting   map[likeness]map[*unit]struct{}
 
 	tree
@@ -38,16 +41,22 @@ type node struct {
 	traits   *topology.Traits // nil while the node is not in the cluster
 	capacity amounts
 	used     amounts
+	counted  amounts // its capacity, as accounts count it
+	tasks    map[*task]struct{}
 }
 
 type task struct {
 	engine.Task
-	request  amounts
-	job      *job  // nil if it has no queue
-	unit     *unit // while it waits
-	node     *node // once it is placed
-	leaving  bool
-	refusals int
+	request, charge amounts // of a node, and of accounts
+	footing         footing
+	job             *job  // nil if it has no queue
+	unit            *unit // while it waits
+	node            *node // once it is placed
+	refusals        int
+
+	leaving                bool
+	overdueAt, sparedUntil time.Time
+	spoiled                int
 }
 
 // unit is the waiting tasks that must start together.
@@ -55,6 +64,8 @@ type unit struct {
 	members    []*task
 	restsUntil time.Time
 	likeness   likeness
+	plan       *plan
+	hasNoPool  bool
 }
 
 // likeness is equal for units that the limits and the nodes treat alike. It is zero for those without a queue.
@@ -73,6 +84,7 @@ func newLedger(source Engine, names *resource.Names, p *policy.Policy) ledger {
 		tasks:     map[string]*task{},
 		placed:    map[*task]struct{}{},
 		repelling: map[*task]struct{}{},
+		leaving:   map[*task]struct{}{},
 		waiting:   map[likeness]map[*unit]struct{}{},
 		jobs:      map[int64]*job{},
 	}
@@ -82,7 +94,7 @@ func newLedger(source Engine, names *resource.Names, p *policy.Policy) ledger {
 
 func (l *ledger) node(name string) *node {
 	if l.nodes[name] == nil {
-		l.nodes[name] = &node{name: name}
+		l.nodes[name] = &node{name: name, tasks: map[*task]struct{}{}}
 	}
 	return l.nodes[name]
 }
@@ -92,25 +104,25 @@ func (l *ledger) setNode(description engine.Node) {
 	if n.traits == nil {
 		l.present = append(l.present, n)
 	}
-	l.resize(n, amountsOf(description.Capacity))
-	n.traits = &description.Traits
+	n.capacity, n.traits = amountsOf(description.Capacity), &description.Traits
+	l.recount(n)
 }
 
 func (l *ledger) removeNode(name string) {
 	n := l.node(name)
-	l.resize(n, nil)
+	l.capacity, n.capacity, n.counted, l.resized = l.capacity.plus(n.counted, -1), nil, nil, true
 	n.traits, l.present = nil, slices.DeleteFunc(l.present, func(other *node) bool { return other == n })
-}
-
-func (l *ledger) resize(n *node, capacity amounts) {
-	l.capacity, n.capacity, l.resized = l.capacity.plus(n.capacity, -1).plus(capacity, 1), capacity, true
 }
 
 // add records a task that the engine has just been given. The caller must then have it wait, or place it.
 func (l *ledger) add(description engine.Task) *task {
 	t := &task{Task: description, request: amountsOf(description.Spec.Request)}
+	t.charge = t.request
 	l.findJob(t) // first, so that a job outlasts the replacement of its only task
-	l.remove(t.ID)
+	if old := l.tasks[t.ID]; old != nil {
+		l.remove(t.ID)
+		t.spoiled, t.sparedUntil = old.spoiled, old.sparedUntil
+	}
 	l.tasks[t.ID] = t
 	return t
 }
@@ -123,7 +135,11 @@ func (l *ledger) remove(id string) {
 	delete(l.tasks, id)
 	if u := t.unit; u == nil {
 		l.lift(t)
+		delete(l.leaving, t)
 	} else {
+		if u.plan != nil {
+			l.spoil(u.plan)
+		}
 		l.stopWaiting(u)
 		if u.members = slices.DeleteFunc(u.members, func(member *task) bool { return member == t }); len(u.members) > 0 {
 			l.wait(u)
@@ -133,6 +149,12 @@ func (l *ledger) remove(id string) {
 }
 
 func (l *ledger) wait(u *unit) {
+	u.hasNoPool = u.job() != nil && !l.assumeFirstChoice(u)
+	l.file(u)
+}
+
+// file puts a waiting unit with those that are like it.
+func (l *ledger) file(u *unit) {
 	u.likeness = likeness{}
 	if j := u.members[0].job; j != nil {
 		u.likeness = likeness{j.Queue, j.User, j.group, u.members[0].Spec, len(u.members), j.running, true}
@@ -160,19 +182,27 @@ func (l *ledger) stopWaiting(u *unit) {
 }
 
 func (l *ledger) place(t *task, n *node) {
-	t.unit, t.node = nil, n
+	t.unit = nil
+	if l.put(t, n); t.job != nil {
+		l.setRunning(t.job, true)
+	}
+}
+
+// put and its inverse, lift, change the totals alone.
+func (l *ledger) put(t *task, n *node) {
+	t.node = n
 	n.used = n.used.plus(t.request, 1)
-	l.placed[t] = struct{}{}
+	l.placed[t], n.tasks[t] = struct{}{}, struct{}{}
 	if slices.ContainsFunc(t.Spec.Rules, func(r topology.Rule) bool { return r.Kind == topology.AntiAffinity }) {
 		l.repelling[t] = struct{}{}
 	}
 	if t.job != nil {
 		l.charge(t, 1)
-		l.setRunning(t.job, true)
 	}
 }
 
 func (l *ledger) lift(t *task) {
+	delete(t.node.tasks, t)
 	t.node.used, t.node = t.node.used.plus(t.request, -1), nil
 	delete(l.placed, t)
 	delete(l.repelling, t)
@@ -182,20 +212,34 @@ func (l *ledger) lift(t *task) {
 }
 
 func (l *ledger) refuse(t *task, now time.Time) {
-	if l.lift(t); t.job.charged == 0 && !l.policy.AdmitInOrder {
-		l.setRunning(t.job, false)
-	}
+	l.lift(t)
+	l.closeIfIdle(t.job)
 	l.wait(&unit{members: []*task{t}, restsUntil: now.Add(min(time.Second<<min(t.refusals, 10), engine.LongestBackoff))})
 	t.refusals++
 }
 
+func (l *ledger) closeIfIdle(j *job) {
+	if j.charged == 0 && !l.hasPlan(j) && !l.policy.AdmitInOrder {
+		l.setRunning(j, false)
+	}
+}
+
+func (l *ledger) leave(t *task, due time.Time) {
+	t.leaving, t.overdueAt, l.leaving[t] = true, due.Add(engine.Patience), struct{}{}
+}
+
 func (u *unit) job() *job { return u.members[0].job }
 
-// request returns what a unit asks for, and what its drivers do.
+// isInLine holds for a unit with a queue that may be tried.
+func (l *ledger) isInLine(u *unit) bool {
+	return u.job() != nil && !u.restsUntil.After(l.now) && !u.hasNoPool && !l.isOver(u.job())
+}
+
+// request returns what a unit asks of its accounts, and what its drivers do.
 func (u *unit) request() (all, ofDrivers amounts) {
 	for _, t := range u.members {
-		if all = all.plus(t.request, 1); t.Spec.Driver {
-			ofDrivers = ofDrivers.plus(t.request, 1)
+		if all = all.plus(t.charge, 1); t.Spec.Driver {
+			ofDrivers = ofDrivers.plus(t.charge, 1)
 		}
 	}
 	return all, ofDrivers
@@ -212,4 +256,11 @@ func (n *node) roomFor(request amounts) int64 {
 		}
 	}
 	return times
+}
+
+func (u *unit) leaf() string {
+	if j := u.job(); j != nil {
+		return j.Queue
+	}
+	return ""
 }

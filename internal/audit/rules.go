@@ -12,6 +12,7 @@ func (l *ledger) allows(t *task) func(*node) bool {
 	if f := t.Spec.Filter; f != nil {
 		tests = append(tests, func(n *node) bool { return f.Refuses(*n.traits) == "" })
 	}
+	tests = append(tests, func(n *node) bool { return l.isInPoolOf(t, n) })
 	var affinity []topology.Rule
 	for _, rule := range t.Spec.Rules {
 		switch {
@@ -112,4 +113,13 @@ func (l *ledger) staysSpread(t *task, rule topology.Rule) func(*node) bool {
 		domain, in := domainOf(n, rule)
 		return in && counts[domain]+itself-emptiest <= rule.MaxSkew
 	}
+}
+
+// isTogether reports whether a gang that needs one domain has one. Its nodes must be present.
+func isTogether(spots []spot) bool {
+	together := spots[0].task.Together
+	return together.Key == "" || together.Wish || !slices.ContainsFunc(spots, func(s spot) bool {
+		domain, labelled := s.node.traits.Labels[together.Key]
+		return !labelled || domain != spots[0].node.traits.Labels[together.Key]
+	})
 }

@@ -73,5 +73,5 @@ func (q *queue) upward() iter.Seq[*queue] {
 }
 
 func (q *queue) sharesOn(name string) bool {
-	return q.settings.ShareOn == nil || slices.Contains(q.settings.ShareOn, name)
+	return q.settings.ShareOn == nil || slices.Contains(q.settings.ShareOn, resource.Plain(name))
 }

@@ -9,19 +9,25 @@ import (
 // checkWaits judges the reasons that the engine gives, and the demand among them.
 func (a *Auditor) checkWaits(waits []engine.Wait) {
 	var units []*unit
-	reasons, listed := map[*unit]engine.Reason{}, map[*task]bool{}
+	reasons, listed, pools := map[*unit]engine.Reason{}, map[*task]bool{}, map[*task]string{}
 	for _, w := range waits {
 		t := a.tasks[w.Task]
-		if t == nil || t.unit == nil || listed[t] || w.Queue != t.unit.likeness.leaf {
+		if t == nil || t.unit == nil || listed[t] || w.Queue != t.unit.leaf() {
 			a.failf(reasonsAreTrue, "%s is wrongly listed as waiting in queue %q", w.Task, w.Queue)
 			return
+		}
+		if t.unit.plan != nil {
+			if w.Reason.Detail != t.unit.plan.nodeOf(t).name {
+				a.failf(reasonsAreTrue, "%s is said to wait for node %q, which is not its plan's", t.ID, w.Reason.Detail)
+			}
+			w.Reason.Detail = ""
 		}
 		if reason, seen := reasons[t.unit]; !seen {
 			units = append(units, t.unit)
 		} else if reason != w.Reason {
 			a.failf(gangsAreWhole, "%s waits for another reason than the rest of its gang", t.ID)
 		}
-		reasons[t.unit], listed[t] = w.Reason, true
+		reasons[t.unit], listed[t], pools[t] = w.Reason, true, w.Pool
 	}
 	if unlisted := len(a.tasks) - len(a.placed) - len(listed); unlisted > 0 {
 		a.failf(reasonsAreTrue, "%d waiting tasks have no reason", unlisted)
@@ -32,13 +38,25 @@ func (a *Auditor) checkWaits(waits []engine.Wait) {
 			return
 		}
 	}
-	a.checkDemand(units, reasons)
+	a.checkDemand(units, reasons, pools)
 }
 
 func (a *Auditor) isTrue(reason engine.Reason, u *unit) bool {
+	named := stop{reason.Kind, accountID{reason.Detail, reason.User, reason.Group}}
 	switch {
 	case reason.Kind == engine.NoQueue || u.job() == nil:
 		return reason.Kind == engine.NoQueue && u.job() == nil
+	case reason.Kind == engine.LifetimeOver:
+		return a.isOver(u.job())
+	case reason.Kind == engine.NoPool:
+		return !a.anyChoice(u, func() bool { return !u.borrows() })
+	case reason.Kind == engine.AwaitingVictims || u.plan != nil:
+		return reason.Kind == engine.AwaitingVictims && u.plan != nil
+	case reason.Kind == engine.OwnNodeBusy:
+		return slices.ContainsFunc(u.members, func(t *task) bool { return t.Spec.Daemon })
+	case reason.Held:
+		defer a.takeStakes(a.holds...)()
+		return a.anyChoice(u, func() bool { return slices.Contains(a.fixedStops(u), named) })
 	case reason.Kind == engine.BackingOff:
 		return u.restsUntil.After(a.now)
 	case reason.Kind == engine.InLine:
@@ -47,18 +65,28 @@ func (a *Auditor) isTrue(reason engine.Reason, u *unit) bool {
 		return slices.ContainsFunc(u.members, func(t *task) bool { return a.patienceOf(t).toRacks })
 	case reason.SpokenFor || reason.NeedsNode():
 		// That the nodes do refuse it is for checkNothingIdles to see.
-		return len(a.fixedStops(u)) == 0
+		return a.anyChoice(u, func() bool { return len(a.fixedStops(u)) == 0 })
 	default:
-		return slices.Contains(a.stops(u), stop{reason.Kind, accountID{reason.Detail, reason.User, reason.Group}})
+		return a.anyChoice(u, func() bool { return slices.Contains(a.stops(u), named) })
 	}
 }
 
 // checkDemand charges all demand for a moment, to see that the fixed limits admit it and nothing more.
-func (a *Auditor) checkDemand(units []*unit, reasons map[*unit]engine.Reason) {
+func (a *Auditor) checkDemand(units []*unit, reasons map[*unit]engine.Reason, pools map[*task]string) {
+	defer a.takeStakes(a.holds[:len(a.plans)]...)()
 	for _, u := range units {
 		if !reasons[u].NeedsNode() {
 			continue
 		}
+		for _, t := range u.members {
+			i := slices.IndexFunc(a.footingsFor(t), func(f footing) bool { return f.pool == pools[t] && !f.borrowed })
+			if i < 0 {
+				a.failf(demandIsExact, "%s is demand in a pool that is closed to it", t.ID)
+				return
+			}
+			a.assume(t, a.footingsFor(t)[i])
+		}
+		defer a.assumeFirstChoice(u)
 		if stops := a.fixedStops(u); len(stops) > 0 {
 			a.failf(demandIsExact, "with %s, the demand is more than queue %s admits", u.members[0].ID, stops[0].queue)
 		}
@@ -71,9 +99,14 @@ func (a *Auditor) checkDemand(units []*unit, reasons map[*unit]engine.Reason) {
 			defer a.charge(t, -1)
 		}
 	}
+	for _, h := range a.holds[len(a.plans):] {
+		if !reasons[a.tasks[h.Tasks[0]].unit].NeedsNode() {
+			defer a.takeStakes(h)()
+		}
+	}
 	for _, u := range units {
 		fixed := reasons[u].Kind == engine.QueueFull || reasons[u].Kind == engine.JobsFull
-		if reasons[u].SpokenFor && fixed && len(a.fixedStops(u)) == 0 {
+		if reasons[u].SpokenFor && fixed && !a.anyChoice(u, func() bool { return len(a.fixedStops(u)) > 0 }) {
 			a.failf(demandIsExact, "%s is not demand, though its limits admit it on top of all that is", u.members[0].ID)
 		}
 	}

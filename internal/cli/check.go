@@ -2,9 +2,11 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/quantity"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -18,7 +20,7 @@ func newCheckCommand() *cobra.Command {
 		Args:    oneFile("policy"),
 	}
 	read := addPolicyReading(cmd)
-	size := cmd.Flags().StringToString("cluster", nil, "show what the policy comes to in a cluster of these `amounts`, such as cpu=400,memory=1600Gi")
+	size := cmd.Flags().StringToString("cluster", nil, "show what the policy comes to in a cluster of these `amounts`, such as cpu=400,memory=1600Gi, and in a pool nvidia.com/gpu@a100=16")
 	cmd.Flags().Lookup("cluster").DefValue = ""
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cluster, err := parseCluster(*size)
@@ -28,6 +30,9 @@ func newCheckCommand() *cobra.Command {
 		p, err := read(args[0])
 		if err != nil {
 			return err
+		}
+		if err := checkClusterPools(cluster, p); err != nil {
+			return fmt.Errorf("--cluster: %w", err)
 		}
 		return write(cmd.OutOrStdout(), describePolicy(p, cluster))
 	}
@@ -39,7 +44,7 @@ func parseCluster(texts map[string]string) (cluster resource.Amounts, err error)
 		cluster = resource.Amounts{}
 	}
 	for name, text := range texts {
-		if err = quantity.CheckName(name); err == nil {
+		if err = quantity.CheckName(resource.Plain(name)); err == nil {
 			cluster[name], err = quantity.Parse(name, text, resource.MaxTotal)
 		}
 		if err != nil {
@@ -47,4 +52,14 @@ func parseCluster(texts map[string]string) (cluster resource.Amounts, err error)
 		}
 	}
 	return cluster, nil
+}
+
+func checkClusterPools(cluster resource.Amounts, p *policy.Policy) error {
+	for _, name := range cluster.Names() {
+		plain, pool := resource.SplitPool(name)
+		if plain != name && !slices.ContainsFunc(p.Pools, func(known policy.Pool) bool { return known.Name == pool }) {
+			return fmt.Errorf("the policy has no pool %q", pool)
+		}
+	}
+	return nil
 }

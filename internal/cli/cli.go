@@ -8,13 +8,13 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allot-scheduler/allot/internal/diag"
+	"github.com/allot-scheduler/allot/internal/kube"
 )
 
 // The exit statuses.
@@ -35,7 +35,8 @@ func NewCommand() *cobra.Command {
 		Use:   "allot",
 		Short: "allot shares a Kubernetes cluster among teams",
 	}
-	root.AddCommand(newServeCommand(), newSimulateCommand(), newCheckCommand(), newConvertCommand())
+	root.AddCommand(newServeCommand(), newSimulateCommand(), newCheckCommand(), newConvertCommand(), newSchemaCommand(),
+		newQueuesCommand(), newExplainCommand(), newPreviewCommand(), newDashboardCommand())
 	return root
 }
 
@@ -48,7 +49,7 @@ func Main(root *cobra.Command) {
 
 // Execute runs a command, prints its error, and returns its exit status.
 func Execute(ctx context.Context, root *cobra.Command) int {
-	root.Version, root.SilenceUsage, root.SilenceErrors = version(), true, true
+	root.Version, root.SilenceUsage, root.SilenceErrors = kube.Version(), true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
@@ -69,13 +70,6 @@ func Execute(ctx context.Context, root *cobra.Command) int {
 		return StatusMissed
 	}
 	return StatusFailed
-}
-
-func version() string {
-	if info, found := debug.ReadBuildInfo(); found && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 // oneFile accepts exactly one argument.

@@ -49,7 +49,7 @@ jobs: [{name: j, queue: q, user: ann, tasks: [{name: t, count: 2}]}]
 expect: [{pending: 2, running: [1, 2]}]`))
 	var result struct{ Tasks []map[string]any }
 	err := json.Unmarshal([]byte(stdout), &result)
-	const row = "[map[evicted:0 finished:0 job:j needsNode:2 pending:2 queue:root.q reason:no node can take it: the cluster has none running:0 task:t]]"
+	const row = "[map[evicted:0 finished:0 job:j meanWait:0 needsNode:2 pending:2 queue:root.q reason:no node can take it: the cluster has none running:0 task:t]]"
 	if err != nil || fmt.Sprint(result.Tasks) != row {
 		t.Errorf("got %v, %v", result, err)
 	}

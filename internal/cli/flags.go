@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +21,19 @@ func addChoice(cmd *cobra.Command, name, shorthand, usage string, options ...str
 	cmd.Flags().VarP(c, name, shorthand, usage)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(options, cobra.ShellCompDirectiveNoFileComp)))
 	return c
+}
+
+// addOutput adds --output, and returns the function that prints an answer as JSON or else in its plain form.
+func addOutput(cmd *cobra.Command, plainName string) func(answer any, plain func() string) error {
+	output := addChoice(cmd, "output", "o", "what to print", plainName, "json")
+	return func(answer any, plain func() string) error {
+		if output.value == plainName {
+			return write(cmd.OutOrStdout(), plain())
+		}
+		encoder := json.NewEncoder(cmd.OutOrStdout())
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(answer)
+	}
 }
 
 func (c *choice) String() string { return c.value }

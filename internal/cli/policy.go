@@ -9,6 +9,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policyfile"
 	"github.com/allot-scheduler/allot/internal/policyfile/native"
+	"github.com/allot-scheduler/allot/internal/rough"
 )
 
 const dialects = `The file may be in allot's own format; YuniKorn's queues.yaml, bare, in its ConfigMap or in
@@ -40,7 +41,7 @@ func addPolicyReading(cmd *cobra.Command) func(path string) (*policy.Policy, err
 		p := policyfile.Read(source, &report)
 		printWarnings(cmd, &report)
 		if warnings := len(report.Warnings()); p != nil && *strict && warnings > 0 {
-			return nil, fmt.Errorf("%s has %s, and --strict allows none", path, plural(warnings, "warning"))
+			return nil, fmt.Errorf("%s has %s, and --strict allows none", path, rough.Count(warnings, "warning"))
 		}
 		return p, report.Err()
 	}
@@ -63,4 +64,14 @@ func newConvertCommand() *cobra.Command {
 		return native.Write(cmd.OutOrStdout(), p)
 	}
 	return cmd
+}
+
+func newSchemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the JSON Schema of allot's own policy format, for editors",
+		Example: "  allot schema > allot.schema.json",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return write(cmd.OutOrStdout(), string(native.Schema)) },
+	}
 }

@@ -7,16 +7,17 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/rough"
 	"github.com/allot-scheduler/allot/internal/sim"
 )
 
 const mostReasonsShown = 10
 
 func describeResult(r *sim.Result) string {
-	text := fmt.Sprintf("After %s of simulated time:\n\n%s%s", roughTime(seconds(r.End)), describeQueues(r.Queues), describeReasons(r.Tasks))
+	text := fmt.Sprintf("After %s of simulated time:\n\n%s%s%s", rough.Seconds(r.End),
+		describeQueues(r.Queues), describePlans(r.Plans), describeReasons(r.Tasks))
 	var notes []string
 	if r.Audited {
 		notes = append(notes, "The audit found every promise kept.")
@@ -29,8 +30,6 @@ func describeResult(r *sim.Result) string {
 	}
 	return text
 }
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 
 func describeQueues(queues []sim.QueueResult) string {
 	used := slices.Sorted(maps.Keys(queues[0].MeanUse))
@@ -50,14 +49,35 @@ func describeQueues(queues []sim.QueueResult) string {
 		if q.WaitP50 == nil {
 			row = append(row, "", "")
 		} else {
-			row = append(row, roughTime(seconds(*q.WaitP50)), roughTime(seconds(*q.WaitP95)))
+			row = append(row, rough.Seconds(*q.WaitP50), rough.Seconds(*q.WaitP95))
 		}
 		for _, name := range used {
-			row = append(row, roughAmount(name, q.MeanUse[name]))
+			row = append(row, rough.Amount(name, q.MeanUse[name]))
 		}
 		rows = append(rows, row)
 	}
 	return columns(rows)
+}
+
+// describePlans sums up the plans by the queue that they were for, and their rule.
+func describePlans(plans []*sim.PlanResult) string {
+	type sum struct{ plans, victims, spoiled int }
+	sums := map[[2]string]sum{}
+	for _, p := range plans {
+		key := [2]string{p.Queue, p.Rule}
+		if p.DryRun {
+			key[1] += " (dry run)"
+		}
+		sums[key] = sum{sums[key].plans + 1, sums[key].victims + len(p.Victims), sums[key].spoiled + min(len(p.Spoiled), 1)}
+	}
+	if len(sums) == 0 {
+		return ""
+	}
+	rows := [][]string{{"PREEMPTED FOR", "RULE", "PLANS", "VICTIMS", "SPOILED"}}
+	for _, key := range slices.SortedFunc(maps.Keys(sums), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		rows = append(rows, []string{key[0], key[1], strconv.Itoa(sums[key].plans), strconv.Itoa(sums[key].victims), strconv.Itoa(sums[key].spoiled)})
+	}
+	return "\n" + columns(rows)
 }
 
 // describeReasons lists why tasks still wait, the reasons that hold up the most first.
@@ -89,7 +109,7 @@ func describeReasons(tasks []sim.TaskResult) string {
 	}
 	text := "\n" + columns(rows)
 	if rest := len(groups) - mostReasonsShown; rest > 0 {
-		text += fmt.Sprintf("--output json has these and %s.\n", plural(rest, "more reason"))
+		text += fmt.Sprintf("--output json has these and %s.\n", rough.Count(rest, "more reason"))
 	}
 	return text
 }

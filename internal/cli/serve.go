@@ -1,17 +1,23 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"log/slog"
+	"os"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"github.com/allot-scheduler/allot/internal/election"
 	"github.com/allot-scheduler/allot/internal/kube"
+	"github.com/allot-scheduler/allot/internal/remote"
 	"github.com/allot-scheduler/allot/internal/serve"
 )
+
+// gcPercent is below Go's 100, since the heap is mostly pods that stay, and little garbage is made beside them.
+const gcPercent = 70
 
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -19,8 +25,9 @@ func newServeCommand() *cobra.Command {
 		Short: "Schedule the pods of a Kubernetes cluster",
 		Long: `Schedule the pods of a Kubernetes cluster whose spec.schedulerName is allot.
 
-It runs until SIGTERM or SIGINT, and serves /healthz and /readyz. A change to the policy
-takes effect without a restart. Run one copy for each scheduler name.
+It runs until SIGTERM or SIGINT, and serves /healthz, /readyz, /metrics, a JSON API and a dashboard.
+A change to the policy takes effect without a restart. Run one copy for each scheduler name, or several with the
+same --lease: one of them schedules, and the others stand by.
 
 ` + dialects,
 		Example: "  allot serve --kubeconfig ~/.kube/config --queues examples/queues.yaml",
@@ -34,49 +41,47 @@ takes effect without a restart. Run one copy for each scheduler name.
 	cmd.MarkFlagsMutuallyExclusive("queues", "queues-configmap")
 	newSource := AddSourceFlags(cmd)
 	flags.BoolVar(&options.TrustUserAnnotation, "trust-user-annotation", false, "take users from the pod annotation "+kube.UserAnnotation+", not from service accounts")
-	flags.StringVar(&options.Listen, "listen", "127.0.0.1:9080", "the `address` of the HTTP server")
+	flags.StringVar(&options.Listen, "listen", remote.DefaultAddress, "the `address` of the HTTP server")
+	flags.BoolVar(&options.NoViews, "no-views", false, "serve only the probes and the metrics there: no dashboard, and no API")
+	flags.BoolVar(&options.YuniKornMetrics, "yunikorn-metrics", false, "add YuniKorn's metric yunikorn_queue_resource")
 	flags.StringSliceVar(&options.SchedulerNames, "scheduler-name", []string{serve.DefaultSchedulerName}, "the scheduler `names` to answer to")
+	flags.StringVar(&options.Lease.Name, "lease", "", "schedule only while holding this Lease, as `namespace/name`, and else stand by")
+	flags.DurationVar(&options.Lease.Duration, "lease-duration", election.DefaultDuration, "how long a standby waits for a silent leader")
+	flags.StringVar(&options.Admission.Listen, "admission-listen", "", "serve the Helm chart's admission webhook at this `address`")
+	flags.StringVar(&options.Admission.Certificates, "admission-certificates", "", "the `directory` with the webhook's tls.crt and tls.key")
+	cmd.MarkFlagsRequiredTogether("admission-listen", "admission-certificates")
 	newLogger := AddLogFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if len(options.SchedulerNames) == 0 || slices.Contains(options.SchedulerNames, "") {
 			return errors.New("--scheduler-name cannot be empty")
+		} else if options.Lease.Name == "" && (flags.Changed("lease") || flags.Changed("lease-duration")) {
+			return errors.New("leader election needs --lease NAMESPACE/NAME")
+		}
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(gcPercent)
 		}
 		options.Log = newLogger()
-		klog.SetSlogLogger(options.Log)
+		klog.SetSlogLogger(slog.New(untilStop{options.Log.Handler(), cmd.Context()}))
 		source, err := newSource(*queues)
 		if err == nil && len(*configMaps) == 0 {
 			options.Policy, err = serve.OpenFile(cmd.Context(), source, options.Log)
 		}
 		if err == nil {
-			options.Cluster, err = kube.LoadKubeconfig(*kubeconfig)
+			options.Cluster, err = kube.Kubeconfig{Path: *kubeconfig}.Load()
 		}
 		if err == nil && len(*configMaps) > 0 {
 			options.Policy, err = serve.OpenConfigMaps(cmd.Context(), options.Cluster, *configMaps, source, options.Log)
 		}
-		if err != nil {
-			return err
+		var server *serve.Server
+		if err == nil {
+			server, err = serve.New(cmd.Context(), options)
 		}
-		server, err := serve.New(cmd.Context(), options)
-		if errors.Is(err, context.Canceled) {
-			return nil // it was told to stop while it connected
-		} else if err != nil {
-			return err
+		if err == nil {
+			err = server.Run(cmd.Context())
+		} else if cmd.Context().Err() != nil {
+			err = nil // it was told to stop while it connected
 		}
-		return server.Run(cmd.Context())
+		return err
 	}
 	return cmd
-}
-
-// AddLogFlags adds the flags that shape the log, and returns a function that makes the logger once they are parsed.
-func AddLogFlags(cmd *cobra.Command) func() *slog.Logger {
-	format := addChoice(cmd, "log-format", "", "the form of log lines", "text", "json")
-	level := addChoice(cmd, "log-level", "", "the least severe lines to log; debug adds each binding", "info", "debug", "warn", "error")
-	return func() *slog.Logger {
-		levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
-		options := &slog.HandlerOptions{Level: levels[level.value]}
-		if format.value == "json" {
-			return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
-		}
-		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
-	}
 }

@@ -1,15 +1,21 @@
 package cli
 
 import (
-	"encoding/json"
+	"bytes"
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/allot-scheduler/allot/internal/diag"
+	"github.com/allot-scheduler/allot/internal/report"
+	"github.com/allot-scheduler/allot/internal/rough"
 	"github.com/allot-scheduler/allot/internal/scenario"
 	"github.com/allot-scheduler/allot/internal/sim"
 )
@@ -22,37 +28,71 @@ func newSimulateCommand() *cobra.Command {
 
 A scenario is a YAML file with nodes, a policy, jobs that arrive over time, and what is
 expected at the end. The exit status is 1 if an expectation is missed, and 2 for bad input.`,
-		Example: "  allot simulate examples/three-teams.yaml",
+		Example: "  allot simulate examples/three-teams.yaml\n  allot simulate examples/three-teams.yaml --compare other.yaml --report report.html",
 		Args:    oneFile("scenario"),
 	}
-	output := addChoice(cmd, "output", "o", "what to print", "table", "json")
-	audit := cmd.Flags().Bool("audit", false, "check every decision against allot's promises, which is slower")
+	show, readPolicy, flags := addOutput(cmd, "table"), addPolicyReading(cmd), cmd.Flags()
+	audit := flags.Bool("audit", false, "check every decision against allot's promises, which is slower")
+	reportPath := flags.String("report", "", "also write a page with charts to this `file`")
+	compared := flags.String("compare", "", "run it again under the policy in this `file`, which --settings, --resource-name and --strict are for")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var report diag.Report
-		s := scenario.Read(args[0], &report)
-		printWarnings(cmd, &report)
+		if *compared == "" && slices.ContainsFunc([]string{"settings", "resource-name", "strict"}, flags.Changed) {
+			return errors.New("--settings, --resource-name and --strict go with --compare: a scenario names its own policy")
+		}
+		if extension := strings.ToLower(filepath.Ext(*reportPath)); slices.Contains([]string{".yaml", ".yml", ".xml", ".csv"}, extension) {
+			return fmt.Errorf("--report would replace %s with a page: name a file such as report.html", *reportPath)
+		}
+		var problems diag.Report
+		s := scenario.Read(args[0], &problems)
+		printWarnings(cmd, &problems)
 		if s == nil {
-			return report.Err()
+			return problems.Err()
 		}
-		show, clearProgress := progressLine(cmd)
-		result, err := sim.Run(cmd.Context(), s, sim.Options{Audit: *audit, Progress: show})
-		clearProgress()
-		if err != nil {
+		runs, scenarios := []report.Run{{Policy: "the scenario's policy"}}, []*scenario.Scenario{s}
+		if *compared != "" {
+			other, err := readPolicy(*compared)
+			if err != nil {
+				return err
+			}
+			runs, scenarios = append(runs, report.Run{Policy: filepath.Base(*compared)}), append(scenarios, s.Under(other))
+		}
+		for i, s := range scenarios {
+			progress, clearProgress := progressLine(cmd)
+			result, err := sim.Run(cmd.Context(), s, sim.Options{Audit: *audit, Timelines: *reportPath != "", Progress: progress})
+			if clearProgress(); err != nil {
+				return err
+			}
+			runs[i].Result = result
+		}
+		if len(runs) > 1 {
+			runs[0].Compared = runs[1].Result
+		}
+		if err := errors.Join(show(runs[0].Result, func() string { return describeRuns(runs) }), writeReport(*reportPath, args[0], runs)); err != nil {
 			return err
 		}
-		if output.value == "json" {
-			encoder := json.NewEncoder(cmd.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			err = encoder.Encode(result)
-		} else {
-			err = write(cmd.OutOrStdout(), describeResult(result))
-		}
-		if err != nil {
-			return err
-		}
-		return reportMisses(cmd, result.Expect)
+		return reportMisses(cmd, runs[0].Expect)
 	}
 	return cmd
+}
+
+func describeRuns(runs []report.Run) string {
+	if len(runs) == 1 {
+		return describeResult(runs[0].Result)
+	}
+	return fmt.Sprintf("Under %s. %s\nUnder %s. %s", runs[0].Policy, describeResult(runs[0].Result), oneLine(runs[1].Policy), describeResult(runs[1].Result))
+}
+
+func writeReport(path, scenarioPath string, runs []report.Run) error {
+	if path == "" {
+		return nil
+	}
+	var page bytes.Buffer
+	if err := report.Write(&page, filepath.Base(scenarioPath), runs...); err != nil {
+		return err
+	} else if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	return nil
 }
 
 func reportMisses(cmd *cobra.Command, verdicts []sim.Verdict) error {
@@ -86,7 +126,7 @@ func progressLine(cmd *cobra.Command) (show func(sim.Progress), clearLine func()
 	return func(p sim.Progress) {
 		if time.Since(drawn) > progressInterval {
 			drawn = time.Now()
-			cmd.PrintErrf("%sAt %s, %d of %d tasks have started", erase, roughTime(p.Now), p.Started, p.Tasks)
+			cmd.PrintErrf("%sAt %s, %d of %d tasks have started", erase, rough.Time(p.Now), p.Started, p.Tasks)
 		}
 	}, func() { cmd.PrintErr(erase) }
 }

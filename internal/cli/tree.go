@@ -10,6 +10,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/entitlement"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/rough"
 )
 
 // treeView lays out a policy: a line for each queue, and below that a line for each of its further settings.
@@ -37,15 +38,26 @@ func describePolicy(p *policy.Policy, cluster resource.Amounts) string {
 	if len(v.notes) > 1 {
 		text += "\n" + columns(v.notes)
 	}
+	if len(p.Pools) > 0 {
+		text += "\n" + describePools(p.Pools)
+	}
 	return text + "\n" + printable(describePlacement(p))
 }
 
 func (v *treeView) add(path string, q *policy.Queue, bounds *entitlement.Bounds, fairShare resource.Amounts) {
-	guarantee, maximum := q.Guarantee.String(), q.Maximum.String()
-	if v.cluster != nil {
-		guarantee, maximum = v.rough(bounds.Guarantee), v.rough(bounds.Ceiling)
+	sizes := func(pool string) []string {
+		if v.cluster == nil {
+			return []string{policy.PartIn(q.Guarantee, pool).String(), "", policy.PartIn(q.Maximum, pool).String()}
+		}
+		return []string{v.rough(bounds.Guarantee, pool), v.rough(fairShare, pool), v.rough(bounds.Ceiling, pool)}
 	}
-	v.rows = append(v.rows, []string{indented(path), number(q.Weight), guarantee, v.rough(fairShare), maximum, describeOrder(q)})
+	v.rows = append(v.rows, slices.Concat([]string{indented(path), number(q.Weight)}, sizes(""), []string{describeOrder(q)}))
+	own := policy.PoolsIn(q.Guarantee, q.Maximum)
+	for _, pool := range v.policy.Pools {
+		if cells := sizes(pool.Name); strings.Join(cells, "") != "" && (slices.Contains(own, pool.Name) || q.MayUse(pool.Name)) {
+			v.rows = append(v.rows, slices.Concat([]string{strings.Repeat("  ", strings.Count(path, ".")+1) + "@" + pool.Name, ""}, cells, []string{""}))
+		}
+	}
 	for _, note := range v.notesOn(path, q, bounds) {
 		v.notes = append(v.notes, []string{path, note})
 	}
@@ -65,19 +77,28 @@ func (v *treeView) add(path string, q *policy.Queue, bounds *entitlement.Bounds,
 	}
 }
 
-// rough shows amounts, but for the zeros of the resources that the cluster lacks.
-func (v *treeView) rough(amounts resource.Amounts) string {
+// rough shows the amounts in a pool, or with "" in none, but for the zeros of the resources that the cluster lacks there.
+func (v *treeView) rough(amounts resource.Amounts, pool string) string {
 	var parts []string
+	amounts, cluster := policy.PartIn(amounts, pool), policy.PartIn(v.cluster, pool)
 	for _, name := range amounts.Names() {
-		amount := float64(amounts[name])
-		if name == resource.CPUName {
-			amount /= 1000
-		}
-		if amount > 0 || v.cluster[name] > 0 {
-			parts = append(parts, name+"="+roughAmount(name, amount))
+		if amount := float64(amounts[name]) / resource.PerUnit(name); amount > 0 || cluster[name] > 0 {
+			parts = append(parts, name+"="+rough.Amount(name, amount))
 		}
 	}
 	return strings.Join(parts, " ")
+}
+
+func describePools(pools []policy.Pool) string {
+	rows := [][]string{{"POOL", "SELECTOR", "ACCESS", "SEPARATE"}}
+	for _, pool := range pools {
+		var labels []string
+		for _, key := range slices.Sorted(maps.Keys(pool.Selector)) {
+			labels = append(labels, key+"="+pool.Selector[key])
+		}
+		rows = append(rows, []string{pool.Name, strings.Join(labels, ","), string(pool.Access), map[bool]string{true: "yes", false: "no"}[pool.Separate]})
+	}
+	return columns(rows)
 }
 
 func number(x float64) string { return strconv.FormatFloat(x, 'g', 6, 64) }
@@ -121,6 +142,12 @@ func (v *treeView) notesOn(path string, q *policy.Queue, bounds *entitlement.Bou
 	if q.Parent {
 		return notes
 	}
+	notef(q.Pools != nil && len(q.Pools) == 0 && len(v.policy.Pools) > 0, "its tasks may name no pool")
+	notef(len(q.Pools) > 0, "of the pools, its tasks may name only %s", strings.Join(q.Pools, ", "))
+	notef(q.NeverBorrows, "its tasks borrow no pool")
+	notef(q.DefaultPool != "", "a task that names no pool runs in %s", q.DefaultPool)
+	notef(q.LifetimeOf(0) != q.MaxLifetime, "a job that asks for no lifetime is ended after %s", rough.Time(q.LifetimeOf(0)))
+	notef(q.MaxLifetime > 0, "a job is ended after %s at most", rough.Time(q.MaxLifetime))
 	notef(len(q.LargestTask) > 0, "a task has at most %s", q.LargestTask)
 	if l := q.UserLimit; l != nil {
 		notef(l.MinimumPercent < 100, "users who wait share evenly, down to %s%% each", number(l.MinimumPercent))
@@ -131,7 +158,11 @@ func (v *treeView) notesOn(path string, q *policy.Queue, bounds *entitlement.Bou
 			}
 		}
 		notef(l.Factor > 0 && v.cluster == nil, "a user has at most %s%% of the guarantee", number(100*l.Factor))
-		notef(len(caps) > 0 && v.cluster != nil, "a user has at most %s", v.rough(caps))
+		notef(len(policy.PartIn(caps, "")) > 0 && v.cluster != nil, "a user has at most %s", v.rough(caps, ""))
+		for _, pool := range v.policy.Pools {
+			most := v.rough(caps, pool.Name)
+			notef(most != "" && v.cluster != nil, "a user has at most %s in the pool %s", most, pool.Name)
+		}
 		for _, user := range slices.Sorted(maps.Keys(l.Weights)) {
 			notef(true, "user %s has a weight of %s", user, number(l.Weights[user]))
 		}
@@ -148,7 +179,7 @@ func describeLimit(maximum resource.Amounts, maxJobs *int) string {
 		parts = append(parts, maximum.String())
 	}
 	if maxJobs != nil {
-		parts = append(parts, plural(*maxJobs, "running job"))
+		parts = append(parts, rough.Count(*maxJobs, "running job"))
 	}
 	return strings.Join(parts, " and ")
 }

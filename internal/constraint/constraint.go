@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/utils/ptr"
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/topology"
@@ -58,8 +58,8 @@ func vector(list v1.ResourceList, names *resource.Names) (v resource.Vector, err
 
 // Waiting describes a pod that is to be scheduled.
 func Waiting(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) (*engine.Spec, error) {
-	spec := &engine.Spec{Request: request, Filter: newNodeFilter(pod), Traits: podTraits(pod, namespaceLabels)}
-	spec.Rules, spec.Driver = portRules(pod), isDriver(pod)
+	spec := &engine.Spec{Request: request, Filter: newNodeFilter(pod), Confinement: confinementOf(pod), Traits: podTraits(pod, namespaceLabels)}
+	spec.Rules, spec.NeverEvicts = portRules(pod), ptr.Deref(pod.Spec.PreemptionPolicy, "") == v1.PreemptNever
 	var err error
 	if spec.Prefer, err = nodePreferences(pod); err != nil {
 		return nil, err
@@ -77,30 +77,5 @@ func Waiting(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]st
 // Bound describes a pod that is on a node. Of its own rules, only anti-affinity still concerns anyone.
 func Bound(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) *engine.Spec {
 	rules, _ := antiAffinityRules(pod) // like kube-scheduler, ignore a bound pod's terms if they do not parse
-	return &engine.Spec{Request: request, Driver: isDriver(pod), Rules: rules, Traits: podTraits(pod, namespaceLabels)}
-}
-
-// DriverLabel is "true" on a pod that starts and steers the other pods of its job.
-const DriverLabel = "allot.dev/driver"
-
-func isDriver(pod *v1.Pod) bool {
-	if value, labelled := pod.Labels[DriverLabel]; labelled {
-		return strings.EqualFold(value, "true")
-	}
-	return pod.Labels["spark-role"] == "driver" || pod.Labels["ray.io/node-type"] == "head"
-}
-
-// Unsupported returns why allot cannot schedule a pod correctly, or nil if it can.
-func Unsupported(pod *v1.Pod) error {
-	if len(pod.Spec.ResourceClaims) > 0 {
-		return fmt.Errorf("it has the resource claim %q, and allot does not support DRA claims yet", pod.Spec.ResourceClaims[0].Name)
-	}
-	for _, v := range pod.Spec.Volumes {
-		// The inline disks here have attach limits or sharing rules that the scheduler must enforce.
-		if v.PersistentVolumeClaim != nil || v.Ephemeral != nil || v.AWSElasticBlockStore != nil || v.GCEPersistentDisk != nil ||
-			v.AzureDisk != nil || v.Cinder != nil || v.VsphereVolume != nil || v.PortworxVolume != nil || v.ISCSI != nil || v.RBD != nil {
-			return fmt.Errorf("it needs the volume %q, and allot does not support persistent volumes yet", v.Name)
-		}
-	}
-	return nil
+	return &engine.Spec{Request: request, Confinement: confinementOf(pod), Rules: rules, Traits: podTraits(pod, namespaceLabels)}
 }

@@ -131,7 +131,7 @@ func (m *mirror) change() {
 	case roll < 9:
 		pod := pick(m.generator, m.pods...)
 		pod.DeletionTimestamp = &pod.CreationTimestamp
-		m.engine.Leave(pod.Name)
+		m.engine.Leave(pod.Name, time.Time{})
 	default:
 		m.engine.Remove(m.pods[0].Name)
 		m.pods = m.pods[1:]
@@ -143,8 +143,8 @@ func (m *mirror) startsOn(pod *v1.Pod, spec engine.Spec, node string) bool {
 	spec.Filter = only{spec.Filter, node}
 	must(m.t, m.engine.Submit(engine.Task{ID: pod.Name, Origin: policy.Origin{Namespace: pod.Namespace}, Spec: &spec}))
 	defer m.engine.Remove(pod.Name)
-	starts, _ := m.engine.Step(time.Time{}, math.MaxInt)
-	return len(starts) == 1
+	decided, _ := m.engine.Step(time.Time{}, math.MaxInt)
+	return len(decided.Starts) == 1
 }
 
 func TestRulesAgreeWithKubeScheduler(t *testing.T) {

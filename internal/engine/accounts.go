@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/engine/topology"
 	"github.com/allot-scheduler/allot/internal/entitlement"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -18,8 +19,12 @@ type account struct {
 	maxJobs int
 	payers  int
 
-	use
-	runningJobs int
+	totals
+	stakes
+	runningJobs, heldJobs int
+	// Of the units that are marked as demand: what they ask for, and how many would open a job.
+	marked     resource.Vector
+	markedJobs int
 
 	stopped line[*class] // asleep until these limits have room
 	eased   bool         // it is in sleepers.easedAccounts
@@ -113,6 +118,7 @@ func (e *Engine) setLimits(a *account) {
 		a.maxJobs = *limit.MaxJobs
 	}
 	e.easeAccount(a)
+	e.plans.shaken = e.plans.shaken || a.planned.Largest() > 0
 }
 
 // limitOnUser joins a queue's plain limit on a user with the cap of its user limit.
@@ -140,45 +146,23 @@ func (p *payer) capsJobs() bool {
 	return slices.ContainsFunc(p.accounts, func(a *account) bool { return a.maxJobs != noJobCap })
 }
 
+// lack returns how much of an account's load must go before its maximum admits a request.
+func (a *account) lack(when topology.When, request resource.Vector) (lacking resource.Vector) {
+	for id, most := range a.maximum.All() {
+		if asked := request.Get(id); asked > 0 {
+			lacking = lacking.With(id, max(a.load(when).Get(id)-(most-asked), 0))
+		}
+	}
+	return lacking
+}
+
+func (p *payer) paysInto(a *account) bool { return slices.Contains(p.accounts, a) }
+
 func (p *payer) mayOpenJob() bool {
 	return !slices.ContainsFunc(p.accounts, (*account).isFullOfJobs)
 }
 
 func (a *account) isFullOfJobs() bool { return a.runningJobs >= a.maxJobs }
-
-// use is what some tasks take of their accounts.
-type use struct {
-	used       resource.Vector
-	drivers    int
-	driversUse resource.Vector
-}
-
-func (u *use) add(spec *Spec) {
-	if u.used = u.used.Add(spec.Request); spec.Driver {
-		u.drivers, u.driversUse = u.drivers+1, u.driversUse.Add(spec.Request)
-	}
-}
-
-func (u *use) sub(spec *Spec) {
-	if u.used = u.used.Sub(spec.Request); spec.Driver {
-		u.drivers, u.driversUse = u.drivers-1, u.driversUse.Sub(spec.Request)
-	}
-}
-
-// book adds a task to its job and to each of the job's accounts, or with a delta of -1 takes it out.
-func (e *Engine) book(j *job, spec *Spec, delta int) {
-	apply := (*use).add
-	if delta < 0 {
-		apply = (*use).sub
-	}
-	wasRunning := j.running()
-	j.placed += delta
-	apply(&j.use, spec)
-	for _, a := range j.payer.accounts {
-		apply(&a.use, spec)
-	}
-	e.countRunning(j, wasRunning)
-}
 
 // countRunning follows a change that may have made a job run, or stop running.
 func (e *Engine) countRunning(j *job, wasRunning bool) {
@@ -188,6 +172,7 @@ func (e *Engine) countRunning(j *job, wasRunning bool) {
 			a.runningJobs += delta
 		}
 		e.sharesVersion++
+		e.admitAgain = e.admitAgain || j.life.isOver
 	}
 }
 

@@ -2,91 +2,138 @@ package engine_test
 
 import (
 	"fmt"
-	"math"
-	"strings"
+	"runtime"
 	"testing"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// load is an engine with nodes of 16 CPUs in five zones, and jobs of 50 tasks dealt out to some queues.
-func load(b *testing.B, nodes, queues, tasks int, specOf func(job string) *engine.Spec) *engine.Engine {
-	e := engine.New(resource.NewNames(), policy.PerNamespace())
-	for i := range nodes {
-		if err := e.SetNode(engine.Node{Name: fmt.Sprint(i), Capacity: amounts(16, 64, 0), Traits: traits("zone", fmt.Sprint(i%5))}); err != nil {
-			b.Fatal(err)
-		}
+// BenchmarkPlacement is the load that YuniKorn's core is measured on. Its time includes that of submitting.
+func BenchmarkPlacement(b *testing.B) {
+	starts := 0
+	for b.Loop() {
+		b.StopTimer()
+		l := newLoad(b, 5000, 5, nil)
+		b.StartTimer()
+		l.submit(10_000, alike)
+		starts += len(l.drain())
 	}
-	for job := range tasks / 50 {
-		task := engine.Task{Job: fmt.Sprint(job), Origin: policy.Origin{Namespace: fmt.Sprint(job % queues)}, Spec: specOf(fmt.Sprint(job))}
-		for i := range 50 {
-			task.ID = fmt.Sprint(job, "-", i)
-			if err := e.Submit(task); err != nil {
-				b.Fatal(err)
+	b.ReportMetric(float64(starts)/b.Elapsed().Seconds(), "starts/s")
+}
+
+// BenchmarkScale fills a cluster of 50,000 nodes and 10,000 queues from a million tasks, and one of a tenth of each.
+func BenchmarkScale(b *testing.B) {
+	for _, kind := range kinds {
+		b.Run(kind.name, func(b *testing.B) {
+			fill := func(tenths int) (l *load, perStart float64) {
+				l = newLoad(b, 5000*tenths, 1000*tenths, nil)
+				began := time.Now()
+				l.submit(100_000*tenths, kind.specOf)
+				starts := len(l.drain())
+				return l, float64(time.Since(began).Microseconds()) / float64(starts)
 			}
-		}
+			for b.Loop() {
+				_, small := fill(1)
+				l, large := fill(10)
+				b.ReportMetric(small, "small-µs/start")
+				b.ReportMetric(large, "large-µs/start")
+				b.ReportMetric(large/small, "ratio")
+				b.ReportMetric(heap(), "heap-MiB")
+				l.reportLongest()
+			}
+		})
 	}
-	return e
 }
 
-func drain(e *engine.Engine) (all []engine.Start) {
-	for more := true; more; {
-		var starts []engine.Start
-		starts, more = e.Step(time.Time{}, math.MaxInt)
-		all = append(all, starts...)
-	}
-	return all
+// full returns 5,000 full nodes, with about 100,000 tasks waiting in 100 queues.
+func full(b *testing.B, specOf func(int) *engine.Spec, change func(*policy.Policy)) (l *load, running []engine.Start) {
+	l = newLoad(b, 5000, 100, change)
+	l.submit(180_000, specOf)
+	running = l.drain()
+	l.review()
+	l.longest = 0
+	return l, running
 }
 
-func plain(string) *engine.Spec { return asks(1, 1, 0) }
-
-func constrained(job string) *engine.Spec {
-	return &engine.Spec{Request: amounts(1, 1, 0), Traits: traits("app", job), Rules: []topology.Rule{
-		{Kind: topology.AntiAffinity, Selector: app(job)},
-		{Kind: topology.Spread, Selector: app(job), Key: "zone", MaxSkew: 1},
-	}}
-}
-
-// BenchmarkBacklog shows how the cost of a start grows with the cluster, and with rules between tasks.
-func BenchmarkBacklog(b *testing.B) {
-	for _, kind := range []struct {
-		name   string
-		specOf func(string) *engine.Spec
-	}{{"plain", plain}, {"constrained", constrained}} {
-		for _, nodes := range []int{1000, 10_000} {
-			b.Run(fmt.Sprint(kind.name, "/", nodes, "-nodes"), func(b *testing.B) {
-				starts := 0
+// BenchmarkFullCluster has a task end each millisecond, and another come. The time is from the end to the next start.
+func BenchmarkFullCluster(b *testing.B) {
+	for _, kind := range kinds {
+		for _, limits := range limitKinds {
+			b.Run(kind.name+"/"+limits.name, func(b *testing.B) {
+				l, running := full(b, kind.specOf, limits.change)
 				for b.Loop() {
-					b.StopTimer()
-					e := load(b, nodes, 5, 5*nodes, kind.specOf)
-					b.StartTimer()
-					starts += len(drain(e))
+					l.now = l.now.Add(time.Millisecond)
+					l.Remove(running[0].Task)
+					running = append(running[1:], l.drain()...)
+					l.submit(1, kind.specOf)
 				}
-				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(starts), "ns/start")
+				b.ReportMetric(l.review().Seconds()*1000, "review-ms")
+				l.reportLongest()
 			})
 		}
 	}
 }
 
-// BenchmarkFullCluster shows how the cost of replacing one task that ends grows with the backlog and its queues.
-func BenchmarkFullCluster(b *testing.B) {
-	const nodes = 1000
-	for _, size := range []struct{ backlog, queues int }{{1000, 5}, {100_000, 5}, {100_000, 1000}} {
-		b.Run(fmt.Sprint(size.backlog, "-waiting-in-", size.queues, "-queues"), func(b *testing.B) {
-			e := load(b, nodes, size.queues, 16*nodes+size.backlog, plain)
-			running, spec := drain(e), plain("")
+// BenchmarkReclaim has a new queue claim room for 1,000 tasks there.
+func BenchmarkReclaim(b *testing.B) {
+	for _, kind := range kinds {
+		b.Run(kind.name, func(b *testing.B) {
+			var longest time.Duration
 			for b.Loop() {
-				ended := running[0]
-				e.Remove(ended.Task)
-				if err := e.Submit(engine.Task{ID: ended.Task, Job: ended.Queue, Origin: policy.Origin{Namespace: strings.TrimPrefix(ended.Queue, "root.")}, Spec: spec}); err != nil {
+				b.StopTimer()
+				l, _ := full(b, kind.specOf, func(p *policy.Policy) {
+					owed := leaf("owed", guaranteeCPU(2_000_000))
+					p.Preemption.Reclaim, owed.Preemption.GuaranteeDelay, p.Root.Children = policy.ReclaimGuarantee, 0, append(p.Root.Children, owed)
+				})
+				l.queues, l.now = []string{"owed"}, l.now.Add(time.Minute)
+				l.submit(1000, kind.specOf)
+				b.StartTimer()
+				for range 5 { // the first pass may find that they can start in room that was held
+					l.drain()
+					l.now = l.now.Add(time.Second)
+				}
+				if len(l.Holds()) < 900 {
+					b.Fatalf("there are only %d plans", len(l.Holds()))
+				}
+				longest = max(longest, l.longest)
+			}
+			b.ReportMetric(longest.Seconds()*1000, "longest-ms")
+		})
+	}
+}
+
+// BenchmarkMillionShortTasks compares the heap after all of them with that after a tenth. Each job has its own name,
+// size, rules, user and created queue, and some tasks wait and are demand.
+func BenchmarkMillionShortTasks(b *testing.B) {
+	const jobs, jobSize, atOnce = 100_000, 10, 42
+	for b.Loop() {
+		e, early := engine.New(resource.NewNames(), policy.PerNamespace()), 0.0
+		(&load{Engine: e, b: b}).addNodes(100)
+		for job := range jobs {
+			name := fmt.Sprint(job)
+			task := engine.Task{Job: name, Origin: policy.Origin{Namespace: name, User: name}, Spec: constrained(job), RunTime: time.Minute}
+			task.Spec.Request = amounts(1000+1000*int64(job%7), 1+int64(job%13), 0)
+			for i := range jobSize {
+				task.ID = fmt.Sprint(job, "-", i)
+				if err := e.Submit(task); err != nil {
 					b.Fatal(err)
 				}
-				running = append(running[1:], drain(e)[0])
 			}
-		})
+			if (&load{Engine: e}).drain(); job%100 == 0 {
+				e.Waiting()
+			}
+			for i := range jobSize {
+				e.Remove(fmt.Sprint(job-atOnce, "-", i))
+			}
+			if job == jobs/10 {
+				early = heap()
+			}
+		}
+		b.ReportMetric(early, "early-MiB")
+		b.ReportMetric(heap()/early, "ratio")
+		runtime.KeepAlive(e)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -15,6 +16,25 @@ func (e *Engine) bestNode(s *shape) *node {
 		s.best = memo[*node]{e.searchNodes(s), e.version}
 	}
 	return s.best.value
+}
+
+// bestNodeIn is bestNode within a scope, now or later.
+func (e *Engine) bestNodeIn(s *shape, in scope, when topology.When) (best *node) {
+	if in == nil && when == now {
+		return e.bestNode(s)
+	}
+	var bestLiking liking
+	var bestOrder nodeindex.Order
+	for _, n := range e.nodesIn(in) {
+		if n == nil || when == later && !n.hasRoomLater(s) || checkNode(s, n, when).refuses() {
+			continue
+		}
+		l, order := s.liking(n), e.nodeChoice.order(n)
+		if better := slices.Compare(l[:], bestLiking[:]); best == nil || better > 0 || better == 0 && order.Compare(bestOrder) < 0 {
+			best, bestLiking, bestOrder = n, l, order
+		}
+	}
+	return best
 }
 
 // liking is how well a node suits a task's preferences. It is compared from left to right, and higher is better.
@@ -33,19 +53,30 @@ func (s *shape) liking(n *node) (l liking) {
 // searchNodes returns the best liked node and, of several, the first in the policy's order. It stops at one that nothing
 // could beat, which for a task without preferences is the first that takes it.
 func (e *Engine) searchNodes(s *shape) (best *node) {
+	if e.isStillRoomless(s) {
+		return nil
+	}
 	var ideal, bestLiking liking
 	for _, p := range s.prefer {
 		ideal[0] += p.weight
 	}
 	ideal[1], ideal[2] = s.checks.IdealLiking()
+	hasRoom := false
 	e.index.First(s.request, func(n *node) bool {
 		l := s.liking(n)
-		if best != nil && slices.Compare(l[:], bestLiking[:]) <= 0 || checkNode(s, n).refuses() {
+		if best != nil && slices.Compare(l[:], bestLiking[:]) <= 0 {
+			return false
+		}
+		reason := checkNode(s, n, now)
+		if hasRoom = hasRoom || reason.Kind != Filtered; reason.refuses() {
 			return false
 		}
 		best, bestLiking = n, l
 		return l == ideal
 	})
+	if !hasRoom {
+		e.noteRoomless(s)
+	}
 	return best
 }
 

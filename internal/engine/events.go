@@ -25,8 +25,41 @@ type Task struct {
 	Priority int32
 	Created  time.Time
 	Spec     *Spec
+	// Attachments is nil if it needs none, and for a task that is adopted.
+	Attachments Attachments
+	// Gang is set for a task that its job cannot run without. [Engine.Submit] sets it for several that come together.
+	Gang bool
+	// Together and Timeout are a gang's terms, and the same for all its members.
+	Together Together
+	// Timeout, unless it is 0, is how long a gang waits from when some of it first fits the nodes. See [Decisions.TimedOut].
+	Timeout time.Duration
+	// Promised is set for a task whose room has been kept for it, by a stand-in that has just been removed or by the part
+	// of its gang that is running. It is tried once before all others, whatever the moving limits say, and first on
+	// PromisedNode if that is set. If it does not start then, it waits as any other.
+	Promised     bool
+	PromisedNode string
+	// Resumes is set for a task that had a plan under an earlier engine. If it still has a claim, that is pressed before
+	// anything else starts and without a delay, so that the room which its victims leave goes to no other.
+	Resumes bool
+	// RunTime, unless it is 0, is the most that the task says it will take from its start until it is gone.
+	RunTime time.Duration
+	// Submitted is when its job was, if that is before Created, and Lifetime the one that its job asks for, or 0.
+	Submitted time.Time
+	Lifetime  time.Duration
+	// Grace is how long the task may take to leave when it is evicted.
+	Grace time.Duration
+	// Started is when a task that is adopted began to run. If it is zero, Created stands in.
+	Started time.Time
 	// NeedsNode is set if the task is marked as demand already, so that it keeps its mark.
 	NeedsNode bool
+}
+
+// Together asks that a gang be within one domain of nodes: that of its members that are placed, if there are any.
+type Together struct {
+	// Key is the node label whose values are the domains. If it is empty, nothing is asked.
+	Key string
+	// Wish lets the gang start across domains when none can take it.
+	Wish bool
 }
 
 // Spec is what a task needs of a node, and how it looks to other tasks' rules.
@@ -35,11 +68,19 @@ type Spec struct {
 	Request resource.Vector
 	// Filter says which nodes can take the task at all. Nil means all.
 	Filter Filter
+	// Confinement is what the filter says of single node labels, by which pools are told apart. It may be nil.
+	Confinement policy.Confinement
 	// Prefer draws the task to the nodes with the highest sum of weights.
 	Prefer []Preference
-	Driver bool
 	Rules  []topology.Rule
 	Traits topology.Traits
+
+	// A driver's job ends with it. A daemon is made for one node, and is neither a victim nor demand.
+	Driver, Daemon bool
+	// NeverEvicts keeps the task from claiming. OptOut makes it a victim of last resort.
+	NeverEvicts, OptOut bool
+	// Budgets names the disruption budgets that cover the task.
+	Budgets []string
 }
 
 // Preference is some nodes that a task would rather run on.
@@ -58,11 +99,4 @@ type Filter interface {
 	Key() string
 	// Refuses returns what is wrong with a node, in a few words from a small fixed set, or "" if nothing is.
 	Refuses(node topology.Traits) string
-}
-
-// Start is a decision to run a task. The task takes its room and quota from then on.
-type Start struct {
-	Task  string
-	Node  string
-	Queue string
 }

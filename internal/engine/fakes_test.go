@@ -86,7 +86,7 @@ func tree(children ...*policy.Queue) *policy.Policy {
 
 // cluster is an audited engine for tests that tell a story.
 type cluster struct {
-	*audit.Auditor
+	audit.Engine
 	t      *testing.T
 	engine *engine.Engine
 	now    time.Time
@@ -94,16 +94,22 @@ type cluster struct {
 	user   string // of the next tasks
 	groups []string
 	jobOf  map[string]string
+
+	plans    []engine.Plan
+	spoiled  []engine.Spoiled
+	unmarked []engine.Wait
+	timedOut []string
 }
 
 func newCluster(t *testing.T, p *policy.Policy, nodes ...resource.Vector) *cluster {
 	names := resource.NewNames()
 	e := engine.New(names, p)
-	c := &cluster{Auditor: audit.New(e, names, p), t: t, engine: e, now: time.Unix(0, 0), jobOf: map[string]string{}}
+	auditor := audit.New(e, names, p)
+	c := &cluster{Engine: auditor, t: t, engine: e, now: time.Unix(0, 0), jobOf: map[string]string{}}
 	for i, capacity := range nodes {
 		c.addNode(fmt.Sprint("n", i), capacity)
 	}
-	t.Cleanup(func() { c.must(c.Err()) })
+	t.Cleanup(func() { c.must(auditor.Err()) })
 	return c
 }
 
@@ -139,9 +145,10 @@ func (c *cluster) submit(queue, job string, count int, spec *engine.Spec) []engi
 
 func (c *cluster) settle() (all []engine.Start) {
 	for more := true; more; {
-		var starts []engine.Start
-		starts, more = c.Step(c.now, math.MaxInt)
-		all = append(all, starts...)
+		var decided engine.Decisions
+		decided, more = c.Step(c.now, math.MaxInt)
+		all, c.plans, c.spoiled = append(all, decided.Starts...), append(c.plans, decided.Plans...), append(c.spoiled, decided.Spoiled...)
+		c.unmarked, c.timedOut = append(c.unmarked, decided.Unmarked...), append(c.timedOut, decided.TimedOut...)
 	}
 	return all
 }
@@ -172,4 +179,13 @@ func (c *cluster) reasons() map[engine.ReasonKind]int {
 		counts[w.Reason.Kind]++
 	}
 	return counts
+}
+
+func (l label) Values(key string) ([]string, bool) { return []string{l.value}, key == l.key }
+
+func (l label) Admits(key, value string) bool { return key != l.key || value == l.value }
+
+func confined(spec *engine.Spec, key, value string) *engine.Spec {
+	spec.Filter, spec.Confinement = labelled(key, value), labelled(key, value)
+	return spec
 }

@@ -18,6 +18,7 @@ type activity struct {
 	// The rest leaves out the users who wait with drivers alone, for the same reason.
 	microWeights int64 // whole numbers, so that the order of adding does not matter
 	used         resource.Vector
+	leaving      resource.Vector
 }
 
 func (e *Engine) activityOf(leaf *queue) *activity {
@@ -38,7 +39,7 @@ func (e *Engine) activityOf(leaf *queue) *activity {
 	for user, hasWork := range works {
 		if hasWork {
 			a.microWeights += int64(math.Round(leaf.settings.UserLimit.Weight(user.user) * 1e6))
-			a.used = a.used.Add(user.used)
+			a.used, a.leaving = a.used.Add(user.used), a.leaving.Add(user.leaving.used)
 		}
 	}
 	leaf.activity = memo[activity]{a, e.accountsVersion}
@@ -63,39 +64,42 @@ func (e *Engine) reach(q *queue, id resource.ID) int64 {
 }
 
 // checkUserShare stops a user whose dominant share is above that of the moving limit.
-func (e *Engine) checkUserShare(p *payer) Reason {
+func (e *Engine) checkUserShare(p *payer, charge *resource.Vector) Reason {
 	leaf, l := p.leaf, p.leaf.settings.UserLimit
 	if l == nil || !entitlement.UserShareMoves(l, p.id.user) {
 		return Reason{}
 	}
-	var limit resource.Vector
-	for id := range e.capacity.All() {
-		if leaf.shareOn.has(id) && leaf.used.Get(id) > 0 {
-			limit = limit.With(id, entitlement.UserShare(l, p.id.user, e.leafState(leaf, id)))
-		}
-	}
-	m := measure{&resource.Limit{}, &e.capacity, leaf.shareOn}
-	if id, share := m.dominant(p.user.used); share > dominantShare(limit, m) && share < 1 {
+	limit, m := e.userShare(leaf, p.id.user, e.leafState), e.ofCluster(leaf.shareOn)
+	if id, share := m.dominant(e.inPoolsOf(p.user.used, charge)); share > dominantShare(e.inPoolsOf(limit, charge), m) && share < 1 {
 		return Reason{Kind: UserShareFull, Resource: id, Bound: limit.Get(id), Detail: leaf.path, User: p.id.user}
 	}
 	return Reason{}
 }
 
-func (e *Engine) checkDrivers(p *payer, c *claim, nodesWaived bool) Reason {
+func (e *Engine) userShare(leaf *queue, user string, state func(*queue, resource.ID) entitlement.Leaf) (limit resource.Vector) {
+	for id := range e.capacity.All() {
+		if leaf.shareOn.has(id) && leaf.used.Get(id) > 0 {
+			limit = limit.With(id, entitlement.UserShare(leaf.settings.UserLimit, user, state(leaf, id)))
+		}
+	}
+	return limit
+}
+
+func (e *Engine) checkDrivers(p *payer, c *ask, asIfEmpty bool) Reason {
 	leaf, l := p.leaf, p.leaf.settings.Drivers
-	if l == nil || c.drivers == 0 || l.Of == policy.OfCapacity && leaf.drivers == 0 {
+	if l == nil || c.drivers == 0 {
 		return Reason{}
 	}
 	for id, asked := range c.driversUse.All() {
 		name := e.names.Name(id)
-		if !entitlement.BoundsDrivers(leaf.settings, name) || e.capacity.Get(id) == 0 {
+		if !entitlement.BoundsDrivers(leaf.settings, name) || e.capacity.Get(id) == 0 || l.Of == policy.OfCapacity && !e.namesPoolOf(leaf.driversUse, id) {
 			continue
 		}
 		reason := Reason{Kind: DriversFull, Resource: id, Detail: leaf.path}
-		if reason.Bound = entitlement.DriverShare(l, name, e.driverBasis(leaf, id, nodesWaived)); asked > reason.Bound-leaf.driversUse.Get(id) {
+		if reason.Bound = entitlement.DriverShare(l, name, e.driverBasis(leaf, id, asIfEmpty)); asked > reason.Bound-leaf.driversUse.Get(id) {
 			return reason
 		}
-		if l.Of != policy.OfCapacity || leaf.settings.UserLimit == nil || p.user.drivers == 0 {
+		if l.Of != policy.OfCapacity || leaf.settings.UserLimit == nil || !e.namesPoolOf(p.user.driversUse, id) {
 			continue
 		}
 		reason.User, reason.Bound = p.id.user, entitlement.UserDriverShare(l, leaf.settings.UserLimit, p.id.user, e.leafState(leaf, id))
@@ -106,7 +110,7 @@ func (e *Engine) checkDrivers(p *payer, c *claim, nodesWaived bool) Reason {
 	return Reason{}
 }
 
-func (e *Engine) driverBasis(leaf *queue, id resource.ID, nodesWaived bool) int64 {
+func (e *Engine) driverBasis(leaf *queue, id resource.ID, asIfEmpty bool) int64 {
 	name := e.names.Name(id)
 	if leaf.settings.Drivers.Of == policy.OfCapacity {
 		return max(leaf.bounds.Guarantee[name], e.usable(leaf, id))
@@ -114,7 +118,7 @@ func (e *Engine) driverBasis(leaf *queue, id resource.ID, nodesWaived bool) int6
 	if share := e.fairShareOf(leaf)[name]; share > 0 {
 		return share
 	}
-	if nodesWaived { // or a full cluster would never ask for more
+	if asIfEmpty { // or a full cluster would never make room for a driver
 		return e.reach(leaf, id)
 	}
 	return min(e.reach(leaf, id), max(e.capacity.Get(id)-e.onNodes.Get(id), 0))

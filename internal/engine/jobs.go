@@ -20,9 +20,13 @@ type job struct {
 	payer   *payer
 	tasks   int
 
-	use
-	placed int
-	opened bool // a start of its has been committed, or it has been admitted in order
+	totals
+	charged int     // tasks that are placed or planned
+	onNodes []*task // those that are placed
+	opened  bool    // a start or a plan of its has been committed, or it has been admitted in order
+	hunger  hunger
+	life    life
+	vital   int // placed tasks that it cannot do without
 
 	asked      resource.Vector // by its units in line
 	priorities priorities      // of those
@@ -31,13 +35,19 @@ type job struct {
 }
 
 // running holds from a job's first start until it has no tasks, so that it keeps its place under a cap between two.
-func (j *job) running() bool { return j.opened || j.placed > 0 }
+func (j *job) running() bool { return j.opened || j.charged > 0 }
+
+// isRunnable holds unless a cap on jobs holds the job back, or its lifetime is over.
+func (j *job) isRunnable() bool { return j.running() || !j.life.isOver && j.payer.mayOpenJob() }
 
 // arrival orders tasks and jobs by age.
 type arrival struct{ at, seq int64 }
 
 func (a arrival) compare(b arrival) int {
-	return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.seq, b.seq))
+	if a.at != b.at {
+		return cmp.Compare(a.at, b.at)
+	}
+	return cmp.Compare(a.seq, b.seq)
 }
 
 // jobFor returns the job that a task joins, which may be new. Only a task that is not running yet can be refused.
@@ -65,6 +75,7 @@ func (e *Engine) jobFor(t *task, running bool) (*job, *policy.Refusal) {
 		return namesakes[i], nil
 	}
 	j := &job{name: t.Job, seq: e.nextSeq(), origin: t.Origin, arrival: t.arrival}
+	j.life.submitted, j.life.asked = sooner(t.Submitted, t.Created), t.Lifetime
 	j.origin.User = cmp.Or(j.origin.User, policy.Nobody)
 	e.jobs[j.name] = append(namesakes, j)
 	e.placeAgain = e.placeAgain || len(e.queueless[j.name]) > 0
@@ -81,15 +92,17 @@ func (e *Engine) settle(j *job, leaf *queue) {
 	leaf.jobs[j] = struct{}{}
 	e.countJobsBelow(leaf, 1)
 	for _, a := range j.payer.accounts {
-		a.use = use{a.used.Add(j.used), a.drivers + j.drivers, a.driversUse.Add(j.driversUse)}
+		a.totals.add(&j.totals)
 	}
 	e.countRunning(j, false)
+	e.setLifetime(j)
 }
 
 func (e *Engine) countJobsBelow(leaf *queue, delta int) {
 	e.sharesChanged()
 	for q := leaf; q != nil; q = q.parent {
 		q.jobsBelow += delta
+		q.hasReclaimed = q.hasReclaimed && q.jobsBelow > 0
 	}
 }
 
@@ -98,6 +111,10 @@ func (e *Engine) join(t *task, j *job) {
 	j.tasks++
 	if t.arrival.compare(j.arrival) < 0 {
 		j.arrival = t.arrival
+	}
+	if submitted := sooner(t.Submitted, t.Created); submitted.Before(j.life.submitted) || j.life.isOver {
+		j.life.submitted = sooner(j.life.submitted, submitted)
+		e.setLifetime(j)
 	}
 	if t.Origin.Namespace == j.origin.Namespace {
 		j.origin.Wishes = t.Origin.Wishes
@@ -118,14 +135,16 @@ func (e *Engine) release(j *job) {
 	if e.jobs[j.name] = slices.DeleteFunc(e.jobs[j.name], func(other *job) bool { return other == j }); len(e.jobs[j.name]) == 0 {
 		delete(e.jobs, j.name)
 	}
-	j.payer.release()
+	if j.payer.release(); j.life.seat != nil {
+		j.life.seat.leave()
+	}
 	delete(j.queue.jobs, j)
 	e.countJobsBelow(j.queue, -1)
 	e.dropIfIdle(j.queue)
 }
 
 func (e *Engine) setOpened(j *job, opened bool) {
-	if j.opened == opened {
+	if opened = opened && !j.life.isOver; j.opened == opened {
 		return
 	}
 	wasRunning := j.running()
@@ -134,10 +153,17 @@ func (e *Engine) setOpened(j *job, opened bool) {
 	} else {
 		// Its units are no longer like those of other jobs, which need a place under the cap or do not.
 		e.requeue([]*job{j}, func() { j.opened = opened })
-		e.sleep.gatesEased = true
+		e.stir()
 	}
 	if e.countRunning(j, wasRunning); !j.running() {
 		e.easeAccounts(j)
+	}
+}
+
+// closeIfIdle gives up the place under a cap that a job has taken for a start or a plan that came to nothing.
+func (e *Engine) closeIfIdle(j *job) {
+	if j.charged == 0 && !e.policy.AdmitInOrder {
+		e.setOpened(j, false)
 	}
 }
 
@@ -145,10 +171,10 @@ func (e *Engine) setOpened(j *job, opened bool) {
 func (e *Engine) admit() {
 	e.admitAgain = false
 	e.unadmitted = slices.DeleteFunc(e.unadmitted, func(j *job) bool {
-		if j.tasks > 0 && !j.opened && j.payer.mayOpenJob() {
+		if j.tasks > 0 && !j.opened && j.isRunnable() {
 			e.setOpened(j, true)
 		}
-		return j.tasks == 0 || j.opened
+		return j.tasks == 0 || j.opened || j.life.isOver
 	})
 }
 
@@ -165,7 +191,7 @@ func (e *Engine) findJob(u *unit, known *job) {
 		e.join(t, j)
 	}
 	e.enqueue(u)
-	e.sleep.gatesEased = true
+	e.stir()
 }
 
 func (e *Engine) noteQueueless(u *unit, refusal *policy.Refusal) {

@@ -1,15 +1,18 @@
 package engine
 
-import (
-	"container/heap"
-	"math"
-	"slices"
-)
+import "math"
 
 // rank is a place in line. Ranks are compared from left to right, and the lower goes first.
-type rank [9]int64
+type rank [10]int64
 
-func (r *rank) compare(other *rank) int { return slices.Compare(r[:], other[:]) }
+func (r *rank) compare(other *rank) int {
+	for i := range r {
+		if r[i] != other[i] {
+			return 1 - 2*index(r[i] < other[i])
+		}
+	}
+	return 0
+}
 
 // shareKey turns a share, which is never negative, into an integer of the same order.
 func shareKey(share float64) int64 { return int64(math.Float64bits(share)) }
@@ -26,14 +29,20 @@ type seat[T any] struct {
 // join takes the seat into l, out of any other line.
 func (s *seat[T]) join(l *line[T]) {
 	s.leave()
-	s.line = l
-	heap.Push(l, s)
+	s.line, s.index, *l = l, len(*l), append(*l, s)
+	l.fix(s.index)
 }
 
 func (s *seat[T]) leave() {
-	if s.line != nil {
-		heap.Remove(s.line, s.index)
-		s.line = nil
+	l := s.line
+	if l == nil {
+		return
+	}
+	last := len(*l) - 1
+	moved := (*l)[last]
+	if (*l)[last], *l, s.line = nil, (*l)[:last], nil; moved != s {
+		(*l)[s.index] = moved
+		l.fix(s.index)
 	}
 }
 
@@ -43,11 +52,12 @@ func (s *seat[T]) setRank(r rank) {
 	}
 	s.rank = r
 	if s.line != nil {
-		heap.Fix(s.line, s.index)
+		s.line.fix(s.index)
 	}
 }
 
-// line is a heap of seats. Its zero value is empty. The exported methods are for container/heap alone.
+// line is a heap of seats. Its zero value is empty. Most of a start's comparisons are made here, and container/heap would
+// make an indirect call for each.
 type line[T any] []*seat[T]
 
 // first returns the seat with the lowest rank, or nil.
@@ -58,25 +68,23 @@ func (l *line[T]) first() *seat[T] {
 	return (*l)[0]
 }
 
-func (l *line[T]) Len() int { return len(*l) }
-
-func (l *line[T]) Less(i, j int) bool { return (*l)[i].rank.compare(&(*l)[j].rank) < 0 }
-
-func (l *line[T]) Swap(i, j int) {
+// fix moves the seat at an index up or down to its place.
+func (l *line[T]) fix(i int) {
 	seats := *l
-	seats[i], seats[j] = seats[j], seats[i]
-	seats[i].index, seats[j].index = i, j
-}
-
-func (l *line[T]) Push(x any) {
-	s := x.(*seat[T])
-	s.index = len(*l)
-	*l = append(*l, s)
-}
-
-func (l *line[T]) Pop() any {
-	last := len(*l) - 1
-	s := (*l)[last]
-	*l = slices.Delete(*l, last, last+1)
-	return s
+	s, from := seats[i], i
+	for ; i > 0 && s.rank.compare(&seats[(i-1)/2].rank) < 0; i = (i - 1) / 2 {
+		seats[i] = seats[(i-1)/2]
+		seats[i].index = i
+	}
+	for child := 2*i + 1; i >= from && child < len(seats); i, child = child, 2*child+1 {
+		if child+1 < len(seats) && seats[child+1].rank.compare(&seats[child].rank) < 0 {
+			child++
+		}
+		if seats[child].rank.compare(&s.rank) >= 0 {
+			break
+		}
+		seats[i] = seats[child]
+		seats[i].index = i
+	}
+	seats[i], s.index = s, i
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 
 	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -17,12 +19,21 @@ const absent = -1
 
 type node struct {
 	Node
-	slot  int
-	used  resource.Vector
-	free  resource.Vector
-	tasks []*task
-	entry nodeindex.Entry[*node]
-	eased bool // it is in sleepers.easedNodes
+	slot    int
+	seq     int64
+	number  int64 // see numberNodes
+	pool    *policy.Pool
+	counted resource.Vector // its capacity, as accounts count it
+	bookings
+	stakes
+	free     resource.Vector // for a start
+	spare    resource.Vector // for a plan
+	tasks    []*task
+	pinned   []*task // by a hold or a plan
+	hold     *hold
+	cheapest memo[cheapest]
+	entry    nodeindex.Entry[*node]
+	eased    bool // it is in sleepers.easedNodes
 }
 
 // SetNode adds a node, or replaces its description. Its tasks stay, even if they no longer fit.
@@ -30,9 +41,9 @@ func (e *Engine) SetNode(description Node) error {
 	before := e.capacity
 	others := before
 	if n := e.nodes[description.Name]; n != nil {
-		others = others.Sub(n.Capacity)
+		others = others.Sub(n.counted)
 	}
-	if others.Add(description.Capacity).Largest() > resource.MaxTotal {
+	if others.Add(e.inAccounts(description.Capacity, footingOf(policy.Footing{Pool: e.policy.PoolOf(description.Traits.Labels)}))).Largest() > resource.MaxTotal {
 		return ErrTooLarge
 	}
 	n := e.nodeNamed(description.Name)
@@ -59,15 +70,15 @@ func (e *Engine) RemoveNode(name string) {
 func (e *Engine) nodeNamed(name string) *node {
 	n := e.nodes[name]
 	if n == nil {
-		n = &node{Node: Node{Name: name}, slot: absent}
+		n = &node{Node: Node{Name: name}, slot: absent, seq: e.nextSeq()}
 		n.entry.Node = n
-		e.nodes[name] = n
+		e.nodes[name], e.numbered = n, false
 	}
 	return n
 }
 
 func (e *Engine) forgetIfUnused(n *node) {
-	if n.slot == absent && len(n.tasks) == 0 {
+	if n.slot == absent && len(n.tasks)+len(n.pinned) == 0 && e.nodes[n.Name] == n {
 		delete(e.nodes, n.Name)
 	}
 }
@@ -79,11 +90,14 @@ func (e *Engine) offerNode(n *node) {
 	} else {
 		n.slot, e.slots = len(e.slots), append(e.slots, n)
 	}
-	e.capacity = e.capacity.Add(n.Capacity)
 	e.topology.AddNode(n.slot, n.Traits)
 	for _, t := range n.tasks {
 		e.topology.Place(&t.member, n.slot)
 	}
+	for _, t := range n.pinned {
+		e.topology.Hold(&t.member, n.slot, t.pin.order)
+	}
+	e.joinPool(n)
 	e.reindex(n)
 }
 
@@ -94,20 +108,44 @@ func (e *Engine) withdrawNode(n *node) {
 	for _, t := range n.tasks {
 		e.topology.Lift(&t.member)
 	}
+	for _, t := range n.pinned {
+		e.topology.Release(&t.member)
+	}
 	e.topology.RemoveNode(n.slot)
 	for _, f := range e.filters {
 		f.forget(n.slot)
 	}
 	e.index.Remove(&n.entry)
-	e.capacity = e.capacity.Sub(n.Capacity)
+	e.capacity, n.counted, n.pool = e.capacity.Sub(n.counted), resource.Vector{}, nil
 	e.slots[n.slot], e.freeSlots = nil, append(e.freeSlots, n.slot)
-	n.Node, n.slot = Node{Name: n.Name}, absent
+	n.Node, n.slot, n.spare = Node{Name: n.Name}, absent, resource.Vector{}
 	e.version++
 }
 
-// reindex follows every change to a present node's room.
+// reindex follows every change to a node's room.
 func (e *Engine) reindex(n *node) {
-	n.free = n.Capacity.Sub(n.used)
+	if n.slot == absent {
+		return
+	}
+	n.lookAhead()
+	before := n.free
+	if n.free = n.Capacity.Sub(n.load(now)); !resource.Fits(&n.free, &before) {
+		e.gains.note(n)
+	}
 	e.index.Put(&n.entry, e.nodeChoice.order(n), n.free)
 	e.version++
+}
+
+// lookAhead follows every change to what a node will have later.
+func (n *node) lookAhead() { n.spare, n.cheapest.version = n.Capacity.Sub(n.load(later)), 0 }
+
+func (n *node) hasRoomLater(s *shape) bool { return resource.Fits(&s.request, &n.spare) }
+
+// members yields the tasks on a node as the rules between tasks know them.
+func (n *node) members(yield func(*topology.Member) bool) {
+	for _, t := range n.tasks {
+		if !yield(&t.member) {
+			return
+		}
+	}
 }

@@ -29,11 +29,13 @@ func (p priorities) changed(priority int32, delta int) priorities {
 	return p
 }
 
+// priorityOf returns what a task's priority counts as in a leaf.
+func (q *queue) priorityOf(priority int32) int32 {
+	return min(cmp.Or(priority, q.settings.DefaultPriority), q.settings.MaxPriority)
+}
+
 func (j *job) countPriority(priority int32, delta int) {
-	if priority == 0 {
-		priority = j.queue.settings.DefaultPriority
-	}
-	priority = min(priority, j.queue.settings.MaxPriority)
+	priority = j.queue.priorityOf(priority)
 	j.priorities = j.priorities.changed(priority, delta)
 	j.queue.countPriority(priority, delta)
 }

@@ -57,6 +57,17 @@ func TestDemandIsExact(t *testing.T) {
 	}
 }
 
+func TestDemandUnderACapOnJobsHasAllOfTheJobThatItAdmits(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", func(q *policy.Queue) { q.MaxJobs = new(1) })))
+	first := c.tasks("a", "first", 2, asks(1, 0, 0))
+	c.must(c.Submit(first[0]))
+	c.submit("a", "second", 1, asks(1, 0, 0))
+	first[1].Created = c.now
+	c.must(c.Submit(first[1]))
+	c.settle()
+	want(t, c.reasons(), waiting{engine.NoNode: 2, spokenFor: 1})
+}
+
 func TestGangsStartWhole(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0), amounts(4, 0, 0))
 	c.must(c.Submit(c.tasks("a", "gang", 3, asks(3, 0, 0))...))
@@ -82,7 +93,7 @@ func TestLeavingTaskKeepsItsRoom(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(1, 0, 0))
 	first := c.submit("a", "a", 2, asks(1, 0, 0))[0]
 	c.settle()
-	c.Leave(first.ID)
+	c.Leave(first.ID, c.now)
 	want(t, c.settleByJob(), started{})
 	c.Remove(first.ID)
 	want(t, c.settleByJob(), started{"a": 1})
@@ -147,8 +158,8 @@ func TestObstaclesCountNodesByReason(t *testing.T) {
 	task := c.submit("a", "a", 1, spec)[0]
 	c.settle()
 	wanted := []engine.Obstacle{
-		{Reason: engine.Reason{Kind: engine.Filtered, Detail: "not disk=ssd"}, Nodes: 2},
-		{Reason: engine.Reason{Kind: engine.NoRoom, Resource: resource.CPU}, Nodes: 1},
+		{Reason: engine.Reason{Kind: engine.Filtered, Detail: "not disk=ssd"}, Nodes: 2, Lasting: true},
+		{Reason: engine.Reason{Kind: engine.NoRoom, Resource: resource.CPU}, Nodes: 1, Lasting: true},
 	}
 	if got := c.engine.Obstacles(task.ID); !slices.Equal(got, wanted) {
 		t.Errorf("got %+v", got)

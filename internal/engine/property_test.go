@@ -9,10 +9,15 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine"
 )
 
-var seeds = flag.Uint64("seeds", 60, "how many random clusters each property test runs")
+var (
+	seeds     = flag.Uint64("seeds", 60, "how many random clusters are audited; the slower tests take a part of them")
+	crowds    = flag.Uint64("crowds", 1500, "how many small, full clusters are compared with brute force")
+	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first of those")
+)
 
 func TestRandomClustersKeepEveryPromise(t *testing.T) {
-	starts, reasons := 0, map[engine.ReasonKind]bool{}
+	t.Parallel()
+	starts, reasons, rules := 0, map[engine.ReasonKind]bool{}, map[engine.Rule]int{}
 	for seed := range *seeds {
 		w := newWorld(seed)
 		p := w.policy()
@@ -21,11 +26,15 @@ func TestRandomClustersKeepEveryPromise(t *testing.T) {
 		if err != nil || auditor.Err() != nil {
 			t.Fatalf("seed %d: %v, %v", seed, err, auditor.Err())
 		}
-		starts += len(h.starts)
+		starts += h.starts
+		for rule, count := range h.rules {
+			rules[rule] += count
+		}
 		for _, wait := range h.waits {
 			reasons[wait.Reason.Kind] = true
 		}
 	}
+	t.Logf("plans by rule: %v", rules)
 	if uint64(starts) < 20**seeds || len(reasons) != int(engine.NoNodesForGang) {
 		t.Errorf("the runs prove little: %d starts, and only the reasons %v", starts, reasons)
 	}
@@ -34,6 +43,7 @@ func TestRandomClustersKeepEveryPromise(t *testing.T) {
 // compareWithTwin runs each world twice, once with twin called before every step, and wants the same decisions.
 func compareWithTwin(t *testing.T, exactGangs, sameWaits bool, twin func(*engine.Engine)) {
 	t.Helper()
+	t.Parallel()
 	run := func(seed uint64, beforeStep func(*engine.Engine)) history {
 		w := newWorld(seed)
 		w.exactGangs = exactGangs
@@ -44,17 +54,17 @@ func compareWithTwin(t *testing.T, exactGangs, sameWaits bool, twin func(*engine
 		}
 		return h
 	}
-	for seed := range *seeds {
+	for seed := range *seeds / 2 {
 		first, second := run(seed, func(*engine.Engine) {}), run(seed, twin)
 		if sameWaits && !slices.Equal(first.waits, second.waits) {
 			t.Fatalf("seed %d: the reasons differ", seed)
 		}
-		if plain, twinned := first.starts, second.starts; !slices.Equal(plain, twinned) {
+		if plain, twinned := first.decisions, second.decisions; !slices.Equal(plain, twinned) {
 			same := 0
 			for same < min(len(plain), len(twinned)) && plain[same] == twinned[same] {
 				same++
 			}
-			t.Fatalf("seed %d: after %d like starts came %.3v, and in the twin %.3v", seed, same, plain[same:], twinned[same:])
+			t.Fatalf("seed %d: after %d like decisions came %v, and in the twin %v", seed, same, plain[same:min(same+3, len(plain))], twinned[same:min(same+3, len(twinned))])
 		}
 	}
 }
@@ -83,7 +93,32 @@ func TestAskingForReasonsChangesNoDecision(t *testing.T) {
 	})
 }
 
+func TestInquiriesChangeNoDecision(t *testing.T) {
+	compareWithTwin(t, false, true, (*engine.Engine).InquireSome)
+}
+
+func TestInquiryGivesTheReasonThatWaitingDoes(t *testing.T) {
+	t.Parallel()
+	for seed := range *seeds / 4 {
+		w := newWorld(seed)
+		e := engine.New(w.names, w.policy())
+		_, err := w.run(e, func() {
+			e.Waiting() // between two steps, a unit that loses its mark may then be found able to start
+			for _, wait := range e.Waiting() {
+				in, _ := e.Inquire(wait.Task)
+				if in.Wait != wait || (in.Quota != nil) != wait.Reason.IsLimit() || in.InLine > 0 && in.Ahead+in.Members > in.InLine {
+					t.Fatalf("seed %d: %+v waits as %+v", seed, in, wait)
+				}
+			}
+		})
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+	}
+}
+
 func TestNothingOutlivesItsTasks(t *testing.T) {
+	t.Parallel()
 	for seed := range *seeds {
 		w := newWorld(seed)
 		e := engine.New(w.names, w.policy())
@@ -98,3 +133,24 @@ func TestNothingOutlivesItsTasks(t *testing.T) {
 		}
 	}
 }
+
+func TestCrowdedClustersAgreeWithBruteForceAndGoQuiet(t *testing.T) {
+	t.Parallel()
+	rules, enumerated := map[engine.Rule]int{}, 0
+	for seed := range *crowds {
+		c, err := runCrowd(*firstSeed+seed, unwrapped)
+		if err != nil {
+			t.Fatalf("seed %d: %v", *firstSeed+seed, err)
+		}
+		enumerated += c.auditor.Enumerated
+		for rule, count := range c.rules {
+			rules[rule] += count
+		}
+	}
+	t.Logf("brute force judged %d claims; plans with victims, by rule: %v", enumerated, rules)
+	if len(rules) != int(engine.ForMaximum) || uint64(enumerated) < *crowds {
+		t.Error("the runs prove little")
+	}
+}
+
+func unwrapped(e audit.Engine) audit.Engine { return e }

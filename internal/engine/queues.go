@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/entitlement"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -17,6 +18,7 @@ type queue struct {
 	parent   *queue
 	children []*queue
 	seq      int64
+	depth    int
 	// An undeclared queue was created by a rule, or drains after the policy has dropped it. It goes with its last job.
 	undeclared bool
 	created    bool
@@ -34,24 +36,28 @@ type queue struct {
 	priorities priorities      // of a leaf's units in line, or those that a parent's children show
 	fairShare  memo[resource.Amounts]
 	activity   memo[activity]
+	pace       pace
+	overSince  time.Time // zero unless it is above its maximum
 
 	seat  seat[*queue] // in the parent's ready line
 	ready line[*queue] // the children with something to try
 	awake line[*class] // a leaf's classes that are worth trying
 	gated line[*class] // a leaf's classes that sleep on a limit that moves
 	next  *class       // whose turn it is in the subtree, or nil
-	// unmet is below 1 while the next task would be served from a guarantee: this queue's, or one further down.
-	unmet float64
+	due   due          // of that class
+	// hasReclaimed is set from an eviction for its guarantee until it has no jobs.
+	hasReclaimed bool
 }
 
 // SetPolicy replaces the policy, and stops nothing. A job that is not running yet is placed anew if a rule takes it.
 // Every other job stays in its queue, which keeps its old settings and drains if the policy has dropped it.
 func (e *Engine) SetPolicy(p *policy.Policy) {
-	units := e.waitingUnits()
+	units := e.waiting.byUrgency()
 	for _, u := range units {
 		e.dequeue(u)
 	}
-	e.policy, e.placer = p, policy.NewPlacer(p)
+	overSince := e.claims.restart(e.queues)
+	e.policy, e.placer, e.hasGuarantees = p, policy.NewPlacer(p), false
 	e.queues, e.sleep.gatedLeaves = map[string]*queue{}, map[*queue]struct{}{}
 	e.root = e.addDeclared(nil, policy.RootName, p.Root)
 	e.resolve()
@@ -65,16 +71,24 @@ func (e *Engine) SetPolicy(p *policy.Policy) {
 	if p.AdmitInOrder {
 		e.unadmitted = jobs
 	}
-	for _, u := range units {
-		e.enqueue(u)
-	}
-	e.placeAgain = true
-
 	e.nodeChoice = newNodeChoice(p.Nodes, e.names)
 	for _, n := range e.slots {
 		if n != nil {
+			e.joinPool(n)
 			e.reindex(n)
 		}
+	}
+	e.nodesVersion++
+	e.resolve()
+	for _, u := range units {
+		e.enqueue(u)
+	}
+	e.placeAgain, e.plans.shaken = true, true
+	for path, q := range e.queues {
+		q.overSince = overSince[path]
+	}
+	for _, p := range e.plans.list {
+		e.restake(p)
 	}
 }
 
@@ -114,7 +128,7 @@ func (e *Engine) addQueue(parent *queue, path string, settings *policy.Queue) *q
 	}
 	e.queues[strings.ToLower(path)] = q
 	if parent != nil {
-		parent.children = append(parent.children, q)
+		parent.children, q.depth = append(parent.children, q), parent.depth+1
 	}
 	return q
 }
@@ -156,6 +170,14 @@ func (e *Engine) leafAt(path string, former *queue) *queue {
 		e.resolveAlone(q)
 	}
 	return q
+}
+
+// contains reports whether another queue is q, or below it.
+func (q *queue) contains(other *queue) bool {
+	for other != nil && other.depth > q.depth {
+		other = other.parent
+	}
+	return other == q
 }
 
 func (q *queue) ancestor(levels int) *queue {

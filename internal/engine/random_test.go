@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -22,9 +23,12 @@ type world struct {
 	now       time.Time
 	known     []string // tasks
 	placed    []string
+	victims   []string
 	described []engine.Task
 	// exactGangs leaves out the gangs whose search is greedy, where it matters when they are tried.
 	exactGangs bool
+	hasPools   bool
+	isTimed    bool // its tasks declare run times
 }
 
 var queuePaths = []string{"a", "b", "p.c", "p.d", "p.q.e", "p.q.f", "made.x", "made.y", "made.x.z", ""}
@@ -35,6 +39,7 @@ func newWorld(seed uint64) *world {
 		w.rare = fmt.Sprint("example.com/device", i)
 		w.names.ID(w.rare)
 	}
+	w.isTimed = w.oneIn(2)
 	for range 10 {
 		w.specs = append(w.specs, w.spec())
 	}
@@ -44,83 +49,6 @@ func newWorld(seed uint64) *world {
 func pick[T any](w *world, choices ...T) T { return choices[w.IntN(len(choices))] }
 
 func (w *world) oneIn(n int) bool { return w.IntN(n) == 0 }
-
-func (w *world) limit(most int64) resource.Amounts {
-	limit := resource.Amounts{}
-	for _, name := range []string{resource.CPUName, resource.MemoryName, resource.GPUName, w.rare} {
-		if w.oneIn(5) {
-			limit[name] = w.Int64N(most)
-		}
-	}
-	return limit
-}
-
-func (w *world) size(most int64, kinds ...policy.PortionKind) policy.Size {
-	size, kind := policy.FixedSize(w.limit(most)), pick(w, kinds...)
-	for _, name := range size.Names() {
-		if kind != policy.Fixed {
-			size[name] = policy.Portion{Kind: kind, Value: float64(w.IntN(60))}
-		}
-	}
-	return size
-}
-
-func (w *world) jobCap() *int {
-	if w.oneIn(5) {
-		return new(w.IntN(5))
-	}
-	return nil
-}
-
-func (w *world) orderKeys(last, special policy.OrderKey) []policy.OrderKey {
-	keys := []policy.OrderKey{policy.ByArrival, policy.ByShare, policy.ByPriority, special}
-	if special == policy.BySize {
-		keys = []policy.OrderKey{policy.ByArrival, policy.ByPriority, pick(w, policy.ByShare, policy.BySize)}
-	}
-	w.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
-	return keys[:slices.Index(keys, last)+1]
-}
-
-func (w *world) limitUsers(q *policy.Queue) {
-	for _, who := range []policy.Limit{{Users: []string{"ann"}}, {Users: []string{policy.Anyone}}, {Groups: []string{"red"}}, {Groups: []string{policy.Anyone}}} {
-		if who.Maximum, who.MaxJobs = w.limit(15), w.jobCap(); w.oneIn(6) {
-			q.Limits = append(q.Limits, who)
-		}
-	}
-	if w.oneIn(3) {
-		q.UserLimit = &policy.UserLimit{MinimumPercent: pick(w, 100.0, 50, 0, 0), Factor: pick(w, 0, 0, 1, 2.5), Weights: map[string]float64{"bob": pick(w, 1, 0.5, 2)}}
-	}
-	if w.oneIn(3) {
-		q.Drivers = &policy.DriverLimit{Share: pick(w, 0.1, 0.3), Of: pick(w, policy.OfCapacity, policy.OfFairShare)}
-	}
-}
-
-func (w *world) queue(q *policy.Queue) *policy.Queue {
-	q.Weight, q.MaxJobs, q.Stopped = float64(w.IntN(4)), w.jobCap(), w.oneIn(40)
-	q.Guarantee, q.Maximum = w.size(8, policy.Fixed, policy.OfParent, policy.Weighted), w.size(20, policy.Fixed, policy.OfParent, policy.OfCluster)
-	q.Order, q.QueueOrder = w.orderKeys(policy.ByArrival, policy.BySize), w.orderKeys(policy.ByShare, policy.ByGuarantee)
-	q.ShareBy, q.ShareOn = pick(w, policy.ShareBases...), pick(w, nil, []string{resource.MemoryName})
-	q.PriorityOffset, q.PriorityFence, q.CreateDepth = pick[int32](w, 0, 0, 3, -2), w.oneIn(5), pick(w, 1, 2)
-	q.LargestTask = pick(w, nil, nil, nil, resource.Amounts{resource.CPUName: 3})
-	w.limitUsers(q)
-	if q.Parent {
-		w.queue(q.Template)
-		q.Children = slices.DeleteFunc(q.Children, func(child *policy.Queue) bool { return w.queue(child) == nil || w.oneIn(12) })
-	}
-	return q
-}
-
-func (w *world) policy() *policy.Policy {
-	p := tree(pick(w, leaf("a"), leaf("a"), policy.NewParent("a")), leaf("b"), policy.NewParent("made"),
-		policy.NewParent("p", leaf("c"), leaf("d"), pick(w, policy.NewParent("q", leaf("e"), leaf("f")), leaf("q"))))
-	w.queue(p.Root)
-	p.Root.Guarantee, p.Root.MaxJobs, p.Root.Stopped = nil, nil, false
-	p.Placement, p.FirstTaskPlacesJob = []policy.Rule{{Queue: policy.RequestedVariable, Create: !w.oneIn(4)}}, w.oneIn(5)
-	p.AdmitInOrder, p.DrainDropped = w.oneIn(3), w.oneIn(2)
-	p.Nodes.Strategy = pick(w, policy.Spread, policy.BinPack)
-	p.Nodes.NodeDelay, p.Nodes.RackDelay = pick(w, 0, 5*time.Second), pick(w, 0, 9*time.Second, policy.Never)
-	return p
-}
 
 func (w *world) origin() policy.Origin {
 	o := policy.Origin{Requested: pick(w, queuePaths...), User: pick(w, "ann", "bob", "cy"), Groups: pick(w, nil, []string{"red"})}
@@ -135,10 +63,14 @@ func (w *world) spec() *engine.Spec {
 	spec.Request = spec.Request.With(w.names.ID(w.rare), pick[int64](w, 0, 0, 0, 1))
 	spec.Traits = traits("app", pick(w, "x", "y", "z"))
 	if w.oneIn(4) {
-		spec.Filter = labelled("disk", "ssd")
+		confined(spec, "disk", "ssd")
 	}
 	for spec.Driver = w.oneIn(4); w.oneIn(4); {
 		spec.Prefer = append(spec.Prefer, engine.Preference{Filter: labelled("zone", pick(w, "0", "1")), Weight: 1 + w.IntN(2), Rack: w.oneIn(2)})
+	}
+	spec.Daemon, spec.NeverEvicts, spec.OptOut = w.oneIn(15), w.oneIn(15), w.oneIn(6)
+	if w.oneIn(15) {
+		spec.Budgets = []string{"budget"}
 	}
 	partners := app(pick(w, "x", "y", "z"))
 	for w.oneIn(3) {
@@ -151,6 +83,8 @@ func (w *world) spec() *engine.Spec {
 		switch rule.Kind {
 		case topology.Affinity:
 			rule.Selector = partners
+		case topology.Exclusive: // which both sides declare
+			rule.Selector, rule.Key, spec.Traits.Labels["port"] = selector{labelled("port", "80")}, "", "80"
 		case topology.Spread:
 			rule.MaxSkew, rule.MinDomains = w.IntN(3), pick(w, 1, 1, 3)
 			rule.Scope = pick[topology.Scope](w, nil, labelled("disk", "ssd"))
@@ -185,6 +119,11 @@ func (w *world) task() engine.Task {
 		Priority: pick[int32](w, 0, 0, 1, 5),
 		Created:  w.now.Add(-time.Duration(w.IntN(3)) * time.Second),
 		Spec:     pick(w, w.specs...),
+		Grace:    pick(w, 0, 5*time.Second),
+	}
+	task.Resumes = w.oneIn(20)
+	if task.Promised, task.PromisedNode = w.oneIn(20), w.nodeName(); w.isTimed {
+		task.RunTime = pick(w, 0, 10*time.Second, 30*time.Second, 100*time.Second, 500*time.Second)
 	}
 	w.described = append(w.described, task)
 	return task
@@ -192,6 +131,9 @@ func (w *world) task() engine.Task {
 
 func (w *world) gang() []engine.Task {
 	first := w.task()
+	if first.Timeout = pick(w, 0, 20*time.Second); w.oneIn(4) {
+		first.Together = engine.Together{Key: "zone", Wish: w.oneIn(2)}
+	}
 	gang, mixed := []engine.Task{first}, !w.exactGangs && w.oneIn(2)
 	if w.exactGangs && len(first.Spec.Rules) > 0 {
 		return gang
@@ -229,9 +171,13 @@ func (w *world) happen(e audit.Engine) error {
 	case roll < 60:
 		task := w.task()
 		return e.Occupy(task.ID, task.Spec, w.nodeName())
+	case roll < 61:
+		e.SetBudget("budget", engine.Budget{Allowed: w.IntN(2), Healthy: w.IntN(3)})
 	case len(w.placed) == 0:
+	case roll < 62:
+		e.Spare(pick(w, w.placed...), w.now)
 	case roll < 64:
-		e.Leave(pick(w, w.placed...))
+		e.Leave(pick(w, w.placed...), w.now)
 	case roll < 68:
 		e.Refuse(w.placed[len(w.placed)-1], w.now)
 	case roll < 76:
@@ -244,10 +190,14 @@ func (w *world) happen(e audit.Engine) error {
 	return nil
 }
 
+var errBusy = errors.New("the engine always has more to do")
+
 // history is what an engine said during a run.
 type history struct {
-	starts []engine.Start
-	waits  []engine.Wait
+	decisions              []string
+	starts, spoiled, holds int
+	rules                  map[engine.Rule]int // of the plans that had victims
+	waits                  []engine.Wait
 }
 
 // run drives an engine through random events and steps, calling beforeStep before each step.
@@ -260,17 +210,44 @@ func (w *world) run(e audit.Engine, beforeStep func()) (h history, err error) {
 		}
 		w.now = w.now.Add(time.Duration(w.IntN(3000)) * time.Millisecond)
 		// Events also come between the steps of an unfinished round.
-		for more, interrupted := true, w.oneIn(4); more; more = more && !interrupted {
-			var starts []engine.Start
-			beforeStep()
-			starts, more = e.Step(w.now, pick(w, 1, 1, 100))
-			for _, start := range starts {
-				h.starts, w.placed = append(h.starts, start), append(w.placed, start.Task)
+		for more, interrupted, steps := true, w.oneIn(4), 0; more; more = more && !interrupted {
+			if steps++; steps > 1000 {
+				return h, errBusy
 			}
+			beforeStep()
+			more = w.step(e, pick(w, 1, 1, 100), &h)
 		}
 		if w.oneIn(5) {
 			h.waits = append(h.waits, e.Waiting()...)
 		}
+		// Most victims go soon, and some never do.
+		w.victims = slices.DeleteFunc(w.victims, func(id string) bool {
+			goes := w.oneIn(3)
+			if goes && !w.oneIn(8) {
+				e.Remove(id)
+			}
+			return goes
+		})
 	}
 	return h, nil
+}
+
+func (w *world) step(e audit.Engine, limit int, h *history) (more bool) {
+	decided, more := e.Step(w.now, limit)
+	for _, start := range decided.Starts {
+		h.decisions, w.placed = append(h.decisions, fmt.Sprint(start)), append(w.placed, start.Task)
+	}
+	for _, plan := range decided.Plans {
+		if h.decisions = append(h.decisions, fmt.Sprint(plan)); plan.DryRun || len(plan.Victims) == 0 {
+			continue
+		} else if h.rules == nil {
+			h.rules = map[engine.Rule]int{}
+		}
+		h.rules[plan.Rule]++
+		for _, v := range plan.Victims {
+			w.victims = append(w.victims, v.Task)
+		}
+	}
+	h.starts, h.spoiled, h.holds = h.starts+len(decided.Starts), h.spoiled+len(decided.Spoiled), h.holds+len(e.Holds())
+	return more
 }

@@ -18,7 +18,7 @@ type resolved struct {
 	yardstick resource.Limit
 }
 
-// resourceSet is some resources. Nil is all.
+// resourceSet is some resources, in every pool. Nil is all.
 type resourceSet []resource.ID
 
 func (s resourceSet) has(id resource.ID) bool { return s == nil || slices.Contains(s, id) }
@@ -26,21 +26,24 @@ func (s resourceSet) has(id resource.ID) bool { return s == nil || slices.Contai
 func (e *Engine) resourceSet(names []string) (set resourceSet) {
 	for _, name := range names {
 		set = append(set, e.names.ID(name))
+		for _, pool := range e.policy.Pools {
+			set = append(set, e.names.ID(resource.InPool(name, pool.Name)))
+		}
 	}
 	return set
 }
 
 // refresh catches up with the events since the last step that change the whole tree, so that a burst costs one pass.
 func (e *Engine) refresh() {
-	if e.placeAgain {
-		e.placeQueueless()
-	}
 	if e.admitAgain {
 		e.admit()
 	}
 	if e.unresolved {
 		e.resolve()
 		e.rerankTree(e.root)
+	}
+	if e.splitsVersion != e.nodesVersion {
+		e.renewSplits()
 	}
 }
 
@@ -85,6 +88,7 @@ func (e *Engine) setBounds(q *queue, bounds *entitlement.Bounds) {
 		}
 		q.yardstick = e.names.Limit(yardstick)
 	}
+	e.hasGuarantees = e.hasGuarantees || !q.guarantee.IsUnlimited()
 	e.setLimits(&q.account)
 	for _, a := range q.holders {
 		e.setLimits(a)
@@ -95,7 +99,7 @@ func (e *Engine) setBounds(q *queue, bounds *entitlement.Bounds) {
 // sharesChanged follows a change to any queue's bounds, or to which queues have jobs.
 func (e *Engine) sharesChanged() {
 	e.sharesVersion++
-	e.sleep.gatesEased = true
+	e.stir()
 }
 
 // fairShareOf returns what a queue with a runnable job is due among all such: its instantaneous fair share.
@@ -118,15 +122,23 @@ func (e *Engine) fairShareOf(q *queue) resource.Amounts {
 	return q.fairShare.value
 }
 
-// hasRunnableJob reports whether a subtree has a job that no cap on jobs holds back.
 func (q *queue) hasRunnableJob() bool {
 	if q.runningJobs > 0 || q.jobsBelow == 0 {
 		return q.runningJobs > 0
 	}
 	for _, p := range q.payers {
-		if p.mayOpenJob() {
-			return true
+		if p.mayOpenJob() { // which spares most leaves a look at each job
+			return anyKey(q.jobs, (*job).isRunnable)
 		}
 	}
 	return slices.ContainsFunc(q.children, (*queue).hasRunnableJob)
+}
+
+func anyKey[K comparable](set map[K]struct{}, test func(K) bool) bool {
+	for key := range set {
+		if test(key) {
+			return true
+		}
+	}
+	return false
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/topology"
@@ -12,16 +13,25 @@ import (
 type shape struct {
 	key   string
 	seq   int64
-	users int // classes
+	users int // needs
 
-	request resource.Vector
-	filter  *cachedFilter
-	prefer  []preference
-	reach   reach
-	checks  topology.Checks
+	request     resource.Vector
+	footing     footing
+	charge      *resource.Vector // the request, as accounts count it
+	together    togetherness
+	filter      *cachedFilter
+	prefer      []preference
+	reach       reach
+	checks      topology.Checks
+	attachments Attachments
+	// Tasks that differ in these get the same nodes, but do not count or claim alike.
+	driver, daemon, evicts bool
 
+	markHistory
+	roomless  roomless
 	best      memo[*node]
-	obstacles memo[[]Obstacle]
+	places    memo[int]
+	obstacles memo[obstacles]
 }
 
 type preference struct {
@@ -37,10 +47,17 @@ type memo[T any] struct {
 }
 
 // shapeOf returns a task's shape. A new one is kept only if a class then uses it.
-func (e *Engine) shapeOf(t *task) *shape {
+func (e *Engine) shapeOf(t *task, f footing, together togetherness) *shape {
 	checks := t.member.Checks()
 	e.key = checks.AppendKey(t.Spec.Request.AppendKey(e.key[:0]))
-	e.key = appendFilterKey(append(e.key, byte(reachOf(t)), byte(index(t.Spec.Driver))), t.Spec.Filter)
+	e.key = appendFilterKey(append(e.key, byte(reachOf(t)), byte(index(t.Spec.Driver)), byte(index(t.Spec.Daemon)), byte(index(t.evicts()))), t.Spec.Filter)
+	if f != (footing{}) || together.Key != "" {
+		e.key = fmt.Appendf(append(e.key, 1), "%q%t%t%q%t%q%t", f.pool, f.separate, f.borrowed, together.Key, together.Wish, together.domain, together.anchored)
+	}
+	if t.Attachments != nil {
+		e.key = fmt.Appendf(append(e.key, 2), "%q", t.Attachments.Key())
+	}
+	e.key = append(e.key, 0)
 	for _, p := range t.Spec.Prefer {
 		e.key = appendFilterKey(binary.AppendVarint(e.key, int64(2*p.Weight+index(p.Rack))), p.Filter)
 	}
@@ -48,11 +65,19 @@ func (e *Engine) shapeOf(t *task) *shape {
 		return s
 	}
 	s := &shape{key: string(e.key), seq: e.nextSeq(), request: t.Spec.Request, reach: reachOf(t), checks: checks, filter: e.useFilter(t.Spec.Filter)}
+	s.driver, s.daemon, s.evicts = t.Spec.Driver, t.Spec.Daemon, t.evicts()
+	s.footing, s.charge, s.together, s.attachments = f, new(e.inAccounts(s.request, f)), together, t.Attachments
 	for _, p := range t.Spec.Prefer {
 		s.prefer = append(s.prefer, preference{e.useFilter(p.Filter), p.Weight, p.Rack})
 	}
 	e.shapes[s.key] = s
+	e.daemonShapes += index(s.daemon)
 	return s
+}
+
+// suits reports whether a node would take the shape if it were empty.
+func (s *shape) suits(n *node) bool {
+	return !checkTraits(s, n).refuses() && n.Capacity.Covers(s.request)
 }
 
 func appendFilterKey(key []byte, f Filter) []byte {
@@ -67,6 +92,7 @@ func (e *Engine) dropShape(s *shape) {
 		return
 	}
 	delete(e.shapes, s.key)
+	e.daemonShapes -= index(s.daemon)
 	e.dropFilter(s.filter)
 	for _, p := range s.prefer {
 		e.dropFilter(p.filter)

@@ -20,6 +20,10 @@ type measure struct {
 	on     resourceSet
 }
 
+var nothingNamed resource.Limit
+
+func (e *Engine) ofCluster(on resourceSet) measure { return measure{&nothingNamed, &e.capacity, on} }
+
 func (m measure) of(id resource.ID) int64 {
 	if !m.on.has(id) {
 		return 0
@@ -67,11 +71,11 @@ const (
 	lastTier  = 2 // no weight, or no capacity
 )
 
-// standing returns the numbers by which a queue with something to try is ranked for fairness: first the lower tier,
-// then the lower share, then the higher tie.
-func (e *Engine) standing(q *queue) (tier, share, tie float64) {
+// standing returns the numbers by which a queue whose next unit has a request is ranked for fairness: first the lower
+// tier, then the lower share, then the higher tie.
+func (e *Engine) standing(q *queue, request *resource.Vector, unmet float64) (tier, share, tie float64) {
 	m := measure{&q.yardstick, &e.capacity, q.parent.shareOn}
-	ofCluster := measure{&resource.Limit{}, &e.capacity, q.parent.shareOn}
+	ofCluster := e.ofCluster(q.parent.shareOn)
 	switch tier = usualTier; q.parent.settings.ShareBy {
 	case policy.ShareByGuarantee:
 		tie = dominantShare(q.asked, ofCluster)
@@ -83,12 +87,12 @@ func (e *Engine) standing(q *queue) (tier, share, tie float64) {
 			tier, m = lastTier, ofCluster
 		}
 	default:
-		tier = q.unmet
+		tier = unmet
 	}
-	if needed, asked := m.dominant(q.next.claim.used); q.settings.Parent && asked > 0 {
+	if needed, asked := m.dominant(*request); q.settings.Parent && asked > 0 {
 		share = m.fraction(q.used, needed)
 	} else {
-		share = dominantShare(q.used, m)
+		share = dominantShare(e.inPoolsOf(q.used, request), m)
 	}
 	if q.settings.Weight > 0 {
 		share /= q.settings.Weight
@@ -100,8 +104,9 @@ func (e *Engine) standing(q *queue) (tier, share, tie float64) {
 
 // unmetGuarantee returns the used fraction of the guarantee that the next task would draw on, or 1 if there is none
 // or it is used up. Resources that the task does not ask for play no part: a guarantee of GPUs is no claim on CPU.
-func (q *queue) unmetGuarantee() float64 {
-	basis, request := q.parent.settings.ShareBy, &q.next.claim.used
+// For a parent, below is the answer of the child that has the task.
+func (q *queue) unmetGuarantee(request *resource.Vector, below float64) float64 {
+	basis := q.parent.settings.ShareBy
 	m := measure{named: &q.guarantee, on: q.parent.shareOn}
 	fraction := func(id resource.ID) float64 {
 		whole := float64(m.of(id))
@@ -124,7 +129,7 @@ func (q *queue) unmetGuarantee() float64 {
 	}
 	// A child's guarantee holds against the whole cluster, however much its siblings have taken.
 	if used >= 1 && q.settings.Parent && basis == policy.ShareByWeight {
-		return q.ready.first().owner.unmet
+		return below
 	}
 	return min(used, 1)
 }

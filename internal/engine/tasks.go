@@ -3,8 +3,8 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/topology"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -17,13 +17,19 @@ type task struct {
 	arrival arrival
 	job     *job // nil for another scheduler's task, and for one that no queue takes
 	member  topology.Member
+	budgets []*budget
+	// Its charge is its request as accounts count it, on the footing that it was last tried or placed on.
+	footing footing
+	charge  *resource.Vector
 
 	unit     *unit
 	refusals int
+	setbacks
+	pin pin // where a hold or a plan has it
 
-	node      *node
-	nodeIndex int // in node.tasks
-	leaving   bool
+	node                *node
+	nodeIndex, jobIndex int // in node.tasks and job.onNodes
+	departure
 }
 
 func (t *task) placed() bool { return t.node != nil }
@@ -33,15 +39,28 @@ type unit struct {
 	tasks    []*task // in the order in which they are tried
 	priority int32
 	arrival  arrival
+	onRoster int
+	marked   bool // as demand
+	// spokenFor is the limit that kept it from being that, when the marks were last given.
+	spokenFor *Reason
 
-	// A unit is in line, and has a batch, unless it has no queue or is backing off.
-	batch      *batch
-	seat       seat[*unit] // in its batch
+	// A unit is in line unless it has no queue or pool, is backing off, has a plan or has outlived its job.
+	entries    []*entry
+	demand     *entry // the one that its mark is charged to
+	mark       *seat[*unit]
+	offer      *entry       // the one that splits it over the room that was last free
+	timeout    *seat[*unit] // nil until that has started
 	refusal    *policy.Refusal
 	backingOff bool
 	reach      reach
 	alarm      *alarm
+	hold       *hold
+	plan       *plan
 }
+
+func (u *unit) job() *job { return u.tasks[0].job }
+
+func (u *unit) isInLine() bool { return len(u.entries) > 0 }
 
 // Submit asks for tasks to be run. Several tasks in one call are a gang: they start together or not at all, and must
 // agree in job and origin. A task that is known already is replaced, and keeps its place in line.
@@ -62,9 +81,16 @@ func (e *Engine) Submit(gang ...Task) error {
 	defer e.release(known)
 	tasks := make([]*task, len(gang))
 	for i, description := range gang {
+		description.Gang = description.Gang || len(gang) > 1
 		tasks[i] = e.addTask(description)
 	}
-	e.findJob(e.newUnit(tasks), known)
+	u := e.newUnit(tasks)
+	if e.findJob(u, known); gang[0].Promised {
+		e.promised = append(e.promised, u)
+	}
+	if slices.ContainsFunc(gang, func(member Task) bool { return member.Resumes }) {
+		e.resuming = append(e.resuming, u)
+	}
 	return nil
 }
 
@@ -106,23 +132,27 @@ func (e *Engine) adopt(description Task, nodeName string, foreign bool) error {
 		}
 		e.join(t, j)
 	}
-	e.charge(t, e.nodeNamed(nodeName))
+	if t.Started.IsZero() {
+		t.Started = t.Created
+	}
+	n := e.nodeNamed(nodeName)
+	e.setFooting(t, e.footingOn(t, n))
+	e.charge(t, n, now)
+	e.plans.shaken = true
 	if !foreign {
 		e.setOpened(j, true)
 		e.reorder(j)
 	}
 	e.rouseWatchers()
-	e.sleep.gatesEased = true
+	e.stir()
 	return nil
 }
 
-// Leave reports that a placed task is terminating. It keeps its room and quota until it is removed.
-func (e *Engine) Leave(id string) {
-	if t := e.tasks[id]; t != nil && t.placed() && !t.leaving {
-		t.leaving = true
-		e.topology.Leave(&t.member)
-		e.version++
-		e.rouseWatchers()
+// Confirm reports when the start of a placed task took effect.
+func (e *Engine) Confirm(id string, started time.Time) {
+	if t := e.tasks[id]; t != nil && t.placed() && !started.IsZero() {
+		t.Started = started
+		t.node.lookAhead()
 	}
 }
 
@@ -133,6 +163,9 @@ func (e *Engine) Remove(id string) {
 		return
 	}
 	if u := t.unit; u != nil {
+		if u.plan != nil {
+			e.spoil(u.plan, Reason{})
+		}
 		e.dropUnit(u)
 		if rest := slices.DeleteFunc(u.tasks, func(member *task) bool { return member == t }); len(rest) > 0 && t.job != nil {
 			e.enqueue(e.newUnit(rest))
@@ -143,8 +176,9 @@ func (e *Engine) Remove(id string) {
 		e.vacate(t)
 	}
 	e.release(t.job)
-	e.sleep.gatesEased = true
+	e.stir()
 	e.topology.Remove(&t.member)
+	e.dropBudgets(t)
 	delete(e.tasks, id)
 }
 
@@ -153,14 +187,18 @@ func (e *Engine) addTask(description Task) *task {
 	if old := e.tasks[t.ID]; old != nil {
 		t.arrival.seq, t.NeedsNode = old.arrival.seq, t.NeedsNode || old.NeedsNode
 		e.Remove(t.ID)
+		t.setbacks = old.setbacks
 	} else {
 		t.arrival.seq = e.nextSeq()
 	}
-	e.tasks[t.ID] = t
+	e.tasks[t.ID], e.knowsTimes = t, e.knowsTimes || t.RunTime > 0
 	t.member.Task = t
-	for _, repelled := range e.topology.Add(&t.member, t.Spec.Traits, t.Spec.Rules) {
+	e.useBudgets(t)
+	for _, selected := range e.topology.Add(&t.member, t.Spec.Traits, t.Spec.Rules) {
 		// One more thing can stop it now, so it is no longer like the rest of its class.
-		if u := repelled.Task.(*task).unit; u != nil {
+		if u := selected.Task.(*task).unit; u != nil && u.plan != nil {
+			e.renewNeed(u.plan)
+		} else if u != nil && u.isInLine() {
 			e.dequeue(u)
 			e.enqueue(u)
 		}
@@ -171,7 +209,9 @@ func (e *Engine) addTask(description Task) *task {
 // vacate gives a placed task's room and quota back for good.
 func (e *Engine) vacate(t *task) {
 	n := t.node
+	e.setDeparture(t, staying)
 	e.discharge(t)
+	e.sleep.reshaped = e.sleep.reshaped || t.Attachments != nil
 	e.reorder(t.job)
 	e.roomFreed(n, t.job)
 	e.forgetIfUnused(n)
@@ -180,15 +220,15 @@ func (e *Engine) vacate(t *task) {
 func (e *Engine) newUnit(tasks []*task) *unit {
 	slices.SortFunc(tasks, hardestFirst)
 	u := &unit{tasks: tasks, priority: tasks[0].Priority, arrival: tasks[0].arrival}
-	u.seat.owner = u
 	for _, t := range tasks {
 		t.unit = u
-		u.priority = max(u.priority, t.Priority)
+		u.priority, u.marked = max(u.priority, t.Priority), u.marked || t.NeedsNode
 		if t.arrival.compare(u.arrival) < 0 {
 			u.arrival = t.arrival
 		}
 	}
-	e.waiting[u] = struct{}{}
+	e.waiting.add(u)
+	e.resumeTimeout(u)
 	return u
 }
 
@@ -205,7 +245,9 @@ func hardestFirst(a, b *task) int {
 func (e *Engine) dropUnit(u *unit) {
 	e.dequeue(u)
 	u.clearAlarm()
-	delete(e.waiting, u)
+	if e.waiting.remove(u); u.timeout != nil {
+		u.timeout.leave()
+	}
 	if name := u.tasks[0].Job; u.refusal != nil {
 		if delete(e.queueless[name], u); len(e.queueless[name]) == 0 {
 			delete(e.queueless, name)
@@ -214,11 +256,4 @@ func (e *Engine) dropUnit(u *unit) {
 	for _, t := range u.tasks {
 		t.unit = nil
 	}
-}
-
-// waitingUnits returns all waiting units, the most urgent first and then the oldest.
-func (e *Engine) waitingUnits() []*unit {
-	return slices.SortedFunc(maps.Keys(e.waiting), func(a, b *unit) int {
-		return cmp.Or(cmp.Compare(b.priority, a.priority), a.arrival.compare(b.arrival))
-	})
 }

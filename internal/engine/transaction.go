@@ -1,55 +1,62 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+)
 
 // A transaction is a series of tries on the real accounts, ended by commit or rollback before the engine returns to
 // its owner. Each try sees those before it. The lines are left alone until the commit.
 
-// try starts a unit that is in line provisionally, if the check allows it, and otherwise leaves all as it was. With
-// nodes waived the unit takes quota alone, and must be rolled back. For a fixed limit that refuses, it returns the account.
-func (e *Engine) try(u *unit, nodesWaived bool) (Reason, *account) {
-	c, j := u.batch.class, u.batch.job
-	if reason, full := e.checkLimits(j.payer, &c.claim, !j.running(), nodesWaived); reason.refuses() {
+// try starts or plans a unit provisionally, if the check allows it, and otherwise leaves all as it was. With nodes
+// waived the unit takes quota alone, and must be rolled back. For a fixed limit that refuses, it returns the account.
+func (e *Engine) try(u *entry, terms terms) (Reason, *account) {
+	need, j := u.need(), u.job()
+	reason, full := e.checkLimits(j.payer, &need.ask, !j.running(), terms)
+	start := e.savepoint()
+	switch {
+	case reason.refuses():
 		return reason, full
-	}
-	if nodesWaived {
-		for _, t := range u.tasks {
-			e.tryOn(t, nil)
-		}
-	} else if start := e.savepoint(); !e.tryNodes(u, c.shapes) {
-		e.rollback(start)
-		return Reason{Kind: NoNode}, nil
-	}
-	return Reason{}, nil
-}
-
-// tryNodes puts each task of a unit on its best node, and reports whether all have found one.
-//
-// A gang's member that finds no node is tried again after the others, which it may have affinity to. No member is ever
-// moved, so the answer is exact for gangs of alike members without rules between tasks, and errs toward no for others.
-func (e *Engine) tryNodes(u *unit, shapes []*shape) bool {
-	for left := len(u.tasks); left > 0; {
-		before := left
+	case terms.waives(waiveNodes):
 		for i, t := range u.tasks {
-			if t.placed() {
-				continue
-			}
-			if n := e.bestNode(shapes[i]); n != nil {
-				e.tryOn(t, n)
-				left--
-			} else if len(shapes[i].checks) == 0 {
-				return false
-			}
+			e.tryOn(t, need.shapes[i], nil, now)
 		}
-		if left == before {
-			return false
-		}
+	case terms.on != nil:
+		reason = e.trySpots(u, need.shapes, terms)
+	// A unit that holds nodes is tried when its hold is lifted.
+	case u.tasks[0].pin.node != nil || !e.tryNodes(u, need):
+		reason.Kind = NoNode
 	}
-	return true
+	// Other plans may count on this one's members, or on its victims.
+	if !reason.refuses() && (u.plan != nil || terms.on != nil) && e.topology.Spoiled() > 0 {
+		reason.Kind = SpoilsHold
+	}
+	if reason.refuses() {
+		e.rollback(start)
+	}
+	return reason, nil
 }
 
-func (e *Engine) tryOn(t *task, n *node) {
-	e.charge(t, n)
+func (e *Engine) trySpots(u *entry, shapes []*shape, terms terms) Reason {
+	for _, s := range terms.on {
+		// Whether a plan's start spoils another shows only when all its members are there.
+		shape := shapes[s.member]
+		if reason := checkNode(shape, s.node, terms.when); reason.refuses() && (reason.Kind != SpoilsHold || u.plan == nil) {
+			return reason
+		} else if !shape.together.allows(terms.on[0].node, s.node) {
+			return Reason{Kind: Filtered, Detail: "not in its gang's domain"}
+		}
+		t := u.tasks[s.member]
+		t.pin.order = s.order
+		e.tryOn(t, shape, s.node, terms.when)
+	}
+	return Reason{}
+}
+
+func (e *Engine) tryOn(t *task, s *shape, n *node, when topology.When) {
+	t.footing, t.charge = s.footing, s.charge
+	e.charge(t, n, when)
 	e.undo = append(e.undo, t)
 }
 
@@ -68,57 +75,111 @@ func (e *Engine) rollback(to savepoint) {
 	}
 }
 
-// commit makes the tries of one unit final, and appends its decisions to starts.
-func (e *Engine) commit(u *unit, starts []Start) []Start {
+// commit makes the start of one unit final.
+func (e *Engine) commit(u *entry) {
 	for _, t := range e.undo {
-		starts = append(starts, Start{Task: t.ID, Node: t.node.Name, Queue: t.job.queue.path})
+		e.decided.Starts = append(e.decided.Starts, Start{Task: t.ID, Node: t.node.Name, Queue: t.job.queue.path})
+		t.Started, t.setbacks = e.now, setbacks{}
 	}
-	e.undo = slices.Delete(e.undo, 0, len(e.undo))
-	for _, t := range u.tasks {
-		t.NeedsNode = false
-	}
-	e.dropUnit(u)
-	j := u.tasks[0].job
+	e.keep()
+	j := u.job()
+	e.noteGrant(u)
+	e.dropUnit(u.unit)
 	e.setOpened(j, true)
 	e.rouseWatchers()
 	e.rouseGated(j.queue)
-	return starts
 }
 
-// charge and its inverse, discharge, are the only places where a task changes any total.
-func (e *Engine) charge(t *task, n *node) {
+// noteGrant follows a start or a plan of a unit that is not out of line yet.
+func (e *Engine) noteGrant(u *entry) {
+	e.holds.stale, e.claims.stale = true, true
+	e.holds.grants++
+	e.answerMark(u)
+}
+
+// keep ends the transaction, and leaves its charges in place.
+func (e *Engine) keep() { e.undo = slices.Delete(e.undo, 0, len(e.undo)) }
+
+// charge and its inverse, discharge, are the only places where a task enters and leaves the totals.
+// It places the task now, or plans it for later. Without a node the task takes quota alone.
+func (e *Engine) charge(t *task, n *node, when topology.When) {
 	if t.job != nil {
-		e.book(t.job, t.Spec, 1)
+		e.book(t, when == later, 1)
 	}
 	if n == nil {
+		return
+	} else if when == later {
+		e.lodge(t, n)
 		return
 	}
 	t.node, t.nodeIndex = n, len(n.tasks)
 	n.tasks = append(n.tasks, t)
+	t.attachTo(n)
+	if t.job != nil {
+		t.jobIndex, t.job.onNodes = len(t.job.onNodes), append(t.job.onNodes, t)
+		t.job.vital += index(t.isVital())
+	}
 	n.used = n.used.Add(t.Spec.Request)
-	e.onNodes = e.onNodes.Add(t.Spec.Request)
+	e.onNodes = e.onNodes.Add(*t.charge)
+	t.countInBudgets(1)
 	if n.slot != absent {
 		e.topology.Place(&t.member, n.slot)
-		e.reindex(n)
 	}
+	e.reindex(n)
 }
 
 func (e *Engine) discharge(t *task) {
 	if t.job != nil {
-		e.book(t.job, t.Spec, -1)
+		e.book(t, t.pin.lodged, -1)
 	}
 	n := t.node
+	if t.pin.lodged {
+		e.dislodge(t)
+	}
 	if n == nil {
 		return
 	}
-	last := len(n.tasks) - 1
-	n.tasks[t.nodeIndex], n.tasks[last].nodeIndex = n.tasks[last], t.nodeIndex
-	n.tasks = slices.Delete(n.tasks, last, last+1)
-	t.node = nil
+	t.detach()
+	n.tasks[len(n.tasks)-1].nodeIndex = t.nodeIndex
+	n.tasks, t.node = deleteUnordered(n.tasks, t.nodeIndex), nil
+	if j := t.job; j != nil {
+		j.onNodes[len(j.onNodes)-1].jobIndex = t.jobIndex
+		j.onNodes = deleteUnordered(j.onNodes, t.jobIndex)
+		j.vital -= index(t.isVital())
+	}
 	n.used = n.used.Sub(t.Spec.Request)
-	e.onNodes = e.onNodes.Sub(t.Spec.Request)
+	e.onNodes = e.onNodes.Sub(*t.charge)
+	t.countInBudgets(-1)
 	if n.slot != absent {
 		e.topology.Lift(&t.member)
-		e.reindex(n)
 	}
+	e.reindex(n)
+}
+
+// lodge is the part of a plan's charge that concerns the node.
+func (e *Engine) lodge(t *task, n *node) {
+	e.pinTo(t, n)
+	t.attachTo(n)
+	t.pin.lodged = true
+	n.used, n.planned = n.used.Add(t.Spec.Request), n.planned.Add(t.Spec.Request)
+	e.reindex(n)
+}
+
+func (e *Engine) dislodge(t *task) {
+	n := t.pin.node
+	e.unpin(t)
+	t.detach()
+	n.used, n.planned = n.used.Sub(t.Spec.Request), n.planned.Sub(t.Spec.Request)
+	e.reindex(n)
+}
+
+// deleteUnordered puts the last task in the place of another.
+func deleteUnordered(tasks []*task, i int) []*task {
+	last := len(tasks) - 1
+	tasks[i] = tasks[last]
+	return slices.Delete(tasks, last, last+1)
+}
+
+func without[T comparable](list []T, item T) []T {
+	return slices.DeleteFunc(list, func(other T) bool { return other == item })
 }

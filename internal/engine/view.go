@@ -2,6 +2,7 @@ package engine
 
 import (
 	"iter"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -11,7 +12,7 @@ import (
 type QueueView struct {
 	Path     string
 	Settings *policy.Queue
-	// Used is by the whole subtree.
+	// Used is by the placed tasks of the whole subtree.
 	Used resource.Vector
 }
 
@@ -21,7 +22,7 @@ func (e *Engine) Queues() iter.Seq[QueueView] {
 }
 
 func (q *queue) view(yield func(QueueView) bool) bool {
-	if !yield(QueueView{q.path, q.settings, q.used}) {
+	if !yield(QueueView{q.path, q.settings, q.placed()}) {
 		return false
 	}
 	for _, child := range q.children {
@@ -36,7 +37,7 @@ func (q *queue) view(yield func(QueueView) bool) bool {
 func (e *Engine) NodeUse() iter.Seq2[string, resource.Vector] {
 	return func(yield func(string, resource.Vector) bool) {
 		for name, n := range e.nodes {
-			if !yield(name, n.used) {
+			if !yield(name, n.placed()) {
 				return
 			}
 		}
@@ -50,6 +51,8 @@ type JobView struct {
 	Queue  string
 	User   string
 	Groups []string
+	// Requested is the queue that its first task has asked for.
+	Requested string
 }
 
 // JobOf returns the job of a task, and false if it has none: it is unknown, another scheduler's, or without a queue.
@@ -58,5 +61,67 @@ func (e *Engine) JobOf(task string) (JobView, bool) {
 	if t == nil || t.job == nil {
 		return JobView{}, false
 	}
-	return JobView{t.job.seq, t.job.queue.path, t.job.origin.User, t.job.origin.Groups}, true
+	return JobView{t.job.seq, t.job.queue.path, t.job.origin.User, t.job.origin.Groups, t.job.origin.Requested}, true
+}
+
+// ChargeOf returns what a placed task takes of its accounts, which in a pool is under that one's names.
+func (e *Engine) ChargeOf(task string) (charge resource.Vector) {
+	if t := e.tasks[task]; t != nil && t.placed() {
+		charge = *t.charge
+	}
+	return charge
+}
+
+// HoldView is the room that is held for one unit, beyond what the tasks that it waits out have.
+type HoldView struct {
+	// Planned is set for a plan's hold.
+	Planned bool
+	// Spots is in the order in which the members will start. It is empty if only quota is held.
+	Spots  []Spot
+	Tasks  []string
+	Stakes []Stake
+	// A hold without a plan has an ID that no other will, and Expected is when its room will be enough, if that is known.
+	ID       int64
+	Expected time.Time
+}
+
+// Stake is what a hold takes of a node, or else of the account of a queue or of a user or group there.
+type Stake struct {
+	Node               string
+	Queue, User, Group string
+	Amount             resource.Vector
+	// Job is set if it also takes a place under the account's cap on jobs.
+	Job bool
+}
+
+// Holds returns the plans and then the other holds, each the oldest first.
+func (e *Engine) Holds() (views []HoldView) {
+	for _, p := range e.plans.list {
+		views = append(views, p.view(true))
+	}
+	for _, h := range e.holds.list {
+		views = append(views, h.view(false))
+		views[len(views)-1].ID, views[len(views)-1].Expected = h.seq, h.expected
+	}
+	return views
+}
+
+func (b *berth) view(planned bool) HoldView {
+	v := HoldView{Planned: planned, Spots: b.publicSpots()}
+	for _, t := range b.unit.tasks {
+		v.Tasks = append(v.Tasks, t.ID)
+	}
+	for _, s := range b.stakes {
+		stake := Stake{Amount: s.held, Job: s.job}
+		if planned {
+			stake.Amount = s.asked.Sub(s.overlap)
+		}
+		if s.node != nil {
+			stake.Node = s.node.Name
+		} else {
+			stake.Queue, stake.User, stake.Group = s.account.queue.path, s.account.user, s.account.group
+		}
+		v.Stakes = append(v.Stakes, stake)
+	}
+	return v
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // A refused class sleeps on what refused it, and costs nothing until that changes:
@@ -29,7 +30,7 @@ type sleepers struct {
 	easedNodes    []*node
 	easedAccounts []*account
 	gatesEased    bool
-	reshaped      bool // a node came, went or changed, and with it perhaps the domains of every rule
+	reshaped      bool // a node or a hold came, went or changed, and with it perhaps the answer of any rule
 }
 
 // With more eased nodes than this, a search of the index is cheaper than a test of each.
@@ -44,6 +45,7 @@ func (e *Engine) putToSleep(c *class, reason Reason, full *account) {
 	switch {
 	case reason.Kind == NoNode:
 		c.seat.join(&e.sleep.stranded)
+		e.startTimeouts(c)
 		for counter := range c.counters {
 			if e.sleep.watchers[counter] == nil {
 				e.sleep.watchers[counter] = map[*class]struct{}{}
@@ -62,6 +64,12 @@ func (e *Engine) putToSleep(c *class, reason Reason, full *account) {
 func (e *Engine) rouse(c *class) {
 	e.unseat(c)
 	c.seat.join(&e.sleep.roused)
+}
+
+func (e *Engine) rouseIfAsleep(c *class) {
+	if c.seat.line != &c.leaf().awake {
+		e.rouse(c)
+	}
 }
 
 func (e *Engine) wake(c *class) {
@@ -123,7 +131,7 @@ func (c *class) counters(yield func(*topology.Counter) bool) {
 func (e *Engine) roomFreed(n *node, j *job) {
 	e.easeNode(n)
 	e.rouseWatchers()
-	e.sleep.gatesEased = true
+	e.stir()
 	if j != nil {
 		e.easeAccounts(j)
 	}
@@ -144,11 +152,14 @@ func (e *Engine) easeAccount(a *account) {
 
 func (e *Engine) nodeChanged(n *node) {
 	e.easeNode(n)
-	e.sleep.reshaped = true
+	e.sleep.reshaped, e.plans.shaken = true, true
+	e.nodesVersion++
+	e.stir()
 	e.topology.TakeEased() // every watcher will be roused anyway
 }
 
 func (e *Engine) easeNode(n *node) {
+	e.holds.noteEased(n)
 	if !n.eased && len(e.sleep.stranded) > 0 {
 		n.eased = true
 		e.sleep.easedNodes = append(e.sleep.easedNodes, n)
@@ -188,6 +199,11 @@ func (e *Engine) rouseHelped() {
 		e.rouse(c)
 	}
 	if s.reshaped {
+		for _, seat := range slices.Clone(s.stranded) {
+			if seat.owner.shapes[0].together.Key != "" || seat.owner.hasAttachments() {
+				e.rouse(seat.owner)
+			}
+		}
 		for _, watchers := range s.watchers {
 			for c := range watchers {
 				e.rouse(c)
@@ -224,8 +240,11 @@ func (c *class) mayUse(n *node) bool {
 		return false
 	}
 	for _, s := range c.shapes {
+		if !resource.Fits(&s.request, &n.free) {
+			continue
+		}
 		// In a gang, another member's start may yet satisfy a rule between tasks.
-		if kind := checkNode(s, n).Kind; kind == 0 || c.isGang() && kind != Filtered && kind != NoRoom {
+		if kind := checkNode(s, n, now).Kind; kind == 0 || c.isGang() && kind >= Affinity {
 			return true
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -14,7 +15,24 @@ import (
 // Wait says why a task waits, as a clause in which "it" is the task. Obstacles may be nil unless it needs a node.
 //
 // The words hold no count of nodes and no current use, so they stay the same for as long as the causes do.
-func Wait(reason engine.Reason, obstacles []engine.Obstacle, names *resource.Names) string {
+func Wait(w engine.Wait, obstacles []engine.Obstacle, names *resource.Names) string {
+	text := forReason(w.Reason, obstacles, names)
+	held := "; it holds room"
+	if w.QuotaAlone {
+		held = "; it holds quota"
+	}
+	if w.Holds && !w.Expected.IsZero() {
+		text += held + ", which is expected to be enough by " + w.Expected.UTC().Format(time.RFC3339)
+	} else if w.Holds {
+		text += held + " as that comes free"
+	}
+	if w.Setback != 0 {
+		text += "; " + setback(w.Setback)
+	}
+	return text
+}
+
+func forReason(reason engine.Reason, obstacles []engine.Obstacle, names *resource.Names) string {
 	switch reason.Kind {
 	case engine.InLine:
 		return "its turn has not come yet"
@@ -24,7 +42,18 @@ func Wait(reason engine.Reason, obstacles []engine.Obstacle, names *resource.Nam
 		return "its last start was refused, and it will be tried again"
 	case engine.AwaitingLocality:
 		return "it holds out for the nodes that it prefers"
+	case engine.AwaitingVictims:
+		return "room on node " + reason.Detail + " is held for it, and it starts once the tasks in its way have gone"
+	case engine.LifetimeOver:
+		return "its job's lifetime is over"
+	case engine.NoPool:
+		return "the pools that it names are closed to queue " + reason.Detail
+	case engine.OwnNodeBusy:
+		return "the node that it is made for cannot take it"
 	case engine.NoNodesForGang:
+		if reason.Detail != "" {
+			return "no nodes that agree in the label " + reason.Detail + " can take all of its gang at once"
+		}
 		return "the nodes cannot take all of its gang at once"
 	case engine.NoNode:
 		return noNode(obstacles, names)
@@ -33,6 +62,9 @@ func Wait(reason engine.Reason, obstacles []engine.Obstacle, names *resource.Nam
 	}
 	if reason.SpokenFor {
 		return "no node can take it, and " + limit(reason, names) + " is spoken for by work ahead of it"
+	}
+	if reason.Held {
+		return "what is left of " + limit(reason, names) + " is held for work ahead of it"
 	}
 	return limit(reason, names) + " has no room for it"
 }
@@ -48,7 +80,7 @@ func limit(reason engine.Reason, names *resource.Names) string {
 	case reason.Group != "":
 		on = fmt.Sprintf("group %q in %s", reason.Group, on)
 	}
-	switch amount := resource.Format(name, reason.Bound) + " " + name; reason.Kind {
+	switch amount := resource.Format(name, reason.Bound) + " " + inWords(name); reason.Kind {
 	case engine.TaskTooLarge:
 		return fmt.Sprintf("the %s that one task may have in %s", amount, on)
 	case engine.JobsFull:
@@ -56,10 +88,17 @@ func limit(reason engine.Reason, names *resource.Names) string {
 	case engine.UserShareFull:
 		return "the share of " + on
 	case engine.DriversFull:
-		return fmt.Sprintf("the share of %s that drivers may take for %s", name, on)
+		return fmt.Sprintf("the share of %s that drivers may take for %s", inWords(name), on)
 	default:
 		return fmt.Sprintf("the maximum of %s on %s", amount, on)
 	}
+}
+
+func inWords(resourceName string) string {
+	if plain, pool := resource.SplitPool(resourceName); pool != "" {
+		return plain + " in pool " + pool
+	}
+	return resourceName
 }
 
 func noNode(obstacles []engine.Obstacle, names *resource.Names) string {
@@ -71,7 +110,7 @@ func noNode(obstacles []engine.Obstacle, names *resource.Names) string {
 		causes[i] = node(o.Reason, names)
 	}
 	slices.Sort(causes)
-	return "no node can take it: each is " + strings.Join(causes, ", or ")
+	return "no node can take it: each is " + strings.Join(slices.Compact(causes), ", or ")
 }
 
 // node says why a node refuses a task, in words that follow "the node is".
@@ -79,6 +118,8 @@ func node(reason engine.Reason, names *resource.Names) string {
 	switch reason.Kind {
 	case engine.NoRoom:
 		return "short of " + names.Name(reason.Resource)
+	case engine.RoomHeld, engine.SpoilsHold:
+		return "held for work ahead of it"
 	case engine.Affinity:
 		return "ruled out by its pod affinity on " + reason.Detail
 	case engine.AntiAffinity:

@@ -3,7 +3,6 @@ package kube
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -16,10 +15,10 @@ import (
 )
 
 const (
-	// stopPatience is how long a stopping scheduler waits for the bindings in flight.
+	// stopPatience is how long a stopping scheduler waits for the bindings and evictions in flight.
 	stopPatience = 5 * time.Second
 
-	bindRetryDelay = time.Second
+	retryDelay = time.Second
 	// mostBindTries is how often a binding may time out, while the API server answers reads, before it counts as refused.
 	mostBindTries = 3
 )
@@ -29,6 +28,7 @@ type attempt struct {
 	engine.Start
 	record      *podRecord
 	pod         *v1.Pod
+	undo        func() // its preparation, if it had one
 	slow, ended bool
 }
 
@@ -39,45 +39,25 @@ type outcome struct {
 	refusal error
 }
 
-// step makes as many decisions as there is room for, and sends the bindings that may go.
-func (s *Scheduler) step(ctx context.Context, now time.Time) (more bool) {
-	if room := s.lanes.room(); room > 0 {
-		// An alarm changes a pod's reason, even if nothing starts.
-		if due, set := s.engine.NextDeadline(); set && !due.After(now) {
-			s.review.stale = true
-		}
-		var starts []engine.Start
-		starts, more = s.engine.Step(now, room)
-		for _, start := range starts {
-			record := s.pods[start.Task]
-			record.state, record.node, s.review.stale = binding, start.Node, true
-			s.reporter.forget(start.Task)
-			s.lanes.park(&attempt{Start: start, record: record, pod: record.pod})
-		}
-	}
-	for _, a := range s.lanes.release() {
-		go s.send(ctx, a, a.record.facts.origin.Requested)
-	}
-	return more
-}
-
-func (s *Scheduler) send(ctx context.Context, a *attempt, requestedQueue string) {
+func (s *Scheduler) send(ctx context.Context, a *attempt, annotations map[string]string) {
 	tell := func(o outcome) {
 		select {
 		case s.outcomes <- o:
 		case <-ctx.Done():
 		}
 	}
+	s.reporter.awaitWithdrawals(ctx)
 	defer time.AfterFunc(slowBinding, func() { tell(outcome{attempt: a, lingers: true}) }).Stop()
 	binding := &v1.Binding{
 		// The UID keeps a new pod of the same name from being bound in its place.
-		ObjectMeta: metav1.ObjectMeta{Namespace: a.pod.Namespace, Name: a.pod.Name, UID: a.pod.UID},
+		ObjectMeta: metav1.ObjectMeta{Namespace: a.pod.Namespace, Name: a.pod.Name, UID: a.pod.UID, Annotations: annotations},
 		Target:     v1.ObjectReference{Kind: "Node", Name: a.Node},
 	}
-	if requestedQueue != "" {
-		binding.Annotations = map[string]string{boundQueueAnnotation: requestedQueue}
+	refusal := bind(ctx, s.client, binding)
+	if refusal != nil && a.undo != nil && ctx.Err() == nil {
+		a.undo()
 	}
-	tell(outcome{attempt: a, refusal: bind(ctx, s.client, binding)})
+	tell(outcome{attempt: a, refusal: refusal})
 }
 
 func (s *Scheduler) settle(o outcome) {
@@ -87,28 +67,53 @@ func (s *Scheduler) settle(o outcome) {
 	}
 	s.lanes.end(o.attempt)
 	if o.refusal == nil {
+		s.meter.Bound(o.Queue, time.Since(o.pod.CreationTimestamp.Time))
 		s.log.Debug("bound", "pod", o.Task, "node", o.Node, "queue", o.Queue)
-		s.reporter.announce(o.pod, fmt.Sprintf("Assigned %s to %s in queue %s", o.Task, o.Node, o.Queue))
+		post(s.events.scheduled, &scheduled{o.pod.Namespace, o.pod.Name, o.Node, o.Queue, o.pod.UID, metav1.Now()})
 		return
 	}
+	s.meter.Refused()
 	// The watch may have seen the pod bound or gone already.
 	if s.pods[o.Task] != o.record || o.record.state != binding {
 		return
 	}
-	s.log.Warn("a binding was refused", "pod", o.Task, "node", o.Node, "error", o.refusal)
-	s.engine.Refuse(o.Task, time.Now())
-	o.record.state, o.record.node, o.record.told = waiting, "", s.review.number
-	s.reporter.show(o.Task, o.record.pod, notice{reasonBindingRefused, "allot will try again, since its binding was refused: " + o.refusal.Error()})
-	s.mailbox.putPod(o.Task) // changes to it were put off during the binding
+	if !o.record.evictedBy.IsZero() {
+		s.startAfresh(o.Task, o.record)
+		return
+	}
+	s.refuse(o.attempt, "its binding was refused", o.refusal)
 }
 
-func (s *Scheduler) awaitBindings() {
-	for timeout := time.After(stopPatience); s.lanes.inFlight > 0; {
+// refuse has a pod whose start has failed tried again. A gang's founder keeps its room meanwhile.
+func (s *Scheduler) refuse(a *attempt, what string, cause error) {
+	s.log.Warn("a pod could not be started: "+what, "pod", a.Task, "node", a.Node, "error", cause)
+	if a.record.founder {
+		a.record.refused = &refusedBinding{start: a.Start, retryAt: time.Now().Add(retryDelay), cause: cause}
+		s.touchGangOf(a.record)
+	} else {
+		s.engine.Refuse(a.Task, time.Now())
+		a.record.state, a.record.node, a.record.told = waiting, "", s.review.number
+	}
+	s.reporter.show(a.Task, a.record.pod, notice{reason: reasonBindingRefused, message: "allot will try again, since " + what + ": " + cause.Error()})
+	s.mailbox.putPod(a.Task) // changes to it were put off during the binding
+}
+
+func (s *Scheduler) awaitWrites() {
+	evicted := make(chan struct{})
+	go func() {
+		s.evictions.Wait()
+		close(evicted)
+	}()
+	for timeout := time.After(stopPatience); s.lanes.inFlight > 0 || evicted != nil; {
 		select {
 		case o := <-s.outcomes:
 			s.settle(o)
+		case call := <-s.calls:
+			call()
+		case <-evicted:
+			evicted = nil
 		case <-timeout:
-			s.log.Warn("stopping with bindings unanswered", "bindings", s.lanes.inFlight)
+			s.log.Warn("stopping with calls unanswered", "bindings", s.lanes.inFlight, "evicting", evicted != nil)
 			return
 		}
 	}
@@ -121,7 +126,10 @@ func (s *Scheduler) awaitBindings() {
 func bind(ctx context.Context, client kubernetes.Interface, binding *v1.Binding) error {
 	pods := client.CoreV1().Pods(binding.Namespace)
 	for tries := 1; ; tries++ {
-		err := withTimeout(ctx, func(ctx context.Context) error { return pods.Bind(ctx, binding, metav1.CreateOptions{}) })
+		// The typed client would spend a tenth of the call on encoding empty options.
+		err := withTimeout(ctx, func(ctx context.Context) error {
+			return client.CoreV1().RESTClient().Post().Namespace(binding.Namespace).Resource("pods").Name(binding.Name).SubResource("binding").Body(binding).Do(ctx).Error()
+		})
 		code := statusCode(err)
 		// A conflict may be with an earlier try of this same call, which client-go repeats by itself.
 		if err == nil || tries == 1 && code/100 == 4 && code != http.StatusConflict {
@@ -139,7 +147,7 @@ func bind(ctx context.Context, client kubernetes.Interface, binding *v1.Binding)
 			return err
 		}
 		select {
-		case <-time.After(bindRetryDelay):
+		case <-time.After(retryDelay):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

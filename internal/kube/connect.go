@@ -15,10 +15,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 )
 
 const (
@@ -26,47 +26,61 @@ const (
 	requestTimeout = 40 * time.Second // longer than an admission webhook may take
 )
 
-// LoadKubeconfig reads a kubeconfig. Without a path it looks where kubectl does, and then for a pod's service account.
-func LoadKubeconfig(path string) (*rest.Config, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = path
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
-	switch {
-	case clientcmd.IsEmptyConfig(err) && path == "":
-		return nil, errors.New("there is no cluster to schedule: give --kubeconfig, set KUBECONFIG, or run allot in a pod")
-	case clientcmd.IsEmptyConfig(err):
-		return nil, fmt.Errorf("%s: the kubeconfig has no current context with a cluster", path)
-	case err != nil:
-		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
-	}
-	return config, nil
+// clients is the ways to one API server.
+type clients struct {
+	client   kubernetes.Interface
+	metadata metadata.Interface
+	dynamic  dynamic.Interface
 }
 
-func connect(ctx context.Context, cluster *rest.Config, log *slog.Logger) (kubernetes.Interface, metadata.Interface, error) {
+func connect(ctx context.Context, cluster *rest.Config, log *slog.Logger) (clients, error) {
+	c, err := reach(ctx, cluster)
+	if err != nil {
+		return c, err
+	}
+	return c, checkRights(ctx, c.client, log)
+}
+
+// reach returns clients that may list what no scheduler can do without.
+func reach(ctx context.Context, cluster *rest.Config) (c clients, err error) {
 	config := rest.CopyConfig(cluster)
 	config.UserAgent, config.ContentType = component, runtime.ContentTypeProtobuf
 	// The number of calls in flight is bounded instead, which lets the API server set the pace.
 	config.QPS = -1
-	client, err := kubernetes.NewForConfig(config)
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot use the cluster at %s: %w", config.Host, err)
+	if c.client, err = kubernetes.NewForConfig(config); err == nil {
+		c.metadata, err = metadata.NewForConfig(config)
 	}
-	metadataClient, err := metadata.NewForConfig(config)
+	if err == nil {
+		c.dynamic, err = dynamic.NewForConfig(config)
+	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot use the cluster at %s: %w", config.Host, err)
+		return c, fmt.Errorf("cannot use the cluster at %s: %w", config.Host, err)
 	}
 	// An informer would retry for ever, where the user needs to hear what is wrong.
 	for _, name := range []string{"nodes", "pods", "namespaces"} {
-		err := tryListing(ctx, metadataClient, v1.SchemeGroupVersion.WithResource(name))
+		err := tryListing(ctx, c.metadata, v1.SchemeGroupVersion.WithResource(name))
 		if urlErr, unreachable := errors.AsType[*url.Error](err); unreachable {
-			return nil, nil, fmt.Errorf("cannot reach the cluster at %s: %w", config.Host, urlErr.Err)
+			return c, fmt.Errorf("cannot reach the cluster at %s: %w", config.Host, urlErr.Err)
 		} else if apierrors.IsUnauthorized(err) {
-			return nil, nil, fmt.Errorf("the cluster at %s does not accept the credentials", config.Host)
+			return c, fmt.Errorf("the cluster at %s does not accept the credentials", config.Host)
 		} else if err != nil {
-			return nil, nil, fmt.Errorf("cannot list the %s of the cluster at %s: %w", name, config.Host, err)
+			return c, fmt.Errorf("cannot list the %s of the cluster at %s: %w", name, config.Host, err)
 		}
 	}
-	return client, metadataClient, checkRights(ctx, client, log)
+	return c, nil
+}
+
+// watchRight reports whether a resource can be watched. Otherwise says what follows if not.
+type watchRight func(resource schema.GroupVersionResource, otherwise string) bool
+
+func (c clients) mayWatch(ctx context.Context, log *slog.Logger) watchRight {
+	return func(resource schema.GroupVersionResource, otherwise string) bool {
+		if denied(ctx, c.client, "list", resource) || denied(ctx, c.client, "watch", resource) {
+			log.Warn("allot may not list and watch a resource, so "+otherwise, "resource", resource.Resource)
+			return false
+		}
+		return true
+	}
 }
 
 // checkRights fails for a right without which allot would decide wrongly, and warns of the others.
@@ -77,7 +91,7 @@ func checkRights(ctx context.Context, client kubernetes.Interface, log *slog.Log
 		}
 	}
 	// These may have been granted in some namespaces alone.
-	for _, right := range [][2]string{{"create", "pods/binding"}, {"get", "pods"}, {"patch", "pods/status"}, {"create", "events"}} {
+	for _, right := range [][2]string{{"create", "pods/binding"}, {"get", "pods"}, {"delete", "pods"}, {"patch", "pods/status"}, {"create", "events"}} {
 		if denied(ctx, client, right[0], v1.SchemeGroupVersion.WithResource(right[1])) {
 			log.Warn("allot lacks a right in some namespaces, or in all", "verb", right[0], "resource", right[1])
 		}

@@ -2,13 +2,14 @@ package kube
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/allot-scheduler/allot/internal/constraint"
+	"github.com/allot-scheduler/allot/internal/gang"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
@@ -42,46 +43,71 @@ type naming struct{ queue, job string }
 type identity struct {
 	jobKey string // unique in the cluster
 	origin policy.Origin
+	marks  gang.Marks
+	// submitted is when the pod or its topmost owner short of a CronJob was made.
+	submitted time.Time
 }
 
-// identify finds a pod's queue and job on the pod or else on its nearest owner that has them. A pod whose job is named
-// nowhere belongs to the job of its topmost owner. Complete is false if an owner that may name the queue is unseen.
-func (w *watch) identify(pod *v1.Pod) (id identity, complete bool) {
-	var object metav1.Object = pod
+func jobKey(namespace, kind, name string) string { return namespace + "/" + kind + "/" + name }
+
+// identify finds a pod's queue and job on the pod or else on its nearest owner that has them, and last on its pod group. A pod
+// whose job is named nowhere belongs to the job of its topmost owner, and those of a pod group are one job whatever they say.
+// Complete is false if an owner is unseen that may name the queue or declare a gang.
+func (w *watch) identify(pod metav1.Object) (id identity, complete bool) {
+	object, marked, throughPod := pod, []metav1.Object{}, false
 	var named naming
-	kind, name, unseen := "Pod", pod.Name, false
-	for owners := 0; object != nil && owners <= mostOwners; owners++ {
+	var ownersGroup gang.GroupName
+	kind, name, unseen := "Pod", pod.GetName(), false
+	for owners, ofCronJob := 0, false; object != nil && owners <= mostOwners; owners++ {
 		here := namedBy(object)
 		named = naming{cmp.Or(named.queue, here.queue), cmp.Or(named.job, here.job)}
+		// A driver's role and run time are its own.
+		if !throughPod {
+			marked = append(marked, object)
+		}
+		if owner, isPod := object.(*v1.Pod); isPod {
+			ownersGroup = cmp.Or(ownersGroup, gang.GroupOf(owner))
+		}
+		if !ofCronJob {
+			id.submitted = object.GetCreationTimestamp().Time
+		}
 		reference := ownerOf(object)
 		if reference == nil {
 			break
 		}
 		// Each run of a CronJob is a job of its own.
-		if reference.Kind != "CronJob" {
+		if ofCronJob = reference.Kind == "CronJob"; !ofCronJob {
 			kind, name = reference.Kind, reference.Name
 		}
 		var watched bool
-		object, watched = w.owner(pod.Namespace, reference)
-		unseen = watched && object == nil
+		object, watched = w.owner(pod.GetNamespace(), reference)
+		unseen, throughPod = watched && object == nil, throughPod || reference.Kind == "Pod"
 	}
+	complete = !unseen || throughPod && named.queue != ""
 	if named.job != "" {
 		kind, name = "", named.job
 	}
-	return identity{
-		jobKey: pod.Namespace + "/" + kind + "/" + name,
-		origin: policy.Origin{Requested: named.queue, Job: name, Namespace: pod.Namespace},
-	}, named.queue != "" || !unseen
+	// Spark may put the driver alone into its group.
+	groupName := gang.GroupOf(pod)
+	if ownersGroup.Name != "" && !gang.MarksOf(marked...).InGang() {
+		groupName = ownersGroup
+	}
+	if groupName.Name != "" {
+		kind, name = podGroupKind, groupName.Name
+		if group, _ := w.podGroup(pod.GetNamespace(), groupName); group != nil {
+			named.queue, marked = cmp.Or(named.queue, namedBy(group).queue, group.Queue()), append(marked, group)
+		}
+	}
+	id.jobKey, id.marks = jobKey(pod.GetNamespace(), kind, name), gang.MarksOf(marked...)
+	id.marks.Group = groupName
+	id.origin = policy.Origin{Requested: named.queue, Job: name, Namespace: pod.GetNamespace()}
+	return id, complete
 }
 
 // userOf returns a pod's user and groups. Those of its service account cannot be forged, as the annotation can.
 func userOf(pod *v1.Pod, trustAnnotation bool) (user string, groups []string, err error) {
 	if text := pod.Annotations[UserAnnotation]; trustAnnotation && text != "" {
-		var info struct {
-			User   string   `json:"user"`
-			Groups []string `json:"groups"`
-		}
-		if json.Unmarshal([]byte(text), &info) == nil && info.User != "" {
+		if info, valid := ParseSubmitter(text); valid {
 			if len(info.Groups) == 0 {
 				info.Groups = []string{info.User}
 			}
@@ -95,15 +121,17 @@ func userOf(pod *v1.Pod, trustAnnotation bool) (user string, groups []string, er
 }
 
 func namedBy(object metav1.Object) naming {
-	first := func(keys []string) string {
-		for _, key := range keys {
-			if value := cmp.Or(object.GetLabels()[key], object.GetAnnotations()[key]); value != "" {
-				return value
-			}
+	return naming{firstOf(object, queueKeys), firstOf(object, jobKeys)}
+}
+
+// firstOf returns the value of the first of some keys that an object has as a label or an annotation.
+func firstOf(object metav1.Object, keys []string) string {
+	for _, key := range keys {
+		if value := cmp.Or(object.GetLabels()[key], object.GetAnnotations()[key]); value != "" {
+			return value
 		}
-		return ""
 	}
-	return naming{first(queueKeys), first(jobKeys)}
+	return ""
 }
 
 // ownerOf returns an object's controller or, lacking one, its first owner. It returns nil if there is none.

@@ -63,6 +63,18 @@ func (l *lanes) release() (released []*attempt) {
 	return released
 }
 
+// cancel reports whether a pod's binding was still parked.
+func (l *lanes) cancel(record *podRecord) bool {
+	lane := l.byNamespace[record.pod.Namespace]
+	if lane == nil {
+		return false
+	}
+	before := len(lane.parked)
+	lane.parked = slices.DeleteFunc(lane.parked, func(a *attempt) bool { return a.record == record })
+	l.dropIfEmpty(record.pod.Namespace)
+	return len(lane.parked) < before
+}
+
 func (l *lanes) markSlow(a *attempt) {
 	if !a.ended {
 		l.byNamespace[a.pod.Namespace].slow, a.slow = true, true
@@ -73,7 +85,12 @@ func (l *lanes) end(a *attempt) {
 	lane := l.byNamespace[a.pod.Namespace]
 	a.ended, lane.slow = true, a.slow
 	l.inFlight--
-	if lane.inFlight--; lane.inFlight == 0 && len(lane.parked) == 0 {
-		delete(l.byNamespace, a.pod.Namespace)
+	lane.inFlight--
+	l.dropIfEmpty(a.pod.Namespace)
+}
+
+func (l *lanes) dropIfEmpty(namespace string) {
+	if lane := l.byNamespace[namespace]; lane.inFlight == 0 && len(lane.parked) == 0 {
+		delete(l.byNamespace, namespace)
 	}
 }

@@ -7,14 +7,28 @@ import "sync"
 type mailbox struct {
 	bell chan struct{}
 
-	mu                      sync.Mutex
-	nodes, namespaces, pods keySet
+	mu sync.Mutex
+	mail
+	// Gangs are taken after the pods have been read, which adds to them.
+	gangs   keySet
+	success bool
 }
+
+type mail struct{ nodes, namespaces, budgets, pods keySet }
 
 // keySet keeps keys in the order in which they first came.
 type keySet struct {
 	keys []string
 	has  map[string]bool
+}
+
+func (s *keySet) add(key string) {
+	if s.has == nil {
+		s.has = map[string]bool{}
+	}
+	if !s.has[key] {
+		s.has[key], s.keys = true, append(s.keys, key)
+	}
 }
 
 func newMailbox() *mailbox { return &mailbox{bell: make(chan struct{}, 1)} }
@@ -23,16 +37,20 @@ func (m *mailbox) putNode(name string) { m.put(&m.nodes, name) }
 
 func (m *mailbox) putNamespace(name string) { m.put(&m.namespaces, name) }
 
+func (m *mailbox) putBudget(key string) { m.put(&m.budgets, key) }
+
 func (m *mailbox) putPod(key string) { m.put(&m.pods, key) }
 
-func (m *mailbox) put(set *keySet, key string) {
+func (m *mailbox) putGang(key string) { m.put(&m.gangs, key) }
+
+// putSuccess tells that some pod has succeeded, which may lower what a gang needs.
+func (m *mailbox) putSuccess() { m.ring(func() { m.success = true }) }
+
+func (m *mailbox) put(set *keySet, key string) { m.ring(func() { set.add(key) }) }
+
+func (m *mailbox) ring(change func()) {
 	m.mu.Lock()
-	if set.has == nil {
-		set.has = map[string]bool{}
-	}
-	if !set.has[key] {
-		set.has[key], set.keys = true, append(set.keys, key)
-	}
+	change()
 	m.mu.Unlock()
 	select {
 	case m.bell <- struct{}{}:
@@ -40,10 +58,17 @@ func (m *mailbox) put(set *keySet, key string) {
 	}
 }
 
-func (m *mailbox) take() (nodes, namespaces, pods []string) {
+func (m *mailbox) take() (taken mail) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	nodes, namespaces, pods = m.nodes.keys, m.namespaces.keys, m.pods.keys
-	m.nodes, m.namespaces, m.pods = keySet{}, keySet{}, keySet{}
-	return nodes, namespaces, pods
+	taken, m.mail = m.mail, mail{}
+	return taken
+}
+
+func (m *mailbox) takeGangs() (keys []string, anySuccess bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	keys, anySuccess = m.gangs.keys, m.success
+	m.gangs, m.success = keySet{}, false
+	return keys, anySuccess
 }

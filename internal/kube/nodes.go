@@ -16,6 +16,7 @@ func (s *Scheduler) syncNode(name string) {
 		return
 	}
 	s.review.stale = true
+	s.broker.SetNode(name, node)
 	if node != nil {
 		err := s.engine.SetNode(constraint.Node(node, s.names))
 		if err == nil {
@@ -26,6 +27,11 @@ func (s *Scheduler) syncNode(name string) {
 	}
 	s.engine.RemoveNode(name)
 	delete(s.nodes, name)
+	for key, g := range s.gangs {
+		if len(g.standIns) > 0 {
+			s.mailbox.putGang(key)
+		}
+	}
 }
 
 // schedulesAlike tells a heartbeat from a change.

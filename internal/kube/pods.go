@@ -8,10 +8,13 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	"github.com/allot-scheduler/allot/internal/attach"
 	"github.com/allot-scheduler/allot/internal/constraint"
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/gang"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -20,6 +23,7 @@ const ownerPatience = 2 * time.Second
 
 // podRecord is a pod that takes room, or is for this scheduler to place.
 type podRecord struct {
+	key   string
 	pod   *v1.Pod // as last read
 	state podState
 	node  string // from the decision on
@@ -29,12 +33,26 @@ type podRecord struct {
 	patientUntil time.Time
 	// inheritsQueue is set if one of its owners has named its queue.
 	inheritsQueue bool
+	// evictedBy is when it should be gone, if allot has evicted it.
+	evictedBy time.Time
+	// refusal says which eviction of its plan the API server has refused, if any.
+	refusal   string
+	shownHold holding
+	// need is nil without volumes and devices, and preparation unless it or its gang waits for those.
+	need        *attach.Need
+	preparation *preparation
+	// resumes is set if it was nominated when this scheduler began, until the engine has been told so.
+	resumes bool
+
+	membership
+	standIn *standIn // nil for a real pod
 }
 
 type podState uint8
 
 const (
-	unknown podState = iota // to the engine: it is new, waits for its owner, or cannot be accepted
+	unknown   podState = iota // to the engine: it is new, waits for its owner, or cannot be accepted
+	gathering                 // its gang keeps it from the engine
 	waiting
 	binding // it counts on its node from the decision, until the watch or a refusal settles it
 	bound
@@ -43,23 +61,33 @@ const (
 // podFacts is what the engine was told, of the things that can change in a pod's life.
 type podFacts struct {
 	identity
+	role                    role
 	request                 resource.Vector
+	generation              int64 // of the spec that has that request
+	runTime, lifetime       time.Duration
 	labels, namespaceLabels map[string]string
 	tolerations             []v1.Toleration
 }
 
 func (f podFacts) equal(g podFacts) bool {
-	return f.jobKey == g.jobKey && f.origin.Equal(g.origin) && f.request.Equal(g.request) && maps.Equal(f.labels, g.labels) &&
-		maps.Equal(f.namespaceLabels, g.namespaceLabels) && reflect.DeepEqual(f.tolerations, g.tolerations)
+	return f.jobKey == g.jobKey && f.origin.Equal(g.origin) && f.role.equal(g.role) && f.request.Equal(g.request) &&
+		f.marks == g.marks && f.runTime == g.runTime &&
+		maps.Equal(f.labels, g.labels) && maps.Equal(f.namespaceLabels, g.namespaceLabels) && reflect.DeepEqual(f.tolerations, g.tolerations)
 }
 
 // syncPod brings the engine up to date with the pod that now has a key.
 func (s *Scheduler) syncPod(key string, now time.Time) {
-	pod, record := s.watch.pod(key), s.pods[key]
-	concerns := pod != nil && (pod.Spec.NodeName != "" || s.owns(pod) && pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0)
+	pod := s.watch.pod(key)
+	if s.syncStandInPod(key, s.pods[key], pod) {
+		return
+	}
+	record := s.pods[key]
+	concerns := pod != nil && (pod.Spec.NodeName != "" || s.owns(pod) && pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0 && !gang.IsStandIn(pod))
 	if record != nil && (!concerns || record.pod.UID != pod.UID) {
 		s.engine.Remove(key)
+		s.broker.Forget(key)
 		s.reporter.forget(key)
+		s.unenrol(record)
 		delete(s.pods, key)
 		record, s.review.stale = nil, true
 	}
@@ -67,8 +95,9 @@ func (s *Scheduler) syncPod(key string, now time.Time) {
 		return
 	}
 	if record == nil {
-		record = &podRecord{}
+		record = &podRecord{key: key, resumes: pod.Status.NominatedNodeName != "" && !s.synced.Load()}
 		s.pods[key] = record
+		s.journal.noteNew(key)
 	}
 	record.pod = pod
 	if pod.Spec.NodeName != "" {
@@ -99,41 +128,60 @@ func (s *Scheduler) syncUnboundPod(key string, record *podRecord, now time.Time)
 	if id.origin.Requested == "" && record.inheritsQueue {
 		id = record.facts.identity
 	}
+	if !complete && !id.marks.Declares() && record.facts.marks.Declares() { // nor out of its gang
+		id.jobKey, id.marks = record.facts.jobKey, record.facts.marks
+	}
 	record.inheritsQueue = id.origin.Requested != "" && namedBy(pod).queue == ""
 	userErr := s.setUser(&id, pod)
-	facts, err := s.factsOf(pod, id)
-	if err = cmp.Or(err, userErr); err == nil && record.state == waiting && facts.equal(record.facts) {
+	facts, err := s.factsOf(record, id)
+	need, needErr := s.needOf(record)
+	if err = cmp.Or(err, userErr, needErr); err == nil && record.state != unknown && facts.equal(record.facts) && need == record.need {
+		if wanted := s.reporter.latest(key, pod); record.state == gathering && wanted != (notice{}) {
+			s.reporter.show(key, pod, wanted)
+		}
 		return
 	}
 	var spec *engine.Spec
-	if err = cmp.Or(err, constraint.Unsupported(pod)); err == nil {
+	if err == nil {
 		spec, err = constraint.Waiting(pod, facts.request, facts.namespaceLabels)
 	}
-	if err == nil {
-		err = s.engine.Submit(describe(key, pod, facts.identity, spec))
+	record.facts, record.need = facts, need
+	if s.enrol(record); err == nil && record.gang != nil {
+		record.spec, record.outdated = facts.role.applyTo(spec), true
+		if record.state == unknown {
+			record.state = gathering
+		}
+		return
+	} else if err == nil {
+		err = s.engine.Submit(record.describe(facts, facts.role.applyTo(spec)))
 	}
-	record.state, record.facts, record.told = waiting, facts, s.review.number
+	record.state, record.told = waiting, s.review.number
 	if err != nil {
-		record.state = unknown
+		record.state, record.spec, record.founder = unknown, nil, false
 		s.engine.Remove(key)
-		s.reporter.show(key, pod, notice{reasonNotAccepted, "allot cannot accept this pod: " + err.Error()})
+		s.reporter.show(key, pod, notAccepted(err))
 	}
 }
 
 func (s *Scheduler) syncBoundPod(key string, record *podRecord) {
 	pod := record.pod
+	s.broker.Bound(key, pod)
+	record.need, record.resumes = nil, false
 	// A pod stays in the queue that admitted it, whatever its labels come to say.
 	id := record.facts.identity
 	if record.state == unknown && s.owns(pod) {
-		id, _ = s.watch.identify(pod)
-		id.origin.Requested = cmp.Or(pod.Annotations[boundQueueAnnotation], id.origin.Requested)
-		_ = s.setUser(&id, pod) // it runs, if need be as its service account
+		id = s.recall(pod)
 	}
-	facts, _ := s.factsOf(pod, id) // a request that is too large still fills its node
+	facts, _ := s.factsOf(record, id) // a request that is too large still fills its node
+	if record.state != bound || pod.DeletionTimestamp != nil || !facts.equal(record.facts) {
+		record.facts.identity = id
+		s.enrol(record)
+	}
+	record.next, record.refused = types.UID(pod.Annotations[memberAnnotation]), nil
 	if record.node != pod.Spec.NodeName || !facts.equal(record.facts) {
 		var err error
-		if spec := constraint.Bound(pod, facts.request, facts.namespaceLabels); s.owns(pod) {
-			err = s.engine.Adopt(describe(key, pod, facts.identity, spec), pod.Spec.NodeName)
+		if spec := facts.role.applyTo(constraint.Bound(pod, facts.request, facts.namespaceLabels)); s.owns(pod) {
+			err = s.engine.Adopt(record.describe(facts, spec), pod.Spec.NodeName)
 		} else {
 			err = s.engine.Occupy(key, spec, pod.Spec.NodeName)
 		}
@@ -144,16 +192,33 @@ func (s *Scheduler) syncBoundPod(key string, record *podRecord) {
 		s.reporter.forget(key)
 		s.review.stale = true
 	}
+	if record.state == binding {
+		s.engine.Confirm(key, boundAt(pod)) // as a restart or a preview would find it
+	}
 	record.state, record.node, record.facts = bound, pod.Spec.NodeName, facts
 	if pod.DeletionTimestamp != nil {
-		s.engine.Leave(key)
+		s.engine.Leave(key, pod.DeletionTimestamp.Time)
+	} else if !record.evictedBy.IsZero() {
+		s.engine.Leave(key, record.evictedBy)
+	}
+	if pod.Status.NominatedNodeName != "" && s.owns(pod) {
+		s.reporter.clearNomination(key)
 	}
 }
 
-func (s *Scheduler) factsOf(pod *v1.Pod, id identity) (podFacts, error) {
-	request, err := constraint.Request(pod, s.names)
+func (s *Scheduler) factsOf(record *podRecord, id identity) (podFacts, error) {
+	pod := record.pod
+	// Until it has containers, only its spec says what it requests.
+	request, err := record.facts.request, error(nil)
+	if record.state == unknown || pod.Generation == 0 || pod.Generation != record.facts.generation || len(pod.Status.ContainerStatuses)+len(pod.Status.InitContainerStatuses) > 0 {
+		request, err = constraint.Request(pod, s.names)
+	}
+	runTime, lifetime, timesErr := id.marks.Times(pod, graceOf(pod))
 	id.origin.Wishes = s.wishes[pod.Namespace]
-	return podFacts{id, request, pod.Labels, s.watch.namespace(pod.Namespace).GetLabels(), pod.Spec.Tolerations}, err
+	return podFacts{
+		identity: id, role: s.roleOf(pod, id, record.facts.role), request: request, generation: pod.Generation, runTime: runTime, lifetime: lifetime,
+		labels: pod.Labels, namespaceLabels: s.watch.namespace(pod.Namespace).GetLabels(), tolerations: pod.Spec.Tolerations,
+	}, cmp.Or(err, timesErr)
 }
 
 func (s *Scheduler) setUser(id *identity, pod *v1.Pod) (err error) {
@@ -165,14 +230,38 @@ func (s *Scheduler) setUser(id *identity, pod *v1.Pod) (err error) {
 	return err
 }
 
-func describe(key string, pod *v1.Pod, id identity, spec *engine.Spec) engine.Task {
-	return engine.Task{
-		ID:        key,
-		Job:       id.jobKey,
-		Origin:    id.origin,
-		NeedsNode: shownOn(pod).reason == reasonNeedsNode,
+func (record *podRecord) describe(facts podFacts, spec *engine.Spec) engine.Task {
+	pod := record.pod
+	task := engine.Task{
+		ID:        record.key,
+		Job:       facts.jobKey,
+		Origin:    facts.origin,
+		NeedsNode: shownOn(pod).isMark(),
 		Priority:  ptr.Deref(pod.Spec.Priority, 0),
 		Created:   pod.CreationTimestamp.Time,
+		Started:   boundAt(pod),
+		Grace:     graceOf(pod),
 		Spec:      spec,
+		Gang:      record.next != "",
+		RunTime:   facts.runTime,
+		Submitted: facts.submitted,
+		Lifetime:  facts.lifetime,
 	}
+	if task.Resumes, record.resumes = record.resumes, false; record.need != nil {
+		task.Attachments = record.need
+	}
+	if in := record.standIn; in != nil {
+		task.Priority, task.Created, task.Grace, task.Gang = ptr.Deref(in.expected.Spec.Priority, 0), in.expected.CreationTimestamp.Time, 0, true
+	}
+	return task
+}
+
+// boundAt returns zero for a pod that does not say.
+func boundAt(pod *v1.Pod) time.Time {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == v1.PodScheduled && c.Status == v1.ConditionTrue {
+			return c.LastTransitionTime.Time
+		}
+	}
+	return time.Time{}
 }

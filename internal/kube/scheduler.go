@@ -2,10 +2,31 @@
 //
 // One goroutine owns the engine. The files follow the road of a pod:
 //
-//	watch.go, mailbox.go   an informer sees it, and leaves its key for the owner
-//	pods.go, identity.go   the owner reads it, and tells the engine
-//	lanes.go, bind.go      it starts, and is bound in the background
-//	review.go, report.go   or it waits, and its condition says why
+//	watch.go, mailbox.go         an informer sees it, and leaves its key for the owner
+//	pods.go, identity.go         the owner reads it, and tells the engine
+//	step.go, lanes.go, bind.go   it starts, and is bound in the background
+//	attachments.go               once its volumes and devices are ready
+//	review.go, report.go         or it waits, and its condition says why,
+//	withdrawals.go               never asking for more nodes than its limits admit
+//	plans.go, evict.go           or it has a plan, and its victims are deleted
+//	receipts.go, standby.go      and a later leader finds it as it was left
+//
+// The pods of a gang reach the engine by way of these:
+//
+//	gangs.go, forming.go         they gather, and their minimum is submitted as one unit,
+//	podgroups.go, groupstatus.go which a pod group may declare,
+//	successes.go                 less the pods that have succeeded,
+//	standins.go, standinpods.go  with stand-ins for those to come
+//	halfbound.go                 all of it is bound, or none stays
+//	started.go                   and the later pods go singly
+//
+// These tell what is going on:
+//
+//	readers.go, survey.go        readers borrow the owner, to copy queues, nodes and pods
+//	recent.go                    which serve all who ask for a while,
+//	inquiry.go, journal.go       or to ask why one waits, or was evicted
+//	snapshot.go, forecast.go     a scheduler without a cluster runs a copy of one forward,
+//	load.go, controllers.go      and plays its informers and its controllers
 package kube
 
 import (
@@ -15,11 +36,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/kubernetes"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 
+	"github.com/allot-scheduler/allot/internal/attach"
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/explain"
+	"github.com/allot-scheduler/allot/internal/metrics"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -33,100 +58,154 @@ type Config struct {
 	TrustUserAnnotation bool
 	Policy              *policy.Policy
 	Log                 *slog.Logger
+	// AwaitTurn, if set, is called once the cluster has been read. Nothing is decided until it returns nil.
+	AwaitTurn func(context.Context) error
 }
 
 // Scheduler schedules the pods of one cluster. It keeps no state of its own: all is rebuilt from pods and nodes.
 type Scheduler struct {
-	config   Config
-	log      *slog.Logger
-	client   kubernetes.Interface
+	config Config
+	log    *slog.Logger
+	clients
+	clock    clock
+	started  time.Time
+	meter    *metrics.Meter
 	watch    *watch
 	reporter *reporter
-	// The scheduler is ready while it is synced, having read the whole cluster, and is not cut off from it.
-	synced, cutOff atomic.Bool
+	events   *recorder
+
+	standInPods *standInPods
+
+	evictions     sync.WaitGroup
+	evictionSlots *semaphore.Weighted
+
+	// The scheduler is ready once it is synced or standing by, having read the whole cluster, and is not cut off from it.
+	synced, standing, cutOff atomic.Bool
+	policy                   atomic.Pointer[policy.Policy]
 
 	// How other goroutines reach the owner.
 	mailbox  *mailbox
 	outcomes chan outcome
 	calls    chan func()
+	readers  readers
 
 	// The owner's alone.
 	names         *resource.Names
 	engine        *engine.Engine
+	broker        *attach.Broker
 	nodes         map[string]*v1.Node
-	pods          map[string]*podRecord              // by key, which is also the task's ID
-	wishes        map[string]*policy.NamespaceWishes // by namespace
+	pods          map[string]*podRecord                 // by key, which is also the task's ID
+	wishes        map[string]*policy.NamespaceWishes    // by namespace
+	budgets       map[string]map[string]labels.Selector // by namespace and key
+	gangs         map[string]*gangRecord                // by job
+	incomplete    keySet                                // the gangs that may lack pods
 	lanes         lanes
 	warnedOfUsers bool
 	review        review
+	journal       journal
 }
 
 // New connects to a cluster, and checks that it may read what it needs.
 func New(ctx context.Context, config Config) (*Scheduler, error) {
-	client, metadataClient, err := connect(ctx, config.Cluster, config.Log)
+	c, err := connect(ctx, config.Cluster, config.Log)
 	if err != nil {
 		return nil, err
 	}
-	s := &Scheduler{
-		config:   config,
-		log:      config.Log,
-		client:   client,
-		mailbox:  newMailbox(),
-		outcomes: make(chan outcome, mostInFlight),
-		calls:    make(chan func()),
-		names:    resource.NewNames(),
-		nodes:    map[string]*v1.Node{},
-		pods:     map[string]*podRecord{},
-		wishes:   map[string]*policy.NamespaceWishes{},
-		lanes:    lanes{byNamespace: map[string]*lane{}},
+	s, err := newScheduler(config, c, c.mayWatch(ctx, config.Log))
+	if err == nil {
+		s.broker, err = s.newBroker(ctx)
 	}
-	s.engine = engine.New(s.names, config.Policy)
-	if s.watch, err = newWatch(ctx, client, metadataClient, s.mailbox, s.log); err != nil {
+	return s, err
+}
+
+// newScheduler uses none of the clients, and leaves the broker to the caller.
+func newScheduler(config Config, c clients, mayWatch watchRight) (s *Scheduler, err error) {
+	s = &Scheduler{
+		config:        config,
+		log:           config.Log,
+		clients:       c,
+		clock:         realClock{},
+		started:       time.Now(),
+		meter:         metrics.NewMeter(explain.RuleNames()),
+		readers:       readers{turn: make(chan struct{}, 1)},
+		mailbox:       newMailbox(),
+		outcomes:      make(chan outcome, mostInFlight),
+		calls:         make(chan func()),
+		names:         resource.NewNames(),
+		nodes:         map[string]*v1.Node{},
+		pods:          map[string]*podRecord{},
+		gangs:         map[string]*gangRecord{},
+		wishes:        map[string]*policy.NamespaceWishes{},
+		budgets:       map[string]map[string]labels.Selector{},
+		events:        newRecorder(c.client, config.Log),
+		evictionSlots: semaphore.NewWeighted(mostEvictionsInFlight),
+		lanes:         lanes{byNamespace: map[string]*lane{}},
+	}
+	s.policy.Store(config.Policy)
+	s.engine, s.journal = engine.New(s.names, config.Policy), newJournal(s.meter)
+	if s.watch, err = newWatch(c, mayWatch, s.mailbox, s.log); err != nil {
 		return nil, err
 	}
-	s.reporter = newReporter(client, s.watch, s.log)
+	s.reporter = newReporter(c.client, s.watch, s.events, s.log)
+	s.standInPods = &standInPods{client: c.client, watch: s.watch, events: s.events, log: s.log, owns: s.owns, line: newLine[string](), wanted: map[string]wantedPods{}}
 	return s, nil
 }
 
-// Run schedules until ctx ends, and then lets the bindings that are under way finish.
-func (s *Scheduler) Run(ctx context.Context) {
+// Run schedules until ctx ends, and then lets the bindings and evictions that are under way finish. It reports whether
+// they all have, and fails only if it cannot begin when its turn comes.
+func (s *Scheduler) Run(ctx context.Context) (finished bool, err error) {
 	var background sync.WaitGroup
 	defer background.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	background.Go(func() { s.keepContact(ctx) })
 	// A decision made on part of the cluster could overcommit the rest.
-	if !s.watch.start(ctx) {
-		return
+	if !s.watch.start(ctx) || !s.broker.Start(ctx) {
+		return true, nil
+	}
+	defer s.standing.Store(false)
+	if err := s.standBy(ctx); err != nil {
+		return true, err
 	}
 	s.reporter.start(ctx, &background)
+	s.events.start(ctx, &background)
+	s.standInPods.start(ctx, &background)
+	s.reportOnGroups(ctx, &background)
 	s.readMail(time.Now())
 	s.synced.Store(true)
 	defer s.synced.Store(false)
 	s.log.Info("scheduling", "names", s.config.SchedulerNames, "nodes", len(s.nodes), "pods", len(s.pods))
 
-	bindings, abandonBindings := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandonBindings()
+	writes, abandonWrites := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandonWrites()
 	for ctx.Err() == nil {
 		now := time.Now()
 		s.readMail(now)
-		more := s.step(bindings, now)
-		more = s.continueReview(now) || more
+		s.tendGangs(writes, now)
+		more := s.step(writes, now)
+		more = s.continueReview(writes, now) || more
 		s.await(ctx, more)
 	}
-	s.awaitBindings()
+	s.awaitWrites()
+	return s.writesHaveEnded(), nil
 }
 
 func (s *Scheduler) readMail(now time.Time) {
-	nodes, namespaces, pods := s.mailbox.take()
-	for _, name := range namespaces {
+	mail := s.mailbox.take()
+	for _, name := range mail.namespaces.keys {
 		s.syncNamespace(name)
 	}
-	for _, name := range nodes {
+	for _, name := range mail.nodes.keys {
 		s.syncNode(name)
 	}
-	if !s.synced.Load() {
-		s.watch.sortByAge(pods)
+	for _, key := range mail.budgets.keys {
+		s.syncBudget(key)
 	}
-	for _, key := range pods {
+	if !s.synced.Load() {
+		s.watch.sortByAge(mail.pods.keys)
+		s.watch.putReceiptsFirst(mail.pods.keys)
+	}
+	for _, key := range append(mail.pods.keys, s.catchUpOnAttachments()...) {
 		s.syncPod(key, now)
 	}
 }
@@ -178,12 +257,13 @@ func (s *Scheduler) call(ctx context.Context, f func()) error {
 func (s *Scheduler) SetPolicy(ctx context.Context, p *policy.Policy) error {
 	return s.call(ctx, func() {
 		s.engine.SetPolicy(p)
+		s.policy.Store(p)
 		s.review.stale = true
 	})
 }
 
 // Ready reports whether the scheduler has read the whole cluster, and is in contact with it.
-func (s *Scheduler) Ready() bool { return s.synced.Load() && !s.cutOff.Load() }
+func (s *Scheduler) Ready() bool { return (s.synced.Load() || s.standing.Load()) && !s.cutOff.Load() }
 
 // Ping returns an error if the scheduler is stuck: it has begun, and does not answer before ctx ends.
 func (s *Scheduler) Ping(ctx context.Context) error {

@@ -4,8 +4,11 @@ import (
 	"maps"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/allot-scheduler/allot/internal/gang"
 )
 
 // trim drops the bulk of an object before it is cached. With it goes each pod's environment, which may hold secrets.
@@ -13,14 +16,25 @@ func trim(object any) (any, error) {
 	if meta, isObject := object.(metav1.Object); isObject {
 		meta.SetManagedFields(nil)
 		maps.DeleteFunc(meta.GetAnnotations(), func(key, _ string) bool {
-			return !strings.HasPrefix(key, allotPrefix) && !strings.HasPrefix(key, yuniKornPrefix)
+			return !strings.HasPrefix(key, allotPrefix) && !strings.HasPrefix(key, yuniKornPrefix) && !gang.IsPodGroupKey(key)
 		})
 	}
 	switch object := object.(type) {
+	case *batchv1.Job:
+		object.Spec = batchv1.JobSpec{
+			Parallelism: object.Spec.Parallelism, Completions: object.Spec.Completions,
+			BackoffLimit: object.Spec.BackoffLimit, BackoffLimitPerIndex: object.Spec.BackoffLimitPerIndex, PodFailurePolicy: object.Spec.PodFailurePolicy,
+		}
+		object.Status = batchv1.JobStatus{Succeeded: object.Status.Succeeded, Failed: object.Status.Failed}
 	case *v1.Node:
 		object.Status = v1.NodeStatus{Allocatable: object.Status.Allocatable}
 	case *v1.Pod:
-		object.Spec.EphemeralContainers = nil
+		object.Spec.EphemeralContainers, object.Status.EphemeralContainerStatuses = nil, nil
+		for _, statuses := range [][]v1.ContainerStatus{object.Status.InitContainerStatuses, object.Status.ContainerStatuses} {
+			for i, c := range statuses {
+				statuses[i] = v1.ContainerStatus{Name: c.Name, Resources: c.Resources, AllocatedResources: c.AllocatedResources}
+			}
+		}
 		for _, containers := range [][]v1.Container{object.Spec.InitContainers, object.Spec.Containers} {
 			for i, c := range containers {
 				containers[i] = v1.Container{Name: c.Name, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy}

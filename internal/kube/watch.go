@@ -6,18 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
+	batchinformers "k8s.io/client-go/informers/batch/v1"
 	coreinformers "k8s.io/client-go/informers/core/v1"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/metadata"
+	policyinformers "k8s.io/client-go/informers/policy/v1"
 	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/tools/cache"
 )
@@ -32,68 +32,104 @@ var ownerKinds = map[string]schema.GroupVersionResource{
 	"DaemonSet":   appsv1.SchemeGroupVersion.WithResource("daemonsets"),
 }
 
+var (
+	podResource       = v1.SchemeGroupVersion.WithResource("pods")
+	namespaceResource = v1.SchemeGroupVersion.WithResource("namespaces")
+	budgetResource    = policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")
+	classResource     = schedulingv1.SchemeGroupVersion.WithResource("priorityclasses")
+)
+
 const ownerIndex = "owner"
 
 // watch mirrors the cluster, and leaves in a mailbox the key of each node and pod that a change concerns.
 // Its methods are safe for concurrent use, and what they return must not be changed.
 type watch struct {
-	mailbox                 *mailbox
-	pods, nodes, namespaces cache.SharedIndexInformer
-	owners                  map[schema.GroupKind]cache.SharedIndexInformer // pods among them
+	mailbox                  *mailbox
+	pods, nodes, namespaces  cache.SharedIndexInformer
+	budgets, priorityClasses cache.SharedIndexInformer // nil if allot may not watch them
+	succeeded                cache.SharedIndexInformer // the metadata of those pods
+	groups                   *podGroups
+	owners                   map[schema.GroupKind]cache.SharedIndexInformer // pods among them
 
 	informers []cache.SharedIndexInformer
 	delivered []cache.InformerSynced
 }
 
-func newWatch(ctx context.Context, client kubernetes.Interface, metadataClient metadata.Interface, m *mailbox, log *slog.Logger) (*watch, error) {
+func newWatch(c clients, mayWatch watchRight, m *mailbox, log *slog.Logger) (*watch, error) {
+	client := c.client
 	metadataInformer := func(resource schema.GroupVersionResource, indexers cache.Indexers) cache.SharedIndexInformer {
-		return metadatainformer.NewFilteredMetadataInformer(metadataClient, resource, "", 0, indexers, nil).Informer()
+		return metadatainformer.NewFilteredMetadataInformer(c.metadata, resource, "", 0, indexers, nil).Informer()
 	}
 	unfinished := func(options *metav1.ListOptions) {
 		options.FieldSelector = fmt.Sprintf("status.phase!=%s,status.phase!=%s", v1.PodSucceeded, v1.PodFailed)
+		// At any version, the API server would send all pods in one answer, which is held three times over while it is read.
+		if options.ResourceVersion == "0" {
+			options.ResourceVersion = ""
+		}
 	}
+	succeeded := func(options *metav1.ListOptions) { options.FieldSelector = "status.phase=" + string(v1.PodSucceeded) }
 	w := &watch{
 		mailbox:    m,
-		pods:       coreinformers.NewFilteredPodInformer(client, "", 0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc, ownerIndex: ownerUID}, unfinished),
+		pods:       coreinformers.NewFilteredPodInformer(client, "", 0, cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc, ownerIndex: ownerUID, groupIndex: groupIndexer, standInIndex: standInIndexer}, unfinished),
+		succeeded:  metadatainformer.NewFilteredMetadataInformer(c.metadata, podResource, "", 0, cache.Indexers{ownerIndex: ownerUID, groupIndex: groupIndexer}, succeeded).Informer(),
 		nodes:      coreinformers.NewNodeInformer(client, 0, nil),
-		namespaces: metadataInformer(v1.SchemeGroupVersion.WithResource("namespaces"), nil),
+		namespaces: metadataInformer(namespaceResource, nil),
 	}
-	w.owners = map[schema.GroupKind]cache.SharedIndexInformer{{Kind: "Pod"}: w.pods}
+	w.owners = map[schema.GroupKind]cache.SharedIndexInformer{podKind: w.pods}
+	w.groups = newPodGroups(c.dynamic, w, log)
 	err := errors.Join(
+		w.groups.followPods(w.pods),
+		w.groups.followPods(w.succeeded),
+		w.follow(w.succeeded, w.successChanged),
 		w.follow(w.pods, w.podChanged),
 		w.follow(w.nodes, func(key string, _, _ metav1.Object) { m.putNode(key) }),
 		w.follow(w.namespaces, w.namespaceChanged),
 	)
+	if mayWatch(budgetResource, "it preempts without regard to disruption budgets") {
+		w.budgets = policyinformers.NewPodDisruptionBudgetInformer(client, "", 0, nil)
+		err = errors.Join(err, w.follow(w.budgets, w.budgetChanged))
+	}
+	if mayWatch(classResource, "a priority class cannot opt out of preemption") {
+		w.priorityClasses = metadataInformer(classResource, nil)
+		err = errors.Join(err, w.follow(w.priorityClasses, w.priorityClassChanged))
+	}
 	for kind, resource := range ownerKinds {
-		if denied(ctx, client, "list", resource) || denied(ctx, client, "watch", resource) {
-			log.Warn("allot may not list and watch this kind of owner, so a queue or job that is named on one has no effect", "kind", kind)
+		if !mayWatch(resource, "a queue, job or gang that is named on such an owner has no effect") {
 			continue
 		}
-		informer := metadataInformer(resource, cache.Indexers{ownerIndex: ownerUID})
+		informer, changed := metadataInformer(resource, cache.Indexers{ownerIndex: ownerUID}), w.ownerChanged
+		if kind == "Job" { // a gang needs its counts
+			informer, changed = batchinformers.NewJobInformer(client, "", 0, cache.Indexers{ownerIndex: ownerUID}), w.jobChanged
+		}
 		w.owners[schema.GroupKind{Group: resource.Group, Kind: kind}] = informer
-		err = errors.Join(err, w.follow(informer, w.ownerChanged))
+		err = errors.Join(err, w.follow(informer, changed))
 	}
 	return w, err
 }
 
-// follow has changed called for every change. Before is nil for a new object, and both are for a deleted one.
+// follow has an informer started with the others, and changed called as [notifyOf] says.
 func (w *watch) follow(informer cache.SharedIndexInformer, changed func(key string, before, after metav1.Object)) error {
+	registration, err := notifyOf(informer, changed)
+	if err != nil {
+		return err
+	}
+	w.informers, w.delivered = append(w.informers, informer), append(w.delivered, registration.HasSynced)
+	return informer.SetTransform(trim)
+}
+
+// notifyOf has changed called for every change. Before is nil for a new object, and both are for a deleted one.
+func notifyOf(informer cache.SharedIndexInformer, changed func(key string, before, after metav1.Object)) (cache.ResourceEventHandlerRegistration, error) {
 	notify := func(object, before, after any) {
 		key, _ := cache.DeletionHandlingMetaNamespaceKeyFunc(object) // fails only for what is no API object
 		b, _ := before.(metav1.Object)
 		a, _ := after.(metav1.Object)
 		changed(key, b, a)
 	}
-	registration, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+	return informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(object any) { notify(object, nil, object) },
 		UpdateFunc: func(before, after any) { notify(after, before, after) },
 		DeleteFunc: func(object any) { notify(object, nil, nil) },
 	})
-	if err != nil {
-		return err
-	}
-	w.informers, w.delivered = append(w.informers, informer), append(w.delivered, registration.HasSynced)
-	return informer.SetTransform(trim)
 }
 
 // start reports whether the whole cluster was in the mailbox before ctx ended. Nothing waits for the informers to stop,
@@ -102,42 +138,8 @@ func (w *watch) start(ctx context.Context) bool {
 	for _, informer := range w.informers {
 		go informer.RunWithContext(ctx)
 	}
+	w.groups.start(ctx)
 	return cache.WaitForCacheSync(ctx.Done(), w.delivered...)
-}
-
-func (w *watch) podChanged(key string, before, after metav1.Object) {
-	w.mailbox.putPod(key)
-	w.ownerChanged(key, before, after)
-}
-
-func (w *watch) namespaceChanged(name string, before, after metav1.Object) {
-	if before == nil || !maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations()) {
-		w.mailbox.putNamespace(name)
-		keys, _ := w.pods.GetIndexer().IndexKeys(cache.NamespaceIndex, name) // fails only for an unknown index
-		for _, key := range keys {
-			w.mailbox.putPod(key)
-		}
-	}
-}
-
-func (w *watch) ownerChanged(_ string, before, after metav1.Object) {
-	if after != nil && (before == nil || before.GetUID() != after.GetUID() || namedBy(before) != namedBy(after)) {
-		w.putDependents(after.GetUID(), mostOwners)
-	}
-}
-
-func (w *watch) putDependents(owner types.UID, depth int) {
-	for _, informer := range w.owners {
-		dependents, _ := informer.GetIndexer().ByIndex(ownerIndex, string(owner)) // fails only for an unknown index
-		for _, dependent := range dependents {
-			if pod, isPod := dependent.(*v1.Pod); isPod {
-				w.mailbox.putPod(cache.MetaObjectToName(pod).String())
-			}
-			if depth > 1 {
-				w.putDependents(dependent.(metav1.Object).GetUID(), depth-1)
-			}
-		}
-	}
 }
 
 func ownerUID(object any) ([]string, error) {
@@ -147,10 +149,20 @@ func ownerUID(object any) ([]string, error) {
 	return nil, nil
 }
 
-// find returns an object of an informer, or the zero value if there is none.
-func find[T metav1.Object](informer cache.SharedIndexInformer, key string) T {
-	object, _, _ := informer.GetStore().GetByKey(key) // an informer's store returns no errors
-	found, _ := object.(T)
+// find returns an object of an informer, which may be nil, or the zero value if there is none.
+func find[T metav1.Object](informer cache.SharedIndexInformer, key string) (found T) {
+	if informer != nil {
+		object, _, _ := informer.GetStore().GetByKey(key) // an informer's store returns no errors
+		found, _ = object.(T)
+	}
+	return found
+}
+
+func indexed[T metav1.Object](informer cache.SharedIndexInformer, index, value string) (found []T) {
+	objects, _ := informer.GetIndexer().ByIndex(index, value) // fails only for an unknown index
+	for _, object := range objects {
+		found = append(found, object.(T))
+	}
 	return found
 }
 
@@ -159,23 +171,29 @@ func (w *watch) pod(key string) *v1.Pod { return find[*v1.Pod](w.pods, key) }
 // sortByAge restores the order that a first listing loses. Creation times are whole seconds, so within one the resource
 // version stands in.
 func (w *watch) sortByAge(keys []string) {
-	pods := make(map[string]*v1.Pod, len(keys))
+	pods, gone := make(map[string]*v1.Pod, len(keys)), &v1.Pod{}
 	for _, key := range keys {
-		pods[key] = cmp.Or(w.pod(key), &v1.Pod{})
+		pods[key] = cmp.Or(w.pod(key), gone)
 	}
 	slices.SortStableFunc(keys, func(x, y string) int {
 		a, b := pods[x], pods[y]
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
-			cmp.Compare(len(a.ResourceVersion), len(b.ResourceVersion)), cmp.Compare(a.ResourceVersion, b.ResourceVersion))
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), compareVersions(a.ResourceVersion, b.ResourceVersion))
 	})
 }
 
 func (w *watch) node(name string) *v1.Node { return find[*v1.Node](w.nodes, name) }
 
-// namespace returns an empty object for one that has not been seen.
-func (w *watch) namespace(name string) metav1.Object {
-	if namespace := find[metav1.Object](w.namespaces, name); namespace != nil {
-		return namespace
+func (w *watch) budget(key string) *policyv1.PodDisruptionBudget {
+	return find[*policyv1.PodDisruptionBudget](w.budgets, key)
+}
+
+func (w *watch) namespace(name string) metav1.Object { return findOrEmpty(w.namespaces, name) }
+
+func (w *watch) priorityClass(name string) metav1.Object { return findOrEmpty(w.priorityClasses, name) }
+
+func findOrEmpty(informer cache.SharedIndexInformer, name string) metav1.Object {
+	if found := find[metav1.Object](informer, name); found != nil {
+		return found
 	}
 	return &metav1.ObjectMeta{}
 }

@@ -16,14 +16,20 @@ import (
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc/grpclog"
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
 	"github.com/allot-scheduler/allot/internal/cli"
+	"github.com/allot-scheduler/allot/internal/gang"
 	"github.com/allot-scheduler/allot/internal/policyfile"
+	"github.com/allot-scheduler/allot/internal/remote"
 	"github.com/allot-scheduler/allot/internal/serve"
 )
 
 const mostNodes = 10_000
+
+// There is no other scheduler here, so allot also takes the pods that name none, and those that operators make for others.
+var schedulerNames = []string{serve.DefaultSchedulerName, v1.DefaultSchedulerName, "yunikorn", "volcano", "scheduler-plugins"}
 
 // launch is one run of allot-sandbox. The exported fields are for the welcome.
 type launch struct {
@@ -129,12 +135,16 @@ func (l *launch) openPolicy(ctx context.Context) (*serve.Policy, error) {
 }
 
 func (l *launch) populate(ctx context.Context, cluster *Cluster, policy *serve.Policy) error {
+	for _, api := range gang.APIs {
+		if err := cluster.InstallPodGroups(ctx, api); err != nil {
+			return err
+		}
+	}
 	if err := cluster.AddNodes(ctx, Nodes(int(l.Nodes), int(l.GPUNodes))...); err != nil || l.NoScheduler {
 		return err
 	}
-	// There is no kube-scheduler here, so allot takes the pods that name no scheduler too.
 	server, err := serve.New(ctx, serve.Options{
-		Cluster: cluster.Config, SchedulerNames: []string{serve.DefaultSchedulerName, v1.DefaultSchedulerName},
+		Cluster: cluster.Config, SchedulerNames: schedulerNames,
 		// Its only client is its administrator, who may be anyone.
 		TrustUserAnnotation: true,
 		Policy:              policy, Listen: l.listen, Log: l.log,
@@ -143,10 +153,11 @@ func (l *launch) populate(ctx context.Context, cluster *Cluster, policy *serve.P
 		return err
 	}
 	l.URL = server.URL()
+	signpost := &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: remote.Signpost}, Data: map[string]string{remote.SignpostKey: l.URL}}
 	serving, parts := cluster.layer(ctx)
 	parts.Go(func() { cluster.fail("allot", server.Run(serving)) })
-	if l.NoDemo {
-		return nil
+	if _, err := cluster.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Create(ctx, signpost, metav1.CreateOptions{}); err != nil || l.NoDemo {
+		return err
 	}
 	return cluster.StartDemo(ctx)
 }
@@ -177,9 +188,16 @@ In another terminal, try:
 {{- end}}
   kubectl get pods --all-namespaces --output wide
   kubectl get events --all-namespaces --field-selector reason=FailedScheduling
-{{if not .NoScheduler}}
+{{- if not .NoScheduler}}
+  allot queues
+{{- if not .NoDemo}}
+  allot explain job/builds --namespace ci
+{{- end}}
+
 The policy is {{.Queues}}. Edit it, and allot follows.
-allot answers at {{.URL}}/readyz.
+The dashboard is at {{.URL}}/
+{{- else}}
+
 {{- end}}
 Kubernetes's logs are in {{.Directory}}. Ctrl-C stops the sandbox and removes them.
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"log/slog"
 	"net/http"
@@ -20,22 +21,50 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/yaml"
 
+	"github.com/allot-scheduler/allot/internal/cli"
 	"github.com/allot-scheduler/allot/internal/kube"
 )
 
-func status(t *testing.T, url string) int {
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
+func fetch(t testing.TB, method, url, body string) (status int, answer string) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
 	must(t, err)
 	response, err := http.DefaultClient.Do(request)
 	must(t, err)
-	must(t, response.Body.Close())
-	return response.StatusCode
+	text, err := io.ReadAll(response.Body)
+	must(t, errors.Join(err, response.Body.Close()))
+	return response.StatusCode, string(text)
+}
+
+func status(t *testing.T, url string) int {
+	status, _ := fetch(t, http.MethodGet, url, "")
+	return status
+}
+
+// tryAllot runs a command of allot's to its end, and returns all that it has printed.
+func tryAllot(t testing.TB, args ...string) (printed string, status int) {
+	var out strings.Builder
+	root := cli.NewCommand()
+	root.SetArgs(args)
+	root.SetOut(&out)
+	root.SetErr(&out)
+	status = cli.Execute(t.Context(), root)
+	return out.String(), status
+}
+
+func allot(t testing.TB, args ...string) string {
+	t.Helper()
+	printed, status := tryAllot(t, args...)
+	if status != cli.StatusOK {
+		t.Fatalf("allot %q has ended with %d:\n%s", args, status, printed)
+	}
+	return printed
 }
 
 func TestSandboxRunsTheExampleJobUnderItsMaximumBesideTheDemo(t *testing.T) {
 	sandbox := startProcess(t, "allot-sandbox")
 	kubeconfig := sandbox.await(t, `export KUBECONFIG=(\S+)\n`)
-	config, err := kube.LoadKubeconfig(kubeconfig)
+	config, err := kube.Kubeconfig{Path: kubeconfig}.Load()
 	must(t, err)
 	client := kubernetes.NewForConfigOrDie(config)
 	info, err := client.Discovery().ServerVersion()
@@ -44,7 +73,7 @@ func TestSandboxRunsTheExampleJobUnderItsMaximumBesideTheDemo(t *testing.T) {
 		t.Errorf("the server's version is %q: %v", info.GitVersion, err)
 	}
 
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), *patience)
 	defer cancel()
 	changes, err := client.CoreV1().Pods("default").Watch(ctx, metav1.ListOptions{})
 	must(t, err)
@@ -78,6 +107,10 @@ func TestSandboxRunsTheExampleJobUnderItsMaximumBesideTheDemo(t *testing.T) {
 		if err != nil || len(events.Items) == 0 {
 			t.Errorf("no pod of team %s has started: %v", j.team, err)
 		}
+	}
+
+	if tree := allot(t, "queues", "--kubeconfig", kubeconfig); !strings.Contains(tree, "analytics") {
+		t.Errorf("allot queues has printed:\n%s", tree)
 	}
 
 	sandbox.stop(t)
@@ -152,7 +185,7 @@ func TestServeIsReadyOnlyOnceItHasReadTheCluster(t *testing.T) {
 
 func TestServeNeedsOnlyTheDocumentedRights(t *testing.T) {
 	f := newFixture(t)
-	f.config.Impersonate.UserName = f.namespace
+	f.config = asUser(f.namespace)
 	connect := func() error {
 		_, err := kube.New(t.Context(), kube.Config{Cluster: f.config, Log: slog.New(slog.DiscardHandler)})
 		return err
@@ -161,11 +194,25 @@ func TestServeNeedsOnlyTheDocumentedRights(t *testing.T) {
 		t.Fatalf("without rights: %v", err)
 	}
 
+	f.grantRole(func(*rbacv1.ClusterRole) {})
+	f.schedule()
+	f.addPod("pod", "1")
+	f.awaitEvent("pod", "FailedScheduling", "")
+	f.addNode("a", "1")
+	f.awaitEvent("pod", "Scheduled", "")
+	f.log.wantNoWarning(t)
+}
+
+// grantRole has allot act as a user with the role of examples/role.yaml, after a change to that.
+func (f *fixture) grantRole(change func(*rbacv1.ClusterRole)) {
+	t := f.t
+	f.config.BearerToken, f.config.Impersonate.UserName = shared.Config.BearerToken, f.namespace
 	manifest, err := os.ReadFile("../../examples/role.yaml")
 	must(t, err)
 	var role rbacv1.ClusterRole
 	must(t, yaml.UnmarshalStrict(manifest, &role))
 	role.Name = f.namespace
+	change(&role)
 	rbac := shared.Client.RbacV1()
 	_, err = rbac.ClusterRoles().Create(t.Context(), &role, metav1.CreateOptions{})
 	must(t, err)
@@ -179,13 +226,4 @@ func TestServeNeedsOnlyTheDocumentedRights(t *testing.T) {
 		_, err := kubernetes.NewForConfigOrDie(f.config).CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
 		return unless(err == nil, "%v", err)
 	})
-
-	f.schedule()
-	f.addPod("pod", "1")
-	f.awaitEvent("pod", "FailedScheduling", "")
-	f.addNode("a", "1")
-	f.awaitEvent("pod", "Scheduled", "")
-	if strings.Contains(f.log.String(), "level=WARN") {
-		t.Error("there are warnings")
-	}
 }

@@ -66,6 +66,9 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 	} {
 		parts.Go(func() { controller.Run(ctx, workers) })
 	}
+	if err := c.startClaimControllers(ctx, parts, typed); err != nil {
+		return err
+	}
 	orphans := podgc.NewPodGC(ctx, client, core.Pods(), core.Nodes(), mostFinishedPods)
 	parts.Go(func() { orphans.Run(ctx) })
 	parts.Go(func() { garbage.Run(ctx, garbageCollectors, discoveryPeriod) })

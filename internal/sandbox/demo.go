@@ -46,6 +46,11 @@ func (c *Cluster) StartDemo(ctx context.Context) error {
 		}
 		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: j.name}, Spec: batchv1.JobSpec{
 			Parallelism: &j.parallelism, Completions: &j.completions,
+			// So that the demo outlasts a policy with preemption.
+			PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
+				Action:          batchv1.PodFailurePolicyActionIgnore,
+				OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: v1.DisruptionTarget, Status: v1.ConditionTrue}},
+			}}},
 			Template: v1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{RunForAnnotation: j.runFor}},
 				Spec: v1.PodSpec{

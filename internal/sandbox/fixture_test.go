@@ -3,6 +3,7 @@ package sandbox
 import (
 	"bytes"
 	"context"
+	"flag"
 	"fmt"
 	"log/slog"
 	"os"
@@ -29,7 +30,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/serve"
 )
 
-const patience = time.Minute
+var patience = flag.Duration("patience", time.Minute, "how long a test waits for a condition")
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -42,7 +43,7 @@ func must(t testing.TB, err error) {
 func eventually(t testing.TB, trouble func() string) {
 	t.Helper()
 	var last string
-	if wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+	if wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, *patience, true, func(context.Context) (bool, error) {
 		last = trouble()
 		return last == "", nil
 	}) != nil {
@@ -86,6 +87,13 @@ func (o *output) await(t testing.TB, pattern string) string {
 	return found[len(found)-1]
 }
 
+func (o *output) wantNoWarning(t testing.TB) {
+	t.Helper()
+	if text := o.String(); strings.Contains(text, "level=WARN") || strings.Contains(text, "level=ERROR") {
+		t.Errorf("there are warnings:\n%s", text)
+	}
+}
+
 // process is one of the commands, run as a user would.
 type process struct {
 	*exec.Cmd
@@ -115,6 +123,7 @@ type fixture struct {
 	config         *rest.Config // of the scheduler
 	schedulerNames []string
 	policyPath     string
+	settingsPath   string
 	log            output
 }
 
@@ -122,7 +131,7 @@ func newFixture(t testing.TB) *fixture {
 	core := shared.Client.CoreV1()
 	namespace, err := core.Namespaces().Create(t.Context(), &v1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
 	must(t, err)
-	f := &fixture{t: t, namespace: namespace.Name, schedulerNames: []string{namespace.Name}, pods: core.Pods(namespace.Name), config: rest.CopyConfig(shared.Config)}
+	f := &fixture{t: t, namespace: namespace.Name, schedulerNames: []string{namespace.Name}, pods: core.Pods(namespace.Name), config: rest.CopyConfig(account)}
 	t.Cleanup(func() {
 		ctx, now := context.Background(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
 		must(t, core.Namespaces().Delete(ctx, f.namespace, now))
@@ -145,7 +154,7 @@ func (f *fixture) writePolicy(text string) {
 // schedule starts allot. It answers to the name of the namespace, so that it never takes another test's pods.
 func (f *fixture) schedule() (stop func()) {
 	log := slog.New(slog.NewTextHandler(&f.log, nil))
-	policy, err := serve.OpenFile(f.t.Context(), policyfile.Source{Path: f.policyPath}, log)
+	policy, err := serve.OpenFile(f.t.Context(), policyfile.Source{Path: f.policyPath, Settings: f.settingsPath}, log)
 	must(f.t, err)
 	ctx, cancel := context.WithCancel(f.t.Context())
 	server, err := serve.New(ctx, serve.Options{Cluster: f.config, SchedulerNames: f.schedulerNames, Policy: policy, Listen: loopback + ":0", Log: log})
@@ -162,8 +171,7 @@ func (f *fixture) schedule() (stop func()) {
 
 // serve runs allot serve as a process.
 func (f *fixture) serve(args ...string) *process {
-	kubeconfig := filepath.Join(f.t.TempDir(), "kubeconfig")
-	must(f.t, shared.WriteKubeconfig(kubeconfig))
+	kubeconfig := f.writeKubeconfig(account)
 	return startProcess(f.t, "allot", append([]string{"serve", "--kubeconfig", kubeconfig, "--listen", loopback + ":0", "--scheduler-name", f.namespace}, args...)...)
 }
 

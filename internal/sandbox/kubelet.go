@@ -27,17 +27,27 @@ type kubelet struct {
 	pods   corelisters.PodLister
 	nodes  corelisters.NodeLister
 	queue  workqueue.TypedRateLimitingInterface[cache.ObjectName]
+	// stopping has, by UID, when each pod was first seen to be deleted. The pod itself has that in whole seconds only.
+	stopping sync.Map
 }
 
 func newKubelet(client kubernetes.Interface, pods coreinformers.PodInformer, nodes coreinformers.NodeInformer) (*kubelet, error) {
-	k := &kubelet{client, pods.Lister(), nodes.Lister(), workqueue.NewTypedRateLimitingQueue(
+	k := &kubelet{client: client, pods: pods.Lister(), nodes: nodes.Lister(), queue: workqueue.NewTypedRateLimitingQueue(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](10*time.Millisecond, 5*time.Second))}
 	enqueue := func(object any) {
 		if pod := object.(*v1.Pod); pod.Spec.NodeName != "" {
 			k.queue.Add(cache.MetaObjectToName(pod))
 		}
 	}
-	_, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, after any) { enqueue(after) }})
+	_, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    enqueue,
+		UpdateFunc: func(_, after any) { enqueue(after) },
+		DeleteFunc: func(object any) {
+			if pod, isPod := object.(*v1.Pod); isPod {
+				k.stopping.Delete(pod.UID)
+			}
+		},
+	})
 	return k, err
 }
 
@@ -79,11 +89,12 @@ func (k *kubelet) sync(ctx context.Context, name cache.ObjectName) error {
 	case ended && pod.DeletionTimestamp != nil:
 		return k.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name,
 			metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
-	case ended:
+	case ended, pod.DeletionTimestamp != nil && script.hangs:
 		return nil
 	case pod.DeletionTimestamp != nil:
 		grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
-		return after(pod.DeletionTimestamp.Add(min(script.stopsIn-grace, 0)), v1.PodFailed)
+		since, _ := k.stopping.LoadOrStore(pod.UID, time.Now())
+		return after(since.(time.Time).Add(min(script.stopsIn, grace)), v1.PodFailed)
 	case scriptErr != nil:
 		return k.setPhase(ctx, pod, v1.PodFailed, scriptErr.Error())
 	case pod.Status.StartTime == nil:

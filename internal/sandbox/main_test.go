@@ -5,11 +5,12 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net"
+	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"k8s.io/kubernetes/cmd/kube-apiserver/app"
 
 	"github.com/allot-scheduler/allot/internal/cli"
 )
@@ -29,6 +30,12 @@ func TestMain(m *testing.M) {
 		cli.Main(cli.NewCommand())
 	case "allot-sandbox":
 		cli.Main(NewCommand())
+	case "kube-apiserver":
+		options, err := configureAPIServer(context.Background(), os.Args[1:], nil)
+		if err == nil {
+			err = app.Run(context.Background(), options)
+		}
+		log.Fatal(err)
 	}
 	flag.Parse()
 	if err := runWithCluster(m); err != nil {
@@ -47,45 +54,14 @@ func runWithCluster(m *testing.M) error {
 	}
 	startServers := (*Cluster).startEmbedded
 	if *programs != "" {
-		startServers = (*Cluster).startPrograms
+		startServers = startPrograms(*programs)
 	}
-	if shared, err = start(context.Background(), directory, startServers); err != nil {
+	if shared, err = start(context.Background(), directory, startServers, (*Cluster).startControllers); err != nil {
 		return fmt.Errorf("%w\nthe logs are in %s", err, directory)
 	}
-	m.Run()
+	if err = openAccount(context.Background()); err == nil {
+		m.Run()
+	}
 	shared.Stop()
-	return os.RemoveAll(directory)
-}
-
-// startPrograms runs another release's etcd and kube-apiserver.
-func (c *Cluster) startPrograms(ctx context.Context) error {
-	var addresses [3]net.Addr
-	var listeners []net.Listener
-	for i := range addresses {
-		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", loopback+":0")
-		if err != nil {
-			return err
-		}
-		addresses[i], listeners = listener.Addr(), append(listeners, listener)
-	}
-	for _, listener := range listeners {
-		if err := listener.Close(); err != nil {
-			return err
-		}
-	}
-	run := func(name string, args ...string) error {
-		log, err := os.Create(c.access.path(name + ".log"))
-		ctx, parts := c.layer(ctx)
-		cmd := exec.CommandContext(ctx, filepath.Join(*programs, name), args...)
-		cmd.Stderr = log
-		parts.Go(func() { c.fail(name, errors.Join(cmd.Run(), log.Close())) })
-		return err
-	}
-	etcd := "http://" + addresses[0].String()
-	c.Config = c.access.clientConfig(addresses[2])
-	return errors.Join(
-		run("etcd", "--data-dir", c.access.path("etcd"), "--unsafe-no-fsync", "--listen-client-urls", etcd,
-			"--advertise-client-urls", etcd, "--listen-peer-urls", "http://"+addresses[1].String()),
-		run("kube-apiserver", c.access.apiServerFlags(etcd, addresses[2])...),
-	)
+	return errors.Join(err, os.RemoveAll(directory))
 }

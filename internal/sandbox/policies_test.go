@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	v1 "k8s.io/api/core/v1"
@@ -33,6 +32,7 @@ func TestYuniKornsConfigMapIsFollowedAndADroppedQueueDrains(t *testing.T) {
 	_, err := configMaps.Create(t.Context(), withQueues("{name: a, limits: [{users: ['*'], maxresources: {vcore: 1}}]}"), metav1.CreateOptions{})
 	must(t, err)
 	f.addNode("a", "16")
+	f.grantInNamespace("", "configmaps", "get")
 	allot := f.serve("--queues-configmap", f.namespace+"/absent,"+f.namespace+"/yunikorn-configs", "--trust-user-annotation")
 	defer allot.stop(t)
 
@@ -122,7 +122,5 @@ func TestPreferredNodeAffinityIsLocality(t *testing.T) {
 	f.addPod("second", "1", prefer)
 	f.awaitEvent("second", "FailedScheduling", "holds out")
 	f.await("second", "on large")
-	if strings.Contains(f.log.String(), "level=WARN") {
-		t.Error("there are warnings")
-	}
+	f.log.wantNoWarning(t)
 }

@@ -33,10 +33,13 @@ type Cluster struct {
 
 // Start starts a cluster that keeps its files in a directory. The caller must call [Cluster.Stop].
 func Start(ctx context.Context, directory string) (*Cluster, error) {
-	return start(ctx, directory, (*Cluster).startEmbedded)
+	return start(ctx, directory, (*Cluster).startEmbedded, (*Cluster).startControllers)
 }
 
-func start(ctx context.Context, directory string, startServers func(*Cluster, context.Context) error) (*Cluster, error) {
+// stage is a step in starting a cluster.
+type stage = func(*Cluster, context.Context) error
+
+func start(ctx context.Context, directory string, startServers stage, then ...stage) (*Cluster, error) {
 	access, err := newAccess(directory)
 	if err != nil {
 		return nil, err
@@ -45,7 +48,7 @@ func start(ctx context.Context, directory string, startServers func(*Cluster, co
 	// An API server that is stopped before it is ready ends the whole process.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 	defer cancel()
-	for _, step := range []func(*Cluster, context.Context) error{startServers, (*Cluster).awaitAPIServer, (*Cluster).startControllers} {
+	for _, step := range append([]stage{startServers, (*Cluster).awaitAPIServer}, then...) {
 		if err := step(c, ctx); err != nil {
 			c.Stop()
 			return nil, err
@@ -92,8 +95,11 @@ func (c *Cluster) awaitAPIServer(ctx context.Context) (err error) {
 		if len(c.failed) > 0 {
 			return false, <-c.failed
 		}
-		if last = c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error(); last == nil {
-			_, last = c.Client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+		last = c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+		for _, name := range []string{metav1.NamespaceDefault, metav1.NamespacePublic} {
+			if last == nil {
+				_, last = c.Client.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{})
+			}
 		}
 		return last == nil, nil
 	})

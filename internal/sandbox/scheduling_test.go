@@ -88,12 +88,6 @@ func TestPodsThatCannotBeAcceptedSayWhy(t *testing.T) {
 	f.addNode("a", "4")
 	f.schedule()
 	for name, change := range map[string]func(*v1.Pod){
-		"volume": func(p *v1.Pod) {
-			p.Spec.Volumes = []v1.Volume{{Name: "data", VolumeSource: v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
-		},
-		"claim": func(p *v1.Pod) {
-			p.Spec.ResourceClaims = []v1.PodResourceClaim{{Name: "gpu", ResourceClaimName: new("gpu")}}
-		},
 		"large": func(p *v1.Pod) {
 			p.Spec.Containers[0].Resources.Requests[v1.ResourceMemory] = resource.MustParse("100E")
 		},

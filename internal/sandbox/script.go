@@ -11,13 +11,15 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+
+	"github.com/allot-scheduler/allot/internal/quantity"
 )
 
 // The annotations that tell a virtual node what a pod does.
 const (
 	// RunForAnnotation is how long the pod runs before it ends.
 	RunForAnnotation = "sandbox.allot.dev/run-for"
-	// StopsInAnnotation is how long it takes to stop once deleted, within its grace period.
+	// StopsInAnnotation is how long it takes to stop once deleted, within its grace period, or "never".
 	StopsInAnnotation = "sandbox.allot.dev/stops-in"
 )
 
@@ -32,7 +34,7 @@ var sleepUnits = map[string]time.Duration{"": time.Second, "s": time.Second, "m"
 
 // script is the life of a virtual pod.
 type script struct {
-	ends             bool
+	ends, hangs      bool
 	outcome          v1.PodPhase
 	runsFor, stopsIn time.Duration
 }
@@ -49,7 +51,10 @@ func readScript(pod *v1.Pod) (script, error) {
 		s.ends, s.runsFor = s.ends && nanoseconds < math.MaxInt64/2, time.Duration(min(nanoseconds, math.MaxInt64/2))
 	}
 	s.ends = s.ends || pod.Annotations[RunForAnnotation] != ""
-	err := cmp.Or(readTime(pod, StopsInAnnotation, &s.stopsIn), readTime(pod, RunForAnnotation, &s.runsFor))
+	err := readTime(pod, RunForAnnotation, &s.runsFor)
+	if s.hangs = strings.EqualFold(pod.Annotations[StopsInAnnotation], "never"); !s.hangs {
+		err = cmp.Or(readTime(pod, StopsInAnnotation, &s.stopsIn), err)
+	}
 	if seconds := pod.Spec.ActiveDeadlineSeconds; seconds != nil && (!s.ends || float64(*seconds) < s.runsFor.Seconds()) {
 		s.ends, s.outcome, s.runsFor = true, v1.PodFailed, time.Duration(*seconds)*time.Second
 	}
@@ -61,13 +66,9 @@ func readTime(pod *v1.Pod, annotation string, into *time.Duration) error {
 	if text == "" {
 		return nil
 	}
-	withUnit := text
-	if strings.Trim(text, "0123456789.") == "" {
-		withUnit += "s"
-	}
-	d, err := time.ParseDuration(withUnit)
-	if err != nil || d < 0 {
-		return fmt.Errorf("%s must be a length of time such as 30s or 5m, not %q", annotation, text)
+	d, err := quantity.ParseTime(text)
+	if err != nil {
+		return fmt.Errorf("in %s, %w", annotation, err)
 	}
 	*into = d
 	return nil

@@ -61,10 +61,21 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcd string) (err error) {
 	}()
 	c.Config = c.access.clientConfig(listener.Addr())
 
+	completed, err := configureAPIServer(ctx, c.access.apiServerFlags(etcd, listener.Addr()), listener)
+	if err != nil {
+		return err
+	}
+	ctx, parts := c.layer(ctx)
+	parts.Go(func() { c.fail("the API server", app.Run(ctx, completed)) })
+	return nil
+}
+
+// configureAPIServer takes a nil listener to use the port in the flags.
+func configureAPIServer(ctx context.Context, args []string, listener net.Listener) (completed options.CompletedOptions, err error) {
 	registry := compatibility.NewComponentGlobalsRegistry()
 	version := moduleVersion{apiservercompatibility.DefaultBuildEffectiveVersion()}
 	if err := registry.Register(compatibility.DefaultKubeComponent, version, feature.DefaultMutableFeatureGate); err != nil {
-		return err
+		return completed, err
 	}
 	settings := options.NewServerRunOptions()
 	settings.GenericServerRunOptions.ComponentGlobalsRegistry, settings.SecureServing.Listener = registry, listener
@@ -72,19 +83,13 @@ func (c *Cluster) startAPIServer(ctx context.Context, etcd string) (err error) {
 	for _, set := range settings.Flags().FlagSets {
 		flags.AddFlagSet(set)
 	}
-	if err := errors.Join(flags.Parse(c.access.apiServerFlags(etcd, listener.Addr())), registry.Set()); err != nil {
-		return err
+	if err := errors.Join(flags.Parse(args), registry.Set()); err != nil {
+		return completed, err
 	}
-	completed, err := settings.Complete(ctx)
-	if err != nil {
-		return err
+	if completed, err = settings.Complete(ctx); err != nil {
+		return completed, err
 	}
-	if err := errors.Join(completed.Validate()...); err != nil {
-		return err
-	}
-	ctx, parts := c.layer(ctx)
-	parts.Go(func() { c.fail("the API server", app.Run(ctx, completed)) })
-	return nil
+	return completed, errors.Join(completed.Validate()...)
 }
 
 // moduleVersion has the API server report the version of its module. Kubernetes's own build sets it with linker flags,

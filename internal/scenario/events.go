@@ -11,7 +11,7 @@ var actions = []Action{Cordon, Uncordon, Drain, Remove, Resize, SetPolicy}
 func (r *reader) readEvent(v yamlfile.Value) {
 	fields := v.Fields()
 	defer fields.Close()
-	event := Event{At: v.At(), Time: yamlfile.Parsed(fields.Require("at"), 0, parseTime)}
+	event := Event{At: v.At(), Time: yamlfile.Parsed(fields.Require("at"), 0, quantity.ParseTime)}
 	given := 0
 	for _, action := range actions {
 		target := fields.Get(string(action))

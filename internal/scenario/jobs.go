@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/constraint"
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/quantity"
@@ -33,16 +34,22 @@ func (r *reader) readJobs(v yamlfile.Value) {
 			Requested: fields.Get("queue").Text(""), Namespace: fields.Get("namespace").Text("default"),
 			User: fields.Get("user").Text(policy.Nobody), Groups: fields.Get("groups").Texts(),
 		},
-		Arrival:  yamlfile.Parsed(fields.Get("at"), 0, parseTime),
+		Arrival:  yamlfile.Parsed(fields.Get("at"), 0, quantity.ParseTime),
 		Priority: int32(fields.Get("priority").Int(0, math.MinInt32, math.MaxInt32)),
 		Gang:     fields.Get("gang").Bool(false),
+		Lifetime: yamlfile.Parsed(fields.Get("lifetime"), 0, quantity.ParseTime),
 	}
+
+	readGangTerms(fields, &entry)
 
 	var roles []roleEntry
 	if v.Has("csv") && !v.Has("tasks") {
 		roles = append(roles, r.readRole(v, fields, "main"))
 	} else {
 		roles = r.readRoles(fields.Require("tasks"))
+	}
+	if !entry.Gang && !v.Has("csv") && (entry.Together.Key != "" || entry.GangTimeout > 0 || slices.ContainsFunc(roles, func(r roleEntry) bool { return r.Minimum != nil })) {
+		v.Errorf(`"minimum", "together", "preferTogether" and "gangTimeout" need "gang: true"`)
 	}
 	if v.Has("csv") {
 		r.readJobRows(fields, entry, roles)
@@ -54,6 +61,26 @@ func (r *reader) readJobs(v yamlfile.Value) {
 		entry.Roles = append(entry.Roles, &role.Role)
 	}
 	r.addJob(&entry)
+}
+
+func readGangTerms(fields *yamlfile.Fields, job *Job) {
+	need, wish, style := fields.Get("together"), fields.Get("preferTogether"), fields.Get("gangStyle")
+	if need.Present() && wish.Present() {
+		wish.Errorf(`a gang has "together" or "preferTogether", not both`)
+	}
+	job.Together = engine.Together{Key: need.Text(wish.Text("")), Wish: wish.Present()}
+	if job.Together.Key == "rack" {
+		job.Together.Key = constraint.RackLabel
+	}
+	for _, v := range []yamlfile.Value{need, wish} {
+		if err := policy.CheckLabel(v.Text(""), ""); v.Present() && err != nil {
+			v.Errorf("%v", err)
+		}
+	}
+	job.GangTimeout, job.HardTimeout = yamlfile.Parsed(fields.Get("gangTimeout"), 0, quantity.ParseTime), yamlfile.OneOf(style, "soft", "soft", "hard") == "hard"
+	if style.Present() && job.GangTimeout == 0 {
+		style.Errorf(`"gangStyle" needs a "gangTimeout"`)
+	}
 }
 
 func (r *reader) readRoles(list yamlfile.Value) (roles []roleEntry) {
@@ -79,14 +106,23 @@ func (r *reader) readRole(v yamlfile.Value, fields *yamlfile.Fields, name string
 			Name:        name,
 			Count:       fields.Get("count").Int(1, 0, MaxTasks),
 			Driver:      fields.Get("driver").Bool(false),
-			Duration:    yamlfile.Parsed(fields.Get("duration"), Forever, parseTime),
-			GracePeriod: yamlfile.Parsed(fields.Get("gracePeriod"), defaultGracePeriod, parseTime),
+			Duration:    yamlfile.Parsed(fields.Get("duration"), Forever, quantity.ParseTime),
+			GracePeriod: yamlfile.Parsed(fields.Get("gracePeriod"), defaultGracePeriod, quantity.ParseTime),
+			RunTime:     yamlfile.Parsed(fields.Get("runTime"), 0, quantity.ParseTime),
 			StartOn:     fields.Get("startOn").Text(""),
 		},
 		pod:   r.readPod(fields),
 		specs: map[string]*engine.Spec{},
 	}
 	role.Prefer = role.pod.prefer
+	if v := fields.Get("minimum"); v.Present() {
+		if role.Minimum = new(v.Int(0, 0, role.Count)); role.Driver && *role.Minimum == 0 {
+			v.Errorf("a gang needs its driver")
+		}
+	}
+	if v := fields.Get("maxUnavailable"); v.Present() {
+		role.MaxUnavailable = new(v.Int(0, 0, MaxTasks))
+	}
 	return role
 }
 
@@ -100,7 +136,7 @@ func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEnt
 		}
 	}
 	rows := r.readRows(fields, "name", "queue", "namespace", "user", "groups", "at", "priority", "gang",
-		"count", "duration", "startOn", "resources", "labels", "nodeSelector")
+		"count", "duration", "runTime", "startOn", "resources", "labels", "nodeSelector")
 	for i, w := range rows {
 		job := entry
 		job.At, job.Name = w.At, w.text("name", fmt.Sprint(entry.Name, "-", i))
@@ -131,6 +167,7 @@ func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEnt
 func (role *roleEntry) fill(w row) {
 	role.Count = w.int("count", role.Count, 0, MaxTasks)
 	role.Duration = w.time("duration", role.Duration)
+	role.RunTime = w.time("runTime", role.RunTime)
 	role.StartOn = w.text("startOn", role.StartOn)
 	role.pod.request = w.amounts(role.pod.request)
 	role.pod.labels = w.texts(w.labels, role.pod.labels)

@@ -28,7 +28,7 @@ func (r *reader) readNodes(v yamlfile.Value) {
 	entry := Node{
 		At:       v.At(),
 		Name:     fields.Get("name").Text("node"),
-		Arrival:  yamlfile.Parsed(fields.Get("at"), 0, parseTime),
+		Arrival:  yamlfile.Parsed(fields.Get("at"), 0, quantity.ParseTime),
 		Capacity: quantity.Read(fields.Get("resources"), resource.MaxAmount),
 		Labels:   fields.Get("labels").TextMap(),
 	}

@@ -17,13 +17,14 @@ import (
 	"github.com/allot-scheduler/allot/internal/yamlfile"
 )
 
-// podEntry is the keys of a task that decide where it may run.
+// podEntry is the keys of a task that decide where it may run, and how it takes part in preemption.
 type podEntry struct {
-	request resource.Amounts
-	labels  map[string]string
-	rules   v1.PodSpec
-	prefer  constraint.Locality
-	relax   bool
+	request        resource.Amounts
+	labels         map[string]string
+	rules          v1.PodSpec
+	prefer         constraint.Locality
+	relax          bool
+	daemon, optOut bool
 }
 
 func (r *reader) readPod(fields *yamlfile.Fields) podEntry {
@@ -32,6 +33,8 @@ func (r *reader) readPod(fields *yamlfile.Fields) podEntry {
 		labels:  fields.Get("labels").TextMap(),
 		rules:   v1.PodSpec{NodeSelector: fields.Get("nodeSelector").TextMap()},
 	}
+	p.daemon, p.optOut = fields.Get("daemon").Bool(false), !fields.Get("allowPreemption").Bool(true)
+	p.rules.PreemptionPolicy = new(yamlfile.OneOf(fields.Get("preemptionPolicy"), v1.PreemptLowerPriority, v1.PreemptLowerPriority, v1.PreemptNever))
 	affinity, tolerations, spread := fields.Get("affinity"), fields.Get("tolerations"), fields.Get("topologySpreadConstraints")
 	// No API server stands between a scenario and the engine, so what it would refuse is refused here.
 	affinity.Decode(&p.rules.Affinity)
@@ -69,7 +72,7 @@ func (r *reader) spec(role *roleEntry, namespace string) *engine.Spec {
 	if err != nil {
 		return nil // readPod has reported it
 	}
-	spec.Driver = role.Driver
+	spec.Driver, spec.Daemon, spec.OptOut = role.Driver, p.daemon, p.optOut
 	p.prefer.Apply(spec, p.relax)
 	return spec
 }

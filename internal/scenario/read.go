@@ -8,6 +8,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policyfile"
+	"github.com/allot-scheduler/allot/internal/quantity"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/yamlfile"
 )
@@ -83,7 +84,8 @@ func (r *reader) read(document yamlfile.Value) {
 	for _, v := range fields.Get("namespaces").Entries() {
 		r.readNamespace(v)
 	}
-	r.Until = yamlfile.Parsed(fields.Get("until"), Forever, parseTime)
+	r.Until = yamlfile.Parsed(fields.Get("until"), Forever, quantity.ParseTime)
+	r.KnownDurations = fields.Get("knownDurations").Float(0, 1, 1000)
 	for _, v := range fields.Get("nodes").List() {
 		r.readNodes(v)
 	}
@@ -146,7 +148,7 @@ func (r *reader) settleDates() {
 		}
 	}
 	for _, d := range r.dated {
-		if *d.arrival = d.date.Sub(start); *d.arrival > MaxTime {
+		if *d.arrival = d.date.Sub(start); *d.arrival > quantity.MaxTime {
 			r.report.Errorf(d.at, "this date is more than 100 years after the earliest, %s", start.Format(time.DateOnly))
 		}
 	}

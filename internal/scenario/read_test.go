@@ -60,45 +60,34 @@ more.csv:2 more-0 other.sub at=0s p=0 gang=false 3x[pods=1] for=3600.0`
 	}
 }
 
-func TestTimes(t *testing.T) {
-	for text, want := range map[string]time.Duration{
-		"90": 90 * time.Second, "0.25": 250 * time.Millisecond, "1H 30m": 90 * time.Minute, "1.5d": 36 * time.Hour, "1d2h": 26 * time.Hour,
-		"26:30:00": 1590 * time.Minute, "1-02:30:00": 1590 * time.Minute, "1 day, 2:30:00": 1590 * time.Minute,
-		"": -1, "-1s": -1, "1:30": -1, "NaN": -1, "1e30": -1, "soon": -1, "5-": -1, "1-2h": -1,
-	} {
-		if got, err := parseTime(text); (err != nil) != (want < 0) || err == nil && got != want {
-			t.Errorf("%q: got %s, %v", text, got, err)
-		}
-	}
-}
-
 func TestErrorsNameTheirPlace(t *testing.T) {
 	const node, job = "nodes: [{name: n, resources: {cpu: 1}}]\n", "jobs: [{name: j, tasks: [{name: t}]}]\n"
 	task := func(keys string) string { return node + "jobs: [{name: j, tasks: [{" + keys + "}]}]" }
 	for text, want := range map[string]string{
-		node:                                          `s.yaml:1: "jobs" is missing`,
-		"version: 1":                                  "s.yaml:1: this is a policy, not a scenario",
-		job + "queues: gone.yaml":                     "gone.yaml: no such file or directory",
-		job + "until: soon":                           `s.yaml:2: "soon" is not a length of time`,
-		job + "nodes: [{name: n}]":                    `s.yaml:2: "resources" is missing`,
-		job + "expect: [{job: k, running: 1}]":        `s.yaml:2: there is no job "k"`,
-		job + "expect: [{task: u, running: 1}]":       `s.yaml:2: no selected job has a task "u"`,
-		job + "expect: [{queue: q, running: 1}]":      `s.yaml:2: there is no queue "root.q"`,
-		job + "expect: [{job: j}]":                    "s.yaml:2: this expects nothing",
-		job + "expect: [{running: [2, 1]}]":           `s.yaml:2: "running" has its larger bound first`,
-		job + "events: [{at: 1s, drain: m}]":          `s.yaml:2: there is no node "m"`,
-		job + "events: [{at: 1s}]":                    "s.yaml:2: an event does exactly one of",
-		task("resources: {pods: 0}"):                  `s.yaml:2: a task is one pod`,
-		task("count: 9000, resources: {memory: 1Pi}"): "s.yaml:2: the tasks ask for more than 4Ei of memory",
-		"jobs: [{name: j, queue: root, tasks: [{}]}]": `s.yaml:1: job "j" cannot run: queue "root" is a parent`,
-		task("startOn: m"):                            `s.yaml:2: there is no node "m"`,
-		task("count: 99999999999999999999"):           `s.yaml:2: "count" must be a whole number from 0 to 5000000`,
-		task("count: 2, driver: true"):                "s.yaml:2: a job has at most one driver",
-		task("resources: {memory: 9Ei}"):              `s.yaml:2: memory "9Ei" is too large`,
-		task("affinity: {podAfinity: {}}"):            `s.yaml:2: in "affinity": unknown field "podAfinity"`,
-		task("tolerations: [{operator: Any}]"):        "s.yaml:2: a toleration's operator must be one of",
-		task("topologySpreadConstraints: [{}]"):       "s.yaml:2: a spread constraint needs",
-		task("count: 3000000}, {count: 3000000"):      "s.yaml:2: the scenario has more than 5000000 tasks",
+		node:                                                              `s.yaml:1: "jobs" is missing`,
+		"version: 1":                                                      "s.yaml:1: this is a policy, not a scenario",
+		job + "queues: gone.yaml":                                         "gone.yaml: no such file or directory",
+		job + "until: soon":                                               `s.yaml:2: "soon" is not a length of time`,
+		job + "nodes: [{name: n}]":                                        `s.yaml:2: "resources" is missing`,
+		job + "expect: [{job: k, running: 1}]":                            `s.yaml:2: there is no job "k"`,
+		job + "expect: [{task: u, running: 1}]":                           `s.yaml:2: no selected job has a task "u"`,
+		job + "expect: [{queue: q, running: 1}]":                          `s.yaml:2: there is no queue "root.q"`,
+		job + "expect: [{job: j}]":                                        "s.yaml:2: this expects nothing",
+		job + "expect: [{running: [2, 1]}]":                               `s.yaml:2: "running" has its larger bound first`,
+		job + "events: [{at: 1s, drain: m}]":                              `s.yaml:2: there is no node "m"`,
+		job + "events: [{at: 1s}]":                                        "s.yaml:2: an event does exactly one of",
+		task("resources: {pods: 0}"):                                      `s.yaml:2: a task is one pod`,
+		task("count: 9000, resources: {memory: 1Pi}"):                     "s.yaml:2: the tasks ask for more than 4Ei of memory",
+		"jobs: [{name: j, queue: root, tasks: [{}]}]":                     `s.yaml:1: job "j" cannot run: queue "root" is a parent`,
+		"jobs: [{name: j, gang: true, together: 'my rack', tasks: [{}]}]": `s.yaml:1: "my rack" is no label key`,
+		task("startOn: m"):                                                `s.yaml:2: there is no node "m"`,
+		task("count: 99999999999999999999"):                               `s.yaml:2: "count" must be a whole number from 0 to 5000000`,
+		task("count: 2, driver: true"):                                    "s.yaml:2: a job has at most one driver",
+		task("resources: {memory: 9Ei}"):                                  `s.yaml:2: memory "9Ei" is too large`,
+		task("affinity: {podAfinity: {}}"):                                `s.yaml:2: in "affinity": unknown field "podAfinity"`,
+		task("tolerations: [{operator: Any}]"):                            "s.yaml:2: a toleration's operator must be one of",
+		task("topologySpreadConstraints: [{}]"):                           "s.yaml:2: a spread constraint needs",
+		task("count: 3000000}, {count: 3000000"):                          "s.yaml:2: the scenario has more than 5000000 tasks",
 
 		"queues: q.yaml\njobs:\n- {name: j, queue: typo, tasks: [{}]}":                             `s.yaml:3: job "j" cannot run: queue "root.typo" is not in the policy`,
 		job + "nodes: [{name: n, count: 1, resources: {}}, {name: n-0, resources: {}}]":            `s.yaml:2: there is already a node "n-0"`,

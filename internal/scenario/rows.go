@@ -154,7 +154,7 @@ func cell[T any](w row, column string, otherwise T, parse func(string) (T, error
 }
 
 func (w row) time(key string, otherwise time.Duration) time.Duration {
-	return cell(w, w.plain[key], otherwise, parseTime)
+	return cell(w, w.plain[key], otherwise, quantity.ParseTime)
 }
 
 // setArrival sets an arrival now or, if it is a date, once all tables are read.

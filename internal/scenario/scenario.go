@@ -19,7 +19,6 @@ import (
 const (
 	MaxNodes = 200_000
 	MaxTasks = 5_000_000
-	MaxTime  = 100 * 365 * 24 * time.Hour
 )
 
 // Forever is the length of a run or a task that has none.
@@ -31,10 +30,18 @@ type Scenario struct {
 	Names  *resource.Names
 	Policy *policy.Policy
 	Until  time.Duration
-	Nodes  []*Node
-	Jobs   []*Job
-	Events []Event
-	Expect []Expectation
+	// KnownDurations, unless it is 0, has each task declare that many times its duration as its run time.
+	KnownDurations float64
+	Nodes          []*Node
+	Jobs           []*Job
+	Events         []Event
+	Expect         []Expectation
+}
+
+// Under returns the same run with another policy at its start. That has no expectations.
+func (s Scenario) Under(p *policy.Policy) *Scenario {
+	s.Policy, s.Expect = p, nil
+	return &s
 }
 
 // Node is a machine.
@@ -55,21 +62,31 @@ type Job struct {
 	Arrival  time.Duration
 	Priority int32
 	Gang     bool
-	Roles    []*Role
+	Together engine.Together
+	// After GangTimeout, unless that is 0, a gang's tasks are asked for singly, or if it is hard the job fails.
+	GangTimeout time.Duration
+	HardTimeout bool
+	Lifetime    time.Duration
+	Roles       []*Role
 }
 
 // Role is one entry of a job's tasks: a number of alike ones.
 type Role struct {
-	At          diag.Place
-	Name        string
-	Count       int
+	At    diag.Place
+	Name  string
+	Count int
+	// Minimum is how many of them a gang needs. Without one it needs all.
+	Minimum     *int
 	Driver      bool
+	RunTime     time.Duration // that they declare, or 0
 	Duration    time.Duration
 	GracePeriod time.Duration
 	// StartOn is the node on which the tasks are found running when the job arrives, or empty.
 	StartOn string
-	Prefer  constraint.Locality
-	Spec    *engine.Spec
+	// MaxUnavailable, unless it is nil, is a disruption budget over the tasks.
+	MaxUnavailable *int
+	Prefer         constraint.Locality
+	Spec           *engine.Spec
 }
 
 // Event is a change to the cluster.

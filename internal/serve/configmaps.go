@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"strings"
 	"time"
 
@@ -61,11 +60,7 @@ func (c *configMaps) look(ctx context.Context) (contents, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		for key, text := range m.Data {
-			delete(all, key+".gz")
-			all[key] = []byte(text)
-		}
-		maps.Copy(all, m.BinaryData)
+		policyfile.ConfigMap(all).Override(m.Data, m.BinaryData)
 	}
 	if len(c.absent) == len(c.names) {
 		return nil, missing

@@ -68,7 +68,9 @@ func (p *Policy) follow(ctx context.Context, scheduler *kube.Scheduler, log *slo
 			continue
 		}
 		var next *policy.Policy
-		if next, judged, err = readAndWarn(ctx, p.source, log); err != nil {
+		if next, judged, err = readAndWarn(ctx, p.source, log); ctx.Err() != nil {
+			return
+		} else if err != nil {
 			log.Error("the policy has changed and is invalid, so the old policy stays", "error", err)
 		} else if scheduler.SetPolicy(ctx, next) == nil {
 			log.Info("the policy has been replaced")

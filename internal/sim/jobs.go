@@ -9,18 +9,23 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/quantity"
 	"github.com/allot-scheduler/allot/internal/scenario"
 )
 
 type job struct {
 	*scenario.Job
 	index      int
-	queue      *queueRecord // nil until it arrives
-	evictions  []int        // by role
+	queue      *queueRecord        // nil until it arrives
+	evictions  []int               // by role
+	counts     [][finished + 1]int // by role and state, but for unasked
+	waits      []waitSum           // by role
 	tasks      []*task
 	driver     *task
 	unfinished int
-	leaving    int
+	leaving    int  // members of its gang
+	isGang     bool // until a soft timeout
+	ended      bool // by its lifetime or a hard timeout
 }
 
 type task struct {
@@ -30,11 +35,13 @@ type task struct {
 	role      *scenario.Role
 	roleIndex int
 
-	state   state
-	since   time.Duration // of the wait, or of the use that is not recorded yet
-	node    *node
-	ending  *appointment
-	started bool // at least once
+	state    state
+	since    time.Duration // of the wait, or of the use that is not recorded yet
+	began    time.Duration // its last start
+	node     *node
+	ending   *appointment
+	started  bool // at least once
+	isMember bool // of its gang's minimum
 }
 
 type state uint8
@@ -48,7 +55,7 @@ const (
 )
 
 func newJob(index int, description *scenario.Job) *job {
-	return &job{Job: description, index: index, evictions: make([]int, len(description.Roles))}
+	return &job{Job: description, isGang: description.Gang, waits: make([]waitSum, len(description.Roles)), index: index, evictions: make([]int, len(description.Roles)), counts: make([][finished + 1]int, len(description.Roles))}
 }
 
 func inOrder(tasks map[*task]struct{}) []*task {
@@ -59,8 +66,8 @@ func inOrder(tasks map[*task]struct{}) []*task {
 
 func (s *simulation) arrive(j *job) {
 	for i, role := range j.Roles {
-		for range role.Count {
-			t := &task{seq: len(j.tasks), job: j, role: role, roleIndex: i}
+		for n := range role.Count {
+			t := &task{seq: len(j.tasks), job: j, role: role, roleIndex: i, isMember: role.Minimum == nil || n < *role.Minimum}
 			// Names need not be unique, and are there for an audit's message.
 			t.id = fmt.Sprintf("%s/%s#%d.%d", j.Name, role.Name, j.index, t.seq)
 			j.tasks = append(j.tasks, t)
@@ -84,33 +91,55 @@ func (s *simulation) arrive(j *job) {
 func (s *simulation) enter(t *task) engine.Task {
 	s.tasks[t.id] = t
 	j := t.job
-	return engine.Task{
-		ID: t.id, Job: strconv.Itoa(j.index), Origin: j.Origin, Priority: j.Priority, Created: s.clock(s.now), Spec: t.role.Spec,
+	spec := t.role.Spec
+	if t.role.MaxUnavailable != nil {
+		spec = new(*spec)
+		spec.Budgets = []string{t.budgetName()}
 	}
+	described := engine.Task{
+		ID: t.id, Job: strconv.Itoa(j.index), Origin: j.Origin, Priority: j.Priority, Created: s.clock(s.now), Spec: spec,
+		Grace: t.role.GracePeriod, RunTime: t.role.RunTime, Submitted: s.clock(j.Arrival), Lifetime: j.Lifetime,
+	}
+	if t.inGang() {
+		described.Gang, described.Together, described.Timeout = len(j.tasks) > 1, j.Together, j.GangTimeout
+	}
+	if described.RunTime == 0 && s.KnownDurations > 0 && t.role.Duration != scenario.Forever {
+		described.RunTime = max(time.Duration(min(float64(t.role.Duration)*s.KnownDurations, float64(quantity.MaxTime))), 1)
+	}
+	return described
 }
 
-// ask plays a job's controller: it asks for those of the tasks that are due. A gang is asked for as a whole.
+func (t *task) inGang() bool { return t.isMember && t.job.isGang }
+
+// ask plays a job's controller: it asks for those of the tasks that are due. A gang's minimum is asked for as a whole,
+// and the job's other tasks once that has started.
 func (s *simulation) ask(j *job, tasks ...*task) {
-	if j.Gang && j.leaving > 0 {
+	if j.ended || j.isGang && j.leaving > 0 {
 		return
 	}
-	if j.Gang {
-		tasks = j.tasks
+	want := func(t *task) engine.Task {
+		s.setState(t, pending)
+		t.since = s.now
+		return s.enter(t)
 	}
-	var due []engine.Task
-	for _, t := range tasks {
-		driven := j.driver == nil || j.driver == t || j.driver.state == running || j.driver.state == finished
-		if t.state == unasked && (driven || j.Gang) {
-			t.state, t.since = pending, s.now
-			due = append(due, s.enter(t))
+	if j.isGang {
+		var gang []engine.Task
+		for _, t := range j.tasks {
+			if t.isMember && t.state == unasked {
+				gang = append(gang, want(t))
+			}
+		}
+		if len(gang) > 0 {
+			s.check(j.At, s.engine.Submit(gang...))
+		}
+		if slices.ContainsFunc(j.tasks, func(t *task) bool { return t.isMember && t.state == pending }) {
+			return
 		}
 	}
-	size := 1
-	if j.Gang {
-		size = max(len(due), 1)
-	}
-	for unit := range slices.Chunk(due, size) {
-		s.check(j.At, s.engine.Submit(unit...))
+	for _, t := range tasks {
+		if t.state == unasked && (j.driver == nil || j.driver == t || j.driver.state == running || j.driver.state == finished) {
+			s.check(j.At, s.engine.Submit(want(t)))
+		}
 	}
 }
 
@@ -120,18 +149,20 @@ func (s *simulation) begin(t *task, nodeName string) {
 		j.queue = s.queue(view.Queue)
 	}
 	if t.state == pending {
-		j.queue.waits = append(j.queue.waits, s.now-t.since)
+		s.recordWait(t)
 	}
 	if !t.started {
 		t.started = true
 		s.progress.Started++
 	}
-	t.state, t.since, t.node = running, s.now, s.nodes[nodeName]
+	s.setState(t, running)
+	t.since, t.began, t.node = s.now, s.now, s.nodes[nodeName]
+	delete(s.planFor, t.id)
 	t.node.tasks[t] = struct{}{}
 	if t.role.Duration != scenario.Forever {
 		t.ending = s.agenda.add(s.now+t.role.Duration, func() { s.finish(t) })
 	}
-	if t == j.driver {
+	if t == j.driver || t.inGang() && t.seq == slices.IndexFunc(j.tasks, (*task).inGang) {
 		s.agenda.add(s.now, func() {
 			s.ask(j, j.tasks...)
 			s.finishDriver(j)
@@ -141,7 +172,7 @@ func (s *simulation) begin(t *task, nodeName string) {
 
 func (s *simulation) finish(t *task) {
 	s.withdraw(t)
-	t.state = finished
+	s.setState(t, finished)
 	t.job.unfinished--
 	s.finishDriver(t.job)
 }
@@ -162,7 +193,8 @@ func (s *simulation) withdraw(t *task) {
 	s.agenda.cancel(t.ending)
 	s.engine.Remove(t.id)
 	delete(s.tasks, t.id)
-	t.state, t.node, t.ending = unasked, nil, nil
+	s.setState(t, unasked)
+	t.node, t.ending = nil, nil
 }
 
 // evict ends a running task, and with it the rest of its gang, or the job that it drives.
@@ -171,22 +203,25 @@ func (s *simulation) evict(t *task) {
 		return
 	}
 	j, ended := t.job, []*task{t}
-	restart := t == j.driver || j.Gang && j.driver != nil && j.driver.state == running
-	if restart || j.Gang {
+	restart := t == j.driver || t.inGang() && j.driver != nil && j.driver.state == running
+	if restart || t.inGang() {
 		ended = j.tasks
 	}
 	for _, t := range ended {
 		switch {
 		case t.state == running:
-			s.engine.Leave(t.id)
+			s.engine.Leave(t.id, s.clock(s.now+t.role.GracePeriod))
 			s.agenda.cancel(t.ending)
-			t.state, t.ending = leaving, s.agenda.add(s.now+t.role.GracePeriod, func() { s.leave(t) })
-			j.leaving++
+			s.setState(t, leaving)
+			t.ending = s.agenda.add(s.now+t.role.GracePeriod, func() { s.leave(t) })
+			j.leaving += count(t.inGang())
 			j.evictions[t.roleIndex]++
+			s.recordLoss(t, s.now-t.began)
 		case t.state == pending:
 			s.withdraw(t)
 		case t.state == finished && restart:
-			t.state = unasked
+			s.setState(t, unasked)
+			s.recordLoss(t, min(t.role.Duration, s.now-t.began))
 			j.unfinished++
 		}
 	}
@@ -195,6 +230,13 @@ func (s *simulation) evict(t *task) {
 // leave ends an evicted task's grace period.
 func (s *simulation) leave(t *task) {
 	s.withdraw(t)
-	t.job.leaving--
+	t.job.leaving -= count(t.inGang())
 	s.ask(t.job, t)
+}
+
+func count(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }

@@ -2,11 +2,11 @@ package sim
 
 import (
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -17,11 +17,16 @@ type queueRecord struct {
 	parent *queueRecord
 	waits  []time.Duration
 	use    map[resource.ID]float64 // amount × seconds
+	lost   map[string]float64      // likewise, in cores, bytes or pieces
+	tracks tracks
 }
 
 func (s *simulation) queue(path string) *queueRecord {
 	if s.queues[path] == nil {
-		s.queues[path] = &queueRecord{path: path, use: map[resource.ID]float64{}}
+		s.queues[path] = &queueRecord{path: path, use: map[resource.ID]float64{}, lost: map[string]float64{}}
+		if s.options.Timelines {
+			s.queues[path].tracks = tracks{}
+		}
 		if parent, _ := policy.SplitPath(path); parent != "" {
 			s.queues[path].parent = s.queue(parent)
 		}
@@ -31,10 +36,19 @@ func (s *simulation) queue(path string) *queueRecord {
 
 // recordUse charges a placed task's queue with its use up to now.
 func (s *simulation) recordUse(t *task) {
-	for id, amount := range t.role.Spec.Request.All() {
+	for id, amount := range s.views.ChargeOf(t.id).All() {
 		t.job.queue.use[id] += float64(amount) * (s.now - t.since).Seconds()
+		t.job.queue.tracks.add(id, float64(amount), t.since, s.now)
 	}
 	t.since = s.now
+}
+
+func (s *simulation) recordLoss(t *task, ran time.Duration) {
+	for name, amount := range s.Names.Units(t.role.Spec.Request.All()) {
+		for q := t.job.queue; q != nil; q = q.parent {
+			q.lost[name] += amount * ran.Seconds()
+		}
+	}
 }
 
 // queueResults sums the records and the rows over each subtree, and returns the queues in tree order.
@@ -48,22 +62,24 @@ func (s *simulation) queueResults(rows []TaskResult, span time.Duration) []Queue
 			counts[q] = counts[q].plus(row.Counts)
 		}
 	}
-	finalUse := map[string]resource.Vector{}
-	for q := range s.views.Queues() {
-		finalUse[q.Path] = q.Used
+	final := map[string]engine.Standing{}
+	for _, standing := range s.views.Standings() {
+		final[standing.Path] = standing
 	}
 	results := make([]QueueResult, len(paths))
 	for i, path := range slices.Backward(paths) {
 		q := s.queues[path]
 		slices.Sort(q.waits)
 		results[i] = QueueResult{
-			Queue: path, Counts: counts[q], Use: s.inUnits(finalUse[path]), MeanUse: s.inUnits(finalUse[path]),
-			WaitP50: percentile(q.waits, 50), WaitP95: percentile(q.waits, 95),
+			Queue: path, Counts: counts[q], Use: s.Names.Units(final[path].Used.All()), MeanUse: s.Names.Units(final[path].Used.All()),
+			WaitP50: percentile(q.waits, 50), WaitP95: percentile(q.waits, 95), LostWork: q.lost,
 		}
+		if s.options.Timelines {
+			t := s.closeTimeline(q)
+			t.Guarantee, t.Maximum, results[i].Timeline = s.Names.Units(final[path].Guarantee.All()), s.Names.Units(final[path].Maximum.All()), t
+		}
+		maps.Copy(results[i].MeanUse, s.meanOf(q.use, span))
 		for id, use := range q.use {
-			if name := s.Names.Name(id); span > 0 {
-				results[i].MeanUse[name] = math.Round(use/span.Seconds()/perUnit(name)*1000) / 1000
-			}
 			if q.parent != nil {
 				q.parent.use[id] += use
 			}
@@ -73,21 +89,6 @@ func (s *simulation) queueResults(rows []TaskResult, span time.Duration) []Queue
 		}
 	}
 	return results
-}
-
-func (s *simulation) inUnits(v resource.Vector) map[string]float64 {
-	amounts := map[string]float64{}
-	for name, amount := range s.Names.Amounts(v) {
-		amounts[name] = float64(amount) / perUnit(name)
-	}
-	return amounts
-}
-
-func perUnit(name string) float64 {
-	if name == resource.CPUName {
-		return 1000
-	}
-	return 1
 }
 
 // percentile returns the nearest rank of sorted waits, in seconds, or nil if there are none.

@@ -10,11 +10,16 @@ import (
 
 // Result is the state at the end of a run. Its JSON form is the output of allot simulate, and times are in seconds.
 type Result struct {
-	End     float64       `json:"end"`
-	Audited bool          `json:"audited"`
-	Queues  []QueueResult `json:"queues"`
-	Tasks   []TaskResult  `json:"tasks"`
-	Expect  []Verdict     `json:"expect"`
+	End     float64 `json:"end"`
+	Audited bool    `json:"audited"`
+	// UseWhileWaiting is the mean use of the cluster over the time in which some task waits.
+	UseWhileWaiting map[string]float64 `json:"useWhileWaiting"`
+	Queues          []QueueResult      `json:"queues"`
+	Tasks           []TaskResult       `json:"tasks"`
+	Plans           []*PlanResult      `json:"plans"`
+	Expect          []Verdict          `json:"expect"`
+	// Compared is the result of the same scenario under another policy.
+	Compared *Result `json:"compared,omitempty"`
 }
 
 // Counts are numbers of tasks. A task that is leaving is still running.
@@ -34,6 +39,10 @@ type TaskResult struct {
 	Counts
 	// Reason is why the first of the pending tasks waits.
 	Reason string `json:"reason,omitempty"`
+	// ExpectedStart is set if one of them holds room that is known to be enough by then.
+	ExpectedStart *float64 `json:"expectedStart,omitempty"`
+	// MeanWait counts a task that still waits with its wait so far.
+	MeanWait float64 `json:"meanWait"`
 }
 
 // QueueResult is about a queue with its subtree. Amounts are cores, bytes or pieces.
@@ -46,6 +55,9 @@ type QueueResult struct {
 	// A task that still waits counts with its wait so far. Without any waits these are nil.
 	WaitP50 *float64 `json:"waitP50"`
 	WaitP95 *float64 `json:"waitP95"`
+	// LostWork is amount × seconds that evicted tasks had run for, and finished ones that must run again with their jobs.
+	LostWork map[string]float64 `json:"lostWork"`
+	Timeline *Timeline          `json:"-"`
 }
 
 // Verdict is how one expectation came out.
@@ -74,7 +86,8 @@ func (s *simulation) result() *Result {
 	for _, w := range s.engine.Waiting() {
 		waits[w.Task] = w
 	}
-	r := &Result{End: s.now.Seconds(), Audited: s.auditor != nil, Tasks: []TaskResult{}, Expect: []Verdict{}}
+	r := &Result{End: s.now.Seconds(), Audited: s.auditor != nil, UseWhileWaiting: s.meanOf(s.busy.use, s.busy.length),
+		Tasks: []TaskResult{}, Plans: s.plans, Expect: []Verdict{}}
 	var span time.Duration
 	for _, j := range s.jobs {
 		r.Tasks = append(r.Tasks, s.closeJob(j, waits)...)
@@ -112,15 +125,22 @@ func (s *simulation) closeJob(j *job, waits map[string]engine.Wait) []TaskResult
 			row.Finished++
 		case pending:
 			w := waits[t.id]
+			if !w.Expected.IsZero() && row.ExpectedStart == nil {
+				row.ExpectedStart = new(w.Expected.Sub(s.clock(0)).Seconds())
+			}
 			if row.Pending++; row.Pending == 1 {
-				row.Reason = explain.Wait(w.Reason, s.views.Obstacles(t.id), s.Names)
+				w.Expected = time.Time{} // which is no date here
+				row.Reason = explain.Wait(w, s.views.Obstacles(t.id), s.Names)
 			}
 			if w.Reason.NeedsNode() {
 				row.NeedsNode++
 			}
-			j.queue.waits = append(j.queue.waits, s.now-t.since)
+			s.recordWait(t)
 		case unasked:
 		}
+	}
+	for i, sum := range j.waits {
+		rows[i].MeanWait = sum.seconds / float64(max(sum.waits, 1))
 	}
 	return rows
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/quantity"
 	"github.com/allot-scheduler/allot/internal/scenario"
 )
 
@@ -23,6 +24,8 @@ import (
 type Options struct {
 	// Audit has every decision checked. A broken promise ends the run with an error.
 	Audit bool
+	// Timelines has each queue's use and backlog kept over time.
+	Timelines bool
 	// Progress, if set, is called after every step of the engine.
 	Progress func(Progress)
 }
@@ -34,7 +37,7 @@ type Progress struct {
 }
 
 // lastMoment leaves room to add any time of a scenario to the clock.
-const lastMoment = math.MaxInt64 - scenario.MaxTime - 1
+const lastMoment = math.MaxInt64 - quantity.MaxTime - 1
 
 type simulation struct {
 	*scenario.Scenario
@@ -50,6 +53,9 @@ type simulation struct {
 	jobs     []*job
 	tasks    map[string]*task // those that the engine knows
 	queues   map[string]*queueRecord
+	busy     busyTime
+	plans    []*PlanResult
+	planFor  map[string]*PlanResult // by the ID of a beneficiary that waits
 	progress Progress
 	err      error
 }
@@ -60,6 +66,7 @@ func Run(ctx context.Context, s *scenario.Scenario, options Options) (*Result, e
 	sim := &simulation{
 		Scenario: s, options: options, engine: e, views: e,
 		nodes: map[string]*node{}, tasks: map[string]*task{}, queues: map[string]*queueRecord{},
+		plans: []*PlanResult{}, planFor: map[string]*PlanResult{},
 	}
 	if options.Audit {
 		sim.auditor = audit.New(e, s.Names, s.Policy)
@@ -73,7 +80,7 @@ func Run(ctx context.Context, s *scenario.Scenario, options Options) (*Result, e
 		sim.decide(ctx)
 	}
 	if s.Until != scenario.Forever && sim.ok() {
-		sim.now = s.Until
+		sim.passTo(s.Until)
 	}
 	result := sim.result()
 	if !sim.ok() {
@@ -104,8 +111,8 @@ func (s *simulation) plan() {
 // advance moves the clock to the next appointment, if that is within the run.
 func (s *simulation) advance() bool {
 	next, pending := s.agenda.next()
-	if deadline, set := s.views.NextDeadline(); set && (!pending || deadline.Before(s.clock(next))) {
-		next, pending = deadline.Sub(s.clock(0)), true
+	if deadline, set := s.engine.NextDeadline(); set && (!pending || deadline.Before(s.clock(next))) {
+		next, pending = max(deadline.Sub(s.clock(0)), s.now), true
 	}
 	if !pending || next > s.Until {
 		return false
@@ -114,16 +121,32 @@ func (s *simulation) advance() bool {
 		s.err = errors.New(`the run lasts for more than 190 years: end it with "until"`)
 		return false
 	}
-	s.now = next
+	s.passTo(next)
 	return true
 }
 
 func (s *simulation) decide(ctx context.Context) {
 	for more := true; more && s.ok(); {
-		var starts []engine.Start
-		starts, more = s.engine.Step(s.clock(s.now), math.MaxInt)
-		for _, start := range starts {
+		var decided engine.Decisions
+		decided, more = s.engine.Step(s.clock(s.now), math.MaxInt)
+		for _, spoiled := range decided.Spoiled {
+			s.noteSpoiled(spoiled)
+		}
+		for _, start := range decided.Starts {
 			s.begin(s.tasks[start.Task], start.Node)
+		}
+		for _, plan := range decided.Plans {
+			s.carryOut(plan)
+		}
+		for _, id := range decided.Expired {
+			if t := s.tasks[id]; t != nil {
+				s.end(t.job)
+			}
+			more = true
+		}
+		for _, id := range decided.TimedOut {
+			s.timeOut(s.tasks[id])
+			more = true
 		}
 		if s.progress.Now = s.now; s.options.Progress != nil {
 			s.options.Progress(s.progress)

@@ -52,8 +52,9 @@ func meetExpectations(t *testing.T, path string) {
 }
 
 func TestScenarios(t *testing.T) {
-	paths := []string{"../../examples/three-teams.yaml"}
-	for _, directory := range []string{".", "yunikorn", "fair", "capacity"} {
+	paths, _ := filepath.Glob("../../examples/bug-reports/*/scenario.yaml")
+	paths = append(paths, "../../examples/three-teams.yaml")
+	for _, directory := range []string{".", "preemption", "yunikorn", "fair", "capacity"} {
 		found, _ := filepath.Glob(filepath.Join("testdata", directory, "*.yaml"))
 		paths = append(paths, found...)
 	}
@@ -71,7 +72,10 @@ func sharedScenario(t testing.TB, name string) string {
 }
 
 func TestSharedScenarios(t *testing.T) {
-	for _, name := range []string{"autoscaler-demand", "openb-burst", "itp-ten-tenants"} {
+	for _, name := range []string{
+		"anti-affinity-victim", "autoscaler-demand", "driver-as-last-resort", "driver-spared", "lone-queue-reservation",
+		"queue-bound-starvation", "openb-burst", "itp-ten-tenants",
+	} {
 		t.Run(name, func(t *testing.T) { meetExpectations(t, sharedScenario(t, name)) })
 	}
 }
@@ -90,10 +94,10 @@ jobs:
 		t.Fatal(err)
 	}
 	for i, want := range []string{
-		`"root","running":0,"finished":4,"pending":1,"needsNode":1,"evicted":0,"use":{},"meanUse":{"cpu":0.75,"pods":0.5},"waitP50":20,"waitP95":80}`,
-		`"root.idle","running":0,"finished":0,"pending":0,"needsNode":0,"evicted":0,"use":{},"meanUse":{},"waitP50":null,"waitP95":null}`,
-		`"root.p","running":0,"finished":4,"pending":1,"needsNode":1,"evicted":0,"use":{},"meanUse":{"cpu":0.75,"pods":0.5},"waitP50":20,"waitP95":80}`,
-		`"root.p.a","running":0,"finished":4,"pending":0,"needsNode":0,"evicted":0,"use":{},"meanUse":{"cpu":0.75,"pods":0.5},"waitP50":10,"waitP95":30}`,
+		`"root","running":0,"finished":4,"pending":1,"needsNode":1,"evicted":0,"use":{},"meanUse":{"cpu":0.75,"pods":0.5},"waitP50":20,"waitP95":80,"lostWork":{}}`,
+		`"root.idle","running":0,"finished":0,"pending":0,"needsNode":0,"evicted":0,"use":{},"meanUse":{},"waitP50":null,"waitP95":null,"lostWork":{}}`,
+		`"root.p","running":0,"finished":4,"pending":1,"needsNode":1,"evicted":0,"use":{},"meanUse":{"cpu":0.75,"pods":0.5},"waitP50":20,"waitP95":80,"lostWork":{}}`,
+		`"root.p.a","running":0,"finished":4,"pending":0,"needsNode":0,"evicted":0,"use":{},"meanUse":{"cpu":0.75,"pods":0.5},"waitP50":10,"waitP95":30,"lostWork":{}}`,
 	} {
 		if got, _ := json.Marshal(result.Queues[i]); string(got) != `{"queue":`+want {
 			t.Errorf("got %s", got)

@@ -2,8 +2,8 @@
 //
 // It is a treap in which every subtree knows the most free room, per resource, of any node in it. A search skips the
 // subtrees that cannot hold the request, so a full cluster is dismissed at the root. The answer is always the one that
-// a plain scan gives. The cost is logarithmic when one resource decides, and nears a scan's when the nodes that have
-// one resource free lack another.
+// a plain scan gives. The cost is logarithmic when one resource decides, and near that when CPU and memory both do. It
+// nears a scan's when the nodes that have some other resource free lack one of those.
 package nodeindex
 
 import (
@@ -35,10 +35,11 @@ func (o Order) Compare(p Order) int {
 type Entry[N any] struct {
 	Node N
 
-	order       Order
-	free        resource.Vector
-	mostFree    resource.Vector // over the subtree
 	left, right *Entry[N]
+	outline     outline         // of the subtree, or empty if that is not drawn
+	mostFree    resource.Vector // over the subtree
+	free        resource.Vector
+	order       Order
 	height      uint64 // random; a parent's is no less than its children's
 	indexed     bool
 }
@@ -51,6 +52,13 @@ type Index[N any] struct {
 
 // Put adds an entry, or moves it if it is there already.
 func (x *Index[N]) Put(e *Entry[N], order Order, free resource.Vector) {
+	if e.indexed && e.order == order {
+		if !e.free.Equal(free) {
+			e.free = free
+			x.root.recountDownTo(e)
+		}
+		return
+	}
 	x.Remove(e)
 	if e.height == 0 {
 		e.height = x.heights.Uint64()
@@ -74,15 +82,20 @@ func (x *Index[N]) First(request resource.Vector, accept func(N) bool) *Entry[N]
 }
 
 func (e *Entry[N]) first(request *resource.Vector, accept func(N) bool) *Entry[N] {
-	for ; e != nil && e.mostFree.Covers(*request); e = e.right {
-		if found := e.left.first(request, accept); found != nil {
-			return found
-		}
-		if e.free.Covers(*request) && accept(e.Node) {
-			return e
-		}
+	if e == nil || !resource.Fits(request, &e.mostFree) || len(e.outline) > 0 && !e.outline.covers(cornerOf(request)) {
+		return nil
 	}
-	return nil
+	if found := e.left.first(request, accept); found != nil {
+		return found
+	}
+	if resource.Fits(request, &e.free) && accept(e.Node) {
+		return e
+	}
+	found := e.right.first(request, accept)
+	if found == nil {
+		e.drawOutline()
+	}
+	return found
 }
 
 func (e *Entry[N]) insert(added *Entry[N]) *Entry[N] {
@@ -95,7 +108,8 @@ func (e *Entry[N]) insert(added *Entry[N]) *Entry[N] {
 	} else {
 		e.right = e.right.insert(added)
 	}
-	e.mostFree = e.mostFree.Max(added.free)
+	resource.Raise(&e.mostFree, &added.free)
+	e.outline = e.outline[:0]
 	return e
 }
 
@@ -138,13 +152,22 @@ func join[N any](before, after *Entry[N]) *Entry[N] {
 	}
 }
 
+func (e *Entry[N]) recountDownTo(changed *Entry[N]) {
+	if order := changed.order.Compare(e.order); order < 0 {
+		e.left.recountDownTo(changed)
+	} else if order > 0 {
+		e.right.recountDownTo(changed)
+	}
+	e.recount()
+}
+
 func (e *Entry[N]) recount() *Entry[N] {
-	e.mostFree = e.free
+	e.mostFree, e.outline = e.free, e.outline[:0]
 	if e.left != nil {
-		e.mostFree = e.mostFree.Max(e.left.mostFree)
+		resource.Raise(&e.mostFree, &e.left.mostFree)
 	}
 	if e.right != nil {
-		e.mostFree = e.mostFree.Max(e.right.mostFree)
+		resource.Raise(&e.mostFree, &e.right.mostFree)
 	}
 	return e
 }

@@ -10,12 +10,23 @@ import (
 
 func TestFirstMatchesAPlainScan(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	vector := func() (v resource.Vector) {
-		for _, id := range []resource.ID{resource.CPU, resource.Memory, 20} {
-			v = v.With(id, random.Int64N(8))
-		}
-		return v
-	}
+	t.Run("on few amounts", func(t *testing.T) {
+		compareWithScan(t, random, func() (v resource.Vector) {
+			for _, id := range []resource.ID{resource.CPU, resource.Memory, 20} {
+				v = v.With(id, random.Int64N(8))
+			}
+			return v
+		})
+	})
+	t.Run("on outlines with too many corners", func(t *testing.T) {
+		compareWithScan(t, random, func() (v resource.Vector) {
+			cpu := random.Int64N(1000)
+			return v.With(resource.CPU, cpu).With(resource.Memory, 1000-cpu+random.Int64N(50))
+		})
+	})
+}
+
+func compareWithScan(t *testing.T, random *rand.Rand, vector func() resource.Vector) {
 	type node struct {
 		entry   Entry[int]
 		order   Order

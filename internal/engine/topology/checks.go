@@ -7,54 +7,66 @@ import (
 	"slices"
 )
 
-// Checks is everything that other tasks can do to stop one task: its own rules, and the anti-affinity that selects it.
+// Checks is everything that other tasks can do to stop one task: its own rules, and theirs that select it.
 // Tasks with equal checks get equal answers, however their labels differ.
 type Checks []check
 
 type check struct {
 	counter             *Counter
+	role                role
 	selectsSelf         bool
 	maxSkew, minDomains int
 	weight              int
-	soft                bool
 }
 
-// Checks returns a member's checks. They hold until [Table.Add] names the member as newly repelled.
+type role uint8
+
+const (
+	demands role = iota
+	prefers
+	watched // another task's Affinity or Spread, which matters while that one is held
+)
+
+func (c *check) isPositional() bool { return c.role == demands && c.counter.kind.isPositional() }
+
+// Checks returns a member's checks. They hold until [Table.Add] names the member as newly selected.
 func (m *Member) Checks() Checks {
-	var repelled Checks
+	var others Checks
 	for _, g := range m.groups {
 		for _, c := range g.counters {
 			if c.kind == Repelled {
-				repelled = append(repelled, check{counter: c})
+				others = append(others, check{counter: c})
+			} else if c.kind.isPositional() && c.demanding > 0 {
+				others = append(others, check{counter: c, role: watched})
 			}
 		}
 	}
-	slices.SortFunc(repelled, func(a, b check) int { return cmp.Compare(a.counter.id, b.counter.id) })
-	return slices.Concat(m.own, repelled)
+	slices.SortFunc(others, func(a, b check) int { return cmp.Compare(a.counter.id, b.counter.id) })
+	return slices.Concat(m.own, others)
 }
 
 // Refuse returns the kind and the topology key of the first rule that a start on the node would break, or kind 0.
-func (cs Checks) Refuse(slot int) (Kind, string) {
+func (cs Checks) Refuse(slot int, when When) (Kind, string) {
 	for i := range cs {
-		if c := &cs[i]; !c.soft && !cs.allows(c, slot) {
+		if c := &cs[i]; c.role == demands && !cs.allows(c, slot, when) {
 			return c.counter.kind, c.counter.layout.id.key
 		}
 	}
 	return 0, ""
 }
 
-func (cs Checks) allows(c *check, slot int) bool {
+func (cs Checks) allows(c *check, slot int, when When) bool {
 	domain, _ := c.counter.layout.domainOf(slot)
-	count := c.counter.counts[domain]
+	count := c.counter.tallies[when].counts[domain]
 	switch c.counter.kind {
 	case Affinity:
-		return domain != noDomain && (count > 0 || c.selectsSelf && cs.noAffinityPartners())
+		return domain != noDomain && (count > 0 || c.selectsSelf && cs.noAffinityPartners(when))
 	case Spread:
 		if c.selectsSelf {
 			count++
 		}
 		if c.counter.layout.inScope >= c.minDomains {
-			count -= c.counter.emptiest()
+			count -= c.counter.emptiest(when)
 		}
 		return domain != noDomain && count <= c.maxSkew
 	default:
@@ -62,8 +74,10 @@ func (cs Checks) allows(c *check, slot int) bool {
 	}
 }
 
-func (cs Checks) noAffinityPartners() bool {
-	return !slices.ContainsFunc(cs, func(c check) bool { return c.counter.kind == Affinity && len(c.counter.counts) > 0 })
+func (cs Checks) noAffinityPartners(when When) bool {
+	return !slices.ContainsFunc(cs, func(c check) bool {
+		return c.role == demands && c.counter.kind == Affinity && c.counter.tallies[when].total > 0
+	})
 }
 
 // outOfScope is the crowd in which a node counts as being if it has no domain to spread over.
@@ -73,14 +87,14 @@ const outOfScope = 1 << 24
 func (cs Checks) Liking(slot int) (attraction, emptiness int) {
 	for i := range cs {
 		c := &cs[i]
-		if !c.soft {
+		if c.role != prefers {
 			continue
 		}
 		switch domain, inScope := c.counter.layout.domainOf(slot); {
 		case c.counter.kind == Attraction:
-			attraction += c.weight * c.counter.counts[domain]
+			attraction += c.weight * c.counter.tallies[Now].counts[domain]
 		case inScope:
-			emptiness -= c.counter.counts[domain]
+			emptiness -= c.counter.tallies[Now].counts[domain]
 		default:
 			emptiness -= outOfScope
 		}
@@ -92,9 +106,9 @@ func (cs Checks) Liking(slot int) (attraction, emptiness int) {
 func (cs Checks) IdealLiking() (attraction, emptiness int) {
 	for i := range cs {
 		if c := &cs[i]; c.counter.kind == Attraction {
-			attraction += max(c.weight, 0) * c.counter.total
-		} else if c.soft {
-			emptiness -= c.counter.emptiest()
+			attraction += max(c.weight, 0) * c.counter.tallies[Now].total
+		} else if c.role == prefers {
+			emptiness -= c.counter.emptiest(Now)
 		}
 	}
 	return attraction, emptiness
@@ -104,7 +118,7 @@ func (cs Checks) IdealLiking() (attraction, emptiness int) {
 func (cs Checks) Counters() iter.Seq[*Counter] {
 	return func(yield func(*Counter) bool) {
 		for _, c := range cs {
-			if !c.soft && !yield(c.counter) {
+			if c.role != prefers && !yield(c.counter) {
 				return
 			}
 		}
@@ -119,7 +133,7 @@ func (cs Checks) AppendKey(key []byte) []byte {
 		if c.selectsSelf {
 			self = 1
 		}
-		key = binary.AppendUvarint(append(key, self), c.counter.id)
+		key = binary.AppendUvarint(append(key, self, byte(c.role)), c.counter.id)
 		key = binary.AppendVarint(key, int64(c.maxSkew))
 		key = binary.AppendVarint(key, int64(c.minDomains))
 		key = binary.AppendVarint(key, int64(c.weight))

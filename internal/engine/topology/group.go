@@ -1,15 +1,21 @@
 package topology
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // group is the tasks that one selector picks, placed or not. It lives as long as it has a counter.
 type group struct {
 	selector Selector
 	members  map[*Member]struct{}
 	counters []*Counter
+	// Of the rules of affinity and spread on those: how many are held members', and how many of these were last found spoiled.
+	held, spoiled int
+	changed       bool // since then
 }
 
-// groupFor returns a selector's group. Making one costs a pass over all tasks.
+// groupFor returns a selector's group. Making one that requires no label costs a pass over all tasks.
 func (t *Table) groupFor(s Selector) *group {
 	if g := t.groups[s.Key()]; g != nil {
 		return g
@@ -18,10 +24,12 @@ func (t *Table) groupFor(s Selector) *group {
 	required := s.Requires()
 	t.groups[s.Key()] = g
 	t.groupsByLabel[required] = append(t.groupsByLabel[required], g)
-	for _, m := range t.members {
-		if required == (Label{}) || m.traits.Labels[required.Key] == required.Value {
-			g.offer(m)
-		}
+	candidates := slices.Values(t.members)
+	if required != (Label{}) {
+		candidates = maps.Keys(t.useIndex(required.Key).members[required.Value])
+	}
+	for m := range candidates {
+		g.offer(m)
 	}
 	return g
 }
@@ -35,6 +43,9 @@ func (t *Table) joinGroups(m *Member) {
 		g.offer(m)
 	}
 	for key, value := range m.traits.Labels {
+		if x := t.indexes[key]; x != nil {
+			x.add(value, m)
+		}
 		for _, g := range t.groupsByLabel[Label{key, value}] {
 			g.offer(m)
 		}
@@ -54,6 +65,9 @@ func (t *Table) dropGroup(g *group) {
 	}
 	delete(t.groups, g.selector.Key())
 	required := g.selector.Requires()
+	if required != (Label{}) {
+		t.dropIndex(required.Key)
+	}
 	if t.groupsByLabel[required] = without(t.groupsByLabel[required], g); len(t.groupsByLabel[required]) == 0 {
 		delete(t.groupsByLabel, required)
 	}

@@ -5,6 +5,8 @@
 // the table asks once for each task and selector.
 package topology
 
+import "slices"
+
 // Kind is what a rule demands of the domain that its task starts in.
 type Kind uint8
 
@@ -23,6 +25,14 @@ const (
 	// Repelled is another task's AntiAffinity, as met by a task that it selects. No rule has this kind.
 	Repelled
 )
+
+// Conflicts are the kinds that keep two tasks apart.
+var Conflicts = [...]Kind{AntiAffinity, Exclusive, Repelled}
+
+func (k Kind) isConflict() bool { return slices.Contains(Conflicts[:], k) }
+
+// isPositional holds for the kinds that a task's start can make fail for another, and not the other way round.
+func (k Kind) isPositional() bool { return k == Affinity || k == Spread }
 
 // Rule is one requirement of a task.
 type Rule struct {

@@ -11,24 +11,30 @@ type Table struct {
 	members       []*Member
 	groups        map[string]*group
 	groupsByLabel map[Label][]*group // by the label that the selector requires
+	indexes       map[string]*labelIndex
 	layouts       map[layoutID]*layout
 	lastID        uint64
 	eased         []*Counter
+	sequence      []*Member // the held members that affinity or spread concerns, in their order
+	spoiled       int       // the sum over the groups
+	changed       []*group
 }
 
 // Member is a task's record in a table. Its owner sets Task and leaves the rest alone.
 type Member struct {
 	Task any
 
-	id      uint64
-	index   int // in Table.members
-	traits  Traits
-	groups  []*group
-	own     Checks
-	repels  []*Counter
-	placed  bool
-	leaving bool
-	slot    int
+	id     uint64
+	index  int // in Table.members
+	traits Traits
+	groups []*group
+	own    Checks
+	repels []*Counter
+
+	placed, held       bool
+	leaving, departing bool
+	slot               int
+	order              int64 // while it is held
 }
 
 // NewTable returns a table without nodes or tasks.
@@ -37,29 +43,32 @@ func NewTable() *Table {
 		nodes:         map[int]Traits{},
 		groups:        map[string]*group{},
 		groupsByLabel: map[Label][]*group{},
+		indexes:       map[string]*labelIndex{},
 		layouts:       map[layoutID]*layout{},
 	}
 }
 
-// AddNode fills an empty slot. No member may be placed there.
+// AddNode fills an empty slot. No member may be placed or held there.
 func (t *Table) AddNode(slot int, node Traits) {
 	t.nodes[slot] = node
+	t.noteNodesChanged()
 	for _, l := range t.layouts {
 		l.addNode(slot, node)
 	}
 }
 
-// RemoveNode empties a slot. No member may be placed there.
+// RemoveNode empties a slot. No member may be placed or held there.
 func (t *Table) RemoveNode(slot int) {
 	delete(t.nodes, slot)
+	t.noteNodesChanged()
 	for _, l := range t.layouts {
 		l.removeNode(slot)
 	}
 }
 
 // Add enters a task that is not placed yet. It returns the unplaced members whose checks have changed, because the
-// task brings an anti-affinity rule that is new to the table and selects them.
-func (t *Table) Add(m *Member, traits Traits, rules []Rule) (repelled []*Member) {
+// task brings a rule that is new to the table and selects them.
+func (t *Table) Add(m *Member, traits Traits, rules []Rule) (selected []*Member) {
 	t.lastID++
 	m.id, m.index, m.traits = t.lastID, len(t.members), traits
 	t.members = append(t.members, m)
@@ -67,33 +76,48 @@ func (t *Table) Add(m *Member, traits Traits, rules []Rule) (repelled []*Member)
 	for _, rule := range rules {
 		c := t.useCounter(rule.Kind, rule)
 		_, selectsSelf := c.group.members[m]
-		m.own = append(m.own, check{c, selectsSelf, rule.MaxSkew, rule.MinDomains, rule.Weight, !rule.Demands()})
-		if rule.Kind != AntiAffinity {
+		own := check{c, prefers, selectsSelf, rule.MaxSkew, rule.MinDomains, rule.Weight}
+		if rule.Demands() {
+			own.role = demands
+			c.demanding++
+		}
+		m.own = append(m.own, own)
+		isNew := own.isPositional() && c.demanding == 1
+		if rule.Kind == AntiAffinity {
+			c = t.useCounter(Repelled, rule)
+			if _, twice := c.carriers[m]; twice {
+				c.users--
+				continue
+			}
+			m.repels, c.carriers[m], isNew = append(m.repels, c), struct{}{}, c.users == 1
+		}
+		if !isNew {
 			continue
 		}
-		c = t.useCounter(Repelled, rule)
-		m.repels = append(m.repels, c)
-		if c.users == 1 {
-			for other := range c.group.members {
-				if other != m && !other.placed {
-					repelled = append(repelled, other)
-				}
+		for other := range c.group.members {
+			if other != m && !other.placed {
+				selected = append(selected, other)
 			}
 		}
 	}
-	slices.SortFunc(repelled, func(a, b *Member) int { return cmp.Compare(a.id, b.id) })
-	return slices.Compact(repelled)
+	slices.SortFunc(selected, func(a, b *Member) int { return cmp.Compare(a.id, b.id) })
+	return slices.Compact(selected)
 }
 
-// Remove forgets a member that is not placed.
+// Remove forgets a member that is neither placed nor held.
 func (t *Table) Remove(m *Member) {
+	t.leaveIndexes(m)
 	for _, g := range m.groups {
 		delete(g.members, m)
 	}
 	for _, c := range m.own {
+		if c.role == demands {
+			c.counter.demanding--
+		}
 		t.dropCounter(c.counter)
 	}
 	for _, c := range m.repels {
+		delete(c.carriers, m)
 		t.dropCounter(c)
 	}
 	last := len(t.members) - 1
@@ -113,32 +137,39 @@ func (t *Table) Lift(m *Member) {
 	m.placed = false
 }
 
-// Leave marks a member as terminating.
-func (t *Table) Leave(m *Member) {
+// Mark says whether a member is leaving, and so is no longer spread, and whether it is departing: gone by Later.
+func (t *Table) Mark(m *Member, leaving, departing bool) {
 	if m.placed {
 		t.count(m, -1)
 		defer t.count(m, 1)
 	}
-	m.leaving = true
+	m.leaving, m.departing = leaving, departing
 }
 
 func (t *Table) count(m *Member, delta int) {
-	for _, g := range m.groups {
-		for _, c := range g.counters {
-			if c.countsSelected(m) && c.change(m.slot, delta) {
-				t.eased = append(t.eased, c)
-			}
-		}
-	}
-	for _, c := range m.repels {
-		if c.change(m.slot, delta) {
+	for c := range m.counters {
+		eased := c.counts(m, Now) && c.change(Now, m.slot, delta)
+		// Any change to a held member's counter may change what spoils it.
+		if c.counts(m, Later) && (c.change(Later, m.slot, delta) || c.held > 0) || eased {
 			t.eased = append(t.eased, c)
 		}
 	}
 }
 
-func (c *Counter) countsSelected(m *Member) bool {
-	return c.kind != Repelled && (c.kind != Spread || !m.leaving)
+// counters yields the counters that concern a member: those that select it, and those of the rules by which it repels.
+func (m *Member) counters(yield func(*Counter) bool) {
+	for _, g := range m.groups {
+		for _, c := range g.counters {
+			if c.kind != Repelled && !yield(c) {
+				return
+			}
+		}
+	}
+	for _, c := range m.repels {
+		if !yield(c) {
+			return
+		}
+	}
 }
 
 // TakeEased returns, in no particular order, the counters that have changed since the last call in a way that may let
@@ -158,12 +189,19 @@ func (t *Table) useCounter(kind Kind, rule Rule) *Counter {
 		}
 	}
 	t.lastID++
-	c := &Counter{id: t.lastID, kind: kind, group: g, layout: l, users: 1, counts: map[int]int{}}
+	c := &Counter{id: t.lastID, kind: kind, table: t, group: g, layout: l, users: 1}
+	c.tallies = [2]tally{{counts: map[int]int{}}, {counts: map[int]int{}}}
 	g.counters = append(g.counters, c)
 	l.users++
+	if kind == Repelled {
+		c.carriers = map[*Member]struct{}{}
+		return c
+	}
 	for m := range g.members {
-		if m.placed && c.countsSelected(m) {
-			c.change(m.slot, 1)
+		for _, when := range [...]When{Now, Later} {
+			if c.counts(m, when) {
+				c.change(when, m.slot, 1)
+			}
 		}
 	}
 	return c

@@ -1,0 +1,41 @@
+# Prometheus's alert rules for allot. They take one Prometheus to watch one installation.
+groups:
+  - name: allot
+    rules:
+      - alert: AllotNotScheduling
+        expr: absent(allot_scheduling * allot_ready == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No copy of allot leads and is in contact with the cluster, so its pods wait.
+      - alert: AllotBindingsRefused
+        expr: sum(rate(allot_bindings_total{result="refused"}[10m])) > 0.1 * sum(rate(allot_bindings_total[10m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server refuses over a tenth of allot's bindings. The pods' conditions say why.
+      - alert: AllotPlansSpoiled
+        expr: sum(increase(allot_plans_total{outcome="spoiled"}[30m])) > 3 + 0.2 * sum(increase(allot_plans_total[30m]))
+        labels: {severity: warning}
+        annotations:
+          summary: Many plans are dropped, so their victims were evicted in vain. The dashboard's plans say why.
+      - alert: AllotQueueBelowGuarantee
+        expr: |
+          max by (queue, resource) (allot_queue_used) < 0.5 * max by (queue, resource) (allot_queue_guarantee)
+          and max by (queue, resource) (allot_queue_waiting) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Queue {{ $labels.queue }} has under half its guarantee of {{ $labels.resource }} while its pods wait. allot explain says why."
+      - alert: AllotPodsCannotStart
+        expr: max by (reason) (allot_waiting_pods{reason=~"NoQueue|NoPool|TooLargeForQueue|NotAccepted|InvalidGang"}) > 0
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "Pods with the reason {{ $labels.reason }} will wait until they or the policy are changed."
+      - alert: AllotDecisionsSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(allot_decision_seconds_bucket[10m]))) > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: One step of the engine in a hundred takes over half a second.

@@ -1,0 +1,39 @@
+{{- define "allot.selector" -}}
+{app.kubernetes.io/name: allot, app.kubernetes.io/instance: {{ quote .Release.Name }}}
+{{- end }}
+
+{{- define "allot.metadata" -}}
+name: {{ quote .Release.Name }}
+namespace: {{ quote .Release.Namespace }}
+labels: {{ include "allot.selector" . }}
+{{- end }}
+
+{{/* For a list of the chart, the end of a name, and perhaps more labels. It lacks the selector, so that it is not taken for the policy. */}}
+{{- define "allot.partMetadata" -}}
+{{- $chart := first . -}}
+name: {{ $chart.Release.Name }}-{{ index . 1 }}
+namespace: {{ quote $chart.Release.Namespace }}
+labels: {{ merge (dict "app.kubernetes.io/part-of" $chart.Release.Name) (slice . 2 | first | default dict) | toJson }}
+{{- end }}
+
+{{/* The name of an object outside the release's namespace. */}}
+{{- define "allot.globalName" -}}
+{{ .Release.Name }}.{{ .Release.Namespace }}
+{{- end }}
+
+{{- define "allot.globalMetadata" -}}
+name: {{ include "allot.globalName" . }}
+labels: {{ include "allot.selector" . }}
+{{- end }}
+
+{{- define "allot.subjects" -}}
+[{kind: ServiceAccount, name: {{ quote .Release.Name }}, namespace: {{ quote .Release.Namespace }}}]
+{{- end }}
+
+{{- define "allot.user" -}}
+system:serviceaccount:{{ .Release.Namespace }}:{{ .Release.Name }}
+{{- end }}
+
+{{- define "allot.policyConfigMaps" -}}
+{{ .Values.policyConfigMaps | default (list (printf "%s/%s" .Release.Namespace .Release.Name)) | join "," }}
+{{- end }}

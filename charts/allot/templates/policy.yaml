@@ -1,0 +1,19 @@
+{{- if not .Values.policyConfigMaps }}
+{{- /* allot looks for a policy under the name that it has at home. */}}
+{{- $key := "queues.yaml" }}
+{{- if regexMatch `^\W*<` .Values.policy }}
+{{- $key = contains "<allocations" .Values.policy | ternary "fair-scheduler.xml" "capacity-scheduler.xml" }}
+{{- else if .Values.settings }}
+{{- fail "settings needs a policy of YARN's" }}
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "allot.metadata" . | nindent 2 }}
+data:
+  {{- dict $key .Values.policy | toYaml | nindent 2 }}
+  {{- with .Values.settings }}
+  {{- dict "yarn-site.xml" . | toYaml | nindent 2 }}
+  {{- end }}
+{{- else if or .Values.settings (ne (trim .Values.policy) "version: 1") }}
+{{- fail "policyConfigMaps takes the place of policy and settings" }}
+{{- end }}

@@ -1,0 +1,67 @@
+# The image that you have built from the Dockerfile, with its tag or digest. There is no published one.
+image: ""
+imagePullSecrets: []
+
+# One schedules, and the others stand by.
+replicas: 2
+
+# The values of spec.schedulerName to answer to. Namespaces are routed to the first.
+schedulerNames: [allot]
+
+# The policy, in any format that allot reads: --set-file policy=queues.yaml. This one gives each namespace a queue.
+policy: |
+  version: 1
+# The yarn-site.xml that goes with a policy of YARN's.
+settings: ""
+# Or ConfigMaps of your own in place of both, each as NAMESPACE/NAME. Later ones override.
+policyConfigMaps: []
+
+# If false, allot may create no pods, and autoscalers do not see the members of a gang that are yet to be made.
+standInPods: true
+# If true, allot may not write the status of Volcano's PodGroups.
+besideVolcano: false
+
+# The dashboard and the API show the names of all of allot's pods, jobs and users, to whoever can reach a replica's port.
+views:
+  enabled: true
+  # Who may reach it through the API server, as allot explain, queues, preview and dashboard do.
+  users: []
+  groups: []
+
+metrics:
+  # These two need the Prometheus Operator, and have the labels by which your Prometheus picks them.
+  serviceMonitor: false
+  alerts: false
+  labels: {}
+  # A ConfigMap with the label grafana_dashboard, for Grafana's sidecar.
+  grafanaDashboard: false
+  # Adds yunikorn_queue_resource.
+  yuniKorn: false
+
+# More flags for allot serve, such as --log-format=json.
+extraArgs: []
+
+admission:
+  # Without it, a pod's user is its service account, and its labels and annotations are not guarded.
+  enabled: true
+  # Who may name another user, besides Kubernetes's workload controllers and allot itself.
+  trustedUsers: []
+  trustedGroups: []
+  # The kinds of the operators among those, whose pod templates must be guarded: [{group: ray.io, resources: [rayjobs]}].
+  workloads: []
+  # If false, only a PriorityClass can opt pods out of preemption.
+  podsMayOptOut: true
+  # Nothing is recorded or refused in these, nor in allot's own.
+  exemptNamespaces: [kube-system]
+  port: 9443
+  # A TLS Secret of your own for RELEASE.NAMESPACE.svc, and its authority in PEM. Else the chart makes and keeps one.
+  secretName: ""
+  authority: ""
+
+resources:
+  requests: {cpu: 500m, memory: 512Mi}
+# allot must not wait behind, or be evicted for, the pods that it schedules.
+priorityClassName: system-cluster-critical
+nodeSelector: {}
+tolerations: []
+podAnnotations: {}

@@ -1,0 +1,69 @@
+// Package admission is the webhook that records who submits a pod, and routes pods to allot.
+//
+// It has no settings and reads nothing from the cluster. The webhook configurations of the Helm chart choose what is sent
+// here, and send nothing that a trusted controller submits.
+package admission
+
+import (
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// mostBytes has room for an object and its former self, each as large as the API server takes.
+const mostBytes = 8 << 20
+
+// operation is one step of a JSON patch.
+type operation struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value any    `json:"value"`
+}
+
+func add(path string, value any) operation { return operation{"add", path, value} }
+
+// verdict admits an object, after a patch.
+type verdict struct {
+	patch    []operation
+	warnings []string
+}
+
+// Handler returns the webhook's routes.
+func Handler() http.Handler {
+	routes := http.NewServeMux()
+	routes.HandleFunc("POST /record", func(w http.ResponseWriter, r *http.Request) { review(w, r, record) })
+	routes.HandleFunc("POST /verify", func(w http.ResponseWriter, r *http.Request) { review(w, r, verify) })
+	routes.HandleFunc("POST /route/{scheduler}", func(w http.ResponseWriter, r *http.Request) {
+		review(w, r, func(*admissionv1.AdmissionRequest) (verdict, error) {
+			return verdict{patch: []operation{add("/spec/schedulerName", r.PathValue("scheduler"))}}, nil
+		})
+	})
+	return http.MaxBytesHandler(routes, mostBytes)
+}
+
+// review answers an AdmissionReview. An error of judge refuses the object.
+func review(w http.ResponseWriter, r *http.Request, judge func(*admissionv1.AdmissionRequest) (verdict, error)) {
+	var asked admissionv1.AdmissionReview
+	err := json.NewDecoder(r.Body).Decode(&asked)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
+		return
+	} else if err != nil || asked.Request == nil {
+		http.Error(w, "this is no AdmissionReview", http.StatusBadRequest)
+		return
+	}
+	v, err := judge(asked.Request)
+	answer := &admissionv1.AdmissionResponse{UID: asked.Request.UID, Warnings: v.warnings}
+	if err == nil && len(v.patch) > 0 {
+		answer.PatchType = new(admissionv1.PatchTypeJSONPatch)
+		answer.Patch, err = json.Marshal(v.patch)
+	}
+	if answer.Allowed = err == nil; err != nil {
+		answer.Result = &metav1.Status{Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: err.Error()}
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: asked.TypeMeta, Response: answer}) // a client that has gone needs no answer
+}

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+)
+
+// AddLogFlags adds the flags that shape the log, and returns a function that makes the logger once they are parsed.
+func AddLogFlags(cmd *cobra.Command) func() *slog.Logger {
+	format := addChoice(cmd, "log-format", "", "the form of log lines", "text", "json")
+	level := addChoice(cmd, "log-level", "", "the least severe lines to log; debug adds each binding", "info", "debug", "warn", "error")
+	return func() *slog.Logger {
+		levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
+		options := &slog.HandlerOptions{Level: levels[level.value]}
+		if format.value == "json" {
+			return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
+		}
+		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options))
+	}
+}
+
+// untilStop drops what is logged once stop has ended. It is for Kubernetes's libraries, which log each call that a stop
+// cuts short as an error.
+type untilStop struct {
+	slog.Handler
+	stop context.Context
+}
+
+func (h untilStop) Handle(ctx context.Context, record slog.Record) error {
+	select {
+	case <-h.stop.Done():
+		return nil
+	default:
+		return h.Handler.Handle(ctx, record)
+	}
+}
+
+func (h untilStop) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return untilStop{h.Handler.WithAttrs(attrs), h.stop}
+}
+
+func (h untilStop) WithGroup(name string) slog.Handler {
+	return untilStop{h.Handler.WithGroup(name), h.stop}
+}

@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+)
+
+const savedCluster = `apiVersion: v1
+kind: List
+items:
+  - {apiVersion: v1, kind: Node, metadata: {name: n1}, status: {allocatable: {cpu: "4", pods: "9"}}}
+  - {apiVersion: v1, kind: Service, metadata: {name: ignored}}
+  - apiVersion: batch/v1
+    kind: Job
+    metadata: {name: train, uid: u, labels: {allot.dev/queue: b}, annotations: {allot.dev/gang-minimum: "2"}}
+    spec: {parallelism: 2}
+  - apiVersion: v1
+    kind: Pod
+    metadata: {name: old, labels: {queue: a}, creationTimestamp: 2025-01-01T00:00:00Z}
+    spec: {schedulerName: yunikorn, nodeName: n1, containers: [{resources: {requests: {cpu: 3}}}]}
+  - apiVersion: v1
+    kind: Pod
+    metadata: {name: w0, creationTimestamp: 2025-01-01T00:01:00Z, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: train, uid: u}]}
+    spec: {schedulerName: allot, containers: [{resources: {requests: {cpu: 1}}}]}
+  - apiVersion: v1
+    kind: Pod
+    metadata: {name: w1, creationTimestamp: 2025-01-01T00:01:00Z, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: train, uid: u}]}
+    spec: {schedulerName: allot, containers: [{resources: {requests: {cpu: 1}}}]}
+`
+
+func TestPreviewOfASavedClusterWaitsOutLongDelaysForAGang(t *testing.T) {
+	present := file(t, "version: 1\nqueues: {a: {}, b: {}}")
+	proposed := file(t, "version: 1\npreemption: {reclaim: guarantee}\nqueues: {a: {}, b: {guarantee: {cpu: 2}, eviction: {guaranteeDelay: 2h}}}")
+	asJSON, err := yaml.YAMLToJSON([]byte(savedCluster))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, saved := range []string{savedCluster, string(asJSON), "\ufeff" + strings.ReplaceAll(savedCluster, "\n", "\r\n")} {
+		stdout, stderr, _ := run(t, "preview", proposed, "--present", present, "--from", file(t, saved))
+		for _, want := range []string{
+			"3 pods on 1 node", "root.a cpu 3 -> 0 -3 - - 0", "root.b cpu 0 -> 2 +2 - -> 2 - 2 -> 0",
+			"default/old proposed root.a 2h0m guarantee default/w0, default/w1", "default/w1 proposed root.b n1",
+		} {
+			if !strings.Contains(strings.Join(strings.Fields(stdout), " "), want) {
+				t.Fatalf("%q is not in:\n%s%s", want, stdout, stderr)
+			}
+		}
+	}
+	stdout, _, _ := run(t, "preview", file(t, "version: 1\nqueues: {a: {}}"), "--present", present, "--from", file(t, savedCluster))
+	if !strings.Contains(stdout, "COULD NO LONGER START") {
+		t.Errorf("without its queue, the gang gets:\n%s", stdout)
+	}
+}
+
+func TestPreviewKnowsThatEvictionsCanFailAJob(t *testing.T) {
+	started := strings.ReplaceAll(savedCluster, "schedulerName: allot,", "schedulerName: allot, nodeName: n1,")
+	present := file(t, "version: 1\nqueues: {a: {}, b: {}}")
+	proposed := file(t, "version: 1\npreemption: {loweredMaximum: true}\nqueues: {a: {}, b: {maximum: {cpu: 1}}}")
+	for spec, want := range map[string]string{
+		"":                 "root.b cpu 2 -> 1",
+		"backoffLimit: 0,": "The Job default/train would fail",
+		"backoffLimit: 0, podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]},": "root.b cpu 2 -> 1",
+	} {
+		saved := strings.Replace(strings.Replace(started, "parallelism", spec+" parallelism", 1), `gang-minimum: "2"`, `other: "2"`, 1)
+		stdout, stderr, _ := run(t, "preview", proposed, "--present", present, "--from", file(t, strings.Replace(saved, `cpu: "4"`, `cpu: "5"`, 1)))
+		if got := strings.Join(strings.Fields(stdout), " "); !strings.Contains(got, want) || strings.Contains(got, "would fail") != strings.Contains(want, "would fail") {
+			t.Errorf("with %q:\n%s%s", spec, stdout, stderr)
+		}
+	}
+}
+
+func TestPreviewSaysWhatIsWrongWithASavedCluster(t *testing.T) {
+	for saved, want := range map[string]string{
+		"NAME   STATUS\nn1     Ready":                                        `f.yaml:1: this is no Kubernetes object`,
+		"{apiVersion: v1, kind: Pod, metadata: {name: p}}":                   "there are no nodes here",
+		strings.Replace(savedCluster, "{cpu: 3}", "{cpu: lots}", 1):          `f.yaml:10: the Pod "old" cannot be read`,
+		strings.Replace(savedCluster, "metadata: {name: n1}", "spec: {}", 1): "f.yaml:4: this Node has no name",
+		strings.Replace(savedCluster, "kind: Pod", "kind: pod", 1):           `f.yaml:10: there is no kind "pod" in apiVersion "v1"`,
+		strings.Replace(savedCluster, "batch/v1", "v1", 1):                   `f.yaml:6: there is no kind "Job" in apiVersion "v1"`,
+	} {
+		if _, stderr, status := run(t, "preview", file(t, "version: 1"), "--from", file(t, saved)); status != StatusFailed || !strings.Contains(stderr, want) {
+			t.Errorf("got %d and %s, without %s", status, stderr, want)
+		}
+	}
+}

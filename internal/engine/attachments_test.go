@@ -1,0 +1,67 @@
+package engine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+)
+
+// device is one of those that each node has a count of.
+type device struct {
+	free map[string]int
+	on   string
+}
+
+func (*device) Key() string { return "device" }
+
+func (d *device) Refuses(node string) string {
+	if d.free[node] > 0 {
+		return ""
+	}
+	return "out of devices"
+}
+
+func (d *device) Take(node string) {
+	d.on = node
+	d.free[node]--
+}
+
+func (d *device) Release() { d.free[d.on]++ }
+
+func needing(free map[string]int) func(*engine.Task) {
+	return func(task *engine.Task) { task.Attachments = &device{free: free} }
+}
+
+// The auditor knows nothing of attachments, so these tests drive the engine alone.
+func (c *cluster) unaudited() *cluster {
+	c.Engine = c.engine
+	return c
+}
+
+func TestGangTakesAttachmentsAllOrNone(t *testing.T) {
+	c, free := newCluster(t, tree(leaf("a")), amounts(9, 0, 0), amounts(9, 0, 0)).unaudited(), map[string]int{"n0": 2, "n1": 1}
+	c.submitGang("a", "gang", 4, asks(1, 0, 0), needing(free))
+	if want(t, c.settleByNode(), started{}); free["n0"] != 2 || free["n1"] != 1 {
+		t.Errorf("it has left %v", free)
+	}
+	free["n0"]++
+	c.engine.AttachmentsChanged()
+	want(t, c.settleByNode(), started{"n0": 3, "n1": 1})
+}
+
+func TestNobodyIsEvictedForAttachmentsButAPlanKeepsItsOwn(t *testing.T) {
+	c, free := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(2))), amounts(3, 0, 0)).unaudited(), map[string]int{}
+	c.run("n0", "a", "old", 1, asks(2, 0, 0))
+	c.submitGang("b", "claimant", 1, asks(2, 0, 0), needing(free))
+	if want(t, c.after(time.Second), started{}); c.Waiting()[0].Setback != engine.NoVictimsForAttachments {
+		t.Errorf("got %+v", c.Waiting()[0])
+	}
+	free["n0"] = 1
+	c.engine.AttachmentsChanged()
+	if want(t, c.after(time.Second), started{"old": 1}); free["n0"] != 0 {
+		t.Errorf("the plan has left %v", free)
+	}
+	c.victimsGo()
+	want(t, c.settleByJob(), started{"claimant": 1})
+}

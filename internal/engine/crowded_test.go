@@ -1,0 +1,162 @@
+package engine_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/audit"
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// crowd is a world that is full, and small enough for brute force. Its tasks never end, and its victims are asked for again.
+type crowd struct {
+	*world
+	auditor *audit.Auditor
+	units   map[string][]engine.Task // by the ID of any member
+	history
+}
+
+// dialect gives a policy the settings that one of the translators would, or leaves it a mixture of all.
+func (w *world) dialect(p *policy.Policy) {
+	var shareBy policy.ShareBasis
+	shareOn := pick(w, nil, []string{resource.MemoryName})
+	switch e := &p.Preemption; w.IntN(4) {
+	case 0:
+		shareBy, shareOn = policy.ShareByGuarantee, nil
+		*e = policy.Preemption{Reclaim: policy.ReclaimGuarantee, FenceAtMaximum: true, Daemons: true, LoweredMaximum: e.LoweredMaximum}
+	case 1:
+		shareBy, *e = policy.ShareByNeed, policy.Preemption{Reclaim: policy.ReclaimFairShare, PerJob: true, Utilization: e.Utilization, Warning: e.Warning}
+	case 2:
+		shareBy, e.Reclaim, e.Round, e.Daemons, e.LoweredMaximum, e.WithinSparesDrivers = policy.ShareByCapacity, policy.ReclaimCapacity, 3*time.Second, false, false, true
+	default:
+		return
+	}
+	for _, q := range p.Queues() {
+		q.ShareBy, q.ShareOn = shareBy, shareOn
+	}
+}
+
+func (w *world) crowdedPolicy() *policy.Policy {
+	p := tree(leaf("a"), leaf("b"), policy.NewParent("p", leaf("c"), leaf("d")))
+	for path, q := range p.Queues() {
+		q.Preemption, q.Weight, q.Order = w.queuePreemption(), pick(w, 1.0, 1, 3), w.orderKeys(policy.ByArrival, policy.BySize)
+		if path == policy.RootName {
+			continue
+		}
+		q.Guarantee, q.Maximum = policy.Size{}, policy.Size{}
+		for _, name := range []string{resource.CPUName, resource.MemoryName, resource.InPool(resource.CPUName, "fast")} {
+			if !w.oneIn(3) {
+				q.Guarantee[name] = policy.Portion{Amount: w.Int64N(7)}
+			}
+			if w.oneIn(5) {
+				q.Maximum[name] = policy.Portion{Amount: 3 + w.Int64N(8)}
+			}
+		}
+		q.PriorityOffset, q.PriorityFence = pick[int32](w, 0, 0, 0, 3, -2), w.oneIn(8)
+		if w.oneIn(4) {
+			w.limitUsers(q)
+		} else if w.oneIn(2) {
+			q.UserLimit = &policy.UserLimit{MinimumPercent: pick(w, 50.0, 30)}
+		}
+	}
+	p.Preemption, p.Nodes.Strategy = w.preemption(), pick(w, policy.Spread, policy.BinPack)
+	if w.dialect(p); w.oneIn(2) {
+		p.Pools = w.pools()
+	}
+	return p
+}
+
+// runCrowd fills a few nodes, has more work arrive, and wants the cluster to go quiet.
+func runCrowd(seed uint64, wrap func(audit.Engine) audit.Engine) (*crowd, error) {
+	c := &crowd{world: newWorld(seed), units: map[string][]engine.Task{}}
+	isPlain := c.oneIn(2)
+	for _, spec := range c.specs {
+		if isPlain {
+			spec.Rules, spec.Traits.Labels["port"] = nil, ""
+		}
+		spec.Request = amounts(1+c.Int64N(4), 1+c.Int64N(3), 0)
+		spec.Driver = spec.Driver && c.oneIn(2)
+	}
+	p := c.crowdedPolicy()
+	c.auditor = audit.New(wrap(engine.New(c.names, p)), c.names, p)
+	var errs []error
+	for i := range 1 + c.IntN(3) {
+		node := c.node()
+		node.Name, node.Capacity = fmt.Sprint("n", i), amounts(4+c.Int64N(5), 4+c.Int64N(5), 0)
+		errs = append(errs, c.auditor.SetNode(node))
+	}
+	queue := "a"
+	for range 2 + c.IntN(3) {
+		queue = pick(c.world, queue, "a", "b", "p.c", "p.d")
+		other, user := pick(c.world, queue, queue, "b", "p.c"), pick(c.world, "ann", "bob")
+		for range 2 + c.IntN(7) {
+			errs = append(errs, c.submit(pick(c.world, queue, other), user))
+		}
+		if err := c.runUntilQuiet(); err != nil {
+			return c, err
+		}
+		if c.oneIn(8) {
+			c.auditor.SetPolicy(c.crowdedPolicy())
+		}
+	}
+	c.auditor.Waiting()
+	return c, errors.Join(append(errs, c.auditor.Err())...)
+}
+
+func (c *crowd) submit(queue, user string) error {
+	task := engine.Task{
+		ID: fmt.Sprint("t", len(c.units)), Job: fmt.Sprint(queue, user, c.IntN(2)), Priority: pick[int32](c.world, 0, 0, 0, 1, 5), Created: c.now,
+		Origin: policy.Origin{Requested: queue, User: user}, Spec: pick(c.world, c.specs...), Grace: pick(c.world, 0, time.Second),
+	}
+	if c.oneIn(20) {
+		task.Together = engine.Together{Key: "zone", Wish: c.oneIn(2)}
+	}
+	unit := []engine.Task{task}
+	for ; c.oneIn(10); unit = append(unit, task) {
+		unit[0].Job = unit[0].ID
+		task.ID, task.Job = task.ID+"+", unit[0].ID
+	}
+	for _, member := range unit {
+		c.units[member.ID] = unit
+	}
+	c.now = c.now.Add(time.Millisecond)
+	return c.auditor.Submit(unit...)
+}
+
+func (c *crowd) runUntilQuiet() error {
+	for range 500 {
+		for steps := 0; c.step(c.auditor, math.MaxInt, &c.history); steps++ {
+			if steps > 1000 {
+				return errBusy
+			}
+		}
+		due, pending := c.auditor.NextDeadline()
+		if len(c.victims) == 0 && !pending || c.auditor.Err() != nil {
+			return c.auditor.Err()
+		}
+		if len(c.victims) == 0 || pending && due.Sub(c.now) < time.Second {
+			c.now = due
+			continue
+		}
+		c.now = c.now.Add(time.Second)
+		if err := c.replace(pick(c.world, c.victims...)); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf(`"Evictions stop" is broken: the last decisions were %v`, c.decisions[max(len(c.decisions)-12, 0):])
+}
+
+// replace has a victim go and be asked for again, with the rest of its gang.
+func (c *crowd) replace(victim string) error {
+	unit := slices.Clone(c.units[victim])
+	for i, member := range unit {
+		c.auditor.Remove(member.ID)
+		c.victims, unit[i].Created = slices.DeleteFunc(c.victims, func(id string) bool { return id == member.ID }), c.now
+	}
+	return c.auditor.Submit(unit...)
+}

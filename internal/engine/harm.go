@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+)
+
+// harm is what some victims cost. Its parts are compared in this order, and less is better.
+type harm struct {
+	tier
+	// dislike is how far the node is from what the beneficiary prefers.
+	dislike [2]int
+	// lost is the work that is thrown away: seconds, times the dominant share of the cluster.
+	lost  float64
+	tasks int
+}
+
+// tier is the part of harm in which a better plan is sought on all nodes.
+type tier struct {
+	overdrawn, owners, optedOut, wholes int   // tasks beyond their budgets; 1 unless all are borrowers; tasks; jobs
+	priority                            int64 // the highest
+}
+
+var noHarm = harm{tier: tier{priority: math.MinInt64}}
+
+func (t tier) compare(other tier) int {
+	return cmp.Or(cmp.Compare(t.overdrawn, other.overdrawn), cmp.Compare(t.owners, other.owners), cmp.Compare(t.optedOut, other.optedOut),
+		cmp.Compare(t.wholes, other.wholes), cmp.Compare(t.priority, other.priority))
+}
+
+// compareKind leaves out the amount of work.
+func (h *harm) compareKind(other *harm) int {
+	return cmp.Or(h.tier.compare(other.tier), slices.Compare(h.dislike[:], other.dislike[:]))
+}
+
+func (h *harm) compare(other *harm) int {
+	return cmp.Or(h.compareKind(other), cmp.Compare(h.lost, other.lost), cmp.Compare(h.tasks, other.tasks))
+}
+
+func (h *harm) rank(tie int64) rank {
+	return rank{int64(h.overdrawn), int64(h.owners), int64(h.optedOut), int64(h.wholes), h.priority, int64(h.dislike[0]), int64(h.dislike[1]), shareKey(h.lost), int64(h.tasks), tie}
+}
+
+func (h *harm) add(other *harm) {
+	h.optedOut, h.wholes, h.priority = h.optedOut+other.optedOut, h.wholes+other.wholes, max(h.priority, other.priority)
+	h.owners, h.lost, h.tasks = max(h.owners, other.owners), h.lost+other.lost, h.tasks+other.tasks
+}
+
+// harmOf leaves out the budgets, which depend on the other victims.
+func (e *Engine) harmOf(v *victim) harm {
+	h := noHarm
+	h.wholes, h.owners = index(v.whole), index(!v.borrows)
+	for t := range v.tasks {
+		h.add(&harm{tier: tier{optedOut: index(t.Spec.OptOut), priority: int64(t.Priority)}, lost: e.workSince(t.Started, e.shareOfTask(t)), tasks: 1})
+	}
+	return h
+}
+
+// workSince adds a second so that, of tasks that have just started, the smaller is less.
+func (e *Engine) workSince(start time.Time, share float64) float64 {
+	return (max(e.now.Sub(start).Seconds(), 0) + 1) * share
+}
+
+func (e *Engine) shareOfTask(t *task) float64 {
+	if t.footing.borrowed {
+		return dominantShare(e.inAccounts(t.Spec.Request, t.footing.owned()), e.ofCluster(nil))
+	}
+	return dominantShare(*t.charge, e.ofCluster(nil))
+}
+
+// The last ties among victims and their nodes go by names, and not by the order in which they were reported. So an engine
+// that has read the same cluster anew, as a preview's has, chooses the same ones.
+
+// compareVictims puts the least harmful first, and of equals the youngest.
+func compareVictims(a, b *victim) int {
+	if order := a.harm.compare(&b.harm); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(b.first.arrival.at, a.first.arrival.at), compareNames(b.first.ID, a.first.ID))
+}
+
+// compareNames has node-9 before node-10.
+func compareNames(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+
+// numberNodes gives each node its place in the order of names.
+func (e *Engine) numberNodes() {
+	if e.numbered {
+		return
+	}
+	e.numbered = true
+	for i, name := range slices.SortedFunc(maps.Keys(e.nodes), compareNames) {
+		e.nodes[name].number = int64(i)
+	}
+}
+
+// overdraws returns how many of a victim's tasks would leave beyond their budgets.
+func (s *search) overdraws(v *victim) (tasks int) {
+	if len(s.budgets) == 0 {
+		return 0
+	}
+	var spent []*budget
+	for t := range v.tasks {
+		if t.isLeaving() {
+			continue
+		}
+		for _, b := range t.budgets {
+			before := 0
+			for _, other := range spent {
+				before += index(other == b)
+			}
+			tasks, spent = tasks+b.overdraft(before+1)-b.overdraft(before), append(spent, b)
+		}
+	}
+	return tasks
+}
+
+// scruples is the victims that a search leaves alone, to see whether a plan of a lower tier exists.
+type scruples struct {
+	budgets, owners, optedOut, wholes bool
+	fromPriority                      int64
+}
+
+var noScruples = scruples{fromPriority: math.MaxInt64}
+
+func (s *search) hasScruples(v *victim) bool {
+	c := &s.scruples
+	return c.owners && v.harm.owners > 0 || c.optedOut && v.harm.optedOut > 0 || c.wholes && v.whole || v.harm.priority >= c.fromPriority || c.budgets && s.overdraws(v) > 0
+}

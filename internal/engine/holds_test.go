@@ -1,0 +1,232 @@
+package engine_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+func (c *cluster) heldNodes() (nodes []string) {
+	for _, h := range c.Holds() {
+		for _, spot := range h.Spots {
+			nodes = append(nodes, spot.Node)
+		}
+	}
+	return nodes
+}
+
+// A large task or gang is first in line, and each task that ends at random is followed by another small one.
+func TestNothingStarves(t *testing.T) {
+	for seed := range 5 * *seeds {
+		w := newWorld(seed)
+		queue, nodes := leaf("a"), 1+w.IntN(4)
+		large, members := asks(3+w.Int64N(4), 1+w.Int64N(6), 0), 1+w.IntN(nodes)
+		if w.oneIn(2) {
+			maximumCPU(int64(6*members) + w.Int64N(4))(queue)
+		}
+		if w.oneIn(3) {
+			queue.MaxJobs = new(2 + w.IntN(8))
+		}
+		if w.oneIn(3) {
+			ruled(large, "large", topology.Rule{Kind: topology.AntiAffinity, Selector: app("small"), Key: pick(w, "", "zone")})
+		}
+		c := newCluster(t, tree(queue, leaf("b", weight(0))))
+		for i := range nodes {
+			c.addNode(fmt.Sprint("n", i), amounts(6+w.Int64N(4), 6+w.Int64N(4), 0), "zone", fmt.Sprint(i%2))
+		}
+		var running []string
+		var largeStarted bool
+		for round := 0; !largeStarted; round++ {
+			if round == 300 {
+				t.Fatalf("seed %d: it still waits, with the holds %+v", seed, c.Holds())
+			}
+			if round == 30 {
+				gang := c.tasks("a", "large", members, large)
+				for i := range gang {
+					gang[i].Priority = 1
+				}
+				c.must(c.Submit(gang...))
+			}
+			for range 2 {
+				c.submit(pick(w, "a", "b"), fmt.Sprint("small", c.nextID), 1, ruled(asks(1+w.Int64N(2), 1+w.Int64N(2), 0), "small"))
+			}
+			for _, start := range c.settle() {
+				running, largeStarted = append(running, start.Task), largeStarted || c.jobOf[start.Task] == "large"
+			}
+			if len(running) > 0 {
+				i := w.IntN(len(running))
+				c.Remove(running[i])
+				running = slices.Delete(running, i, i+1)
+			}
+		}
+	}
+}
+
+func TestHoldTakesTheNearestNodeAndMovesToANearer(t *testing.T) {
+	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0), amounts(4, 0, 0), amounts(3, 0, 0))
+	c.run("n0", "a", "first", 4, asks(1, 0, 0))
+	c.run("n1", "a", "second", 3, asks(1, 0, 0))
+	c.submit("a", "large", 1, asks(4, 0, 0))
+	c.submit("a", "small", 9, asks(1, 0, 0))
+	if want(t, c.settleByJob(), started{"small": 3}); !slices.Equal(c.heldNodes(), []string{"n1"}) {
+		t.Errorf("it holds %v", c.heldNodes())
+	}
+	c.Remove("first-1")
+	c.Remove("first-2")
+	if want(t, c.settleByJob(), started{"small": 1}); !slices.Equal(c.heldNodes(), []string{"n0"}) {
+		t.Errorf("it holds %v", c.heldNodes())
+	}
+	want(t, c.reasons(), waiting{engine.NoNode: 6})
+
+	// With another scheduler's task on each node, no end of allot's own would be enough.
+	c.must(c.Occupy("foreign-0", asks(1, 0, 0), "n0"))
+	c.must(c.Occupy("foreign-1", asks(1, 0, 0), "n1"))
+	if want(t, c.settleByJob(), started{"small": 1}); len(c.Holds()) > 0 {
+		t.Errorf("it holds %v", c.heldNodes())
+	}
+}
+
+func TestHoldAndTheTasksThatItWaitsOutCountAsTheLarger(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", maximumCPU(6))), amounts(4, 0, 0))
+	c.run("n0", "a", "old", 2, asks(1, 0, 0))
+	c.submit("a", "large", 1, asks(4, 0, 0))
+	c.submit("a", "small", 9, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{})
+	c.addNode("n1", amounts(3, 0, 0))
+	want(t, c.settleByJob(), started{"small": 2})
+	c.Remove("old-1")
+	c.Remove("old-2")
+	want(t, c.settleByJob(), started{"large": 1})
+}
+
+func TestHoldUnderALimitIdlesNoNode(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", maximumCPU(4)), leaf("b")), amounts(9, 0, 0))
+	c.run("n0", "a", "old", 2, asks(1, 0, 0))
+	c.submit("a", "large", 1, asks(3, 0, 0))
+	c.submit("a", "small", 1, asks(1, 0, 0))
+	c.submit("b", "b", 7, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{"b": 7})
+	if w := c.Waiting()[1]; !w.Reason.Held || w.Reason.Kind != engine.QueueFull {
+		t.Errorf("got %+v", w)
+	}
+}
+
+func TestHoldYieldsToPriorityAndToPlans(t *testing.T) {
+	for queue, priority := range map[string]int32{"a": 1, "guaranteed": 0} {
+		c := newCluster(t, reclaiming(leaf("a"), leaf("guaranteed", guaranteeCPU(1))), amounts(4, 0, 0))
+		c.run("n0", "a", "old", 2, asks(1, 0, 0))
+		c.submit("a", "large", 1, asks(4, 0, 0))
+		c.submit("a", "small", 1, asks(1, 0, 0))
+		want(t, c.settleByJob(), started{})
+		urgent := c.tasks(queue, "urgent", 1, asks(1, 0, 0))[0]
+		urgent.Priority = priority
+		c.must(c.Submit(urgent))
+		want(t, c.settleByJob(), started{"urgent": 1})
+	}
+}
+
+func TestHoldsAreLimitedInNumber(t *testing.T) {
+	for holds := range 3 {
+		p := tree(leaf("a"))
+		p.Holds = holds
+		c := newCluster(t, p, amounts(9, 0, 0), amounts(9, 0, 0), amounts(9, 0, 0))
+		for i := range int64(3) {
+			c.run(fmt.Sprint("n", i), "a", "old", 8, asks(1, 0, 0))
+			c.submit("a", "large", 1, asks(2+i, 0, 0))
+		}
+		c.submit("a", "small", 3, asks(1, 0, 0))
+		want(t, c.settleByJob(), started{"small": 3 - holds})
+	}
+}
+
+func TestStartWithdrawsTheMarkWhoseQuotaItTakes(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", maximumCPU(4))), amounts(1, 0, 0))
+	c.submit("a", "large", 2, asks(2, 0, 0))
+	c.settle()
+	want(t, c.reasons(), waiting{engine.NoNode: 2})
+	c.submit("a", "small", 1, asks(1, 0, 0))
+	if want(t, c.settleByJob(), started{"small": 1}); len(c.unmarked) != 1 || c.unmarked[0].Task != "large-2" {
+		t.Errorf("withdrew %v", c.unmarked)
+	}
+}
+
+func TestNodeThatWasBoughtForDemandIsNotHeldBackByALimit(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", maximumCPU(4))), amounts(2, 0, 0))
+	c.run("n0", "a", "old", 2, asks(1, 0, 0))
+	c.submit("a", "large", 1, asks(3, 0, 0))
+	c.submit("a", "small", 2, asks(1, 0, 0))
+	c.settle()
+	want(t, c.reasons(), waiting{engine.QueueFull: 1, engine.NoNode: 2})
+	c.addNode("bought", amounts(2, 0, 0))
+	want(t, c.settleByJob(), started{"small": 2})
+}
+
+func TestUnansweredMarksYieldToEachOtherShapeInTurn(t *testing.T) {
+	c := newCluster(t, tree(with(policy.NewParent("p", leaf("a"), leaf("b")), maximumCPU(1))))
+	for gpus, job := range []string{"first", "second", "third"} {
+		c.submit("p.a", job, 1, asks(1, 0, int64(gpus)))
+		c.submit("p.b", "alike", 1, asks(1, 0, int64(gpus)))
+	}
+	var turns []string
+	for range 4 {
+		c.settle()
+		waits := c.Waiting()
+		turns = append(turns, c.jobOf[waits[slices.IndexFunc(waits, func(w engine.Wait) bool { return w.Reason.NeedsNode() })].Task])
+		due, _ := c.NextDeadline()
+		if c.after(engine.MarkPatience - time.Second); !due.Equal(c.now.Add(time.Second)) || !slices.Equal(waits, c.Waiting()) {
+			t.Fatalf("the marks change early, or are due at %v", due)
+		}
+		c.now = due
+	}
+	if got := fmt.Sprint(turns); got != "[first second third first]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestHoldLeavesANodeThatMakesNoProgress(t *testing.T) {
+	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0), amounts(4, 0, 0))
+	c.run("n0", "a", "service", 1, asks(1, 0, 0))
+	c.run("n1", "a", "small", 2, asks(2, 0, 0))
+	c.submitGang("a", "large", 1, asks(4, 0, 0), func(task *engine.Task) { task.Priority = 1 })
+	c.submit("a", "small", 99, asks(2, 0, 0))
+	running := []string{"small-2", "small-3"}
+	for range 9 {
+		for _, start := range c.settle() {
+			if running = append(running, start.Task); c.jobOf[start.Task] == "large" {
+				return
+			}
+		}
+		c.Remove(running[0])
+		running, c.now = running[1:], c.now.Add(time.Minute)
+	}
+	t.Errorf("it still holds %v", c.heldNodes())
+}
+
+func TestStalledHoldOpensItsRoomForEverLonger(t *testing.T) {
+	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0))
+	c.run("n0", "a", "service", 2, asks(1, 0, 0))
+	c.submit("a", "large", 1, asks(4, 0, 0))
+	for _, patience := range []time.Duration{engine.HoldPatience, 2 * engine.HoldPatience} {
+		small := c.submit("a", "small", 1, asks(1, 0, 0))[0]
+		want(t, c.settleByJob(), started{})
+		c.now = c.now.Add(patience - time.Second)
+		want(t, c.settleByJob(), started{})
+		c.now = c.now.Add(time.Second)
+		want(t, c.settleByJob(), started{"small": 1})
+		c.Remove(small.ID)
+		c.now = c.now.Add(patience)
+	}
+}
+
+func TestNoQuotaIsHeldForATaskThatNoNodeCouldTake(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", maximumCPU(10))), amounts(4, 0, 0), amounts(4, 0, 0))
+	c.run("n0", "a", "old", 2, asks(1, 0, 0))
+	c.submit("a", "huge", 1, asks(9, 0, 0))
+	c.submit("a", "small", 3, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{"small": 3})
+}

@@ -1,0 +1,87 @@
+package engine
+
+import "time"
+
+const (
+	// Patience is how long past its time a leaving task is still expected to go.
+	Patience = 30 * time.Second
+	// Reprieve is how long a task whose eviction was refused is no victim.
+	Reprieve = 5 * time.Minute
+)
+
+// departure is how far a placed task is on its way out. In every state it keeps its room and quota.
+type departure struct {
+	state     departureState
+	overdueAt time.Time
+	seat      *seat[*task] // among the engine's departures
+	// awaitedBy is the one plan that counts as the larger of itself and this task.
+	awaitedBy *plan
+	// doomed is how many of a search's victims the task is part of. It is departing for as long as that is above 0.
+	doomed int
+}
+
+type departureState uint8
+
+const (
+	staying   departureState = iota
+	departing                // it counts as gone for entitlement, and plans count on its room
+	overdue                  // plans no longer do
+)
+
+func (t *task) isLeaving() bool { return t.state != staying }
+
+// Leave reports that a placed task is terminating, and should be gone at the given time.
+// It keeps its room and quota until it is removed.
+func (e *Engine) Leave(id string, due time.Time) {
+	if t := e.tasks[id]; t != nil && t.placed() && !t.isLeaving() {
+		e.depart(t, due)
+	}
+}
+
+// Spare reports that an eviction could not be carried out. The task stays, and its plan is spoiled.
+func (e *Engine) Spare(id string, at time.Time) {
+	if t := e.tasks[id]; t != nil && t.isLeaving() {
+		e.changeDeparture(t, staying)
+		if t.sparedUntil = at.Add(Reprieve); t.job != nil && t.job.life.isOver {
+			e.endJobAt(t.job, t.sparedUntil)
+		}
+	}
+}
+
+func (e *Engine) depart(t *task, due time.Time) {
+	e.changeDeparture(t, departing)
+	t.overdueAt = due.Add(Patience)
+	t.seat = &seat[*task]{owner: t, rank: rankByTime(t.overdueAt, t.arrival.seq)}
+	t.seat.join(&e.departures)
+}
+
+// changeDeparture is setDeparture for good.
+func (e *Engine) changeDeparture(t *task, state departureState) {
+	e.setDeparture(t, state)
+	e.plans.shaken = e.plans.shaken || state != departing
+	e.rouseWatchers()
+	e.stir()
+}
+
+func (e *Engine) setDeparture(t *task, state departureState) {
+	if t.state == state {
+		return
+	}
+	leaving := index(state != staying) - index(t.isLeaving())
+	departs := index(state == departing) - index(t.state == departing)
+	shift(&t.node.departing, &t.Spec.Request, departs)
+	if t.node.lookAhead(); t.job != nil {
+		e.bookDeparture(t, leaving, departs)
+	}
+	t.spendBudgets(leaving)
+	t.state = state
+	e.topology.Mark(&t.member, t.isLeaving(), state == departing)
+	e.version++
+	if t.seat != nil {
+		t.seat.leave()
+		t.seat = nil
+	}
+	if t.awaitedBy != nil {
+		e.stopAwaiting(t)
+	}
+}

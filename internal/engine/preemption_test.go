@@ -1,0 +1,295 @@
+package engine_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+// reclaiming returns a policy under which a queue takes its guarantee back at once.
+func reclaiming(children ...*policy.Queue) *policy.Policy {
+	p := tree(children...)
+	p.Preemption.Reclaim = policy.ReclaimGuarantee
+	for _, q := range p.Queues() {
+		q.Preemption.GuaranteeDelay = 0
+	}
+	return p
+}
+
+// run reports tasks as running on a node.
+func (c *cluster) run(node, queue, job string, count int, spec *engine.Spec, changes ...func(*engine.Task)) {
+	for _, task := range c.tasks(queue, job, count, spec) {
+		for _, change := range changes {
+			change(&task)
+		}
+		c.must(c.Adopt(task, node))
+	}
+}
+
+// after lets time pass, and returns how many tasks of each job are then chosen as victims.
+func (c *cluster) after(wait time.Duration) started {
+	c.now, c.plans = c.now.Add(wait), nil
+	c.settle()
+	victims := started{}
+	for _, plan := range c.plans {
+		for _, v := range plan.Victims {
+			victims[c.jobOf[v.Task]]++
+		}
+	}
+	return victims
+}
+
+func (c *cluster) victimsGo() {
+	for _, plan := range c.plans {
+		for _, v := range plan.Victims {
+			c.Remove(v.Task)
+		}
+	}
+}
+
+func ruled(spec *engine.Spec, name string, rules ...topology.Rule) *engine.Spec {
+	spec.Traits, spec.Rules = traits("app", name), rules
+	return spec
+}
+
+func TestNoWastedEviction(t *testing.T) {
+	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(4))), amounts(4, 0, 0))
+	c.run("n0", "a", "a", 4, asks(1, 0, 0))
+	c.submit("b", "b", 1, asks(4, 0, 0))
+	want(t, c.after(0), started{"a": 4})
+	want(t, c.reasons(), waiting{engine.AwaitingVictims: 1})
+
+	// The room is held as it comes free, even against a more urgent task.
+	c.Remove(c.plans[0].Victims[0].Task)
+	urgent := c.tasks("a", "urgent", 1, asks(1, 0, 0))[0]
+	urgent.Priority = 9
+	c.must(c.Submit(urgent))
+	want(t, c.settleByJob(), started{})
+	c.victimsGo()
+	want(t, c.settleByJob(), started{"b": 1})
+}
+
+func TestSpoiledPlansAreBackedOffAndBounded(t *testing.T) {
+	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(9, 0, 0))
+	c.run("n0", "a", "a", 9, asks(1, 0, 0))
+	c.submit("b", "b", 1, asks(1, 0, 0))
+	began, evictions := c.now, []time.Duration{}
+	for due, pending := c.now, true; pending; due, pending = c.NextDeadline() {
+		if len(c.after(due.Sub(c.now))) > 0 { // and the victim never leaves
+			evictions = append(evictions, c.now.Sub(began))
+		}
+	}
+	if got := fmt.Sprint(evictions, len(c.spoiled), c.Waiting()[0].Setback == engine.Exhausted); got != "[0s 40s 1m30s] 3 true" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestPlanIsSpoiledByWhatTakesItsRoom(t *testing.T) {
+	for name, spoil := range map[string]func(*cluster){
+		"another scheduler": func(c *cluster) { c.must(c.Occupy("foreign", asks(1, 0, 0), "n0")) },
+		"a lost node":       func(c *cluster) { c.RemoveNode("n0") },
+		"a refused delete":  func(c *cluster) { c.Spare(c.plans[0].Victims[0].Task, c.now) },
+		"a lower maximum":   func(c *cluster) { c.SetPolicy(reclaiming(leaf("a"), leaf("b", maximumCPU(0)))) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(2, 0, 0))
+			c.run("n0", "a", "a", 2, asks(1, 0, 0))
+			c.submit("b", "b", 1, asks(1, 0, 0))
+			c.settle()
+			spoil(c)
+			if want(t, c.after(time.Second), started{}); len(c.spoiled) != 1 || c.Waiting()[0].Setback != engine.Resting {
+				t.Errorf("got %v and %v", c.spoiled, c.Waiting())
+			}
+		})
+	}
+}
+
+func TestNoNeedlessVictim(t *testing.T) {
+	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(12))), amounts(8, 0, 0), amounts(4, 0, 0))
+	c.run("n0", "a", "large", 1, asks(8, 0, 0))
+	c.run("n1", "a", "small", 4, asks(1, 0, 0), func(task *engine.Task) { task.Priority = -1 })
+	c.Leave("small-2", c.now)
+
+	// One task counts on the room that is on its way, three take the cheap victims, and eight share the large one.
+	c.submit("b", "b", 1, asks(1, 0, 0))
+	want(t, c.after(0), started{})
+	c.submit("b", "b", 11, asks(1, 0, 0))
+	want(t, c.after(time.Second), started{"small": 3, "large": 1})
+	c.victimsGo()
+	c.Remove("small-2")
+	want(t, c.settleByJob(), started{"b": 12})
+}
+
+func TestNoMissedPlan(t *testing.T) {
+	apart := topology.Rule{Kind: topology.AntiAffinity, Selector: app("x"), Key: "zone"}
+	for name, test := range map[string]struct {
+		claimant, target *engine.Spec
+		parentMaximum    int64
+	}{
+		"quota":                       {asks(1, 0, 0), asks(1, 0, 0), 2},
+		"its anti-affinity in a zone": {ruled(asks(1, 0, 0), "", apart), ruled(asks(1, 0, 0), "x"), 9},
+		"another's anti-affinity":     {ruled(asks(1, 0, 0), "x"), ruled(asks(1, 0, 0), "", apart), 9},
+		"spread":                      {ruled(asks(1, 0, 0), "x", topology.Rule{Kind: topology.Spread, Selector: app("x"), Key: "zone", MaxSkew: 1}), ruled(asks(1, 0, 0), "x"), 9},
+	} {
+		// The claimant can only have the free node, and the target is on another. The bystander is older.
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, reclaiming(with(policy.NewParent("p", leaf("a"), leaf("b", guaranteeCPU(1))), maximumCPU(test.parentMaximum))))
+			c.addNode("free", amounts(1, 0, 0), "zone", "1", "disk", "ssd")
+			c.addNode("busy", amounts(2, 0, 0), "zone", "1")
+			c.addNode("far", amounts(1, 0, 0), "zone", "2")
+			c.run("busy", "p.a", "bystander", 1, asks(1, 0, 0))
+			c.run("busy", "p.a", "target", 1, test.target)
+			test.claimant.Filter = labelled("disk", "ssd")
+			c.submit("p.b", "b", 1, test.claimant)
+			want(t, c.after(0), started{"target": 1})
+			c.victimsGo()
+			c.settle()
+			want(t, c.reasons(), waiting{})
+		})
+	}
+}
+
+func TestPartnersStayAndPlansAreKeptFromLaterStarts(t *testing.T) {
+	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(2))))
+	c.addNode("n0", amounts(2, 0, 0), "zone", "1", "disk", "ssd")
+	c.addNode("n1", amounts(0, 1, 0), "zone", "1")
+	c.addNode("n2", amounts(0, 0, 0), "zone", "2")
+	c.run("n0", "a", "other", 1, asks(1, 0, 0))
+	c.run("n0", "a", "partner", 1, ruled(asks(1, 0, 0), "partner"))
+	c.submit("b", "b", 1, ruled(asks(1, 0, 0), "x", topology.Rule{Kind: topology.Affinity, Selector: app("partner")},
+		topology.Rule{Kind: topology.Spread, Selector: app("x"), Key: "zone", MaxSkew: 1}))
+	want(t, c.after(0), started{"other": 1})
+	plans := c.plans
+
+	// Neither a task without rules that would unbalance the spread, nor a claim on the partner, gets in first.
+	c.submit("a", "unbalancing", 1, ruled(asks(0, 1, 0), "x"))
+	c.submit("b", "second", 1, asks(1, 0, 0))
+	want(t, c.after(time.Second), started{})
+	want(t, c.reasons(), waiting{engine.AwaitingVictims: 1, engine.NoNode: 2})
+	c.plans = plans
+	c.victimsGo()
+	want(t, c.settleByJob(), started{"b": 1, "unbalancing": 1})
+}
+
+func TestFloorsThatMakeAKnapsackAreSolvedOrSaidToBe(t *testing.T) {
+	// Queue a can spare an odd amount, exactly what is needed. With even tasks alone no set will do, and there are many.
+	for odd, wanted := range map[int64]engine.Setback{1: 0, 0: engine.GaveUp} {
+		const need = 141
+		total := odd
+		c := newCluster(t, reclaiming(leaf("a")))
+		for size := int64(2); size <= 48; size += 2 {
+			c.run("n0", "a", "a", 1, asks(size, 0, 0))
+			total += size
+		}
+		c.run("n0", "a", "a", int(odd), asks(1, 0, 0))
+		c.addNode("n0", amounts(total, 0, 0))
+		c.SetPolicy(reclaiming(leaf("a", guaranteeCPU(total-need)), leaf("b", guaranteeCPU(need))))
+		c.submit("b", "b", 1, asks(need, 0, 0))
+		c.settle()
+		if w := c.Waiting()[0]; w.Setback != wanted || (w.Reason.Kind == engine.AwaitingVictims) != (wanted == 0) {
+			t.Errorf("with %d odd tasks: %+v", odd, w)
+		}
+	}
+}
+
+func TestLeastHarm(t *testing.T) {
+	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(9))))
+	c.SetBudget("none", engine.Budget{})
+	order := []string{"young", "old", "important", "driver", "opted", "budgeted"}
+	for _, job := range slices.Backward(order) {
+		c.addNode(job, amounts(1, 0, 0), "name", job)
+		spec := asks(1, 0, 0)
+		spec.Driver, spec.OptOut, spec.Budgets = job == "driver", job == "opted", map[string][]string{"budgeted": {"none"}}[job]
+		c.run(job, "a", job, 1, spec, func(task *engine.Task) {
+			task.Priority = map[string]int32{"young": -1, "old": -1}[job]
+			task.Started = c.now.Add(-map[string]time.Duration{"young": time.Hour, "old": 2 * time.Hour}[job])
+		})
+	}
+	c.addNode("foreign", amounts(1, 0, 0))
+	c.must(c.Occupy("foreign", asks(1, 0, 0), "foreign"))
+	spec := asks(1, 0, 0)
+	spec.Prefer = []engine.Preference{{Filter: labelled("name", "driver"), Weight: 1}}
+	c.submit("b", "b", 9, spec)
+	c.settle()
+	var got []string
+	for _, plan := range c.plans {
+		got = append(got, plan.Victims[0].Node)
+	}
+	if !slices.Equal(got, order) {
+		t.Errorf("the victims were %v", got)
+	}
+}
+
+func TestGangLosesItsExtraMembersFirstAndThenGoesWhole(t *testing.T) {
+	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(5))), amounts(5, 0, 0))
+	c.run("n0", "a", "a", 2, asks(1, 0, 0))
+	c.run("n0", "a", "a", 3, asks(1, 0, 0), func(task *engine.Task) { task.Gang = true })
+	c.submit("b", "b", 2, asks(1, 0, 0))
+	if want(t, c.after(0), started{"a": 2}); strings.Contains(fmt.Sprint(c.plans), "a-3") {
+		t.Errorf("got %v", c.plans)
+	}
+	c.submit("b", "b", 1, asks(1, 0, 0))
+	want(t, c.after(time.Second), started{"a": 3})
+}
+
+func TestEvictionsStop(t *testing.T) {
+	// The guarantees overlap, so whichever queue has the seventh CPU, the other is below its own.
+	c := newCluster(t, reclaiming(leaf("a", guaranteeCPU(4)), leaf("b", guaranteeCPU(4))), amounts(7, 0, 0))
+	c.run("n0", "a", "a", 7, asks(1, 0, 0))
+	c.submit("b", "b", 7, asks(1, 0, 0))
+	want(t, c.after(0), started{"a": 3})
+	c.victimsGo()
+	c.submit("a", "a", 3, asks(1, 0, 0))
+	want(t, c.after(time.Hour), started{})
+	if _, pending := c.NextDeadline(); pending || c.Waiting()[0].Setback != engine.NoVictims {
+		t.Errorf("it is not quiet: %v", c.Waiting())
+	}
+}
+
+func TestLoweredMaximumIsSpreadOverTheLeavesAboveTheirGuarantees(t *testing.T) {
+	capped := func(most int64) *policy.Policy {
+		p := tree(with(policy.NewParent("p", leaf("a"), leaf("b"), leaf("c", guaranteeCPU(3))), maximumCPU(most)))
+		p.Preemption.LoweredMaximum = true
+		return p
+	}
+	c := newCluster(t, capped(12), amounts(12, 0, 0))
+	for _, queue := range []string{"a", "b", "c"} {
+		c.run("n0", "p."+queue, queue, 4, asks(1, 0, 0))
+	}
+	c.SetPolicy(capped(8))
+	want(t, c.after(0), started{})
+	c.SetPolicy(capped(8)) // which does not start the delay again
+	want(t, c.after(29*time.Second), started{})
+	want(t, c.after(time.Second), started{"a": 2, "b": 2})
+}
+
+func TestDryRunReportsEachPlanOnceAndChangesNothing(t *testing.T) {
+	p := reclaiming(leaf("a"), leaf("b", guaranteeCPU(2)))
+	p.Preemption.DryRun = true
+	c := newCluster(t, p, amounts(3, 0, 0))
+	c.run("n0", "a", "a", 3, asks(1, 0, 0))
+	c.submit("b", "b", 3, asks(1, 0, 0))
+	if want(t, c.after(0), started{"a": 2}); c.plans[0].Victims[0] == c.plans[1].Victims[0] {
+		t.Errorf("two plans share a victim: %v", c.plans)
+	}
+	c.submit("a", "a", 1, asks(1, 0, 0))
+	want(t, c.after(time.Minute), started{})
+	if want(t, c.reasons(), waiting{engine.NoNode: 4}); c.Waiting()[0].Setback != engine.Rehearsed {
+		t.Errorf("got %v", c.Waiting())
+	}
+}
+
+func TestPlannedTaskTakesRoomThatComesFreeElsewhere(t *testing.T) {
+	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(1, 0, 0))
+	c.run("n0", "a", "a", 1, asks(1, 0, 0))
+	c.submit("b", "b", 1, asks(1, 0, 0))
+	want(t, c.after(0), started{"a": 1})
+	c.addNode("n1", amounts(1, 0, 0))
+	want(t, c.settleByJob(), started{"b": 1})
+}

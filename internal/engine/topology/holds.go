@@ -1,0 +1,206 @@
+package topology
+
+import (
+	"iter"
+	"slices"
+)
+
+// Held members will start one after another, in their order, once the departing ones have gone. A conflict with one is
+// found in the Later tally, since conflicts are mutual. Affinity and Spread are not: a task without any rule can spoil
+// those of a held member. So a start is tested by playing the holds through after it.
+
+// Hold counts a member that is not placed as one that will be, after all those of a lower or equal order.
+// It eases nothing by itself, and neither does Release: see [Member.Concerned].
+func (t *Table) Hold(m *Member, slot int, order int64) {
+	m.held, m.slot, m.order = true, slot, order
+	m.countHeld(1)
+	inSequence := false
+	for _, c := range m.own {
+		if c.isPositional() {
+			c.counter.held++
+			c.counter.group.held++
+			t.noteChange(c.counter.group)
+			inSequence = true
+		}
+	}
+	for c := range m.counters {
+		inSequence = inSequence || c.kind.isPositional()
+	}
+	if inSequence {
+		after := len(t.sequence)
+		for after > 0 && t.sequence[after-1].order > order {
+			after--
+		}
+		t.sequence = slices.Insert(t.sequence, after, m)
+	}
+}
+
+// Release undoes Hold.
+func (t *Table) Release(m *Member) {
+	m.held = false
+	m.countHeld(-1)
+	for _, c := range m.own {
+		if c.isPositional() {
+			t.noteChange(c.counter.group)
+			c.counter.held--
+			c.counter.group.held--
+		}
+	}
+	t.sequence = without(t.sequence, m)
+}
+
+// Concerned reports whether any rule counts the member, or it has one.
+func (m *Member) Concerned() bool { return len(m.groups)+len(m.own) > 0 }
+
+// Alike reports whether the same rules count two members.
+func (m *Member) Alike(other *Member) bool {
+	// The order of groups is that of a map.
+	return len(m.groups) == len(other.groups) && slices.Equal(m.repels, other.repels) &&
+		!slices.ContainsFunc(m.groups, func(g *group) bool { return !slices.Contains(other.groups, g) })
+}
+
+func (m *Member) countHeld(delta int) {
+	for c := range m.counters {
+		c.change(Later, m.slot, delta)
+	}
+}
+
+// Spoiled returns how many rules of held members will refuse them when their turn comes. A rule depends on the counters
+// of its own group alone, so only the groups that have changed are played through again.
+func (t *Table) Spoiled() int {
+	for _, g := range t.changed {
+		rules := t.playThrough(g)
+		t.spoiled, g.spoiled, g.changed = t.spoiled+rules-g.spoiled, rules, false
+	}
+	t.changed = slices.Delete(t.changed, 0, len(t.changed))
+	return t.spoiled
+}
+
+func (t *Table) noteChange(g *group) {
+	if g.held > 0 && !g.changed {
+		g.changed, t.changed = true, append(t.changed, g)
+	}
+}
+
+// noteNodesChanged follows a change to the domains.
+func (t *Table) noteNodesChanged() {
+	for _, m := range t.sequence {
+		for _, c := range m.own {
+			t.noteChange(c.counter.group)
+		}
+	}
+}
+
+func (t *Table) playThrough(g *group) (spoiled int) {
+	count := func(m *Member, delta int) {
+		if slices.Contains(m.groups, g) {
+			for _, c := range g.counters {
+				if c.kind.isPositional() {
+					c.change(Later, m.slot, delta)
+				}
+			}
+		}
+	}
+	for _, m := range t.sequence {
+		count(m, -1)
+	}
+	for _, m := range t.sequence {
+		for i := range m.own {
+			if c := &m.own[i]; c.counter.group == g && c.isPositional() && !m.own.allows(c, m.slot, Later) {
+				spoiled++
+			}
+		}
+		count(m, 1)
+	}
+	return spoiled
+}
+
+// Misplaced returns how many rules of affinity and spread will refuse a node later.
+func (cs Checks) Misplaced(slot int) (rules int) {
+	for i := range cs {
+		if c := &cs[i]; c.isPositional() && !cs.allows(c, slot, Later) {
+			rules++
+		}
+	}
+	return rules
+}
+
+// SpoilsHold reports whether a start on a node would leave some held member unable to follow.
+func (cs Checks) SpoilsHold(slot int) bool {
+	var table *Table
+	for i := range cs {
+		switch c := &cs[i]; {
+		case c.role == watched && c.counter.held > 0:
+			table = c.counter.table
+		case c.role == demands && c.counter.kind.isConflict() && !cs.allows(c, slot, Later):
+			return true
+		}
+	}
+	if table == nil {
+		return false
+	}
+	pretend := func(delta int) {
+		for _, c := range cs {
+			if c.role == watched {
+				c.counter.change(Later, slot, delta)
+			}
+		}
+	}
+	pretend(1)
+	after := table.Spoiled()
+	pretend(-1)
+	return after > 0 && after > table.Spoiled()
+}
+
+// InTheWay yields, in no particular order and perhaps twice, the members that rules of one kind will count against a
+// start on a node: for a conflict all must go, and for Spread some. Neighbours is the members that are placed on the node.
+func (cs Checks) InTheWay(kind Kind, slot int, neighbours iter.Seq[*Member]) iter.Seq[*Member] {
+	return func(yield func(*Member) bool) {
+		for i := range cs {
+			c := &cs[i]
+			if c.role != demands || c.counter.kind != kind || cs.allows(c, slot, Later) {
+				continue
+			}
+			for m := range c.counter.inDomainOf(slot, neighbours) {
+				if !yield(m) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// inDomainOf yields the members that the Later tally has in a node's domain.
+func (c *Counter) inDomainOf(slot int, neighbours iter.Seq[*Member]) iter.Seq[*Member] {
+	concerned := c.group.members
+	if c.kind == Repelled {
+		concerned = c.carriers
+	}
+	domain, _ := c.layout.domainOf(slot)
+	counted := func(m *Member) bool {
+		if _, is := concerned[m]; !is || !c.counts(m, Later) {
+			return false
+		}
+		its, inScope := c.layout.domainOf(m.slot)
+		return inScope && its == domain
+	}
+	return func(yield func(*Member) bool) {
+		// The neighbours are often all, which spares a pass over the group.
+		left := c.tallies[Later].counts[domain]
+		for m := range neighbours {
+			if counted(m) {
+				if left--; !yield(m) {
+					return
+				}
+			}
+		}
+		if left == 0 {
+			return
+		}
+		for m := range concerned {
+			if counted(m) && (m.held || m.slot != slot) && !yield(m) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package kube
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+)
+
+// A binding writes on its pod how the pod's job was placed. After a restart that stands for the labels and owners, which
+// may have changed, and for the job's first pod, which may have gone.
+
+// boundJobAnnotation holds a boundJob.
+const boundJobAnnotation = allotPrefix + "bound-job"
+
+type boundJob struct {
+	// Job is the job's key within the pod's namespace, so that no forgery reaches beyond that.
+	Job string `json:"job"`
+	// Of is set if the job's user is not the pod's own.
+	Of *Submitter `json:"of,omitempty"`
+}
+
+// receipt returns a binding's annotations. It has the queue even if none was asked for, to replace what the pod says itself.
+func (s *Scheduler) receipt(a *attempt) map[string]string {
+	bound := boundJob{Job: strings.TrimPrefix(a.record.facts.jobKey, a.pod.Namespace+"/")}
+	job, placed := s.engine.JobOf(a.Task)
+	if placed && job.User != a.record.facts.origin.User {
+		bound.Of = &Submitter{job.User, job.Groups}
+	}
+	text, _ := json.Marshal(bound) // strings cannot fail
+	annotations := map[string]string{boundQueueAnnotation: job.Requested, boundJobAnnotation: string(text)}
+	if a.record.next != "" {
+		annotations[memberAnnotation] = string(a.record.next)
+	}
+	return annotations
+}
+
+// putReceiptsFirst has each job that runs placed by its receipts, and not by an older pod that waits and has been relabelled.
+// A pod that asks for no queue joins any job of its name, so those go first of all.
+func (w *watch) putReceiptsFirst(keys []string) {
+	var unasked, asked, others []string
+	for _, key := range keys {
+		switch pod := w.pod(key); {
+		case pod == nil || pod.Spec.NodeName == "" || pod.Annotations[boundJobAnnotation] == "":
+			others = append(others, key)
+		case pod.Annotations[boundQueueAnnotation] == "":
+			unasked = append(unasked, key)
+		default:
+			asked = append(asked, key)
+		}
+	}
+	copy(keys, slices.Concat(unasked, asked, others))
+}
+
+// recall returns the identity of a pod that was bound before this scheduler saw it.
+func (s *Scheduler) recall(pod *v1.Pod) identity {
+	id, _ := s.watch.identify(pod)
+	_ = s.setUser(&id, pod) // it runs, if need be as its service account
+	var bound boundJob
+	if json.Unmarshal([]byte(pod.Annotations[boundJobAnnotation]), &bound) != nil || !strings.Contains(bound.Job, "/") {
+		id.origin.Requested = cmp.Or(pod.Annotations[boundQueueAnnotation], id.origin.Requested)
+		return id
+	}
+	_, id.origin.Job, _ = strings.Cut(bound.Job, "/")
+	id.jobKey, id.origin.Requested = pod.Namespace+"/"+bound.Job, pod.Annotations[boundQueueAnnotation]
+	// Only admission control keeps a pod from changing its annotations.
+	if bound.Of != nil && s.config.TrustUserAnnotation {
+		id.origin.User, id.origin.Groups = bound.Of.User, bound.Of.Groups
+	}
+	return id
+}

@@ -1,0 +1,62 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/gang"
+)
+
+// DriverLabel is "true" on a pod that starts and steers the other pods of its job.
+const DriverLabel = allotPrefix + "driver"
+
+// optOutKeys are "false" on a pod, or on its priority class, that is to be a victim of last resort.
+var optOutKeys = []string{allotPrefix + "allow-preemption", yuniKornPrefix + "allow-preemption"}
+
+// role is the part that a pod has in preemption.
+type role struct {
+	driver, daemon, optOut bool
+	budgets                []string
+}
+
+func (r role) equal(other role) bool {
+	return r.driver == other.driver && r.daemon == other.daemon && r.optOut == other.optOut && slices.Equal(r.budgets, other.budgets)
+}
+
+func (r role) applyTo(spec *engine.Spec) *engine.Spec {
+	spec.Driver, spec.Daemon, spec.OptOut, spec.Budgets = r.driver, r.daemon, r.optOut, r.budgets
+	return spec
+}
+
+// roleOf leaves what only concerns a victim out of a waiting pod's role, since a change to that would spoil its plan.
+func (s *Scheduler) roleOf(pod *v1.Pod, id identity, before role) (r role) {
+	isBound := pod.Spec.NodeName != ""
+	if value, labelled := pod.Labels[DriverLabel]; labelled {
+		r.driver = strings.EqualFold(value, "true")
+	} else {
+		r.driver = pod.Labels["spark-role"] == "driver" || pod.Labels["ray.io/node-type"] == "head" ||
+			isBound && s.owns(pod) && (before.driver || s.watch.ownsPodOfJob(pod, id.jobKey))
+	}
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		r.daemon = schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == appsv1.SchemeGroupVersion.WithKind("DaemonSet").GroupKind()
+	}
+	if isBound {
+		allowed := cmp.Or(firstOf(pod, optOutKeys), firstOf(s.watch.priorityClass(pod.Spec.PriorityClassName), optOutKeys))
+		r.optOut, r.budgets = strings.EqualFold(allowed, "false"), s.budgetsOver(pod)
+	}
+	return r
+}
+
+func (w *watch) ownsPodOfJob(pod *v1.Pod, jobKey string) bool {
+	return slices.ContainsFunc(indexed[*v1.Pod](w.pods, ownerIndex, string(pod.UID)), func(dependent *v1.Pod) bool {
+		id, _ := w.identify(dependent)
+		return id.jobKey == jobKey && !gang.IsStandIn(dependent)
+	})
+}

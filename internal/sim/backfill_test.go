@@ -1,0 +1,52 @@
+package sim
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// outcome is what docs/performance.md compares: the GPUs in use while work waits, and waits in hours by the size of job.
+type outcome struct {
+	gpus      float64
+	mean, p95 [3]float64
+}
+
+func runWithoutPreemption(t *testing.T, holds int, knownDurations float64) (o outcome) {
+	s := read(t, sharedScenario(t, "itp-ten-tenants"))
+	s.Policy.Preemption, s.Policy.Holds, s.KnownDurations = policy.Preemption{}, holds, knownDurations
+	result, err := Run(t.Context(), s, Options{Audit: knownDurations == 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var waits [3][]float64
+	for i, j := range s.Jobs {
+		gpus := int64(j.Roles[0].Count) * j.Roles[0].Spec.Request.Get(resource.GPU)
+		size := count(gpus > 4) + count(gpus > 8)
+		waits[size] = append(waits[size], result.Tasks[i].MeanWait/3600)
+	}
+	for size, hours := range waits {
+		slices.Sort(hours)
+		for _, wait := range hours {
+			o.mean[size] += wait / float64(len(hours))
+		}
+		o.p95[size] = hours[len(hours)*95/100]
+	}
+	o.gpus = result.UseWhileWaiting[resource.GPUName]
+	t.Logf("holds %2d, durations known × %v: %.0f GPUs in use; waits of 1-4, 8 and 16+ GPUs: mean %.2f h, p95 %.2f h", holds, knownDurations, o.gpus, o.mean, o.p95)
+	return o
+}
+
+func TestHoldsShortenLargeJobsWaitsAndBackfillWinsUseBack(t *testing.T) {
+	none, held := runWithoutPreemption(t, 0, 0), runWithoutPreemption(t, policy.DefaultHolds, 0)
+	filled := runWithoutPreemption(t, policy.DefaultHolds, 1)
+	runWithoutPreemption(t, policy.DefaultHolds, 2)
+	if held.mean[2] >= none.mean[2] || filled.mean[2] >= none.mean[2] {
+		t.Error("holds do not shorten the waits of large jobs")
+	}
+	if filled.gpus-held.gpus <= max(none.gpus-held.gpus, 0)/2 {
+		t.Error("backfill adds no use, or less than half of what holds cost")
+	}
+}
