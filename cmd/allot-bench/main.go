@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/allot-scheduler/allot/internal/bench"
-	"github.com/allot-scheduler/allot/internal/cli"
+	"github.com/allot-scheduler/allot/internal/app/cli"
+	"github.com/allot-scheduler/allot/internal/dev/bench"
 )
 
 func main() { cli.Main(bench.NewCommand()) }

@@ -2,8 +2,8 @@
 package main
 
 import (
-	"github.com/allot-scheduler/allot/internal/cli"
-	"github.com/allot-scheduler/allot/internal/sandbox"
+	"github.com/allot-scheduler/allot/internal/app/cli"
+	"github.com/allot-scheduler/allot/internal/dev/sandbox"
 )
 
 func main() { cli.Main(sandbox.NewCommand()) }

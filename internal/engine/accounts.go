@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/topology"
-	"github.com/allot-scheduler/allot/internal/entitlement"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 

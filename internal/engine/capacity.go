@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/entitlement"
+	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/audit"
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/audit"
 	"github.com/allot-scheduler/allot/internal/engine/topology"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"

@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/entitlement"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allot-scheduler/allot/internal/entitlement"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 )
 
 // Holdovers is what earlier policies have left behind. A new engine cannot work it out from the tasks and the policy.

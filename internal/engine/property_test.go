@@ -5,8 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/audit"
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/audit"
 )
 
 var (

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/entitlement"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/audit"
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/audit"
 	"github.com/allot-scheduler/allot/internal/engine/topology"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/entitlement"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 )
 
 // wish is what one namespace asks of a created leaf.

@@ -3,8 +3,8 @@ package policy
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // Anyone stands for every user or group in a list of names.

@@ -3,7 +3,7 @@ package policy
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/diag"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // Pool is some nodes whose resources are counted apart, under the names that [resource.InPool] gives them. A queue's

@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // Queue is one queue of the tree. Only leaves take tasks.

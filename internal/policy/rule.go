@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allot-scheduler/allot/internal/diag"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // The variables of a rule's queue. A dot in a value becomes "_dot_", except in the first two.

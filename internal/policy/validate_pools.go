@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 var (

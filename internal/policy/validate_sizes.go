@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/diag"
 	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // PercentSlack is how far percentages that are meant to add up to 100 may pass it.

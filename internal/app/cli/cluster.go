@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/entitlement"
+	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+)
+
+// clusterCheck warns of what a policy promises or limits, and the cluster of --cluster does not have.
+type clusterCheck struct {
+	cluster resource.Amounts
+	report  *diag.Report
+	// hasPercentages is whether a guarantee so far is a percentage or a weight.
+	hasPercentages bool
+}
+
+// slack lets percentages that are meant to add up to the whole pass it by a little.
+func (c *clusterCheck) slack(whole int64) int64 {
+	if !c.hasPercentages {
+		return 0
+	}
+	return int64(float64(whole) * policy.PercentSlack / 100)
+}
+
+func checkAgainstCluster(p *policy.Policy, cluster resource.Amounts, report *diag.Report) {
+	c := &clusterCheck{cluster: cluster, report: report}
+	c.checkNames(p)
+	c.cluster = withOmittedPools(p, cluster)
+	c.checkGuarantees(policy.RootName, p.Root, entitlement.Root(p.Root, c.cluster))
+}
+
+// withOmittedPools adds what the policy guarantees in a pool and the cluster omits, at the most that it can be: all
+// that the cluster has. A separate pool is no part of that.
+func withOmittedPools(p *policy.Policy, cluster resource.Amounts) resource.Amounts {
+	isPart := map[string]bool{}
+	for _, pool := range p.Pools {
+		isPart[pool.Name] = !pool.Separate
+	}
+	filled := maps.Clone(cluster)
+	for _, q := range p.QueuesAndTemplates() {
+		for name := range q.Guarantee {
+			plain, pool := resource.SplitPool(name)
+			_, isGiven := cluster[name]
+			if whole := cluster[plain]; !isGiven && isPart[pool] && whole > 0 {
+				filled[name] = whole
+			}
+		}
+	}
+	return filled
+}
+
+// checkNames warns once of each device that the cluster lacks. Every cluster has the resources without a domain, given
+// or not, and a percentage names GPUs whether or not there are any.
+func (c *clusterCheck) checkNames(p *policy.Policy) {
+	present, pools := map[string]bool{}, map[string]bool{}
+	for name := range c.cluster {
+		plain, pool := resource.SplitPool(name)
+		present[name], present[plain], pools[pool] = true, true, true
+	}
+	for path, q := range p.QueuesAndTemplates() {
+		for name, portion := range q.Portions() {
+			plain, pool := resource.SplitPool(name)
+			counts := portion.Amount > 0 || portion.Value > 0 && plain != resource.GPUName
+			if !pools[pool] {
+				name = plain // nothing is known of that pool
+			}
+			if counts && strings.Contains(plain, "/") && !present[name] {
+				present[name] = true
+				c.report.Warnf(q.At, "%s names %s, and --cluster has none", path, inWords(name))
+			}
+		}
+	}
+}
+
+// checkGuarantees returns what a subtree is guaranteed of the cluster. An excess that has been warned of is left out,
+// so that the ancestors do not repeat it.
+func (c *clusterCheck) checkGuarantees(path string, q *policy.Queue, bounds *entitlement.Bounds) resource.Amounts {
+	needed := resource.Amounts{}
+	for i, childBounds := range bounds.Children(q.Children) {
+		for name, amount := range c.checkGuarantees(path+"."+q.Children[i].Name, q.Children[i], childBounds) {
+			needed[name] += min(amount, math.MaxInt64-needed[name])
+		}
+	}
+	for _, template := range []*policy.Queue{q.Template, q.ParentTemplate} {
+		if template != nil {
+			c.checkGuarantees(path+".(created)", template, bounds.Children([]*policy.Queue{template})[0])
+		}
+	}
+	children := "the children of " + path + " are guaranteed"
+	for _, name := range c.cluster.Names() {
+		portion, has := q.Guarantee[name], c.cluster[name]
+		c.hasPercentages = c.hasPercentages || portion.Kind != policy.Fixed
+		switch share := bounds.Guarantee[name]; {
+		case portion.Amount > has:
+			c.warnOfExcess(q, path+" is guaranteed", name, portion.Amount, has, "--cluster gives")
+		case needed[name] > has+c.slack(has):
+			c.warnOfExcess(q, children, name, needed[name], has, "--cluster gives")
+		case portion.Kind != policy.Fixed && needed[name] > share+c.slack(has):
+			c.warnOfExcess(q, children, name, needed[name], share, "it has of --cluster")
+		default:
+			needed[name] = max(needed[name], portion.Amount, share)
+			continue
+		}
+		delete(needed, name)
+	}
+	return needed
+}
+
+func (c *clusterCheck) warnOfExcess(q *policy.Queue, who, name string, amount, most int64, source string) {
+	c.report.Warnf(q.At, "%s %s %s, above the %s that %s",
+		who, resource.Format(name, amount), inWords(name), resource.Format(name, most), source)
+}
+
+func inWords(name string) string {
+	if plain, pool := resource.SplitPool(name); pool != "" {
+		return plain + " in the pool " + pool
+	}
+	return name
+}
+
+func checkClusterPools(cluster resource.Amounts, p *policy.Policy) error {
+	for _, name := range cluster.Names() {
+		plain, pool := resource.SplitPool(name)
+		if plain != name && !slices.ContainsFunc(p.Pools, func(known policy.Pool) bool { return known.Name == pool }) {
+			return fmt.Errorf("the policy has no pool %q", pool)
+		}
+	}
+	return nil
+}

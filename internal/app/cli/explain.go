@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/remote"
+	"github.com/allot-scheduler/allot/internal/observe/explain"
+	"github.com/allot-scheduler/allot/internal/observe/rough"
+	"github.com/allot-scheduler/allot/internal/observe/view"
+)
+
+func newExplainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain [KIND/]NAME",
+		Short: "Say why a pod or a job waits, or for whom a pod was evicted",
+		Long: `Say why a pod or a job waits, or for whom a pod was evicted.
+
+A plain name is that of a pod or, if there is none, of a job. KIND is pod, job, or that of
+a job's owner, such as deployment. NAMESPACE/NAME works too, as allot's messages write it.
+
+` + finding,
+		Example: "  allot explain train-worker-3 --namespace research\n  allot explain job/nightly-etl --output json",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 && len(args) != 2 || slices.Contains(args, "") {
+				return errors.New("name one pod or job, as in: " + cmd.UseLine())
+			}
+			return nil
+		},
+	}
+	r, show := addReach(cmd), addOutput(cmd, "text")
+	namespace := cmd.Flags().StringP("namespace", "n", "", "the `namespace` of the pod or job (default: the context's)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		allot, err := r.allot(cmd.Context())
+		if err != nil {
+			return err
+		}
+		var misses []string
+		for _, ask := range r.questions(allot, cmp.Or(*namespace, r.Namespace()), strings.Join(args, "/")) {
+			answer, text, err := ask(cmd.Context())
+			if err == nil {
+				return show(answer, func() string { return text })
+			}
+			// The prefix of KIND/NAME is tried as a namespace too, which a tenant is refused.
+			if !remote.IsUnknown(err) && !remote.IsForbidden(err) {
+				return err
+			}
+			misses = append(misses, err.Error())
+		}
+		return errors.New(strings.Join(slices.Compact(misses), "\n"))
+	}
+	return cmd
+}
+
+type question func(context.Context) (answer any, text string, err error)
+
+// questions returns what a name may mean, the likeliest first.
+func (r *reach) questions(allot *remote.Client, namespace, subject string) []question {
+	pod := func(namespace, name string) question {
+		return func(ctx context.Context) (any, string, error) {
+			x, err := allot.Pod(ctx, namespace, name)
+			if cluster, loadErr := r.Load(); remote.IsUnknown(err) && loadErr == nil && r.server == "" {
+				x = remote.FromEvents(ctx, cluster, namespace, name)
+			}
+			if x == nil {
+				return nil, "", err
+			}
+			return x, describeExplanation(x), nil
+		}
+	}
+	job := func(namespace, kind, name string) question {
+		return func(ctx context.Context) (any, string, error) {
+			x, err := allot.Job(ctx, view.JobName{Namespace: namespace, Kind: kind, Name: name})
+			if err != nil {
+				return nil, "", err
+			}
+			return x, describeJob(x), nil
+		}
+	}
+	prefix, name, hasPrefix := strings.Cut(subject, "/")
+	// kubectl prints job.batch/NAME.
+	switch kind, _, _ := strings.Cut(strings.ToLower(prefix), "."); {
+	case !hasPrefix:
+		return []question{pod(namespace, subject), job(namespace, "", subject)}
+	case slices.Contains([]string{"pod", "pods", "po"}, kind):
+		return []question{pod(namespace, name)}
+	case kind == "job" || kind == "jobs":
+		return []question{job(namespace, "Job", name), job(namespace, "", name)}
+	default:
+		return []question{pod(prefix, name), job(prefix, "", name), job(namespace, kind, name)}
+	}
+}
+
+func describeExplanation(x *view.Explanation) string {
+	var rows [][]string
+	for _, line := range x.Lines {
+		rows = append(rows, []string{"  " + line.Topic + ":", line.Text})
+	}
+	return oneLine(x.Summary) + "\n" + columns(rows)
+}
+
+func describeJob(x *view.JobExplanation) string {
+	j := &x.Job
+	held := ""
+	if j.HeldPods > 0 {
+		held = fmt.Sprintf(", with room held for %d more", j.HeldPods)
+	}
+	paragraphs := []string{oneLine(fmt.Sprintf("Job %s has %s running and %d waiting%s, in %s.", j.JobName, rough.Count(j.RunningPods, "pod"), j.WaitingPods, held,
+		cmp.Or(strings.Join(j.Queues, " and "), "no queue"))) + "\n"}
+	for _, cause := range x.Causes {
+		paragraphs = append(paragraphs, fmt.Sprintf("%s, for %s. %s", cause.Example.Reason, rough.Count(cause.Pods, "pod"), describeExplanation(&cause.Example)))
+	}
+	text := strings.Join(paragraphs, "\n")
+	var rows [][]string
+	for _, plan := range x.Evictions {
+		victims := slices.DeleteFunc(plan.Victims, func(v view.Party) bool { return v.Job != j.JobName || v.Spared || v.StandIn })
+		if plan.State != view.DryRun && len(victims) > 0 {
+			rows = append(rows, []string{"  " + explain.TopicEviction + ":", fmt.Sprintf("%s, %s ago,%s",
+				rough.List(view.PodsOf(victims), 3), rough.Since(plan.At, time.Now()), explain.Eviction(&plan, view.Party{}))})
+		}
+	}
+	if len(rows) > 0 {
+		text += "\nIt has lost pods:\n" + columns(rows)
+	}
+	return text
+}

@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot-scheduler/allot/internal/host/kube"
+	"github.com/allot-scheduler/allot/internal/host/kube/preview"
+	"github.com/allot-scheduler/allot/internal/host/kube/remote"
+	"github.com/allot-scheduler/allot/internal/observe/rough"
+	"github.com/allot-scheduler/allot/internal/observe/view"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile"
+	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+)
+
+const mostPodsShown = 20
+
+// previewing is one run of allot preview.
+type previewing struct {
+	*reach
+	cmd                   *cobra.Command
+	files, schedulerNames []string
+	present               policyfile.Source
+	trustsUsers           bool
+}
+
+func newPreviewCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "preview POLICY",
+		Short: "Show what a new policy would do to a cluster, and change nothing",
+		Long: `Show what a new policy would do to a cluster, and change nothing.
+
+It reads the cluster, or a saved copy, and runs allot forward on that twice: under the present
+policy and under the proposed one. The present policy is the running allot's, or else that in
+the ConfigMap of allot's chart or of YuniKorn.
+
+` + dialects,
+		Example: "  allot preview queues.yaml\n  " + preview.SaveCommand + " > cluster.yaml\n  allot preview queues.yaml --from cluster.yaml --present old.yaml",
+		Args:    oneFile("policy"),
+	}
+	p, flags := &previewing{reach: addReach(cmd), cmd: cmd}, cmd.Flags()
+	read, show := addPolicyReading(cmd), addOutput(cmd, "table")
+	flags.StringArrayVar(&p.files, "from", nil, "read the cluster from this `file` of kubectl's output; it may be repeated")
+	flags.StringVar(&p.present.Path, "present", "", "the present policy's `file`")
+	flags.StringVar(&p.present.Settings, "present-settings", "", "the yarn-site.xml `file` that goes with that")
+	flags.StringSliceVar(&p.schedulerNames, "scheduler-name", nil, "the scheduler `names` whose pods are in the queues (default: the running allot's, or allot,yunikorn)")
+	flags.BoolVar(&p.trustsUsers, "trust-user-annotation", false, "take users from "+kube.UserAnnotation+" (default: as the running allot does, or true)")
+	for _, live := range []string{"kubeconfig", "context", "allot-namespace"} {
+		cmd.MarkFlagsMutuallyExclusive("from", live)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if p.present.Settings != "" && p.present.Path == "" {
+			return errors.New("--present-settings needs --present")
+		}
+		p.present.ResourceNames, _ = flags.GetStringToString("resource-name") // it is a flag of that type
+		proposed, err := read(args[0])
+		if err != nil {
+			return err
+		}
+		snapshot, err := p.snapshot(cmd.Context())
+		if err != nil {
+			return err
+		}
+		present, err := p.findPresent(cmd.Context(), snapshot)
+		if err != nil {
+			return err
+		}
+		result, err := preview.Run(cmd.Context(), snapshot, preview.Options{Present: present, Proposed: proposed})
+		if err != nil {
+			return err
+		}
+		return show(result, func() string { return describePreview(result) })
+	}
+	return cmd
+}
+
+func (p *previewing) snapshot(ctx context.Context) (*kube.Snapshot, error) {
+	if len(p.files) > 0 {
+		var report diag.Report
+		snapshot := preview.ReadFiles(p.files, &report)
+		return snapshot, report.Err()
+	}
+	cluster, err := p.Load()
+	if err != nil {
+		return nil, err
+	}
+	return kube.TakeSnapshot(ctx, cluster)
+}
+
+func (p *previewing) findPresent(ctx context.Context, snapshot *kube.Snapshot) (present preview.Present, err error) {
+	if len(p.files) == 0 || p.server != "" {
+		var allot *remote.Client
+		if allot, err = p.allot(ctx); err == nil {
+			present, err = preview.Ask(ctx, allot)
+		}
+		if err != nil && p.server != "" {
+			return present, err
+		} else if err != nil && !errors.Is(err, remote.ErrNotFound) {
+			p.cmd.PrintErrln(printable("warning: going on without asking allot: " + err.Error()))
+		}
+	}
+	if present.Policy == nil {
+		present = preview.Assumed()
+	}
+	if p.cmd.Flags().Changed("scheduler-name") {
+		present.SchedulerNames = p.schedulerNames
+	}
+	if p.cmd.Flags().Changed("trust-user-annotation") {
+		present.TrustUserAnnotation = p.trustsUsers
+	}
+	var report diag.Report
+	if p.present.Path != "" {
+		present.Policy, present.From = policyfile.Read(p.present, &report), p.present.Path
+	} else if present.Policy == nil {
+		present.Find(snapshot, p.present, &report)
+	}
+	return present, report.Err()
+}
+
+func describePreview(r *preview.Result) string {
+	text := oneLine(fmt.Sprintf("%s on %s, as of %s and run forward for %s. The present policy is %s.",
+		rough.Count(r.Pods, "pod"), rough.Count(r.Nodes, "node"), r.At.UTC().Format(time.RFC3339), rough.Seconds(r.Seconds), r.Present)) + "\n\n"
+	var evictions, starts, stranded [][]string
+	for _, e := range r.Evictions {
+		evictions = append(evictions, []string{e.Pod, string(e.Under), e.Queue, rough.Seconds(math.Round(e.After)), e.Rule, rough.List(e.For, 2)})
+	}
+	for _, s := range r.Starts {
+		starts = append(starts, []string{s.Pod, string(s.Under), s.Queue, s.Node})
+	}
+	for _, s := range r.Stranded {
+		if s.Replacement {
+			s.Pod = "the replacement of " + s.Pod
+		}
+		stranded = append(stranded, []string{s.Pod, s.Message})
+	}
+	text += describeChanges(r.Queues) +
+		describePods("No pod would be evicted.", evictions, "WOULD BE EVICTED", "UNDER", "QUEUE", "AFTER", "RULE", "FOR") +
+		describePods("No waiting pod would start.", starts, "WOULD START", "UNDER", "QUEUE", "NODE") +
+		describePods("", stranded, "COULD NO LONGER START", "BECAUSE")
+	paragraphs := []string{text}
+	for _, note := range r.Notes {
+		paragraphs = append(paragraphs, oneLine(note)+"\n")
+	}
+	return strings.Join(paragraphs, "\n")
+}
+
+func describeChanges(queues []preview.Queue) string {
+	rows := [][]string{{"QUEUE", "RESOURCE", "USED", "CHANGE", "GUARANTEE", "MAXIMUM", "DEMAND"}}
+	for _, q := range queues {
+		before, after, name := cmp.Or(q.Present, &view.Queue{}), cmp.Or(q.Proposed, &view.Queue{}), q.Queue
+		switch {
+		case q.Present == nil:
+			name += " (new)"
+		case q.Proposed == nil:
+			name += " (gone)"
+		case before.State != after.State:
+			name += " (" + after.State + ")"
+		}
+		isNews := name != q.Queue
+		for _, of := range namedIn(before.Used, after.Used, q.DemandChange, before.Guarantee, after.Guarantee, before.Maximum, after.Maximum) {
+			differs := false
+			both := func(before, after resource.Units, absent string) string {
+				was, is := cmp.Or(cell(before, of), absent), cmp.Or(cell(after, of), absent)
+				if was == is && before[of] == after[of] {
+					return was
+				}
+				differs = true
+				return was + " -> " + is
+			}
+			row := []string{name, of, both(before.Used, after.Used, "0"), signed(q.UsedChange, of),
+				both(before.Guarantee, after.Guarantee, "-"), both(before.Maximum, after.Maximum, "-"), both(before.Demand, after.Demand, "0")}
+			if differs || isNews {
+				rows, name, isNews = append(rows, row), " ", false
+			}
+		}
+	}
+	if len(rows) == 1 {
+		return "No queue would gain or lose, and demand would stay as it is.\n"
+	}
+	return columns(rows)
+}
+
+func signed(change resource.Units, name string) string {
+	if change[name] < 0 {
+		return "-" + rough.Amount(name, -change[name])
+	}
+	return strings.TrimSuffix("+"+cell(change, name), "+")
+}
+
+func describePods(otherwise string, rows [][]string, header ...string) string {
+	if len(rows) == 0 && otherwise == "" {
+		return ""
+	} else if len(rows) == 0 {
+		return "\n" + otherwise + "\n"
+	}
+	text := "\n" + columns(append([][]string{header}, rows[:min(len(rows), mostPodsShown)]...))
+	if rest := len(rows) - mostPodsShown; rest > 0 {
+		text += fmt.Sprintf("--output json has these and %s.\n", rough.Count(rest, "more pod"))
+	}
+	return text
+}

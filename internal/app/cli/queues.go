@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot-scheduler/allot/internal/observe/rough"
+	"github.com/allot-scheduler/allot/internal/observe/view"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+func newQueuesCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "queues [QUEUE]",
+		Short:   "Print a running allot's queues, with what each uses and is entitled to",
+		Long:    "Print a running allot's queues, or one with all below it: what each uses and is entitled to.\n\n" + finding,
+		Example: "  allot queues\n  allot queues root.analytics --output json",
+		Args:    cobra.MaximumNArgs(1),
+	}
+	r, show := addReach(cmd), addOutput(cmd, "table")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		allot, err := r.allot(cmd.Context())
+		if err != nil {
+			return err
+		}
+		queues, err := allot.Queues(cmd.Context())
+		if err == nil && len(args) == 1 {
+			queues, err = (&view.Tree{Queues: queues}).Subtree(args[0])
+		}
+		if err != nil {
+			return err
+		}
+		return show(map[string]any{"queues": queues}, func() string { return describeLiveQueues(queues) })
+	}
+	return cmd
+}
+
+// describeLiveQueues has a line for each resource that a queue uses, asks for or is limited in.
+func describeLiveQueues(queues []view.Queue) string {
+	rows := [][]string{{"QUEUE", "JOBS", "RESOURCE", "USED", "GUARANTEE", "SHARE", "MAXIMUM", "WAITING", "DEMAND"}}
+	for _, q := range queues {
+		name, jobs := indented(q.Path), strconv.Itoa(q.Jobs)
+		if q.State != "active" {
+			name += " (" + q.State + ")"
+		}
+		if q.MaxJobs != nil {
+			jobs = fmt.Sprintf("%d (%d of %d run)", q.Jobs, q.RunningJobs, *q.MaxJobs)
+		}
+		for _, resourceName := range namedIn(q.Used, q.Guarantee, q.Maximum, q.Waiting) {
+			row := []string{name, jobs, resourceName}
+			for _, units := range []resource.Units{q.Used, q.Guarantee, q.Share, q.Maximum, q.Waiting, q.Demand} {
+				row = append(row, cell(units, resourceName))
+			}
+			rows, name, jobs = append(rows, row), " ", " "
+		}
+	}
+	return columns(rows)
+}
+
+// namedIn returns the resources of some amounts: pods only if there is no other, and "" if there is none.
+func namedIn(all ...resource.Units) []string {
+	named := resource.Units{}
+	for _, units := range all {
+		maps.Copy(named, units)
+	}
+	if len(named) > 1 {
+		delete(named, resource.PodsName)
+	} else if len(named) == 0 {
+		return []string{""}
+	}
+	return view.InOrder(named)
+}
+
+func cell(units resource.Units, name string) string {
+	if amount, named := units[name]; named {
+		return rough.Amount(name, amount)
+	}
+	return ""
+}

@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/host/sim"
+	"github.com/allot-scheduler/allot/internal/observe/rough"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+const mostReasonsShown = 10
+
+func describeResult(r *sim.Result) string {
+	text := fmt.Sprintf("After %s of simulated time:\n\n%s%s%s", rough.Seconds(r.End),
+		describeQueues(r.Queues), describePlans(r.Plans), describeReasons(r.Tasks))
+	var notes []string
+	if r.Audited {
+		notes = append(notes, "The audit found every promise kept.")
+	}
+	if len(r.Expect) > 0 && !slices.ContainsFunc(r.Expect, func(v sim.Verdict) bool { return !v.Met }) {
+		notes = append(notes, "Every expectation is met.")
+	}
+	if len(notes) > 0 {
+		text += "\n" + strings.Join(notes, " ") + "\n"
+	}
+	return text
+}
+
+func describeQueues(queues []sim.QueueResult) string {
+	used := slices.Sorted(maps.Keys(queues[0].MeanUse))
+	if len(used) > 1 {
+		used = slices.DeleteFunc(used, func(name string) bool { return name == resource.PodsName })
+	}
+	header := []string{"QUEUE", "RUNNING", "FINISHED", "PENDING", "NEEDS NODE", "EVICTED", "WAIT P50", "WAIT P95"}
+	for _, name := range used {
+		header = append(header, "MEAN "+strings.ToUpper(strings.Replace(name, resource.GPUName, "gpu", 1)))
+	}
+	rows := [][]string{header}
+	for _, q := range queues {
+		row := []string{indented(q.Queue)}
+		for _, count := range []int{q.Running, q.Finished, q.Pending, q.NeedsNode, q.Evicted} {
+			row = append(row, strconv.Itoa(count))
+		}
+		if q.WaitP50 == nil {
+			row = append(row, "", "")
+		} else {
+			row = append(row, rough.Seconds(*q.WaitP50), rough.Seconds(*q.WaitP95))
+		}
+		for _, name := range used {
+			row = append(row, rough.Amount(name, q.MeanUse[name]))
+		}
+		rows = append(rows, row)
+	}
+	return columns(rows)
+}
+
+// describePlans sums up the plans by the queue that they were for, and their rule.
+func describePlans(plans []*sim.PlanResult) string {
+	type sum struct{ plans, victims, spoiled int }
+	sums := map[[2]string]sum{}
+	for _, p := range plans {
+		key := [2]string{p.Queue, p.Rule}
+		if p.DryRun {
+			key[1] += " (dry run)"
+		}
+		sums[key] = sum{sums[key].plans + 1, sums[key].victims + len(p.Victims), sums[key].spoiled + min(len(p.Spoiled), 1)}
+	}
+	if len(sums) == 0 {
+		return ""
+	}
+	rows := [][]string{{"PREEMPTED FOR", "RULE", "PLANS", "VICTIMS", "SPOILED"}}
+	for _, key := range slices.SortedFunc(maps.Keys(sums), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		rows = append(rows, []string{key[0], key[1], strconv.Itoa(sums[key].plans), strconv.Itoa(sums[key].victims), strconv.Itoa(sums[key].spoiled)})
+	}
+	return "\n" + columns(rows)
+}
+
+// describeReasons lists why tasks still wait, the reasons that hold up the most first.
+func describeReasons(tasks []sim.TaskResult) string {
+	type group struct {
+		first   sim.TaskResult
+		pending int
+	}
+	var groups []*group
+	byReason := map[[2]string]*group{}
+	for _, t := range tasks {
+		if t.Pending == 0 {
+			continue
+		}
+		key := [2]string{t.Queue, t.Reason}
+		if byReason[key] == nil {
+			byReason[key] = &group{first: t}
+			groups = append(groups, byReason[key])
+		}
+		byReason[key].pending += t.Pending
+	}
+	if len(groups) == 0 {
+		return ""
+	}
+	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.pending, a.pending) })
+	rows := [][]string{{"QUEUE", "PENDING", "SUCH AS", "WAITS BECAUSE"}}
+	for _, g := range groups[:min(len(groups), mostReasonsShown)] {
+		rows = append(rows, []string{g.first.Queue, strconv.Itoa(g.pending), g.first.Job + "/" + g.first.Task, g.first.Reason})
+	}
+	text := "\n" + columns(rows)
+	if rest := len(groups) - mostReasonsShown; rest > 0 {
+		text += fmt.Sprintf("--output json has these and %s.\n", rough.Count(rest, "more reason"))
+	}
+	return text
+}

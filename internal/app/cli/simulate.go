@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/allot-scheduler/allot/internal/host/sim"
+	"github.com/allot-scheduler/allot/internal/host/sim/report"
+	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
+	"github.com/allot-scheduler/allot/internal/observe/rough"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+)
+
+func newSimulateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "simulate SCENARIO",
+		Short: "Run a scenario through the scheduler in simulated time",
+		Long: `Run a scenario through the scheduler in simulated time.
+
+A scenario is a YAML file with nodes, a policy, jobs that arrive over time, and what is
+expected at the end. The exit status is 1 if an expectation is missed, and 2 for bad input.`,
+		Example: "  allot simulate examples/three-teams.yaml\n  allot simulate examples/three-teams.yaml --compare other.yaml --report report.html",
+		Args:    oneFile("scenario"),
+	}
+	show, readPolicy, flags := addOutput(cmd, "table"), addPolicyReading(cmd), cmd.Flags()
+	audit := flags.Bool("audit", false, "check every decision against allot's promises, which is slower")
+	reportPath := flags.String("report", "", "also write a page with charts to this `file`")
+	compared := flags.String("compare", "", "run it again under the policy in this `file`, which --settings, --resource-name and --strict are for")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *compared == "" && slices.ContainsFunc([]string{"settings", "resource-name", "strict"}, flags.Changed) {
+			return errors.New("--settings, --resource-name and --strict go with --compare: a scenario names its own policy")
+		}
+		if extension := strings.ToLower(filepath.Ext(*reportPath)); slices.Contains([]string{".yaml", ".yml", ".xml", ".csv"}, extension) {
+			return fmt.Errorf("--report would replace %s with a page: name a file such as report.html", *reportPath)
+		}
+		var problems diag.Report
+		s := scenario.Read(args[0], &problems)
+		printWarnings(cmd, &problems)
+		if s == nil {
+			return problems.Err()
+		}
+		runs, scenarios := []report.Run{{Policy: "the scenario's policy"}}, []*scenario.Scenario{s}
+		if *compared != "" {
+			other, err := readPolicy(*compared)
+			if err != nil {
+				return err
+			}
+			runs, scenarios = append(runs, report.Run{Policy: filepath.Base(*compared)}), append(scenarios, s.Under(other))
+		}
+		for i, s := range scenarios {
+			progress, clearProgress := progressLine(cmd)
+			result, err := sim.Run(cmd.Context(), s, sim.Options{Audit: *audit, Timelines: *reportPath != "", Progress: progress})
+			if clearProgress(); err != nil {
+				return err
+			}
+			runs[i].Result = result
+		}
+		if len(runs) > 1 {
+			runs[0].Compared = runs[1].Result
+		}
+		if err := errors.Join(show(runs[0].Result, func() string { return describeRuns(runs) }), writeReport(*reportPath, args[0], runs)); err != nil {
+			return err
+		}
+		return reportMisses(cmd, runs[0].Expect)
+	}
+	return cmd
+}
+
+func describeRuns(runs []report.Run) string {
+	if len(runs) == 1 {
+		return describeResult(runs[0].Result)
+	}
+	return fmt.Sprintf("Under %s. %s\nUnder %s. %s", runs[0].Policy, describeResult(runs[0].Result), oneLine(runs[1].Policy), describeResult(runs[1].Result))
+}
+
+func writeReport(path, scenarioPath string, runs []report.Run) error {
+	if path == "" {
+		return nil
+	}
+	var page bytes.Buffer
+	if err := report.Write(&page, filepath.Base(scenarioPath), runs...); err != nil {
+		return err
+	} else if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+		return fmt.Errorf("cannot write the report: %w", err)
+	}
+	return nil
+}
+
+func reportMisses(cmd *cobra.Command, verdicts []sim.Verdict) error {
+	missed := 0
+	for _, v := range verdicts {
+		if v.Met {
+			continue
+		}
+		missed++
+		wanted := fmt.Sprint(v.Least)
+		if v.Most > v.Least {
+			wanted += fmt.Sprint(" to ", v.Most)
+		}
+		cmd.PrintErrf("%s: %s is %d, and %s was expected\n", printable(v.At), v.Count, v.Got, wanted)
+	}
+	if missed > 0 {
+		return fmt.Errorf("%d of %d %w", missed, len(verdicts), errMissed)
+	}
+	return nil
+}
+
+const progressInterval = 250 * time.Millisecond
+
+// progressLine returns functions that draw and clear a line of progress. On anything but a terminal, show is nil.
+func progressLine(cmd *cobra.Command) (show func(sim.Progress), clearLine func()) {
+	if f, isFile := cmd.ErrOrStderr().(*os.File); !isFile || !term.IsTerminal(int(f.Fd())) {
+		return nil, func() {}
+	}
+	const erase = "\r\x1b[K"
+	drawn := time.Now()
+	return func(p sim.Progress) {
+		if time.Since(drawn) > progressInterval {
+			drawn = time.Now()
+			cmd.PrintErrf("%sAt %s, %d of %d tasks have started", erase, rough.Time(p.Now), p.Started, p.Tasks)
+		}
+	}, func() { cmd.PrintErr(erase) }
+}

@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/observe/rough"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/entitlement"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// treeView lays out a policy: a line for each queue, and below that a line for each of its further settings.
+type treeView struct {
+	policy         *policy.Policy
+	cluster        resource.Amounts // nil to show sizes as they are written
+	rows           [][]string
+	notes          [][]string
+	evictions      [][]string
+	weightsShownAt map[*policy.UserLimit]string
+}
+
+func describePolicy(p *policy.Policy, cluster resource.Amounts) string {
+	v := &treeView{
+		policy: p, cluster: cluster, weightsShownAt: map[*policy.UserLimit]string{},
+		rows:      [][]string{{"QUEUE", "WEIGHT", "GUARANTEE", "FAIR SHARE", "MAXIMUM", "ORDER"}},
+		notes:     [][]string{{"QUEUE", "ALSO"}},
+		evictions: [][]string{slices.Clone(evictionHeader)},
+	}
+	v.add(policy.RootName, p.Root, entitlement.Root(p.Root, cluster), cluster)
+	v.rows[1][1] = "" // root has no siblings
+	if cluster == nil || !p.Root.ShareBy.ByWeight() {
+		for i := range v.rows {
+			v.rows[i] = slices.Delete(v.rows[i], 3, 4)
+		}
+	}
+	text := columns(v.rows)
+	if len(v.notes) > 1 {
+		text += "\n" + columns(v.notes)
+	}
+	if len(p.Pools) > 0 {
+		text += "\n" + describePools(p.Pools)
+	}
+	text += "\n" + describePreemption(p.Preemption)
+	if len(v.evictions) > 1 {
+		text += "\n" + columns(v.evictions)
+	}
+	return text + "\n" + printable(describePlacement(p))
+}
+
+func (v *treeView) add(path string, q *policy.Queue, bounds *entitlement.Bounds, fairShare resource.Amounts) {
+	sizes := func(pool string) []string {
+		if v.cluster == nil {
+			return []string{policy.PartIn(q.Guarantee, pool).String(), "", policy.PartIn(q.Maximum, pool).String()}
+		}
+		return []string{v.rough(bounds.Guarantee, pool), v.rough(fairShare, pool), v.rough(bounds.Ceiling, pool)}
+	}
+	v.rows = append(v.rows, slices.Concat([]string{indented(path), number(q.Weight)}, sizes(""), []string{describeOrder(q)}))
+	own := policy.PoolsIn(q.Guarantee, q.Maximum)
+	for _, pool := range v.policy.Pools {
+		if cells := sizes(pool.Name); strings.Join(cells, "") != "" && (slices.Contains(own, pool.Name) || q.MayUse(pool.Name)) {
+			v.rows = append(v.rows, slices.Concat([]string{strings.Repeat("  ", strings.Count(path, ".")+1) + "@" + pool.Name, ""}, cells, []string{""}))
+		}
+	}
+	for _, note := range v.notesOn(path, q, bounds) {
+		v.notes = append(v.notes, []string{path, note})
+	}
+	if row := evictionRow(v.policy.Preemption, path, q); row != nil {
+		v.evictions = append(v.evictions, row)
+	}
+	if !q.Parent {
+		return
+	}
+	children := bounds.Children(q.Children)
+	shares := make([]resource.Amounts, len(children))
+	if q.ShareBy.ByWeight() {
+		shares = bounds.FairShares(fairShare, children)
+	}
+	for i, child := range q.Children {
+		v.add(path+"."+child.Name, child, children[i], shares[i])
+	}
+	if q.CreateDepth > 0 && slices.ContainsFunc(v.policy.Placement, func(rule policy.Rule) bool { return mayCreateIn(rule, path) }) {
+		v.add(path+".(created)", q.Template, bounds.Children(append(slices.Clip(q.Children), q.Template))[len(q.Children)], nil)
+	}
+}
+
+// rough shows the amounts in a pool, or with "" in none, but for the zeros of the resources that the cluster lacks there.
+func (v *treeView) rough(amounts resource.Amounts, pool string) string {
+	var parts []string
+	amounts, cluster := policy.PartIn(amounts, pool), policy.PartIn(v.cluster, pool)
+	for _, name := range amounts.Names() {
+		if amount := float64(amounts[name]) / resource.PerUnit(name); amount > 0 || cluster[name] > 0 {
+			parts = append(parts, name+"="+rough.Amount(name, amount))
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+func describePools(pools []policy.Pool) string {
+	rows := [][]string{{"POOL", "SELECTOR", "ACCESS", "SEPARATE"}}
+	for _, pool := range pools {
+		var labels []string
+		for _, key := range slices.Sorted(maps.Keys(pool.Selector)) {
+			labels = append(labels, key+"="+pool.Selector[key])
+		}
+		rows = append(rows, []string{pool.Name, strings.Join(labels, ","), string(pool.Access), map[bool]string{true: "yes", false: "no"}[pool.Separate]})
+	}
+	return columns(rows)
+}
+
+func number(x float64) string { return strconv.FormatFloat(x, 'g', 6, 64) }
+
+func describeOrder(q *policy.Queue) string {
+	keys, subject := q.Order, "jobs by "
+	if q.Parent {
+		keys, subject = q.QueueOrder, "queues by "
+	}
+	words := make([]string, len(keys))
+	for i, key := range keys {
+		var how []string
+		if key == policy.ByShare && q.Parent {
+			how = append(how, string(q.ShareBy))
+		}
+		if key == policy.ByShare && len(q.ShareOn) == 1 {
+			how = append(how, q.ShareOn[0]+" alone")
+		}
+		if words[i] = string(key); how != nil {
+			words[i] += " (" + strings.Join(how, ", ") + ")"
+		}
+	}
+	return subject + strings.Join(words, ", ")
+}
+
+func (v *treeView) notesOn(path string, q *policy.Queue, bounds *entitlement.Bounds) (notes lines) {
+	notef := notes.addf
+	notef(q.Stopped, "stopped: it takes no new jobs")
+	notef(q.Submit.IsEveryone() && path != policy.RootName, "everyone may submit")
+	notef(!q.Submit.IsEveryone() && !q.Submit.IsNobody(), "%s may submit", describeACL(q.Submit))
+	notef(q.OpenToNamesakes && !q.Parent && q.Name != "" && !hasNamesake(path),
+		`no namespace can be named like it, so without "submit" it takes only what a placement rule sends there`)
+	notef(q.MaxJobs != nil, "at most %s", describeLimit(nil, q.MaxJobs))
+	for _, l := range q.Limits {
+		notef(true, "at most %s for %s", describeLimit(l.Maximum, l.MaxJobs), describeNames(l.Users, l.Groups))
+	}
+	notef(q.PriorityFence, "its priority is %d, whatever its tasks'", q.PriorityOffset)
+	notef(!q.PriorityFence && q.PriorityOffset != 0, "its priority is its tasks' %+d", q.PriorityOffset)
+	if q.Parent {
+		return notes
+	}
+	notef(q.Pools != nil && len(q.Pools) == 0 && len(v.policy.Pools) > 0, "its tasks may name no pool")
+	notef(len(q.Pools) > 0, "of the pools, its tasks may name only %s", strings.Join(q.Pools, ", "))
+	notef(q.NeverBorrows, "its tasks borrow no pool")
+	notef(q.DefaultPool != "", "a task that names no pool runs in %s", q.DefaultPool)
+	notef(q.LifetimeOf(0) != q.MaxLifetime, "a job that asks for no lifetime is ended after %s", rough.Time(q.LifetimeOf(0)))
+	notef(q.MaxLifetime > 0, "a job is ended after %s at most", rough.Time(q.MaxLifetime))
+	notef(len(q.LargestTask) > 0, "a task has at most %s", q.LargestTask)
+	if l := q.UserLimit; l != nil {
+		notef(l.MinimumPercent < 100, "users who wait share evenly, down to %s%% each", number(l.MinimumPercent))
+		caps := resource.Amounts{}
+		for name, guarantee := range bounds.Guarantee {
+			if most, capped := entitlement.UserCap(l, "", entitlement.Leaf{Resource: name, Guarantee: guarantee}); capped {
+				caps[name] = most
+			}
+		}
+		notef(l.Factor > 0 && v.cluster == nil, "a user has at most %s%% of the guarantee", number(100*l.Factor))
+		notef(len(policy.PartIn(caps, "")) > 0 && v.cluster != nil, "a user has at most %s", v.rough(caps, ""))
+		for _, pool := range v.policy.Pools {
+			most := v.rough(caps, pool.Name)
+			notef(most != "" && v.cluster != nil, "a user has at most %s in the pool %s", most, pool.Name)
+		}
+		notes = append(notes, v.notesOnWeights(path, l)...)
+	}
+	if l := q.Drivers; l != nil {
+		notef(true, "drivers have at most %s%% of its %s", number(100*l.Share), map[bool]string{true: "capacity", false: "fair share"}[l.Of == policy.OfCapacity])
+	}
+	return notes
+}
+
+// maxRepeatedWeights is how many weights are shown again for each leaf that inherits them.
+const maxRepeatedWeights = 10
+
+func (v *treeView) notesOnWeights(path string, l *policy.UserLimit) (notes lines) {
+	if first, shown := v.weightsShownAt[l]; shown && len(l.Weights) > maxRepeatedWeights {
+		return lines{"users have the same weights as in " + first}
+	}
+	v.weightsShownAt[l] = path
+	for _, user := range slices.Sorted(maps.Keys(l.Weights)) {
+		notes.addf(true, "user %s has a weight of %s", user, number(l.Weights[user]))
+	}
+	return notes
+}
+
+func describeLimit(maximum resource.Amounts, maxJobs *int) string {
+	var parts []string
+	if len(maximum) > 0 {
+		parts = append(parts, maximum.String())
+	}
+	if maxJobs != nil {
+		parts = append(parts, rough.Count(*maxJobs, "running job"))
+	}
+	return strings.Join(parts, " and ")
+}
+
+func describeNames(users, groups []string) string {
+	return describeFilter(policy.Filter{Users: users, Groups: groups}, " and ")
+}

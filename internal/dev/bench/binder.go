@@ -1,0 +1,44 @@
+package bench
+
+import (
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/allot-scheduler/allot/internal/host/kube"
+)
+
+// newBinderCommand deals the backlog out to the nodes, and decides and watches nothing. No scheduler can be faster.
+func newBinderCommand() *cobra.Command {
+	return &cobra.Command{Use: binder, Hidden: true, RunE: func(cmd *cobra.Command, _ []string) error {
+		config, err := kube.Kubeconfig{}.Load()
+		if err != nil {
+			return err
+		}
+		config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
+		core, err := corev1.NewForConfig(config)
+		if err != nil {
+			return err
+		}
+		pods := core.Pods(metav1.NamespaceDefault)
+		list, err := pods.List(cmd.Context(), metav1.ListOptions{FieldSelector: "spec.schedulerName=" + binder})
+		if err != nil {
+			return err
+		}
+		var binding errgroup.Group
+		binding.SetLimit(callsInFlight)
+		for i, pod := range list.Items {
+			binding.Go(func() error {
+				target := v1.ObjectReference{Kind: "Node", Name: nodeName(i / podsPerNode)}
+				return pods.Bind(cmd.Context(), &v1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: target}, metav1.CreateOptions{})
+			})
+		}
+		if err = binding.Wait(); err == nil {
+			<-cmd.Context().Done()
+		}
+		return err
+	}}
+}

@@ -1,0 +1,158 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/metadata/metadatainformer"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/allot-scheduler/allot/internal/dev/sandbox"
+)
+
+const (
+	longestTrial = 10 * time.Minute
+	// A scheduler is quiet when it uses less than quietCPU in a second. It may go on writing events for longestTail.
+	quietCPU    = 0.02
+	longestTail = 30
+	// kubeSchedulerConfig stands for that file's path in a command.
+	kubeSchedulerConfig = "{kube-scheduler.yaml}"
+)
+
+// Nothing but the API server's speed is to limit a scheduler.
+var unlimited = []string{
+	"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0", "--http2-max-streams-per-connection=100000",
+}
+
+// result is indexed by these.
+const (
+	rate     = iota // pods a second, from the first binding to the last
+	cpu             // milliseconds a pod, from the scheduler's launch to the last binding
+	cpuInAll        // the same, until it is quiet
+	memory          // its peak, in MiB
+)
+
+type result [memory + 1]float64
+
+// trial is one scheduler on one backlog.
+type trial struct {
+	programs, name string
+	command        []string
+	backlog
+}
+
+func (t trial) run(ctx context.Context) (r result, err error) {
+	directory, err := os.MkdirTemp("", "allot-bench-")
+	if err != nil {
+		return r, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(directory)) }()
+	cluster, err := sandbox.StartBare(ctx, directory, t.programs, unlimited...)
+	if err != nil {
+		return r, err
+	}
+	defer cluster.Stop()
+	ctx, cancel := context.WithTimeoutCause(ctx, longestTrial, fmt.Errorf("the pods are not bound after %s", longestTrial))
+	defer cancel()
+	if err := t.create(ctx, cluster, t.name); err != nil {
+		return r, err
+	}
+	bindings, err := t.watch(ctx, cluster)
+	if err != nil {
+		return r, err
+	}
+	scheduler, err := t.launch(ctx, cluster, directory)
+	if err != nil {
+		return r, err
+	}
+	ctx, ended := context.WithCancelCause(ctx)
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		err := scheduler.Wait()
+		log, _ := os.ReadFile(filepath.Join(directory, "log")) // it only adds to the message
+		ended(fmt.Errorf("it has ended (%w), after writing:\n%s", err, log[max(len(log)-2000, 0):]))
+	}()
+	defer func() { cancel(); <-gone }()
+	if r, err = t.measure(ctx, scheduler.Process.Pid, bindings); err != nil {
+		return r, err
+	}
+	pods, err := cluster.Client.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return r, err
+	}
+	return r, t.check(pods.Items)
+}
+
+// watch sends the time of each binding. It asks for metadata alone, to take little of the machine.
+func (t trial) watch(ctx context.Context, cluster *sandbox.Cluster) (<-chan time.Time, error) {
+	config := *cluster.Config
+	config.ContentType = runtime.ContentTypeProtobuf
+	client, err := metadata.NewForConfig(&config)
+	if err != nil {
+		return nil, err
+	}
+	isBound := func(options *metav1.ListOptions) { options.FieldSelector = "spec.nodeName!=" }
+	informer := metadatainformer.NewFilteredMetadataInformer(client, v1.SchemeGroupVersion.WithResource("pods"), "", 0, nil, isBound).Informer()
+	bindings := make(chan time.Time, t.pods())
+	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(any) { bindings <- time.Now() }}); err != nil {
+		return nil, err
+	}
+	go informer.RunWithContext(ctx)
+	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
+	return bindings, ctx.Err()
+}
+
+func (t trial) launch(ctx context.Context, cluster *sandbox.Cluster, directory string) (*exec.Cmd, error) {
+	kubeconfig, config := filepath.Join(directory, "kubeconfig"), filepath.Join(directory, "kube-scheduler.yaml")
+	log, err := os.Create(filepath.Join(directory, "log"))
+	if err = errors.Join(err, cluster.WriteKubeconfig(kubeconfig), os.WriteFile(config, sandbox.KubeSchedulerConfig(kubeconfig, kubeScheduler), 0o600)); err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, t.command[0])
+	for _, arg := range t.command[1:] {
+		cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, kubeSchedulerConfig, config))
+	}
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+kubeconfig), log, log
+	return cmd, errors.Join(cmd.Start(), log.Close())
+}
+
+func (t trial) measure(ctx context.Context, pid int, bindings <-chan time.Time) (r result, err error) {
+	var first, last time.Time
+	for i := range t.pods() {
+		select {
+		case last = <-bindings:
+		case <-ctx.Done():
+			return r, context.Cause(ctx)
+		}
+		if i == 0 {
+			first = last
+		}
+	}
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return r, err
+	}
+	perPod := 1000 / float64(t.pods())
+	stat, err := process.Stat()
+	r[rate], r[cpu] = float64(t.pods()-1)/last.Sub(first).Seconds(), stat.CPUTime()*perPod
+	for second, before := 0, 0.0; second < longestTail && stat.CPUTime()-before > quietCPU && err == nil; second++ {
+		before = stat.CPUTime()
+		time.Sleep(time.Second)
+		stat, err = process.Stat()
+	}
+	status, statusErr := process.NewStatus()
+	r[cpuInAll], r[memory] = stat.CPUTime()*perPod, float64(status.VmHWM)/(1<<20)
+	return r, errors.Join(err, statusErr)
+}

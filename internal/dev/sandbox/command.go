@@ -1,0 +1,215 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"text/template"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/grpc/grpclog"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/klog/v2"
+
+	"github.com/allot-scheduler/allot/internal/app/cli"
+	"github.com/allot-scheduler/allot/internal/app/serve"
+	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/remote"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile"
+)
+
+const mostNodes = 10_000
+
+// There is no other scheduler here, so allot also takes the pods that name none, and those that operators make for others.
+var schedulerNames = []string{serve.DefaultSchedulerName, v1.DefaultSchedulerName, "yunikorn", "volcano", "scheduler-plugins"}
+
+// launch is one run of allot-sandbox. The exported fields are for the welcome.
+type launch struct {
+	Nodes, GPUNodes     uint
+	Queues, Kubeconfig  string
+	NoDemo, NoScheduler bool
+	Directory, URL      string
+	OwnPolicy           bool
+	listen              string
+	source              policyfile.Source
+	log                 *slog.Logger
+}
+
+// NewCommand returns the allot-sandbox command.
+func NewCommand() *cobra.Command {
+	// Kubernetes's packages put their own flags there, a --version among them, and cobra would adopt those.
+	pflag.CommandLine = pflag.NewFlagSet("", pflag.ContinueOnError)
+	cmd := &cobra.Command{
+		Use:   "allot-sandbox",
+		Short: "Run a Kubernetes cluster with virtual nodes and allot, in one process",
+		Long: `Run a Kubernetes cluster with virtual nodes and allot, in one process.
+
+The API server and the controllers are Kubernetes's own, on loopback. Pods run no
+containers: each takes its room for a stated time and then ends. All is gone on exit.`,
+		Args: cobra.NoArgs,
+	}
+	var l launch
+	flags := cmd.Flags()
+	flags.UintVar(&l.Nodes, "nodes", 4, "the `number` of nodes with 16 CPUs and 64Gi")
+	flags.UintVar(&l.GPUNodes, "gpu-nodes", 2, "the `number` of nodes with 32 CPUs, 256Gi and 8 GPUs")
+	flags.StringVar(&l.Queues, "queues", "", "a policy `file` of your own, which also leaves out the demo")
+	flags.BoolVar(&l.NoDemo, "no-demo", false, "submit no Jobs")
+	flags.BoolVar(&l.NoScheduler, "no-scheduler", false, "run neither allot nor the demo, so that you can start a scheduler yourself")
+	flags.StringVar(&l.Kubeconfig, "write-kubeconfig", "", "a new `file` for the kubeconfig (default: one in a temporary directory)")
+	flags.StringVar(&l.listen, "listen", loopback+":0", "the `address` of allot's HTTP server; port 0 takes a free one")
+	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "queues")
+	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "listen")
+	newSource, newLogger := cli.AddSourceFlags(cmd), cli.AddLogFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if l.Nodes > mostNodes || l.GPUNodes > mostNodes {
+			return fmt.Errorf("the sandbox has at most %d nodes of each kind", mostNodes)
+		}
+		if l.source, err = newSource(l.Queues); err != nil {
+			return err
+		}
+		if _, err := os.Lstat(l.Kubeconfig); err == nil {
+			return fmt.Errorf("%s exists, and the sandbox replaces no file: remove it, or name another", l.Kubeconfig)
+		}
+		l.log, l.OwnPolicy = newLogger(), l.Queues != ""
+		l.NoDemo = l.NoDemo || l.NoScheduler || l.OwnPolicy
+		if l.Directory, err = os.MkdirTemp("", "allot-sandbox-"); err != nil {
+			return err
+		}
+		if err = l.run(cmd.Context(), cmd.OutOrStdout()); cmd.Context().Err() != nil {
+			err = nil // it was told to stop
+		}
+		return errors.Join(err, os.RemoveAll(l.Directory))
+	}
+	return cmd
+}
+
+func (l *launch) run(ctx context.Context, out io.Writer) error {
+	policy, err := l.openPolicy(ctx)
+	if err != nil {
+		return err
+	}
+	if err := LogTo(filepath.Join(l.Directory, "kubernetes.log")); err != nil {
+		return err
+	}
+	cluster, err := Start(ctx, l.Directory)
+	if err != nil {
+		return err
+	}
+	defer cluster.Stop()
+	l.Kubeconfig = cmp.Or(l.Kubeconfig, filepath.Join(l.Directory, "kubeconfig"))
+	if err := cluster.WriteKubeconfig(l.Kubeconfig); err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(l.Kubeconfig) }() // it is of no use any more, and would be in the next run's way
+	if err := l.populate(ctx, cluster, policy); err != nil {
+		return err
+	}
+	if err := welcome.Execute(out, l); err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-cluster.Failed():
+		return err
+	}
+}
+
+func (l *launch) openPolicy(ctx context.Context) (*serve.Policy, error) {
+	if !l.OwnPolicy {
+		l.Queues = filepath.Join(l.Directory, "queues.yaml")
+		if err := os.WriteFile(l.Queues, DemoPolicy, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	l.source.Path = l.Queues
+	return serve.OpenFile(ctx, l.source, l.log)
+}
+
+func (l *launch) populate(ctx context.Context, cluster *Cluster, policy *serve.Policy) error {
+	for _, api := range gang.APIs {
+		if err := cluster.InstallPodGroups(ctx, api); err != nil {
+			return err
+		}
+	}
+	if err := cluster.AddNodes(ctx, Nodes(int(l.Nodes), int(l.GPUNodes))...); err != nil || l.NoScheduler {
+		return err
+	}
+	server, err := serve.New(ctx, serve.Options{
+		Cluster: cluster.Config, SchedulerNames: schedulerNames,
+		// Its only client is its administrator, who may be anyone.
+		TrustUserAnnotation: true,
+		Policy:              policy, Listen: l.listen, Log: l.log,
+	})
+	if err != nil {
+		return err
+	}
+	l.URL = server.URL()
+	signpost := &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: remote.Signpost}, Data: map[string]string{remote.SignpostKey: l.URL}}
+	serving, parts := cluster.layer(ctx)
+	parts.Go(func() { cluster.fail("allot", server.Run(serving)) })
+	if _, err := cluster.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Create(ctx, signpost, metav1.CreateOptions{}); err != nil || l.NoDemo {
+		return err
+	}
+	return cluster.StartDemo(ctx)
+}
+
+// LogTo sends the log of all Kubernetes code in this process to a file, which stays open.
+func LogTo(path string) error {
+	f, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	klog.SetSlogLogger(slog.New(slog.NewTextHandler(f, nil)))
+	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, f))
+	return nil
+}
+
+var welcome = template.Must(template.New("").Funcs(template.FuncMap{"quote": shellWord}).Parse(`
+The sandbox is ready, with {{.Nodes}} plain and {{.GPUNodes}} GPU nodes.{{if not .NoDemo}} Three teams are competing for them.{{end}}
+In another terminal, try:
+
+  export KUBECONFIG={{quote .Kubeconfig}}
+  kubectl get nodes
+{{- if .NoScheduler}}
+  allot serve --scheduler-name allot,default-scheduler
+{{- end}}
+  kubectl create job hello --image busybox -- sleep 5
+{{- if not (or .OwnPolicy .NoScheduler)}}
+  kubectl apply -f examples/job.yaml    # from allot's source: six pods, and a queue with room for two
+{{- end}}
+  kubectl get pods --all-namespaces --output wide
+  kubectl get events --all-namespaces --field-selector reason=FailedScheduling
+{{- if not .NoScheduler}}
+  allot queues
+{{- if not .NoDemo}}
+  allot explain job/builds --namespace ci
+{{- end}}
+
+The policy is {{.Queues}}. Edit it, and allot follows.
+The dashboard is at {{.URL}}/
+{{- else}}
+
+{{- end}}
+Kubernetes's logs are in {{.Directory}}. Ctrl-C stops the sandbox and removes them.
+
+`))
+
+// shellWord quotes a path, if it needs that to be pasted into a shell.
+func shellWord(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if strings.Trim(strings.ToLower(path), "abcdefghijklmnopqrstuvwxyz0123456789/._-") == "" {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}

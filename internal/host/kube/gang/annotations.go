@@ -1,0 +1,114 @@
+package gang
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/allot-scheduler/allot/internal/resource/quantity"
+)
+
+var blanksAroundSign = regexp.MustCompile(`\s*[=:]\s*`)
+
+// pairsIn splits a list such as "a=1, b = 2" into its items, each without blanks.
+func pairsIn(text string) []string {
+	return strings.FieldsFunc(blanksAroundSign.ReplaceAllString(text, "="), func(r rune) bool { return strings.ContainsRune(",; \t\r\n", r) })
+}
+
+// readMinimum reads a count, or one for each role.
+func (d *Declaration) readMinimum(text string) error {
+	items := pairsIn(text)
+	for _, item := range items {
+		name, number, hasRole := strings.Cut(item, "=")
+		if !hasRole {
+			number = item
+		}
+		count, err := strconv.Atoi(number) // one that is out of range comes back as the nearest
+		switch {
+		case errors.Is(err, strconv.ErrSyntax) || !hasRole && len(items) > 1:
+			return fmt.Errorf(`%s is %.80q, and not a whole number such as "4" or a list such as "leader=1, worker=4"`, MinimumKey, text)
+		case hasRole:
+			err = d.addRole(Role{Name: name, Minimum: count})
+		case count > MostMembers:
+			err = errTooMany
+		default:
+			d.Minimum, err = count, nil
+		}
+		if err != nil {
+			return fmt.Errorf("%s %w", MinimumKey, err)
+		}
+	}
+	if d.Minimum < 1 {
+		return fmt.Errorf("%s is %.80q, and must come to at least 1", MinimumKey, text)
+	}
+	return nil
+}
+
+// domains are the short names of node labels.
+var domains = map[string]string{"node": v1.LabelHostname, "rack": allotPrefix + "rack", "zone": v1.LabelTopologyZone, "region": v1.LabelTopologyRegion}
+
+// readTerms reads the annotations that go with any way of declaring a gang.
+func (d *Declaration) readTerms(t Terms) (err error) {
+	key, within := WithinKey, cmp.Or(t.within, t.preferWithin)
+	if d.Wish = t.preferWithin != ""; d.Wish {
+		key = PreferWithinKey
+	}
+	switch d.Within = cmp.Or(domains[strings.ToLower(within)], within); {
+	case t.within != "" && d.Wish:
+		return fmt.Errorf("it has both %s and %s, and may have one", WithinKey, PreferWithinKey)
+	case d.Within != "" && len(validation.IsQualifiedName(d.Within)) > 0:
+		return fmt.Errorf("%s is %.80q, and not node, rack, zone, region or the key of a node label", key, within)
+	}
+	if t.timeout != "" {
+		if d.Timeout, err = readTime(TimeoutKey, t.timeout); err != nil {
+			return err
+		}
+	}
+	if t.style == "" {
+		return nil
+	} else if d.Timeout == 0 {
+		return fmt.Errorf("it has %s, but no %s", StyleKey, TimeoutKey)
+	}
+	return d.readStyle(StyleKey, t.style)
+}
+
+func (d *Declaration) readStyle(key, text string) error {
+	if d.Hard = strings.EqualFold(text, "hard"); !d.Hard && !strings.EqualFold(text, "soft") {
+		return fmt.Errorf("%s is %.80q, and not soft or hard", key, text)
+	}
+	return nil
+}
+
+// Times returns the most that a pod says it will take from its start until it is gone, and the lifetime that it asks for its
+// job. Each is 0 if it does not say, or says so wrongly.
+func (m Marks) Times(pod *v1.Pod, grace time.Duration) (runTime, lifetime time.Duration, err error) {
+	var runTimeErr, lifetimeErr error
+	if m.RunTime != "" {
+		runTime, runTimeErr = readTime(RunTimeKey, m.RunTime)
+	}
+	if m.Lifetime != "" {
+		lifetime, lifetimeErr = readTime(LifetimeKey, m.Lifetime)
+	}
+	if seconds := pod.Spec.ActiveDeadlineSeconds; seconds != nil && float64(*seconds) < quantity.MaxTime.Seconds() {
+		deadline := time.Duration(*seconds)*time.Second + grace
+		runTime = min(cmp.Or(runTime, deadline), deadline)
+	}
+	return runTime, lifetime, cmp.Or(runTimeErr, lifetimeErr)
+}
+
+func readTime(key, text string) (time.Duration, error) {
+	length, err := quantity.ParseTime(strings.TrimSpace(text))
+	if err != nil {
+		return 0, fmt.Errorf("in %s, %w", key, err)
+	} else if length == 0 {
+		return 0, fmt.Errorf("%s must be above 0", key)
+	}
+	return length, nil
+}

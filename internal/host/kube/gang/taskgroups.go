@@ -1,0 +1,119 @@
+package gang
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "k8s.io/api/core/v1"
+	kuberesource "k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/resource/quantity"
+)
+
+type taskGroup struct {
+	Name        string                     `json:"name"`
+	MinMember   *int                       `json:"minMember"`
+	MinResource map[string]json.RawMessage `json:"minResource"`
+	Shape
+}
+
+var taskGroupFields = []string{"name", "minMember", "minResource", "labels", "nodeSelector", "tolerations", "affinity", "topologySpreadConstraints"}
+
+// readTaskGroups accepts a group of no members and one without resources. YuniKorn does not, but KubeRay sends them.
+func (d *Declaration) readTaskGroups(text string) error {
+	var groups []taskGroup
+	if err := json.Unmarshal([]byte(text), &groups); err != nil {
+		if wrong, isType := errors.AsType[*json.UnmarshalTypeError](err); isType && wrong.Field != "" {
+			return fmt.Errorf("%s has a JSON %.80s for %.80s, which does not fit there", TaskGroupsKey, wrong.Value, strings.TrimPrefix(wrong.Field, "Shape."))
+		} else if isType {
+			return fmt.Errorf("%s is not a JSON list of objects", TaskGroupsKey)
+		}
+		return fmt.Errorf("%s is not JSON: %w", TaskGroupsKey, err)
+	}
+	for _, group := range groups {
+		if group.MinMember == nil {
+			return fmt.Errorf("%s has no minMember for %.63q", TaskGroupsKey, group.Name)
+		}
+		var err error
+		if group.Requests, err = readRequests(group.MinResource); err != nil {
+			return fmt.Errorf("%s has a wrong minResource for %.63q: %.300s", TaskGroupsKey, group.Name, err.Error())
+		}
+		if err := d.addRole(Role{group.Name, *group.MinMember, &group.Shape}); err != nil {
+			return fmt.Errorf("%s %w", TaskGroupsKey, err)
+		}
+	}
+	if d.Minimum > MostStandIns {
+		return fmt.Errorf("%s asks for more than the %d members that task groups may have", TaskGroupsKey, MostStandIns)
+	}
+	d.noteUnreadFields(text)
+	return nil
+}
+
+func (d *Declaration) noteUnreadFields(text string) {
+	var groups []map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(text), &groups) // it has been read as a list of objects already
+	unread := map[string]bool{}
+	for _, group := range groups {
+		for field := range group {
+			if !slices.ContainsFunc(taskGroupFields, func(known string) bool { return strings.EqualFold(known, field) }) {
+				unread[field] = true
+			}
+		}
+	}
+	if len(unread) > 0 {
+		d.Ignored = append(d.Ignored, fmt.Sprintf("In %s, these have no effect: %.200s.", TaskGroupsKey, strings.Join(slices.Sorted(maps.Keys(unread)), ", ")))
+	}
+}
+
+// readRequests takes strings and numbers.
+func readRequests(amounts map[string]json.RawMessage) (v1.ResourceList, error) {
+	requests := v1.ResourceList{}
+	for _, name := range slices.Sorted(maps.Keys(amounts)) {
+		if err := quantity.CheckName(name); err != nil {
+			return nil, err
+		}
+		amount, err := quantity.Parse(name, strings.Trim(string(amounts[name]), `"`), resource.MaxAmount)
+		if err != nil {
+			return nil, err
+		}
+		if amount > 0 && name != resource.PodsName {
+			requests[v1.ResourceName(name)] = quantityOf(v1.ResourceName(name), amount)
+		}
+	}
+	return requests, nil
+}
+
+// quantityOf is the inverse of [quantity.Amount].
+func quantityOf(name v1.ResourceName, amount int64) kuberesource.Quantity {
+	if name == v1.ResourceCPU {
+		return *kuberesource.NewMilliQuantity(amount, kuberesource.DecimalSI)
+	} else if resource.IsBytes(string(name)) {
+		return *kuberesource.NewQuantity(amount, kuberesource.BinarySI)
+	}
+	return *kuberesource.NewQuantity(amount, kuberesource.DecimalSI)
+}
+
+func (d *Declaration) readParameters(text string) (err error) {
+	d.Timeout = DefaultTimeout
+	for _, pair := range pairsIn(text) {
+		switch name, value, _ := strings.Cut(pair, "="); strings.ToLower(name) {
+		case "placeholdertimeoutinseconds":
+			if value != "0" { // which YuniKorn takes for the default
+				d.Timeout, err = readTime(name, value)
+			}
+		case "gangschedulingstyle":
+			err = d.readStyle(name, value)
+		default:
+			err = fmt.Errorf("%.80q is neither placeholderTimeoutInSeconds nor gangSchedulingStyle", name)
+		}
+		if err != nil {
+			return fmt.Errorf("in %s, %w", ParametersKey, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,120 @@
+// Package preview runs a copy of a cluster forward under two policies, and compares what they come to.
+package preview
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/allot-scheduler/allot/internal/host/kube"
+	"github.com/allot-scheduler/allot/internal/host/kube/attach"
+	"github.com/allot-scheduler/allot/internal/observe/rough"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+// settling is how long a forecast goes on beyond the longest delay of its policies.
+const settling = 5 * time.Minute
+
+// Options says what to compare.
+type Options struct {
+	Present  Present
+	Proposed *policy.Policy
+}
+
+// Run compares them. It has no way to write to a cluster.
+func Run(ctx context.Context, snapshot *kube.Snapshot, o Options) (*Result, error) {
+	present := kube.Trial{
+		SchedulerNames: o.Present.SchedulerNames, TrustUserAnnotation: o.Present.TrustUserAnnotation, Policy: o.Present.Policy,
+		Quiet: settling + max(longestDelay(o.Present.Policy), longestDelay(o.Proposed)),
+	}
+	proposed := present
+	if proposed.Policy = o.Proposed; o.Present.Reloads {
+		proposed.Before = o.Present.Policy
+	}
+	var outcomes [2]*kube.Outcome
+	var forecasts errgroup.Group
+	for i, trial := range []kube.Trial{present, proposed} {
+		forecasts.Go(func() (err error) {
+			outcomes[i], err = snapshot.Forecast(ctx, trial)
+			return err
+		})
+	}
+	if err := forecasts.Wait(); err != nil {
+		return nil, err
+	}
+	r := compare(snapshot, outcomes[0], outcomes[1])
+	for _, pod := range snapshot.Pods() {
+		if o.Present.schedules(pod) {
+			r.Pods++
+		}
+	}
+	r.Present, r.Notes = o.Present.From, notes(snapshot, o, r)
+	// These are told even if the present policy refuses alike, since an earlier release may have admitted the jobs.
+	for _, refusal := range outcomes[1].Refusals {
+		r.Notes = append(r.Notes, "Under the proposed policy, some jobs can start no more pods: "+refusal)
+	}
+	return r, nil
+}
+
+// longestDelay returns the longest that a policy may put an eviction off.
+func longestDelay(p *policy.Policy) time.Duration {
+	longestOf := func(delays ...time.Duration) time.Duration {
+		return min(slices.Max(append(slices.DeleteFunc(delays, func(d time.Duration) bool { return d == policy.Never }), 0)), 24*time.Hour)
+	}
+	var longest time.Duration
+	eachQueue(p.Root, func(q *policy.Queue) {
+		d := q.Preemption
+		longest = longestOf(longest, d.GuaranteeDelay, d.FairShareDelay, d.WithinDelay, d.MaximumDelay, d.MinimumRun)
+	})
+	return longest + longestOf(p.Preemption.Warning, p.Preemption.BalanceWarning) + longestOf(p.Preemption.Round)
+}
+
+// eachQueue visits the templates too.
+func eachQueue(q *policy.Queue, visit func(*policy.Queue)) {
+	if q != nil {
+		visit(q)
+		for _, below := range append([]*policy.Queue{q.Template, q.ParentTemplate}, q.Children...) {
+			eachQueue(below, visit)
+		}
+	}
+}
+
+// notes says where the result may not hold.
+func notes(snapshot *kube.Snapshot, o Options, r *Result) []string {
+	found := []string{}
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			found = append(found, fmt.Sprintf(format, args...))
+		}
+	}
+	attached, ungrouped, placeholders, others := 0, 0, 0, map[string]bool{}
+	oneIf := map[bool]int{true: 1}
+	for _, pod := range snapshot.Pods() {
+		if !o.Present.schedules(pod) {
+			others[pod.Spec.SchedulerName] = true
+		} else {
+			attached += oneIf[pod.Spec.NodeName == "" && attach.Needs(pod)]
+			ungrouped += oneIf[snapshot.LacksGroupOf(pod)]
+			placeholders += oneIf[kube.IsPlaceholder(pod)]
+		}
+	}
+	for _, job := range r.FailedJobs {
+		note(job.Under != UnderPresent, "The Job %s would fail and lose all its pods, since it counts evictions as failures: see its backoffLimit and podFailurePolicy.", job.Job)
+	}
+	hasLifetimes := false
+	eachQueue(o.Proposed.Root, func(q *policy.Queue) { hasLifetimes = hasLifetimes || q.DefaultLifetime > 0 || q.MaxLifetime > 0 })
+	note(hasLifetimes, "The proposed policy gives jobs lifetimes. Those that end later than in %s are not shown, and their jobs will be evicted then.", rough.Seconds(r.Seconds))
+	note(ungrouped > 0, "The PodGroups of %s are missing, so those cannot start here. To save them: kubectl get podgroups --all-namespaces --output yaml", rough.Count(ungrouped, "pod"))
+	note(placeholders > 0, "YuniKorn has %s, which count as members of their gangs. allot makes none.", rough.Count(placeholders, "placeholder pod"))
+	note(r.Pods == 0, "No pod names the scheduler %s, and there are those of %q: see --scheduler-name.", strings.Join(o.Present.SchedulerNames, " or "), slices.Sorted(maps.Keys(others)))
+	note(attached > 0, "Volumes and devices are not judged, so any node is taken to provide them for %s.", rough.Count(attached, "waiting pod"))
+	note(len(snapshot.Unread) > 0, "You may not list %s, so those are left out.", strings.Join(snapshot.Unread, ", "))
+	note(snapshot.LacksOwners(o.Present.SchedulerNames), "The owners of some pods are missing, so a queue, job or gang that is named on an owner is not seen.")
+	note(o.Proposed.Preemption.DryRun, "The proposed policy is a dry run, and evicts nothing. Take dryRun out to see whom it would.")
+	return found
+}

@@ -1,0 +1,111 @@
+// Package remote asks a running allot over its API, and finds it first.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/observe/view"
+)
+
+const (
+	requestTimeout = 30 * time.Second
+	mostBytes      = 256 << 20
+	pageSize       = "1000"
+)
+
+// Client speaks to the copy of allot that schedules.
+type Client struct {
+	// Base is the URL of its routes, which Transport reaches.
+	Base      *url.URL
+	Transport http.RoundTripper
+	About     view.About
+}
+
+// Refusal is an answer other than 200, from allot or from the API server on the way.
+type Refusal struct {
+	Status  int
+	Message string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+// IsUnknown reports whether an error says that there is no such pod or job.
+func IsUnknown(err error) bool {
+	refusal, answered := errors.AsType[*Refusal](err)
+	return answered && refusal.Status == http.StatusNotFound
+}
+
+// IsForbidden reports whether an error says that the user may not ask that.
+func IsForbidden(err error) bool {
+	refusal, answered := errors.AsType[*Refusal](err)
+	return answered && refusal.Status == http.StatusForbidden
+}
+
+func (c *Client) read(ctx context.Context, route string, query url.Values) ([]byte, error) {
+	address := c.Base.JoinPath("api/v1", route)
+	address.RawQuery = query.Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := (&http.Client{Transport: c.Transport, Timeout: requestTimeout}).Do(request)
+	if err != nil {
+		return nil, errors.Unwrap(err) // the caller says what it was asking
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, mostBytes))
+	if err = errors.Join(err, response.Body.Close()); err != nil || response.StatusCode == http.StatusOK {
+		return body, err
+	}
+	var problem struct {
+		Detail, Message string
+		Errors          []struct{ Location, Message string }
+	}
+	_ = json.Unmarshal(body, &problem) // the status stands in
+	for _, e := range problem.Errors {
+		problem.Detail += ": " + e.Location + ": " + e.Message
+	}
+	return nil, &Refusal{response.StatusCode, cmp.Or(problem.Detail, problem.Message, strings.ToLower(response.Status))}
+}
+
+func get[T any](ctx context.Context, c *Client, route string, query url.Values) (answer T, err error) {
+	body, err := c.read(ctx, route, query)
+	if err == nil && json.Unmarshal(body, &answer) != nil {
+		err = fmt.Errorf("what answers at %s is not allot", c.Base.Redacted())
+	}
+	return answer, err
+}
+
+// Queues returns the whole tree, each parent before its children.
+func (c *Client) Queues(ctx context.Context) (queues []view.Queue, err error) {
+	for after := ""; ; {
+		page, err := get[view.Page[view.Queue]](ctx, c, "queues", url.Values{"limit": {pageSize}, "after": {after}})
+		if queues, after = append(queues, page.Items...), page.Next; err != nil || after == "" {
+			return queues, err
+		}
+	}
+}
+
+// Pod explains one.
+func (c *Client) Pod(ctx context.Context, namespace, name string) (*view.Explanation, error) {
+	return get[*view.Explanation](ctx, c, "explain/pod", url.Values{"namespace": {namespace}, "name": {name}})
+}
+
+// Job explains one.
+func (c *Client) Job(ctx context.Context, job view.JobName) (*view.JobExplanation, error) {
+	return get[*view.JobExplanation](ctx, c, "explain/job", url.Values{"namespace": {job.Namespace}, "kind": {job.Kind}, "name": {job.Name}})
+}
+
+// Policy returns the one in force, in allot's own format.
+func (c *Client) Policy(ctx context.Context) (string, error) {
+	text, err := c.read(ctx, "policy", nil)
+	return string(text), err
+}

@@ -1,0 +1,182 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/observe/explain"
+)
+
+// The reasons of a pod's PodScheduled condition. Autoscalers buy nodes for Unschedulable, and for no other.
+const (
+	reasonNeedsNode      = v1.PodReasonUnschedulable
+	reasonNotAccepted    = "NotAccepted"
+	reasonSpokenFor      = "QueueSpokenFor"
+	reasonInLine         = "InLine" // only in place of what is no longer true
+	reasonBindingRefused = "BindingRefused"
+	reasonClaimsNotReady = "ClaimsNotReady"
+	reasonPreparing      = "Preparing"
+	reasonAwaitingGang   = "AwaitingGang"
+	reasonInvalidGang    = "InvalidGang"
+	reasonRoomHeld       = "RoomHeld" // only on a stand-in
+)
+
+// reasonHardTimeout is YuniKorn's, in the status of a pod that has failed.
+const reasonHardTimeout = "ResourceReservationTimeout"
+
+// conditionReasons lacks the kinds that pass too soon to be worth a write, or that are shown when they arise.
+var conditionReasons = map[engine.ReasonKind]string{
+	engine.NoQueue:          "NoQueue",
+	engine.QueueFull:        "QueueFull",
+	engine.TooLarge:         "TooLargeForQueue",
+	engine.TaskTooLarge:     "TooLargeForQueue",
+	engine.JobsFull:         "TooManyJobs",
+	engine.UserShareFull:    "UserShareFull",
+	engine.DriversFull:      "TooManyDrivers",
+	engine.AwaitingLocality: "AwaitingLocality",
+	engine.LifetimeOver:     "LifetimeOver",
+	engine.NoPool:           "NoPool",
+	engine.AwaitingVictims:  "AwaitingVictims",
+	engine.OwnNodeBusy:      "OwnNodeBusy",
+	engine.NoNode:           reasonNeedsNode,
+	engine.NoNodesForGang:   reasonNeedsNode,
+}
+
+// Between reviews the owner rests for restFactor times as long as the last one took, and at least for shortestRest.
+const (
+	shortestRest = 250 * time.Millisecond
+	restFactor   = 10
+	waitsPerTurn = 1024
+)
+
+// review is a pass over the waiting pods that brings their conditions up to date. It is spread over several turns of
+// the owner, so that decisions go on meanwhile.
+type review struct {
+	stale     bool // something has happened since the last one began
+	notBefore time.Time
+	number    int
+	// It goes through the waits twice. The first time it only withdraws marks, so that an autoscaler does not see those
+	// together with the ones that replace them.
+	toWithdraw, toShow []engine.Wait
+	spent              time.Duration
+}
+
+// continueReview begins a review if one is due, and does a turn's worth of it.
+func (s *Scheduler) continueReview(ctx context.Context, now time.Time) (more bool) {
+	r, began := &s.review, time.Now()
+	if len(r.toShow) == 0 {
+		if !r.stale || now.Before(r.notBefore) {
+			return false
+		}
+		waits := s.engine.Waiting()
+		*r = review{number: r.number + 1, toWithdraw: waits, toShow: waits}
+	}
+	for w, record := range s.nextTurn(&r.toWithdraw) {
+		if !w.Reason.NeedsNode() && s.reporter.latest(w.Task, record.pod).isMark() {
+			s.show(*w, record)
+		}
+	}
+	if len(r.toWithdraw) == 0 {
+		for w, record := range s.nextTurn(&r.toShow) {
+			if s.show(*w, record); w.Reason.NeedsNode() {
+				s.unpin(ctx, record)
+			}
+			if g := record.gang; g != nil && len(g.unit) > 0 && g.unit[0] == record.key {
+				s.saveTimeout(g) // the engine may have started it
+			}
+			r.stale = r.stale || w.Reason.Kind == engine.InLine
+		}
+	}
+	r.spent += time.Since(began)
+	rest := shortestRest
+	if s.events.rush.isOn() {
+		rest = longestYield // most of what waits is about to start
+	}
+	r.notBefore = time.Now().Add(max(rest, restFactor*r.spent))
+	if len(r.toShow) == 0 {
+		r.toWithdraw, r.toShow = nil, nil
+	}
+	return r.toShow != nil
+}
+
+// nextTurn takes some waits off a list, and yields those that still hold with their pods.
+func (s *Scheduler) nextTurn(left *[]engine.Wait) iter.Seq2[*engine.Wait, *podRecord] {
+	turn := (*left)[:min(len(*left), waitsPerTurn)]
+	*left = (*left)[len(turn):]
+	return func(yield func(*engine.Wait, *podRecord) bool) {
+		for i := range turn {
+			record := s.pods[turn[i].Task]
+			if record != nil && record.state == waiting && record.told != s.review.number && !yield(&turn[i], record) {
+				return
+			}
+		}
+	}
+}
+
+// showAtOnce shows what a step has decided, which the review that is under way knows nothing of.
+func (s *Scheduler) showAtOnce(w engine.Wait) {
+	record := s.pods[w.Task]
+	record.told = s.review.number
+	s.show(w, record)
+}
+
+func (s *Scheduler) show(w engine.Wait, record *podRecord) {
+	n, before := notice{reason: conditionReasons[w.Reason.Kind]}, s.reporter.latest(w.Task, record.pod)
+	var obstacles []engine.Obstacle
+	switch {
+	case w.Reason.NeedsNode():
+		obstacles = s.engine.Obstacles(w.Task)
+	case w.Reason.Kind == engine.AwaitingVictims:
+		n.node = w.Reason.Detail
+	case n.reason == "" && before.node == "" && !slices.Contains([]string{reasonAwaitingGang, reasonInvalidGang, reasonClaimsNotReady}, before.reason):
+		return
+	case n.reason == "":
+		n.reason = reasonInLine
+	}
+	// These causes come and go with each start and end, for a whole backlog, so they replace no other of the same reason.
+	hold := holding{w.Holds, w.Expected.Truncate(time.Second)}
+	isRepeat := before.reason == n.reason && before.node == "" && hold.holds == record.shownHold.holds && hold.expected.Equal(record.shownHold.expected)
+	record.shownHold = hold
+	if isRepeat && ((w.Reason.SpokenFor || w.Reason.Held) && s.namesLimit(before, w.Reason) ||
+		slices.ContainsFunc(obstacles, func(o engine.Obstacle) bool { return o.Reason.IsHold() })) {
+		s.tell(record, before)
+		return
+	} else if w.Reason.SpokenFor {
+		n.reason = reasonSpokenFor
+	}
+	n.message = "allot cannot start " + record.subject() + " yet: " + explain.Wait(w, obstacles, s.names)
+	s.tell(record, n)
+}
+
+// holding is what a notice says of its pod's hold.
+type holding struct {
+	holds    bool
+	expected time.Time
+}
+
+// subject is what a notice speaks of. The limits are put to a gang as a whole.
+func (record *podRecord) subject() string {
+	g := record.gang
+	switch {
+	case g == nil || len(g.unit) < 2:
+		return "this pod"
+	case g.declaration != nil && g.declaration.Within != "" && !g.declaration.Wish:
+		return fmt.Sprintf("this pod, in a gang of %d within one %s,", len(g.unit), g.declaration.Within)
+	}
+	return fmt.Sprintf("this pod, in a gang of %d,", len(g.unit))
+}
+
+// namesLimit reports whether a notice says that the limit of a reason is full or held. It does not once that has changed.
+func (s *Scheduler) namesLimit(n notice, reason engine.Reason) bool {
+	return slices.ContainsFunc([]bool{false, true}, func(held bool) bool {
+		reason.SpokenFor, reason.Held = false, held
+		return strings.Contains(n.message, explain.Wait(engine.Wait{Reason: reason}, nil, s.names))
+	})
+}

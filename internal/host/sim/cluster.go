@@ -1,0 +1,116 @@
+package sim
+
+import (
+	"maps"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
+	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+)
+
+type node struct {
+	scenario.Node
+	cordoned bool
+	tasks    map[*task]struct{}
+}
+
+func (s *simulation) addNode(description *scenario.Node) {
+	n := &node{Node: *description, tasks: map[*task]struct{}{}}
+	s.nodes[n.Name] = n
+	s.describe(n, n.At)
+}
+
+func (s *simulation) describe(n *node, cause diag.Place) {
+	traits := constraint.NodeTraits(&v1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels},
+		Spec:       v1.NodeSpec{Unschedulable: n.cordoned, Taints: n.Taints},
+	})
+	s.check(cause, s.engine.SetNode(engine.Node{Name: n.Name, Capacity: s.Names.Vector(n.Capacity), Traits: traits}))
+}
+
+func (s *simulation) apply(event scenario.Event) {
+	if event.Action == scenario.SetPolicy {
+		s.replacePolicy(event.Policy)
+	}
+	for _, name := range event.Nodes {
+		n := s.nodeNamed(name, event.At)
+		if n == nil {
+			return
+		}
+		switch event.Action {
+		case scenario.Remove:
+			s.removeNode(n)
+			continue
+		case scenario.Resize:
+			n.Capacity = maps.Clone(n.Capacity)
+			maps.Copy(n.Capacity, event.Capacity)
+		case scenario.Drain:
+			for _, t := range inOrder(n.tasks) {
+				s.evict(t, policy.Never)
+			}
+			n.cordoned = true
+		default:
+			n.cordoned = event.Action == scenario.Cordon
+		}
+		s.describe(n, event.At)
+	}
+}
+
+func (s *simulation) nodeNamed(name string, cause diag.Place) *node {
+	if s.nodes[name] == nil && s.err == nil {
+		s.err = diag.Problem{At: cause, Message: "node " + name + " has been removed by then"}
+	}
+	return s.nodes[name]
+}
+
+// removeNode loses a node. Its tasks get no grace period.
+func (s *simulation) removeNode(n *node) {
+	tasks := inOrder(n.tasks)
+	for _, t := range tasks {
+		s.evict(t, policy.Never)
+	}
+	for _, t := range tasks {
+		s.leave(t)
+	}
+	delete(s.nodes, n.Name)
+	s.engine.RemoveNode(n.Name)
+}
+
+func (s *simulation) replacePolicy(p *policy.Policy) {
+	s.engine.SetPolicy(p)
+	s.usePolicy(p)
+	for _, j := range s.jobs {
+		if j.unfinished == 0 {
+			continue
+		}
+		for _, t := range j.tasks {
+			if t.node != nil {
+				s.recordUse(t)
+			}
+		}
+		s.findQueue(j)
+	}
+}
+
+func (s *simulation) usePolicy(p *policy.Policy) {
+	s.placer, s.maxGrace = policy.NewPlacer(p), p.Preemption.MaxGracePeriod
+	for path := range p.Queues() {
+		s.queue(path)
+	}
+}
+
+// findQueue decides where a job is reported: in its queue or, if it has none just now, in the one that it is meant for.
+func (s *simulation) findQueue(j *job) {
+	for _, t := range j.tasks {
+		if view, placed := s.views.JobOf(t.id); placed {
+			j.queue = s.queue(view.Queue)
+			return
+		}
+	}
+	j.queue = s.queue(s.placer.Intended(j.Origin))
+}

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/host/sim"
+	"github.com/allot-scheduler/allot/internal/observe/page"
+	"github.com/allot-scheduler/allot/internal/observe/rough"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// axis is the times that all charts share, which are those of the longest run.
+type axis struct {
+	slice time.Duration
+	times []string
+}
+
+func (r *report) newAxis() (a axis) {
+	var longest *sim.Timeline
+	for _, one := range r.Runs {
+		if t := one.Queues[0].Timeline; longest == nil || t.Slice*time.Duration(len(t.Pending)) > longest.Slice*time.Duration(len(longest.Pending)) {
+			longest = t
+		}
+	}
+	a.slice = longest.Slice
+	for i := range max(len(longest.Pending), 2) {
+		a.times = append(a.times, rough.Time(time.Duration(i)*a.slice))
+	}
+	return a
+}
+
+// fit takes the means of a run that may be shorter, and so have finer slices.
+func (a axis) fit(means []float64, slice time.Duration) []float64 {
+	values, joined := make([]float64, len(a.times)), int(a.slice/slice)
+	for i, mean := range means {
+		values[i/joined] += mean / float64(joined)
+	}
+	return values
+}
+
+func (r *report) drawCharts() {
+	a := r.newAxis()
+	for i := range r.Runs {
+		for _, name := range r.Resources {
+			var parts []page.Series
+			for _, q := range r.Queues {
+				if parent, _ := policy.SplitPath(q.Path); parent == policy.RootName {
+					parts = append(parts, page.Series{Name: q.Name, Values: a.of(q.Results[i], useOf(name))})
+				}
+			}
+			stack := page.Stack(page.Title(name), name, a.times, parts)
+			stack.Averaged = true
+			r.Runs[i].Charts = append(r.Runs[i].Charts, stack)
+		}
+	}
+	for i := range r.Charted {
+		q := &r.Charted[i]
+		for _, name := range r.Resources {
+			if c := r.chart(a, q, page.Title(name), name, useOf(name)); slices.ContainsFunc(c.Series, func(s page.Series) bool { return slices.Max(s.Values) > 0 }) {
+				q.Charts = append(q.Charts, r.withBounds(c, q))
+			}
+		}
+		q.Charts = append(q.Charts, r.chart(a, q, "Pending tasks", resource.PodsName, func(t *sim.Timeline) []float64 { return t.Pending }))
+	}
+}
+
+func useOf(name string) func(*sim.Timeline) []float64 {
+	return func(t *sim.Timeline) []float64 { return t.Use[name] }
+}
+
+func (a axis) of(q *sim.QueueResult, means func(*sim.Timeline) []float64) []float64 {
+	if q == nil {
+		return make([]float64, len(a.times))
+	}
+	return a.fit(means(q.Timeline), q.Timeline.Slice)
+}
+
+// chart has a line for each run.
+func (r *report) chart(a axis, q *queue, title, name string, means func(*sim.Timeline) []float64) page.Chart {
+	c := page.Chart{Title: title, Resource: name, Times: a.times, Averaged: true}
+	for i, one := range r.Runs {
+		s := page.Series{Name: one.Policy, Tone: fmt.Sprint("tone", 2*i), Values: a.of(q.Results[i], means), Filled: true}
+		if len(r.Runs) == 1 {
+			s.Name = q.Name
+		}
+		c.Series = append(c.Series, s)
+	}
+	return c
+}
+
+// withBounds adds the guarantee and the maximum, unless two policies would have theirs mixed up.
+func (r *report) withBounds(c page.Chart, q *queue) page.Chart {
+	if len(r.Runs) > 1 {
+		return c
+	}
+	t := q.Results[0].Timeline
+	for i, bounds := range []resource.Units{t.Guarantee, t.Maximum} {
+		if bound, tone := bounds[c.Resource], [...]string{"guarantee", "maximum"}[i]; bound > 0 {
+			c.Series = append(c.Series, page.Series{Name: tone, Tone: tone, Values: slices.Repeat([]float64{bound}, len(c.Times))})
+		}
+	}
+	return c
+}

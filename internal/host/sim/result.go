@@ -1,0 +1,146 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
+	"github.com/allot-scheduler/allot/internal/observe/explain"
+)
+
+// Result is the state at the end of a run. Its JSON form is the output of allot simulate, and times are in seconds.
+type Result struct {
+	End     float64 `json:"end"`
+	Audited bool    `json:"audited"`
+	// UseWhileWaiting is the mean use of the cluster over the time in which some task waits.
+	UseWhileWaiting map[string]float64 `json:"useWhileWaiting"`
+	Queues          []QueueResult      `json:"queues"`
+	Tasks           []TaskResult       `json:"tasks"`
+	Plans           []*PlanResult      `json:"plans"`
+	Expect          []Verdict          `json:"expect"`
+	// Compared is the result of the same scenario under another policy.
+	Compared *Result `json:"compared,omitempty"`
+}
+
+// Counts are numbers of tasks. A task that is leaving is still running.
+type Counts struct {
+	Running   int `json:"running"`
+	Finished  int `json:"finished"`
+	Pending   int `json:"pending"`
+	NeedsNode int `json:"needsNode"`
+	Evicted   int `json:"evicted"`
+}
+
+// TaskResult is about one role of one job.
+type TaskResult struct {
+	Job   string `json:"job"`
+	Task  string `json:"task"`
+	Queue string `json:"queue"`
+	Counts
+	// Reason is why the first of the pending tasks waits.
+	Reason string `json:"reason,omitempty"`
+	// ExpectedStart is set if one of them holds room that is known to be enough by then.
+	ExpectedStart *float64 `json:"expectedStart,omitempty"`
+	// MeanWait counts a task that still waits with its wait so far.
+	MeanWait float64 `json:"meanWait"`
+}
+
+// QueueResult is about a queue with its subtree. Amounts are cores, bytes or pieces.
+type QueueResult struct {
+	Queue string `json:"queue"`
+	Counts
+	Use map[string]float64 `json:"use"`
+	// MeanUse is over the time from the first job's arrival to the end.
+	MeanUse map[string]float64 `json:"meanUse"`
+	// A task that still waits counts with its wait so far. Without any waits these are nil.
+	WaitP50 *float64 `json:"waitP50"`
+	WaitP95 *float64 `json:"waitP95"`
+	// LostWork is amount × seconds that evicted tasks had run for, and finished ones that must run again with their jobs.
+	LostWork map[string]float64 `json:"lostWork"`
+	Timeline *Timeline          `json:"-"`
+}
+
+// Verdict is how one expectation came out.
+type Verdict struct {
+	At    string         `json:"at"`
+	Count scenario.Count `json:"count"`
+	Least int            `json:"least"`
+	Most  int            `json:"most"`
+	Got   int            `json:"got"`
+	Met   bool           `json:"met"`
+}
+
+func (c Counts) plus(d Counts) Counts {
+	return Counts{c.Running + d.Running, c.Finished + d.Finished, c.Pending + d.Pending, c.NeedsNode + d.NeedsNode, c.Evicted + d.Evicted}
+}
+
+func (c Counts) of(count scenario.Count) int {
+	return map[scenario.Count]int{
+		scenario.Running: c.Running, scenario.Finished: c.Finished, scenario.Pending: c.Pending,
+		scenario.NeedsNode: c.NeedsNode, scenario.Evicted: c.Evicted,
+	}[count]
+}
+
+func (s *simulation) result() *Result {
+	waits := map[string]engine.Wait{}
+	for _, w := range s.engine.Waiting() {
+		waits[w.Task] = w
+	}
+	r := &Result{End: s.now.Seconds(), Audited: s.auditor != nil, UseWhileWaiting: s.meanOf(s.busy.use, s.busy.length),
+		Tasks: []TaskResult{}, Plans: s.plans, Expect: []Verdict{}}
+	var span time.Duration
+	for _, j := range s.jobs {
+		r.Tasks = append(r.Tasks, s.closeJob(j, waits)...)
+		span = max(span, s.now-j.Arrival)
+	}
+	r.Queues = s.queueResults(r.Tasks, span)
+	for _, e := range s.Expect {
+		var sum Counts
+		for _, row := range r.Tasks {
+			if e.Selects(row.Job, row.Task, row.Queue) {
+				sum = sum.plus(row.Counts)
+			}
+		}
+		got := sum.of(e.Count)
+		r.Expect = append(r.Expect, Verdict{e.At.String(), e.Count, e.Least, e.Most, got, e.Least <= got && got <= e.Most})
+	}
+	return r
+}
+
+// closeJob records the waits and the use that are still open, and returns a row for each role.
+func (s *simulation) closeJob(j *job, waits map[string]engine.Wait) []TaskResult {
+	if j.queue == nil || j.unfinished > 0 {
+		s.findQueue(j)
+	}
+	rows := make([]TaskResult, len(j.Roles))
+	for i, role := range j.Roles {
+		rows[i] = TaskResult{Job: j.Name, Task: role.Name, Queue: j.queue.path, Counts: Counts{Evicted: j.evictions[i]}}
+	}
+	for _, t := range j.tasks {
+		switch row := &rows[t.roleIndex]; t.state {
+		case running, leaving:
+			row.Running++
+			s.recordUse(t)
+		case finished:
+			row.Finished++
+		case pending:
+			w := waits[t.id]
+			if !w.Expected.IsZero() && row.ExpectedStart == nil {
+				row.ExpectedStart = new(w.Expected.Sub(s.clock(0)).Seconds())
+			}
+			if row.Pending++; row.Pending == 1 {
+				w.Expected = time.Time{} // which is no date here
+				row.Reason = explain.Wait(w, s.views.Obstacles(t.id), s.Names)
+			}
+			if w.Reason.NeedsNode() {
+				row.NeedsNode++
+			}
+			s.recordWait(t)
+		case unasked:
+		}
+	}
+	for i, sum := range j.waits {
+		rows[i].MeanWait = sum.seconds / float64(max(sum.waits, 1))
+	}
+	return rows
+}

@@ -1,0 +1,79 @@
+package scenario
+
+import (
+	"math"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+	"github.com/allot-scheduler/allot/internal/text/yamlfile"
+)
+
+// Count is one of the numbers that a run gives for each role. Its value is its key in scenarios and results.
+type Count string
+
+// The counts.
+const (
+	Running   Count = "running"
+	Finished  Count = "finished"
+	Pending   Count = "pending"
+	NeedsNode Count = "needsNode"
+	Evicted   Count = "evicted"
+)
+
+var counts = []Count{Running, Finished, Pending, NeedsNode, Evicted}
+
+// Expectation is a range in which one count, summed over the selected roles, must end.
+type Expectation struct {
+	At diag.Place
+	// Each selector that is empty selects all.
+	Job, Task, Queue string
+	Count            Count
+	Least, Most      int
+}
+
+// Selects reports whether the expectation is about a role. A queue stands for its whole subtree.
+func (e Expectation) Selects(job, task, queue string) bool {
+	return (e.Job == "" || e.Job == job) && (e.Task == "" || e.Task == task) && e.selectsQueue(queue)
+}
+
+func (e Expectation) selectsQueue(path string) bool {
+	if e.Queue == "" {
+		return true
+	}
+	for ; path != ""; path, _ = policy.SplitPath(path) {
+		if strings.EqualFold(path, e.Queue) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *reader) readExpectation(v yamlfile.Value) {
+	failed := r.report.Watch()
+	fields := v.Fields()
+	e := Expectation{At: v.At(), Job: fields.Get("job").Text(""), Task: fields.Get("task").Text(""), Queue: fields.Get("queue").Text("")}
+	if e.Queue != "" && !strings.EqualFold(e.Queue, policy.RootName) {
+		e.Queue = policy.FullPath(e.Queue)
+	}
+	for _, count := range counts {
+		wanted := fields.Get(string(count))
+		if !wanted.Present() {
+			continue
+		}
+		bounds := wanted.OneOrList()
+		if wanted.IsList() && len(bounds) != 2 {
+			wanted.Errorf("%q must be a number, or a pair of the least and the most", count)
+			continue
+		}
+		e.Count, e.Least, e.Most = count, bounds[0].Int(0, 0, math.MaxInt32), bounds[len(bounds)-1].Int(math.MaxInt32, 0, math.MaxInt32)
+		if e.Least > e.Most {
+			wanted.Errorf("%q has its larger bound first", count)
+		}
+		r.Expect = append(r.Expect, e)
+		v.Spend(comparisonLimit, r.roles)
+	}
+	if fields.Close(); e.Count == "" && !failed() {
+		v.Errorf("this expects nothing: give one of %v", counts)
+	}
+}

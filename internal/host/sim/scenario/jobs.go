@@ -1,0 +1,246 @@
+package scenario
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/resource/quantity"
+	"github.com/allot-scheduler/allot/internal/text/yamlfile"
+)
+
+const defaultGracePeriod = 30 * time.Second
+
+// roleEntry is a role as written, before a table's row has had its say.
+type roleEntry struct {
+	Role
+	pod   podEntry
+	specs map[string]*engine.Spec // rows that come out alike share one
+}
+
+// readJobs reads one entry of the jobs.
+func (r *reader) readJobs(v yamlfile.Value) {
+	fields := v.Fields()
+	defer fields.Close()
+	entry := Job{
+		At:   v.At(),
+		Name: readName(fields.Get("name"), "job"),
+		Origin: policy.Origin{
+			Requested: readText(fields.Get("queue"), "", maxQueueBytes),
+			Namespace: readName(fields.Get("namespace"), "default"),
+			User:      fields.Get("user").Text(policy.Nobody), Groups: fields.Get("groups").Texts(),
+			NamespaceImplied: !fields.Get("namespace").Present(),
+		},
+		Arrival:  yamlfile.Parsed(fields.Get("at"), 0, quantity.ParseTime),
+		Priority: int32(fields.Get("priority").Int(0, math.MinInt32, math.MaxInt32)),
+		Gang:     fields.Get("gang").Bool(false),
+		Lifetime: yamlfile.Parsed(fields.Get("lifetime"), 0, quantity.ParseTime),
+	}
+
+	readGangTerms(fields, &entry)
+
+	var roles []roleEntry
+	if v.Has("csv") && !v.Has("tasks") {
+		roles = append(roles, r.readRole(v, fields, "main"))
+	} else {
+		roles = r.readRoles(fields.Require("tasks"))
+	}
+	if !entry.Gang && !v.Has("csv") && (entry.Together.Key != "" || entry.GangTimeout > 0 || slices.ContainsFunc(roles, func(r roleEntry) bool { return r.Minimum != nil })) {
+		v.Errorf(`"minimum", "together", "preferTogether" and "gangTimeout" need "gang: true"`)
+	}
+	if v.Has("csv") {
+		r.readJobRows(fields, entry, roles)
+		return
+	}
+	fields.Require("name")
+	r.builders = append(r.builders, func() {
+		for _, role := range roles {
+			role.Spec = r.spec(&role, entry.Origin.Namespace)
+			entry.Roles = append(entry.Roles, new(role.Role))
+		}
+		r.addJob(&entry)
+	})
+}
+
+func readGangTerms(fields *yamlfile.Fields, job *Job) {
+	need, wish, style := fields.Get("together"), fields.Get("preferTogether"), fields.Get("gangStyle")
+	if need.Present() && wish.Present() {
+		wish.Errorf(`a gang has "together" or "preferTogether", not both`)
+	}
+	job.Together = engine.Together{Key: need.Text(wish.Text("")), Wish: wish.Present()}
+	if job.Together.Key == "rack" {
+		job.Together.Key = constraint.RackLabel
+	}
+	for _, v := range []yamlfile.Value{need, wish} {
+		if err := policy.CheckLabel(v.Text(""), ""); v.Present() && err != nil {
+			v.Errorf("%v", err)
+		}
+	}
+	job.GangTimeout, job.HardTimeout = yamlfile.Parsed(fields.Get("gangTimeout"), 0, quantity.ParseTime), yamlfile.OneOf(style, "soft", "soft", "hard") == "hard"
+	if style.Present() && job.GangTimeout == 0 {
+		style.Errorf(`"gangStyle" needs a "gangTimeout"`)
+	}
+}
+
+func (r *reader) readRoles(list yamlfile.Value) (roles []roleEntry) {
+	readEach(list.List(), func(v yamlfile.Value) {
+		fields := v.Fields()
+		role := r.readRole(v, fields, readName(fields.Get("name"), "main"))
+		fields.Close()
+		if role.Driver && (role.Count != 1 || slices.ContainsFunc(roles, func(other roleEntry) bool { return other.Driver })) {
+			v.Errorf("a job has at most one driver")
+		}
+		roles = append(roles, role)
+	})
+	if list.IsList() && len(roles) == 0 {
+		list.Errorf("a job needs a task")
+	}
+	return roles
+}
+
+func (r *reader) readRole(v yamlfile.Value, fields *yamlfile.Fields, name string) roleEntry {
+	role := roleEntry{
+		Role: Role{
+			At:          v.At(),
+			Name:        name,
+			Count:       fields.Get("count").Int(1, 0, MaxTasks),
+			Driver:      fields.Get("driver").Bool(false),
+			Duration:    yamlfile.Parsed(fields.Get("duration"), Forever, quantity.ParseTime),
+			GracePeriod: yamlfile.Parsed(fields.Get("gracePeriod"), defaultGracePeriod, quantity.ParseTime),
+			RunTime:     yamlfile.Parsed(fields.Get("runTime"), 0, quantity.ParseTime),
+			StartOn:     fields.Get("startOn").Text(""),
+		},
+		pod: r.readPod(fields),
+	}
+	role.Prefer = role.pod.prefer
+	if v := fields.Get("minimum"); v.Present() {
+		if role.Minimum = new(v.Int(0, 0, role.Count)); role.Driver && *role.Minimum == 0 {
+			v.Errorf("a gang needs its driver")
+		}
+	}
+	if v := fields.Get("maxUnavailable"); v.Present() {
+		role.MaxUnavailable = new(v.Int(0, 0, MaxTasks))
+	}
+	return role
+}
+
+// readJobRows makes a job of each row. The columns that describe tasks apply to every role but a driver.
+func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEntry) {
+	splitAt := r.readResources(fields.Get("splitAt"))
+	for _, name := range splitAt.Names() {
+		if splitAt[name] == 0 {
+			fields.Get("splitAt").Errorf("nothing can be split into tasks of 0 %s", name)
+			delete(splitAt, name)
+		}
+	}
+	for i := range roles {
+		roles[i].specs = map[string]*engine.Spec{}
+	}
+	rows := r.readRows(fields, "name", "queue", "namespace", "user", "groups", "at", "priority", "gang",
+		"count", "duration", "runTime", "startOn", "resources", "labels", "nodeSelector")
+	size := rows.size() + sizeOf(fields, "queue", "namespace", "user", "groups")
+	for _, w := range rows.all {
+		for i := range roles {
+			r.countTasks(w.At, roles[i].countIn(w, splitAt), size+roles[i].pod.size)
+		}
+	}
+	r.builders = append(r.builders, func() { r.addJobRows(rows, entry, roles, splitAt) })
+}
+
+// countIn returns how many tasks the role has in a row, at a small part of the cost of making them.
+func (role *roleEntry) countIn(w row, splitAt resource.Amounts) int {
+	if role.Driver {
+		return role.Count
+	}
+	parts := partsOf(splitAt, func(name string) int64 { return w.amount(name, role.pod.request[name]) })
+	return w.int("count", role.Count, 0, MaxTasks) * int(min(parts, MaxTasks+1))
+}
+
+func (r *reader) addJobRows(rows *rows, entry Job, roles []roleEntry, splitAt resource.Amounts) {
+	rows.readDates()
+	for i, w := range rows.all {
+		job := entry
+		job.At, job.Name = w.At, w.name(entry.Name, i)
+		job.Origin = policy.Origin{
+			Requested: w.text("queue", entry.Origin.Requested), Namespace: w.text("namespace", entry.Origin.Namespace),
+			User: w.text("user", entry.Origin.User), Groups: w.list("groups", entry.Origin.Groups),
+			NamespaceImplied: entry.Origin.NamespaceImplied && w.text("namespace", "") == "",
+		}
+		job.Priority, job.Gang = w.priority(entry.Priority), w.bool("gang", entry.Gang)
+		w.setArrival(&job.Arrival)
+		for _, role := range roles {
+			if !role.Driver {
+				role.fill(w)
+				if column := w.plain["duration"]; column != "" && role.Duration == Forever {
+					r.warnOnce(w.At, fmt.Sprintf("a job runs for ever where column %q is empty, as it is here", column))
+				}
+				job.Gang = role.split(splitAt) || job.Gang
+			}
+			made := role.Role
+			made.At, made.Spec = w.At, r.sharedSpec(&role, job.Origin.Namespace)
+			job.Roles = append(job.Roles, &made)
+		}
+		r.addJob(&job)
+	}
+}
+
+func (role *roleEntry) fill(w row) {
+	role.Count = w.int("count", role.Count, 0, MaxTasks)
+	role.Duration = w.time("duration", role.Duration)
+	role.RunTime = w.time("runTime", role.RunTime)
+	role.StartOn = w.text("startOn", role.StartOn)
+	role.pod.request = w.amounts(role.pod.request)
+	role.pod.labels = w.texts(w.labels, role.pod.labels)
+	role.pod.rules.NodeSelector = w.texts(w.selector, role.pod.rules.NodeSelector)
+}
+
+// split divides each task into the fewest equal ones of at most the given size, rounding their requests up.
+func (role *roleEntry) split(size resource.Amounts) (divided bool) {
+	parts := partsOf(size, func(name string) int64 { return role.pod.request[name] })
+	for name, amount := range role.pod.request {
+		role.pod.request[name] = (amount + parts - 1) / parts
+	}
+	role.Count *= int(min(parts, MaxTasks+1))
+	return parts > 1
+}
+
+func partsOf(size resource.Amounts, request func(name string) int64) int64 {
+	parts := int64(1)
+	for name, most := range size {
+		parts = max(parts, (request(name)+most-1)/most)
+	}
+	return parts
+}
+
+func (r *reader) sharedSpec(role *roleEntry, namespace string) *engine.Spec {
+	key := fmt.Sprintf("%q %s %q %q", namespace, role.pod.request, role.pod.labels, role.pod.rules.NodeSelector)
+	if role.specs[key] == nil {
+		role.specs[key] = r.spec(role, namespace)
+	}
+	return role.specs[key]
+}
+
+func (r *reader) addJob(job *Job) {
+	for _, role := range job.Roles {
+		if role.Spec == nil {
+			continue
+		}
+		for id, amount := range role.Spec.Request.All() {
+			before := r.asked[id]
+			r.asked[id] += float64(amount) * float64(role.Count)
+			if before <= resource.MaxTotal && r.asked[id] > resource.MaxTotal {
+				r.report.Errorf(job.At, "the tasks ask for more than 4Ei of %s in all", r.Names.Name(id))
+			}
+		}
+	}
+	job.Origin.Job, job.Origin.Wishes = job.Name, r.namespaces[job.Origin.Namespace].wishes
+	if job.Origin.Groups == nil {
+		job.Origin.Groups = []string{job.Origin.User}
+	}
+	r.Jobs = append(r.Jobs, job)
+}

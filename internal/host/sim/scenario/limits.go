@@ -1,0 +1,97 @@
+package scenario
+
+import (
+	"fmt"
+
+	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/resource/quantity"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+	"github.com/allot-scheduler/allot/internal/text/yamlfile"
+)
+
+// The largest scenario that is accepted. docs/scenarios.md has what the simulator takes at each limit.
+const (
+	MaxNodes = 200_000
+	MaxTasks = 1_500_000
+	// maxNameBytes is Kubernetes's limit. Each node and task of an entry has a copy of its name.
+	maxNameBytes = 253
+	// maxQueueBytes is for the path that a job asks for, which is placed for each task that has no queue yet.
+	maxQueueBytes = 4 << 10
+)
+
+var (
+	nodeLimit      = diag.Limit{Max: MaxNodes, Refusal: "the scenario has more than %d nodes"}
+	taskLimit      = diag.Limit{Max: MaxTasks, Refusal: "the scenario has more than %d tasks"}
+	taskEntryLimit = diag.Limit{Max: 200_000, Refusal: `the scenario has more than %d entries of "tasks": use a table`}
+	tableLimit     = diag.Limit{Max: 10_000, Refusal: "the scenario has more than %d tables"}
+	policyLimit    = diag.Limit{Max: 100, Refusal: "the scenario has more than %d different policies"}
+	resourceLimit  = diag.Limit{Max: 100, Refusal: "the scenario has more than %d different resources"}
+	copyLimit      = diag.Limit{
+		Max:     30_000_000,
+		Refusal: "the resources, labels and rules come to more than %d values, counted for each node and each row",
+	}
+	// Each expectation is compared with each role of each job.
+	comparisonLimit = diag.Limit{Max: 500_000_000, Refusal: "the expectations times the jobs come to more than %d"}
+)
+
+// countJob counts what an entry of the jobs has under "tasks", which is far quicker than to read it.
+// The tasks of a table are counted with its rows.
+func (r *reader) countJob(job yamlfile.Value) {
+	entries := job.Fields().Get("tasks").List()
+	job.Spend(taskEntryLimit, len(entries))
+	if job.Stopped() || job.Has("csv") {
+		return
+	}
+	for _, entry := range entries {
+		r.countTasks(job.At(), entry.Fields().Get("count").Int(1, 0, MaxTasks), 0)
+	}
+}
+
+// countNodes counts an entry or a row, each of whose nodes has size values of its own.
+func (r *reader) countNodes(at diag.Place, count, size int) {
+	count = max(count, 1)
+	r.report.Spend(nodeLimit, count, at)
+	r.report.Spend(copyLimit, count*size, at)
+}
+
+// countTasks counts a role, whose tasks share size values. A role without tasks costs as much as one with a task.
+func (r *reader) countTasks(at diag.Place, count, size int) {
+	r.roles++
+	r.report.Spend(taskLimit, max(count, 1), at)
+	r.report.Spend(copyLimit, size, at)
+}
+
+func sizeOf(fields *yamlfile.Fields, keys ...string) (size int) {
+	for _, key := range keys {
+		size += fields.Get(key).Size()
+	}
+	return size
+}
+
+func (r *reader) readResources(v yamlfile.Value) resource.Amounts {
+	amounts := quantity.Read(v, resource.MaxAmount)
+	for name := range amounts {
+		r.countResource(name, v)
+	}
+	return amounts
+}
+
+func (r *reader) countResource(name string, in yamlfile.Value) {
+	if !r.resourceNames[name] {
+		in.Spend(resourceLimit, 1)
+		r.resourceNames[name] = true
+	}
+}
+
+func readName(v yamlfile.Value, otherwise string) string { return readText(v, otherwise, maxNameBytes) }
+
+func readText(v yamlfile.Value, otherwise string, maxBytes int) string {
+	return yamlfile.Parsed(v, otherwise, func(text string) (string, error) { return text, checkLength(text, maxBytes) })
+}
+
+func checkLength(text string, maxBytes int) error {
+	if len(text) > maxBytes {
+		return fmt.Errorf("%.40q… is longer than %d bytes", text, maxBytes)
+	}
+	return nil
+}

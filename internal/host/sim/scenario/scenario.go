@@ -1,0 +1,109 @@
+// Package scenario reads what the simulator runs: a cluster, a policy, work that arrives over time, and what must be
+// true at the end. docs/scenarios.md is the reference of the format.
+package scenario
+
+import (
+	"math"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+)
+
+// Forever is the length of a run or a task that has none.
+const Forever = time.Duration(math.MaxInt64)
+
+// Scenario is one run. Its times count from the start.
+type Scenario struct {
+	// Names numbers the resources of every spec.
+	Names  *resource.Names
+	Policy *policy.Policy
+	Until  time.Duration
+	// KnownDurations, unless it is 0, has each task declare that many times its duration as its run time.
+	KnownDurations float64
+	Nodes          []*Node
+	Jobs           []*Job
+	Events         []Event
+	Expect         []Expectation
+}
+
+// Under returns the same run with another policy at its start. That has no expectations.
+func (s Scenario) Under(p *policy.Policy) *Scenario {
+	s.Policy, s.Expect = p, nil
+	return &s
+}
+
+// Node is a machine.
+type Node struct {
+	At       diag.Place
+	Name     string
+	Arrival  time.Duration
+	Capacity resource.Amounts
+	Labels   map[string]string
+	Taints   []v1.Taint
+}
+
+// Job is tasks that arrive together, in one queue.
+type Job struct {
+	At       diag.Place
+	Name     string
+	Origin   policy.Origin
+	Arrival  time.Duration
+	Priority int32
+	Gang     bool
+	Together engine.Together
+	// After GangTimeout, unless that is 0, a gang's tasks are asked for singly, or if it is hard the job fails.
+	GangTimeout time.Duration
+	HardTimeout bool
+	Lifetime    time.Duration
+	Roles       []*Role
+}
+
+// Role is one entry of a job's tasks: a number of alike ones.
+type Role struct {
+	At    diag.Place
+	Name  string
+	Count int
+	// Minimum is how many of them a gang needs. Without one it needs all.
+	Minimum     *int
+	Driver      bool
+	RunTime     time.Duration // that they declare, or 0
+	Duration    time.Duration
+	GracePeriod time.Duration
+	// StartOn is the node on which the tasks are found running when the job arrives, or empty.
+	StartOn string
+	// MaxUnavailable, unless it is nil, is a disruption budget over the tasks.
+	MaxUnavailable *int
+	Prefer         constraint.Locality
+	Spec           *engine.Spec
+}
+
+// Event is a change to the cluster.
+type Event struct {
+	At     diag.Place
+	Time   time.Duration
+	Action Action
+	Nodes  []string
+	// Capacity replaces the amounts that it names, for Resize.
+	Capacity resource.Amounts
+	// Policy is for SetPolicy.
+	Policy *policy.Policy
+}
+
+// Action is what an event does. Its value is the key that names it in a file.
+type Action string
+
+// The actions.
+const (
+	Cordon    Action = "cordon"
+	Uncordon  Action = "uncordon"
+	Drain     Action = "drain"  // cordon, and evict every task
+	Remove    Action = "remove" // the node is lost, and its tasks with it
+	Resize    Action = "resize"
+	SetPolicy Action = "queues"
+)

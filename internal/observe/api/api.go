@@ -1,0 +1,136 @@
+// Package api is version 1 of allot's JSON API. Its OpenAPI description is made from the same types as its answers.
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/allot-scheduler/allot/internal/observe/view"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/native"
+)
+
+// Prefix begins every route.
+const Prefix = "/api/v1"
+
+// Paging is the parameters of every list.
+type Paging struct {
+	Limit int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+	After string `query:"after" maxLength:"4096" doc:"The next of the page before. Items that come or go meanwhile shift no others"`
+}
+
+// Searching is the parameters of a list that can be searched.
+type Searching struct {
+	Paging
+	Search string `query:"search" maxLength:"256" doc:"Words that must each be in some name, in any letter case"`
+}
+
+type filtering struct {
+	Searching
+	Queue string `query:"queue" doc:"Only those in this queue, or below it"`
+	State string `query:"state" enum:"waiting,running,leaving" doc:"A job is in each state that one of its pods is in"`
+}
+
+// Naming is the parameters that name a pod or a job.
+type Naming struct {
+	Namespace string `query:"namespace" default:"default"`
+	Name      string `query:"name" required:"true"`
+}
+
+type jobNaming struct {
+	Naming
+	Kind string `query:"kind" doc:"Needed only to tell jobs of one name apart"`
+}
+
+type historyChoice struct {
+	Queue    string `query:"queue" required:"true"`
+	Resource string `query:"resource" required:"true"`
+}
+
+type answer[T any] struct{ Body T }
+
+type document struct {
+	ContentType string `header:"Content-Type"`
+	Body        []byte
+}
+
+// Handler serves the routes below [Prefix].
+func Handler(source view.Source, history *view.History) http.Handler {
+	config := huma.DefaultConfig("allot", "1")
+	config.Info.Description = "A scheduler's queues, pods and plans. Amounts are cores, bytes or pieces. Fields may be added."
+	// Huma's page of docs would load a script from elsewhere.
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = Prefix+"/openapi", "", "", nil
+	config.RejectUnknownQueryParameters, config.AllowAdditionalPropertiesByDefault = true, true
+	routes := http.NewServeMux()
+	a, h := humago.New(routes, config), handlers{source, history}
+	get(a, "about", "Describe this copy of allot, which a standby does too", func(context.Context, *struct{}) (view.About, error) { return source.About(), nil })
+	get(a, "summary", "Sum up the cluster", h.summary)
+	get(a, "queues", "List the queues, each parent before its children", h.queues)
+	get(a, "history", "List a queue's samples of the last hour", h.samples)
+	get(a, "jobs", "List the jobs", filtered(source, func(c *view.Cluster, f view.Filter) []*view.Job { return f.Jobs(c.Jobs) }))
+	get(a, "pods", "List the pods", filtered(source, func(c *view.Cluster, f view.Filter) []*view.Pod { return f.Pods(c.Pods) }))
+	get(a, "nodes", "List the nodes", h.nodes)
+	get(a, "plans", "List the recent plans that have victims, the newest first", h.plans)
+	get(a, "demand", "List what autoscalers are told of", h.demand)
+	get(a, "explain/pod", "Say why a pod waits, or was evicted", func(ctx context.Context, in *Naming) (*view.Explanation, error) {
+		return source.Explain(ctx, in.Namespace, in.Name)
+	})
+	get(a, "explain/job", "Say why a job's pods wait, or were evicted", func(ctx context.Context, in *jobNaming) (*view.JobExplanation, error) {
+		return view.ExplainJob(ctx, source, view.JobName{Namespace: in.Namespace, Kind: in.Kind, Name: in.Name})
+	})
+	huma.Register(a, operation("policy", "Get the policy in force, as YAML in allot's own format"), func(context.Context, *struct{}) (*document, error) {
+		if source.About().PolicyState == view.PolicyNone {
+			return nil, huma.Error503ServiceUnavailable("no policy is in force, since there has been no valid one")
+		}
+		var text bytes.Buffer
+		err := native.Write(&text, source.Policy())
+		return &document{"application/yaml", text.Bytes()}, err
+	})
+	huma.Register(a, operation("policy/schema", "Get the JSON Schema of that format"), func(context.Context, *struct{}) (*document, error) {
+		return &document{"application/schema+json", native.Schema}, nil
+	})
+	return routes
+}
+
+func operation(route, summary string) huma.Operation {
+	return huma.Operation{OperationID: strings.ReplaceAll(route, "/", "-"), Method: http.MethodGet, Path: Prefix + "/" + route, Summary: summary}
+}
+
+func get[In, Out any](a huma.API, route, summary string, handle func(context.Context, *In) (Out, error)) {
+	huma.Register(a, operation(route, summary), func(ctx context.Context, in *In) (*answer[Out], error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, huma.NewError(view.StatusOf(err), err.Error())
+		}
+		return &answer[Out]{out}, nil
+	})
+}
+
+// pageOf takes items in the order of their keys.
+func pageOf[T any, P interface {
+	*T
+	view.Keyed
+}](items []P, in Paging) (view.Page[T], error) {
+	page := view.Page[T]{Items: []T{}, Total: len(items)}
+	after, err := base64.RawURLEncoding.DecodeString(in.After)
+	if err != nil {
+		return page, view.BadParameter("after must be the next of an earlier page")
+	}
+	first, found := view.Position(items, string(after))
+	if found {
+		first++
+	}
+	end := min(first+in.Limit, len(items))
+	for _, item := range items[first:end] {
+		page.Items = append(page.Items, *item)
+	}
+	if end < len(items) {
+		page.Next = base64.RawURLEncoding.EncodeToString([]byte(items[end-1].Key()))
+	}
+	return page, nil
+}

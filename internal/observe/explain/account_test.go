@@ -1,0 +1,235 @@
+package explain
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/observe/view"
+)
+
+var rewrite = flag.Bool("rewrite", false, "write testdata/accounts.txt anew")
+
+const (
+	plain    = "queues: {a: {}, b: {}}"
+	reclaims = "preemption: {reclaim: guarantee}\neviction: {guaranteeDelay: 0s}\n"
+	owed     = reclaims + "queues: {a: {guarantee: {cpu: 4}}, b: {}}"
+)
+
+func behindB(changes ...change) func(*stage) {
+	return func(s *stage) {
+		s.add("other", "b", 4)
+		s.add("it", "a", 2, changes...)
+	}
+}
+
+func beside(changes ...change) func(*stage) {
+	return func(s *stage) {
+		s.add("other", "a", 1)
+		s.add("it", "a", 1, changes...)
+	}
+}
+
+func spoil(times int) func(*stage) {
+	return func(s *stage) {
+		behindB()(s)
+		for i := range times {
+			if s.Spare("other", s.now); i < times-1 {
+				s.pass(engine.Reprieve + time.Second)
+			}
+		}
+		s.pass(time.Second)
+	}
+}
+
+var stories = []struct {
+	name, policy string
+	play         func(*stage)
+}{
+	{"its turn is to come", plain, func(s *stage) { s.must(s.Submit(s.task("it", "a", 1))) }},
+	{"no such queue", plain, func(s *stage) { s.add("it", "c", 1) }},
+	{"a refused start", plain, func(s *stage) { s.add("it", "a", 1); s.Refuse("it", s.now) }},
+	{"a full parent", "queues: {p: {maximum: {cpu: 5}, queues: {a: {}, b: {}}}}", func(s *stage) {
+		s.node("m", 4)
+		for i, cpus := range []int64{1, 2, 1, 1} {
+			s.add(fmt.Sprint("job", i), "p.b", cpus)
+		}
+		s.add("earlier", "p.a", 2)
+		s.add("it", "p.a", 2)
+	}},
+	{"a user's limit", reclaims + "queues: {a: {guarantee: {cpu: 4}, limits: [{users: [ann], maximum: {cpu: 1}}]}}", beside()},
+	{"quota that is spoken for", "queues: {a: {maximum: {cpu: 3}}, b: {}}", func(s *stage) {
+		s.add("other", "b", 4)
+		s.add("earlier", "a", 2)
+		s.add("it", "a", 2)
+	}},
+	{"quota that is held", "queues: {a: {maximum: {cpu: 3}}}", func(s *stage) {
+		s.add("other", "a", 2)
+		s.add("earlier", "a", 3)
+		s.add("it", "a", 1)
+	}},
+	{"holding quota", "queues: {a: {maximum: {cpu: 3}}}", func(s *stage) {
+		s.add("other", "a", 2)
+		s.add("it", "a", 3)
+		s.add("later", "a", 1)
+	}},
+	{"above a maximum", "queues: {a: {maximum: {cpu: 3}}}", func(s *stage) { s.gang("a", 2, 2) }},
+	{"above the largest task", "queues: {a: {largestTask: {cpu: 1}}}", func(s *stage) { s.add("it", "a", 2) }},
+	{"a cap of none, and no node large enough", "queues: {a: {maxJobs: 0}}", func(s *stage) { s.add("it", "a", 9) }},
+	{"two maximums", "queues: {p: {maximum: {cpu: 2}, queues: {a: {maximum: {cpu: 2}}}}}", func(s *stage) {
+		s.add("other", "p.a", 1)
+		s.add("it", "p.a", 2)
+	}},
+	{"an open pool", "pools: {p: {selector: {name: m}}}\nqueues: {a: {inPools: {p: {maximum: {cpu: 0}}}}}", func(s *stage) {
+		s.node("m", 4)
+		s.add("other", "a", 4)
+		s.add("it", "a", 1)
+	}},
+	{"a cap on jobs", "queues: {a: {maxJobs: 1}}", beside()},
+	{"a user's share", "queues: {a: {guarantee: {cpu: 4}, userLimit: {minimumPercent: 25}}}", func(s *stage) {
+		s.add("other", "a", 3)
+		s.add("bob's", "a", 2, of("bob"))
+		s.add("it", "a", 1)
+	}},
+	{"the drivers' share", "queues: {a: {drivers: {share: 0.25}}}", func(s *stage) {
+		s.add("other", "a", 1, driver)
+		s.add("it", "a", 1, driver)
+	}},
+	{"a preferred node", owed + "\nnodes: {nodeDelay: 1m}", func(s *stage) {
+		s.add("it", "a", 1, func(t *engine.Task) { t.Spec.Prefer = []engine.Preference{{Filter: named("m"), Weight: 1}} })
+	}},
+	{"a lifetime", "queues: {a: {maxLifetime: 1s}, b: {}}", behindB()},
+	{"a closed pool", "pools: {p: {selector: {name: m}, access: exclusive}}\nqueues: {a: {allowedPools: none}}", func(s *stage) { s.add("it", "a", 1, on("m")) }},
+	{"victims that are leaving", owed, behindB()},
+	{"a daemon", plain, func(s *stage) {
+		s.must(s.Occupy("stranger", &engine.Spec{Request: cores(4)}, "n"))
+		s.add("it", "a", 1, func(t *engine.Task) { t.Spec.Daemon = true })
+	}},
+	{"a full cluster", "preemption: {reclaim: none}\n" + plain, func(s *stage) { s.node("small", 1); behindB()(s) }},
+	{"no nodes", plain, func(s *stage) { s.RemoveNode("n"); s.add("it", "a", 1) }},
+	{"a gang", owed, func(s *stage) {
+		s.must(s.Occupy("stranger", &engine.Spec{Request: cores(1)}, "n"))
+		s.gang("a", 2, 2)
+	}},
+	{"a gang in one domain", plain, func(s *stage) {
+		s.node("m", 4)
+		s.gang("a", 2, 3, func(t *engine.Task) { t.Together.Key = "name" })
+	}},
+	{"holding room", plain, func(s *stage) {
+		s.add("other", "a", 3, lasting(time.Hour))
+		s.add("it", "a", 4)
+		s.add("later", "a", 1)
+	}},
+	{"room that is held", plain, func(s *stage) {
+		s.add("other", "a", 3)
+		s.add("earlier", "a", 4)
+		s.add("it", "a", 1)
+	}},
+	{"a selector", plain, beside(on("m"))},
+	{"affinity", plain, beside(ruled(topology.Affinity, "absent"))},
+	{"anti-affinity", plain, beside(ruled(topology.AntiAffinity, "other"))},
+	{"another's anti-affinity", plain, func(s *stage) {
+		s.add("other", "a", 1, ruled(topology.AntiAffinity, "it"))
+		s.add("it", "a", 1)
+	}},
+	{"a host port", plain, beside(ruled(topology.Exclusive, "other"))},
+	{"spread", plain, func(s *stage) {
+		s.node("m", 0)
+		beside(ruled(topology.Spread, "other"), func(t *engine.Task) { t.Spec.Traits.Labels["name"] = "other" })(s)
+	}},
+	{"a volume", owed, beside(func(t *engine.Task) { t.Attachments = noVolume{} })},
+	{"a holder's rule", plain, func(s *stage) {
+		s.node("m", 1)
+		s.add("other", "a", 3)
+		s.add("earlier", "a", 4, ruled(topology.AntiAffinity, "it"))
+		s.add("it", "a", 0, on("n"))
+	}},
+
+	{"a delay", "preemption: {reclaim: guarantee}\nqueues: {a: {guarantee: {cpu: 4}}, b: {}}", behindB()},
+	{"a delay without end", "preemption: {reclaim: guarantee}\neviction: {guaranteeDelay: never}\nqueues: {a: {guarantee: {cpu: 4}}, b: {}}", behindB()},
+	{"no guarantee", reclaims + plain, behindB()},
+	{"beyond the guarantee", reclaims + "queues: {a: {guarantee: {cpu: 1}}, b: {}}", behindB()},
+	{"beyond the fair share", "preemption: {reclaim: fairShare}\nqueues: {a: {}, b: {weight: 3}}", behindB()},
+	{"preemptionPolicy", owed, behindB(func(t *engine.Task) { t.Spec.NeverEvicts = true })},
+	{"an emptier cluster", strings.Replace(owed, "guarantee}", "guarantee, utilization: 0.9}", 1), func(s *stage) { s.node("m", 1); behindB()(s) }},
+	{"alone in its queue", "preemption: {within: priority}\n" + plain, behindB()},
+	{"a driver that is leaving", owed, func(s *stage) {
+		s.add("driver", "a", 3, driver, inJob("it"))
+		s.Leave("driver", s.now.Add(time.Minute))
+		s.add("it", "a", 2)
+	}},
+	{"protected victims", reclaims + "queues: {a: {guarantee: {cpu: 4}}, b: {eviction: {protected: true}}}", behindB()},
+	{"a dry run", strings.Replace(owed, "guarantee}", "guarantee, dryRun: true}", 1), behindB()},
+	{"a pace", "preemption: {reclaim: capacity, round: 1h, pace: 0.1}\neviction: {guaranteeDelay: 0s}\nqueues: {a: {guarantee: {cpu: 4}}, b: {}}", func(s *stage) {
+		s.add("one", "b", 2)
+		s.add("two", "b", 2)
+		s.add("earlier", "a", 2)
+		s.add("it", "a", 2)
+	}},
+	{"a spoiled plan", owed, spoil(1)},
+	{"three spoiled plans", owed, spoil(engine.MostSpoiled)},
+	// Queue b can spare just what is needed, which is odd, and has only even tasks.
+	{"a search that gives up", reclaims + "queues: {a: {guarantee: {cpu: 141}}, b: {guarantee: {cpu: 459}}}", func(s *stage) {
+		s.node("n", 600)
+		for cpus := int64(2); cpus <= 48; cpus += 2 {
+			s.add(fmt.Sprint("other", cpus), "b", cpus)
+		}
+		s.add("it", "a", 141)
+	}},
+	{"a lent pool", owed + "\npools: {p: {selector: {name: n}, access: lent}}", func(s *stage) {
+		s.add("other", "b", 4, on("n"))
+		s.add("it", "a", 2)
+	}},
+}
+
+// The stories must between them bring the engine to give every reason, setback and bar.
+func TestEveryReasonHasItsAccount(t *testing.T) {
+	var all strings.Builder
+	seen := map[any]bool{}
+	for _, story := range stories {
+		s := newStage(t, story.policy)
+		story.play(s)
+		in, waits := s.Inquire("it")
+		if !waits {
+			t.Errorf("with %s, it does not wait", story.name)
+			continue
+		}
+		seen[in.Reason.Kind], seen[in.Setback], seen[in.Bar.Kind] = true, true, true
+		for _, o := range in.Obstacles {
+			seen[o.Reason.Kind] = true
+		}
+		var x view.Explanation
+		Account(&x, &in, view.Everything, s.names, s.now)
+		fmt.Fprintf(&all, "== %s\nShort: %s\n", story.name, Wait(in.Wait, in.Obstacles, s.names))
+		for _, line := range x.Lines {
+			fmt.Fprintf(&all, "%s: %s\n", line.Topic, line.Text)
+		}
+		if x.Lines[0].Topic != TopicWhy || x.Lines[len(x.Lines)-1].Topic != TopicRemedy {
+			t.Errorf("%s lacks a cause or a remedy: %v", story.name, x.Lines)
+		}
+	}
+	wantAll(t, seen, engine.SpoilsHold)
+	wantAll(t, seen, engine.Exhausted)
+	wantAll(t, seen, engine.Delayed)
+
+	const path = "testdata/accounts.txt"
+	if *rewrite {
+		newStage(t, "").must(os.WriteFile(path, []byte(all.String()), 0o600))
+	}
+	if want, err := os.ReadFile(path); err != nil || string(want) != all.String() {
+		t.Errorf("the accounts are not those in %s (%v): run this with -args -rewrite, and read the difference", path, err)
+	}
+}
+
+func wantAll[Kind ~uint8](t *testing.T, seen map[any]bool, last Kind) {
+	for kind := Kind(1); kind <= last; kind++ {
+		if !seen[kind] {
+			t.Errorf("no story has the %T %d", kind, kind)
+		}
+	}
+}

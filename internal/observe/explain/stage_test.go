@@ -1,0 +1,121 @@
+package explain
+
+import (
+	"fmt"
+	"math"
+	"testing"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/policytest"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// stage is an engine with one node of 4 CPUs, called n, on which the task called "it" is brought to wait.
+type stage struct {
+	*engine.Engine
+	t     *testing.T
+	names *resource.Names
+	now   time.Time
+}
+
+func newStage(t *testing.T, text string) *stage {
+	p, report := policytest.Read(t, map[string]string{"policy": "version: 1\n" + text})
+	s := &stage{t: t, names: resource.NewNames(), now: time.Unix(1000, 0)}
+	s.must(report.Err())
+	s.Engine = engine.New(s.names, p)
+	s.node("n", 4)
+	return s
+}
+
+func (s *stage) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func cores(count int64) resource.Vector { return resource.Vector{}.With(resource.CPU, 1000*count) }
+
+func (s *stage) node(name string, cpus int64) {
+	s.must(s.SetNode(engine.Node{Name: name, Capacity: cores(cpus), Traits: topology.Traits{Labels: map[string]string{"name": name}}}))
+}
+
+type change = func(*engine.Task)
+
+// task is a job of its own, and has its name as a label.
+func (s *stage) task(id, queue string, cpus int64, changes ...change) engine.Task {
+	t := engine.Task{
+		ID: id, Job: id, Origin: policy.Origin{Requested: queue, User: "ann"}, Created: s.now,
+		Spec: &engine.Spec{Request: cores(cpus), Traits: topology.Traits{Labels: map[string]string{"name": id}}},
+	}
+	for _, change := range changes {
+		change(&t)
+	}
+	return t
+}
+
+func (s *stage) add(id, queue string, cpus int64, changes ...change) {
+	s.must(s.Submit(s.task(id, queue, cpus, changes...)))
+	s.pass(time.Second)
+}
+
+func (s *stage) gang(queue string, size int, cpus int64, changes ...change) {
+	members := []engine.Task{s.task("it", queue, cpus, changes...)}
+	for i := 1; i < size; i++ {
+		members = append(members, s.task(fmt.Sprint("member", i), queue, cpus, append(changes, inJob("it"))...))
+	}
+	s.must(s.Submit(members...))
+	s.pass(time.Second)
+}
+
+// pass steps now, and again after some time.
+func (s *stage) pass(d time.Duration) {
+	for _, at := range []time.Time{s.now, s.now.Add(d)} {
+		for more := true; more; {
+			_, more = s.Step(at, math.MaxInt)
+		}
+		s.now = at
+	}
+	s.Waiting()
+}
+
+func inJob(job string) change { return func(t *engine.Task) { t.Job = job } }
+
+func of(user string) change { return func(t *engine.Task) { t.Origin.User = user } }
+
+func driver(t *engine.Task) { t.Spec.Driver = true }
+
+func lasting(d time.Duration) change { return func(t *engine.Task) { t.RunTime = d } }
+
+func ruled(kind topology.Kind, other string) change {
+	return func(t *engine.Task) {
+		t.Spec.Rules = append(t.Spec.Rules, topology.Rule{Kind: kind, Selector: named(other), Key: "name", MaxSkew: 1})
+	}
+}
+
+func on(node string) change {
+	return func(t *engine.Task) { t.Spec.Filter, t.Spec.Confinement = named(node), named(node) }
+}
+
+// named picks the task or the node that has that label.
+type named string
+
+func (n named) Key() string                         { return string(n) }
+func (n named) Requires() topology.Label            { return topology.Label{} }
+func (n named) Matches(traits topology.Traits) bool { return traits.Labels["name"] == string(n) }
+func (n named) Values(key string) ([]string, bool)  { return []string{string(n)}, key == "name" }
+func (n named) Admits(key, value string) bool       { return key != "name" || value == string(n) }
+func (n named) Aversion(topology.Traits) int        { return 0 }
+func (n named) Refuses(traits topology.Traits) string {
+	return map[bool]string{false: "not selected"}[n.Matches(traits)]
+}
+
+type noVolume struct{}
+
+func (noVolume) Key() string           { return "" }
+func (noVolume) Refuses(string) string { return "unable to provide its volumes" }
+func (noVolume) Take(string)           {}
+func (noVolume) Release()              {}

@@ -1,0 +1,108 @@
+// Package metrics is what Prometheus hears of a scheduler.
+//
+// No label has the name of a pod, a job, a user or a node. Queues are limited to mostQueues, and resources to those that
+// nodes offer or the policy names.
+package metrics
+
+import (
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/allot-scheduler/allot/internal/observe/view"
+)
+
+const (
+	mostQueues = 1000
+	// A histogram has many series, so fewer queues have one of their own. The rest share that of otherQueues.
+	mostWaitQueues = 200
+	otherQueues    = "other"
+)
+
+// HalfBound is the rule under which the pods of a gang are deleted that could be bound only in part.
+const HalfBound = "halfBound"
+
+// Outgrown is the rule under which a pod is deleted that has grown past a limit, and cannot be resized back.
+const Outgrown = "outgrown"
+
+// Meter counts what a scheduler does. It is safe for concurrent use, and never waits for a reader.
+type Meter struct {
+	steps                      prometheus.Histogram
+	waits                      *prometheus.HistogramVec
+	bindings, evictions, plans *prometheus.CounterVec
+
+	mu         sync.Mutex
+	waitQueues map[string]bool
+}
+
+// NewMeter begins the counts of the given rules at zero, so that a rate shows the first eviction too.
+func NewMeter(rules []string) *Meter {
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	m := &Meter{
+		steps: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: "allot_decision_seconds", Help: "How long each step of the engine has taken.", Buckets: prometheus.ExponentialBuckets(1e-5, 4, 10),
+		}),
+		waits: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "allot_pod_wait_seconds", Help: "The time from a pod's creation to its binding.",
+			Buckets: []float64{1, 2, 5, 15, 30, 60, 300, 900, 3600, 4 * 3600, 24 * 3600},
+		}, []string{"queue"}),
+		bindings:   counter("allot_bindings_total", "Bindings, by whether the API server has made them.", "result"),
+		evictions:  counter("allot_evictions_total", "Pods that have been deleted, by the rule.", "rule"),
+		plans:      counter("allot_plans_total", "Plans with victims that have ended: kept, spoiled or dryRun.", "rule", "outcome"),
+		waitQueues: map[string]bool{},
+	}
+	m.bindings.WithLabelValues("bound")
+	m.bindings.WithLabelValues("refused")
+	m.evictions.WithLabelValues(HalfBound)
+	m.evictions.WithLabelValues(Outgrown)
+	for _, rule := range rules {
+		m.evictions.WithLabelValues(rule)
+		m.plans.WithLabelValues(rule, view.Kept)
+		m.plans.WithLabelValues(rule, view.Spoiled)
+	}
+	return m
+}
+
+// Stepped follows a step of the engine.
+func (m *Meter) Stepped(took time.Duration) { m.steps.Observe(took.Seconds()) }
+
+// Bound follows a binding that has been made.
+func (m *Meter) Bound(queue string, waited time.Duration) {
+	m.bindings.WithLabelValues("bound").Inc()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.waitQueues[queue] || len(m.waitQueues) < mostWaitQueues {
+		m.waitQueues[queue] = true
+	} else {
+		queue = otherQueues
+	}
+	m.waits.WithLabelValues(queue).Observe(max(waited.Seconds(), 0))
+}
+
+// Refused follows a binding that has not.
+func (m *Meter) Refused() { m.bindings.WithLabelValues("refused").Inc() }
+
+// Evicted follows the deletion of a pod.
+func (m *Meter) Evicted(rule string) { m.evictions.WithLabelValues(rule).Inc() }
+
+// PlanEnded takes the state in which a plan stays.
+func (m *Meter) PlanEnded(rule, state string) { m.plans.WithLabelValues(rule, state).Inc() }
+
+// forgetGone drops the waits of the queues that no longer exist, once they have been read.
+func (m *Meter) forgetGone(tree *view.Tree) {
+	exists := make(map[string]bool, len(tree.Queues))
+	for _, q := range tree.Queues {
+		exists[q.Path] = true
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for queue := range m.waitQueues {
+		if !exists[queue] {
+			delete(m.waitQueues, queue)
+			m.waits.DeleteLabelValues(queue)
+		}
+	}
+}

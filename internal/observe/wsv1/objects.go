@@ -1,0 +1,199 @@
+package wsv1
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/observe/view"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// object has YuniKorn's names for its fields. Those that allot has no counterpart of are left out.
+type object = map[string]any
+
+type amounts = map[string]int64
+
+// Amount returns YuniKorn's name for a resource, and an amount as it counts that.
+func Amount(name string, units float64) (string, int64) {
+	amount := int64(math.Round(units * resource.PerUnit(name)))
+	if resource.Plain(name) == resource.CPUName {
+		name = "vcore" + strings.TrimPrefix(name, resource.CPUName)
+	}
+	return name, amount
+}
+
+func amountsOf(units resource.Units) amounts {
+	all := make(amounts, len(units))
+	for name, amount := range units {
+		theirName, theirAmount := Amount(name, amount)
+		all[theirName] = theirAmount
+	}
+	return all
+}
+
+// left returns what remains of each of the whole's resources.
+func left(whole, part resource.Units) amounts {
+	rest, taken := amountsOf(whole), amountsOf(part)
+	for name := range rest {
+		rest[name] -= taken[name]
+	}
+	return rest
+}
+
+func percents(part, whole resource.Units) amounts {
+	all := amounts{}
+	for name, amount := range whole {
+		if theirName, _ := Amount(name, 0); amount > 0 {
+			all[theirName] = int64(100 * part[name] / amount)
+		}
+	}
+	return all
+}
+
+func each[T any](items []T, describe func(T) object) []object {
+	objects := make([]object, len(items))
+	for i, item := range items {
+		objects[i] = describe(item)
+	}
+	return objects
+}
+
+func describeCluster(about view.About) object {
+	return object{
+		"startTime": about.Started.UnixNano(), "partition": partitionName, "clusterName": "kubernetes",
+		"rmBuildInformation": []object{{"buildVersion": "allot " + about.Version}},
+	}
+}
+
+func describeHealth(about view.About) object {
+	return object{"Healthy": about.Ready, "HealthChecks": []object{
+		{"Name": "Contact with the cluster", "Succeeded": about.Ready, "Description": "allot has read the cluster, and the API server answers"},
+	}}
+}
+
+type partition struct {
+	*view.Cluster
+	source view.Source
+}
+
+func (p partition) describe() object {
+	states, containers, settings := map[string]int{"total": len(p.Jobs)}, 0, p.source.Policy()
+	for _, j := range p.Jobs {
+		states[stateOf(j)]++
+		containers += j.RunningPods
+	}
+	sorting := map[policy.Strategy]string{policy.Spread: "fair", policy.BinPack: "binpacking"}[settings.Nodes.Strategy]
+	return object{
+		"clusterId": "allot", "name": partitionName, "state": "Active", "lastStateTransitionTime": p.source.About().Started.UnixNano(),
+		"capacity":          object{"capacity": amountsOf(p.Capacity), "usedCapacity": amountsOf(p.Queues[0].Used), "utilization": percents(p.Queues[0].Used, p.Capacity)},
+		"nodeSortingPolicy": object{"type": sorting},
+		"preemptionEnabled": settings.Preemption.Reclaim != "", "quotaPreemptionEnabled": settings.Preemption.LoweredMaximum,
+		"totalNodes": len(p.Nodes), "totalContainers": containers, "applications": states,
+	}
+}
+
+// queue describes the first of a subtree.
+func (p partition) queue(subtree []view.Queue, withChildren bool) object {
+	q := &subtree[0]
+	parent, _ := policy.SplitPath(q.Path)
+	maximum := q.Maximum
+	if parent == "" && len(maximum) == 0 {
+		maximum = p.Capacity
+	}
+	o := object{
+		"queuename": q.Path, "partition": partitionName, "status": strings.ToUpper(q.State[:1]) + q.State[1:], "isLeaf": q.Leaf, "isManaged": q.Declared,
+		"allocatedResource": amountsOf(q.Used), "pendingResource": amountsOf(q.Waiting), "preemptingResource": amountsOf(q.Leaving),
+		"guaranteedResource": amountsOf(q.Guarantee), "maxResource": amountsOf(maximum), "headroom": left(maximum, q.Used),
+		"absUsedCapacity": percents(q.Used, maximum), "runningApps": q.RunningJobs,
+	}
+	if parent != "" {
+		o["parent"] = parent
+	}
+	if q.MaxJobs != nil {
+		o["maxRunningApps"] = *q.MaxJobs
+	}
+	var names []string
+	var children []object
+	for rest := subtree[1:]; len(rest) > 0; {
+		child := view.First(rest)
+		if names, rest = append(names, child[0].Path), rest[len(child):]; withChildren {
+			children = append(children, p.queue(child, true))
+		}
+	}
+	if len(children) > 0 {
+		o["children"] = children
+	}
+	if len(names) > 0 {
+		o["childNames"] = names
+	}
+	return o
+}
+
+func describeNode(n *view.Node) object {
+	allocated := view.Sum(n.Pods)
+	return object{
+		"nodeID": n.Name, "hostName": n.Name, "attributes": n.Labels, "schedulable": !n.Cordoned, "isReserved": len(n.Held) > 0,
+		"capacity": amountsOf(n.Capacity), "allocated": amountsOf(allocated), "occupied": left(n.Used, allocated),
+		"available": left(n.Capacity, n.Used), "utilized": percents(allocated, n.Capacity), "allocations": each(n.Pods, describePod),
+	}
+}
+
+const rejected = "Rejected"
+
+func stateOf(j *view.Job) string {
+	switch {
+	case j.RunningPods > 0:
+		return "Running"
+	case len(j.Queues) > 0:
+		return "Accepted"
+	case j.Reason == "NoQueue":
+		return rejected
+	}
+	return "New"
+}
+
+// applicationID is the value of the label that names a job, as it is in YuniKorn.
+func applicationID(name view.JobName) string {
+	if name.Kind == "" {
+		return name.Name
+	}
+	return name.Namespace + "-" + strings.ToLower(name.Kind) + "-" + name.Name
+}
+
+func describeJob(j *view.Job) object {
+	o := object{
+		"applicationID": applicationID(j.JobName), "partition": partitionName, "queueName": "", "applicationState": stateOf(j), "user": j.User,
+		"submissionTime": j.Created.UnixNano(), "usedResource": amountsOf(j.Used), "pendingResource": amountsOf(j.Waiting),
+	}
+	if len(j.Queues) > 0 {
+		o["queueName"] = j.Queues[0]
+	} else if stateOf(j) == rejected {
+		o["rejectedMessage"] = j.Message
+	}
+	requests, allocations := []object{}, []object{}
+	for _, p := range j.Pods {
+		if p.State == view.Waiting {
+			requests = append(requests, describePod(p))
+		} else {
+			allocations = append(allocations, describePod(p))
+		}
+	}
+	o["requests"], o["allocations"] = requests, allocations
+	return o
+}
+
+func describePod(p *view.Pod) object {
+	o := object{
+		"allocationKey": p.Key(), "applicationId": applicationID(p.Job), "resource": amountsOf(p.Request), "priority": strconv.Itoa(int(p.Priority)),
+		"requestTime": p.Created.UnixNano(), "placeholder": p.StandIn,
+		"allocationTags": object{"kubernetes.io/meta/namespace": p.Namespace, "kubernetes.io/meta/podName": p.Name},
+	}
+	if p.State != view.Waiting {
+		o["nodeId"] = p.Node
+	} else if o["triggeredScaleUp"] = p.IsDemand(); p.Message != "" {
+		o["allocationLog"] = []object{{"message": p.Message}}
+	}
+	return o
+}

@@ -1,0 +1,148 @@
+package capacity
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
+)
+
+const (
+	labelsEnabled = "yarn.node-labels.enabled"
+	// These follow a queue's path.
+	accessible   = "accessible-node-labels"
+	defaultLabel = "default-node-label-expression"
+	// ownPrefix begins allot's own keys, for what YARN keeps outside its files.
+	ownPrefix = "allot.node-labels."
+	// poolLabel is the label of Kubernetes's whose value is a node's label in YARN, unless a selector says otherwise.
+	poolLabel = "allot.dev/pool"
+)
+
+// readLabelSwitch takes labels to be on where no yarn-site.xml says otherwise: a pool is empty until nodes are labelled
+// for it, and who has done that expects it to count.
+func (t *translator) readLabelSwitch(keys []string) {
+	if t.site.Get(labelsEnabled).Bool(!t.site.HasSettings) {
+		t.pools = map[string]policy.Pool{}
+		return
+	}
+	idle := hadoop.Idle{}
+	for _, key := range slices.Concat(keys, t.site.Keys(ownPrefix)) {
+		if strings.Contains(key, "."+accessible) || strings.HasSuffix(key, "."+defaultLabel) || strings.HasPrefix(key, ownPrefix) {
+			v := t.site.Get(key)
+			idle.Note(v, !slices.Contains([]string{"", wildcard, "0", "-1"}, v.Trimmed()))
+		}
+	}
+	idle.Warn(labelsEnabled)
+}
+
+// addPool makes a pool of a label that v names, and reports whether there can be one.
+func (t *translator) addPool(label string, v hadoop.Value) bool {
+	if _, known := t.pools[label]; known {
+		return true
+	} else if err := policy.CheckPoolName(label); err != nil {
+		v.Errorf("each node label becomes a pool, and %v", err)
+		return false
+	} else if len(t.pools) == policy.MaxPools {
+		v.Errorf("more than %d node labels", policy.MaxPools)
+		return false
+	}
+	pool := policy.Pool{Name: label, At: v.At, Selector: map[string]string{poolLabel: label}, Access: policy.Exclusive, Separate: true}
+	if !t.site.Get(ownPrefix + label + ".exclusive").Bool(true) {
+		pool.Access = policy.Lent
+	}
+	if selector := t.site.Get(ownPrefix + label + ".selector"); selector.Set {
+		pool.At, pool.Selector = selector.At, readSelector(selector)
+	} else if err := policy.CheckLabel(poolLabel, label); err != nil {
+		v.Errorf("%v; or set %s", err, selector.Key)
+	}
+	t.pools[label] = pool
+	return true
+}
+
+func readSelector(v hadoop.Value) map[string]string {
+	if len(v.List()) == 0 {
+		v.Errorf("%s needs a label, as in nvidia.com/gpu.product=A100", v.Key)
+	}
+	selector := map[string]string{}
+	for _, entry := range v.List() {
+		key, value, paired := strings.Cut(entry, "=")
+		key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+		if _, repeated := selector[key]; !paired || repeated {
+			v.Errorf("%s must list different labels as in key=value,key=value, and cannot have %.80q", v.Key, entry)
+		} else if err := policy.CheckLabel(key, value); err != nil {
+			v.Errorf("%v", err)
+		}
+		selector[key] = value
+	}
+	return selector
+}
+
+// listPools returns the labels' pools in alphabetical order, once all queues have been read.
+func (t *translator) listPools() (pools []policy.Pool) {
+	labels := slices.Sorted(maps.Keys(t.pools))
+	for _, label := range labels {
+		pools = append(pools, t.pools[label])
+	}
+	for _, v := range t.site.Unused(ownPrefix) {
+		if label, key := policy.SplitPath(v.Key[len(ownPrefix):]); key == "exclusive" || key == "selector" {
+			v.Warnf("%.300s has no effect: no queue names the label %.80q%s", v.Key, label, suggest(label, labels))
+		} else {
+			v.Warnf("%.300s has no effect: a label has the keys exclusive and selector", v.Key)
+		}
+	}
+	return pools
+}
+
+// readLabelAccess reads which labels a queue's tasks may name, and which they have if they name none.
+func (t *translator) readLabelAccess(q *queue) {
+	if t.pools == nil {
+		return
+	}
+	inherited, failed := q.Pools, t.report.Watch()
+	if v := q.get(accessible); v.Set {
+		switch q.Pools = t.readLabelList(v); {
+		case q.parent == nil && q.Pools != nil:
+			q.Pools = nil
+			v.Warnf("%s keeps no queue from a label: root may use them all", v.Key)
+		case !covers(inherited, q.Pools):
+			v.Warnf("%s may use a label that %s may not%s", q.path, q.parent.path, refusedNow)
+		}
+	}
+	if !covers(q.Pools, inherited) {
+		q.DefaultPool = ""
+	}
+	v := q.get(defaultLabel)
+	switch label := v.Trimmed(); {
+	case !v.Set:
+	case label == "" || failed() || !t.addPool(label, v):
+		q.DefaultPool = ""
+	case covers(q.Pools, []string{label}):
+		q.DefaultPool = label
+	case q.Parent:
+		q.DefaultPool = ""
+		v.Warnf("%s has no effect: %s is not among the queue's %s", v.Key, label, accessible)
+	default:
+		v.Errorf("%s is %s, which is not among the queue's %s", v.Key, label, accessible)
+	}
+}
+
+// readLabelList returns nil for all.
+func (t *translator) readLabelList(v hadoop.Value) []string {
+	labels := []string{}
+	for _, label := range v.List() {
+		if label != wildcard && t.addPool(label, v) && !slices.Contains(labels, label) {
+			labels = append(labels, label)
+		}
+	}
+	if slices.Contains(v.List(), wildcard) {
+		return nil
+	}
+	return labels
+}
+
+// covers reports whether one list of labels has all of another's. Nil is every label that there may be.
+func covers(all, some []string) bool {
+	return all == nil || some != nil && !slices.ContainsFunc(some, func(label string) bool { return !slices.Contains(all, label) })
+}

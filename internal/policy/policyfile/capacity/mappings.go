@@ -1,0 +1,135 @@
+package capacity
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+)
+
+// mapping is one of YARN's mapping rules, in whichever format it was written.
+type mapping struct {
+	at diag.Place
+	// when is empty for all jobs.
+	when   policy.Filter
+	action action
+	// target is a path with the model's variables, and perhaps defaultVariable.
+	target   string
+	create   bool
+	fallback fallback
+}
+
+type action uint8
+
+const (
+	place action = iota
+	reject
+	setDefault
+)
+
+// fallback is what becomes of a job when a mapping's target is no use, as JSON rules spell it.
+type fallback string
+
+const (
+	orSkip    fallback = "skip"
+	orReject  fallback = "reject"
+	orDefault fallback = "placeDefault"
+)
+
+// defaultVariable is root.default, or what a mapping has set for the job. The model has no such variable, so it is
+// gone by the time that mappings are rules.
+const defaultVariable = "{default}"
+
+var variables = map[string]string{
+	"%user": policy.UserVariable, "%primary_group": policy.PrimaryGroupVariable, "%secondary_group": policy.SecondaryGroupVariable,
+	"%application": policy.JobVariable, "%specified": policy.RequestedVariable, "%default": defaultVariable,
+}
+
+const appNameKey = "yarn.scheduler.queue-placement-rules.app-name"
+
+func (t *translator) readMappings() []mapping {
+	switch format := t.global("mapping-rule-format"); {
+	case format.Trimmed() == "json":
+		if v := t.site.Get(appNameKey); v.Trimmed() != "" {
+			v.Warnf("%s has no effect: %s", v.Key, formatIsJSON)
+		}
+		return t.readJSONMappings(format)
+	case format.Set && format.Trimmed() != "legacy":
+		format.Errorf("%s must be legacy or json, not %.80q", format.Key, format.Trimmed())
+	}
+	return t.readLegacyMappings()
+}
+
+func (t *translator) readLegacyMappings() (mappings []mapping) {
+	add := func(at diag.Place, when policy.Filter, path string) {
+		if target, ok := t.readTarget(at, path); ok {
+			mappings = append(mappings, mapping{at: at, when: when, target: target, create: true, fallback: orDefault})
+		}
+	}
+	v := t.global("queue-mappings")
+	for _, entry := range v.List() {
+		switch parts := splitMapping(entry); {
+		case len(parts) == 3 && parts[0] == "u":
+			add(v.At, policy.Filter{Users: t.matchName(v.At, parts[1], "%user")}, parts[2])
+		case len(parts) == 3 && parts[0] == "g":
+			add(v.At, policy.Filter{Groups: t.matchName(v.At, parts[1], "")}, parts[2])
+		default:
+			v.Errorf("the mapping %.80q is neither u:USER:QUEUE nor g:GROUP:QUEUE", entry)
+		}
+	}
+	v = t.site.Get(appNameKey)
+	for _, entry := range v.List() {
+		if parts := splitMapping(entry); len(parts) == 2 {
+			add(v.At, policy.Filter{Jobs: t.matchName(v.At, parts[0], "%application")}, parts[1])
+		} else {
+			v.Errorf("the mapping %.80q is not APPLICATION:QUEUE", entry)
+		}
+	}
+	return mappings
+}
+
+// splitMapping returns what is between the colons, or nil if any of that is empty.
+func splitMapping(entry string) []string {
+	parts := strings.Split(entry, ":")
+	for i := range parts {
+		if parts[i] = strings.TrimSpace(parts[i]); parts[i] == "" {
+			return nil
+		}
+	}
+	return parts
+}
+
+// matchName returns a filter's entries for exactly one name, or none if that is the word for all.
+func (t *translator) matchName(at diag.Place, name, all string) []string {
+	if name == all {
+		return nil
+	}
+	if name == policy.Anyone {
+		t.report.Warnf(at, "* is no wildcard here, and matches only that very name")
+	}
+	if name == policy.Anyone || strings.HasPrefix(name, "/") {
+		return []string{"/^" + regexp.QuoteMeta(name) + "$/"}
+	}
+	return []string{name}
+}
+
+// readTarget translates the variables of a path. As in YARN, a variable is a whole name and never part of one.
+func (t *translator) readTarget(at diag.Place, path string) (target string, ok bool) {
+	names := strings.Split(path, ".")
+	for i, name := range names {
+		name = strings.TrimSpace(name)
+		if names[i] = variables[name]; names[i] != "" {
+			continue
+		}
+		if err := policy.CheckName(name); err != nil {
+			t.report.Errorf(at, "in the mapping to %.80q, %v", path, err)
+			return "", false
+		}
+		if names[i] = name; strings.Contains(name, "%") {
+			t.report.Warnf(at, "%q is taken as a queue's name: a variable is one of %%user, %%primary_group, %%secondary_group, "+
+				"%%application, %%specified and %%default, alone between dots", name)
+		}
+	}
+	return strings.Join(names, "."), true
+}

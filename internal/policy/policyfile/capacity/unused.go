@@ -1,0 +1,160 @@
+package capacity
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
+	"github.com/allot-scheduler/allot/internal/text/yamlfile"
+)
+
+// vocabulary is a table of keys, made ready for searching.
+type vocabulary struct {
+	keys map[string]unread
+	// plain is the keys without a *, and patterns the others, both in alphabetical order.
+	plain, patterns []string
+}
+
+var queueVocabulary, globalVocabulary, preemptionVocabulary = newVocabulary(queueKeys), newVocabulary(globalKeys), newVocabulary(preemptionKeys)
+
+func newVocabulary(keys map[string]unread) vocabulary {
+	v := vocabulary{keys: keys}
+	for _, key := range slices.Sorted(maps.Keys(keys)) {
+		if strings.Contains(key, wildcard) {
+			v.patterns = append(v.patterns, key)
+		} else {
+			v.plain = append(v.plain, key)
+		}
+	}
+	return v
+}
+
+func (v vocabulary) find(key string) (u unread, known bool) {
+	if u, known = v.keys[key]; known {
+		return u, true
+	}
+	for _, pattern := range v.patterns {
+		if start, end, _ := strings.Cut(pattern, wildcard); strings.HasPrefix(key, start) && strings.HasSuffix(key[len(start):], end) {
+			return v.keys[pattern], true
+		}
+	}
+	return u, false
+}
+
+// explain is find that has something to say of an unknown key too.
+func (v vocabulary) explain(key string) unread {
+	if u, known := v.find(key); known {
+		return u
+	}
+	return because("there is no such key" + suggest(key, v.plain))
+}
+
+// suggest returns the end of a message about a word that may be a slip for a known one.
+func suggest(word string, known []string) string {
+	if meant, found := yamlfile.Nearest(word, known); found {
+		return fmt.Sprintf(" (did you mean %q?)", meant)
+	}
+	return ""
+}
+
+// explainUnused warns of every key that asks for something and has not been read.
+func (t *translator) explainUnused() {
+	for _, v := range t.site.Unused(prefix) {
+		warnIfAsking(v, t.explainKey(v.Key[len(prefix):]))
+	}
+	for _, v := range t.site.Unused(preemptionPrefix) {
+		warnIfAsking(v, preemptionVocabulary.explain(v.Key[len(preemptionPrefix):]))
+	}
+}
+
+func warnIfAsking(v hadoop.Value, u unread) {
+	if text := v.Trimmed(); text != "" && !slices.ContainsFunc(u.idle, func(idle string) bool { return sameValue(text, idle) }) {
+		v.Warnf("%.300s has no effect: %s", v.Key, u.why)
+	}
+}
+
+// sameValue compares two words in any letter case, or two numbers however they are written.
+func sameValue(a, b string) bool {
+	x, errX := strconv.ParseFloat(strings.TrimRight(a, "fFdD"), 64)
+	y, errY := strconv.ParseFloat(b, 64)
+	return strings.EqualFold(a, b) || errX == nil && errY == nil && x == y
+}
+
+func (t *translator) explainKey(key string) unread {
+	if u, known := globalVocabulary.find(key); known {
+		return u
+	}
+	if q, rest := t.nearestQueue(key); q != nil {
+		return t.explainQueueKey(q, rest)
+	}
+	if _, known := queueVocabulary.find(key); known || endsInQueueKey(key) {
+		return because("the key of a queue has its full path, which begins with root")
+	}
+	return globalVocabulary.explain(key)
+}
+
+// nearestQueue splits a key into the deepest declared queue that it begins with, if any, and the rest.
+func (t *translator) nearestQueue(key string) (nearest *queue, rest string) {
+	for i := range len(key) {
+		if key[i] != '.' {
+			continue
+		}
+		q := t.queues[key[:i]]
+		if q == nil {
+			break
+		}
+		nearest, rest = q, key[i+1:]
+	}
+	return nearest, rest
+}
+
+// explainQueueKey explains what follows the path of q.
+func (t *translator) explainQueueKey(q *queue, key string) unread {
+	if u, known := queueVocabulary.find(key); known {
+		// Where a global setting replaces YARN's default, it is that which asks for nothing.
+		if _, hasGlobal := globalKeys[key]; hasGlobal && key != "maximum-applications" && t.global(key).Set {
+			u.idle = []string{t.global(key).Trimmed()}
+		}
+		return u
+	}
+	for _, template := range []string{managedTemplate, anyTemplate, leafTemplate, parentTemplate} {
+		if _, own, found := strings.Cut(key, template); found {
+			u := queueVocabulary.explain(own)
+			if u.why == "" || u.why == notOnRoot || u.why == leavesOnly || u.why == noLabel {
+				return because("no created queue takes it from this template")
+			}
+			return u
+		}
+	}
+	name, _, _ := strings.Cut(key, ".")
+	switch {
+	case !endsInQueueKey(key):
+		return queueVocabulary.explain(key)
+	case name == wildcard:
+		return because("a path may have a * only before the templates of " + strings.TrimSuffix(flexible, "."))
+	}
+	return because(fmt.Sprintf("%s does not list a queue %.80q%s", q.path, name, suggest(name, childNames(q.Queue))))
+}
+
+// endsInQueueKey reports whether a key is one of a queue's, after some path.
+func endsInQueueKey(key string) bool {
+	for range policy.MaxDepth + 1 {
+		_, key, _ = strings.Cut(key, ".")
+		if _, known := queueVocabulary.find(key); known {
+			return true
+		}
+	}
+	return false
+}
+
+// childNames returns the names to suggest from. It stops early, since each misspelt key is compared with them all.
+func childNames(q *policy.Queue) (names []string) {
+	for _, child := range q.Children[:min(len(q.Children), 100)] {
+		names = append(names, child.Name)
+	}
+	return names
+}

@@ -1,0 +1,108 @@
+package fair_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/policytest"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+)
+
+// files returns an allocation file whose body starts on line 1, and settings with one "key=value" a line.
+// A key that does not start with "yarn." is one of the Fair Scheduler's own.
+func files(body string, settings ...string) map[string]string {
+	var site strings.Builder
+	for _, setting := range settings {
+		key, value, given := strings.Cut(setting, "=")
+		if !given {
+			continue
+		}
+		if !strings.HasPrefix(key, "yarn.") {
+			key = "yarn.scheduler.fair." + key
+		}
+		fmt.Fprintf(&site, "<property><name>%s</name><value>%s</value></property>\n", key, value)
+	}
+	return map[string]string{"policy": tag("allocations", body), "settings": tag("configuration", site.String())}
+}
+
+func tag(name, content string) string { return "<" + name + ">" + content + "</" + name + ">" }
+
+func queue(name string, content ...string) string {
+	return `<queue name="` + name + `">` + strings.Join(content, "") + "</queue>"
+}
+
+func parent(name string, content ...string) string {
+	return `<queue name="` + name + `" type="parent">` + strings.Join(content, "") + "</queue>"
+}
+
+func rules(rules ...string) string { return tag("queuePlacementPolicy", strings.Join(rules, "\n")) }
+
+// rule takes a name and any attributes, as in `user create="false"`.
+func rule(head string, inner ...string) string {
+	name, attributes, _ := strings.Cut(head, " ")
+	return `<rule name="` + name + `" ` + attributes + ">" + strings.Join(inner, "") + "</rule>"
+}
+
+func mustRead(t *testing.T, body string, settings ...string) *policy.Policy {
+	t.Helper()
+	p, report := policytest.Read(t, files(body, settings...))
+	if p == nil {
+		t.Fatal(report.Err())
+	}
+	return p
+}
+
+// find returns the queue at a path below root.
+func find(t *testing.T, p *policy.Policy, path string) *policy.Queue {
+	t.Helper()
+	for declared, q := range p.Queues() {
+		if declared == policy.FullPath(path) {
+			return q
+		}
+	}
+	t.Fatalf("there is no queue %s", path)
+	return nil
+}
+
+func expect(t *testing.T, what string, got any, want string) {
+	t.Helper()
+	if text := fmt.Sprint(got); text != want {
+		t.Errorf("%s: got %s, want %s", what, text, want)
+	}
+}
+
+func errorsOf(report *diag.Report) []string {
+	if err := report.Err(); err != nil {
+		return strings.Split(err.Error(), "\n")
+	}
+	return nil
+}
+
+func warningsOf(report *diag.Report) (warnings []string) {
+	for _, w := range report.Warnings() {
+		warnings = append(warnings, w.Error())
+	}
+	return warnings
+}
+
+// expectProblems wants exactly one problem for each "file:line: part of its message", in order.
+func expectProblems(t *testing.T, got []string, want ...string) {
+	t.Helper()
+	alike := len(got) == len(want)
+	for i := 0; alike && i < len(want); i++ {
+		place, part, _ := strings.Cut(want[i], ": ")
+		alike = strings.Contains(got[i], place+": ") && strings.Contains(got[i], part)
+	}
+	if !alike {
+		t.Errorf("got\n\t%s\nwant\n\t%s", strings.Join(got, "\n\t"), strings.Join(want, "\n\t"))
+	}
+}
+
+func jobCap(most *int) string {
+	if most == nil {
+		return "none"
+	}
+	return fmt.Sprint(*most)
+}

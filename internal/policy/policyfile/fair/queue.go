@@ -1,0 +1,134 @@
+package fair
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+const noBooking = "allot takes no advance bookings"
+
+// undeclared returns a queue that has no settings of its own, and no template yet. Above is its parent's heritage.
+func (r *reader) undeclared(above policy.Heritage, isParent bool) *policy.Queue {
+	d := &r.defaults
+	q := &policy.Queue{Weight: 1, Maximum: d.maximum, MaxJobs: d.maxJobs, Heritage: above, Parent: isParent}
+	q.Drivers, q.Preemption.ProtectedDrivers = d.drivers, d.protectedDrivers
+	r.schedule(q, d.usualScheduling(isParent))
+	return q
+}
+
+func (r *reader) readRoot(top *section) *policy.Queue {
+	above := policy.NewLeaf("").Heritage
+	above.CreateDepth, above.LargestTask = policy.MaxDepth, r.site.LargestTask
+	r.readDefaultTimeouts(top, &above.Preemption)
+
+	d := r.declareRoot(top)
+	q := r.undeclared(above, true)
+	q.Name, q.At = policy.RootName, d.at
+	for _, tag := range []string{"weight", "minResources"} {
+		warnOfNoEffect(d.value(tag), "root has no siblings")
+	}
+	r.warnOfDefaultCap(d, "maxResources", r.defaults.maximumFrom)
+	r.warnOfDefaultCap(d, "maxRunningApps", r.defaults.maxJobsFrom)
+	r.readSubtree(d, q, policy.RootName, "")
+	return q
+}
+
+// warnOfDefaultCap warns if a cap that is meant for each queue falls on root, and so on all of them together.
+func (r *reader) warnOfDefaultCap(root *declaration, tag string, byDefault hadoop.Value) {
+	if byDefault.Set && !root.has(tag) {
+		byDefault.Warnf("%s applies to root too, and so caps the whole cluster: give root its own <%s>", byDefault.Key, tag)
+	}
+}
+
+func (r *reader) readChild(d *declaration, parent *policy.Queue, path string, above scheduling) *policy.Queue {
+	q := r.undeclared(parent.Heritage, d.isParent)
+	q.Name, q.At = d.name, d.at
+	q.Weight = readWeight(d.value("weight"))
+	minimum := d.value("minResources")
+	q.Guarantee = r.resources.minimum(minimum)
+	if _, hasMemory := q.Guarantee[resource.MemoryName]; above == fairShare && len(q.Guarantee) > 0 && !hasMemory {
+		minimum.Warnf("%s has no memory, which is all that the fair parent of %s compares", minimum.Key, path)
+	}
+	r.readSubtree(d, q, path, above)
+	return q
+}
+
+// readSubtree reads the settings that root has too, and the children. Above is how the parent schedules.
+func (r *reader) readSubtree(d *declaration, q *policy.Queue, path string, above scheduling) {
+	own := r.readQueueScheduling(d.section, path, q.Parent, above)
+	r.schedule(q, own)
+	q.Maximum = r.resources.maximum(d.value("maxResources"), q.Maximum)
+	r.raiseMaximum(q, path)
+	q.MaxJobs = readJobCap(d.value("maxRunningApps"), q.MaxJobs)
+	q.LargestTask = r.resources.largestTask(d.value("maxContainerAllocation"), q.LargestTask)
+	q.Submit = r.readAccess(d.section, path == policy.RootName)
+	r.readQueuePreemption(d.section, q, path)
+	d.ignore(noBooking, "reservation", "aclSubmitReservations", "aclListReservations", "aclAdministerReservations")
+	driverShare, childMaximum := d.value("maxAMShare"), d.value("maxChildResources")
+	children := r.declare(d.all(queueTags...))
+	d.close()
+
+	if !q.Parent {
+		q.Drivers = readDriverLimit(driverShare, q.Drivers)
+		warnOfNoEffect(childMaximum, path+` is a leaf, unless it has type="parent"`)
+		return
+	}
+	warnOfNoEffect(driverShare, "it is for leaves, and recent releases of YARN refuse it on a parent such as "+path)
+	r.addTemplates(q, childMaximum)
+	for _, d := range children {
+		// One too many is enough for Validate to refuse them.
+		if r.queues > policy.MaxQueues || r.report.Stopped() {
+			break
+		}
+		r.queues++
+		// A queue with an illegal name is read only for its other errors.
+		if child := r.readChild(d, q, path+"."+d.name, own); !d.misnamed {
+			q.Children = append(q.Children, child)
+		}
+	}
+}
+
+// raiseMaximum lifts fixed maximums to the guarantee. Package entitlement does that for percentages.
+func (r *reader) raiseMaximum(q *policy.Queue, path string) {
+	for _, name := range q.Guarantee.Names() {
+		least := q.Guarantee[name]
+		if most, capped := q.Maximum[name]; capped && most.Kind == policy.Fixed && most.Amount < least.Amount {
+			r.report.Warnf(q.At, "the maximum of %s is raised from %s to its minimum of %s %s", path, most.Format(name), least.Format(name), name)
+			q.Maximum = maps.Clone(q.Maximum) // it may be the default, which other queues share
+			q.Maximum[name] = least
+		}
+	}
+}
+
+// addTemplates describes the queues that placement creates below q. They have the file's defaults, except that
+// <maxChildResources> is the maximum of those directly below.
+func (r *reader) addTemplates(q *policy.Queue, childMaximum hadoop.Value) {
+	createdParent := func() *policy.Queue {
+		parent := r.undeclared(q.Heritage, true)
+		parent.Template = r.undeclared(q.Heritage, false)
+		return parent
+	}
+	leaf, parent := r.undeclared(q.Heritage, false), createdParent()
+	leaf.Maximum = r.resources.maximum(childMaximum, leaf.Maximum)
+	parent.Maximum = leaf.Maximum
+	if !r.createsQueues {
+		warnOfNoEffect(childMaximum, "it is for the queues that placement rules create, and none does")
+		// One that only inherits is left out of a conversion, where it would have no effect.
+		q.Template = &policy.Queue{Weight: 1, Heritage: q.Heritage}
+		return
+	}
+	if childMaximum.Set && r.defaults.maximum != nil {
+		// Parents deeper than this one need no template: the same caps bind them through it.
+		parent.ParentTemplate = createdParent()
+	}
+
+	// Without a template, a created parent has no caps, and shares as q does.
+	q.Template = leaf
+	if parent.Maximum != nil || parent.MaxJobs != nil || !slices.Equal(parent.ShareOn, q.ShareOn) {
+		q.ParentTemplate = parent
+	}
+}

@@ -1,0 +1,83 @@
+package fair
+
+import (
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// scheduling is what Hadoop calls a queue's scheduling policy.
+type scheduling string
+
+const (
+	fairShare scheduling = "fair"
+	drf       scheduling = "drf"
+	fifo      scheduling = "fifo"
+)
+
+const builtInClasses = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.policies."
+
+func readScheduling(v hadoop.Value, otherwise scheduling) scheduling {
+	if !v.Set {
+		return otherwise
+	}
+	for s, class := range map[scheduling]string{fairShare: "FairSharePolicy", drf: "DominantResourceFairnessPolicy", fifo: "FifoPolicy"} {
+		if strings.EqualFold(v.Trimmed(), string(s)) || v.Trimmed() == builtInClasses+class {
+			return s
+		}
+	}
+	if strings.Contains(v.Trimmed(), ".") {
+		v.Warnf("%s has no effect: allot cannot run the class %.200s, and uses %s", v.Key, v.Trimmed(), otherwise)
+	} else {
+		v.Errorf("%s must be fair, drf or fifo, not %.80q", v.Key, v.Trimmed())
+	}
+	return otherwise
+}
+
+func readDefaultScheduling(v hadoop.Value) scheduling {
+	s := readScheduling(v, fairShare)
+	if s == fifo {
+		v.Warnf("%s is fifo, which recent releases of YARN refuse: it holds for leaves, and parents are fair", v.Key)
+	}
+	return s
+}
+
+// usualScheduling is that of a queue that names none.
+func (d *defaults) usualScheduling(isParent bool) scheduling {
+	if isParent && d.scheduling == fifo {
+		return fairShare
+	}
+	return d.scheduling
+}
+
+// readQueueScheduling reads a queue's own, given its parent's. Root's parent has none.
+func (r *reader) readQueueScheduling(s *section, path string, isParent bool, above scheduling) scheduling {
+	v, usual := s.value("schedulingPolicy", "schedulingMode"), r.defaults.usualScheduling(isParent)
+	own := readScheduling(v, usual)
+	if own == fifo && isParent {
+		v.Warnf("%s has no effect: fifo is for leaves, so %s is %s", v.Key, path, usual)
+		own = usual
+	}
+	if own == drf && above == fairShare {
+		at := s.at
+		if v.Set {
+			at = v.At
+		}
+		r.report.Warnf(at, "%s is drf below a fair parent, which shares out memory alone: recent releases of YARN do not create such a queue", path)
+	}
+	return own
+}
+
+// schedule sets how a queue ranks its children or its jobs. Priorities play no part in any of the three.
+func (r *reader) schedule(q *policy.Queue, s scheduling) {
+	q.ShareOn, q.ShareBy = []string{resource.MemoryName}, policy.ShareByNeed
+	q.Order = []policy.OrderKey{r.defaults.jobShare, policy.ByArrival}
+	switch s {
+	case drf:
+		q.ShareOn, q.ShareBy = r.site.Resources, policy.ShareByMinimum
+	case fifo:
+		q.Order = []policy.OrderKey{policy.ByArrival}
+	}
+}

@@ -1,0 +1,78 @@
+package fair
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
+)
+
+// readAccess returns who may submit to a queue, which includes whoever may administer it.
+func (r *reader) readAccess(s *section, isRoot bool) policy.ACL {
+	var usual policy.ACL
+	if isRoot {
+		usual = policy.Everyone()
+	}
+	submit, administer := s.value("aclSubmitApps"), s.value("aclAdministerApps")
+	submitters, administrators := readACL(submit, usual), readACL(administer, usual)
+	if !r.site.ACLsEnabled {
+		const why = "everyone may submit unless the settings have yarn.acl.enable"
+		if !submitters.IsEveryone() {
+			warnOfNoEffect(submit, why)
+		}
+		if !administrators.IsEveryone() {
+			warnOfNoEffect(administer, why)
+		}
+		return usual
+	}
+	switch {
+	case administrators.IsEveryone() && !submitters.IsEveryone():
+		warnOfNoEffect(submit, "everyone may administer this queue, and so submit to it, until <aclAdministerApps> says otherwise")
+	case submitters.IsEveryone() && !administrators.IsEveryone():
+		warnOfNoEffect(administer, "in allot it only lets users submit, which everyone may do here")
+	}
+	return submitters.Union(administrators)
+}
+
+// readACL warns if the first space, which ends the users, seems to be there only for the looks.
+func readACL(v hadoop.Value, otherwise policy.ACL) policy.ACL {
+	acl := v.ACL(otherwise)
+	users, _, _ := strings.Cut(v.Text, " ")
+	hasBlank := func(name string) bool { return strings.ContainsFunc(name, unicode.IsSpace) }
+	misleads := strings.HasSuffix(users, ",") || strings.HasPrefix(users, "\n") || slices.ContainsFunc(acl.Groups, hasBlank)
+	if misleads && len(acl.Groups) > 0 {
+		v.Warnf("%s is split at its first space, into the users %.40q and the groups %.40q", v.Key, acl.Users, acl.Groups)
+	}
+	return acl
+}
+
+// readUserLimits returns the caps on each user's running jobs, for root.
+func (r *reader) readUserLimits(top *section) (limits []policy.Limit) {
+	indexOf := map[string]int{}
+	add := func(user string, v hadoop.Value) {
+		if !v.Set {
+			return
+		}
+		limit := policy.Limit{At: v.At, Users: []string{user}, MaxJobs: readJobCap(v, nil)}
+		if i, repeated := indexOf[user]; repeated {
+			r.report.Warnf(limits[i].At, "this limit on %.80q has no effect: the one on line %d replaces it", user, v.At.Line)
+			limits[i] = limit
+		} else {
+			indexOf[user], limits = len(limits), append(limits, limit)
+		}
+	}
+	for _, e := range top.all("user") {
+		s := r.open(e, "name")
+		user, most := r.attribute(e, "name").Trimmed(), s.value("maxRunningApps")
+		s.close()
+		if user == "" || user == policy.Anyone {
+			r.report.Warnf(e.At, "<user> has no effect without one user's name: for everyone there is <userMaxAppsDefault>")
+		} else {
+			add(user, most)
+		}
+	}
+	add(policy.Anyone, top.value("userMaxAppsDefault"))
+	return limits
+}

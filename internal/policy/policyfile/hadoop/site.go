@@ -1,0 +1,113 @@
+package hadoop
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/resource/quantity"
+)
+
+// MiB is YARN's unit of memory, and Core its unit of CPU, in allot's units.
+const (
+	MiB  = 1 << 20
+	Core = 1000
+)
+
+// OwnHolds is why the keys that tune YARN's reservations of nodes have no effect.
+const OwnHolds = "allot holds room by its own rule, with a fixed number of holds for the whole cluster"
+
+// Site is a configuration, with the settings of yarn-site.xml that both schedulers use.
+type Site struct {
+	*Config
+	// Resources are the Kubernetes names of those that YARN would know: CPU, memory, GPUs and the declared ones.
+	Resources []string
+	// MinimumAllocation is the unit in which limits move. Requests are not rounded to it.
+	MinimumAllocation resource.Amounts
+	// LargestTask is nil unless the settings give one: YARN's default, 8 GiB and 4 cores, does not apply.
+	LargestTask resource.Amounts
+	ACLsEnabled bool
+	Heartbeat   time.Duration
+	// HasSettings is whether a yarn-site.xml was given, so that a switch that is absent is known to be off.
+	HasSettings bool
+
+	names map[string]string
+}
+
+// ReadSite reads the common settings. Names maps YARN's resource names to Kubernetes's, beyond yarn.io/gpu.
+func ReadSite(c *Config, names map[string]string) *Site {
+	s := &Site{
+		Config:            c,
+		names:             names,
+		Resources:         []string{resource.CPUName, resource.MemoryName},
+		MinimumAllocation: resource.Amounts{},
+		ACLsEnabled:       c.Get("yarn.acl.enable").Bool(false),
+		Heartbeat:         time.Duration(max(c.Get("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms").Int(1000), 0)) * time.Millisecond,
+	}
+	largest := resource.Amounts{}
+	for name, unit := range map[string]struct {
+		suffix, kind string
+		size, least  int64
+	}{resource.MemoryName: {"-mb", "memory-mb", MiB, 1024}, resource.CPUName: {"-vcores", "vcores", Core, 1}} {
+		get := func(key string) Value {
+			older := c.Get("yarn.scheduler." + key + unit.suffix)
+			return c.Get("yarn.resource-types." + unit.kind + "." + key).Or(older)
+		}
+		s.MinimumAllocation[name] = min(max(int64(get("minimum-allocation").Int(int(unit.least))), 1)*unit.size, resource.MaxAmount)
+		if most := get("maximum-allocation").Int(0); most > 0 {
+			largest[name] = int64(most) * unit.size
+		}
+	}
+	declared := c.Get("yarn.resource-types")
+	for _, yarnName := range append(declared.List(), "yarn.io/gpu") {
+		name, known := s.ResourceName(yarnName)
+		if !known {
+			declared.Warnf("%s", UnknownResource(yarnName))
+			continue
+		}
+		s.Resources = append(s.Resources, name)
+		if _, builtIn := s.MinimumAllocation[name]; builtIn {
+			continue
+		}
+		if most := c.Get("yarn.resource-types." + yarnName + ".maximum-allocation").Int(-1); most >= 0 {
+			largest[name] = int64(most)
+		}
+	}
+	slices.Sort(s.Resources)
+	if s.Resources = slices.Compact(s.Resources); len(largest) > 0 {
+		s.LargestTask = largest
+	}
+	return s
+}
+
+// WarnOfAdministrators warns if yarn.admin.acl seems to let in users whom root's ACL does not. YARN's check of a
+// submission never consults it, and the rights that it does give are not a scheduler's to grant.
+func (s *Site) WarnOfAdministrators(root policy.ACL) {
+	v := s.Get("yarn.admin.acl")
+	if s.ACLsEnabled && !root.IsEveryone() && !reflect.DeepEqual(root.Union(v.ACL(root)), root.Union(root)) {
+		v.Warnf("%s has no effect: as in YARN, only the queues' ACLs let users submit, and Kubernetes decides who may delete a job", v.Key)
+	}
+}
+
+// ResourceName returns the Kubernetes name of one of YARN's resources, and false if no pod could ask for it.
+func (s *Site) ResourceName(yarnName string) (name string, known bool) {
+	if name, known = s.names[yarnName]; known {
+		return name, true
+	}
+	switch yarnName {
+	case "memory-mb", "memory":
+		return resource.MemoryName, true
+	case "vcores":
+		return resource.CPUName, true
+	case "yarn.io/gpu":
+		return resource.GPUName, true
+	}
+	return yarnName, yarnName != resource.CPUName && quantity.CheckName(yarnName) == nil
+}
+
+// UnknownResource is the warning for a name that [Site.ResourceName] does not know.
+func UnknownResource(yarnName string) string {
+	return "the resource " + yarnName + " has no effect, since no pod can ask for it: give its Kubernetes name, as in --resource-name " + yarnName + "=example.com/device"
+}

@@ -1,0 +1,111 @@
+package native_test
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"sigs.k8s.io/yaml"
+
+	"github.com/allot-scheduler/allot/internal/policy/policyfile"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/native"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/policytest"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+)
+
+func schemaDocument(t *testing.T) any {
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(native.Schema))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return document
+}
+
+func TestSchemaTakesEveryConvertedPolicyAndRefusesSlips(t *testing.T) {
+	compiler := jsonschema.NewCompiler()
+	if err := compiler.AddResource("schema.json", schemaDocument(t)); err != nil {
+		t.Fatal(err)
+	}
+	schema := compiler.MustCompile("schema.json")
+	validate := func(text string) error {
+		var document any
+		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+			t.Fatal(err)
+		}
+		return schema.Validate(document)
+	}
+	converted := 0
+	for _, pattern := range []string{"../../../../examples/*", "../../../../examples/*/*/*", "../../../../../shared/configs/*/*", "../../../../../shared/configs/*/*/*"} {
+		paths, _ := filepath.Glob(pattern)
+		for _, path := range paths {
+			if p := policyfile.Read(policyfile.Source{Path: path}, new(diag.Report)); p != nil {
+				if converted++; validate(policytest.Convert(t, p)) != nil {
+					t.Errorf("%s: %v", path, validate(policytest.Convert(t, p)))
+				}
+			}
+		}
+	}
+	if t.Logf("%d policies", converted); converted < 8 {
+		t.Error("that proves little")
+	}
+	for _, slip := range []string{"queues: {a: {wieght: 1}}", "queues: [a]", "preemption: {reclaim: all}", "eviction: {minimumRun: soon}", "weight: 2"} {
+		if validate("version: 1\n"+slip) == nil {
+			t.Errorf("%s is taken", slip)
+		}
+	}
+}
+
+func TestSchemaGivesTheDefaultOfSubmitAtThatKey(t *testing.T) {
+	var schema struct {
+		Properties map[string]struct{ Description string }
+	}
+	if err := yaml.Unmarshal(native.Schema, &schema); err != nil {
+		t.Fatal(err)
+	}
+	const want = "a namespace named like it"
+	if got := schema.Properties["submit"].Description; !strings.Contains(got, want) {
+		t.Errorf("submit is described as %q", got)
+	}
+	if bytes.Count(native.Schema, []byte(want)) > 1 {
+		t.Error("another key has the description of submit")
+	}
+}
+
+func TestSchemaHasTheKeysThatTheReaderAsksFor(t *testing.T) {
+	inSchema, inReader := map[string]bool{}, map[string]bool{}
+	var visit func(any)
+	visit = func(node any) {
+		switch node := node.(type) {
+		case map[string]any:
+			properties, _ := node["properties"].(map[string]any)
+			for key := range properties {
+				inSchema[key] = true
+			}
+			visit(slices.Collect(maps.Values(node)))
+		case []any:
+			for _, child := range node {
+				visit(child)
+			}
+		}
+	}
+	visit(schemaDocument(t))
+	sources, _ := filepath.Glob("*.go")
+	for _, path := range slices.DeleteFunc(sources, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(`fields\.(?:Get|Require)\("(\w+)"\)|\{"(\w+)", &`).FindAllStringSubmatch(string(source), -1) {
+			inReader[match[1]+match[2]] = true
+		}
+	}
+	if !maps.Equal(inSchema, inReader) {
+		t.Errorf("the schema has %v\nthe reader has %v", slices.Sorted(maps.Keys(inSchema)), slices.Sorted(maps.Keys(inReader)))
+	}
+}

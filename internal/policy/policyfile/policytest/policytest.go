@@ -1,0 +1,121 @@
+// Package policytest is what the tests of every dialect share.
+package policytest
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/native"
+	"github.com/allot-scheduler/allot/internal/text/diag"
+)
+
+// Read reads a policy from the file "policy", with "settings" if there is such a file. It never touches the disk.
+// A policy that is read without errors must also survive conversion, and gain no warning by it.
+func Read(t testing.TB, files map[string]string) (*policy.Policy, *diag.Report) {
+	t.Helper()
+	source, report := policyfile.Source{Path: "policy"}, &diag.Report{Files: diag.Memory(files)}
+	if _, given := files["settings"]; given {
+		source.Settings = "settings"
+	}
+	p := policyfile.Read(source, report)
+	if (p == nil) == (report.Err() == nil) {
+		t.Fatalf("got the policy %v with the error %v", p, report.Err())
+	}
+	if p != nil {
+		ConvertsCleanly(t, p, report)
+	}
+	return p, report
+}
+
+// ConvertsCleanly is [Convert] that also fails the test on a warning that the source's report lacks.
+func ConvertsCleanly(t testing.TB, p *policy.Policy, source *diag.Report) {
+	t.Helper()
+	had := map[string]bool{}
+	for _, w := range source.Warnings() {
+		had[w.Message] = true
+		withoutRemark, _, _ := strings.Cut(w.Message, " (") // on the dialect
+		had[withoutRemark] = true
+	}
+	text, report := convert(t, p)
+	for _, w := range report.Warnings() {
+		if !had[w.Message] {
+			t.Errorf("the conversion has a new warning, %v:\n%s", w, text)
+		}
+	}
+}
+
+// Convert returns a policy in allot's own format. It fails the test unless that reads back to the same policy, and
+// converts to the same text again.
+func Convert(t testing.TB, p *policy.Policy) string {
+	t.Helper()
+	text, _ := convert(t, p)
+	return text
+}
+
+func convert(t testing.TB, p *policy.Policy) (string, *diag.Report) {
+	t.Helper()
+	write := func(p *policy.Policy) string {
+		var text strings.Builder
+		if err := native.Write(&text, p); err != nil {
+			t.Fatal(err)
+		}
+		return text.String()
+	}
+	text := write(p)
+	report := &diag.Report{Files: diag.Memory(map[string]string{"converted": text})}
+	again := policyfile.Read(policyfile.Source{Path: "converted"}, report)
+	if again == nil {
+		t.Fatalf("the conversion cannot be read: %v\n%s", report.Err(), text)
+	}
+	if where := difference(reflect.ValueOf(p), reflect.ValueOf(again), "policy"); where != "" {
+		t.Fatalf("the conversion reads back with another %s:\n%s", where, text)
+	}
+	if second := write(again); second != text {
+		t.Fatalf("the conversion\n%s\nconverts to\n%s", text, second)
+	}
+	return text, report
+}
+
+// difference returns where two values differ, or "". Places and the spelling of keys do not count, nor does what a leaf
+// says about children.
+func difference(a, b reflect.Value, where string) string {
+	switch a.Kind() {
+	case reflect.Pointer:
+		if a.IsNil() != b.IsNil() {
+			return where
+		} else if !a.IsNil() {
+			return difference(a.Elem(), b.Elem(), where)
+		}
+	case reflect.Struct:
+		if q, isQueue := reflect.TypeAssert[policy.Queue](a); isQueue && !q.Parent {
+			other, _ := reflect.TypeAssert[policy.Queue](b)
+			q.QueueOrder, q.ShareBy, q.CreateDepth = other.QueueOrder, other.ShareBy, other.CreateDepth
+			a = reflect.ValueOf(q)
+		}
+		for i := range a.NumField() {
+			if name := a.Type().Field(i).Name; name != "At" && name != "ImportedACLKey" {
+				if found := difference(a.Field(i), b.Field(i), where+"."+name); found != "" {
+					return found
+				}
+			}
+		}
+	case reflect.Slice:
+		// No list of allowed pools means all, and an empty one none.
+		if a.Len() != b.Len() || strings.HasSuffix(where, "Heritage.Pools") && a.IsNil() != b.IsNil() {
+			return where
+		}
+		for i := range a.Len() {
+			if found := difference(a.Index(i), b.Index(i), where); found != "" {
+				return found
+			}
+		}
+	default:
+		if bothEmpty := a.Kind() == reflect.Map && a.Len()+b.Len() == 0; !bothEmpty && !reflect.DeepEqual(a.Interface(), b.Interface()) {
+			return where
+		}
+	}
+	return ""
+}
