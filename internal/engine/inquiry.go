@@ -173,7 +173,7 @@ func (quota *Quota) findHolders(q *queue, a *account, partOf func(*job) int64) {
 		if part := partOf(j); part > 0 && j.payer.paysInto(a) {
 			holder := Holder{j.name, q.path, j.origin.User, part}
 			i, _ := slices.BinarySearchFunc(quota.Holders, holder, func(a, b Holder) int {
-				return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Queue, b.Queue))
+				return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.User, b.User))
 			})
 			quota.Jobs++
 			quota.Holders = slices.Insert(quota.Holders, i, holder)[:min(quota.Jobs, MostHolders)]
