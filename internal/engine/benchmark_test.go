@@ -137,3 +137,21 @@ func BenchmarkMillionShortTasks(b *testing.B) {
 		runtime.KeepAlive(e)
 	}
 }
+
+// BenchmarkPools is BenchmarkPlacement with two pools that are open to all, so that each task waits for three choices.
+func BenchmarkPools(b *testing.B) {
+	starts := 0
+	for b.Loop() {
+		b.StopTimer()
+		l := newLoad(b, 5000, 5, func(p *policy.Policy) {
+			for _, zone := range []string{"0", "1"} {
+				pool := policy.Pool{Name: "zone" + zone, Selector: map[string]string{"zone": zone}, Access: policy.Open}
+				p.Pools = append(p.Pools, pool)
+			}
+		})
+		b.StartTimer()
+		l.submit(60_000, alike)
+		starts += len(l.drain())
+	}
+	b.ReportMetric(float64(starts)/b.Elapsed().Seconds(), "starts/s")
+}
