@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -147,7 +147,7 @@ func (p *payer) capsJobs() bool {
 }
 
 // lack returns how much of an account's load must go before its maximum admits a request.
-func (a *account) lack(when topology.When, request resource.Vector) (lacking resource.Vector) {
+func (a *account) lack(when affinity.When, request resource.Vector) (lacking resource.Vector) {
 	for id, most := range a.maximum.All() {
 		if asked := request.Get(id); asked > 0 {
 			lacking = lacking.With(id, max(a.load(when).Get(id)-(most-asked), 0))

@@ -1,11 +1,9 @@
 package engine
 
-import "time"
+import (
+	"time"
 
-// A task whose start is refused rests for firstBackoff, then twice as long each time, up to LongestBackoff.
-const (
-	firstBackoff   = time.Second
-	LongestBackoff = 32 * time.Second
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // alarm is a time at which a unit gets in line anew: its backoff ends, or it stops waiting for the nodes that it prefers.
@@ -85,17 +83,17 @@ func (e *Engine) ringAlarms() {
 	}
 }
 
-// Refuse reports that a start could not be carried out. The task gives back its room and quota, and waits again after
+// StartFailed reports that a start could not be carried out. The task gives back its room and quota, and waits again after
 // a backoff.
-func (e *Engine) Refuse(id string, now time.Time) {
+func (e *Engine) StartFailed(id string, now time.Time) {
 	t := e.tasks[id]
 	if t == nil || !t.placed() || t.job == nil || t.isTerminating() {
 		return
 	}
 	e.vacate(t)
 	e.closeIfIdle(t.job)
-	backoff := firstBackoff
-	for i := 0; i < t.refusals && backoff < LongestBackoff; i++ {
+	backoff := FirstStartBackoff
+	for i := 0; i < t.refusals && backoff < MaxStartBackoff; i++ {
 		backoff *= 2
 	}
 	t.refusals++

@@ -1,6 +1,8 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+)
 
 // mostRearrangements bounds the search for a gang that does not fit when each member takes its best node.
 const mostRearrangements = 256
@@ -61,7 +63,7 @@ func (e *Engine) rearrange(u *entry, shapes []*shape, in scope, member, firstNod
 		firstNode = 0
 	}
 	for i := firstNode; i < len(nodes) && *tries > 0; i++ {
-		if nodes[i] == nil || checkNode(s, nodes[i], now).refuses() {
+		if nodes[i] == nil || checkNode(s, nodes[i], now).Refuses() {
 			continue
 		}
 		e.tryOn(u.tasks[member], s, nodes[i], now)

@@ -1,22 +1,13 @@
 package engine
 
-import "slices"
+import (
+	"slices"
 
-// Attachments is the volumes and devices that one waiting task needs besides its request. Which nodes can provide them
-// changes as other tasks take theirs, so they are taken and released with its room, inside the transaction. The engine
-// does not know which task's end would free any, and so neither evicts nor holds room for them.
-type Attachments interface {
-	// Key is equal only for tasks that get the same answers.
-	Key() string
-	// Refuses is [Filter.Refuses] for any task with this key that has not taken its own. It outlasts the task.
-	Refuses(node string) string
-	// Take reserves them on a node, for a start or a plan. Release undoes that, if the task does not run there after all.
-	Take(node string)
-	Release()
-}
+	. "github.com/allot-scheduler/allot/internal/engine/model"
+)
 
-// AttachmentsChanged reports that the nodes may have other answers, for a reason other than a Take or a Release.
-func (e *Engine) AttachmentsChanged() {
+// ClaimsChanged reports that the nodes may have other answers, for a reason other than a Take or a Release.
+func (e *Engine) ClaimsChanged() {
 	e.sleep.reshaped, e.plans.shaken = true, true
 	e.version++
 	e.stir()
@@ -25,7 +16,7 @@ func (e *Engine) AttachmentsChanged() {
 func (s *shape) checkAttachments(n *node) Reason {
 	if s.attachments != nil {
 		if answer := s.attachments.Refuses(n.Name); answer != "" {
-			return Reason{Kind: Unattachable, Detail: answer}
+			return Reason{Kind: UnmetClaims, Detail: answer}
 		}
 	}
 	return Reason{}
@@ -36,13 +27,13 @@ func (n *need) hasAttachments() bool {
 }
 
 func (t *task) attachTo(n *node) {
-	if t.Attachments != nil {
-		t.Attachments.Take(n.Name)
+	if t.Claims != nil {
+		t.Claims.Take(n.Name)
 	}
 }
 
 func (t *task) detach() {
-	if t.Attachments != nil {
-		t.Attachments.Release()
+	if t.Claims != nil {
+		t.Claims.Release()
 	}
 }

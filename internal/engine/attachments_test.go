@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // device is one of those that each node has a count of.
@@ -29,8 +29,8 @@ func (d *device) Take(node string) {
 
 func (d *device) Release() { d.free[d.on]++ }
 
-func needing(free map[string]int) func(*engine.Task) {
-	return func(task *engine.Task) { task.Attachments = &device{free: free} }
+func needing(free map[string]int) func(*model.Task) {
+	return func(task *model.Task) { task.Claims = &device{free: free} }
 }
 
 // The auditor knows nothing of attachments, so these tests drive the engine alone.
@@ -46,7 +46,7 @@ func TestGangTakesAttachmentsAllOrNone(t *testing.T) {
 		t.Errorf("it has left %v", free)
 	}
 	free["n0"]++
-	c.engine.AttachmentsChanged()
+	c.engine.ClaimsChanged()
 	want(t, c.settleByNode(), started{"n0": 3, "n1": 1})
 }
 
@@ -54,11 +54,11 @@ func TestNobodyIsEvictedForAttachmentsButAPlanKeepsItsOwn(t *testing.T) {
 	c, free := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(2))), amounts(3, 0, 0)).unaudited(), map[string]int{}
 	c.run("n0", "a", "old", 1, asks(2, 0, 0))
 	c.submitGang("b", "claimant", 1, asks(2, 0, 0), needing(free))
-	if want(t, c.after(time.Second), started{}); c.Waiting()[0].Setback != engine.NoVictimsForAttachments {
-		t.Errorf("got %+v", c.Waiting()[0])
+	if want(t, c.after(time.Second), started{}); c.UpdateDemand()[0].Failure != model.NoVictimsForClaims {
+		t.Errorf("got %+v", c.UpdateDemand()[0])
 	}
 	free["n0"] = 1
-	c.engine.AttachmentsChanged()
+	c.engine.ClaimsChanged()
 	if want(t, c.after(time.Second), started{"old": 1}); free["n0"] != 0 {
 		t.Errorf("the plan has left %v", free)
 	}

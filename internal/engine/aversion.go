@@ -29,7 +29,7 @@ func (e *Engine) leastAverse(u *entry) *entry {
 		if !its.areLessThan(least) {
 			continue
 		}
-		if reason, _ := e.wouldStart(other.batch.class); !reason.refuses() {
+		if reason, _ := e.wouldStart(other.batch.class); !reason.Refuses() {
 			best, least = other, its
 		}
 	}

@@ -86,10 +86,10 @@ func (e *Engine) tryAside(u *entry) bool {
 	}
 	e.setAside(own...)
 	reason, _ := e.try(u, terms{})
-	if reason.refuses() {
+	if reason.Refuses() {
 		e.putBack(own...)
 	}
-	return !reason.refuses()
+	return !reason.Refuses()
 }
 
 // mayEndWithin spares most classes a pass over their units.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -49,7 +50,7 @@ func BenchmarkScale(b *testing.B) {
 }
 
 // full returns 5,000 full nodes, with about 100,000 tasks waiting in 100 queues.
-func full(b *testing.B, specOf func(int) *engine.Spec, change func(*policy.Policy)) (l *load, running []engine.Start) {
+func full(b *testing.B, specOf func(int) *model.Spec, change func(*policy.Policy)) (l *load, running []model.Start) {
 	l = newLoad(b, 5000, 100, change)
 	l.submit(180_000, specOf)
 	running = l.drain()
@@ -95,8 +96,8 @@ func BenchmarkReclaim(b *testing.B) {
 					l.drain()
 					l.now = l.now.Add(time.Second)
 				}
-				if len(l.Holds()) < 900 {
-					b.Fatalf("there are only %d plans", len(l.Holds()))
+				if len(l.Reservations()) < 900 {
+					b.Fatalf("there are only %d plans", len(l.Reservations()))
 				}
 				longest = max(longest, l.longest)
 			}
@@ -114,7 +115,7 @@ func BenchmarkMillionShortTasks(b *testing.B) {
 		(&load{Engine: e, b: b}).addNodes(100)
 		for job := range jobs {
 			name := fmt.Sprint(job)
-			task := engine.Task{Job: name, Origin: policy.Origin{Namespace: name, User: name}, Spec: constrained(job), RunTime: time.Minute}
+			task := model.Task{Job: name, Origin: policy.Origin{Namespace: name, User: name}, Spec: constrained(job), RunTime: time.Minute}
 			task.Spec.Request = amounts(1000+1000*int64(job%7), 1+int64(job%13), 0)
 			for i := range jobSize {
 				task.ID = fmt.Sprint(job, "-", i)
@@ -123,7 +124,7 @@ func BenchmarkMillionShortTasks(b *testing.B) {
 				}
 			}
 			if (&load{Engine: e}).drain(); job%100 == 0 {
-				e.Waiting()
+				e.UpdateDemand()
 			}
 			for i := range jobSize {
 				e.Remove(fmt.Sprint(job-atOnce, "-", i))

@@ -1,5 +1,7 @@
 package engine
 
+import . "github.com/allot-scheduler/allot/internal/engine/model"
+
 // BreakUp takes the waiting gang of a task out of line. Each member must then be submitted anew or removed, before any
 // step or view. Without this, each one that goes puts the rest in line again, which takes seconds for thousands.
 func (e *Engine) BreakUp(id string) {

@@ -1,15 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
 
-// Budget is the state of a disruption budget: how many of its tasks may be evicted, of how many that were healthy
-// when that was worked out. Plans break one only as a last resort.
-type Budget struct {
-	Allowed, Healthy int
-	// IsRetries is set if Allowed is how many more evictions a job survives, such as under a backoffLimit. A plan that
-	// takes more counts as ending a job, and not as breaking a disruption budget.
-	IsRetries bool
-}
+	. "github.com/allot-scheduler/allot/internal/engine/model"
+)
 
 type budget struct {
 	Budget

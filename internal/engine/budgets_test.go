@@ -4,11 +4,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 func TestUsedUpBudgetStaysClosedWhileAReplacementIsNotReady(t *testing.T) {
-	for name, status := range map[string]*engine.Budget{
+	for name, status := range map[string]*model.Budget{
 		"its state has followed the eviction": {Allowed: 0, Healthy: 2},
 		"its state is set anew, and is old":   {Allowed: 1, Healthy: 3},
 		"its state has yet to follow":         nil,
@@ -20,7 +20,7 @@ func TestUsedUpBudgetStaysClosedWhileAReplacementIsNotReady(t *testing.T) {
 			c.run("n0", "a", "unguarded", 1, asks(1, 0, 0))
 			c.now = c.now.Add(time.Hour)
 			c.run("n0", "a", "web", 3, ready)
-			c.SetBudget("web", engine.Budget{Allowed: 1, Healthy: 3})
+			c.SetBudget("web", model.Budget{Allowed: 1, Healthy: 3})
 			c.submit("b", "first", 1, asks(1, 0, 0))
 			want(t, c.after(0), started{"web": 1})
 
@@ -44,7 +44,7 @@ func TestJobIsNotEvictedPastItsRetriesIfOthersWillDo(t *testing.T) {
 	c.run("n0", "a", "old", 2, asks(1, 0, 0))
 	c.now = c.now.Add(time.Hour)
 	c.run("n0", "a", "young", 4, retried)
-	c.SetBudget("retries", engine.Budget{Allowed: 2, IsRetries: true})
+	c.SetBudget("retries", model.Budget{Allowed: 2, IsRetries: true})
 	c.submit("b", "first", 4, asks(1, 0, 0))
 	want(t, c.after(0), started{"young": 2, "old": 2})
 	c.submit("b", "second", 1, asks(1, 0, 0))

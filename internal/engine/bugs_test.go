@@ -32,7 +32,7 @@ var reportedBugs = []struct {
 		"search.go", "if u := g.unit; u != nil && !reason.refuses() {", "if u := g.unit; u != nil && false {",
 	}}},
 	{"YUNIKORN-3148 every task is shown the whole of the quota", "Demand is exact", []edit{{
-		"demand.go", "	reason.SpokenFor, reason.Held =", "	e.rollback(0)\n	reason.SpokenFor, reason.Held =",
+		"demand.go", "	reason.QuotaCommitted, reason.Reserved =", "	e.rollback(0)\n	reason.QuotaCommitted, reason.Reserved =",
 	}}},
 	{"YARN-6081 a hold is taken off its queue's need", "No missed plan", []edit{{
 		"capacity.go", "		root.Allocate(",

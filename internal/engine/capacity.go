@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -73,7 +74,7 @@ func (p *planner) pendingIn(leaf *queue) (pending resource.Vector) {
 	p.claims.work += len(leaf.jobs)
 	for j := range leaf.jobs {
 		for c, b := range j.batches {
-			if reason, _ := p.checkLimits(j.payer, &c.ask, !j.running(), terms{when: later, waive: waiveGates | waiveQueueUse | waiveUserUse}); !reason.refuses() && !b.head().spans {
+			if reason, _ := p.checkLimits(j.payer, &c.ask, !j.running(), terms{when: later, waive: waiveGates | waiveQueueUse | waiveUserUse}); !reason.Refuses() && !b.head().spans {
 				asked := c.ask.used.Times(len(b.units))
 				for id := range asked.All() {
 					if c.id.choice > 0 && p.names.Pool(id) == "" {
@@ -105,10 +106,8 @@ func (p *planner) pendingIn(leaf *queue) (pending resource.Vector) {
 type pace [3]float64
 
 func (p *pace) under(rule Rule) *float64 {
-	return &p[index(rule == ForBalance)+2*index(rule.isWithin())]
+	return &p[index(rule == ForBalance)+2*index(rule.IsWithin())]
 }
-
-func (r Rule) isPaced() bool { return r == ForCapacity || r == ForBalance || r.isWithin() }
 
 // beginRound gives each leaf its pace, unless a round is under way. Without rounds it does so for every step.
 func (p *planner) beginRound() {
@@ -131,7 +130,7 @@ func (p *planner) beginRound() {
 		if most == 0 {
 			most = 1
 		}
-		*leaf.pace.under(ForPriority) = p.inRounds(min(most*settings.WithinMostPerRound, settings.MostPerRound))
+		*leaf.pace.under(ForPriority) = p.inRounds(min(most*settings.WithinMaxPerRound, settings.MaxPerRound))
 	}
 }
 
@@ -149,7 +148,7 @@ func (p *planner) paceReclaims(leaves []*queue, rule Rule) {
 	}
 	for i, leaf := range leaves {
 		if excess[i] > 0 {
-			*leaf.pace.under(rule) = p.inRounds(excess[i] * min(1, settings.MostPerRound/sum) * settings.Pace)
+			*leaf.pace.under(rule) = p.inRounds(excess[i] * min(1, settings.MaxPerRound/sum) * settings.Pace)
 		}
 	}
 }
@@ -164,7 +163,7 @@ func (p *planner) inRounds(fraction float64) float64 {
 // spendPace counts a victim against its leaf's round, or with a delta of -1 takes it off.
 func (p *planner) spendPace(t *task, rule Rule, delta float64) {
 	const rounding = 1e-12
-	if leaf := t.job.queue; rule.isPaced() && !p.policy.Preemption.DryRun && !t.footing.borrowed {
+	if leaf := t.job.queue; rule.IsLimitedPerRound() && !p.policy.Preemption.DryRun && !t.footing.borrowed {
 		*leaf.pace.under(rule) -= delta * (dominantShare(t.charge.With(resource.Pods, 0), p.ofCluster(leaf.shareOn)) + rounding)
 	}
 }

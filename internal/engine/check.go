@@ -3,7 +3,8 @@ package engine
 import (
 	"cmp"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -19,7 +20,7 @@ type ask struct {
 
 // terms is how the question is put. The zero terms are those of an ordinary start.
 type terms struct {
-	when  topology.When
+	when  affinity.When
 	waive waiver
 	// on names the nodes. Without it each task gets its best.
 	on []spot
@@ -45,17 +46,17 @@ func (e *Engine) checkLimits(p *payer, c *ask, opensJob bool, terms terms) (Reas
 		return Reason{Kind: TaskTooLarge, Resource: id, Bound: bound, Detail: p.leaf.path}, &p.leaf.account
 	}
 	for _, a := range p.accounts {
-		if reason := a.checkMaximum(&c.used, &terms); reason.refuses() {
+		if reason := a.checkMaximum(&c.used, &terms); reason.Refuses() {
 			return reason, a
 		}
 		if opensJob && (a.isFullOfJobs() || terms.when == now && a.runningJobs+a.heldJobs >= a.maxJobs) {
-			return Reason{Kind: JobsFull, Bound: int64(a.maxJobs), Detail: a.queue.path, User: a.user, Group: a.group, Held: !a.isFullOfJobs()}, a
+			return Reason{Kind: JobsFull, Bound: int64(a.maxJobs), Detail: a.queue.path, User: a.user, Group: a.group, Reserved: !a.isFullOfJobs()}, a
 		}
 	}
 	if terms.waives(waiveGates) {
 		return Reason{}, nil
 	}
-	if reason := e.checkDrivers(p, c, terms.waives(waiveNodes|waiveCrowding) || terms.when == later); reason.refuses() {
+	if reason := e.checkDrivers(p, c, terms.waives(waiveNodes|waiveCrowding) || terms.when == later); reason.Refuses() {
 		return reason, nil
 	}
 	return e.checkUserShare(p, &c.used), nil
@@ -70,7 +71,7 @@ func (a *account) checkMaximum(request *resource.Vector, terms *terms) Reason {
 	if waived := terms.waives([...]waiver{waiveUserUse, waiveQueueUse}[index(a.holder == holder{})]); !stops && !waived {
 		if id, stops = a.maximum.Stops(a.load(terms.when), *request); stops {
 			_, isFull := a.maximum.Stops(a.placed(), *request)
-			reason.Kind, reason.Held = QueueFull, !isFull
+			reason.Kind, reason.Reserved = QueueFull, !isFull
 		}
 	}
 	if !stops {
@@ -87,34 +88,34 @@ func (e *Engine) checkClass(c *class) (Reason, *account) {
 }
 
 var ruleReasons = [...]ReasonKind{
-	topology.Affinity:     Affinity,
-	topology.AntiAffinity: AntiAffinity,
-	topology.Repelled:     Repelled,
-	topology.Spread:       Spread,
-	topology.Exclusive:    Exclusive,
+	affinity.Affinity:     Affinity,
+	affinity.AntiAffinity: AntiAffinity,
+	affinity.Repelled:     Repelled,
+	affinity.Spread:       Spread,
+	affinity.Exclusive:    Exclusive,
 }
 
 // checkNode is the other half. What depends on other tasks' places comes last, and such a reason means that the node
 // has the room.
-func checkNode(s *shape, n *node, when topology.When) Reason {
-	if reason := checkTraits(s, n); reason.refuses() {
+func checkNode(s *shape, n *node, when affinity.When) Reason {
+	if reason := checkTraits(s, n); reason.Refuses() {
 		return reason
 	}
 	if when == later {
 		if id, short := n.spare.Lacks(s.request); short {
-			return Reason{Kind: NoRoom, Resource: id}
+			return Reason{Kind: Insufficient, Resource: id}
 		}
 	} else if !resource.Fits(&s.request, &n.free) {
 		if id, short := n.Capacity.Sub(n.placed()).Lacks(s.request); short {
-			return Reason{Kind: NoRoom, Resource: id}
+			return Reason{Kind: Insufficient, Resource: id}
 		}
-		return Reason{Kind: RoomHeld}
+		return Reason{Kind: NodeReserved}
 	}
 	if kind, key := s.checks.Refuse(n.slot, when); kind != 0 {
 		return Reason{Kind: ruleReasons[kind], Detail: key}
 	}
-	if when == now && s.checks.SpoilsHold(n.slot) {
-		return cmp.Or(s.checkAttachments(n), Reason{Kind: SpoilsHold})
+	if when == now && s.checks.BreaksReservation(n.slot) {
+		return cmp.Or(s.checkAttachments(n), Reason{Kind: BreaksReservation})
 	}
 	return s.checkAttachments(n)
 }

@@ -4,8 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -19,14 +20,14 @@ func (e *Engine) bestNode(s *shape) *node {
 }
 
 // bestNodeIn is bestNode within a scope, now or later.
-func (e *Engine) bestNodeIn(s *shape, in scope, when topology.When) (best *node) {
+func (e *Engine) bestNodeIn(s *shape, in scope, when affinity.When) (best *node) {
 	if in == nil && when == now {
 		return e.bestNode(s)
 	}
 	var bestLiking liking
 	var bestOrder nodeindex.Order
 	for _, n := range e.nodesIn(in) {
-		if n == nil || when == later && !n.hasRoomLater(s) || checkNode(s, n, when).refuses() {
+		if n == nil || when == later && !n.hasRoomLater(s) || checkNode(s, n, when).Refuses() {
 			continue
 		}
 		l, order := e.liking(s, n), e.nodeChoice.order(n)
@@ -56,7 +57,7 @@ func (s *shape) liking(n *node) (l liking) {
 			l[0] += p.weight
 		}
 	}
-	l[1], l[2] = s.checks.Liking(n.slot)
+	l[1], l[2] = s.checks.Score(n.slot)
 	return l
 }
 
@@ -70,7 +71,7 @@ func (e *Engine) searchNodes(s *shape) (best *node) {
 	for _, p := range s.prefer {
 		ideal[0] += p.weight
 	}
-	ideal[1], ideal[2] = s.checks.IdealLiking()
+	ideal[1], ideal[2] = s.checks.IdealScore()
 	hasRoom := false
 	e.index.First(s.request, func(n *node) bool {
 		l := e.liking(s, n)
@@ -78,7 +79,7 @@ func (e *Engine) searchNodes(s *shape) (best *node) {
 			return false
 		}
 		reason := checkNode(s, n, now)
-		if hasRoom = hasRoom || reason.Kind != Filtered; reason.refuses() {
+		if hasRoom = hasRoom || reason.Kind != Filtered; reason.Refuses() {
 			return false
 		}
 		best, bestLiking = n, l

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
-func averse(cpu int64) *engine.Spec {
+func averse(cpu int64) *model.Spec {
 	spec := asks(cpu, 0, 0)
 	spec.Filter = anyNode
 	return spec
@@ -27,8 +27,8 @@ func TestAvoidedNodeIsUsedLast(t *testing.T) {
 				c.addNode("other", amounts(4, 0, 0), "zone", "other")
 				c.run("avoided", "a", "earlier", 1, asks(1, 0, 0))
 				spec := averse(1)
-				spec.Prefer = []engine.Preference{{Filter: labelled("zone", "avoided"), Weight: 100}}
-				c.submitGang("a", "gang", 2, spec, func(task *engine.Task) { task.Together.Key = together })
+				spec.Prefer = []model.Preference{{Filter: labelled("zone", "avoided"), Weight: 100}}
+				c.submitGang("a", "gang", 2, spec, func(task *model.Task) { task.Topology.Key = together })
 				want(t, c.settleByNode(), started{"other": 2})
 				c.submit("a", "single", 3, spec)
 				want(t, c.settleByNode(), started{"other": 2, "avoided": 1})
@@ -41,7 +41,7 @@ func TestReplicasAreKeptApartOnTheNodesInUse(t *testing.T) {
 	replica := asks(1, 0, 0)
 	replica.Service = "web"
 	for name, tc := range map[string]struct {
-		other *engine.Spec
+		other *model.Spec
 		want  started
 	}{
 		"another is in use":      {asks(1, 0, 0), started{"n0": 2, "n1": 2}},

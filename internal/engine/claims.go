@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
@@ -31,7 +32,7 @@ type claims struct {
 
 type pass struct {
 	leaves []*claimants
-	failed map[claimID]Setback
+	failed map[claimID]PreemptionFailure
 }
 
 // claimants is the batches of one leaf that have a claim, in their order.
@@ -97,7 +98,7 @@ func (e *Engine) pressClaims() (more bool) {
 	if c.pass == nil {
 		c.stale, c.due, c.work = false, time.Time{}, 0
 		c.passes++
-		c.pass = &pass{p.findClaimants(), map[claimID]Setback{}} // before any search lifts the holds
+		c.pass = &pass{p.findClaimants(), map[claimID]PreemptionFailure{}} // before any search lifts the holds
 		p.trimToMaximums()
 	}
 	isDryRun := e.policy.Preemption.DryRun
@@ -128,7 +129,7 @@ func (p *planner) findClaimants() (leaves []*claimants) {
 		for _, b := range p.batchesThatMayClaim(q) {
 			if _, known := startable[b.class]; !known {
 				reason, _ := p.wouldStart(b.class)
-				startable[b.class] = !reason.refuses()
+				startable[b.class] = !reason.Refuses()
 			}
 			if startable[b.class] {
 				p.claimAgainAt(p.now) // should a hold get in first
@@ -199,7 +200,7 @@ func (p *planner) serveFirst(pass *pass) {
 
 // press makes a plan for a unit in line, under the first rule that gives one.
 func (p *planner) press(u *entry, pass *pass) (planned bool) {
-	var setback Setback
+	var setback PreemptionFailure
 	b := u.batch
 	for _, rule := range p.rulesIn(b.job.queue) {
 		c, isRipe := p.claimOf(u, rule)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -72,7 +73,7 @@ type batch struct {
 	units line[*entry]
 	seat  seat[*batch]
 	// setback is why its claim has come to no plan, and claimedIn the last pass in which it had one.
-	setback   Setback
+	setback   PreemptionFailure
 	claimedIn uint64
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/audit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -17,7 +18,7 @@ import (
 type crowd struct {
 	*world
 	auditor *audit.Auditor
-	units   map[string][]engine.Task // by the ID of any member
+	units   map[string][]model.Task // by the ID of any member
 	history
 }
 
@@ -74,7 +75,7 @@ func (w *world) crowdedPolicy() *policy.Policy {
 
 // runCrowd fills a few nodes, has more work arrive, and wants the cluster to go quiet.
 func runCrowd(seed uint64, wrap func(audit.Engine) audit.Engine) (*crowd, error) {
-	c := &crowd{world: newWorld(seed), units: map[string][]engine.Task{}}
+	c := &crowd{world: newWorld(seed), units: map[string][]model.Task{}}
 	isPlain := c.oneIn(2)
 	for _, spec := range c.specs {
 		if isPlain {
@@ -103,25 +104,25 @@ func runCrowd(seed uint64, wrap func(audit.Engine) audit.Engine) (*crowd, error)
 			return c, err
 		}
 		if len(c.placed) > 0 && c.oneIn(4) {
-			c.auditor.Leave(pick(c.world, c.placed...), c.now.Add(24*time.Hour))
+			c.auditor.SetTerminating(pick(c.world, c.placed...), c.now.Add(24*time.Hour))
 		}
 		if c.oneIn(8) {
 			c.auditor.SetPolicy(c.crowdedPolicy())
 		}
 	}
-	c.auditor.Waiting()
+	c.auditor.UpdateDemand()
 	return c, errors.Join(append(errs, c.auditor.Err())...)
 }
 
 func (c *crowd) submit(queue, user string) error {
-	task := engine.Task{
+	task := model.Task{
 		ID: fmt.Sprint("t", len(c.units)), Job: fmt.Sprint(queue, user, c.IntN(2)), Priority: pick[int32](c.world, 0, 0, 0, 1, 5), Created: c.now,
 		Origin: policy.Origin{Requested: queue, User: user}, Spec: pick(c.world, c.specs...), Grace: pick(c.world, 0, time.Second, time.Second, time.Minute, time.Hour),
 	}
 	if c.oneIn(20) {
-		task.Together = engine.Together{Key: "zone", Wish: c.oneIn(2)}
+		task.Topology = model.TopologyRequest{Key: "zone", Preferred: c.oneIn(2)}
 	}
-	unit := []engine.Task{task}
+	unit := []model.Task{task}
 	for ; c.oneIn(10); unit = append(unit, task) {
 		unit[0].Job = unit[0].ID
 		task.ID, task.Job = task.ID+"+", unit[0].ID

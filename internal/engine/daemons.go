@@ -3,6 +3,7 @@ package engine
 import (
 	"math"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -48,5 +49,5 @@ func (s *search) isImmune(t *task) bool {
 	if !t.Spec.Daemon {
 		return false
 	}
-	return !s.rule.isReclaim() || t.job.queue == s.leaf || t.Priority > s.priority
+	return !s.rule.IsReclaim() || t.job.queue == s.leaf || t.Priority > s.priority
 }

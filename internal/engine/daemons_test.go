@@ -3,19 +3,19 @@ package engine_test
 import (
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-func daemon(cpu int64) *engine.Spec {
+func daemon(cpu int64) *model.Spec {
 	spec := asks(cpu, 0, 0)
 	spec.Daemon = true
 	return spec
 }
 
-func atPriority(priority int32) func(*engine.Task) {
-	return func(task *engine.Task) { task.Priority = priority }
+func atPriority(priority int32) func(*model.Task) {
+	return func(task *model.Task) { task.Priority = priority }
 }
 
 func TestDaemonPassesAGuaranteeOnlyWithAHigherPriority(t *testing.T) {
@@ -51,7 +51,7 @@ func TestDaemonPassesAGuaranteeOnlyWithAHigherPriority(t *testing.T) {
 
 func TestDaemonDoesNotTakeAJobThatReachesIntoAGuarantee(t *testing.T) {
 	c := newCluster(t, tree(leaf("a", guaranteeCPU(4)), leaf("b")), amounts(8, 0, 0))
-	c.run("n0", "a", "gang", 8, asks(1, 0, 0), func(task *engine.Task) { task.Gang = true })
+	c.run("n0", "a", "gang", 8, asks(1, 0, 0), func(task *model.Task) { task.Gang = true })
 	c.submit("b", "daemon", 1, daemon(1))
 	want(t, c.after(0), started{})
 }

@@ -5,12 +5,9 @@ import (
 	"slices"
 	"time"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
-
-// MarkPatience is how long the tasks of one shape may be demand without any of them starting, before they yield their
-// quota to others. It is what Cluster Autoscaler gives a node to come.
-const MarkPatience = 15 * time.Minute
 
 type marks struct {
 	classes   map[*class]struct{} // those that have any
@@ -25,7 +22,7 @@ type markHistory struct {
 }
 
 func (e *Engine) isUnanswered(s *shape) bool {
-	return !s.markedSince.IsZero() && e.now.Sub(s.markedSince) >= MarkPatience
+	return !s.markedSince.IsZero() && e.now.Sub(s.markedSince) >= ScaleUpTimeout
 }
 
 // reasonsFor finds demand by trying the units with nodes waived, each charged to its accounts, so it is a maximal set
@@ -109,7 +106,7 @@ func (e *Engine) chargeDemand(units []*unit, reasons []Reason, candidates []int)
 	for n, i := range candidates {
 		c := units[i].entries[0].batch.class
 		// An earlier charge may have opened the job of one of two alike units, and not the other's.
-		if last := candidates[max(n-1, 0)]; n > 0 && reasons[last].SpokenFor && units[i].isAnsweredLike(units[last]) &&
+		if last := candidates[max(n-1, 0)]; n > 0 && reasons[last].QuotaCommitted && units[i].isAnsweredLike(units[last]) &&
 			units[i].job().running() == units[last].job().running() {
 			reasons[i] = reasons[last]
 		} else if line, stopped := lineOf[c]; stopped {
@@ -149,7 +146,7 @@ func (e *Engine) tryWithoutNodes(u *unit) (refusal Reason) {
 			continue
 		}
 		reason := e.tryEntryWithoutNodes(entry)
-		if refusal = cmp.Or(refusal, reason); reason.refuses() {
+		if refusal = cmp.Or(refusal, reason); reason.Refuses() {
 			continue
 		}
 		if wasMarked := u.marked; entry != u.demand {
@@ -167,10 +164,10 @@ func (e *Engine) tryEntryWithoutNodes(u *entry) Reason {
 	// With nodes waived, nothing else keeps the sums within bounds.
 	if total := e.root.used.Add(request); total.Largest() > resource.MaxTotal {
 		id, _ := measure{&nothingNamed, &total, nil}.dominant(request)
-		return Reason{Kind: QueueFull, SpokenFor: true, Resource: id, Bound: resource.MaxTotal, Detail: e.root.path}
+		return Reason{Kind: QueueFull, QuotaCommitted: true, Resource: id, Bound: resource.MaxTotal, Detail: e.root.path}
 	}
 	reason, _ := e.try(u, terms{waive: waiveNodes})
-	reason.SpokenFor, reason.Held = reason.refuses(), false
+	reason.QuotaCommitted, reason.Reserved = reason.Refuses(), false
 	return reason
 }
 
@@ -181,7 +178,7 @@ func (e *Engine) remark(units []*unit, reasons []Reason) {
 	for i, u := range units {
 		e.setMarked(u, reasons[i].NeedsNode())
 		u.noteSpokenFor(reasons[i])
-		if contested = contested || reasons[i].SpokenFor; u.isInLine() {
+		if contested = contested || reasons[i].QuotaCommitted; u.isInLine() {
 			if s := u.demand.need().shapes[0]; s != last || u.marked != wasMarked {
 				isMarked[s], last, wasMarked = isMarked[s] || u.marked, s, u.marked
 			}
@@ -198,13 +195,13 @@ func (e *Engine) remark(units []*unit, reasons []Reason) {
 			s.markedSince = e.now
 		}
 		if marked && contested && !e.isUnanswered(s) {
-			e.marks.due = sooner(e.marks.due, s.markedSince.Add(MarkPatience))
+			e.marks.due = sooner(e.marks.due, s.markedSince.Add(ScaleUpTimeout))
 		}
 	}
 }
 
 func (u *unit) noteSpokenFor(reason Reason) {
-	if !reason.SpokenFor {
+	if !reason.QuotaCommitted {
 		u.spokenFor = nil
 	} else if u.spokenFor == nil || *u.spokenFor != reason {
 		u.spokenFor = new(reason)

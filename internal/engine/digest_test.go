@@ -14,6 +14,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/audit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -89,28 +90,28 @@ type recorder struct {
 
 func (r *recorder) print(values ...any) { _, _ = fmt.Fprintln(r.out, values...) }
 
-func (r *recorder) Submit(gang ...engine.Task) error {
+func (r *recorder) Submit(gang ...model.Task) error {
 	gang = slices.Clone(gang)
 	for i, task := range gang {
 		if r.devices != nil && crc32.ChecksumIEEE([]byte(task.ID))%8 == 0 {
-			gang[i].Attachments = &countedDevice{claimed: r.devices}
+			gang[i].Claims = &countedDevice{claimed: r.devices}
 		}
 	}
 	return r.Engine.Submit(gang...)
 }
 
-func (r *recorder) Step(now time.Time, limit int) (engine.Decisions, bool) {
+func (r *recorder) Step(now time.Time, limit int) (model.Decisions, bool) {
 	decided, more := r.Engine.Step(now, limit)
 	deadline, _ := r.NextDeadline()
 	r.print("step", now.UnixMicro(), decided, more, deadline.UnixMicro())
-	for _, h := range r.Holds() {
-		r.print("reserved", h.Planned, h.Spots, h.Tasks, h.Stakes, h.Expected.UnixMicro())
+	for _, h := range r.Reservations() {
+		r.print("reserved", h.Planned, h.Assignments, h.Tasks, h.Amounts, h.Expected.UnixMicro())
 	}
 	return decided, more
 }
 
-func (r *recorder) Waiting() []engine.Wait {
-	waits := r.Engine.Waiting()
+func (r *recorder) UpdateDemand() []model.Wait {
+	waits := r.Engine.UpdateDemand()
 	for i, wait := range waits {
 		wait.Expected = wait.Expected.UTC()
 		r.print("waits", wait)
@@ -118,7 +119,7 @@ func (r *recorder) Waiting() []engine.Wait {
 			r.inquire(wait.Task)
 		}
 	}
-	for _, s := range r.Standings() {
+	for _, s := range r.QueueStatuses() {
 		s.Settings = nil
 		r.print("queue", s)
 	}
@@ -128,7 +129,7 @@ func (r *recorder) Waiting() []engine.Wait {
 func (r *recorder) inquire(id string) {
 	in, _ := r.Inquire(id)
 	quota := in.Quota
-	in.Quota, in.Expected, in.Bar.Until = nil, in.Expected.UTC(), in.Bar.Until.UTC()
+	in.Quota, in.Expected, in.Ineligibility.Until = nil, in.Expected.UTC(), in.Ineligibility.Until.UTC()
 	r.print("inquiry", in, quota, r.TimesOutAt(id).UnixMicro())
 }
 
@@ -139,9 +140,9 @@ func (r *recorder) askAbout(w *world) {
 		return
 	}
 	first, last := w.placed[0], w.placed[len(w.placed)-1]
-	r.Confirm(last, w.now)
+	r.ConfirmStart(last, w.now)
 	r.RestoreTimeout(w.known[len(w.known)-1], w.now.Add(5*time.Second))
-	r.print("growth", r.CheckGrowth([]engine.Growth{{Task: first}, {Task: last, Granted: resource.Vector{}.With(resource.CPU, 1)}}))
+	r.print("growth", r.CheckGrowth([]model.Growth{{Task: first}, {Task: last, Granted: resource.Vector{}.With(resource.CPU, 1)}}))
 	r.print("holdovers", r.Holdovers().Jobs, r.NamespaceRefusals())
 }
 

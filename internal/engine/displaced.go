@@ -50,7 +50,7 @@ func (e *Engine) unmarkDisplaced() {
 		if !reason.NeedsNode() {
 			e.setMarked(units[i], false)
 			units[i].noteSpokenFor(reason)
-			e.decided.Unmarked = e.appendWaits(e.decided.Unmarked, units[i], reason)
+			e.decided.Withdrawn = e.appendWaits(e.decided.Withdrawn, units[i], reason)
 		}
 	}
 }

@@ -56,7 +56,7 @@ func (e *Engine) nearestElsewhere(h *hold, among func(*node) bool) place {
 	best := place{distance: outOfReach}
 	for _, u := range h.unit.entries {
 		c := u.batch.class
-		if reason, _ := e.checkLimits(c.id.payer, &c.ask, c.id.opensJob, terms{waive: waiveCrowding}); reason.refuses() || c != h.class && !e.mayHold(c) {
+		if reason, _ := e.checkLimits(c.id.payer, &c.ask, c.id.opensJob, terms{waive: waiveCrowding}); reason.Refuses() || c != h.class && !e.mayHold(c) {
 			continue
 		}
 		for _, in := range e.scopesFor(&c.need, false) {

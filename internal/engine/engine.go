@@ -59,8 +59,9 @@ package engine
 import (
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -94,7 +95,7 @@ type Engine struct {
 	gains      gains
 	nodeChoice nodeChoice
 	capacity   resource.Vector // as accounts count it, like onNodes
-	topology   *topology.Table
+	topology   *affinity.Table
 
 	tasks      map[string]*task
 	onNodes    resource.Vector // what all placed tasks request, other schedulers' included
@@ -137,14 +138,14 @@ func New(names *resource.Names, p *policy.Policy) *Engine {
 	e := &Engine{
 		names:        names,
 		nodes:        map[string]*node{},
-		topology:     topology.NewTable(),
+		topology:     affinity.NewTable(),
 		jobs:         map[string][]*job{},
 		queueless:    map[string]map[*unit]struct{}{},
 		tasks:        map[string]*task{},
 		classes:      map[classID]*class{},
 		shapes:       map[string]*shape{},
 		filters:      map[string]*cachedFilter{},
-		sleep:        sleepers{watchers: map[*topology.Counter]map[*class]struct{}{}, awakeShapes: map[*shape]int{}},
+		sleep:        sleepers{watchers: map[*affinity.Counter]map[*class]struct{}{}, awakeShapes: map[*shape]int{}},
 		marks:        marks{classes: map[*class]struct{}{}},
 		budgets:      map[string]*budget{},
 		services:     map[string]*service{},

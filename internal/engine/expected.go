@@ -4,7 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -25,7 +26,7 @@ func (t *task) goneBy(started time.Time) (at time.Time) {
 func (e *Engine) endOf(t *task) time.Time {
 	end := t.goneBy(t.Started)
 	if t.state == departing {
-		end = sooner(end, t.overdueAt.Add(-Patience))
+		end = sooner(end, t.overdueAt.Add(-OverdueTimeout))
 	}
 	if t.awaitedBy != nil || end.Before(e.now) {
 		return time.Time{}
@@ -70,7 +71,7 @@ func (e *Engine) freedBy(h *hold, lacking resource.Vector, tasks []*task, amount
 // nodeReadyAt returns when a node that no hold has a stake in will take a request, of which a shape is a part.
 func (e *Engine) nodeReadyAt(h *hold, s *shape, n *node, request resource.Vector) time.Time {
 	at := e.freedBy(h, lack(n.Capacity, n.load(now), request), n.tasks, func(t *task) *resource.Vector { return &t.Spec.Request })
-	for _, kind := range topology.Conflicts {
+	for _, kind := range affinity.Conflicts {
 		for m := range s.checks.InTheWay(kind, n.slot, n.members) {
 			at = lastOf(at, e.endOf(m.Task.(*task)))
 		}

@@ -44,7 +44,7 @@ func (e *Engine) ForgetAnswers() {
 
 // InquireSome asks what a reader can, of a few tasks.
 func (e *Engine) InquireSome() {
-	e.Standings()
+	e.QueueStatuses()
 	for _, u := range e.waiting.units {
 		if u != nil && (u.hold != nil || (u.arrival.seq+e.lastSeq)%8 == 0) {
 			e.Inquire(u.tasks[0].ID)

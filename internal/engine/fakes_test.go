@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/audit"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -20,11 +21,11 @@ type selector struct{ label }
 
 func (l label) Key() string { return l.key + "=" + l.value }
 
-func (l label) Includes(traits topology.Traits) bool {
+func (l label) Includes(traits affinity.Traits) bool {
 	return traits.Labels[l.key] == l.value
 }
 
-func (l label) Refuses(traits topology.Traits) string {
+func (l label) Refuses(traits affinity.Traits) string {
 	if l.Includes(traits) {
 		return ""
 	}
@@ -32,11 +33,11 @@ func (l label) Refuses(traits topology.Traits) string {
 }
 
 // Aversion is to the nodes that have the label "avoid".
-func (l label) Aversion(traits topology.Traits) int { return len(traits.Labels["avoid"]) }
+func (l label) Aversion(traits affinity.Traits) int { return len(traits.Labels["avoid"]) }
 
-func (s selector) Requires() topology.Label { return topology.Label{Key: s.key, Value: s.value} }
+func (s selector) Requires() affinity.Label { return affinity.Label{Key: s.key, Value: s.value} }
 
-func (s selector) Matches(traits topology.Traits) bool { return s.Includes(traits) }
+func (s selector) Matches(traits affinity.Traits) bool { return s.Includes(traits) }
 
 func labelled(key, value string) label { return label{key, value} }
 
@@ -45,20 +46,20 @@ var anyNode = labelled("absent", "")
 
 func app(name string) selector { return selector{labelled("app", name)} }
 
-func traits(pairs ...string) topology.Traits {
+func traits(pairs ...string) affinity.Traits {
 	labels := map[string]string{}
 	for i := 0; i < len(pairs); i += 2 {
 		labels[pairs[i]] = pairs[i+1]
 	}
-	return topology.Traits{Labels: labels}
+	return affinity.Traits{Labels: labels}
 }
 
 func amounts(cpu, memory, gpu int64) resource.Vector {
 	return resource.Vector{}.With(resource.CPU, cpu).With(resource.Memory, memory).With(resource.GPU, gpu)
 }
 
-func asks(cpu, memory, gpu int64) *engine.Spec {
-	return &engine.Spec{Request: amounts(cpu, memory, gpu)}
+func asks(cpu, memory, gpu int64) *model.Spec {
+	return &model.Spec{Request: amounts(cpu, memory, gpu)}
 }
 
 func leaf(name string, settings ...func(*policy.Queue)) *policy.Queue {
@@ -101,9 +102,9 @@ type cluster struct {
 	groups []string
 	jobOf  map[string]string
 
-	plans    []engine.Plan
-	spoiled  []engine.Spoiled
-	unmarked []engine.Wait
+	plans    []model.Plan
+	spoiled  []model.Cancellation
+	unmarked []model.Wait
 	timedOut []string
 }
 
@@ -127,21 +128,21 @@ func (c *cluster) must(err error) {
 }
 
 func (c *cluster) addNode(name string, capacity resource.Vector, labels ...string) {
-	c.must(c.SetNode(engine.Node{Name: name, Capacity: capacity, Traits: traits(labels...)}))
+	c.must(c.SetNode(model.Node{Name: name, Capacity: capacity, Traits: traits(labels...)}))
 }
 
-func (c *cluster) tasks(queue, job string, count int, spec *engine.Spec) []engine.Task {
-	tasks := make([]engine.Task, count)
+func (c *cluster) tasks(queue, job string, count int, spec *model.Spec) []model.Task {
+	tasks := make([]model.Task, count)
 	for i := range tasks {
 		c.nextID++
-		tasks[i] = engine.Task{ID: fmt.Sprint(job, "-", c.nextID), Job: job, Origin: policy.Origin{Requested: queue, User: c.user, Groups: c.groups}, Created: c.now, Spec: spec}
+		tasks[i] = model.Task{ID: fmt.Sprint(job, "-", c.nextID), Job: job, Origin: policy.Origin{Requested: queue, User: c.user, Groups: c.groups}, Created: c.now, Spec: spec}
 		c.jobOf[tasks[i].ID] = job
 	}
 	c.now = c.now.Add(time.Millisecond)
 	return tasks
 }
 
-func (c *cluster) submit(queue, job string, count int, spec *engine.Spec) []engine.Task {
+func (c *cluster) submit(queue, job string, count int, spec *model.Spec) []model.Task {
 	tasks := c.tasks(queue, job, count, spec)
 	for _, task := range tasks {
 		c.must(c.Submit(task))
@@ -149,12 +150,12 @@ func (c *cluster) submit(queue, job string, count int, spec *engine.Spec) []engi
 	return tasks
 }
 
-func (c *cluster) settle() (all []engine.Start) {
+func (c *cluster) settle() (all []model.Start) {
 	for more := true; more; {
-		var decided engine.Decisions
+		var decided model.Decisions
 		decided, more = c.Step(c.now, math.MaxInt)
-		all, c.plans, c.spoiled = append(all, decided.Starts...), append(c.plans, decided.Plans...), append(c.spoiled, decided.Spoiled...)
-		c.unmarked, c.timedOut = append(c.unmarked, decided.Unmarked...), append(c.timedOut, decided.TimedOut...)
+		all, c.plans, c.spoiled = append(all, decided.Starts...), append(c.plans, decided.Plans...), append(c.spoiled, decided.Cancelled...)
+		c.unmarked, c.timedOut = append(c.unmarked, decided.Withdrawn...), append(c.timedOut, decided.TimedOut...)
 	}
 	return all
 }
@@ -169,17 +170,17 @@ func (c *cluster) settleByJob() map[string]int {
 }
 
 // spokenFor stands for any limit that has room, but not for all demand.
-const spokenFor engine.ReasonKind = 100
+const spokenFor model.ReasonKind = 100
 
 func (c *cluster) as(user string, groups ...string) *cluster {
 	c.user, c.groups = user, groups
 	return c
 }
 
-func (c *cluster) reasons() map[engine.ReasonKind]int {
-	counts := map[engine.ReasonKind]int{}
-	for _, w := range c.Waiting() {
-		if w.Reason.SpokenFor {
+func (c *cluster) reasons() map[model.ReasonKind]int {
+	counts := map[model.ReasonKind]int{}
+	for _, w := range c.UpdateDemand() {
+		if w.Reason.QuotaCommitted {
 			w.Reason.Kind = spokenFor
 		}
 		counts[w.Reason.Kind]++
@@ -191,7 +192,7 @@ func (l label) Values(key string) ([]string, bool) { return []string{l.value}, k
 
 func (l label) Admits(key, value string) bool { return key != l.key || value == l.value }
 
-func confined(spec *engine.Spec, key, value string) *engine.Spec {
+func confined(spec *model.Spec, key, value string) *model.Spec {
 	spec.Filter, spec.Confinement = labelled(key, value), labelled(key, value)
 	return spec
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"math"
 	"slices"
+
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // cachedFilter remembers a filter's answer for each node. A nil one refuses nothing.

@@ -1,6 +1,8 @@
 package engine
 
-import "github.com/allot-scheduler/allot/internal/resource"
+import (
+	"github.com/allot-scheduler/allot/internal/resource"
+)
 
 // In a full cluster most searches are in vain, and a search in vain is the slowest. But a shape for which no node had room
 // can find it only on a node that has gained some since. So the latest gains are kept.
@@ -28,7 +30,7 @@ func (e *Engine) isStillRoomless(s *shape) bool {
 		return false
 	}
 	for i := s.roomless.gains; i < e.gains.count; i++ {
-		if n := e.gains.latest[i%mostGains]; resource.Fits(&s.request, &n.free) && !checkTraits(s, n).refuses() {
+		if n := e.gains.latest[i%mostGains]; resource.Fits(&s.request, &n.free) && !checkTraits(s, n).Refuses() {
 			return false
 		}
 	}

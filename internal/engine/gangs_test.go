@@ -6,12 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
-func (c *cluster) submitGang(queue, job string, count int, spec *engine.Spec, changes ...func(*engine.Task)) []engine.Task {
+func (c *cluster) submitGang(queue, job string, count int, spec *model.Spec, changes ...func(*model.Task)) []model.Task {
 	gang := c.tasks(queue, job, count, spec)
 	for i := range gang {
 		for _, change := range changes {
@@ -22,12 +22,12 @@ func (c *cluster) submitGang(queue, job string, count int, spec *engine.Spec, ch
 	return gang
 }
 
-func lasting(runTime time.Duration) func(*engine.Task) {
-	return func(task *engine.Task) { task.RunTime = runTime }
+func lasting(runTime time.Duration) func(*model.Task) {
+	return func(task *model.Task) { task.RunTime = runTime }
 }
 
-func together(wish bool) func(*engine.Task) {
-	return func(task *engine.Task) { task.Together = engine.Together{Key: "zone", Wish: wish} }
+func together(wish bool) func(*model.Task) {
+	return func(task *model.Task) { task.Topology = model.TopologyRequest{Key: "zone", Preferred: wish} }
 }
 
 // Gangs and single tasks, all finite and each able to run alone, must all come to their end.
@@ -42,17 +42,17 @@ func TestNoDeadlock(t *testing.T) {
 		for i := range 4 {
 			c.addNode(fmt.Sprint("n", i), amounts(4, 0, 0), "zone", fmt.Sprint(i%2))
 		}
-		units, left := map[string][]engine.Task{}, 0
+		units, left := map[string][]model.Task{}, 0
 		for i := range 12 {
 			size := 1 + w.Int64N(4)
 			gang := c.submitGang(pick(w, "a", "b"), fmt.Sprint("j", i), 1+w.IntN(2*int(4/size)), asks(size, 0, 0),
-				lasting(pick(w, 0, 20*time.Minute)), pick(w, together(true), together(false), func(*engine.Task) {}))
+				lasting(pick(w, 0, 20*time.Minute)), pick(w, together(true), together(false), func(*model.Task) {}))
 			units[gang[0].Job], left = gang, left+1
 		}
 		var running []string // jobs
 		for round := 0; left > 0; round++ {
 			if c.plans = nil; round == 200 {
-				t.Fatalf("seed %d: %d gangs never end: %+v", seed, left, c.Waiting())
+				t.Fatalf("seed %d: %d gangs never end: %+v", seed, left, c.UpdateDemand())
 			}
 			for job := range c.settleByJob() {
 				running = append(running, job)
@@ -106,7 +106,7 @@ func TestUnlikeMembersAreRearranged(t *testing.T) {
 	want(t, c.after(time.Second), started{"a": 3})
 
 	c = newCluster(t, tree(leaf("a")), amounts(2, 0, 0), amounts(3, 0, 0))
-	c.submitGang("a", "close", 3, ruled(asks(1, 0, 0), "x", topology.Rule{Kind: topology.Affinity, Selector: app("x")}))
+	c.submitGang("a", "close", 3, ruled(asks(1, 0, 0), "x", affinity.Rule{Kind: affinity.Affinity, Selector: app("x")}))
 	want(t, c.settleByJob(), started{"close": 3})
 }
 
@@ -142,7 +142,7 @@ func TestGangPreemptsHoldsAndIsCompletedInOneDomain(t *testing.T) {
 		}
 	}
 	c := zoned(t, tree(leaf("a")))
-	c.run("n0", "a", "gang", 1, asks(1, 0, 0), func(task *engine.Task) { task.Gang = true })
+	c.run("n0", "a", "gang", 1, asks(1, 0, 0), func(task *model.Task) { task.Gang = true })
 	c.submitGang("a", "gang", 2, asks(1, 0, 0), together(false))
 	if got := nodesOf(c.settle()); !slices.Equal(got, []string{"n1", "n2"}) {
 		t.Errorf("chose %v", got)
@@ -152,7 +152,7 @@ func TestGangPreemptsHoldsAndIsCompletedInOneDomain(t *testing.T) {
 func TestTimeoutRunsOnceSomeOfTheGangFits(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(2, 0, 0))
 	c.run("n0", "a", "old", 2, asks(1, 0, 0))
-	gang := c.submitGang("a", "gang", 3, asks(1, 0, 0), func(task *engine.Task) { task.Timeout = time.Minute })
+	gang := c.submitGang("a", "gang", 3, asks(1, 0, 0), func(task *model.Task) { task.Timeout = time.Minute })
 	c.after(0)
 	c.after(time.Hour)
 	c.Remove("old-1")
@@ -171,11 +171,11 @@ func TestPromisedTasksTakeTheirStandInsRoom(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(2, 0, 0), amounts(1, 0, 0))
 	c.run("n0", "a", "job", 1, asks(2, 0, 0))
 	c.run("n1", "a", "job", 1, asks(1, 0, 0))
-	c.submitGang("a", "urgent", 1, asks(1, 0, 0), func(task *engine.Task) { task.Priority = 9 })
+	c.submitGang("a", "urgent", 1, asks(1, 0, 0), func(task *model.Task) { task.Priority = 9 })
 	c.settle()
 	for i, node := range []string{"n1", "n0"} {
 		c.Remove(fmt.Sprint("job-", 2-i))
-		c.submitGang("a", "job", 1, asks(int64(1+i), 0, 0), func(task *engine.Task) { task.Promised, task.PromisedNode = true, node })
+		c.submitGang("a", "job", 1, asks(int64(1+i), 0, 0), func(task *model.Task) { task.Replacement, task.ReplacementNode = true, node })
 	}
 	want(t, c.settleByJob(), started{"job": 2})
 }
@@ -194,15 +194,15 @@ func TestBackfill(t *testing.T) {
 
 	// It holds the nodes that will be free first, though one of those is full.
 	want(t, c.settleByJob(), started{"unknown": 1, "short": 1})
-	if w := c.Waiting()[0]; fmt.Sprint(c.heldNodes()) != "[n1 n2]" || w.Expected.Sub(began).Round(time.Second) != 10*time.Minute {
+	if w := c.UpdateDemand()[0]; fmt.Sprint(c.heldNodes()) != "[n1 n2]" || w.Expected.Sub(began).Round(time.Second) != 10*time.Minute {
 		t.Errorf("it holds %v, and is expected at %v", c.heldNodes(), w.Expected)
 	}
 
 	// A task that overruns may go on for any length.
 	c.now = began.Add(6 * time.Minute)
 	c.Remove("soon-2")
-	if want(t, c.settleByJob(), started{}); !c.Waiting()[0].Expected.IsZero() {
-		t.Errorf("got %+v", c.Waiting()[0])
+	if want(t, c.settleByJob(), started{}); !c.UpdateDemand()[0].Expected.IsZero() {
+		t.Errorf("got %+v", c.UpdateDemand()[0])
 	}
 }
 
@@ -211,14 +211,14 @@ func TestLifetimeEndsAJobAndCountsAsARunTime(t *testing.T) {
 		q.DefaultLifetime, q.MaxLifetime, q.Preemption.Protected = time.Minute, time.Hour, true
 	})
 	c := newCluster(t, tree(mortal, leaf("a")), amounts(3, 0, 0))
-	c.submitGang("mortal", "greedy", 1, asks(1, 0, 0), func(task *engine.Task) { task.Lifetime = 9 * time.Hour })
+	c.submitGang("mortal", "greedy", 1, asks(1, 0, 0), func(task *model.Task) { task.Lifetime = 9 * time.Hour })
 	c.settle()
 	c.submit("a", "large", 1, asks(3, 0, 0))
 	c.submit("mortal", "brief", 3, asks(1, 0, 0))
 	want(t, c.settleByJob(), started{"brief": 2})
 	want(t, c.after(59*time.Second), started{})
 	want(t, c.after(time.Second), started{"brief": 2})
-	want(t, c.reasons(), waiting{engine.NoNode: 1, engine.LifetimeOver: 1})
+	want(t, c.reasons(), waiting{model.NoNode: 1, model.LifetimeOver: 1})
 	want(t, c.after(59*time.Minute), started{"greedy": 1})
 }
 
@@ -228,7 +228,7 @@ func TestJobWhoseLifetimeIsOverGivesUpItsPlaceUnderACap(t *testing.T) {
 		p.AdmitInOrder = inOrder
 		c := newCluster(t, p, amounts(1, 0, 0))
 		for range 2 {
-			c.submitGang("a", "mortal", 1, asks(1, 0, 0), func(task *engine.Task) { task.Lifetime = time.Minute })
+			c.submitGang("a", "mortal", 1, asks(1, 0, 0), func(task *model.Task) { task.Lifetime = time.Minute })
 		}
 		c.submit("a", "next", 1, asks(1, 0, 0))
 		want(t, c.after(0), started{})
@@ -244,7 +244,7 @@ func TestGangLeavesADomainThatMakesNoProgress(t *testing.T) {
 	c.run("n0", "a", "service", 1, asks(1, 0, 0))
 	c.run("n3", "a", "small", 1, asks(1, 0, 0))
 	c.run("n4", "a", "small", 1, asks(1, 0, 0))
-	c.submitGang("a", "gang", 2, asks(1, 0, 0), together(false), func(task *engine.Task) { task.Priority = 1 })
+	c.submitGang("a", "gang", 2, asks(1, 0, 0), together(false), func(task *model.Task) { task.Priority = 1 })
 	c.submit("a", "small", 99, asks(1, 0, 0))
 	running := []string{"small-2", "small-3"}
 	for range 9 {

@@ -1,13 +1,14 @@
 package engine
 
-import "time"
+import (
+	"time"
+
+	. "github.com/allot-scheduler/allot/internal/engine/model"
+)
 
 // A task chooses its own grace period, so the policy caps how long a preemptor waits for one. A victim is given no more
 // than the cap. A task that is terminating already, and has more than the cap left, lingers: it counts as staying, no plan
 // counts on its room, and it can be a victim, which cuts its grace period short.
-
-// UsualGrace is the grace period up to which victims count as equally quick. It is Kubernetes's default.
-const UsualGrace = 30 * time.Second
 
 func (t *task) lingers() bool { return t.lingering != nil }
 

@@ -4,14 +4,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 const year = 365 * 24 * time.Hour
 
-func withGrace(grace time.Duration) func(*engine.Task) {
-	return func(task *engine.Task) { task.Grace = grace }
+func withGrace(grace time.Duration) func(*model.Task) {
+	return func(task *model.Task) { task.Grace = grace }
 }
 
 func TestVictimThatLeavesSoonerIsPreferred(t *testing.T) {
@@ -47,7 +47,7 @@ func TestBorrowerCannotKeepItsRoomByTerminatingSlowly(t *testing.T) {
 	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(2, 0, 0))
 	c.run("n0", "a", "slow", 1, asks(1, 0, 0))
 	c.run("n0", "a", "running", 1, asks(1, 0, 0))
-	c.Leave("slow-1", c.now.Add(year))
+	c.SetTerminating("slow-1", c.now.Add(year))
 	c.submit("b", "b", 1, asks(1, 0, 0))
 	want(t, c.after(0), started{"slow": 1})
 	if got := c.plans[0].Victims[0].Grace; got != 10*time.Minute {
@@ -58,10 +58,10 @@ func TestBorrowerCannotKeepItsRoomByTerminatingSlowly(t *testing.T) {
 func TestPlanCountsOnASlowStrangerOnlyNearItsEnd(t *testing.T) {
 	c := newCluster(t, reclaiming(leaf("b", guaranteeCPU(1))), amounts(1, 0, 0))
 	c.must(c.Occupy("foreign", asks(1, 0, 0), "n0"))
-	c.Leave("foreign", c.now.Add(time.Hour))
+	c.SetTerminating("foreign", c.now.Add(time.Hour))
 	c.submit("b", "b", 1, asks(1, 0, 0))
 	c.after(49 * time.Minute)
-	want(t, c.reasons(), waiting{engine.NoNode: 1})
+	want(t, c.reasons(), waiting{model.NoNode: 1})
 	c.after(time.Minute)
-	want(t, c.reasons(), waiting{engine.AwaitingVictims: 1})
+	want(t, c.reasons(), waiting{model.AwaitingVictims: 1})
 }

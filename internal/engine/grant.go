@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	. "github.com/allot-scheduler/allot/internal/engine/model"
+)
 
 // grant is a plan that a step has made, and can still take back.
 type grant struct {
@@ -38,7 +42,7 @@ func (s *search) commit(u *entry, spots []spot) {
 			s.entitled.hasReclaimed = true
 		}
 		p := s.commitPlan(u, spots, g.tasks)
-		if decision.Spots = p.publicSpots(); !wasOpened && j.payer.capsJobs() {
+		if decision.Assignments = p.publicSpots(); !wasOpened && j.payer.capsJobs() {
 			s.shares = nil // other jobs may no longer be runnable
 		}
 		g.undo = func() {
@@ -81,7 +85,7 @@ func (p *planner) finish() {
 	} else if len(p.grants) > 0 {
 		for _, g := range p.takeBack(0) {
 			if u := g.unit; u != nil {
-				u.demand.batch.setback, u.demand.batch.claimedIn = Rehearsed, p.claims.passes
+				u.demand.batch.setback, u.demand.batch.claimedIn = DryRun, p.claims.passes
 			}
 		}
 		p.claims.stale = false // nothing has happened after all

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -23,7 +24,7 @@ type claim struct {
 	owedInPools resource.Vector
 	// The victims of a reclaim are inside fence and, if the entitlement is a queue's, outside that one.
 	entitled, fence *queue
-	bar             Bar
+	bar             Ineligibility
 	// evictsEquals is set for a daemon that may take other leaves' tasks of its own priority.
 	evictsEquals bool
 }
@@ -70,14 +71,14 @@ func (p *planner) claimOf(u *entry, rule Rule) (c claim, isRipe bool) {
 	if j.charged > 0 {
 		c.job = j
 	}
-	c.bar = Bar{Rule: rule, Queue: leaf.path}
+	c.bar = Ineligibility{Rule: rule, Queue: leaf.path}
 	switch {
 	case b.class.borrows:
 		c.bar.Kind = Borrower
 	case u.alarm != nil:
-		c.bar.Kind = HoldsOut
+		c.bar.Kind = LocalityDelay
 	case j.drivers > 0 && j.leaving.drivers == j.drivers:
-		c.bar.Kind = DriverLeaves
+		c.bar.Kind = DriverTerminating
 	case slices.ContainsFunc(b.class.shapes, func(s *shape) bool { return !s.evicts }):
 		c.bar.Kind = NeverEvicts
 	default:
@@ -87,7 +88,7 @@ func (p *planner) claimOf(u *entry, rule Rule) (c claim, isRipe bool) {
 }
 
 // testGrounds completes a claim, as far as the first test that it fails.
-func (p *planner) testGrounds(c *claim, u *entry) BarKind {
+func (p *planner) testGrounds(c *claim, u *entry) IneligibilityKind {
 	j, since, settings := u.job(), time.UnixMicro(u.arrival.at), &p.policy.Preemption
 	waived, delay, warning := waiveQueueUse, c.leaf.settings.Preemption.GuaranteeDelay, settings.Warning
 	switch {
@@ -95,9 +96,9 @@ func (p *planner) testGrounds(c *claim, u *entry) BarKind {
 		if since, waived, delay, warning = (time.Time{}), 0, 0, 0; !c.class.shapes[0].daemon {
 			return NoRule
 		}
-	case c.rule.isWithin():
+	case c.rule.IsWithin():
 		if delay = c.leaf.settings.Preemption.WithinDelay; !p.hasGroundsWithin(c, j) {
-			return NoGroundsWithin
+			return NoCauseWithin
 		} else if c.rule == ForPriority {
 			waived |= waiveUserUse // the victims may be the same user's
 		}
@@ -118,10 +119,10 @@ func (p *planner) testGrounds(c *claim, u *entry) BarKind {
 			warning = settings.BalanceWarning
 		}
 	}
-	if reason, _ := p.checkLimits(j.payer, &c.class.ask, !j.running(), terms{when: later, waive: waived}); reason.refuses() {
+	if reason, _ := p.checkLimits(j.payer, &c.class.ask, !j.running(), terms{when: later, waive: waived}); reason.Refuses() {
 		return Limited
 	}
-	if c.rule.isReclaim() {
+	if c.rule.IsReclaim() {
 		c.fence = p.fenceAround(c)
 	}
 	if delay == policy.Never || warning == policy.Never {
@@ -156,7 +157,7 @@ func (e *Engine) utilization() float64 {
 // entitles reports whether the claimant of a reclaim is below its entitlement, and returns a bar unless it would still
 // be within that with its request.
 // Only the resources that it asks for and that the entitlement names count, and one must.
-func (p *planner) entitles(c *claim, j *job) (below bool, bar BarKind) {
+func (p *planner) entitles(c *claim, j *job) (below bool, bar IneligibilityKind) {
 	c.entitled = c.leaf
 	party, fraction := &c.leaf.totals, 1.0
 	var entitlement resource.Limit
@@ -183,7 +184,7 @@ func (p *planner) entitles(c *claim, j *job) (below bool, bar BarKind) {
 	for id, amount := range entitlement.All() {
 		has, asked, most := staying.Get(id), c.asks.Get(id), scale(amount, fraction)
 		if below = below && (asked == 0 || has < most); asked > 0 && asked > most-has && bar == 0 {
-			bar, c.bar = AtEntitlement, Bar{Rule: c.rule, Queue: cmp.Or(c.entitled, c.leaf).path, Resource: id, Has: has, Asks: asked, Due: most}
+			bar, c.bar = AtEntitlement, Ineligibility{Rule: c.rule, Queue: cmp.Or(c.entitled, c.leaf).path, Resource: id, Has: has, Asks: asked, Due: most}
 		}
 	}
 	return below, bar

@@ -1,12 +1,9 @@
 package engine
 
-import "github.com/allot-scheduler/allot/internal/resource"
-
-// Growth is a placed task that has come to request more than was granted to it.
-type Growth struct {
-	Task    string
-	Granted resource.Vector
-}
+import (
+	. "github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
 
 // CheckGrowth returns the fixed limit that refuses each growth, or the zero Reason. It charges nothing.
 //
@@ -27,12 +24,12 @@ func (e *Engine) CheckGrowth(growths []Growth) []Reason {
 			continue
 		}
 		reasons[i] = e.checkAdded(t, growths[i].Granted, added[i])
-		if !reasons[i].refuses() {
+		if !reasons[i].Refuses() {
 			t.job.shiftUse(&added[i], 1)
 		}
 	}
 	for i, t := range tasks {
-		if reasons[i].refuses() {
+		if reasons[i].Refuses() {
 			t.job.shiftUse(&added[i], 1)
 		}
 	}
@@ -48,11 +45,11 @@ func (e *Engine) checkAdded(t *task, granted, added resource.Vector) Reason {
 		}
 	}
 	reason, _ := e.checkLimits(t.job.payer, &growth, false, terms{waive: waiveGates | waiveQueueUse | waiveUserUse})
-	if reason.refuses() {
+	if reason.Refuses() {
 		return reason
 	}
 	for _, a := range t.job.payer.accounts {
-		if reason := a.checkMaximum(&added, &terms{}); reason.refuses() && !reason.Held {
+		if reason := a.checkMaximum(&added, &terms{}); reason.Refuses() && !reason.Reserved {
 			return reason
 		}
 	}

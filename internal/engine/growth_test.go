@@ -4,18 +4,18 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // grow adopts tasks of 1 CPU at new sizes, and returns what refuses each.
-func (c *cluster) grow(sizes ...int64) (kinds []engine.ReasonKind) {
-	var growths []engine.Growth
+func (c *cluster) grow(sizes ...int64) (kinds []model.ReasonKind) {
+	var growths []model.Growth
 	for _, size := range sizes {
 		task := c.tasks("a", "job", 1, asks(size, 0, 0))[0]
 		c.must(c.Adopt(task, "node"))
-		growths = append(growths, engine.Growth{Task: task.ID, Granted: amounts(1, 0, 0)})
+		growths = append(growths, model.Growth{Task: task.ID, Granted: amounts(1, 0, 0)})
 	}
 	for _, reason := range c.engine.CheckGrowth(growths) {
 		kinds = append(kinds, reason.Kind)
@@ -48,7 +48,7 @@ func TestGrowthIsHeldToEveryMaximum(t *testing.T) {
 			c.addNode("node", amounts(100, 0, 0), "model", "new")
 			// The four have been granted 4 of the 6, and the first takes nothing from the others.
 			got := c.grow(15, 2, 3, 2)
-			if wanted := []engine.ReasonKind{engine.TooLarge, 0, engine.QueueFull, 0}; !slices.Equal(got, wanted) {
+			if wanted := []model.ReasonKind{model.TooLarge, 0, model.QueueFull, 0}; !slices.Equal(got, wanted) {
 				t.Errorf("the growths get %v, not %v", got, wanted)
 			}
 		})
@@ -58,7 +58,7 @@ func TestGrowthIsHeldToEveryMaximum(t *testing.T) {
 func TestGrowthIsHeldToTheLargestTask(t *testing.T) {
 	c := newCluster(t, tree(leaf("a", func(q *policy.Queue) { q.LargestTask = cpus(2) })))
 	c.addNode("node", amounts(100, 0, 0))
-	if got := c.grow(2, 3); !slices.Equal(got, []engine.ReasonKind{0, engine.TaskTooLarge}) {
+	if got := c.grow(2, 3); !slices.Equal(got, []model.ReasonKind{0, model.TaskTooLarge}) {
 		t.Errorf("the growths get %v", got)
 	}
 }

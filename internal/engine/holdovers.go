@@ -6,24 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 )
-
-// Holdovers is what earlier policies have left behind. A new engine cannot work it out from the tasks and the policy.
-type Holdovers struct {
-	// Draining has the settings of the queues that the policy has dropped, by path.
-	Draining map[string]*policy.Queue
-	// Jobs has the running jobs first.
-	Jobs []Holdover
-}
-
-// Holdover is a job whose queue drains, or is not the queue that the policy would give the job now.
-type Holdover struct {
-	// Job and Requested, the queue that its first task named, identify the job together.
-	Job, Requested string
-	Queue          string
-}
 
 // Holdovers asks the placement rules about every job, so it is for the time after a change of policy.
 func (e *Engine) Holdovers() Holdovers {

@@ -9,14 +9,15 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // successor returns a new engine with one node of ten CPUs. It has no auditor, since that sees no earlier policy.
-func successor(t *testing.T, p *policy.Policy, holdovers engine.Holdovers) *engine.Engine {
+func successor(t *testing.T, p *policy.Policy, holdovers model.Holdovers) *engine.Engine {
 	e := engine.New(resource.NewNames(), p)
-	if err := e.SetNode(engine.Node{Name: "n0", Capacity: amounts(10, 0, 0)}); err != nil {
+	if err := e.SetNode(model.Node{Name: "n0", Capacity: amounts(10, 0, 0)}); err != nil {
 		t.Fatal(err)
 	}
 	e.RestoreHoldovers(holdovers)
@@ -25,7 +26,7 @@ func successor(t *testing.T, p *policy.Policy, holdovers engine.Holdovers) *engi
 
 func startsOf(e *engine.Engine, now time.Time) (queues []string) {
 	for more := true; more; {
-		var decided engine.Decisions
+		var decided model.Decisions
 		decided, more = e.Step(now, math.MaxInt)
 		for _, start := range decided.Starts {
 			queues = append(queues, start.Queue)
@@ -116,7 +117,7 @@ func TestDrainingQueueTakesBackOnlyItsOwnJobsAndOnlyAtTheStart(t *testing.T) {
 }
 
 func TestTimeoutGoesOnUnderANewEngine(t *testing.T) {
-	withTimeout := func(task *engine.Task) { task.Timeout = time.Minute }
+	withTimeout := func(task *model.Task) { task.Timeout = time.Minute }
 	old := newCluster(t, tree(leaf("a")), amounts(10, 0, 0))
 	gang := old.submitGang("a", "gang", 11, asks(1, 0, 0), withTimeout)
 	if at := old.engine.TimesOutAt(gang[0].ID); !at.IsZero() {
@@ -126,7 +127,7 @@ func TestTimeoutGoesOnUnderANewEngine(t *testing.T) {
 	at := old.now.Add(time.Minute)
 	old.after(40 * time.Second)
 
-	e := successor(t, tree(leaf("a")), engine.Holdovers{})
+	e := successor(t, tree(leaf("a")), model.Holdovers{})
 	old.must(e.Submit(gang...))
 	e.RestoreTimeout(gang[0].ID, old.engine.TimesOutAt(gang[3].ID))
 	startsOf(e, old.now)
@@ -148,7 +149,7 @@ func TestHoldoverStaysShutOutOfAQueueThatIsClosedToItsNamespace(t *testing.T) {
 		c := newCluster(t, p)
 		tasks := c.tasks("a", "job", 2, asks(1, 0, 0))
 		tasks[0].Origin.Namespace, tasks[1].Origin.Namespace = "stranger", "stranger"
-		e := successor(t, p, engine.Holdovers{Jobs: []engine.Holdover{{Job: "job", Requested: "a", Queue: "root.a"}}})
+		e := successor(t, p, model.Holdovers{Jobs: []model.Holdover{{Job: "job", Requested: "a", Queue: "root.a"}}})
 		c.must(e.Adopt(tasks[0], "n0"))
 		c.must(e.Submit(tasks[1]))
 		if job, _ := e.JobOf(tasks[0].ID); job.Queue != "root.a" {

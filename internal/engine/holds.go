@@ -135,7 +135,7 @@ func (e *Engine) dropHold(h *hold) {
 // lacksOnlyRoom reports whether nothing stops a class that a hold cannot gather.
 func (e *Engine) lacksOnlyRoom(c *class) bool {
 	reason, _ := e.checkLimits(c.id.payer, &c.ask, c.id.opensJob, terms{waive: waiveQueueUse | waiveUserUse | waiveCrowding})
-	return !reason.refuses()
+	return !reason.Refuses()
 }
 
 // takeRoom gives a lifted hold what it gathers now, and reports whether it can still be honoured.

@@ -6,14 +6,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 func (c *cluster) heldNodes() (nodes []string) {
-	for _, h := range c.Holds() {
-		for _, spot := range h.Spots {
+	for _, h := range c.Reservations() {
+		for _, spot := range h.Assignments {
 			nodes = append(nodes, spot.Node)
 		}
 	}
@@ -33,7 +33,7 @@ func TestNothingStarves(t *testing.T) {
 			queue.MaxJobs = new(2 + w.IntN(8))
 		}
 		if w.oneIn(3) {
-			ruled(large, "large", topology.Rule{Kind: topology.AntiAffinity, Selector: app("small"), Key: pick(w, "", "zone")})
+			ruled(large, "large", affinity.Rule{Kind: affinity.AntiAffinity, Selector: app("small"), Key: pick(w, "", "zone")})
 		}
 		c := newCluster(t, tree(queue, leaf("b", weight(0))))
 		for i := range nodes {
@@ -43,7 +43,7 @@ func TestNothingStarves(t *testing.T) {
 		var largeStarted bool
 		for round := 0; !largeStarted; round++ {
 			if round == 300 {
-				t.Fatalf("seed %d: it still waits, with the holds %+v", seed, c.Holds())
+				t.Fatalf("seed %d: it still waits, with the holds %+v", seed, c.Reservations())
 			}
 			if round == 30 {
 				gang := c.tasks("a", "large", members, large)
@@ -81,12 +81,12 @@ func TestHoldTakesTheNearestNodeAndMovesToANearer(t *testing.T) {
 	if want(t, c.settleByJob(), started{"small": 1}); !slices.Equal(c.heldNodes(), []string{"n0"}) {
 		t.Errorf("it holds %v", c.heldNodes())
 	}
-	want(t, c.reasons(), waiting{engine.NoNode: 6})
+	want(t, c.reasons(), waiting{model.NoNode: 6})
 
 	// With another scheduler's task on each node, no end of allot's own would be enough.
 	c.must(c.Occupy("foreign-0", asks(1, 0, 0), "n0"))
 	c.must(c.Occupy("foreign-1", asks(1, 0, 0), "n1"))
-	if want(t, c.settleByJob(), started{"small": 1}); len(c.Holds()) > 0 {
+	if want(t, c.settleByJob(), started{"small": 1}); len(c.Reservations()) > 0 {
 		t.Errorf("it holds %v", c.heldNodes())
 	}
 }
@@ -111,7 +111,7 @@ func TestHoldUnderALimitIdlesNoNode(t *testing.T) {
 	c.submit("a", "small", 1, asks(1, 0, 0))
 	c.submit("b", "b", 7, asks(1, 0, 0))
 	want(t, c.settleByJob(), started{"b": 7})
-	if w := c.Waiting()[1]; !w.Reason.Held || w.Reason.Kind != engine.QueueFull {
+	if w := c.UpdateDemand()[1]; !w.Reason.Reserved || w.Reason.Kind != model.QueueFull {
 		t.Errorf("got %+v", w)
 	}
 }
@@ -133,7 +133,7 @@ func TestHoldYieldsToPriorityAndToPlans(t *testing.T) {
 func TestHoldsAreLimitedInNumber(t *testing.T) {
 	for holds := range 3 {
 		p := tree(leaf("a"))
-		p.Holds = holds
+		p.Reservations = holds
 		c := newCluster(t, p, amounts(9, 0, 0), amounts(9, 0, 0), amounts(9, 0, 0))
 		for i := range int64(3) {
 			c.run(fmt.Sprint("n", i), "a", "old", 8, asks(1, 0, 0))
@@ -148,7 +148,7 @@ func TestStartWithdrawsTheMarkWhoseQuotaItTakes(t *testing.T) {
 	c := newCluster(t, tree(leaf("a", maximumCPU(4))), amounts(1, 0, 0))
 	c.submit("a", "large", 2, asks(2, 0, 0))
 	c.settle()
-	want(t, c.reasons(), waiting{engine.NoNode: 2})
+	want(t, c.reasons(), waiting{model.NoNode: 2})
 	c.submit("a", "small", 1, asks(1, 0, 0))
 	if want(t, c.settleByJob(), started{"small": 1}); len(c.unmarked) != 1 || c.unmarked[0].Task != "large-2" {
 		t.Errorf("withdrew %v", c.unmarked)
@@ -161,7 +161,7 @@ func TestNodeThatWasBoughtForDemandIsNotHeldBackByALimit(t *testing.T) {
 	c.submit("a", "large", 1, asks(3, 0, 0))
 	c.submit("a", "small", 2, asks(1, 0, 0))
 	c.settle()
-	want(t, c.reasons(), waiting{engine.QueueFull: 1, engine.NoNode: 2})
+	want(t, c.reasons(), waiting{model.QueueFull: 1, model.NoNode: 2})
 	c.addNode("bought", amounts(2, 0, 0))
 	want(t, c.settleByJob(), started{"small": 2})
 }
@@ -175,10 +175,10 @@ func TestUnansweredMarksYieldToEachOtherShapeInTurn(t *testing.T) {
 	var turns []string
 	for range 4 {
 		c.settle()
-		waits := c.Waiting()
-		turns = append(turns, c.jobOf[waits[slices.IndexFunc(waits, func(w engine.Wait) bool { return w.Reason.NeedsNode() })].Task])
+		waits := c.UpdateDemand()
+		turns = append(turns, c.jobOf[waits[slices.IndexFunc(waits, func(w model.Wait) bool { return w.Reason.NeedsNode() })].Task])
 		due, _ := c.NextDeadline()
-		if c.after(engine.MarkPatience - time.Second); !due.Equal(c.now.Add(time.Second)) || !slices.Equal(waits, c.Waiting()) {
+		if c.after(model.ScaleUpTimeout - time.Second); !due.Equal(c.now.Add(time.Second)) || !slices.Equal(waits, c.UpdateDemand()) {
 			t.Fatalf("the marks change early, or are due at %v", due)
 		}
 		c.now = due
@@ -192,7 +192,7 @@ func TestHoldLeavesANodeThatMakesNoProgress(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0), amounts(4, 0, 0))
 	c.run("n0", "a", "service", 1, asks(1, 0, 0))
 	c.run("n1", "a", "small", 2, asks(2, 0, 0))
-	c.submitGang("a", "large", 1, asks(4, 0, 0), func(task *engine.Task) { task.Priority = 1 })
+	c.submitGang("a", "large", 1, asks(4, 0, 0), func(task *model.Task) { task.Priority = 1 })
 	c.submit("a", "small", 99, asks(2, 0, 0))
 	running := []string{"small-2", "small-3"}
 	for range 9 {
@@ -211,7 +211,7 @@ func TestStalledHoldOpensItsRoomForEverLonger(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0))
 	c.run("n0", "a", "service", 2, asks(1, 0, 0))
 	c.submit("a", "large", 1, asks(4, 0, 0))
-	for _, patience := range []time.Duration{engine.HoldPatience, 2 * engine.HoldPatience} {
+	for _, patience := range []time.Duration{model.ReservationTimeout, 2 * model.ReservationTimeout} {
 		small := c.submit("a", "small", 1, asks(1, 0, 0))[0]
 		want(t, c.settleByJob(), started{})
 		c.now = c.now.Add(patience - time.Second)

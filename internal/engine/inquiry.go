@@ -4,48 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
-
-// MostHolders bounds the jobs that a [Quota] names.
-const MostHolders = 3
-
-// Inquiry is all that can be said of why one task waits.
-type Inquiry struct {
-	Wait
-	// Members is how many tasks start together with it, itself included.
-	Members int
-	// Quota is set if its reason is a limit.
-	Quota *Quota
-	// Further is the other maximums that stop it.
-	Further []Reason
-	// Obstacles is why some of the cluster's Nodes would refuse it, were it alone. Both are empty unless it is in line.
-	Obstacles []Obstacle
-	Nodes     int
-	// Of the tasks InLine in its leaf, so many are Ahead of it.
-	Ahead, InLine int
-	// Bar is why it makes no claim. It is zero if it has one, or is not in line.
-	Bar Bar
-	// Spots is where room is held for it and its gang, and Awaits the leaving tasks that its plan counts on.
-	Spots  []Spot
-	Awaits []string
-}
-
-// Quota is the state of the limit of a reason: in that one's resource or, for a cap on jobs, in jobs.
-type Quota struct {
-	// Used is by running tasks, Held for waiting ones, and Demand what the marked ones will take.
-	Used, Held, Demand int64
-	Asked              int64
-	// Holders is the jobs that use most of it, out of Jobs that use any.
-	Holders []Holder
-	Jobs    int
-}
-
-// Holder is a job's part of a quota.
-type Holder struct {
-	Job, Queue, User string
-	Amount           int64
-}
 
 // Inquire puts the check to one task, and reports whether that waits. It is for calling after a step, and changes no
 // decision. It visits the nodes, and the jobs under the task's limit.
@@ -57,7 +18,7 @@ func (e *Engine) Inquire(id string) (Inquiry, bool) {
 	u := t.unit
 	in := Inquiry{Wait: e.appendWaits(nil, u, e.reasonNow(u))[slices.Index(u.tasks, t)], Members: len(u.tasks)}
 	if u.plan != nil {
-		in.Spots = u.plan.publicSpots()
+		in.Assignments = u.plan.publicSpots()
 		for _, leaver := range u.plan.awaits {
 			in.Awaits = append(in.Awaits, leaver.ID)
 		}
@@ -66,12 +27,12 @@ func (e *Engine) Inquire(id string) (Inquiry, bool) {
 		return in, true
 	}
 	if u.hold != nil {
-		in.Spots = u.hold.publicSpots()
+		in.Assignments = u.hold.publicSpots()
 	}
 	in.Obstacles, in.Nodes = e.Obstacles(id), len(e.slots)-len(e.freeSlots)
-	in.Quota, in.Bar = quotaOf(u, in.Reason), e.barOf(u)
+	in.Quota, in.Ineligibility = quotaOf(u, in.Reason), e.barOf(u)
 	in.Further = furtherMaximums(u.demand.batch.class, in.Reason)
-	in.Ahead, in.InLine = placeInLine(u.entries[0])
+	in.Ahead, in.Queued = placeInLine(u.entries[0])
 	return in, true
 }
 
@@ -130,18 +91,18 @@ func quotaOf(u *unit, reason Reason) *Quota {
 	case TooLarge:
 		return quota
 	case JobsFull:
-		quota = &Quota{Used: int64(a.runningJobs), Held: int64(a.heldJobs), Demand: int64(a.markedJobs), Asked: 1}
+		quota = &Quota{Used: int64(a.runningJobs), Reserved: int64(a.heldJobs), Demand: int64(a.markedJobs), Asked: 1}
 		partOf = func(j *job) int64 { return int64(index(j.running())) }
 	case DriversFull:
 		quota.Used, quota.Asked = a.driversUse.Get(id), asks.driversUse.Get(id)
 		partOf = func(j *job) int64 { return j.driversUse.Get(id) }
 	default:
-		quota.Used, quota.Held, quota.Demand = a.placed().Get(id), a.load(now).Sub(a.placed()).Get(id), a.marked.Get(id)
+		quota.Used, quota.Reserved, quota.Demand = a.placed().Get(id), a.load(now).Sub(a.placed()).Get(id), a.marked.Get(id)
 		if u.hold != nil {
-			quota.Held = max(quota.Held-u.hold.heldIn(a).Get(id), 0)
+			quota.Reserved = max(quota.Reserved-u.hold.heldIn(a).Get(id), 0)
 		}
 	}
-	quota.findHolders(a.queue, a, partOf)
+	findHolders(quota, a.queue, a, partOf)
 	return quota
 }
 
@@ -150,7 +111,7 @@ func furtherMaximums(c *class, first Reason) (reasons []Reason) {
 	for _, a := range c.id.payer.accounts {
 		for id, amount := range c.ask.used.All() {
 			reason := a.checkMaximum(new(resource.Vector{}.With(id, amount)), &terms{})
-			if reason.refuses() && !reason.Held && reason != first {
+			if reason.Refuses() && !reason.Reserved && reason != first {
 				reasons = append(reasons, reason)
 			}
 		}
@@ -165,27 +126,27 @@ func (b *berth) heldIn(a *account) (held resource.Vector) {
 	return held
 }
 
-func (quota *Quota) findHolders(q *queue, a *account, partOf func(*job) int64) {
+func findHolders(quota *Quota, q *queue, a *account, partOf func(*job) int64) {
 	for _, child := range q.children {
-		quota.findHolders(child, a, partOf)
+		findHolders(quota, child, a, partOf)
 	}
 	for j := range q.jobs {
 		if part := partOf(j); part > 0 && j.payer.paysInto(a) {
-			holder := Holder{j.name, q.path, j.origin.User, part}
-			i, _ := slices.BinarySearchFunc(quota.Holders, holder, func(a, b Holder) int {
+			holder := Consumer{Job: j.name, Queue: q.path, User: j.origin.User, Amount: part}
+			i, _ := slices.BinarySearchFunc(quota.Consumers, holder, func(a, b Consumer) int {
 				return cmp.Or(cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.User, b.User))
 			})
 			quota.Jobs++
-			quota.Holders = slices.Insert(quota.Holders, i, holder)[:min(quota.Jobs, MostHolders)]
+			quota.Consumers = slices.Insert(quota.Consumers, i, holder)[:min(quota.Jobs, MaxConsumers)]
 		}
 	}
 }
 
 // barOf asks for a unit's claims as a pass does, and returns the bar of the one that comes furthest.
-func (e *Engine) barOf(u *unit) Bar {
+func (e *Engine) barOf(u *unit) Ineligibility {
 	j := u.job()
 	defer func(c claims, h hunger) { e.claims, j.hunger = c, h }(e.claims, j.hunger)
-	p, furthest := &planner{Engine: e}, Bar{Kind: NoRule, Queue: j.queue.path}
+	p, furthest := &planner{Engine: e}, Ineligibility{Kind: NoRule, Queue: j.queue.path}
 	entries := e.entriesWithNodes(u)
 	for _, rule := range p.rulesOffered(j.queue) {
 		for _, entry := range entries {
@@ -193,7 +154,7 @@ func (e *Engine) barOf(u *unit) Bar {
 				continue
 			}
 			if c, isRipe := p.claimOf(entry, rule); isRipe {
-				return Bar{}
+				return Ineligibility{}
 			} else if c.bar.Kind > furthest.Kind || c.bar.Kind == Delayed && c.bar.Until.Before(furthest.Until) {
 				furthest = c.bar
 			}

@@ -138,7 +138,7 @@ func (e *Engine) join(t *task, j *job) {
 		e.setLifetime(j)
 	}
 	if t.Origin.Namespace == j.origin.Namespace {
-		j.origin.Wishes = t.Origin.Wishes
+		j.origin.Quota = t.Origin.Quota
 	}
 	e.grantWishes(j.queue, t.Origin)
 }

@@ -1,12 +1,9 @@
 package engine
 
-import "time"
+import (
+	"time"
 
-const (
-	// Patience is how long past its time a leaving task is still expected to go.
-	Patience = 30 * time.Second
-	// Reprieve is how long a task whose eviction was refused is no victim.
-	Reprieve = 5 * time.Minute
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // departure is how far a placed task is on its way out. In every state it keeps its room and quota.
@@ -33,9 +30,9 @@ func (t *task) isLeaving() bool { return t.state != staying }
 
 func (t *task) isTerminating() bool { return t.isLeaving() || t.lingers() }
 
-// Leave reports that a placed task is terminating, and should be gone at the given time.
+// SetTerminating reports that a placed task is terminating, and should be gone at the given time.
 // It keeps its room and quota until it is removed.
-func (e *Engine) Leave(id string, due time.Time) {
+func (e *Engine) SetTerminating(id string, due time.Time) {
 	t := e.tasks[id]
 	if t == nil || !t.placed() || t.isLeaving() {
 		return
@@ -50,11 +47,11 @@ func (e *Engine) Leave(id string, due time.Time) {
 	e.stir()
 }
 
-// Spare reports that an eviction could not be carried out. The task stays, and its plan is spoiled.
-func (e *Engine) Spare(id string, at time.Time) {
+// EvictionFailed reports that an eviction could not be carried out. The task stays, and its plan is spoiled.
+func (e *Engine) EvictionFailed(id string, at time.Time) {
 	if t := e.tasks[id]; t != nil && t.isLeaving() {
 		e.reinstate(t)
-		if t.sparedUntil = at.Add(Reprieve); t.job != nil && t.job.life.isOver {
+		if t.sparedUntil = at.Add(EvictionCooldown); t.job != nil && t.job.life.isOver {
 			e.endJobAt(t.job, t.sparedUntil)
 		}
 	}
@@ -77,7 +74,7 @@ func (e *Engine) reinstate(t *task) {
 
 func (e *Engine) depart(t *task, due time.Time) {
 	e.changeDeparture(t, departing)
-	t.overdueAt = due.Add(Patience)
+	t.overdueAt = due.Add(OverdueTimeout)
 	t.seat = &seat[*task]{owner: t, rank: rankByTime(t.overdueAt, t.arrival.seq)}
 	t.seat.join(&e.departures)
 }
@@ -115,6 +112,6 @@ func (e *Engine) setDeparture(t *task, state departureState) {
 
 // markDeparture tells the rules between tasks how far a task is on its way out.
 func (e *Engine) markDeparture(t *task) {
-	e.topology.Mark(&t.member, t.isTerminating(), t.state == departing)
+	e.topology.SetTerminating(&t.member, t.isTerminating(), t.state == departing)
 	e.version++
 }

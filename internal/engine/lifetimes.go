@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // life is how long a job may last.

@@ -3,7 +3,7 @@ package engine_test
 import (
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -14,7 +14,7 @@ func percentOfCPU(value float64) policy.Size {
 	return policy.Size{resource.CPUName: {Kind: policy.OfParent, Value: value}}
 }
 
-func driver(cpu int64) *engine.Spec { return &engine.Spec{Request: amounts(cpu, 0, 0), Driver: true} }
+func driver(cpu int64) *model.Spec { return &model.Spec{Request: amounts(cpu, 0, 0), Driver: true} }
 
 func TestUsersHaveALimitEachAndGroupsShareOne(t *testing.T) {
 	p := tree(leaf("a"), leaf("b"))
@@ -38,14 +38,14 @@ func TestJobKeepsItsPlaceUnderACapUntilItHasNoTasks(t *testing.T) {
 	c.submit("a", "third", 1, asks(1, 0, 0))
 	for _, task := range first {
 		want(t, c.settleByJob(), started{"first": 1})
-		if waits := c.reasons(); waits[engine.JobsFull] != 4 {
+		if waits := c.reasons(); waits[model.JobsFull] != 4 {
 			t.Errorf("the reasons are %v", waits)
 		}
 		c.Remove(task.ID)
 	}
 	c.RemoveNode("n0")
 	c.settle()
-	want(t, c.reasons(), waiting{engine.NoNode: 3, spokenFor: 1})
+	want(t, c.reasons(), waiting{model.NoNode: 3, spokenFor: 1})
 }
 
 func TestPercentagesFollowTheCluster(t *testing.T) {
@@ -62,7 +62,7 @@ func TestLimitsThatEqualTheClusterDoNotKeepItFromGrowing(t *testing.T) {
 	})), amounts(4, 0, 0))
 	c.submit("a", "a", 10, asks(1, 0, 0))
 	c.settle()
-	want(t, c.reasons(), waiting{engine.NoNode: 6})
+	want(t, c.reasons(), waiting{model.NoNode: 6})
 }
 
 func TestUsersShareALeafDownToTheMinimumPercent(t *testing.T) {
@@ -97,7 +97,7 @@ func TestDriversTakeTheirPartOfTheFairShare(t *testing.T) {
 	c.submit("a", "drivers", 20, driver(1))
 	c.submit("a", "workers", 5, asks(1, 0, 0))
 	want(t, c.settleByJob(), started{"other": 1, "drivers": 4, "workers": 5})
-	want(t, c.reasons(), waiting{engine.DriversFull: 16})
+	want(t, c.reasons(), waiting{model.DriversFull: 16})
 	c.Remove(other.ID)
 	want(t, c.settleByJob(), started{"drivers": 4})
 }
@@ -113,7 +113,7 @@ func TestLargestTaskJudgesEachMemberOfAGang(t *testing.T) {
 	c.must(c.Submit(c.tasks("a", "gang", 3, asks(2, 0, 0))...))
 	c.submit("a", "large", 1, asks(3, 0, 0))
 	want(t, c.settleByJob(), started{"gang": 3})
-	want(t, c.reasons(), waiting{engine.TaskTooLarge: 1})
+	want(t, c.reasons(), waiting{model.TaskTooLarge: 1})
 }
 
 func TestOldestJobHasThePlaceUnderACapWhereThePolicySaysSo(t *testing.T) {
@@ -140,5 +140,5 @@ func TestUsersWhoRaiseEachOthersShareAreAllDemand(t *testing.T) {
 	c.as("ann").submit("q", "ann", 50, asks(1, 0, 0))
 	c.as("bob").submit("q", "bob", 50, asks(1, 0, 0))
 	c.settle()
-	want(t, c.reasons(), waiting{engine.NoNode: 80})
+	want(t, c.reasons(), waiting{model.NoNode: 80})
 }

@@ -1,6 +1,8 @@
 package engine
 
-import "math"
+import (
+	"math"
+)
 
 // rank is a place in line. Ranks are compared from left to right, and the lower goes first.
 type rank [10]int64

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -20,7 +21,7 @@ type load struct {
 	now     time.Time
 	queues  []string
 	tasks   int
-	job     engine.Task
+	job     model.Task
 	longest time.Duration // of the calls that keep events waiting
 }
 
@@ -44,16 +45,16 @@ func newLoad(b *testing.B, nodes, queues int, change func(*policy.Policy)) *load
 
 func (l *load) addNodes(count int) {
 	for i := range count {
-		if err := l.SetNode(engine.Node{Name: fmt.Sprint(i), Capacity: amounts(16_000, 64_000, 0), Traits: traits("zone", fmt.Sprint(i%5))}); err != nil {
+		if err := l.SetNode(model.Node{Name: fmt.Sprint(i), Capacity: amounts(16_000, 64_000, 0), Traits: traits("zone", fmt.Sprint(i%5))}); err != nil {
 			l.b.Fatal(err)
 		}
 	}
 }
 
-func (l *load) submit(tasks int, specOf func(job int) *engine.Spec) {
+func (l *load) submit(tasks int, specOf func(job int) *model.Spec) {
 	for range tasks {
 		if job := l.tasks / 50; l.tasks%50 == 0 {
-			l.job = engine.Task{Job: fmt.Sprint(job), Origin: policy.Origin{Requested: l.queues[job%len(l.queues)]}, Created: l.now, Spec: specOf(job)}
+			l.job = model.Task{Job: fmt.Sprint(job), Origin: policy.Origin{Requested: l.queues[job%len(l.queues)]}, Created: l.now, Spec: specOf(job)}
 		}
 		l.tasks++
 		l.job.ID = fmt.Sprint(l.tasks)
@@ -70,9 +71,9 @@ func (l *load) time(call func()) time.Duration {
 	return time.Since(began)
 }
 
-func (l *load) drain() (all []engine.Start) {
+func (l *load) drain() (all []model.Start) {
 	for more := true; more; {
-		var decided engine.Decisions
+		var decided model.Decisions
 		l.time(func() { decided, more = l.Step(l.now, math.MaxInt) })
 		all = append(all, decided.Starts...)
 	}
@@ -80,7 +81,7 @@ func (l *load) drain() (all []engine.Start) {
 }
 
 // review returns how long it takes to give every waiting task its reason and mark.
-func (l *load) review() time.Duration { return l.time(func() { l.Waiting() }) }
+func (l *load) review() time.Duration { return l.time(func() { l.UpdateDemand() }) }
 
 func (l *load) reportLongest() { l.b.ReportMetric(l.longest.Seconds()*1000, "longest-ms") }
 
@@ -91,22 +92,22 @@ func heap() float64 {
 	return float64(stats.HeapAlloc) / (1 << 20)
 }
 
-func alike(int) *engine.Spec { return asks(1000, 1000, 0) }
+func alike(int) *model.Spec { return asks(1000, 1000, 0) }
 
 // shaped gives each job a request of its own, of 0.5 to 1.5 CPUs and up to twice the nodes' memory for that.
-func shaped(job int) *engine.Spec { return asks(500+int64(job*379%1001), 100+int64(job*7919%7901), 0) }
+func shaped(job int) *model.Spec { return asks(500+int64(job*379%1001), 100+int64(job*7919%7901), 0) }
 
-func constrained(job int) *engine.Spec {
+func constrained(job int) *model.Spec {
 	name := fmt.Sprint(job)
-	return &engine.Spec{Request: amounts(1000, 1000, 0), Traits: traits("app", name), Rules: []topology.Rule{
-		{Kind: topology.AntiAffinity, Selector: app(name)},
-		{Kind: topology.Spread, Selector: app(name), Key: "zone", MaxSkew: 1},
+	return &model.Spec{Request: amounts(1000, 1000, 0), Traits: traits("app", name), Rules: []affinity.Rule{
+		{Kind: affinity.AntiAffinity, Selector: app(name)},
+		{Kind: affinity.Spread, Selector: app(name), Key: "zone", MaxSkew: 1},
 	}}
 }
 
 var kinds = []struct {
 	name   string
-	specOf func(job int) *engine.Spec
+	specOf func(job int) *model.Spec
 }{{"alike", alike}, {"shaped", shaped}, {"constrained", constrained}}
 
 var limitKinds = []struct {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 

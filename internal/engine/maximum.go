@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -59,13 +60,13 @@ func (p *planner) trim(q *queue) {
 		if best == nil {
 			break
 		}
-		if s.choose(best); s.topology.Spoiled() > 0 {
+		if s.choose(best); s.topology.Broken() > 0 {
 			s.unchooseFrom(len(s.chosen) - 1)
 			best.excluded = true
 		}
 	}
 	left := q.excess()
-	s.giveBack(0, func() bool { return left.Covers(q.excess()) && s.topology.Spoiled() == 0 })
+	s.giveBack(0, func() bool { return left.Covers(q.excess()) && s.topology.Broken() == 0 })
 	if len(s.chosen) > 0 {
 		s.commit(nil, nil)
 	}

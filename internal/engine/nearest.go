@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -147,11 +147,11 @@ func (e *Engine) distanceOf(h *hold, s *shape, n *node, besides resource.Vector,
 		return outOfReach
 	}
 	necessary, possible := h.mustEnd(n, request)
-	if !possible || s.checks.Misplaced(n.slot) > 0 || s.checkAttachments(n).refuses() {
+	if !possible || s.checks.Misplaced(n.slot) > 0 || s.checkAttachments(n).Refuses() {
 		return outOfReach
 	}
 	d.mustEnd = dominantShare(lacking.Max(necessary.Sub(n.departing).Min(request).With(resource.Pods, 0)), ofRequest)
-	for _, kind := range topology.Conflicts {
+	for _, kind := range affinity.Conflicts {
 		for m := range s.checks.InTheWay(kind, n.slot, n.members) {
 			if t := m.Task.(*task); !t.placed() || !h.waitsOut(t) {
 				return outOfReach

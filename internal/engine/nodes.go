@@ -1,17 +1,12 @@
 package engine
 
 import (
-	"errors"
-
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
-
-// ErrTooLarge refuses an event that would take a total of the cluster past [resource.MaxTotal].
-// Every other total is a part of one of those, so none can overflow.
-var ErrTooLarge = errors.New("the cluster's total of a resource would pass 4Ei")
 
 // absent is the slot of a node that is not in the cluster, but that tasks are said to be on.
 // Kubernetes reports nodes and pods apart, so either may come or go first.
@@ -43,7 +38,7 @@ func (e *Engine) SetNode(description Node) error {
 	if n := e.nodes[description.Name]; n != nil {
 		others = others.Sub(n.counted)
 	}
-	if others.Add(e.inAccounts(description.Capacity, footingOf(policy.Footing{Pool: e.policy.PoolOf(description.Traits.Labels)}))).Largest() > resource.MaxTotal {
+	if others.Add(e.inAccounts(description.Capacity, footingOf(policy.PoolAssignment{Pool: e.policy.PoolOf(description.Traits.Labels)}))).Largest() > resource.MaxTotal {
 		return ErrTooLarge
 	}
 	n := e.nodeNamed(description.Name)
@@ -95,7 +90,7 @@ func (e *Engine) offerNode(n *node) {
 		e.topology.Place(&t.member, n.slot)
 	}
 	for _, t := range n.pinned {
-		e.topology.Hold(&t.member, n.slot, t.pin.order)
+		e.topology.Reserve(&t.member, n.slot, t.pin.order)
 	}
 	e.joinPool(n)
 	e.reindex(n)
@@ -109,7 +104,7 @@ func (e *Engine) withdrawNode(n *node) {
 		e.topology.Lift(&t.member)
 	}
 	for _, t := range n.pinned {
-		e.topology.Release(&t.member)
+		e.topology.Unreserve(&t.member)
 	}
 	e.topology.RemoveNode(n.slot)
 	for _, f := range e.filters {
@@ -142,7 +137,7 @@ func (n *node) lookAhead() { n.spare, n.cheapest.version = n.Capacity.Sub(n.load
 func (n *node) hasRoomLater(s *shape) bool { return resource.Fits(&s.request, &n.spare) }
 
 // members yields the tasks on a node as the rules between tasks know them.
-func (n *node) members(yield func(*topology.Member) bool) {
+func (n *node) members(yield func(*affinity.Member) bool) {
 	for _, t := range n.tasks {
 		if !yield(&t.member) {
 			return

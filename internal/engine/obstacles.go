@@ -3,15 +3,9 @@ package engine
 import (
 	"cmp"
 	"slices"
-)
 
-// Obstacle is a reason, and the number of nodes that give it.
-type Obstacle struct {
-	Reason Reason
-	Nodes  int
-	// Lasting is set if they would give it even when empty.
-	Lasting bool
-}
+	. "github.com/allot-scheduler/allot/internal/engine/model"
+)
 
 // Obstacles returns why the nodes refuse a task that is in line, were it to start alone. The commonest reason is first.
 // It visits every node, once for all alike tasks. The result is shared, and must not be changed.
@@ -38,7 +32,7 @@ func (e *Engine) Obstacles(id string) []Obstacle {
 		found := e.obstacleOn(n, u, member)
 		if i := slices.IndexFunc(list, func(o Obstacle) bool { return o.Reason == found.Reason && o.Lasting == found.Lasting }); i >= 0 {
 			list[i].Nodes++
-		} else if found.Reason.refuses() {
+		} else if found.Reason.Refuses() {
 			list = append(list, found)
 		}
 	}
@@ -64,12 +58,12 @@ func (e *Engine) obstacleOn(n *node, u *unit, member int) Obstacle {
 		reason.Detail = answer
 	}
 	if id, short := n.Capacity.Lacks(s.request); short && reason.Kind != Filtered {
-		return Obstacle{Reason{Kind: NoRoom, Resource: id}, 1, true}
-	} else if reason.refuses() || choice == u.demand {
-		return Obstacle{reason, 1, reason.Kind == Filtered}
+		return Obstacle{Reason: Reason{Kind: Insufficient, Resource: id}, Nodes: 1, Lasting: true}
+	} else if reason.Refuses() || choice == u.demand {
+		return Obstacle{Reason: reason, Nodes: 1, Lasting: reason.Kind == Filtered}
 	}
-	if limit, _ := e.checkClass(choice.batch.class); limit.refuses() {
+	if limit, _ := e.checkClass(choice.batch.class); limit.Refuses() {
 		reason = Reason{Kind: Filtered, Detail: "in a pool where a limit stops it"}
 	}
-	return Obstacle{reason, 1, reason.refuses()}
+	return Obstacle{Reason: reason, Nodes: 1, Lasting: reason.Refuses()}
 }

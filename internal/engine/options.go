@@ -25,7 +25,7 @@ func (s *search) optionsFor(sh *shape) *line[option] {
 	for _, n := range nodes {
 		if n == nil || !sh.suits(n) {
 			continue
-		} else if sh.checkAttachments(n).refuses() {
+		} else if sh.checkAttachments(n).Refuses() {
 			s.unattachable = true
 			continue
 		}

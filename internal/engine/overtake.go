@@ -3,6 +3,8 @@ package engine
 import (
 	"cmp"
 	"slices"
+
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // A unit takes a hold at the moment when one behind it in policy order would start in room that it needs. Until then
@@ -21,7 +23,7 @@ func (e *Engine) giveWay(u *entry) bool {
 	if len(rivals) == 0 {
 		return false
 	}
-	if reason, _ := e.try(u, terms{}); reason.refuses() {
+	if reason, _ := e.try(u, terms{}); reason.Refuses() {
 		return false
 	}
 	spots := make([]spot, len(u.tasks))
@@ -43,7 +45,7 @@ func (e *Engine) giveWay(u *entry) bool {
 
 // refusedAhead returns the batches that are ahead of a unit, sleep on what it would take, and may hold.
 func (e *Engine) refusedAhead(u *entry) (ahead []*batch) {
-	if len(e.holds.list) >= e.policy.Holds || e.holds.amnesty {
+	if len(e.holds.list) >= e.policy.Reservations || e.holds.amnesty {
 		return nil
 	}
 	collect := func(sleepers line[*class]) {
@@ -67,7 +69,7 @@ func (e *Engine) refusedAhead(u *entry) (ahead []*batch) {
 }
 
 func (e *Engine) mayHold(c *class) bool {
-	return !c.borrows && c.holds < min(1+len(e.nodes)/nodesPerHold, max(e.policy.Holds/4, 1))
+	return !c.borrows && c.holds < min(1+len(e.nodes)/nodesPerHold, max(e.policy.Reservations/4, 1))
 }
 
 // nextHolder returns the unit of a class that may take a hold, or nil.
@@ -95,7 +97,7 @@ func (e *Engine) competes(c *class, u *entry, spots []spot) bool {
 		// A node that has come while the unit waited may have been bought for it, as demand that the limit admitted.
 		boughtFor := slices.ContainsFunc(spots, func(s spot) bool { return s.node.seq > u.arrival.seq })
 		return u.need().ask.used.Get(reason.Resource) > 0 && !boughtFor && !slices.ContainsFunc(c.id.payer.accounts, func(a *account) bool {
-			return a.checkMaximum(&c.ask.used, &terms{}).refuses() && !u.job().payer.paysInto(a)
+			return a.checkMaximum(&c.ask.used, &terms{}).Refuses() && !u.job().payer.paysInto(a)
 		})
 	}
 	return slices.ContainsFunc(spots, func(taken spot) bool {
@@ -140,6 +142,6 @@ func (e *Engine) isOutranked(h *hold, urgent []*class) bool {
 			return false
 		}
 		reason, _ := e.wouldStart(c)
-		return !reason.refuses()
+		return !reason.Refuses()
 	})
 }

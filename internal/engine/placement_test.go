@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
@@ -29,7 +29,7 @@ func TestDroppedQueueDrainsUnderItsOldMaximum(t *testing.T) {
 	c.SetPolicy(tree(leaf("new")))
 	late := c.submit("p.old", "late", 1, asks(1, 0, 0))[0]
 	want(t, c.settleByJob(), started{})
-	want(t, c.reasons(), waiting{engine.QueueFull: 1, engine.NoQueue: 1})
+	want(t, c.reasons(), waiting{model.QueueFull: 1, model.NoQueue: 1})
 	c.Remove(old[0].ID)
 	want(t, c.settleByJob(), started{"old": 1})
 	c.wantQueues("root.new", "root.p", "root.p.old")
@@ -67,18 +67,18 @@ func TestCreatedQueuesTakeTheirTemplateOrTheirNamespacesWishes(t *testing.T) {
 	p := policy.PerNamespace()
 	p.Root.Template.Maximum = policy.FixedSize(cpus(2))
 	c := newCluster(t, p, amounts(100, 0, 0))
-	submit := func(namespace string, wishes *policy.NamespaceWishes) []engine.Task {
+	submit := func(namespace string, wishes *policy.NamespaceQuota) []model.Task {
 		tasks := c.tasks("", namespace, 10, asks(1, 0, 0))
 		for _, task := range tasks {
-			task.Origin = policy.Origin{Namespace: namespace, Wishes: wishes}
+			task.Origin = policy.Origin{Namespace: namespace, Quota: wishes}
 			c.must(c.Submit(task))
 		}
 		return tasks
 	}
 	plain := submit("plain", nil)
-	submit("wishful", &policy.NamespaceWishes{Maximum: cpus(5)})
+	submit("wishful", &policy.NamespaceQuota{Maximum: cpus(5)})
 	want(t, c.settleByJob(), started{"plain": 2, "wishful": 5})
-	submit("wishful", &policy.NamespaceWishes{Maximum: cpus(6)})
+	submit("wishful", &policy.NamespaceQuota{Maximum: cpus(6)})
 	want(t, c.settleByJob(), started{"wishful": 1})
 	for _, task := range plain {
 		c.Remove(task.ID)
@@ -93,13 +93,13 @@ func TestTaskHoldsOutForItsNodeAndThenItsRack(t *testing.T) {
 	c.addNode("wanted", amounts(1, 0, 0), "name", "wanted", "rack", "r1")
 	c.addNode("near", amounts(1, 0, 0), "rack", "r1")
 	spec := asks(1, 0, 0)
-	spec.Prefer = []engine.Preference{{Filter: labelled("name", "wanted"), Weight: 2}, {Filter: labelled("rack", "r1"), Weight: 1, Rack: true}}
+	spec.Prefer = []model.Preference{{Filter: labelled("name", "wanted"), Weight: 2}, {Filter: labelled("rack", "r1"), Weight: 1, Rack: true}}
 	c.submit("a", "a", 3, spec)
 	for i, node := range []string{"wanted", "near", "n0"} {
 		if got := nodesOf(c.settle()); !slices.Equal(got, []string{node}) || c.now.Unix() != []int64{0, 10, 15}[i] {
 			t.Fatalf("at %d s it chose %v", c.now.Unix(), got)
 		}
-		if waits := c.reasons(); waits[engine.AwaitingLocality] != 2-i {
+		if waits := c.reasons(); waits[model.AwaitingLocality] != 2-i {
 			t.Errorf("the reasons are %v", waits)
 		}
 		c.now, _ = c.engine.NextDeadline()
@@ -108,18 +108,18 @@ func TestTaskHoldsOutForItsNodeAndThenItsRack(t *testing.T) {
 
 func TestSoftRulesChooseTheNodeAndRefuseNone(t *testing.T) {
 	for name, test := range map[string]struct {
-		rule     topology.Rule
+		rule     affinity.Rule
 		strategy policy.Strategy
 		want     []string
 	}{
-		"affinity":      {topology.Rule{Kind: topology.Attraction, Weight: 1}, policy.Spread, []string{"n0", "n0", "n0", "n1"}},
-		"anti-affinity": {topology.Rule{Kind: topology.Attraction, Weight: -1}, policy.BinPack, []string{"n0", "n1", "n0", "n1"}},
-		"spread":        {topology.Rule{Kind: topology.Spread}, policy.BinPack, []string{"n0", "n1", "n0", "n1"}},
+		"affinity":      {affinity.Rule{Kind: affinity.Attraction, Weight: 1}, policy.Spread, []string{"n0", "n0", "n0", "n1"}},
+		"anti-affinity": {affinity.Rule{Kind: affinity.Attraction, Weight: -1}, policy.BinPack, []string{"n0", "n1", "n0", "n1"}},
+		"spread":        {affinity.Rule{Kind: affinity.Spread}, policy.BinPack, []string{"n0", "n1", "n0", "n1"}},
 	} {
 		p := tree(leaf("a"))
 		p.Nodes.Strategy, test.rule.Selector = test.strategy, app("x")
 		c := newCluster(t, p, amounts(3, 0, 0), amounts(3, 0, 0))
-		c.submit("a", "a", 4, &engine.Spec{Request: amounts(1, 0, 0), Traits: traits("app", "x"), Rules: []topology.Rule{test.rule}})
+		c.submit("a", "a", 4, &model.Spec{Request: amounts(1, 0, 0), Traits: traits("app", "x"), Rules: []affinity.Rule{test.rule}})
 		if got := nodesOf(c.settle()); !slices.Equal(got, test.want) {
 			t.Errorf("%s chose %v", name, got)
 		}
@@ -172,9 +172,9 @@ func TestNamespaceDoesNotUndoAnothersWishes(t *testing.T) {
 	p := tree()
 	p.Placement = []policy.Rule{{Queue: "shared", Create: true}}
 	c := newCluster(t, p, amounts(100, 0, 0))
-	for i, wishes := range []*policy.NamespaceWishes{{Maximum: cpus(3)}, {MaxJobs: new(5)}, nil} {
+	for i, wishes := range []*policy.NamespaceQuota{{Maximum: cpus(3)}, {MaxJobs: new(5)}, nil} {
 		for _, task := range c.tasks("", "job", 5, asks(1, 0, 0)) {
-			task.Origin.Namespace, task.Origin.Wishes = strconv.Itoa(i), wishes
+			task.Origin.Namespace, task.Origin.Quota = strconv.Itoa(i), wishes
 			c.must(c.Submit(task))
 		}
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -44,13 +45,13 @@ func (p *planner) prepare() {
 }
 
 // plan finds victims for a unit and commits them, or returns why it cannot.
-func (p *planner) plan(u *entry, c claim) Setback {
+func (p *planner) plan(u *entry, c claim) PreemptionFailure {
 	p.prepare()
 	c.lacks = p.lacking(u)
 	c.evictsEquals = c.rule == ForDaemon && p.mayEvictEquals(&c)
 	s := p.searches[c.claimID]
 	// Each plan spends some of the pace, and may have moved the fence or what is scarce.
-	isOld := s != nil && !c.rule.isWithin() && s.fence == c.fence && s.lacks.Equal(c.lacks) &&
+	isOld := s != nil && !c.rule.IsWithin() && s.fence == c.fence && s.lacks.Equal(c.lacks) &&
 		s.evictsEquals == c.evictsEquals && !s.hasSpentPace()
 	if isOld && s.plan(u) {
 		return 0
@@ -62,11 +63,11 @@ func (p *planner) plan(u *entry, c claim) Setback {
 	case s.plan(u):
 		return 0
 	case s.paced:
-		return Paced
+		return RoundLimit
 	case s.gaveUp:
-		return GaveUp
+		return SearchLimit
 	case s.unattachable:
-		return NoVictimsForAttachments
+		return NoVictimsForClaims
 	case u.need().isGang():
 		return NoGangVictims
 	}
@@ -75,7 +76,7 @@ func (p *planner) plan(u *entry, c claim) Setback {
 
 func (s *search) hasSpentPace() bool {
 	for leaf := range s.prey {
-		if s.rule.isPaced() && *leaf.pace.under(s.rule) <= 0 {
+		if s.rule.IsLimitedPerRound() && *leaf.pace.under(s.rule) <= 0 {
 			return true
 		}
 	}
@@ -110,9 +111,9 @@ func (s *search) plan(u *entry) bool {
 		}
 		defer s.rollback(0)
 		reason, _ := s.try(u, terms)
-		return !reason.refuses()
+		return !reason.Refuses()
 	})
-	if reason, _ := s.try(u, terms); reason.refuses() {
+	if reason, _ := s.try(u, terms); reason.Refuses() {
 		return false
 	}
 	s.commit(u, spots)

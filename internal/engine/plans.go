@@ -5,14 +5,8 @@ import (
 	"slices"
 	"time"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
-)
-
-// A task whose plan is spoiled makes no claim for FirstRest, and for twice as long the next time. After MostSpoiled it
-// makes none at all, which bounds the evictions that are made for it in vain.
-const (
-	FirstRest   = 10 * time.Second
-	MostSpoiled = 3
 )
 
 // plan is a unit that has been granted its place, and waits for that to be free. It is out of line, and booked.
@@ -40,7 +34,7 @@ type setbacks struct {
 	rehearsed   bool // a dry run has reported its plan, or its eviction for a maximum
 }
 
-func (t *task) evicts() bool { return !t.Spec.NeverEvicts && t.spoiled < MostSpoiled }
+func (t *task) evicts() bool { return !t.Spec.NeverEvicts && t.spoiled < MaxCancellations }
 
 // commitPlan makes final the try of a unit for later, whose victims are departing already.
 func (e *Engine) commitPlan(u *entry, spots []spot, victims []*task) *plan {
@@ -132,7 +126,7 @@ func (e *Engine) liftPlan(p *plan) {
 
 // reviewPlans drops the plans that events have spoiled. Of two that no longer fit together, the older stays.
 func (e *Engine) reviewPlans() {
-	if !e.plans.shaken && e.topology.Spoiled() == 0 {
+	if !e.plans.shaken && e.topology.Broken() == 0 {
 		return
 	}
 	e.plans.shaken = false
@@ -143,7 +137,7 @@ func (e *Engine) reviewPlans() {
 	var spoiled []*plan
 	var reasons []Reason
 	for _, p := range list {
-		if reason, _ := e.try(p.unit, terms{when: later, waive: waiveGates, on: p.spots}); reason.refuses() {
+		if reason, _ := e.try(p.unit, terms{when: later, waive: waiveGates, on: p.spots}); reason.Refuses() {
 			spoiled, reasons = append(spoiled, p), append(reasons, reason)
 			continue
 		}
@@ -169,10 +163,10 @@ func (e *Engine) startPlans(limit int) {
 		}
 		e.liftPlan(p)
 		reason, _ := e.try(p.unit, terms{waive: waiveGates, on: p.spots})
-		if reason.refuses() {
+		if reason.Refuses() {
 			reason, _ = e.try(p.unit, terms{waive: waiveGates})
 		}
-		if !reason.refuses() {
+		if !reason.Refuses() {
 			e.commit(p.unit)
 			e.dropPlan(p)
 			continue
@@ -202,7 +196,7 @@ func (p *plan) hasRoom() (quota, nodes bool) {
 
 // spoil drops a plan that has come to nothing. Its unit is left out of line.
 func (e *Engine) spoil(p *plan, reason Reason) {
-	e.decided.Spoiled = append(e.decided.Spoiled, Spoiled{p.publicSpots(), reason})
+	e.decided.Cancelled = append(e.decided.Cancelled, Cancellation{Assignments: p.publicSpots(), Reason: reason})
 	e.dropPlan(p)
 	e.closeIfIdle(p.unit.job())
 	if !p.evicted {
@@ -210,7 +204,7 @@ func (e *Engine) spoil(p *plan, reason Reason) {
 	}
 	spoiled := slices.MaxFunc(p.unit.tasks, func(a, b *task) int { return cmp.Compare(a.spoiled, b.spoiled) }).spoiled
 	for _, t := range p.unit.tasks {
-		t.spoiled, t.restsUntil = spoiled+1, e.now.Add(FirstRest<<spoiled)
+		t.spoiled, t.restsUntil = spoiled+1, e.now.Add(FirstPreemptionBackoff<<spoiled)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -22,7 +23,7 @@ type footing struct {
 	separate, borrowed bool
 }
 
-func footingOf(f policy.Footing) footing {
+func footingOf(f policy.PoolAssignment) footing {
 	if f.Pool == nil {
 		return footing{}
 	}
@@ -85,7 +86,7 @@ func (e *Engine) footingChoices(u *unit) (choices [][]footing) {
 		}
 		kinds = append(kinds, i)
 		var longer [][]footing
-		for _, f := range e.policy.FootingsFor(u.job().queue.settings, t.Spec.Confinement, t.Spec.Driver) {
+		for _, f := range e.policy.AssignmentsFor(u.job().queue.settings, t.Spec.Confinement, t.Spec.Driver) {
 			for _, choice := range choices {
 				choice[i] = footingOf(f)
 				longer = append(longer, slices.Clone(choice))
@@ -112,10 +113,10 @@ func (e *Engine) footingOn(t *task, n *node) footing {
 	if t.job == nil || n.pool == nil {
 		return n.footing()
 	}
-	return footingOf(e.policy.FootingOn(n.pool, t.job.queue.settings, t.Spec.Confinement))
+	return footingOf(e.policy.AssignmentOn(n.pool, t.job.queue.settings, t.Spec.Confinement))
 }
 
-func (n *node) footing() footing { return footingOf(policy.Footing{Pool: n.pool}) }
+func (n *node) footing() footing { return footingOf(policy.PoolAssignment{Pool: n.pool}) }
 
 // joinPool counts a present node and its tasks in the pool that the policy has it in.
 func (e *Engine) joinPool(n *node) {

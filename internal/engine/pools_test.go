@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -27,7 +27,7 @@ func gpusIn(pool string, amount int64) policy.Size {
 	return policy.Size{resource.InPool(resource.GPUName, pool): {Amount: amount}}
 }
 
-func onModel(model string) *engine.Spec { return confined(asks(0, 0, 1), "model", model) }
+func onModel(model string) *model.Spec { return confined(asks(0, 0, 1), "model", model) }
 
 func (c *cluster) settleByNode() started {
 	counts := started{}
@@ -55,7 +55,7 @@ func TestDemandKnowsPools(t *testing.T) {
 	c.submit("a", "new", 9, onModel("new"))
 	c.submit("a", "any", 9, asks(0, 0, 1))
 	want(t, c.settleByJob(), started{"new": 4, "any": 4})
-	want(t, c.reasons(), waiting{engine.NoNode: 3, spokenFor: 7})
+	want(t, c.reasons(), waiting{model.NoNode: 3, spokenFor: 7})
 }
 
 func TestEachPoolIsSharedAndReclaimedByItself(t *testing.T) {
@@ -78,7 +78,7 @@ func TestAccessToPools(t *testing.T) {
 	c.submit("a", "any", 5, asks(0, 0, 1))
 	c.submit("a", "closed", 1, onModel("new"))
 	want(t, c.settleByNode(), started{"other": 4})
-	want(t, c.reasons(), waiting{engine.NoNode: 1, engine.NoPool: 1})
+	want(t, c.reasons(), waiting{model.NoNode: 1, model.NoPool: 1})
 	c.submit("b", "default", 9, asks(0, 0, 1))
 	want(t, c.settleByNode(), started{"new": 4})
 }
@@ -88,7 +88,7 @@ func TestBorrowersComeLastAndGoFirst(t *testing.T) {
 	c.RemoveNode("old")
 	c.submitGang("a", "borrower", 6, asks(0, 0, 1)) // whose members share a pool
 	for range 9 {
-		c.submitGang("a", "borrower", 1, asks(0, 0, 1), func(task *engine.Task) { task.Priority = 9 })
+		c.submitGang("a", "borrower", 1, asks(0, 0, 1), func(task *model.Task) { task.Priority = 9 })
 	}
 	c.submit("a", "owner", 2, onModel("new"))
 	want(t, c.settleByJob(), started{"borrower": 6, "owner": 2})
@@ -122,8 +122,8 @@ func TestGangThatIsLargerThanAnyPoolHoldsAndClaims(t *testing.T) {
 		c.addNode("new", amounts(0, 0, 4), "model", "new")
 		c.submit("a", "small", 9, asks(0, 0, 1))
 		want(t, c.settleByJob(), started{})
-		if c.after(time.Second); (len(c.Holds()) == 1 && c.Holds()[0].Planned) != (queue == "guaranteed") {
-			t.Errorf("in %s it has %+v", queue, c.Holds())
+		if c.after(time.Second); (len(c.Reservations()) == 1 && c.Reservations()[0].Planned) != (queue == "guaranteed") {
+			t.Errorf("in %s it has %+v", queue, c.Reservations())
 		}
 		c.Remove("running-1")
 		want(t, c.settleByJob(), started{"gang": 12})
@@ -167,7 +167,7 @@ func TestPoolWithoutNodesIsDemandIfItIsMeantForTheTask(t *testing.T) {
 		c.RemoveNode("other")
 		c.RemoveNode("new")
 		c.submit("a", "any", 9, asks(0, 0, 1))
-		if c.settle(); c.reasons()[engine.NoNode] != demand {
+		if c.settle(); c.reasons()[model.NoNode] != demand {
 			t.Errorf("with a maximum of %d: %v", most, c.reasons())
 		}
 	}

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
@@ -23,7 +23,7 @@ func reclaiming(children ...*policy.Queue) *policy.Policy {
 }
 
 // run reports tasks as running on a node.
-func (c *cluster) run(node, queue, job string, count int, spec *engine.Spec, changes ...func(*engine.Task)) {
+func (c *cluster) run(node, queue, job string, count int, spec *model.Spec, changes ...func(*model.Task)) {
 	for _, task := range c.tasks(queue, job, count, spec) {
 		for _, change := range changes {
 			change(&task)
@@ -53,7 +53,7 @@ func (c *cluster) victimsGo() {
 	}
 }
 
-func ruled(spec *engine.Spec, name string, rules ...topology.Rule) *engine.Spec {
+func ruled(spec *model.Spec, name string, rules ...affinity.Rule) *model.Spec {
 	spec.Traits, spec.Rules = traits("app", name), rules
 	return spec
 }
@@ -63,7 +63,7 @@ func TestNoWastedEviction(t *testing.T) {
 	c.run("n0", "a", "a", 4, asks(1, 0, 0))
 	c.submit("b", "b", 1, asks(4, 0, 0))
 	want(t, c.after(0), started{"a": 4})
-	want(t, c.reasons(), waiting{engine.AwaitingVictims: 1})
+	want(t, c.reasons(), waiting{model.AwaitingVictims: 1})
 
 	// The room is held as it comes free, even against a more urgent task.
 	c.Remove(c.plans[0].Victims[0].Task)
@@ -85,7 +85,7 @@ func TestSpoiledPlansAreBackedOffAndBounded(t *testing.T) {
 			evictions = append(evictions, c.now.Sub(began))
 		}
 	}
-	if got := fmt.Sprint(evictions, len(c.spoiled), c.Waiting()[0].Setback == engine.Exhausted); got != "[0s 40s 1m30s] 3 true" {
+	if got := fmt.Sprint(evictions, len(c.spoiled), c.UpdateDemand()[0].Failure == model.TooManyCancellations); got != "[0s 40s 1m30s] 3 true" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -94,7 +94,7 @@ func TestPlanIsSpoiledByWhatTakesItsRoom(t *testing.T) {
 	for name, spoil := range map[string]func(*cluster){
 		"another scheduler": func(c *cluster) { c.must(c.Occupy("foreign", asks(1, 0, 0), "n0")) },
 		"a lost node":       func(c *cluster) { c.RemoveNode("n0") },
-		"a refused delete":  func(c *cluster) { c.Spare(c.plans[0].Victims[0].Task, c.now) },
+		"a refused delete":  func(c *cluster) { c.EvictionFailed(c.plans[0].Victims[0].Task, c.now) },
 		"a lower maximum":   func(c *cluster) { c.SetPolicy(reclaiming(leaf("a"), leaf("b", maximumCPU(0)))) },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -103,8 +103,8 @@ func TestPlanIsSpoiledByWhatTakesItsRoom(t *testing.T) {
 			c.submit("b", "b", 1, asks(1, 0, 0))
 			c.settle()
 			spoil(c)
-			if want(t, c.after(time.Second), started{}); len(c.spoiled) != 1 || c.Waiting()[0].Setback != engine.Resting {
-				t.Errorf("got %v and %v", c.spoiled, c.Waiting())
+			if want(t, c.after(time.Second), started{}); len(c.spoiled) != 1 || c.UpdateDemand()[0].Failure != model.CancelledRecently {
+				t.Errorf("got %v and %v", c.spoiled, c.UpdateDemand())
 			}
 		})
 	}
@@ -113,8 +113,8 @@ func TestPlanIsSpoiledByWhatTakesItsRoom(t *testing.T) {
 func TestNoNeedlessVictim(t *testing.T) {
 	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(12))), amounts(8, 0, 0), amounts(4, 0, 0))
 	c.run("n0", "a", "large", 1, asks(8, 0, 0))
-	c.run("n1", "a", "small", 4, asks(1, 0, 0), func(task *engine.Task) { task.Priority = -1 })
-	c.Leave("small-2", c.now)
+	c.run("n1", "a", "small", 4, asks(1, 0, 0), func(task *model.Task) { task.Priority = -1 })
+	c.SetTerminating("small-2", c.now)
 
 	// One task counts on the room that is on its way, three take the cheap victims, and eight share the large one.
 	c.submit("b", "b", 1, asks(1, 0, 0))
@@ -127,15 +127,15 @@ func TestNoNeedlessVictim(t *testing.T) {
 }
 
 func TestNoMissedPlan(t *testing.T) {
-	apart := topology.Rule{Kind: topology.AntiAffinity, Selector: app("x"), Key: "zone"}
+	apart := affinity.Rule{Kind: affinity.AntiAffinity, Selector: app("x"), Key: "zone"}
 	for name, test := range map[string]struct {
-		claimant, target *engine.Spec
+		claimant, target *model.Spec
 		parentMaximum    int64
 	}{
 		"quota":                       {asks(1, 0, 0), asks(1, 0, 0), 2},
 		"its anti-affinity in a zone": {ruled(asks(1, 0, 0), "", apart), ruled(asks(1, 0, 0), "x"), 9},
 		"another's anti-affinity":     {ruled(asks(1, 0, 0), "x"), ruled(asks(1, 0, 0), "", apart), 9},
-		"spread":                      {ruled(asks(1, 0, 0), "x", topology.Rule{Kind: topology.Spread, Selector: app("x"), Key: "zone", MaxSkew: 1}), ruled(asks(1, 0, 0), "x"), 9},
+		"spread":                      {ruled(asks(1, 0, 0), "x", affinity.Rule{Kind: affinity.Spread, Selector: app("x"), Key: "zone", MaxSkew: 1}), ruled(asks(1, 0, 0), "x"), 9},
 	} {
 		// The claimant can only have the free node, and the target is on another. The bystander is older.
 		t.Run(name, func(t *testing.T) {
@@ -162,8 +162,8 @@ func TestPartnersStayAndPlansAreKeptFromLaterStarts(t *testing.T) {
 	c.addNode("n2", amounts(0, 0, 0), "zone", "2")
 	c.run("n0", "a", "other", 1, asks(1, 0, 0))
 	c.run("n0", "a", "partner", 1, ruled(asks(1, 0, 0), "partner"))
-	c.submit("b", "b", 1, ruled(asks(1, 0, 0), "x", topology.Rule{Kind: topology.Affinity, Selector: app("partner")},
-		topology.Rule{Kind: topology.Spread, Selector: app("x"), Key: "zone", MaxSkew: 1}))
+	c.submit("b", "b", 1, ruled(asks(1, 0, 0), "x", affinity.Rule{Kind: affinity.Affinity, Selector: app("partner")},
+		affinity.Rule{Kind: affinity.Spread, Selector: app("x"), Key: "zone", MaxSkew: 1}))
 	want(t, c.after(0), started{"other": 1})
 	plans := c.plans
 
@@ -171,7 +171,7 @@ func TestPartnersStayAndPlansAreKeptFromLaterStarts(t *testing.T) {
 	c.submit("a", "unbalancing", 1, ruled(asks(0, 1, 0), "x"))
 	c.submit("b", "second", 1, asks(1, 0, 0))
 	want(t, c.after(time.Second), started{})
-	want(t, c.reasons(), waiting{engine.AwaitingVictims: 1, engine.NoNode: 2})
+	want(t, c.reasons(), waiting{model.AwaitingVictims: 1, model.NoNode: 2})
 	c.plans = plans
 	c.victimsGo()
 	want(t, c.settleByJob(), started{"b": 1, "unbalancing": 1})
@@ -179,7 +179,7 @@ func TestPartnersStayAndPlansAreKeptFromLaterStarts(t *testing.T) {
 
 func TestFloorsThatMakeAKnapsackAreSolvedOrSaidToBe(t *testing.T) {
 	// Queue a can spare an odd amount, exactly what is needed. With even tasks alone no set will do, and there are many.
-	for odd, wanted := range map[int64]engine.Setback{1: 0, 0: engine.GaveUp} {
+	for odd, wanted := range map[int64]model.PreemptionFailure{1: 0, 0: model.SearchLimit} {
 		const need = 141
 		total := odd
 		c := newCluster(t, reclaiming(leaf("a")))
@@ -192,7 +192,7 @@ func TestFloorsThatMakeAKnapsackAreSolvedOrSaidToBe(t *testing.T) {
 		c.SetPolicy(reclaiming(leaf("a", guaranteeCPU(total-need)), leaf("b", guaranteeCPU(need))))
 		c.submit("b", "b", 1, asks(need, 0, 0))
 		c.settle()
-		if w := c.Waiting()[0]; w.Setback != wanted || (w.Reason.Kind == engine.AwaitingVictims) != (wanted == 0) {
+		if w := c.UpdateDemand()[0]; w.Failure != wanted || (w.Reason.Kind == model.AwaitingVictims) != (wanted == 0) {
 			t.Errorf("with %d odd tasks: %+v", odd, w)
 		}
 	}
@@ -200,13 +200,13 @@ func TestFloorsThatMakeAKnapsackAreSolvedOrSaidToBe(t *testing.T) {
 
 func TestLeastHarm(t *testing.T) {
 	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(9))))
-	c.SetBudget("none", engine.Budget{})
+	c.SetBudget("none", model.Budget{})
 	order := []string{"young", "old", "important", "driver", "opted", "budgeted"}
 	for _, job := range slices.Backward(order) {
 		c.addNode(job, amounts(1, 0, 0), "name", job)
 		spec := asks(1, 0, 0)
 		spec.Driver, spec.OptOut, spec.Budgets = job == "driver", job == "opted", map[string][]string{"budgeted": {"none"}}[job]
-		c.run(job, "a", job, 1, spec, func(task *engine.Task) {
+		c.run(job, "a", job, 1, spec, func(task *model.Task) {
 			task.Priority = map[string]int32{"young": -1, "old": -1}[job]
 			task.Started = c.now.Add(-map[string]time.Duration{"young": time.Hour, "old": 2 * time.Hour}[job])
 		})
@@ -214,7 +214,7 @@ func TestLeastHarm(t *testing.T) {
 	c.addNode("foreign", amounts(1, 0, 0))
 	c.must(c.Occupy("foreign", asks(1, 0, 0), "foreign"))
 	spec := asks(1, 0, 0)
-	spec.Prefer = []engine.Preference{{Filter: labelled("name", "driver"), Weight: 1}}
+	spec.Prefer = []model.Preference{{Filter: labelled("name", "driver"), Weight: 1}}
 	c.submit("b", "b", 9, spec)
 	c.settle()
 	var got []string
@@ -229,7 +229,7 @@ func TestLeastHarm(t *testing.T) {
 func TestGangLosesItsExtraMembersFirstAndThenGoesWhole(t *testing.T) {
 	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(5))), amounts(5, 0, 0))
 	c.run("n0", "a", "a", 2, asks(1, 0, 0))
-	c.run("n0", "a", "a", 3, asks(1, 0, 0), func(task *engine.Task) { task.Gang = true })
+	c.run("n0", "a", "a", 3, asks(1, 0, 0), func(task *model.Task) { task.Gang = true })
 	c.submit("b", "b", 2, asks(1, 0, 0))
 	if want(t, c.after(0), started{"a": 2}); strings.Contains(fmt.Sprint(c.plans), "a-3") {
 		t.Errorf("got %v", c.plans)
@@ -247,8 +247,8 @@ func TestEvictionsStop(t *testing.T) {
 	c.victimsGo()
 	c.submit("a", "a", 3, asks(1, 0, 0))
 	want(t, c.after(time.Hour), started{})
-	if _, pending := c.NextDeadline(); pending || c.Waiting()[0].Setback != engine.NoVictims {
-		t.Errorf("it is not quiet: %v", c.Waiting())
+	if _, pending := c.NextDeadline(); pending || c.UpdateDemand()[0].Failure != model.NoVictims {
+		t.Errorf("it is not quiet: %v", c.UpdateDemand())
 	}
 }
 
@@ -280,8 +280,8 @@ func TestDryRunReportsEachPlanOnceAndChangesNothing(t *testing.T) {
 	}
 	c.submit("a", "a", 1, asks(1, 0, 0))
 	want(t, c.after(time.Minute), started{})
-	if want(t, c.reasons(), waiting{engine.NoNode: 4}); c.Waiting()[0].Setback != engine.Rehearsed {
-		t.Errorf("got %v", c.Waiting())
+	if want(t, c.reasons(), waiting{model.NoNode: 4}); c.UpdateDemand()[0].Failure != model.DryRun {
+		t.Errorf("got %v", c.UpdateDemand())
 	}
 }
 

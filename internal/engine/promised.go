@@ -1,6 +1,8 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+)
 
 // startPromised gives each promised unit its one try ahead of all others. Those that name their nodes go first, so
 // that none takes the room that was kept for another.
@@ -14,7 +16,7 @@ func (e *Engine) startPromised(limit int) {
 			}
 			terms := terms{waive: waiveGates}
 			for i, t := range u.tasks {
-				if n := e.nodes[t.PromisedNode]; onNamedNodes && n != nil {
+				if n := e.nodes[t.ReplacementNode]; onNamedNodes && n != nil {
 					terms.on = append(terms.on, spot{member: i, node: n})
 				}
 			}
@@ -29,7 +31,7 @@ func (e *Engine) startPromised(limit int) {
 // startAny starts a unit out of turn, by the first of its entries that the check allows.
 func (e *Engine) startAny(u *unit, terms terms) bool {
 	for _, entry := range u.entries {
-		if reason, _ := e.try(entry, terms); !reason.refuses() {
+		if reason, _ := e.try(entry, terms); !reason.Refuses() {
 			e.commit(entry)
 			return true
 		}

@@ -7,13 +7,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-type waiting = map[engine.ReasonKind]int
+type waiting = map[model.ReasonKind]int
 
 func TestLimitsHold(t *testing.T) {
 	parent := with(policy.NewParent("p", leaf("a", maximumCPU(2)), leaf("b")), maximumCPU(5))
@@ -25,7 +25,7 @@ func TestLimitsHold(t *testing.T) {
 	want(t, c.settleByJob(), started{"a": 2, "b": 3})
 	c.submit("c", "c", 10, asks(1, 0, 0))
 	want(t, c.settleByJob(), started{"c": 4})
-	want(t, c.reasons(), waiting{engine.QueueFull: 15, engine.TooLarge: 1, engine.NoNode: 6})
+	want(t, c.reasons(), waiting{model.QueueFull: 15, model.TooLarge: 1, model.NoNode: 6})
 }
 
 func TestNothingIdles(t *testing.T) {
@@ -45,14 +45,14 @@ func TestDemandIsExact(t *testing.T) {
 	c.submit("p.a", "a", 8, asks(1, 0, 0))
 	c.submit("p.b", "b", 8, asks(1, 0, 0))
 	c.settle()
-	want(t, c.reasons(), waiting{engine.NoNode: 8, spokenFor: 6})
+	want(t, c.reasons(), waiting{model.NoNode: 8, spokenFor: 6})
 
 	// A more urgent task does not take the mark from one that a node may already be on its way for.
 	urgent := c.tasks("p.b", "urgent", 1, asks(1, 0, 0))[0]
 	urgent.Priority = 9
 	c.must(c.Submit(urgent))
 	c.settle()
-	if first := c.Waiting()[0]; first.Task != urgent.ID || first.Reason.NeedsNode() {
+	if first := c.UpdateDemand()[0]; first.Task != urgent.ID || first.Reason.NeedsNode() {
 		t.Errorf("the first to wait is %+v", first)
 	}
 }
@@ -65,7 +65,7 @@ func TestDemandUnderACapOnJobsHasAllOfTheJobThatItAdmits(t *testing.T) {
 	first[1].Created = c.now
 	c.must(c.Submit(first[1]))
 	c.settle()
-	want(t, c.reasons(), waiting{engine.NoNode: 2, spokenFor: 1})
+	want(t, c.reasons(), waiting{model.NoNode: 2, spokenFor: 1})
 }
 
 func TestGangsStartWhole(t *testing.T) {
@@ -73,7 +73,7 @@ func TestGangsStartWhole(t *testing.T) {
 	c.must(c.Submit(c.tasks("a", "gang", 3, asks(3, 0, 0))...))
 	c.submit("a", "small", 1, asks(1, 0, 0))
 	want(t, c.settleByJob(), started{"small": 1})
-	want(t, c.reasons(), waiting{engine.NoNodesForGang: 3})
+	want(t, c.reasons(), waiting{model.NoNodesForGang: 3})
 	c.addNode("n2", amounts(4, 0, 0))
 	want(t, c.settleByJob(), started{"gang": 3})
 }
@@ -82,7 +82,7 @@ func TestGangMemberMayFollowItsPartner(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(9, 0, 0), amounts(9, 0, 0))
 	head, worker := asks(1, 0, 0), asks(4, 0, 0)
 	head.Traits = traits("app", "head")
-	worker.Rules = []topology.Rule{{Kind: topology.Affinity, Selector: app("head")}}
+	worker.Rules = []affinity.Rule{{Kind: affinity.Affinity, Selector: app("head")}}
 	c.must(c.Submit(append(c.tasks("a", "gang", 2, worker), c.tasks("a", "gang", 1, head)...)...))
 	if got := nodesOf(c.settle()); !slices.Equal(got, []string{"n0", "n0", "n0"}) {
 		t.Errorf("chose %v", got)
@@ -93,7 +93,7 @@ func TestLeavingTaskKeepsItsRoom(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(1, 0, 0))
 	first := c.submit("a", "a", 2, asks(1, 0, 0))[0]
 	c.settle()
-	c.Leave(first.ID, c.now)
+	c.SetTerminating(first.ID, c.now)
 	want(t, c.settleByJob(), started{})
 	c.Remove(first.ID)
 	want(t, c.settleByJob(), started{"a": 1})
@@ -104,7 +104,7 @@ func TestRefusedStartBacksOffWithoutBlockingOthers(t *testing.T) {
 	refused := c.submit("a", "refused", 1, asks(1, 0, 0))[0]
 	other := c.submit("a", "other", 1, asks(1, 0, 0))[0]
 	c.settle()
-	c.Refuse(refused.ID, c.now)
+	c.StartFailed(refused.ID, c.now)
 	want(t, c.settleByJob(), started{"other": 1})
 	c.Remove(other.ID)
 
@@ -114,7 +114,7 @@ func TestRefusedStartBacksOffWithoutBlockingOthers(t *testing.T) {
 		due, _ := c.engine.NextDeadline()
 		rests, c.now = append(rests, due.Sub(c.now)), due
 		want(t, c.settleByJob(), started{"refused": 1})
-		c.Refuse(refused.ID, c.now)
+		c.StartFailed(refused.ID, c.now)
 	}
 	if got := fmt.Sprint(rests); got != "[1s 2s 4s 8s 16s 32s 32s]" {
 		t.Errorf("it rested for %s", got)
@@ -129,7 +129,7 @@ func TestNewPolicyRecountsRunningTasksAndAdmitsWaitingOnes(t *testing.T) {
 	c.submit("p.old", "old", 3, asks(1, 0, 0))
 	c.submit("p.new", "new", 3, asks(1, 0, 0))
 	want(t, c.settleByJob(), started{"old": 3})
-	want(t, c.reasons(), waiting{engine.NoQueue: 3})
+	want(t, c.reasons(), waiting{model.NoQueue: 3})
 	c.SetPolicy(capped(leaf("new")))
 	want(t, c.settleByJob(), started{"new": 2})
 }
@@ -157,9 +157,9 @@ func TestObstaclesCountNodesByReason(t *testing.T) {
 	spec.Filter = labelled("disk", "ssd")
 	task := c.submit("a", "a", 1, spec)[0]
 	c.settle()
-	wanted := []engine.Obstacle{
-		{Reason: engine.Reason{Kind: engine.Filtered, Detail: "not disk=ssd"}, Nodes: 2, Lasting: true},
-		{Reason: engine.Reason{Kind: engine.NoRoom, Resource: resource.CPU}, Nodes: 1, Lasting: true},
+	wanted := []model.Obstacle{
+		{Reason: model.Reason{Kind: model.Filtered, Detail: "not disk=ssd"}, Nodes: 2, Lasting: true},
+		{Reason: model.Reason{Kind: model.Insufficient, Resource: resource.CPU}, Nodes: 1, Lasting: true},
 	}
 	if got := c.engine.Obstacles(task.ID); !slices.Equal(got, wanted) {
 		t.Errorf("got %+v", got)
@@ -171,7 +171,7 @@ func TestTotalsCannotOverflow(t *testing.T) {
 	for i := range resource.MaxTotal / resource.MaxAmount {
 		c.addNode(fmt.Sprint(i), amounts(0, resource.MaxAmount, 0))
 	}
-	if err := c.SetNode(engine.Node{Name: "one more", Capacity: amounts(0, 1, 0)}); !errors.Is(err, engine.ErrTooLarge) {
+	if err := c.SetNode(model.Node{Name: "one more", Capacity: amounts(0, 1, 0)}); !errors.Is(err, model.ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
 }

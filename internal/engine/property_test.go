@@ -7,6 +7,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/audit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 var (
@@ -17,7 +18,7 @@ var (
 
 func TestRandomClustersKeepEveryPromise(t *testing.T) {
 	t.Parallel()
-	starts, reasons, rules := 0, map[engine.ReasonKind]bool{}, map[engine.Rule]int{}
+	starts, reasons, rules := 0, map[model.ReasonKind]bool{}, map[model.Rule]int{}
 	for seed := range *seeds {
 		w := newWorld(seed)
 		p := w.policy()
@@ -35,7 +36,7 @@ func TestRandomClustersKeepEveryPromise(t *testing.T) {
 		}
 	}
 	t.Logf("plans by rule: %v", rules)
-	if uint64(starts) < 20**seeds || len(reasons) != int(engine.NoNodesForGang) {
+	if uint64(starts) < 20**seeds || len(reasons) != int(model.NoNodesForGang) {
 		t.Errorf("the runs prove little: %d starts, and only the reasons %v", starts, reasons)
 	}
 }
@@ -87,7 +88,7 @@ func TestCachesChangeNoAnswer(t *testing.T) {
 
 func TestAskingForReasonsChangesNoDecision(t *testing.T) {
 	compareWithTwin(t, false, false, func(e *engine.Engine) {
-		for _, w := range e.Waiting() {
+		for _, w := range e.UpdateDemand() {
 			e.Obstacles(w.Task)
 		}
 	})
@@ -104,16 +105,16 @@ func TestInquiryGivesTheReasonThatWaitingDoes(t *testing.T) {
 		e := engine.New(w.names, w.policy())
 		_, err := w.run(e, func() {
 			// Between two steps, a unit that loses its mark may then be found able to start, and so free a mark for another.
-			before, waits := e.Waiting(), e.Waiting()
+			before, waits := e.UpdateDemand(), e.UpdateDemand()
 			for rounds := 0; !slices.Equal(before, waits); rounds++ {
 				if rounds == 5 {
 					t.Fatalf("seed %d: the marks do not settle", seed)
 				}
-				before, waits = waits, e.Waiting()
+				before, waits = waits, e.UpdateDemand()
 			}
 			for _, wait := range waits {
 				in, _ := e.Inquire(wait.Task)
-				if in.Wait != wait || (in.Quota != nil) != wait.Reason.IsLimit() || in.InLine > 0 && in.Ahead+in.Members > in.InLine {
+				if in.Wait != wait || (in.Quota != nil) != wait.Reason.IsLimit() || in.Queued > 0 && in.Ahead+in.Members > in.Queued {
 					t.Fatalf("seed %d: %+v waits as %+v", seed, in, wait)
 				}
 			}
@@ -143,7 +144,7 @@ func TestNothingOutlivesItsTasks(t *testing.T) {
 
 func TestCrowdedClustersAgreeWithBruteForceAndGoQuiet(t *testing.T) {
 	t.Parallel()
-	rules, enumerated := map[engine.Rule]int{}, 0
+	rules, enumerated := map[model.Rule]int{}, 0
 	for seed := range *crowds {
 		c, err := runCrowd(*firstSeed+seed, unwrapped)
 		if err != nil {
@@ -155,7 +156,7 @@ func TestCrowdedClustersAgreeWithBruteForceAndGoQuiet(t *testing.T) {
 		}
 	}
 	t.Logf("brute force judged %d claims; plans with victims, by rule: %v", enumerated, rules)
-	if len(rules) != int(engine.ForMaximum) || uint64(enumerated) < *crowds {
+	if len(rules) != int(model.ForMaximum) || uint64(enumerated) < *crowds {
 		t.Error("the runs prove little")
 	}
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/audit"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -19,12 +19,12 @@ type world struct {
 	*rand.Rand
 	names     *resource.Names
 	rare      string // a resource that is numbered past a vector's inline part
-	specs     []*engine.Spec
+	specs     []*model.Spec
 	now       time.Time
 	known     []string // tasks
 	placed    []string
 	victims   []string
-	described []engine.Task
+	described []model.Task
 	current   *policy.Policy // nil until it has been replaced
 	// exactGangs leaves out the gangs whose search is greedy, where it matters when they are tried.
 	exactGangs bool
@@ -54,12 +54,12 @@ func (w *world) oneIn(n int) bool { return w.IntN(n) == 0 }
 func (w *world) origin() policy.Origin {
 	o := policy.Origin{Requested: pick(w, queuePaths...), User: pick(w, "ann", "bob", "cy"), Groups: pick(w, nil, []string{"red"})}
 	if w.oneIn(10) {
-		o.Wishes = &policy.NamespaceWishes{Maximum: w.limit(10), MaxJobs: w.jobCap()}
+		o.Quota = &policy.NamespaceQuota{Maximum: w.limit(10), MaxJobs: w.jobCap()}
 	}
 	return o
 }
 
-func (w *world) spec() *engine.Spec {
+func (w *world) spec() *model.Spec {
 	spec := asks(w.Int64N(5), w.Int64N(4), pick[int64](w, 0, 0, 0, 1, 2))
 	spec.Request = spec.Request.With(w.names.ID(w.rare), pick[int64](w, 0, 0, 0, 1))
 	spec.Traits = traits("app", pick(w, "x", "y", "z"))
@@ -67,7 +67,7 @@ func (w *world) spec() *engine.Spec {
 		confined(spec, "disk", "ssd")
 	}
 	for spec.Driver = w.oneIn(4); w.oneIn(4); {
-		spec.Prefer = append(spec.Prefer, engine.Preference{Filter: labelled("zone", pick(w, "0", "1")), Weight: 1 + w.IntN(2), Rack: w.oneIn(2)})
+		spec.Prefer = append(spec.Prefer, model.Preference{Filter: labelled("zone", pick(w, "0", "1")), Weight: 1 + w.IntN(2), Rack: w.oneIn(2)})
 	}
 	spec.Daemon, spec.NeverEvicts, spec.OptOut = w.oneIn(15), w.oneIn(15), w.oneIn(6)
 	spec.Irreplaceable, spec.Service = w.oneIn(6), pick(w, "", "", "", "web", "db")
@@ -79,20 +79,20 @@ func (w *world) spec() *engine.Spec {
 	}
 	partners := app(pick(w, "x", "y", "z"))
 	for w.oneIn(3) {
-		rule := topology.Rule{
-			Kind:     pick(w, topology.Affinity, topology.AntiAffinity, topology.Spread, topology.Spread, topology.Exclusive, topology.Attraction),
+		rule := affinity.Rule{
+			Kind:     pick(w, affinity.Affinity, affinity.AntiAffinity, affinity.Spread, affinity.Spread, affinity.Exclusive, affinity.Attraction),
 			Weight:   pick(w, -2, 1, 3),
 			Selector: app(pick(w, "x", "y", "z")),
 			Key:      pick(w, "zone", "disk", ""),
 		}
 		switch rule.Kind {
-		case topology.Affinity:
+		case affinity.Affinity:
 			rule.Selector = partners
-		case topology.Exclusive: // which both sides declare
+		case affinity.Exclusive: // which both sides declare
 			rule.Selector, rule.Key, spec.Traits.Labels["port"] = selector{labelled("port", "80")}, "", "80"
-		case topology.Spread:
+		case affinity.Spread:
 			rule.MaxSkew, rule.MinDomains = w.IntN(3), pick(w, 1, 1, 3)
-			rule.Scope = pick[topology.Scope](w, nil, labelled("disk", "ssd"))
+			rule.Scope = pick[affinity.Scope](w, nil, labelled("disk", "ssd"))
 		}
 		spec.Rules = append(spec.Rules, rule)
 	}
@@ -101,23 +101,23 @@ func (w *world) spec() *engine.Spec {
 
 func (w *world) nodeName() string { return fmt.Sprint("n", w.IntN(12)) }
 
-func (w *world) node() engine.Node {
+func (w *world) node() model.Node {
 	capacity := amounts(2+w.Int64N(8), 2+w.Int64N(8), pick[int64](w, 0, 4)).With(w.names.ID(w.rare), w.Int64N(3))
-	node := engine.Node{Name: w.nodeName(), Capacity: capacity, Traits: traits("disk", pick(w, "ssd", "hdd"), "avoid", pick(w, "", "", "", "!"))}
+	node := model.Node{Name: w.nodeName(), Capacity: capacity, Traits: traits("disk", pick(w, "ssd", "hdd"), "avoid", pick(w, "", "", "", "!"))}
 	if !w.oneIn(6) {
 		node.Traits.Labels["zone"] = fmt.Sprint(w.IntN(3))
 	}
 	return node
 }
 
-func (w *world) task() engine.Task {
+func (w *world) task() model.Task {
 	id := fmt.Sprint("t", w.Uint32())
 	if len(w.known) > 0 && w.oneIn(10) {
 		id = pick(w, w.known...)
 	} else {
 		w.known = append(w.known, id)
 	}
-	task := engine.Task{
+	task := model.Task{
 		ID:       id,
 		Job:      fmt.Sprint("j", w.IntN(6)),
 		Origin:   w.origin(),
@@ -127,19 +127,19 @@ func (w *world) task() engine.Task {
 		Grace:    pick(w, 0, 5*time.Second, 5*time.Second, time.Minute),
 	}
 	task.Resumes = w.oneIn(20)
-	if task.Promised, task.PromisedNode = w.oneIn(20), w.nodeName(); w.isTimed {
+	if task.Replacement, task.ReplacementNode = w.oneIn(20), w.nodeName(); w.isTimed {
 		task.RunTime = pick(w, 0, 10*time.Second, 30*time.Second, 100*time.Second, 500*time.Second)
 	}
 	w.described = append(w.described, task)
 	return task
 }
 
-func (w *world) gang() []engine.Task {
+func (w *world) gang() []model.Task {
 	first := w.task()
 	if first.Timeout = pick(w, 0, 20*time.Second); w.oneIn(4) {
-		first.Together = engine.Together{Key: "zone", Wish: w.oneIn(2)}
+		first.Topology = model.TopologyRequest{Key: "zone", Preferred: w.oneIn(2)}
 	}
-	gang, mixed := []engine.Task{first}, !w.exactGangs && w.oneIn(2)
+	gang, mixed := []model.Task{first}, !w.exactGangs && w.oneIn(2)
 	if w.exactGangs && len(first.Spec.Rules) > 0 {
 		return gang
 	}
@@ -183,11 +183,11 @@ func (w *world) happen(e audit.Engine) error {
 		w.changeBudget(e)
 	case len(w.placed) == 0:
 	case roll < 62:
-		e.Spare(pick(w, w.placed...), w.now)
+		e.EvictionFailed(pick(w, w.placed...), w.now)
 	case roll < 64:
-		e.Leave(pick(w, w.placed...), w.now.Add(pick(w, 0, 0, time.Minute, time.Hour)))
+		e.SetTerminating(pick(w, w.placed...), w.now.Add(pick(w, 0, 0, time.Minute, time.Hour)))
 	case roll < 68:
-		e.Refuse(w.placed[len(w.placed)-1], w.now)
+		e.StartFailed(w.placed[len(w.placed)-1], w.now)
 	case roll < 76:
 		e.Remove(pick(w, w.known...))
 	default:
@@ -203,7 +203,7 @@ func (w *world) changeBudget(e audit.Engine) {
 	if w.oneIn(8) {
 		e.RemoveBudget(name)
 	} else {
-		e.SetBudget(name, engine.Budget{Allowed: w.IntN(3), Healthy: w.IntN(4), IsRetries: w.oneIn(3)})
+		e.SetBudget(name, model.Budget{Allowed: w.IntN(3), Healthy: w.IntN(4), IsRetries: w.oneIn(3)})
 	}
 }
 
@@ -213,8 +213,8 @@ var errBusy = errors.New("the engine always has more to do")
 type history struct {
 	decisions              []string
 	starts, spoiled, holds int
-	rules                  map[engine.Rule]int // of the plans that had victims
-	waits                  []engine.Wait
+	rules                  map[model.Rule]int // of the plans that had victims
+	waits                  []model.Wait
 }
 
 // run drives an engine through random events and steps, calling beforeStep before each step.
@@ -235,7 +235,7 @@ func (w *world) run(e audit.Engine, beforeStep func()) (h history, err error) {
 			more = w.step(e, pick(w, 1, 1, 100), &h)
 		}
 		if w.oneIn(5) {
-			h.waits = append(h.waits, e.Waiting()...)
+			h.waits = append(h.waits, e.UpdateDemand()...)
 		}
 		// Most victims go soon, and some never do.
 		w.victims = slices.DeleteFunc(w.victims, func(id string) bool {
@@ -258,13 +258,13 @@ func (w *world) step(e audit.Engine, limit int, h *history) (more bool) {
 		if h.decisions = append(h.decisions, fmt.Sprint(plan)); plan.DryRun || len(plan.Victims) == 0 {
 			continue
 		} else if h.rules == nil {
-			h.rules = map[engine.Rule]int{}
+			h.rules = map[model.Rule]int{}
 		}
 		h.rules[plan.Rule]++
 		for _, v := range plan.Victims {
 			w.victims = append(w.victims, v.Task)
 		}
 	}
-	h.starts, h.spoiled, h.holds = h.starts+len(decided.Starts), h.spoiled+len(decided.Spoiled), h.holds+len(e.Holds())
+	h.starts, h.spoiled, h.holds = h.starts+len(decided.Starts), h.spoiled+len(decided.Cancelled), h.holds+len(e.Reservations())
 	return more
 }

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -16,7 +16,7 @@ func TestPlansOfOneStepSpareWhatALaterOneMakesNeedless(t *testing.T) {
 		c.run(smallOn, "a", "small", 2, asks(1, 0, 0))
 		c.submit("b", "b", 4, asks(1, 0, 0))
 		want(t, c.after(0), started{"large": 1})
-		want(t, c.reasons(), waiting{engine.AwaitingVictims: 4})
+		want(t, c.reasons(), waiting{model.AwaitingVictims: 4})
 	}
 }
 
@@ -86,9 +86,9 @@ func TestPlanIsResumedBeforeItsVictimsAreReplaced(t *testing.T) {
 		c := newCluster(t, p, amounts(3, 0, 0))
 		c.run("n0", "a", "leaving", 1, asks(1, 0, 0))
 		c.run("n0", "a", "missed", stillRunning, asks(1, 0, 0))
-		c.submitGang("b", "claimant", 1, asks(3, 0, 0), func(task *engine.Task) { task.Resumes = true })
-		c.submitGang("a", "replacement", 1, asks(1, 0, 0), func(task *engine.Task) { task.Priority = 9 })
-		c.Leave("leaving-1", c.now.Add(5*time.Minute))
+		c.submitGang("b", "claimant", 1, asks(3, 0, 0), func(task *model.Task) { task.Resumes = true })
+		c.submitGang("a", "replacement", 1, asks(1, 0, 0), func(task *model.Task) { task.Priority = 9 })
+		c.SetTerminating("leaving-1", c.now.Add(5*time.Minute))
 		c.now = c.now.Add(time.Minute)
 		if want(t, c.settleByJob(), started{}); len(c.plans) != 1 || len(c.plans[0].Victims) != stillRunning {
 			t.Errorf("the plans are %+v", c.plans)

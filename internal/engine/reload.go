@@ -65,7 +65,7 @@ func (e *Engine) carryHoldsOver(c carryover) {
 	}
 	for _, h := range c.holds {
 		u := h.unit.successor()
-		if u == nil || len(e.holds.list) >= e.policy.Holds {
+		if u == nil || len(e.holds.list) >= e.policy.Reservations {
 			continue
 		}
 		h.unit, h.class, h.stakes = u, u.batch.class, nil

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
@@ -26,12 +26,12 @@ func TestReloadKeepsHowLongDemandHasGoneUnanswered(t *testing.T) {
 	c.submit("a", "second", 1, asks(2, 1, 0))
 	for range 3 {
 		c.after(0)
-		c.Waiting()
-		c.now = c.now.Add(engine.MarkPatience / 3)
+		c.UpdateDemand()
+		c.now = c.now.Add(model.ScaleUpTimeout / 3)
 		c.SetPolicy(p)
 	}
 	c.after(0)
-	if waits := c.Waiting(); waits[0].Reason.NeedsNode() || !waits[1].Reason.NeedsNode() {
+	if waits := c.UpdateDemand(); waits[0].Reason.NeedsNode() || !waits[1].Reason.NeedsNode() {
 		t.Errorf("the first has not yielded its quota: %+v", waits)
 	}
 }
@@ -44,9 +44,9 @@ func TestReloadKeepsAHoldAndItsAge(t *testing.T) {
 	c.submit("a", "small", 1, asks(1, 0, 0))
 	want(t, c.settleByJob(), started{})
 
-	c.now = c.now.Add(engine.HoldPatience / 2)
+	c.now = c.now.Add(model.ReservationTimeout / 2)
 	c.SetPolicy(tree(leaf("a"), leaf("new")))
 	want(t, c.settleByJob(), started{})
-	c.now = c.now.Add(engine.HoldPatience / 2)
+	c.now = c.now.Add(model.ReservationTimeout / 2)
 	want(t, c.settleByJob(), started{"small": 1})
 }

@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	. "github.com/allot-scheduler/allot/internal/engine/model"
+)
 
 // resumePlans presses the claims of the units that had plans before a restart. Their victims are leaving or gone, and
 // room that is on its way counts first, so it evicts only what those plans had yet to.
@@ -9,7 +13,7 @@ func (e *Engine) resumePlans() {
 	if e.resuming = nil; e.policy.Preemption.DryRun {
 		return
 	}
-	p, pass := &planner{Engine: e, searches: map[claimID]*search{}, resumes: true}, &pass{failed: map[claimID]Setback{}}
+	p, pass := &planner{Engine: e, searches: map[claimID]*search{}, resumes: true}, &pass{failed: map[claimID]PreemptionFailure{}}
 	defer p.finish()
 	for _, u := range units {
 		for _, entry := range slices.Clone(u.entries) {

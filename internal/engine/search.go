@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // Where floors leave a choice among unlike victims, finding a set is a knapsack problem. A search takes a choice back
-// MostBacktracks times on one node, and on all nodes together BacktracksPerClaim times. Its first try is never bounded.
+// MaxBacktracksPerNode times on one node, and on all nodes together MaxBacktracks times. Its first try is never bounded.
 const (
-	MostBacktracks     = 1024
-	BacktracksPerClaim = 16 * MostBacktracks
 	// lookahead is how many victims under a limit are compared, beyond the first that would do.
 	lookahead = 32
 )
@@ -68,7 +67,7 @@ func (s *search) obstacle(g goal) (reason Reason, full *account) {
 	if g.node != nil {
 		reason = checkNode(g.shape, g.node, later)
 	}
-	if u := g.unit; u != nil && !reason.refuses() {
+	if u := g.unit; u != nil && !reason.Refuses() {
 		return s.checkLimits(u.job().payer, &u.need().ask, !u.job().running(), terms{when: later})
 	}
 	return reason, nil
@@ -87,7 +86,7 @@ func (s *search) leastHarm(g goal) (least harm, found bool) {
 		}
 		s.giveBack(before, func() bool {
 			reason, _ := s.obstacle(g)
-			return !reason.refuses() && s.topology.Spoiled() == 0
+			return !reason.Refuses() && s.topology.Broken() == 0
 		})
 		victims := slices.Clone(s.chosen[before:])
 		s.unchooseFrom(before)
@@ -121,7 +120,7 @@ func (s *search) leastHarm(g goal) (least harm, found bool) {
 // shortfall is the one that the victim before was chosen for.
 func (s *search) clear(g goal, last shortfall) bool {
 	reason, full := s.obstacle(g)
-	if !reason.refuses() {
+	if !reason.Refuses() {
 		return true
 	}
 	var excluded []*victim
@@ -137,13 +136,13 @@ func (s *search) clear(g goal, last shortfall) bool {
 		if v == nil {
 			return false
 		}
-		if tried && (s.spentHere >= MostBacktracks || s.backtracks >= BacktracksPerClaim) {
+		if tried && (s.spentHere >= MaxBacktracksPerNode || s.backtracks >= MaxBacktracks) {
 			s.gaveUp = true
 			return false
 		}
 		s.spentHere, s.backtracks = s.spentHere+index(tried), s.backtracks+index(tried)
 		// Another plan may need the victim as its partner, or to keep its spread.
-		if s.choose(v); s.topology.Spoiled() == 0 && s.clear(g, shortfall) {
+		if s.choose(v); s.topology.Broken() == 0 && s.clear(g, shortfall) {
 			return true
 		}
 		s.unchooseFrom(len(s.chosen) - 1)
@@ -168,7 +167,7 @@ type shortfall struct {
 func (s *search) helpers(g goal, reason Reason, full *account) (helpers []*victim, _ shortfall) {
 	id := reason.Resource
 	switch reason.Kind {
-	case NoRoom:
+	case Insufficient:
 		return s.victimsOn(g.node), shortfall{id, g.shape.request.Get(id) - (g.node.Capacity.Get(id) - g.node.load(later).Get(id)), g.node, nil}
 	case QueueFull:
 		return s.victimsIn(full), shortfall{id, g.unit.need().ask.used.Get(id) - (reason.Bound - full.load(later).Get(id)), nil, full}
@@ -177,7 +176,7 @@ func (s *search) helpers(g goal, reason Reason, full *account) (helpers []*victi
 		return nil, shortfall{}
 	}
 	var inTheWay []*task
-	for m := range g.shape.checks.InTheWay(topology.Kind(slices.Index(ruleReasons[:], reason.Kind)), g.node.slot, g.node.members) {
+	for m := range g.shape.checks.InTheWay(affinity.Kind(slices.Index(ruleReasons[:], reason.Kind)), g.node.slot, g.node.members) {
 		inTheWay = append(inTheWay, m.Task.(*task))
 	}
 	s.claims.work += len(inTheWay)

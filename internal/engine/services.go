@@ -1,6 +1,8 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+)
 
 // Packing would put all replicas of a service on one node, and lose them all with it. So a replica avoids a node that has
 // most of the others. It takes no unused node for that, which keeps the cluster as small as packing makes it.

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -22,8 +23,8 @@ type shape struct {
 	filter      *cachedFilter
 	prefer      []preference
 	reach       reach
-	checks      topology.Checks
-	attachments Attachments
+	checks      affinity.Checks
+	attachments Claims
 	service     *service
 	// Tasks that differ in these get the same nodes, but do not count or claim alike.
 	driver, daemon, evicts bool
@@ -53,10 +54,10 @@ func (e *Engine) shapeOf(t *task, f footing, together togetherness) *shape {
 	e.key = checks.AppendKey(t.Spec.Request.AppendKey(e.key[:0]))
 	e.key = appendFilterKey(append(e.key, byte(reachOf(t)), byte(index(t.Spec.Driver)), byte(index(t.Spec.Daemon)), byte(index(t.evicts()))), t.Spec.Filter)
 	if f != (footing{}) || together.Key != "" {
-		e.key = fmt.Appendf(append(e.key, 1), "%q%t%t%q%t%q%t", f.pool, f.separate, f.borrowed, together.Key, together.Wish, together.domain, together.anchored)
+		e.key = fmt.Appendf(append(e.key, 1), "%q%t%t%q%t%q%t", f.pool, f.separate, f.borrowed, together.Key, together.Preferred, together.domain, together.anchored)
 	}
-	if t.Attachments != nil {
-		e.key = fmt.Appendf(append(e.key, 2), "%q", t.Attachments.Key())
+	if t.Claims != nil {
+		e.key = fmt.Appendf(append(e.key, 2), "%q", t.Claims.Key())
 	}
 	if t.service != nil {
 		e.key = strconv.AppendQuote(append(e.key, 3), t.Spec.Service)
@@ -70,7 +71,7 @@ func (e *Engine) shapeOf(t *task, f footing, together togetherness) *shape {
 	}
 	s := &shape{key: string(e.key), seq: e.nextSeq(), request: t.Spec.Request, reach: reachOf(t), checks: checks, filter: e.useFilter(t.Spec.Filter)}
 	s.driver, s.daemon, s.evicts, s.service = t.Spec.Driver, t.Spec.Daemon, t.evicts(), t.service
-	s.footing, s.charge, s.together, s.attachments = f, new(e.inAccounts(s.request, f)), together, t.Attachments
+	s.footing, s.charge, s.together, s.attachments = f, new(e.inAccounts(s.request, f)), together, t.Claims
 	for _, p := range t.Spec.Prefer {
 		s.prefer = append(s.prefer, preference{e.useFilter(p.Filter), p.Weight, p.Rack})
 	}
@@ -81,7 +82,7 @@ func (e *Engine) shapeOf(t *task, f footing, together togetherness) *shape {
 
 // suits reports whether a node would take the shape if it were empty.
 func (s *shape) suits(n *node) bool {
-	return !checkTraits(s, n).refuses() && n.Capacity.Covers(s.request)
+	return !checkTraits(s, n).Refuses() && n.Capacity.Covers(s.request)
 }
 
 func appendFilterKey(key []byte, f Filter) []byte {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -112,7 +112,7 @@ func TestPriorityOrdersSiblingQueues(t *testing.T) {
 	want(t, c.settleByJob(), started{"urgent": 5, "a": 1})
 }
 
-func nodesOf(starts []engine.Start) []string {
+func nodesOf(starts []model.Start) []string {
 	var nodes []string
 	for _, start := range starts {
 		nodes = append(nodes, start.Node)
@@ -139,7 +139,7 @@ func TestPreferredNodesComeFirstAndThenAny(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(9, 0, 0))
 	c.addNode("near", amounts(2, 0, 0), "rack", "r1")
 	spec := asks(1, 0, 0)
-	spec.Prefer = []engine.Preference{{Filter: labelled("rack", "r1"), Weight: 1}}
+	spec.Prefer = []model.Preference{{Filter: labelled("rack", "r1"), Weight: 1}}
 	c.submit("a", "a", 3, spec)
 	if got := nodesOf(c.settle()); !slices.Equal(got, []string{"near", "near", "n0"}) {
 		t.Errorf("chose %v", got)

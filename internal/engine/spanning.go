@@ -66,7 +66,7 @@ func (e *Engine) splitOfFreeRoom(u *unit) []footing {
 		fits := placeEach(need.shapes, func(i int) bool {
 			return slices.ContainsFunc(u.ownShapes(i), func(s *shape) bool {
 				n := e.bestNodeIn(s, in, now)
-				if n == nil || slices.ContainsFunc(u.job().payer.accounts, func(a *account) bool { return a.checkMaximum(s.charge, &terms{}).refuses() }) {
+				if n == nil || slices.ContainsFunc(u.job().payer.accounts, func(a *account) bool { return a.checkMaximum(s.charge, &terms{}).Refuses() }) {
 					return false
 				}
 				shapes[i] = s

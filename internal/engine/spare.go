@@ -105,7 +105,7 @@ func (r returned) move(g grant, nodes []*node) bool {
 	p := g.unit.plan
 	s := p.need.shapes[0]
 	i := slices.IndexFunc(nodes, func(n *node) bool {
-		return n != p.spots[0].node && !checkNode(s, n, later).refuses() && r.hasRoom(n, s.request)
+		return n != p.spots[0].node && !checkNode(s, n, later).Refuses() && r.hasRoom(n, s.request)
 	})
 	if i < 0 || p.need.isGang() || !r.keepInAccounts(g.victims...) {
 		return false

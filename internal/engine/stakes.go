@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -128,7 +129,7 @@ func (e *Engine) easeStakes(b *berth) {
 
 // spotsChanged follows a berth's coming, going or moving.
 func (e *Engine) spotsChanged(b *berth) {
-	e.sleep.reshaped = e.sleep.reshaped || slices.ContainsFunc(b.unit.tasks, func(t *task) bool { return t.member.Concerned() || t.Attachments != nil })
+	e.sleep.reshaped = e.sleep.reshaped || slices.ContainsFunc(b.unit.tasks, func(t *task) bool { return t.member.Concerned() || t.Claims != nil })
 }
 
 // abandon gives up a lifted berth for good.
@@ -140,9 +141,9 @@ func (e *Engine) abandon(b *berth) {
 	}
 }
 
-func (b *berth) publicSpots() (spots []Spot) {
+func (b *berth) publicSpots() (spots []Assignment) {
 	for _, s := range b.spots {
-		spots = append(spots, Spot{b.unit.tasks[s.member].ID, s.node.Name})
+		spots = append(spots, Assignment{Task: b.unit.tasks[s.member].ID, Node: s.node.Name})
 	}
 	return spots
 }
@@ -157,7 +158,7 @@ type pin struct {
 // pinTo needs the task's order to be set.
 func (e *Engine) pinTo(t *task, n *node) {
 	t.pin.node, n.pinned = n, append(n.pinned, t)
-	e.topology.Hold(&t.member, n.slot, t.pin.order)
+	e.topology.Reserve(&t.member, n.slot, t.pin.order)
 	e.version++
 }
 
@@ -168,7 +169,7 @@ func (e *Engine) unpin(t *task) {
 	}
 	t.pin, n.pinned = pin{}, without(n.pinned, t)
 	if n.slot != absent {
-		e.topology.Release(&t.member)
+		e.topology.Unreserve(&t.member)
 	}
 	e.version++
 }

@@ -4,14 +4,11 @@ import (
 	"slices"
 	"time"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // A hold may wait for tasks that will not end: a service, or a driver whose workers the hold itself keeps out.
-
-// HoldPatience is how long a hold with no expected start may come no nearer. The room that it has gathered is then open
-// to all for as long, and its class has twice the patience next time, so that in the end it outlasts any task that does end.
-const HoldPatience = time.Hour
 
 // turnoverPatience is the same for moving to a node whose tasks have all come since, which shows that they do end there.
 const turnoverPatience = 2 * time.Minute
@@ -30,7 +27,7 @@ func (h *hold) abandon(spots ...spot) {
 	h.turnovers, h.stallsAt = h.turnovers+1, time.Time{}
 }
 
-func (c *class) patience() time.Duration { return HoldPatience << min(c.stalls, 16) }
+func (c *class) patience() time.Duration { return ReservationTimeout << min(c.stalls, 16) }
 
 // noteProgress follows a hold's taking of room, by how much must still end.
 func (e *Engine) noteProgress(h *hold, left float64) {

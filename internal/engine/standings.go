@@ -3,35 +3,22 @@ package engine
 import (
 	"iter"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// Standing is what a queue's subtree has, against what it is entitled to.
-type Standing struct {
-	Path     string
-	Settings *policy.Queue
-	Declared bool
-	// Leaving is a part of Used. Waiting is by the tasks that are in line or have a plan, and Demand is a part of that.
-	Used, Leaving, Waiting, Demand resource.Vector
-	Guarantee, Maximum             resource.Limit
-	// Share is its ideal allocation where the policy reclaims to that, and else its instantaneous fair share. It is
-	// nothing while the queue has no work, and where weights do not divide the cluster.
-	Share             resource.Vector
-	Jobs, RunningJobs int
-}
-
-// Standings returns those of all queues, in the order of [Engine.Queues]. It changes no decision.
-func (e *Engine) Standings() []Standing {
+// QueueStatuses returns those of all queues, in the order of [Engine.Queues]. It changes no decision.
+func (e *Engine) QueueStatuses() []QueueStatus {
 	defer func(c claims) { e.claims = c }(e.claims)
 	p := &planner{Engine: e}
-	return p.appendStandings(make([]Standing, 0, len(e.queues)), e.root, true)
+	return p.appendStandings(make([]QueueStatus, 0, len(e.queues)), e.root, true)
 }
 
-func (p *planner) appendStandings(all []Standing, q *queue, byWeight bool) []Standing {
-	s := Standing{
+func (p *planner) appendStandings(all []QueueStatus, q *queue, byWeight bool) []QueueStatus {
+	s := QueueStatus{
 		Path: q.path, Settings: q.settings, Declared: !q.undeclared, Guarantee: q.guarantee, Maximum: q.maximum,
-		Used: q.placed(), Leaving: q.leaving.used, Demand: q.marked, Jobs: q.jobsBelow, RunningJobs: q.runningJobs,
+		Used: q.placed(), Terminating: q.leaving.used, Demand: q.marked, Jobs: q.jobsBelow, RunningJobs: q.runningJobs,
 	}
 	isIdeal := p.policy.Preemption.Reclaim == policy.ReclaimCapacity
 	switch {
@@ -58,19 +45,11 @@ func (p *planner) appendStandings(all []Standing, q *queue, byWeight bool) []Sta
 // Capacity returns that of all nodes and what all tasks use of it, other schedulers' too, as accounts count them.
 func (e *Engine) Capacity() (capacity, used resource.Vector) { return e.capacity, e.onNodes }
 
-// NodeView is the state of a node.
-type NodeView struct {
-	Name, Pool string
-	// Held is what holds and plans keep beyond Used.
-	Capacity, Used, Held resource.Vector
-	Tasks                int
-}
-
 // Nodes yields those that are in the cluster, in no particular order. The engine may take events between two.
 func (e *Engine) Nodes() iter.Seq[NodeView] {
 	return func(yield func(NodeView) bool) {
 		for slot := range e.slots { // which never shrink
-			if n := e.slots[slot]; n != nil && !yield(NodeView{n.Name, n.footing().pool, n.Capacity, n.placed(), n.load(now).Sub(n.placed()), len(n.tasks)}) {
+			if n := e.slots[slot]; n != nil && !yield(NodeView{Name: n.Name, Pool: n.footing().pool, Capacity: n.Capacity, Used: n.placed(), Reserved: n.load(now).Sub(n.placed()), Tasks: len(n.tasks)}) {
 				return
 			}
 		}

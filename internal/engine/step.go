@@ -1,6 +1,10 @@
 package engine
 
-import "time"
+import (
+	"time"
+
+	. "github.com/allot-scheduler/allot/internal/engine/model"
+)
 
 // triesPerStep bounds a step, so that events are never kept waiting for long.
 const triesPerStep = 1024
@@ -62,7 +66,7 @@ func (e *Engine) startNext(c *class) {
 	if e.giveWay(u) {
 		return
 	}
-	if reason, full := e.try(u, terms{}); reason.refuses() {
+	if reason, full := e.try(u, terms{}); reason.Refuses() {
 		e.putToSleep(u.batch.class, reason, full)
 	} else {
 		e.commit(u)
@@ -71,7 +75,7 @@ func (e *Engine) startNext(c *class) {
 
 // probe wakes a roused class if it could start now, and otherwise puts it back to sleep.
 func (e *Engine) probe(c *class) {
-	if reason, full := e.wouldStart(c); reason.refuses() {
+	if reason, full := e.wouldStart(c); reason.Refuses() {
 		e.putToSleep(c, reason, full)
 	} else {
 		e.wake(c)
@@ -85,7 +89,7 @@ func (e *Engine) wouldStart(c *class) (Reason, *account) {
 		return e.try(c.head(), terms{})
 	}
 	reason, full := e.checkClass(c)
-	if !reason.refuses() && e.bestNode(c.shapes[0]) == nil {
+	if !reason.Refuses() && e.bestNode(c.shapes[0]) == nil {
 		reason.Kind = NoNode
 	}
 	return reason, full

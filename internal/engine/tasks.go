@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -16,7 +17,7 @@ type task struct {
 	Task
 	arrival arrival
 	job     *job // nil for another scheduler's task, and for one that no queue takes
-	member  topology.Member
+	member  affinity.Member
 	budgets []*budget
 	service *service // nil unless it is a replica
 	// Its charge is its request as accounts count it, on the footing that it was last tried or placed on.
@@ -86,7 +87,7 @@ func (e *Engine) Submit(gang ...Task) error {
 		tasks[i] = e.addTask(description)
 	}
 	u := e.newUnit(tasks)
-	if e.findJob(u, known); gang[0].Promised {
+	if e.findJob(u, known); gang[0].Replacement {
 		e.promised = append(e.promised, u)
 	}
 	if slices.ContainsFunc(gang, func(member Task) bool { return member.Resumes }) {
@@ -102,7 +103,7 @@ func (e *Engine) keepJob(description Task) *job {
 	if old == nil || old.job == nil || old.Job != description.Job {
 		return nil
 	}
-	if description.Origin.Wishes = old.Origin.Wishes; !old.Origin.Equal(description.Origin) {
+	if description.Origin.Quota = old.Origin.Quota; !old.Origin.Equal(description.Origin) {
 		return nil
 	}
 	old.job.tasks++
@@ -149,8 +150,8 @@ func (e *Engine) adopt(description Task, nodeName string, foreign bool) error {
 	return nil
 }
 
-// Confirm reports when the start of a placed task took effect.
-func (e *Engine) Confirm(id string, started time.Time) {
+// ConfirmStart reports when the start of a placed task took effect.
+func (e *Engine) ConfirmStart(id string, started time.Time) {
 	if t := e.tasks[id]; t != nil && t.placed() && !started.IsZero() {
 		t.Started = started
 		t.node.lookAhead()
@@ -215,7 +216,7 @@ func (e *Engine) vacate(t *task) {
 	e.stopLingering(t)
 	e.setDeparture(t, staying)
 	e.discharge(t)
-	e.sleep.reshaped = e.sleep.reshaped || t.Attachments != nil
+	e.sleep.reshaped = e.sleep.reshaped || t.Claims != nil
 	e.reorder(t.job)
 	e.roomFreed(n, t.job)
 	e.forgetIfUnused(n)

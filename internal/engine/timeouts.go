@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 	"time"
+
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // A gang's timeout runs from when some of it could have started, as it does where members are placed one by one. So a
@@ -69,7 +71,7 @@ func (e *Engine) ringTimeouts() {
 	for first := e.timeouts.first(); first != nil && !first.rank.time().After(e.now); first = e.timeouts.first() {
 		u := first.owner
 		if u.plan != nil { // it is about to start, and tasks have been evicted for that
-			first.setRank(rankByTime(e.now.Add(Patience), u.arrival.seq))
+			first.setRank(rankByTime(e.now.Add(OverdueTimeout), u.arrival.seq))
 			continue
 		}
 		first.leave()

@@ -5,28 +5,29 @@ import (
 	"maps"
 	"slices"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // togetherness is a gang's wish or need to be within one domain, which is fixed if some of it is placed already.
 type togetherness struct {
-	Together
+	TopologyRequest
 	domain   string
 	anchored bool
 }
 
-func (t *togetherness) isNeeded() bool { return t.Key != "" && !t.Wish }
+func (t *togetherness) isNeeded() bool { return t.Key != "" && !t.Preferred }
 
 func togethernessOf(t *task) togetherness {
-	if t.Together.Key == "" {
+	if t.Topology.Key == "" {
 		return togetherness{}
 	}
 	for _, member := range t.job.onNodes {
-		if domain, labelled := member.node.Traits.Labels[t.Together.Key]; labelled && member.Gang && !member.isTerminating() {
-			return togetherness{t.Together, domain, true}
+		if domain, labelled := member.node.Traits.Labels[t.Topology.Key]; labelled && member.Gang && !member.isTerminating() {
+			return togetherness{t.Topology, domain, true}
 		}
 	}
-	return togetherness{Together: t.Together}
+	return togetherness{TopologyRequest: t.Topology}
 }
 
 // scope is the nodes that a search may use. Nil is all.
@@ -45,7 +46,7 @@ func (e *Engine) nodesIn(s scope) []*node {
 // The domain that has least free comes first, which leaves the roomy ones for larger gangs.
 func (e *Engine) scopesFor(n *need, isStart bool) (scopes []scope) {
 	together := n.shapes[0].together
-	if together.Key == "" || together.Wish && !isStart {
+	if together.Key == "" || together.Preferred && !isStart {
 		return everywhere
 	}
 	domains, free := map[string]scope{}, map[string]resource.Vector{}
@@ -68,7 +69,7 @@ func (e *Engine) scopesFor(n *need, isStart bool) (scopes []scope) {
 	if isStart {
 		scopes = n.avoidedLast(scopes)
 	}
-	if together.Wish {
+	if together.Preferred {
 		scopes = append(scopes, nil)
 	}
 	return scopes

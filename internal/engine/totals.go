@@ -1,16 +1,16 @@
 package engine
 
 import (
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // The engine keeps two pictures of the cluster. A start must fit both, and a plan the second.
 const (
 	// In now, every placed task takes its room, and a hold takes what the tasks that it waits out do not.
-	now = topology.Now
+	now = affinity.Current
 	// In later, the departing tasks have gone and the planned ones have started.
-	later = topology.Later
+	later = affinity.Projected
 )
 
 // bookings is what the tasks of a node, a job or an account request.
@@ -22,7 +22,7 @@ type bookings struct {
 
 func (b *bookings) placed() resource.Vector { return b.used.Sub(b.planned) }
 
-func (b *bookings) load(s *stakes, when topology.When) resource.Vector {
+func (b *bookings) load(s *stakes, when affinity.When) resource.Vector {
 	if when == later {
 		return b.used.Sub(b.departing)
 	} else if s.count == 0 {
@@ -31,9 +31,9 @@ func (b *bookings) load(s *stakes, when topology.When) resource.Vector {
 	return b.used.Add(s.held).Sub(s.overlap)
 }
 
-func (n *node) load(when topology.When) resource.Vector { return n.bookings.load(&n.stakes, when) }
+func (n *node) load(when affinity.When) resource.Vector { return n.bookings.load(&n.stakes, when) }
 
-func (a *account) load(when topology.When) resource.Vector { return a.bookings.load(&a.stakes, when) }
+func (a *account) load(when affinity.When) resource.Vector { return a.bookings.load(&a.stakes, when) }
 
 // totals is the bookings of a job or an account, with what its entitlements depend on besides.
 type totals struct {

@@ -3,7 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // A transaction is a series of tries on the real accounts, ended by commit or rollback before the engine returns to
@@ -16,7 +17,7 @@ func (e *Engine) try(u *entry, terms terms) (Reason, *account) {
 	reason, full := e.checkLimits(j.payer, &need.ask, !j.running(), terms)
 	start := e.savepoint()
 	switch {
-	case reason.refuses():
+	case reason.Refuses():
 		return reason, full
 	case terms.waives(waiveNodes):
 		for i, t := range u.tasks {
@@ -29,10 +30,10 @@ func (e *Engine) try(u *entry, terms terms) (Reason, *account) {
 		reason.Kind = NoNode
 	}
 	// Other plans may count on this one's members, or on its victims.
-	if !reason.refuses() && (u.plan != nil || terms.on != nil) && e.topology.Spoiled() > 0 {
-		reason.Kind = SpoilsHold
+	if !reason.Refuses() && (u.plan != nil || terms.on != nil) && e.topology.Broken() > 0 {
+		reason.Kind = BreaksReservation
 	}
-	if reason.refuses() {
+	if reason.Refuses() {
 		e.rollback(start)
 	}
 	return reason, nil
@@ -42,7 +43,7 @@ func (e *Engine) trySpots(u *entry, shapes []*shape, terms terms) Reason {
 	for _, s := range terms.on {
 		// Whether a plan's start spoils another shows only when all its members are there.
 		shape := shapes[s.member]
-		if reason := checkNode(shape, s.node, terms.when); reason.refuses() && (reason.Kind != SpoilsHold || u.plan == nil) {
+		if reason := checkNode(shape, s.node, terms.when); reason.Refuses() && (reason.Kind != BreaksReservation || u.plan == nil) {
 			return reason
 		} else if !shape.together.allows(terms.on[0].node, s.node) {
 			return Reason{Kind: Filtered, Detail: "not in its gang's domain"}
@@ -54,7 +55,7 @@ func (e *Engine) trySpots(u *entry, shapes []*shape, terms terms) Reason {
 	return Reason{}
 }
 
-func (e *Engine) tryOn(t *task, s *shape, n *node, when topology.When) {
+func (e *Engine) tryOn(t *task, s *shape, n *node, when affinity.When) {
 	t.footing, t.charge = s.footing, s.charge
 	e.charge(t, n, when)
 	e.undo = append(e.undo, t)
@@ -71,7 +72,7 @@ func (e *Engine) rollback(to savepoint) {
 	}
 	e.undo = slices.Delete(e.undo, int(to), len(e.undo))
 	if to == 0 {
-		e.topology.TakeEased() // nothing has really changed, so nobody is to be woken
+		e.topology.TakeFreed() // nothing has really changed, so nobody is to be woken
 	}
 }
 
@@ -102,7 +103,7 @@ func (e *Engine) keep() { e.undo = slices.Delete(e.undo, 0, len(e.undo)) }
 
 // charge and its inverse, discharge, are the only places where a task enters and leaves the totals.
 // It places the task now, or plans it for later. Without a node the task takes quota alone.
-func (e *Engine) charge(t *task, n *node, when topology.When) {
+func (e *Engine) charge(t *task, n *node, when affinity.When) {
 	if t.job != nil {
 		e.book(t, when == later, 1)
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -150,7 +151,7 @@ func (s *search) wholeOf(j *job) *victim {
 func (s *search) mayEvict(v *victim, priority int32) bool {
 	t, j, settings := v.first, v.job(), &s.policy.Preemption
 	leaf := &j.queue.settings.Preemption
-	if s.only != nil && !s.only[t] || s.isImmune(t) || leaf.Protected || t.Spec.Driver && (leaf.ProtectedDrivers || s.rule.isWithin() && settings.WithinSparesDrivers) {
+	if s.only != nil && !s.only[t] || s.isImmune(t) || leaf.Protected || t.Spec.Driver && (leaf.ProtectedDrivers || s.rule.IsWithin() && settings.WithinSparesDrivers) {
 		return false
 	}
 	if highest, isPrey := s.prey[j.queue]; !s.recalls(v) && (!isPrey || int64(priority) > highest) {
@@ -171,19 +172,19 @@ func (s *search) mayEvict(v *victim, priority int32) bool {
 
 // recalls reports whether a victim is a borrower that the claim may take whatever its queue, priority and floors.
 func (s *search) recalls(v *victim) bool {
-	return v.borrows && s.rule.isReclaim() && slices.ContainsFunc(s.class.shapes, func(sh *shape) bool { return sh.footing == v.first.footing.owned() })
+	return v.borrows && s.rule.IsReclaim() && slices.ContainsFunc(s.class.shapes, func(sh *shape) bool { return sh.footing == v.first.footing.owned() })
 }
 
 // findPrey lists the leaves whose tasks the claim may evict, each with the highest priority that it may.
 func (s *search) findPrey() {
-	if s.rule.isPaced() {
+	if s.rule.IsLimitedPerRound() {
 		s.beginRound()
 	}
 	for _, leaf := range s.leavesWithJobs() {
 		if leaf.settings.Preemption.Protected || !s.reaches(leaf) {
 			continue
 		}
-		if s.rule.isPaced() && *leaf.pace.under(s.rule) <= 0 {
+		if s.rule.IsLimitedPerRound() && *leaf.pace.under(s.rule) <= 0 {
 			// Only a leaf that has had something to lose in this round, or has come to since, is worth waiting for.
 			if s.now.Before(s.claims.roundEnds) && (*leaf.pace.under(s.rule) < 0 || !s.hasRound) {
 				s.paced = s.paced || *leaf.pace.under(s.rule) < 0
@@ -204,7 +205,7 @@ func (s *search) reaches(leaf *queue) bool {
 	switch {
 	case s.rule == ForDaemon:
 		return true
-	case s.rule.isWithin():
+	case s.rule.IsWithin():
 		return leaf == s.leaf
 	case leaf == s.leaf && leaf.settings.Preemption.ProtectedWithin:
 		return false

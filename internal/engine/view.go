@@ -2,19 +2,10 @@ package engine
 
 import (
 	"iter"
-	"time"
 
-	"github.com/allot-scheduler/allot/internal/policy"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
-
-// QueueView is the state of a queue.
-type QueueView struct {
-	Path     string
-	Settings *policy.Queue
-	// Used is by the placed tasks of the whole subtree.
-	Used resource.Vector
-}
 
 // Queues yields every queue, declared or not: parents before their children, and those in the order in which they came.
 func (e *Engine) Queues() iter.Seq[QueueView] {
@@ -22,7 +13,7 @@ func (e *Engine) Queues() iter.Seq[QueueView] {
 }
 
 func (q *queue) view(yield func(QueueView) bool) bool {
-	if !yield(QueueView{q.path, q.settings, q.placed()}) {
+	if !yield(QueueView{Path: q.path, Settings: q.settings, Used: q.placed()}) {
 		return false
 	}
 	for _, child := range q.children {
@@ -44,24 +35,13 @@ func (e *Engine) NodeUse() iter.Seq2[string, resource.Vector] {
 	}
 }
 
-// JobView is where a job has been placed, and whose it is.
-type JobView struct {
-	// ID is unique for the life of the engine.
-	ID     int64
-	Queue  string
-	User   string
-	Groups []string
-	// Requested is the queue that its first task has asked for.
-	Requested string
-}
-
 // JobOf returns the job of a task, and false if it has none: it is unknown, another scheduler's, or without a queue.
 func (e *Engine) JobOf(task string) (JobView, bool) {
 	t := e.tasks[task]
 	if t == nil || t.job == nil {
 		return JobView{}, false
 	}
-	return JobView{t.job.seq, t.job.queue.path, t.job.origin.User, t.job.origin.Groups, t.job.origin.Requested}, true
+	return JobView{ID: t.job.seq, Queue: t.job.queue.path, User: t.job.origin.User, Groups: t.job.origin.Groups, Requested: t.job.origin.Requested}, true
 }
 
 // ChargeOf returns what a placed task takes of its accounts, which in a pool is under that one's names.
@@ -72,30 +52,8 @@ func (e *Engine) ChargeOf(task string) (charge resource.Vector) {
 	return charge
 }
 
-// HoldView is the room that is held for one unit, beyond what the tasks that it waits out have.
-type HoldView struct {
-	// Planned is set for a plan's hold.
-	Planned bool
-	// Spots is in the order in which the members will start. It is empty if only quota is held.
-	Spots  []Spot
-	Tasks  []string
-	Stakes []Stake
-	// A hold without a plan has an ID that no other will, and Expected is when its room will be enough, if that is known.
-	ID       int64
-	Expected time.Time
-}
-
-// Stake is what a hold takes of a node, or else of the account of a queue or of a user or group there.
-type Stake struct {
-	Node               string
-	Queue, User, Group string
-	Amount             resource.Vector
-	// Job is set if it also takes a place under the account's cap on jobs.
-	Job bool
-}
-
-// Holds returns the plans and then the other holds, each the oldest first.
-func (e *Engine) Holds() (views []HoldView) {
+// Reservations returns the plans and then the other holds, each the oldest first.
+func (e *Engine) Reservations() (views []Reservation) {
 	for _, p := range e.plans.list {
 		views = append(views, p.view(true))
 	}
@@ -106,13 +64,13 @@ func (e *Engine) Holds() (views []HoldView) {
 	return views
 }
 
-func (b *berth) view(planned bool) HoldView {
-	v := HoldView{Planned: planned, Spots: b.publicSpots()}
+func (b *berth) view(planned bool) Reservation {
+	v := Reservation{Planned: planned, Assignments: b.publicSpots()}
 	for _, t := range b.unit.tasks {
 		v.Tasks = append(v.Tasks, t.ID)
 	}
 	for _, s := range b.stakes {
-		stake := Stake{Amount: s.held, Job: s.job}
+		stake := ReservedAmount{Amount: s.held, Job: s.job}
 		if planned {
 			stake.Amount = s.asked.Sub(s.overlap)
 		}
@@ -121,7 +79,7 @@ func (b *berth) view(planned bool) HoldView {
 		} else {
 			stake.Queue, stake.User, stake.Group = s.account.queue.path, s.account.user, s.account.group
 		}
-		v.Stakes = append(v.Stakes, stake)
+		v.Amounts = append(v.Amounts, stake)
 	}
 	return v
 }

@@ -3,27 +3,13 @@ package engine
 import (
 	"cmp"
 	"slices"
-	"time"
+
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 )
 
-// Wait is the state of one waiting task.
-type Wait struct {
-	Task string
-	// Queue is the full path of its leaf, or empty if it has none.
-	Queue string
-	// Pool is the one whose quota it counts on, if it is demand.
-	Pool    string
-	Reason  Reason
-	Setback Setback
-	// Holds is set if it holds room without a plan, and then Expected is when that will be enough, if that is known.
-	// With QuotaAlone it has no nodes yet, and may have to wait for those afterwards.
-	Holds, QuotaAlone bool
-	Expected          time.Time
-}
-
-// Waiting returns every waiting task with its reason, the most urgent first and then the oldest, and marks those that
+// UpdateDemand returns every waiting task with its reason, the most urgent first and then the oldest, and marks those that
 // are demand. It is for calling after a step, since limits follow the cluster only then.
-func (e *Engine) Waiting() []Wait {
+func (e *Engine) UpdateDemand() []Wait {
 	units := e.waiting.byUrgency()
 	reasons := e.reasonsFor(units, nil)
 	e.remark(units, reasons)
@@ -43,20 +29,20 @@ func (e *Engine) appendWaits(waits []Wait, u *unit, reason Reason) []Wait {
 		if t.job != nil {
 			w.Queue = t.job.queue.path
 		}
-		if w.Holds = u.hold != nil; w.Holds {
-			w.QuotaAlone, w.Expected = len(u.hold.spots) == 0, u.hold.expected
+		if w.Reserves = u.hold != nil; w.Reserves {
+			w.QuotaOnly, w.Expected = len(u.hold.spots) == 0, u.hold.expected
 		}
 		switch {
 		case u.plan != nil:
 			w.Reason.Detail = t.pin.node.Name
-		case t.spoiled >= MostSpoiled:
-			w.Setback = Exhausted
+		case t.spoiled >= MaxCancellations:
+			w.Failure = TooManyCancellations
 		case t.restsUntil.After(e.now):
-			w.Setback = Resting
+			w.Failure = CancelledRecently
 		default:
 			for _, entry := range u.entries {
 				if b := entry.batch; b.claimedIn == e.claims.passes {
-					w.Setback = max(w.Setback, b.setback)
+					w.Failure = max(w.Failure, b.setback)
 				}
 			}
 		}
@@ -79,8 +65,8 @@ func (e *Engine) reasonAlone(u *unit) (reason Reason) {
 	}
 	for _, entry := range u.entries {
 		its := e.reasonOfEntry(entry)
-		counts := its.Kind == InLine || e.couldBeDemand(entry)
-		if entry.mayAsk = counts && its.NeedsNode(); counts && reason.Kind != InLine && (!reason.refuses() || its.Kind == InLine || entry.mayAsk) {
+		counts := its.Kind == Queued || e.couldBeDemand(entry)
+		if entry.mayAsk = counts && its.NeedsNode(); counts && reason.Kind != Queued && (!reason.Refuses() || its.Kind == Queued || entry.mayAsk) {
 			reason = its
 		}
 	}
@@ -97,11 +83,11 @@ func (e *Engine) reasonOfEntry(u *entry) Reason {
 		stranded = true
 	}
 	switch {
-	case reason.refuses():
+	case reason.Refuses():
 		return reason
 	// A class is awake for a moment whenever one of its units can start. The others go on being demand.
 	case !stranded && !u.marked:
-		return Reason{Kind: InLine}
+		return Reason{Kind: Queued}
 	case u.alarm != nil:
 		return Reason{Kind: AwaitingLocality}
 	case c.shapes[0].daemon:

@@ -3,7 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	. "github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -19,7 +20,7 @@ import (
 // otherwise rouse a class in every queue, only for all but one to be put back.
 type sleepers struct {
 	stranded    line[*class]
-	watchers    map[*topology.Counter]map[*class]struct{} // stranded classes, by the counters of their rules
+	watchers    map[*affinity.Counter]map[*class]struct{} // stranded classes, by the counters of their rules
 	gatedLeaves map[*queue]struct{}
 	roused      line[*class]
 	awakeShapes map[*shape]int // how often each is in an awake class
@@ -117,7 +118,7 @@ func (e *Engine) unseat(c *class) {
 }
 
 // counters yields the counters on which the class's rules depend.
-func (c *class) counters(yield func(*topology.Counter) bool) {
+func (c *class) counters(yield func(*affinity.Counter) bool) {
 	for _, s := range c.shapes {
 		for counter := range s.checks.Counters() {
 			if !yield(counter) {
@@ -155,7 +156,7 @@ func (e *Engine) nodeChanged(n *node) {
 	e.sleep.reshaped, e.plans.shaken = true, true
 	e.nodesVersion++
 	e.stir()
-	e.topology.TakeEased() // every watcher will be roused anyway
+	e.topology.TakeFreed() // every watcher will be roused anyway
 }
 
 func (e *Engine) easeNode(n *node) {
@@ -168,7 +169,7 @@ func (e *Engine) easeNode(n *node) {
 
 // rouseWatchers follows every lasting change to the topology table.
 func (e *Engine) rouseWatchers() {
-	for _, counter := range e.topology.TakeEased() {
+	for _, counter := range e.topology.TakeFreed() {
 		for c := range e.sleep.watchers[counter] {
 			e.rouse(c)
 		}
@@ -227,7 +228,7 @@ func (e *Engine) rouseGated(leaf *queue) {
 		}
 	} else if leaf != nil {
 		for _, seat := range slices.Clone(leaf.gated) {
-			if reason, full := e.checkClass(seat.owner); !reason.refuses() || full != nil {
+			if reason, full := e.checkClass(seat.owner); !reason.Refuses() || full != nil {
 				e.rouse(seat.owner)
 			}
 		}

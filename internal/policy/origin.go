@@ -23,21 +23,21 @@ type Origin struct {
 	Namespace string
 	// NamespaceImplied is set for a scenario's job that names no namespace. It may use any queue that has no ACL.
 	NamespaceImplied bool
-	// Wishes may be nil.
-	Wishes *NamespaceWishes
+	// Quota may be nil.
+	Quota *NamespaceQuota
 }
 
 // Equal reports whether two origins say the same.
 func (o Origin) Equal(p Origin) bool {
 	return o.Requested == p.Requested && o.Job == p.Job && o.User == p.User && slices.Equal(o.Groups, p.Groups) &&
-		o.Namespace == p.Namespace && o.NamespaceImplied == p.NamespaceImplied && o.Wishes.Equal(p.Wishes)
+		o.Namespace == p.Namespace && o.NamespaceImplied == p.NamespaceImplied && o.Quota.Equal(p.Quota)
 }
 
 // namesNamespace holds for every pod.
 func (o Origin) namesNamespace() bool { return o.Namespace != "" && !o.NamespaceImplied }
 
-// NamespaceWishes is what a namespace's annotations say about the queues that are created for its jobs.
-type NamespaceWishes struct {
+// NamespaceQuota is what a namespace's annotations say about the queues that are created for its jobs.
+type NamespaceQuota struct {
 	// ParentQueue is the value of [ParentQueueVariable].
 	ParentQueue string
 	// Each of these that is set replaces the template's.
@@ -48,14 +48,14 @@ type NamespaceWishes struct {
 }
 
 // Equal reports whether two sets of wishes, either of which may be nil, say the same.
-func (w *NamespaceWishes) Equal(v *NamespaceWishes) bool {
+func (w *NamespaceQuota) Equal(v *NamespaceQuota) bool {
 	return w == v || w != nil && v != nil && w.ParentQueue == v.ParentQueue &&
 		w.MaximumIsPartial == v.MaximumIsPartial &&
 		maps.Equal(w.Guarantee, v.Guarantee) && maps.Equal(w.Maximum, v.Maximum) && reflect.DeepEqual(w.MaxJobs, v.MaxJobs)
 }
 
 // Apply returns a template with the wishes applied.
-func (w *NamespaceWishes) Apply(template *Queue) *Queue {
+func (w *NamespaceQuota) Apply(template *Queue) *Queue {
 	if w == nil {
 		return template
 	}

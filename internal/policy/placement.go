@@ -179,8 +179,8 @@ func escapeDots(value string) string { return strings.ReplaceAll(value, ".", "_d
 // expand fills in every variable but the secondary group, which depends on where in the tree it stands.
 func (s search) expand(rule *Rule) (name string, filled bool) {
 	var parentQueue, primaryGroup string
-	if s.Wishes != nil {
-		parentQueue = s.Wishes.ParentQueue
+	if s.Quota != nil {
+		parentQueue = s.Quota.ParentQueue
 	}
 	if len(s.Groups) > 0 {
 		primaryGroup = s.Groups[0]

@@ -56,7 +56,7 @@ func TestPlacement(t *testing.T) {
 		}
 		origin := Origin{
 			Requested: test.requested, Job: "etl", User: "a.b", Groups: []string{"first", "second", "red"},
-			Namespace: "ns", Wishes: &NamespaceWishes{ParentQueue: "root.teams"},
+			Namespace: "ns", Quota: &NamespaceQuota{ParentQueue: "root.teams"},
 		}
 		got, refusal := NewPlacer(p).Place(origin, func(path string) *Queue { return map[string]*Queue{"root.teams.leaf": NewLeaf("")}[path] })
 		if refusal != nil {

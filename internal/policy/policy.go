@@ -32,12 +32,12 @@ type Policy struct {
 	Nodes      NodeChoice
 	Pools      []Pool
 	Preemption Preemption
-	// Holds is how many waiting tasks or gangs may hold room at one time, not counting those with a plan.
-	Holds int
+	// Reservations is how many waiting tasks or gangs may hold room at one time, not counting those with a plan.
+	Reservations int
 }
 
-// DefaultHolds is few enough to idle little of a large cluster. A small one is bounded by its nodes, which take one each.
-const DefaultHolds = 16
+// DefaultReservations is few enough to idle little of a large cluster. A small one is bounded by its nodes, which take one each.
+const DefaultReservations = 16
 
 // NodeChoice picks among the nodes on which a task may start.
 type NodeChoice struct {
@@ -72,8 +72,8 @@ func New(root *Queue) *Policy {
 			Strategy: BinPack,
 			Weights:  map[string]float64{resource.CPUName: 1, resource.MemoryName: 1, resource.PodsName: 1, resource.GPUName: 1},
 		},
-		Preemption: DefaultPreemption(),
-		Holds:      DefaultHolds,
+		Preemption:   DefaultPreemption(),
+		Reservations: DefaultReservations,
 	}
 }
 

@@ -58,36 +58,36 @@ type Confinement interface {
 	Admits(key, value string) bool
 }
 
-// Footing is a part of the cluster that a task may run in, and on which terms.
-type Footing struct {
+// PoolAssignment is a part of the cluster that a task may run in, and on which terms.
+type PoolAssignment struct {
 	Pool     *Pool // nil for the nodes that are in none
 	Borrowed bool
 }
 
-// FootingsFor returns where a leaf's task may run, which is nowhere if it names only pools that are closed to the leaf.
-func (p *Policy) FootingsFor(leaf *Queue, c Confinement, driver bool) (footings []Footing) {
+// AssignmentsFor returns where a leaf's task may run, which is nowhere if it names only pools that are closed to the leaf.
+func (p *Policy) AssignmentsFor(leaf *Queue, c Confinement, driver bool) (footings []PoolAssignment) {
 	names := p.confines(c)
 	// A queue that drains may have a default pool that this policy lacks.
 	hasDefault := slices.ContainsFunc(p.Pools, func(pool Pool) bool { return pool.Name == leaf.DefaultPool })
 	if !names && !hasDefault {
-		footings = append(footings, Footing{})
+		footings = append(footings, PoolAssignment{})
 	}
 	for i := range p.Pools {
 		pool := &p.Pools[i]
 		switch own := names || pool.Name == leaf.DefaultPool || pool.Access == Open && !hasDefault; {
 		case !pool.admittedBy(c):
 		case own && (leaf.Pools == nil || slices.Contains(leaf.Pools, pool.Name)):
-			footings = append(footings, Footing{Pool: pool})
+			footings = append(footings, PoolAssignment{Pool: pool})
 		case !own && pool.Access == Lent && !driver && !hasDefault && !leaf.NeverBorrows:
-			footings = append(footings, Footing{pool, true})
+			footings = append(footings, PoolAssignment{pool, true})
 		}
 	}
 	return footings
 }
 
-// FootingOn returns the terms on which a leaf's task that is found on a node of a pool, which may be nil, is there.
-func (p *Policy) FootingOn(pool *Pool, leaf *Queue, c Confinement) Footing {
-	return Footing{pool, pool != nil && pool.Access == Lent && pool.Name != leaf.DefaultPool && !p.confines(c)}
+// AssignmentOn returns the terms on which a leaf's task that is found on a node of a pool, which may be nil, is there.
+func (p *Policy) AssignmentOn(pool *Pool, leaf *Queue, c Confinement) PoolAssignment {
+	return PoolAssignment{pool, pool != nil && pool.Access == Lent && pool.Name != leaf.DefaultPool && !p.confines(c)}
 }
 
 func (p *Pool) admittedBy(c Confinement) bool {

@@ -51,7 +51,7 @@ func TestFootingsFor(t *testing.T) {
 	} {
 		var got []string
 		leaf := &Queue{Heritage: c.leaf}
-		for _, f := range pooled.FootingsFor(leaf, c.task, c.driver) {
+		for _, f := range pooled.AssignmentsFor(leaf, c.task, c.driver) {
 			word := "-"
 			if f.Pool != nil {
 				word = f.Pool.Name
@@ -59,7 +59,7 @@ func TestFootingsFor(t *testing.T) {
 			if f.Borrowed {
 				word += "?"
 			}
-			if got = append(got, word); pooled.FootingOn(f.Pool, leaf, c.task) != f {
+			if got = append(got, word); pooled.AssignmentOn(f.Pool, leaf, c.task) != f {
 				t.Errorf("%s: it is found on other terms than %s, on which it started", name, word)
 			}
 		}
@@ -72,7 +72,7 @@ func TestFootingsFor(t *testing.T) {
 func TestATaskFoundWhereItCouldNotStartBorrowsOnlyWhatIsLent(t *testing.T) {
 	leaf := &Queue{Heritage: Heritage{Pools: []string{"open"}, DefaultPool: "open"}}
 	for i := range pooled.Pools {
-		if f := pooled.FootingOn(&pooled.Pools[i], leaf, nil); f.Borrowed != (f.Pool.Name == "lent") {
+		if f := pooled.AssignmentOn(&pooled.Pools[i], leaf, nil); f.Borrowed != (f.Pool.Name == "lent") {
 			t.Errorf("in %s, borrowed is %t", f.Pool.Name, f.Borrowed)
 		}
 	}

@@ -35,11 +35,11 @@ type Preemption struct {
 	// gives up only what it has above that.
 	PerJob bool
 
-	// Round is the period to which Pace, MostPerRound and WithinMostPerRound apply. With 0 they do not.
+	// Round is the period to which Pace, MaxPerRound and WithinMaxPerRound apply. With 0 they do not.
 	Round time.Duration
-	// For ReclaimCapacity, Pace is the fraction of a leaf's excess that is taken in a round, and MostPerRound caps the
+	// For ReclaimCapacity, Pace is the fraction of a leaf's excess that is taken in a round, and MaxPerRound caps the
 	// excess of all leaves as a fraction of the cluster.
-	Pace, MostPerRound float64
+	Pace, MaxPerRound float64
 	// DeadZone, for ReclaimCapacity, is the fraction above its guarantee up to which a leaf is left alone.
 	DeadZone float64
 	// Balance, for ReclaimCapacity, goes on past the guarantees until the surplus too is in proportion. Such a claim has
@@ -47,16 +47,16 @@ type Preemption struct {
 	Balance        bool
 	BalanceWarning time.Duration
 
-	// Within needs a leaf that uses WithinThreshold of its guarantee, and takes WithinMostPerRound of that in a round.
-	WithinThreshold, WithinMostPerRound float64
-	WithinSparesDrivers                 bool
+	// Within needs a leaf that uses WithinThreshold of its guarantee, and takes WithinMaxPerRound of that in a round.
+	WithinThreshold, WithinMaxPerRound float64
+	WithinSparesDrivers                bool
 }
 
 // DefaultPreemption returns what holds in allot's own format unless it says otherwise.
 func DefaultPreemption() Preemption {
 	return Preemption{
 		Reclaim: ReclaimGuarantee, Daemons: true, MaxGracePeriod: 10 * time.Minute,
-		Pace: 1, MostPerRound: 1, WithinMostPerRound: 1,
+		Pace: 1, MaxPerRound: 1, WithinMaxPerRound: 1,
 	}
 }
 

@@ -69,7 +69,7 @@ func describeReclaim(e policy.Preemption) (rules lines) {
 		rules.addf(true, "reclaim: a queue may evict to reach its capacity, the ideal allocation")
 		rules.addf(e.DeadZone > 0, "deadZone: a queue within %s above its guarantee is left alone", percent(e.DeadZone))
 		rules.addf(e.Round > 0, "round: every %s takes %s of a queue's excess, and at most %s of the cluster",
-			rough.Time(e.Round), percent(e.Pace), percent(e.MostPerRound))
+			rough.Time(e.Round), percent(e.Pace), percent(e.MaxPerRound))
 		rules.addf(e.Balance, "balance: the surplus is evened out too, with a warning of %s",
 			describeDelay(e.BalanceWarning))
 	}
@@ -86,8 +86,8 @@ func describeWithin(e policy.Preemption) (rules lines) {
 		"within: a queue's jobs may evict each other by priority, then by user limit")
 	rules.addf(e.Within == policy.UserLimitFirst, "within: a queue's jobs may evict each other by user limit")
 	rules.addf(e.WithinThreshold > 0, "withinThreshold: once it uses %s of its guarantee", percent(e.WithinThreshold))
-	rules.addf(e.Round > 0 && e.WithinMostPerRound < 1, "withinMostPerRound: at most %s of its guarantee every %s",
-		percent(e.WithinMostPerRound), rough.Time(e.Round))
+	rules.addf(e.Round > 0 && e.WithinMaxPerRound < 1, "withinMostPerRound: at most %s of its guarantee every %s",
+		percent(e.WithinMaxPerRound), rough.Time(e.Round))
 	rules.addf(e.WithinSparesDrivers, "withinSparesDrivers: they spare drivers")
 	return rules
 }

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 type job struct {
-	engine.JobView
+	model.JobView
 	group          string
 	accounts       []*account // its queue's, user's and group's at every level, whether limited or not
 	tasks, charged int
@@ -122,7 +122,7 @@ func (l *ledger) findJob(t *task) {
 	}
 }
 
-func (l *ledger) newJob(view engine.JobView) *job {
+func (l *ledger) newJob(view model.JobView) *job {
 	if l.account(accountID{queue: view.Queue}).jobs == 0 {
 		l.readTree()
 	}
@@ -214,7 +214,7 @@ func (l *ledger) passes(maximum resource.Amounts, used, request amounts) bool {
 
 // stop is a limit that refuses a unit.
 type stop struct {
-	kind engine.ReasonKind
+	kind model.ReasonKind
 	accountID
 }
 
@@ -224,18 +224,18 @@ func (l *ledger) fixedStops(u *unit) (stops []stop) {
 	request, _ := u.request()
 	for _, t := range u.members {
 		if l.passes(l.queues[j.Queue].settings.LargestTask, nil, t.request) {
-			stops = append(stops, stop{engine.TaskTooLarge, accountID{queue: j.Queue}})
+			stops = append(stops, stop{model.TaskTooLarge, accountID{queue: j.Queue}})
 		}
 	}
 	for _, a := range j.accounts {
 		for _, limit := range l.limitsOn(a) {
 			if l.passes(limit.Maximum, nil, request) {
-				stops = append(stops, stop{engine.TooLarge, a.accountID})
+				stops = append(stops, stop{model.TooLarge, a.accountID})
 			} else if l.passes(limit.Maximum, a.used, request) {
-				stops = append(stops, stop{engine.QueueFull, a.accountID})
+				stops = append(stops, stop{model.QueueFull, a.accountID})
 			}
 			if !j.running && limit.MaxJobs != nil && a.runningJobs >= *limit.MaxJobs {
-				stops = append(stops, stop{engine.JobsFull, a.accountID})
+				stops = append(stops, stop{model.JobsFull, a.accountID})
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -18,24 +18,24 @@ import (
 // Engine is the methods of [engine.Engine] that are audited. An [Auditor] has them too.
 type Engine interface {
 	SetPolicy(p *policy.Policy)
-	SetNode(node engine.Node) error
+	SetNode(node model.Node) error
 	RemoveNode(name string)
-	Submit(gang ...engine.Task) error
-	Adopt(task engine.Task, node string) error
-	Occupy(id string, spec *engine.Spec, node string) error
-	Leave(id string, due time.Time)
-	Spare(id string, now time.Time)
-	SetBudget(name string, state engine.Budget)
+	Submit(gang ...model.Task) error
+	Adopt(task model.Task, node string) error
+	Occupy(id string, spec *model.Spec, node string) error
+	SetTerminating(id string, due time.Time)
+	EvictionFailed(id string, now time.Time)
+	SetBudget(name string, state model.Budget)
 	RemoveBudget(name string)
 	Remove(id string)
-	Refuse(id string, now time.Time)
-	Step(now time.Time, limit int) (decisions engine.Decisions, more bool)
+	StartFailed(id string, now time.Time)
+	Step(now time.Time, limit int) (decisions model.Decisions, more bool)
 	NextDeadline() (at time.Time, pending bool)
 	IsSettled() bool
-	Holds() []engine.HoldView
-	Waiting() []engine.Wait
-	Queues() iter.Seq[engine.QueueView]
-	JobOf(task string) (engine.JobView, bool)
+	Reservations() []model.Reservation
+	UpdateDemand() []model.Wait
+	Queues() iter.Seq[model.QueueView]
+	JobOf(task string) (model.JobView, bool)
 	NodeUse() iter.Seq2[string, resource.Vector]
 }
 
@@ -61,7 +61,7 @@ type Auditor struct {
 	ledger
 	quiet    bool // the engine has said that nothing more can start, and no event has come since
 	broken   error
-	holds    []engine.HoldView
+	holds    []model.Reservation
 	expected map[int64]expectation // by the ID of a hold
 	// Enumerated counts the claims that brute force has been small enough to judge.
 	Enumerated int
@@ -89,7 +89,7 @@ func (a *Auditor) SetPolicy(p *policy.Policy) {
 }
 
 // SetNode implements [Engine].
-func (a *Auditor) SetNode(description engine.Node) error {
+func (a *Auditor) SetNode(description model.Node) error {
 	if err := a.Engine.SetNode(description); err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (a *Auditor) RemoveNode(name string) {
 }
 
 // Submit implements [Engine].
-func (a *Auditor) Submit(gang ...engine.Task) error {
+func (a *Auditor) Submit(gang ...model.Task) error {
 	if err := a.Engine.Submit(gang...); err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (a *Auditor) Submit(gang ...engine.Task) error {
 }
 
 // Adopt implements [Engine].
-func (a *Auditor) Adopt(description engine.Task, node string) error {
+func (a *Auditor) Adopt(description model.Task, node string) error {
 	if err := a.Engine.Adopt(description, node); err != nil {
 		return err
 	}
@@ -139,32 +139,32 @@ func (a *Auditor) Adopt(description engine.Task, node string) error {
 }
 
 // Occupy implements [Engine].
-func (a *Auditor) Occupy(id string, spec *engine.Spec, node string) error {
+func (a *Auditor) Occupy(id string, spec *model.Spec, node string) error {
 	if err := a.Engine.Occupy(id, spec, node); err != nil {
 		return err
 	}
 	a.quiet, a.expected = false, nil
-	t := a.add(engine.Task{ID: id, Spec: spec})
+	t := a.add(model.Task{ID: id, Spec: spec})
 	a.assumeOn(t, a.node(node))
 	a.place(t, a.node(node))
 	return nil
 }
 
-// Leave implements [Engine].
-func (a *Auditor) Leave(id string, due time.Time) {
-	a.Engine.Leave(id, due)
+// SetTerminating implements [Engine].
+func (a *Auditor) SetTerminating(id string, due time.Time) {
+	a.Engine.SetTerminating(id, due)
 	a.quiet, a.expected = false, nil
 	if t := a.tasks[id]; t != nil && t.node != nil && !t.leaving {
 		a.terminate(t, due)
 	}
 }
 
-// Spare implements [Engine].
-func (a *Auditor) Spare(id string, now time.Time) {
-	a.Engine.Spare(id, now)
+// EvictionFailed implements [Engine].
+func (a *Auditor) EvictionFailed(id string, now time.Time) {
+	a.Engine.EvictionFailed(id, now)
 	a.quiet, a.expected = false, nil
 	if t := a.tasks[id]; t != nil && t.leaving {
-		t.leaving, t.sparedUntil = false, now.Add(engine.Reprieve)
+		t.leaving, t.sparedUntil = false, now.Add(model.EvictionCooldown)
 		delete(a.leaving, t)
 		a.refundBudgets(t)
 	}
@@ -177,9 +177,9 @@ func (a *Auditor) Remove(id string) {
 	a.remove(id)
 }
 
-// Refuse implements [Engine].
-func (a *Auditor) Refuse(id string, now time.Time) {
-	a.Engine.Refuse(id, now)
+// StartFailed implements [Engine].
+func (a *Auditor) StartFailed(id string, now time.Time) {
+	a.Engine.StartFailed(id, now)
 	a.quiet, a.expected = false, nil
 	if t := a.tasks[id]; t != nil && t.node != nil && t.job != nil && !t.leaving && !t.lingers() {
 		a.refuse(t, now)
@@ -187,15 +187,15 @@ func (a *Auditor) Refuse(id string, now time.Time) {
 }
 
 // Step implements [Engine].
-func (a *Auditor) Step(now time.Time, limit int) (decisions engine.Decisions, more bool) {
+func (a *Auditor) Step(now time.Time, limit int) (decisions model.Decisions, more bool) {
 	decisions, more = a.Engine.Step(now, limit)
 	a.now, a.quiet = now, !more
 	a.endLingering()
 	a.catchUp()
-	a.checkSpoiled(decisions.Spoiled)
+	a.checkSpoiled(decisions.Cancelled)
 	a.checkStarts(decisions.Starts)
 	a.checkPlans(decisions.Plans)
-	if a.readHolds(); len(decisions.Plans)+len(decisions.Spoiled) > 0 {
+	if a.readHolds(); len(decisions.Plans)+len(decisions.Cancelled) > 0 {
 		a.expected = nil
 	}
 	if a.broken == nil {
@@ -212,9 +212,9 @@ func (a *Auditor) Step(now time.Time, limit int) (decisions engine.Decisions, mo
 	return decisions, more
 }
 
-// Waiting implements [Engine].
-func (a *Auditor) Waiting() []engine.Wait {
-	waits := a.Engine.Waiting()
+// UpdateDemand implements [Engine].
+func (a *Auditor) UpdateDemand() []model.Wait {
+	waits := a.Engine.UpdateDemand()
 	a.readHolds()
 	a.checkWaits(waits)
 	a.checkTotals()

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 )
 
@@ -26,7 +26,7 @@ func (a *Auditor) checkNoMissedPlan() {
 	ideals := a.idealAllocations()
 	type alike struct {
 		*job
-		*engine.Spec
+		*model.Spec
 		priority int32
 	}
 	seen := map[alike]bool{}
@@ -36,7 +36,7 @@ func (a *Auditor) checkNoMissedPlan() {
 			continue
 		}
 		seen[alike{t.job, t.Spec, t.Priority}] = true
-		for rule := engine.ForDaemon; rule < engine.ForMaximum; rule++ {
+		for rule := model.ForDaemon; rule < model.ForMaximum; rule++ {
 			a.anyChoice(u, func() bool {
 				c, fault := a.claimOf(u, rule, ideals)
 				if fault != "" {
@@ -80,7 +80,7 @@ func idsOf(victims []victim) (ids []string) {
 
 // isOutsideDeadZone reports whether a new round would let the claim take from a victim's leaf.
 func (c *claim) isOutsideDeadZone(v victim) bool {
-	if c.rule != engine.ForCapacity && c.rule != engine.ForBalance || c.recalls(v) {
+	if c.rule != model.ForCapacity && c.rule != model.ForBalance || c.recalls(v) {
 		return true
 	}
 	leaf := c.queues[v.first.job.Queue]
@@ -98,8 +98,8 @@ func (a *Auditor) everyPlan(c *claim, may func(victim) bool) iter.Seq[[]victim] 
 	return func(yield func([]victim) bool) {
 		t := c.unit.members[0]
 		candidates := c.candidates(may)
-		if len(c.unit.members) > 1 || t.Together.Key != "" || len(candidates) > mostVictims || a.hasPositionalPlan() || slices.ContainsFunc(t.Spec.Rules, func(r topology.Rule) bool {
-			return r.Kind == topology.Affinity && r.Selector.Matches(t.Spec.Traits)
+		if len(c.unit.members) > 1 || t.Topology.Key != "" || len(candidates) > mostVictims || a.hasPositionalPlan() || slices.ContainsFunc(t.Spec.Rules, func(r affinity.Rule) bool {
+			return r.Kind == affinity.Affinity && r.Selector.Matches(t.Spec.Traits)
 		}) {
 			return
 		}
@@ -123,7 +123,7 @@ func (l *ledger) hasPositionalPlan() bool {
 }
 
 func isPositional(t *task) bool {
-	return slices.ContainsFunc(t.Spec.Rules, func(r topology.Rule) bool { return r.Kind == topology.Affinity || r.Kind == topology.Spread })
+	return slices.ContainsFunc(t.Spec.Rules, func(r affinity.Rule) bool { return r.Kind == affinity.Affinity || r.Kind == affinity.Spread })
 }
 
 // candidates returns the victims that are legal alone. It leaves out a job of which several tasks could be the first.

@@ -3,17 +3,17 @@ package audit
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // budget is a disruption budget's last state, and the tasks that have been evicted since.
 type budget struct {
-	engine.Budget
+	model.Budget
 	evicted []*task
 }
 
 // SetBudget implements [Engine].
-func (a *Auditor) SetBudget(name string, state engine.Budget) {
+func (a *Auditor) SetBudget(name string, state model.Budget) {
 	a.Engine.SetBudget(name, state)
 	a.budgets[name] = &budget{Budget: state}
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -16,7 +16,7 @@ import (
 type claim struct {
 	*ledger
 	unit        *unit
-	rule        engine.Rule
+	rule        model.Rule
 	asks, lacks amounts
 	priority    int32
 	ideals      ideals
@@ -24,9 +24,9 @@ type claim struct {
 	leaf, entitled, fence *queue
 }
 
-func (c *claim) isWithin() bool { return c.rule == engine.ForPriority || c.rule == engine.ForUserLimit }
+func (c *claim) isWithin() bool { return c.rule == model.ForPriority || c.rule == model.ForUserLimit }
 
-func (c *claim) isReclaim() bool { return engine.ForFairShare <= c.rule && c.rule <= engine.ForBalance }
+func (c *claim) isReclaim() bool { return model.ForFairShare <= c.rule && c.rule <= model.ForBalance }
 
 // asEntitled supposes that the leaving tasks have gone, and that the planned ones have started.
 func (l *ledger) asEntitled() *suppose {
@@ -40,7 +40,7 @@ func (l *ledger) asEntitled() *suppose {
 }
 
 // claimOf returns a unit's claim, or else why it has none.
-func (l *ledger) claimOf(u *unit, rule engine.Rule, ideals ideals) (c *claim, fault string) {
+func (l *ledger) claimOf(u *unit, rule model.Rule, ideals ideals) (c *claim, fault string) {
 	c = &claim{ledger: l, unit: u, rule: rule, priority: math.MinInt32, ideals: ideals, leaf: l.queues[u.leaf()], fence: l.listed[0]}
 	c.asks, _ = u.request()
 	created := u.members[0].Created
@@ -48,7 +48,7 @@ func (l *ledger) claimOf(u *unit, rule engine.Rule, ideals ideals) (c *claim, fa
 		if c.priority = max(c.priority, t.Priority); t.Created.Before(created) {
 			created = t.Created
 		}
-		if t.Spec.NeverEvicts || t.footing.borrowed || !l.isInLine(u) || t.spoiled >= engine.MostSpoiled {
+		if t.Spec.NeverEvicts || t.footing.borrowed || !l.isInLine(u) || t.spoiled >= model.MaxCancellations {
 			return nil, "it may not evict"
 		}
 	}
@@ -56,11 +56,11 @@ func (l *ledger) claimOf(u *unit, rule engine.Rule, ideals ideals) (c *claim, fa
 	switch {
 	case !allowed:
 		return nil, "the policy has no such rule"
-	case rule != engine.ForDaemon && (delay == policy.Never || warning == policy.Never || l.now.Before(created.Add(delay).Add(warning))):
+	case rule != model.ForDaemon && (delay == policy.Never || warning == policy.Never || l.now.Before(created.Add(delay).Add(warning))):
 		return nil, "its delay has not passed"
 	case !c.passesLimits():
 		return nil, "a limit stops it that evictions may not lift"
-	case rule != engine.ForDaemon && !c.isEntitled():
+	case rule != model.ForDaemon && !c.isEntitled():
 		return nil, "it would be past its entitlement"
 	}
 	return c, ""
@@ -69,20 +69,20 @@ func (l *ledger) claimOf(u *unit, rule engine.Rule, ideals ideals) (c *claim, fa
 func (c *claim) terms() (delay, warning time.Duration, allowed bool) {
 	p, leaf := c.policy.Preemption, c.leaf.settings
 	switch c.rule {
-	case engine.ForDaemon:
+	case model.ForDaemon:
 		return 0, 0, p.Daemons && slices.ContainsFunc(c.unit.members, func(t *task) bool { return t.Spec.Daemon })
-	case engine.ForPriority:
+	case model.ForPriority:
 		return leaf.Preemption.WithinDelay, p.Warning, p.Within == policy.PriorityFirst
-	case engine.ForUserLimit:
+	case model.ForUserLimit:
 		return leaf.Preemption.WithinDelay, p.Warning, p.Within != "" && leaf.UserLimit != nil
-	case engine.ForFairShare:
+	case model.ForFairShare:
 		return leaf.Preemption.FairShareDelay, p.Warning, p.Reclaim == policy.ReclaimFairShare
-	case engine.ForGuarantee:
+	case model.ForGuarantee:
 		return leaf.Preemption.GuaranteeDelay, p.Warning, p.Reclaim == policy.ReclaimFairShare || p.Reclaim == policy.ReclaimGuarantee
-	case engine.ForBalance:
+	case model.ForBalance:
 		return leaf.Preemption.GuaranteeDelay, p.BalanceWarning, p.Reclaim == policy.ReclaimCapacity && p.Balance
 	}
-	return leaf.Preemption.GuaranteeDelay, p.Warning, c.rule == engine.ForCapacity && p.Reclaim == policy.ReclaimCapacity
+	return leaf.Preemption.GuaranteeDelay, p.Warning, c.rule == model.ForCapacity && p.Reclaim == policy.ReclaimCapacity
 }
 
 // passesLimits also finds the fence, which a full queue may be.
@@ -100,13 +100,13 @@ func (c *claim) passesLimits() bool {
 	c.findLacks()
 	stops := c.fixedStops(c.unit)
 	for q := range c.leaf.upward() {
-		if q.settings.Preemption.Fence || c.policy.Preemption.FenceAtMaximum && slices.Contains(stops, stop{engine.QueueFull, accountID{queue: q.path}}) {
+		if q.settings.Preemption.Fence || c.policy.Preemption.FenceAtMaximum && slices.Contains(stops, stop{model.QueueFull, accountID{queue: q.path}}) {
 			c.fence = q
 			break
 		}
 	}
 	return !slices.ContainsFunc(stops, func(s stop) bool {
-		return s.kind != engine.QueueFull || c.rule == engine.ForDaemon || s.user+s.group != "" && c.rule != engine.ForPriority
+		return s.kind != model.QueueFull || c.rule == model.ForDaemon || s.user+s.group != "" && c.rule != model.ForPriority
 	})
 }
 
@@ -151,12 +151,12 @@ func (c *claim) isEntitled() bool {
 	c.entitled = c.leaf
 	due := c.guaranteeOf(c.leaf)
 	switch c.rule {
-	case engine.ForGuarantee:
+	case model.ForGuarantee:
 		for p.Reclaim == policy.ReclaimGuarantee && c.entitled.parent != nil && len(c.among(due, c.asks)) == 0 {
 			c.entitled = c.entitled.parent
 			due = c.guaranteeOf(c.entitled)
 		}
-	case engine.ForFairShare:
+	case model.ForFairShare:
 		if due = c.shareOf(j, c.leaf.settings.Preemption.FairShareThreshold); p.PerJob {
 			c.entitled = nil
 		}
@@ -183,7 +183,7 @@ func (c *claim) isEntitledWithin() bool {
 	}
 	with := slices.Clone(c.account(accountID{queue: c.leaf.path, user: user}).used).plus(c.asks, 1)
 	return c.account(accountID{queue: c.leaf.path}).jobs > 1 && !c.leaf.settings.Preemption.ProtectedWithin &&
-		(!guaranteed || fraction >= c.policy.Preemption.WithinThreshold) && (c.rule == engine.ForPriority || c.dominant(c.inPoolsOf(with, c.asks), c.leaf.sharesOn) <= limit)
+		(!guaranteed || fraction >= c.policy.Preemption.WithinThreshold) && (c.rule == model.ForPriority || c.dominant(c.inPoolsOf(with, c.asks), c.leaf.sharesOn) <= limit)
 }
 
 // userShare returns the dominant share of a user's moving limit in the claimant's leaf.

@@ -4,11 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // checkStarts judges each start against the cluster as the starts before it have left it, and records it.
-func (a *Auditor) checkStarts(starts []engine.Start) {
+func (a *Auditor) checkStarts(starts []model.Start) {
 	var units []*unit
 	var planned bool
 	for i, start := range starts {
@@ -49,7 +49,7 @@ func (a *Auditor) checkStarts(starts []engine.Start) {
 }
 
 // checkUnit judges what concerns a unit as a whole, and assumes its members' pools.
-func (a *Auditor) checkUnit(u *unit, starts []engine.Start) {
+func (a *Auditor) checkUnit(u *unit, starts []model.Start) {
 	id, p := u.members[0].ID, u.plan
 	var spots []spot
 	for _, start := range starts {
@@ -69,14 +69,14 @@ func (a *Auditor) checkUnit(u *unit, starts []engine.Start) {
 	}
 	stops := a.fixedStops(u)
 	// A plan has passed the moving limits when it was made, and so has the stand-in of a promised task.
-	switch isPromised := slices.ContainsFunc(u.members, func(t *task) bool { return t.Promised }); {
+	switch isPromised := slices.ContainsFunc(u.members, func(t *task) bool { return t.Replacement }); {
 	case p != nil:
 		a.dropPlan(p)
 		a.expected = nil
 	case isPromised:
 		a.expected = nil
 	default:
-		holds := slices.ContainsFunc(a.holds, func(h engine.HoldView) bool { return slices.Contains(h.Tasks, id) })
+		holds := slices.ContainsFunc(a.holds, func(h model.Reservation) bool { return slices.Contains(h.Tasks, id) })
 		stops = append(stops, a.movingStops(u, holds)...)
 	}
 	if len(stops) > 0 {

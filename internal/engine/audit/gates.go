@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -25,7 +25,7 @@ func (l *ledger) movingStops(u *unit, asIfEmpty bool) (stops []stop) {
 	l.chargePlans(1)
 	defer l.chargePlans(-1)
 	if charge, _ := u.request(); leaf.settings.UserLimit != nil && l.holdsMoreThanShare(leaf, j.User, charge) {
-		stops = append(stops, stop{engine.UserShareFull, accountID{queue: leaf.path, user: j.User}})
+		stops = append(stops, stop{model.UserShareFull, accountID{queue: leaf.path, user: j.User}})
 	}
 	if _, asked := u.request(); leaf.settings.Drivers != nil && l.isRunnable(j) {
 		for id := range asked {
@@ -97,7 +97,7 @@ func (l *ledger) driverStops(leaf *queue, user string, id int, asked int64, asIf
 	}
 	check := func(a *account, most int64) {
 		if a.driversUse.of(id)+asked > most && (l.usesPoolOf(a.driversUse, id) || limit.Of == policy.OfFairShare) {
-			stops = append(stops, stop{engine.DriversFull, a.accountID})
+			stops = append(stops, stop{model.DriversFull, a.accountID})
 		}
 	}
 	check(ofLeaf, entitlement.DriverShare(limit, l.name(id), l.driverBasis(leaf, id, asIfEmpty)))

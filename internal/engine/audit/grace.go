@@ -3,7 +3,7 @@ package audit
 import (
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // lingers holds for a task that is terminating, but has had more time left than a victim is given. It counts as staying.
@@ -38,7 +38,7 @@ func (l *ledger) graceOf(t *task) time.Duration {
 
 // longestGrace returns that of the slowest of some victims, as far as it counts as harm.
 func (l *ledger) longestGrace(victims ...victim) time.Duration {
-	longest := engine.UsualGrace
+	longest := model.UsualGrace
 	for _, t := range tasksOf(victims) {
 		if !t.lingers() {
 			longest = max(longest, l.graceOf(t))
@@ -47,7 +47,7 @@ func (l *ledger) longestGrace(victims ...victim) time.Duration {
 	return longest
 }
 
-func (a *Auditor) checkGrace(victims []engine.Victim) {
+func (a *Auditor) checkGrace(victims []model.Victim) {
 	for _, v := range victims {
 		if t := a.tasks[v.Task]; t != nil && v.Grace != a.graceOf(t) {
 			a.failf(limitsHold, "%s is given %v to leave, and not %v", t.ID, v.Grace, a.graceOf(t))

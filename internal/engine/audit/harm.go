@@ -3,7 +3,7 @@ package audit
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // checkLeastHarm looks for a plan that does without the first kind of harm that the engine's does. It leaves out the
@@ -25,7 +25,7 @@ func (a *Auditor) checkLeastHarm(c *claim, chosen []victim) {
 // milderVictims returns tests of single victims. A plan within the budgets whose victims all pass one test does less
 // harm than the chosen victims do.
 func (c *claim) milderVictims(chosen []victim) []func(victim) bool {
-	if c.rule == engine.ForCapacity || c.rule == engine.ForBalance || c.isWithin() && c.policy.Preemption.Round > 0 {
+	if c.rule == model.ForCapacity || c.rule == model.ForBalance || c.isWithin() && c.policy.Preemption.Round > 0 {
 		return nil
 	}
 	if c.breaksBudget(chosen) {

@@ -3,15 +3,15 @@ package audit
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // readHolds takes the engine's word for what room is held, within bounds: the plans are those that it has announced, the
 // other holds are no more than the policy allows, and none takes more than its unit asks for.
 func (a *Auditor) readHolds() {
-	a.holds = a.Holds()
+	a.holds = a.Reservations()
 	planned := 0
 	for _, h := range a.holds {
 		t := a.tasks[h.Tasks[0]]
@@ -24,7 +24,7 @@ func (a *Auditor) readHolds() {
 		for _, member := range t.unit.members {
 			request = request.plus(member.request, 1)
 		}
-		for _, stake := range h.Stakes {
+		for _, stake := range h.Amounts {
 			if stake.Node != "" {
 				onNodes = onNodes.plus(amountsOf(stake.Amount), 1)
 			}
@@ -40,16 +40,16 @@ func (a *Auditor) readHolds() {
 		a.failf(noWastedEviction, "room is held for %d plans of %d", planned, len(a.plans))
 		a.plans = a.plans[:0]
 	}
-	if len(a.holds)-planned > a.policy.Holds {
-		a.failf(nothingIdles, "there are %d holds, and the policy allows %d", len(a.holds)-planned, a.policy.Holds)
+	if len(a.holds)-planned > a.policy.Reservations {
+		a.failf(nothingIdles, "there are %d holds, and the policy allows %d", len(a.holds)-planned, a.policy.Reservations)
 	}
 }
 
 // takeStakes counts held room as used, until undo is called.
-func (l *ledger) takeStakes(holds ...engine.HoldView) (undo func()) {
+func (l *ledger) takeStakes(holds ...model.Reservation) (undo func()) {
 	count := func(times int) {
 		for _, h := range holds {
-			for _, s := range h.Stakes {
+			for _, s := range h.Amounts {
 				if s.Node != "" {
 					l.node(s.Node).used = l.node(s.Node).used.plus(amountsOf(s.Amount), int64(times))
 					continue
@@ -79,7 +79,7 @@ func (a *Auditor) checkNothingIdles() {
 	places := map[search]int64{}
 	for _, units := range a.waiting {
 		for u := range units {
-			if !a.isInLine(u) || u.members[0].Together.Key != "" {
+			if !a.isInLine(u) || u.members[0].Topology.Key != "" {
 				continue
 			}
 			if a.checkWaitsForCause(u, a.holds, places); !a.patienceOf(u.members[0]).toRacks {
@@ -90,17 +90,17 @@ func (a *Auditor) checkNothingIdles() {
 }
 
 type search struct {
-	spec *engine.Spec
+	spec *model.Spec
 	patience
 	footing
 }
 
-func (a *Auditor) checkWaitsForCause(u *unit, holds []engine.HoldView, places map[search]int64) {
+func (a *Auditor) checkWaitsForCause(u *unit, holds []model.Reservation, places map[search]int64) {
 	t, like := u.members[0], u.likeness
-	if like.spec == nil || like.members > 1 && slices.ContainsFunc(like.spec.Rules, topology.Rule.Demands) || a.hasRulesWithAny(t, holds) {
+	if like.spec == nil || like.members > 1 && slices.ContainsFunc(like.spec.Rules, affinity.Rule.Demands) || a.hasRulesWithAny(t, holds) {
 		return
 	}
-	if t.Together.Key == "" && a.anyChoice(u, func() bool {
+	if t.Topology.Key == "" && a.anyChoice(u, func() bool {
 		s := search{t.Spec, a.patienceOf(t), t.footing}
 		if count, counted := places[s]; counted && count < int64(like.members) {
 			return false
@@ -117,12 +117,12 @@ func (a *Auditor) checkWaitsForCause(u *unit, holds []engine.HoldView, places ma
 	}
 }
 
-func (l *ledger) hasRulesWithAny(t *task, holds []engine.HoldView) bool {
+func (l *ledger) hasRulesWithAny(t *task, holds []model.Reservation) bool {
 	selects := func(a, b *task) bool {
-		return slices.ContainsFunc(a.Spec.Rules, func(r topology.Rule) bool { return r.Demands() && r.Selector.Matches(b.Spec.Traits) })
+		return slices.ContainsFunc(a.Spec.Rules, func(r affinity.Rule) bool { return r.Demands() && r.Selector.Matches(b.Spec.Traits) })
 	}
 	for _, h := range holds {
-		for _, spot := range h.Spots {
+		for _, spot := range h.Assignments {
 			if holder := l.tasks[spot.Task]; selects(t, holder) || selects(holder, t) {
 				return true
 			}

@@ -4,14 +4,14 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // ideals is the ideal allocation by rule and leaf, as it is before a step's first plan.
-type ideals map[engine.Rule]map[string]ideal
+type ideals map[model.Rule]map[string]ideal
 
 type ideal struct{ amounts, floor resource.Amounts }
 
@@ -27,7 +27,7 @@ func (l *ledger) idealAllocations() ideals {
 	}
 	l.chargePlans(1)
 	defer l.chargePlans(-1)
-	all, pending := ideals{engine.ForCapacity: {}, engine.ForBalance: {}}, l.pending()
+	all, pending := ideals{model.ForCapacity: {}, model.ForBalance: {}}, l.pending()
 	for rule, byLeaf := range all {
 		for name := range l.cluster() {
 			id, demands := int(l.names.ID(name)), map[*queue]*entitlement.Demand{}
@@ -40,7 +40,7 @@ func (l *ledger) idealAllocations() ideals {
 					demands[q.parent].Children = append(demands[q.parent].Children, demands[q])
 				}
 			}
-			demands[l.listed[0]].Allocate(name, max(total.of(id), 0), rule == engine.ForBalance)
+			demands[l.listed[0]].Allocate(name, max(total.of(id), 0), rule == model.ForBalance)
 			for q, d := range demands {
 				if byLeaf[q.path].amounts == nil {
 					byLeaf[q.path] = ideal{resource.Amounts{}, resource.Amounts{}}
@@ -77,7 +77,7 @@ func (l *ledger) pending() map[string]amounts {
 						request[id] = 0
 					}
 				}
-				if isFirst = false; !slices.ContainsFunc(l.fixedStops(u), func(s stop) bool { return s.kind != engine.QueueFull }) {
+				if isFirst = false; !slices.ContainsFunc(l.fixedStops(u), func(s stop) bool { return s.kind != model.QueueFull }) {
 					asked[p], jobOf[p] = asked[p].plus(request, 1), u.job()
 				}
 				return false

@@ -3,7 +3,7 @@ package audit
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // plan is a unit that the engine has promised a place.
@@ -132,11 +132,13 @@ func (l *ledger) uselessPlans(further *plan, victims []*task) (useless []*plan) 
 }
 
 // checkSpoiled wants exactly the plans dropped that events have made useless.
-func (a *Auditor) checkSpoiled(spoiled []engine.Spoiled) {
+func (a *Auditor) checkSpoiled(spoiled []model.Cancellation) {
 	for _, p := range slices.Clone(a.plans) {
 		// The ledger does not know the domain that a gang's running members have tied it to.
-		i := slices.IndexFunc(spoiled, func(s engine.Spoiled) bool { return s.Reason.Kind != 0 && s.Spots[0].Task == p.spots[0].task.ID })
-		if i >= 0 && (a.isOver(p.unit.job()) || p.spots[0].task.Together.Key != "") {
+		i := slices.IndexFunc(spoiled, func(s model.Cancellation) bool {
+			return s.Reason.Kind != 0 && s.Assignments[0].Task == p.spots[0].task.ID
+		})
+		if i >= 0 && (a.isOver(p.unit.job()) || p.spots[0].task.Topology.Key != "") {
 			a.spoil(p)
 			spoiled = slices.Delete(slices.Clone(spoiled), i, i+1)
 		}
@@ -146,9 +148,9 @@ func (a *Auditor) checkSpoiled(spoiled []engine.Spoiled) {
 		if s.Reason.Kind == 0 {
 			continue // it has gone with its task
 		}
-		i := slices.IndexFunc(useless, func(p *plan) bool { return p.spots[0].task.ID == s.Spots[0].Task })
+		i := slices.IndexFunc(useless, func(p *plan) bool { return p.spots[0].task.ID == s.Assignments[0].Task })
 		if i < 0 {
-			a.failf(noWastedEviction, "the plan of %s was dropped, though it would have worked", s.Spots[0].Task)
+			a.failf(noWastedEviction, "the plan of %s was dropped, though it would have worked", s.Assignments[0].Task)
 			return
 		}
 		a.spoil(useless[i])

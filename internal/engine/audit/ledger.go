@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -41,7 +41,7 @@ type ledger struct {
 
 type node struct {
 	name     string
-	traits   *topology.Traits // nil while the node is not in the cluster
+	traits   *affinity.Traits // nil while the node is not in the cluster
 	capacity amounts
 	used     amounts
 	counted  amounts // its capacity, as accounts count it
@@ -49,7 +49,7 @@ type node struct {
 }
 
 type task struct {
-	engine.Task
+	model.Task
 	request, charge amounts // of a node, and of accounts
 	footing         footing
 	job             *job  // nil if it has no queue
@@ -75,7 +75,7 @@ type unit struct {
 // likeness is equal for units that the limits and the nodes treat alike. It is zero for those without a queue.
 type likeness struct {
 	leaf, user, group    string
-	spec                 *engine.Spec // nil for a gang of unlike members
+	spec                 *model.Spec // nil for a gang of unlike members
 	members              int
 	running, driversOnly bool
 }
@@ -105,7 +105,7 @@ func (l *ledger) node(name string) *node {
 	return l.nodes[name]
 }
 
-func (l *ledger) setNode(description engine.Node) {
+func (l *ledger) setNode(description model.Node) {
 	n := l.node(description.Name)
 	if n.traits == nil {
 		l.present = append(l.present, n)
@@ -121,7 +121,7 @@ func (l *ledger) removeNode(name string) {
 }
 
 // add records a task that the engine has just been given. The caller must then have it wait, or place it.
-func (l *ledger) add(description engine.Task) *task {
+func (l *ledger) add(description model.Task) *task {
 	t := &task{Task: description, request: amountsOf(description.Spec.Request)}
 	t.charge = t.request
 	l.findJob(t) // first, so that a job outlasts the replacement of its only task
@@ -200,7 +200,7 @@ func (l *ledger) put(t *task, n *node) {
 	t.node = n
 	n.used = n.used.plus(t.request, 1)
 	l.placed[t], n.tasks[t] = struct{}{}, struct{}{}
-	if slices.ContainsFunc(t.Spec.Rules, func(r topology.Rule) bool { return r.Kind == topology.AntiAffinity }) {
+	if slices.ContainsFunc(t.Spec.Rules, func(r affinity.Rule) bool { return r.Kind == affinity.AntiAffinity }) {
 		l.repelling[t] = struct{}{}
 	}
 	if t.job != nil {
@@ -221,7 +221,7 @@ func (l *ledger) lift(t *task) {
 func (l *ledger) refuse(t *task, now time.Time) {
 	l.lift(t)
 	l.closeIfIdle(t.job)
-	l.wait(&unit{members: []*task{t}, restsUntil: now.Add(min(time.Second<<min(t.refusals, 10), engine.LongestBackoff))})
+	l.wait(&unit{members: []*task{t}, restsUntil: now.Add(min(time.Second<<min(t.refusals, 10), model.MaxStartBackoff))})
 	t.refusals++
 }
 
@@ -232,7 +232,7 @@ func (l *ledger) closeIfIdle(j *job) {
 }
 
 func (l *ledger) leave(t *task, due time.Time) {
-	t.leaving, t.overdueAt, l.leaving[t] = true, due.Add(engine.Patience), struct{}{}
+	t.leaving, t.overdueAt, l.leaving[t] = true, due.Add(model.OverdueTimeout), struct{}{}
 }
 
 func (l *ledger) evict(t *task) {

@@ -3,7 +3,7 @@ package audit
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // patience is which of a waiting task's preferences confine it just now.
@@ -17,13 +17,13 @@ func (l *ledger) patienceOf(t *task) patience {
 	waited := l.now.Sub(slices.MinFunc(t.unit.members, func(a, b *task) int { return a.Created.Compare(b.Created) }).Created)
 	early := delays.NodeDelay > 0 && waited < delays.NodeDelay
 	return patience{
-		toNodes: early && slices.ContainsFunc(t.Spec.Prefer, func(p engine.Preference) bool { return !p.Rack }),
+		toNodes: early && slices.ContainsFunc(t.Spec.Prefer, func(p model.Preference) bool { return !p.Rack }),
 		toRacks: early || delays.RackDelay > 0 && waited-delays.NodeDelay < delays.RackDelay,
 	}
 }
 
 func (p patience) admits(t *task, n *node) bool {
-	return !p.toRacks || slices.ContainsFunc(t.Spec.Prefer, func(preference engine.Preference) bool {
+	return !p.toRacks || slices.ContainsFunc(t.Spec.Prefer, func(preference model.Preference) bool {
 		return (!p.toNodes || !preference.Rack) && preference.Filter.Refuses(*n.traits) == ""
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // victim is a task, or a whole job that goes with it.
@@ -35,7 +35,7 @@ func highestPriority(victims ...victim) int32 {
 }
 
 // checkPlans judges each plan against the cluster as the decisions before it have left it, and records it.
-func (a *Auditor) checkPlans(plans []engine.Plan) {
+func (a *Auditor) checkPlans(plans []model.Plan) {
 	if useless := a.uselessPlans(nil, nil); len(useless) > 0 {
 		a.failf(noWastedEviction, "a start has spoiled the plan of %s", useless[0].spots[0].task.ID)
 	}
@@ -45,7 +45,7 @@ func (a *Auditor) checkPlans(plans []engine.Plan) {
 	ideals := a.idealAllocations()
 	for i, decision := range plans {
 		a.checkGrace(decision.Victims)
-		if decision.Rule == engine.ForLifetime {
+		if decision.Rule == model.ForLifetime {
 			a.checkLifetime(decision.Victims)
 			continue
 		}
@@ -59,12 +59,12 @@ func (a *Auditor) checkPlans(plans []engine.Plan) {
 		if !known || a.broken != nil {
 			return
 		}
-		if decision.Rule == engine.ForMaximum {
+		if decision.Rule == model.ForMaximum {
 			a.checkTrim(a.queues[decision.Queue], victims)
 		} else if p := a.readPlan(decision); p != nil {
 			// Plans that share room are made again from the victims that they need together, which may not be the mildest for each.
-			isShared := slices.ContainsFunc(slices.Delete(slices.Clone(plans), i, i+1), func(other engine.Plan) bool {
-				return len(other.Victims) == 0 || slices.ContainsFunc(decision.Victims, func(v engine.Victim) bool { return a.makesRoomFor(v, other) })
+			isShared := slices.ContainsFunc(slices.Delete(slices.Clone(plans), i, i+1), func(other model.Plan) bool {
+				return len(other.Victims) == 0 || slices.ContainsFunc(decision.Victims, func(v model.Victim) bool { return a.makesRoomFor(v, other) })
 			})
 			a.checkPlan(p, decision.Rule, victims, ideals, isShared)
 			a.stopWaiting(p.unit)
@@ -78,8 +78,8 @@ func (a *Auditor) checkPlans(plans []engine.Plan) {
 }
 
 // makesRoomFor reports whether a victim is on a plan's node, or under a maximum with its beneficiary.
-func (l *ledger) makesRoomFor(v engine.Victim, p engine.Plan) bool {
-	if len(p.Spots) == 0 {
+func (l *ledger) makesRoomFor(v model.Victim, p model.Plan) bool {
+	if len(p.Assignments) == 0 {
 		return false
 	}
 	for q := range l.queues[v.Queue].upward() {
@@ -87,10 +87,10 @@ func (l *ledger) makesRoomFor(v engine.Victim, p engine.Plan) bool {
 			return true
 		}
 	}
-	return v.Node == p.Spots[0].Node
+	return v.Node == p.Assignments[0].Node
 }
 
-func (a *Auditor) readVictims(listed []engine.Victim) (victims []victim, known bool) {
+func (a *Auditor) readVictims(listed []model.Victim) (victims []victim, known bool) {
 	var with int
 	seen := map[*task]bool{}
 	for _, v := range listed {
@@ -123,11 +123,11 @@ func (l *ledger) victimOf(first *task) victim {
 	return v
 }
 
-func (a *Auditor) readPlan(decision engine.Plan) *plan {
+func (a *Auditor) readPlan(decision model.Plan) *plan {
 	p := &plan{evicted: len(decision.Victims) > 0, patience: map[*task]patience{}}
-	for _, s := range decision.Spots {
+	for _, s := range decision.Assignments {
 		t := a.tasks[s.Task]
-		if t == nil || t.unit == nil || t.unit.plan != nil || t.job == nil || len(t.unit.members) != len(decision.Spots) {
+		if t == nil || t.unit == nil || t.unit.plan != nil || t.job == nil || len(t.unit.members) != len(decision.Assignments) {
 			break
 		}
 		p.unit, p.spots, p.patience[t] = t.unit, append(p.spots, spot{t, a.node(s.Node)}), a.patienceOf(t)
@@ -135,14 +135,14 @@ func (a *Auditor) readPlan(decision engine.Plan) *plan {
 			a.failf(limitsHold, "%s has a plan in a pool that is closed to it", t.ID)
 		}
 	}
-	if p.unit == nil || len(p.spots) < len(decision.Spots) {
-		a.failf(noWastedEviction, "a plan is for %v, which is no waiting unit", decision.Spots)
+	if p.unit == nil || len(p.spots) < len(decision.Assignments) {
+		a.failf(noWastedEviction, "a plan is for %v, which is no waiting unit", decision.Assignments)
 		return nil
 	}
 	return p
 }
 
-func (a *Auditor) checkPlan(p *plan, rule engine.Rule, victims []victim, ideals ideals, isShared bool) {
+func (a *Auditor) checkPlan(p *plan, rule model.Rule, victims []victim, ideals ideals, isShared bool) {
 	id := p.spots[0].task.ID
 	c, fault := a.claimOf(p.unit, rule, ideals)
 	if fault == "" {
@@ -180,7 +180,7 @@ func (a *Auditor) checkTrim(q *queue, victims []victim) {
 		}
 		return excess
 	}
-	c := &claim{ledger: &a.ledger, rule: engine.ForMaximum, leaf: q, fence: q, asks: excessWithout(nil), lacks: excessWithout(nil)}
+	c := &claim{ledger: &a.ledger, rule: model.ForMaximum, leaf: q, fence: q, asks: excessWithout(nil), lacks: excessWithout(nil)}
 	if fault := c.fault(victims); fault != "" || !a.policy.Preemption.LoweredMaximum {
 		a.failf(evictionsStop, "an eviction for the maximum of %s is not legal: %s", q.path, fault)
 	}

@@ -14,7 +14,7 @@ type footing struct {
 	separate, borrowed bool
 }
 
-func footingOf(f policy.Footing) footing {
+func footingOf(f policy.PoolAssignment) footing {
 	if f.Pool == nil {
 		return footing{}
 	}
@@ -22,7 +22,7 @@ func footingOf(f policy.Footing) footing {
 }
 
 func (l *ledger) poolOf(n *node) footing {
-	return footingOf(policy.Footing{Pool: l.policy.PoolOf(n.traits.Labels)})
+	return footingOf(policy.PoolAssignment{Pool: l.policy.PoolOf(n.traits.Labels)})
 }
 
 func (l *ledger) isInPoolOf(t *task, n *node) bool {
@@ -57,7 +57,7 @@ func (l *ledger) assumeOn(t *task, n *node) {
 	case t.job == nil:
 		l.assume(t, l.poolOf(n))
 	default:
-		l.assume(t, footingOf(l.policy.FootingOn(l.policy.PoolOf(n.traits.Labels), l.queues[t.job.Queue].settings, t.Spec.Confinement)))
+		l.assume(t, footingOf(l.policy.AssignmentOn(l.policy.PoolOf(n.traits.Labels), l.queues[t.job.Queue].settings, t.Spec.Confinement)))
 	}
 }
 
@@ -77,7 +77,7 @@ func (l *ledger) recount(n *node) {
 }
 
 func (l *ledger) footingsFor(t *task) (footings []footing) {
-	for _, f := range l.policy.FootingsFor(l.queues[t.job.Queue].settings, t.Spec.Confinement, t.Spec.Driver) {
+	for _, f := range l.policy.AssignmentsFor(l.queues[t.job.Queue].settings, t.Spec.Confinement, t.Spec.Driver) {
 		footings = append(footings, footingOf(f))
 	}
 	return footings

@@ -3,7 +3,7 @@ package audit
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 )
 
 // allows returns a test of whether a present node meets a task's filter and every rule between tasks, as things stand.
@@ -13,24 +13,24 @@ func (l *ledger) allows(t *task) func(*node) bool {
 		tests = append(tests, func(n *node) bool { return f.Refuses(*n.traits) == "" })
 	}
 	tests = append(tests, func(n *node) bool { return l.isInPoolOf(t, n) })
-	var affinity []topology.Rule
+	var partners []affinity.Rule
 	for _, rule := range t.Spec.Rules {
 		switch {
 		case !rule.Demands():
-		case rule.Kind == topology.Affinity:
-			affinity = append(affinity, rule)
-		case rule.Kind == topology.Spread:
+		case rule.Kind == affinity.Affinity:
+			partners = append(partners, rule)
+		case rule.Kind == affinity.Spread:
 			tests = append(tests, l.staysSpread(t, rule))
 		default:
 			tests = append(tests, avoids(rule, l.count(rule)))
 		}
 	}
-	if len(affinity) > 0 {
-		tests = append(tests, l.hasPartners(t, affinity))
+	if len(partners) > 0 {
+		tests = append(tests, l.hasPartners(t, partners))
 	}
 	for other := range l.repelling {
 		for _, rule := range other.Spec.Rules {
-			if domain, in := domainOf(other.node, rule); in && rule.Kind == topology.AntiAffinity && rule.Selector.Matches(t.Spec.Traits) {
+			if domain, in := domainOf(other.node, rule); in && rule.Kind == affinity.AntiAffinity && rule.Selector.Matches(t.Spec.Traits) {
 				tests = append(tests, avoids(rule, map[string]int{domain: 1}))
 			}
 		}
@@ -40,7 +40,7 @@ func (l *ledger) allows(t *task) func(*node) bool {
 	}
 }
 
-func domainOf(n *node, rule topology.Rule) (domain string, in bool) {
+func domainOf(n *node, rule affinity.Rule) (domain string, in bool) {
 	switch {
 	case n.traits == nil:
 		return "", false
@@ -51,15 +51,15 @@ func domainOf(n *node, rule topology.Rule) (domain string, in bool) {
 	return domain, in
 }
 
-func inScope(n *node, rule topology.Rule) bool {
+func inScope(n *node, rule affinity.Rule) bool {
 	return rule.Scope == nil || rule.Scope.Includes(*n.traits)
 }
 
 // count returns the number of tasks that a rule selects in each domain that has any.
-func (l *ledger) count(rule topology.Rule) map[string]int {
+func (l *ledger) count(rule affinity.Rule) map[string]int {
 	counts := map[string]int{}
 	for t := range l.placed {
-		if rule.Kind == topology.Spread && (t.leaving || t.lingers()) {
+		if rule.Kind == affinity.Spread && (t.leaving || t.lingers()) {
 			continue
 		}
 		if domain, in := domainOf(t.node, rule); in && rule.Selector.Matches(t.Spec.Traits) && inScope(t.node, rule) {
@@ -69,14 +69,14 @@ func (l *ledger) count(rule topology.Rule) map[string]int {
 	return counts
 }
 
-func avoids(rule topology.Rule, counts map[string]int) func(*node) bool {
+func avoids(rule affinity.Rule, counts map[string]int) func(*node) bool {
 	return func(n *node) bool {
 		domain, in := domainOf(n, rule)
 		return !in || counts[domain] == 0
 	}
 }
 
-func (l *ledger) hasPartners(t *task, rules []topology.Rule) func(*node) bool {
+func (l *ledger) hasPartners(t *task, rules []affinity.Rule) func(*node) bool {
 	counts := make([]map[string]int, len(rules))
 	founder := true
 	for i, rule := range rules {
@@ -93,7 +93,7 @@ func (l *ledger) hasPartners(t *task, rules []topology.Rule) func(*node) bool {
 	}
 }
 
-func (l *ledger) staysSpread(t *task, rule topology.Rule) func(*node) bool {
+func (l *ledger) staysSpread(t *task, rule affinity.Rule) func(*node) bool {
 	counts, domains := l.count(rule), map[string]bool{}
 	emptiest := len(l.placed)
 	for _, n := range l.present {
@@ -117,8 +117,8 @@ func (l *ledger) staysSpread(t *task, rule topology.Rule) func(*node) bool {
 
 // isTogether reports whether a gang that needs one domain has one. Its nodes must be present.
 func isTogether(spots []spot) bool {
-	together := spots[0].task.Together
-	return together.Key == "" || together.Wish || !slices.ContainsFunc(spots, func(s spot) bool {
+	together := spots[0].task.Topology
+	return together.Key == "" || together.Preferred || !slices.ContainsFunc(spots, func(s spot) bool {
 		domain, labelled := s.node.traits.Labels[together.Key]
 		return !labelled || domain != spots[0].node.traits.Labels[together.Key]
 	})

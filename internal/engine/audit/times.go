@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // endOfLife returns zero for a job that has none.
@@ -21,7 +21,7 @@ func (l *ledger) isOver(j *job) bool {
 	return !end.IsZero() && !end.After(l.now)
 }
 
-func (a *Auditor) checkLifetime(victims []engine.Victim) {
+func (a *Auditor) checkLifetime(victims []model.Victim) {
 	for _, v := range victims {
 		t := a.tasks[v.Task]
 		if t == nil || t.node == nil || t.job == nil || t.leaving || !a.isOver(t.job) {
@@ -51,7 +51,7 @@ func (l *ledger) endsOf(t *task) (ends []time.Time) {
 		ends = append(ends, t.Started.Add(t.RunTime))
 	}
 	if t.leaving {
-		ends = append(ends, t.overdueAt.Add(-engine.Patience))
+		ends = append(ends, t.overdueAt.Add(-model.OverdueTimeout))
 	}
 	if t.job != nil && !l.endOfLife(t.job).IsZero() {
 		ends = append(ends, l.endOfLife(t.job).Add(t.Grace))
@@ -75,14 +75,14 @@ func (a *Auditor) checkExpectedStarts() {
 			a.failf(nothingStarves, "%s was expected to start at %v, and now is at %v", h.Tasks[0], was.at, h.Expected)
 		}
 		// An older hold's quota may grow, and one with quota alone has yet to find its nodes.
-		hasQuota := slices.ContainsFunc(h.Stakes, func(s engine.Stake) bool { return s.Node == "" })
+		hasQuota := slices.ContainsFunc(h.Amounts, func(s model.ReservedAmount) bool { return s.Node == "" })
 		// Its partners may go, which no time foretells.
 		isFree := !slices.ContainsFunc(h.Tasks, func(id string) bool { return isPositional(a.tasks[id]) })
-		if isFree && !h.Expected.IsZero() && len(h.Spots) > 0 && (i == 0 || !hasQuota) && len(a.plans) == 0 {
+		if isFree && !h.Expected.IsZero() && len(h.Assignments) > 0 && (i == 0 || !hasQuota) && len(a.plans) == 0 {
 			a.expected[h.ID] = expectation{h.Expected, behind}
 			a.checkRoomBy(h)
 		}
-		behind += fmt.Sprint(h.ID, h.Spots)
+		behind += fmt.Sprint(h.ID, h.Assignments)
 	}
 }
 
@@ -97,9 +97,9 @@ func (l *ledger) anyOverruns() bool {
 	return false
 }
 
-func (a *Auditor) checkRoomBy(h engine.HoldView) {
+func (a *Auditor) checkRoomBy(h model.Reservation) {
 	room := map[*node]amounts{}
-	for _, spot := range h.Spots {
+	for _, spot := range h.Assignments {
 		n := a.node(spot.Node)
 		if room[n] == nil {
 			room[n] = amounts{}.plus(n.capacity, 1).plus(n.used, -1)

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -54,13 +54,13 @@ func (c *claim) faultOf(v victim) string {
 		return "is of the claimant's job, or of one with a plan"
 	case c.recalls(v):
 		return ""
-	case c.rule == engine.ForDaemon && priority > c.priority:
+	case c.rule == model.ForDaemon && priority > c.priority:
 		return "has a higher priority"
-	case c.rule == engine.ForDaemon:
+	case c.rule == model.ForDaemon:
 		return unless(leaf == c.leaf || c.isAbove(v) || c.mayEvictEquals(), "is another queue's, and the daemon's equal")
 	case c.isWithin() && leaf != c.leaf, !c.isWithin() && (!c.fence.contains(leaf) || c.entitled != nil && c.entitled.contains(leaf)):
 		return "is out of reach"
-	case c.rule == engine.ForMaximum:
+	case c.rule == model.ForMaximum:
 		return ""
 	case leaf == c.leaf:
 		return c.faultWithin(t, priority)
@@ -73,7 +73,7 @@ func (c *claim) faultOf(v victim) string {
 // recalls holds for a borrower in a pool that a reclaim is for.
 func (c *claim) recalls(v victim) bool {
 	t := v.first
-	return v.borrows() && c.unit != nil && c.rule != engine.ForDaemon && !c.isWithin() &&
+	return v.borrows() && c.unit != nil && c.rule != model.ForDaemon && !c.isWithin() &&
 		slices.ContainsFunc(c.unit.members, func(m *task) bool { return m.footing == footing{t.footing.pool, t.footing.separate, false} })
 }
 
@@ -90,11 +90,11 @@ func (c *claim) faultWithin(t *task, priority int32) string {
 	switch sameUser := t.job.User == c.unit.job().User; {
 	case leaf.Preemption.ProtectedWithin:
 		return "is protected within its leaf"
-	case c.rule == engine.ForPriority:
+	case c.rule == model.ForPriority:
 		return unless(order < 0, "has no lower priority")
 	case within == policy.PriorityFirst && order > 0:
 		return "has a higher priority"
-	case c.rule == engine.ForUserLimit:
+	case c.rule == model.ForUserLimit:
 		return unless(!sameUser, "is the same user's")
 	default:
 		return unless(sameUser || within == "" || leaf.UserLimit == nil, "is for the users' shares to judge")
@@ -129,9 +129,9 @@ func (c *claim) keepsFloors(v victim, victims []victim) bool {
 		return c.left(victims, func(j *job) bool { return slices.Contains(j.accounts, c.account(id)) })
 	}
 	switch c.rule {
-	case engine.ForPriority:
+	case model.ForPriority:
 		return true
-	case engine.ForDaemon:
+	case model.ForDaemon:
 		if c.isAbove(v) {
 			return true
 		}
@@ -142,22 +142,22 @@ func (c *claim) keepsFloors(v victim, victims []victim) bool {
 			}
 		}
 		return true
-	case engine.ForUserLimit:
+	case model.ForUserLimit:
 		return c.dominant(c.inPoolsOf(left(accountID{queue: leaf.path, user: j.User}), c.asks), leaf.sharesOn) > c.userShare(j.User)
-	case engine.ForCapacity, engine.ForBalance:
+	case model.ForCapacity, model.ForBalance:
 		floor := c.ideals[c.rule][leaf.path].floor
 		return c.exceeds(left(accountID{queue: leaf.path}), c.whereGuaranteed(leaf, floor, c.judgedIn(uses)), 1) && c.keepsDrivers(v, victims, floor)
 	}
 	for q := range leaf.upward() {
 		concerned := c.fence.contains(q)
-		if c.rule != engine.ForMaximum {
+		if c.rule != model.ForMaximum {
 			concerned = !q.contains(c.leaf) && (q == leaf || p.Reclaim == policy.ReclaimGuarantee)
 		}
 		if concerned && !c.keepsGuarantee(q, c.judgedIn(uses), left(accountID{queue: q.path})) {
 			return false
 		}
 	}
-	if c.rule == engine.ForMaximum || p.Reclaim == policy.ReclaimGuarantee || c.rule == engine.ForGuarantee && !p.PerJob {
+	if c.rule == model.ForMaximum || p.Reclaim == policy.ReclaimGuarantee || c.rule == model.ForGuarantee && !p.PerJob {
 		return true
 	}
 	share, has := c.among(c.shareOf(j, 1), uses), left(accountID{queue: leaf.path})
@@ -170,7 +170,7 @@ func (c *claim) keepsFloors(v victim, victims []victim) bool {
 
 // judgedIn keeps to a victim's pool, if the claimant asks for something of that victim's that it is guaranteed there.
 func (c *claim) judgedIn(uses amounts) amounts {
-	if c.rule == engine.ForMaximum || c.rule == engine.ForFairShare {
+	if c.rule == model.ForMaximum || c.rule == model.ForFairShare {
 		return uses
 	}
 	for name, amount := range c.among(c.among(c.entitled.bounds.Guarantee, c.asks), uses) {
@@ -214,7 +214,7 @@ func (c *claim) left(victims []victim, counts func(*job) bool) (left amounts) {
 	for _, v := range victims {
 		var rest amounts
 		for _, t := range v.tasks {
-			if counts(t.job) && c.rule != engine.ForDaemon && (t != v.first || c.rule == engine.ForCapacity || c.rule == engine.ForBalance) {
+			if counts(t.job) && c.rule != model.ForDaemon && (t != v.first || c.rule == model.ForCapacity || c.rule == model.ForBalance) {
 				rest = rest.plus(t.charge, 1)
 			}
 		}

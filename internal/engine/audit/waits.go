@@ -3,13 +3,13 @@ package audit
 import (
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // checkWaits judges the reasons that the engine gives, and the demand among them.
-func (a *Auditor) checkWaits(waits []engine.Wait) {
+func (a *Auditor) checkWaits(waits []model.Wait) {
 	var units []*unit
-	reasons, listed, pools := map[*unit]engine.Reason{}, map[*task]bool{}, map[*task]string{}
+	reasons, listed, pools := map[*unit]model.Reason{}, map[*task]bool{}, map[*task]string{}
 	for _, w := range waits {
 		t := a.tasks[w.Task]
 		if t == nil || t.unit == nil || listed[t] || w.Queue != t.unit.leaf() {
@@ -41,29 +41,29 @@ func (a *Auditor) checkWaits(waits []engine.Wait) {
 	a.checkDemand(units, reasons, pools)
 }
 
-func (a *Auditor) isTrue(reason engine.Reason, u *unit) bool {
+func (a *Auditor) isTrue(reason model.Reason, u *unit) bool {
 	named := stop{reason.Kind, accountID{reason.Detail, reason.User, reason.Group}}
 	switch {
-	case reason.Kind == engine.NoQueue || u.job() == nil:
-		return reason.Kind == engine.NoQueue && u.job() == nil
-	case reason.Kind == engine.LifetimeOver:
+	case reason.Kind == model.NoQueue || u.job() == nil:
+		return reason.Kind == model.NoQueue && u.job() == nil
+	case reason.Kind == model.LifetimeOver:
 		return a.isOver(u.job())
-	case reason.Kind == engine.NoPool:
+	case reason.Kind == model.NoPool:
 		return !a.anyChoice(u, func() bool { return !u.borrows() })
-	case reason.Kind == engine.AwaitingVictims || u.plan != nil:
-		return reason.Kind == engine.AwaitingVictims && u.plan != nil
-	case reason.Kind == engine.OwnNodeBusy:
+	case reason.Kind == model.AwaitingVictims || u.plan != nil:
+		return reason.Kind == model.AwaitingVictims && u.plan != nil
+	case reason.Kind == model.OwnNodeBusy:
 		return slices.ContainsFunc(u.members, func(t *task) bool { return t.Spec.Daemon })
-	case reason.Held:
+	case reason.Reserved:
 		defer a.takeStakes(a.holds...)()
 		return a.anyChoice(u, func() bool { return slices.Contains(a.fixedStops(u), named) })
-	case reason.Kind == engine.BackingOff:
+	case reason.Kind == model.BackingOff:
 		return u.restsUntil.After(a.now)
-	case reason.Kind == engine.InLine:
+	case reason.Kind == model.Queued:
 		return !a.quiet
-	case reason.Kind == engine.AwaitingLocality:
+	case reason.Kind == model.AwaitingLocality:
 		return slices.ContainsFunc(u.members, func(t *task) bool { return a.patienceOf(t).toRacks })
-	case reason.SpokenFor || reason.NeedsNode():
+	case reason.QuotaCommitted || reason.NeedsNode():
 		// That the nodes do refuse it is for checkNothingIdles to see.
 		return a.anyChoice(u, func() bool { return len(a.fixedStops(u)) == 0 })
 	default:
@@ -72,7 +72,7 @@ func (a *Auditor) isTrue(reason engine.Reason, u *unit) bool {
 }
 
 // checkDemand charges all demand for a moment, to see that the fixed limits admit it and nothing more.
-func (a *Auditor) checkDemand(units []*unit, reasons map[*unit]engine.Reason, pools map[*task]string) {
+func (a *Auditor) checkDemand(units []*unit, reasons map[*unit]model.Reason, pools map[*task]string) {
 	defer a.takeStakes(a.holds[:len(a.plans)]...)()
 	for _, u := range units {
 		if !reasons[u].NeedsNode() {
@@ -105,8 +105,8 @@ func (a *Auditor) checkDemand(units []*unit, reasons map[*unit]engine.Reason, po
 		}
 	}
 	for _, u := range units {
-		fixed := reasons[u].Kind == engine.QueueFull || reasons[u].Kind == engine.JobsFull
-		if reasons[u].SpokenFor && fixed && !a.anyChoice(u, func() bool { return len(a.fixedStops(u)) > 0 }) {
+		fixed := reasons[u].Kind == model.QueueFull || reasons[u].Kind == model.JobsFull
+		if reasons[u].QuotaCommitted && fixed && !a.anyChoice(u, func() bool { return len(a.fixedStops(u)) > 0 }) {
 			a.failf(demandIsExact, "%s is not demand, though its limits admit it on top of all that is", u.members[0].ID)
 		}
 	}

@@ -37,7 +37,7 @@ func (s *Scheduler) newBroker(ctx context.Context) (*attach.Broker, error) {
 func (s *Scheduler) catchUpOnAttachments() []string {
 	pods, changed := s.broker.CatchUp()
 	if changed {
-		s.engine.AttachmentsChanged()
+		s.engine.ClaimsChanged()
 		s.review.stale = true
 	}
 	return pods

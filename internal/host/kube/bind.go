@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 
 // attempt is the binding that carries out a start.
 type attempt struct {
-	engine.Start
+	model.Start
 	record      *podRecord
 	pod         *v1.Pod
 	undo        func() // its preparation, if it had one
@@ -91,7 +91,7 @@ func (s *Scheduler) refuse(a *attempt, what string, cause error) {
 		a.record.refused = &refusedBinding{start: a.Start, retryAt: time.Now().Add(retryDelay), cause: cause}
 		s.touchGangOf(a.record)
 	} else {
-		s.engine.Refuse(a.Task, time.Now())
+		s.engine.StartFailed(a.Task, time.Now())
 		a.record.state, a.record.node, a.record.told = waiting, "", s.review.number
 	}
 	s.reporter.show(a.Task, a.record.pod, notice{reason: reasonBindingRefused, message: "allot will try again, since " + what + ": " + cause.Error()})

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // syncBudget brings the engine up to date with one disruption budget. It hears which pods that covers through the pods.
@@ -32,13 +32,13 @@ func (s *Scheduler) syncBudget(key string) {
 		s.budgets[name.Namespace] = map[string]labels.Selector{}
 	}
 	s.budgets[name.Namespace][key] = selector
-	s.engine.SetBudget(key, engine.Budget{Allowed: int(budget.Status.DisruptionsAllowed), Healthy: int(budget.Status.CurrentHealthy)})
+	s.engine.SetBudget(key, model.Budget{Allowed: int(budget.Status.DisruptionsAllowed), Healthy: int(budget.Status.CurrentHealthy)})
 }
 
 // syncRetries brings the engine up to date with how many evictions a Job survives.
 func (s *Scheduler) syncRetries(key string) {
 	if retries, counts := retriesOf(find[*batchv1.Job](s.watch.owners[jobKind], key)); counts {
-		s.engine.SetBudget(retriesName(key), engine.Budget{Allowed: retries, IsRetries: true})
+		s.engine.SetBudget(retriesName(key), model.Budget{Allowed: retries, IsRetries: true})
 	} else {
 		s.engine.RemoveBudget(retriesName(key))
 	}

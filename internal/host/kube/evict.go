@@ -70,7 +70,7 @@ func (s *Scheduler) spare(e eviction, refusal error) {
 	if s.pods[e.key] != e.record || e.record.pod.DeletionTimestamp != nil && e.pod.DeletionTimestamp == nil {
 		return
 	}
-	s.engine.Spare(e.key, time.Now())
+	s.engine.EvictionFailed(e.key, time.Now())
 	s.journal.spare(e.key)
 	e.record.evictedBy, s.review.stale = time.Time{}, true
 	s.touchGangOf(e.record)

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/attach"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -73,7 +73,7 @@ func (s *Snapshot) Forecast(ctx context.Context, trial Trial) (*Outcome, error) 
 	f.run(ctx)
 	end := view.NewCluster(f.copyTree(f.time)(), slices.Collect(f.nodeViews), slices.Collect(f.podViews))
 	stranded := map[string]bool{}
-	for _, w := range f.engine.Waiting() {
+	for _, w := range f.engine.UpdateDemand() {
 		stranded[w.Task] = w.Reason.IsLasting() && f.pods[w.Task].standIn == nil
 	}
 	length := min(f.end.Sub(f.started), longestForecast)
@@ -162,7 +162,7 @@ func (f *forecast) step() (more bool) {
 		if len(plan.Victims) > 0 {
 			plans = append(plans, f.describePlan(&decided.Plans[i], f.time))
 		}
-		if len(plan.Victims) > 0 && plan.Rule != engine.ForLifetime && !plan.DryRun {
+		if len(plan.Victims) > 0 && plan.Rule != model.ForLifetime && !plan.DryRun {
 			f.lastUntil(f.time)
 		}
 	}

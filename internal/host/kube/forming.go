@@ -9,7 +9,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/gang"
 )
 
@@ -135,10 +135,10 @@ func (s *Scheduler) submitUnit(g *gangRecord, founders []*podRecord, started boo
 	// The members may differ in their service accounts, and the first has the say, as in any job.
 	origin := founders[0].facts.origin
 	origin.Requested = cmp.Or(g.queue, origin.Requested)
-	tasks := make([]engine.Task, len(records))
+	tasks := make([]model.Task, len(records))
 	for i, record := range records {
 		tasks[i] = s.enter(record)
-		if tasks[i].Origin, tasks[i].Promised = origin, started; !started {
+		if tasks[i].Origin, tasks[i].Replacement = origin, started; !started {
 			tasks[i].Timeout = g.declaration.Timeout
 		}
 	}
@@ -147,12 +147,12 @@ func (s *Scheduler) submitUnit(g *gangRecord, founders []*podRecord, started boo
 }
 
 // enter returns the task of a gang's pod or stand-in, which the caller must submit.
-func (s *Scheduler) enter(record *podRecord) engine.Task {
+func (s *Scheduler) enter(record *podRecord) model.Task {
 	record.state, record.node, record.outdated, record.told = waiting, "", false, s.review.number
 	s.review.stale = true
 	task := record.describe(record.facts, record.spec)
 	if d := record.gang.declaration; d != nil && (task.Gang || record.founder) {
-		task.Together = engine.Together{Key: d.Within, Wish: d.Wish}
+		task.Topology = model.TopologyRequest{Key: d.Within, Preferred: d.Wish}
 	}
 	return task
 }

@@ -11,7 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/gang"
 )
 
@@ -58,7 +58,7 @@ type membership struct {
 	gang *gangRecord
 	seen time.Time
 	// spec is set if the pod could be submitted, and outdated if it has changed since it last was.
-	spec     *engine.Spec
+	spec     *model.Spec
 	outdated bool
 	// founder is set for a pod that is to start together with the others.
 	founder bool

@@ -8,7 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/metrics"
 )
 
@@ -28,7 +28,7 @@ type completion struct {
 
 // refusedBinding keeps its room, since the rest of its gang has taken theirs.
 type refusedBinding struct {
-	start   engine.Start
+	start   model.Start
 	retryAt time.Time
 	cause   error
 }
@@ -127,7 +127,7 @@ func (s *Scheduler) release(ctx context.Context, g *gangRecord, r roll, refused 
 		event := newEvent(pod, v1.EventTypeWarning, eventReleased, "Deleted, since its gang could be bound only in part: "+why)
 		grace := s.cappedGraceOf(pod)
 		record.evictedBy = now.Add(grace)
-		s.engine.Leave(record.key, record.evictedBy)
+		s.engine.SetTerminating(record.key, record.evictedBy)
 		s.evictions.Go(func() {
 			s.evict(ctx, eviction{key: record.key, record: record, pod: pod, event: event, rule: metrics.HalfBound, grace: grace})
 		})

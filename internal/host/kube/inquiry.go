@@ -8,7 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/observe/view"
@@ -91,19 +91,19 @@ func (s *Scheduler) explainRecord(x *view.Explanation, record *podRecord, scope 
 
 func (s *Scheduler) explainWait(x *view.Explanation, p *view.Pod, scope view.Scope, now time.Time) {
 	inquiry, isKnown := s.engine.Inquire(x.Pod)
-	if !isKnown || inquiry.Reason.Kind == engine.BackingOff && p.Reason == reasonBindingRefused {
+	if !isKnown || inquiry.Reason.Kind == model.BackingOff && p.Reason == reasonBindingRefused {
 		x.Lines = append(x.Lines, view.Line{Topic: explain.TopicWhy, Text: cmp.Or(p.Message, "it is new, and waits a moment for its owner or its gang to be seen")})
 		if remedy := remedies[p.Reason]; remedy != "" {
 			x.Lines = append(x.Lines, view.Line{Topic: explain.TopicRemedy, Text: remedy})
 		}
 		return
 	}
-	if x.Reason = cmp.Or(conditionReasons[inquiry.Reason.Kind], reasonInLine); inquiry.Reason.SpokenFor {
+	if x.Reason = cmp.Or(conditionReasons[inquiry.Reason.Kind], reasonInLine); inquiry.Reason.QuotaCommitted {
 		x.Reason = reasonSpokenFor
 	}
 	if inquiry.Quota != nil {
-		for i := range inquiry.Quota.Holders {
-			holder := &inquiry.Quota.Holders[i]
+		for i := range inquiry.Quota.Consumers {
+			holder := &inquiry.Quota.Consumers[i]
 			holder.Job = parseJobKey(holder.Job).String()
 		}
 	}

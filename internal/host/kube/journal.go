@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 	"github.com/allot-scheduler/allot/internal/observe/metrics"
 	"github.com/allot-scheduler/allot/internal/observe/view"
@@ -37,13 +37,13 @@ func newJournal(meter *metrics.Meter) journal {
 }
 
 // describePlan must come before the victims' records change.
-func (s *Scheduler) describePlan(plan *engine.Plan, now time.Time) *view.Plan {
+func (s *Scheduler) describePlan(plan *model.Plan, now time.Time) *view.Plan {
 	p := &view.Plan{At: now, Rule: explain.RuleName(plan.Rule), Queue: plan.Queue, Ground: explain.Ground(plan), State: view.UnderWay, Beneficiaries: []view.Party{}}
 	if plan.DryRun {
 		p.State = view.DryRun
 	}
-	for _, spot := range plan.Spots {
-		if record := s.pods[spot.Task]; record.standIn == nil || len(plan.Spots) == 1 {
+	for _, spot := range plan.Assignments {
+		if record := s.pods[spot.Task]; record.standIn == nil || len(plan.Assignments) == 1 {
 			p.Beneficiaries = append(p.Beneficiaries, view.Party{Pod: spot.Task, Job: record.jobName(), Node: spot.Node, Queue: plan.Queue})
 		}
 	}

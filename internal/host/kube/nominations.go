@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -169,7 +170,7 @@ func (n *nominations) release(selected func(vacatedRoom) bool) {
 	}
 }
 
-func (n *nominations) occupy(id string, spec *engine.Spec, node string) {
+func (n *nominations) occupy(id string, spec *model.Spec, node string) {
 	if err := n.engine.Occupy(id, spec, node); err != nil {
 		n.log.Error("cannot reserve room for another scheduler", "for", id, "node", node, "error", err)
 	}

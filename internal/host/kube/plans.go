@@ -8,7 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
@@ -20,7 +20,7 @@ const (
 )
 
 // carryOut nominates a plan's beneficiaries, and has its victims evicted.
-func (s *Scheduler) carryOut(ctx context.Context, decided *engine.Plan, now time.Time) {
+func (s *Scheduler) carryOut(ctx context.Context, decided *model.Plan, now time.Time) {
 	plan := s.describePlan(decided, now)
 	beneficiaries, victims := view.PodsOf(plan.Beneficiaries), view.PodsOf(plan.Victims)
 	reason, verb := "Preempting", "Preempting"
@@ -31,7 +31,7 @@ func (s *Scheduler) carryOut(ctx context.Context, decided *engine.Plan, now time
 		s.journal.add(plan)
 		s.log.Info("preempting", "rule", plan.Rule, "queue", plan.Queue, "for", beneficiaries, "victims", victims, "dryRun", decided.DryRun)
 	}
-	for _, spot := range decided.Spots {
+	for _, spot := range decided.Assignments {
 		record := s.pods[spot.Task]
 		if record.refusal = ""; len(victims) > 0 {
 			own, others := view.Only(record.pod.Namespace).Pods(victims)
@@ -40,7 +40,7 @@ func (s *Scheduler) carryOut(ctx context.Context, decided *engine.Plan, now time
 			post(s.events.preemption, newEvent(record.pod, v1.EventTypeNormal, reason, message))
 		}
 		if !decided.DryRun {
-			s.showAtOnce(engine.Wait{Task: spot.Task, Reason: engine.Reason{Kind: engine.AwaitingVictims, Detail: spot.Node}})
+			s.showAtOnce(model.Wait{Task: spot.Task, Reason: model.Reason{Kind: model.AwaitingVictims, Detail: spot.Node}})
 		}
 	}
 	for i, victim := range plan.Victims {
@@ -93,8 +93,8 @@ func (s *Scheduler) startAfresh(key string, record *podRecord) {
 }
 
 // noteSpoiled leaves it to the next review to clear the nominations.
-func (s *Scheduler) noteSpoiled(spoiled engine.Spoiled) {
-	for _, spot := range spoiled.Spots {
+func (s *Scheduler) noteSpoiled(spoiled model.Cancellation) {
+	for _, spot := range spoiled.Assignments {
 		why := explain.Spoiled(spoiled.Reason, s.names)
 		if record := s.pods[spot.Task]; record != nil && record.state == waiting {
 			why = cmp.Or(record.refusal, why)

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/attach"
 	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
 	"github.com/allot-scheduler/allot/internal/host/kube/gang"
@@ -149,7 +149,7 @@ func (s *Scheduler) syncUnboundPod(key string, record *podRecord, now time.Time)
 		}
 		return
 	}
-	var spec *engine.Spec
+	var spec *model.Spec
 	if err == nil {
 		spec, err = constraint.Waiting(pod, facts.request, facts.namespaceLabels)
 	}
@@ -203,14 +203,14 @@ func (s *Scheduler) syncBoundPod(key string, record *podRecord) {
 		s.review.stale = true
 	}
 	if record.state == binding {
-		s.engine.Confirm(key, boundAt(pod)) // as a restart or a preview would find it
+		s.engine.ConfirmStart(key, boundAt(pod)) // as a restart or a preview would find it
 	}
 	record.state, record.node, record.facts = bound, pod.Spec.NodeName, facts
 	if s.owns(pod) {
 		s.noteSize(record)
 	}
 	if due := record.goneBy(); !due.IsZero() {
-		s.engine.Leave(key, due)
+		s.engine.SetTerminating(key, due)
 	}
 	if pod.Status.NominatedNodeName != "" && s.owns(pod) {
 		s.reporter.clearNomination(key)
@@ -234,7 +234,7 @@ func (s *Scheduler) factsOf(record *podRecord, id identity) (podFacts, error) {
 		request, err = constraint.Request(pod, s.names)
 	}
 	runTime, lifetime, timesErr := id.marks.Times(pod, graceOf(pod))
-	id.origin.Wishes = s.namespaces[pod.Namespace].Wishes
+	id.origin.Quota = s.namespaces[pod.Namespace].Wishes
 	return podFacts{
 		identity: id, role: s.roleOf(pod, id, record.facts.role), request: request, generation: pod.Generation, runTime: runTime, lifetime: lifetime,
 		labels: pod.Labels, namespaceLabels: s.watch.namespace(pod.Namespace).GetLabels(), tolerations: pod.Spec.Tolerations,
@@ -250,9 +250,9 @@ func (s *Scheduler) setUser(id *identity, pod *v1.Pod) (err error) {
 	return err
 }
 
-func (record *podRecord) describe(facts podFacts, spec *engine.Spec) engine.Task {
+func (record *podRecord) describe(facts podFacts, spec *model.Spec) model.Task {
 	pod := record.pod
-	task := engine.Task{
+	task := model.Task{
 		ID:        record.key,
 		Job:       facts.ownJobKey(),
 		Origin:    facts.origin,
@@ -268,7 +268,7 @@ func (record *podRecord) describe(facts podFacts, spec *engine.Spec) engine.Task
 		Lifetime:  facts.lifetime,
 	}
 	if task.Resumes, record.resumes = record.resumes, false; record.need != nil {
-		task.Attachments = record.need
+		task.Claims = record.need
 	}
 	if in := record.standIn; in != nil {
 		task.Priority, task.Created, task.Grace, task.Gang = ptr.Deref(in.expected.Spec.Priority, 0), in.expected.CreationTimestamp.Time, 0, true

@@ -7,7 +7,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 	"github.com/allot-scheduler/allot/internal/observe/metrics"
 )
@@ -60,7 +60,7 @@ func (s *Scheduler) noteSize(record *podRecord) {
 
 // checkResizes grants or refuses the resizes that have been noted, in the order in which they were.
 func (s *Scheduler) checkResizes(ctx context.Context, now time.Time) {
-	var growths []engine.Growth
+	var growths []model.Growth
 	for _, key := range s.resized.keys {
 		record := s.pods[key]
 		if record == nil || record.state != bound {
@@ -73,7 +73,7 @@ func (s *Scheduler) checkResizes(ctx context.Context, now time.Time) {
 		if !isResized || within.Equal(record.facts.request) {
 			s.grantSize(record)
 		} else {
-			growths = append(growths, engine.Growth{Task: key, Granted: within})
+			growths = append(growths, model.Growth{Task: key, Granted: within})
 		}
 	}
 	s.resized = keySet{}
@@ -133,7 +133,7 @@ func (s *Scheduler) evictOutgrown(ctx context.Context, record *podRecord, why st
 	e.event = newEvent(e.pod, v1.EventTypeWarning, eventOutgrown, message)
 	e.grace = s.cappedGraceOf(e.pod)
 	record.evictedBy, s.review.stale = now.Add(e.grace), true
-	s.engine.Leave(record.key, record.goneBy())
+	s.engine.SetTerminating(record.key, record.goneBy())
 	s.touchGangOf(record)
 	s.evictions.Go(func() { s.evict(ctx, e) })
 }

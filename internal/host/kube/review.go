@@ -10,7 +10,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 )
 
@@ -32,21 +32,21 @@ const (
 const reasonHardTimeout = "ResourceReservationTimeout"
 
 // conditionReasons lacks the kinds that pass too soon to be worth a write, or that are shown when they arise.
-var conditionReasons = map[engine.ReasonKind]string{
-	engine.NoQueue:          "NoQueue",
-	engine.QueueFull:        "QueueFull",
-	engine.TooLarge:         "TooLargeForQueue",
-	engine.TaskTooLarge:     "TooLargeForQueue",
-	engine.JobsFull:         "TooManyJobs",
-	engine.UserShareFull:    "UserShareFull",
-	engine.DriversFull:      "TooManyDrivers",
-	engine.AwaitingLocality: "AwaitingLocality",
-	engine.LifetimeOver:     "LifetimeOver",
-	engine.NoPool:           "NoPool",
-	engine.AwaitingVictims:  "AwaitingVictims",
-	engine.OwnNodeBusy:      "OwnNodeBusy",
-	engine.NoNode:           reasonNeedsNode,
-	engine.NoNodesForGang:   reasonNeedsNode,
+var conditionReasons = map[model.ReasonKind]string{
+	model.NoQueue:          "NoQueue",
+	model.QueueFull:        "QueueFull",
+	model.TooLarge:         "TooLargeForQueue",
+	model.TaskTooLarge:     "TooLargeForQueue",
+	model.JobsFull:         "TooManyJobs",
+	model.UserShareFull:    "UserShareFull",
+	model.DriversFull:      "TooManyDrivers",
+	model.AwaitingLocality: "AwaitingLocality",
+	model.LifetimeOver:     "LifetimeOver",
+	model.NoPool:           "NoPool",
+	model.AwaitingVictims:  "AwaitingVictims",
+	model.OwnNodeBusy:      "OwnNodeBusy",
+	model.NoNode:           reasonNeedsNode,
+	model.NoNodesForGang:   reasonNeedsNode,
 }
 
 // Between reviews the owner rests for restFactor times as long as the last one took, and at least for shortestRest.
@@ -64,7 +64,7 @@ type review struct {
 	number    int
 	// It goes through the waits twice. The first time it only withdraws marks, so that an autoscaler does not see those
 	// together with the ones that replace them.
-	toWithdraw, toShow []engine.Wait
+	toWithdraw, toShow []model.Wait
 	spent              time.Duration
 }
 
@@ -75,7 +75,7 @@ func (s *Scheduler) continueReview(ctx context.Context, now time.Time) (more boo
 		if !r.stale || now.Before(r.notBefore) {
 			return false
 		}
-		waits := s.engine.Waiting()
+		waits := s.engine.UpdateDemand()
 		*r = review{number: r.number + 1, toWithdraw: waits, toShow: waits}
 	}
 	for w, record := range s.nextTurn(&r.toWithdraw) {
@@ -91,7 +91,7 @@ func (s *Scheduler) continueReview(ctx context.Context, now time.Time) (more boo
 			if g := record.gang; g != nil && len(g.unit) > 0 && g.unit[0] == record.key {
 				s.saveTimeout(g) // the engine may have started it
 			}
-			r.stale = r.stale || w.Reason.Kind == engine.InLine
+			r.stale = r.stale || w.Reason.Kind == model.Queued
 		}
 	}
 	r.spent += time.Since(began)
@@ -107,10 +107,10 @@ func (s *Scheduler) continueReview(ctx context.Context, now time.Time) (more boo
 }
 
 // nextTurn takes some waits off a list, and yields those that still hold with their pods.
-func (s *Scheduler) nextTurn(left *[]engine.Wait) iter.Seq2[*engine.Wait, *podRecord] {
+func (s *Scheduler) nextTurn(left *[]model.Wait) iter.Seq2[*model.Wait, *podRecord] {
 	turn := (*left)[:min(len(*left), waitsPerTurn)]
 	*left = (*left)[len(turn):]
-	return func(yield func(*engine.Wait, *podRecord) bool) {
+	return func(yield func(*model.Wait, *podRecord) bool) {
 		for i := range turn {
 			record := s.pods[turn[i].Task]
 			if record != nil && record.state == waiting && record.told != s.review.number && !yield(&turn[i], record) {
@@ -121,19 +121,19 @@ func (s *Scheduler) nextTurn(left *[]engine.Wait) iter.Seq2[*engine.Wait, *podRe
 }
 
 // showAtOnce shows what a step has decided, which the review that is under way knows nothing of.
-func (s *Scheduler) showAtOnce(w engine.Wait) {
+func (s *Scheduler) showAtOnce(w model.Wait) {
 	record := s.pods[w.Task]
 	record.told = s.review.number
 	s.show(w, record)
 }
 
-func (s *Scheduler) show(w engine.Wait, record *podRecord) {
+func (s *Scheduler) show(w model.Wait, record *podRecord) {
 	n, before := notice{reason: conditionReasons[w.Reason.Kind]}, s.reporter.latest(w.Task, record.pod)
-	var obstacles []engine.Obstacle
+	var obstacles []model.Obstacle
 	switch {
 	case w.Reason.NeedsNode():
 		obstacles = s.engine.Obstacles(w.Task)
-	case w.Reason.Kind == engine.AwaitingVictims:
+	case w.Reason.Kind == model.AwaitingVictims:
 		n.node = w.Reason.Detail
 	case n.reason == "" && before.node == "" && !slices.Contains([]string{reasonAwaitingGang, reasonInvalidGang, reasonClaimsNotReady}, before.reason):
 		return
@@ -141,14 +141,14 @@ func (s *Scheduler) show(w engine.Wait, record *podRecord) {
 		n.reason = reasonInLine
 	}
 	// These causes come and go with each start and end, for a whole backlog, so they replace no other of the same reason.
-	hold := holding{w.Holds, w.Expected.Truncate(time.Second)}
+	hold := holding{w.Reserves, w.Expected.Truncate(time.Second)}
 	isRepeat := before.reason == n.reason && before.node == "" && hold.holds == record.shownHold.holds && hold.expected.Equal(record.shownHold.expected)
 	record.shownHold = hold
-	if isRepeat && ((w.Reason.SpokenFor || w.Reason.Held) && s.namesLimit(before, w.Reason) ||
-		slices.ContainsFunc(obstacles, func(o engine.Obstacle) bool { return o.Reason.IsHold() })) {
+	if isRepeat && ((w.Reason.QuotaCommitted || w.Reason.Reserved) && s.namesLimit(before, w.Reason) ||
+		slices.ContainsFunc(obstacles, func(o model.Obstacle) bool { return o.Reason.IsReservation() })) {
 		s.tell(record, before)
 		return
-	} else if w.Reason.SpokenFor {
+	} else if w.Reason.QuotaCommitted {
 		n.reason = reasonSpokenFor
 	}
 	n.message = "allot cannot start " + record.subject() + " yet: " + explain.Wait(w, obstacles, s.names)
@@ -174,9 +174,9 @@ func (record *podRecord) subject() string {
 }
 
 // namesLimit reports whether a notice says that the limit of a reason is full or held. It does not once that has changed.
-func (s *Scheduler) namesLimit(n notice, reason engine.Reason) bool {
+func (s *Scheduler) namesLimit(n notice, reason model.Reason) bool {
 	return slices.ContainsFunc([]bool{false, true}, func(held bool) bool {
-		reason.SpokenFor, reason.Held = false, held
-		return strings.Contains(n.message, explain.Wait(engine.Wait{Reason: reason}, nil, s.names))
+		reason.QuotaCommitted, reason.Reserved = false, held
+		return strings.Contains(n.message, explain.Wait(model.Wait{Reason: reason}, nil, s.names))
 	})
 }

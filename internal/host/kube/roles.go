@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/gang"
 )
 
@@ -43,7 +43,7 @@ func (r role) equal(other role) bool {
 		r.irreplaceable == other.irreplaceable && r.service == other.service && slices.Equal(r.budgets, other.budgets)
 }
 
-func (r role) applyTo(spec *engine.Spec) *engine.Spec {
+func (r role) applyTo(spec *model.Spec) *model.Spec {
 	spec.Driver, spec.Daemon, spec.OptOut, spec.Budgets = r.driver, r.daemon, r.optOut, r.budgets
 	spec.Unready, spec.Irreplaceable, spec.Service = r.unready, r.irreplaceable, r.service
 	return spec

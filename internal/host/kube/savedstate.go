@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/state"
 )
 
@@ -77,7 +77,7 @@ func (s *Scheduler) saveState(ctx context.Context) {
 	var saved state.State
 	for s.config.State != nil {
 		err := s.lend(ctx, func() {
-			var holdovers engine.Holdovers
+			var holdovers model.Holdovers
 			if s.policy.Load() == saved.Policy {
 				holdovers = s.engine.HoldoversLeft(saved.Holdovers)
 			} else {

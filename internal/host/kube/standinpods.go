@@ -42,7 +42,7 @@ type standInPods struct {
 }
 
 type wantedPods struct {
-	models []*v1.Pod
+	blueprints []*v1.Pod
 	// notBefore spares them for operators that make all their pods at once.
 	notBefore time.Time
 	// refused is set if the API server will not have them. The gang then goes without.
@@ -76,17 +76,17 @@ func (p *standInPods) start(ctx context.Context, background *sync.WaitGroup) {
 }
 
 // want sets the pods that a gang is to have.
-func (p *standInPods) want(key string, models []*v1.Pod) {
+func (p *standInPods) want(key string, blueprints []*v1.Pod) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	wanted, had := p.wanted[key]
-	if wanted.models = models; !had {
+	if wanted.blueprints = blueprints; !had {
 		wanted.notBefore = time.Now().Add(gatheringPatience)
 	}
-	if p.wanted[key] = wanted; len(models) == 0 {
+	if p.wanted[key] = wanted; len(blueprints) == 0 {
 		delete(p.wanted, key)
 	}
-	if had || len(models) > 0 || len(indexed[*v1.Pod](p.watch.pods, standInIndex, key)) > 0 {
+	if had || len(blueprints) > 0 || len(indexed[*v1.Pod](p.watch.pods, standInIndex, key)) > 0 {
 		p.line.Add(key)
 	}
 }
@@ -96,17 +96,17 @@ func (p *standInPods) sync(ctx context.Context, key string) error {
 	wanted := p.wanted[key]
 	p.mu.Unlock()
 	missing := map[string]*v1.Pod{}
-	for _, model := range wanted.models {
+	for _, blueprint := range wanted.blueprints {
 		if !wanted.refused {
-			missing[model.Name] = model
+			missing[blueprint.Name] = blueprint
 		}
 	}
 	var writes errgroup.Group
 	writes.SetLimit(standInsAtOnce)
 	for _, pod := range indexed[*v1.Pod](p.watch.pods, standInIndex, key) {
 		// One of a former owner would be collected as garbage. Its deletion has the gang tended again.
-		model := missing[pod.Name]
-		if delete(missing, pod.Name); p.owns(pod) && (model == nil || ownerOf(pod) == nil || ownerOf(pod).UID != ownerOf(model).UID) {
+		blueprint := missing[pod.Name]
+		if delete(missing, pod.Name); p.owns(pod) && (blueprint == nil || ownerOf(pod) == nil || ownerOf(pod).UID != ownerOf(blueprint).UID) {
 			writes.Go(func() error { return p.delete(ctx, pod) })
 		}
 	}
@@ -118,7 +118,7 @@ func (p *standInPods) sync(ctx context.Context, key string) error {
 	}
 	err := p.createAll(ctx, missing)
 	if code := statusCode(err); code/100 == 4 && code != http.StatusTooManyRequests && code != http.StatusConflict {
-		p.giveUp(key, wanted.models[0], err)
+		p.giveUp(key, wanted.blueprints[0], err)
 		return nil
 	}
 	return err
@@ -126,11 +126,11 @@ func (p *standInPods) sync(ctx context.Context, key string) error {
 
 // createAll also sees that a ResourceQuota has room for one more of each role. Otherwise the stand-ins would keep out the
 // very pods that are to relieve them.
-func (p *standInPods) createAll(ctx context.Context, models map[string]*v1.Pod) error {
-	create := func(ctx context.Context, model *v1.Pod, options metav1.CreateOptions) error {
+func (p *standInPods) createAll(ctx context.Context, blueprints map[string]*v1.Pod) error {
+	create := func(ctx context.Context, blueprint *v1.Pod, options metav1.CreateOptions) error {
 		return withTimeout(ctx, func(ctx context.Context) error {
-			// The client sets the type on what it sends, and the model is shared.
-			pod := model.DeepCopy()
+			// The client sets the type on what it sends, and the blueprint is shared.
+			pod := blueprint.DeepCopy()
 			pod.Spec.Containers[0].Image = cmp.Or(p.image, gang.DefaultPlaceholderImage)
 			_, err := p.client.CoreV1().Pods(pod.Namespace).Create(ctx, pod, options)
 			if !apierrors.IsAlreadyExists(err) {
@@ -142,13 +142,13 @@ func (p *standInPods) createAll(ctx context.Context, models map[string]*v1.Pod) 
 	writes, untilFailure := errgroup.WithContext(ctx)
 	writes.SetLimit(standInsAtOnce)
 	byRole := map[string]v1.Pod{}
-	for _, model := range models {
-		byRole[model.Labels[gang.StandInLabel]] = *model
-		writes.Go(func() error { return create(untilFailure, model, metav1.CreateOptions{}) })
+	for _, blueprint := range blueprints {
+		byRole[blueprint.Labels[gang.StandInLabel]] = *blueprint
+		writes.Go(func() error { return create(untilFailure, blueprint, metav1.CreateOptions{}) })
 	}
 	err := writes.Wait()
 	if err == nil {
-		p.awaitWatch(ctx, models)
+		p.awaitWatch(ctx, blueprints)
 	}
 	for _, oneMore := range byRole {
 		if oneMore.Name += "-more"; err == nil {
@@ -159,11 +159,11 @@ func (p *standInPods) createAll(ctx context.Context, models map[string]*v1.Pod) 
 }
 
 // awaitWatch keeps the next pass from making the same pods again. A ResourceQuota would count them twice, and refuse.
-func (p *standInPods) awaitWatch(ctx context.Context, models map[string]*v1.Pod) {
+func (p *standInPods) awaitWatch(ctx context.Context, blueprints map[string]*v1.Pod) {
 	// It times out only for a pod that has gone at once, and that is made again.
 	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, watchPatience, true, func(context.Context) (bool, error) {
-		for _, model := range models {
-			if p.watch.pod(model.Namespace+"/"+model.Name) == nil {
+		for _, blueprint := range blueprints {
+			if p.watch.pod(blueprint.Namespace+"/"+blueprint.Name) == nil {
 				return false, nil
 			}
 		}
@@ -171,7 +171,7 @@ func (p *standInPods) awaitWatch(ctx context.Context, models map[string]*v1.Pod)
 	})
 }
 
-func (p *standInPods) giveUp(key string, model *v1.Pod, refusal error) {
+func (p *standInPods) giveUp(key string, blueprint *v1.Pod, refusal error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	wanted, still := p.wanted[key]
@@ -182,7 +182,7 @@ func (p *standInPods) giveUp(key string, model *v1.Pod, refusal error) {
 	p.wanted[key] = wanted
 	p.line.Add(key)
 	p.log.Warn("a gang goes without stand-in pods", "job", key, "error", refusal)
-	owner := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: model.Namespace, Name: ownerOf(model).Name, UID: ownerOf(model).UID}}
+	owner := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: blueprint.Namespace, Name: ownerOf(blueprint).Name, UID: ownerOf(blueprint).UID}}
 	post(p.events.routine, newEvent(owner, v1.EventTypeWarning, eventNoStandIns,
 		"Its gang is scheduled, but autoscalers do not see the members that are to come, since their stand-in pods were refused: "+refusal.Error()))
 }

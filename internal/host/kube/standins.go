@@ -29,8 +29,8 @@ type heldRoom struct {
 // standIn is what the record of a stand-in has beyond that of a pod.
 type standIn struct {
 	role gang.Role
-	// Its pod is made from the model, and the expected one is that which it stands for.
-	model, expected *v1.Pod
+	// Its pod is made from the blueprint, and the expected one is that which it stands for.
+	blueprint, expected *v1.Pod
 }
 
 // setStandIns gives a gang the minimum of each role in stand-ins. It returns the former ones that are not among them, for the
@@ -56,9 +56,9 @@ func (s *Scheduler) setStandIns(g *gangRecord, owner *podRecord, roles []gang.Ro
 		}
 		template := role.StandIn(g.key, owner.pod)
 		for number, end := 0, len(records)+role.Minimum; len(records) < end; number++ {
-			model := *template
-			model.Name += strconv.Itoa(number)
-			if record := s.standInRecord(g, &standIn{role, &model, expected}); record != nil {
+			blueprint := *template
+			blueprint.Name += strconv.Itoa(number)
+			if record := s.standInRecord(g, &standIn{role, &blueprint, expected}); record != nil {
 				record.spec, record.facts, wanted[record] = spec, facts, true
 				records = append(records, record)
 			}
@@ -71,14 +71,14 @@ func (s *Scheduler) setStandIns(g *gangRecord, owner *podRecord, roles []gang.Ro
 
 // standInRecord finds or makes the record of a stand-in. It returns nil if another pod has its name.
 func (s *Scheduler) standInRecord(g *gangRecord, in *standIn) *podRecord {
-	key := in.model.Namespace + "/" + in.model.Name
+	key := in.blueprint.Namespace + "/" + in.blueprint.Name
 	record, pod := s.pods[key], s.watch.pod(key)
 	if record != nil && (record.standIn == nil || record.gang != g) || pod != nil && !s.isStandIn(pod) {
 		return nil
 	}
 	if record == nil {
 		record = &podRecord{key: key, state: gathering, membership: membership{gang: g}}
-		s.pods[key], record.pod = record, in.model
+		s.pods[key], record.pod = record, in.blueprint
 		if pod != nil {
 			record.pod, record.node, g.shown = pod, pod.Status.NominatedNodeName, true
 		}
@@ -106,7 +106,7 @@ func (s *Scheduler) syncStandInPod(key string, record *podRecord, pod *v1.Pod) b
 		return false
 	}
 	before, wanted := record.pod, s.reporter.latest(key, record.pod)
-	if record.pod = cmp.Or(pod, record.standIn.model); wanted != (notice{}) {
+	if record.pod = cmp.Or(pod, record.standIn.blueprint); wanted != (notice{}) {
 		s.reporter.show(key, record.pod, wanted)
 	}
 	// One that has gone is made again, and one that has come may no longer be wanted.
@@ -153,11 +153,11 @@ func (s *Scheduler) dropStandIn(record *podRecord) {
 
 // showStandIns has the pods of a gang's stand-ins made and deleted.
 func (s *Scheduler) showStandIns(g *gangRecord) {
-	var models []*v1.Pod
+	var blueprints []*v1.Pod
 	if g.shown = g.shown && len(g.standIns) > 0; g.shown {
 		for _, record := range g.standIns {
-			models = append(models, record.standIn.model)
+			blueprints = append(blueprints, record.standIn.blueprint)
 		}
 	}
-	s.standInPods.want(g.key, models)
+	s.standInPods.want(g.key, blueprints)
 }

@@ -55,7 +55,7 @@ func (s *Scheduler) submitSingly(g *gangRecord, unplaced []*podRecord, needs *ga
 
 func (s *Scheduler) submitAlone(record *podRecord, promised bool, node string) {
 	task := s.enter(record)
-	task.Promised, task.PromisedNode = promised, node
+	task.Replacement, task.ReplacementNode = promised, node
 	_ = s.engine.Submit(task) // it refuses only a unit whose members disagree
 }
 
@@ -97,10 +97,10 @@ func (s *Scheduler) keepStandIns(g *gangRecord, r roll, needs *gang.Needs, now t
 			record.state = gathering
 		}
 		// Those of an owner that has gone would be collected as garbage as fast as they are made.
-		if in := record.standIn; ownerOf(in.model).UID != r.first.pod.UID {
-			name := in.model.Name
-			in.model = in.role.StandIn(g.key, r.first.pod)
-			in.model.Name = name
+		if in := record.standIn; ownerOf(in.blueprint).UID != r.first.pod.UID {
+			name := in.blueprint.Name
+			in.blueprint = in.role.StandIn(g.key, r.first.pod)
+			in.blueprint.Name = name
 		}
 	}
 }

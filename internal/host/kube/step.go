@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
@@ -15,7 +15,7 @@ func (s *Scheduler) step(ctx context.Context, now time.Time) (more bool) {
 		if due, set := s.engine.NextDeadline(); set && !due.After(now) {
 			s.review.stale = true
 		}
-		var decided engine.Decisions
+		var decided model.Decisions
 		began := time.Now()
 		decided, more = s.engine.Step(now, room)
 		s.meter.Stepped(time.Since(began))
@@ -28,9 +28,9 @@ func (s *Scheduler) step(ctx context.Context, now time.Time) (more bool) {
 	return more
 }
 
-func (s *Scheduler) act(ctx context.Context, decided *engine.Decisions, now time.Time) {
-	s.review.stale = s.review.stale || len(decided.Spoiled)+len(decided.Starts)+len(decided.Plans) > 0
-	for _, spoiled := range decided.Spoiled {
+func (s *Scheduler) act(ctx context.Context, decided *model.Decisions, now time.Time) {
+	s.review.stale = s.review.stale || len(decided.Cancelled)+len(decided.Starts)+len(decided.Plans) > 0
+	for _, spoiled := range decided.Cancelled {
 		s.noteSpoiled(spoiled)
 	}
 	var attempts []*attempt
@@ -49,7 +49,7 @@ func (s *Scheduler) act(ctx context.Context, decided *engine.Decisions, now time
 	for i := range decided.Plans {
 		s.carryOut(ctx, &decided.Plans[i], now)
 	}
-	for _, w := range decided.Unmarked {
+	for _, w := range decided.Withdrawn {
 		s.showAtOnce(w)
 	}
 	for _, key := range decided.TimedOut {

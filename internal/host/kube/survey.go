@@ -8,7 +8,7 @@ import (
 
 	"k8s.io/utils/ptr"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -26,7 +26,7 @@ func (s *Scheduler) Tree(ctx context.Context) (*view.Tree, error) {
 
 // copyTree leaves most of the work to the function that it returns, which any goroutine may call.
 func (s *Scheduler) copyTree(now time.Time) func() *view.Tree {
-	standings, names := s.engine.Standings(), s.names.Frozen()
+	standings, names := s.engine.QueueStatuses(), s.names.Frozen()
 	capacity, used := s.engine.Capacity()
 	return func() *view.Tree {
 		tree := &view.Tree{At: now, Capacity: names.Units(capacity.All()), Used: names.Units(used.All())}
@@ -37,7 +37,7 @@ func (s *Scheduler) copyTree(now time.Time) func() *view.Tree {
 	}
 }
 
-func describeQueue(s *engine.Standing, names *resource.Names) view.Queue {
+func describeQueue(s *model.QueueStatus, names *resource.Names) view.Queue {
 	state := "active"
 	if s.Settings.Draining {
 		state = "draining"
@@ -46,7 +46,7 @@ func describeQueue(s *engine.Standing, names *resource.Names) view.Queue {
 	}
 	return view.Queue{
 		Path: s.Path, Leaf: !s.Settings.Parent, Declared: s.Declared, State: state, Weight: s.Settings.Weight,
-		Used: names.Units(s.Used.All()), Leaving: names.Units(s.Leaving.All()), Waiting: names.Units(s.Waiting.All()), Demand: names.Units(s.Demand.All()),
+		Used: names.Units(s.Used.All()), Leaving: names.Units(s.Terminating.All()), Waiting: names.Units(s.Waiting.All()), Demand: names.Units(s.Demand.All()),
 		Guarantee: names.Units(s.Guarantee.All()), Share: names.Units(s.Share.All()), Maximum: names.Units(s.Maximum.All()),
 		Jobs: s.Jobs, RunningJobs: s.RunningJobs, MaxJobs: s.Settings.MaxJobs,
 	}
@@ -91,7 +91,7 @@ func (s *Scheduler) nodeViews(yield func(*view.Node) bool) {
 		node := s.nodes[n.Name]
 		if !yield(&view.Node{
 			Name: n.Name, Pool: n.Pool, Cordoned: node.Spec.Unschedulable, Labels: node.Labels,
-			Capacity: units(n.Capacity), Used: units(n.Used), Held: units(n.Held),
+			Capacity: units(n.Capacity), Used: units(n.Used), Held: units(n.Reserved),
 		}) {
 			return
 		}

@@ -16,7 +16,7 @@ type outcome struct {
 
 func runWithoutPreemption(t *testing.T, holds int, knownDurations float64) (o outcome) {
 	s := read(t, sharedScenario(t, "itp-ten-tenants"))
-	s.Policy.Preemption, s.Policy.Holds, s.KnownDurations = policy.Preemption{}, holds, knownDurations
+	s.Policy.Preemption, s.Policy.Reservations, s.KnownDurations = policy.Preemption{}, holds, knownDurations
 	result, err := Run(t.Context(), s, Options{Audit: knownDurations == 1})
 	if err != nil {
 		t.Fatal(err)
@@ -40,9 +40,9 @@ func runWithoutPreemption(t *testing.T, holds int, knownDurations float64) (o ou
 }
 
 func TestHoldsShortenLargeJobsWaitsAndBackfillWinsUseBack(t *testing.T) {
-	none, held := runWithoutPreemption(t, 0, 0), runWithoutPreemption(t, policy.DefaultHolds, 0)
-	filled := runWithoutPreemption(t, policy.DefaultHolds, 1)
-	runWithoutPreemption(t, policy.DefaultHolds, 2)
+	none, held := runWithoutPreemption(t, 0, 0), runWithoutPreemption(t, policy.DefaultReservations, 0)
+	filled := runWithoutPreemption(t, policy.DefaultReservations, 1)
+	runWithoutPreemption(t, policy.DefaultReservations, 2)
 	if held.mean[2] >= none.mean[2] || filled.mean[2] >= none.mean[2] {
 		t.Error("holds do not shorten the waits of large jobs")
 	}

@@ -6,7 +6,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -30,7 +30,7 @@ func (s *simulation) describe(n *node, cause diag.Place) {
 		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels},
 		Spec:       v1.NodeSpec{Unschedulable: n.cordoned, Taints: n.Taints},
 	})
-	s.check(cause, s.engine.SetNode(engine.Node{Name: n.Name, Capacity: s.Names.Vector(n.Capacity), Traits: traits}))
+	s.check(cause, s.engine.SetNode(model.Node{Name: n.Name, Capacity: s.Names.Vector(n.Capacity), Traits: traits}))
 }
 
 func (s *simulation) apply(event scenario.Event) {

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
@@ -88,7 +88,7 @@ func (s *simulation) arrive(j *job) {
 }
 
 // enter describes a task to the engine.
-func (s *simulation) enter(t *task) engine.Task {
+func (s *simulation) enter(t *task) model.Task {
 	s.tasks[t.id] = t
 	j := t.job
 	spec := t.role.Spec
@@ -96,12 +96,12 @@ func (s *simulation) enter(t *task) engine.Task {
 		spec = new(*spec)
 		spec.Budgets = []string{t.budgetName()}
 	}
-	described := engine.Task{
+	described := model.Task{
 		ID: t.id, Job: strconv.Itoa(j.index), Origin: j.Origin, Priority: j.Priority, Created: s.clock(s.now), Spec: spec,
 		Grace: t.role.GracePeriod, RunTime: t.role.RunTime, Submitted: s.clock(j.Arrival), Lifetime: j.Lifetime,
 	}
 	if t.inGang() {
-		described.Gang, described.Together, described.Timeout = len(j.tasks) > 1, j.Together, j.GangTimeout
+		described.Gang, described.Topology, described.Timeout = len(j.tasks) > 1, j.Together, j.GangTimeout
 	}
 	if described.RunTime == 0 && s.KnownDurations > 0 && t.role.Duration != scenario.Forever {
 		described.RunTime = max(time.Duration(min(float64(t.role.Duration)*s.KnownDurations, float64(quantity.MaxTime))), 1)
@@ -117,13 +117,13 @@ func (s *simulation) ask(j *job, tasks ...*task) {
 	if j.ended || j.isGang && j.leaving > 0 {
 		return
 	}
-	want := func(t *task) engine.Task {
+	want := func(t *task) model.Task {
 		s.setState(t, pending)
 		t.since = s.now
 		return s.enter(t)
 	}
 	if j.isGang {
-		var gang []engine.Task
+		var gang []model.Task
 		for _, t := range j.tasks {
 			if t.isMember && t.state == unasked {
 				gang = append(gang, want(t))
@@ -230,7 +230,7 @@ func (s *simulation) evict(t *task, maxGrace time.Duration) {
 }
 
 func (s *simulation) leaveAfter(t *task, grace time.Duration) {
-	s.engine.Leave(t.id, s.clock(s.now+grace))
+	s.engine.SetTerminating(t.id, s.clock(s.now+grace))
 	s.agenda.cancel(t.ending)
 	t.ending = s.agenda.add(s.now+grace, func() { s.leave(t) })
 }

@@ -3,7 +3,7 @@ package sim
 import (
 	"fmt"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 )
 
@@ -27,13 +27,13 @@ type PlanTask struct {
 	Node string `json:"node"`
 }
 
-func (s *simulation) carryOut(plan engine.Plan) {
+func (s *simulation) carryOut(plan model.Plan) {
 	if len(plan.Victims) == 0 {
 		return
 	}
 	result := &PlanResult{At: s.now.Seconds(), Rule: explain.RuleName(plan.Rule), Queue: plan.Queue, For: []PlanTask{}, DryRun: plan.DryRun}
 	s.plans = append(s.plans, result)
-	for _, spot := range plan.Spots {
+	for _, spot := range plan.Assignments {
 		t := s.tasks[spot.Task]
 		if result.For = append(result.For, PlanTask{t.job.Name, t.role.Name, spot.Node}); !plan.DryRun {
 			s.planFor[t.id] = result
@@ -45,13 +45,13 @@ func (s *simulation) carryOut(plan engine.Plan) {
 			s.evict(t, s.maxGrace)
 		}
 	}
-	if plan.Rule == engine.ForLifetime {
+	if plan.Rule == model.ForLifetime {
 		s.end(s.tasks[plan.Victims[0].Task].job)
 	}
 }
 
-func (s *simulation) noteSpoiled(spoiled engine.Spoiled) {
-	for _, spot := range spoiled.Spots {
+func (s *simulation) noteSpoiled(spoiled model.Cancellation) {
+	for _, spot := range spoiled.Assignments {
 		if result := s.planFor[spot.Task]; result != nil {
 			result.Spoiled = explain.Spoiled(spoiled.Reason, s.Names)
 			delete(s.planFor, spot.Task)
@@ -69,6 +69,6 @@ func (s *simulation) setState(t *task, to state) {
 	s.busy.pending += count(to == pending) - count(t.state == pending)
 	if t.state = to; t.role.MaxUnavailable != nil {
 		unavailable := t.role.Count - counts[running] - counts[finished]
-		s.engine.SetBudget(t.budgetName(), engine.Budget{Allowed: max(*t.role.MaxUnavailable-unavailable, 0), Healthy: counts[running]})
+		s.engine.SetBudget(t.budgetName(), model.Budget{Allowed: max(*t.role.MaxUnavailable-unavailable, 0), Healthy: counts[running]})
 	}
 }

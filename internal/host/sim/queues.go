@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -62,8 +62,8 @@ func (s *simulation) queueResults(rows []TaskResult, span time.Duration) []Queue
 			counts[q] = counts[q].plus(row.Counts)
 		}
 	}
-	final := map[string]engine.Standing{}
-	for _, standing := range s.views.Standings() {
+	final := map[string]model.QueueStatus{}
+	for _, standing := range s.views.QueueStatuses() {
 		final[standing.Path] = standing
 	}
 	results := make([]QueueResult, len(paths))

@@ -3,7 +3,7 @@ package sim
 import (
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 )
@@ -82,8 +82,8 @@ func (c Counts) of(count scenario.Count) int {
 }
 
 func (s *simulation) result() *Result {
-	waits := map[string]engine.Wait{}
-	for _, w := range s.engine.Waiting() {
+	waits := map[string]model.Wait{}
+	for _, w := range s.engine.UpdateDemand() {
 		waits[w.Task] = w
 	}
 	r := &Result{End: s.now.Seconds(), Audited: s.auditor != nil, UseWhileWaiting: s.meanOf(s.busy.use, s.busy.length),
@@ -108,7 +108,7 @@ func (s *simulation) result() *Result {
 }
 
 // closeJob records the waits and the use that are still open, and returns a row for each role.
-func (s *simulation) closeJob(j *job, waits map[string]engine.Wait) []TaskResult {
+func (s *simulation) closeJob(j *job, waits map[string]model.Wait) []TaskResult {
 	if j.queue == nil || j.unfinished > 0 {
 		s.findQueue(j)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/audit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
@@ -128,9 +129,9 @@ func (s *simulation) advance() bool {
 
 func (s *simulation) decide(ctx context.Context) {
 	for more := true; more && s.ok(); {
-		var decided engine.Decisions
+		var decided model.Decisions
 		decided, more = s.engine.Step(s.clock(s.now), math.MaxInt)
-		for _, spoiled := range decided.Spoiled {
+		for _, spoiled := range decided.Cancelled {
 			s.noteSpoiled(spoiled)
 		}
 		for _, start := range decided.Starts {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -29,7 +29,7 @@ const mostNamed = 5
 
 // account is the long form of [Wait], with all the numbers.
 type account struct {
-	*engine.Inquiry
+	*model.Inquiry
 	names *resource.Names
 	now   time.Time
 	// otherAwaited counts the pods that were dropped from Awaits, because they are outside the reader's scope.
@@ -38,15 +38,15 @@ type account struct {
 
 // Account fills in the lines and the facts of a waiting task's explanation. It first drops from the inquiry the pods
 // and jobs that are outside a scope.
-func Account(x *view.Explanation, in *engine.Inquiry, scope view.Scope, names *resource.Names, now time.Time) {
+func Account(x *view.Explanation, in *model.Inquiry, scope view.Scope, names *resource.Names, now time.Time) {
 	a := account{Inquiry: in, names: names, now: now}
 	in.Awaits, a.otherAwaited = scope.Pods(in.Awaits)
 	if in.Quota != nil {
-		in.Quota.Holders = slices.DeleteFunc(in.Quota.Holders, func(h engine.Holder) bool { return !scope.Has(h.Job) })
+		in.Quota.Consumers = slices.DeleteFunc(in.Quota.Consumers, func(h model.Consumer) bool { return !scope.Has(h.Job) })
 	}
 	x.Limit, x.Obstacles, x.Awaits, x.ExpectedStart = a.limitFacts(), a.obstacleFacts(), in.Awaits, in.Expected
-	if in.InLine > 0 {
-		x.Place = &view.Place{Ahead: in.Ahead, InLine: in.InLine}
+	if in.Queued > 0 {
+		x.Place = &view.Place{Ahead: in.Ahead, InLine: in.Queued}
 	}
 	for _, line := range []view.Line{
 		{Topic: TopicWhy, Text: a.why()},
@@ -66,9 +66,9 @@ func Account(x *view.Explanation, in *engine.Inquiry, scope view.Scope, names *r
 func (a account) why() string {
 	text := forReason(a.Reason, a.Obstacles, a.names)
 	switch {
-	case a.Reason.Kind == engine.NoNode && a.Nodes > 0:
+	case a.Reason.Kind == model.NoNode && a.Nodes > 0:
 		text = "no node can take it" // the next line has the causes
-	case a.Members > 1 && a.Reason.Kind != engine.NoNodesForGang:
+	case a.Members > 1 && a.Reason.Kind != model.NoNodesForGang:
 		text = fmt.Sprintf("with its gang of %d, %s", a.Members, text)
 	}
 	if a.Reason.NeedsNode() {
@@ -79,7 +79,7 @@ func (a account) why() string {
 
 // measure returns the name of what its limit counts, and how many of the counted make one.
 func (a account) measure() (name string, perUnit float64) {
-	if a.Reason.Kind == engine.JobsFull {
+	if a.Reason.Kind == model.JobsFull {
 		return "jobs", 1
 	}
 	name = a.names.Name(a.Reason.Resource)
@@ -93,7 +93,7 @@ func (a account) number(amount int64) string {
 
 func (a account) amount(amount int64) string {
 	name, _ := a.measure()
-	if a.Reason.Kind == engine.JobsFull {
+	if a.Reason.Kind == model.JobsFull {
 		return rough.Count(int(amount), "job")
 	}
 	return a.number(amount) + " " + inWords(name)
@@ -116,9 +116,9 @@ func (a account) limitFacts() *view.Limit {
 	inUnits := func(amount int64) float64 { return float64(amount) / perUnit }
 	l := &view.Limit{
 		Queue: a.Reason.Detail, User: a.Reason.User, Group: a.Reason.Group, Resource: name,
-		Bound: inUnits(a.Reason.Bound), Used: inUnits(q.Used), Held: inUnits(q.Held), Demand: inUnits(q.Demand), Asked: inUnits(q.Asked),
+		Bound: inUnits(a.Reason.Bound), Used: inUnits(q.Used), Held: inUnits(q.Reserved), Demand: inUnits(q.Demand), Asked: inUnits(q.Asked),
 	}
-	for _, h := range q.Holders {
+	for _, h := range q.Consumers {
 		l.Holders = append(l.Holders, view.Holder{Job: h.Job, Queue: h.Queue, User: h.User, Amount: inUnits(h.Amount)})
 	}
 	return l
@@ -129,22 +129,22 @@ func (a account) limit() string {
 	switch {
 	case q == nil:
 		return ""
-	case a.Reason.Kind == engine.TooLarge || a.Reason.Kind == engine.TaskTooLarge:
+	case a.Reason.Kind == model.TooLarge || a.Reason.Kind == model.TaskTooLarge:
 		return fmt.Sprintf("it asks for %s, and the most is %s", a.amount(q.Asked), a.number(a.Reason.Bound))
 	}
 	text := fmt.Sprintf("%s of %s in use", a.number(q.Used), a.amount(a.Reason.Bound))
-	if q.Held > 0 {
-		text += ", " + a.number(q.Held) + " held for other pods"
+	if q.Reserved > 0 {
+		text += ", " + a.number(q.Reserved) + " held for other pods"
 	}
-	if a.Reason.SpokenFor {
+	if a.Reason.QuotaCommitted {
 		text += ", " + a.number(q.Demand) + " promised to pods that wait for nodes"
 	}
-	if a.Reason.Kind != engine.JobsFull {
+	if a.Reason.Kind != model.JobsFull {
 		text += ", and it asks for " + a.number(q.Asked)
 	}
 	var holders []string
-	for _, h := range q.Holders {
-		if holders = append(holders, h.Job); a.Reason.Kind != engine.JobsFull {
+	for _, h := range q.Consumers {
+		if holders = append(holders, h.Job); a.Reason.Kind != model.JobsFull {
 			holders[len(holders)-1] += " (" + a.number(h.Amount) + ")"
 		}
 	}
@@ -164,7 +164,7 @@ func (a account) limit() string {
 func (a account) obstacleFacts() (facts []view.Obstacle) {
 	for _, o := range a.Obstacles {
 		cause := node(o.Reason, a.names)
-		if o.Lasting && o.Reason.Kind == engine.NoRoom {
+		if o.Lasting && o.Reason.Kind == model.Insufficient {
 			cause += " even when empty"
 		}
 		if i := slices.IndexFunc(facts, func(f view.Obstacle) bool { return f.Cause == cause }); i >= 0 {
@@ -194,23 +194,23 @@ func (a account) nodes(obstacles []view.Obstacle) string {
 }
 
 func (a account) place() string {
-	if a.InLine == 0 {
+	if a.Queued == 0 {
 		return ""
 	}
-	return fmt.Sprintf("number %d of %d in queue %s", a.Ahead+1, a.InLine, a.Queue)
+	return fmt.Sprintf("number %d of %d in queue %s", a.Ahead+1, a.Queued, a.Queue)
 }
 
 func (a account) hold() string {
-	if !a.Holds {
+	if !a.Reserves {
 		return ""
 	}
 	var nodes []string
-	for _, spot := range a.Spots {
+	for _, spot := range a.Assignments {
 		nodes = append(nodes, spot.Node)
 	}
 	slices.Sort(nodes)
 	what := "quota"
-	if !a.QuotaAlone {
+	if !a.QuotaOnly {
 		what = "room on " + rough.List(slices.Compact(nodes), mostNamed)
 	}
 	if a.Expected.IsZero() {

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
@@ -39,8 +39,8 @@ func spoil(times int) func(*stage) {
 	return func(s *stage) {
 		behindB()(s)
 		for i := range times {
-			if s.Spare("other", s.now); i < times-1 {
-				s.pass(engine.Reprieve + time.Second)
+			if s.EvictionFailed("other", s.now); i < times-1 {
+				s.pass(model.EvictionCooldown + time.Second)
 			}
 		}
 		s.pass(time.Second)
@@ -53,7 +53,7 @@ var stories = []struct {
 }{
 	{"its turn is to come", plain, func(s *stage) { s.must(s.Submit(s.task("it", "a", 1))) }},
 	{"no such queue", plain, func(s *stage) { s.add("it", "c", 1) }},
-	{"a refused start", plain, func(s *stage) { s.add("it", "a", 1); s.Refuse("it", s.now) }},
+	{"a refused start", plain, func(s *stage) { s.add("it", "a", 1); s.StartFailed("it", s.now) }},
 	{"a full parent", "queues: {p: {maximum: {cpu: 5}, queues: {a: {}, b: {}}}}", func(s *stage) {
 		s.node("m", 4)
 		for i, cpus := range []int64{1, 2, 1, 1} {
@@ -101,24 +101,24 @@ var stories = []struct {
 		s.add("it", "a", 1, driver)
 	}},
 	{"a preferred node", owed + "\nnodes: {nodeDelay: 1m}", func(s *stage) {
-		s.add("it", "a", 1, func(t *engine.Task) { t.Spec.Prefer = []engine.Preference{{Filter: named("m"), Weight: 1}} })
+		s.add("it", "a", 1, func(t *model.Task) { t.Spec.Prefer = []model.Preference{{Filter: named("m"), Weight: 1}} })
 	}},
 	{"a lifetime", "queues: {a: {maxLifetime: 1s}, b: {}}", behindB()},
 	{"a closed pool", "pools: {p: {selector: {name: m}, access: exclusive}}\nqueues: {a: {allowedPools: none}}", func(s *stage) { s.add("it", "a", 1, on("m")) }},
 	{"victims that are leaving", owed, behindB()},
 	{"a daemon", plain, func(s *stage) {
-		s.must(s.Occupy("stranger", &engine.Spec{Request: cores(4)}, "n"))
-		s.add("it", "a", 1, func(t *engine.Task) { t.Spec.Daemon = true })
+		s.must(s.Occupy("stranger", &model.Spec{Request: cores(4)}, "n"))
+		s.add("it", "a", 1, func(t *model.Task) { t.Spec.Daemon = true })
 	}},
 	{"a full cluster", "preemption: {reclaim: none}\n" + plain, func(s *stage) { s.node("small", 1); behindB()(s) }},
 	{"no nodes", plain, func(s *stage) { s.RemoveNode("n"); s.add("it", "a", 1) }},
 	{"a gang", owed, func(s *stage) {
-		s.must(s.Occupy("stranger", &engine.Spec{Request: cores(1)}, "n"))
+		s.must(s.Occupy("stranger", &model.Spec{Request: cores(1)}, "n"))
 		s.gang("a", 2, 2)
 	}},
 	{"a gang in one domain", plain, func(s *stage) {
 		s.node("m", 4)
-		s.gang("a", 2, 3, func(t *engine.Task) { t.Together.Key = "name" })
+		s.gang("a", 2, 3, func(t *model.Task) { t.Topology.Key = "name" })
 	}},
 	{"holding room", plain, func(s *stage) {
 		s.add("other", "a", 3, lasting(time.Hour))
@@ -131,22 +131,22 @@ var stories = []struct {
 		s.add("it", "a", 1)
 	}},
 	{"a selector", plain, beside(on("m"))},
-	{"affinity", plain, beside(ruled(topology.Affinity, "absent"))},
-	{"anti-affinity", plain, beside(ruled(topology.AntiAffinity, "other"))},
+	{"affinity", plain, beside(ruled(affinity.Affinity, "absent"))},
+	{"anti-affinity", plain, beside(ruled(affinity.AntiAffinity, "other"))},
 	{"another's anti-affinity", plain, func(s *stage) {
-		s.add("other", "a", 1, ruled(topology.AntiAffinity, "it"))
+		s.add("other", "a", 1, ruled(affinity.AntiAffinity, "it"))
 		s.add("it", "a", 1)
 	}},
-	{"a host port", plain, beside(ruled(topology.Exclusive, "other"))},
+	{"a host port", plain, beside(ruled(affinity.Exclusive, "other"))},
 	{"spread", plain, func(s *stage) {
 		s.node("m", 0)
-		beside(ruled(topology.Spread, "other"), func(t *engine.Task) { t.Spec.Traits.Labels["name"] = "other" })(s)
+		beside(ruled(affinity.Spread, "other"), func(t *model.Task) { t.Spec.Traits.Labels["name"] = "other" })(s)
 	}},
-	{"a volume", owed, beside(func(t *engine.Task) { t.Attachments = noVolume{} })},
+	{"a volume", owed, beside(func(t *model.Task) { t.Claims = noVolume{} })},
 	{"a holder's rule", plain, func(s *stage) {
 		s.node("m", 1)
 		s.add("other", "a", 3)
-		s.add("earlier", "a", 4, ruled(topology.AntiAffinity, "it"))
+		s.add("earlier", "a", 4, ruled(affinity.AntiAffinity, "it"))
 		s.add("it", "a", 0, on("n"))
 	}},
 
@@ -155,12 +155,12 @@ var stories = []struct {
 	{"no guarantee", reclaims + plain, behindB()},
 	{"beyond the guarantee", reclaims + "queues: {a: {guarantee: {cpu: 1}}, b: {}}", behindB()},
 	{"beyond the fair share", "preemption: {reclaim: fairShare}\nqueues: {a: {}, b: {weight: 3}}", behindB()},
-	{"preemptionPolicy", owed, behindB(func(t *engine.Task) { t.Spec.NeverEvicts = true })},
+	{"preemptionPolicy", owed, behindB(func(t *model.Task) { t.Spec.NeverEvicts = true })},
 	{"an emptier cluster", strings.Replace(owed, "guarantee}", "guarantee, utilization: 0.9}", 1), func(s *stage) { s.node("m", 1); behindB()(s) }},
 	{"alone in its queue", "preemption: {within: priority}\n" + plain, behindB()},
 	{"a driver that is leaving", owed, func(s *stage) {
 		s.add("driver", "a", 3, driver, inJob("it"))
-		s.Leave("driver", s.now.Add(time.Minute))
+		s.SetTerminating("driver", s.now.Add(time.Minute))
 		s.add("it", "a", 2)
 	}},
 	{"protected victims", reclaims + "queues: {a: {guarantee: {cpu: 4}}, b: {eviction: {protected: true}}}", behindB()},
@@ -172,7 +172,7 @@ var stories = []struct {
 		s.add("it", "a", 2)
 	}},
 	{"a spoiled plan", owed, spoil(1)},
-	{"three spoiled plans", owed, spoil(engine.MostSpoiled)},
+	{"three spoiled plans", owed, spoil(model.MaxCancellations)},
 	// Queue b can spare just what is needed, which is odd, and has only even tasks.
 	{"a search that gives up", reclaims + "queues: {a: {guarantee: {cpu: 141}}, b: {guarantee: {cpu: 459}}}", func(s *stage) {
 		s.node("n", 600)
@@ -199,7 +199,7 @@ func TestEveryReasonHasItsAccount(t *testing.T) {
 			t.Errorf("with %s, it does not wait", story.name)
 			continue
 		}
-		seen[in.Reason.Kind], seen[in.Setback], seen[in.Bar.Kind] = true, true, true
+		seen[in.Reason.Kind], seen[in.Failure], seen[in.Ineligibility.Kind] = true, true, true
 		for _, o := range in.Obstacles {
 			seen[o.Reason.Kind] = true
 		}
@@ -213,9 +213,9 @@ func TestEveryReasonHasItsAccount(t *testing.T) {
 			t.Errorf("%s lacks a cause or a remedy: %v", story.name, x.Lines)
 		}
 	}
-	wantAll(t, seen, engine.SpoilsHold)
-	wantAll(t, seen, engine.Exhausted)
-	wantAll(t, seen, engine.Delayed)
+	wantAll(t, seen, model.BreaksReservation)
+	wantAll(t, seen, model.TooManyCancellations)
+	wantAll(t, seen, model.Delayed)
 
 	const path = "testdata/accounts.txt"
 	if *rewrite {

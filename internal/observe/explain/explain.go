@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -15,62 +15,62 @@ import (
 // Wait says why a task waits, as a clause in which "it" is the task. Obstacles may be nil unless it needs a node.
 //
 // The words hold no count of nodes and no current use, so they stay the same for as long as the causes do.
-func Wait(w engine.Wait, obstacles []engine.Obstacle, names *resource.Names) string {
+func Wait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) string {
 	text := forReason(w.Reason, obstacles, names)
 	held := "; it holds room"
-	if w.QuotaAlone {
+	if w.QuotaOnly {
 		held = "; it holds quota"
 	}
-	if w.Holds && !w.Expected.IsZero() {
+	if w.Reserves && !w.Expected.IsZero() {
 		text += held + ", which is expected to be enough by " + w.Expected.UTC().Format(time.RFC3339)
-	} else if w.Holds {
+	} else if w.Reserves {
 		text += held + " as that comes free"
 	}
-	if w.Setback != 0 {
-		text += "; " + setback(w.Setback)
+	if w.Failure != 0 {
+		text += "; " + setback(w.Failure)
 	}
 	return text
 }
 
-func forReason(reason engine.Reason, obstacles []engine.Obstacle, names *resource.Names) string {
+func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.Names) string {
 	switch reason.Kind {
-	case engine.InLine:
+	case model.Queued:
 		return "its turn has not come yet"
-	case engine.NoQueue:
+	case model.NoQueue:
 		return reason.Detail
-	case engine.BackingOff:
+	case model.BackingOff:
 		return "its last start was refused, and it will be tried again"
-	case engine.AwaitingLocality:
+	case model.AwaitingLocality:
 		return "it holds out for the nodes that it prefers"
-	case engine.AwaitingVictims:
+	case model.AwaitingVictims:
 		return "room on node " + reason.Detail + " is held for it, and it starts once the tasks in its way have gone"
-	case engine.LifetimeOver:
+	case model.LifetimeOver:
 		return "its job's lifetime is over"
-	case engine.NoPool:
+	case model.NoPool:
 		return "the pools that it names are closed to queue " + reason.Detail
-	case engine.OwnNodeBusy:
+	case model.OwnNodeBusy:
 		return "the node that it is made for cannot take it"
-	case engine.NoNodesForGang:
+	case model.NoNodesForGang:
 		if reason.Detail != "" {
 			return "no nodes that agree in the label " + reason.Detail + " can take all of its gang at once"
 		}
 		return "the nodes cannot take all of its gang at once"
-	case engine.NoNode:
+	case model.NoNode:
 		return noNode(obstacles, names)
-	case engine.TooLarge, engine.TaskTooLarge:
+	case model.TooLarge, model.TaskTooLarge:
 		return "it asks for more than " + limit(reason, names)
 	}
-	if reason.SpokenFor {
+	if reason.QuotaCommitted {
 		return "no node can take it, and " + limit(reason, names) + " is spoken for by work ahead of it"
 	}
-	if reason.Held {
+	if reason.Reserved {
 		return "what is left of " + limit(reason, names) + " is held for work ahead of it"
 	}
 	return limit(reason, names) + " has no room for it"
 }
 
 // limit names the limit of a reason. One that moves is given without its number.
-func limit(reason engine.Reason, names *resource.Names) string {
+func limit(reason model.Reason, names *resource.Names) string {
 	name, on := names.Name(reason.Resource), "queue "+reason.Detail
 	switch {
 	case reason.User != "":
@@ -81,13 +81,13 @@ func limit(reason engine.Reason, names *resource.Names) string {
 		on = fmt.Sprintf("group %q in %s", reason.Group, on)
 	}
 	switch amount := resource.Format(name, reason.Bound) + " " + inWords(name); reason.Kind {
-	case engine.TaskTooLarge:
+	case model.TaskTooLarge:
 		return fmt.Sprintf("the %s that one task may have in %s", amount, on)
-	case engine.JobsFull:
+	case model.JobsFull:
 		return fmt.Sprintf("the cap of %d on running jobs for %s", reason.Bound, on)
-	case engine.UserShareFull:
+	case model.UserShareFull:
 		return "the share of " + on
-	case engine.DriversFull:
+	case model.DriversFull:
 		return fmt.Sprintf("the share of %s that drivers may take for %s", inWords(name), on)
 	default:
 		return fmt.Sprintf("the maximum of %s on %s", amount, on)
@@ -101,7 +101,7 @@ func inWords(resourceName string) string {
 	return resourceName
 }
 
-func noNode(obstacles []engine.Obstacle, names *resource.Names) string {
+func noNode(obstacles []model.Obstacle, names *resource.Names) string {
 	if len(obstacles) == 0 {
 		return "no node can take it: the cluster has none"
 	}
@@ -114,21 +114,21 @@ func noNode(obstacles []engine.Obstacle, names *resource.Names) string {
 }
 
 // node says why a node refuses a task, in words that follow "the node is".
-func node(reason engine.Reason, names *resource.Names) string {
+func node(reason model.Reason, names *resource.Names) string {
 	switch reason.Kind {
-	case engine.NoRoom:
+	case model.Insufficient:
 		return "short of " + names.Name(reason.Resource)
-	case engine.RoomHeld, engine.SpoilsHold:
+	case model.NodeReserved, model.BreaksReservation:
 		return "held for work ahead of it"
-	case engine.Affinity:
+	case model.Affinity:
 		return "ruled out by its pod affinity on " + reason.Detail
-	case engine.AntiAffinity:
+	case model.AntiAffinity:
 		return "ruled out by its pod anti-affinity on " + reason.Detail
-	case engine.Repelled:
+	case model.Repelled:
 		return "ruled out by another pod's anti-affinity on " + reason.Detail
-	case engine.Spread:
+	case model.Spread:
 		return "ruled out by its topology spread on " + reason.Detail
-	case engine.Exclusive:
+	case model.Exclusive:
 		return "using a host port that it needs"
 	default:
 		return reason.Detail

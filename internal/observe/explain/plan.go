@@ -5,25 +5,25 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-var rules = map[engine.Rule]struct{ name, ground string }{
-	engine.ForDaemon:    {"daemon", "it is a daemon of queue %s, and needs that node"},
-	engine.ForFairShare: {"fairShare", "it is below its fair share in queue %s"},
-	engine.ForGuarantee: {"guarantee", "queue %s is below its guarantee"},
-	engine.ForCapacity:  {"capacity", "queue %s is below its ideal allocation"},
-	engine.ForBalance:   {"balance", "queue %s is below its part of the surplus"},
-	engine.ForPriority:  {"priority", "it has the higher priority in queue %s"},
-	engine.ForUserLimit: {"userLimit", "its user is below an even part of queue %s"},
-	engine.ForLifetime:  {"lifetime", "the job has run for its lifetime in queue %s"},
-	engine.ForMaximum:   {"maximum", "queue %s is above its maximum"},
+var rules = map[model.Rule]struct{ name, ground string }{
+	model.ForDaemon:    {"daemon", "it is a daemon of queue %s, and needs that node"},
+	model.ForFairShare: {"fairShare", "it is below its fair share in queue %s"},
+	model.ForGuarantee: {"guarantee", "queue %s is below its guarantee"},
+	model.ForCapacity:  {"capacity", "queue %s is below its ideal allocation"},
+	model.ForBalance:   {"balance", "queue %s is below its part of the surplus"},
+	model.ForPriority:  {"priority", "it has the higher priority in queue %s"},
+	model.ForUserLimit: {"userLimit", "its user is below an even part of queue %s"},
+	model.ForLifetime:  {"lifetime", "the job has run for its lifetime in queue %s"},
+	model.ForMaximum:   {"maximum", "queue %s is above its maximum"},
 }
 
 // RuleName returns the word for a rule in results, events and logs.
-func RuleName(rule engine.Rule) string { return rules[rule].name }
+func RuleName(rule model.Rule) string { return rules[rule].name }
 
 // RuleNames returns all of those.
 func RuleNames() (names []string) {
@@ -34,39 +34,39 @@ func RuleNames() (names []string) {
 }
 
 // Ground says why a plan was made, as a clause in which "it" is the beneficiary.
-func Ground(plan *engine.Plan) string {
+func Ground(plan *model.Plan) string {
 	return fmt.Sprintf(rules[plan.Rule].ground+" (rule %s)", plan.Queue, RuleName(plan.Rule))
 }
 
 // Spoiled says why a plan was dropped, as a clause in which "it" is the beneficiary.
-func Spoiled(reason engine.Reason, names *resource.Names) string {
+func Spoiled(reason model.Reason, names *resource.Names) string {
 	switch {
 	case reason.Kind == 0:
 		return "it has been changed or removed"
-	case reason.Kind >= engine.NoRoom:
+	case reason.Kind >= model.Insufficient:
 		return "once the leaving tasks have gone, its node is " + node(reason, names)
 	}
 	return forReason(reason, nil, names)
 }
 
-func setback(s engine.Setback) string {
+func setback(s model.PreemptionFailure) string {
 	switch s {
-	case engine.NoVictims:
+	case model.NoVictims:
 		return "it may preempt, but no legal victims would let it start"
-	case engine.NoGangVictims:
+	case model.NoGangVictims:
 		return "it may preempt, but no legal victims were found by placing its gang's members one by one"
-	case engine.NoVictimsForAttachments:
+	case model.NoVictimsForClaims:
 		return "it may preempt, but evicts nobody for volumes or devices, since it cannot be proved that this would free them"
-	case engine.GaveUp:
-		return fmt.Sprintf("it may preempt, but no legal victims were found in %d backtracks on a node, or %d in all", engine.MostBacktracks, engine.BacktracksPerClaim)
-	case engine.Paced:
+	case model.SearchLimit:
+		return fmt.Sprintf("it may preempt, but no legal victims were found in %d backtracks on a node, or %d in all", model.MaxBacktracksPerNode, model.MaxBacktracks)
+	case model.RoundLimit:
 		return "it may preempt, at the policy's pace"
-	case engine.Rehearsed:
+	case model.DryRun:
 		return "it would preempt, but for the policy's dry run"
-	case engine.Resting:
+	case model.CancelledRecently:
 		return "its last plan was spoiled, and it will soon make another"
 	default:
-		return fmt.Sprintf("it preempts no more, since %d of its plans were spoiled", engine.MostSpoiled)
+		return fmt.Sprintf("it preempts no more, since %d of its plans were spoiled", model.MaxCancellations)
 	}
 }
 

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/policytest"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -40,16 +41,16 @@ func (s *stage) must(err error) {
 func cores(count int64) resource.Vector { return resource.Vector{}.With(resource.CPU, 1000*count) }
 
 func (s *stage) node(name string, cpus int64) {
-	s.must(s.SetNode(engine.Node{Name: name, Capacity: cores(cpus), Traits: topology.Traits{Labels: map[string]string{"name": name}}}))
+	s.must(s.SetNode(model.Node{Name: name, Capacity: cores(cpus), Traits: affinity.Traits{Labels: map[string]string{"name": name}}}))
 }
 
-type change = func(*engine.Task)
+type change = func(*model.Task)
 
 // task is a job of its own, and has its name as a label.
-func (s *stage) task(id, queue string, cpus int64, changes ...change) engine.Task {
-	t := engine.Task{
+func (s *stage) task(id, queue string, cpus int64, changes ...change) model.Task {
+	t := model.Task{
 		ID: id, Job: id, Origin: policy.Origin{Requested: queue, User: "ann"}, Created: s.now,
-		Spec: &engine.Spec{Request: cores(cpus), Traits: topology.Traits{Labels: map[string]string{"name": id}}},
+		Spec: &model.Spec{Request: cores(cpus), Traits: affinity.Traits{Labels: map[string]string{"name": id}}},
 	}
 	for _, change := range changes {
 		change(&t)
@@ -63,7 +64,7 @@ func (s *stage) add(id, queue string, cpus int64, changes ...change) {
 }
 
 func (s *stage) gang(queue string, size int, cpus int64, changes ...change) {
-	members := []engine.Task{s.task("it", queue, cpus, changes...)}
+	members := []model.Task{s.task("it", queue, cpus, changes...)}
 	for i := 1; i < size; i++ {
 		members = append(members, s.task(fmt.Sprint("member", i), queue, cpus, append(changes, inJob("it"))...))
 	}
@@ -79,37 +80,37 @@ func (s *stage) pass(d time.Duration) {
 		}
 		s.now = at
 	}
-	s.Waiting()
+	s.UpdateDemand()
 }
 
-func inJob(job string) change { return func(t *engine.Task) { t.Job = job } }
+func inJob(job string) change { return func(t *model.Task) { t.Job = job } }
 
-func of(user string) change { return func(t *engine.Task) { t.Origin.User = user } }
+func of(user string) change { return func(t *model.Task) { t.Origin.User = user } }
 
-func driver(t *engine.Task) { t.Spec.Driver = true }
+func driver(t *model.Task) { t.Spec.Driver = true }
 
-func lasting(d time.Duration) change { return func(t *engine.Task) { t.RunTime = d } }
+func lasting(d time.Duration) change { return func(t *model.Task) { t.RunTime = d } }
 
-func ruled(kind topology.Kind, other string) change {
-	return func(t *engine.Task) {
-		t.Spec.Rules = append(t.Spec.Rules, topology.Rule{Kind: kind, Selector: named(other), Key: "name", MaxSkew: 1})
+func ruled(kind affinity.Kind, other string) change {
+	return func(t *model.Task) {
+		t.Spec.Rules = append(t.Spec.Rules, affinity.Rule{Kind: kind, Selector: named(other), Key: "name", MaxSkew: 1})
 	}
 }
 
 func on(node string) change {
-	return func(t *engine.Task) { t.Spec.Filter, t.Spec.Confinement = named(node), named(node) }
+	return func(t *model.Task) { t.Spec.Filter, t.Spec.Confinement = named(node), named(node) }
 }
 
 // named picks the task or the node that has that label.
 type named string
 
 func (n named) Key() string                         { return string(n) }
-func (n named) Requires() topology.Label            { return topology.Label{} }
-func (n named) Matches(traits topology.Traits) bool { return traits.Labels["name"] == string(n) }
+func (n named) Requires() affinity.Label            { return affinity.Label{} }
+func (n named) Matches(traits affinity.Traits) bool { return traits.Labels["name"] == string(n) }
 func (n named) Values(key string) ([]string, bool)  { return []string{string(n)}, key == "name" }
 func (n named) Admits(key, value string) bool       { return key != "name" || value == string(n) }
-func (n named) Aversion(topology.Traits) int        { return 0 }
-func (n named) Refuses(traits topology.Traits) string {
+func (n named) Aversion(affinity.Traits) int        { return 0 }
+func (n named) Refuses(traits affinity.Traits) string {
 	return map[bool]string{false: "not selected"}[n.Matches(traits)]
 }
 

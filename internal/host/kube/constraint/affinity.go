@@ -6,12 +6,12 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/kube-scheduler/framework"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 )
 
 // affinityRules follows kube-scheduler in counting only the pods that match all of the terms at once.
 // The API server has already merged matchLabelKeys and mismatchLabelKeys into their selectors.
-func affinityRules(pod *v1.Pod) ([]topology.Rule, error) {
+func affinityRules(pod *v1.Pod) ([]affinity.Rule, error) {
 	terms, err := framework.GetAffinityTerms(pod, framework.GetPodAffinityTerms(pod.Spec.Affinity))
 	if err != nil {
 		return nil, fmt.Errorf("its pod affinity is invalid: %w", err)
@@ -20,27 +20,27 @@ func affinityRules(pod *v1.Pod) ([]topology.Rule, error) {
 		return nil, nil
 	}
 	selector := withoutNominated{newPodSelector(terms...)}
-	rules := make([]topology.Rule, len(terms))
+	rules := make([]affinity.Rule, len(terms))
 	for i, term := range terms {
-		rules[i] = topology.Rule{Kind: topology.Affinity, Selector: selector, Key: term.TopologyKey}
+		rules[i] = affinity.Rule{Kind: affinity.Affinity, Selector: selector, Key: term.TopologyKey}
 	}
 	return rules, nil
 }
 
-func antiAffinityRules(pod *v1.Pod) ([]topology.Rule, error) {
+func antiAffinityRules(pod *v1.Pod) ([]affinity.Rule, error) {
 	terms, err := framework.GetAffinityTerms(pod, framework.GetPodAntiAffinityTerms(pod.Spec.Affinity))
 	if err != nil {
 		return nil, fmt.Errorf("its pod anti-affinity is invalid: %w", err)
 	}
-	var rules []topology.Rule
+	var rules []affinity.Rule
 	for _, term := range terms {
-		rules = append(rules, topology.Rule{Kind: topology.AntiAffinity, Selector: newPodSelector(term), Key: term.TopologyKey})
+		rules = append(rules, affinity.Rule{Kind: affinity.AntiAffinity, Selector: newPodSelector(term), Key: term.TopologyKey})
 	}
 	return rules, nil
 }
 
 // attractionRules translates preferred pod affinity and anti-affinity.
-func attractionRules(pod *v1.Pod) ([]topology.Rule, error) {
+func attractionRules(pod *v1.Pod) ([]affinity.Rule, error) {
 	var terms []v1.PodAffinityTerm
 	var weights []int
 	add := func(preferred []v1.WeightedPodAffinityTerm, sign int) {
@@ -58,9 +58,9 @@ func attractionRules(pod *v1.Pod) ([]topology.Rule, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its preferred pod affinity is invalid: %w", err)
 	}
-	var rules []topology.Rule
+	var rules []affinity.Rule
 	for i, term := range parsed {
-		rules = append(rules, topology.Rule{Kind: topology.Attraction, Selector: newPodSelector(term), Key: term.TopologyKey, Weight: weights[i]})
+		rules = append(rules, affinity.Rule{Kind: affinity.Attraction, Selector: newPodSelector(term), Key: term.TopologyKey, Weight: weights[i]})
 	}
 	return rules, nil
 }

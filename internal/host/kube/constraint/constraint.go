@@ -12,21 +12,21 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
 
 // Node describes a node. An amount above [resource.MaxAmount] counts as that much.
-func Node(node *v1.Node, names *resource.Names) engine.Node {
+func Node(node *v1.Node, names *resource.Names) model.Node {
 	capacity, _ := vector(node.Status.Allocatable, names)
-	return engine.Node{Name: node.Name, Capacity: capacity, Traits: NodeTraits(node)}
+	return model.Node{Name: node.Name, Capacity: capacity, Traits: NodeTraits(node)}
 }
 
 // NodeTraits keeps the parts of a node that filters read.
-func NodeTraits(node *v1.Node) topology.Traits {
-	return topology.Traits{Labels: node.Labels, Detail: &v1.Node{
+func NodeTraits(node *v1.Node) affinity.Traits {
+	return affinity.Traits{Labels: node.Labels, Detail: &v1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels},
 		Spec:       v1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
 		Status:     v1.NodeStatus{DeclaredFeatures: node.Status.DeclaredFeatures},
@@ -58,14 +58,14 @@ func vector(list v1.ResourceList, names *resource.Names) (v resource.Vector, err
 }
 
 // Waiting describes a pod that is to be scheduled.
-func Waiting(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) (*engine.Spec, error) {
-	spec := &engine.Spec{Request: request, Filter: newNodeFilter(pod), Confinement: confinementOf(pod), Traits: podTraits(pod, namespaceLabels)}
+func Waiting(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) (*model.Spec, error) {
+	spec := &model.Spec{Request: request, Filter: newNodeFilter(pod), Confinement: confinementOf(pod), Traits: podTraits(pod, namespaceLabels)}
 	spec.Rules, spec.NeverEvicts = portRules(pod), ptr.Deref(pod.Spec.PreemptionPolicy, "") == v1.PreemptNever
 	var err error
 	if spec.Prefer, err = nodePreferences(pod); err != nil {
 		return nil, err
 	}
-	for _, rulesOf := range []func(*v1.Pod) ([]topology.Rule, error){affinityRules, antiAffinityRules, attractionRules, spreadRules} {
+	for _, rulesOf := range []func(*v1.Pod) ([]affinity.Rule, error){affinityRules, antiAffinityRules, attractionRules, spreadRules} {
 		rules, err := rulesOf(pod)
 		if err != nil {
 			return nil, err
@@ -76,7 +76,7 @@ func Waiting(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]st
 }
 
 // Bound describes a pod that is on a node. Of its own rules, only anti-affinity still concerns anyone.
-func Bound(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) *engine.Spec {
+func Bound(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) *model.Spec {
 	rules, _ := antiAffinityRules(pod) // like kube-scheduler, ignore a bound pod's terms if they do not parse
-	return &engine.Spec{Request: request, Confinement: confinementOf(pod), Rules: rules, Traits: podTraits(pod, namespaceLabels)}
+	return &model.Spec{Request: request, Confinement: confinementOf(pod), Rules: rules, Traits: podTraits(pod, namespaceLabels)}
 }

@@ -9,7 +9,7 @@ import (
 	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 )
 
 // The answers of a node filter. Each reads after "node is".
@@ -50,7 +50,7 @@ func newNodeFilter(pod *v1.Pod) *nodeFilter {
 
 func (f *nodeFilter) Key() string { return f.key }
 
-func (f *nodeFilter) Refuses(traits topology.Traits) string {
+func (f *nodeFilter) Refuses(traits affinity.Traits) string {
 	node := traits.Detail.(*v1.Node)
 	switch {
 	case !f.selects(node):
@@ -67,7 +67,7 @@ func (f *nodeFilter) Refuses(traits topology.Traits) string {
 }
 
 // Aversion counts the PreferNoSchedule taints that the pod does not tolerate.
-func (f *nodeFilter) Aversion(traits topology.Traits) (taints int) {
+func (f *nodeFilter) Aversion(traits affinity.Traits) (taints int) {
 	for _, taint := range traits.Detail.(*v1.Node).Spec.Taints {
 		if taint.Effect == v1.TaintEffectPreferNoSchedule && !f.tolerates(taint) {
 			taints++

@@ -7,15 +7,15 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // RackLabel is the node label that names the rack of a scenario's node.
 const RackLabel = "allot.dev/rack"
 
 // nodePreferences translates preferred node affinity. A term that names nodes is for those, and any other is a rack.
-func nodePreferences(pod *v1.Pod) (preferences []engine.Preference, err error) {
+func nodePreferences(pod *v1.Pod) (preferences []model.Preference, err error) {
 	if pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
 		return nil, nil
 	}
@@ -31,7 +31,7 @@ func nodePreferences(pod *v1.Pod) (preferences []engine.Preference, err error) {
 		namesNodes := slices.ContainsFunc(requirements, func(r v1.NodeSelectorRequirement) bool {
 			return r.Operator == v1.NodeSelectorOpIn && (r.Key == v1.LabelHostname || r.Key == "metadata.name")
 		})
-		preferences = append(preferences, engine.Preference{Weight: int(term.Weight), Rack: !namesNodes, Filter: selectorFilter(selector)})
+		preferences = append(preferences, model.Preference{Weight: int(term.Weight), Rack: !namesNodes, Filter: selectorFilter(selector)})
 	}
 	return preferences, nil
 }
@@ -50,12 +50,12 @@ type Locality struct {
 }
 
 // Apply has a task prefer the nodes, and then the racks. Unless it may relax, it takes no others.
-func (l Locality) Apply(spec *engine.Spec, relax bool) {
+func (l Locality) Apply(spec *model.Spec, relax bool) {
 	if len(l.Nodes) > 0 {
-		spec.Prefer = append(spec.Prefer, engine.Preference{Filter: &localFilter{Locality: Locality{Nodes: l.Nodes}}, Weight: 100})
+		spec.Prefer = append(spec.Prefer, model.Preference{Filter: &localFilter{Locality: Locality{Nodes: l.Nodes}}, Weight: 100})
 	}
 	if len(l.Racks) > 0 {
-		spec.Prefer = append(spec.Prefer, engine.Preference{Filter: &localFilter{Locality: Locality{Racks: l.Racks}}, Weight: 50, Rack: true})
+		spec.Prefer = append(spec.Prefer, model.Preference{Filter: &localFilter{Locality: Locality{Racks: l.Racks}}, Weight: 50, Rack: true})
 	}
 	if !relax && len(l.Nodes)+len(l.Racks) > 0 {
 		spec.Filter = &localFilter{Locality: l, within: spec.Filter}
@@ -65,7 +65,7 @@ func (l Locality) Apply(spec *engine.Spec, relax bool) {
 // localFilter takes the nodes of a locality that another filter, which may be nil, takes too.
 type localFilter struct {
 	Locality
-	within engine.Filter
+	within model.Filter
 	key    string
 }
 
@@ -78,7 +78,7 @@ func (f *localFilter) Key() string {
 	return f.key
 }
 
-func (f *localFilter) Refuses(traits topology.Traits) string {
+func (f *localFilter) Refuses(traits affinity.Traits) string {
 	switch {
 	case !slices.Contains(f.Nodes, traits.Detail.(*v1.Node).Name) && !slices.Contains(f.Racks, traits.Labels[RackLabel]):
 		return "not among its preferred nodes and racks"
@@ -88,7 +88,7 @@ func (f *localFilter) Refuses(traits topology.Traits) string {
 	return ""
 }
 
-func (f *localFilter) Aversion(traits topology.Traits) int {
+func (f *localFilter) Aversion(traits affinity.Traits) int {
 	if f.within == nil {
 		return 0
 	}

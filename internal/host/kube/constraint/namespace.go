@@ -42,7 +42,7 @@ type NamespaceLimits = map[string]resource.Amounts
 // Namespace is what YuniKorn's annotations on a namespace come to.
 type Namespace struct {
 	// Wishes is nil if they ask for nothing.
-	Wishes *policy.NamespaceWishes
+	Wishes *policy.NamespaceQuota
 	// Limits is for the next reading.
 	Limits NamespaceLimits
 	// Faults says what could not be read, and what holds in its place.
@@ -65,7 +65,7 @@ func ReadNamespace(annotations map[string]string, before NamespaceLimits) Namesp
 			n.Limits[key] = amounts
 		}
 	}
-	w := &policy.NamespaceWishes{ParentQueue: strings.TrimSpace(annotations[YuniKornPrefix+"parentqueue"])}
+	w := &policy.NamespaceQuota{ParentQueue: strings.TrimSpace(annotations[YuniKornPrefix+"parentqueue"])}
 	older := overlay(n.Limits[maxCPUKey], n.Limits[maxMemoryKey])
 	switch quota, hasQuota := n.Limits[quotaKey]; {
 	case faulty[quotaKey]:
@@ -80,7 +80,7 @@ func ReadNamespace(annotations map[string]string, before NamespaceLimits) Namesp
 	if count := n.Limits[maxAppsKey][jobsName]; count > 0 {
 		w.MaxJobs = new(int(count))
 	}
-	if !w.Equal(&policy.NamespaceWishes{}) {
+	if !w.Equal(&policy.NamespaceQuota{}) {
 		n.Wishes = w
 	}
 	return n

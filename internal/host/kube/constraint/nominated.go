@@ -4,14 +4,14 @@ import (
 	v1 "k8s.io/api/core/v1"
 	resourcehelper "k8s.io/component-helpers/resource"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // Nominated describes a pod whose room on a node is reserved. It is in others' way as a bound pod is. But it may never
 // arrive, so it satisfies nobody's required affinity.
-func Nominated(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) *engine.Spec {
+func Nominated(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) *model.Spec {
 	spec := Bound(pod, request, namespaceLabels)
 	spec.Traits.Detail.(*podDetail).nominated = true
 	return spec
@@ -33,6 +33,6 @@ type withoutNominated struct{ *podSelector }
 
 func (s withoutNominated) Key() string { return "without nominated " + s.key }
 
-func (s withoutNominated) Matches(traits topology.Traits) bool {
+func (s withoutNominated) Matches(traits affinity.Traits) bool {
 	return !traits.Detail.(*podDetail).nominated && s.podSelector.Matches(traits)
 }

@@ -29,7 +29,8 @@ import (
 	"k8s.io/kubernetes/pkg/scheduler/metrics"
 
 	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -91,13 +92,13 @@ func must(t *testing.T, err error) {
 
 // only narrows a filter to one node.
 type only struct {
-	engine.Filter
+	model.Filter
 	node string
 }
 
 func (o only) Key() string { return o.node + "/" + o.Filter.Key() }
 
-func (o only) Refuses(node topology.Traits) string {
+func (o only) Refuses(node affinity.Traits) string {
 	if node.Detail.(*v1.Node).Name != o.node {
 		return "another node"
 	}
@@ -131,7 +132,7 @@ func (m *mirror) change() {
 	case roll < 9:
 		pod := pick(m.generator, m.pods...)
 		pod.DeletionTimestamp = &pod.CreationTimestamp
-		m.engine.Leave(pod.Name, time.Time{})
+		m.engine.SetTerminating(pod.Name, time.Time{})
 	default:
 		m.engine.Remove(m.pods[0].Name)
 		m.pods = m.pods[1:]
@@ -139,9 +140,9 @@ func (m *mirror) change() {
 }
 
 // startsOn reports whether the engine would start a pod on a node, and leaves all as it was.
-func (m *mirror) startsOn(pod *v1.Pod, spec engine.Spec, node string) bool {
+func (m *mirror) startsOn(pod *v1.Pod, spec model.Spec, node string) bool {
 	spec.Filter = only{spec.Filter, node}
-	must(m.t, m.engine.Submit(engine.Task{ID: pod.Name, Origin: policy.Origin{Namespace: pod.Namespace}, Spec: &spec}))
+	must(m.t, m.engine.Submit(model.Task{ID: pod.Name, Origin: policy.Origin{Namespace: pod.Namespace}, Spec: &spec}))
 	defer m.engine.Remove(pod.Name)
 	decided, _ := m.engine.Step(time.Time{}, math.MaxInt)
 	return len(decided.Starts) == 1
@@ -158,13 +159,13 @@ func TestRulesAgreeWithKubeScheduler(t *testing.T) {
 		names := resource.NewNames()
 		m := &mirror{generator: newGenerator(seed), t: t, names: names, engine: engine.New(names, policy.PerNamespace())}
 		// These wait throughout, so their counters are kept up through every change and never counted afresh.
-		pods, specs := make([]*v1.Pod, 6), make([]*engine.Spec, 6)
+		pods, specs := make([]*v1.Pod, 6), make([]*model.Spec, 6)
 		for i := range pods {
 			var err error
 			pods[i] = m.pod()
 			specs[i], err = constraint.Waiting(pods[i], resource.Vector{}, namespaces[pods[i].Namespace])
 			must(t, err)
-			must(t, m.engine.Submit(engine.Task{ID: fmt.Sprint(i), Job: "without a queue", Spec: specs[i]}))
+			must(t, m.engine.Submit(model.Task{ID: fmt.Sprint(i), Job: "without a queue", Spec: specs[i]}))
 		}
 		for range 30 {
 			m.change()

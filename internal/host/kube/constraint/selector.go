@@ -11,7 +11,7 @@ import (
 	"k8s.io/kube-scheduler/framework"
 	schedulerutil "k8s.io/kubernetes/pkg/scheduler/util"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 )
 
 // podDetail is what selectors read of a pod besides its labels.
@@ -22,7 +22,7 @@ type podDetail struct {
 	nominated       bool // it is on its node only by a nomination
 }
 
-func podTraits(pod *v1.Pod, namespaceLabels map[string]string) topology.Traits {
+func podTraits(pod *v1.Pod, namespaceLabels map[string]string) affinity.Traits {
 	detail := &podDetail{namespace: pod.Namespace, namespaceLabels: namespaceLabels}
 	for _, port := range schedulerutil.GetHostPorts(pod) {
 		if detail.ports == nil {
@@ -30,7 +30,7 @@ func podTraits(pod *v1.Pod, namespaceLabels map[string]string) topology.Traits {
 		}
 		detail.ports.Add(port.HostIP, string(port.Protocol), port.HostPort)
 	}
-	return topology.Traits{Labels: pod.Labels, Detail: detail}
+	return affinity.Traits{Labels: pod.Labels, Detail: detail}
 }
 
 // podSelector picks the pods that match all of its terms.
@@ -57,19 +57,19 @@ func selectorKey(s labels.Selector) string {
 
 func (s *podSelector) Key() string { return s.key }
 
-func (s *podSelector) Requires() topology.Label {
+func (s *podSelector) Requires() affinity.Label {
 	for _, term := range s.terms {
 		requirements, _ := term.Selector.Requirements()
 		for _, r := range requirements {
 			if values := r.ValuesUnsorted(); len(values) == 1 && (r.Operator() == selection.Equals || r.Operator() == selection.In) {
-				return topology.Label{Key: r.Key(), Value: values[0]}
+				return affinity.Label{Key: r.Key(), Value: values[0]}
 			}
 		}
 	}
-	return topology.Label{}
+	return affinity.Label{}
 }
 
-func (s *podSelector) Matches(traits topology.Traits) bool {
+func (s *podSelector) Matches(traits affinity.Traits) bool {
 	pod := traits.Detail.(*podDetail)
 	for _, term := range s.terms {
 		inNamespace := term.Namespaces.Has(pod.namespace) || term.NamespaceSelector.Matches(pod.namespaceLabels)
@@ -86,7 +86,7 @@ type portSelector struct {
 	ports []v1.ContainerPort
 }
 
-func portRules(pod *v1.Pod) []topology.Rule {
+func portRules(pod *v1.Pod) []affinity.Rule {
 	ports := schedulerutil.GetHostPorts(pod)
 	if len(ports) == 0 {
 		return nil
@@ -95,14 +95,14 @@ func portRules(pod *v1.Pod) []topology.Rule {
 	for _, port := range ports {
 		fmt.Fprintf(&key, "port %s/%s/%d ", port.HostIP, port.Protocol, port.HostPort)
 	}
-	return []topology.Rule{{Kind: topology.Exclusive, Selector: &portSelector{key.String(), ports}}}
+	return []affinity.Rule{{Kind: affinity.Exclusive, Selector: &portSelector{key.String(), ports}}}
 }
 
 func (s *portSelector) Key() string { return s.key }
 
-func (s *portSelector) Requires() topology.Label { return topology.Label{} }
+func (s *portSelector) Requires() affinity.Label { return affinity.Label{} }
 
-func (s *portSelector) Matches(traits topology.Traits) bool {
+func (s *portSelector) Matches(traits affinity.Traits) bool {
 	held := traits.Detail.(*podDetail).ports
 	for _, port := range s.ports {
 		if len(held) > 0 && held.CheckConflict(port.HostIP, string(port.Protocol), port.HostPort) {

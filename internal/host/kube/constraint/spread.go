@@ -11,11 +11,11 @@ import (
 	"k8s.io/kube-scheduler/framework"
 	"k8s.io/utils/ptr"
 
-	"github.com/allot-scheduler/allot/internal/engine/topology"
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 )
 
 // spreadRules translates topology spread constraints. The required ones and the others each have their own scope.
-func spreadRules(pod *v1.Pod) ([]topology.Rule, error) {
+func spreadRules(pod *v1.Pod) ([]affinity.Rule, error) {
 	required, err := spreadRulesThat(v1.DoNotSchedule, pod)
 	if err != nil {
 		return nil, err
@@ -27,7 +27,7 @@ func spreadRules(pod *v1.Pod) ([]topology.Rule, error) {
 	return append(required, preferred...), err
 }
 
-func spreadRulesThat(action v1.UnsatisfiableConstraintAction, pod *v1.Pod) ([]topology.Rule, error) {
+func spreadRulesThat(action v1.UnsatisfiableConstraintAction, pod *v1.Pod) ([]affinity.Rule, error) {
 	var constraints []v1.TopologySpreadConstraint
 	var keys []string
 	for _, c := range pod.Spec.TopologySpreadConstraints {
@@ -39,14 +39,14 @@ func spreadRulesThat(action v1.UnsatisfiableConstraintAction, pod *v1.Pod) ([]to
 		return nil, nil
 	}
 	filter := newNodeFilter(pod)
-	rules := make([]topology.Rule, len(constraints))
+	rules := make([]affinity.Rule, len(constraints))
 	for i, c := range constraints {
 		selector, err := spreadSelector(c, pod)
 		if err != nil {
 			return nil, fmt.Errorf("its topology spread constraint on %s is invalid: %w", c.TopologyKey, err)
 		}
-		rules[i] = topology.Rule{
-			Kind: topology.Spread,
+		rules[i] = affinity.Rule{
+			Kind: affinity.Spread,
 			Selector: newPodSelector(framework.AffinityTerm{
 				Namespaces: sets.New(pod.Namespace), NamespaceSelector: labels.Nothing(), Selector: selector,
 			}),
@@ -93,7 +93,7 @@ func (s *spreadScope) Key() string {
 	return fmt.Sprintf("%q %t %t %s", s.keys, s.honorAffinity, s.honorTaints, s.filter.key)
 }
 
-func (s *spreadScope) Includes(traits topology.Traits) bool {
+func (s *spreadScope) Includes(traits affinity.Traits) bool {
 	node := traits.Detail.(*v1.Node)
 	lacksKey := slices.ContainsFunc(s.keys, func(key string) bool { return !labels.Set(node.Labels).Has(key) })
 	return !lacksKey && (!s.honorAffinity || s.filter.selects(node)) && (!s.honorTaints || s.filter.toleratesAll(node))

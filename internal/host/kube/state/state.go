@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/native"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -25,7 +25,7 @@ import (
 type State struct {
 	// Policy is the policy that was in force, or nil if that is not known.
 	Policy    *policy.Policy
-	Holdovers engine.Holdovers
+	Holdovers model.Holdovers
 	// Namespaces has the amounts that were in force, by namespace and annotation, for when an annotation has a fault.
 	Namespaces map[string]map[string]resource.Amounts
 }
@@ -176,7 +176,7 @@ func decode(data []byte) (s State, err error) {
 	}
 	for _, job := range r.Jobs {
 		if strings.HasPrefix(job.Queue, policy.RootName+".") && strings.Count(job.Queue, ".") <= policy.MaxDepth+1 {
-			holdover := engine.Holdover{Job: job.Job, Requested: job.Requested, Queue: job.Queue}
+			holdover := model.Holdover{Job: job.Job, Requested: job.Requested, Queue: job.Queue}
 			s.Holdovers.Jobs = append(s.Holdovers.Jobs, holdover)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile"
 	"github.com/allot-scheduler/allot/internal/text/diag"
@@ -58,11 +58,11 @@ queues:
 		policies = append(policies, must(p, report.Err()))
 	}
 	for _, p := range policies {
-		saved := State{Policy: p, Holdovers: engine.Holdovers{Draining: map[string]*policy.Queue{}}}
+		saved := State{Policy: p, Holdovers: model.Holdovers{Draining: map[string]*policy.Queue{}}}
 		for path, q := range p.Queues() {
 			if path != policy.RootName {
 				saved.Holdovers.Draining[path] = q
-				job := engine.Holdover{Job: "team//" + path, Requested: q.Name, Queue: path}
+				job := model.Holdover{Job: "team//" + path, Requested: q.Name, Queue: path}
 				saved.Holdovers.Jobs = append(saved.Holdovers.Jobs, job)
 			}
 		}
@@ -88,9 +88,9 @@ func TestRecordOfVersion1IsRead(t *testing.T) {
 	s := must(decode(compressed(`{"version": 1, "policy": "version: 1\nqueues: {b: {}}\n",
 		"draining": {"root.a": "version: 1\nqueues: {draining: {maximum: {cpu: 2}}}\n"},
 		"jobs": [{"job": "a/Job/etl", "requested": "a", "queue": "root.a"}]}`)))
-	job := engine.Holdover{Job: "a/Job/etl", Requested: "a", Queue: "root.a"}
+	job := model.Holdover{Job: "a/Job/etl", Requested: "a", Queue: "root.a"}
 	if s.Policy.Root.Children[0].Name != "b" || s.Holdovers.Draining["root.a"].Maximum.String() != "cpu=2" ||
-		!slices.Equal(s.Holdovers.Jobs, []engine.Holdover{job}) {
+		!slices.Equal(s.Holdovers.Jobs, []model.Holdover{job}) {
 		t.Errorf("the state is %+v", s)
 	}
 }
@@ -140,7 +140,7 @@ func TestRecordFitsAConfigMapAndSaysWhatItLacks(t *testing.T) {
 
 	s.Holdovers.Draining = map[string]*policy.Queue{"root.first": policy.NewLeaf(""), "root.last": policy.NewLeaf("")}
 	for range 30_000 {
-		s.Holdovers.Jobs = append(s.Holdovers.Jobs, engine.Holdover{Job: rand.Text(), Queue: "root.first"})
+		s.Holdovers.Jobs = append(s.Holdovers.Jobs, model.Holdover{Job: rand.Text(), Queue: "root.first"})
 	}
 	s.Holdovers.Jobs[len(s.Holdovers.Jobs)-1].Queue = "root.last"
 	got, leftOut := roundTrip(t, s)

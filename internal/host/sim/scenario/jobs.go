@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -20,7 +20,7 @@ const defaultGracePeriod = 30 * time.Second
 type roleEntry struct {
 	Role
 	pod   podEntry
-	specs map[string]*engine.Spec // rows that come out alike share one
+	specs map[string]*model.Spec // rows that come out alike share one
 }
 
 // readJobs reads one entry of the jobs.
@@ -72,7 +72,7 @@ func readGangTerms(fields *yamlfile.Fields, job *Job) {
 	if need.Present() && wish.Present() {
 		wish.Errorf(`a gang has "together" or "preferTogether", not both`)
 	}
-	job.Together = engine.Together{Key: need.Text(wish.Text("")), Wish: wish.Present()}
+	job.Together = model.TopologyRequest{Key: need.Text(wish.Text("")), Preferred: wish.Present()}
 	if job.Together.Key == "rack" {
 		job.Together.Key = constraint.RackLabel
 	}
@@ -139,7 +139,7 @@ func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEnt
 		}
 	}
 	for i := range roles {
-		roles[i].specs = map[string]*engine.Spec{}
+		roles[i].specs = map[string]*model.Spec{}
 	}
 	rows := r.readRows(fields, "name", "queue", "namespace", "user", "groups", "at", "priority", "gang",
 		"count", "duration", "runTime", "startOn", "resources", "labels", "nodeSelector")
@@ -217,7 +217,7 @@ func partsOf(size resource.Amounts, request func(name string) int64) int64 {
 	return parts
 }
 
-func (r *reader) sharedSpec(role *roleEntry, namespace string) *engine.Spec {
+func (r *reader) sharedSpec(role *roleEntry, namespace string) *model.Spec {
 	key := fmt.Sprintf("%q %s %q %q", namespace, role.pod.request, role.pod.labels, role.pod.rules.NodeSelector)
 	if role.specs[key] == nil {
 		role.specs[key] = r.spec(role, namespace)
@@ -238,7 +238,7 @@ func (r *reader) addJob(job *Job) {
 			}
 		}
 	}
-	job.Origin.Job, job.Origin.Wishes = job.Name, r.namespaces[job.Origin.Namespace].wishes
+	job.Origin.Job, job.Origin.Quota = job.Name, r.namespaces[job.Origin.Namespace].wishes
 	if job.Origin.Groups == nil {
 		job.Origin.Groups = []string{job.Origin.User}
 	}

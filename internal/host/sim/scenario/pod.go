@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
@@ -65,7 +65,7 @@ func (r *reader) readPod(fields *yamlfile.Fields) podEntry {
 	return p
 }
 
-func (r *reader) spec(role *roleEntry, namespace string) *engine.Spec {
+func (r *reader) spec(role *roleEntry, namespace string) *model.Spec {
 	p := role.pod
 	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Labels: p.labels}, Spec: *p.rules.DeepCopy()}
 	for _, term := range podTerms(pod.Spec.Affinity) {

@@ -126,7 +126,7 @@ func (r *reader) readPolicy(v yamlfile.Value) *policy.Policy {
 
 type namespace struct {
 	labels map[string]string
-	wishes *policy.NamespaceWishes
+	wishes *policy.NamespaceQuota
 }
 
 func (r *reader) readNamespace(v yamlfile.Value) {

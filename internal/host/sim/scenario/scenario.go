@@ -8,7 +8,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/engine"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -56,7 +56,7 @@ type Job struct {
 	Arrival  time.Duration
 	Priority int32
 	Gang     bool
-	Together engine.Together
+	Together model.TopologyRequest
 	// After GangTimeout, unless that is 0, a gang's tasks are asked for singly, or if it is hard the job fails.
 	GangTimeout time.Duration
 	HardTimeout bool
@@ -80,7 +80,7 @@ type Role struct {
 	// MaxUnavailable, unless it is nil, is a disruption budget over the tasks.
 	MaxUnavailable *int
 	Prefer         constraint.Locality
-	Spec           *engine.Spec
+	Spec           *model.Spec
 }
 
 // Event is a change to the cluster.

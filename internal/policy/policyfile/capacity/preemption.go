@@ -57,7 +57,7 @@ func (t *translator) readPreemption(into *policy.Policy) {
 	// In the model a round of 0 would lift the pace.
 	p.Round = max(tune(k, "monitoring_interval", 3*time.Second, readMilliseconds), time.Millisecond)
 	p.Warning = tune(k, "max_wait_before_kill", 15*time.Second, readMilliseconds)
-	p.MostPerRound = tune(k, "total_preemption_per_round", 0.1, readFraction)
+	p.MaxPerRound = tune(k, "total_preemption_per_round", 0.1, readFraction)
 	p.DeadZone = tune(k, "max_ignored_over_capacity", 0.1, readRatio)
 	p.Pace = tune(k, "natural_termination_factor", 0.2, readFraction)
 
@@ -71,7 +71,7 @@ func (t *translator) readPreemption(into *policy.Policy) {
 	first := tune(within, "preemption-order-policy", policy.UserLimitFirst, readWithinOrder)
 	threshold, most := tune(within, "minimum-threshold", 0.5, readRatio), tune(within, "max-allowable-limit", 0.2, readFraction)
 	if tune(within, "enabled", false, hadoop.Value.Bool) {
-		p.Within, p.WithinThreshold, p.WithinMostPerRound, p.WithinSparesDrivers = first, threshold, most, true
+		p.Within, p.WithinThreshold, p.WithinMaxPerRound, p.WithinSparesDrivers = first, threshold, most, true
 	}
 
 	enable, monitors := t.site.Get(monitorPrefix+"enable"), t.site.Get(monitorPrefix+"policies")

@@ -25,7 +25,7 @@ func TestPreemption(t *testing.T) {
 	off := policy.DefaultPreemption()
 	off.Reclaim, off.Daemons = policy.NoReclaim, false
 	usual := policy.Preemption{
-		Reclaim: policy.ReclaimCapacity, Round: 3 * time.Second, Warning: 15 * time.Second, MostPerRound: 0.1, DeadZone: 0.1, Pace: 0.2, WithinMostPerRound: 1,
+		Reclaim: policy.ReclaimCapacity, Round: 3 * time.Second, Warning: 15 * time.Second, MaxPerRound: 0.1, DeadZone: 0.1, Pace: 0.2, WithinMaxPerRound: 1,
 		MaxGracePeriod: off.MaxGracePeriod,
 	}
 	unceasing := usual
@@ -35,9 +35,9 @@ func TestPreemption(t *testing.T) {
 		monitor: usual,
 		monitor + preemption + "monitoring_interval=0": unceasing,
 		monitor + tuned: {
-			Reclaim: policy.ReclaimCapacity, DryRun: true, Round: time.Second, Warning: time.Minute, MostPerRound: 0.3, Pace: 1,
+			Reclaim: policy.ReclaimCapacity, DryRun: true, Round: time.Second, Warning: time.Minute, MaxPerRound: 0.3, Pace: 1,
 			Balance: true, BalanceWarning: 5 * time.Minute, MaxGracePeriod: off.MaxGracePeriod,
-			Within: policy.PriorityFirst, WithinThreshold: 0.5, WithinMostPerRound: 0.4, WithinSparesDrivers: true,
+			Within: policy.PriorityFirst, WithinThreshold: 0.5, WithinMaxPerRound: 0.4, WithinSparesDrivers: true,
 		},
 		monitor + tuned + "; yarn.resourcemanager.scheduler.monitor.policies=com.example.Other": off,
 	} {

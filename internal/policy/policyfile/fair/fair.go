@@ -46,7 +46,7 @@ func Read(allocations *hadoop.Element, site *hadoop.Site, report *diag.Report) *
 	p.FirstTaskPlacesJob, p.AdmitInOrder = true, true // an application has one queue, and is runnable before it starts
 	p.Placement = r.readPlacement(top.last("queuePlacementPolicy"))
 	p.Preemption = r.readPreemption()
-	p.Holds = r.readHolds()
+	p.Reservations = r.readHolds()
 	r.readLocality(&p.Nodes)
 	r.readDefaults(top)
 	p.Root = r.readRoot(top)

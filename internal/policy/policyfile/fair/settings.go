@@ -65,7 +65,7 @@ func (r *reader) readHolds() int {
 		return 0
 	}
 	warnOfNoEffect(v, hadoop.OwnHolds)
-	return policy.DefaultHolds
+	return policy.DefaultReservations
 }
 
 const (

@@ -86,7 +86,7 @@ func TestNothingTimesOutUnlessItIsSet(t *testing.T) {
 func TestNoReservableNodesMeansNoHolds(t *testing.T) {
 	p, report := policytest.Read(t, files("", "reservable-nodes=0.0"))
 	expectProblems(t, warningsOf(report))
-	expect(t, "holds", []int{p.Holds, mustRead(t, "").Holds, mustRead(t, "", "reservable-nodes=0.5").Holds}, "[0 16 16]")
+	expect(t, "holds", []int{p.Reservations, mustRead(t, "").Reservations, mustRead(t, "", "reservable-nodes=0.5").Reservations}, "[0 16 16]")
 }
 
 func TestAdministratorsOfTheClusterMayNotSubmit(t *testing.T) {

@@ -14,7 +14,7 @@ func preemptionSettings(p *policy.Preemption) plainSettings {
 			{"perJob", &p.PerJob}, {"balance", &p.Balance}, {"withinSparesDrivers", &p.WithinSparesDrivers},
 		},
 		fractions: []keyed[float64]{
-			{"utilization", &p.Utilization}, {"pace", &p.Pace}, {"mostPerRound", &p.MostPerRound}, {"withinMostPerRound", &p.WithinMostPerRound},
+			{"utilization", &p.Utilization}, {"pace", &p.Pace}, {"mostPerRound", &p.MaxPerRound}, {"withinMostPerRound", &p.WithinMaxPerRound},
 		},
 		ratios: []keyed[float64]{{"deadZone", &p.DeadZone}, {"withinThreshold", &p.WithinThreshold}},
 		delays: []keyed[time.Duration]{

@@ -47,7 +47,7 @@ func Read(document yamlfile.Value) *policy.Policy {
 	p := blankPolicy()
 	p.Root.At, p.Root.Parent = document.At(), true
 	r.readPreemption(fields.Get("preemption"), &p.Preemption)
-	p.Holds = fields.Get("holds").Int(p.Holds, 0, maxHolds)
+	p.Reservations = fields.Get("holds").Int(p.Reservations, 0, maxHolds)
 	p.Pools = r.readPools(fields.Get("pools"))
 	r.readSubtree(fields, p.Root, top)
 

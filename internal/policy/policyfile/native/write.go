@@ -22,7 +22,7 @@ func Write(w io.Writer, p *policy.Policy) error {
 	m.addUnlessEmpty("nodes", writeNodes(p.Nodes, usual.Nodes))
 	m.addUnlessEmpty("pools", writePools(p.Pools))
 	m.addUnlessEmpty("preemption", writePreemption(p.Preemption, usual.Preemption))
-	m.addIf(p.Holds != usual.Holds, "holds", p.Holds)
+	m.addIf(p.Reservations != usual.Reservations, "holds", p.Reservations)
 	jobSettings(p).write(m, jobSettings(usual))
 	rules := writeRules(p.Placement)
 	m.addIf(!reflect.DeepEqual(rules, writeRules(defaultPlacement(p.Root))), "placement", rules)

@@ -156,7 +156,7 @@ func wantPlaced(t *testing.T, p *policy.Policy, jobs ...job) {
 	for _, j := range jobs {
 		got, refusal := placer.Place(policy.Origin{
 			User: j.user, Groups: strings.Fields(j.groups), Requested: j.queue, Namespace: j.namespace,
-			Wishes: &policy.NamespaceWishes{ParentQueue: j.parentQueue},
+			Quota: &policy.NamespaceQuota{ParentQueue: j.parentQueue},
 		}, nil)
 		if refusal != nil {
 			got = refused

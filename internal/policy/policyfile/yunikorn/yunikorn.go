@@ -38,7 +38,7 @@ func Default() *policy.Policy {
 		ImportedACLKey:     "submitacl",
 		Nodes:              policy.NodeChoice{Strategy: policy.Spread, Weights: map[string]float64{resource.CPUName: 1, resource.MemoryName: 1}},
 		Preemption:         r.preemption,
-		Holds:              policy.DefaultHolds,
+		Reservations:       policy.DefaultReservations,
 	}
 }
 

@@ -1,4 +1,4 @@
-package topology
+package affinity
 
 // labelIndex has the members by their values of one label key. It lives while some group's selector requires that key, and
 // spares each further group a pass over all members.

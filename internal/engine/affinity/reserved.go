@@ -1,4 +1,4 @@
-package topology
+package affinity
 
 import (
 	"iter"
@@ -9,9 +9,9 @@ import (
 // found in the Later tally, since conflicts are mutual. Affinity and Spread are not: a task without any rule can spoil
 // those of a held member. So a start is tested by playing the holds through after it.
 
-// Hold counts a member that is not placed as one that will be, after all those of a lower or equal order.
+// Reserve counts a member that is not placed as one that will be, after all those of a lower or equal order.
 // It eases nothing by itself, and neither does Release: see [Member.Concerned].
-func (t *Table) Hold(m *Member, slot int, order int64) {
+func (t *Table) Reserve(m *Member, slot int, order int64) {
 	m.held, m.slot, m.order = true, slot, order
 	m.countHeld(1)
 	inSequence := false
@@ -35,8 +35,8 @@ func (t *Table) Hold(m *Member, slot int, order int64) {
 	}
 }
 
-// Release undoes Hold.
-func (t *Table) Release(m *Member) {
+// Unreserve undoes Hold.
+func (t *Table) Unreserve(m *Member) {
 	m.held = false
 	m.countHeld(-1)
 	for _, c := range m.own {
@@ -61,13 +61,13 @@ func (m *Member) Alike(other *Member) bool {
 
 func (m *Member) countHeld(delta int) {
 	for c := range m.counters {
-		c.change(Later, m.slot, delta)
+		c.change(Projected, m.slot, delta)
 	}
 }
 
-// Spoiled returns how many rules of held members will refuse them when their turn comes. A rule depends on the counters
+// Broken returns how many rules of held members will refuse them when their turn comes. A rule depends on the counters
 // of its own group alone, so only the groups that have changed are played through again.
-func (t *Table) Spoiled() int {
+func (t *Table) Broken() int {
 	for _, g := range t.changed {
 		rules := t.playThrough(g)
 		t.spoiled, g.spoiled, g.changed = t.spoiled+rules-g.spoiled, rules, false
@@ -96,7 +96,7 @@ func (t *Table) playThrough(g *group) (spoiled int) {
 		if slices.Contains(m.groups, g) {
 			for _, c := range g.counters {
 				if c.kind.isPositional() {
-					c.change(Later, m.slot, delta)
+					c.change(Projected, m.slot, delta)
 				}
 			}
 		}
@@ -106,7 +106,7 @@ func (t *Table) playThrough(g *group) (spoiled int) {
 	}
 	for _, m := range t.sequence {
 		for i := range m.own {
-			if c := &m.own[i]; c.counter.group == g && c.isPositional() && !m.own.allows(c, m.slot, Later) {
+			if c := &m.own[i]; c.counter.group == g && c.isPositional() && !m.own.allows(c, m.slot, Projected) {
 				spoiled++
 			}
 		}
@@ -118,21 +118,21 @@ func (t *Table) playThrough(g *group) (spoiled int) {
 // Misplaced returns how many rules of affinity and spread will refuse a node later.
 func (cs Checks) Misplaced(slot int) (rules int) {
 	for i := range cs {
-		if c := &cs[i]; c.isPositional() && !cs.allows(c, slot, Later) {
+		if c := &cs[i]; c.isPositional() && !cs.allows(c, slot, Projected) {
 			rules++
 		}
 	}
 	return rules
 }
 
-// SpoilsHold reports whether a start on a node would leave some held member unable to follow.
-func (cs Checks) SpoilsHold(slot int) bool {
+// BreaksReservation reports whether a start on a node would leave some held member unable to follow.
+func (cs Checks) BreaksReservation(slot int) bool {
 	var table *Table
 	for i := range cs {
 		switch c := &cs[i]; {
 		case c.role == watched && c.counter.held > 0:
 			table = c.counter.table
-		case c.role == demands && c.counter.kind.isConflict() && !cs.allows(c, slot, Later):
+		case c.role == demands && c.counter.kind.isConflict() && !cs.allows(c, slot, Projected):
 			return true
 		}
 	}
@@ -142,14 +142,14 @@ func (cs Checks) SpoilsHold(slot int) bool {
 	pretend := func(delta int) {
 		for _, c := range cs {
 			if c.role == watched {
-				c.counter.change(Later, slot, delta)
+				c.counter.change(Projected, slot, delta)
 			}
 		}
 	}
 	pretend(1)
-	after := table.Spoiled()
+	after := table.Broken()
 	pretend(-1)
-	return after > 0 && after > table.Spoiled()
+	return after > 0 && after > table.Broken()
 }
 
 // InTheWay yields, in no particular order and perhaps twice, the members that rules of one kind will count against a
@@ -158,7 +158,7 @@ func (cs Checks) InTheWay(kind Kind, slot int, neighbours iter.Seq[*Member]) ite
 	return func(yield func(*Member) bool) {
 		for i := range cs {
 			c := &cs[i]
-			if c.role != demands || c.counter.kind != kind || cs.allows(c, slot, Later) {
+			if c.role != demands || c.counter.kind != kind || cs.allows(c, slot, Projected) {
 				continue
 			}
 			for m := range c.counter.inDomainOf(slot, neighbours) {
@@ -178,7 +178,7 @@ func (c *Counter) inDomainOf(slot int, neighbours iter.Seq[*Member]) iter.Seq[*M
 	}
 	domain, _ := c.layout.domainOf(slot)
 	counted := func(m *Member) bool {
-		if _, is := concerned[m]; !is || !c.counts(m, Later) {
+		if _, is := concerned[m]; !is || !c.counts(m, Projected) {
 			return false
 		}
 		its, inScope := c.layout.domainOf(m.slot)
@@ -186,7 +186,7 @@ func (c *Counter) inDomainOf(slot int, neighbours iter.Seq[*Member]) iter.Seq[*M
 	}
 	return func(yield func(*Member) bool) {
 		// The neighbours are often all, which spares a pass over the group.
-		left := c.tallies[Later].counts[domain]
+		left := c.tallies[Projected].counts[domain]
 		for m := range neighbours {
 			if counted(m) {
 				if left--; !yield(m) {

@@ -1,4 +1,4 @@
-package topology
+package affinity
 
 import (
 	"cmp"
@@ -83,8 +83,8 @@ func (cs Checks) noAffinityPartners(when When) bool {
 // outOfScope is the crowd in which a node counts as being if it has no domain to spread over.
 const outOfScope = 1 << 24
 
-// Liking returns how well a node suits the rules that demand nothing. Higher is better in both.
-func (cs Checks) Liking(slot int) (attraction, emptiness int) {
+// Score returns how well a node suits the rules that demand nothing. Higher is better in both.
+func (cs Checks) Score(slot int) (attraction, emptiness int) {
 	for i := range cs {
 		c := &cs[i]
 		if c.role != prefers {
@@ -92,9 +92,9 @@ func (cs Checks) Liking(slot int) (attraction, emptiness int) {
 		}
 		switch domain, inScope := c.counter.layout.domainOf(slot); {
 		case c.counter.kind == Attraction:
-			attraction += c.weight * c.counter.tallies[Now].counts[domain]
+			attraction += c.weight * c.counter.tallies[Current].counts[domain]
 		case inScope:
-			emptiness -= c.counter.tallies[Now].counts[domain]
+			emptiness -= c.counter.tallies[Current].counts[domain]
 		default:
 			emptiness -= outOfScope
 		}
@@ -102,13 +102,13 @@ func (cs Checks) Liking(slot int) (attraction, emptiness int) {
 	return attraction, emptiness
 }
 
-// IdealLiking returns a liking that no node can beat.
-func (cs Checks) IdealLiking() (attraction, emptiness int) {
+// IdealScore returns a liking that no node can beat.
+func (cs Checks) IdealScore() (attraction, emptiness int) {
 	for i := range cs {
 		if c := &cs[i]; c.counter.kind == Attraction {
-			attraction += max(c.weight, 0) * c.counter.tallies[Now].total
+			attraction += max(c.weight, 0) * c.counter.tallies[Current].total
 		} else if c.role == prefers {
-			emptiness -= c.counter.emptiest(Now)
+			emptiness -= c.counter.emptiest(Current)
 		}
 	}
 	return attraction, emptiness

@@ -1,4 +1,4 @@
-package topology
+package affinity
 
 import (
 	"cmp"
@@ -137,8 +137,8 @@ func (t *Table) Lift(m *Member) {
 	m.placed = false
 }
 
-// Mark says whether a member is leaving, and so is no longer spread, and whether it is departing: gone by Later.
-func (t *Table) Mark(m *Member, leaving, departing bool) {
+// SetTerminating says whether a member is leaving, and so is no longer spread, and whether it is departing: gone by Later.
+func (t *Table) SetTerminating(m *Member, leaving, departing bool) {
 	if m.placed {
 		t.count(m, -1)
 		defer t.count(m, 1)
@@ -148,9 +148,9 @@ func (t *Table) Mark(m *Member, leaving, departing bool) {
 
 func (t *Table) count(m *Member, delta int) {
 	for c := range m.counters {
-		eased := c.counts(m, Now) && c.change(Now, m.slot, delta)
+		eased := c.counts(m, Current) && c.change(Current, m.slot, delta)
 		// Any change to a held member's counter may change what spoils it.
-		if c.counts(m, Later) && (c.change(Later, m.slot, delta) || c.held > 0) || eased {
+		if c.counts(m, Projected) && (c.change(Projected, m.slot, delta) || c.held > 0) || eased {
 			t.eased = append(t.eased, c)
 		}
 	}
@@ -172,9 +172,9 @@ func (m *Member) counters(yield func(*Counter) bool) {
 	}
 }
 
-// TakeEased returns, in no particular order, the counters that have changed since the last call in a way that may let
+// TakeFreed returns, in no particular order, the counters that have changed since the last call in a way that may let
 // a refused task start. Changes to nodes are not among them. The slice is valid until the table next changes.
-func (t *Table) TakeEased() []*Counter {
+func (t *Table) TakeFreed() []*Counter {
 	eased := t.eased
 	t.eased = t.eased[:0]
 	return eased
@@ -198,7 +198,7 @@ func (t *Table) useCounter(kind Kind, rule Rule) *Counter {
 		return c
 	}
 	for m := range g.members {
-		for _, when := range [...]When{Now, Later} {
+		for _, when := range [...]When{Current, Projected} {
 			if c.counts(m, when) {
 				c.change(when, m.slot, 1)
 			}

@@ -1,4 +1,4 @@
-package topology
+package affinity
 
 // Counter counts tasks in each domain of a layout. Outside this package it only identifies what a check depends on.
 type Counter struct {
@@ -18,10 +18,10 @@ type Counter struct {
 type When uint8
 
 const (
-	// Now has the placed members.
-	Now When = iota
-	// Later has the held members too, and lacks the departing ones.
-	Later
+	// Current has the placed members.
+	Current When = iota
+	// Projected has the held members too, and lacks the departing ones.
+	Projected
 )
 
 type tally struct {
@@ -38,7 +38,7 @@ func (c *Counter) change(when When, slot, delta int) (eased bool) {
 	if !inScope {
 		return false
 	}
-	if when == Later {
+	if when == Projected {
 		c.table.noteChange(c.group)
 	}
 	t := &c.tallies[when]
@@ -87,5 +87,5 @@ func (c *Counter) emptiest(when When) int {
 // counts reports whether a member that the counter concerns is in one of its tallies.
 func (c *Counter) counts(m *Member, when When) bool {
 	present := m.placed && (c.kind != Spread || !m.leaving)
-	return when == Now && present || when == Later && (m.held || present && !m.departing)
+	return when == Current && present || when == Projected && (m.held || present && !m.departing)
 }

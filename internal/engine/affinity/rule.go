@@ -1,9 +1,9 @@
-// Package topology enforces the rules between tasks: affinity, anti-affinity, spread and host ports.
+// Package affinity enforces the rules between tasks: affinity, anti-affinity, spread and host ports.
 //
 // A rule selects tasks and divides the nodes into domains. The table keeps one counter for each such pair, of the
 // selected tasks in every domain, so testing a node is a look-up. What a selector matches is the caller's business:
 // the table asks once for each task and selector.
-package topology
+package affinity
 
 import "slices"
 

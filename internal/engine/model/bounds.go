@@ -1,0 +1,37 @@
+package model
+
+import "time"
+
+// These are the bounds and timeouts that hosts, explanations and the auditor have to know too.
+const (
+	// A task whose start fails backs off for FirstStartBackoff, then twice as long each time, up to MaxStartBackoff.
+	FirstStartBackoff = time.Second
+	MaxStartBackoff   = 32 * time.Second
+
+	// A task whose plan is cancelled does not preempt for FirstPreemptionBackoff, and for twice as long the next time.
+	// After MaxCancellations it never does, which bounds the evictions that are made for it in vain.
+	FirstPreemptionBackoff = 10 * time.Second
+	MaxCancellations       = 3
+
+	// OverdueTimeout is how long past its time a terminating task is still expected to go.
+	OverdueTimeout = 30 * time.Second
+	// EvictionCooldown is how long a task whose eviction failed is no victim.
+	EvictionCooldown = 5 * time.Minute
+	// UsualGrace is the grace period up to which victims count as equally quick. It is Kubernetes's default.
+	UsualGrace = 30 * time.Second
+
+	// Where protected shares leave a choice among unlike victims, finding a set is a knapsack problem. These bound how
+	// often a search takes a choice back, on one node and on all nodes together. Its first try is never bounded.
+	MaxBacktracksPerNode = 1024
+	MaxBacktracks        = 16 * MaxBacktracksPerNode
+
+	// ReservationTimeout is how long a reservation with no expected start may make no progress. What it has reserved
+	// is then open to all for as long. The timeout doubles each time, so that in the end it outlasts any task that ends.
+	ReservationTimeout = time.Hour
+	// ScaleUpTimeout is how long alike tasks may have scale-up requests without any of them starting, before they
+	// yield their quota to other tasks. It is what Cluster Autoscaler gives a node to come.
+	ScaleUpTimeout = 15 * time.Minute
+
+	// MaxConsumers bounds the jobs that a [Quota] names.
+	MaxConsumers = 3
+)

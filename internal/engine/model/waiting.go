@@ -1,0 +1,65 @@
+package model
+
+import "time"
+
+// Wait is the state of one waiting task.
+type Wait struct {
+	Task string
+	// Queue is the full path of its leaf, or empty if it has none.
+	Queue string
+	// Pool is the pool whose quota its scale-up request counts on.
+	Pool    string
+	Reason  Reason
+	Failure PreemptionFailure
+	// Reserves is set if it has a reservation without a plan. With QuotaOnly it has no nodes yet, and may have to wait
+	// for nodes afterwards.
+	Reserves, QuotaOnly bool
+	// Expected is when the reservation will be enough, if that is known.
+	Expected time.Time
+}
+
+// Inquiry is all that can be said of why one task waits.
+type Inquiry struct {
+	Wait
+	// Members is how many tasks start together with it, itself included.
+	Members int
+	// Quota is set if its reason is a limit.
+	Quota *Quota
+	// Further is the other maximums that stop it.
+	Further []Reason
+	// Obstacles is why some of the cluster's Nodes would refuse it, were it alone. Both are empty unless it is queued.
+	Obstacles []Obstacle
+	Nodes     int
+	// Of the tasks that are Queued in its leaf, so many are Ahead of it.
+	Ahead, Queued int
+	// Ineligibility is why it may not preempt. It is zero if it may, or is not queued.
+	Ineligibility Ineligibility
+	// Assignments is the nodes that are reserved for it and its gang.
+	Assignments []Assignment
+	// Awaits is the terminating tasks that its plan counts on.
+	Awaits []string
+}
+
+// Obstacle is a reason, and the number of nodes that give it.
+type Obstacle struct {
+	Reason Reason
+	Nodes  int
+	// Lasting is set if the nodes would give it even when empty.
+	Lasting bool
+}
+
+// Quota is the state of the limit that a reason names. It is in the reason's resource or, for a cap on jobs, in jobs.
+type Quota struct {
+	// Used is by running tasks, Reserved is for waiting tasks, and Demand is what the scale-up requests will take.
+	Used, Reserved, Demand int64
+	Asked                  int64
+	// Consumers is the jobs that use most of the quota, out of Jobs that use any.
+	Consumers []Consumer
+	Jobs      int
+}
+
+// Consumer is a job's part of a quota.
+type Consumer struct {
+	Job, Queue, User string
+	Amount           int64
+}
