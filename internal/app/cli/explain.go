@@ -109,8 +109,8 @@ func describeExplanation(x *view.Explanation) string {
 func describeJob(x *view.JobExplanation) string {
 	j := &x.Job
 	held := ""
-	if j.HeldPods > 0 {
-		held = fmt.Sprintf(", with room held for %d more", j.HeldPods)
+	if j.Placeholders > 0 {
+		held = fmt.Sprintf(", with room held for %d more", j.Placeholders)
 	}
 	paragraphs := []string{oneLine(fmt.Sprintf("Job %s has %s running and %d waiting%s, in %s.", j.JobName, rough.Count(j.RunningPods, "pod"), j.WaitingPods, held,
 		cmp.Or(strings.Join(j.Queues, " and "), "no queue"))) + "\n"}
@@ -120,7 +120,7 @@ func describeJob(x *view.JobExplanation) string {
 	text := strings.Join(paragraphs, "\n")
 	var rows [][]string
 	for _, plan := range x.Evictions {
-		victims := slices.DeleteFunc(plan.Victims, func(v view.Party) bool { return v.Job != j.JobName || v.Spared || v.StandIn })
+		victims := slices.DeleteFunc(plan.Victims, func(v view.Party) bool { return v.Job != j.JobName || v.Spared || v.Placeholder })
 		if plan.State != view.DryRun && len(victims) > 0 {
 			rows = append(rows, []string{"  " + explain.TopicEviction + ":", fmt.Sprintf("%s, %s ago,%s",
 				rough.List(view.PodsOf(victims), 3), rough.Since(plan.At, time.Now()), explain.Eviction(&plan, view.Party{}))})

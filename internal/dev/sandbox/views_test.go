@@ -68,7 +68,7 @@ func TestExplainAndQueuesAnswerForEveryKindOfPod(t *testing.T) {
 	awaitIn(t, func() string { return allot(t, "explain", "job/victim", "-n", ns, "--server", url) }, "It has lost pods: Evicted: "+ns+"/victim")
 	var x view.Explanation
 	must(t, json.Unmarshal([]byte(allot(t, "explain", "pod", "spoken-for", "-n", ns, "-o", "json", "--server", url)), &x))
-	if x.Reason != "QueueSpokenFor" || x.Limit.Bound != 4 || x.Limit.Holders[0].Amount != 1 || x.Place.Ahead != 1 {
+	if x.Reason != "QueueSpokenFor" || x.Limit.Bound != 4 || x.Limit.Consumers[0].Amount != 1 || x.Place.Ahead != 1 {
 		t.Errorf("got %+v", x)
 	}
 	awaitIn(t, func() string { return allot(t, "queues", "batch", "--server", url) }, "batch 4 (1 of 9 run) cpu 1 - 1 4 22 2")

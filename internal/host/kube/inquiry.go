@@ -58,8 +58,8 @@ func (s *Scheduler) explain(key string, scope view.Scope, now time.Time) *view.E
 	} else if pod == nil {
 		x.State, x.Queue, x.Job, x.Summary = view.Evicted, victim.Queue, &victim.Job, fmt.Sprintf("Pod %s was evicted from queue %s.", key, victim.Queue)
 	}
-	if plan.State == view.Spoiled {
-		text += "; the plan was dropped afterwards: " + plan.Spoiled
+	if plan.State == view.Cancelled {
+		text += "; the plan was dropped afterwards: " + plan.CancelReason
 	}
 	x.Eviction, x.Lines = plan, append(x.Lines, view.Line{Topic: explain.TopicEviction, Text: text})
 	return x
@@ -69,14 +69,14 @@ func (s *Scheduler) explainRecord(x *view.Explanation, record *podRecord, scope 
 	p := s.describePod(record, s.sharedUnits())
 	x.State, x.Queue, x.Job, x.Reason = p.State, p.Queue, &p.Job, p.Reason
 	subject, where := "Pod "+record.key, ""
-	if p.StandIn {
+	if p.Placeholder {
 		subject = "The stand-in " + record.key + ", for a pod that its job has yet to make,"
 	}
 	if p.Queue != "" {
 		where = " in queue " + p.Queue
 	}
 	switch p.State {
-	case view.Leaving:
+	case view.Terminating:
 		x.Summary = fmt.Sprintf("%s is leaving node %s%s.", subject, p.Node, where)
 		if fate := s.journal.victims[record.key]; (fate == nil || fate.isReused) && disruptionOf(record.pod) != "" {
 			x.Lines = append(x.Lines, view.Line{Topic: explain.TopicEviction, Text: disruptionOf(record.pod)})
@@ -107,7 +107,7 @@ func (s *Scheduler) explainWait(x *view.Explanation, p *view.Pod, scope view.Sco
 			holder.Job = parseJobKey(holder.Job).String()
 		}
 	}
-	explain.Account(x, &inquiry, scope, s.names, now)
+	explain.Details(x, &inquiry, scope, s.names, now)
 }
 
 // explainStranger is for a pod that the scheduler leaves alone.
@@ -115,7 +115,7 @@ func (s *Scheduler) explainStranger(x *view.Explanation, pod *v1.Pod) {
 	var why string
 	switch {
 	case !s.owns(pod):
-		why = fmt.Sprintf("its schedulerName is %s, and allot answers to %s", pod.Spec.SchedulerName, rough.List(s.config.SchedulerNames, explain.MostInEvent))
+		why = fmt.Sprintf("its schedulerName is %s, and allot answers to %s", pod.Spec.SchedulerName, rough.List(s.config.SchedulerNames, explain.MaxInEvent))
 	case pod.DeletionTimestamp != nil:
 		why = "it is being deleted"
 	case len(pod.Spec.SchedulingGates) > 0:
@@ -124,7 +124,7 @@ func (s *Scheduler) explainStranger(x *view.Explanation, pod *v1.Pod) {
 		why = "it has only just come"
 	}
 	if pod.DeletionTimestamp != nil {
-		x.State = view.Leaving
+		x.State = view.Terminating
 	} else if pod.Spec.NodeName != "" {
 		x.State = view.Running
 	}

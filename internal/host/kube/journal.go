@@ -38,26 +38,26 @@ func newJournal(meter *metrics.Meter) journal {
 
 // describePlan must come before the victims' records change.
 func (s *Scheduler) describePlan(plan *model.Plan, now time.Time) *view.Plan {
-	p := &view.Plan{At: now, Rule: explain.RuleName(plan.Rule), Queue: plan.Queue, Ground: explain.Ground(plan), State: view.UnderWay, Beneficiaries: []view.Party{}}
+	p := &view.Plan{At: now, Rule: explain.RuleName(plan.Rule), Queue: plan.Queue, Reason: explain.PlanReason(plan), State: view.UnderWay, Preemptors: []view.Party{}}
 	if plan.DryRun {
 		p.State = view.DryRun
 	}
 	for _, spot := range plan.Assignments {
 		if record := s.pods[spot.Task]; record.standIn == nil || len(plan.Assignments) == 1 {
-			p.Beneficiaries = append(p.Beneficiaries, view.Party{Pod: spot.Task, Job: record.jobName(), Node: spot.Node, Queue: plan.Queue})
+			p.Preemptors = append(p.Preemptors, view.Party{Pod: spot.Task, Job: record.jobName(), Node: spot.Node, Queue: plan.Queue})
 		}
 	}
 	for _, v := range plan.Victims {
-		p.Victims = append(p.Victims, view.Party{Pod: v.Task, Job: s.pods[v.Task].jobName(), Node: v.Node, Queue: v.Queue, With: v.With, StandIn: s.pods[v.Task].standIn != nil})
+		p.Victims = append(p.Victims, view.Party{Pod: v.Task, Job: s.pods[v.Task].jobName(), Node: v.Node, Queue: v.Queue, With: v.With, Placeholder: s.pods[v.Task].standIn != nil})
 	}
 	return p
 }
 
 func (j *journal) add(p *view.Plan) {
 	j.lastID++
-	p.ID, j.plans, j.parties = j.lastID, append(j.plans, p), j.parties+len(p.Victims)+len(p.Beneficiaries)
+	p.ID, j.plans, j.parties = j.lastID, append(j.plans, p), j.parties+len(p.Victims)+len(p.Preemptors)
 	for ; j.parties > mostParties && len(j.plans) > 1; j.plans[0], j.plans = nil, j.plans[1:] {
-		j.parties -= len(j.plans[0].Victims) + len(j.plans[0].Beneficiaries)
+		j.parties -= len(j.plans[0].Victims) + len(j.plans[0].Preemptors)
 		for _, v := range j.plans[0].Victims {
 			if f := j.victims[v.Pod]; f != nil && f.plan == j.plans[0] {
 				delete(j.victims, v.Pod)
@@ -72,10 +72,10 @@ func (j *journal) add(p *view.Plan) {
 	switch {
 	case p.State == view.DryRun:
 		j.end(p, view.DryRun, "")
-	case len(p.Beneficiaries) == 0:
+	case len(p.Preemptors) == 0:
 		j.end(p, view.Kept, "")
 	default:
-		for _, party := range p.Beneficiaries {
+		for _, party := range p.Preemptors {
 			j.underWay[party.Pod] = p
 		}
 	}
@@ -89,8 +89,8 @@ func (j *journal) settle(beneficiary, state, why string) {
 }
 
 func (j *journal) end(p *view.Plan, state, why string) {
-	p.State, p.Spoiled = state, why
-	for _, party := range p.Beneficiaries {
+	p.State, p.CancelReason = state, why
+	for _, party := range p.Preemptors {
 		if j.underWay[party.Pod] == p {
 			delete(j.underWay, party.Pod)
 		}

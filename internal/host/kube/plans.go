@@ -22,7 +22,7 @@ const (
 // carryOut nominates a plan's beneficiaries, and has its victims evicted.
 func (s *Scheduler) carryOut(ctx context.Context, decided *model.Plan, now time.Time) {
 	plan := s.describePlan(decided, now)
-	beneficiaries, victims := view.PodsOf(plan.Beneficiaries), view.PodsOf(plan.Victims)
+	beneficiaries, victims := view.PodsOf(plan.Preemptors), view.PodsOf(plan.Victims)
 	reason, verb := "Preempting", "Preempting"
 	if decided.DryRun {
 		reason, verb = eventDryRun, "Would preempt"
@@ -35,8 +35,8 @@ func (s *Scheduler) carryOut(ctx context.Context, decided *model.Plan, now time.
 		record := s.pods[spot.Task]
 		if record.refusal = ""; len(victims) > 0 {
 			own, others := view.Only(record.pod.Namespace).Pods(victims)
-			whom := view.ListPods(own, others, explain.MostInEvent)
-			message := fmt.Sprintf("%s %s to start on %s: %s", verb, whom, spot.Node, plan.Ground)
+			whom := view.ListPods(own, others, explain.MaxInEvent)
+			message := fmt.Sprintf("%s %s to start on %s: %s", verb, whom, spot.Node, plan.Reason)
 			post(s.events.preemption, newEvent(record.pod, v1.EventTypeNormal, reason, message))
 		}
 		if !decided.DryRun {
@@ -59,8 +59,8 @@ func (s *Scheduler) preempt(ctx context.Context, plan *view.Plan, victim view.Pa
 	told := view.Only(record.pod.Namespace).Plan(*plan, s.Policy())
 	cause := explain.Eviction(&told, victim)
 	event := newEvent(record.pod, v1.EventTypeNormal, eventPreempted, "Preempted"+cause)
-	if len(told.Beneficiaries) > 0 {
-		event.Related = new(referenceTo(s.pods[told.Beneficiaries[0].Pod].pod))
+	if len(told.Preemptors) > 0 {
+		event.Related = new(referenceTo(s.pods[told.Preemptors[0].Pod].pod))
 	}
 	switch {
 	case isDryRun:
@@ -95,12 +95,12 @@ func (s *Scheduler) startAfresh(key string, record *podRecord) {
 // noteSpoiled leaves it to the next review to clear the nominations.
 func (s *Scheduler) noteSpoiled(spoiled model.Cancellation) {
 	for _, spot := range spoiled.Assignments {
-		why := explain.Spoiled(spoiled.Reason, s.names)
+		why := explain.Cancellation(spoiled.Reason, s.names)
 		if record := s.pods[spot.Task]; record != nil && record.state == waiting {
 			why = cmp.Or(record.refusal, why)
 			s.log.Warn("a plan was spoiled", "pod", spot.Task, "node", spot.Node, "why", why)
 			post(s.events.preemption, newEvent(record.pod, v1.EventTypeWarning, "PreemptionSpoiled", fmt.Sprintf("Its plan to start on %s is dropped: %s", spot.Node, why)))
 		}
-		s.journal.settle(spot.Task, view.Spoiled, why)
+		s.journal.settle(spot.Task, view.Cancelled, why)
 	}
 }

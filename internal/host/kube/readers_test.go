@@ -71,7 +71,7 @@ func TestASurveyTakesManyTurnsAndOutlastsPodsThatGoBetweenThem(t *testing.T) {
 func TestJournalIsBoundedAndStillSettlesWhatItHasDropped(t *testing.T) {
 	j := newJournal(metrics.NewMeter(nil))
 	for i := range mostParties {
-		j.add(&view.Plan{State: view.UnderWay, Beneficiaries: []view.Party{{Pod: fmt.Sprint("for-", i)}}, Victims: []view.Party{{Pod: fmt.Sprint(i)}}})
+		j.add(&view.Plan{State: view.UnderWay, Preemptors: []view.Party{{Pod: fmt.Sprint("for-", i)}}, Victims: []view.Party{{Pod: fmt.Sprint(i)}}})
 	}
 	for i := range mostParties {
 		j.settle(fmt.Sprint("for-", i), view.Kept, "")

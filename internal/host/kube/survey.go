@@ -46,7 +46,7 @@ func describeQueue(s *model.QueueStatus, names *resource.Names) view.Queue {
 	}
 	return view.Queue{
 		Path: s.Path, Leaf: !s.Settings.Parent, Declared: s.Declared, State: state, Weight: s.Settings.Weight,
-		Used: names.Units(s.Used.All()), Leaving: names.Units(s.Terminating.All()), Waiting: names.Units(s.Waiting.All()), Demand: names.Units(s.Demand.All()),
+		Used: names.Units(s.Used.All()), Terminating: names.Units(s.Terminating.All()), Waiting: names.Units(s.Waiting.All()), Demand: names.Units(s.Demand.All()),
 		Guarantee: names.Units(s.Guarantee.All()), Share: names.Units(s.Share.All()), Maximum: names.Units(s.Maximum.All()),
 		Jobs: s.Jobs, RunningJobs: s.RunningJobs, MaxJobs: s.Settings.MaxJobs,
 	}
@@ -91,7 +91,7 @@ func (s *Scheduler) nodeViews(yield func(*view.Node) bool) {
 		node := s.nodes[n.Name]
 		if !yield(&view.Node{
 			Name: n.Name, Pool: n.Pool, Cordoned: node.Spec.Unschedulable, Labels: node.Labels,
-			Capacity: units(n.Capacity), Used: units(n.Used), Held: units(n.Reserved),
+			Capacity: units(n.Capacity), Used: units(n.Used), Reserved: units(n.Reserved),
 		}) {
 			return
 		}
@@ -127,14 +127,14 @@ func (s *Scheduler) describePod(record *podRecord, units func(resource.Vector) r
 	p := &view.Pod{
 		Namespace: record.pod.Namespace, Name: record.pod.Name, Job: record.jobName(), Queue: job.Queue, User: cmp.Or(job.User, record.facts.origin.User),
 		State: view.Running, Node: record.node, Request: units(record.facts.request), Priority: ptr.Deref(pod.Spec.Priority, 0),
-		Created: pod.CreationTimestamp.Time, Submitted: cmp.Or(record.facts.submitted, pod.CreationTimestamp.Time), StandIn: record.standIn != nil,
+		Created: pod.CreationTimestamp.Time, Submitted: cmp.Or(record.facts.submitted, pod.CreationTimestamp.Time), Placeholder: record.standIn != nil,
 	}
 	switch {
 	case record.state != bound && record.state != binding || record.preparation != nil || record.refused != nil:
 		n := s.reporter.latest(record.key, record.pod)
 		p.State, p.Node, p.Reason, p.Message = view.Waiting, n.node, cmp.Or(n.reason, reasonInLine), n.cause()
 	case record.pod.DeletionTimestamp != nil || !record.evictedBy.IsZero():
-		p.State = view.Leaving
+		p.State = view.Terminating
 	}
 	return p
 }

@@ -53,7 +53,7 @@ func (s *simulation) carryOut(plan model.Plan) {
 func (s *simulation) noteSpoiled(spoiled model.Cancellation) {
 	for _, spot := range spoiled.Assignments {
 		if result := s.planFor[spot.Task]; result != nil {
-			result.Spoiled = explain.Spoiled(spoiled.Reason, s.Names)
+			result.Spoiled = explain.Cancellation(spoiled.Reason, s.Names)
 			delete(s.planFor, spot.Task)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/base64"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -66,6 +67,7 @@ func Handler(source view.Source, history *view.History) http.Handler {
 	// Huma's page of docs would load a script from elsewhere.
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = Prefix+"/openapi", "", "", nil
 	config.RejectUnknownQueryParameters, config.AllowAdditionalPropertiesByDefault = true, true
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	routes := http.NewServeMux()
 	a, h := humago.New(routes, config), handlers{source, history}
 	get(a, "about", "Describe this copy of allot, which a standby does too", func(context.Context, *struct{}) (view.About, error) { return source.About(), nil })
@@ -95,6 +97,14 @@ func Handler(source view.Source, history *view.History) http.Handler {
 		return &document{"application/schema+json", native.Schema}, nil
 	})
 	return routes
+}
+
+// schemaName keeps the name under which a schema was released, since generated clients name their types after it.
+func schemaName(t reflect.Type, hint string) string {
+	if t == reflect.TypeFor[view.Consumer]() {
+		return "Holder"
+	}
+	return huma.DefaultSchemaNamer(t, hint)
 }
 
 func operation(route, summary string) huma.Operation {

@@ -34,7 +34,7 @@ func (f *fixed) Cluster(context.Context) (*view.Cluster, error) {
 func (f *fixed) Tree(context.Context) (*view.Tree, error) { return f.cluster.Tree, nil }
 
 func (*fixed) Plans(context.Context) ([]view.Plan, error) {
-	return []view.Plan{{ID: 9, State: view.Kept}, {ID: 16, State: view.Spoiled}}, nil
+	return []view.Plan{{ID: 9, State: view.Kept}, {ID: 16, State: view.Cancelled}}, nil
 }
 
 func (f *fixed) Explain(_ context.Context, namespace, name string) (*view.Explanation, error) {
@@ -49,7 +49,7 @@ func (f *fixed) set(first, last int) {
 	cpu := resource.Units{"cpu": 1}
 	tree := &view.Tree{Capacity: cpu, Used: cpu}
 	for _, path := range []string{"root", "root.a", "root.a.b", "root.a-b"} {
-		tree.Queues = append(tree.Queues, view.Queue{Path: path, State: "active", Used: cpu, Leaving: cpu, Waiting: cpu, Demand: cpu, Guarantee: cpu, Share: cpu, Maximum: cpu})
+		tree.Queues = append(tree.Queues, view.Queue{Path: path, State: "active", Used: cpu, Terminating: cpu, Waiting: cpu, Demand: cpu, Guarantee: cpu, Share: cpu, Maximum: cpu})
 	}
 	var pods []*view.Pod
 	for i := first; i <= last; i++ {
@@ -58,7 +58,7 @@ func (f *fixed) set(first, last int) {
 			Queue: tree.Queues[2+i%2].Path, State: view.Waiting, Reason: "Unschedulable", Request: cpu,
 		})
 	}
-	f.cluster = view.NewCluster(tree, []*view.Node{{Name: "n", Capacity: cpu, Used: cpu, Held: cpu}}, pods)
+	f.cluster = view.NewCluster(tree, []*view.Node{{Name: "n", Capacity: cpu, Used: cpu, Reserved: cpu}}, pods)
 }
 
 func (f *fixed) get(route string) *httptest.ResponseRecorder {

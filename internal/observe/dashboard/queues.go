@@ -76,7 +76,7 @@ func (p *queuesPage) countPods(pods []*view.Pod) {
 	for _, pod := range pods {
 		switch {
 		case p.Queue.Depth() > 0 && !view.IsWithin(pod.Queue, p.Queue.Path):
-		case pod.State != view.Waiting && pod.StandIn:
+		case pod.State != view.Waiting && pod.Placeholder:
 		case pod.State != view.Waiting:
 			p.Running++
 		case pod.IsDemand():

@@ -14,14 +14,14 @@ import (
 
 // The topics of an explanation's lines, in their order.
 const (
-	TopicWhy        = "Why"
-	TopicLimit      = "Limit"
-	TopicNodes      = "Nodes"
-	TopicLine       = "In line"
-	TopicHold       = "Holds"
-	TopicPreemption = "Preemption"
-	TopicRemedy     = "To start"
-	TopicEviction   = "Evicted"
+	TopicWhy         = "Why"
+	TopicLimit       = "Limit"
+	TopicNodes       = "Nodes"
+	TopicPosition    = "In line"
+	TopicReservation = "Holds"
+	TopicPreemption  = "Preemption"
+	TopicRemedy      = "To start"
+	TopicEviction    = "Evicted"
 )
 
 // mostNamed bounds the pods or nodes that one line names.
@@ -36,9 +36,9 @@ type account struct {
 	otherAwaited int
 }
 
-// Account fills in the lines and the facts of a waiting task's explanation. It first drops from the inquiry the pods
+// Details fills in the lines and the facts of a waiting task's explanation. It first drops from the inquiry the pods
 // and jobs that are outside a scope.
-func Account(x *view.Explanation, in *model.Inquiry, scope view.Scope, names *resource.Names, now time.Time) {
+func Details(x *view.Explanation, in *model.Inquiry, scope view.Scope, names *resource.Names, now time.Time) {
 	a := account{Inquiry: in, names: names, now: now}
 	in.Awaits, a.otherAwaited = scope.Pods(in.Awaits)
 	if in.Quota != nil {
@@ -46,14 +46,14 @@ func Account(x *view.Explanation, in *model.Inquiry, scope view.Scope, names *re
 	}
 	x.Limit, x.Obstacles, x.Awaits, x.ExpectedStart = a.limitFacts(), a.obstacleFacts(), in.Awaits, in.Expected
 	if in.Queued > 0 {
-		x.Place = &view.Place{Ahead: in.Ahead, InLine: in.Queued}
+		x.Place = &view.Place{Ahead: in.Ahead, Queued: in.Queued}
 	}
 	for _, line := range []view.Line{
 		{Topic: TopicWhy, Text: a.why()},
 		{Topic: TopicLimit, Text: a.limit()},
 		{Topic: TopicNodes, Text: a.nodes(x.Obstacles)},
-		{Topic: TopicLine, Text: a.place()},
-		{Topic: TopicHold, Text: a.hold()},
+		{Topic: TopicPosition, Text: a.place()},
+		{Topic: TopicReservation, Text: a.hold()},
 		{Topic: TopicPreemption, Text: a.preemption()},
 		{Topic: TopicRemedy, Text: a.remedy()},
 	} {
@@ -116,10 +116,10 @@ func (a account) limitFacts() *view.Limit {
 	inUnits := func(amount int64) float64 { return float64(amount) / perUnit }
 	l := &view.Limit{
 		Queue: a.Reason.Detail, User: a.Reason.User, Group: a.Reason.Group, Resource: name,
-		Bound: inUnits(a.Reason.Bound), Used: inUnits(q.Used), Held: inUnits(q.Reserved), Demand: inUnits(q.Demand), Asked: inUnits(q.Asked),
+		Bound: inUnits(a.Reason.Bound), Used: inUnits(q.Used), Reserved: inUnits(q.Reserved), Demand: inUnits(q.Demand), Asked: inUnits(q.Asked),
 	}
 	for _, h := range q.Consumers {
-		l.Holders = append(l.Holders, view.Holder{Job: h.Job, Queue: h.Queue, User: h.User, Amount: inUnits(h.Amount)})
+		l.Consumers = append(l.Consumers, view.Consumer{Job: h.Job, Queue: h.Queue, User: h.User, Amount: inUnits(h.Amount)})
 	}
 	return l
 }

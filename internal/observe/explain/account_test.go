@@ -204,7 +204,7 @@ func TestEveryReasonHasItsAccount(t *testing.T) {
 			seen[o.Reason.Kind] = true
 		}
 		var x view.Explanation
-		Account(&x, &in, view.Everything, s.names, s.now)
+		Details(&x, &in, view.Everything, s.names, s.now)
 		fmt.Fprintf(&all, "== %s\nShort: %s\n", story.name, Wait(in.Wait, in.Obstacles, s.names))
 		for _, line := range x.Lines {
 			fmt.Fprintf(&all, "%s: %s\n", line.Topic, line.Text)

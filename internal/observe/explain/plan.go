@@ -33,13 +33,13 @@ func RuleNames() (names []string) {
 	return names
 }
 
-// Ground says why a plan was made, as a clause in which "it" is the beneficiary.
-func Ground(plan *model.Plan) string {
+// PlanReason says why a plan was made, as a clause in which "it" is the beneficiary.
+func PlanReason(plan *model.Plan) string {
 	return fmt.Sprintf(rules[plan.Rule].ground+" (rule %s)", plan.Queue, RuleName(plan.Rule))
 }
 
-// Spoiled says why a plan was dropped, as a clause in which "it" is the beneficiary.
-func Spoiled(reason model.Reason, names *resource.Names) string {
+// Cancellation says why a plan was dropped, as a clause in which "it" is the beneficiary.
+func Cancellation(reason model.Reason, names *resource.Names) string {
 	switch {
 	case reason.Kind == 0:
 		return "it has been changed or removed"
@@ -76,11 +76,11 @@ func Eviction(plan *view.Plan, victim view.Party) string {
 	if victim.With != "" {
 		text = " with " + victim.With + ", which its job cannot run without,"
 	}
-	if len(plan.Beneficiaries)+plan.OtherBeneficiaries > 0 {
-		text += " for " + view.ListPods(view.PodsOf(plan.Beneficiaries), plan.OtherBeneficiaries, MostInEvent)
+	if len(plan.Preemptors)+plan.OtherPreemptors > 0 {
+		text += " for " + view.ListPods(view.PodsOf(plan.Preemptors), plan.OtherPreemptors, MaxInEvent)
 	}
-	return text + ": " + plan.Ground
+	return text + ": " + plan.Reason
 }
 
-// MostInEvent bounds the pods that an event names.
-const MostInEvent = 10
+// MaxInEvent bounds the pods that an event names.
+const MaxInEvent = 10

@@ -56,7 +56,7 @@ var queueAmounts = []struct {
 	yuniKorn string
 }{
 	{gauge("allot_queue_used", "What a queue's placed pods request, in cores, bytes or pieces.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Used }, false, "allocated"},
-	{gauge("allot_queue_leaving", "The part of that which is terminating.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Leaving }, false, "preempting"},
+	{gauge("allot_queue_leaving", "The part of that which is terminating.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Terminating }, false, "preempting"},
 	{gauge("allot_queue_waiting", "What its pods in line, or with a plan, request.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Waiting }, false, "pending"},
 	{gauge("allot_queue_demand", "The part of that which autoscalers are told of.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Demand }, false, ""},
 	{gauge("allot_queue_guarantee", "Its guarantee.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Guarantee }, true, "guaranteed"},

@@ -61,7 +61,7 @@ func NewMeter(rules []string) *Meter {
 	for _, rule := range rules {
 		m.evictions.WithLabelValues(rule)
 		m.plans.WithLabelValues(rule, view.Kept)
-		m.plans.WithLabelValues(rule, view.Spoiled)
+		m.plans.WithLabelValues(rule, view.Cancelled)
 	}
 	return m
 }

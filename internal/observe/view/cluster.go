@@ -126,8 +126,8 @@ func newJob(pods []*Pod) *Job {
 			j.Queues = append(j.Queues, p.Queue)
 		}
 		if p.State != Waiting {
-			if running = append(running, p); p.StandIn {
-				j.HeldPods++
+			if running = append(running, p); p.Placeholder {
+				j.Placeholders++
 			}
 		} else if waiting = append(waiting, p); p.IsDemand() {
 			j.DemandPods++
@@ -137,7 +137,7 @@ func newJob(pods []*Pod) *Job {
 		first := slices.MinFunc(waiting, byTurn)
 		j.Reason, j.Message = first.Reason, first.Message
 	}
-	j.RunningPods, j.Used, j.WaitingPods, j.Waiting = len(running)-j.HeldPods, Sum(running), len(waiting), Sum(waiting)
+	j.RunningPods, j.Used, j.WaitingPods, j.Waiting = len(running)-j.Placeholders, Sum(running), len(waiting), Sum(waiting)
 	return j
 }
 

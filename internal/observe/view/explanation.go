@@ -37,20 +37,20 @@ type Line struct {
 
 // Limit is the one that stops a pod.
 type Limit struct {
-	Queue    string   `json:"queue"`
-	User     string   `json:"user,omitempty"`
-	Group    string   `json:"group,omitempty"`
-	Resource string   `json:"resource" doc:"A resource's name, or jobs"`
-	Bound    float64  `json:"bound"`
-	Used     float64  `json:"used"`
-	Held     float64  `json:"held" doc:"For other pods that wait"`
-	Demand   float64  `json:"demand" doc:"Of other pods that wait for nodes"`
-	Asked    float64  `json:"asked" doc:"By the pod, or its whole gang"`
-	Holders  []Holder `json:"holders,omitempty" doc:"The jobs that use most of it"`
+	Queue     string     `json:"queue"`
+	User      string     `json:"user,omitempty"`
+	Group     string     `json:"group,omitempty"`
+	Resource  string     `json:"resource" doc:"A resource's name, or jobs"`
+	Bound     float64    `json:"bound"`
+	Used      float64    `json:"used"`
+	Reserved  float64    `json:"held" doc:"For other pods that wait"`
+	Demand    float64    `json:"demand" doc:"Of other pods that wait for nodes"`
+	Asked     float64    `json:"asked" doc:"By the pod, or its whole gang"`
+	Consumers []Consumer `json:"holders,omitempty" doc:"The jobs that use most of it"`
 }
 
-// Holder is a job's part of a limit.
-type Holder struct {
+// Consumer is a job's part of a limit.
+type Consumer struct {
 	Job    string  `json:"job"`
 	Queue  string  `json:"queue"`
 	User   string  `json:"user"`
@@ -66,7 +66,7 @@ type Obstacle struct {
 // Place is a pod's in the line of its queue.
 type Place struct {
 	Ahead  int `json:"ahead"`
-	InLine int `json:"inLine"`
+	Queued int `json:"inLine"`
 }
 
 // mostCauses bounds the pods that are explained for one job.

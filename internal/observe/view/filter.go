@@ -18,7 +18,7 @@ type Filter struct {
 // NewFilter takes a queue as [Tree.Subtree] does. Each of the three may be empty.
 func (t *Tree) NewFilter(search, queue, state string) (Filter, error) {
 	f := Filter{Search: search, State: state}
-	if !slices.Contains([]string{"", Waiting, Running, Leaving}, state) {
+	if !slices.Contains([]string{"", Waiting, Running, Terminating}, state) {
 		return f, BadParameter("the state must be waiting, running or leaving")
 	} else if queue == "" {
 		return f, nil
@@ -67,7 +67,7 @@ func SearchPlans(plans []*Plan, search string) []*Plan {
 	matches := matcher(search)
 	return pick(plans, func(p *Plan) bool {
 		texts := []string{p.Rule, p.State, p.Queue}
-		for _, party := range slices.Concat(p.Beneficiaries, p.Victims) {
+		for _, party := range slices.Concat(p.Preemptors, p.Victims) {
 			texts = append(texts, party.Pod, party.Node, party.Queue)
 		}
 		return matches(texts...)

@@ -87,20 +87,20 @@ func (s Scope) Plan(plan Plan, inForce *policy.Policy) Plan {
 		return plan
 	}
 	isVisible := func(p Party) bool { return s.Has(p.Pod) }
-	beneficiaries, victims := pick(plan.Beneficiaries, isVisible), pick(plan.Victims, isVisible)
-	plan.OtherBeneficiaries = len(plan.Beneficiaries) - len(beneficiaries)
+	beneficiaries, victims := pick(plan.Preemptors, isVisible), pick(plan.Victims, isVisible)
+	plan.OtherPreemptors = len(plan.Preemptors) - len(beneficiaries)
 	plan.OtherVictims = len(plan.Victims) - len(victims)
-	plan.Beneficiaries, plan.Victims = beneficiaries, victims
+	plan.Preemptors, plan.Victims = beneficiaries, victims
 	if len(beneficiaries) > 0 {
 		return plan
 	}
 	// The cause can name the preemptor's user and queue.
-	if plan.Spoiled != "" {
-		plan.Spoiled = "its pod could not start as planned"
+	if plan.CancelReason != "" {
+		plan.CancelReason = "its pod could not start as planned"
 	}
 	if !slices.ContainsFunc(victims, func(v Party) bool { return IsWithin(v.Queue, plan.Queue) }) {
 		public := publicQueuesOf(inForce).mask(plan.Queue)
-		plan.Queue, plan.Ground = public, strings.ReplaceAll(plan.Ground, plan.Queue, public)
+		plan.Queue, plan.Reason = public, strings.ReplaceAll(plan.Reason, plan.Queue, public)
 	}
 	return plan
 }

@@ -25,12 +25,12 @@ func TestVictimLearnsOnlyThePublicPartOfAPreemptorsQueue(t *testing.T) {
 		"root.Users.ann":             "root.Users.ann", // the victim's own
 	} {
 		whole := Plan{
-			Queue: queue, Ground: "queue " + queue + " is owed", Spoiled: `the maximum of user "secret" has no room`,
-			Beneficiaries: []Party{{Pod: "theirs/secret", Queue: queue}},
-			Victims:       []Party{{Pod: "theirs/secret-too"}, {Pod: "mine/victim", Queue: "root.Users.ann"}},
+			Queue: queue, Reason: "queue " + queue + " is owed", CancelReason: `the maximum of user "secret" has no room`,
+			Preemptors: []Party{{Pod: "theirs/secret", Queue: queue}},
+			Victims:    []Party{{Pod: "theirs/secret-too"}, {Pod: "mine/victim", Queue: "root.Users.ann"}},
 		}
 		got := Only("mine").Plan(whole, inForce)
-		if got.Queue != want || got.OtherBeneficiaries != 1 || got.OtherVictims != 1 ||
+		if got.Queue != want || got.OtherPreemptors != 1 || got.OtherVictims != 1 ||
 			strings.Contains(fmt.Sprint(got), "secret") {
 			t.Errorf("%s gives %+v", queue, got)
 		}

@@ -44,7 +44,7 @@ func (t tenants) Cluster(ctx context.Context) (*Cluster, error) {
 	for i, n := range cluster.Nodes {
 		// Labels are left out, since they can say whose a node is.
 		nodes[i] = &Node{
-			Name: n.Name, Pool: n.Pool, Cordoned: n.Cordoned, Capacity: n.Capacity, Used: n.Used, Held: n.Held,
+			Name: n.Name, Pool: n.Pool, Cordoned: n.Cordoned, Capacity: n.Capacity, Used: n.Used, Reserved: n.Reserved,
 		}
 	}
 	pods := visiblePods(ctx, cluster)
@@ -74,7 +74,7 @@ func (t tenants) Plans(ctx context.Context) ([]Plan, error) {
 	scope, inForce := ScopeOf(ctx), t.whole.Policy()
 	isVisible := func(p Party) bool { return scope.Has(p.Pod) }
 	plans = pick(plans, func(p Plan) bool {
-		return slices.ContainsFunc(p.Beneficiaries, isVisible) || slices.ContainsFunc(p.Victims, isVisible)
+		return slices.ContainsFunc(p.Preemptors, isVisible) || slices.ContainsFunc(p.Victims, isVisible)
 	})
 	for i := range plans {
 		plans[i] = scope.Plan(plans[i], inForce)
@@ -107,7 +107,7 @@ func NamespacesIn(ctx context.Context, source Source) []string {
 	}
 	plans, _ := source.Plans(ctx) // the question that follows fails in the same way
 	for _, plan := range plans {
-		for _, party := range slices.Concat(plan.Beneficiaries, plan.Victims) {
+		for _, party := range slices.Concat(plan.Preemptors, plan.Victims) {
 			note(party.Job.Namespace)
 		}
 	}

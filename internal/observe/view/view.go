@@ -55,7 +55,7 @@ type Queue struct {
 	State       string         `json:"state" enum:"active,stopped,draining"`
 	Weight      float64        `json:"weight"`
 	Used        resource.Units `json:"used"`
-	Leaving     resource.Units `json:"leaving" doc:"The part of used that is terminating"`
+	Terminating resource.Units `json:"leaving" doc:"The part of used that is terminating"`
 	Waiting     resource.Units `json:"waiting" doc:"What the pods in line, or with a plan, ask for"`
 	Demand      resource.Units `json:"demand" doc:"The part of waiting that autoscalers are told of"`
 	Guarantee   resource.Units `json:"guarantee"`
@@ -68,29 +68,29 @@ type Queue struct {
 
 // The states of a pod. Only one that is explained can have been evicted, or have ended otherwise.
 const (
-	Waiting = "waiting"
-	Running = "running"
-	Leaving = "leaving"
-	Evicted = "evicted"
-	Ended   = "ended"
+	Waiting     = "waiting"
+	Running     = "running"
+	Terminating = "leaving"
+	Evicted     = "evicted"
+	Ended       = "ended"
 )
 
 // Pod is one of the scheduler's that has not ended.
 type Pod struct {
-	Namespace string         `json:"namespace"`
-	Name      string         `json:"name"`
-	Job       JobName        `json:"job"`
-	Queue     string         `json:"queue" doc:"Empty if it has none yet"`
-	User      string         `json:"user"`
-	State     string         `json:"state" enum:"waiting,running,leaving"`
-	Node      string         `json:"node,omitempty" doc:"Its node, or the one that a plan has for it"`
-	Reason    string         `json:"reason,omitempty" doc:"Why it waits, as in its PodScheduled condition"`
-	Message   string         `json:"message,omitempty"`
-	Request   resource.Units `json:"request"`
-	Priority  int32          `json:"priority"`
-	Created   time.Time      `json:"created"`
-	Submitted time.Time      `json:"-"` // its job
-	StandIn   bool           `json:"standIn,omitempty" doc:"It stands for a member of a gang that has yet to be made"`
+	Namespace   string         `json:"namespace"`
+	Name        string         `json:"name"`
+	Job         JobName        `json:"job"`
+	Queue       string         `json:"queue" doc:"Empty if it has none yet"`
+	User        string         `json:"user"`
+	State       string         `json:"state" enum:"waiting,running,leaving"`
+	Node        string         `json:"node,omitempty" doc:"Its node, or the one that a plan has for it"`
+	Reason      string         `json:"reason,omitempty" doc:"Why it waits, as in its PodScheduled condition"`
+	Message     string         `json:"message,omitempty"`
+	Request     resource.Units `json:"request"`
+	Priority    int32          `json:"priority"`
+	Created     time.Time      `json:"created"`
+	Submitted   time.Time      `json:"-"` // its job
+	Placeholder bool           `json:"standIn,omitempty" doc:"It stands for a member of a gang that has yet to be made"`
 }
 
 // Key is unique among pods.
@@ -111,18 +111,18 @@ func (n JobName) Key() string { return n.Namespace + "/" + n.Name + "/" + n.Kind
 // Job is the pods that are ordered and counted together.
 type Job struct {
 	JobName
-	Queues      []string       `json:"queues" doc:"More than one only if its pods name different queues"`
-	User        string         `json:"user"`
-	Created     time.Time      `json:"created"`
-	RunningPods int            `json:"runningPods" doc:"With those that are leaving"`
-	HeldPods    int            `json:"heldPods" doc:"The members of its gang that have room, and have yet to be made"`
-	WaitingPods int            `json:"waitingPods"`
-	DemandPods  int            `json:"demandPods"`
-	Used        resource.Units `json:"used"`
-	Waiting     resource.Units `json:"waiting"`
-	Reason      string         `json:"reason,omitempty" doc:"That of its first pod that waits"`
-	Message     string         `json:"message,omitempty"`
-	Pods        []*Pod         `json:"-"`
+	Queues       []string       `json:"queues" doc:"More than one only if its pods name different queues"`
+	User         string         `json:"user"`
+	Created      time.Time      `json:"created"`
+	RunningPods  int            `json:"runningPods" doc:"With those that are leaving"`
+	Placeholders int            `json:"heldPods" doc:"The members of its gang that have room, and have yet to be made"`
+	WaitingPods  int            `json:"waitingPods"`
+	DemandPods   int            `json:"demandPods"`
+	Used         resource.Units `json:"used"`
+	Waiting      resource.Units `json:"waiting"`
+	Reason       string         `json:"reason,omitempty" doc:"That of its first pod that waits"`
+	Message      string         `json:"message,omitempty"`
+	Pods         []*Pod         `json:"-"`
 }
 
 // Node is a machine.
@@ -133,7 +133,7 @@ type Node struct {
 	Labels   map[string]string `json:"labels,omitempty"`
 	Capacity resource.Units    `json:"capacity"`
 	Used     resource.Units    `json:"used" doc:"By the pods of all schedulers"`
-	Held     resource.Units    `json:"held" doc:"For waiting pods, beyond what is used"`
+	Reserved resource.Units    `json:"held" doc:"For waiting pods, beyond what is used"`
 	Pods     []*Pod            `json:"-"`
 }
 
@@ -149,37 +149,37 @@ type Demand struct {
 
 // The states of a plan.
 const (
-	UnderWay = "underWay"
-	Kept     = "kept"
-	Spoiled  = "spoiled"
-	DryRun   = "dryRun"
+	UnderWay  = "underWay"
+	Kept      = "kept"
+	Cancelled = "spoiled"
+	DryRun    = "dryRun"
 )
 
 // Plan is a decision to evict.
 type Plan struct {
-	ID            int64     `json:"id" doc:"Rises with each plan of one leader"`
-	At            time.Time `json:"at"`
-	Rule          string    `json:"rule"`
-	Queue         string    `json:"queue"`
-	Ground        string    `json:"ground"`
-	State         string    `json:"state" enum:"underWay,kept,spoiled,dryRun" doc:"One without beneficiaries is kept at once"`
-	Spoiled       string    `json:"spoiled,omitempty" doc:"Why it was dropped"`
-	Beneficiaries []Party   `json:"beneficiaries"`
-	Victims       []Party   `json:"victims"`
+	ID           int64     `json:"id" doc:"Rises with each plan of one leader"`
+	At           time.Time `json:"at"`
+	Rule         string    `json:"rule"`
+	Queue        string    `json:"queue"`
+	Reason       string    `json:"ground"`
+	State        string    `json:"state" enum:"underWay,kept,spoiled,dryRun" doc:"One without beneficiaries is kept at once"`
+	CancelReason string    `json:"spoiled,omitempty" doc:"Why it was dropped"`
+	Preemptors   []Party   `json:"beneficiaries"`
+	Victims      []Party   `json:"victims"`
 	// A tenant is told only how many parties are outside its namespaces.
-	OtherBeneficiaries int `json:"otherBeneficiaries,omitempty" doc:"How many more are outside your namespaces"`
-	OtherVictims       int `json:"otherVictims,omitempty" doc:"How many more are outside your namespaces"`
+	OtherPreemptors int `json:"otherBeneficiaries,omitempty" doc:"How many more are outside your namespaces"`
+	OtherVictims    int `json:"otherVictims,omitempty" doc:"How many more are outside your namespaces"`
 }
 
 // Party is a beneficiary or a victim.
 type Party struct {
-	Pod     string  `json:"pod" doc:"NAMESPACE/NAME"`
-	Job     JobName `json:"job"`
-	Node    string  `json:"node"`
-	Queue   string  `json:"queue"`
-	With    string  `json:"with,omitempty" doc:"The driver or gang member whose eviction ends this one's job"`
-	StandIn bool    `json:"standIn,omitempty" doc:"It was only room held for a pod"`
-	Spared  bool    `json:"spared,omitempty" doc:"It was not deleted after all: the API server refused, or it had not been bound yet"`
+	Pod         string  `json:"pod" doc:"NAMESPACE/NAME"`
+	Job         JobName `json:"job"`
+	Node        string  `json:"node"`
+	Queue       string  `json:"queue"`
+	With        string  `json:"with,omitempty" doc:"The driver or gang member whose eviction ends this one's job"`
+	Placeholder bool    `json:"standIn,omitempty" doc:"It was only room held for a pod"`
+	Spared      bool    `json:"spared,omitempty" doc:"It was not deleted after all: the API server refused, or it had not been bound yet"`
 }
 
 // PodsOf returns the keys of some parties.

@@ -104,7 +104,7 @@ func (p partition) queue(subtree []view.Queue, withChildren bool) object {
 	}
 	o := object{
 		"queuename": q.Path, "partition": partitionName, "status": strings.ToUpper(q.State[:1]) + q.State[1:], "isLeaf": q.Leaf, "isManaged": q.Declared,
-		"allocatedResource": amountsOf(q.Used), "pendingResource": amountsOf(q.Waiting), "preemptingResource": amountsOf(q.Leaving),
+		"allocatedResource": amountsOf(q.Used), "pendingResource": amountsOf(q.Waiting), "preemptingResource": amountsOf(q.Terminating),
 		"guaranteedResource": amountsOf(q.Guarantee), "maxResource": amountsOf(maximum), "headroom": left(maximum, q.Used),
 		"absUsedCapacity": percents(q.Used, maximum), "runningApps": q.RunningJobs,
 	}
@@ -134,7 +134,7 @@ func (p partition) queue(subtree []view.Queue, withChildren bool) object {
 func describeNode(n *view.Node) object {
 	allocated := view.Sum(n.Pods)
 	return object{
-		"nodeID": n.Name, "hostName": n.Name, "attributes": n.Labels, "schedulable": !n.Cordoned, "isReserved": len(n.Held) > 0,
+		"nodeID": n.Name, "hostName": n.Name, "attributes": n.Labels, "schedulable": !n.Cordoned, "isReserved": len(n.Reserved) > 0,
 		"capacity": amountsOf(n.Capacity), "allocated": amountsOf(allocated), "occupied": left(n.Used, allocated),
 		"available": left(n.Capacity, n.Used), "utilized": percents(allocated, n.Capacity), "allocations": each(n.Pods, describePod),
 	}
@@ -187,7 +187,7 @@ func describeJob(j *view.Job) object {
 func describePod(p *view.Pod) object {
 	o := object{
 		"allocationKey": p.Key(), "applicationId": applicationID(p.Job), "resource": amountsOf(p.Request), "priority": strconv.Itoa(int(p.Priority)),
-		"requestTime": p.Created.UnixNano(), "placeholder": p.StandIn,
+		"requestTime": p.Created.UnixNano(), "placeholder": p.Placeholder,
 		"allocationTags": object{"kubernetes.io/meta/namespace": p.Namespace, "kubernetes.io/meta/podName": p.Name},
 	}
 	if p.State != view.Waiting {

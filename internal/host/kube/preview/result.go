@@ -125,7 +125,7 @@ func evictionsOf(snapshot *kube.Snapshot, o *kube.Outcome) map[string]Eviction {
 			if !v.Spared && !strings.HasSuffix(v.Pod, kube.Replacement) {
 				evictions[v.Pod] = Eviction{
 					Pod: v.Pod, Queue: v.Queue, Node: v.Node, Rule: plan.Rule,
-					For: append([]string{}, view.PodsOf(plan.Beneficiaries)...), After: plan.At.Sub(snapshot.At).Seconds(),
+					For: append([]string{}, view.PodsOf(plan.Preemptors)...), After: plan.At.Sub(snapshot.At).Seconds(),
 				}
 			}
 		}
@@ -136,7 +136,7 @@ func evictionsOf(snapshot *kube.Snapshot, o *kube.Outcome) map[string]Eviction {
 func startsOf(o *kube.Outcome, waits map[string]bool) map[string]Start {
 	starts := map[string]Start{}
 	for _, p := range o.End.Pods {
-		if waits[p.Key()] && p.State == view.Running && !p.StandIn {
+		if waits[p.Key()] && p.State == view.Running && !p.Placeholder {
 			starts[p.Key()] = Start{Pod: p.Key(), Queue: p.Queue, Node: p.Node}
 		}
 	}
