@@ -15,7 +15,7 @@ type outcome struct {
 }
 
 func runWithoutPreemption(t *testing.T, holds int, knownDurations float64) (o outcome) {
-	s := read(t, sharedScenario(t, "itp-ten-tenants"))
+	s := read(t, sharedTrace(t, "itp-ten-tenants"))
 	s.Policy.Preemption, s.Policy.Reservations, s.KnownDurations = policy.Preemption{}, holds, knownDurations
 	result, err := Run(t.Context(), s, Options{Audit: knownDurations == 1})
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -72,10 +73,25 @@ func sharedScenario(t testing.TB, name string) string {
 	return path
 }
 
+var traces = flag.Bool("traces", false, "also run the studies of real traces, which take minutes")
+
+func sharedTrace(t testing.TB, name string) string {
+	if !*traces {
+		t.Skip("this replays a real trace: run it with -args -traces")
+	}
+	return sharedScenario(t, name)
+}
+
+func TestSharedTraces(t *testing.T) {
+	for _, name := range []string{"openb-burst", "itp-ten-tenants"} {
+		t.Run(name, func(t *testing.T) { meetExpectations(t, sharedTrace(t, name)) })
+	}
+}
+
 func TestSharedScenarios(t *testing.T) {
 	for _, name := range []string{
 		"anti-affinity-victim", "autoscaler-demand", "driver-as-last-resort", "driver-spared", "lone-queue-reservation",
-		"queue-bound-starvation", "openb-burst", "itp-ten-tenants",
+		"queue-bound-starvation",
 	} {
 		t.Run(name, func(t *testing.T) { meetExpectations(t, sharedScenario(t, name)) })
 	}
