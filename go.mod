@@ -177,3 +177,9 @@ require (
 	sigs.k8s.io/randfill v1.0.0 // indirect
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.2 // indirect
 )
+
+// The end-to-end tests run these from Go's build cache.
+tool (
+	github.com/allot-scheduler/allot/cmd/allot-sandbox
+	github.com/allot-scheduler/allot/internal/dev/e2e/programs
+)

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/allot-scheduler/allot/internal/dev/sandbox"
+	"github.com/allot-scheduler/allot/internal/dev/cluster"
 )
 
 // The loads.
@@ -46,15 +46,15 @@ func size(cpu, memory string) v1.ResourceList {
 	return v1.ResourceList{v1.ResourceCPU: resource.MustParse(cpu), v1.ResourceMemory: resource.MustParse(memory)}
 }
 
-func (b backlog) create(ctx context.Context, cluster *sandbox.Cluster, schedulerName string) error {
-	core := cluster.Client.CoreV1()
+func (b backlog) create(ctx context.Context, c *cluster.Cluster, schedulerName string) error {
+	core := c.Client.CoreV1()
 	var nodes []*v1.Node
 	for i := range b.nodes {
-		nodes = append(nodes, sandbox.NewNode(nodeName(i), i%zones, size("16", "64Gi")))
+		nodes = append(nodes, cluster.NewNode(nodeName(i), i%zones, size("16", "64Gi")))
 	}
 	var creating errgroup.Group
 	creating.SetLimit(callsInFlight)
-	creating.Go(func() error { return cluster.AddNodes(ctx, nodes...) })
+	creating.Go(func() error { return c.AddNodes(ctx, nodes...) })
 	creating.Go(func() error {
 		_, err := core.ConfigMaps(metav1.NamespaceDefault).Create(ctx, &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: policyName}, Data: policy}, metav1.CreateOptions{})
 		return err

@@ -11,7 +11,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 // The contenders that need no command.
@@ -30,7 +29,6 @@ type comparison struct {
 
 // NewCommand returns the allot-bench command.
 func NewCommand() *cobra.Command {
-	pflag.CommandLine = pflag.NewFlagSet("", pflag.ContinueOnError) // Kubernetes's packages put their own flags there
 	cmd := &cobra.Command{
 		Use:   "allot-bench --programs DIRECTORY",
 		Short: "Compare allot with a bare binder, kube-scheduler and others on one backlog",

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/allot-scheduler/allot/internal/dev/sandbox"
+	"github.com/allot-scheduler/allot/internal/dev/cluster"
 )
 
 const (
@@ -58,21 +58,22 @@ func (t trial) run(ctx context.Context) (r result, err error) {
 		return r, err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(directory)) }()
-	cluster, err := sandbox.StartBare(ctx, directory, t.programs, unlimited...)
+	programs := &cluster.Programs{Path: cluster.InDirectory(t.programs), MoreFlags: unlimited}
+	c, err := cluster.Start(ctx, directory, programs.Start)
 	if err != nil {
 		return r, err
 	}
-	defer cluster.Stop()
+	defer c.Stop()
 	ctx, cancel := context.WithTimeoutCause(ctx, longestTrial, fmt.Errorf("the pods are not bound after %s", longestTrial))
 	defer cancel()
-	if err := t.create(ctx, cluster, t.name); err != nil {
+	if err := t.create(ctx, c, t.name); err != nil {
 		return r, err
 	}
-	bindings, err := t.watch(ctx, cluster)
+	bindings, err := t.watch(ctx, c)
 	if err != nil {
 		return r, err
 	}
-	scheduler, err := t.launch(ctx, cluster, directory)
+	scheduler, err := t.launch(ctx, c, directory)
 	if err != nil {
 		return r, err
 	}
@@ -88,7 +89,7 @@ func (t trial) run(ctx context.Context) (r result, err error) {
 	if r, err = t.measure(ctx, scheduler.Process.Pid, bindings); err != nil {
 		return r, err
 	}
-	pods, err := cluster.Client.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})
+	pods, err := c.Client.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return r, err
 	}
@@ -96,8 +97,8 @@ func (t trial) run(ctx context.Context) (r result, err error) {
 }
 
 // watch sends the time of each binding. It asks for metadata alone, to take little of the machine.
-func (t trial) watch(ctx context.Context, cluster *sandbox.Cluster) (<-chan time.Time, error) {
-	config := *cluster.Config
+func (t trial) watch(ctx context.Context, c *cluster.Cluster) (<-chan time.Time, error) {
+	config := *c.Config
 	config.ContentType = runtime.ContentTypeProtobuf
 	client, err := metadata.NewForConfig(&config)
 	if err != nil {
@@ -114,10 +115,10 @@ func (t trial) watch(ctx context.Context, cluster *sandbox.Cluster) (<-chan time
 	return bindings, ctx.Err()
 }
 
-func (t trial) launch(ctx context.Context, cluster *sandbox.Cluster, directory string) (*exec.Cmd, error) {
+func (t trial) launch(ctx context.Context, c *cluster.Cluster, directory string) (*exec.Cmd, error) {
 	kubeconfig, config := filepath.Join(directory, "kubeconfig"), filepath.Join(directory, "kube-scheduler.yaml")
 	log, err := os.Create(filepath.Join(directory, "log"))
-	if err = errors.Join(err, cluster.WriteKubeconfig(kubeconfig), os.WriteFile(config, sandbox.KubeSchedulerConfig(kubeconfig, kubeScheduler), 0o600)); err != nil {
+	if err = errors.Join(err, cluster.WriteKubeconfig(kubeconfig, c.Config), os.WriteFile(config, cluster.KubeSchedulerConfig(kubeconfig, kubeScheduler), 0o600)); err != nil {
 		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, t.command[0])

@@ -1,3 +1,4 @@
+// Package sandbox is the allot-sandbox command: a control plane, virtual nodes and allot, in one process.
 package sandbox
 
 import (
@@ -21,15 +22,15 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/app/cli"
 	"github.com/allot-scheduler/allot/internal/app/serve"
+	"github.com/allot-scheduler/allot/internal/dev/cluster"
+	"github.com/allot-scheduler/allot/internal/dev/controlplane"
+	"github.com/allot-scheduler/allot/internal/dev/sandbox/demo"
 	"github.com/allot-scheduler/allot/internal/host/kube/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/remote"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile"
 )
 
-const mostNodes = 10_000
-
-// There is no other scheduler here, so allot also takes the pods that name none, and those that operators make for others.
-var schedulerNames = []string{serve.DefaultSchedulerName, v1.DefaultSchedulerName, "yunikorn", "volcano", "scheduler-plugins"}
+const maxNodes = 10_000
 
 // launch is one run of allot-sandbox. The exported fields are for the welcome.
 type launch struct {
@@ -64,13 +65,13 @@ containers: each takes its room for a stated time and then ends. All is gone on 
 	flags.BoolVar(&l.NoDemo, "no-demo", false, "submit no Jobs")
 	flags.BoolVar(&l.NoScheduler, "no-scheduler", false, "run neither allot nor the demo, so that you can start a scheduler yourself")
 	flags.StringVar(&l.Kubeconfig, "write-kubeconfig", "", "a new `file` for the kubeconfig (default: one in a temporary directory)")
-	flags.StringVar(&l.listen, "listen", loopback+":0", "the `address` of allot's HTTP server; port 0 takes a free one")
+	flags.StringVar(&l.listen, "listen", cluster.Loopback+":0", "the `address` of allot's HTTP server; port 0 takes a free one")
 	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "queues")
 	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "listen")
 	newSource, newLogger := cli.AddSourceFlags(cmd), cli.AddLogFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if l.Nodes > mostNodes || l.GPUNodes > mostNodes {
-			return fmt.Errorf("the sandbox has at most %d nodes of each kind", mostNodes)
+		if l.Nodes > maxNodes || l.GPUNodes > maxNodes {
+			return fmt.Errorf("the sandbox has at most %d nodes of each kind", maxNodes)
 		}
 		if l.source, err = newSource(l.Queues); err != nil {
 			return err
@@ -96,20 +97,21 @@ func (l *launch) run(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := LogTo(filepath.Join(l.Directory, "kubernetes.log")); err != nil {
+	if err := logTo(filepath.Join(l.Directory, "kubernetes.log")); err != nil {
 		return err
 	}
-	cluster, err := Start(ctx, l.Directory)
+	c, err := cluster.Start(ctx, l.Directory, controlplane.Embedded)
 	if err != nil {
 		return err
 	}
-	defer cluster.Stop()
+	defer c.Stop()
+	c.Go("the controller manager", func(ctx context.Context) error { return controlplane.RunControllers(ctx, c.Config) })
 	l.Kubeconfig = cmp.Or(l.Kubeconfig, filepath.Join(l.Directory, "kubeconfig"))
-	if err := cluster.WriteKubeconfig(l.Kubeconfig); err != nil {
+	if err := cluster.WriteKubeconfig(l.Kubeconfig, c.Config); err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(l.Kubeconfig) }() // it is of no use any more, and would be in the next run's way
-	if err := l.populate(ctx, cluster, policy); err != nil {
+	if err := l.populate(ctx, c, policy); err != nil {
 		return err
 	}
 	if err := welcome.Execute(out, l); err != nil {
@@ -118,7 +120,7 @@ func (l *launch) run(ctx context.Context, out io.Writer) error {
 	select {
 	case <-ctx.Done():
 		return nil
-	case err := <-cluster.Failed():
+	case err := <-c.Failed():
 		return err
 	}
 }
@@ -126,7 +128,7 @@ func (l *launch) run(ctx context.Context, out io.Writer) error {
 func (l *launch) openPolicy(ctx context.Context) (*serve.Policy, error) {
 	if !l.OwnPolicy {
 		l.Queues = filepath.Join(l.Directory, "queues.yaml")
-		if err := os.WriteFile(l.Queues, DemoPolicy, 0o600); err != nil {
+		if err := os.WriteFile(l.Queues, demo.Policy, 0o600); err != nil {
 			return nil, err
 		}
 	}
@@ -134,17 +136,17 @@ func (l *launch) openPolicy(ctx context.Context) (*serve.Policy, error) {
 	return serve.OpenFile(ctx, l.source, l.log)
 }
 
-func (l *launch) populate(ctx context.Context, cluster *Cluster, policy *serve.Policy) error {
+func (l *launch) populate(ctx context.Context, c *cluster.Cluster, policy *serve.Policy) error {
 	for _, api := range gang.APIs {
-		if err := cluster.InstallPodGroups(ctx, api); err != nil {
+		if err := c.InstallPodGroups(ctx, api.Resource()); err != nil {
 			return err
 		}
 	}
-	if err := cluster.AddNodes(ctx, Nodes(int(l.Nodes), int(l.GPUNodes))...); err != nil || l.NoScheduler {
+	if err := c.AddNodes(ctx, cluster.Nodes(int(l.Nodes), int(l.GPUNodes))...); err != nil || l.NoScheduler {
 		return err
 	}
 	server, err := serve.New(ctx, serve.Options{
-		Cluster: cluster.Config, SchedulerNames: schedulerNames,
+		Cluster: c.Config, SchedulerNames: demo.SchedulerNames,
 		// Its only client is its administrator, who may be anyone.
 		TrustUserAnnotation: true,
 		Policy:              policy, Listen: l.listen, Log: l.log,
@@ -154,16 +156,15 @@ func (l *launch) populate(ctx context.Context, cluster *Cluster, policy *serve.P
 	}
 	l.URL = server.URL()
 	signpost := &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: remote.Signpost}, Data: map[string]string{remote.SignpostKey: l.URL}}
-	serving, parts := cluster.layer(ctx)
-	parts.Go(func() { cluster.fail("allot", server.Run(serving)) })
-	if _, err := cluster.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Create(ctx, signpost, metav1.CreateOptions{}); err != nil || l.NoDemo {
+	c.Go("allot", server.Run)
+	if _, err := c.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Create(ctx, signpost, metav1.CreateOptions{}); err != nil || l.NoDemo {
 		return err
 	}
-	return cluster.StartDemo(ctx)
+	return demo.Start(ctx, c.Client)
 }
 
-// LogTo sends the log of all Kubernetes code in this process to a file, which stays open.
-func LogTo(path string) error {
+// logTo sends the log of all Kubernetes code in this process to a file, which stays open.
+func logTo(path string) error {
 	f, err := os.Create(path)
 	if err != nil {
 		return err

@@ -1,0 +1,10 @@
+package cluster
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+func killWithParent(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+}

@@ -1,0 +1,57 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+// InstallPodGroups has the cluster serve a kind of PodGroup, with any fields. It returns once that can be listed.
+func (c *Cluster) InstallPodGroups(ctx context.Context, resource schema.GroupVersionResource) error {
+	client, err := apiextensions.NewForConfig(c.Config)
+	if err != nil {
+		return err
+	}
+	definition := &apiextensionsv1.CustomResourceDefinition{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: resource.GroupResource().String(),
+			// A group under k8s.io must say whether it is approved.
+			Annotations: map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, for a sandbox"},
+		},
+		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
+			Group: resource.Group, Scope: apiextensionsv1.NamespaceScoped,
+			Names: apiextensionsv1.CustomResourceDefinitionNames{Plural: resource.Resource, Kind: "PodGroup"},
+			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+				Name: resource.Version, Served: true, Storage: true,
+				Schema: &apiextensionsv1.CustomResourceValidation{
+					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+				},
+				Subresources: &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}},
+				AdditionalPrinterColumns: []apiextensionsv1.CustomResourceColumnDefinition{
+					{Name: "Phase", Type: "string", JSONPath: ".status.phase"},
+					{Name: "Minimum", Type: "integer", JSONPath: ".spec.minMember"},
+					{Name: "Running", Type: "integer", JSONPath: ".status.running"},
+				},
+			}},
+		},
+	}
+	isServed := func(ctx context.Context) (bool, error) {
+		list := c.Client.Discovery().RESTClient().Get().AbsPath("/apis", resource.Group, resource.Version, resource.Resource)
+		return list.Do(ctx).Error() == nil, nil
+	}
+	_, err = client.ApiextensionsV1().CustomResourceDefinitions().Create(ctx, definition, metav1.CreateOptions{})
+	if err == nil || apierrors.IsAlreadyExists(err) {
+		err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, startTimeout, true, isServed)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot install the PodGroups of %s: %w", resource.Group, err)
+	}
+	return nil
+}

@@ -1,0 +1,205 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	v1 "k8s.io/api/core/v1"
+	nodev1 "k8s.io/api/node/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/storage/volume"
+
+	"github.com/allot-scheduler/allot/internal/dev/cluster"
+)
+
+var agreementCases = flag.Int("agreement-cases", 60, "on how many random pods allot and kube-scheduler must agree")
+
+// island is a few random nodes with their pods, volumes and devices, and one random pod that may use only those.
+type island struct {
+	*fixture
+	*rand.Rand
+	name  string
+	nodes []string
+}
+
+const islandLabel = "island"
+
+func (w *island) oneIn(n int) bool { return w.IntN(n) == 0 }
+
+func (w *island) someNode() string { return w.nodes[w.IntN(len(w.nodes))] }
+
+// zone is the island's own, since the rules between pods look beyond a node selector.
+func (w *island) zone() string { return w.nodeName(fmt.Sprint(w.name, "-", w.IntN(2))) }
+
+func (w *island) addNodes() {
+	for i := range 1 + w.IntN(3) {
+		name := fmt.Sprint(w.name, "-", i)
+		node := cluster.NewNode(w.nodeName(name), 0, cpus(fmt.Sprint(2+w.IntN(3))))
+		node.Labels[islandLabel], node.Labels[v1.LabelTopologyZone], node.Spec.Unschedulable = w.nodeName(w.name), w.zone(), w.oneIn(12)
+		if w.oneIn(8) {
+			node.Spec.Taints = []v1.Taint{{Key: "special", Effect: v1.TaintEffectNoSchedule}}
+		}
+		must(w.t, shared.AddNodes(w.t.Context(), node))
+		if w.nodes = append(w.nodes, name); w.oneIn(2) {
+			w.limitAttachments(name, w.Int32N(2))
+		}
+		if !w.oneIn(3) {
+			w.addDevices(name, 1+w.IntN(2))
+		}
+	}
+}
+
+// addBoundClaim returns the name of one whose volume has a node or a zone, or neither.
+func (w *island) addBoundClaim(name string) string {
+	name, spec, node := w.name+"-"+name, w.claimSpec("none"), []string{"", w.someNode()}[w.IntN(2)]
+	if spec.VolumeName = w.nodeName(name); w.oneIn(2) {
+		spec.AccessModes = []v1.PersistentVolumeAccessMode{v1.ReadWriteOncePod}
+	}
+	w.addVolume(name, "none", node, func(pv *v1.PersistentVolume) {
+		if pv.Spec.AccessModes = spec.AccessModes; w.oneIn(3) {
+			pv.Labels = map[string]string{v1.LabelTopologyZone: w.zone()}
+		}
+	})
+	w.addVolumeClaim(name, spec)
+	return name
+}
+
+func (w *island) addOpenClaim() string {
+	name, spec := w.name+"-open", w.claimSpec(w.name)
+	if w.oneIn(2) {
+		w.addStorageClass(w.name, w.driver(), v1.TopologySelectorTerm{MatchLabelExpressions: []v1.TopologySelectorLabelRequirement{{Key: v1.LabelTopologyZone, Values: []string{w.zone()}}}})
+	} else {
+		w.addStorageClass(w.name, noProvisioner)
+		w.addVolume(name, w.name, w.someNode(), func(pv *v1.PersistentVolume) { pv.Spec.Capacity = gibibytes(1 + w.IntN(3)) })
+		spec.Resources.Requests = gibibytes(2)
+	}
+	w.addVolumeClaim(name, spec)
+	return name
+}
+
+// shape gives any pod of the island its labels and requests.
+func (w *island) shape(p *v1.Pod) {
+	p.Labels["app"] = fmt.Sprint(w.name, "-", w.IntN(2))
+	if w.oneIn(4) {
+		p.Spec.Containers[0].Ports = []v1.ContainerPort{{ContainerPort: 80, HostPort: 80}}
+	}
+	for i := range w.IntN(3) {
+		c := v1.Container{Name: fmt.Sprint("init-", i), Image: "virtual", Resources: v1.ResourceRequirements{Requests: cpus(fmt.Sprint(500*(1+w.IntN(3)), "m"))}}
+		if w.oneIn(2) {
+			c.RestartPolicy = new(v1.ContainerRestartPolicyAlways)
+		}
+		p.Spec.InitContainers = append(p.Spec.InitContainers, c)
+	}
+	if w.oneIn(4) {
+		p.Spec.RuntimeClassName = &w.namespace
+	}
+	if w.oneIn(6) {
+		p.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: w.terms()}}
+	}
+}
+
+func (w *island) terms() []v1.PodAffinityTerm {
+	return []v1.PodAffinityTerm{{
+		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": fmt.Sprint(w.name, "-", w.IntN(2))}},
+		TopologyKey:   []string{v1.LabelHostname, v1.LabelTopologyZone}[w.IntN(2)],
+	}}
+}
+
+func (w *island) populate() {
+	w.addNodes()
+	inUse := w.addBoundClaim("used")
+	for i := range w.IntN(3) {
+		w.addPod(fmt.Sprint("bound-", w.name, "-", i), "500m", w.shape, func(p *v1.Pod) {
+			if p.Spec.NodeName, p.Spec.SchedulerName = w.nodeName(w.someNode()), "another"; i == 0 {
+				mounting(inUse)(p)
+			}
+		})
+	}
+	w.addPod(w.name, "500m", w.shape, func(p *v1.Pod) {
+		if p.Spec.NodeSelector = map[string]string{islandLabel: w.nodeName(w.name)}; w.oneIn(2) {
+			p.Spec.Tolerations = []v1.Toleration{{Operator: v1.TolerationOpExists}}
+		}
+		if term := w.terms()[0]; w.oneIn(8) {
+			p.Spec.Affinity = &v1.Affinity{PodAffinity: &v1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: w.terms()}}
+		} else if w.oneIn(4) {
+			p.Spec.TopologySpreadConstraints = []v1.TopologySpreadConstraint{{MaxSkew: 1, TopologyKey: term.TopologyKey, WhenUnsatisfiable: v1.DoNotSchedule, LabelSelector: term.LabelSelector}}
+		}
+		switch w.IntN(8) {
+		case 0, 1:
+			mounting(w.addOpenClaim())(p)
+		case 2:
+			mounting(w.addBoundClaim("own"))(p)
+		case 3:
+			mounting([]string{inUse, inUse, "missing"}[w.IntN(3)])(p)
+		}
+		if w.oneIn(3) {
+			claiming(w.addDeviceClaim(w.name, 1+w.IntN(2)).Name)(p)
+		}
+	})
+}
+
+// judgeIslands makes the same islands each time, and returns "" for each pod that a scheduler places, or else its reason.
+func judgeIslands(t *testing.T, startScheduler func(*fixture)) map[string]string {
+	part := &scope{TB: t}
+	defer part.close()
+	f := newFixture(part)
+	f.addDeviceClass()
+	f.addRuntimeClass("500m")
+	for seed := range *agreementCases {
+		(&island{fixture: f, Rand: rand.New(rand.NewPCG(uint64(seed), 0)), name: fmt.Sprint("i", seed)}).populate()
+	}
+	listClaims := func() []v1.PersistentVolumeClaim {
+		claims, err := shared.Client.CoreV1().PersistentVolumeClaims(f.namespace).List(t.Context(), metav1.ListOptions{})
+		must(t, err)
+		return claims.Items
+	}
+	eventually(t, func() string {
+		for _, claim := range listClaims() {
+			if claim.Spec.VolumeName != "" && claim.Status.Phase != v1.ClaimBound {
+				return claim.Name + " is not bound"
+			}
+		}
+		return ""
+	})
+	startScheduler(f)
+	verdicts := map[string]string{}
+	eventually(t, func() string {
+		for _, pod := range f.listPods() {
+			if state := f.state(&pod); strings.HasPrefix(state, "on ") && !strings.HasPrefix(pod.Name, "bound-") {
+				verdicts[pod.Name] = ""
+			} else if strings.HasPrefix(state, "Unschedulable") || strings.HasPrefix(state, "ClaimsNotReady") {
+				verdicts[pod.Name] = state
+			}
+		}
+		for _, claim := range listClaims() {
+			if claim.Annotations[volume.AnnSelectedNode] != "" { // and nothing here provisions it
+				verdicts[strings.TrimSuffix(claim.Name, "-open")] = ""
+			}
+		}
+		return unless(len(verdicts) == *agreementCases, "only %d pods have been judged", len(verdicts))
+	})
+	return verdicts
+}
+
+func TestAgreesWithKubeSchedulerOnWhatCanBeScheduled(t *testing.T) {
+	theirs, ours, placed := judgeIslands(t, (*fixture).startKubeScheduler), judgeIslands(t, func(f *fixture) { f.schedule() }), 0
+	for name, their := range theirs {
+		if our := ours[name]; (our == "") != (their == "") {
+			t.Errorf("of %s, allot says %q and kube-scheduler %q", name, our, their)
+		} else if our == "" {
+			placed++
+		}
+	}
+	if t.Logf("both place %d pods of %d", placed, len(theirs)); placed < len(theirs)/5 || placed > len(theirs)*4/5 {
+		t.Error("the cases prove little")
+	}
+}
+
+func (f *fixture) addRuntimeClass(overhead string) {
+	create(f, shared.Client.NodeV1().RuntimeClasses(), &nodev1.RuntimeClass{
+		ObjectMeta: metav1.ObjectMeta{Name: f.namespace}, Handler: "virtual", Overhead: &nodev1.Overhead{PodFixed: cpus(overhead)},
+	})
+}

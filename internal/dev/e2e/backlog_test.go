@@ -1,0 +1,95 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/allot-scheduler/allot/internal/host/kube"
+
+	"github.com/allot-scheduler/allot/internal/dev/cluster"
+)
+
+var backlogNodes = flag.Int("backlog-nodes", 100, "the size of the cluster for a backlog, which has five pods for each node")
+
+const (
+	backlogZones = 5
+	podsPerJob   = 50
+)
+
+// apart keeps a job's pods on separate nodes, and spreads them over the zones.
+func apart(p *v1.Pod) {
+	job := &metav1.LabelSelector{MatchLabels: map[string]string{kube.JobLabel: p.Labels[kube.JobLabel]}}
+	p.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{
+		RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{{TopologyKey: v1.LabelHostname, LabelSelector: job}},
+	}}
+	p.Spec.TopologySpreadConstraints = []v1.TopologySpreadConstraint{
+		{TopologyKey: v1.LabelTopologyZone, MaxSkew: 1, WhenUnsatisfiable: v1.DoNotSchedule, LabelSelector: job},
+	}
+}
+
+// The nodes have room for six pods each and are packed, so any slip overcommits one.
+func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
+	for name, constrain := range map[string]func(*v1.Pod){"plain": func(*v1.Pod) {}, "constrained": apart} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.writePolicy("nodes: {choice: binpack}\nqueues: {q0: {}, q1: {}, q2: {}, q3: {}, q4: {}}")
+			zoneOf, nodes := map[string]int{}, []*v1.Node{}
+			for i := range *backlogNodes {
+				nodes = append(nodes, cluster.NewNode(f.nodeName(fmt.Sprint(i)), i%backlogZones, cpus("6")))
+				zoneOf[nodes[i].Name] = i % backlogZones
+			}
+			must(t, shared.AddNodes(t.Context(), nodes...))
+			var creating errgroup.Group
+			creating.SetLimit(32)
+			for i := range 5 * *backlogNodes {
+				job := i / podsPerJob
+				pod := f.pod(fmt.Sprint("pod-", i), "1", inQueue(fmt.Sprint("q", job%5)), withLabel(kube.JobLabel, fmt.Sprint(job)), constrain)
+				creating.Go(func() error {
+					_, err := f.pods.Create(t.Context(), pod, metav1.CreateOptions{})
+					return err
+				})
+			}
+			must(t, creating.Wait())
+
+			// Listing the pods again and again would slow the API server more than binding them does.
+			unbound, watching := cache.NewInformerWithOptions(cache.InformerOptions{
+				ListerWatcher: cache.NewListWatchFromClient(shared.Client.CoreV1().RESTClient(), "pods", f.namespace, fields.OneTermEqualSelector("spec.nodeName", "")),
+				ObjectType:    &v1.Pod{},
+				Handler:       cache.ResourceEventHandlerFuncs{},
+			})
+			go watching.RunWithContext(t.Context())
+			eventually(t, func() string { return unless(watching.HasSynced(), "the pods are not listed") })
+
+			began := time.Now()
+			allot := f.serve("--queues", f.policyPath)
+			defer allot.stop(t)
+			eventually(t, func() string { return unless(len(unbound.List()) == 0, "pods are unbound") })
+			t.Logf("all were bound %s after allot was started", time.Since(began).Round(100*time.Millisecond))
+
+			onNode, ofJobOnNode, ofJobInZone := map[string]int{}, map[string]int{}, map[string]int{}
+			for _, pod := range f.listPods() {
+				job, node := pod.Labels[kube.JobLabel], pod.Spec.NodeName
+				onNode[node]++
+				ofJobOnNode[job+" "+node]++
+				ofJobInZone[fmt.Sprint(job, " ", zoneOf[node])]++
+			}
+			most := func(counts map[string]int) int { return slices.Max(slices.Collect(maps.Values(counts))) }
+			if most(onNode) != 6 {
+				t.Errorf("the fullest node has %d pods, and room for 6", most(onNode))
+			}
+			if name == "constrained" && (most(ofJobOnNode) != 1 || most(ofJobInZone) != podsPerJob/backlogZones) {
+				t.Errorf("a job has %d pods on one node, and one has %d in a zone", most(ofJobOnNode), most(ofJobInZone))
+			}
+		})
+	}
+}

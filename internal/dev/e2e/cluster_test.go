@@ -1,0 +1,71 @@
+package e2e
+
+import (
+	"context"
+	"flag"
+	"path/filepath"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/allot-scheduler/allot/internal/dev/cluster"
+)
+
+var programs = flag.String("programs", "",
+	"a `directory` with another release's etcd, kube-apiserver and kube-scheduler, to test against")
+
+// builtPrograms is the path of the command in ./programs.
+var builtPrograms string
+
+// shared is the cluster of the tests in this process. Each test clears away what it has made.
+var shared *cluster.Cluster
+
+func programPath(name string) string {
+	if *programs == "" {
+		return builtPrograms
+	}
+	return filepath.Join(*programs, name)
+}
+
+// startCluster sets shared and account. The caller must stop shared, unless there is an error.
+func startCluster(ctx context.Context, directory string, servers *cluster.Programs) error {
+	started, err := cluster.Start(ctx, directory, servers.Start)
+	if err != nil {
+		return err
+	}
+	shared = started
+	err = startControllers(ctx)
+	if err == nil {
+		err = openAccount(ctx)
+	}
+	if err != nil {
+		shared.Stop()
+	}
+	return err
+}
+
+// startControllers returns once the controllers have begun to fill in the built-in roles.
+func startControllers(ctx context.Context) error {
+	kubeconfig := shared.Path("kubeconfig")
+	if err := cluster.WriteKubeconfig(kubeconfig, shared.Config); err != nil {
+		return err
+	}
+	shared.Run(builtPrograms, "controllers", "--kubeconfig", kubeconfig)
+	haveBegun := func(ctx context.Context) (bool, error) {
+		role, err := shared.Client.RbacV1().ClusterRoles().Get(ctx, "admin", metav1.GetOptions{})
+		return err == nil && len(role.Rules) > 0, err
+	}
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, *patience, true, haveBegun)
+}
+
+// useOwnCluster replaces the shared cluster for one test. The function returned kills and restarts its API server.
+func useOwnCluster(t *testing.T, moreFlags ...string) (restart func()) {
+	formerCluster, formerAccount := shared, account
+	t.Cleanup(func() { shared, account = formerCluster, formerAccount })
+	servers := &cluster.Programs{Path: programPath, MoreFlags: moreFlags}
+	must(t, startCluster(t.Context(), t.TempDir(), servers))
+	t.Cleanup(shared.Stop)
+	return func() { must(t, servers.RestartAPIServer(t.Context(), shared)) }
+}

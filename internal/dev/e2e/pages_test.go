@@ -1,0 +1,113 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/allot-scheduler/allot/internal/host/kube"
+)
+
+// contest has a queue and a job that are named in markup. One pod has been evicted for that job, and one waits for a node.
+func contest(t *testing.T) (h *history, url string, stop func()) {
+	h = newFixture(t).record()
+	h.writePolicy(fmt.Sprintf("preemption: {reclaim: guarantee}\neviction: {guaranteeDelay: 0s}\nqueues: {batch: {maximum: {cpu: 4}, maxJobs: 9}, %q: {guarantee: {cpu: 2}}}", markup))
+	h.addNode("a", "3")
+	stop = h.schedule()
+	h.runPod("stays", "1", inQueue("batch"))
+	h.runPod("victim", "2", inQueue("batch"))
+	h.runPod("claimant", "2", withAnnotation(kube.QueueLabel, markup), withAnnotation(kube.JobLabel, markup))
+	h.addPod("waits", "2", inQueue("batch"))
+	h.await("waits", "^Unschedulable")
+	return h, h.log.await(t, `http=(\S+)`), stop
+}
+
+func TestDashboardShowsEveryPageLiveAndByKeyboard(t *testing.T) {
+	b := newBrowser(t)
+	h, url, stop := contest(t)
+	b.open(url)
+	b.awaitText("tbody", markup+" 2 2")
+	b.awaitText(".tiles", "Running 2 pods Waiting 1 pod Need a node 1 pod")
+	b.await(`document.querySelector(".chart svg").querySelectorAll("[style*='--tone']").length > 1`, "true")
+	b.wantSound()
+
+	// The row keeps the focus through an update.
+	b.press("jj")
+	h.addPod("large", "5", inQueue("batch"))
+	b.awaitText(".tiles", "Waiting 2 pods")
+	b.await("document.activeElement.innerText", markup)
+	b.press(kb.Enter)
+	b.awaitText("h1", "root."+markup)
+	b.awaitText(".legend", "guarantee 2")
+	b.wantSound()
+
+	b.press("2")
+	b.awaitText("h1", "Jobs 4")
+	b.awaitText("tbody", markup)
+	b.wantSound()
+	b.press("/" + kb.Backspace + "LARGE") // these keys are typed even where a page has prevented that
+	b.awaitText("h1", "Jobs 1")
+	b.await("location.search", "search=LARGE")
+	b.press(kb.Escape + "j" + kb.Enter)
+	b.awaitText(".account", "it asks for 5 cpu, and the most is 4")
+	b.wantSound()
+
+	b.press("3")
+	b.awaitText("tbody", h.nodeName("a")+" 3 of 3")
+	b.wantSound()
+	b.press("j" + kb.Enter)
+	b.awaitText("tbody", "claimant running")
+	b.wantSound()
+
+	b.press("4")
+	b.awaitText("tbody", "kept queue root."+markup+" is below its guarantee")
+	b.wantSound()
+	b.do(chromedp.Click("tbody td a"))
+	b.awaitText(".account", "for "+h.namespace+"/claimant")
+	b.wantSound()
+
+	b.press("5")
+	b.awaitText("tbody", "waits root.batch 1 2 CPU")
+	b.wantSound()
+	b.wantThemes()
+
+	b.open(url + "/job?namespace=x&name=%3Cimg+id=forged%3E")
+	b.awaitText("main", `there is no job "x/<img id=forged>"`)
+	b.wantSound()
+	stop()
+	b.awaitText("#live", "Stale")
+}
+
+func TestReportComparesTwoPoliciesInOnePage(t *testing.T) {
+	b, directory := newBrowser(t), t.TempDir()
+	queues := fmt.Sprintf("version: 1\nqueues: {batch: {}, %q: {guarantee: {cpu: 4}}}\n", markup)
+	for name, text := range map[string]string{
+		"lenient.yaml": queues + "preemption: {reclaim: none}",
+		"strict.yaml":  queues + "eviction: {guaranteeDelay: 0s}",
+		"scenario.yaml": fmt.Sprintf(`queues: lenient.yaml
+nodes: [{name: n, resources: {cpu: 4}}]
+jobs:
+  - {name: %[1]q, queue: batch, tasks: [{name: t, duration: 2h, resources: {cpu: 4}}]}
+  - {name: late, queue: %[1]q, at: 30m, tasks: [{name: t, duration: 1h, resources: {cpu: 4}}]}`, markup),
+	} {
+		must(t, os.WriteFile(filepath.Join(directory, name), []byte(text), 0o600))
+	}
+	t.Chdir(directory)
+	allot(t, "simulate", "scenario.yaml", "--compare", "strict.yaml", "--report", "report.html")
+	b.open("file://" + filepath.Join(directory, "report.html"))
+	b.awaitText(".tiles", "Evicted 0 tasks 0 plans Work lost none")
+	b.awaitText("h2 ~ h2 + .tiles", "Evicted 1 task 1 plan Work lost 2 CPU")
+	b.awaitText("#evictions tbody", "guarantee root."+markup+" late/t on n "+markup+"/t on n")
+	b.await(`performance.getEntriesByType("resource").length === 0`, "true")
+	b.wantSound()
+
+	// At the start, batch has the whole node.
+	b.do(chromedp.Focus(".chart"))
+	b.press(kb.Home)
+	b.awaitText(".chart .legend", markup+" 0 batch 4")
+	b.wantThemes()
+}

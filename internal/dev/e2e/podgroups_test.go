@@ -1,0 +1,238 @@
+package e2e
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	v1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+
+	"github.com/allot-scheduler/allot/internal/dev/cluster"
+	"github.com/allot-scheduler/allot/internal/dev/sandbox/demo"
+)
+
+func (f *fixture) objects(resource schema.GroupVersionResource) dynamic.ResourceInterface {
+	return dynamic.NewForConfigOrDie(shared.Config).Resource(resource).Namespace(f.namespace)
+}
+
+// apply creates the objects of a manifest.
+func (f *fixture) apply(manifest string) {
+	f.t.Helper()
+	for documents := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(manifest))); ; {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		var object unstructured.Unstructured
+		must(f.t, errors.Join(err, yaml.Unmarshal(document, &object.Object)))
+		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
+		_, err = f.objects(resource).Create(f.t.Context(), &object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+		must(f.t, err)
+	}
+}
+
+func (f *fixture) addGroup(api gang.API, name, spec string) {
+	f.t.Helper()
+	f.apply("{kind: PodGroup, apiVersion: " + api.Resource().GroupVersion().String() + ", metadata: {name: " + name + "}, spec: " + spec + "}")
+}
+
+func inGroup(api gang.API, name string) func(*v1.Pod) {
+	if api == gang.Volcano {
+		return withAnnotation(gang.VolcanoGroupKey, name)
+	}
+	return withLabel(gang.PluginsGroupKey, name)
+}
+
+func (f *fixture) awaitPhase(api gang.API, name, want string) {
+	f.t.Helper()
+	eventually(f.t, func() string {
+		group, err := f.objects(api.Resource()).Get(f.t.Context(), name, metav1.GetOptions{})
+		must(f.t, err)
+		phase, _, _ := unstructured.NestedString(group.Object, "status", "phase")
+		return unless(phase == want, "%s has the phase %q, not %q", name, phase, want)
+	})
+}
+
+func withPodGroups(t *testing.T) *history {
+	for _, api := range gang.APIs {
+		must(t, shared.InstallPodGroups(t.Context(), api.Resource()))
+	}
+	return newFixture(t).record()
+}
+
+func definitions() dynamic.ResourceInterface {
+	kind := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+	return dynamic.NewForConfigOrDie(shared.Config).Resource(kind)
+}
+
+func TestPodsWaitForTheirGroupAndForItsAPI(t *testing.T) {
+	eventually(t, func() string {
+		err := definitions().Delete(t.Context(), gang.Plugins.Resource().GroupResource().String(), metav1.DeleteOptions{})
+		return unless(apierrors.IsNotFound(err), "deleting the definition gives %v", err)
+	})
+	h := newFixture(t).record()
+	h.grantRole(func(*rbacv1.ClusterRole) {})
+	h.addNode("a", "2")
+	h.schedule()
+	h.addPods("pod", 2, "1", inGroup(gang.Plugins, "train"))
+	h.await("pod-0", "^AwaitingGang: .*does not have that API")
+	must(t, shared.InstallPodGroups(t.Context(), gang.Plugins.Resource()))
+	h.await("pod-0", `^AwaitingGang: .*waits for the PodGroup "train"`)
+	h.addGroup(gang.Plugins, "train", "{minMember: 4, scheduleTimeoutSeconds: 60}")
+	h.await("pod-0", "^AwaitingGang: .*needs 4 pods")
+	_, err := h.objects(gang.Plugins.Resource()).Patch(t.Context(), "train", types.MergePatchType, []byte(`{"spec": {"minMember": 3}}`), metav1.PatchOptions{})
+	must(t, err)
+	h.await("pod-0", "^AwaitingGang: .*needs 3 pods")
+	h.awaitPhase(gang.Plugins, "train", "Pending")
+	h.awaitEvent("train", "NoEffect", "scheduleTimeoutSeconds")
+	h.addPod("pod-2", "1", inGroup(gang.Plugins, "train"))
+	h.awaitStandings(tally{"Unschedulable": 3})
+	h.awaitPhase(gang.Plugins, "train", "Scheduling")
+	h.addNode("b", "1")
+	h.awaitStandings(tally{"running": 3})
+	h.awaitPhase(gang.Plugins, "train", "Running")
+	h.finish(3)
+	h.awaitPhase(gang.Plugins, "train", "Finished")
+}
+
+func TestVolcanosGroupLeavesPendingWithoutPodsAndNamesQueueAndRoles(t *testing.T) {
+	h := withPodGroups(t)
+	h.writePolicy("queues: {research: {maximum: {cpu: 3}}}")
+	h.addNode("a", "4")
+	h.addGroup(gang.Volcano, "train", "{minMember: 3, minTaskMember: {master: 1}, queue: research}")
+	h.schedule()
+	h.awaitPhase(gang.Volcano, "train", "Inqueue")
+	h.addPods("worker", 3, "1", inGroup(gang.Volcano, "train"), withAnnotation(gang.VolcanoRoleKey, "worker"))
+	h.await("worker-2", `^AwaitingGang: .*1 pod in the role "master"`)
+	h.addPod("master", "1", inGroup(gang.Volcano, "train"), withAnnotation(gang.VolcanoRoleKey, "master"))
+	h.await("master", "on a")
+	h.await("worker-2", "^QueueFull: .*root.research")
+	h.awaitPhase(gang.Volcano, "train", "Running")
+}
+
+func TestGroupOfAnotherSchedulersPodsIsLeftAlone(t *testing.T) {
+	h := withPodGroups(t)
+	h.addPod("pod", "1", inGroup(gang.Volcano, "theirs"), ofAnotherScheduler)
+	h.addGroup(gang.Volcano, "theirs", "{minMember: 1}")
+	h.addNode("a", "1")
+	h.schedule()
+	h.runPod("sentinel", "0")
+	h.addGroup(gang.Volcano, "later", "{minMember: 1}")
+	h.awaitPhase(gang.Volcano, "later", "Inqueue")
+	h.awaitPhase(gang.Volcano, "theirs", "")
+}
+
+func TestGroupWithoutPodsIsLeftToVolcanoWhereThatIsInstalled(t *testing.T) {
+	h, routed := withPodGroups(t), newFixture(t)
+	const queues = "queues.scheduling.volcano.sh"
+	var definition unstructured.Unstructured
+	must(t, yaml.Unmarshal([]byte(`{kind: CustomResourceDefinition, apiVersion: apiextensions.k8s.io/v1, metadata: {name: `+queues+`},
+		spec: {group: scheduling.volcano.sh, scope: Cluster, names: {plural: queues, kind: Queue},
+		versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`), &definition.Object))
+	_, err := definitions().Create(t.Context(), &definition, metav1.CreateOptions{})
+	must(t, err)
+	awaitQueues := func(want bool) {
+		eventually(t, func() string {
+			served, err := shared.Client.Discovery().ServerResourcesForGroupVersion("scheduling.volcano.sh/v1beta1")
+			must(t, err)
+			got := slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == "queues" })
+			return unless(got == want, "the API has %v", served.APIResources)
+		})
+	}
+	awaitQueues(true)
+	defer func() {
+		must(t, definitions().Delete(t.Context(), queues, metav1.DeleteOptions{}))
+		awaitQueues(false)
+	}()
+	label := []byte(`{"metadata": {"labels": {"allot.dev/scheduler": "` + h.namespace + `"}}}`)
+	_, err = shared.Client.CoreV1().Namespaces().Patch(t.Context(), routed.namespace, types.MergePatchType, label, metav1.PatchOptions{})
+	must(t, err)
+	h.addNode("a", "1")
+	h.addGroup(gang.Volcano, "theirs", "{minMember: 1}")
+	h.schedule()
+	h.runPod("sentinel", "0")
+	routed.addGroup(gang.Volcano, "ours", "{minMember: 1}")
+	routed.awaitPhase(gang.Volcano, "ours", "Inqueue")
+	h.awaitPhase(gang.Volcano, "theirs", "")
+}
+
+func TestPodsSayThatAllotMayNotReadTheirGroup(t *testing.T) {
+	h := withPodGroups(t)
+	h.grantRole(func(role *rbacv1.ClusterRole) {
+		role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool { return r.Resources[0] == "podgroups" })
+	})
+	h.schedule()
+	h.addPod("pod", "1", inGroup(gang.Volcano, "train"))
+	h.await("pod", "^AwaitingGang: .*may not list and watch")
+}
+
+func TestGroupsTotalIsHeldForTheExecutorsOfItsOnlyMember(t *testing.T) {
+	h := withPodGroups(t)
+	member := inGroup(gang.Volcano, "spark-pi-pg")
+	h.addNode("a", "6")
+	stop := h.schedule()
+	h.addGroup(gang.Volcano, "spark-pi-pg", `{minMember: 1, minResources: {cpu: "7"}, queue: default}`)
+	h.addPod("driver", "1", member, withLabel("spark-role", "driver"))
+	h.awaitStandIns(6, "Unschedulable")
+	h.wantNeverBound("driver")
+	h.addNode("b", "1")
+	h.awaitStandIns(6, "RoomHeld")
+	h.addPod("rival", "1")
+	h.await("rival", "^Unschedulable")
+	h.addPod("executor-0", "2", member)
+	h.await("executor-0", "on ")
+	h.awaitStandIns(4, "RoomHeld")
+	stop()
+	h.schedule()
+	h.addPod("executor-1", "2", func(p *v1.Pod) {
+		p.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(h.getPod("driver"), v1.SchemeGroupVersion.WithKind("Pod"))}
+	})
+	h.awaitStandIns(2, "RoomHeld")
+	h.awaitStandings(tally{"running": 3, "rival Unschedulable": 1})
+}
+
+func TestExamplesOfGangsRunInTheSandbox(t *testing.T) {
+	h := withPodGroups(t)
+	h.policyPath = "../sandbox/demo/queues.yaml"
+	h.schedulerNames = demo.SchedulerNames
+	must(t, shared.AddNodes(t.Context(), cluster.Nodes(4, 2)...))
+	h.schedule()
+	running := 0
+	examples := []struct {
+		file           string
+		pods, standIns int
+	}{
+		{"job.yaml", 4, 0}, {"trainer-coscheduling.yaml", 2, 0}, {"trainer-volcano.yaml", 2, 0},
+		{"spark-driver.yaml", 1, 3}, {"spark-executors.yaml", 3, 0}, {"ray.yaml", 3, 1},
+	}
+	for _, example := range examples {
+		manifest, err := os.ReadFile("../../../examples/gangs/" + example.file)
+		must(t, err)
+		h.apply(string(manifest))
+		running += example.pods
+		h.awaitStandings(tally{"running": running, "RoomHeld": example.standIns})
+	}
+	for _, pod := range h.listPods() {
+		if pod.Spec.NodeName != "" && pod.Annotations["allot.dev/gang-member"] == "" {
+			t.Errorf("%s is in no gang", pod.Name)
+		}
+	}
+	if files, _ := os.ReadDir("../../../examples/gangs"); len(files) != len(examples) {
+		t.Errorf("there are %d examples, and %d are tested", len(files), len(examples))
+	}
+}

@@ -1,0 +1,126 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/allot-scheduler/allot/internal/host/kube"
+)
+
+func submittedBy(user string) func(*v1.Pod) {
+	return func(p *v1.Pod) { p.Annotations[kube.UserAnnotation] = fmt.Sprintf(`{"user": %q}`, user) }
+}
+
+func TestYuniKornsConfigMapIsFollowedAndADroppedQueueDrains(t *testing.T) {
+	f := newFixture(t)
+	configMaps := shared.Client.CoreV1().ConfigMaps(f.namespace)
+	withQueues := func(queues string) *v1.ConfigMap {
+		return &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "yunikorn-configs"}, Data: map[string]string{
+			"queues.yaml": "partitions: [{name: default, queues: [{name: root, submitacl: '*', queues: [" + queues + "]}]}]",
+		}}
+	}
+	update := func(queues string) {
+		_, err := configMaps.Update(t.Context(), withQueues(queues), metav1.UpdateOptions{})
+		must(t, err)
+	}
+	_, err := configMaps.Create(t.Context(), withQueues("{name: a, limits: [{users: ['*'], maxresources: {vcore: 1}}]}"), metav1.CreateOptions{})
+	must(t, err)
+	f.addNode("a", "16")
+	f.grantInNamespace("", "configmaps", "get")
+	allot := f.serve("--queues-configmap", f.namespace+"/absent,"+f.namespace+"/yunikorn-configs", "--trust-user-annotation")
+	defer allot.stop(t)
+
+	job := withLabel("applicationId", "etl")
+	f.addPod("driver", "1", withLabel("queue", "root.a"), job, submittedBy("ann"))
+	f.await("driver", "on a")
+	f.addPod("executor", "1", job)
+	f.await("executor", `^QueueFull: .* user "ann" in queue root.a`)
+	f.addPod("bobs", "1", inQueue("a"), submittedBy("bob"))
+	f.await("bobs", "on a")
+
+	update("{name: b, resources: {max: {vcore: x}}}")
+	allot.await(t, `old policy stays.*yunikorn-configs/queues.yaml:1`)
+	update("{name: b}")
+	allot.await(t, "the policy has been replaced")
+	f.addPod("late", "1", inQueue("a"))
+	f.await("late", "^NoQueue")
+	f.await("executor", "^QueueFull")
+	f.deletePod("driver", 0)
+	f.awaitEvent("executor", "Scheduled", "in queue root.a")
+}
+
+func TestFairSchedulersFileAndItsSettingsAreFollowed(t *testing.T) {
+	f := newFixture(t)
+	directory := t.TempDir()
+	write := func(name, content string) string {
+		must(t, os.WriteFile(filepath.Join(directory, name), []byte(content), 0o600))
+		return filepath.Join(directory, name)
+	}
+	acls := func(enabled bool) string {
+		return write("yarn-site.xml", fmt.Sprintf(`<configuration><property name="yarn.acl.enable" value="%t"/></configuration>`, enabled))
+	}
+	policy := write("policy", `<allocations><queue name="root"><aclSubmitApps> </aclSubmitApps><aclAdministerApps> </aclAdministerApps>
+		<queue name="team"><aclSubmitApps>system:serviceaccount:`+f.namespace+`:spark</aclSubmitApps><maxAMShare>0.25</maxAMShare>
+		<schedulingPolicy>drf</schedulingPolicy></queue></queue>
+		<defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy></allocations>`)
+	f.addNode("a", "4")
+	allot := f.serve("--queues", policy, "--settings", acls(true))
+	defer allot.stop(t)
+
+	for _, name := range []string{"first", "second"} {
+		f.addPod(name, "1", inQueue("team"), withLabel("spark-role", "driver"), func(p *v1.Pod) { p.Spec.ServiceAccountName = "spark" })
+	}
+	f.addPod("forger", "1", inQueue("team"), submittedBy("system:serviceaccount:"+f.namespace+":spark"))
+	f.awaitCounts(map[string]int{"on": 1, "TooManyDrivers": 1, "NoQueue": 1})
+	f.await("forger", ":default\" may not submit")
+	f.addNode("b", "4")
+	acls(false)
+	f.awaitCounts(map[string]int{"on": 3})
+}
+
+func TestNamespaceAnnotationsLimitItsQueue(t *testing.T) {
+	f := newFixture(t)
+	annotate := func(quota string) {
+		patch := fmt.Sprintf(`{"metadata": {"annotations": {"yunikorn.apache.org/namespace.quota": %s}}}`, quota)
+		_, err := shared.Client.CoreV1().Namespaces().Patch(t.Context(), f.namespace, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+		must(t, err)
+	}
+	annotate(`"{\"cpu\": \"1\"}"`)
+	f.addNode("a", "16")
+	f.schedule()
+	for i := range 4 {
+		f.addPod(fmt.Sprint("pod-", i), "1")
+	}
+	f.awaitCounts(map[string]int{"on": 1, "QueueFull": 3})
+	annotate(`"{\"cpu\": \"2\"}"`)
+	f.awaitCounts(map[string]int{"on": 2, "QueueFull": 2})
+	annotate("null")
+	f.awaitCounts(map[string]int{"on": 4})
+}
+
+func TestPreferredNodeAffinityIsLocality(t *testing.T) {
+	f := newFixture(t)
+	f.writePolicy("nodes: {nodeDelay: 3s}")
+	f.addNode("large", "16")
+	f.addNode("wanted", "1")
+	f.schedule()
+	prefer := func(p *v1.Pod) {
+		p.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []v1.PreferredSchedulingTerm{{
+			Weight: 1, Preference: v1.NodeSelectorTerm{MatchExpressions: []v1.NodeSelectorRequirement{
+				{Key: v1.LabelHostname, Operator: v1.NodeSelectorOpIn, Values: []string{f.nodeName("wanted")}},
+			}},
+		}}}}
+	}
+	f.addPod("first", "1", prefer)
+	f.await("first", "on wanted")
+	f.addPod("second", "1", prefer)
+	f.awaitEvent("second", "FailedScheduling", "holds out")
+	f.await("second", "on large")
+	f.log.wantNoWarning(t)
+}

@@ -1,0 +1,140 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	v1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/allot-scheduler/allot/internal/dev/cluster"
+)
+
+const (
+	reclaimNodes  = 50
+	reclaimPods   = 8 * reclaimNodes
+	claimants     = reclaimPods / 2
+	reclaimPolicy = "preemption: {reclaim: guarantee}\neviction: {guaranteeDelay: 1s}\nqueues: {batch: {}, prod: {guarantee: {cpu: 200}}}"
+)
+
+// reclaimHalf fills the cluster, and returns the time from the first claimant's creation to the last one's binding.
+// The claimants have both a guarantee and a priority, so that any scheduler lets them win.
+func (h *history) reclaimHalf() time.Duration {
+	var nodes []*v1.Node
+	for i := range reclaimNodes {
+		nodes = append(nodes, cluster.NewNode(h.nodeName(fmt.Sprint(i)), 0, cpus("8")))
+	}
+	must(h.t, shared.AddNodes(h.t.Context(), nodes...))
+	urgent := h.inNewClass(schedulingv1.PriorityClass{Value: 100})
+	h.run("batch", reclaimPods, "1", inQueue("batch"), stopsIn("1s"))
+	// The last writes of the filling are not to be timed.
+	eventually(h.t, func() string {
+		events, err := shared.Client.CoreV1().Events(h.namespace).List(h.t.Context(), metav1.ListOptions{FieldSelector: "reason=Scheduled"})
+		must(h.t, err)
+		return unless(len(events.Items) >= reclaimPods, "%d pods have their event", len(events.Items))
+	})
+
+	began := time.Now()
+	var creating errgroup.Group
+	creating.SetLimit(32)
+	for i := range claimants {
+		creating.Go(func() error {
+			_, err := h.pods.Create(h.t.Context(), h.pod(fmt.Sprint("claimant-", i), "1", inQueue("prod"), urgent, withLabel(appLabel, "prod")), metav1.CreateOptions{})
+			return err
+		})
+	}
+	must(h.t, creating.Wait())
+	eventually(h.t, func() string {
+		got := h.standings()
+		return unless(got["prod bound"]+got["prod running"] == claimants, "the pods are %v", got)
+	})
+	return time.Since(began)
+}
+
+var reclaimed = tally{"prod running": claimants, "batch running": reclaimPods - claimants, "batch Unschedulable": claimants}
+
+func TestHalfOfAFullClusterIsReclaimedWithOneEvictionForEachPod(t *testing.T) {
+	h := newFixture(t).record()
+	h.writePolicy(reclaimPolicy)
+	h.schedule()
+	t.Logf("all were bound after %s", h.reclaimHalf().Round(100*time.Millisecond))
+	h.wantQuiet("batch", reclaimed, tally{"batch": claimants})
+}
+
+// BenchmarkReclaim runs allot and then kube-scheduler, each as a process, on the same load.
+func BenchmarkReclaim(b *testing.B) {
+	if _, err := os.Stat(filepath.Join(*programs, "kube-scheduler")); *programs == "" || err != nil {
+		b.Skip("this needs -args -programs DIRECTORY, with etcd, kube-apiserver and kube-scheduler in it")
+	}
+	var ours, theirs, ourVictims, theirVictims float64
+	for b.Loop() {
+		seconds, victims := timeReclaim(b, func(f *fixture) {
+			f.writePolicy(reclaimPolicy)
+			allot := f.serve("--queues", f.policyPath)
+			f.t.Cleanup(func() { allot.stop(b) })
+		})
+		ours, ourVictims = ours+seconds, ourVictims+victims
+		seconds, victims = timeReclaim(b, (*fixture).startKubeScheduler)
+		theirs, theirVictims = theirs+seconds, theirVictims+victims
+	}
+	runs := float64(b.N)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(ours/runs, "allot-s")
+	b.ReportMetric(theirs/runs, "kube-scheduler-s")
+	b.ReportMetric(ours/theirs, "ratio")
+	b.ReportMetric(ourVictims/runs, "allot-evictions")
+	b.ReportMetric(theirVictims/runs, "kube-scheduler-evictions")
+}
+
+// scope is a part of a benchmark that has its own cleanups.
+type scope struct {
+	testing.TB
+	cleanups []func()
+}
+
+func (s *scope) Cleanup(f func()) { s.cleanups = append(s.cleanups, f) }
+
+func (s *scope) close() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
+}
+
+// timeReclaim returns once all that it made is gone, so that clearing up does not slow the next run.
+func timeReclaim(b *testing.B, startScheduler func(*fixture)) (seconds, victims float64) {
+	part := &scope{TB: b}
+	h := newFixture(part).record()
+	func() {
+		defer part.close()
+		startScheduler(h.fixture)
+		seconds = h.reclaimHalf().Seconds()
+		victims = float64(h.victims()["batch"])
+	}()
+	eventually(b, func() string {
+		_, err := shared.Client.CoreV1().Namespaces().Get(b.Context(), h.namespace, metav1.GetOptions{})
+		return unless(apierrors.IsNotFound(err), "the namespace is not gone: %v", err)
+	})
+	return seconds, victims
+}
+
+// startKubeScheduler has it listen on no port.
+func (f *fixture) startKubeScheduler() {
+	config := filepath.Join(f.t.TempDir(), "config.yaml")
+	must(f.t, os.WriteFile(config, cluster.KubeSchedulerConfig(shared.Path("kubeconfig"), f.namespace), 0o600))
+	ctx, cancel := context.WithCancel(f.t.Context())
+	cmd := cluster.Command(ctx, programPath("kube-scheduler"), "kube-scheduler", "--config", config, "--secure-port=0")
+	cmd.Stderr = &f.log
+	must(f.t, cmd.Start())
+	f.t.Cleanup(func() {
+		cancel()
+		_ = cmd.Wait() // it was killed
+	})
+}
