@@ -21,6 +21,7 @@ type Engine interface {
 	SetNode(node model.Node) error
 	RemoveNode(name string)
 	Submit(gang ...model.Task) error
+	BreakUp(id string)
 	Adopt(task model.Task, node string) error
 	Occupy(id string, spec *model.Spec, node string) error
 	SetTerminating(id string, due time.Time)
