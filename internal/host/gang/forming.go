@@ -1,0 +1,192 @@
+package gang
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+)
+
+// form submits the minimum of a gang that has not started as one unit, and holds the other members back.
+func (m *Manager) form(g *Gang, r roster) Phase {
+	lacking := m.shortfallOf(g, r)
+	if lacking.awaited() == "" && len(lacking.described()) == 0 && g.declaration.Total == nil {
+		m.dissolve(g, r.unplaced)
+		return Dissolved
+	}
+	minMembers, others := chooseMinMembers(r.unplaced, lacking)
+	if awaited := lacking.awaited(); awaited != "" {
+		m.holdAll(g, r.unplaced, Reason{Kind: Incomplete, Detail: awaited, Unknown: g.firstUnknown()})
+		return WaitingForMembers
+	}
+	if err := m.submitMinimum(g, minMembers, lacking); err != nil {
+		m.holdAll(g, r.unplaced, Reason{Kind: Invalid, Detail: err.Error()})
+		return Undeclared
+	}
+	m.hold(others, Reason{Kind: BeyondMinimum})
+	return Submitted
+}
+
+// chooseMinMembers keeps to the members that were chosen before, since a unit that changes loses its reservation.
+// Under a plan it adds no member in place of a placeholder, which would waste the evictions. It always chooses at least
+// one member, so that a binding records the start.
+func chooseMinMembers(unplaced []*Member, lacking *shortfall) (minMembers, others []*Member) {
+	hasPlan := slices.ContainsFunc(unplaced, func(member *Member) bool {
+		return member.isMinMember && member.state == Waiting && member.hasPlan
+	})
+	for _, chosenBefore := range []bool{true, false} {
+		for _, member := range unplaced {
+			if member.isMinMember != chosenBefore {
+				continue
+			}
+			mayJoin := chosenBefore || !hasPlan || lacking.awaited() != ""
+			if mayJoin && lacking.fill(member.Role) {
+				minMembers = append(minMembers, member)
+			} else {
+				others = append(others, member)
+			}
+		}
+	}
+	if len(minMembers) == 0 {
+		return others[:1], others[1:]
+	}
+	slices.SortFunc(minMembers, ByPrecedence)
+	return minMembers, others
+}
+
+func (g *Gang) firstUnknown() (first *Member) {
+	for _, member := range g.members {
+		if member.state == Unknown && (first == nil || member.ID < first.ID) {
+			first = member
+		}
+	}
+	return first
+}
+
+// submitMinimum submits some members together with placeholders for what they leave lacking.
+func (m *Manager) submitMinimum(g *Gang, minMembers []*Member, lacking *shortfall) error {
+	queue, err := commonQueue(minMembers)
+	if err != nil {
+		return err
+	}
+	g.queue = queue
+	g.followed = true
+	g.placeholdersExpire = time.Time{}
+	surplus, err := m.setPlaceholders(g, minMembers, lacking)
+	if err == nil {
+		err = m.submitUnit(g, minMembers, false)
+	}
+	// The surplus goes only now, so that its successors take over the timeout and the scale-up request.
+	m.drop(surplus)
+	return err
+}
+
+func commonQueue(members []*Member) (queue string, err error) {
+	for _, member := range members {
+		queue = cmp.Or(queue, member.Queue)
+		if member.Queue != "" && !strings.EqualFold(member.Queue, queue) {
+			return "", fmt.Errorf("its pods name different queues, %.100q and %.100q", queue, member.Queue)
+		}
+	}
+	return queue, nil
+}
+
+// submitUnit submits some members and, unless the gang has started, its placeholders. It does nothing if the engine
+// has them as they are.
+func (m *Manager) submitUnit(g *Gang, minMembers []*Member, hasStarted bool) error {
+	members := minMembers
+	if !hasStarted {
+		members = slices.Concat(minMembers, g.placeholders)
+	}
+	ids := make([]string, len(members))
+	hasChanged := g.redeclared
+	for i, member := range members {
+		ids[i] = member.ID
+		hasChanged = hasChanged || member.outdated || member.state != Waiting
+	}
+	if !hasChanged && slices.Equal(ids, g.unit) {
+		return nil
+	}
+	if !hasStarted {
+		m.breakUp(g)
+	}
+	for i, member := range minMembers {
+		member.isMinMember = true
+		member.next = ""
+		if hasStarted || len(members) > 1 {
+			member.next = minMembers[(i+1)%len(minMembers)].UID
+		}
+	}
+	tasks := make([]model.Task, len(members))
+	for i, member := range members {
+		tasks[i] = m.taskOf(member)
+		// The members may differ in their users, and the first has the say, as in any job.
+		tasks[i].Origin = tasks[0].Origin
+		tasks[i].Origin.Requested = cmp.Or(g.queue, tasks[0].Origin.Requested)
+		tasks[i].Replacement = hasStarted
+		if !hasStarted {
+			tasks[i].Timeout = g.declaration.Timeout
+		}
+	}
+	g.unit = ids
+	g.redeclared = false
+	return m.loop.Submit(tasks...)
+}
+
+// taskOf returns the task of a member or placeholder, which the caller must submit.
+func (m *Manager) taskOf(member *Member) model.Task {
+	member.state = Waiting
+	member.node = ""
+	member.outdated = false
+	task := m.host.Describe(member)
+	task.Gang = member.next != "" || member.IsPlaceholder()
+	if d := member.gang.declaration; d != nil && (task.Gang || member.isMinMember) {
+		task.Topology = d.Topology
+	}
+	return task
+}
+
+// breakUp is for a gang whose members are all about to be submitted anew or withdrawn.
+func (m *Manager) breakUp(g *Gang) {
+	for _, id := range g.unit {
+		if member := m.members[id]; member != nil && member.gang == g && member.state == Waiting {
+			m.loop.BreakUp(id)
+			break
+		}
+	}
+	g.unit = nil
+}
+
+// dissolve submits the members of a gang that has not started, which need not start together.
+func (m *Manager) dissolve(g *Gang, unplaced []*Member) {
+	m.breakUp(g)
+	m.keepPlaceholders(g, 0)
+	m.submitSingly(g, unplaced, nil)
+}
+
+// holdAll takes all of a gang out of the engine.
+func (m *Manager) holdAll(g *Gang, unplaced []*Member, why Reason) {
+	m.breakUp(g)
+	m.keepPlaceholders(g, 0)
+	m.hold(unplaced, why)
+}
+
+// hold keeps members from the engine, so that they trigger no scale-up either.
+func (m *Manager) hold(members []*Member, why Reason) {
+	for _, member := range members {
+		m.withdraw(member)
+	}
+	m.notify(Held, members, why)
+}
+
+func (m *Manager) withdraw(member *Member) {
+	if member.state == Waiting {
+		m.loop.Remove(member.ID)
+	}
+	member.state = HeldBack
+	member.isMinMember = false
+	member.next = ""
+}

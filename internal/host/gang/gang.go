@@ -1,0 +1,213 @@
+// Package gang is the life of a gang, as a state machine without I/O or a clock. Every host uses it, so a simulated
+// gang behaves as a real gang does.
+//
+// The tasks of a gang reach the engine only through a [Manager]. It holds them back until the gang's minimum exists,
+// and submits the minimum as one unit, with placeholders for the members that are described but do not exist yet. It
+// sees that all of the unit is bound or none stays, gives each placeholder's resources to the member that comes for
+// it, submits the later members singly, and ends a wait that has lasted too long. [Phase] lists the stages.
+//
+// A host implements [Host], and does this:
+//
+//   - It calls [Manager.Put] for a task that is in a gang, in place of submitting it, and [Manager.Remove] once the
+//     task has gone. Adopting a task and removing it from the engine remain the host's work.
+//   - It calls [Manager.Tend] before every step of the engine, and takes another turn while [Manager.IsDue].
+//   - It hands the decisions of every step to [Manager.Observe], before it carries them out. A placeholder's start is
+//     not to be carried out, and neither is its eviction.
+//   - It answers each start of a member with [Manager.Bound], [Manager.Refused] or [Manager.Abort].
+//   - It reports [Manager.SetTerminating], [Manager.RemoveNode] and [Manager.TaskSucceeded].
+//
+// The methods that take an ID do nothing for a task that is in no gang, so a host need not ask first.
+package gang
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/host/loop"
+)
+
+// Phase is where a gang stood when it was last tended.
+type Phase string
+
+// The phases. Whether a gang has started is read from its members each time: it has if a member is on a node and is
+// not terminating. So a gang that loses all of its members forms again.
+const (
+	Undeclared        Phase = "undeclared"          // its declaration is missing or invalid
+	WaitingForMembers Phase = "waiting for members" // its minimum does not exist yet
+	Submitted         Phase = "submitted"           // the engine has its minimum, as one unit
+	PartlyBound       Phase = "partly bound"        // it has started, and some of its minimum is not bound yet
+	BackingOff        Phase = "backing off"         // its last start has failed
+	Running           Phase = "running"             // its minimum is bound, and later members go singly
+	TimedOut          Phase = "timed out"           // its soft timeout has passed, so its members go singly
+	Dissolved         Phase = "dissolved"           // it has no members that need to start together
+)
+
+// Gang is the tasks of one job that declare a gang or have a role in it.
+type Gang struct {
+	job     string
+	members map[string]*Member
+	phase   Phase
+	isDue   bool
+	timer   *loop.Timer
+
+	// first has the say on the declaration, and owns the placeholders. It is nil if no member declares anything.
+	first       *Member
+	declaration *Declaration
+	// redeclared is set from a change of the declaration until the unit has been submitted again.
+	redeclared bool
+
+	// unit is the IDs of what was last submitted together, and queue is the queue that it asked for.
+	unit  []string
+	queue string
+	// timeoutPassed is the engine's news, until it is acted on. After a soft timeout the gang goes singly.
+	timeoutPassed, goesSingly bool
+	// followed is set once the gang has been submitted or seen running, so that there is nothing to rebuild.
+	followed bool
+
+	placeholders []*Member
+	// placeholdersEvicted is set when a plan has taken their resources.
+	placeholdersEvicted bool
+	// placeholdersExpire is set from the gang's start.
+	placeholdersExpire time.Time
+
+	// bindDeadline is set while a start has gone wrong. If it passes, the gang is released and backs off.
+	bindDeadline, backoffEnds time.Time
+	backoffCause              string
+}
+
+// Job returns the key that the gang's members share.
+func (g *Gang) Job() string { return g.job }
+
+// Phase returns where the gang stands.
+func (g *Gang) Phase() Phase { return g.phase }
+
+// Declaration returns nil if the gang has no valid declaration.
+func (g *Gang) Declaration() *Declaration { return g.declaration }
+
+// First returns the member that has the say on the declaration, or nil.
+func (g *Gang) First() *Member { return g.first }
+
+// Members yields the real members, in no particular order.
+func (g *Gang) Members() iter.Seq[*Member] { return maps.Values(g.members) }
+
+// IsEmpty reports whether the gang has no members. The manager forgets such a gang when it tends it.
+func (g *Gang) IsEmpty() bool { return len(g.members) == 0 }
+
+// Placeholders returns the members that do not exist yet. The caller must not change the list.
+func (g *Gang) Placeholders() []*Member { return g.placeholders }
+
+// Unit returns the IDs of the tasks that were last submitted together. The caller must not change the list.
+func (g *Gang) Unit() []string { return g.unit }
+
+// GoesSingly reports whether the gang's soft timeout has passed.
+func (g *Gang) GoesSingly() bool { return g.goesSingly }
+
+// RestoreSoftTimeout tells a gang that its soft timeout has passed under an earlier manager.
+func (g *Gang) RestoreSoftTimeout() { g.goesSingly = true }
+
+// State is how far a task has come.
+type State uint8
+
+// The states.
+const (
+	Unknown  State = iota // the host cannot submit it as it is
+	HeldBack              // its gang keeps it from the engine
+	Waiting               // the engine has it
+	Binding               // it has been started, and the host is carrying that out
+	Bound
+)
+
+// Description is what a host says of a task that is in a gang.
+type Description struct {
+	// ID is the task's ID in the engine. UID tells it from an earlier task with that ID, and is not empty.
+	ID, UID string
+	// Job is the same for all members of a gang.
+	Job, Role string
+	// Queue is the queue that the task names, if any.
+	Queue string
+	// Workload, unless it is empty, ties together the gangs that are revisions of one workload. A rolling update makes
+	// only a few tasks at a time, so once one revision has started, the others need not wait for their minimum.
+	Workload string
+	// Started is when a bound task began to run, if that is known.
+	Created, Started time.Time
+	// Declares is set for a task that declares the gang, and does not merely have a role in it.
+	Driver, Declares bool
+}
+
+// Member is a task of a gang, or a placeholder for a task. To the engine a placeholder is a task like any other.
+type Member struct {
+	Description
+	gang  *Gang
+	state State
+	// outdated is set if the task has changed since it was last submitted.
+	outdated    bool
+	isMinMember bool
+	next        string
+	hasPlan     bool
+	terminating bool
+	refusal     *refusal
+
+	// shape and node are only a placeholder's.
+	shape any
+	node  string
+}
+
+// Gang returns the member's gang.
+func (m *Member) Gang() *Gang { return m.gang }
+
+// IsPlaceholder reports whether the member stands for a task that does not exist yet. The member may be nil.
+func (m *Member) IsPlaceholder() bool { return m != nil && m.shape != nil }
+
+// IsMinMember reports whether the member starts together with the others of its gang's minimum. It may be nil.
+func (m *Member) IsMinMember() bool { return m != nil && m.isMinMember }
+
+// Next is empty unless the job cannot run without the member, which may be nil. The host stores it with the binding.
+//
+// It is the UID of the next of the members that start together, in a ring. If only some of them are bound, one of them
+// names a member that is not. That tells a partly bound gang from a gang that has lost a member, even after a crash.
+func (m *Member) Next() string {
+	if m == nil {
+		return ""
+	}
+	return m.next
+}
+
+// ByPrecedence puts drivers first, and then the oldest members.
+func ByPrecedence(a, b *Member) int {
+	switch {
+	case a.Driver && !b.Driver:
+		return -1
+	case b.Driver && !a.Driver:
+		return 1
+	}
+	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
+}
+
+// roster is a gang's members that are not terminating.
+type roster struct {
+	placed   []*Member
+	unplaced []*Member // in order of precedence
+	first    *Member
+}
+
+func (g *Gang) roster() (r roster) {
+	for _, member := range g.members {
+		if member.terminating {
+			continue
+		}
+		switch member.state {
+		case Binding, Bound:
+			r.placed = append(r.placed, member)
+		case HeldBack, Waiting:
+			r.unplaced = append(r.unplaced, member)
+		}
+		if member.Declares && (r.first == nil || ByPrecedence(member, r.first) < 0) {
+			r.first = member
+		}
+	}
+	slices.SortFunc(r.unplaced, ByPrecedence)
+	return r
+}

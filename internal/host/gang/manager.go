@@ -1,0 +1,266 @@
+package gang
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/loop"
+)
+
+// Manager has all the gangs of one engine. It is not safe for concurrent use.
+type Manager struct {
+	loop *loop.Loop
+	host Host
+
+	gangs   map[string]*Gang   // by job
+	members map[string]*Member // by ID, placeholders too
+	// revisions counts the members of each workload, by the job of their gang.
+	revisions map[string]map[string]int
+	// incomplete has the jobs of the gangs that wait for members.
+	incomplete map[string]bool
+	due        []*Gang
+}
+
+// NewManager returns a manager that sends its events through a loop, and keeps its timers on the loop's agenda.
+func NewManager(l *loop.Loop, host Host) *Manager {
+	return &Manager{
+		loop: l, host: host, gangs: map[string]*Gang{}, members: map[string]*Member{},
+		revisions: map[string]map[string]int{}, incomplete: map[string]bool{},
+	}
+}
+
+// Gang returns the gang of a job, or nil.
+func (m *Manager) Gang(job string) *Gang { return m.gangs[job] }
+
+// Member returns the member or placeholder with an ID, or nil.
+func (m *Manager) Member(id string) *Member { return m.members[id] }
+
+// Put adds a task to the gang of its job, or reports a change to it. A new task that can be submitted is [HeldBack].
+func (m *Manager) Put(d Description, state State) *Member {
+	member := m.members[d.ID]
+	if member != nil && member.Job != d.Job {
+		m.Remove(d.ID)
+		member = nil
+	}
+	if member == nil {
+		if m.gangs[d.Job] == nil {
+			m.gangs[d.Job] = &Gang{job: d.Job, members: map[string]*Member{}}
+		}
+		member = &Member{gang: m.gangs[d.Job]}
+		member.gang.members[d.ID] = member
+		m.members[d.ID] = member
+	}
+	m.countRevision(member, -1)
+	member.Description = d
+	m.countRevision(member, 1)
+	member.state = state
+	member.outdated = true
+	if state == Unknown {
+		member.isMinMember = false
+	}
+	m.Touch(member.gang)
+	return member
+}
+
+// Remove forgets a task that has gone, or has left its gang. It drops a placeholder whose ID a real task has taken.
+func (m *Manager) Remove(id string) {
+	member := m.members[id]
+	if member == nil {
+		return
+	}
+	m.Touch(member.gang)
+	if member.IsPlaceholder() {
+		m.dropPlaceholder(member)
+		return
+	}
+	m.countRevision(member, -1)
+	delete(member.gang.members, id)
+	delete(m.members, id)
+}
+
+// SetTerminating reports that a task is on its way out, or that it stays after all.
+func (m *Manager) SetTerminating(id string, terminating bool) {
+	if member := m.members[id]; member != nil && member.terminating != terminating {
+		member.terminating = terminating
+		m.Touch(member.gang)
+	}
+}
+
+// TaskSucceeded reports that some task has succeeded, which may lower what a gang lacks.
+func (m *Manager) TaskSucceeded() {
+	for _, job := range slices.Sorted(maps.Keys(m.incomplete)) {
+		m.Touch(m.gangs[job])
+	}
+}
+
+// Observe follows the decisions of a step. The members that are victims count as terminating from then on.
+func (m *Manager) Observe(decided *model.Decisions) {
+	for _, cancelled := range decided.Cancelled {
+		m.setHasPlan(cancelled.Assignments, false)
+	}
+	for _, start := range decided.Starts {
+		member := m.members[start.Task]
+		if member.IsPlaceholder() {
+			member.state = Bound
+			member.node = start.Node
+		} else if member != nil {
+			member.state = Binding
+			member.hasPlan = false
+		}
+	}
+	for _, plan := range decided.Plans {
+		if plan.DryRun {
+			continue
+		}
+		m.setHasPlan(plan.Assignments, true)
+		for _, victim := range plan.Victims {
+			m.noteVictim(victim.Task)
+		}
+	}
+	for _, id := range decided.TimedOut {
+		if member := m.members[id]; member != nil && member.state == Waiting {
+			member.gang.timeoutPassed = true
+			m.Touch(member.gang)
+		}
+	}
+}
+
+func (m *Manager) setHasPlan(preemptors []model.Assignment, hasPlan bool) {
+	for _, preemptor := range preemptors {
+		member := m.members[preemptor.Task]
+		if member == nil {
+			continue
+		}
+		member.hasPlan = hasPlan
+		// With its plan gone, a gang may take in the tasks that have come meanwhile.
+		if !hasPlan && member.isMinMember {
+			m.Touch(member.gang)
+		}
+	}
+}
+
+func (m *Manager) noteVictim(id string) {
+	if member := m.members[id]; member.IsPlaceholder() {
+		member.gang.placeholdersEvicted = true
+		m.Touch(member.gang)
+	} else {
+		m.SetTerminating(id, true)
+	}
+}
+
+// Touch has a gang tended before the next step.
+func (m *Manager) Touch(g *Gang) {
+	if !g.isDue {
+		g.isDue = true
+		m.due = append(m.due, g)
+	}
+}
+
+// TendAt has a gang tended at a given time, or sooner. Each tending cancels the request, so it must be made anew.
+func (m *Manager) TendAt(g *Gang, at time.Time) {
+	if g.timer == nil || at.Before(g.timer.At()) {
+		m.loop.Agenda.Cancel(g.timer)
+		g.timer = m.loop.Agenda.Add(at, func() { m.Touch(g) })
+	}
+}
+
+// IsDue reports whether some gang is to be tended.
+func (m *Manager) IsDue() bool { return len(m.due) > 0 }
+
+// Tend acts on what has changed, and returns the gangs concerned. It must come between any change to a gang's members
+// and the next step, which would start what is left of a unit.
+func (m *Manager) Tend(now time.Time) []*Gang {
+	due := m.due
+	m.due = nil
+	for _, g := range due {
+		m.loop.Agenda.Cancel(g.timer)
+		g.timer = nil
+		g.phase = m.tend(g, now)
+		g.isDue = false
+		delete(m.incomplete, g.job)
+		if g.IsEmpty() {
+			delete(m.gangs, g.job)
+		} else if g.phase == WaitingForMembers {
+			m.incomplete[g.job] = true
+		}
+	}
+	return due
+}
+
+// tend moves one gang on, and returns its new phase.
+func (m *Manager) tend(g *Gang, now time.Time) Phase {
+	if g.placeholdersEvicted {
+		m.keepPlaceholders(g, 0)
+		g.placeholdersEvicted = false
+	}
+	r := g.roster()
+	obstacle := m.declare(g, r.first)
+	timeoutPassed := g.timeoutPassed
+	g.timeoutPassed = false
+	if len(r.placed) > 0 {
+		m.touchRevisions(r.placed[0])
+		return m.tendStarted(g, r, now)
+	}
+	g.bindDeadline = time.Time{}
+	if timeoutPassed && g.declaration != nil {
+		r.unplaced = m.timeOut(g, r.unplaced)
+	}
+	switch {
+	case g.goesSingly:
+		m.dissolve(g, r.unplaced)
+		return TimedOut
+	case len(r.unplaced) == 0 || r.first == nil || m.hasStartedRevision(r.first):
+		m.dissolve(g, r.unplaced)
+		return Dissolved
+	case now.Before(g.backoffEnds):
+		return m.backOff(g, r.unplaced)
+	case g.declaration == nil:
+		m.holdAll(g, r.unplaced, obstacle)
+		return Undeclared
+	}
+	return m.form(g, r)
+}
+
+// declare brings a gang's declaration up to date, and returns why there is none if a member has tried to make it.
+func (m *Manager) declare(g *Gang, first *Member) (obstacle Reason) {
+	var declaration *Declaration
+	if first != nil {
+		declaration, obstacle = m.host.Declaration(first)
+	}
+	g.redeclared = g.redeclared || declaration != g.declaration
+	g.first, g.declaration = first, declaration
+	return obstacle
+}
+
+// shortfallOf returns what a declared gang needs beyond the tasks that have succeeded.
+func (m *Manager) shortfallOf(g *Gang, r roster) *shortfall {
+	lacking := newShortfall(g.declaration)
+	for _, role := range m.host.Succeeded(slices.Concat(r.placed, r.unplaced)) {
+		lacking.fill(role)
+	}
+	return lacking
+}
+
+// timeOut ends a gang's wait as its declaration says, and returns the members that go on.
+func (m *Manager) timeOut(g *Gang, unplaced []*Member) []*Member {
+	m.breakUp(g)
+	g.goesSingly = !g.declaration.Hard
+	if g.goesSingly {
+		m.notify(SoftTimeout, unplaced, Reason{})
+		return unplaced
+	}
+	for _, member := range unplaced {
+		m.withdraw(member)
+		member.terminating = true
+	}
+	m.notify(HardTimeout, unplaced, Reason{})
+	return nil
+}
+
+func (m *Manager) notify(event Event, members []*Member, why Reason) {
+	if len(members) > 0 {
+		m.host.Notify(event, members, why)
+	}
+}

@@ -1,0 +1,49 @@
+package gang
+
+import (
+	"maps"
+	"slices"
+)
+
+func (m *Manager) countRevision(member *Member, delta int) {
+	if member.Workload == "" {
+		return
+	}
+	counts := m.revisions[member.Workload]
+	if counts == nil {
+		counts = map[string]int{}
+		m.revisions[member.Workload] = counts
+	}
+	counts[member.Job] += delta
+	if counts[member.Job] == 0 {
+		delete(counts, member.Job)
+	}
+	if len(counts) == 0 {
+		delete(m.revisions, member.Workload)
+	}
+}
+
+// otherRevisions returns the other gangs of a member's workload.
+func (m *Manager) otherRevisions(member *Member) (gangs []*Gang) {
+	for _, job := range slices.Sorted(maps.Keys(m.revisions[member.Workload])) {
+		if job != member.Job {
+			gangs = append(gangs, m.gangs[job])
+		}
+	}
+	return gangs
+}
+
+func (m *Manager) hasStartedRevision(member *Member) bool {
+	return slices.ContainsFunc(m.otherRevisions(member), (*Gang).hasStarted)
+}
+
+// touchRevisions takes a member that has been placed, and has the gangs tended that need no longer form.
+func (m *Manager) touchRevisions(placed *Member) {
+	for _, g := range m.otherRevisions(placed) {
+		if !g.hasStarted() {
+			m.Touch(g)
+		}
+	}
+}
+
+func (g *Gang) hasStarted() bool { return len(g.roster().placed) > 0 }

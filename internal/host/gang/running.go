@@ -1,0 +1,60 @@
+package gang
+
+import (
+	"slices"
+	"time"
+)
+
+// tendStarted serves a gang that has a member on a node. Once its minimum is bound, the other members go singly.
+func (m *Manager) tendStarted(g *Gang, r roster, now time.Time) Phase {
+	if phase := m.finishBinding(g, r, now); phase != Running {
+		return phase
+	}
+	var lacking *shortfall
+	if g.declaration != nil && slices.ContainsFunc(r.placed, (*Member).isEssential) {
+		lacking = m.shortfallOf(g, r)
+		for _, member := range slices.Concat(r.placed, r.unplaced) {
+			if member.isEssential() && (member.state != Waiting || !member.isMinMember) {
+				lacking.fill(member.Role)
+			}
+		}
+	}
+	m.tendPlaceholders(g, r, lacking, now)
+	m.submitSingly(g, r.unplaced, lacking)
+	for _, placeholder := range g.placeholders {
+		if placeholder.state == HeldBack {
+			m.submitAlone(placeholder, true, placeholder.node)
+		}
+	}
+	return Running
+}
+
+// isEssential reports whether the member's job cannot run without it.
+func (m *Member) isEssential() bool { return m.next != "" }
+
+// submitSingly submits the members that the engine does not have by themselves, as they are. A member that fills the
+// shortfall, which may be nil, replaces a lost member or a placeholder, and is as essential as the minimum.
+func (m *Manager) submitSingly(g *Gang, unplaced []*Member, lacking *shortfall) {
+	g.unit = nil
+	for _, member := range unplaced {
+		if member.state == Waiting && !member.isMinMember {
+			if member.outdated {
+				m.submitAlone(member, false, "")
+			}
+			continue
+		}
+		member.isMinMember = false
+		member.next = ""
+		if lacking != nil && lacking.fill(member.Role) {
+			member.next = member.UID
+		}
+		isReplacement, node := m.replacePlaceholders(g, member)
+		m.submitAlone(member, isReplacement, node)
+	}
+}
+
+func (m *Manager) submitAlone(member *Member, isReplacement bool, node string) {
+	task := m.taskOf(member)
+	task.Replacement, task.ReplacementNode = isReplacement, node
+	_ = m.loop.Submit(task) // the engine refuses only a unit whose members disagree
+}
