@@ -10,10 +10,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/attach"
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 )
 
-func (s *Scheduler) newBroker(ctx context.Context) (*attach.Broker, error) {
+func (s *Scheduler) newBroker(ctx context.Context) (*claims.Broker, error) {
 	mayWatch := func(resources []schema.GroupVersionResource, otherwise string) bool {
 		return !slices.ContainsFunc(resources, func(resource schema.GroupVersionResource) bool {
 			err := tryListing(ctx, s.metadata, resource)
@@ -26,11 +26,11 @@ func (s *Scheduler) newBroker(ctx context.Context) (*attach.Broker, error) {
 			return true
 		})
 	}
-	config := attach.Config{Client: s.client, Pods: s.watch.pods, Nodes: s.watch.nodes, Log: s.log, Ring: func() { s.mailbox.ring(func() {}) }}
-	config.Volumes = mayWatch(attach.Volumes, "it accepts no pod with a persistent volume")
-	config.Devices = mayWatch(attach.Devices, "it accepts no pod with a resource claim")
-	config.DeviceTaints = config.Devices && mayWatch(attach.DeviceTaints, "it ignores the rules that taint devices")
-	return attach.New(ctx, config)
+	config := claims.Config{Client: s.client, Pods: s.watch.pods, Nodes: s.watch.nodes, Log: s.log, Ring: func() { s.mailbox.ring(func() {}) }}
+	config.Volumes = mayWatch(claims.Volumes, "it accepts no pod with a persistent volume")
+	config.Devices = mayWatch(claims.Devices, "it accepts no pod with a resource claim")
+	config.DeviceTaints = config.Devices && mayWatch(claims.DeviceTaints, "it ignores the rules that taint devices")
+	return claims.New(ctx, config)
 }
 
 // catchUpOnAttachments returns the pods that must be read again.
@@ -46,9 +46,9 @@ func (s *Scheduler) catchUpOnAttachments() []string {
 // unreadyClaim is an obstacle that may pass, and that no node can help with.
 type unreadyClaim struct{ error }
 
-func (s *Scheduler) needOf(record *podRecord) (*attach.Need, error) {
+func (s *Scheduler) needOf(record *podRecord) (*claims.Set, error) {
 	need, err := s.broker.Waiting(record.key, record.pod)
-	if err != nil && !errors.Is(err, attach.ErrUnwatched) {
+	if err != nil && !errors.Is(err, claims.ErrUnwatched) {
 		err = unreadyClaim{err}
 	}
 	return need, err
@@ -86,7 +86,7 @@ func (s *Scheduler) dispatch(ctx context.Context, attempts []*attempt) {
 // prepare calls the owner back, which fails only if the scheduler is stopping.
 func (s *Scheduler) prepare(ctx context.Context, p *preparation) {
 	steps, untilFailure := errgroup.WithContext(ctx)
-	var reservations []attach.Reservation
+	var reservations []claims.Assumed
 	for _, a := range p.attempts {
 		if a.record.preparation = p; a.record.need != nil {
 			reservations = append(reservations, a.record.need.HandOver(untilFailure))

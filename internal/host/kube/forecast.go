@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/host/kube/attach"
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
@@ -109,7 +109,7 @@ func newForecast(ctx context.Context, snapshot *Snapshot, trial Trial) (*forecas
 	s.standInPods.line.ShutDown()
 	s.sizeWriter.line.ShutDown()
 	s.watch.groups.changed.ShutDown()
-	if s.broker, err = attach.New(ctx, attach.Config{Pods: s.watch.pods, Nodes: s.watch.nodes, Log: s.log, Ring: func() {}}); err == nil {
+	if s.broker, err = claims.New(ctx, claims.Config{Pods: s.watch.pods, Nodes: s.watch.nodes, Log: s.log, Ring: func() {}}); err == nil {
 		err = s.watch.load(snapshot)
 	}
 	if err != nil {

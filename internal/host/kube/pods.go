@@ -12,7 +12,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/host/kube/attach"
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
 	"github.com/allot-scheduler/allot/internal/host/kube/gang"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -39,7 +39,7 @@ type podRecord struct {
 	refusal   string
 	shownHold holding
 	// need is nil without volumes and devices, and preparation unless it or its gang waits for those.
-	need        *attach.Need
+	need        *claims.Set
 	preparation *preparation
 	// resumes is set if it was nominated when this scheduler began, until the engine has been told so.
 	resumes bool

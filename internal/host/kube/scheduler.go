@@ -50,7 +50,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/host/kube/attach"
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/state"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 	"github.com/allot-scheduler/allot/internal/observe/metrics"
@@ -118,7 +118,7 @@ type Scheduler struct {
 	// The owner's alone.
 	names         *resource.Names
 	engine        *engine.Engine
-	broker        *attach.Broker
+	broker        *claims.Broker
 	nodes         map[string]*v1.Node
 	pods          map[string]*podRecord // by key, which is also the task's ID
 	namespaces    namespaces

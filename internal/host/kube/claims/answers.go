@@ -1,4 +1,4 @@
-package attach
+package claims
 
 import (
 	"cmp"
@@ -21,12 +21,12 @@ type answers struct {
 type group struct {
 	key     string
 	isNamed bool
-	members map[*Need]struct{}
+	members map[*Set]struct{}
 	byNode  map[string]answer
 	warned  bool
 
 	// The plugins are asked about one member for all.
-	asker *Need
+	asker *Set
 	cycle fwk.CycleState
 	begun *fwk.Status
 	epoch uint64
@@ -43,15 +43,15 @@ type refusal struct {
 	epoch uint64
 }
 
-func (a *answers) join(n *Need, likeness string) {
+func (a *answers) join(n *Set, likeness string) {
 	if a.groups[likeness] == nil {
-		a.groups[likeness] = &group{key: likeness, isNamed: strings.HasPrefix(likeness, named), members: map[*Need]struct{}{}, byNode: map[string]answer{}}
+		a.groups[likeness] = &group{key: likeness, isNamed: strings.HasPrefix(likeness, named), members: map[*Set]struct{}{}, byNode: map[string]answer{}}
 	}
 	n.group = a.groups[likeness]
 	n.group.members[n] = struct{}{}
 }
 
-func (a *answers) leave(n *Need) {
+func (a *answers) leave(n *Set) {
 	g := n.group
 	if delete(g.members, n); g.asker == n {
 		g.asker = nil

@@ -1,4 +1,4 @@
-package attach
+package claims
 
 import (
 	"context"
@@ -13,8 +13,8 @@ import (
 // undoPatience bounds the one write that an undoing may make, for a claim that is reserved for the pod already.
 const undoPatience = 5 * time.Second
 
-// Need is the volumes and devices of one waiting pod, as the engine's attachments.
-type Need struct {
+// Set is the volumes and devices of one waiting pod, as the engine's attachments.
+type Set struct {
 	broker   *Broker
 	key      string
 	pod      *v1.Pod
@@ -34,13 +34,13 @@ type Need struct {
 }
 
 // Key implements the engine's Attachments.
-func (n *Need) Key() string { return n.group.key }
+func (n *Set) Key() string { return n.group.key }
 
 // Refuses implements the engine's Attachments.
-func (n *Need) Refuses(node string) string { return n.broker.refuses(n.group.key, node) }
+func (n *Set) Refuses(node string) string { return n.broker.refuses(n.group.key, node) }
 
 // Take implements the engine's Attachments. The node's yes may have been to another pod, so it is asked again.
-func (n *Need) Take(node string) {
+func (n *Set) Take(node string) {
 	b := n.broker
 	n.node = node
 	cycle, status := b.begin(n.pod)
@@ -60,14 +60,14 @@ func (n *Need) Take(node string) {
 }
 
 // asBound returns the pod as the plugins expect it from the reservation on.
-func (n *Need) asBound() *v1.Pod {
+func (n *Set) asBound() *v1.Pod {
 	pod := *n.pod
 	pod.Spec.NodeName = n.node
 	return &pod
 }
 
 // Release implements the engine's Attachments.
-func (n *Need) Release() {
+func (n *Set) Release() {
 	b := n.broker
 	if n.abandon != nil {
 		n.abandon()
@@ -87,7 +87,7 @@ func (n *Need) Release() {
 }
 
 // retrySharers is for the pods that have found one of their claims in the hands of this reservation.
-func (n *Need) retrySharers() {
+func (n *Set) retrySharers() {
 	for _, name := range n.names {
 		for other := range n.broker.byName[name] {
 			if other.unready != nil && other.judgedIn >= n.takenIn {
@@ -103,8 +103,8 @@ func (b *Broker) undo(cycle fwk.CycleState, pod *v1.Pod, node string) {
 	b.plugins.RunReservePluginsUnreserve(ctx, cycle, pod, node)
 }
 
-// Reservation is the volumes and devices of a pod that has started. Any one goroutine may have it.
-type Reservation struct {
+// Assumed is the volumes and devices of a pod that has started. Any one goroutine may have it.
+type Assumed struct {
 	// Prepare binds the volumes and allocates the devices, which may take minutes. It ends early if the need is released.
 	Prepare func() error
 	// Undo is for when that fails, or the pod's binding does.
@@ -112,13 +112,13 @@ type Reservation struct {
 }
 
 // HandOver is for when the engine has started the pod.
-func (n *Need) HandOver(ctx context.Context) Reservation {
+func (n *Set) HandOver(ctx context.Context) Assumed {
 	b, cycle, pod, node, refusal := n.broker, n.cycle, n.asBound(), n.node, n.refusal
 	n.cycle = nil // the engine keeps the need for as long as the pod runs
 	if ctx, n.abandon = context.WithCancel(ctx); refusal != nil {
-		return Reservation{Prepare: func() error { return refusal }, Undo: func() {}}
+		return Assumed{Prepare: func() error { return refusal }, Undo: func() {}}
 	}
-	return Reservation{
+	return Assumed{
 		Prepare: func() error { return b.plugins.RunPreBindPlugins(ctx, cycle, pod, node).AsError() },
 		Undo: func() {
 			b.undo(cycle, pod, node)
@@ -129,7 +129,7 @@ func (n *Need) HandOver(ctx context.Context) Reservation {
 
 // Unpin is for a pod that no node takes. If one has refused it while it has devices allocated elsewhere, as after a
 // crash, it returns a function for any goroutine that gives those up unless another pod has them too. Otherwise it returns nil.
-func (n *Need) Unpin(ctx context.Context) func() {
+func (n *Set) Unpin(ctx context.Context) func() {
 	if !slices.ContainsFunc(n.names, n.broker.isAllocated) {
 		return nil
 	}

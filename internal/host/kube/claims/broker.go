@@ -1,10 +1,10 @@
-// Package attach gives pods their volumes and DRA devices, by kube-scheduler's own plugins.
+// Package claims gives pods their volumes and DRA devices, by kube-scheduler's own plugins.
 //
 //	plugins.go, changes.go   the plugins, and news of the objects that they read
 //	broker.go                which pods wait, and which are on each node
 //	likeness.go, answers.go  alike pods share what the nodes answer
 //	need.go                  one pod's are reserved, and then prepared for its binding or released
-package attach
+package claims
 
 import (
 	"context"
@@ -46,8 +46,8 @@ type Broker struct {
 	nodes  map[string]*framework.NodeInfo // with those of their pods that have volumes
 	placed map[string]placement           // by the pod's key
 	users  volumeUsers
-	needs  map[string]*Need // by the pod's key
-	byName map[claimName]map[*Need]struct{}
+	needs  map[string]*Set // by the pod's key
+	byName map[claimName]map[*Set]struct{}
 	answers
 }
 
@@ -55,7 +55,7 @@ type Broker struct {
 type placement struct {
 	pod  *v1.Pod
 	node string
-	need *Need
+	need *Set
 }
 
 // volumeUsers counts the placed pods by "namespace/claim".
@@ -67,7 +67,7 @@ func (u volumeUsers) IsPVCUsedByPods(key string) bool { return u[key] > 0 }
 func New(ctx context.Context, config Config) (*Broker, error) {
 	b := &Broker{
 		Config: config, ctx: ctx, nodes: map[string]*framework.NodeInfo{}, placed: map[string]placement{}, users: volumeUsers{},
-		needs: map[string]*Need{}, byName: map[claimName]map[*Need]struct{}{}, answers: answers{groups: map[string]*group{}},
+		needs: map[string]*Set{}, byName: map[claimName]map[*Set]struct{}{}, answers: answers{groups: map[string]*group{}},
 	}
 	b.changes.ring = config.Ring
 	return b, b.loadPlugins()
@@ -110,7 +110,7 @@ var ErrUnwatched = errors.New("it has a volume or a resource claim, and allot ma
 // Waiting returns the need of a pod that has no node, which is nil if it has none. It is the same one for as long as the
 // engine need not be told again. Any error but [ErrUnwatched] says what no node can help with; CatchUp then names the
 // pod when that may have changed.
-func (b *Broker) Waiting(key string, pod *v1.Pod) (*Need, error) {
+func (b *Broker) Waiting(key string, pod *v1.Pod) (*Set, error) {
 	hasVolumes, hasDevices := hasVolumes(pod), len(pod.Spec.ResourceClaims) > 0
 	if !hasVolumes && !hasDevices {
 		return nil, nil
@@ -120,7 +120,7 @@ func (b *Broker) Waiting(key string, pod *v1.Pod) (*Need, error) {
 	n := b.needs[key]
 	if likeness, names := b.likenessOf(pod); n == nil || n.group.key != likeness {
 		b.dropNeed(key)
-		n = &Need{broker: b, key: key, names: names, stale: true}
+		n = &Set{broker: b, key: key, names: names, stale: true}
 		b.addNeed(n, likeness)
 	}
 	// Its own reservation would be in its way.
@@ -180,12 +180,12 @@ func (b *Broker) countUsers(pod *v1.Pod, delta int) {
 	}
 }
 
-func (b *Broker) addNeed(n *Need, likeness string) {
+func (b *Broker) addNeed(n *Set, likeness string) {
 	b.needs[n.key] = n
 	b.join(n, likeness)
 	for _, name := range n.names {
 		if b.byName[name] == nil {
-			b.byName[name] = map[*Need]struct{}{}
+			b.byName[name] = map[*Set]struct{}{}
 		}
 		b.byName[name][n] = struct{}{}
 	}

@@ -1,4 +1,4 @@
-package attach
+package claims
 
 import (
 	"errors"
@@ -53,7 +53,7 @@ func (b *Broker) CatchUp() (pods []string, changed bool) {
 		return nil, false
 	}
 	b.epoch++
-	concerned := map[*Need]struct{}{}
+	concerned := map[*Set]struct{}{}
 	for name := range claims {
 		maps.Copy(concerned, b.byName[name])
 	}
