@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/allot-scheduler/allot/internal/host/kube"
-	"github.com/allot-scheduler/allot/internal/host/kube/attach"
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
@@ -98,7 +98,7 @@ func notes(snapshot *kube.Snapshot, o Options, r *Result) []string {
 		if !o.Present.schedules(pod) {
 			others[pod.Spec.SchedulerName] = true
 		} else {
-			attached += oneIf[pod.Spec.NodeName == "" && attach.Needs(pod)]
+			attached += oneIf[pod.Spec.NodeName == "" && claims.Needs(pod)]
 			ungrouped += oneIf[snapshot.LacksGroupOf(pod)]
 			placeholders += oneIf[kube.IsPlaceholder(pod)]
 		}
