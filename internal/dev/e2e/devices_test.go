@@ -140,7 +140,7 @@ func TestNobodyIsEvictedForADevice(t *testing.T) {
 	h.addPod("holder", "2", inQueue("batch"), own)
 	h.await("holder", "on a")
 	h.addPod("claimant", "1", inQueue("prod"), own)
-	h.await("claimant", "^Unschedulable.*evicts nobody for volumes or devices")
+	h.await("claimant", "^Unschedulable.*but not for volumes or devices")
 
 	// Where a device is free, it evicts for the rest.
 	h.addPod("plain", "2", inQueue("batch"))

@@ -172,7 +172,7 @@ func TestRefusedEvictionSpoilsThePlan(t *testing.T) {
 	h.run("batch", 8, "1", inQueue("batch"))
 	h.addPod("claimant", "1", inQueue("prod"))
 	h.awaitEvent("claimant", "PreemptionSpoiled", "cannot delete resource")
-	h.await("claimant", "^Unschedulable.*its last plan was spoiled")
+	h.await("claimant", "^Unschedulable.*its last preemption was cancelled")
 	h.awaitNomination("")
 	h.wantQuiet("batch", tally{"batch running": 8, "claimant Unschedulable": 1}, tally{})
 	if deletes.Load() > 3 { // one for each plan that a pod may have spoiled

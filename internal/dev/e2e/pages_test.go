@@ -53,7 +53,7 @@ func TestDashboardShowsEveryPageLiveAndByKeyboard(t *testing.T) {
 	b.awaitText("h1", "Jobs 1")
 	b.await("location.search", "search=LARGE")
 	b.press(kb.Escape + "j" + kb.Enter)
-	b.awaitText(".account", "it asks for 5 cpu, and the most is 4")
+	b.awaitText(".account", "it asks for 5 cpu, and the maximum is 4")
 	b.wantSound()
 
 	b.press("3")

@@ -120,7 +120,7 @@ func TestPreferredNodeAffinityIsLocality(t *testing.T) {
 	f.addPod("first", "1", prefer)
 	f.await("first", "on wanted")
 	f.addPod("second", "1", prefer)
-	f.awaitEvent("second", "FailedScheduling", "holds out")
+	f.awaitEvent("second", "FailedScheduling", "nodes that it prefers")
 	f.await("second", "on large")
 	f.log.wantNoWarning(t)
 }

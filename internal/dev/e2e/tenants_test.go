@@ -132,7 +132,7 @@ func (n *neighbours) testCommands(t *testing.T) {
 		for subject, parts := range map[string][]string{
 			"victim":            {"for a pod in another namespace: queue root.users.* is below its guarantee"},
 			"job/victim":        {"It has lost pods", "for a pod in another namespace"},
-			"preemptor":         {"it waits for a pod in another namespace to be gone"},
+			"preemptor":         {"it waits for a pod in another namespace to terminate"},
 			"capped":            {"of 5 cpu in use", "used by 2 jobs"},
 			"deployment/absent": {`there is no job "` + n.mine.namespace + `/absent"`},
 		} {

@@ -45,8 +45,8 @@ func TestExplainAndQueuesAnswerForEveryKindOfPod(t *testing.T) {
 	h.replicate("web", 2, "9", inQueue("batch"))
 	ns := h.namespace
 	for subject, parts := range map[string][]string{
-		"waits":           {"no node can take it; autoscalers are told so", "of 1: 1 short of cpu", "number 1 of 4 in queue root.batch", "has no guarantee of anything"},
-		"pod/spoken-for":  {"1 of 4 cpu in use, 2 promised to pods that wait for nodes, and it asks for 2; used by " + ns + "/stays (1)", "be raised to 5"},
+		"waits":           {"no node can take it; it triggers a scale-up", "of 1: 1 short of cpu", "number 1 of 4 in queue root.batch", "has no guarantee of anything"},
+		"pod/spoken-for":  {"1 of 4 cpu in use, 2 committed to scale-up requests, and it asks for 2; used by " + ns + "/stays (1)", "be raised to 5"},
 		ns + "/victim":    {"was evicted from queue root.batch", "for " + ns + "/claimant: queue root." + markup + " is below its guarantee (rule guarantee)"},
 		"stays":           {"has its place on node " + h.nodeName("a")},
 		"gated":           {"scheduling gate example.com/quota"},

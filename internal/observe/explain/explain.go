@@ -8,28 +8,34 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // Wait says why a task waits, as a clause in which "it" is the task. Obstacles may be nil unless it needs a node.
 //
-// The words hold no count of nodes and no current use, so they stay the same for as long as the causes do.
+// The words have no count of nodes and no current use, so they stay the same for as long as the causes do.
 func Wait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) string {
 	text := forReason(w.Reason, obstacles, names)
-	held := "; it holds room"
-	if w.QuotaOnly {
-		held = "; it holds quota"
-	}
-	if w.Reserves && !w.Expected.IsZero() {
-		text += held + ", which is expected to be enough by " + w.Expected.UTC().Format(time.RFC3339)
-	} else if w.Reserves {
-		text += held + " as that comes free"
+	if w.Reserves {
+		text += "; it has a reservation"
+		if w.QuotaOnly {
+			text += " of quota"
+		}
+		if !w.Expected.IsZero() {
+			text += ", which is expected to be enough by " + w.Expected.UTC().Format(time.RFC3339)
+		}
 	}
 	if w.Failure != 0 {
-		text += "; " + setback(w.Failure)
+		text += "; " + failures[w.Failure]
 	}
 	return text
+}
+
+// Growth says which limit refuses the growth of a task, as a clause in which "it" is the task.
+func Growth(reason model.Reason, names *resource.Names) string {
+	return "its new size passes " + limit(reason, names)
 }
 
 func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.Names) string {
@@ -41,9 +47,9 @@ func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.
 	case model.BackingOff:
 		return "its last start was refused, and it will be tried again"
 	case model.AwaitingLocality:
-		return "it holds out for the nodes that it prefers"
+		return "it waits for the nodes that it prefers"
 	case model.AwaitingVictims:
-		return "room on node " + reason.Detail + " is held for it, and it starts once the tasks in its way have gone"
+		return "it has a reservation on node " + reason.Detail + ", and starts once the tasks in its way have gone"
 	case model.LifetimeOver:
 		return "its job's lifetime is over"
 	case model.NoPool:
@@ -52,7 +58,7 @@ func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.
 		return "the node that it is made for cannot take it"
 	case model.NoNodesForGang:
 		if reason.Detail != "" {
-			return "no nodes that agree in the label " + reason.Detail + " can take all of its gang at once"
+			return "no nodes with the same value of the label " + reason.Detail + " can take all of its gang at once"
 		}
 		return "the nodes cannot take all of its gang at once"
 	case model.NoNode:
@@ -61,17 +67,17 @@ func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.
 		return "it asks for more than " + limit(reason, names)
 	}
 	if reason.QuotaCommitted {
-		return "no node can take it, and " + limit(reason, names) + " is spoken for by work ahead of it"
+		return "no node can take it, and scale-up requests ahead of it use up " + limit(reason, names)
 	}
 	if reason.Reserved {
-		return "what is left of " + limit(reason, names) + " is held for work ahead of it"
+		return "what is left of " + limit(reason, names) + " is reserved for work ahead of it"
 	}
-	return limit(reason, names) + " has no room for it"
+	return "it would exceed " + limit(reason, names)
 }
 
-// limit names the limit of a reason. One that moves is given without its number.
+// limit names the limit of a reason. A dynamic limit is given without its number, which changes all the time.
 func limit(reason model.Reason, names *resource.Names) string {
-	name, on := names.Name(reason.Resource), "queue "+reason.Detail
+	on := "queue " + reason.Detail
 	switch {
 	case reason.User != "":
 		on = fmt.Sprintf("user %q in %s", reason.User, on)
@@ -80,7 +86,9 @@ func limit(reason model.Reason, names *resource.Names) string {
 	case reason.Group != "":
 		on = fmt.Sprintf("group %q in %s", reason.Group, on)
 	}
-	switch amount := resource.Format(name, reason.Bound) + " " + inWords(name); reason.Kind {
+	name := names.Name(reason.Resource)
+	amount := resource.Format(name, reason.Bound) + " " + rough.Resource(name)
+	switch reason.Kind {
 	case model.TaskTooLarge:
 		return fmt.Sprintf("the %s that one task may have in %s", amount, on)
 	case model.JobsFull:
@@ -88,17 +96,10 @@ func limit(reason model.Reason, names *resource.Names) string {
 	case model.UserShareFull:
 		return "the share of " + on
 	case model.DriversFull:
-		return fmt.Sprintf("the share of %s that drivers may take for %s", inWords(name), on)
+		return fmt.Sprintf("the share of %s that drivers may take in %s", rough.Resource(name), on)
 	default:
 		return fmt.Sprintf("the maximum of %s on %s", amount, on)
 	}
-}
-
-func inWords(resourceName string) string {
-	if plain, pool := resource.SplitPool(resourceName); pool != "" {
-		return plain + " in pool " + pool
-	}
-	return resourceName
 }
 
 func noNode(obstacles []model.Obstacle, names *resource.Names) string {
@@ -119,7 +120,7 @@ func node(reason model.Reason, names *resource.Names) string {
 	case model.Insufficient:
 		return "short of " + names.Name(reason.Resource)
 	case model.NodeReserved, model.BreaksReservation:
-		return "held for work ahead of it"
+		return "reserved for work ahead of it"
 	case model.Affinity:
 		return "ruled out by its pod affinity on " + reason.Detail
 	case model.AntiAffinity:

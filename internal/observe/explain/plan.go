@@ -10,14 +10,17 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-var rules = map[model.Rule]struct{ name, ground string }{
+// MaxInEvent bounds the pods that an event names.
+const MaxInEvent = 10
+
+var rules = map[model.Rule]struct{ name, reason string }{
 	model.ForDaemon:    {"daemon", "it is a daemon of queue %s, and needs that node"},
 	model.ForFairShare: {"fairShare", "it is below its fair share in queue %s"},
 	model.ForGuarantee: {"guarantee", "queue %s is below its guarantee"},
 	model.ForCapacity:  {"capacity", "queue %s is below its ideal allocation"},
 	model.ForBalance:   {"balance", "queue %s is below its part of the surplus"},
 	model.ForPriority:  {"priority", "it has the higher priority in queue %s"},
-	model.ForUserLimit: {"userLimit", "its user is below an even part of queue %s"},
+	model.ForUserLimit: {"userLimit", "its user is below an equal share of queue %s"},
 	model.ForLifetime:  {"lifetime", "the job has run for its lifetime in queue %s"},
 	model.ForMaximum:   {"maximum", "queue %s is above its maximum"},
 }
@@ -25,7 +28,7 @@ var rules = map[model.Rule]struct{ name, ground string }{
 // RuleName returns the word for a rule in results, events and logs.
 func RuleName(rule model.Rule) string { return rules[rule].name }
 
-// RuleNames returns all of those.
+// RuleNames returns the names of all rules.
 func RuleNames() (names []string) {
 	for _, rule := range slices.Sorted(maps.Keys(rules)) {
 		names = append(names, RuleName(rule))
@@ -33,41 +36,20 @@ func RuleNames() (names []string) {
 	return names
 }
 
-// PlanReason says why a plan was made, as a clause in which "it" is the beneficiary.
+// PlanReason says why a plan was made, as a clause in which "it" is the preemptor.
 func PlanReason(plan *model.Plan) string {
-	return fmt.Sprintf(rules[plan.Rule].ground+" (rule %s)", plan.Queue, RuleName(plan.Rule))
+	return fmt.Sprintf(rules[plan.Rule].reason+" (rule %s)", plan.Queue, RuleName(plan.Rule))
 }
 
-// Cancellation says why a plan was dropped, as a clause in which "it" is the beneficiary.
+// Cancellation says why a plan was cancelled, as a clause in which "it" is the preemptor.
 func Cancellation(reason model.Reason, names *resource.Names) string {
 	switch {
 	case reason.Kind == 0:
 		return "it has been changed or removed"
 	case reason.Kind >= model.Insufficient:
-		return "once the leaving tasks have gone, its node is " + node(reason, names)
+		return "once the terminating tasks have gone, its node is " + node(reason, names)
 	}
 	return forReason(reason, nil, names)
-}
-
-func setback(s model.PreemptionFailure) string {
-	switch s {
-	case model.NoVictims:
-		return "it may preempt, but no legal victims would let it start"
-	case model.NoGangVictims:
-		return "it may preempt, but no legal victims were found by placing its gang's members one by one"
-	case model.NoVictimsForClaims:
-		return "it may preempt, but evicts nobody for volumes or devices, since it cannot be proved that this would free them"
-	case model.SearchLimit:
-		return fmt.Sprintf("it may preempt, but no legal victims were found in %d backtracks on a node, or %d in all", model.MaxBacktracksPerNode, model.MaxBacktracks)
-	case model.RoundLimit:
-		return "it may preempt, at the policy's pace"
-	case model.DryRun:
-		return "it would preempt, but for the policy's dry run"
-	case model.CancelledRecently:
-		return "its last plan was spoiled, and it will soon make another"
-	default:
-		return fmt.Sprintf("it preempts no more, since %d of its plans were spoiled", model.MaxCancellations)
-	}
 }
 
 // Eviction says for whom and under which rule a plan has evicted a pod, as the end of a sentence.
@@ -81,6 +63,3 @@ func Eviction(plan *view.Plan, victim view.Party) string {
 	}
 	return text + ": " + plan.Reason
 }
-
-// MaxInEvent bounds the pods that an event names.
-const MaxInEvent = 10

@@ -41,7 +41,11 @@ func (s *stage) must(err error) {
 func cores(count int64) resource.Vector { return resource.Vector{}.With(resource.CPU, 1000*count) }
 
 func (s *stage) node(name string, cpus int64) {
-	s.must(s.SetNode(model.Node{Name: name, Capacity: cores(cpus), Traits: affinity.Traits{Labels: map[string]string{"name": name}}}))
+	s.must(s.SetNode(model.Node{Name: name, Capacity: cores(cpus), Traits: labelled(name)}))
+}
+
+func labelled(name string) affinity.Traits {
+	return affinity.Traits{Labels: map[string]string{"name": name}}
 }
 
 type change = func(*model.Task)
@@ -50,7 +54,7 @@ type change = func(*model.Task)
 func (s *stage) task(id, queue string, cpus int64, changes ...change) model.Task {
 	t := model.Task{
 		ID: id, Job: id, Origin: policy.Origin{Requested: queue, User: "ann"}, Created: s.now,
-		Spec: &model.Spec{Request: cores(cpus), Traits: affinity.Traits{Labels: map[string]string{"name": id}}},
+		Spec: &model.Spec{Request: cores(cpus), Traits: labelled(id)},
 	}
 	for _, change := range changes {
 		change(&t)
@@ -93,7 +97,8 @@ func lasting(d time.Duration) change { return func(t *model.Task) { t.RunTime = 
 
 func ruled(kind affinity.Kind, other string) change {
 	return func(t *model.Task) {
-		t.Spec.Rules = append(t.Spec.Rules, affinity.Rule{Kind: kind, Selector: named(other), Key: "name", MaxSkew: 1})
+		rule := affinity.Rule{Kind: kind, Selector: named(other), Key: "name", MaxSkew: 1}
+		t.Spec.Rules = append(t.Spec.Rules, rule)
 	}
 }
 
@@ -111,7 +116,10 @@ func (n named) Values(key string) ([]string, bool)  { return []string{string(n)}
 func (n named) Admits(key, value string) bool       { return key != "name" || value == string(n) }
 func (n named) Aversion(affinity.Traits) int        { return 0 }
 func (n named) Refuses(traits affinity.Traits) string {
-	return map[bool]string{false: "not selected"}[n.Matches(traits)]
+	if n.Matches(traits) {
+		return ""
+	}
+	return "not selected"
 }
 
 type noVolume struct{}

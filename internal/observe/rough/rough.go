@@ -1,4 +1,4 @@
-// Package rough writes numbers for people to take in at a glance.
+// Package rough writes numbers and names for people to take in at a glance.
 package rough
 
 import (
@@ -57,9 +57,17 @@ func Noun(count int, noun string) string {
 }
 
 // List names the first few of some things, and counts the rest.
-func List(names []string, most int) string {
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+func List(names []string, maxNamed int) string {
+	if len(names) > maxNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
 	}
 	return strings.Join(names, ", ")
+}
+
+// Resource shows the name of a resource, with its pool if it has one.
+func Resource(name string) string {
+	if plain, pool := resource.SplitPool(name); pool != "" {
+		return plain + " in the pool " + pool
+	}
+	return name
 }

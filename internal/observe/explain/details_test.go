@@ -13,13 +13,18 @@ import (
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
-var rewrite = flag.Bool("rewrite", false, "write testdata/accounts.txt anew")
+var rewrite = flag.Bool("rewrite", false, "write testdata/explanations.txt anew")
 
 const (
 	plain    = "queues: {a: {}, b: {}}"
 	reclaims = "preemption: {reclaim: guarantee}\neviction: {guaranteeDelay: 0s}\n"
 	owed     = reclaims + "queues: {a: {guarantee: {cpu: 4}}, b: {}}"
 )
+
+// reclaimWith is the policy owed, with one more setting under "preemption".
+func reclaimWith(setting string) string {
+	return strings.Replace(owed, "guarantee}", "guarantee, "+setting+"}", 1)
+}
 
 func behindB(changes ...change) func(*stage) {
 	return func(s *stage) {
@@ -35,11 +40,12 @@ func beside(changes ...change) func(*stage) {
 	}
 }
 
-func spoil(times int) func(*stage) {
+func cancelPlans(times int) func(*stage) {
 	return func(s *stage) {
 		behindB()(s)
 		for i := range times {
-			if s.EvictionFailed("other", s.now); i < times-1 {
+			s.EvictionFailed("other", s.now)
+			if i < times-1 {
 				s.pass(model.EvictionCooldown + time.Second)
 			}
 		}
@@ -53,7 +59,10 @@ var stories = []struct {
 }{
 	{"its turn is to come", plain, func(s *stage) { s.must(s.Submit(s.task("it", "a", 1))) }},
 	{"no such queue", plain, func(s *stage) { s.add("it", "c", 1) }},
-	{"a refused start", plain, func(s *stage) { s.add("it", "a", 1); s.StartFailed("it", s.now) }},
+	{"a refused start", plain, func(s *stage) {
+		s.add("it", "a", 1)
+		s.StartFailed("it", s.now)
+	}},
 	{"a full parent", "queues: {p: {maximum: {cpu: 5}, queues: {a: {}, b: {}}}}", func(s *stage) {
 		s.node("m", 4)
 		for i, cpus := range []int64{1, 2, 1, 1} {
@@ -62,18 +71,22 @@ var stories = []struct {
 		s.add("earlier", "p.a", 2)
 		s.add("it", "p.a", 2)
 	}},
-	{"a user's limit", reclaims + "queues: {a: {guarantee: {cpu: 4}, limits: [{users: [ann], maximum: {cpu: 1}}]}}", beside()},
-	{"quota that is spoken for", "queues: {a: {maximum: {cpu: 3}}, b: {}}", func(s *stage) {
+	{
+		"a user's limit",
+		reclaims + "queues: {a: {guarantee: {cpu: 4}, limits: [{users: [ann], maximum: {cpu: 1}}]}}",
+		beside(),
+	},
+	{"quota that is committed", "queues: {a: {maximum: {cpu: 3}}, b: {}}", func(s *stage) {
 		s.add("other", "b", 4)
 		s.add("earlier", "a", 2)
 		s.add("it", "a", 2)
 	}},
-	{"quota that is held", "queues: {a: {maximum: {cpu: 3}}}", func(s *stage) {
+	{"quota that is reserved", "queues: {a: {maximum: {cpu: 3}}}", func(s *stage) {
 		s.add("other", "a", 2)
 		s.add("earlier", "a", 3)
 		s.add("it", "a", 1)
 	}},
-	{"holding quota", "queues: {a: {maximum: {cpu: 3}}}", func(s *stage) {
+	{"a reservation of quota", "queues: {a: {maximum: {cpu: 3}}}", func(s *stage) {
 		s.add("other", "a", 2)
 		s.add("it", "a", 3)
 		s.add("later", "a", 1)
@@ -85,11 +98,15 @@ var stories = []struct {
 		s.add("other", "p.a", 1)
 		s.add("it", "p.a", 2)
 	}},
-	{"an open pool", "pools: {p: {selector: {name: m}}}\nqueues: {a: {inPools: {p: {maximum: {cpu: 0}}}}}", func(s *stage) {
-		s.node("m", 4)
-		s.add("other", "a", 4)
-		s.add("it", "a", 1)
-	}},
+	{
+		"an open pool",
+		"pools: {p: {selector: {name: m}}}\nqueues: {a: {inPools: {p: {maximum: {cpu: 0}}}}}",
+		func(s *stage) {
+			s.node("m", 4)
+			s.add("other", "a", 4)
+			s.add("it", "a", 1)
+		},
+	},
 	{"a cap on jobs", "queues: {a: {maxJobs: 1}}", beside()},
 	{"a user's share", "queues: {a: {guarantee: {cpu: 4}, userLimit: {minimumPercent: 25}}}", func(s *stage) {
 		s.add("other", "a", 3)
@@ -101,17 +118,28 @@ var stories = []struct {
 		s.add("it", "a", 1, driver)
 	}},
 	{"a preferred node", owed + "\nnodes: {nodeDelay: 1m}", func(s *stage) {
-		s.add("it", "a", 1, func(t *model.Task) { t.Spec.Prefer = []model.Preference{{Filter: named("m"), Weight: 1}} })
+		preferred := []model.Preference{{Filter: named("m"), Weight: 1}}
+		s.add("it", "a", 1, func(t *model.Task) { t.Spec.Prefer = preferred })
 	}},
 	{"a lifetime", "queues: {a: {maxLifetime: 1s}, b: {}}", behindB()},
-	{"a closed pool", "pools: {p: {selector: {name: m}, access: exclusive}}\nqueues: {a: {allowedPools: none}}", func(s *stage) { s.add("it", "a", 1, on("m")) }},
-	{"victims that are leaving", owed, behindB()},
+	{
+		"a closed pool",
+		"pools: {p: {selector: {name: m}, access: exclusive}}\nqueues: {a: {allowedPools: none}}",
+		func(s *stage) { s.add("it", "a", 1, on("m")) },
+	},
+	{"victims that are terminating", owed, behindB()},
 	{"a daemon", plain, func(s *stage) {
 		s.must(s.Occupy("stranger", &model.Spec{Request: cores(4)}, "n"))
 		s.add("it", "a", 1, func(t *model.Task) { t.Spec.Daemon = true })
 	}},
-	{"a full cluster", "preemption: {reclaim: none}\n" + plain, func(s *stage) { s.node("small", 1); behindB()(s) }},
-	{"no nodes", plain, func(s *stage) { s.RemoveNode("n"); s.add("it", "a", 1) }},
+	{"a full cluster", "preemption: {reclaim: none}\n" + plain, func(s *stage) {
+		s.node("small", 1)
+		behindB()(s)
+	}},
+	{"no nodes", plain, func(s *stage) {
+		s.RemoveNode("n")
+		s.add("it", "a", 1)
+	}},
 	{"a gang", owed, func(s *stage) {
 		s.must(s.Occupy("stranger", &model.Spec{Request: cores(1)}, "n"))
 		s.gang("a", 2, 2)
@@ -120,12 +148,12 @@ var stories = []struct {
 		s.node("m", 4)
 		s.gang("a", 2, 3, func(t *model.Task) { t.Topology.Key = "name" })
 	}},
-	{"holding room", plain, func(s *stage) {
+	{"a reservation on a node", plain, func(s *stage) {
 		s.add("other", "a", 3, lasting(time.Hour))
 		s.add("it", "a", 4)
 		s.add("later", "a", 1)
 	}},
-	{"room that is held", plain, func(s *stage) {
+	{"a reserved node", plain, func(s *stage) {
 		s.add("other", "a", 3)
 		s.add("earlier", "a", 4)
 		s.add("it", "a", 1)
@@ -143,7 +171,7 @@ var stories = []struct {
 		beside(ruled(affinity.Spread, "other"), func(t *model.Task) { t.Spec.Traits.Labels["name"] = "other" })(s)
 	}},
 	{"a volume", owed, beside(func(t *model.Task) { t.Claims = noVolume{} })},
-	{"a holder's rule", plain, func(s *stage) {
+	{"the rule of a task with a reservation", plain, func(s *stage) {
 		s.node("m", 1)
 		s.add("other", "a", 3)
 		s.add("earlier", "a", 4, ruled(affinity.AntiAffinity, "it"))
@@ -151,44 +179,51 @@ var stories = []struct {
 	}},
 
 	{"a delay", "preemption: {reclaim: guarantee}\nqueues: {a: {guarantee: {cpu: 4}}, b: {}}", behindB()},
-	{"a delay without end", "preemption: {reclaim: guarantee}\neviction: {guaranteeDelay: never}\nqueues: {a: {guarantee: {cpu: 4}}, b: {}}", behindB()},
+	{"a delay without end", strings.Replace(owed, "0s", "never", 1), behindB()},
 	{"no guarantee", reclaims + plain, behindB()},
 	{"beyond the guarantee", reclaims + "queues: {a: {guarantee: {cpu: 1}}, b: {}}", behindB()},
 	{"beyond the fair share", "preemption: {reclaim: fairShare}\nqueues: {a: {}, b: {weight: 3}}", behindB()},
 	{"preemptionPolicy", owed, behindB(func(t *model.Task) { t.Spec.NeverEvicts = true })},
-	{"an emptier cluster", strings.Replace(owed, "guarantee}", "guarantee, utilization: 0.9}", 1), func(s *stage) { s.node("m", 1); behindB()(s) }},
+	{"an emptier cluster", reclaimWith("utilization: 0.9"), func(s *stage) {
+		s.node("m", 1)
+		behindB()(s)
+	}},
 	{"alone in its queue", "preemption: {within: priority}\n" + plain, behindB()},
-	{"a driver that is leaving", owed, func(s *stage) {
+	{"a driver that is terminating", owed, func(s *stage) {
 		s.add("driver", "a", 3, driver, inJob("it"))
 		s.SetTerminating("driver", s.now.Add(time.Minute))
 		s.add("it", "a", 2)
 	}},
-	{"protected victims", reclaims + "queues: {a: {guarantee: {cpu: 4}}, b: {eviction: {protected: true}}}", behindB()},
-	{"a dry run", strings.Replace(owed, "guarantee}", "guarantee, dryRun: true}", 1), behindB()},
-	{"a pace", "preemption: {reclaim: capacity, round: 1h, pace: 0.1}\neviction: {guaranteeDelay: 0s}\nqueues: {a: {guarantee: {cpu: 4}}, b: {}}", func(s *stage) {
+	{"protected victims", strings.Replace(owed, "b: {}", "b: {eviction: {protected: true}}", 1), behindB()},
+	{"a dry run", reclaimWith("dryRun: true"), behindB()},
+	{"a limit per round", strings.Replace(owed, "guarantee}", "capacity, round: 1h, pace: 0.1}", 1), func(s *stage) {
 		s.add("one", "b", 2)
 		s.add("two", "b", 2)
 		s.add("earlier", "a", 2)
 		s.add("it", "a", 2)
 	}},
-	{"a spoiled plan", owed, spoil(1)},
-	{"three spoiled plans", owed, spoil(model.MaxCancellations)},
+	{"a cancelled plan", owed, cancelPlans(1)},
+	{"three cancelled plans", owed, cancelPlans(model.MaxCancellations)},
 	// Queue b can spare just what is needed, which is odd, and has only even tasks.
-	{"a search that gives up", reclaims + "queues: {a: {guarantee: {cpu: 141}}, b: {guarantee: {cpu: 459}}}", func(s *stage) {
-		s.node("n", 600)
-		for cpus := int64(2); cpus <= 48; cpus += 2 {
-			s.add(fmt.Sprint("other", cpus), "b", cpus)
-		}
-		s.add("it", "a", 141)
-	}},
+	{
+		"a search that gives up",
+		reclaims + "queues: {a: {guarantee: {cpu: 141}}, b: {guarantee: {cpu: 459}}}",
+		func(s *stage) {
+			s.node("n", 600)
+			for cpus := int64(2); cpus <= 48; cpus += 2 {
+				s.add(fmt.Sprint("other", cpus), "b", cpus)
+			}
+			s.add("it", "a", 141)
+		},
+	},
 	{"a lent pool", owed + "\npools: {p: {selector: {name: n}, access: lent}}", func(s *stage) {
 		s.add("other", "b", 4, on("n"))
 		s.add("it", "a", 2)
 	}},
 }
 
-// The stories must between them bring the engine to give every reason, setback and bar.
-func TestEveryReasonHasItsAccount(t *testing.T) {
+// The stories must between them bring the engine to give every reason, preemption failure and ineligibility.
+func TestEveryReasonIsExplained(t *testing.T) {
 	var all strings.Builder
 	seen := map[any]bool{}
 	for _, story := range stories {
@@ -217,12 +252,12 @@ func TestEveryReasonHasItsAccount(t *testing.T) {
 	wantAll(t, seen, model.TooManyCancellations)
 	wantAll(t, seen, model.Delayed)
 
-	const path = "testdata/accounts.txt"
+	const path = "testdata/explanations.txt"
 	if *rewrite {
 		newStage(t, "").must(os.WriteFile(path, []byte(all.String()), 0o600))
 	}
 	if want, err := os.ReadFile(path); err != nil || string(want) != all.String() {
-		t.Errorf("the accounts are not those in %s (%v): run this with -args -rewrite, and read the difference", path, err)
+		t.Errorf("the explanations differ from %s (%v): run this with -args -rewrite, and read the changes", path, err)
 	}
 }
 
