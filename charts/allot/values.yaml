@@ -16,9 +16,9 @@ settings: ""
 # Or ConfigMaps of your own in place of both, each as NAMESPACE/NAME. Later ones override.
 policyConfigMaps: []
 
-# If false, allot may create no pods, and autoscalers do not see the members of a gang that are yet to be made.
+# If false, allot may create no placeholder pods, and autoscalers do not see the members of a gang that are yet to be made.
 standInPods: true
-# The image that those pods name, and never pull. The default is allot's own, which a list of allowed registries has.
+# The image that placeholders name, and never pull. The default is allot's own, which a list of allowed registries has.
 placeholderImage: ""
 # If true, allot may not write the status of Volcano's PodGroups.
 besideVolcano: false

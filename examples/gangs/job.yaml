@@ -16,7 +16,7 @@ spec:
     spec:
       schedulerName: allot
       restartPolicy: Never
-      # A declared run time lets the gang use room that is held for a later start.
+      # A declared run time lets the gang use resources that are reserved for a later start.
       activeDeadlineSeconds: 300
       containers:
         - name: main

@@ -1,5 +1,5 @@
 # A RayJob's cluster as KubeRay makes it for YuniKorn. The head is larger than declared, by its autoscaler, and one group has
-# no members. The submitter comes only once the cluster is up, so a stand-in holds its room.
+# no members. The submitter comes only once the cluster is up, so a placeholder reserves its resources.
 apiVersion: v1
 kind: Pod
 metadata:

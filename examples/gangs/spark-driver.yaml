@@ -1,5 +1,5 @@
-# A driver as the Spark operator makes it with "batchScheduler: yunikorn". It starts once there is room for its three
-# executors too, and stand-in pods show where that is held. Then apply spark-executors.yaml, as a real driver would.
+# A driver as the Spark operator makes it with "batchScheduler: yunikorn". It starts once its three executors
+# fit too, and placeholder pods show their nodes. Then apply spark-executors.yaml, as a real driver would.
 apiVersion: v1
 kind: Pod
 metadata:

@@ -1,4 +1,4 @@
-# The executors of spark-driver.yaml. Each takes the room of a stand-in.
+# The executors of spark-driver.yaml. Each replaces a placeholder.
 apiVersion: v1
 kind: Pod
 metadata:

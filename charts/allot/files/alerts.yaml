@@ -24,7 +24,7 @@ groups:
         expr: sum(increase(allot_plans_total{outcome="spoiled"}[30m])) > 3 + 0.2 * sum(increase(allot_plans_total[30m]))
         labels: {severity: warning}
         annotations:
-          summary: Many plans are dropped, so their victims were evicted in vain. The dashboard's plans say why.
+          summary: Many preemptions are cancelled, so their victims were evicted in vain. The dashboard's Preemptions page says why.
       - alert: AllotQueueBelowGuarantee
         expr: |
           max by (queue, resource) (allot_queue_used) < 0.5 * max by (queue, resource) (allot_queue_guarantee)

@@ -1,4 +1,4 @@
-{{/* CEL: the request is of someone who may pass on another's claim. */}}
+{{/* CEL: the request is from someone who may name another user as the submitter. */}}
 {{- define "allot.isTrusted" -}}
 {{- $users := concat (list "system:kube-controller-manager" (include "allot.user" .)) .Values.admission.trustedUsers }}
 {{- range list "cronjob" "daemon-set" "deployment" "job" "replicaset" "replication" "statefulset" }}

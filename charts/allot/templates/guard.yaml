@@ -48,7 +48,7 @@ spec:
         oldObject == null && request.userInfo.username == {{ include "allot.user" . | quote }} ||
         variables.labels[?"allot.dev/stand-in"] == variables.oldLabels[?"allot.dev/stand-in"] &&
         variables.annotations[?"allot.dev/stand-in-for"] == variables.oldAnnotations[?"allot.dev/stand-in-for"]
-      message: only allot makes stand-ins
+      message: only allot makes placeholders
       reason: Forbidden
     # A controller is no exception, since it copies a template. A kubelet's mirror pod is running already.
     # The pod of kubectl debug node takes no quota, and passes if its user could bind it anyway.

@@ -21,7 +21,7 @@ kind: ClusterRoleBinding
 metadata: {{- include "allot.globalMetadata" . | nindent 2 }}
 subjects: {{ include "allot.subjects" . }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ include "allot.globalName" . }}}
-{{- /* The Lease and the policy, by namespace. A right to create cannot be held to one name. */}}
+{{- /* The Lease and the policy, by namespace. A right to create cannot be limited to one name. */}}
 {{- $rules := dict .Release.Namespace (list
   (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "create"))
   (dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") "verbs" (list "get" "update") "resourceNames" (list .Release.Name))) }}

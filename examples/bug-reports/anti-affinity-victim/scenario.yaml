@@ -1,6 +1,6 @@
 # After YUNIKORN-3442. Two pods stand between the database and the node: "big" has the CPU, and "noisy" is one that it
 # refuses to run beside. A scheduler that picks victims by resources alone evicts "big" over and over, to no end.
-# allot evicts both in one plan, and leaves the bystander alone.
+# allot evicts both in one preemption, and leaves the bystander alone.
 queues: queues.yaml
 until: 10m
 nodes:

@@ -1,4 +1,4 @@
-# After YUNIKORN-3148. Fourteen tasks wait under a parent that has room for eight more. A scheduler that offers the same
+# After YUNIKORN-3148. Fourteen tasks wait under a parent whose maximum admits eight more. A scheduler that offers the same
 # eight to every job has the autoscaler buy nodes that nothing may use. allot asks for eight, three at most for vision.
 queues: queues.yaml
 until: 2m

@@ -1,5 +1,5 @@
 # After YARN-11428. What stops app3 is its queue's maximum, which app1 has filled. A search that only asks whether the node
-# has room sees no need for a victim. allot takes one task from app1, which is all that app1 has above its half.
+# fits it sees no need for a victim. allot takes one task from app1, which is all that app1 has above its half.
 queues: fair-scheduler.xml
 settings: yarn-site.xml
 until: 10m

@@ -25,7 +25,7 @@ func (r *release) testGuards(t *testing.T) {
 		p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "DaemonSet", Name: "fake", UID: "fake", Controller: new(true)}}
 	}
 	for want, change := range map[string]func(*v1.Pod){
-		"only allot makes stand-ins":    withLabel("allot.dev/stand-in", "fake"),
+		"only allot makes placeholders": withLabel("allot.dev/stand-in", "fake"),
 		"names its node":                r.onNode("a"),
 		"only the DaemonSet controller": asDaemon,
 		"only a PriorityClass":          withLabel("allot.dev/allow-preemption", "False"),
