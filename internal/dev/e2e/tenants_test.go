@@ -116,7 +116,7 @@ func TestChartShowsEachCallerOnlyWhatRBACAllows(t *testing.T) {
 	awaitIn(t, body(t, url+"/plans"), "a pod in another namespace", "are those of "+n.mine.namespace)
 	wantOnlyLoopbackNames(t, url)
 	n.leader.stop(t)
-	awaitIn(t, body(t, url+"/plans"), "There is no such plan")
+	awaitIn(t, body(t, url+"/plans"), "no such preemption")
 	awaitIn(t, n.ann.allot("explain", "victim", "-n", n.mine.namespace),
 		"as its event says: Preempted for a pod in another")
 	n.standby.stop(t)

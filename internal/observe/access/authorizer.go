@@ -35,7 +35,7 @@ type Authorizer struct {
 	reviews   authorizationclient.SubjectAccessReviewInterface
 	group     string
 	decisions *cache.LRUExpireCache // whether each question was allowed
-	// locks has the requests of one caller take turns, so that the later ones find the decisions in the cache.
+	// locks has the requests of one caller take turns, so that the later requests find the decisions in the cache.
 	locks [callerLocks]chan struct{}
 	seed  maphash.Seed
 }
@@ -99,7 +99,7 @@ func (a *Authorizer) CheckMetrics(ctx context.Context, caller Caller) error {
 // Scope returns the namespaces whose pods a caller may list, and refuses a caller who has none.
 //
 // Kubernetes cannot list a user's namespaces, so each is a review. Each of candidates returns more namespaces to try,
-// and is called only if the earlier ones have given none.
+// and is called only if the earlier candidates have given none.
 func (a *Authorizer) Scope(ctx context.Context, caller Caller, candidates ...func() []string) (view.Scope, error) {
 	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
 	defer cancel()
@@ -107,7 +107,8 @@ func (a *Authorizer) Scope(ctx context.Context, caller Caller, candidates ...fun
 	seesEverything, err := subject.hasAny(ctx, a.rightsToEverything())
 	if err != nil {
 		return view.Scope{}, err
-	} else if seesEverything {
+	}
+	if seesEverything {
 		return view.Everything, nil
 	}
 	lock := a.locks[maphash.String(a.seed, caller.Name)%callerLocks]
@@ -121,7 +122,8 @@ func (a *Authorizer) Scope(ctx context.Context, caller Caller, candidates ...fun
 		namespaces, err := subject.listable(ctx, more())
 		if err != nil {
 			return view.Scope{}, err
-		} else if len(namespaces) > 0 {
+		}
+		if len(namespaces) > 0 {
 			return view.Only(namespaces...), nil
 		}
 	}

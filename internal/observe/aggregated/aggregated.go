@@ -15,7 +15,7 @@ import (
 const (
 	// GroupSuffix follows RELEASE.NAMESPACE in the group of each release, so that a cluster can have several.
 	GroupSuffix = ".views.allot.dev"
-	// Resource is the only one of a group. It has no objects.
+	// Resource is the only resource of a group. It has no objects.
 	Resource = "allotviews"
 	// AllNamespaces is the subresource that stands in RBAC for the right to see every name.
 	AllNamespaces = "all"

@@ -1,8 +1,7 @@
-// Package api is version 1 of allot's JSON API. Its OpenAPI description is made from the same types as its answers.
+// Package api is version 1 of allot's JSON API. Its OpenAPI description is made from the types of its answers.
 package api
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"net/http"
@@ -13,7 +12,6 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/allot-scheduler/allot/internal/observe/view"
-	"github.com/allot-scheduler/allot/internal/policy/policyfile/native"
 )
 
 // Prefix begins every route.
@@ -22,7 +20,7 @@ const Prefix = "/api/v1"
 // Paging is the parameters of every list.
 type Paging struct {
 	Limit int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
-	After string `query:"after" maxLength:"4096" doc:"The next of the page before. Items that come or go meanwhile shift no others"`
+	After string `query:"after" maxLength:"4096" doc:"The previous page's next. No item shifts when others come or go"`
 }
 
 // Searching is the parameters of a list that can be searched.
@@ -33,8 +31,8 @@ type Searching struct {
 
 type filtering struct {
 	Searching
-	Queue string `query:"queue" doc:"Only those in this queue, or below it"`
-	State string `query:"state" enum:"waiting,running,leaving" doc:"A job is in each state that one of its pods is in"`
+	Queue string `query:"queue" doc:"Only what is in this queue, or below it"`
+	State string `query:"state" enum:"waiting,running,leaving" doc:"A job is in the state of each of its pods"`
 }
 
 // Naming is the parameters that name a pod or a job.
@@ -63,39 +61,32 @@ type document struct {
 // Handler serves the routes below [Prefix].
 func Handler(source view.Source, history *view.History) http.Handler {
 	config := huma.DefaultConfig("allot", "1")
-	config.Info.Description = "A scheduler's queues, pods and plans. Amounts are cores, bytes or pieces. Fields may be added."
+	config.Info.Description = "A scheduler's queues, pods and preemptions. " +
+		"Amounts are cores, bytes or pieces. Fields may be added."
 	// Huma's page of docs would load a script from elsewhere.
-	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = Prefix+"/openapi", "", "", nil
-	config.RejectUnknownQueryParameters, config.AllowAdditionalPropertiesByDefault = true, true
+	config.DocsPath = ""
+	config.SchemasPath = ""
+	config.CreateHooks = nil
+	config.OpenAPIPath = Prefix + "/openapi"
+	config.RejectUnknownQueryParameters = true
+	config.AllowAdditionalPropertiesByDefault = true
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	routes := http.NewServeMux()
-	a, h := humago.New(routes, config), handlers{source, history}
-	get(a, "about", "Describe this copy of allot, which a standby does too", func(context.Context, *struct{}) (view.About, error) { return source.About(), nil })
+	a := humago.New(routes, config)
+	h := handlers{source, history}
+	get(a, "about", "Describe this copy of allot, which a standby does too", h.about)
 	get(a, "summary", "Sum up the cluster", h.summary)
 	get(a, "queues", "List the queues, each parent before its children", h.queues)
 	get(a, "history", "List a queue's samples of the last hour", h.samples)
-	get(a, "jobs", "List the jobs", filtered(source, func(c *view.Cluster, f view.Filter) []*view.Job { return f.Jobs(c.Jobs) }))
-	get(a, "pods", "List the pods", filtered(source, func(c *view.Cluster, f view.Filter) []*view.Pod { return f.Pods(c.Pods) }))
+	get(a, "jobs", "List the jobs", h.jobs)
+	get(a, "pods", "List the pods", h.pods)
 	get(a, "nodes", "List the nodes", h.nodes)
-	get(a, "plans", "List the recent plans that have victims, the newest first", h.plans)
-	get(a, "demand", "List what autoscalers are told of", h.demand)
-	get(a, "explain/pod", "Say why a pod waits, or was evicted", func(ctx context.Context, in *Naming) (*view.Explanation, error) {
-		return source.Explain(ctx, in.Namespace, in.Name)
-	})
-	get(a, "explain/job", "Say why a job's pods wait, or were evicted", func(ctx context.Context, in *jobNaming) (*view.JobExplanation, error) {
-		return view.ExplainJob(ctx, source, view.JobName{Namespace: in.Namespace, Kind: in.Kind, Name: in.Name})
-	})
-	huma.Register(a, operation("policy", "Get the policy in force, as YAML in allot's own format"), func(context.Context, *struct{}) (*document, error) {
-		if source.About().PolicyState == view.PolicyNone {
-			return nil, huma.Error503ServiceUnavailable("no policy is in force, since there has been no valid one")
-		}
-		var text bytes.Buffer
-		err := native.Write(&text, source.Policy())
-		return &document{"application/yaml", text.Bytes()}, err
-	})
-	huma.Register(a, operation("policy/schema", "Get the JSON Schema of that format"), func(context.Context, *struct{}) (*document, error) {
-		return &document{"application/schema+json", native.Schema}, nil
-	})
+	get(a, "plans", "List the recent preemptions that have victims, the newest first", h.plans)
+	get(a, "demand", "List the pods that trigger a scale-up, in groups of alike pods", h.demand)
+	get(a, "explain/pod", "Say why a pod waits, or was evicted", h.explainPod)
+	get(a, "explain/job", "Say why a job's pods wait, or were evicted", h.explainJob)
+	huma.Register(a, operation("policy", "Get the policy in force, as YAML in allot's own format"), h.policy)
+	huma.Register(a, operation("policy/schema", "Get the JSON Schema of allot's policy format"), policySchema)
 	return routes
 }
 
@@ -108,7 +99,12 @@ func schemaName(t reflect.Type, hint string) string {
 }
 
 func operation(route, summary string) huma.Operation {
-	return huma.Operation{OperationID: strings.ReplaceAll(route, "/", "-"), Method: http.MethodGet, Path: Prefix + "/" + route, Summary: summary}
+	return huma.Operation{
+		OperationID: strings.ReplaceAll(route, "/", "-"),
+		Method:      http.MethodGet,
+		Path:        Prefix + "/" + route,
+		Summary:     summary,
+	}
 }
 
 func get[In, Out any](a huma.API, route, summary string, handle func(context.Context, *In) (Out, error)) {
@@ -122,10 +118,7 @@ func get[In, Out any](a huma.API, route, summary string, handle func(context.Con
 }
 
 // pageOf takes items in the order of their keys.
-func pageOf[T any, P interface {
-	*T
-	view.Keyed
-}](items []P, in Paging) (view.Page[T], error) {
+func pageOf[T any, P view.KeyedPointer[T]](items []P, in Paging) (view.Page[T], error) {
 	page := view.Page[T]{Items: []T{}, Total: len(items)}
 	after, err := base64.RawURLEncoding.DecodeString(in.After)
 	if err != nil {

@@ -49,7 +49,10 @@ func (f *fixed) set(first, last int) {
 	cpu := resource.Units{"cpu": 1}
 	tree := &view.Tree{Capacity: cpu, Used: cpu}
 	for _, path := range []string{"root", "root.a", "root.a.b", "root.a-b"} {
-		tree.Queues = append(tree.Queues, view.Queue{Path: path, State: "active", Used: cpu, Terminating: cpu, Waiting: cpu, Demand: cpu, Guarantee: cpu, Share: cpu, Maximum: cpu})
+		tree.Queues = append(tree.Queues, view.Queue{
+			Path: path, State: "active",
+			Used: cpu, Terminating: cpu, Waiting: cpu, Demand: cpu, Guarantee: cpu, Share: cpu, Maximum: cpu,
+		})
 	}
 	var pods []*view.Pod
 	for i := first; i <= last; i++ {
@@ -67,7 +70,8 @@ func (f *fixed) get(route string) *httptest.ResponseRecorder {
 		history.Record(f.cluster.Tree)
 	}
 	answer := httptest.NewRecorder()
-	Handler(f, &history).ServeHTTP(answer, httptest.NewRequestWithContext(context.Background(), http.MethodGet, Prefix+"/"+route, nil))
+	request := httptest.NewRequestWithContext(context.Background(), http.MethodGet, Prefix+"/"+route, nil)
+	Handler(f, &history).ServeHTTP(answer, request)
 	return answer
 }
 
@@ -107,6 +111,8 @@ func TestAnswersAndRefusals(t *testing.T) {
 		"jobs?state=running":               `200 {"items":\[\],"total":0}`,
 		"queues":                           `200 .*"root.a".*"root.a.b".*"root.a-b"`,
 		"plans":                            `200 .*"id":16.*"id":9`,
+		"plans?search=cancelled":           `200 .*"state":"spoiled".*"total":1`,
+		"openapi.json":                     `200 .*"#/components/schemas/Holder"`,
 		"policy":                           `200 version: 1`,
 		"pods?queue=absent":                `404 .*there is no queue`,
 		"pods?limit=1001":                  `422 .*query.limit`,
@@ -131,17 +137,21 @@ func TestEveryAnswerFitsTheDescription(t *testing.T) {
 	must(t, err)
 	compiler := jsonschema.NewCompiler()
 	must(t, compiler.AddResource("openapi.json", description))
-	queries := map[string]string{"history": "?queue=root&resource=cpu", "explain/pod": "?name=pod-1", "explain/job": "?name=job"}
+	queries := map[string]string{
+		"history": "?queue=root&resource=cpu", "explain/pod": "?name=pod-1", "explain/job": "?name=job",
+	}
 	paths := description.(map[string]any)["paths"].(map[string]any)
 	for path := range paths {
 		route := strings.TrimPrefix(path, Prefix+"/")
 		answer := f.get(route + queries[route])
 		if answer.Code != http.StatusOK {
 			t.Fatalf("%s gives %s", route, answer.Body)
-		} else if strings.HasPrefix(route, "policy") {
+		}
+		if strings.HasPrefix(route, "policy") {
 			continue
 		}
-		schema, err := compiler.Compile("openapi.json#/paths/" + strings.ReplaceAll(path, "/", "~1") + "/get/responses/200/content/application~1json/schema")
+		const ofAnswer = "/get/responses/200/content/application~1json/schema"
+		schema, err := compiler.Compile("openapi.json#/paths/" + strings.ReplaceAll(path, "/", "~1") + ofAnswer)
 		must(t, err)
 		body, err := jsonschema.UnmarshalJSON(answer.Body)
 		must(t, err)

@@ -1,10 +1,14 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"time"
 
+	"github.com/danielgtaylor/huma/v2"
+
 	"github.com/allot-scheduler/allot/internal/observe/view"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/native"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -24,6 +28,8 @@ type Summary struct {
 	Pods     int            `json:"pods"`
 	Waiting  map[string]int `json:"waiting" doc:"Pods, by their reasons"`
 }
+
+func (h handlers) about(context.Context, *struct{}) (view.About, error) { return h.source.About(), nil }
 
 func (h handlers) summary(ctx context.Context, _ *struct{}) (Summary, error) {
 	c, err := h.source.Cluster(ctx)
@@ -53,21 +59,29 @@ func (h handlers) samples(ctx context.Context, in *historyChoice) ([]view.Sample
 	return h.history.Samples(subtree[0].Path, in.Resource), tree.CheckResource(in.Resource)
 }
 
-func filtered[T any, P interface {
-	*T
-	view.Keyed
-}](source view.Source, pick func(*view.Cluster, view.Filter) []P) func(context.Context, *filtering) (view.Page[T], error) {
-	return func(ctx context.Context, in *filtering) (page view.Page[T], err error) {
-		c, err := source.Cluster(ctx)
-		if err != nil {
-			return page, err
-		}
-		filter, err := c.NewFilter(in.Search, in.Queue, in.State)
-		if err != nil {
-			return page, err
-		}
-		return pageOf(pick(c, filter), in.Paging)
+func (h handlers) filter(ctx context.Context, in *filtering) (*view.Cluster, view.Filter, error) {
+	c, err := h.source.Cluster(ctx)
+	if err != nil {
+		return nil, view.Filter{}, err
 	}
+	filter, err := c.NewFilter(in.Search, in.Queue, in.State)
+	return c, filter, err
+}
+
+func (h handlers) jobs(ctx context.Context, in *filtering) (page view.Page[view.Job], err error) {
+	c, filter, err := h.filter(ctx, in)
+	if err != nil {
+		return page, err
+	}
+	return pageOf(filter.Jobs(c.Jobs), in.Paging)
+}
+
+func (h handlers) pods(ctx context.Context, in *filtering) (page view.Page[view.Pod], err error) {
+	c, filter, err := h.filter(ctx, in)
+	if err != nil {
+		return page, err
+	}
+	return pageOf(filter.Pods(c.Pods), in.Paging)
 }
 
 func (h handlers) nodes(ctx context.Context, in *Searching) (page view.Page[view.Node], err error) {
@@ -92,4 +106,25 @@ func (h handlers) demand(ctx context.Context, in *Paging) (page view.Page[view.D
 		return page, err
 	}
 	return pageOf(c.Demand, *in)
+}
+
+func (h handlers) explainPod(ctx context.Context, in *Naming) (*view.Explanation, error) {
+	return h.source.Explain(ctx, in.Namespace, in.Name)
+}
+
+func (h handlers) explainJob(ctx context.Context, in *jobNaming) (*view.JobExplanation, error) {
+	return view.ExplainJob(ctx, h.source, view.JobName{Namespace: in.Namespace, Kind: in.Kind, Name: in.Name})
+}
+
+func (h handlers) policy(context.Context, *struct{}) (*document, error) {
+	if h.source.About().PolicyState == view.PolicyNone {
+		return nil, huma.Error503ServiceUnavailable("no policy is in force, since there has been no valid one")
+	}
+	var text bytes.Buffer
+	err := native.Write(&text, h.source.Policy())
+	return &document{"application/yaml", text.Bytes()}, err
+}
+
+func policySchema(context.Context, *struct{}) (*document, error) {
+	return &document{"application/schema+json", native.Schema}, nil
 }

@@ -10,7 +10,8 @@ import (
 
 // past returns a queue's history up to the present. There are at least two samples.
 func (v *visit) past(q *view.Queue, name string) []view.Sample {
-	samples := slices.DeleteFunc(v.history.Samples(q.Path, name), func(s view.Sample) bool { return v.Cluster.At.Sub(s.At) < view.SampleInterval/2 })
+	isPresent := func(s view.Sample) bool { return v.Cluster.At.Sub(s.At) < view.SampleInterval/2 }
+	samples := slices.DeleteFunc(v.history.Samples(q.Path, name), isPresent)
 	samples = append(samples, q.Sample(name, v.Cluster.At))
 	if len(samples) == 1 {
 		samples = append(samples, samples[0])
@@ -36,14 +37,16 @@ func used(s view.Sample) float32 { return s.Used }
 
 func (v *visit) queueChart(q *view.Queue, name string) page.Chart {
 	samples := v.past(q, name)
-	c := page.Chart{Title: page.Title(name), Resource: name, Times: timesOf(samples), Series: []page.Series{{Name: "used", Tone: "used", Values: valuesOf(samples, used), Filled: true}}}
+	c := page.Chart{Title: page.Title(name), Resource: name, Times: timesOf(samples)}
+	c.Series = []page.Series{{Name: "used", Tone: "used", Values: valuesOf(samples, used), Filled: true}}
 	for _, s := range []page.Series{
 		{Name: "waiting", Values: valuesOf(samples, func(s view.Sample) float32 { return s.Waiting })},
 		{Name: "guarantee", Values: valuesOf(samples, func(s view.Sample) float32 { return s.Guarantee })},
 		{Name: "share", Values: valuesOf(samples, func(s view.Sample) float32 { return s.Share })},
 		{Name: "maximum", Values: valuesOf(samples, func(s view.Sample) float32 { return s.Maximum })},
 	} {
-		if s.Tone = s.Name; slices.Max(s.Values) > 0 {
+		if slices.Max(s.Values) > 0 {
+			s.Tone = s.Name
 			c.Series = append(c.Series, s)
 		}
 	}
@@ -55,9 +58,9 @@ func (v *visit) childrenChart(subtree []view.Queue, name string) page.Chart {
 	whole := v.past(&subtree[0], name)
 	rest, times := valuesOf(whole, used), timesOf(whole)
 	var parts []page.Series
-	for below := subtree[1:]; len(below) > 0; below = below[len(view.First(below)):] {
-		if samples := v.past(&below[0], name); len(samples) == len(times) {
-			parts = append(parts, page.Series{Name: below[0].Name(), Values: valuesOf(samples, used)})
+	for child := range view.Children(subtree) {
+		if samples := v.past(&child[0], name); len(samples) == len(times) {
+			parts = append(parts, page.Series{Name: child[0].Name(), Values: valuesOf(samples, used)})
 			for at, s := range samples {
 				rest[at] -= float64(s.Used)
 			}

@@ -1,7 +1,7 @@
 // Package dashboard is a scheduler's pages for people.
 //
-// Each is made whole on the server from a view, and has all its state in its address. A script fetches it again and again.
-// All links are relative and all pages on one level, so it works behind any prefix.
+// Each page is made whole on the server from a view, and has all its state in its address. A script fetches it again
+// and again. All links are relative and all pages on one level, so the dashboard works behind any prefix.
 package dashboard
 
 import (
@@ -23,11 +23,13 @@ import (
 var files embed.FS
 
 // Charts and bars have their measures in style attributes.
-const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; " +
+	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(page.NewTemplate(template.FuncMap{
 		"link": link, "podLink": podLink, "jobLink": jobLink, "gauge": gaugeOf, "list": rough.List,
+		"state":  view.StateInWords,
 		"others": func(count int) string { return view.ListPods(nil, count, 0) },
 		"age":    func(then time.Time) string { return rough.Since(then, time.Now()) },
 	}).ParseFS(files, "templates/*.html"))
@@ -35,7 +37,13 @@ var templates = sync.OnceValue(func() *template.Template {
 
 type tab struct{ Title, Link, Key string }
 
-var tabs = []tab{{"Queues", "./", "1"}, {"Jobs", "jobs", "2"}, {"Nodes", "nodes", "3"}, {"Plans", "plans", "4"}, {"Demand", "demand", "5"}}
+var tabs = []tab{
+	{"Queues", "./", "1"},
+	{"Jobs", "jobs", "2"},
+	{"Nodes", "nodes", "3"},
+	{"Preemptions", "plans", "4"},
+	{"Demand", "demand", "5"},
+}
 
 // visit is one request for a page.
 type visit struct {
@@ -56,8 +64,10 @@ func Handler(source view.Source, history *view.History) http.Handler {
 	routes := http.NewServeMux()
 	handle := func(path, name, tab string, content func(*visit) (any, error)) {
 		routes.HandleFunc("GET /"+path, func(w http.ResponseWriter, r *http.Request) {
-			v := &visit{Request: r, source: source, history: history, About: source.About(), Tabs: tabs, Title: tab, Tab: tab}
-			v.Scope = view.ScopeOf(r.Context())
+			v := &visit{
+				Request: r, source: source, history: history,
+				About: source.About(), Scope: view.ScopeOf(r.Context()), Tabs: tabs, Title: tab, Tab: tab,
+			}
 			v.answer(w, name, content)
 		})
 	}
@@ -68,7 +78,7 @@ func Handler(source view.Source, history *view.History) http.Handler {
 	handle("pod", "pod", "Jobs", (*visit).pod)
 	handle("nodes", "nodes", "Nodes", (*visit).nodes)
 	handle("node", "node", "Nodes", (*visit).node)
-	handle("plans", "plans", "Plans", (*visit).plans)
+	handle("plans", "plans", "Preemptions", (*visit).plans)
 	handle("demand", "demand", "Demand", (*visit).demand)
 	routes.Handle("GET /style.css", http.FileServerFS(page.Assets))
 	routes.Handle("GET /page.js", http.FileServerFS(page.Assets))
@@ -79,16 +89,19 @@ func Handler(source view.Source, history *view.History) http.Handler {
 func (v *visit) answer(w http.ResponseWriter, name string, content func(*visit) (any, error)) {
 	var data any
 	var err error
-	if v.Cluster, err = v.source.Cluster(v.Context()); err == nil {
+	v.Cluster, err = v.source.Cluster(v.Context())
+	if err == nil {
 		data, err = content(v)
 	}
 	status := http.StatusOK
 	if err != nil {
-		status, name, data = view.StatusOf(err), "error", err.Error()
+		status = view.StatusOf(err)
+		name, data = "error", err.Error()
 		v.Title = http.StatusText(status)
 	}
 	var main, whole bytes.Buffer
-	if err = templates().ExecuteTemplate(&main, name, map[string]any{"Visit": v, "Page": data}); err == nil {
+	err = templates().ExecuteTemplate(&main, name, map[string]any{"Visit": v, "Page": data})
+	if err == nil {
 		v.Main = template.HTML(main.String())
 		err = templates().ExecuteTemplate(&whole, "layout", v)
 	}
@@ -105,11 +118,12 @@ func (v *visit) answer(w http.ResponseWriter, name string, content func(*visit) 
 // Param returns a parameter of the page's address.
 func (v *visit) Param(name string) string { return v.URL.Query().Get(name) }
 
-// With returns the address of the first page of this one with a parameter changed.
+// With returns this page's address with a parameter changed, and without the number of a page of rows.
 func (v *visit) With(name, value string) string {
 	query := v.URL.Query()
 	query.Del("page")
-	if query.Set(name, value); value == "" {
+	query.Set(name, value)
+	if value == "" {
 		query.Del(name)
 	}
 	return "?" + query.Encode()

@@ -26,7 +26,8 @@ func pageOf[T any](v *visit, items []T) (r rows[T], err error) {
 	}
 	number = min(number, 1+(len(items)-1)/rowsPerPage)
 	r = rows[T]{First: (number-1)*rowsPerPage + 1, Last: min(number*rowsPerPage, len(items)), Total: len(items)}
-	if r.Items = items[r.First-1 : r.Last]; number > 1 {
+	r.Items = items[r.First-1 : r.Last]
+	if number > 1 {
 		r.Previous = v.With("page", strconv.Itoa(number-1))
 	}
 	if r.Last < r.Total {
@@ -37,7 +38,9 @@ func pageOf[T any](v *visit, items []T) (r rows[T], err error) {
 
 // waitingFirst keeps the order otherwise.
 func waitingFirst[T any](items []T, waits func(T) bool) []T {
-	return append(slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !waits(item) }), slices.DeleteFunc(slices.Clone(items), waits)...)
+	waiting := slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !waits(item) })
+	others := slices.DeleteFunc(slices.Clone(items), waits)
+	return append(waiting, others...)
 }
 
 func (v *visit) jobs() (any, error) {
@@ -49,7 +52,8 @@ func (v *visit) jobs() (any, error) {
 }
 
 func (v *visit) job() (any, error) {
-	x, err := view.ExplainJob(v.Context(), v.source, view.JobName{Namespace: v.Param("namespace"), Kind: v.Param("kind"), Name: v.Param("name")})
+	name := view.JobName{Namespace: v.Param("namespace"), Kind: v.Param("kind"), Name: v.Param("name")}
+	x, err := view.ExplainJob(v.Context(), v.source, name)
 	if err != nil {
 		return nil, err
 	}
@@ -98,6 +102,7 @@ func (v *visit) plans() (any, error) {
 }
 
 func (v *visit) demand() (any, error) {
-	shapes, err := pageOf(v, slices.SortedStableFunc(slices.Values(v.Cluster.Demand), func(a, b *view.Demand) int { return cmp.Compare(b.Pods, a.Pods) }))
+	largestFirst := func(a, b *view.Demand) int { return cmp.Compare(b.Pods, a.Pods) }
+	shapes, err := pageOf(v, slices.SortedStableFunc(slices.Values(v.Cluster.Demand), largestFirst))
 	return map[string]any{"Shapes": shapes, "Root": &v.Cluster.Queues[0], "Resources": v.mainResources()}, err
 }

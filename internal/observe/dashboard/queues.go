@@ -12,17 +12,17 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// mostCharted bounds the resources that have a tile, a chart or a column of their own.
-const mostCharted = 3
+// maxCharted bounds the resources that have a tile, a chart or a column of their own.
+const maxCharted = 3
 
 type queuesPage struct {
 	Queue *view.Queue
-	// Resource is the one that the tree shows, out of Resources.
+	// Resource is the resource that the tree shows, out of Resources.
 	Resource        string
 	Resources, Main []string
 	Charts          []page.Chart
 	Rows            rows[queueRow]
-	// Of all pods in the subtree.
+	// These count the pods in the subtree.
 	Running, Waiting, Demand int
 }
 
@@ -41,7 +41,8 @@ func (v *visit) queues() (any, error) {
 		return nil, err
 	}
 	p := &queuesPage{Queue: &subtree[0], Resources: v.Cluster.Resources(), Main: v.mainResources()}
-	if p.Resource = v.Param("resource"); p.Resource == "" {
+	p.Resource = v.Param("resource")
+	if p.Resource == "" {
 		p.Resource = append(p.Main, resource.CPUName)[0]
 	} else if err := v.Cluster.CheckResource(p.Resource); err != nil {
 		return nil, err
@@ -74,25 +75,26 @@ func (v *visit) queues() (any, error) {
 
 func (p *queuesPage) countPods(pods []*view.Pod) {
 	for _, pod := range pods {
-		switch {
-		case p.Queue.Depth() > 0 && !view.IsWithin(pod.Queue, p.Queue.Path):
-		case pod.State != view.Waiting && pod.Placeholder:
-		case pod.State != view.Waiting:
-			p.Running++
-		case pod.IsDemand():
-			p.Demand++
-			fallthrough
-		default:
+		if p.Queue.Depth() > 0 && !view.IsWithin(pod.Queue, p.Queue.Path) {
+			continue
+		}
+		if pod.State == view.Waiting {
 			p.Waiting++
+		} else if !pod.Placeholder {
+			p.Running++
+		}
+		if pod.IsDemand() {
+			p.Demand++
 		}
 	}
 }
 
 func (v *visit) mainResources() []string {
 	main := slices.DeleteFunc(view.InOrder(v.Cluster.Capacity), func(name string) bool {
-		return name == resource.PodsName || name != resource.Plain(name) || name != resource.MemoryName && resource.IsBytes(name)
+		isStorage := name != resource.MemoryName && resource.IsBytes(name)
+		return name == resource.PodsName || name != resource.Plain(name) || isStorage
 	})
-	return slices.Clip(main[:min(len(main), mostCharted)])
+	return slices.Clip(main[:min(len(main), maxCharted)])
 }
 
 // bar has the widths of use and of what waits, and the places of the entitlements, by their tones.
@@ -101,8 +103,13 @@ type bar struct {
 	Ticks         map[string]template.CSS
 }
 
-func gaugeOf(name string, used, held, capacity resource.Units) bar {
-	return bar{Used: page.Percent(used[name], capacity[name]), Waiting: page.Percent(min(held[name], max(capacity[name]-used[name], 0)), capacity[name])}
+// newBar cuts off the waiting part where the scale ends.
+func newBar(used, waiting, scale float64) bar {
+	return bar{Used: page.Percent(used, scale), Waiting: page.Percent(min(waiting, max(scale-used, 0)), scale)}
+}
+
+func gaugeOf(name string, used, reserved, capacity resource.Units) bar {
+	return newBar(used[name], reserved[name], capacity[name])
 }
 
 // fill scales each row's bar to its own entitlements, so that a small queue can be read as well as a large one.
@@ -114,13 +121,15 @@ func (r *queueRow) fill(name string, capacity float64) {
 			r.Cells = append(r.Cells, "")
 		}
 	}
-	used, scale := r.Used[name], 1.15*max(r.Used[name], r.Guarantee[name], r.Share[name], min(r.Maximum[name], capacity))
+	scale := 1.15 * max(r.Used[name], r.Guarantee[name], r.Share[name], min(r.Maximum[name], capacity))
 	if r.Depth() == 0 {
 		scale = capacity
 	}
 	scale = cmp.Or(scale, r.Waiting[name])
-	r.Bar = bar{page.Percent(used, scale), page.Percent(min(r.Waiting[name], max(scale-used, 0)), scale), map[string]template.CSS{}}
-	for tone, units := range map[string]resource.Units{"guarantee": r.Guarantee, "share": r.Share, "maximum": r.Maximum} {
+	r.Bar = newBar(r.Used[name], r.Waiting[name], scale)
+	r.Bar.Ticks = map[string]template.CSS{}
+	entitlements := map[string]resource.Units{"guarantee": r.Guarantee, "share": r.Share, "maximum": r.Maximum}
+	for tone, units := range entitlements {
 		if amount, named := units[name]; named && amount <= scale {
 			r.Bar.Ticks[tone] = page.Percent(amount, scale)
 		}

@@ -12,17 +12,17 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/allot-scheduler/allot/internal/observe/view"
-	"github.com/allot-scheduler/allot/internal/observe/wsv1"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 const scrapeTimeout = 8 * time.Second
 
-// Handler serves a scheduler's metrics and those of the process. With asYuniKorn it adds yunikorn_queue_resource.
+// Handler serves a scheduler's metrics and the process's. With asYuniKorn it adds yunikorn_queue_resource.
 func Handler(source view.Source, meter *Meter, asYuniKorn bool) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		meter.steps, meter.bindings, meter.evictions, meter.plans, gauges{source, meter, asYuniKorn})
+	registry.MustRegister(collectors.NewGoCollector())
+	registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(meter.steps, meter.bindings, meter.evictions, meter.plans, gauges{source, meter, asYuniKorn})
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})
 }
 
@@ -34,7 +34,8 @@ var (
 	buildInfo   = gauge("allot_build_info", "Always 1.", "version")
 	scheduling  = gauge("allot_scheduling", "1 on the copy that schedules, and 0 on a standby.")
 	ready       = gauge("allot_ready", "1 if this copy has read the cluster, and is in contact with it.")
-	policyValid = gauge("allot_policy_valid", "0 while the policy is invalid or missing, and the last good one or none is in force.")
+	policyValid = gauge("allot_policy_valid",
+		"0 while the policy is invalid or missing, and the last good one or none is in force.")
 
 	nodes       = gauge("allot_nodes", "The nodes of the cluster.")
 	capacity    = gauge("allot_cluster_capacity", "What the nodes offer, in cores, bytes or pieces.", "resource")
@@ -45,24 +46,21 @@ var (
 	queueInfo   = gauge("allot_queue_info", "Always 1. A parent's amounts include its children's.", "queue", "leaf")
 	queueJobs   = gauge("allot_queue_jobs", "The jobs of a queue, running or waiting.", "queue", "state")
 
-	yuniKornQueue = gauge("yunikorn_queue_resource", "A queue's amounts as YuniKorn reports them.", "queue", "state", "resource")
+	yuniKornQueue = gauge("yunikorn_queue_resource", "A queue's amounts as YuniKorn reports them.",
+		"queue", "state", "resource")
 )
 
-// queueAmounts has a series for each resource, or for a limit each that it names.
-var queueAmounts = []struct {
-	gauge    *prometheus.Desc
-	of       func(*view.Queue) resource.Units
-	isLimit  bool
-	yuniKorn string
-}{
-	{gauge("allot_queue_used", "What a queue's placed pods request, in cores, bytes or pieces.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Used }, false, "allocated"},
-	{gauge("allot_queue_leaving", "The part of that which is terminating.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Terminating }, false, "preempting"},
-	{gauge("allot_queue_waiting", "What its pods in line, or with a plan, request.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Waiting }, false, "pending"},
-	{gauge("allot_queue_demand", "The part of that which autoscalers are told of.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Demand }, false, ""},
-	{gauge("allot_queue_guarantee", "Its guarantee.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Guarantee }, true, "guaranteed"},
-	{gauge("allot_queue_share", "Its fair share or ideal allocation, while it has work.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Share }, true, ""},
-	{gauge("allot_queue_maximum", "Its own maximum.", "queue", "resource"), func(q *view.Queue) resource.Units { return q.Maximum }, true, "max"},
-}
+func queueGauge(name, help string) *prometheus.Desc { return gauge(name, help, "queue", "resource") }
+
+var (
+	queueUsed        = queueGauge("allot_queue_used", "What a queue's placed pods request, in cores, bytes or pieces.")
+	queueTerminating = queueGauge("allot_queue_leaving", "The part of a queue's use that is terminating.")
+	queueWaiting     = queueGauge("allot_queue_waiting", "What a queue's queued and preempting pods request.")
+	queueDemand      = queueGauge("allot_queue_demand", "The part of what waits in a queue that triggers a scale-up.")
+	queueGuarantee   = queueGauge("allot_queue_guarantee", "A queue's guarantee.")
+	queueShare       = queueGauge("allot_queue_share", "A queue's fair share or ideal allocation, while it has work.")
+	queueMaximum     = queueGauge("allot_queue_maximum", "A queue's own maximum.")
+)
 
 // gauges reads the scheduler's views at each scrape.
 type gauges struct {
@@ -77,18 +75,28 @@ func (gauges) Describe(chan<- *prometheus.Desc) {}
 type sink chan<- prometheus.Metric
 
 func (s sink) set(gauge *prometheus.Desc, value float64, labels ...string) {
-	// It fails only for a name that is not UTF-8, which then goes without.
+	// This fails only for a label that is not UTF-8, which then has no series.
 	if metric, err := prometheus.NewConstMetric(gauge, prometheus.GaugeValue, value, labels...); err == nil {
 		s <- metric
 	}
 }
 
+// setWhether uses 1 for true and 0 for false, as Prometheus does.
+func (s sink) setWhether(gauge *prometheus.Desc, isTrue bool) {
+	if isTrue {
+		s.set(gauge, 1)
+	} else {
+		s.set(gauge, 0)
+	}
+}
+
 func (g gauges) Collect(metrics chan<- prometheus.Metric) {
-	out, about, oneIf := sink(metrics), g.source.About(), map[bool]float64{true: 1}
+	out := sink(metrics)
+	about := g.source.About()
 	out.set(buildInfo, 1, about.Version)
-	out.set(scheduling, oneIf[about.Scheduling])
-	out.set(ready, oneIf[about.Ready])
-	out.set(policyValid, oneIf[!about.PolicyIsBad()])
+	out.setWhether(scheduling, about.Scheduling)
+	out.setWhether(ready, about.Ready)
+	out.setWhether(policyValid, !about.PolicyIsBad())
 	g.meter.waits.Collect(metrics)
 
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
@@ -96,12 +104,13 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 	cluster, err := g.source.Cluster(ctx)
 	if errors.Is(err, view.ErrNotScheduling) {
 		return
-	} else if err != nil {
+	}
+	if err != nil {
 		metrics <- prometheus.NewInvalidMetric(nodes, err)
 		return
 	}
 	g.meter.forgetGone(cluster.Tree)
-	resources, queues := cluster.Resources(), cluster.Topmost(mostQueues)
+	resources, queues := cluster.Resources(), cluster.Topmost(maxQueues)
 	out.set(nodes, float64(len(cluster.Nodes)))
 	out.set(leftOut, float64(len(cluster.Queues)-len(queues)))
 	for _, name := range resources {
@@ -118,7 +127,8 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 		}
 	}
 	for _, q := range queues {
-		if g.collectQueue(out, q, resources); q.Leaf {
+		g.collectQueue(out, q, resources)
+		if q.Leaf {
 			out.set(oldestWait, longest[q.Path].Seconds(), q.Path)
 		}
 	}
@@ -128,15 +138,30 @@ func (g gauges) collectQueue(out sink, q *view.Queue, resources []string) {
 	out.set(queueInfo, 1, q.Path, strconv.FormatBool(q.Leaf))
 	out.set(queueJobs, float64(q.RunningJobs), q.Path, view.Running)
 	out.set(queueJobs, float64(q.Jobs-q.RunningJobs), q.Path, view.Waiting)
-	for _, amounts := range queueAmounts {
+	for _, kind := range []struct {
+		gauge   *prometheus.Desc
+		amounts resource.Units
+		// An entitlement has series only for the resources that it names.
+		isEntitlement bool
+		yuniKornState string
+	}{
+		{queueUsed, q.Used, false, "allocated"},
+		{queueTerminating, q.Terminating, false, "preempting"},
+		{queueWaiting, q.Waiting, false, "pending"},
+		{queueDemand, q.Demand, false, ""},
+		{queueGuarantee, q.Guarantee, true, "guaranteed"},
+		{queueShare, q.Share, true, ""},
+		{queueMaximum, q.Maximum, true, "max"},
+	} {
 		for _, name := range resources {
-			amount, named := amounts.of(q)[name]
-			if amounts.isLimit && !named {
+			amount, named := kind.amounts[name]
+			if kind.isEntitlement && !named {
 				continue
 			}
-			if out.set(amounts.gauge, amount, q.Path, name); g.asYuniKorn && amounts.yuniKorn != "" {
-				theirName, theirAmount := wsv1.Amount(name, amount)
-				out.set(yuniKornQueue, float64(theirAmount), q.Path, amounts.yuniKorn, theirName)
+			out.set(kind.gauge, amount, q.Path, name)
+			if g.asYuniKorn && kind.yuniKornState != "" {
+				theirName, theirAmount := view.InYuniKornUnits(name, amount)
+				out.set(yuniKornQueue, float64(theirAmount), q.Path, kind.yuniKornState, theirName)
 			}
 		}
 	}

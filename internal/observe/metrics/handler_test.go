@@ -25,22 +25,28 @@ func (f *fixed) Cluster(context.Context) (*view.Cluster, error) {
 }
 
 func TestLabelsStayBoundedWhateverPodsAndQueuesAreCalled(t *testing.T) {
-	source, meter := &fixed{tree: view.Tree{Capacity: resource.Units{"cpu": 1}, Queues: []view.Queue{{Path: "root"}}}}, NewMeter(nil)
-	for i := range 2 * mostQueues {
+	source := &fixed{tree: view.Tree{Capacity: resource.Units{"cpu": 1}, Queues: []view.Queue{{Path: "root"}}}}
+	meter := NewMeter(nil)
+	for i := range 2 * maxQueues {
 		path := fmt.Sprint("root.user", i)
-		source.tree.Queues = append(source.tree.Queues, view.Queue{Path: path, Waiting: resource.Units{fmt.Sprint("example.com/r", i): 1}})
+		waiting := resource.Units{fmt.Sprint("example.com/r", i): 1}
+		source.tree.Queues = append(source.tree.Queues, view.Queue{Path: path, Waiting: waiting})
 		meter.Bound(path, time.Second)
 	}
 	count := func(metric string) int {
 		answer := httptest.NewRecorder()
-		Handler(source, meter, false).ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
+		Handler(source, meter, false).ServeHTTP(answer, request)
 		return strings.Count(answer.Body.String(), "\n"+metric+"{")
 	}
-	if amounts, waits := count("allot_queue_waiting"), count("allot_pod_wait_seconds_count"); amounts != mostQueues || waits != mostWaitQueues+1 {
+	amounts, waits := count("allot_queue_waiting"), count("allot_pod_wait_seconds_count")
+	if amounts != maxQueues || waits != maxWaitQueues+1 {
 		t.Errorf("there are %d series of amounts, and %d of waits", amounts, waits)
 	}
 	source.tree.Queues = source.tree.Queues[:2]
-	if last, after := count("allot_pod_wait_seconds_count"), count("allot_pod_wait_seconds_count"); last != mostWaitQueues+1 || after != 2 {
+	last := count("allot_pod_wait_seconds_count")
+	after := count("allot_pod_wait_seconds_count")
+	if last != maxWaitQueues+1 || after != 2 {
 		t.Errorf("once the queues have gone there are %d series of waits, and then %d", last, after)
 	}
 }

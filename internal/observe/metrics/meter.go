@@ -1,7 +1,7 @@
 // Package metrics is what Prometheus hears of a scheduler.
 //
-// No label has the name of a pod, a job, a user or a node. Queues are limited to mostQueues, and resources to those that
-// nodes offer or the policy names.
+// No label has the name of a pod, a job, a user or a node. Queues are limited to maxQueues, and a resource has
+// series only if nodes offer it or the policy names it.
 package metrics
 
 import (
@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	mostQueues = 1000
-	// A histogram has many series, so fewer queues have one of their own. The rest share that of otherQueues.
-	mostWaitQueues = 200
-	otherQueues    = "other"
+	maxQueues = 1000
+	// A histogram has many series, so fewer queues have their own. The rest share the label otherQueues.
+	maxWaitQueues = 200
+	otherQueues   = "other"
 )
 
 // HalfBound is the rule under which the pods of a gang are deleted that could be bound only in part.
@@ -43,15 +43,17 @@ func NewMeter(rules []string) *Meter {
 	}
 	m := &Meter{
 		steps: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "allot_decision_seconds", Help: "How long each step of the engine has taken.", Buckets: prometheus.ExponentialBuckets(1e-5, 4, 10),
+			Name: "allot_decision_seconds", Help: "How long each step of the engine has taken.",
+			Buckets: prometheus.ExponentialBuckets(1e-5, 4, 10),
 		}),
 		waits: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "allot_pod_wait_seconds", Help: "The time from a pod's creation to its binding.",
 			Buckets: []float64{1, 2, 5, 15, 30, 60, 300, 900, 3600, 4 * 3600, 24 * 3600},
 		}, []string{"queue"}),
-		bindings:   counter("allot_bindings_total", "Bindings, by whether the API server has made them.", "result"),
-		evictions:  counter("allot_evictions_total", "Pods that have been deleted, by the rule.", "rule"),
-		plans:      counter("allot_plans_total", "Plans with victims that have ended: kept, spoiled or dryRun.", "rule", "outcome"),
+		bindings:  counter("allot_bindings_total", "Bindings, by whether the API server has made them.", "result"),
+		evictions: counter("allot_evictions_total", "Pods that have been deleted, by the rule.", "rule"),
+		plans: counter("allot_plans_total", "Preemptions that have ended: kept, spoiled (cancelled) or dryRun.",
+			"rule", "outcome"),
 		waitQueues: map[string]bool{},
 	}
 	m.bindings.WithLabelValues("bound")
@@ -66,15 +68,15 @@ func NewMeter(rules []string) *Meter {
 	return m
 }
 
-// Stepped follows a step of the engine.
+// Stepped records a step of the engine.
 func (m *Meter) Stepped(took time.Duration) { m.steps.Observe(took.Seconds()) }
 
-// Bound follows a binding that has been made.
+// Bound records a binding that has been made.
 func (m *Meter) Bound(queue string, waited time.Duration) {
 	m.bindings.WithLabelValues("bound").Inc()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.waitQueues[queue] || len(m.waitQueues) < mostWaitQueues {
+	if m.waitQueues[queue] || len(m.waitQueues) < maxWaitQueues {
 		m.waitQueues[queue] = true
 	} else {
 		queue = otherQueues
@@ -82,13 +84,13 @@ func (m *Meter) Bound(queue string, waited time.Duration) {
 	m.waits.WithLabelValues(queue).Observe(max(waited.Seconds(), 0))
 }
 
-// Refused follows a binding that has not.
+// Refused records a binding that the API server has refused.
 func (m *Meter) Refused() { m.bindings.WithLabelValues("refused").Inc() }
 
-// Evicted follows the deletion of a pod.
+// Evicted records the deletion of a pod.
 func (m *Meter) Evicted(rule string) { m.evictions.WithLabelValues(rule).Inc() }
 
-// PlanEnded takes the state in which a plan stays.
+// PlanEnded records the final state of a plan.
 func (m *Meter) PlanEnded(rule, state string) { m.plans.WithLabelValues(rule, state).Inc() }
 
 // forgetGone drops the waits of the queues that no longer exist, once they have been read.

@@ -18,9 +18,9 @@ import (
 
 const (
 	chartWidth, chartHeight = 420, 170
-	// mostStacked is how many series have a tone of their own.
-	mostStacked = 7
-	gridLines   = 4
+	// maxStacked is how many series have a tone of their own.
+	maxStacked = 7
+	gridLines  = 4
 )
 
 // Chart is one resource over time. The template "chart" draws it.
@@ -38,7 +38,7 @@ type Series struct {
 	Name string
 	// Tone is the name of a colour in the style sheet.
 	Tone string
-	// Values has one for each time. A negative one is a gap.
+	// Values has a value for each time. A negative value is a gap.
 	Values []float64
 	Filled bool
 }
@@ -46,15 +46,18 @@ type Series struct {
 // Stack returns a chart of some parts. They keep their order, and the smallest are joined if there are many.
 func Stack(title, resourceName string, times []string, parts []Series) Chart {
 	peak := func(s Series) float64 { return slices.Max(append([]float64{0}, s.Values...)) }
-	largest := slices.SortedStableFunc(slices.Values(parts), func(a, b Series) int { return cmp.Compare(peak(b), peak(a)) })
-	largest = largest[:min(len(largest), mostStacked)]
-	c, others := Chart{Title: title, Resource: resourceName, Times: times, Stacked: true}, Series{"others", "others", make([]float64, len(times)), true}
+	byPeak := func(a, b Series) int { return cmp.Compare(peak(b), peak(a)) }
+	largest := slices.SortedStableFunc(slices.Values(parts), byPeak)
+	largest = largest[:min(len(largest), maxStacked)]
+	c := Chart{Title: title, Resource: resourceName, Times: times, Stacked: true}
+	others := Series{Name: "others", Tone: "others", Values: make([]float64, len(times)), Filled: true}
 	for i, part := range parts {
-		if len(parts) > mostStacked {
+		if len(parts) > maxStacked {
 			i = len(c.Series)
 		}
 		if peak(part) > 0 && slices.ContainsFunc(largest, func(s Series) bool { return s.Name == part.Name }) {
-			part.Tone, part.Filled = fmt.Sprint("tone", i), true
+			part.Tone = fmt.Sprint("tone", i)
+			part.Filled = true
 			c.Series = append(c.Series, part)
 			continue
 		}
@@ -68,17 +71,45 @@ func Stack(title, resourceName string, times []string, parts []Series) Chart {
 	return c
 }
 
-// The library knows colours only as numbers. So each series is drawn in a colour that stands for its place, and that is
-// then replaced by its tone, which follows the theme.
-var placeColour = regexp.MustCompile(`(fill|stroke):rgba?\(1,2,(\d+)[^)]*\)`)
+// The library knows colours only as numbers. So each series is drawn in a colour that stands for its index, and that
+// colour is then replaced by the series's tone, which follows the theme.
+var indexColour = regexp.MustCompile(`(fill|stroke):rgba?\(1,2,(\d+)[^)]*\)`)
+
+func colourOf(index int) charts.Color {
+	return charts.Color{R: 1, G: 2, B: uint8(index), A: math.MaxUint8}
+}
 
 // SVG has no text of a user's: names are in the legend, which the template writes.
 func (c Chart) SVG() (template.HTML, error) {
+	painter := charts.NewPainter(charts.PainterOptions{
+		OutputFormat: charts.ChartOutputSVG, Width: chartWidth, Height: chartHeight,
+	})
+	if err := painter.LineChart(c.option()); err != nil {
+		return "", err
+	}
+	svg, err := painter.Bytes()
+	// The axes and the grid have the index after the last series.
 	series := append(slices.Clone(c.Series), Series{Tone: "rule"})
-	palette := charts.ThemeOption{BackgroundColor: charts.ColorTransparent, TextColor: charts.ColorBlack}
+	return template.HTML(indexColour.ReplaceAllStringFunc(string(svg), func(colour string) string {
+		match := indexColour.FindStringSubmatch(colour)
+		index, _ := strconv.Atoi(match[2])
+		if match[1] == "stroke" || series[index].Filled {
+			return match[1] + ":var(--" + series[index].Tone + ")"
+		}
+		return "fill:none"
+	})), err
+}
+
+func (c Chart) option() charts.LineChartOption {
+	palette := charts.ThemeOption{
+		BackgroundColor:    charts.ColorTransparent,
+		TextColor:          charts.ColorBlack,
+		AxisSplitLineColor: colourOf(len(c.Series)),
+		AxisStrokeColor:    colourOf(len(c.Series)),
+	}
 	var values [][]float64
-	for i, s := range series {
-		palette.SeriesColors = append(palette.SeriesColors, charts.Color{R: 1, G: 2, B: uint8(i), A: math.MaxUint8})
+	for i, s := range c.Series {
+		palette.SeriesColors = append(palette.SeriesColors, colourOf(i))
 		values = append(values, slices.Clone(s.Values))
 		for at, value := range s.Values {
 			if value < 0 {
@@ -86,25 +117,21 @@ func (c Chart) SVG() (template.HTML, error) {
 			}
 		}
 	}
-	palette.AxisSplitLineColor, palette.AxisStrokeColor = palette.SeriesColors[len(c.Series)], palette.SeriesColors[len(c.Series)]
 	font := charts.FontStyle{FontSize: 11}
-	option := charts.NewLineChartOptionWithData(values[:len(c.Series)])
-	option.Theme, option.Padding, option.LineStrokeWidth = charts.MakeTheme(palette), charts.NewBox(2, 10, 6, 2), 1.6
-	option.StackSeries, option.FillArea, option.Symbol.Shape = &c.Stacked, new(true), charts.SymbolNone
-	option.XAxis = charts.XAxisOption{Labels: c.Times, LabelCount: min(len(c.Times), 4), LabelFontStyle: font, BoundaryGap: new(false)}
-	option.YAxis = []charts.YAxisOption{{Min: new(0.0), Max: new(c.top()), LabelCount: gridLines + 1, LabelFontStyle: font, ValueFormatter: c.format}}
-	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: chartWidth, Height: chartHeight})
-	if err := painter.LineChart(option); err != nil {
-		return "", err
+	option := charts.NewLineChartOptionWithData(values)
+	option.Theme = charts.MakeTheme(palette)
+	option.Padding = charts.NewBox(2, 10, 6, 2)
+	option.LineStrokeWidth = 1.6
+	option.StackSeries = &c.Stacked
+	option.FillArea = new(true)
+	option.Symbol.Shape = charts.SymbolNone
+	option.XAxis = charts.XAxisOption{
+		Labels: c.Times, LabelCount: min(len(c.Times), 4), LabelFontStyle: font, BoundaryGap: new(false),
 	}
-	svg, err := painter.Bytes()
-	return template.HTML(placeColour.ReplaceAllStringFunc(string(svg), func(colour string) string {
-		match := placeColour.FindStringSubmatch(colour)
-		if place, _ := strconv.Atoi(match[2]); match[1] == "stroke" || series[place].Filled {
-			return match[1] + ":var(--" + series[place].Tone + ")"
-		}
-		return "fill:none"
-	})), err
+	option.YAxis = []charts.YAxisOption{
+		{Min: new(0.0), Max: new(c.top()), LabelCount: gridLines + 1, LabelFontStyle: font, ValueFormatter: c.format},
+	}
+	return option
 }
 
 func (c Chart) format(value float64) string {
@@ -114,7 +141,7 @@ func (c Chart) format(value float64) string {
 	return rough.Amount(c.Resource, value)
 }
 
-// top returns the end of an axis whose grid lines are at round amounts. Those of bytes are powers of two.
+// top returns the end of an axis whose grid lines are at round amounts. Round amounts of bytes are powers of two.
 func (c Chart) top() float64 {
 	var peak float64
 	for at := range c.Times {
@@ -127,13 +154,18 @@ func (c Chart) top() float64 {
 			peak = max(peak, sum)
 		}
 	}
-	step, base, multiples := max(peak/gridLines, 1), 10.0, []float64{1, 2, 3, 4, 5, 6, 8, 10}
+	step := max(peak/gridLines, 1)
+	base, multiples := 10.0, []float64{1, 2, 3, 4, 5, 6, 8, 10}
 	if resource.IsBytes(c.Resource) {
 		base, multiples = 2, []float64{1, 1.5, 2}
 	}
 	unit := math.Pow(base, math.Floor(math.Log(step)/math.Log(base)))
-	i := slices.IndexFunc(multiples, func(multiple float64) bool { return multiple*unit >= step })
-	return gridLines * unit * multiples[(i+len(multiples))%len(multiples)]
+	for _, multiple := range multiples {
+		if multiple*unit >= step {
+			return gridLines * unit * multiple
+		}
+	}
+	return gridLines * unit * base
 }
 
 // AtRest returns what the legend shows of a series.
@@ -148,7 +180,7 @@ func (c Chart) AtRest(s Series) string {
 	return c.format(sum / float64(len(s.Values)))
 }
 
-// Readout returns JSON for the script that follows the pointer: for each time, its label and then each series's value.
+// Readout returns JSON for the script that follows the pointer: for each time, its label and then the values.
 func (c Chart) Readout() (string, error) {
 	rows := make([][]string, len(c.Times))
 	for at, label := range c.Times {

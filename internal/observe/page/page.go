@@ -1,8 +1,9 @@
-// Package page is what the dashboard and the simulator's report have in common: their look, their charts, and the functions
-// of their templates. Pages are made by html/template, so no name can become markup.
+// Package page is what the dashboard and the simulator's report have in common: their look, their charts, and the
+// functions of their templates. Pages are made by html/template, so no name can become markup.
 package page
 
 import (
+	"cmp"
 	"embed"
 	"html/template"
 	"strconv"
@@ -24,19 +25,22 @@ var Assets embed.FS
 //go:embed parts.html
 var parts string
 
-// NewTemplate returns one that has the shared parts and functions.
+// NewTemplate returns a template that has the shared parts and functions.
 func NewTemplate(functions template.FuncMap) *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"amount": rough.Amount, "amounts": Amounts, "count": rough.Count, "noun": rough.Noun, "seconds": rough.Seconds, "number": Number, "title": Title,
+		"amount": rough.Amount, "amounts": Amounts, "count": rough.Count, "noun": rough.Noun,
+		"seconds": rough.Seconds, "number": Number, "title": Title,
 	}).Funcs(functions).Parse(parts))
+}
+
+var titles = map[string]string{
+	resource.CPUName: "CPU", resource.MemoryName: "Memory", resource.GPUName: "GPU", resource.PodsName: "Pods",
 }
 
 // Title returns a resource's name as a heading.
 func Title(name string) string {
 	plain, pool := resource.SplitPool(name)
-	if title, usual := map[string]string{resource.CPUName: "CPU", resource.MemoryName: "Memory", resource.GPUName: "GPU", resource.PodsName: "Pods"}[plain]; usual {
-		plain = title
-	}
+	plain = cmp.Or(titles[plain], plain)
 	if pool != "" {
 		return plain + " in " + pool
 	}
@@ -47,7 +51,8 @@ func Title(name string) string {
 func Amounts(units resource.Units) string {
 	var parts []string
 	for _, name := range view.InOrder(units) {
-		switch amount := rough.Amount(name, units[name]); name {
+		amount := rough.Amount(name, units[name])
+		switch name {
 		case resource.PodsName:
 		case resource.MemoryName:
 			parts = append(parts, amount)

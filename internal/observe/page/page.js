@@ -55,8 +55,8 @@
     }
   });
 
-  for (const leaving of ["pointerout", "focusout"]) {
-    document.addEventListener(leaving, (event) => {
+  for (const exit of ["pointerout", "focusout"]) {
+    document.addEventListener(exit, (event) => {
       const chart = chartOf(event);
       if (chart) show(chart);
     });

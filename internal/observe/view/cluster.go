@@ -10,7 +10,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// Cluster is all that a scheduler has. Its parts are read in turn while scheduling goes on, so they may differ by a few pods.
+// Cluster is all that a scheduler has. Its parts are read in turn while scheduling goes on, so they may
+// differ by a few pods.
 type Cluster struct {
 	*Tree
 	// Each list is in the order of its keys.
@@ -22,7 +23,7 @@ type Cluster struct {
 	Reasons map[string]int
 }
 
-// NewCluster takes over the nodes and pods, and sums those up.
+// NewCluster takes over the nodes and pods, and sums the pods up as jobs and demand.
 func NewCluster(tree *Tree, nodes []*Node, pods []*Pod) *Cluster {
 	c := &Cluster{Tree: tree, Nodes: sortByKey(nodes), Pods: sortByKey(pods), Reasons: map[string]int{}}
 	byName := make(map[string]*Node, len(nodes))
@@ -49,6 +50,12 @@ func NewCluster(tree *Tree, nodes []*Node, pods []*Pod) *Cluster {
 
 // Keyed is what has a name that is unique in its list.
 type Keyed interface{ Key() string }
+
+// KeyedPointer is a pointer to a T that has a key.
+type KeyedPointer[T any] interface {
+	*T
+	Keyed
+}
 
 // Key is unique among nodes.
 func (n *Node) Key() string { return n.Name }
@@ -78,11 +85,8 @@ func sortByKey[T Keyed](items []T) []T {
 	return items
 }
 
-// Pointers returns those to the items of a list, in the order of their keys.
-func Pointers[T any, P interface {
-	*T
-	Keyed
-}](items []T) []P {
+// Pointers returns pointers to the items of a list, in the order of their keys.
+func Pointers[T any, P KeyedPointer[T]](items []T) []P {
 	pointers := make([]P, len(items))
 	for i := range items {
 		pointers[i] = &items[i]
@@ -92,22 +96,23 @@ func Pointers[T any, P interface {
 
 // groupBy keeps the pods' order, among the groups and within each.
 func groupBy[K comparable](pods []*Pod, keyOf func(*Pod) (K, bool)) (groups [][]*Pod) {
-	place := map[K]int{}
+	indexOf := map[K]int{}
 	for _, p := range pods {
 		key, counts := keyOf(p)
 		if !counts {
 			continue
 		}
-		i, known := place[key]
-		if !known {
-			i, place[key], groups = len(groups), len(groups), append(groups, nil)
+		if i, known := indexOf[key]; known {
+			groups[i] = append(groups[i], p)
+		} else {
+			indexOf[key] = len(groups)
+			groups = append(groups, []*Pod{p})
 		}
-		groups[i] = append(groups[i], p)
 	}
 	return groups
 }
 
-// IsDemand reports whether autoscalers are told of the pod.
+// IsDemand reports whether the pod triggers a scale-up.
 func (p *Pod) IsDemand() bool { return p.State == Waiting && p.Reason == "Unschedulable" }
 
 func demandKey(p *Pod) (key string, counts bool) {
@@ -125,19 +130,24 @@ func newJob(pods []*Pod) *Job {
 		if p.Queue != "" && !slices.Contains(j.Queues, p.Queue) {
 			j.Queues = append(j.Queues, p.Queue)
 		}
-		if p.State != Waiting {
-			if running = append(running, p); p.Placeholder {
-				j.Placeholders++
-			}
-		} else if waiting = append(waiting, p); p.IsDemand() {
+		if p.IsDemand() {
 			j.DemandPods++
+		}
+		if p.State == Waiting {
+			waiting = append(waiting, p)
+			continue
+		}
+		running = append(running, p)
+		if p.Placeholder {
+			j.Placeholders++
 		}
 	}
 	if len(waiting) > 0 {
 		first := slices.MinFunc(waiting, byTurn)
 		j.Reason, j.Message = first.Reason, first.Message
 	}
-	j.RunningPods, j.Used, j.WaitingPods, j.Waiting = len(running)-j.Placeholders, Sum(running), len(waiting), Sum(waiting)
+	j.RunningPods, j.Used = len(running)-j.Placeholders, Sum(running)
+	j.WaitingPods, j.Waiting = len(waiting), Sum(waiting)
 	return j
 }
 
@@ -163,12 +173,12 @@ func Sum(pods []*Pod) resource.Units {
 	return sum
 }
 
-// Find returns the item of a list of the cluster's that has a key. What names it in the error.
-func Find[T Keyed](items []T, what, key string) (item T, err error) {
+// Find returns the item with a key from one of the cluster's lists. Its error calls the item by the noun.
+func Find[T Keyed](items []T, noun, key string) (item T, err error) {
 	if i, found := Position(items, key); found {
 		return items[i], nil
 	}
-	return item, fmt.Errorf("%w %s %.200q", ErrUnknown, what, key)
+	return item, fmt.Errorf("%w %s %.200q", ErrUnknown, noun, key)
 }
 
 // Position returns where a key is in such a list, or would be.

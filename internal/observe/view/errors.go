@@ -7,7 +7,8 @@ import (
 
 var (
 	// ErrNotScheduling is for any question to a copy that is starting or standing by.
-	ErrNotScheduling = errors.New("this copy of allot is not scheduling: it is still reading the cluster, or it stands by while another leads")
+	ErrNotScheduling = errors.New("this copy of allot is not scheduling: " +
+		"it is still reading the cluster, or it stands by while another leads")
 	// ErrUnknown is wrapped by the errors for a name that nothing has.
 	ErrUnknown = errors.New("there is no")
 	// ErrForbidden is wrapped by the errors for a right that a reader lacks.
@@ -21,11 +22,13 @@ func (b BadParameter) Error() string { return string(b) }
 
 // StatusOf returns the HTTP status of the answer to a question that has failed.
 func StatusOf(err error) int {
-	if _, isBad := errors.AsType[BadParameter](err); isBad {
+	_, isBad := errors.AsType[BadParameter](err)
+	switch {
+	case isBad:
 		return http.StatusBadRequest
-	} else if errors.Is(err, ErrUnknown) {
+	case errors.Is(err, ErrUnknown):
 		return http.StatusNotFound
-	} else if errors.Is(err, ErrForbidden) {
+	case errors.Is(err, ErrForbidden):
 		return http.StatusForbidden
 	}
 	return http.StatusServiceUnavailable

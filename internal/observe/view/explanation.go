@@ -12,7 +12,7 @@ import (
 // Explanation says why a pod waits, where it runs, or for whom it was evicted.
 type Explanation struct {
 	Pod    string `json:"pod" doc:"NAMESPACE/NAME"`
-	State  string `json:"state" enum:"waiting,running,leaving,evicted,ended"`
+	State  string `json:"state" enum:"waiting,running,leaving,evicted,ended" doc:"A leaving pod is terminating"`
 	Queue  string `json:"queue"`
 	Reason string `json:"reason,omitempty" doc:"Why it waits, as in its PodScheduled condition"`
 	// The words, which may change from release to release.
@@ -26,7 +26,7 @@ type Explanation struct {
 	Place         *Place     `json:"place,omitempty"`
 	Awaits        []string   `json:"awaits,omitempty" doc:"The pods that must be gone before it starts"`
 	ExpectedStart time.Time  `json:"expectedStart,omitzero"`
-	Eviction      *Plan      `json:"eviction,omitempty" doc:"The last plan that has had a pod of this name as a victim"`
+	Eviction      *Plan      `json:"eviction,omitempty" doc:"The last preemption with a victim of this name"`
 }
 
 // Line is one part of an explanation.
@@ -35,7 +35,7 @@ type Line struct {
 	Text  string `json:"text"`
 }
 
-// Limit is the one that stops a pod.
+// Limit is the limit that stops a pod.
 type Limit struct {
 	Queue     string     `json:"queue"`
 	User      string     `json:"user,omitempty"`
@@ -43,8 +43,8 @@ type Limit struct {
 	Resource  string     `json:"resource" doc:"A resource's name, or jobs"`
 	Bound     float64    `json:"bound"`
 	Used      float64    `json:"used"`
-	Reserved  float64    `json:"held" doc:"For other pods that wait"`
-	Demand    float64    `json:"demand" doc:"Of other pods that wait for nodes"`
+	Reserved  float64    `json:"held" doc:"Reserved for other waiting pods"`
+	Demand    float64    `json:"demand" doc:"Committed to the scale-up requests of other pods"`
 	Asked     float64    `json:"asked" doc:"By the pod, or its whole gang"`
 	Consumers []Consumer `json:"holders,omitempty" doc:"The jobs that use most of it"`
 }
@@ -63,20 +63,20 @@ type Obstacle struct {
 	Nodes int    `json:"nodes"`
 }
 
-// Place is a pod's in the line of its queue.
+// Place is a pod's position in its queue.
 type Place struct {
 	Ahead  int `json:"ahead"`
-	Queued int `json:"inLine"`
+	Queued int `json:"inLine" doc:"How many pods are queued there in all"`
 }
 
-// mostCauses bounds the pods that are explained for one job.
-const mostCauses = 5
+// maxCauses bounds the pods that are explained for one job, and the preemptions that are listed for it.
+const maxCauses = 5
 
 // JobExplanation is a job, with one pod explained for each cause of waiting.
 type JobExplanation struct {
 	Job       Job     `json:"job"`
 	Causes    []Cause `json:"causes" doc:"The five commonest"`
-	Evictions []Plan  `json:"evictions" doc:"The last five plans that have had victims in it"`
+	Evictions []Plan  `json:"evictions" doc:"The last five preemptions with victims in it"`
 }
 
 // Cause is some pods of a job that wait for the same reason.
@@ -100,34 +100,37 @@ func ExplainJob(ctx context.Context, source Source, name JobName) (*JobExplanati
 	}
 	job, err := findJob(cluster.Jobs, name)
 	if err != nil {
-		if job, _ = findJob(evictedJobs(plans), name); job == nil {
+		job, _ = findJob(evictedJobs(plans), name)
+		if job == nil {
 			return nil, err
 		}
 	}
 	x := &JobExplanation{Job: *job, Causes: []Cause{}, Evictions: []Plan{}}
 	for _, alike := range commonestWaits(job.Pods) {
-		// One that has gone since is left out.
+		// A pod that has gone since is left out.
 		if example, err := source.Explain(ctx, alike[0].Namespace, alike[0].Name); err == nil {
 			x.Causes = append(x.Causes, Cause{len(alike), *example})
 		} else if ctx.Err() != nil {
 			return nil, err
 		}
 	}
+	isInJob := func(v Party) bool { return v.Job == job.JobName }
 	for _, p := range plans {
-		if len(x.Evictions) < mostCauses && slices.ContainsFunc(p.Victims, func(v Party) bool { return v.Job == job.JobName }) {
+		if len(x.Evictions) < maxCauses && slices.ContainsFunc(p.Victims, isInJob) {
 			x.Evictions = append(x.Evictions, p)
 		}
 	}
 	return x, nil
 }
 
-// evictedJobs returns those of the victims, as they are once all their pods have gone.
+// evictedJobs returns the jobs of the victims, as they are once all their pods have gone.
 func evictedJobs(plans []Plan) (jobs []*Job) {
 	seen := map[JobName]bool{}
 	for _, p := range plans {
 		for _, v := range p.Victims {
 			if !seen[v.Job] {
-				seen[v.Job], jobs = true, append(jobs, &Job{JobName: v.Job, Queues: []string{v.Queue}, Used: nothing, Waiting: nothing})
+				seen[v.Job] = true
+				jobs = append(jobs, &Job{JobName: v.Job, Queues: []string{v.Queue}, Used: nothing, Waiting: nothing})
 			}
 		}
 	}
@@ -137,7 +140,7 @@ func evictedJobs(plans []Plan) (jobs []*Job) {
 func commonestWaits(pods []*Pod) [][]*Pod {
 	groups := groupBy(pods, func(p *Pod) ([2]string, bool) { return [2]string{p.Queue, p.Reason}, p.State == Waiting })
 	slices.SortStableFunc(groups, func(a, b []*Pod) int { return cmp.Compare(len(b), len(a)) })
-	groups = groups[:min(len(groups), mostCauses)]
+	groups = groups[:min(len(groups), maxCauses)]
 	for _, alike := range groups {
 		slices.SortStableFunc(alike, byTurn)
 	}
@@ -158,7 +161,8 @@ func findJob(jobs []*Job, name JobName) (*Job, error) {
 		case strings.EqualFold(j.Kind, name.Kind):
 			return j, nil
 		case name.Kind == "":
-			found, kinds = append(found, j), append(kinds, j.Kind)
+			found = append(found, j)
+			kinds = append(kinds, j.Kind)
 		}
 	}
 	switch len(found) {
@@ -167,5 +171,6 @@ func findJob(jobs []*Job, name JobName) (*Job, error) {
 	case 1:
 		return found[0], nil
 	}
-	return nil, fmt.Errorf("%w single job %.200q: give its kind, one of %s", ErrUnknown, name, strings.Join(kinds, ", "))
+	return nil, fmt.Errorf("%w single job %.200q: give its kind, one of %s",
+		ErrUnknown, name, strings.Join(kinds, ", "))
 }

@@ -20,7 +20,8 @@ func (t *Tree) NewFilter(search, queue, state string) (Filter, error) {
 	f := Filter{Search: search, State: state}
 	if !slices.Contains([]string{"", Waiting, Running, Terminating}, state) {
 		return f, BadParameter("the state must be waiting, running or leaving")
-	} else if queue == "" {
+	}
+	if queue == "" {
 		return f, nil
 	}
 	subtree, err := t.Subtree(queue)
@@ -36,7 +37,7 @@ func (f Filter) Jobs(jobs []*Job) []*Job {
 	return pick(jobs, func(j *Job) bool { return slices.ContainsFunc(j.Pods, picks) })
 }
 
-// Pods keeps their order.
+// Pods returns the pods that the filter picks, in their order.
 func (f Filter) Pods(pods []*Pod) []*Pod { return pick(pods, f.picker()) }
 
 func (f Filter) picker() func(*Pod) bool {
@@ -47,7 +48,7 @@ func (f Filter) picker() func(*Pod) bool {
 	}
 }
 
-// SearchNodes picks those that have each word in their name, their pool or a label, written as KEY=VALUE.
+// SearchNodes picks the nodes that have each word in their name, their pool or a label, written as KEY=VALUE.
 func SearchNodes(nodes []*Node, search string) []*Node {
 	if search == "" {
 		return nodes
@@ -62,11 +63,11 @@ func SearchNodes(nodes []*Node, search string) []*Node {
 	})
 }
 
-// SearchPlans picks those that have each word in their rule, their state, or the name of a queue, pod or node.
+// SearchPlans picks the plans that have each word in their rule, their state, or the name of a queue, pod or node.
 func SearchPlans(plans []*Plan, search string) []*Plan {
 	matches := matcher(search)
 	return pick(plans, func(p *Plan) bool {
-		texts := []string{p.Rule, p.State, p.Queue}
+		texts := []string{p.Rule, p.State, StateInWords(p.State), p.Queue}
 		for _, party := range slices.Concat(p.Preemptors, p.Victims) {
 			texts = append(texts, party.Pod, party.Node, party.Queue)
 		}
@@ -74,7 +75,7 @@ func SearchPlans(plans []*Plan, search string) []*Plan {
 	})
 }
 
-// SearchQueues picks those that have each word in their path.
+// SearchQueues picks the queues that have each word in their path.
 func SearchQueues(queues []Queue, search string) []Queue {
 	matches := matcher(search)
 	return pick(queues, func(q Queue) bool { return matches(q.Path) })

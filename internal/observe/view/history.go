@@ -8,12 +8,12 @@ import (
 	"time"
 )
 
-// A history has a sample for each SampleInterval of the last HistoryLength. It follows mostSeries pairs of a queue and a
+// A history has a sample for each SampleInterval of the last HistoryLength. It follows maxSeries pairs of a queue and a
 // resource, from the top of the tree down, and so takes 40 MiB at most.
 const (
 	SampleInterval = 10 * time.Second
 	HistoryLength  = time.Hour
-	mostSeries     = 2048
+	maxSeries      = 2048
 )
 
 // Sample is a queue's standing in one resource at one time.
@@ -30,7 +30,7 @@ type Sample struct {
 type History struct {
 	mu    sync.Mutex
 	times []time.Time
-	// changes has only the samples that differ from the one before.
+	// changes has only the samples that differ from the sample before.
 	changes map[seriesID][]Sample
 }
 
@@ -53,13 +53,14 @@ func (h *History) Follow(ctx context.Context, source Source) {
 	}
 }
 
-// Record adds a sample of each queue. One that has gone has nothing from then on.
+// Record adds a sample of each queue. A queue that has gone has nothing from then on.
 func (h *History) Record(tree *Tree) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.times = append(slices.DeleteFunc(h.times, func(at time.Time) bool { return tree.At.Sub(at) > HistoryLength }), tree.At)
+	h.times = slices.DeleteFunc(h.times, func(at time.Time) bool { return tree.At.Sub(at) > HistoryLength })
+	h.times = append(h.times, tree.At)
 	samples, resources := map[seriesID]Sample{}, tree.Resources()
-	for _, q := range tree.Topmost(mostSeries / max(len(resources), 1)) {
+	for _, q := range tree.Topmost(maxSeries / max(len(resources), 1)) {
 		for _, name := range resources {
 			samples[seriesID{q.Path, name}] = q.Sample(name, tree.At)
 		}
@@ -72,8 +73,8 @@ func (h *History) Record(tree *Tree) {
 			h.add(id, blank(tree.At))
 		}
 	}
-	// The past of the queues that have gone gives way to those that there are.
-	isCrowded := len(h.changes) >= mostSeries
+	// The past of the queues that have gone gives way to the queues that exist.
+	isCrowded := len(h.changes) >= maxSeries
 	maps.DeleteFunc(h.changes, func(id seriesID, changes []Sample) bool {
 		_, lives := samples[id]
 		return !lives && (isCrowded || len(changes) == 1)
@@ -87,9 +88,11 @@ func blank(at time.Time) Sample { return Sample{At: at, Maximum: -1} }
 
 // Sample returns the queue's standing in a resource.
 func (q *Queue) Sample(name string, at time.Time) Sample {
-	s := Sample{at, float32(q.Used[name]), float32(q.Waiting[name]), float32(q.Guarantee[name]), float32(q.Share[name]), -1}
-	if most, limited := q.Maximum[name]; limited {
-		s.Maximum = float32(most)
+	s := blank(at)
+	s.Used, s.Waiting = float32(q.Used[name]), float32(q.Waiting[name])
+	s.Guarantee, s.Share = float32(q.Guarantee[name]), float32(q.Share[name])
+	if maximum, limited := q.Maximum[name]; limited {
+		s.Maximum = float32(maximum)
 	}
 	return s
 }
@@ -99,29 +102,30 @@ func (h *History) add(id seriesID, sample Sample) {
 	for len(changes) > 1 && !changes[1].At.After(h.times[0]) {
 		changes = changes[1:]
 	}
-	if len(changes) == 0 || changes[len(changes)-1].heldUntil(sample.At) != sample {
+	if len(changes) == 0 || changes[len(changes)-1].movedTo(sample.At) != sample {
 		changes = append(changes, sample)
 	}
 	h.changes[id] = changes
 }
 
-func (s Sample) heldUntil(at time.Time) Sample {
+func (s Sample) movedTo(at time.Time) Sample {
 	s.At = at
 	return s
 }
 
-// Samples returns a queue's in one resource, the oldest first. There are none if it is not followed.
+// Samples returns a queue's samples of one resource, the oldest first. There are none if it is not followed.
 func (h *History) Samples(queue, resource string) []Sample {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	changes, followed := h.changes[seriesID{queue, resource}]
-	samples, last := []Sample{}, blank(time.Time{})
+	samples := []Sample{}
+	last := blank(time.Time{})
 	for _, at := range h.times {
 		for len(changes) > 0 && !changes[0].At.After(at) {
 			last, changes = changes[0], changes[1:]
 		}
 		if followed {
-			samples = append(samples, last.heldUntil(at))
+			samples = append(samples, last.movedTo(at))
 		}
 	}
 	return samples

@@ -15,9 +15,11 @@ func TestHistoryKeepsAnHourAndStaysBoundedAsQueuesComeAndGo(t *testing.T) {
 		tree := &Tree{At: time.Unix(0, 0).Add(time.Duration(i) * SampleInterval), Capacity: resource.Units{"cpu": 1}}
 		tree.Queues = []Queue{{Path: "root", Used: resource.Units{"cpu": float64(i / 3)}}}
 		for j := range 20 {
-			tree.Queues = append(tree.Queues, Queue{Path: fmt.Sprint("root.user", i, "-", j), Used: resource.Units{"cpu": 1}})
+			path := fmt.Sprint("root.user", i, "-", j)
+			tree.Queues = append(tree.Queues, Queue{Path: path, Used: resource.Units{"cpu": 1}})
 		}
-		if h.Record(tree); len(h.changes) > mostSeries+len(tree.Queues) {
+		h.Record(tree)
+		if len(h.changes) > maxSeries+len(tree.Queues) {
 			t.Fatalf("after %d samples there are %d series", i, len(h.changes))
 		}
 	}
@@ -30,7 +32,8 @@ func TestHistoryKeepsAnHourAndStaysBoundedAsQueuesComeAndGo(t *testing.T) {
 			t.Fatalf("sample %d is %+v, not %d", i, s, want)
 		}
 	}
-	if gone := h.Samples(fmt.Sprint("root.user", samples-2, "-0"), "cpu"); gone[perHour-1].Used != 1 || gone[perHour].Used != 0 || gone[0].Used != 0 {
+	gone := h.Samples(fmt.Sprint("root.user", samples-2, "-0"), "cpu")
+	if gone[perHour-1].Used != 1 || gone[perHour].Used != 0 || gone[0].Used != 0 {
 		t.Errorf("a queue that has lived for one sample ends with %+v", gone[perHour-1:])
 	}
 }

@@ -9,8 +9,9 @@ const (
 
 // PolicyStatus says whether a copy of allot goes by the policy in its source.
 type PolicyStatus struct {
-	PolicyState string `json:"policyState,omitempty" enum:"current,lastGood,none" doc:"Unless it is current, the source has a bad policy or none. The last good one is in force, or else nothing is scheduled"`
-	PolicyError string `json:"policyError,omitempty" doc:"What is wrong with the source, with file and line. Tenants are not told"`
+	// Unless the state is current, the source has a bad policy or none.
+	PolicyState string `json:"policyState,omitempty" enum:"current,lastGood,none" doc:"Which policy is in force"`
+	PolicyError string `json:"policyError,omitempty" doc:"What is wrong, with file and line. Tenants are not told"`
 }
 
 // PolicyIsBad reports whether the source has a bad policy, or none.

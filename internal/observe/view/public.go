@@ -8,7 +8,7 @@ import (
 )
 
 // publicQueues says which names of queues every tenant may know. A queue that the policy does not declare is private,
-// since a rule may have named it after a user or a job. So is a declared queue in a place that a rule keeps for those.
+// since a rule may have named it after a user or a job. So is a declared queue in a place that a rule keeps for them.
 type publicQueues struct {
 	root *policy.Queue
 	// personal has the parents whose children are named after users or jobs, as paths in lower case.

@@ -67,18 +67,18 @@ func (s Scope) Pods(keys []string) (visible []string, others int) {
 }
 
 // ListPods names the first few of some pods, and counts the pods that a reader may not know by name.
-func ListPods(visible []string, others, most int) string {
+func ListPods(visible []string, others, maxNamed int) string {
 	hidden := fmt.Sprint(others, " pods in other namespaces")
 	if others == 1 {
 		hidden = "a pod in another namespace"
 	}
 	switch {
 	case others == 0:
-		return rough.List(visible, most)
+		return rough.List(visible, maxNamed)
 	case len(visible) == 0:
 		return hidden
 	}
-	return rough.List(visible, most) + " and " + hidden
+	return rough.List(visible, maxNamed) + " and " + hidden
 }
 
 // Plan returns what the scope may know of a plan.
@@ -87,20 +87,21 @@ func (s Scope) Plan(plan Plan, inForce *policy.Policy) Plan {
 		return plan
 	}
 	isVisible := func(p Party) bool { return s.Has(p.Pod) }
-	beneficiaries, victims := pick(plan.Preemptors, isVisible), pick(plan.Victims, isVisible)
-	plan.OtherPreemptors = len(plan.Preemptors) - len(beneficiaries)
+	preemptors, victims := pick(plan.Preemptors, isVisible), pick(plan.Victims, isVisible)
+	plan.OtherPreemptors = len(plan.Preemptors) - len(preemptors)
 	plan.OtherVictims = len(plan.Victims) - len(victims)
-	plan.Preemptors, plan.Victims = beneficiaries, victims
-	if len(beneficiaries) > 0 {
+	plan.Preemptors, plan.Victims = preemptors, victims
+	if len(preemptors) > 0 {
 		return plan
 	}
-	// The cause can name the preemptor's user and queue.
+	// The reason for a cancellation can name the preemptor's user and queue.
 	if plan.CancelReason != "" {
 		plan.CancelReason = "its pod could not start as planned"
 	}
 	if !slices.ContainsFunc(victims, func(v Party) bool { return IsWithin(v.Queue, plan.Queue) }) {
 		public := publicQueuesOf(inForce).mask(plan.Queue)
-		plan.Queue, plan.Reason = public, strings.ReplaceAll(plan.Reason, plan.Queue, public)
+		plan.Reason = strings.ReplaceAll(plan.Reason, plan.Queue, public)
+		plan.Queue = public
 	}
 	return plan
 }

@@ -25,9 +25,10 @@ func TestVictimLearnsOnlyThePublicPartOfAPreemptorsQueue(t *testing.T) {
 		"root.Users.ann":             "root.Users.ann", // the victim's own
 	} {
 		whole := Plan{
-			Queue: queue, Reason: "queue " + queue + " is owed", CancelReason: `the maximum of user "secret" has no room`,
-			Preemptors: []Party{{Pod: "theirs/secret", Queue: queue}},
-			Victims:    []Party{{Pod: "theirs/secret-too"}, {Pod: "mine/victim", Queue: "root.Users.ann"}},
+			Queue: queue, Reason: "queue " + queue + " is owed",
+			CancelReason: `it would exceed the maximum of user "secret"`,
+			Preemptors:   []Party{{Pod: "theirs/secret", Queue: queue}},
+			Victims:      []Party{{Pod: "theirs/secret-too"}, {Pod: "mine/victim", Queue: "root.Users.ann"}},
 		}
 		got := Only("mine").Plan(whole, inForce)
 		if got.Queue != want || got.OtherPreemptors != 1 || got.OtherVictims != 1 ||

@@ -44,7 +44,8 @@ func (t tenants) Cluster(ctx context.Context) (*Cluster, error) {
 	for i, n := range cluster.Nodes {
 		// Labels are left out, since they can say whose a node is.
 		nodes[i] = &Node{
-			Name: n.Name, Pool: n.Pool, Cordoned: n.Cordoned, Capacity: n.Capacity, Used: n.Used, Reserved: n.Reserved,
+			Name: n.Name, Pool: n.Pool, Cordoned: n.Cordoned,
+			Capacity: n.Capacity, Used: n.Used, Reserved: n.Reserved,
 		}
 	}
 	pods := visiblePods(ctx, cluster)
@@ -64,7 +65,8 @@ func (t tenants) visibleTree(tree *Tree, pods []*Pod) *Tree {
 			inUse[path] = true
 		}
 	}
-	visible, public := *tree, publicQueuesOf(t.whole.Policy())
+	public := publicQueuesOf(t.whole.Policy())
+	visible := *tree
 	visible.Queues = pick(tree.Queues, func(q Queue) bool { return public.has(&q) || inUse[q.Path] })
 	return &visible
 }
@@ -97,19 +99,15 @@ func NamespacesIn(ctx context.Context, source Source) []string {
 		return nil
 	}
 	var namespaces []string
-	note := func(namespace string) {
-		if len(namespaces) == 0 || namespaces[len(namespaces)-1] != namespace {
-			namespaces = append(namespaces, namespace)
-		}
-	}
 	for _, job := range cluster.Jobs {
-		note(job.Namespace)
+		namespaces = append(namespaces, job.Namespace)
 	}
 	plans, _ := source.Plans(ctx) // the question that follows fails in the same way
 	for _, plan := range plans {
 		for _, party := range slices.Concat(plan.Preemptors, plan.Victims) {
-			note(party.Job.Namespace)
+			namespaces = append(namespaces, party.Job.Namespace)
 		}
 	}
-	return Only(namespaces...).Namespaces()
+	// The jobs of a namespace are together, so this leaves little to sort.
+	return Only(slices.Compact(namespaces)...).Namespaces()
 }

@@ -3,6 +3,8 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,15 +24,28 @@ func (q *Queue) Name() string {
 // Subtree returns a queue and then all below it. The path may be in any letter case, and may lack "root.".
 func (t *Tree) Subtree(path string) ([]Queue, error) {
 	for _, full := range []string{path, policy.RootName + "." + path} {
-		if first := slices.IndexFunc(t.Queues, func(q Queue) bool { return strings.EqualFold(q.Path, full) }); first >= 0 {
-			return First(t.Queues[first:]), nil
+		first := slices.IndexFunc(t.Queues, func(q Queue) bool { return strings.EqualFold(q.Path, full) })
+		if first >= 0 {
+			return firstSubtree(t.Queues[first:]), nil
 		}
 	}
 	return nil, fmt.Errorf("%w queue %.200q", ErrUnknown, path)
 }
 
-// First returns the subtree with which some queues begin.
-func First(queues []Queue) []Queue {
+// Children yields the subtree of each child of a subtree's first queue.
+func Children(subtree []Queue) iter.Seq[[]Queue] {
+	return func(yield func([]Queue) bool) {
+		for rest := subtree[1:]; len(rest) > 0; {
+			child := firstSubtree(rest)
+			if !yield(child) {
+				return
+			}
+			rest = rest[len(child):]
+		}
+	}
+}
+
+func firstSubtree(queues []Queue) []Queue {
 	end := 1
 	for end < len(queues) && IsWithin(queues[end].Path, queues[0].Path) {
 		end++
@@ -38,40 +53,35 @@ func First(queues []Queue) []Queue {
 	return queues[:end]
 }
 
-// IsWithin reports whether a path is that of a queue, or of one below it.
+// IsWithin reports whether a path is that of a queue, or of a queue below it.
 func IsWithin(path, queue string) bool {
 	rest, found := strings.CutPrefix(path, queue)
 	return found && (rest == "" || rest[0] == '.')
 }
 
 // Topmost returns no more than so many queues, level by level. It is for whatever must stay bounded in a large tree.
-func (t *Tree) Topmost(most int) []*Queue {
+func (t *Tree) Topmost(count int) []*Queue {
 	queues := make([]*Queue, len(t.Queues))
 	for i := range queues {
 		queues[i] = &t.Queues[i]
 	}
 	slices.SortStableFunc(queues, func(a, b *Queue) int { return cmp.Compare(a.Depth(), b.Depth()) })
-	return queues[:min(len(queues), most)]
+	return queues[:min(len(queues), count)]
 }
 
-// Resources returns those that nodes offer or queues are limited in, the usual ones first. Pods can ask for any name, so
-// this is the bounded set.
+// Resources returns the resources that nodes offer or queues are limited in, sorted by [InOrder]. It leaves out what
+// pods ask for, since they can ask for any number of names.
 func (t *Tree) Resources() []string {
 	named := resource.Units{}
-	note := func(units resource.Units) {
-		for name := range units {
-			named[name] = 0
-		}
-	}
-	note(t.Capacity)
+	maps.Copy(named, t.Capacity)
 	for _, q := range t.Queues {
-		note(q.Guarantee)
-		note(q.Maximum)
+		maps.Copy(named, q.Guarantee)
+		maps.Copy(named, q.Maximum)
 	}
 	return InOrder(named)
 }
 
-// CheckResource refuses a name that is not among those.
+// CheckResource refuses a name that is not among [Tree.Resources].
 func (t *Tree) CheckResource(name string) error {
 	if known := t.Resources(); !slices.Contains(known, name) {
 		return fmt.Errorf("%w resource %.200q: there are %s", ErrUnknown, name, strings.Join(known, ", "))

@@ -1,10 +1,11 @@
 // Package view is what a scheduler tells its readers: the API, the dashboard, the metrics and the command line.
 //
-// The JSON forms of these types are version 1 of the API, so fields may be added and none may change. A view is not changed
-// once it has been handed out.
+// The JSON forms of these types are version 1 of the API, so fields may be added and none may change. That is why some
+// JSON names differ from their Go names. A view is not changed once it has been handed out.
 package view
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -19,7 +20,7 @@ type Source interface {
 	// Tree is cheaper than Cluster, and both may be a few seconds old.
 	Tree(ctx context.Context) (*Tree, error)
 	Cluster(ctx context.Context) (*Cluster, error)
-	// Plans returns the recent ones, the newest first.
+	// Plans returns the recent preemptions, the newest first.
 	Plans(ctx context.Context) ([]Plan, error)
 	// Explain returns an error that wraps [ErrUnknown] for a pod that it knows nothing of. The explanation names
 	// nothing outside the [Scope] of ctx.
@@ -49,24 +50,25 @@ type Tree struct {
 
 // Queue is a queue with all below it.
 type Queue struct {
-	Path        string         `json:"path"`
-	Leaf        bool           `json:"leaf"`
-	Declared    bool           `json:"declared" doc:"False if a placement rule has created it, or the policy has dropped it"`
-	State       string         `json:"state" enum:"active,stopped,draining"`
-	Weight      float64        `json:"weight"`
+	Path     string  `json:"path"`
+	Leaf     bool    `json:"leaf"`
+	Declared bool    `json:"declared" doc:"False if a placement rule has created it, or the policy has dropped it"`
+	State    string  `json:"state" enum:"active,stopped,draining"`
+	Weight   float64 `json:"weight"`
+
 	Used        resource.Units `json:"used"`
 	Terminating resource.Units `json:"leaving" doc:"The part of used that is terminating"`
-	Waiting     resource.Units `json:"waiting" doc:"What the pods in line, or with a plan, ask for"`
-	Demand      resource.Units `json:"demand" doc:"The part of waiting that autoscalers are told of"`
+	Waiting     resource.Units `json:"waiting" doc:"What the pods that are queued, or are preempting, ask for"`
+	Demand      resource.Units `json:"demand" doc:"The part of waiting that triggers a scale-up"`
 	Guarantee   resource.Units `json:"guarantee"`
-	Share       resource.Units `json:"share" doc:"Its fair share among the queues that have work, or its ideal allocation where the policy reclaims to that"`
-	Maximum     resource.Units `json:"maximum" doc:"Its own. A resource that is not named is unlimited"`
+	Share       resource.Units `json:"share" doc:"Its fair share among the queues with work, or its ideal allocation"`
+	Maximum     resource.Units `json:"maximum" doc:"Its own maximum. A resource that is not named is unlimited"`
 	Jobs        int            `json:"jobs"`
 	RunningJobs int            `json:"runningJobs"`
 	MaxJobs     *int           `json:"maxJobs,omitempty"`
 }
 
-// The states of a pod. Only one that is explained can have been evicted, or have ended otherwise.
+// The states of a pod. Only an [Explanation] has the last two.
 const (
 	Waiting     = "waiting"
 	Running     = "running"
@@ -75,22 +77,22 @@ const (
 	Ended       = "ended"
 )
 
-// Pod is one of the scheduler's that has not ended.
+// Pod is a pod of the scheduler's that has not ended.
 type Pod struct {
 	Namespace   string         `json:"namespace"`
 	Name        string         `json:"name"`
 	Job         JobName        `json:"job"`
-	Queue       string         `json:"queue" doc:"Empty if it has none yet"`
+	Queue       string         `json:"queue" doc:"Empty if it has no queue yet"`
 	User        string         `json:"user"`
-	State       string         `json:"state" enum:"waiting,running,leaving"`
-	Node        string         `json:"node,omitempty" doc:"Its node, or the one that a plan has for it"`
+	State       string         `json:"state" enum:"waiting,running,leaving" doc:"A leaving pod is terminating"`
+	Node        string         `json:"node,omitempty" doc:"Its node, or the node that a preemption has nominated"`
 	Reason      string         `json:"reason,omitempty" doc:"Why it waits, as in its PodScheduled condition"`
 	Message     string         `json:"message,omitempty"`
 	Request     resource.Units `json:"request"`
 	Priority    int32          `json:"priority"`
 	Created     time.Time      `json:"created"`
-	Submitted   time.Time      `json:"-"` // its job
-	Placeholder bool           `json:"standIn,omitempty" doc:"It stands for a member of a gang that has yet to be made"`
+	Submitted   time.Time      `json:"-"` // when its job was submitted
+	Placeholder bool           `json:"standIn,omitempty" doc:"It is a placeholder for a gang's future member"`
 }
 
 // Key is unique among pods.
@@ -99,7 +101,7 @@ func (p *Pod) Key() string { return p.Namespace + "/" + p.Name }
 // JobName identifies a job.
 type JobName struct {
 	Namespace string `json:"namespace"`
-	Kind      string `json:"kind" doc:"That of the owner which the job is named after, or empty if a label names it"`
+	Kind      string `json:"kind" doc:"The kind of the owner that the job is named after. Empty if a label names it"`
 	Name      string `json:"name"`
 }
 
@@ -114,13 +116,13 @@ type Job struct {
 	Queues       []string       `json:"queues" doc:"More than one only if its pods name different queues"`
 	User         string         `json:"user"`
 	Created      time.Time      `json:"created"`
-	RunningPods  int            `json:"runningPods" doc:"With those that are leaving"`
-	Placeholders int            `json:"heldPods" doc:"The members of its gang that have room, and have yet to be made"`
+	RunningPods  int            `json:"runningPods" doc:"Terminating pods are included"`
+	Placeholders int            `json:"heldPods" doc:"The placeholders that have resources reserved"`
 	WaitingPods  int            `json:"waitingPods"`
 	DemandPods   int            `json:"demandPods"`
 	Used         resource.Units `json:"used"`
 	Waiting      resource.Units `json:"waiting"`
-	Reason       string         `json:"reason,omitempty" doc:"That of its first pod that waits"`
+	Reason       string         `json:"reason,omitempty" doc:"The reason of its first waiting pod"`
 	Message      string         `json:"message,omitempty"`
 	Pods         []*Pod         `json:"-"`
 }
@@ -133,17 +135,17 @@ type Node struct {
 	Labels   map[string]string `json:"labels,omitempty"`
 	Capacity resource.Units    `json:"capacity"`
 	Used     resource.Units    `json:"used" doc:"By the pods of all schedulers"`
-	Reserved resource.Units    `json:"held" doc:"For waiting pods, beyond what is used"`
+	Reserved resource.Units    `json:"held" doc:"Reserved for waiting pods, beyond what is used"`
 	Pods     []*Pod            `json:"-"`
 }
 
-// Demand is alike pods of one queue that autoscalers are told of.
+// Demand is alike pods of one queue that trigger a scale-up.
 type Demand struct {
 	Queue   string         `json:"queue"`
-	Request resource.Units `json:"request" doc:"Of each"`
+	Request resource.Units `json:"request" doc:"The request of each pod"`
 	Pods    int            `json:"pods"`
-	Example string         `json:"example" doc:"The oldest, as NAMESPACE/NAME"`
-	Since   time.Time      `json:"since" doc:"When that was created"`
+	Example string         `json:"example" doc:"The oldest pod, as NAMESPACE/NAME"`
+	Since   time.Time      `json:"since" doc:"When the oldest pod was created"`
 	Message string         `json:"message"`
 }
 
@@ -155,31 +157,40 @@ const (
 	DryRun    = "dryRun"
 )
 
-// Plan is a decision to evict.
+var stateWords = map[string]string{
+	Terminating: "terminating", UnderWay: "under way", Cancelled: "cancelled", DryRun: "dry run",
+}
+
+// StateInWords returns what people are shown for the state of a pod or a plan.
+func StateInWords(state string) string { return cmp.Or(stateWords[state], state) }
+
+// Plan is a preemption: a decision to evict.
 type Plan struct {
-	ID           int64     `json:"id" doc:"Rises with each plan of one leader"`
-	At           time.Time `json:"at"`
-	Rule         string    `json:"rule"`
-	Queue        string    `json:"queue"`
-	Reason       string    `json:"ground"`
-	State        string    `json:"state" enum:"underWay,kept,spoiled,dryRun" doc:"One without beneficiaries is kept at once"`
-	CancelReason string    `json:"spoiled,omitempty" doc:"Why it was dropped"`
-	Preemptors   []Party   `json:"beneficiaries"`
-	Victims      []Party   `json:"victims"`
+	ID     int64     `json:"id" doc:"Rises with each preemption of one leader"`
+	At     time.Time `json:"at"`
+	Rule   string    `json:"rule"`
+	Queue  string    `json:"queue"`
+	Reason string    `json:"ground" doc:"Why the rule allows it"`
+
+	State string `json:"state" enum:"underWay,kept,spoiled,dryRun" doc:"Without preemptors, it is kept at once"`
+
+	CancelReason string  `json:"spoiled,omitempty" doc:"Why it was cancelled, which its state calls spoiled"`
+	Preemptors   []Party `json:"beneficiaries" doc:"The preempting pods"`
+	Victims      []Party `json:"victims"`
 	// A tenant is told only how many parties are outside its namespaces.
 	OtherPreemptors int `json:"otherBeneficiaries,omitempty" doc:"How many more are outside your namespaces"`
 	OtherVictims    int `json:"otherVictims,omitempty" doc:"How many more are outside your namespaces"`
 }
 
-// Party is a beneficiary or a victim.
+// Party is a preemptor or a victim.
 type Party struct {
 	Pod         string  `json:"pod" doc:"NAMESPACE/NAME"`
 	Job         JobName `json:"job"`
 	Node        string  `json:"node"`
 	Queue       string  `json:"queue"`
-	With        string  `json:"with,omitempty" doc:"The driver or gang member whose eviction ends this one's job"`
-	Placeholder bool    `json:"standIn,omitempty" doc:"It was only room held for a pod"`
-	Spared      bool    `json:"spared,omitempty" doc:"It was not deleted after all: the API server refused, or it had not been bound yet"`
+	With        string  `json:"with,omitempty" doc:"The driver or gang member whose eviction ends this pod's job"`
+	Placeholder bool    `json:"standIn,omitempty" doc:"It was only a placeholder"`
+	Spared      bool    `json:"spared,omitempty" doc:"Not deleted after all: the API server refused, or it was unbound"`
 }
 
 // PodsOf returns the keys of some parties.
@@ -194,5 +205,5 @@ func PodsOf(parties []Party) (keys []string) {
 type Page[T any] struct {
 	Items []T    `json:"items"`
 	Total int    `json:"total" doc:"On all pages"`
-	Next  string `json:"next,omitempty" doc:"The parameter after for the next page. The last has none"`
+	Next  string `json:"next,omitempty" doc:"The value of after for the next page. The last page has none"`
 }

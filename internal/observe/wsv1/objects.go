@@ -1,7 +1,6 @@
 package wsv1
 
 import (
-	"math"
 	"strconv"
 	"strings"
 
@@ -10,24 +9,15 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// object has YuniKorn's names for its fields. Those that allot has no counterpart of are left out.
+// object has YuniKorn's names for its fields. The fields that allot has no counterpart of are left out.
 type object = map[string]any
 
 type amounts = map[string]int64
 
-// Amount returns YuniKorn's name for a resource, and an amount as it counts that.
-func Amount(name string, units float64) (string, int64) {
-	amount := int64(math.Round(units * resource.PerUnit(name)))
-	if resource.Plain(name) == resource.CPUName {
-		name = "vcore" + strings.TrimPrefix(name, resource.CPUName)
-	}
-	return name, amount
-}
-
 func amountsOf(units resource.Units) amounts {
 	all := make(amounts, len(units))
 	for name, amount := range units {
-		theirName, theirAmount := Amount(name, amount)
+		theirName, theirAmount := view.InYuniKornUnits(name, amount)
 		all[theirName] = theirAmount
 	}
 	return all
@@ -45,7 +35,7 @@ func left(whole, part resource.Units) amounts {
 func percents(part, whole resource.Units) amounts {
 	all := amounts{}
 	for name, amount := range whole {
-		if theirName, _ := Amount(name, 0); amount > 0 {
+		if theirName, _ := view.InYuniKornUnits(name, 0); amount > 0 {
 			all[theirName] = int64(100 * part[name] / amount)
 		}
 	}
@@ -68,9 +58,12 @@ func describeCluster(about view.About) object {
 }
 
 func describeHealth(about view.About) object {
-	return object{"Healthy": about.Ready, "HealthChecks": []object{
-		{"Name": "Contact with the cluster", "Succeeded": about.Ready, "Description": "allot has read the cluster, and the API server answers"},
-	}}
+	check := object{
+		"Name":        "Contact with the cluster",
+		"Description": "allot has read the cluster, and the API server answers",
+		"Succeeded":   about.Ready,
+	}
+	return object{"Healthy": about.Ready, "HealthChecks": []object{check}}
 }
 
 type partition struct {
@@ -78,23 +71,32 @@ type partition struct {
 	source view.Source
 }
 
+var nodeSorting = map[policy.Strategy]string{policy.Spread: "fair", policy.BinPack: "binpacking"}
+
 func (p partition) describe() object {
-	states, containers, settings := map[string]int{"total": len(p.Jobs)}, 0, p.source.Policy()
+	states := map[string]int{"total": len(p.Jobs)}
+	containers := 0
 	for _, j := range p.Jobs {
 		states[stateOf(j)]++
 		containers += j.RunningPods
 	}
-	sorting := map[policy.Strategy]string{policy.Spread: "fair", policy.BinPack: "binpacking"}[settings.Nodes.Strategy]
+	settings := p.source.Policy()
+	used := p.Queues[0].Used
 	return object{
-		"clusterId": "allot", "name": partitionName, "state": "Active", "lastStateTransitionTime": p.source.About().Started.UnixNano(),
-		"capacity":          object{"capacity": amountsOf(p.Capacity), "usedCapacity": amountsOf(p.Queues[0].Used), "utilization": percents(p.Queues[0].Used, p.Capacity)},
-		"nodeSortingPolicy": object{"type": sorting},
-		"preemptionEnabled": settings.Preemption.Reclaim != "", "quotaPreemptionEnabled": settings.Preemption.LoweredMaximum,
+		"clusterId": "allot", "name": partitionName, "state": "Active",
 		"totalNodes": len(p.Nodes), "totalContainers": containers, "applications": states,
+		"capacity": object{
+			"capacity": amountsOf(p.Capacity), "usedCapacity": amountsOf(used),
+			"utilization": percents(used, p.Capacity),
+		},
+		"lastStateTransitionTime": p.source.About().Started.UnixNano(),
+		"nodeSortingPolicy":       object{"type": nodeSorting[settings.Nodes.Strategy]},
+		"preemptionEnabled":       settings.Preemption.Reclaim != "",
+		"quotaPreemptionEnabled":  settings.Preemption.LoweredMaximum,
 	}
 }
 
-// queue describes the first of a subtree.
+// queue describes the first queue of a subtree.
 func (p partition) queue(subtree []view.Queue, withChildren bool) object {
 	q := &subtree[0]
 	parent, _ := policy.SplitPath(q.Path)
@@ -103,10 +105,16 @@ func (p partition) queue(subtree []view.Queue, withChildren bool) object {
 		maximum = p.Capacity
 	}
 	o := object{
-		"queuename": q.Path, "partition": partitionName, "status": strings.ToUpper(q.State[:1]) + q.State[1:], "isLeaf": q.Leaf, "isManaged": q.Declared,
-		"allocatedResource": amountsOf(q.Used), "pendingResource": amountsOf(q.Waiting), "preemptingResource": amountsOf(q.Terminating),
-		"guaranteedResource": amountsOf(q.Guarantee), "maxResource": amountsOf(maximum), "headroom": left(maximum, q.Used),
-		"absUsedCapacity": percents(q.Used, maximum), "runningApps": q.RunningJobs,
+		"queuename": q.Path, "partition": partitionName, "isLeaf": q.Leaf, "isManaged": q.Declared,
+		"status":             strings.ToUpper(q.State[:1]) + q.State[1:],
+		"allocatedResource":  amountsOf(q.Used),
+		"pendingResource":    amountsOf(q.Waiting),
+		"preemptingResource": amountsOf(q.Terminating),
+		"guaranteedResource": amountsOf(q.Guarantee),
+		"maxResource":        amountsOf(maximum),
+		"headroom":           left(maximum, q.Used),
+		"absUsedCapacity":    percents(q.Used, maximum),
+		"runningApps":        q.RunningJobs,
 	}
 	if parent != "" {
 		o["parent"] = parent
@@ -116,9 +124,9 @@ func (p partition) queue(subtree []view.Queue, withChildren bool) object {
 	}
 	var names []string
 	var children []object
-	for rest := subtree[1:]; len(rest) > 0; {
-		child := view.First(rest)
-		if names, rest = append(names, child[0].Path), rest[len(child):]; withChildren {
+	for child := range view.Children(subtree) {
+		names = append(names, child[0].Path)
+		if withChildren {
 			children = append(children, p.queue(child, true))
 		}
 	}
@@ -134,9 +142,17 @@ func (p partition) queue(subtree []view.Queue, withChildren bool) object {
 func describeNode(n *view.Node) object {
 	allocated := view.Sum(n.Pods)
 	return object{
-		"nodeID": n.Name, "hostName": n.Name, "attributes": n.Labels, "schedulable": !n.Cordoned, "isReserved": len(n.Reserved) > 0,
-		"capacity": amountsOf(n.Capacity), "allocated": amountsOf(allocated), "occupied": left(n.Used, allocated),
-		"available": left(n.Capacity, n.Used), "utilized": percents(allocated, n.Capacity), "allocations": each(n.Pods, describePod),
+		"nodeID":      n.Name,
+		"hostName":    n.Name,
+		"attributes":  n.Labels,
+		"schedulable": !n.Cordoned,
+		"isReserved":  len(n.Reserved) > 0,
+		"capacity":    amountsOf(n.Capacity),
+		"allocated":   amountsOf(allocated),
+		"occupied":    left(n.Used, allocated),
+		"available":   left(n.Capacity, n.Used),
+		"utilized":    percents(allocated, n.Capacity),
+		"allocations": each(n.Pods, describePod),
 	}
 }
 
@@ -164,8 +180,9 @@ func applicationID(name view.JobName) string {
 
 func describeJob(j *view.Job) object {
 	o := object{
-		"applicationID": applicationID(j.JobName), "partition": partitionName, "queueName": "", "applicationState": stateOf(j), "user": j.User,
-		"submissionTime": j.Created.UnixNano(), "usedResource": amountsOf(j.Used), "pendingResource": amountsOf(j.Waiting),
+		"applicationID": applicationID(j.JobName), "partition": partitionName, "queueName": "",
+		"applicationState": stateOf(j), "user": j.User, "submissionTime": j.Created.UnixNano(),
+		"usedResource": amountsOf(j.Used), "pendingResource": amountsOf(j.Waiting),
 	}
 	if len(j.Queues) > 0 {
 		o["queueName"] = j.Queues[0]
@@ -186,13 +203,16 @@ func describeJob(j *view.Job) object {
 
 func describePod(p *view.Pod) object {
 	o := object{
-		"allocationKey": p.Key(), "applicationId": applicationID(p.Job), "resource": amountsOf(p.Request), "priority": strconv.Itoa(int(p.Priority)),
-		"requestTime": p.Created.UnixNano(), "placeholder": p.Placeholder,
+		"allocationKey": p.Key(), "applicationId": applicationID(p.Job), "resource": amountsOf(p.Request),
+		"priority": strconv.Itoa(int(p.Priority)), "requestTime": p.Created.UnixNano(), "placeholder": p.Placeholder,
 		"allocationTags": object{"kubernetes.io/meta/namespace": p.Namespace, "kubernetes.io/meta/podName": p.Name},
 	}
 	if p.State != view.Waiting {
 		o["nodeId"] = p.Node
-	} else if o["triggeredScaleUp"] = p.IsDemand(); p.Message != "" {
+		return o
+	}
+	o["triggeredScaleUp"] = p.IsDemand()
+	if p.Message != "" {
 		o["allocationLog"] = []object{{"message": p.Message}}
 	}
 	return o

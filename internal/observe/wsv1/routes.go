@@ -1,4 +1,4 @@
-// Package wsv1 answers the read-only routes of YuniKorn's REST API, for the tools that are built on those.
+// Package wsv1 answers the read-only routes of YuniKorn's REST API, for the tools that are built on them.
 //
 // There is one partition. An application is a job, and an allocation a pod.
 package wsv1
@@ -20,8 +20,8 @@ const (
 	// Prefix begins every route.
 	Prefix        = "/ws/v1"
 	partitionName = "default"
-	// mostPolicyBytes is what a ConfigMap can hold.
-	mostPolicyBytes = 1 << 20
+	// maxPolicyBytes is what a ConfigMap can hold.
+	maxPolicyBytes = 1 << 20
 )
 
 // Handler serves the routes below [Prefix].
@@ -31,7 +31,8 @@ func Handler(source view.Source) http.Handler {
 		method, path, _ := strings.Cut(pattern, " ")
 		routes.HandleFunc(method+" "+Prefix+path, func(w http.ResponseWriter, r *http.Request) {
 			body, err := answer(r)
-			if w.Header().Set("Content-Type", "application/json; charset=UTF-8"); err != nil {
+			w.Header().Set("Content-Type", "application/json; charset=UTF-8")
+			if err != nil {
 				w.WriteHeader(view.StatusOf(err))
 				body = object{"status_code": view.StatusOf(err), "message": err.Error(), "description": err.Error()}
 			}
@@ -51,7 +52,9 @@ func Handler(source view.Source) http.Handler {
 		})
 	}
 	handle("GET /clusters", func(*http.Request) (any, error) { return []object{describeCluster(source.About())}, nil })
-	handle("GET /scheduler/healthcheck", func(*http.Request) (any, error) { return describeHealth(source.About()), nil })
+	handle("GET /scheduler/healthcheck", func(*http.Request) (any, error) {
+		return describeHealth(source.About()), nil
+	})
 	handle("POST /validate-conf", newValidator())
 	inCluster("/partitions", func(p partition, _ *http.Request) (any, error) { return []object{p.describe()}, nil })
 	const in = "/partition/{partition}"
@@ -71,7 +74,8 @@ func Handler(source view.Source) http.Handler {
 		}
 		return describeNode(node), nil
 	})
-	for _, path := range []string{"/applications/{state}", "/queue/{queue}/applications", "/queue/{queue}/applications/{state}"} {
+	const inQueue = "/queue/{queue}/applications"
+	for _, path := range []string{"/applications/{state}", inQueue, inQueue + "/{state}"} {
 		inCluster(in+path, func(p partition, r *http.Request) (any, error) {
 			jobs, err := p.jobs(r)
 			return each(jobs, describeJob), err
@@ -83,9 +87,9 @@ func Handler(source view.Source) http.Handler {
 	return routes
 }
 
-// jobs picks by the queue and the state of a request, where it has those.
+// jobs picks by the queue, the state and the status that a request names.
 func (p partition) jobs(r *http.Request) ([]*view.Job, error) {
-	queue, state, status := r.PathValue("queue"), strings.ToLower(r.PathValue("state")), strings.ToLower(r.URL.Query().Get("status"))
+	queue := r.PathValue("queue")
 	if queue != "" {
 		subtree, err := p.Subtree(queue)
 		if err != nil {
@@ -93,34 +97,43 @@ func (p partition) jobs(r *http.Request) ([]*view.Job, error) {
 		}
 		queue = subtree[0].Path
 	}
+	state := strings.ToLower(r.PathValue("state"))
 	if !slices.Contains([]string{"", "active", "rejected", "completed"}, state) {
 		return nil, view.BadParameter("the state must be active, rejected or completed")
-	} else if !slices.Contains([]string{"", "new", "accepted", "running", "completing", "failing", "resuming"}, status) {
+	}
+	status := strings.ToLower(r.URL.Query().Get("status"))
+	if !slices.Contains([]string{"", "new", "accepted", "running", "completing", "failing", "resuming"}, status) {
 		return nil, view.BadParameter("the status must be new, accepted, running, completing, failing or resuming")
 	}
 	return slices.DeleteFunc(slices.Clone(p.Jobs), func(j *view.Job) bool {
 		its := stateOf(j)
-		return queue != "" && !slices.Contains(j.Queues, queue) || status != "" && !strings.EqualFold(its, status) ||
-			state == "completed" || state != "" && (state == "rejected") != (its == rejected)
+		isInQueue := queue == "" || slices.Contains(j.Queues, queue)
+		hasStatus := status == "" || strings.EqualFold(its, status)
+		// No job is completed, since jobs that have ended are not kept.
+		hasState := state == "" || state == "active" && its != rejected || state == "rejected" && its == rejected
+		return !isInQueue || !hasStatus || !hasState
 	}), nil
 }
 
 func (p partition) application(r *http.Request) (any, error) {
 	jobs, err := p.jobs(r)
-	if i := slices.IndexFunc(jobs, func(j *view.Job) bool { return applicationID(j.JobName) == r.PathValue("id") }); i >= 0 {
-		return describeJob(jobs[i]), nil
-	} else if err == nil {
-		err = fmt.Errorf("%w application %.200q", view.ErrUnknown, r.PathValue("id"))
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	id := r.PathValue("id")
+	i := slices.IndexFunc(jobs, func(j *view.Job) bool { return applicationID(j.JobName) == id })
+	if i < 0 {
+		return nil, fmt.Errorf("%w application %.200q", view.ErrUnknown, id)
+	}
+	return describeJob(jobs[i]), nil
 }
 
-// newValidator reads one policy at a time, of any dialect, and has no file in reach but that.
+// newValidator reads one policy at a time, of any dialect, and can open no file besides that policy.
 func newValidator() func(*http.Request) (any, error) {
 	const name = "queues.yaml"
 	turn := make(chan struct{}, 1)
 	return func(r *http.Request) (any, error) {
-		text, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, mostPolicyBytes))
+		text, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxPolicyBytes))
 		if err != nil {
 			return object{"allowed": false, "reason": "the policy cannot be read, or is larger than 1 MiB"}, nil
 		}
