@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	"github.com/spf13/cobra"
 
 	"github.com/allot-scheduler/allot/internal/host/kube"
@@ -52,7 +54,7 @@ the ConfigMap of allot's chart or of YuniKorn.
 	flags.StringVar(&p.present.Path, "present", "", "the present policy's `file`")
 	flags.StringVar(&p.present.Settings, "present-settings", "", "the yarn-site.xml `file` that goes with that")
 	flags.StringSliceVar(&p.schedulerNames, "scheduler-name", nil, "the scheduler `names` whose pods are in the queues (default: the running allot's, or allot,yunikorn)")
-	flags.BoolVar(&p.trustsUsers, "trust-user-annotation", false, "take users from "+kube.UserAnnotation+" (default: as the running allot does, or true)")
+	flags.BoolVar(&p.trustsUsers, "trust-user-annotation", false, "take users from "+keys.UserAnnotation+" (default: as the running allot does, or true)")
 	for _, live := range []string{"kubeconfig", "context", "allot-namespace"} {
 		cmd.MarkFlagsMutuallyExclusive("from", live)
 	}

@@ -8,10 +8,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
+
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/host/kube/remote"
 )
 
@@ -21,7 +22,7 @@ users of the namespaces whose pods you may list.`
 
 // reach is how a command gets to a cluster, and to its allot.
 type reach struct {
-	kube.Kubeconfig
+	client.Kubeconfig
 	server, allotNamespace string
 }
 

@@ -8,15 +8,17 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 
 	"github.com/allot-scheduler/allot/internal/app/serve"
-	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/host/kube/election"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/remote"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/observe/aggregated"
 )
 
@@ -48,7 +50,7 @@ same --lease: one of them schedules, and the others stand by.
 	flags.StringVar(&options.State, "state-configmap", "",
 		"keep the last good policy and the queues that drain in this ConfigMap, as `namespace/name` "+
 			"(default: LEASE-state, or else kube-system/SCHEDULER-state)")
-	flags.BoolVar(&options.TrustUserAnnotation, "trust-user-annotation", false, "take users from the pod annotation "+kube.UserAnnotation+", not from service accounts")
+	flags.BoolVar(&options.TrustUserAnnotation, "trust-user-annotation", false, "take users from the pod annotation "+keys.UserAnnotation+", not from service accounts")
 	flags.StringVar(&options.Listen, "listen", remote.DefaultAddress, "the `address` of the HTTP server, which has only the probes unless it is on loopback")
 	flags.StringVar(&options.TLS.Listen, "tls-listen", "", "serve the metrics and the views at this `address` instead, to those whom the cluster's RBAC allows")
 	flags.StringVar(&options.TLS.Certificates, "tls-certificates", "", "the `directory` with tls.crt and tls.key for that")
@@ -57,7 +59,7 @@ same --lease: one of them schedules, and the others stand by.
 	flags.BoolVar(&options.NoViews, "no-views", false, "serve only the probes and the metrics: no dashboard, and no API")
 	flags.BoolVar(&options.YuniKornMetrics, "yunikorn-metrics", false, "add YuniKorn's metric yunikorn_queue_resource")
 	flags.StringSliceVar(&options.SchedulerNames, "scheduler-name", []string{serve.DefaultSchedulerName}, "the scheduler `names` to answer to")
-	flags.StringVar(&options.PlaceholderImage, "placeholder-image", gang.DefaultPlaceholderImage,
+	flags.StringVar(&options.PlaceholderImage, "placeholder-image", gangspec.DefaultPlaceholderImage,
 		"the `image` of the pods that stand in for a gang's missing members, which is never pulled")
 	flags.StringVar(&options.Lease.Name, "lease", "", "schedule only while holding this Lease, as `namespace/name`, and else stand by")
 	flags.DurationVar(&options.Lease.Duration, "lease-duration", election.DefaultDuration, "how long a standby waits for a silent leader")
@@ -88,7 +90,7 @@ same --lease: one of them schedules, and the others stand by.
 			options.Policy, err = open(cmd.Context(), source, options.Log)
 		}
 		if err == nil {
-			options.Cluster, err = kube.Kubeconfig{Path: *kubeconfig}.Load()
+			options.Cluster, err = client.Kubeconfig{Path: *kubeconfig}.Load()
 		}
 		if err == nil && len(*configMaps) > 0 {
 			options.Policy, err = serve.OpenConfigMaps(cmd.Context(), options.Cluster, *configMaps, source, options.Log)

@@ -8,13 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
 )
 
 // newBinderCommand deals the backlog out to the nodes, and decides and watches nothing. No scheduler can be faster.
 func newBinderCommand() *cobra.Command {
 	return &cobra.Command{Use: binder, Hidden: true, RunE: func(cmd *cobra.Command, _ []string) error {
-		config, err := kube.Kubeconfig{}.Load()
+		config, err := client.Kubeconfig{}.Load()
 		if err != nil {
 			return err
 		}

@@ -7,17 +7,17 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 )
 
 func submitterOf(object interface{ GetAnnotations() map[string]string }) string {
-	submitter, _ := kube.ParseSubmitter(object.GetAnnotations()[kube.UserAnnotation])
+	submitter, _ := keys.ParseSubmitter(object.GetAnnotations()[keys.UserAnnotation])
 	return submitter.User
 }
 
@@ -126,8 +126,8 @@ func (r *release) testRecords(t *testing.T) {
 
 func (r *release) testForgeries(t *testing.T) {
 	ctx, bob := t.Context(), r.as("bob", "blue")
-	claiming := func(text string) func(*v1.Pod) { return withAnnotation(kube.UserAnnotation, text) }
-	bobs := kube.Submitter{User: "bob", Groups: []string{"blue", "system:authenticated"}}.String()
+	claiming := func(text string) func(*v1.Pod) { return withAnnotation(keys.UserAnnotation, text) }
+	bobs := keys.Submitter{User: "bob", Groups: []string{"blue", "system:authenticated"}}.String()
 	replaced := func(object any, err error) {
 		t.Helper()
 		must(t, err)
@@ -141,7 +141,7 @@ func (r *release) testForgeries(t *testing.T) {
 		replaced(bob.CoreV1().Pods(r.namespace).Create(ctx, r.pod("forged", "1", claiming(claim)), dryRun))
 	}
 	pod, err := bob.CoreV1().Pods(r.namespace).Create(ctx, r.pod("modest", "1", submittedBy("bob")), dryRun)
-	if must(t, err); !strings.Contains(pod.Annotations[kube.UserAnnotation], "blue") {
+	if must(t, err); !strings.Contains(pod.Annotations[keys.UserAnnotation], "blue") {
 		t.Errorf("a group can be left out: %v", pod.Annotations)
 	}
 
@@ -177,7 +177,7 @@ func (r *release) testChanges(t *testing.T) {
 	r.awaitPodOf(t, "web", "ann", "on a")
 	of("ann")(bob.Update(ctx, manifest("web"), metav1.UpdateOptions{}))
 	of("ann")(patch("web", `{"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}`))
-	_, err := patch("web", `{"metadata": {"annotations": {"`+kube.UserAnnotation+`": "{\"user\": \"eve\"}"}}}`)
+	_, err := patch("web", `{"metadata": {"annotations": {"`+keys.UserAnnotation+`": "{\"user\": \"eve\"}"}}}`)
 	wantRefusal(t, err, "may not claim")
 	of("bob")(patch("web", `{"spec": {"containers": [{"name": "main", "image": "bobs"}]}}`))
 	r.awaitPodOf(t, "web", "bob", "")

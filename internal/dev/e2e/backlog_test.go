@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/tools/cache"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
 )
@@ -28,7 +28,7 @@ const (
 
 // apart keeps a job's pods on separate nodes, and spreads them over the zones.
 func apart(p *v1.Pod) {
-	job := &metav1.LabelSelector{MatchLabels: map[string]string{kube.JobLabel: p.Labels[kube.JobLabel]}}
+	job := &metav1.LabelSelector{MatchLabels: map[string]string{keys.JobLabel: p.Labels[keys.JobLabel]}}
 	p.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{
 		RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{{TopologyKey: v1.LabelHostname, LabelSelector: job}},
 	}}
@@ -53,7 +53,7 @@ func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
 			creating.SetLimit(32)
 			for i := range 5 * *backlogNodes {
 				job := i / podsPerJob
-				pod := f.pod(fmt.Sprint("pod-", i), "1", inQueue(fmt.Sprint("q", job%5)), withLabel(kube.JobLabel, fmt.Sprint(job)), constrain)
+				pod := f.pod(fmt.Sprint("pod-", i), "1", inQueue(fmt.Sprint("q", job%5)), withLabel(keys.JobLabel, fmt.Sprint(job)), constrain)
 				creating.Go(func() error {
 					_, err := f.pods.Create(t.Context(), pod, metav1.CreateOptions{})
 					return err
@@ -78,7 +78,7 @@ func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
 
 			onNode, ofJobOnNode, ofJobInZone := map[string]int{}, map[string]int{}, map[string]int{}
 			for _, pod := range f.listPods() {
-				job, node := pod.Labels[kube.JobLabel], pod.Spec.NodeName
+				job, node := pod.Labels[keys.JobLabel], pod.Spec.NodeName
 				onNode[node]++
 				ofJobOnNode[job+" "+node]++
 				ofJobInZone[fmt.Sprint(job, " ", zoneOf[node])]++

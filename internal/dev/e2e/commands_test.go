@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
+
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -73,7 +75,7 @@ func sandboxCommand(t *testing.T) *exec.Cmd {
 func TestSandboxRunsTheExampleJobUnderItsMaximumBesideTheDemo(t *testing.T) {
 	sandbox := startProcess(t, sandboxCommand(t))
 	kubeconfig := sandbox.await(t, `export KUBECONFIG=(\S+)\n`)
-	config, err := kube.Kubeconfig{Path: kubeconfig}.Load()
+	config, err := client.Kubeconfig{Path: kubeconfig}.Load()
 	must(t, err)
 	client := kubernetes.NewForConfigOrDie(config)
 	info, err := client.Discovery().ServerVersion()

@@ -15,7 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // harms is the ways in which a pod can be more than a placeholder.
@@ -49,7 +49,7 @@ var harms = map[string]func(*v1.Pod){
 func (f *fixture) wantConfined(credentials *rest.Config, namespaces ...string) (placeholder *v1.Pod) {
 	t, ctx, allot := f.t, f.t.Context(), kubernetes.NewForConfigOrDie(credentials).CoreV1()
 	const groups = `[{"name": "workers", "minMember": 1, "minResource": {"cpu": "1"}}]`
-	f.addPod("owner", "1", withAnnotation(gang.TaskGroupsKey, groups))
+	f.addPod("owner", "1", withAnnotation(gangspec.TaskGroupsKey, groups))
 	made := f.awaitStandIns(1, "RoomHeld")[0]
 	placeholder = &v1.Pod{Spec: made.Spec}
 	placeholder.Name, placeholder.Labels, placeholder.Annotations = made.Name+"0", made.Labels, made.Annotations

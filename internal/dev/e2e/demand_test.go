@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 )
 
 // wantDemandWithin checks that the CPUs of a subtree's pods that were bound or marked never came to more than its quota.
@@ -24,7 +24,7 @@ func (h *history) wantDemandWithin(quota int64, queue string) {
 	counted, total := map[types.UID]int64{}, int64(0)
 	for _, pod := range versions {
 		standing, cpu := h.standing(pod), int64(0)
-		if strings.HasPrefix(pod.Labels[kube.QueueLabel], queue) && (standing == v1.PodReasonUnschedulable || standing != "" && pod.Spec.NodeName != "") {
+		if strings.HasPrefix(pod.Labels[keys.QueueLabel], queue) && (standing == v1.PodReasonUnschedulable || standing != "" && pod.Spec.NodeName != "") {
 			cpu = pod.Spec.Containers[0].Resources.Requests.Cpu().Value()
 		}
 		total += cpu - counted[pod.UID]

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -15,8 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // TestEditorsUnderTheDefaultChart has one installation for all its parts. Its users have the role edit and no more.
@@ -118,7 +119,7 @@ func (r *release) testSharedAccount(t *testing.T) {
 	spark := &v1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "spark"}}
 	_, err := accounts.Create(ctx, spark, metav1.CreateOptions{})
 	must(t, err)
-	job, asSpark := withLabel(kube.JobLabel, "etl"), func(p *v1.Pod) { p.Spec.ServiceAccountName = "spark" }
+	job, asSpark := withLabel(keys.JobLabel, "etl"), func(p *v1.Pod) { p.Spec.ServiceAccountName = "spark" }
 	anns := r.submit("ann", r.pod("anns", "1", job, inQueue("anns"), asSpark))
 	bobs := r.submit("bob", r.pod("bobs", "1", asSpark))
 	r.awaitCounts(map[string]int{"on": 2})
@@ -148,7 +149,7 @@ func (r *release) createFrom(creator, pod *v1.Pod) {
 
 // testLauncher has a pod of ann's create more workers than her limit admits, and then end.
 func (r *release) testLauncher(restart func()) {
-	ctx, job := r.t.Context(), withLabel(kube.JobLabel, "sweep")
+	ctx, job := r.t.Context(), withLabel(keys.JobLabel, "sweep")
 	account := &v1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "launcher"}}
 	_, err := shared.Client.CoreV1().ServiceAccounts(r.namespace).Create(ctx, account, metav1.CreateOptions{})
 	must(r.t, err)
@@ -192,7 +193,7 @@ func (r *release) testRollout(t *testing.T) {
 }
 
 func (r *release) testGangNamesakes(*testing.T) {
-	member := func(p *v1.Pod) { p.Labels[kube.JobLabel], p.Annotations["allot.dev/gang-minimum"] = "train", "2" }
+	member := func(p *v1.Pod) { p.Labels[keys.JobLabel], p.Annotations["allot.dev/gang-minimum"] = "train", "2" }
 	r.submit("ann", r.pod("rank-0", "1", member, inQueue("anns")))
 	r.submit("bob", r.pod("impostor", "1", member))
 	r.await("impostor", "^AwaitingGang")
@@ -201,8 +202,8 @@ func (r *release) testGangNamesakes(*testing.T) {
 	r.await("impostor", "^AwaitingGang")
 
 	const groups = `[{"name": "workers", "minMember": 2, "minResource": {"cpu": "1"}}]`
-	job, worker := withLabel(kube.JobLabel, "tune"), withAnnotation(gang.TaskGroupNameKey, "workers")
-	r.submit("eve", r.pod("head", "1", job, withAnnotation(gang.TaskGroupsKey, groups)))
+	job, worker := withLabel(keys.JobLabel, "tune"), withAnnotation(gangspec.TaskGroupNameKey, "workers")
+	r.submit("eve", r.pod("head", "1", job, withAnnotation(gangspec.TaskGroupsKey, groups)))
 	r.awaitStandIns(2, "RoomHeld")
 	r.submit("system:serviceaccount:"+r.namespace+":default", r.pod("worker", "1", job, worker))
 	r.awaitStandIns(1, "RoomHeld")

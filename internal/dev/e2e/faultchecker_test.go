@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,8 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // The limits of a fault run, in CPUs. No version of its policy changes them, and all of prod is guaranteed.
@@ -109,7 +110,7 @@ func (c *checker) note(pod *v1.Pod) {
 	if c.byUID[pod.UID] = pod; queueOf(pod) == "org.prod" {
 		c.claimants[pod.Name] = true
 	}
-	if gang.IsStandIn(pod) || pod.DeletionTimestamp == nil || c.deserted[pod.UID] || c.evicted[pod.UID] {
+	if gangspec.IsPlaceholder(pod) || pod.DeletionTimestamp == nil || c.deserted[pod.UID] || c.evicted[pod.UID] {
 		return
 	}
 	c.evicted[pod.UID] = true
@@ -122,7 +123,7 @@ func (c *checker) note(pod *v1.Pod) {
 	}
 }
 
-func queueOf(pod *v1.Pod) string { return pod.Labels[kube.QueueLabel] }
+func queueOf(pod *v1.Pod) string { return pod.Labels[keys.QueueLabel] }
 
 func coresOf(pod *v1.Pod) int64 { return pod.Spec.Containers[0].Resources.Requests.Cpu().Value() }
 
@@ -165,7 +166,7 @@ func (c *checker) stuck() string {
 	for _, pod := range c.byUID {
 		switch {
 		case pod.DeletionTimestamp != nil || podutil.IsPodTerminal(pod):
-		case gang.IsStandIn(pod):
+		case gangspec.IsPlaceholder(pod):
 			if pod.Status.NominatedNodeName != "" || strings.HasPrefix(c.state(pod), "Unschedulable") {
 				return fmt.Sprintf("%s is left:\n%s", pod.Name, c.describe())
 			}

@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 
 	"github.com/allot-scheduler/allot/internal/dev/kubelet"
 )
@@ -48,7 +49,7 @@ func (r *faultRun) act() {
 		})
 	case roll < 72:
 		name := fmt.Sprint("gang", r.IntN(4))
-		r.replace(name, queue, gangSize, "1", withLabel(kube.JobLabel, name), withLabel("allot.dev/gang-minimum", fmt.Sprint(gangSize)))
+		r.replace(name, queue, gangSize, "1", withLabel(keys.JobLabel, name), withLabel("allot.dev/gang-minimum", fmt.Sprint(gangSize)))
 	case roll < 77:
 		r.replace(fmt.Sprint("driver", r.IntN(2)), queue, 1, "1", withLabel("spark-role", "driver"), func(p *v1.Pod) {
 			p.Annotations["yunikorn.apache.org/task-group-name"], p.Annotations["yunikorn.apache.org/task-groups"] = "driver", driverGroups
@@ -80,7 +81,7 @@ func (r *faultRun) act() {
 }
 
 func (r *faultRun) ownPods() []v1.Pod {
-	return slices.DeleteFunc(r.listPods(), func(pod v1.Pod) bool { return gang.IsStandIn(&pod) })
+	return slices.DeleteFunc(r.listPods(), func(pod v1.Pod) bool { return gangspec.IsPlaceholder(&pod) })
 }
 
 // replace makes the pods NAME-0 and so on, in place of any that have those names.
@@ -103,7 +104,7 @@ func withGrace(seconds int64) func(*v1.Pod) {
 func (r *faultRun) mendGangs() {
 	members := map[string][]v1.Pod{}
 	for _, pod := range r.ownPods() {
-		if job := pod.Labels[kube.JobLabel]; job != "" && pod.DeletionTimestamp == nil {
+		if job := pod.Labels[keys.JobLabel]; job != "" && pod.DeletionTimestamp == nil {
 			members[job] = append(members[job], pod)
 		}
 	}

@@ -17,6 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,7 +28,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/allot-scheduler/allot/internal/app/serve"
-	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile"
 
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
@@ -208,7 +209,7 @@ func (f *fixture) patchNode(name, patch string, subresource ...string) {
 	must(f.t, err)
 }
 
-func inQueue(queue string) func(*v1.Pod) { return withLabel(kube.QueueLabel, queue) }
+func inQueue(queue string) func(*v1.Pod) { return withLabel(keys.QueueLabel, queue) }
 
 func withLabel(key, value string) func(*v1.Pod) { return func(p *v1.Pod) { p.Labels[key] = value } }
 

@@ -11,7 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
 )
@@ -19,7 +19,7 @@ import (
 // inGang makes a pod one of a workload that is a job and a gang.
 func inGang(app, minimum string) func(*v1.Pod) {
 	return func(p *v1.Pod) {
-		p.Labels[appLabel], p.Annotations[gang.MinimumKey] = app, minimum
+		p.Labels[appLabel], p.Annotations[gangspec.MinimumKey] = app, minimum
 		inJob(app)(p)
 		stopsIn("0s")(p)
 	}
@@ -72,7 +72,7 @@ func TestJobsMinimumStartsTogetherAndTheRestAfterIt(t *testing.T) {
 	h := newFixture(t).record()
 	h.addNode("a", "2")
 	h.schedule()
-	h.addAnnotatedJob("train", 5, 5, map[string]string{gang.MinimumKey: "3"}, h.pod("", "1", runsFor("1h")))
+	h.addAnnotatedJob("train", 5, 5, map[string]string{gangspec.MinimumKey: "3"}, h.pod("", "1", runsFor("1h")))
 	h.awaitStandings(tally{"Unschedulable": 3, "AwaitingGang": 2})
 	h.awaitState("train", "^Unschedulable: .*in a gang of 3")
 	h.wantNeverBound("train")
@@ -84,10 +84,10 @@ func TestGangAwaitsEachRoleAndIsNoDemandMeanwhile(t *testing.T) {
 	h := newFixture(t).record()
 	h.schedule()
 	member := inGang("mpi", " Leader = 1, worker=2 ")
-	h.addPods("worker", 3, "1", member, withLabel(gang.RoleKey, "Worker"))
+	h.addPods("worker", 3, "1", member, withLabel(gangspec.RoleKey, "Worker"))
 	h.awaitStandings(tally{"AwaitingGang": 3})
 	h.await("worker-0", `needs 1 pod in the role "leader"`)
-	h.addPod("leader", "1", member, withAnnotation(gang.RoleKey, "leader"), func(p *v1.Pod) { p.Spec.ServiceAccountName = "another" })
+	h.addPod("leader", "1", member, withAnnotation(gangspec.RoleKey, "leader"), func(p *v1.Pod) { p.Spec.ServiceAccountName = "another" })
 	h.awaitStandings(tally{"Unschedulable": 3, "AwaitingGang": 1})
 
 	// What is left of it must not start as a smaller gang.
@@ -96,7 +96,7 @@ func TestGangAwaitsEachRoleAndIsNoDemandMeanwhile(t *testing.T) {
 	h.addNode("a", "4")
 	h.runPod("other", "0")
 	h.wantNeverBound("mpi")
-	h.addPod("leader", "1", member, withAnnotation(gang.RoleKey, "leader"))
+	h.addPod("leader", "1", member, withAnnotation(gangspec.RoleKey, "leader"))
 	h.awaitStandings(tally{"mpi running": 4})
 }
 
@@ -106,9 +106,9 @@ func TestGangStaysWithinOneZoneIfItMust(t *testing.T) {
 		must(t, shared.AddNodes(t.Context(), cluster.NewNode(h.nodeName(name), i, cpus("1"))))
 	}
 	h.schedule()
-	h.addPods("need", 2, "1", inGang("need", "2"), withAnnotation(gang.WithinKey, "Zone"))
+	h.addPods("need", 2, "1", inGang("need", "2"), withAnnotation(gangspec.WithinKey, "Zone"))
 	h.await("need-0", "^Unschedulable: .*within one topology.kubernetes.io/zone")
-	h.addPods("wish", 2, "1", inGang("wish", "2"), withAnnotation(gang.PreferWithinKey, "zone"))
+	h.addPods("wish", 2, "1", inGang("wish", "2"), withAnnotation(gangspec.PreferWithinKey, "zone"))
 	h.awaitStandings(tally{"wish running": 2, "need Unschedulable": 2})
 	must(t, shared.AddNodes(t.Context(), cluster.NewNode(h.nodeName("c"), 2, cpus("2"))))
 	h.await("need-0", "on c")
@@ -121,7 +121,7 @@ func TestTimeoutsHaveAGangGoSinglyOrFail(t *testing.T) {
 			h := newFixture(t).record()
 			h.addNode("a", "2")
 			h.schedule()
-			h.addPods("pod", 3, "1", inGang("late", "3"), withAnnotation(gang.TimeoutKey, "500ms"), withAnnotation(gang.StyleKey, style))
+			h.addPods("pod", 3, "1", inGang("late", "3"), withAnnotation(gangspec.TimeoutKey, "500ms"), withAnnotation(gangspec.StyleKey, style))
 			h.awaitEvent("pod-0", "GangTimedOut", "did not start within 500ms")
 			if style == "Soft" {
 				h.awaitStandings(tally{"running": 2, "Unschedulable": 1})
@@ -160,7 +160,7 @@ func TestPodsThatHaveSucceededCountTowardTheMinimum(t *testing.T) {
 				p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: owner, Name: "waves", UID: "waves"}}
 			}}
 			if owner == "Job" {
-				h.addAnnotatedJob("waves", 2, 3, map[string]string{gang.MinimumKey: "2"}, h.pod("", "1", runsFor("1h")))
+				h.addAnnotatedJob("waves", 2, 3, map[string]string{gangspec.MinimumKey: "2"}, h.pod("", "1", runsFor("1h")))
 			} else {
 				h.addPods("pod", 2, "1", changes...)
 			}
@@ -183,7 +183,7 @@ func TestGangIsEvictedWholeAfterARestartAndGathersAgain(t *testing.T) {
 	h := reclaiming(t)
 	h.addNode("a", "3")
 	stop := h.schedule()
-	h.run("train", 3, "1", inQueue("batch"), withAnnotation(gang.MinimumKey, "3"))
+	h.run("train", 3, "1", inQueue("batch"), withAnnotation(gangspec.MinimumKey, "3"))
 	stop()
 	h.schedule()
 	h.addPod("claimant", "1", inQueue("prod"))
@@ -196,14 +196,14 @@ func TestBadGangsSaySoAndBlockNobody(t *testing.T) {
 	h.addNode("a", "4")
 	h.schedule()
 	h.addPods("words", 2, "1", inGang("words", "two"), inQueue("other"))
-	h.addPod("json", "1", withAnnotation(gang.TaskGroupsKey, `[{"name": "a",}]`), inQueue("other"))
+	h.addPod("json", "1", withAnnotation(gangspec.TaskGroupsKey, `[{"name": "a",}]`), inQueue("other"))
 	h.addPods("large", 3, "1", inGang("large", "3"), inQueue("small"))
 	h.addPods("huge", 5, "1", inGang("huge", "5"), inQueue("other"))
 	h.addPod("split-0", "1", inGang("split", "2"), inQueue("small"))
 	h.addPod("split-1", "1", inGang("split", "2"), inQueue("other"))
 	h.addPod("spoilt-0", "1", inGang("spoilt", "2"), inQueue("other"))
-	h.addPod("spoilt-1", "1", inGang("spoilt", "2"), inQueue("other"), withAnnotation(gang.RunTimeKey, "soon"))
-	h.addAnnotatedJob("narrow", 2, 8, map[string]string{gang.MinimumKey: "4"}, h.pod("", "1", inQueue("other")))
+	h.addPod("spoilt-1", "1", inGang("spoilt", "2"), inQueue("other"), withAnnotation(gangspec.RunTimeKey, "soon"))
+	h.addAnnotatedJob("narrow", 2, 8, map[string]string{gangspec.MinimumKey: "4"}, h.pod("", "1", inQueue("other")))
 	h.await("words-1", `^InvalidGang: .*gang-minimum is "two"`)
 	h.await("json", "^InvalidGang: .*is not JSON")
 	h.await("large-2", "^TooLargeForQueue: .*in a gang of 3")
@@ -228,9 +228,9 @@ func TestShortPodUsesTheRoomThatAGangHolds(t *testing.T) {
 	h.runPod("hour", "2", func(p *v1.Pod) { p.Spec.ActiveDeadlineSeconds = new(int64(3600)) })
 	h.addPods("train", 2, "2", inGang("train", "2"))
 	h.awaitStandings(tally{"train Unschedulable": 2})
-	h.addPod("long", "1", withAnnotation(gang.RunTimeKey, "2h"))
+	h.addPod("long", "1", withAnnotation(gangspec.RunTimeKey, "2h"))
 	h.await("train-0", `expected to be enough by \d{4}-`)
-	h.addPod("short", "1", withAnnotation(gang.RunTimeKey, "10m"))
+	h.addPod("short", "1", withAnnotation(gangspec.RunTimeKey, "10m"))
 	h.awaitStandings(tally{"short running": 1, "long Unschedulable": 1})
 }
 
@@ -238,7 +238,7 @@ func TestJobEndsWithItsLifetime(t *testing.T) {
 	h := newFixture(t).record()
 	h.addNode("a", "1")
 	h.schedule()
-	h.addAnnotatedJob("brief", 2, 2, map[string]string{gang.LifetimeKey: "3s"}, h.pod("", "1", runsFor("1h")))
+	h.addAnnotatedJob("brief", 2, 2, map[string]string{gangspec.LifetimeKey: "3s"}, h.pod("", "1", runsFor("1h")))
 	h.awaitState("brief", "^LifetimeOver")
 	eventually(t, func() string { return unless(h.victims()["brief"] == 1, "the victims are %v", h.victims()) })
 	if versions := h.versionsOf("brief"); !slices.ContainsFunc(versions, func(p *v1.Pod) bool {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,8 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/yaml"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 )
 
 func (r *release) testGuards(t *testing.T) {
@@ -45,7 +45,7 @@ func (r *release) testGuards(t *testing.T) {
 		`{"annotations": {"allot.dev/gang-member": "another"}}`:                                             "only a pod's binding",
 		`{"annotations": {"allot.dev/granted-size": "{}"}}`:                                                 "only allot writes",
 		`{"annotations": {"allot.dev/bound-job": "{}"}}`:                                                    "only a pod's binding",
-		`{"annotations": {"` + kube.UserAnnotation + `": null}}`:                                            "cannot be changed",
+		`{"annotations": {"` + keys.UserAnnotation + `": null}}`:                                            "cannot be changed",
 		`{"annotations": {"yunikorn.apache.org/allow-preemption": "false"}}`:                                "only a PriorityClass",
 		`{"labels": {"spark-role": "driver"}}`:                                                              "make a pod a driver",
 		`{"ownerReferences": [{"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "a", "uid": "fake"}]}`: "only the DaemonSet controller",
@@ -125,7 +125,7 @@ func (r *release) testOperator(t *testing.T) {
 	if must(t, err); submitterOf(pod) != "ann" {
 		t.Errorf("the pod has %v from %v", pod.Annotations, training)
 	}
-	claim := fmt.Sprintf(`{%q: '{"user": "bob"}'}`, kube.UserAnnotation)
+	claim := fmt.Sprintf(`{%q: '{"user": "bob"}'}`, keys.UserAnnotation)
 	training, err = create("{template: {metadata: {annotations: " + claim + "}, spec: {containers: []}}}")
 	must(t, err)
 	template.Object, _, _ = unstructured.NestedMap(training.Object, "spec", "template")

@@ -5,7 +5,7 @@ import (
 
 	schedulingv1 "k8s.io/api/scheduling/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // halfBind leaves a gang of three on a node of 3 CPUs without its last pod, whose binding is refused until allow is called.
@@ -13,7 +13,7 @@ func halfBind(t *testing.T, timeout string) (h *history, allow, stop func()) {
 	h = newFixture(t).record()
 	h.addNode("a", "3")
 	allow = h.refuseBindings("train-2")
-	h.addPods("train", 4, "1", inGang("train", "3"), withAnnotation(gang.TimeoutKey, timeout))
+	h.addPods("train", 4, "1", inGang("train", "3"), withAnnotation(gangspec.TimeoutKey, timeout))
 	stop = h.schedule()
 	h.await("train-2", "^BindingRefused")
 	h.awaitStandings(tally{"running": 2})
@@ -60,7 +60,7 @@ func TestHalfBoundGangIsReleasedAfterARestartIfItsRoomIsGone(t *testing.T) {
 func TestGangThatHasLostAMemberIsNotTakenForHalfBound(t *testing.T) {
 	h := newFixture(t).record()
 	h.addNode("a", "3")
-	h.addPods("train", 4, "1", inGang("train", "3"), withAnnotation(gang.TimeoutKey, "300ms"))
+	h.addPods("train", 4, "1", inGang("train", "3"), withAnnotation(gangspec.TimeoutKey, "300ms"))
 	stop := h.schedule()
 	h.awaitStandings(tally{"running": 3})
 	stop()

@@ -11,14 +11,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
+
 	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 )
 
 // login is one user's way into the shared cluster.
@@ -35,7 +35,7 @@ func (r *release) newLogin(t *testing.T, user clientcmdapi.AuthInfo) login {
 	must(t, err)
 	file.AuthInfos[file.CurrentContext] = &user
 	must(t, clientcmd.WriteToFile(*file, path))
-	config, err := kube.Kubeconfig{Path: path}.Load()
+	config, err := client.Kubeconfig{Path: path}.Load()
 	must(t, err)
 	return login{t, path, config}
 }

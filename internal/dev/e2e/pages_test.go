@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 )
 
 // contest has a queue and a job that are named in markup. One pod has been evicted for that job, and one waits for a node.
@@ -20,7 +20,7 @@ func contest(t *testing.T) (h *history, url string, stop func()) {
 	stop = h.schedule()
 	h.runPod("stays", "1", inQueue("batch"))
 	h.runPod("victim", "2", inQueue("batch"))
-	h.runPod("claimant", "2", withAnnotation(kube.QueueLabel, markup), withAnnotation(kube.JobLabel, markup))
+	h.runPod("claimant", "2", withAnnotation(keys.QueueLabel, markup), withAnnotation(keys.JobLabel, markup))
 	h.addPod("waits", "2", inQueue("batch"))
 	h.await("waits", "^Unschedulable")
 	return h, h.log.await(t, `http=(\S+)`), stop

@@ -20,7 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
 	"github.com/allot-scheduler/allot/internal/dev/sandbox/demo"
@@ -46,19 +46,19 @@ func (f *fixture) apply(manifest string) {
 	}
 }
 
-func (f *fixture) addGroup(api gang.API, name, spec string) {
+func (f *fixture) addGroup(api gangspec.API, name, spec string) {
 	f.t.Helper()
 	f.apply("{kind: PodGroup, apiVersion: " + api.Resource().GroupVersion().String() + ", metadata: {name: " + name + "}, spec: " + spec + "}")
 }
 
-func inGroup(api gang.API, name string) func(*v1.Pod) {
-	if api == gang.Volcano {
-		return withAnnotation(gang.VolcanoGroupKey, name)
+func inGroup(api gangspec.API, name string) func(*v1.Pod) {
+	if api == gangspec.Volcano {
+		return withAnnotation(gangspec.VolcanoGroupKey, name)
 	}
-	return withLabel(gang.PluginsGroupKey, name)
+	return withLabel(gangspec.PluginsGroupKey, name)
 }
 
-func (f *fixture) awaitPhase(api gang.API, name, want string) {
+func (f *fixture) awaitPhase(api gangspec.API, name, want string) {
 	f.t.Helper()
 	eventually(f.t, func() string {
 		group, err := f.objects(api.Resource()).Get(f.t.Context(), name, metav1.GetOptions{})
@@ -69,7 +69,7 @@ func (f *fixture) awaitPhase(api gang.API, name, want string) {
 }
 
 func withPodGroups(t *testing.T) *history {
-	for _, api := range gang.APIs {
+	for _, api := range gangspec.APIs {
 		must(t, shared.InstallPodGroups(t.Context(), api.Resource()))
 	}
 	return newFixture(t).record()
@@ -82,59 +82,59 @@ func definitions() dynamic.ResourceInterface {
 
 func TestPodsWaitForTheirGroupAndForItsAPI(t *testing.T) {
 	eventually(t, func() string {
-		err := definitions().Delete(t.Context(), gang.Plugins.Resource().GroupResource().String(), metav1.DeleteOptions{})
+		err := definitions().Delete(t.Context(), gangspec.Plugins.Resource().GroupResource().String(), metav1.DeleteOptions{})
 		return unless(apierrors.IsNotFound(err), "deleting the definition gives %v", err)
 	})
 	h := newFixture(t).record()
 	h.grantRole(func(*rbacv1.ClusterRole) {})
 	h.addNode("a", "2")
 	h.schedule()
-	h.addPods("pod", 2, "1", inGroup(gang.Plugins, "train"))
+	h.addPods("pod", 2, "1", inGroup(gangspec.Plugins, "train"))
 	h.await("pod-0", "^AwaitingGang: .*does not have that API")
-	must(t, shared.InstallPodGroups(t.Context(), gang.Plugins.Resource()))
+	must(t, shared.InstallPodGroups(t.Context(), gangspec.Plugins.Resource()))
 	h.await("pod-0", `^AwaitingGang: .*waits for the PodGroup "train"`)
-	h.addGroup(gang.Plugins, "train", "{minMember: 4, scheduleTimeoutSeconds: 60}")
+	h.addGroup(gangspec.Plugins, "train", "{minMember: 4, scheduleTimeoutSeconds: 60}")
 	h.await("pod-0", "^AwaitingGang: .*needs 4 pods")
-	_, err := h.objects(gang.Plugins.Resource()).Patch(t.Context(), "train", types.MergePatchType, []byte(`{"spec": {"minMember": 3}}`), metav1.PatchOptions{})
+	_, err := h.objects(gangspec.Plugins.Resource()).Patch(t.Context(), "train", types.MergePatchType, []byte(`{"spec": {"minMember": 3}}`), metav1.PatchOptions{})
 	must(t, err)
 	h.await("pod-0", "^AwaitingGang: .*needs 3 pods")
-	h.awaitPhase(gang.Plugins, "train", "Pending")
+	h.awaitPhase(gangspec.Plugins, "train", "Pending")
 	h.awaitEvent("train", "NoEffect", "scheduleTimeoutSeconds")
-	h.addPod("pod-2", "1", inGroup(gang.Plugins, "train"))
+	h.addPod("pod-2", "1", inGroup(gangspec.Plugins, "train"))
 	h.awaitStandings(tally{"Unschedulable": 3})
-	h.awaitPhase(gang.Plugins, "train", "Scheduling")
+	h.awaitPhase(gangspec.Plugins, "train", "Scheduling")
 	h.addNode("b", "1")
 	h.awaitStandings(tally{"running": 3})
-	h.awaitPhase(gang.Plugins, "train", "Running")
+	h.awaitPhase(gangspec.Plugins, "train", "Running")
 	h.finish(3)
-	h.awaitPhase(gang.Plugins, "train", "Finished")
+	h.awaitPhase(gangspec.Plugins, "train", "Finished")
 }
 
 func TestVolcanosGroupLeavesPendingWithoutPodsAndNamesQueueAndRoles(t *testing.T) {
 	h := withPodGroups(t)
 	h.writePolicy("queues: {research: {maximum: {cpu: 3}}}")
 	h.addNode("a", "4")
-	h.addGroup(gang.Volcano, "train", "{minMember: 3, minTaskMember: {master: 1}, queue: research}")
+	h.addGroup(gangspec.Volcano, "train", "{minMember: 3, minTaskMember: {master: 1}, queue: research}")
 	h.schedule()
-	h.awaitPhase(gang.Volcano, "train", "Inqueue")
-	h.addPods("worker", 3, "1", inGroup(gang.Volcano, "train"), withAnnotation(gang.VolcanoRoleKey, "worker"))
+	h.awaitPhase(gangspec.Volcano, "train", "Inqueue")
+	h.addPods("worker", 3, "1", inGroup(gangspec.Volcano, "train"), withAnnotation(gangspec.VolcanoRoleKey, "worker"))
 	h.await("worker-2", `^AwaitingGang: .*1 pod in the role "master"`)
-	h.addPod("master", "1", inGroup(gang.Volcano, "train"), withAnnotation(gang.VolcanoRoleKey, "master"))
+	h.addPod("master", "1", inGroup(gangspec.Volcano, "train"), withAnnotation(gangspec.VolcanoRoleKey, "master"))
 	h.await("master", "on a")
 	h.await("worker-2", "^QueueFull: .*root.research")
-	h.awaitPhase(gang.Volcano, "train", "Running")
+	h.awaitPhase(gangspec.Volcano, "train", "Running")
 }
 
 func TestGroupOfAnotherSchedulersPodsIsLeftAlone(t *testing.T) {
 	h := withPodGroups(t)
-	h.addPod("pod", "1", inGroup(gang.Volcano, "theirs"), ofAnotherScheduler)
-	h.addGroup(gang.Volcano, "theirs", "{minMember: 1}")
+	h.addPod("pod", "1", inGroup(gangspec.Volcano, "theirs"), ofAnotherScheduler)
+	h.addGroup(gangspec.Volcano, "theirs", "{minMember: 1}")
 	h.addNode("a", "1")
 	h.schedule()
 	h.runPod("sentinel", "0")
-	h.addGroup(gang.Volcano, "later", "{minMember: 1}")
-	h.awaitPhase(gang.Volcano, "later", "Inqueue")
-	h.awaitPhase(gang.Volcano, "theirs", "")
+	h.addGroup(gangspec.Volcano, "later", "{minMember: 1}")
+	h.awaitPhase(gangspec.Volcano, "later", "Inqueue")
+	h.awaitPhase(gangspec.Volcano, "theirs", "")
 }
 
 func TestGroupWithoutPodsIsLeftToVolcanoWhereThatIsInstalled(t *testing.T) {
@@ -163,12 +163,12 @@ func TestGroupWithoutPodsIsLeftToVolcanoWhereThatIsInstalled(t *testing.T) {
 	_, err = shared.Client.CoreV1().Namespaces().Patch(t.Context(), routed.namespace, types.MergePatchType, label, metav1.PatchOptions{})
 	must(t, err)
 	h.addNode("a", "1")
-	h.addGroup(gang.Volcano, "theirs", "{minMember: 1}")
+	h.addGroup(gangspec.Volcano, "theirs", "{minMember: 1}")
 	h.schedule()
 	h.runPod("sentinel", "0")
-	routed.addGroup(gang.Volcano, "ours", "{minMember: 1}")
-	routed.awaitPhase(gang.Volcano, "ours", "Inqueue")
-	h.awaitPhase(gang.Volcano, "theirs", "")
+	routed.addGroup(gangspec.Volcano, "ours", "{minMember: 1}")
+	routed.awaitPhase(gangspec.Volcano, "ours", "Inqueue")
+	h.awaitPhase(gangspec.Volcano, "theirs", "")
 }
 
 func TestPodsSayThatAllotMayNotReadTheirGroup(t *testing.T) {
@@ -177,16 +177,16 @@ func TestPodsSayThatAllotMayNotReadTheirGroup(t *testing.T) {
 		role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool { return r.Resources[0] == "podgroups" })
 	})
 	h.schedule()
-	h.addPod("pod", "1", inGroup(gang.Volcano, "train"))
+	h.addPod("pod", "1", inGroup(gangspec.Volcano, "train"))
 	h.await("pod", "^AwaitingGang: .*may not list and watch")
 }
 
 func TestGroupsTotalIsHeldForTheExecutorsOfItsOnlyMember(t *testing.T) {
 	h := withPodGroups(t)
-	member := inGroup(gang.Volcano, "spark-pi-pg")
+	member := inGroup(gangspec.Volcano, "spark-pi-pg")
 	h.addNode("a", "6")
 	stop := h.schedule()
-	h.addGroup(gang.Volcano, "spark-pi-pg", `{minMember: 1, minResources: {cpu: "7"}, queue: default}`)
+	h.addGroup(gangspec.Volcano, "spark-pi-pg", `{minMember: 1, minResources: {cpu: "7"}, queue: default}`)
 	h.addPod("driver", "1", member, withLabel("spark-role", "driver"))
 	h.awaitStandIns(6, "Unschedulable")
 	h.wantNeverBound("driver")

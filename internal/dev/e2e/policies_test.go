@@ -6,15 +6,15 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 )
 
 func submittedBy(user string) func(*v1.Pod) {
-	return func(p *v1.Pod) { p.Annotations[kube.UserAnnotation] = fmt.Sprintf(`{"user": %q}`, user) }
+	return func(p *v1.Pod) { p.Annotations[keys.UserAnnotation] = fmt.Sprintf(`{"user": %q}`, user) }
 }
 
 func TestYuniKornsConfigMapIsFollowedAndADroppedQueueDrains(t *testing.T) {

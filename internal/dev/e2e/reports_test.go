@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
 )
@@ -86,7 +86,7 @@ func TestReportOfAutoscalerDemand(t *testing.T) {
 	h.wantDemandWithin(3, "root.research.vision")
 }
 
-func inJob(name string) func(*v1.Pod) { return withLabel(kube.JobLabel, name) }
+func inJob(name string) func(*v1.Pod) { return withLabel(keys.JobLabel, name) }
 
 // startOn runs a pod that fills a node of the driver reports, and has it replaced if it is evicted.
 func (h *history) startOn(node, app string, changes ...func(*v1.Pod)) {
@@ -108,7 +108,7 @@ func (h *history) addReportThatPrefers(node string) {
 func TestReportOfADriverAsLastResort(t *testing.T) {
 	h := replay(t, "driver-as-last-resort", "fair-scheduler.xml")
 	h.addNodesWithMemory("4", "4Gi", "a", "b", "c")
-	h.startOn("a", "driver", inQueue("scavenger"), inJob("etl"), withLabel(kube.DriverLabel, "true"))
+	h.startOn("a", "driver", inQueue("scavenger"), inJob("etl"), withLabel(keys.DriverLabel, "true"))
 	h.startOn("b", "first", inQueue("locked"), inJob("ledger"))
 	h.startOn("c", "second", inQueue("locked"), inJob("ledger"))
 	h.replicate("worker", 1, "4", withMemory("4Gi"), inQueue("scavenger"), inJob("etl"))
@@ -121,7 +121,7 @@ func TestReportOfADriverAsLastResort(t *testing.T) {
 func TestReportOfADriverThatIsSpared(t *testing.T) {
 	h := replay(t, "driver-spared", "fair-scheduler.xml")
 	h.addNodesWithMemory("4", "4Gi", "a", "b", "c")
-	h.startOn("a", "driver", inQueue("scavenger"), inJob("etl"), withLabel(kube.DriverLabel, "true"))
+	h.startOn("a", "driver", inQueue("scavenger"), inJob("etl"), withLabel(keys.DriverLabel, "true"))
 	h.startOn("b", "worker", inQueue("scavenger"), inJob("etl"))
 	h.startOn("c", "ledger", inQueue("locked"))
 	h.addReportThatPrefers("a")

@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 const stateKey = "state.json.gz"
@@ -118,7 +118,7 @@ func TestGangsTimeoutGoesOnAfterARestart(t *testing.T) {
 	h := newFixture(t).record()
 	h.addNode("a", "1")
 	stop := h.schedule()
-	h.addPods("pod", 3, "1", inGang("late", "3"), withAnnotation(gang.TimeoutKey, "1h"))
+	h.addPods("pod", 3, "1", inGang("late", "3"), withAnnotation(gangspec.TimeoutKey, "1h"))
 	pod, _ := h.awaitTimeoutCondition("Running")
 	restart := func(since time.Time) {
 		stop()
@@ -136,7 +136,7 @@ func TestGangsTimeoutGoesOnAfterARestart(t *testing.T) {
 	// The condition moves on when its pod is replaced.
 	began := time.Now().Add(-30 * time.Minute).Truncate(time.Second)
 	restart(began)
-	h.addPod("spare", "1", inGang("late", "3"), withAnnotation(gang.TimeoutKey, "1h"))
+	h.addPod("spare", "1", inGang("late", "3"), withAnnotation(gangspec.TimeoutKey, "1h"))
 	h.await("spare", "^AwaitingGang")
 	h.deletePod(pod, 0)
 	pod, since := h.awaitTimeoutCondition("Running")
@@ -166,7 +166,7 @@ func TestOverdueGangThatFitsStartsAfterARestartAndLosesItsCondition(t *testing.T
 	h.addNode("a", "1")
 	stop := h.schedule()
 	h.addPods("pod", 2, "1", inGang("late", "2"),
-		withAnnotation(gang.TimeoutKey, "1h"), withAnnotation(gang.StyleKey, "hard"))
+		withAnnotation(gangspec.TimeoutKey, "1h"), withAnnotation(gangspec.StyleKey, "hard"))
 	pod, _ := h.awaitTimeoutCondition("Running")
 	stop()
 	h.setTimeoutStart(pod, time.Now().Add(-2*time.Hour))

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 
 	"github.com/allot-scheduler/allot/internal/dev/kubelet"
 )
@@ -131,7 +131,7 @@ func TestQueueComesFromLabelsAnnotationsOrOwners(t *testing.T) {
 	template := f.pod("", "1", withLabel("app", "web"))
 	deployments := shared.Client.AppsV1().Deployments(f.namespace)
 	_, err := deployments.Create(t.Context(), &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Name: "web", Labels: map[string]string{kube.QueueLabel: "a"}},
+		ObjectMeta: metav1.ObjectMeta{Name: "web", Labels: map[string]string{keys.QueueLabel: "a"}},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: template.Labels},
 			Template: v1.PodTemplateSpec{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
@@ -153,7 +153,7 @@ func TestJobsOfAFairQueueAreToldApartByLabelOrOwner(t *testing.T) {
 	f.addPod("driver", "0")
 	driver := f.listPods()[0]
 	jobs := []func(*v1.Pod){
-		withLabel(kube.JobLabel, "first"),
+		withLabel(keys.JobLabel, "first"),
 		withLabel("applicationId", "second"),
 		func(p *v1.Pod) {
 			p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: driver.Name, UID: driver.UID}}
@@ -218,7 +218,7 @@ func TestPodsKeepTheirQueueWhenTheirOwnerGoes(t *testing.T) {
 	f.addPod("owner", "0", inQueue("team"))
 	owner := f.listPods()[0]
 	for _, name := range []string{"first", "second"} {
-		f.addPod(name, "1", withLabel(kube.JobLabel, name), func(p *v1.Pod) {
+		f.addPod(name, "1", withLabel(keys.JobLabel, name), func(p *v1.Pod) {
 			p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: owner.Name, UID: owner.UID}}
 		})
 	}

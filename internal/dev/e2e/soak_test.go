@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 )
 
 var soakPods = flag.Int("soak-pods", 20_000, "how many pods BenchmarkSoak runs")
@@ -39,7 +39,7 @@ func BenchmarkSoak(b *testing.B) {
 			var creating errgroup.Group
 			creating.SetLimit(16)
 			for i := made; i < made+wave; i++ {
-				pod := f.pod(fmt.Sprint("p", i), "1", withLabel(kube.JobLabel, fmt.Sprint("job", i/4)), withLabel("allot.dev/gang-minimum", fmt.Sprint(1+i/4%4)))
+				pod := f.pod(fmt.Sprint("p", i), "1", withLabel(keys.JobLabel, fmt.Sprint("job", i/4)), withLabel("allot.dev/gang-minimum", fmt.Sprint(1+i/4%4)))
 				creating.Go(func() error {
 					_, err := f.pods.Create(b.Context(), pod, metav1.CreateOptions{})
 					return err

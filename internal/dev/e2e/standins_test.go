@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
@@ -12,13 +14,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 func sparkPod(role string) func(*v1.Pod) {
 	return func(p *v1.Pod) {
 		p.Labels[appLabel], p.Labels["spark-app-selector"], p.Labels["spark-role"] = role, "spark-1", role
-		p.Annotations[gang.TaskGroupNameKey] = "spark-" + role
+		p.Annotations[gangspec.TaskGroupNameKey] = "spark-" + role
 		stopsIn("0s")(p)
 	}
 }
@@ -28,7 +30,7 @@ func (f *fixture) addDriver(executors int, changes ...func(*v1.Pod)) {
 	f.t.Helper()
 	groups := fmt.Sprintf(`[{"name":"spark-driver","minMember":1,"minResource":{"cpu":"1"}},`+
 		`{"name":"spark-executor","minMember":%d,"minResource":{"cpu":"2"},"labels":{"app":"executor"}}]`, executors)
-	f.addPod("driver", "1", append(changes, sparkPod("driver"), withAnnotation(gang.TaskGroupsKey, groups))...)
+	f.addPod("driver", "1", append(changes, sparkPod("driver"), withAnnotation(gangspec.TaskGroupsKey, groups))...)
 }
 
 // awaitStandIns waits until there are so many stand-in pods, all with one reason, and returns them.
@@ -36,7 +38,7 @@ func (f *fixture) awaitStandIns(count int, reason string) (found []v1.Pod) {
 	f.t.Helper()
 	eventually(f.t, func() string {
 		var standings []string
-		found = slices.DeleteFunc(f.listPods(), func(p v1.Pod) bool { return p.Labels[gang.StandInLabel] == "" })
+		found = slices.DeleteFunc(f.listPods(), func(p v1.Pod) bool { return p.Labels[keys.PlaceholderLabel] == "" })
 		for _, pod := range found {
 			standings = append(standings, f.standing(&pod))
 		}
@@ -142,7 +144,7 @@ func TestUnusedRoomIsGivenUpAfterTheTimeout(t *testing.T) {
 	h := newFixture(t).record()
 	h.addNode("a", "3")
 	h.schedule()
-	h.addDriver(1, withAnnotation(gang.ParametersKey, "placeholderTimeoutInSeconds=2 gangSchedulingStyle=Hard"))
+	h.addDriver(1, withAnnotation(gangspec.ParametersKey, "placeholderTimeoutInSeconds=2 gangSchedulingStyle=Hard"))
 	h.awaitStandIns(1, "RoomHeld")
 	h.addPod("rival", "2")
 	h.awaitEvent("driver", "HeldRoomGivenUp", "within 2s")
@@ -154,7 +156,7 @@ func TestDriverGoesAloneAfterASoftTimeout(t *testing.T) {
 	h := newFixture(t).record()
 	h.addNode("a", "3")
 	h.schedule()
-	h.addDriver(2, withAnnotation(gang.ParametersKey, "placeholderTimeoutInSeconds=2"))
+	h.addDriver(2, withAnnotation(gangspec.ParametersKey, "placeholderTimeoutInSeconds=2"))
 	h.awaitStandIns(2, "Unschedulable")
 	h.await("driver", "on a")
 	h.awaitStandIns(0, "")
@@ -167,8 +169,8 @@ func TestGangWithStandInsClaimsAndIsAVictim(t *testing.T) {
 	h.schedule()
 	h.addDriver(2, inQueue("batch"))
 	h.awaitStandIns(2, "RoomHeld")
-	h.addPod("claimant", "1", inQueue("prod"), withAnnotation(gang.TaskGroupNameKey, "all"),
-		withAnnotation(gang.TaskGroupsKey, `[{"name": "all", "minMember": 4, "minResource": {"cpu": 1}}]`))
+	h.addPod("claimant", "1", inQueue("prod"), withAnnotation(gangspec.TaskGroupNameKey, "all"),
+		withAnnotation(gangspec.TaskGroupsKey, `[{"name": "all", "minMember": 4, "minResource": {"cpu": 1}}]`))
 	h.awaitEvent("driver", "Preempted", "for "+h.namespace+"/claimant:")
 	h.await("claimant", "on a")
 	h.awaitStandIns(3, "RoomHeld")
@@ -217,8 +219,8 @@ func TestRayClusterWithALargerHeadAnEmptyGroupAndALateSubmitter(t *testing.T) {
 	h := newFixture(t).record()
 	ray := func(group string) func(*v1.Pod) {
 		return func(p *v1.Pod) {
-			p.Labels["applicationId"], p.Labels[appLabel], p.Annotations[gang.TaskGroupNameKey] = "ray", group, group
-			p.Annotations[gang.TaskGroupsKey] = `[{"minResource":{"cpu":"1"},"name":"headgroup","minMember":1},{"minResource":{"cpu":"1"},"name":"workers","minMember":2},` +
+			p.Labels["applicationId"], p.Labels[appLabel], p.Annotations[gangspec.TaskGroupNameKey] = "ray", group, group
+			p.Annotations[gangspec.TaskGroupsKey] = `[{"minResource":{"cpu":"1"},"name":"headgroup","minMember":1},{"minResource":{"cpu":"1"},"name":"workers","minMember":2},` +
 				`{"minResource":{"cpu":"64"},"name":"spare","minMember":0},{"minResource":{"cpu":"500m"},"name":"submittergroup","minMember":1}]`
 		}
 	}

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 )
 
 func TestTenantCannotUseAnotherTeamsQueue(t *testing.T) {
@@ -37,7 +37,7 @@ func TestTenantCannotUseAnotherTeamsQueue(t *testing.T) {
 			return unless(err == nil, "%s is not admitted: %v", name, err)
 		})
 	}
-	job := withLabel(kube.JobLabel, "job")
+	job := withLabel(keys.JobLabel, "job")
 	submit("own", inQueue(tenant.namespace), job)
 	submit("unlabelled")
 	submit("foreign", inQueue("research"))
@@ -67,7 +67,7 @@ func TestPodsThatRunInAClosedQueueStayCountedThere(t *testing.T) {
 	const queues = "queues: {research: {maximum: {cpu: 2}}}"
 	f.writePolicy("submit: everyone\n" + queues)
 	stop := f.schedule()
-	job := withLabel(kube.JobLabel, "job")
+	job := withLabel(keys.JobLabel, "job")
 	f.addPod("old", "2", inQueue("research"), job)
 	f.await("old", "^on a")
 	stop()

@@ -25,8 +25,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
 	"github.com/allot-scheduler/allot/internal/dev/controlplane"
 	"github.com/allot-scheduler/allot/internal/dev/sandbox/demo"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/remote"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile"
 )
 
@@ -137,7 +137,7 @@ func (l *launch) openPolicy(ctx context.Context) (*serve.Policy, error) {
 }
 
 func (l *launch) populate(ctx context.Context, c *cluster.Cluster, policy *serve.Policy) error {
-	for _, api := range gang.APIs {
+	for _, api := range gangspec.APIs {
 		if err := c.InstallPodGroups(ctx, api.Resource()); err != nil {
 			return err
 		}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -56,9 +58,9 @@ func (s *Scheduler) needOf(record *podRecord) (*claims.Set, error) {
 
 func notAccepted(err error) notice {
 	if errors.As(err, &unreadyClaim{}) {
-		return notice{reason: reasonClaimsNotReady, message: "allot cannot start this pod yet: " + err.Error()}
+		return notice{reason: keys.ReasonClaimsNotReady, message: "allot cannot start this pod yet: " + err.Error()}
 	}
-	return notice{reason: reasonNotAccepted, message: "allot cannot accept this pod: " + err.Error()}
+	return notice{reason: keys.ReasonNotAccepted, message: "allot cannot accept this pod: " + err.Error()}
 }
 
 // preparation is the binding of volumes and the allocation of devices for some starts: a single pod's, or those of a gang's
@@ -118,7 +120,7 @@ func (s *Scheduler) left(p *preparation) []*attempt {
 // showPreparing also withdraws any mark, and shows an autoscaler that the room is taken.
 func (s *Scheduler) showPreparing(p *preparation) {
 	for _, a := range s.left(p) {
-		s.reporter.show(a.Task, a.pod, notice{reasonPreparing, "allot binds this pod to " + a.Node + " once the volumes and devices that it waits for are ready", a.Node})
+		s.reporter.show(a.Task, a.pod, notice{keys.ReasonPreparing, "allot binds this pod to " + a.Node + " once the volumes and devices that it waits for are ready", a.Node})
 	}
 }
 

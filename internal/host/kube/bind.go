@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -94,7 +96,7 @@ func (s *Scheduler) refuse(a *attempt, what string, cause error) {
 		s.engine.StartFailed(a.Task, time.Now())
 		a.record.state, a.record.node, a.record.told = waiting, "", s.review.number
 	}
-	s.reporter.show(a.Task, a.record.pod, notice{reason: reasonBindingRefused, message: "allot will try again, since " + what + ": " + cause.Error()})
+	s.reporter.show(a.Task, a.record.pod, notice{reason: keys.ReasonBindingRefused, message: "allot will try again, since " + what + ": " + cause.Error()})
 	s.mailbox.putPod(a.Task) // changes to it were put off during the binding
 }
 

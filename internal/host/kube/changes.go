@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // Each of these leaves in the mailbox the key of an object that has changed, and those of the pods that this concerns.
@@ -36,7 +36,7 @@ func (w *watch) namespaceChanged(name string, before, after metav1.Object) {
 }
 
 func (w *watch) ownerChanged(_ string, before, after metav1.Object) {
-	if after != nil && (before == nil || before.GetUID() != after.GetUID() || namedBy(before) != namedBy(after) || gang.MarksOf(before) != gang.MarksOf(after)) {
+	if after != nil && (before == nil || before.GetUID() != after.GetUID() || namedBy(before) != namedBy(after) || gangspec.SettingsOf(before) != gangspec.SettingsOf(after)) {
 		w.putDependents(after.GetUID(), mostOwners)
 	}
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func connect(ctx context.Context, cluster *rest.Config, log *slog.Logger) (clien
 // reach returns clients that may list what no scheduler can do without.
 func reach(ctx context.Context, cluster *rest.Config) (c clients, err error) {
 	config := rest.CopyConfig(cluster)
-	config.UserAgent, config.ContentType = component, runtime.ContentTypeProtobuf
+	config.UserAgent, config.ContentType = keys.Component, runtime.ContentTypeProtobuf
 	// The number of calls in flight is bounded instead, which lets the API server set the pace.
 	config.QPS = -1
 	if c.client, err = kubernetes.NewForConfig(config); err == nil {

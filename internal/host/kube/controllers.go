@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,7 +20,7 @@ const Replacement = "+new"
 
 // IsPlaceholder reports whether YuniKorn has made a pod to keep room for a gang.
 func IsPlaceholder(pod *v1.Pod) bool {
-	return firstOf(pod, []string{yuniKornPrefix + "placeholder"}) == "true"
+	return firstOf(pod, []string{keys.YuniKornPrefix + "placeholder"}) == "true"
 }
 
 // terminate has a pod take all the time that it is given.

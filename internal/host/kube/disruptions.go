@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,13 +56,13 @@ func (s *Scheduler) isTarget(pod *v1.Pod) bool {
 	}
 	c := conditionOf(pod, v1.DisruptionTarget)
 	return c.Status == v1.ConditionTrue && c.Reason == v1.PodReasonPreemptionByScheduler &&
-		strings.HasPrefix(c.Message, component+": ")
+		strings.HasPrefix(c.Message, keys.Component+": ")
 }
 
 func (s *Scheduler) withdrawTarget(ctx context.Context, pod *v1.Pod) error {
 	condition := v1.PodCondition{
 		Type: v1.DisruptionTarget, Status: v1.ConditionFalse, Reason: v1.PodReasonPreemptionByScheduler,
-		Message:            component + ": its eviction was not carried out",
+		Message:            keys.Component + ": its eviction was not carried out",
 		ObservedGeneration: pod.Generation, LastTransitionTime: metav1.Now(),
 	}
 	err := withTimeout(ctx, func(ctx context.Context) error {

@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,19 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
-)
-
-// component is allot's name as a client and as a source of events.
-const component = "allot"
-
-// The reasons of the events about gangs.
-const (
-	eventTimedOut    = "GangTimedOut"
-	eventReleased    = "GangReleased"
-	eventRoomGivenUp = "HeldRoomGivenUp"
-	eventNoStandIns  = "StandInsRefused"
-	eventNoEffect    = "NoEffect"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 const (
@@ -104,7 +93,7 @@ func (r *recorder) write(ctx context.Context, event *v1.Event) {
 
 // newEvent returns nil for a stand-in, whose gang's real pods have the same events.
 func newEvent(pod *v1.Pod, kind, reason, message string) *v1.Event {
-	if gang.IsStandIn(pod) {
+	if gangspec.IsPlaceholder(pod) {
 		return nil
 	}
 	now := metav1.Now()
@@ -112,15 +101,9 @@ func newEvent(pod *v1.Pod, kind, reason, message string) *v1.Event {
 		ObjectMeta:     metav1.ObjectMeta{Namespace: pod.Namespace, GenerateName: pod.Name + "-"},
 		InvolvedObject: referenceTo(pod),
 		Type:           kind, Reason: reason, Message: message,
-		Source:         v1.EventSource{Component: component},
+		Source:         v1.EventSource{Component: keys.Component},
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
-}
-
-// IsEviction reports whether an event says that allot has deleted its pod.
-func IsEviction(e *v1.Event) bool {
-	reasons := []string{eventPreempted, eventReleased, eventOutgrown}
-	return e.Source.Component == component && slices.Contains(reasons, e.Reason)
 }
 
 func referenceTo(pod *v1.Pod) v1.ObjectReference {

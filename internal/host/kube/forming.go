@@ -10,7 +10,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // form submits the minimum of a gang that has not started as one unit, and holds the other pods back.
@@ -58,7 +58,7 @@ func (s *Scheduler) hasPlan(unplaced []*podRecord) bool {
 
 // chooseFounders keeps to those chosen before, since a unit that changes loses its hold. Under a plan it adds none for a
 // stand-in, which would waste the evictions. There is always one, so that a binding records the start.
-func chooseFounders(unplaced []*podRecord, needs *gang.Needs, planned bool) (founders, others []*podRecord) {
+func chooseFounders(unplaced []*podRecord, needs *gangspec.Needs, planned bool) (founders, others []*podRecord) {
 	for _, chosenBefore := range []bool{true, false} {
 		for _, record := range unplaced {
 			if record.founder != chosenBefore {
@@ -152,7 +152,7 @@ func (s *Scheduler) enter(record *podRecord) model.Task {
 	s.review.stale = true
 	task := record.describe(record.facts, record.spec)
 	if d := record.gang.declaration; d != nil && (task.Gang || record.founder) {
-		task.Topology = model.TopologyRequest{Key: d.Within, Preferred: d.Wish}
+		task.Topology = model.TopologyRequest{Key: d.Within, Preferred: d.Preferred}
 	}
 	return task
 }

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // gatheringPatience is how long a pod that is held back goes without a condition. Most gangs are complete by then.
@@ -26,7 +28,7 @@ type gangRecord struct {
 	pods map[string]*podRecord
 
 	declaredBy  declarer
-	declaration *gang.Declaration // nil if no pod has one, or it cannot be read
+	declaration *gangspec.Declaration // nil if no pod has one, or it cannot be read
 	invalid     error
 	// redeclared is set from a change of the declaration until the unit has been submitted again.
 	redeclared, ignoredSaid bool
@@ -48,7 +50,7 @@ type gangRecord struct {
 
 // declarer is all that a declaration is read from.
 type declarer struct {
-	terms           gang.Terms
+	terms           gangspec.Terms
 	groupUID        types.UID
 	groupGeneration int64
 }
@@ -62,7 +64,7 @@ type membership struct {
 	outdated bool
 	// founder is set for a pod that is to start together with the others.
 	founder bool
-	// next is set for a pod that its job cannot run without. See [memberAnnotation].
+	// next is set for a pod that its job cannot run without. See [keys.GangMemberAnnotation].
 	next types.UID
 	// refused is its binding, while that waits to be tried again.
 	refused *refusedBinding
@@ -238,7 +240,7 @@ func (s *Scheduler) declare(g *gangRecord, first *podRecord) notice {
 	}
 	if !g.ignoredSaid && first.state != bound {
 		for _, text := range g.declaration.Ignored {
-			post(s.events.routine, newEvent(first.pod, v1.EventTypeWarning, eventNoEffect, text))
+			post(s.events.routine, newEvent(first.pod, v1.EventTypeWarning, keys.EventNoEffect, text))
 		}
 	}
 	g.ignoredSaid = true
@@ -246,9 +248,9 @@ func (s *Scheduler) declare(g *gangRecord, first *podRecord) notice {
 }
 
 func awaitingGang(why string) notice {
-	return notice{reason: reasonAwaitingGang, message: "allot cannot start this pod yet: " + why}
+	return notice{reason: keys.ReasonAwaitingGang, message: "allot cannot start this pod yet: " + why}
 }
 
 func invalidGang(err error) notice {
-	return notice{reason: reasonInvalidGang, message: fmt.Sprint("allot cannot accept this pod's gang: ", err)}
+	return notice{reason: keys.ReasonInvalidGang, message: fmt.Sprint("allot cannot accept this pod's gang: ", err)}
 }

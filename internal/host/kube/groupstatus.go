@@ -7,22 +7,21 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
-
-// routingLabel, on a namespace, names the scheduler that admission control gives to all of its pods.
-const routingLabel = allotPrefix + "scheduler"
 
 // groupReport is what allot has last said of a pod group.
 type groupReport struct {
 	uid     types.UID
-	status  gang.Status
+	status  gangspec.Status
 	ignored string
 }
 
@@ -49,13 +48,13 @@ func (s *Scheduler) reportOnGroups(ctx context.Context, background *sync.WaitGro
 	})
 }
 
-func (s *Scheduler) reportOnGroup(ctx context.Context, key groupKey, group *gang.PodGroup, report *groupReport) error {
+func (s *Scheduler) reportOnGroup(ctx context.Context, key groupKey, group *gangspec.PodGroup, report *groupReport) error {
 	census, ours := s.censusOf(key)
 	shown := shownStatus(group)
 	// A group without pods may be another scheduler's. It is only helped out of Pending, so that its pods are made.
-	awaitsPods := key.API == gang.Volcano && (shown.Phase == "" || shown.Phase == "Pending")
+	awaitsPods := key.API == gangspec.Volcano && (shown.Phase == "" || shown.Phase == "Pending")
 	if !ours && (census.Live > 0 || report.status.Phase == "" && !awaitsPods) {
-		report.status = gang.Status{}
+		report.status = gangspec.Status{}
 		return nil
 	}
 	if !ours && report.status.Phase == "" {
@@ -66,7 +65,7 @@ func (s *Scheduler) reportOnGroup(ctx context.Context, key groupKey, group *gang
 	if ignored := strings.Join(group.Ignored(), ", "); ours && ignored != report.ignored {
 		if report.ignored = ignored; ignored != "" {
 			event := newEvent(&v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: key.namespace, Name: key.Name, UID: group.GetUID()}},
-				v1.EventTypeWarning, eventNoEffect, "Under allot, these fields of the spec have no effect: "+ignored)
+				v1.EventTypeWarning, keys.EventNoEffect, "Under allot, these fields of the spec have no effect: "+ignored)
 			event.InvolvedObject.APIVersion, event.InvolvedObject.Kind = group.GetAPIVersion(), group.GetKind()
 			post(s.events.routine, event)
 		}
@@ -86,8 +85,8 @@ func (s *Scheduler) reportOnGroup(ctx context.Context, key groupKey, group *gang
 
 // isLeftToVolcano reports whether a group without pods is for Volcano to admit. To help it out of Pending would take it
 // past Volcano's own queues.
-func (s *Scheduler) isLeftToVolcano(ctx context.Context, group *gang.PodGroup) (bool, error) {
-	routedTo := s.watch.namespace(group.GetNamespace()).GetLabels()[routingLabel]
+func (s *Scheduler) isLeftToVolcano(ctx context.Context, group *gangspec.PodGroup) (bool, error) {
+	routedTo := s.watch.namespace(group.GetNamespace()).GetLabels()[keys.RoutingLabel]
 	if slices.Contains(s.config.SchedulerNames, "volcano") || slices.Contains(s.config.SchedulerNames, routedTo) {
 		return false, nil
 	}
@@ -98,7 +97,7 @@ func (s *Scheduler) isLeftToVolcano(ctx context.Context, group *gang.PodGroup) (
 }
 
 // censusOf also reports whether any live pod of a group is allot's.
-func (s *Scheduler) censusOf(key groupKey) (c gang.Census, ours bool) {
+func (s *Scheduler) censusOf(key groupKey) (c gangspec.PodCounts, ours bool) {
 	c.Succeeded = len(indexed[metav1.Object](s.watch.succeeded, groupIndex, key.index()))
 	for _, pod := range indexed[*v1.Pod](s.watch.pods, groupIndex, key.index()) {
 		if c.Live, ours = c.Live+1, ours || s.owns(pod); pod.Spec.NodeName != "" {
@@ -111,14 +110,14 @@ func (s *Scheduler) censusOf(key groupKey) (c gang.Census, ours bool) {
 	return c, ours
 }
 
-func shownStatus(group *gang.PodGroup) gang.Status {
+func shownStatus(group *gangspec.PodGroup) gangspec.Status {
 	phase, _, _ := unstructured.NestedString(group.Object, "status", "phase")
 	running, _, _ := unstructured.NestedInt64(group.Object, "status", "running")
 	succeeded, _, _ := unstructured.NestedInt64(group.Object, "status", "succeeded")
-	return gang.Status{Phase: phase, Running: int(running), Succeeded: int(succeeded)}
+	return gangspec.Status{Phase: phase, Running: int(running), Succeeded: int(succeeded)}
 }
 
-func (s *Scheduler) writeGroupStatus(ctx context.Context, group *gang.PodGroup, status gang.Status) error {
+func (s *Scheduler) writeGroupStatus(ctx context.Context, group *gangspec.PodGroup, status gangspec.Status) error {
 	patch, err := json.Marshal(map[string]any{"status": status})
 	if err != nil {
 		return err

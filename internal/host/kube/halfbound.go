@@ -5,17 +5,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/metrics"
 )
-
-// memberAnnotation is written with the binding of a pod that its job cannot run without. It has the UID of the next of the
-// pods that start together, in a ring. So if only some of them are bound, one of those names a pod that is not, which
-// tells a half-bound gang from one that has lost a member, even after a crash.
-const memberAnnotation = allotPrefix + "gang-member"
 
 // completionPatience is how long a gang may be half bound, unless its timeout is shorter, and then how long it rests.
 const completionPatience = 30 * time.Second
@@ -124,7 +121,7 @@ func (s *Scheduler) release(ctx context.Context, g *gangRecord, r roll, refused 
 			continue
 		}
 		pod := record.pod
-		event := newEvent(pod, v1.EventTypeWarning, eventReleased, "Deleted, since its gang could be bound only in part: "+why)
+		event := newEvent(pod, v1.EventTypeWarning, keys.EventGangReleased, "Deleted, since its gang could be bound only in part: "+why)
 		grace := s.cappedGraceOf(pod)
 		record.evictedBy = now.Add(grace)
 		s.engine.SetTerminating(record.key, record.evictedBy)

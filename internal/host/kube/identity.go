@@ -5,33 +5,20 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/policy"
-)
-
-const (
-	allotPrefix    = "allot.dev/"
-	yuniKornPrefix = constraint.YuniKornPrefix
-
-	// QueueLabel names a pod's queue. It may also be an annotation, and may be on one of the pod's owners.
-	QueueLabel = allotPrefix + "queue"
-	// JobLabel names a pod's job within its namespace, in the same ways.
-	JobLabel = allotPrefix + "job"
-	// boundQueueAnnotation is written with a binding. After a restart it stands for labels and owners that have changed.
-	boundQueueAnnotation = allotPrefix + "requested-queue"
-	// UserAnnotation is YuniKorn's record of who submitted a pod.
-	UserAnnotation = yuniKornPrefix + "user.info"
 )
 
 // The keys that name a queue or a job, best first.
 var (
-	queueKeys = []string{QueueLabel, yuniKornPrefix + "queue", "queue"}
-	jobKeys   = []string{JobLabel, yuniKornPrefix + "app-id", "applicationId", "spark-app-selector"}
+	queueKeys = []string{keys.QueueLabel, keys.YuniKornPrefix + "queue", "queue"}
+	jobKeys   = []string{keys.JobLabel, keys.YuniKornPrefix + "app-id", "applicationId", "spark-app-selector"}
 )
 
 // mostOwners bounds a chain of owners, which may be a circle.
@@ -44,7 +31,7 @@ type naming struct{ queue, job string }
 type identity struct {
 	jobKey string // unique in the cluster
 	origin policy.Origin
-	marks  gang.Marks
+	marks  gangspec.Settings
 	ties   ties
 	// workload is the topmost owner short of a CronJob, if the pod has an owner.
 	workload types.UID
@@ -60,7 +47,7 @@ func jobKey(namespace, kind, name string) string { return namespace + "/" + kind
 func (w *watch) identify(pod metav1.Object) (id identity, complete bool) {
 	object, marked, throughPod := pod, []metav1.Object{}, false
 	var named naming
-	var ownersGroup gang.GroupName
+	var ownersGroup gangspec.GroupName
 	kind, name, unseen := "Pod", pod.GetName(), false
 	for owners, ofCronJob := 0, false; object != nil && owners <= mostOwners; owners++ {
 		here := namedBy(object)
@@ -70,7 +57,7 @@ func (w *watch) identify(pod metav1.Object) (id identity, complete bool) {
 			marked = append(marked, object)
 		}
 		if owner, isPod := object.(*v1.Pod); isPod {
-			ownersGroup = cmp.Or(ownersGroup, gang.GroupOf(owner))
+			ownersGroup = cmp.Or(ownersGroup, gangspec.GroupOf(owner))
 		}
 		if !ofCronJob {
 			id.submitted = object.GetCreationTimestamp().Time
@@ -92,8 +79,8 @@ func (w *watch) identify(pod metav1.Object) (id identity, complete bool) {
 		kind, name = "", named.job
 	}
 	// Spark may put the driver alone into its group.
-	groupName := gang.GroupOf(pod)
-	if ownersGroup.Name != "" && !gang.MarksOf(marked...).InGang() {
+	groupName := gangspec.GroupOf(pod)
+	if ownersGroup.Name != "" && !gangspec.SettingsOf(marked...).InGang() {
 		groupName = ownersGroup
 	}
 	if groupName.Name != "" {
@@ -102,7 +89,7 @@ func (w *watch) identify(pod metav1.Object) (id identity, complete bool) {
 			named.queue, marked = cmp.Or(named.queue, namedBy(group).queue, group.Queue()), append(marked, group)
 		}
 	}
-	id.jobKey, id.marks = jobKey(pod.GetNamespace(), kind, name), gang.MarksOf(marked...)
+	id.jobKey, id.marks = jobKey(pod.GetNamespace(), kind, name), gangspec.SettingsOf(marked...)
 	id.marks.Group = groupName
 	id.origin = policy.Origin{Requested: named.queue, Job: name, Namespace: pod.GetNamespace()}
 	return id, complete
@@ -110,14 +97,14 @@ func (w *watch) identify(pod metav1.Object) (id identity, complete bool) {
 
 // userOf returns a pod's user and groups. Those of its service account cannot be forged, as the annotation can.
 func userOf(pod *v1.Pod, trustAnnotation bool) (user string, groups []string, err error) {
-	if text := pod.Annotations[UserAnnotation]; trustAnnotation && text != "" {
-		if info, valid := ParseSubmitter(text); valid {
+	if text := pod.Annotations[keys.UserAnnotation]; trustAnnotation && text != "" {
+		if info, valid := keys.ParseSubmitter(text); valid {
 			if len(info.Groups) == 0 {
 				info.Groups = []string{info.User}
 			}
 			return info.User, info.Groups, nil
 		}
-		err = fmt.Errorf(`its annotation %s is not JSON such as {"user": "ann", "groups": ["red"]}`, UserAnnotation)
+		err = fmt.Errorf(`its annotation %s is not JSON such as {"user": "ann", "groups": ["red"]}`, keys.UserAnnotation)
 	}
 	const accounts = "system:serviceaccounts"
 	return serviceAccountOf(pod), []string{accounts + ":" + pod.Namespace, accounts}, err
@@ -134,8 +121,8 @@ func namedBy(object metav1.Object) naming {
 }
 
 // firstOf returns the value of the first of some keys that an object has as a label or an annotation.
-func firstOf(object metav1.Object, keys []string) string {
-	for _, key := range keys {
+func firstOf(object metav1.Object, names []string) string {
+	for _, key := range names {
 		if value := cmp.Or(object.GetLabels()[key], object.GetAnnotations()[key]); value != "" {
 			return value
 		}

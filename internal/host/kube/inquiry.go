@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -16,12 +18,12 @@ import (
 
 // remedies is for the reasons that the engine has no part in.
 var remedies = map[string]string{
-	reasonNotAccepted:    "make the pod again without that",
-	reasonClaimsNotReady: "its volumes and resource claims must exist and be usable",
-	reasonPreparing:      "its volumes must be provisioned, and its devices be ready",
-	reasonAwaitingGang:   "all of its gang's minimum must exist, and start",
-	reasonInvalidGang:    "correct the gang's declaration",
-	reasonBindingRefused: "the API server must accept its binding",
+	keys.ReasonNotAccepted:    "make the pod again without that",
+	keys.ReasonClaimsNotReady: "its volumes and resource claims must exist and be usable",
+	keys.ReasonPreparing:      "its volumes must be provisioned, and its devices be ready",
+	keys.ReasonAwaitingGang:   "all of its gang's minimum must exist, and start",
+	keys.ReasonInvalidGang:    "correct the gang's declaration",
+	keys.ReasonBindingRefused: "the API server must accept its binding",
 }
 
 // Explain says why a pod waits, where it runs, or for whom it was evicted.
@@ -91,15 +93,15 @@ func (s *Scheduler) explainRecord(x *view.Explanation, record *podRecord, scope 
 
 func (s *Scheduler) explainWait(x *view.Explanation, p *view.Pod, scope view.Scope, now time.Time) {
 	inquiry, isKnown := s.engine.Inquire(x.Pod)
-	if !isKnown || inquiry.Reason.Kind == model.BackingOff && p.Reason == reasonBindingRefused {
+	if !isKnown || inquiry.Reason.Kind == model.BackingOff && p.Reason == keys.ReasonBindingRefused {
 		x.Lines = append(x.Lines, view.Line{Topic: explain.TopicWhy, Text: cmp.Or(p.Message, "it is new, and waits a moment for its owner or its gang to be seen")})
 		if remedy := remedies[p.Reason]; remedy != "" {
 			x.Lines = append(x.Lines, view.Line{Topic: explain.TopicRemedy, Text: remedy})
 		}
 		return
 	}
-	if x.Reason = cmp.Or(conditionReasons[inquiry.Reason.Kind], reasonInLine); inquiry.Reason.QuotaCommitted {
-		x.Reason = reasonSpokenFor
+	if x.Reason = cmp.Or(conditionReasons[inquiry.Reason.Kind], keys.ReasonQueued); inquiry.Reason.QuotaCommitted {
+		x.Reason = keys.ReasonQuotaCommitted
 	}
 	if inquiry.Quota != nil {
 		for i := range inquiry.Quota.Consumers {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -47,10 +49,10 @@ func ownJobKey(jobKey, user string) string {
 
 // tiesOf returns the ties of a pod that is in a job of its own submitter's.
 func tiesOf(pod *v1.Pod, id identity) ties {
-	claim, _ := ParseSubmitter(pod.Annotations[UserAnnotation])
+	claim, _ := keys.ParseSubmitter(pod.Annotations[keys.UserAnnotation])
 	t := ties{
 		jobKey: id.jobKey, user: id.origin.User, submitter: id.origin.User, account: serviceAccountOf(pod),
-		workload: id.workload, creator: claim.PodUID, unclaimed: pod.Annotations[UserAnnotation] == "",
+		workload: id.workload, creator: claim.PodUID, unclaimed: pod.Annotations[keys.UserAnnotation] == "",
 	}
 	if owner := ownerOf(pod); owner != nil {
 		t.owner = owner.UID
@@ -73,7 +75,7 @@ func (s *Scheduler) joinJob(id *identity, pod *v1.Pod) {
 // creatorOf returns the ties of the pod that has created a pod, or the zero ties. If no token has named the creator,
 // the owner stands in.
 func (s *Scheduler) creatorOf(pod *v1.Pod) (creator ties) {
-	claim, _ := ParseSubmitter(pod.Annotations[UserAnnotation])
+	claim, _ := keys.ParseSubmitter(pod.Annotations[keys.UserAnnotation])
 	name, uid := claim.Pod, claim.PodUID
 	if owner := ownerOf(pod); name == "" && owner != nil {
 		name, uid = owner.Name, owner.UID

@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"maps"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // load fills the stores of a watch that is never started.
@@ -18,7 +20,7 @@ func (w *watch) load(s *Snapshot) (err error) {
 	informers := map[schema.GroupKind]cache.SharedIndexInformer{nodeKind: w.nodes, namespaceKind: w.namespaces, budgetKind: w.budgets, classKind: w.priorityClasses}
 	maps.Copy(informers, w.owners)
 	delete(informers, podKind)
-	for _, api := range gang.APIs {
+	for _, api := range gangspec.APIs {
 		w.groups.informers[api] = cache.NewSharedIndexInformer(nil, &unstructured.Unstructured{}, 0, nil)
 		informers[schema.GroupKind{Group: string(api), Kind: podGroupKind}] = w.groups.informers[api]
 	}
@@ -36,7 +38,7 @@ func (w *watch) load(s *Snapshot) (err error) {
 		switch {
 		case pod.Status.Phase == v1.PodSucceeded:
 			err = cmp.Or(err, w.succeeded.GetStore().Add(pod))
-		case pod.Status.Phase != v1.PodFailed && shownOn(pod).reason != reasonClaimsNotReady:
+		case pod.Status.Phase != v1.PodFailed && shownOn(pod).reason != keys.ReasonClaimsNotReady:
 			detached := *pod
 			detached.Spec.Volumes, detached.Spec.ResourceClaims = nil, nil
 			w.put(&detached)

@@ -3,14 +3,13 @@ package kube
 import (
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 )
-
-// eventBadAnnotation is the reason of the event on a namespace whose limits cannot all be read.
-const eventBadAnnotation = "InvalidAnnotation"
 
 // namespaces is what the annotations come to, by the name of each namespace that has any.
 type namespaces map[string]constraint.Namespace
@@ -57,8 +56,8 @@ func newNamespaceEvent(namespace metav1.Object, message string) *v1.Event {
 		InvolvedObject: v1.ObjectReference{
 			APIVersion: "v1", Kind: namespaceKind.Kind, Namespace: name, Name: name, UID: namespace.GetUID(),
 		},
-		Type: v1.EventTypeWarning, Reason: eventBadAnnotation, Message: message,
-		Source:         v1.EventSource{Component: component},
+		Type: v1.EventTypeWarning, Reason: keys.EventInvalidAnnotation, Message: message,
+		Source:         v1.EventSource{Component: keys.Component},
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	}
 }

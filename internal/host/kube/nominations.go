@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	expiring "k8s.io/apimachinery/pkg/util/cache"
@@ -14,7 +16,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -90,7 +92,7 @@ func (n *nominations) notePreemption(before, after *v1.Pod) {
 func isPreemptedByOther(pod *v1.Pod) bool {
 	return pod != nil && slices.ContainsFunc(pod.Status.Conditions, func(c v1.PodCondition) bool {
 		return c.Type == v1.DisruptionTarget && c.Status == v1.ConditionTrue &&
-			c.Reason == v1.PodReasonPreemptionByScheduler && !strings.HasPrefix(c.Message, component+":")
+			c.Reason == v1.PodReasonPreemptionByScheduler && !strings.HasPrefix(c.Message, keys.Component+":")
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,7 +32,7 @@ func newOneNode(t *testing.T, nodeStatus string) *oneNode {
 	if err := snapshot.Add(node); err != nil {
 		t.Fatal(err)
 	}
-	trial := Trial{SchedulerNames: []string{component}, Policy: policy.PerNamespace()}
+	trial := Trial{SchedulerNames: []string{keys.Component}, Policy: policy.PerNamespace()}
 	f, err := newForecast(t.Context(), snapshot, trial)
 	if err != nil {
 		t.Fatal(err)
@@ -167,6 +169,6 @@ func TestAVictimsRoomAwaitsTheNomination(t *testing.T) {
 		c.wantStarted(true, "without a nomination")
 	})
 	t.Run("not if the victim is allot's own", func(t *testing.T) {
-		preempt(t, component).wantStarted(true, "after allot's own eviction")
+		preempt(t, keys.Component).wantStarted(true, "after allot's own eviction")
 	})
 }

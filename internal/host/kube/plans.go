@@ -6,17 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 	"github.com/allot-scheduler/allot/internal/observe/view"
-)
-
-// The reasons of the events on victims.
-const (
-	eventPreempted = "Preempted"
-	eventDryRun    = "PreemptionDryRun"
 )
 
 // carryOut nominates a plan's beneficiaries, and has its victims evicted.
@@ -25,7 +21,7 @@ func (s *Scheduler) carryOut(ctx context.Context, decided *model.Plan, now time.
 	beneficiaries, victims := view.PodsOf(plan.Preemptors), view.PodsOf(plan.Victims)
 	reason, verb := "Preempting", "Preempting"
 	if decided.DryRun {
-		reason, verb = eventDryRun, "Would preempt"
+		reason, verb = keys.EventPreemptionDryRun, "Would preempt"
 	}
 	if len(victims) > 0 {
 		s.journal.add(plan)
@@ -58,13 +54,13 @@ func (s *Scheduler) preempt(ctx context.Context, plan *view.Plan, victim view.Pa
 	// Whoever may view the victim's namespace reads its events and conditions.
 	told := view.Only(record.pod.Namespace).Plan(*plan, s.Policy())
 	cause := explain.Eviction(&told, victim)
-	event := newEvent(record.pod, v1.EventTypeNormal, eventPreempted, "Preempted"+cause)
+	event := newEvent(record.pod, v1.EventTypeNormal, keys.EventPreempted, "Preempted"+cause)
 	if len(told.Preemptors) > 0 {
 		event.Related = new(referenceTo(s.pods[told.Preemptors[0].Pod].pod))
 	}
 	switch {
 	case isDryRun:
-		event.Reason, event.Message = eventDryRun, "Would be preempted"+cause
+		event.Reason, event.Message = keys.EventPreemptionDryRun, "Would be preempted"+cause
 		post(s.events.preemption, event)
 	case record.state == binding && (record.refused != nil || record.preparation != nil || s.lanes.cancel(record)):
 		s.journal.spare(victim.Pod)

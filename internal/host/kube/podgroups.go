@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 // groupKey names a pod group in the cluster.
 type groupKey struct {
 	namespace string
-	gang.GroupName
+	gangspec.GroupName
 }
 
 func (k groupKey) index() string { return k.namespace + "/" + string(k.API) + "/" + k.Name }
@@ -45,20 +45,20 @@ type podGroups struct {
 	changed workqueue.TypedRateLimitingInterface[groupKey]
 
 	mu        sync.Mutex
-	informers map[gang.API]cache.SharedIndexInformer // those that have read all their groups
-	forbidden map[gang.API]bool
+	informers map[gangspec.API]cache.SharedIndexInformer // those that have read all their groups
+	forbidden map[gangspec.API]bool
 }
 
 func newPodGroups(client dynamic.Interface, w *watch, log *slog.Logger) *podGroups {
 	return &podGroups{
 		client: client, watch: w, log: log, changed: newLine[groupKey](),
-		informers: map[gang.API]cache.SharedIndexInformer{}, forbidden: map[gang.API]bool{},
+		informers: map[gangspec.API]cache.SharedIndexInformer{}, forbidden: map[gangspec.API]bool{},
 	}
 }
 
 // start returns once the kinds that are installed have been read, and goes on looking for the others.
 func (g *podGroups) start(ctx context.Context) {
-	for _, api := range gang.APIs {
+	for _, api := range gangspec.APIs {
 		if g.discover(ctx, api) {
 			continue
 		}
@@ -73,7 +73,7 @@ func (g *podGroups) start(ctx context.Context) {
 	}
 }
 
-func (g *podGroups) discover(ctx context.Context, api gang.API) (found bool) {
+func (g *podGroups) discover(ctx context.Context, api gangspec.API) (found bool) {
 	err := withTimeout(ctx, func(ctx context.Context) error {
 		_, err := g.client.Resource(api.Resource()).List(ctx, metav1.ListOptions{Limit: 1})
 		return err
@@ -102,8 +102,8 @@ func (g *podGroups) discover(ctx context.Context, api gang.API) (found bool) {
 	// What was delivered until now could not be looked up yet.
 	keys := map[string]bool{}
 	for _, pod := range g.watch.pods.GetStore().List() {
-		if pod := pod.(*v1.Pod); gang.GroupOf(pod).API == api {
-			keys[pod.Namespace+"/"+gang.GroupOf(pod).Name] = true
+		if pod := pod.(*v1.Pod); gangspec.GroupOf(pod).API == api {
+			keys[pod.Namespace+"/"+gangspec.GroupOf(pod).Name] = true
 		}
 	}
 	if informer != nil {
@@ -117,9 +117,9 @@ func (g *podGroups) discover(ctx context.Context, api gang.API) (found bool) {
 	return informer != nil
 }
 
-func (g *podGroups) groupChanged(api gang.API, key string, before, after metav1.Object) {
+func (g *podGroups) groupChanged(api gangspec.API, key string, before, after metav1.Object) {
 	name, _ := cache.ParseObjectName(key) // the key is an informer's
-	group := groupKey{name.Namespace, gang.GroupName{API: api, Name: name.Name}}
+	group := groupKey{name.Namespace, gangspec.GroupName{API: api, Name: name.Name}}
 	g.changed.Add(group)
 	if before == nil || before.GetUID() != after.GetUID() || before.GetGeneration() != after.GetGeneration() ||
 		!maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations()) {
@@ -134,8 +134,8 @@ func (g *podGroups) followPods(pods cache.SharedIndexInformer) error {
 		if last, missed := object.(cache.DeletedFinalStateUnknown); missed {
 			object = last.Obj
 		}
-		if pod, isObject := object.(metav1.Object); isObject && gang.GroupOf(pod).Name != "" {
-			g.changed.Add(groupKey{pod.GetNamespace(), gang.GroupOf(pod)})
+		if pod, isObject := object.(metav1.Object); isObject && gangspec.GroupOf(pod).Name != "" {
+			g.changed.Add(groupKey{pod.GetNamespace(), gangspec.GroupOf(pod)})
 		}
 	}
 	_, err := pods.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: changed, UpdateFunc: func(_, after any) { changed(after) }, DeleteFunc: changed})
@@ -144,14 +144,14 @@ func (g *podGroups) followPods(pods cache.SharedIndexInformer) error {
 
 func groupIndexer(object any) ([]string, error) {
 	pod := object.(metav1.Object)
-	if name := gang.GroupOf(pod); name.Name != "" {
+	if name := gangspec.GroupOf(pod); name.Name != "" {
 		return []string{groupKey{pod.GetNamespace(), name}.index()}, nil
 	}
 	return nil, nil
 }
 
 // podGroup returns the group that a pod names, or else why there is none, as a clause. For no name it returns neither.
-func (w *watch) podGroup(namespace string, name gang.GroupName) (group *gang.PodGroup, absence string) {
+func (w *watch) podGroup(namespace string, name gangspec.GroupName) (group *gangspec.PodGroup, absence string) {
 	if name.Name == "" {
 		return nil, ""
 	}
@@ -160,7 +160,7 @@ func (w *watch) podGroup(namespace string, name gang.GroupName) (group *gang.Pod
 	w.groups.mu.Unlock()
 	switch object := find[*unstructured.Unstructured](informer, namespace+"/"+name.Name); {
 	case object != nil:
-		return &gang.PodGroup{API: name.API, Unstructured: object}, ""
+		return &gangspec.PodGroup{API: name.API, Unstructured: object}, ""
 	case forbidden:
 		return nil, fmt.Sprintf("it names %s, and allot may not list and watch those", name)
 	case informer == nil:

@@ -7,14 +7,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
-	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -86,7 +88,7 @@ func (s *Scheduler) syncPod(key string, now time.Time) {
 		return
 	}
 	record := s.pods[key]
-	concerns := pod != nil && (pod.Spec.NodeName != "" || s.owns(pod) && pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0 && !gang.IsStandIn(pod))
+	concerns := pod != nil && (pod.Spec.NodeName != "" || s.owns(pod) && pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0 && !gangspec.IsPlaceholder(pod))
 	if record != nil && (!concerns || record.pod.UID != pod.UID) {
 		s.engine.Remove(key)
 		s.nominations.vacate(record)
@@ -187,7 +189,7 @@ func (s *Scheduler) syncBoundPod(key string, record *podRecord) {
 		record.facts.identity = id
 		s.enrol(record)
 	}
-	record.next, record.refused = types.UID(pod.Annotations[memberAnnotation]), nil
+	record.next, record.refused = types.UID(pod.Annotations[keys.GangMemberAnnotation]), nil
 	if record.node != pod.Spec.NodeName || !facts.equal(record.facts) {
 		var err error
 		if spec := facts.role.applyTo(constraint.Bound(pod, facts.request, facts.namespaceLabels)); s.owns(pod) {
@@ -242,9 +244,9 @@ func (s *Scheduler) factsOf(record *podRecord, id identity) (podFacts, error) {
 }
 
 func (s *Scheduler) setUser(id *identity, pod *v1.Pod) (err error) {
-	if pod.Annotations[UserAnnotation] != "" && !s.config.TrustUserAnnotation && !s.warnedOfUsers {
+	if pod.Annotations[keys.UserAnnotation] != "" && !s.config.TrustUserAnnotation && !s.warnedOfUsers {
 		s.warnedOfUsers = true
-		s.log.Warn("pods name their users in an annotation, which has no effect without --trust-user-annotation", "annotation", UserAnnotation)
+		s.log.Warn("pods name their users in an annotation, which has no effect without --trust-user-annotation", "annotation", keys.UserAnnotation)
 	}
 	id.origin.User, id.origin.Groups, err = userOf(pod, s.config.TrustUserAnnotation)
 	return err

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,11 +35,11 @@ func crowded(t testing.TB, nodes int) *Scheduler {
 	for i := range 20 * nodes {
 		name := fmt.Sprint("pod-", i)
 		snapshot.objects[podKind][name] = &v1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: fmt.Sprint("team-", i/50%100), Name: name, Labels: map[string]string{JobLabel: fmt.Sprint("job-", i/50)}},
-			Spec:       v1.PodSpec{SchedulerName: component, Containers: []v1.Container{{Resources: v1.ResourceRequirements{Requests: cpus("1")}}}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: fmt.Sprint("team-", i/50%100), Name: name, Labels: map[string]string{keys.JobLabel: fmt.Sprint("job-", i/50)}},
+			Spec:       v1.PodSpec{SchedulerName: keys.Component, Containers: []v1.Container{{Resources: v1.ResourceRequirements{Requests: cpus("1")}}}},
 		}
 	}
-	f, err := newForecast(t.Context(), snapshot, Trial{SchedulerNames: []string{component}, Policy: policy.PerNamespace()})
+	f, err := newForecast(t.Context(), snapshot, Trial{SchedulerNames: []string{keys.Component}, Policy: policy.PerNamespace()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +62,7 @@ func TestASurveyTakesManyTurnsAndOutlastsPodsThatGoBetweenThem(t *testing.T) {
 			s.watch.drop(s.watch.pod(fmt.Sprint("team-0/pod-", turns)))
 			s.readMail(time.Now())
 		case cluster := <-surveyed:
-			if pods := len(cluster.Pods); turns < 4000/itemsPerTurn+2 || pods < 4000-turns || pods >= 4000 || cluster.Reasons[reasonNeedsNode] < 800-turns {
+			if pods := len(cluster.Pods); turns < 4000/itemsPerTurn+2 || pods < 4000-turns || pods >= 4000 || cluster.Reasons[keys.ReasonNeedsNode] < 800-turns {
 				t.Errorf("%d turns have found %d pods, of which %v wait", turns, pods, cluster.Reasons)
 			}
 			return

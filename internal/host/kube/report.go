@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,7 +24,7 @@ const conditionWriters = 4 // for each of the two lines
 // notice is what the status of a pod that waits says: its PodScheduled condition, and its nominated node.
 type notice struct{ reason, message, node string }
 
-func (n notice) isMark() bool { return n.reason == reasonNeedsNode }
+func (n notice) isMark() bool { return n.reason == keys.ReasonNeedsNode }
 
 // reporter writes the status of pods in the background. It writes only the latest notice for a pod, and only if the pod
 // does not show it yet.

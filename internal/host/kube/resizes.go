@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -21,9 +23,6 @@ const (
 	// A pod whose growth is refused more than maxRefusals times within undoTimeout is evicted too. Otherwise a client
 	// that repeats the resize would keep the size for much of the time.
 	maxRefusals = 10
-
-	eventResizeRefused = "ResizeRefused"
-	eventOutgrown      = "Outgrown"
 )
 
 // sizing is what has been granted to one of allot's pods.
@@ -46,7 +45,7 @@ func (s sizing) isTooLarge() bool { return s.overgrowth != nil && !s.overgrowth.
 
 // noteSize follows any change to a bound pod of allot's. It leaves a resize to [Scheduler.checkResizes].
 func (s *Scheduler) noteSize(record *podRecord) {
-	current, recorded := sizeOf(record.pod, record.facts.request).String(), record.pod.Annotations[sizeAnnotation]
+	current, recorded := sizeOf(record.pod, record.facts.request).String(), record.pod.Annotations[keys.GrantedSizeAnnotation]
 	if record.granted == "" {
 		record.granted = current
 		if _, valid := parseSize(recorded); valid {
@@ -94,7 +93,7 @@ func (s *Scheduler) grantSize(record *podRecord) {
 	if record.overgrowth != nil {
 		record.overgrowth.deadline = time.Time{}
 	}
-	if record.pod.Annotations[sizeAnnotation] != record.granted {
+	if record.pod.Annotations[keys.GrantedSizeAnnotation] != record.granted {
 		s.sizeWriter.record(record.pod, record.granted)
 	}
 }
@@ -105,7 +104,7 @@ func (s *Scheduler) refuseGrowth(ctx context.Context, record *podRecord, why str
 		s.setUndoDeadline(record, now)
 		message := fmt.Sprintf("Its resize is being undone, since %s. It is evicted if it is still too large in %s",
 			why, undoTimeout)
-		post(s.events.routine, newEvent(record.pod, v1.EventTypeWarning, eventResizeRefused, message))
+		post(s.events.routine, newEvent(record.pod, v1.EventTypeWarning, keys.EventResizeRefused, message))
 	}
 	granted, _ := parseSize(record.granted)
 	s.sizeWriter.restore(record.pod, granted)
@@ -130,7 +129,7 @@ func (s *Scheduler) evictOutgrown(ctx context.Context, record *podRecord, why st
 	s.setUndoDeadline(record, now)
 	e := eviction{key: record.key, record: record, pod: record.pod, rule: metrics.Outgrown}
 	message := "Deleted, since it has not stayed at its granted size, and " + why
-	e.event = newEvent(e.pod, v1.EventTypeWarning, eventOutgrown, message)
+	e.event = newEvent(e.pod, v1.EventTypeWarning, keys.EventOutgrown, message)
 	e.grace = s.cappedGraceOf(e.pod)
 	record.evictedBy, s.review.stale = now.Add(e.grace), true
 	s.engine.SetTerminating(record.key, record.goneBy())

@@ -8,28 +8,11 @@ import (
 	"strings"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 )
-
-// The reasons of a pod's PodScheduled condition. Autoscalers buy nodes for Unschedulable, and for no other.
-const (
-	reasonNeedsNode      = v1.PodReasonUnschedulable
-	reasonNotAccepted    = "NotAccepted"
-	reasonSpokenFor      = "QueueSpokenFor"
-	reasonInLine         = "InLine" // only in place of what is no longer true
-	reasonBindingRefused = "BindingRefused"
-	reasonClaimsNotReady = "ClaimsNotReady"
-	reasonPreparing      = "Preparing"
-	reasonAwaitingGang   = "AwaitingGang"
-	reasonInvalidGang    = "InvalidGang"
-	reasonRoomHeld       = "RoomHeld" // only on a stand-in
-)
-
-// reasonHardTimeout is YuniKorn's, in the status of a pod that has failed.
-const reasonHardTimeout = "ResourceReservationTimeout"
 
 // conditionReasons lacks the kinds that pass too soon to be worth a write, or that are shown when they arise.
 var conditionReasons = map[model.ReasonKind]string{
@@ -45,8 +28,8 @@ var conditionReasons = map[model.ReasonKind]string{
 	model.NoPool:           "NoPool",
 	model.AwaitingVictims:  "AwaitingVictims",
 	model.OwnNodeBusy:      "OwnNodeBusy",
-	model.NoNode:           reasonNeedsNode,
-	model.NoNodesForGang:   reasonNeedsNode,
+	model.NoNode:           keys.ReasonNeedsNode,
+	model.NoNodesForGang:   keys.ReasonNeedsNode,
 }
 
 // Between reviews the owner rests for restFactor times as long as the last one took, and at least for shortestRest.
@@ -135,10 +118,10 @@ func (s *Scheduler) show(w model.Wait, record *podRecord) {
 		obstacles = s.engine.Obstacles(w.Task)
 	case w.Reason.Kind == model.AwaitingVictims:
 		n.node = w.Reason.Detail
-	case n.reason == "" && before.node == "" && !slices.Contains([]string{reasonAwaitingGang, reasonInvalidGang, reasonClaimsNotReady}, before.reason):
+	case n.reason == "" && before.node == "" && !slices.Contains([]string{keys.ReasonAwaitingGang, keys.ReasonInvalidGang, keys.ReasonClaimsNotReady}, before.reason):
 		return
 	case n.reason == "":
-		n.reason = reasonInLine
+		n.reason = keys.ReasonQueued
 	}
 	// These causes come and go with each start and end, for a whole backlog, so they replace no other of the same reason.
 	hold := holding{w.Reserves, w.Expected.Truncate(time.Second)}
@@ -149,7 +132,7 @@ func (s *Scheduler) show(w model.Wait, record *podRecord) {
 		s.tell(record, before)
 		return
 	} else if w.Reason.QuotaCommitted {
-		n.reason = reasonSpokenFor
+		n.reason = keys.ReasonQuotaCommitted
 	}
 	n.message = "allot cannot start " + record.subject() + " yet: " + explain.Wait(w, obstacles, s.names)
 	s.tell(record, n)
@@ -167,7 +150,7 @@ func (record *podRecord) subject() string {
 	switch {
 	case g == nil || len(g.unit) < 2:
 		return "this pod"
-	case g.declaration != nil && g.declaration.Within != "" && !g.declaration.Wish:
+	case g.declaration != nil && g.declaration.Within != "" && !g.declaration.Preferred:
 		return fmt.Sprintf("this pod, in a gang of %d within one %s,", len(g.unit), g.declaration.Within)
 	}
 	return fmt.Sprintf("this pod, in a gang of %d,", len(g.unit))

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,14 +14,11 @@ import (
 	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
-// DriverLabel is "true" on a pod that starts and steers the other pods of its job.
-const DriverLabel = allotPrefix + "driver"
-
 // optOutKeys are "false" on a pod, or on its priority class, that is to be a victim of last resort.
-var optOutKeys = []string{allotPrefix + "allow-preemption", yuniKornPrefix + "allow-preemption"}
+var optOutKeys = []string{keys.AllotPrefix + "allow-preemption", keys.YuniKornPrefix + "allow-preemption"}
 
 var (
 	daemonSetKind = schema.GroupKind{Group: appsv1.GroupName, Kind: "DaemonSet"}
@@ -52,7 +51,7 @@ func (r role) applyTo(spec *model.Spec) *model.Spec {
 // roleOf leaves the opt-out and the disruption budgets out of a waiting pod's role, since a change to them would spoil its plan.
 func (s *Scheduler) roleOf(pod *v1.Pod, id identity, before role) (r role) {
 	isBound := pod.Spec.NodeName != ""
-	if value, labelled := pod.Labels[DriverLabel]; labelled {
+	if value, labelled := pod.Labels[keys.DriverLabel]; labelled {
 		r.driver = strings.EqualFold(value, "true")
 	} else {
 		r.driver = pod.Labels["spark-role"] == "driver" || pod.Labels["ray.io/node-type"] == "head" ||
@@ -88,6 +87,6 @@ func (s *Scheduler) roleOf(pod *v1.Pod, id identity, before role) (r role) {
 func (w *watch) ownsPodOfJob(pod *v1.Pod, jobKey string) bool {
 	return slices.ContainsFunc(indexed[*v1.Pod](w.pods, ownerIndex, string(pod.UID)), func(dependent *v1.Pod) bool {
 		id, _ := w.identify(dependent)
-		return id.jobKey == jobKey && !gang.IsStandIn(dependent)
+		return id.jobKey == jobKey && !gangspec.IsPlaceholder(dependent)
 	})
 }

@@ -7,21 +7,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
-)
-
-// A gang's timeout outlasts a restart as a condition on one of its pods. A tenant's usual rights do not reach a pod's
-// status, and a forged condition could only shorten the wait of the pod's own gang.
-const (
-	conditionTimeout v1.PodConditionType = allotPrefix + "GangTimeout"
-	// While the timeout runs, the condition's transition time says since when.
-	timeoutRunning = "Running"
-	timeoutPassed  = "Passed" // only of a soft timeout
 )
 
 // restoredTimeoutDelay gives a gang whose time ran out while no replica led one more try to start.
@@ -34,8 +27,8 @@ type timeoutState struct {
 }
 
 func timeoutShownOn(pod *v1.Pod) timeoutState {
-	c := conditionOf(pod, conditionTimeout)
-	if c.Reason == timeoutRunning {
+	c := conditionOf(pod, keys.GangTimeoutCondition)
+	if c.Reason == keys.ReasonTimeoutRunning {
 		return timeoutState{c.Reason, c.LastTransitionTime.Unix()}
 	}
 	return timeoutState{reason: c.Reason}
@@ -53,16 +46,16 @@ type savedTimeout struct {
 // force.
 func (s *Scheduler) inheritTimeout(g *gangRecord, record *podRecord) {
 	shown := timeoutShownOn(record.pod)
-	isRunning := shown.reason == timeoutRunning && record.pod.Spec.NodeName == ""
-	if shown.reason == timeoutPassed || isRunning && !g.singly && shown.since > g.timeout.since {
+	isRunning := shown.reason == keys.ReasonTimeoutRunning && record.pod.Spec.NodeName == ""
+	if shown.reason == keys.ReasonTimeoutPassed || isRunning && !g.singly && shown.since > g.timeout.since {
 		s.showTimeout(g, savedTimeout{timeoutState: shown, pod: record, inherited: true})
-		g.singly = shown.reason == timeoutPassed
+		g.singly = shown.reason == keys.ReasonTimeoutPassed
 	}
 }
 
 // tendTimeout follows the tending of a gang, which may have submitted its unit.
 func (s *Scheduler) tendTimeout(g *gangRecord, now time.Time) {
-	if g.timeout.inherited && g.timeout.reason == timeoutRunning && len(g.unit) > 0 && g.declaration != nil {
+	if g.timeout.inherited && g.timeout.reason == keys.ReasonTimeoutRunning && len(g.unit) > 0 && g.declaration != nil {
 		elapsed := max(now.Sub(time.Unix(g.timeout.since, 0)), 0)
 		s.engine.RestoreTimeout(g.unit[0], now.Add(max(g.declaration.Timeout-elapsed, restoredTimeoutDelay)))
 	}
@@ -73,12 +66,12 @@ func (s *Scheduler) tendTimeout(g *gangRecord, now time.Time) {
 func (s *Scheduler) saveTimeout(g *gangRecord) {
 	var saved savedTimeout
 	if g.singly {
-		saved.reason, saved.pod = timeoutPassed, g.lastingPod()
+		saved.reason, saved.pod = keys.ReasonTimeoutPassed, g.lastingPod()
 	} else if len(g.unit) > 0 && g.declaration != nil {
 		if at := s.engine.TimesOutAt(g.unit[0]); !at.IsZero() {
 			// A condition has whole seconds. Rounding up keeps a restart from shortening the wait.
 			since := at.Add(time.Second - time.Nanosecond - g.declaration.Timeout).Unix()
-			saved.timeoutState, saved.pod = timeoutState{timeoutRunning, since}, s.pods[g.unit[0]]
+			saved.timeoutState, saved.pod = timeoutState{keys.ReasonTimeoutRunning, since}, s.pods[g.unit[0]]
 		}
 	}
 	s.showTimeout(g, saved)
@@ -185,16 +178,16 @@ func (w *timeoutWriter) write(ctx context.Context, key string) error {
 
 // patch returns the entry of a strategic merge patch that has a pod's conditions say this.
 func (t timeoutState) patch() any {
-	condition := v1.PodCondition{Type: conditionTimeout, Status: v1.ConditionTrue, Reason: t.reason}
+	condition := v1.PodCondition{Type: keys.GangTimeoutCondition, Status: v1.ConditionTrue, Reason: t.reason}
 	switch t.reason {
-	case timeoutRunning:
+	case keys.ReasonTimeoutRunning:
 		condition.LastTransitionTime = metav1.Unix(t.since, 0)
 		condition.Message = "Some of its gang could have started, so the gang's timeout runs"
-	case timeoutPassed:
+	case keys.ReasonTimeoutPassed:
 		condition.LastTransitionTime = metav1.Now()
 		condition.Message = "Its gang did not start in time, so the gang's pods are scheduled singly"
 	default:
-		return map[string]any{"type": conditionTimeout, "$patch": "delete"}
+		return map[string]any{"type": keys.GangTimeoutCondition, "$patch": "delete"}
 	}
 	return condition
 }

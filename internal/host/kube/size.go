@@ -12,9 +12,6 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// sizeAnnotation holds the podSize that allot has granted to a bound pod, so that a later leader can undo a resize.
-const sizeAnnotation = allotPrefix + "granted-size"
-
 // resizable is the resources that Kubernetes can change in place.
 var resizable = []v1.ResourceName{v1.ResourceCPU, v1.ResourceMemory}
 

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -42,7 +44,7 @@ func newSizeWriter(client kubernetes.Interface, log *slog.Logger) *sizeWriter {
 func (w *sizeWriter) record(pod *v1.Pod, granted string) {
 	metadata := map[string]any{
 		"resourceVersion": pod.ResourceVersion,
-		"annotations":     map[string]string{sizeAnnotation: granted},
+		"annotations":     map[string]string{keys.GrantedSizeAnnotation: granted},
 	}
 	w.want(pod, &sizePatch{"status", map[string]any{"metadata": metadata}})
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -25,13 +27,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
-
-// ChartSelector picks the objects of allot's Helm chart.
-const ChartSelector = chartLabel + "=" + component
-
-const chartLabel = "app.kubernetes.io/name"
 
 // yuniKornConfigMaps has YuniKorn's policy. The second overrides the first.
 var yuniKornConfigMaps = []string{"yunikorn-defaults", "yunikorn-configs"}
@@ -64,7 +61,7 @@ var snapshotKinds = func() map[schema.GroupKind]schema.GroupVersionResource {
 	for kind, resource := range ownerKinds {
 		kinds[schema.GroupKind{Group: resource.Group, Kind: kind}] = resource
 	}
-	for _, api := range gang.APIs {
+	for _, api := range gangspec.APIs {
 		kinds[schema.GroupKind{Group: string(api), Kind: podGroupKind}] = api.Resource()
 	}
 	return kinds
@@ -90,7 +87,7 @@ func TakeSnapshot(ctx context.Context, cluster *rest.Config) (*Snapshot, error) 
 		return nil
 	}
 	configMaps := v1.SchemeGroupVersion.WithResource("configmaps")
-	err = list(configMaps, metav1.ListOptions{LabelSelector: ChartSelector})
+	err = list(configMaps, metav1.ListOptions{LabelSelector: keys.ChartSelector})
 	for _, name := range yuniKornConfigMaps {
 		err = cmp.Or(err, list(configMaps, metav1.ListOptions{FieldSelector: "metadata.name=" + name}))
 	}
@@ -202,7 +199,7 @@ func (s *Snapshot) LacksOwners(schedulerNames []string) bool {
 
 // LacksGroupOf reports whether a pod names a pod group that is not here.
 func (s *Snapshot) LacksGroupOf(pod *v1.Pod) bool {
-	group := gang.GroupOf(pod)
+	group := gangspec.GroupOf(pod)
 	return group.Name != "" && s.objects[schema.GroupKind{Group: string(group.API), Kind: podGroupKind}][pod.Namespace+"/"+group.Name] == nil
 }
 
@@ -217,8 +214,8 @@ func (s *Snapshot) PolicyConfigMaps() (found []*v1.ConfigMap) {
 			found = append(found, configMaps[i])
 		}
 	}
-	i := slices.IndexFunc(configMaps, func(m *v1.ConfigMap) bool { return m.Labels[chartLabel] == component })
-	if i >= 0 && (len(found) == 0 || pods[component] >= pods["yunikorn"]) {
+	i := slices.IndexFunc(configMaps, func(m *v1.ConfigMap) bool { return m.Labels[keys.ChartLabel] == keys.Component })
+	if i >= 0 && (len(found) == 0 || pods[keys.Component] >= pods["yunikorn"]) {
 		return configMaps[i : i+1]
 	}
 	return found

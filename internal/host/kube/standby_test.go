@@ -5,12 +5,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
@@ -58,7 +60,7 @@ func TestStandbyKeepsNothingOfThePodGroupsThatHaveGone(t *testing.T) {
 	groups := newPodGroups(nil, s.watch, s.log)
 	defer groups.changed.ShutDown()
 	for i := range 100 {
-		groups.groupChanged(gang.Volcano, fmt.Sprint("team/group-", i), nil, nil)
+		groups.groupChanged(gangspec.Volcano, fmt.Sprint("team/group-", i), nil, nil)
 	}
 	s.watch.pruneMail()
 	groups.pruneChanged()
@@ -73,9 +75,9 @@ func TestLeaderKeepsNothingOfTheIncompleteGangsThatHaveGone(t *testing.T) {
 		name := fmt.Sprint("pod-", i)
 		pod := &v1.Pod{
 			ObjectMeta: metav1.ObjectMeta{
-				Namespace: "team", Name: name, UID: types.UID(name), Annotations: map[string]string{gang.MinimumKey: "2"},
+				Namespace: "team", Name: name, UID: types.UID(name), Annotations: map[string]string{gangspec.MinimumKey: "2"},
 			},
-			Spec: v1.PodSpec{SchedulerName: component},
+			Spec: v1.PodSpec{SchedulerName: keys.Component},
 		}
 		f.watch.put(pod)
 		f.step()
@@ -91,7 +93,7 @@ func TestLeaderKeepsNothingOfTheIncompleteGangsThatHaveGone(t *testing.T) {
 }
 
 func emptyForecast(t *testing.T) *forecast {
-	f, err := newForecast(t.Context(), &Snapshot{}, Trial{SchedulerNames: []string{component}, Policy: policy.PerNamespace()})
+	f, err := newForecast(t.Context(), &Snapshot{}, Trial{SchedulerNames: []string{keys.Component}, Policy: policy.PerNamespace()})
 	if err != nil {
 		t.Fatal(err)
 	}

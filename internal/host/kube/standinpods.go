@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,7 +19,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/workqueue"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 const (
@@ -51,7 +53,7 @@ type wantedPods struct {
 
 // standInGang returns the key of a stand-in's gang. It is never that of another namespace's.
 func standInGang(pod *v1.Pod) string {
-	key := pod.Annotations[gang.StandInForAnnotation]
+	key := pod.Annotations[keys.PlaceholderForAnnotation]
 	if strings.HasPrefix(key, pod.Namespace+"@") {
 		return key
 	}
@@ -59,7 +61,7 @@ func standInGang(pod *v1.Pod) string {
 }
 
 func standInIndexer(object any) ([]string, error) {
-	if pod := object.(*v1.Pod); gang.IsStandIn(pod) {
+	if pod := object.(*v1.Pod); gangspec.IsPlaceholder(pod) {
 		return []string{standInGang(pod)}, nil
 	}
 	return nil, nil
@@ -131,7 +133,7 @@ func (p *standInPods) createAll(ctx context.Context, blueprints map[string]*v1.P
 		return withTimeout(ctx, func(ctx context.Context) error {
 			// The client sets the type on what it sends, and the blueprint is shared.
 			pod := blueprint.DeepCopy()
-			pod.Spec.Containers[0].Image = cmp.Or(p.image, gang.DefaultPlaceholderImage)
+			pod.Spec.Containers[0].Image = cmp.Or(p.image, gangspec.DefaultPlaceholderImage)
 			_, err := p.client.CoreV1().Pods(pod.Namespace).Create(ctx, pod, options)
 			if !apierrors.IsAlreadyExists(err) {
 				return err
@@ -143,7 +145,7 @@ func (p *standInPods) createAll(ctx context.Context, blueprints map[string]*v1.P
 	writes.SetLimit(standInsAtOnce)
 	byRole := map[string]v1.Pod{}
 	for _, blueprint := range blueprints {
-		byRole[blueprint.Labels[gang.StandInLabel]] = *blueprint
+		byRole[blueprint.Labels[keys.PlaceholderLabel]] = *blueprint
 		writes.Go(func() error { return create(untilFailure, blueprint, metav1.CreateOptions{}) })
 	}
 	err := writes.Wait()
@@ -183,7 +185,7 @@ func (p *standInPods) giveUp(key string, blueprint *v1.Pod, refusal error) {
 	p.line.Add(key)
 	p.log.Warn("a gang goes without stand-in pods", "job", key, "error", refusal)
 	owner := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: blueprint.Namespace, Name: ownerOf(blueprint).Name, UID: ownerOf(blueprint).UID}}
-	post(p.events.routine, newEvent(owner, v1.EventTypeWarning, eventNoStandIns,
+	post(p.events.routine, newEvent(owner, v1.EventTypeWarning, keys.EventPlaceholdersRefused,
 		"Its gang is scheduled, but autoscalers do not see the members that are to come, since their stand-in pods were refused: "+refusal.Error()))
 }
 

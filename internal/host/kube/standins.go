@@ -7,10 +7,12 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // heldRoom is a gang's members that do not exist yet.
@@ -28,14 +30,14 @@ type heldRoom struct {
 
 // standIn is what the record of a stand-in has beyond that of a pod.
 type standIn struct {
-	role gang.Role
+	role gangspec.Role
 	// Its pod is made from the blueprint, and the expected one is that which it stands for.
 	blueprint, expected *v1.Pod
 }
 
 // setStandIns gives a gang the minimum of each role in stand-ins. It returns the former ones that are not among them, for the
 // caller to drop.
-func (s *Scheduler) setStandIns(g *gangRecord, owner *podRecord, roles []gang.Role) (surplus []*podRecord, err error) {
+func (s *Scheduler) setStandIns(g *gangRecord, owner *podRecord, roles []gangspec.Role) (surplus []*podRecord, err error) {
 	var records []*podRecord
 	wanted := map[*podRecord]bool{}
 	for _, role := range roles {
@@ -54,7 +56,7 @@ func (s *Scheduler) setStandIns(g *gangRecord, owner *podRecord, roles []gang.Ro
 			err = fmt.Errorf("in the task group %.63q, %w", role.Name, specErr)
 			break
 		}
-		template := role.StandIn(g.key, owner.pod)
+		template := role.Placeholder(g.key, owner.pod)
 		for number, end := 0, len(records)+role.Minimum; len(records) < end; number++ {
 			blueprint := *template
 			blueprint.Name += strconv.Itoa(number)
@@ -87,7 +89,7 @@ func (s *Scheduler) standInRecord(g *gangRecord, in *standIn) *podRecord {
 	return record
 }
 
-func (s *Scheduler) isStandIn(pod *v1.Pod) bool { return gang.IsStandIn(pod) && s.owns(pod) }
+func (s *Scheduler) isStandIn(pod *v1.Pod) bool { return gangspec.IsPlaceholder(pod) && s.owns(pod) }
 
 // syncStandInPod reports whether a key is that of a stand-in or its pod, which is nil if there is none.
 func (s *Scheduler) syncStandInPod(key string, record *podRecord, pod *v1.Pod) bool {
@@ -119,7 +121,7 @@ func (s *Scheduler) syncStandInPod(key string, record *podRecord, pod *v1.Pod) b
 // holdRoom follows the start of a stand-in, which is never bound.
 func (s *Scheduler) holdRoom(record *podRecord, node string) {
 	record.state, record.node = bound, node
-	s.tell(record, notice{reason: reasonRoomHeld, message: "allot holds room on node " + node + " for a pod that its job has yet to make", node: node})
+	s.tell(record, notice{reason: keys.ReasonPlaced, message: "allot holds room on node " + node + " for a pod that its job has yet to make", node: node})
 }
 
 // tell gives a pod or a stand-in its notice.

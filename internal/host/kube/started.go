@@ -6,9 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // tendStarted serves a gang of which some pod is on a node. Once all founders are, the other pods go singly.
@@ -17,7 +19,7 @@ func (s *Scheduler) tendStarted(ctx context.Context, g *gangRecord, r roll, now 
 	if s.complete(ctx, g, r, now) {
 		return
 	}
-	var needs *gang.Needs
+	var needs *gangspec.Needs
 	if g.declaration != nil && slices.ContainsFunc(r.placed, func(record *podRecord) bool { return record.next != "" }) {
 		needs = s.needsOf(g, r)
 		for _, record := range slices.Concat(r.placed, r.unplaced) {
@@ -37,7 +39,7 @@ func (s *Scheduler) tendStarted(ctx context.Context, g *gangRecord, r roll, now 
 
 // submitSingly submits the pods that are not in line by themselves, as they are. Those that fill the needs, which may be
 // nil, are members as the founders are.
-func (s *Scheduler) submitSingly(g *gangRecord, unplaced []*podRecord, needs *gang.Needs) {
+func (s *Scheduler) submitSingly(g *gangRecord, unplaced []*podRecord, needs *gangspec.Needs) {
 	g.unit = nil
 	for _, record := range unplaced {
 		promised, node := false, ""
@@ -61,7 +63,7 @@ func (s *Scheduler) submitAlone(record *podRecord, promised bool, node string) {
 
 // keepStandIns drops those of a started gang when their time is up. After a restart it first works out which there were, from
 // the gang's needs, which are nil if it runs as no gang.
-func (s *Scheduler) keepStandIns(g *gangRecord, r roll, needs *gang.Needs, now time.Time) {
+func (s *Scheduler) keepStandIns(g *gangRecord, r roll, needs *gangspec.Needs, now time.Time) {
 	rebuild := g.heldUntil.IsZero() && !g.followed
 	if g.followed = true; needs == nil {
 		s.dropStandIns(g, 0)
@@ -79,7 +81,7 @@ func (s *Scheduler) keepStandIns(g *gangRecord, r roll, needs *gang.Needs, now t
 	}
 	if !now.Before(g.heldUntil) {
 		if len(g.standIns) > 0 {
-			post(s.events.routine, newEvent(r.first.pod, v1.EventTypeNormal, eventRoomGivenUp,
+			post(s.events.routine, newEvent(r.first.pod, v1.EventTypeNormal, keys.EventPlaceholdersExpired,
 				fmt.Sprintf("The room held for the rest of its gang is given up, since not all of those pods came within %s", g.declaration.HeldFor())))
 		}
 		s.dropStandIns(g, 0)
@@ -99,7 +101,7 @@ func (s *Scheduler) keepStandIns(g *gangRecord, r roll, needs *gang.Needs, now t
 		// Those of an owner that has gone would be collected as garbage as fast as they are made.
 		if in := record.standIn; ownerOf(in.blueprint).UID != r.first.pod.UID {
 			name := in.blueprint.Name
-			in.blueprint = in.role.StandIn(g.key, r.first.pod)
+			in.blueprint = in.role.Placeholder(g.key, r.first.pod)
 			in.blueprint.Name = name
 		}
 	}

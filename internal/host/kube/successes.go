@@ -6,13 +6,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // needsOf returns what a declared gang needs beyond the pods that have succeeded, since those are never made again.
 //
 // They are the ones that share an owner with its live pods, which keeps an earlier run under the same job name out of it.
-func (s *Scheduler) needsOf(g *gangRecord, r roll) *gang.Needs {
+func (s *Scheduler) needsOf(g *gangRecord, r roll) *gangspec.Needs {
 	needs, counted := g.declaration.Needs(), map[types.UID]bool{}
 	for _, records := range [][]*podRecord{r.placed, r.unplaced} {
 		for _, record := range records {

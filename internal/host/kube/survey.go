@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	"k8s.io/utils/ptr"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -132,7 +134,7 @@ func (s *Scheduler) describePod(record *podRecord, units func(resource.Vector) r
 	switch {
 	case record.state != bound && record.state != binding || record.preparation != nil || record.refused != nil:
 		n := s.reporter.latest(record.key, record.pod)
-		p.State, p.Node, p.Reason, p.Message = view.Waiting, n.node, cmp.Or(n.reason, reasonInLine), n.cause()
+		p.State, p.Node, p.Reason, p.Message = view.Waiting, n.node, cmp.Or(n.reason, keys.ReasonQueued), n.cause()
 	case record.pod.DeletionTimestamp != nil || !record.evictedBy.IsZero():
 		p.State = view.Terminating
 	}

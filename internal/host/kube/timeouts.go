@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 )
 
@@ -17,7 +19,7 @@ func (s *Scheduler) timeOut(ctx context.Context, g *gangRecord, unplaced []*podR
 	s.log.Info("a gang has timed out", "job", g.key, "hard", hard)
 	s.breakUp(g)
 	for _, record := range unplaced {
-		if post(s.events.routine, newEvent(record.pod, v1.EventTypeWarning, eventTimedOut, message)); hard {
+		if post(s.events.routine, newEvent(record.pod, v1.EventTypeWarning, keys.EventGangTimedOut, message)); hard {
 			s.withdraw(record)
 			s.reporter.show(record.key, record.pod, awaitingGang("its gang has timed out"))
 			record.failing = true
@@ -37,7 +39,7 @@ func (s *Scheduler) fail(ctx context.Context, record *podRecord, pod *v1.Pod, me
 		return
 	}
 	err := persist(ctx, func(ctx context.Context) error {
-		_, err := patchStatus(ctx, s.client, pod, map[string]any{"uid": pod.UID}, map[string]any{"phase": v1.PodFailed, "reason": reasonHardTimeout, "message": message})
+		_, err := patchStatus(ctx, s.client, pod, map[string]any{"uid": pod.UID}, map[string]any{"phase": v1.PodFailed, "reason": keys.ReasonHardTimeout, "message": message})
 		return err
 	})
 	if s.evictionSlots.Release(1); err != nil && !isGone(err) && ctx.Err() == nil {

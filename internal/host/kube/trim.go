@@ -4,11 +4,13 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // trim drops the bulk of an object before it is cached. With it goes each pod's environment, which may hold secrets.
@@ -16,7 +18,7 @@ func trim(object any) (any, error) {
 	if meta, isObject := object.(metav1.Object); isObject {
 		meta.SetManagedFields(nil)
 		maps.DeleteFunc(meta.GetAnnotations(), func(key, _ string) bool {
-			return !strings.HasPrefix(key, allotPrefix) && !strings.HasPrefix(key, yuniKornPrefix) && !gang.IsPodGroupKey(key)
+			return !strings.HasPrefix(key, keys.AllotPrefix) && !strings.HasPrefix(key, keys.YuniKornPrefix) && !gangspec.IsPodGroupKey(key)
 		})
 	}
 	switch object := object.(type) {

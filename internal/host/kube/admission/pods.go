@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	admissionv1 "k8s.io/api/admission/v1"
 	v1 "k8s.io/api/core/v1"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 )
 
 func readPod(request *admissionv1.AdmissionRequest) (*v1.Pod, error) {
@@ -34,7 +34,7 @@ func unbind(request *admissionv1.AdmissionRequest) (v verdict, err error) {
 	if err != nil {
 		return v, err
 	}
-	for _, key := range kube.ReceiptAnnotations {
+	for _, key := range keys.BindAnnotations {
 		if _, found := pod.Annotations[key]; found {
 			v.patch = append(v.patch, remove("/metadata/annotations/"+pointerEscapes.Replace(key)))
 		}

@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
-
-	"github.com/allot-scheduler/allot/internal/host/kube"
 )
 
 // submission is a request to create or change a pod, or a workload with templates of pods.
 type submission struct {
-	by             kube.Submitter
+	by             keys.Submitter
 	object, former workload // former is empty for a new object
 }
 
@@ -23,7 +23,7 @@ func read(request *admissionv1.AdmissionRequest) (s submission, err error) {
 		return s, err
 	}
 	if len(s.object.strays) > 0 {
-		return s, fmt.Errorf("%s is at %s, outside a pod template, where allot cannot vouch for it", kube.UserAnnotation, s.object.strays[0])
+		return s, fmt.Errorf("%s is at %s, outside a pod template, where allot cannot vouch for it", keys.UserAnnotation, s.object.strays[0])
 	}
 	if request.Operation == admissionv1.Update {
 		s.former, err = readWorkload(request.OldObject.Raw)
@@ -31,9 +31,9 @@ func read(request *admissionv1.AdmissionRequest) (s submission, err error) {
 	return s, err
 }
 
-func submitterOf(request *admissionv1.AdmissionRequest) kube.Submitter {
+func submitterOf(request *admissionv1.AdmissionRequest) keys.Submitter {
 	user := request.UserInfo
-	by := kube.Submitter{User: user.Username, Groups: user.Groups}
+	by := keys.Submitter{User: user.Username, Groups: user.Groups}
 	names, uids := user.Extra[serviceaccount.PodNameKey], user.Extra[serviceaccount.PodUIDKey]
 	namespace, _, err := serviceaccount.SplitUsername(user.Username)
 	isOfNeighbour := err == nil && namespace == request.Namespace && len(names) == 1 && len(uids) == 1
@@ -57,7 +57,7 @@ func record(request *admissionv1.AdmissionRequest) (v verdict, err error) {
 			continue
 		}
 		v.patch = append(v.patch, t.setClaim(due))
-		if before, valid := kube.ParseSubmitter(t.claim()); valid && before.User != s.by.User {
+		if before, valid := keys.ParseSubmitter(t.claim()); valid && before.User != s.by.User {
 			v.warnings = append(v.warnings, fmt.Sprintf("allot counts the new pods toward %q, and no longer toward %q", s.by.User, before.User))
 		}
 	}
@@ -98,10 +98,10 @@ func (s submission) dueClaim(t template) (string, error) {
 
 // isOwn reports whether a claim is true, if not whole. It is still replaced, since a group that is left out has limits too.
 func (s submission) isOwn(claim string) bool {
-	claimed, valid := kube.ParseSubmitter(claim)
+	claimed, valid := keys.ParseSubmitter(claim)
 	return valid && claimed.User == s.by.User && !slices.ContainsFunc(claimed.Groups, func(group string) bool { return !slices.Contains(s.by.Groups, group) })
 }
 
 func (s submission) forged(t template) error {
-	return fmt.Errorf("%q may not claim to be %.200s: remove the annotation %s, and allot records the submitter", s.by.User, t.claim(), kube.UserAnnotation)
+	return fmt.Errorf("%q may not claim to be %.200s: remove the annotation %s, and allot records the submitter", s.by.User, t.claim(), keys.UserAnnotation)
 }

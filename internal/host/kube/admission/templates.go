@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 // restartAnnotation is what kubectl rollout restart writes.
@@ -41,7 +41,7 @@ func readWorkload(raw []byte) (w workload, err error) {
 		return workload{templates: []template{{"", object}}}, nil
 	}
 	annotations := annotationsOf(object)
-	if annotations[kube.UserAnnotation] != nil {
+	if annotations[keys.UserAnnotation] != nil {
 		w.strays = append(w.strays, "/metadata/annotations")
 	}
 	w.search("/spec", object["spec"])
@@ -58,7 +58,7 @@ var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 func (w *workload) search(path string, value any) {
 	switch value := value.(type) {
 	case string:
-		if strings.Contains(value, kube.UserAnnotation) {
+		if strings.Contains(value, keys.UserAnnotation) {
 			w.strays = append(w.strays, path)
 		}
 	case []any:
@@ -91,18 +91,18 @@ type template struct {
 }
 
 func (t template) claim() string {
-	claim, _ := annotationsOf(t.fields)[kube.UserAnnotation].(string)
+	claim, _ := annotationsOf(t.fields)[keys.UserAnnotation].(string)
 	return claim
 }
 
 func (t template) setClaim(claim string) operation {
-	switch only := (fields{kube.UserAnnotation: claim}); {
+	switch only := (fields{keys.UserAnnotation: claim}); {
 	case child(t.fields, "metadata") == nil:
 		return add(t.path+"/metadata", fields{"annotations": only})
 	case annotationsOf(t.fields) == nil:
 		return add(t.path+"/metadata/annotations", only)
 	}
-	return add(t.path+"/metadata/annotations/"+pointerEscapes.Replace(kube.UserAnnotation), claim)
+	return add(t.path+"/metadata/annotations/"+pointerEscapes.Replace(keys.UserAnnotation), claim)
 }
 
 // isAlike reports whether two templates make the same pods, whoever has submitted or restarted them.
@@ -111,7 +111,7 @@ func (t template) isAlike(other template) bool {
 		labels, annotations := fields{}, fields{}
 		maps.Copy(labels, child(child(t.fields, "metadata"), "labels"))
 		maps.Copy(annotations, annotationsOf(t.fields))
-		delete(annotations, kube.UserAnnotation)
+		delete(annotations, keys.UserAnnotation)
 		delete(annotations, restartAnnotation)
 		return []fields{labels, annotations, child(t.fields, "spec")}
 	}

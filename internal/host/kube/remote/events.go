@@ -6,13 +6,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/observe/view"
@@ -33,7 +34,7 @@ func FromEvents(ctx context.Context, cluster *rest.Config, namespace, name strin
 	slices.SortStableFunc(list.Items, func(a, b v1.Event) int { return b.LastTimestamp.Compare(a.LastTimestamp.Time) })
 	// Only the last pod of that name counts.
 	i := slices.IndexFunc(list.Items, func(e v1.Event) bool {
-		return kube.IsEviction(&e) && e.InvolvedObject.UID == list.Items[0].InvolvedObject.UID
+		return keys.IsEviction(&e) && e.InvolvedObject.UID == list.Items[0].InvolvedObject.UID
 	})
 	if i < 0 {
 		return nil

@@ -1,4 +1,4 @@
-package kube
+package client
 
 import (
 	"cmp"
@@ -16,10 +16,11 @@ type Kubeconfig struct{ Path, Context string }
 func (k Kubeconfig) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = k.Path
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: k.Context})
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: k.Context}
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 }
 
-// Load reads it.
+// Load reads the kubeconfig.
 func (k Kubeconfig) Load() (*rest.Config, error) {
 	config, err := k.loader().ClientConfig()
 	switch {
@@ -33,7 +34,7 @@ func (k Kubeconfig) Load() (*rest.Config, error) {
 	return config, nil
 }
 
-// Namespace returns the context's, or else the default one.
+// Namespace returns the namespace of the context, or else the default namespace.
 func (k Kubeconfig) Namespace() string {
 	namespace, _, _ := k.loader().Namespace() // a command that needs the file says what is wrong with it
 	return cmp.Or(namespace, metav1.NamespaceDefault)

@@ -1,4 +1,4 @@
-package gang
+package gangspec
 
 import (
 	"cmp"
@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -36,7 +38,7 @@ func (d *Declaration) readMinimum(text string) error {
 			return fmt.Errorf(`%s is %.80q, and not a whole number such as "4" or a list such as "leader=1, worker=4"`, MinimumKey, text)
 		case hasRole:
 			err = d.addRole(Role{Name: name, Minimum: count})
-		case count > MostMembers:
+		case count > MaxMembers:
 			err = errTooMany
 		default:
 			d.Minimum, err = count, nil
@@ -52,16 +54,16 @@ func (d *Declaration) readMinimum(text string) error {
 }
 
 // domains are the short names of node labels.
-var domains = map[string]string{"node": v1.LabelHostname, "rack": allotPrefix + "rack", "zone": v1.LabelTopologyZone, "region": v1.LabelTopologyRegion}
+var domains = map[string]string{"node": v1.LabelHostname, "rack": keys.AllotPrefix + "rack", "zone": v1.LabelTopologyZone, "region": v1.LabelTopologyRegion}
 
 // readTerms reads the annotations that go with any way of declaring a gang.
 func (d *Declaration) readTerms(t Terms) (err error) {
 	key, within := WithinKey, cmp.Or(t.within, t.preferWithin)
-	if d.Wish = t.preferWithin != ""; d.Wish {
+	if d.Preferred = t.preferWithin != ""; d.Preferred {
 		key = PreferWithinKey
 	}
 	switch d.Within = cmp.Or(domains[strings.ToLower(within)], within); {
-	case t.within != "" && d.Wish:
+	case t.within != "" && d.Preferred:
 		return fmt.Errorf("it has both %s and %s, and may have one", WithinKey, PreferWithinKey)
 	case d.Within != "" && len(validation.IsQualifiedName(d.Within)) > 0:
 		return fmt.Errorf("%s is %.80q, and not node, rack, zone, region or the key of a node label", key, within)
@@ -88,7 +90,7 @@ func (d *Declaration) readStyle(key, text string) error {
 
 // Times returns the most that a pod says it will take from its start until it is gone, and the lifetime that it asks for its
 // job. Each is 0 if it does not say, or says so wrongly.
-func (m Marks) Times(pod *v1.Pod, grace time.Duration) (runTime, lifetime time.Duration, err error) {
+func (m Settings) Times(pod *v1.Pod, grace time.Duration) (runTime, lifetime time.Duration, err error) {
 	var runTimeErr, lifetimeErr error
 	if m.RunTime != "" {
 		runTime, runTimeErr = readTime(RunTimeKey, m.RunTime)

@@ -1,4 +1,4 @@
-package kube
+package keys
 
 import (
 	"encoding/json"
@@ -15,7 +15,7 @@ type Submitter struct {
 	PodUID types.UID `json:"podUID,omitempty"`
 }
 
-// ParseSubmitter is for the scheduler and for admission control, which must read a claim alike.
+// ParseSubmitter is for the scheduler and for admission control, which must read the annotation alike.
 func ParseSubmitter(text string) (s Submitter, valid bool) {
 	err := json.Unmarshal([]byte(text), &s)
 	return s, err == nil && s.User != ""

@@ -1,4 +1,4 @@
-package gang
+package gangspec
 
 import (
 	"fmt"
@@ -49,7 +49,7 @@ func summary(d *Declaration, err error) string {
 		words = append(words, "total", sizes(d.Total))
 	}
 	if d.Within != "" {
-		words = append(words, map[bool]string{false: "need", true: "wish"}[d.Wish], d.Within)
+		words = append(words, map[bool]string{false: "need", true: "wish"}[d.Preferred], d.Within)
 	}
 	if d.Timeout > 0 {
 		words = append(words, map[bool]string{false: "soft", true: "hard"}[d.Hard], d.Timeout.String())
@@ -110,7 +110,7 @@ func TestAnnotationsAsPeopleTypeThem(t *testing.T) {
 		{"error: unknown unit", []string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResource": {"memory": "1GB"}}]`}},
 		{"error: more than the 1000", []string{TaskGroupsKey, `[{"name": "a", "minMember": 1001}]`}},
 	} {
-		if got := summary(MarksOf(annotated(c.pairs...)).Declare(nil)); !matches(got, c.want) {
+		if got := summary(SettingsOf(annotated(c.pairs...)).Declare(nil)); !matches(got, c.want) {
 			t.Errorf("%q gives %q, not %q", c.pairs, got, c.want)
 		}
 	}
@@ -128,7 +128,7 @@ func TestPodGroupsDeclare(t *testing.T) {
 		"{minMember: 5001}":                                                                              "error: more than the 5000",
 		"{minResources: {cpu: 9e99}}":                                                                    "error: too large",
 	} {
-		if got := summary(MarksOf(annotated(VolcanoGroupKey, "g")).Declare(groupWith(t, Volcano, spec))); !matches(got, want) {
+		if got := summary(SettingsOf(annotated(VolcanoGroupKey, "g")).Declare(groupWith(t, Volcano, spec))); !matches(got, want) {
 			t.Errorf("%s gives %q, not %q", spec, got, want)
 		}
 	}
@@ -139,7 +139,7 @@ func TestPodGroupsQueueIgnoredFieldsAndPhases(t *testing.T) {
 	if got := fmt.Sprintf("%q %v", group.Queue(), group.Ignored()); got != `"" [networkTopology priorityClassName]` {
 		t.Errorf("the queue and the ignored fields are %s", got)
 	}
-	for census, want := range map[Census]string{
+	for census, want := range map[PodCounts]string{
 		{}: "Pending Inqueue", {Live: 2}: "Scheduling Inqueue", {Live: 2, Bound: 1}: "Scheduling Inqueue",
 		{Live: 1, Bound: 1, Succeeded: 1}: "Running Running", {Succeeded: 2}: "Finished Completed",
 	} {
@@ -151,10 +151,10 @@ func TestPodGroupsQueueIgnoredFieldsAndPhases(t *testing.T) {
 
 func TestNearestObjectHasTheSayOnEachKey(t *testing.T) {
 	job := &metav1.ObjectMeta{Labels: map[string]string{MinimumKey: "8", TimeoutKey: "1m"}}
-	if got := summary(MarksOf(annotated(MinimumKey, "2"), job).Declare(nil)); got != "2 soft 1m0s" {
+	if got := summary(SettingsOf(annotated(MinimumKey, "2"), job).Declare(nil)); got != "2 soft 1m0s" {
 		t.Errorf("the gang is %q", got)
 	}
-	if m := MarksOf(annotated(TaskGroupNameKey, "executor", ParametersKey, "gangSchedulingStyle=Hard")); m.Declares() || !m.InGang() {
+	if m := SettingsOf(annotated(TaskGroupNameKey, "executor", ParametersKey, "gangSchedulingStyle=Hard")); m.Declares() || !m.InGang() {
 		t.Errorf("a role and parameters give %+v", m)
 	}
 }
@@ -174,7 +174,7 @@ func TestRunTimeIsTheShorterOfDeadlineWithGraceAndAnnotation(t *testing.T) {
 	for annotation, want := range map[string]time.Duration{"": 90 * time.Second, "1h": 90 * time.Second, "10": 10 * time.Second} {
 		pod := annotated(RunTimeKey, annotation, LifetimeKey, "2d")
 		pod.Spec.ActiveDeadlineSeconds = new(int64(60))
-		if runTime, lifetime, err := MarksOf(pod).Times(pod, 30*time.Second); runTime != want || lifetime != 48*time.Hour || err != nil {
+		if runTime, lifetime, err := SettingsOf(pod).Times(pod, 30*time.Second); runTime != want || lifetime != 48*time.Hour || err != nil {
 			t.Errorf("with %q the times are %s and %s, and the error %v", annotation, runTime, lifetime, err)
 		}
 	}
@@ -184,16 +184,16 @@ func FuzzDeclare(f *testing.F) {
 	f.Add("a=1, b=2", "", "1d2h")
 	f.Add("", `[{"name": "a", "minMember": 2, "minResource": {"cpu": "1"}, "affinity": {"podAffinity": {}}}]`, "")
 	f.Fuzz(func(t *testing.T, minimum, taskGroups, timeout string) {
-		d, err := MarksOf(annotated(MinimumKey, minimum, TaskGroupsKey, taskGroups, TimeoutKey, timeout)).Declare(nil)
+		d, err := SettingsOf(annotated(MinimumKey, minimum, TaskGroupsKey, taskGroups, TimeoutKey, timeout)).Declare(nil)
 		if err != nil {
 			return
 		}
-		if d.Minimum < 0 || d.Minimum > MostMembers || d.Timeout < 0 {
+		if d.Minimum < 0 || d.Minimum > MaxMembers || d.Timeout < 0 {
 			t.Errorf("the gang is %s", summary(d, nil))
 		}
 		for _, role := range d.Needs().Described() {
-			if !IsStandIn(role.StandIn("gang", &v1.Pod{})) {
-				t.Errorf("the stand-in of %q is none", role.Name)
+			if !IsPlaceholder(role.Placeholder("gang", &v1.Pod{})) {
+				t.Errorf("the placeholder of %q is none", role.Name)
 			}
 		}
 	})

@@ -1,4 +1,4 @@
-package gang
+package gangspec
 
 import (
 	"encoding/json"
@@ -47,8 +47,8 @@ func (d *Declaration) readTaskGroups(text string) error {
 			return fmt.Errorf("%s %w", TaskGroupsKey, err)
 		}
 	}
-	if d.Minimum > MostStandIns {
-		return fmt.Errorf("%s asks for more than the %d members that task groups may have", TaskGroupsKey, MostStandIns)
+	if d.Minimum > MaxPlaceholders {
+		return fmt.Errorf("%s asks for more than the %d members that task groups may have", TaskGroupsKey, MaxPlaceholders)
 	}
 	d.noteUnreadFields(text)
 	return nil

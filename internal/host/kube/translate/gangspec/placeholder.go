@@ -1,4 +1,4 @@
-package gang
+package gangspec
 
 import (
 	"crypto/sha256"
@@ -6,21 +6,16 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 )
 
-const (
-	// StandInLabel is on the pods that allot makes for the autoscalers' sake. Its value is shared by those of one role of one gang.
-	StandInLabel = allotPrefix + "stand-in"
-	// StandInForAnnotation names a stand-in's gang.
-	StandInForAnnotation = allotPrefix + "stand-in-for"
-
-	// DefaultPlaceholderImage is never pulled, since the pod is never bound.
-	DefaultPlaceholderImage = "registry.k8s.io/pause:3.10"
-)
+// DefaultPlaceholderImage is never pulled, since the pod is never bound.
+const DefaultPlaceholderImage = "registry.k8s.io/pause:3.10"
 
 // sidecarOptOuts keeps service meshes from adding containers, for which the API server would refuse the pod to allot.
 var sidecarOptOuts = map[string]string{
@@ -29,8 +24,10 @@ var sidecarOptOuts = map[string]string{
 	"consul.hashicorp.com/connect-inject": "false",
 }
 
-// IsStandIn reports whether a pod is one. A pod that has been bound takes real room, whatever its labels say.
-func IsStandIn(pod *v1.Pod) bool { return pod.Labels[StandInLabel] != "" && pod.Spec.NodeName == "" }
+// IsPlaceholder reports whether a pod is one. A pod that has been bound takes real room, whatever its labels say.
+func IsPlaceholder(pod *v1.Pod) bool {
+	return pod.Labels[keys.PlaceholderLabel] != "" && pod.Spec.NodeName == ""
+}
 
 // Expected returns the pod that a shape describes, beside another pod of its gang.
 func (s *Shape) Expected(beside *v1.Pod) *v1.Pod {
@@ -46,18 +43,18 @@ func (s *Shape) Expected(beside *v1.Pod) *v1.Pod {
 	}
 }
 
-// StandIn returns the pod that shows an autoscaler a missing member of a role. Its name lacks a number, and is the same for
+// Placeholder returns the pod that shows an autoscaler a missing member of a role. Its name lacks a number, and is the same for
 // the same gang and role, so that it is found again after a restart. The chart's role.yaml has the API server
 // hold allot to this shape and this form of name.
 //
 // It has none of the role's labels, and its owner is no controller, so nothing of the job's selects or adopts it.
-func (r Role) StandIn(gangKey string, owner *v1.Pod) *v1.Pod {
+func (r Role) Placeholder(gangKey string, owner *v1.Pod) *v1.Pod {
 	described, _ := json.Marshal([]any{gangKey, r.Name, r.Shape, r.Shape.Requests}) // plain data
 	id := fmt.Sprintf("%.6x", sha256.Sum256(described))
 	pod := r.Shape.Expected(owner)
 	pod.ObjectMeta = metav1.ObjectMeta{
 		Namespace: owner.Namespace, Name: "stand-in-" + id + "-",
-		Labels: map[string]string{StandInLabel: id}, Annotations: map[string]string{StandInForAnnotation: gangKey},
+		Labels: map[string]string{keys.PlaceholderLabel: id}, Annotations: map[string]string{keys.PlaceholderForAnnotation: gangKey},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: owner.Name, UID: owner.UID}},
 	}
 	maps.Copy(pod.Annotations, sidecarOptOuts)
@@ -78,7 +75,7 @@ func (r Role) StandIn(gangKey string, owner *v1.Pod) *v1.Pod {
 	return pod
 }
 
-// aimAtPeers has the rules by which a role's members select each other select its stand-ins. Without that, an autoscaler
+// aimAtPeers has the rules by which a role's members select each other select its placeholders. Without that, an autoscaler
 // would buy one node for members that must be apart.
 func aimAtPeers(spec *v1.PodSpec, roleLabels labels.Set, peers *metav1.LabelSelector) {
 	aim := func(selector **metav1.LabelSelector) {

@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/constraint"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -16,7 +18,7 @@ func afterEdits(versions string) (n constraint.Namespace) {
 		prefixed := map[string]string{}
 		for pair := range strings.SplitSeq(annotations, ";") {
 			key, value, _ := strings.Cut(pair, "=")
-			prefixed[constraint.YuniKornPrefix+key] = value
+			prefixed[keys.YuniKornPrefix+key] = value
 		}
 		n = constraint.ReadNamespace(prefixed, n.Limits)
 	}

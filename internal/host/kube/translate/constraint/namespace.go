@@ -9,14 +9,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
-
-// YuniKornPrefix begins YuniKorn's labels and annotations.
-const YuniKornPrefix = "yunikorn.apache.org/"
 
 // The annotations that limit a namespace's queue, without the prefix.
 const (
@@ -65,7 +64,7 @@ func ReadNamespace(annotations map[string]string, before NamespaceLimits) Namesp
 			n.Limits[key] = amounts
 		}
 	}
-	w := &policy.NamespaceQuota{ParentQueue: strings.TrimSpace(annotations[YuniKornPrefix+"parentqueue"])}
+	w := &policy.NamespaceQuota{ParentQueue: strings.TrimSpace(annotations[keys.YuniKornPrefix+"parentqueue"])}
 	older := overlay(n.Limits[maxCPUKey], n.Limits[maxMemoryKey])
 	switch quota, hasQuota := n.Limits[quotaKey]; {
 	case faulty[quotaKey]:
@@ -88,12 +87,12 @@ func ReadNamespace(annotations map[string]string, before NamespaceLimits) Namesp
 
 // readAnnotation takes an annotation that is absent for faulty if another seems to be its misspelling.
 func readAnnotation(annotations map[string]string, key string) (resource.Amounts, []error) {
-	if text := strings.TrimSpace(annotations[YuniKornPrefix+key]); text != "" {
+	if text := strings.TrimSpace(annotations[keys.YuniKornPrefix+key]); text != "" {
 		return limitParsers[key](text)
 	}
 	known := slices.Sorted(maps.Keys(limitParsers))
 	for _, written := range slices.Sorted(maps.Keys(annotations)) {
-		name, hasPrefix := strings.CutPrefix(written, YuniKornPrefix)
+		name, hasPrefix := strings.CutPrefix(written, keys.YuniKornPrefix)
 		if !hasPrefix || limitParsers[name] != nil {
 			continue
 		}
@@ -106,10 +105,10 @@ func readAnnotation(annotations map[string]string, key string) (resource.Amounts
 
 func describeFault(key string, err error, inForce resource.Amounts) string {
 	if len(inForce) == 0 {
-		return fmt.Sprintf("the annotation %s%s has no effect: %.300v", YuniKornPrefix, key, err)
+		return fmt.Sprintf("the annotation %s%s has no effect: %.300v", keys.YuniKornPrefix, key, err)
 	}
 	return fmt.Sprintf("the annotation %s%s counts as %.300s until it is mended: %.300v",
-		YuniKornPrefix, key, inForce, err)
+		keys.YuniKornPrefix, key, inForce, err)
 }
 
 // overlay returns the amounts of both, with the second's where both have one. It returns nil if there are none.

@@ -1,4 +1,4 @@
-package gang
+package gangspec
 
 import (
 	"maps"
@@ -59,7 +59,7 @@ func (d *Declaration) Remainder(members []*v1.Pod) Role {
 	if first.Affinity != nil && first.Affinity.NodeAffinity != nil {
 		shape.Affinity = &v1.Affinity{NodeAffinity: first.Affinity.NodeAffinity}
 	}
-	pieces, fewestDevices := int64(1), int64(MostStandIns)
+	pieces, fewestDevices := int64(1), int64(MaxPlaceholders)
 	for _, name := range slices.Sorted(maps.Keys(left)) {
 		least, splits := smallestPiece[name]
 		if isDevice(name) {
@@ -85,7 +85,7 @@ func (d *Declaration) Remainder(members []*v1.Pod) Role {
 // PiecesBeside returns how many pieces of the remainder fit into the total together with some pods.
 func (d *Declaration) PiecesBeside(pods []*v1.Pod, piece *Shape) int {
 	left, _ := d.left(pods)
-	pieces := int64(MostStandIns)
+	pieces := int64(MaxPlaceholders)
 	for name, size := range amountsOf(piece.Requests) {
 		pieces = min(pieces, left[name]/size)
 	}

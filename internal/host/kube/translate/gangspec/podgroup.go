@@ -1,4 +1,4 @@
-package gang
+package gangspec
 
 import (
 	"encoding/json"
@@ -86,7 +86,7 @@ func (d *Declaration) readPodGroup(g *PodGroup) error {
 	switch {
 	case spec.MinMember < 0:
 		return fmt.Errorf("%s has a negative minMember", name)
-	case spec.MinMember > MostMembers:
+	case spec.MinMember > MaxMembers:
 		return fmt.Errorf("%s %w", name, errTooMany)
 	case spec.MinMember > 0 && spec.MinMember < d.Minimum:
 		// Volcano's own jobs list every role in full, even where fewer pods will do.
@@ -104,8 +104,8 @@ func (d *Declaration) readPodGroup(g *PodGroup) error {
 	return nil
 }
 
-// Census counts a group's pods. Bound includes Running, and Live includes both.
-type Census struct{ Live, Bound, Running, Succeeded int }
+// PodCounts counts a group's pods. Bound includes Running, and Live includes both.
+type PodCounts struct{ Live, Bound, Running, Succeeded int }
 
 // Status is the part of a PodGroup's status that allot writes, which is the same in both APIs.
 type Status struct {
@@ -115,7 +115,7 @@ type Status struct {
 }
 
 // StatusWith returns the group's status. Volcano's is never Pending, since operators make no pods until it is something else.
-func (g *PodGroup) StatusWith(c Census) Status {
+func (g *PodGroup) StatusWith(c PodCounts) Status {
 	declared, _, _ := unstructured.NestedInt64(g.Object, "spec", "minMember")
 	minimum, status := max(int(declared), 1), Status{Running: c.Running, Succeeded: c.Succeeded}
 	switch {

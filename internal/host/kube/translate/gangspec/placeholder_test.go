@@ -1,4 +1,4 @@
-package gang
+package gangspec
 
 import (
 	"fmt"
@@ -56,7 +56,7 @@ func TestPiecesAndPodsTogetherStayWithinTheTotal(t *testing.T) {
 	}
 }
 
-func TestStandInsKeepApartAsTheirMembersWouldWithoutTheirLabels(t *testing.T) {
+func TestPlaceholdersKeepApartAsTheirMembersWouldWithoutTheirLabels(t *testing.T) {
 	term := func(role string) v1.PodAffinityTerm {
 		return v1.PodAffinityTerm{LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"role": role}}}
 	}
@@ -64,7 +64,7 @@ func TestStandInsKeepApartAsTheirMembersWouldWithoutTheirLabels(t *testing.T) {
 	role := Role{"worker", 2, &Shape{
 		Labels: map[string]string{"role": "worker"}, Affinity: &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}},
 	}}
-	pod := role.StandIn("team/a", &v1.Pod{})
+	pod := role.Placeholder("team/a", &v1.Pod{})
 	aimed := pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	if len(pod.Labels) != 1 || fmt.Sprint(aimed[0].LabelSelector.MatchLabels) != fmt.Sprint(pod.Labels) || aimed[1].LabelSelector.MatchLabels["role"] != "database" {
 		t.Errorf("it has the labels %v and the terms %v", pod.Labels, aimed)
@@ -72,7 +72,7 @@ func TestStandInsKeepApartAsTheirMembersWouldWithoutTheirLabels(t *testing.T) {
 	if terms[0].LabelSelector.MatchLabels["role"] != "worker" {
 		t.Error("the declaration has been changed")
 	}
-	if again, other := role.StandIn("team/a", &v1.Pod{}), role.StandIn("team/b", &v1.Pod{}); again.Name != pod.Name || other.Name == pod.Name {
+	if again, other := role.Placeholder("team/a", &v1.Pod{}), role.Placeholder("team/b", &v1.Pod{}); again.Name != pod.Name || other.Name == pod.Name {
 		t.Errorf("the names are %s, again %s, and for another gang %s", pod.Name, again.Name, other.Name)
 	}
 }

@@ -1,42 +1,38 @@
-// Package gang reads what pods and pod groups declare of a gang, in allot's own annotations, YuniKorn's task groups and the
-// PodGroups of scheduler-plugins and Volcano. It talks to no cluster.
+// Package gangspec reads what pods and pod groups declare of a gang, in allot's own annotations, YuniKorn's task groups
+// and the PodGroups of scheduler-plugins and Volcano. It talks to no cluster.
 //
-//	marks.go                      what a pod and its owners say, as written
-//	annotations.go, taskgroups.go and
-//	podgroup.go                   what that means:
-//	declaration.go                a minimum, which pods fill
-//	remainder.go, standin.go      and stand-ins, while pods are still to come
-package gang
+//	settings.go                                  what a pod and its owners say, as written
+//	annotations.go, taskgroups.go, podgroup.go   what that means in each dialect
+//	declaration.go                               the result: a minimum, by role
+//	remainder.go, placeholder.go                 the placeholders for the pods that are still to come
+package gangspec
 
 import (
 	"cmp"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 
-const (
-	allotPrefix    = "allot.dev/"
-	yuniKornPrefix = "yunikorn.apache.org/"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // allot's own keys. Each may be an annotation or a label, on a pod, on its workload or on its pod group.
 const (
-	MinimumKey      = allotPrefix + "gang-minimum"
-	RoleKey         = allotPrefix + "gang-role"
-	WithinKey       = allotPrefix + "gang-within"
-	PreferWithinKey = allotPrefix + "gang-prefer-within"
-	TimeoutKey      = allotPrefix + "gang-timeout"
-	StyleKey        = allotPrefix + "gang-timeout-style"
-	RunTimeKey      = allotPrefix + "run-time"
-	LifetimeKey     = allotPrefix + "lifetime"
+	MinimumKey      = keys.AllotPrefix + "gang-minimum"
+	RoleKey         = keys.AllotPrefix + "gang-role"
+	WithinKey       = keys.AllotPrefix + "gang-within"
+	PreferWithinKey = keys.AllotPrefix + "gang-prefer-within"
+	TimeoutKey      = keys.AllotPrefix + "gang-timeout"
+	StyleKey        = keys.AllotPrefix + "gang-timeout-style"
+	RunTimeKey      = keys.AllotPrefix + "run-time"
+	LifetimeKey     = keys.AllotPrefix + "lifetime"
 )
 
 // The keys of other schedulers.
 const (
-	TaskGroupsKey     = yuniKornPrefix + "task-groups"
-	TaskGroupNameKey  = yuniKornPrefix + "task-group-name"
-	ParametersKey     = yuniKornPrefix + "schedulingPolicyParameters"
+	TaskGroupsKey     = keys.YuniKornPrefix + "task-groups"
+	TaskGroupNameKey  = keys.YuniKornPrefix + "task-group-name"
+	ParametersKey     = keys.YuniKornPrefix + "schedulingPolicyParameters"
 	PluginsGroupKey   = "scheduling.x-k8s.io/pod-group"
 	VolcanoGroupKey   = "scheduling.k8s.io/group-name"
 	VolcanoRoleKey    = "volcano.sh/task-spec"
@@ -48,15 +44,15 @@ func IsPodGroupKey(key string) bool {
 	return key == VolcanoGroupKey || key == volcanoOwnNameKey || key == VolcanoRoleKey
 }
 
-// Marks is what a pod and its owners say of its gang and its times, as written. It can be compared.
-type Marks struct {
+// Settings is what a pod and its owners say of its gang and its times, as written. It can be compared.
+type Settings struct {
 	Terms
 	// Role is in lower case.
 	Role              string
 	RunTime, Lifetime string
 }
 
-// Terms is the part of the marks that speaks for the whole gang.
+// Terms is the part of the settings that speaks for the whole gang.
 type Terms struct {
 	Group                                         GroupName
 	minimum, within, preferWithin, timeout, style string
@@ -70,14 +66,14 @@ func (t Terms) Declares() bool {
 }
 
 // InGang reports whether a pod declares a gang, or has a role in one that another pod of its job may declare.
-func (m Marks) InGang() bool { return m.Declares() || m.Role != "" }
+func (m Settings) InGang() bool { return m.Declares() || m.Role != "" }
 
-// MarksOf reads a pod and then its owners, the nearest first. The first to have a key has the say on it.
-func MarksOf(objects ...metav1.Object) (m Marks) {
+// SettingsOf reads a pod and then its owners, the nearest first. The first to have a key has the say on it.
+func SettingsOf(objects ...metav1.Object) (m Settings) {
 	for _, object := range objects {
 		labels, annotations := object.GetLabels(), object.GetAnnotations()
-		read := func(into *string, keys ...string) {
-			for _, key := range keys {
+		read := func(into *string, names ...string) {
+			for _, key := range names {
 				*into = cmp.Or(*into, strings.TrimSpace(cmp.Or(annotations[key], labels[key])))
 			}
 		}

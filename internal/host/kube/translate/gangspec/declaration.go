@@ -1,4 +1,4 @@
-package gang
+package gangspec
 
 import (
 	"cmp"
@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// MostMembers bounds a gang's minimum.
-	MostMembers = 5000
-	// MostStandIns bounds the pods that one annotation can have allot make.
-	MostStandIns = 1000
+	// MaxMembers bounds a gang's minimum.
+	MaxMembers = 5000
+	// MaxPlaceholders bounds the pods that one annotation can have allot make.
+	MaxPlaceholders = 1000
 	// DefaultTimeout is YuniKorn's. It is also how long room stays held for pods that do not come, if a gang has no timeout.
 	DefaultTimeout = 15 * time.Minute
 )
@@ -26,9 +26,9 @@ type Declaration struct {
 	Roles   []Role
 	// Total, if it is set, is what the gang takes once its job has made all of its pods. See [Declaration.Remainder].
 	Total v1.ResourceList
-	// Within is a node label of which all members need one value, or with Wish would like to.
-	Within string
-	Wish   bool
+	// Within is a node label of which all members need one value, or with Preferred would like to.
+	Within    string
+	Preferred bool
 	// Timeout is 0 for none. A hard one fails the pods, and a soft one has them scheduled singly.
 	Timeout time.Duration
 	Hard    bool
@@ -96,14 +96,14 @@ func (d *Declaration) addRole(role Role) error {
 		return fmt.Errorf("has the role %.63q twice", role.Name)
 	case role.Minimum < 0:
 		return fmt.Errorf("has a negative minimum for the role %.63q", role.Name)
-	case role.Minimum > MostMembers-d.Minimum || len(d.Roles) == MostMembers:
+	case role.Minimum > MaxMembers-d.Minimum || len(d.Roles) == MaxMembers:
 		return errTooMany
 	}
 	d.Roles, d.Minimum = append(d.Roles, role), d.Minimum+role.Minimum
 	return nil
 }
 
-var errTooMany = fmt.Errorf("asks for more than the %d members that a gang may have", MostMembers)
+var errTooMany = fmt.Errorf("asks for more than the %d members that a gang may have", MaxMembers)
 
 // Needs counts down the pods that a minimum lacks.
 type Needs struct {

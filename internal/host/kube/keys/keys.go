@@ -1,0 +1,58 @@
+// Package keys has the names that allot reads and writes on Kubernetes objects: labels, annotations, and the reasons
+// of conditions and events. They are released, and do not change.
+package keys
+
+// Component is allot's name as a client and as a source of events.
+const Component = "allot"
+
+// The prefixes of allot's own keys and of YuniKorn's.
+const (
+	AllotPrefix    = "allot.dev/"
+	YuniKornPrefix = "yunikorn.apache.org/"
+)
+
+// What users say of their pods. Package gangspec has the keys that declare a gang.
+const (
+	// QueueLabel names a pod's queue. It may also be an annotation, and may be on one of the pod's owners.
+	QueueLabel = AllotPrefix + "queue"
+	// JobLabel names a pod's job within its namespace, in the same ways.
+	JobLabel = AllotPrefix + "job"
+	// DriverLabel is "true" on a pod that starts and steers the other pods of its job.
+	DriverLabel = AllotPrefix + "driver"
+	// UserAnnotation is YuniKorn's record of who submitted a pod. It holds a [Submitter].
+	UserAnnotation = YuniKornPrefix + "user.info"
+	// RoutingLabel, on a namespace, names the scheduler that admission control gives to all of its pods.
+	RoutingLabel = AllotPrefix + "scheduler"
+)
+
+// What a binding writes on its pod, for a later leader.
+const (
+	// RequestedQueueAnnotation is the queue that the pod's job has asked for.
+	RequestedQueueAnnotation = AllotPrefix + "requested-queue"
+	// BoundJobAnnotation is the pod's job, and the job's user.
+	BoundJobAnnotation = AllotPrefix + "bound-job"
+	// GangMemberAnnotation is on a pod that its job cannot run without, and has the UID of the next such pod.
+	GangMemberAnnotation = AllotPrefix + "gang-member"
+	// GrantedSizeAnnotation is the size that allot has granted, so that a resize can be undone.
+	GrantedSizeAnnotation = AllotPrefix + "granted-size"
+)
+
+// BindAnnotations lists them.
+var BindAnnotations = []string{
+	RequestedQueueAnnotation, BoundJobAnnotation, GangMemberAnnotation, GrantedSizeAnnotation,
+}
+
+const (
+	// PlaceholderLabel is on the pods that allot makes for the autoscalers' sake. The placeholders of one role of one
+	// gang share its value.
+	PlaceholderLabel = AllotPrefix + "stand-in"
+	// PlaceholderForAnnotation names a placeholder's gang.
+	PlaceholderForAnnotation = AllotPrefix + "stand-in-for"
+)
+
+const (
+	// ChartLabel has the value [Component] on the objects of allot's Helm chart.
+	ChartLabel = "app.kubernetes.io/name"
+	// ChartSelector picks those objects.
+	ChartSelector = ChartLabel + "=" + Component
+)
