@@ -1,6 +1,10 @@
 package audit
 
-import "github.com/allot-scheduler/allot/internal/resource"
+import (
+	"maps"
+
+	"github.com/allot-scheduler/allot/internal/resource"
+)
 
 // amounts is indexed by resource ID. Unlike the engine's vectors it can go negative, so a double release shows.
 type amounts []int64
@@ -8,11 +12,13 @@ type amounts []int64
 func amountsOf(v resource.Vector) amounts {
 	var a amounts
 	for id, amount := range v.All() {
-		a = append(a, make(amounts, int(id)+1-len(a))...)
+		a = a.grow(int(id) + 1)
 		a[id] = amount
 	}
 	return a
 }
+
+func (a amounts) grow(length int) amounts { return append(a, make(amounts, max(length-len(a), 0))...) }
 
 func (a amounts) of(id int) int64 {
 	if id < len(a) {
@@ -22,17 +28,17 @@ func (a amounts) of(id int) int64 {
 }
 
 // plus adds b the given number of times, in place where it can.
-func (a amounts) plus(b amounts, times int64) amounts {
-	a = append(a, make(amounts, max(len(b)-len(a), 0))...)
+func (a amounts) plus(b amounts, times int) amounts {
+	a = a.grow(len(b))
 	for id, amount := range b {
-		a[id] += amount * times
+		a[id] += amount * int64(times)
 	}
 	return a
 }
 
 // max takes the larger amount of each resource, in place where it can.
 func (a amounts) max(b amounts) amounts {
-	a = a.plus(b, 0)
+	a = a.grow(len(b))
 	for id, amount := range b {
 		a[id] = max(a[id], amount)
 	}
@@ -49,15 +55,42 @@ func (a amounts) covers(b amounts) bool {
 }
 
 func (a amounts) equal(v resource.Vector) bool {
-	for id := range v.All() {
-		if int(id) >= len(a) {
-			return false
+	b := amountsOf(v)
+	return a.covers(b) && b.covers(a)
+}
+
+// catalog compares amounts, which are indexed by ID, with a policy's sizes, which are keyed by name.
+type catalog struct{ names *resource.Names }
+
+func (c catalog) id(name string) int { return int(c.names.ID(name)) }
+
+func (c catalog) name(id int) string { return c.names.Name(resource.ID(id)) }
+
+func (c catalog) indexed(size resource.Amounts) amounts { return amountsOf(c.names.Vector(size)) }
+
+// among returns the part of a size that is in the resources of a request.
+func (c catalog) among(size resource.Amounts, request amounts) resource.Amounts {
+	size = maps.Clone(size)
+	maps.DeleteFunc(size, func(name string, _ int64) bool { return request.of(c.id(name)) == 0 })
+	return size
+}
+
+// wouldExceed reports whether a request would take some resource that it asks for past a maximum.
+func (c catalog) wouldExceed(maximum resource.Amounts, used, request amounts) bool {
+	for name, bound := range maximum {
+		if id := c.id(name); request.of(id) > 0 && used.of(id)+request.of(id) > bound {
+			return true
 		}
 	}
-	for id, amount := range a {
-		if v.Get(resource.ID(id)) != amount {
-			return false
+	return false
+}
+
+// exceedsBy reports whether the use of some resource is above a size by at least a margin.
+func (c catalog) exceedsBy(used amounts, size resource.Amounts, margin int64) bool {
+	for name, amount := range size {
+		if used.of(c.id(name)) >= amount+margin {
+			return true
 		}
 	}
-	return true
+	return false
 }

@@ -1,8 +1,19 @@
 // Package audit checks that an engine keeps its promises.
 //
-// An [Auditor] stands between a driver and the engine. It rebuilds every total from the events and decisions that pass
-// through it, with arithmetic of its own, and judges by brute force. It shares no logic with the engine: it takes from it
-// only which queues there are, which job a task is in and what room is held, and from package entitlement the formulas.
+// An [Auditor] stands between a host and the engine. It rebuilds every total from the events and decisions that pass
+// through it, with arithmetic of its own, and judges by brute force. It shares no logic with the engine. It asks the
+// engine only which queues there are, which job a task is in and what is reserved, and it takes the formulas from
+// package entitlement.
+//
+// The package has three layers, and each uses only those before it.
+//
+//   - The ledger records who uses what. Its parts are the cluster, the tree of queues, the accounts, the backlog, the
+//     plans, the pools and the budgets.
+//   - The rules read the ledger, and say what is allowed: constraints.go and locality.go for nodes, limits.go and
+//     dynamiclimits.go for quotas, shares.go and ideal.go for entitlements, and eligibility.go, victims.go and
+//     protected.go for preemption. A trial lets them ask what would be, and rolls back.
+//   - The checks are the Auditor's methods, which compare the engine's answers with the rules. [Auditor.Step] and
+//     [Auditor.UpdateDemand] list them.
 package audit
 
 import (
@@ -15,7 +26,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// Engine is the methods of [engine.Engine] that are audited. An [Auditor] has them too.
+// Engine is the methods of the engine that are audited. An [Auditor] has them too.
 type Engine interface {
 	SetPolicy(p *policy.Policy)
 	SetNode(node model.Node) error
@@ -59,13 +70,14 @@ const (
 // Auditor passes every call on to an engine, and checks what comes back.
 type Auditor struct {
 	Engine
-	ledger
-	quiet    bool // the engine has said that nothing more can start, and no event has come since
-	broken   error
-	holds    []model.Reservation
-	expected map[int64]expectation // by the ID of a hold
-	// Enumerated counts the claims that brute force has been small enough to judge.
+	*ledger
+	// Enumerated counts the preemptors whose victims were few enough for brute force to judge.
 	Enumerated int
+
+	broken       error
+	quiet        bool                  // the engine has said that nothing more can start, and no event has come since
+	reservations []model.Reservation   // those of plans come first
+	expected     map[int64]expectation // by the ID of a reservation
 }
 
 // New returns an auditor of e, which must be new and have policy p.
@@ -82,10 +94,16 @@ func (a *Auditor) failf(promise, format string, args ...any) {
 	}
 }
 
+// noteChange is for an event that may let a task start, and may rightly put off an expected start.
+func (a *Auditor) noteChange() {
+	a.quiet = false
+	a.expected = nil
+}
+
 // SetPolicy implements [Engine].
 func (a *Auditor) SetPolicy(p *policy.Policy) {
 	a.Engine.SetPolicy(p)
-	a.quiet, a.expected = false, nil
+	a.noteChange()
 	a.setPolicy(p)
 }
 
@@ -94,7 +112,7 @@ func (a *Auditor) SetNode(description model.Node) error {
 	if err := a.Engine.SetNode(description); err != nil {
 		return err
 	}
-	a.quiet, a.expected = false, nil
+	a.noteChange()
 	a.setNode(description)
 	return nil
 }
@@ -102,7 +120,7 @@ func (a *Auditor) SetNode(description model.Node) error {
 // RemoveNode implements [Engine].
 func (a *Auditor) RemoveNode(name string) {
 	a.Engine.RemoveNode(name)
-	a.quiet, a.expected = false, nil
+	a.noteChange()
 	a.removeNode(name)
 }
 
@@ -126,16 +144,14 @@ func (a *Auditor) Adopt(description model.Task, node string) error {
 	if err := a.Engine.Adopt(description, node); err != nil {
 		return err
 	}
-	a.quiet, a.expected = false, nil
-	t := a.add(description)
+	a.noteChange()
+	t := a.addRunning(description, node)
 	if t.job == nil {
 		a.failf(totalsAgree, "%s runs, and is counted in no queue", t.ID)
 	}
 	if t.Started.IsZero() {
 		t.Started = t.Created
 	}
-	a.assumeOn(t, a.node(node))
-	a.place(t, a.node(node))
 	return nil
 }
 
@@ -144,30 +160,26 @@ func (a *Auditor) Occupy(id string, spec *model.Spec, node string) error {
 	if err := a.Engine.Occupy(id, spec, node); err != nil {
 		return err
 	}
-	a.quiet, a.expected = false, nil
-	t := a.add(model.Task{ID: id, Spec: spec})
-	a.assumeOn(t, a.node(node))
-	a.place(t, a.node(node))
+	a.noteChange()
+	a.addRunning(model.Task{ID: id, Spec: spec}, node)
 	return nil
 }
 
 // SetTerminating implements [Engine].
 func (a *Auditor) SetTerminating(id string, due time.Time) {
 	a.Engine.SetTerminating(id, due)
-	a.quiet, a.expected = false, nil
-	if t := a.tasks[id]; t != nil && t.node != nil && !t.leaving {
-		a.terminate(t, due)
+	a.noteChange()
+	if t := a.tasks[id]; t != nil && t.node != nil && !t.terminating {
+		a.setDue(t, due)
 	}
 }
 
 // EvictionFailed implements [Engine].
 func (a *Auditor) EvictionFailed(id string, now time.Time) {
 	a.Engine.EvictionFailed(id, now)
-	a.quiet, a.expected = false, nil
-	if t := a.tasks[id]; t != nil && t.leaving {
-		t.leaving, t.sparedUntil = false, now.Add(model.EvictionCooldown)
-		delete(a.leaving, t)
-		a.refundBudgets(t)
+	a.noteChange()
+	if t := a.tasks[id]; t != nil && t.terminating {
+		a.failEviction(t, now)
 	}
 }
 
@@ -175,28 +187,42 @@ func (a *Auditor) EvictionFailed(id string, now time.Time) {
 func (a *Auditor) Remove(id string) {
 	a.Engine.Remove(id)
 	a.quiet = false
-	a.remove(id)
+	if t := a.tasks[id]; t != nil {
+		a.remove(t)
+	}
 }
 
 // StartFailed implements [Engine].
 func (a *Auditor) StartFailed(id string, now time.Time) {
 	a.Engine.StartFailed(id, now)
-	a.quiet, a.expected = false, nil
-	if t := a.tasks[id]; t != nil && t.node != nil && t.job != nil && !t.leaving && !t.lingers() {
-		a.refuse(t, now)
+	a.noteChange()
+	if t := a.tasks[id]; t != nil && t.node != nil && t.job != nil && !t.isEnding() {
+		a.failStart(t, now)
 	}
+}
+
+// SetBudget implements [Engine].
+func (a *Auditor) SetBudget(name string, state model.Budget) {
+	a.Engine.SetBudget(name, state)
+	a.budgets.byName[name] = &budget{Budget: state}
+}
+
+// RemoveBudget implements [Engine].
+func (a *Auditor) RemoveBudget(name string) {
+	a.Engine.RemoveBudget(name)
+	delete(a.budgets.byName, name)
 }
 
 // Step implements [Engine].
 func (a *Auditor) Step(now time.Time, limit int) (decisions model.Decisions, more bool) {
 	decisions, more = a.Engine.Step(now, limit)
-	a.now, a.quiet = now, !more
-	a.endLingering()
-	a.catchUp()
-	a.checkSpoiled(decisions.Cancelled)
+	a.quiet = !more
+	a.advance(now)
+	a.checkCancelled(decisions.Cancelled)
 	a.checkStarts(decisions.Starts)
 	a.checkPlans(decisions.Plans)
-	if a.readHolds(); len(decisions.Plans)+len(decisions.Cancelled) > 0 {
+	a.readReservations()
+	if len(decisions.Plans) > 0 || len(decisions.Cancelled) > 0 {
 		a.expected = nil
 	}
 	if a.broken == nil {
@@ -216,7 +242,7 @@ func (a *Auditor) Step(now time.Time, limit int) (decisions model.Decisions, mor
 // UpdateDemand implements [Engine].
 func (a *Auditor) UpdateDemand() []model.Wait {
 	waits := a.Engine.UpdateDemand()
-	a.readHolds()
+	a.readReservations()
 	a.checkWaits(waits)
 	a.checkTotals()
 	return waits

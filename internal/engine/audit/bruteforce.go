@@ -11,39 +11,29 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 )
 
-// Brute force tries every set of victims on every node, for a task that starts alone, where there are few enough.
+// Brute force tries every set of victims on every node, so it is kept to small clusters.
 const (
-	mostVictims = 8
-	mostPlaced  = 32
-	mostTasks   = 256
+	maxCandidates = 8
+	maxPlaced     = 32
+	maxTasks      = 256
 )
 
-// checkNoMissedPlan is for when no claim waits for a time. It does not wait for holds to stall, which would hide a plan that one keeps back.
+// checkNoMissedPlan is for when no preemptor waits for a delay. It does not wait for reservations to time out, which
+// would hide a plan that a reservation keeps back.
 func (a *Auditor) checkNoMissedPlan() {
-	if len(a.placed) > mostPlaced || len(a.tasks) > mostTasks || a.policy.Preemption.DryRun {
+	if len(a.placed) > maxPlaced || len(a.tasks) > maxTasks || a.policy.Preemption.DryRun {
 		return
 	}
-	ideals := a.idealAllocations()
-	type alike struct {
-		*job
-		*model.Spec
-		priority int32
-	}
-	seen := map[alike]bool{}
-	for _, u := range a.unitsThatMayClaim() {
-		t := u.members[0]
-		if seen[alike{t.job, t.Spec, t.Priority}] {
-			continue
-		}
-		seen[alike{t.job, t.Spec, t.Priority}] = true
+	ideals := idealAllocations(a.ledger)
+	for _, u := range possiblePreemptors(a.ledger) {
 		for rule := model.ForDaemon; rule < model.ForMaximum; rule++ {
-			a.anyChoice(u, func() bool {
-				c, fault := a.claimOf(u, rule, ideals)
-				if fault != "" {
+			a.pools.anyChoice(u, func() bool {
+				p, ineligible := newPreemptor(a.ledger, u, rule, ideals)
+				if ineligible != nil {
 					return false
 				}
-				for victims := range a.everyPlan(c, c.isOutsideDeadZone) {
-					a.failf(noMissedPlan, "%s could start under rule %d by evicting %v", t.ID, rule, idsOf(victims))
+				for vs := range a.bruteForce(p, p.isOutsideDeadZone) {
+					a.failf(noMissedPlan, "%s could start under rule %d by evicting %v", u.first().ID, rule, vs)
 					return true
 				}
 				return false
@@ -52,104 +42,107 @@ func (a *Auditor) checkNoMissedPlan() {
 	}
 }
 
-// unitsThatMayClaim leaves out the jobs whose drivers are all leaving.
-func (l *ledger) unitsThatMayClaim() (units []*unit) {
-	ending := map[*job]bool{}
+// possiblePreemptors returns one queued unit for each job, spec and priority. It leaves out a job whose drivers are all
+// terminating.
+func possiblePreemptors(l *ledger) (units []*unit) {
+	isEnding := map[*job]bool{}
 	for t := range l.placed {
-		if was, seen := ending[t.job]; t.Spec.Driver {
-			ending[t.job] = t.leaving && (was || !seen)
+		if soFar, seen := isEnding[t.job]; t.Spec.Driver {
+			isEnding[t.job] = t.terminating && (soFar || !seen)
 		}
 	}
-	for _, alike := range l.waiting {
-		for u := range alike {
-			if l.isInLine(u) && !ending[u.job()] {
-				units = append(units, u)
-			}
+	type kind struct {
+		job      *job
+		spec     *model.Spec
+		priority int32
+	}
+	seen := map[kind]bool{}
+	for _, u := range slices.SortedFunc(l.backlog.all(), func(a, b *unit) int { return byID(a.first(), b.first()) }) {
+		t := u.first()
+		if k := (kind{t.job, t.Spec, t.Priority}); l.isQueued(u) && !isEnding[t.job] && !seen[k] {
+			seen[k] = true
+			units = append(units, u)
 		}
 	}
-	slices.SortFunc(units, func(a, b *unit) int { return cmp.Compare(a.members[0].ID, b.members[0].ID) })
 	return units
 }
 
-func idsOf(victims []victim) (ids []string) {
-	for _, v := range victims {
-		ids = append(ids, v.first.ID)
-	}
-	return ids
-}
+func byID(a, b *task) int { return cmp.Compare(a.ID, b.ID) }
 
-// isOutsideDeadZone reports whether a new round would let the claim take from a victim's leaf.
-func (c *claim) isOutsideDeadZone(v victim) bool {
-	if c.rule != model.ForCapacity && c.rule != model.ForBalance || c.recalls(v) {
+// isOutsideDeadZone reports whether a new round would let the preemptor take from a victim's leaf.
+func (p *preemptor) isOutsideDeadZone(v victim) bool {
+	if !p.isForIdeal() || p.recalls(v) {
 		return true
 	}
-	leaf := c.queues[v.first.job.Queue]
-	floor := maps.Clone(c.ideals[c.rule][leaf.path].floor)
-	for name, amount := range floor {
-		floor[name] = max(amount, entitlement.Part(leaf.bounds.Guarantee[name], 1+c.policy.Preemption.DeadZone))
+	leaf := p.tree.leafOf(v.first.job)
+	protected := maps.Clone(p.ideals[leaf].protected)
+	for name, amount := range protected {
+		protected[name] = max(amount, entitlement.Part(leaf.bounds.Guarantee[name], 1+p.policy.Preemption.DeadZone))
 	}
-	defer c.asEntitled().undoTo(0)
-	return c.exceeds(c.account(accountID{queue: leaf.path}).used, floor, 1)
+	return p.exceedsBy(projectedUse(p.ledger, leaf, nil), protected, 1)
 }
 
-// everyPlan yields each set of some victims that is legal and lets the claimant start. It yields none where the engine's
-// search is not exact: for a gang, beside plans with affinity or spread, and by evicting all of the task's own partners.
-func (a *Auditor) everyPlan(c *claim, may func(victim) bool) iter.Seq[[]victim] {
-	return func(yield func([]victim) bool) {
-		t := c.unit.members[0]
-		candidates := c.candidates(may)
-		if len(c.unit.members) > 1 || t.Topology.Key != "" || len(candidates) > mostVictims || a.hasPositionalPlan() || slices.ContainsFunc(t.Spec.Rules, func(r affinity.Rule) bool {
-			return r.Kind == affinity.Affinity && r.Selector.Matches(t.Spec.Traits)
-		}) {
+// bruteForce yields each legal set of victims that pass a test and let the preemptor start. It yields none if there
+// are too many to try, or if the engine does not promise to find them.
+func (a *Auditor) bruteForce(p *preemptor, test victimTest) iter.Seq[victims] {
+	return func(yield func(victims) bool) {
+		candidates := legalVictims(p, test)
+		if len(candidates) > maxCandidates || !isSearchExact(p) {
 			return
 		}
 		a.Enumerated++
 		for set := range 1 << len(candidates) {
-			var victims []victim
+			var vs victims
 			for i, v := range candidates {
 				if set>>i&1 == 1 {
-					victims = append(victims, v)
+					vs = append(vs, v)
 				}
 			}
-			if c.worksAnywhere(victims) && c.fault(victims) == "" && !yield(victims) {
+			if startsAnywhere(p, vs) && p.mayEvict(vs) == nil && !yield(vs) {
 				return
 			}
 		}
 	}
 }
 
-func (l *ledger) hasPositionalPlan() bool {
-	return slices.ContainsFunc(l.plans, func(p *plan) bool { return slices.ContainsFunc(p.unit.members, isPositional) })
+// isSearchExact reports whether the engine's search promises to find any plan that there is. It does not for a gang,
+// beside plans with affinity or spread, or for a task that could start by evicting all of its own partners.
+func isSearchExact(p *preemptor) bool {
+	t := p.unit.first()
+	selectsItself := func(r affinity.Rule) bool { return r.Kind == affinity.Affinity && t.matches(r) }
+	dependsOnOthers := func(other *plan) bool { return other.unit.has((*task).dependsOnOthers) }
+	return len(p.unit.members) == 1 && t.Topology.Key == "" &&
+		!slices.ContainsFunc(p.plans, dependsOnOthers) && !slices.ContainsFunc(t.Spec.Rules, selectsItself)
 }
 
-func isPositional(t *task) bool {
-	return slices.ContainsFunc(t.Spec.Rules, func(r affinity.Rule) bool { return r.Kind == affinity.Affinity || r.Kind == affinity.Spread })
-}
-
-// candidates returns the victims that are legal alone. It leaves out a job of which several tasks could be the first.
-func (c *claim) candidates(may func(victim) bool) (candidates []victim) {
-	for _, t := range slices.SortedFunc(maps.Keys(c.placed), func(a, b *task) int { return cmp.Compare(a.ID, b.ID) }) {
-		if t.job == nil || t.leaving {
+// legalVictims returns the victims that pass a test and are legal alone. It leaves out a job for which unlike tasks
+// could stand.
+func legalVictims(p *preemptor, test victimTest) (legal victims) {
+	for _, t := range slices.SortedFunc(maps.Keys(p.placed), byID) {
+		if !t.isEvictable() {
 			continue
 		}
-		v := c.victimOf(t)
-		hasRival := slices.ContainsFunc(v.tasks, func(other *task) bool {
-			return other != t && (other.Spec.Driver || other.Gang && !t.Spec.Driver) &&
-				(other.Spec != t.Spec || other.footing != t.footing || !other.Started.Equal(t.Started) || other.ID < t.ID)
-		})
-		if !hasRival && may(v) && c.fault([]victim{v}) == "" {
-			candidates = append(candidates, v)
+		isRival := func(other *task) bool {
+			couldStand := other.Spec.Driver || other.Gang && !t.Spec.Driver
+			isAlike := other.Spec == t.Spec && other.poolAssignment == t.poolAssignment &&
+				other.Started.Equal(t.Started)
+			return couldStand && (!isAlike || other.ID < t.ID)
+		}
+		v := victimOf(p.ledger, t)
+		if !slices.ContainsFunc(v.tasks, isRival) && test(v) && p.mayEvict(victims{v}) == nil {
+			legal = append(legal, v)
 		}
 	}
-	return candidates
+	return legal
 }
 
-func (c *claim) worksAnywhere(victims []victim) bool {
-	s := (&suppose{ledger: c.ledger}).gone(c.departing()...).gone(tasksOf(victims)...)
-	defer s.undoTo(0)
-	for _, p := range c.plans {
-		s.starts(p)
+// startsAnywhere reports whether a preemptor of one task fits some node once the victims have gone, after the plans.
+func startsAnywhere(p *preemptor, vs victims) bool {
+	tr := release(p.ledger, vs)
+	defer tr.rollback()
+	for _, earlier := range p.plans {
+		tr.start(earlier)
 	}
-	t := c.unit.members[0]
-	return len(c.fixedStops(c.unit)) == 0 && c.placesFor(t, c.patienceOf(t)) > 0
+	t := p.unit.first()
+	return fitsFixedLimits(p.ledger, p.unit) && p.slotsFor(t, localityOf(p.ledger, t)) > 0
 }

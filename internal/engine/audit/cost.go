@@ -2,65 +2,78 @@ package audit
 
 import (
 	"slices"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
-// checkLeastHarm looks for a plan that does without the first kind of harm that the engine's does. It leaves out the
-// rules with a pace, since the ledger keeps none.
-func (a *Auditor) checkLeastHarm(c *claim, chosen []victim) {
-	if len(chosen) == 0 || len(a.placed) > mostPlaced {
+// victimTest selects the victims that a search may use.
+type victimTest func(victim) bool
+
+// checkLeastCost looks for a plan that avoids the worst kind of cost that the engine's plan has.
+func (a *Auditor) checkLeastCost(p *preemptor, chosen victims) {
+	if len(chosen) == 0 || len(a.placed) > maxPlaced {
 		return
 	}
-	for _, isMilder := range c.milderVictims(chosen) {
-		for victims := range a.everyPlan(c, isMilder) {
-			if !a.breaksBudget(victims) && !a.exhaustsRetries(victims) {
-				a.failf(leastHarm, "%s evicts %v, where %v would do", c.unit.members[0].ID, idsOf(chosen), idsOf(victims))
+	for _, isCheaper := range cheaperVictims(p, chosen) {
+		for vs := range a.bruteForce(p, isCheaper) {
+			if disruptions, retries := a.budgets.overrunBy(vs); !disruptions && !retries {
+				a.failf(leastHarm, "%s evicts %v, where %v would do", p.unit.first().ID, chosen, vs)
 				return
 			}
 		}
 	}
 }
 
-// milderVictims returns tests of single victims. A plan within the budgets whose victims all pass one test does less
-// harm than the chosen victims do.
-func (c *claim) milderVictims(chosen []victim) []func(victim) bool {
-	if c.rule == model.ForCapacity || c.rule == model.ForBalance || c.isWithin() && c.policy.Preemption.Round > 0 {
+// cheaperVictims returns tests of single victims. A plan within the budgets whose victims all pass one test costs less
+// than the chosen victims do. There is no test for a rule with a limit per round, since the ledger keeps no rounds.
+func cheaperVictims(p *preemptor, chosen victims) (tests []victimTest) {
+	if p.isForIdeal() || p.isWithinLeaf() && p.policy.Preemption.Round > 0 {
 		return nil
 	}
-	if c.breaksBudget(chosen) {
-		return []func(victim) bool{func(victim) bool { return true }}
+	breaksBudget, exhaustsRetries := p.budgets.overrunBy(chosen)
+	if breaksBudget {
+		return []victimTest{func(victim) bool { return true }}
 	}
 	takesOwners := slices.ContainsFunc(chosen, func(v victim) bool { return !v.borrows() })
-	var tests []func(victim) bool
 	if takesOwners {
 		tests = append(tests, victim.borrows)
 	}
-	for _, test := range c.milderAmongEquals(chosen) {
+	for _, test := range cheaperAmongEquals(p.ledger, chosen, exhaustsRetries) {
 		tests = append(tests, func(v victim) bool { return (takesOwners || v.borrows()) && test(v) })
 	}
 	return tests
 }
 
-// milderAmongEquals is milderVictims for the kinds of harm that come after budgets and borrowers.
-func (c *claim) milderAmongEquals(chosen []victim) []func(victim) bool {
+// cheaperAmongEquals is [cheaperVictims] for the kinds of cost that come after budgets and borrowers.
+func cheaperAmongEquals(l *ledger, chosen victims, exhaustsRetries bool) []victimTest {
 	if slices.ContainsFunc(chosen, victim.isLastResort) {
-		return []func(victim) bool{func(v victim) bool { return !v.isLastResort() }}
+		return []victimTest{func(v victim) bool { return !v.isLastResort() }}
 	}
 	isPlain := func(v victim) bool { return !v.isLastResort() && !v.endsJob() }
-	if slices.ContainsFunc(chosen, victim.endsJob) || c.exhaustsRetries(chosen) {
-		return []func(victim) bool{isPlain}
+	if slices.ContainsFunc(chosen, victim.endsJob) || exhaustsRetries {
+		return []victimTest{isPlain}
 	}
-	return []func(victim) bool{
-		func(v victim) bool { return isPlain(v) && highestPriority(v) < highestPriority(chosen...) },
-		func(v victim) bool {
-			return isPlain(v) && highestPriority(v) <= highestPriority(chosen...) && c.longestGrace(v) < c.longestGrace(chosen...)
-		},
+	priority, grace := highestPriority(chosen.tasks()), longestGrace(l, chosen.tasks())
+	return []victimTest{
+		func(v victim) bool { return isPlain(v) && v.priority() < priority },
+		func(v victim) bool { return isPlain(v) && v.priority() <= priority && longestGrace(l, v.tasks) < grace },
 	}
 }
 
+// longestGrace returns the grace period of the slowest of some tasks, as far as it counts as a cost.
+func longestGrace(l *ledger, tasks []*task) time.Duration {
+	longest := model.UsualGrace
+	for _, t := range tasks {
+		if !t.lingers() {
+			longest = max(longest, l.graceOf(t))
+		}
+	}
+	return longest
+}
+
 func (v victim) endsJob() bool {
-	return v.isWhole() || v.first.Spec.Irreplaceable && !v.first.lingers()
+	return v.isWholeJob() || v.first.Spec.Irreplaceable && !v.first.lingers()
 }
 
 func (v victim) isLastResort() bool {

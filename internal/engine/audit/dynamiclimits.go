@@ -2,145 +2,149 @@ package audit
 
 import (
 	"math"
-	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
-	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// stops returns every limit that refuses a unit, fixed or moving.
-func (l *ledger) stops(u *unit) []stop {
-	return append(l.fixedStops(u), l.movingStops(u, false)...)
+// dynamicLimits is the limits on one user in one leaf that change with use: the user's share, and the drivers' share.
+type dynamicLimits struct {
+	*ledger
+	leaf *queue
+	user string
+	// asIfEmpty counts the whole cluster as free, as it does for a preemptor or a unit with a reservation.
+	asIfEmpty bool
 }
 
-// movingStops counts the planned tasks as granted. For a holder or a claimant, the cluster counts as having room.
-func (l *ledger) movingStops(u *unit, asIfEmpty bool) (stops []stop) {
+// dynamicRefusals returns every dynamic limit that refuses a unit. Planned tasks count as running.
+func dynamicRefusals(l *ledger, u *unit, asIfEmpty bool) (refusals []refusal) {
 	j := u.job()
-	leaf := l.queues[j.Queue]
-	if leaf.settings.UserLimit == nil && leaf.settings.Drivers == nil {
+	d := dynamicLimits{l, l.tree.leafOf(j), j.User, asIfEmpty}
+	settings := d.leaf.settings
+	if settings.UserLimit == nil && settings.Drivers == nil {
 		return nil
 	}
-	l.chargePlans(1)
-	defer l.chargePlans(-1)
-	if charge, _ := u.request(); leaf.settings.UserLimit != nil && l.holdsMoreThanShare(leaf, j.User, charge) {
-		stops = append(stops, stop{model.UserShareFull, accountID{queue: leaf.path, user: j.User}})
+	l.plans.addCharge(1)
+	defer l.plans.addCharge(-1)
+	if settings.UserLimit != nil && d.isAboveUserShare(u.charge()) {
+		refusals = append(refusals, refusal{model.UserShareFull, accountID{queue: j.Queue, user: j.User}})
 	}
-	if _, asked := u.request(); leaf.settings.Drivers != nil && l.isRunnable(j) {
-		for id := range asked {
-			stops = append(stops, l.driverStops(leaf, j.User, id, asked[id], asIfEmpty)...)
+	if settings.Drivers != nil && l.isRunnable(j) {
+		for id, asked := range u.driversCharge() {
+			refusals = append(refusals, d.driverRefusals(id, asked)...)
 		}
 	}
-	return stops
+	return refusals
 }
 
-func (l *ledger) name(id int) string { return l.names.Name(resource.ID(id)) }
-
-func (l *ledger) used(q *queue, id int) int64 { return l.account(accountID{queue: q.path}).used.of(id) }
-
-func (l *ledger) reach(q *queue, id int) int64 {
-	reach := l.capacity.of(id)
-	for above := range q.upward() {
-		if maximum, capped := above.bounds.Maximum[l.name(id)]; capped {
-			reach = min(reach, maximum)
+// effectiveMax returns the most of a resource that the cluster and the maximums let a queue have.
+func (d dynamicLimits) effectiveMax(q *queue, id int) int64 {
+	bound := d.capacity.of(id)
+	for _, above := range q.upward {
+		if maximum, capped := above.bounds.Maximum[d.name(id)]; capped {
+			bound = min(bound, maximum)
 		}
 	}
-	return reach
+	return bound
 }
 
-func (l *ledger) state(leaf *queue, id int) entitlement.Leaf {
-	state := entitlement.Leaf{Resource: l.name(id), Guarantee: leaf.bounds.Guarantee[l.name(id)], Used: l.used(leaf, id), Reach: l.reach(leaf, id)}
-	waits, works := map[string]bool{}, map[string]bool{}
-	for like, units := range l.waiting {
-		if u := l.anyInLine(units); like.leaf == leaf.path && u != nil && l.isRunnable(u.job()) {
-			waits[like.user], works[like.user] = true, works[like.user] || !like.driversOnly
-		}
+// leafState returns what the formulas need to know of one resource in the leaf.
+func (d dynamicLimits) leafState(id int) entitlement.Leaf {
+	state := entitlement.Leaf{
+		Resource:  d.name(id),
+		Guarantee: d.leaf.bounds.Guarantee[d.name(id)],
+		Used:      d.used(d.leaf, id),
+		Reach:     d.effectiveMax(d.leaf, id),
 	}
-	for user := range waits {
-		if state.ActiveUsers++; works[user] {
-			state.ActiveWeight += math.Round(leaf.settings.UserLimit.Weight(user) * 1e6)
-			state.ActiveUse += l.account(accountID{queue: leaf.path, user: user}).used.of(id)
+	for user, hasWorkers := range d.activeUsers() {
+		state.ActiveUsers++
+		if hasWorkers {
+			// Weights are summed in whole millionths, so that the order of the users does not matter.
+			state.ActiveWeight += math.Round(d.leaf.settings.UserLimit.Weight(user) * 1e6)
+			state.ActiveUse += d.accounts.ofUser(d.leaf, user).used.of(id)
 		}
 	}
 	state.ActiveWeight /= 1e6
 	return state
 }
 
-func (l *ledger) anyInLine(units map[*unit]struct{}) *unit {
-	for u := range units {
-		if l.isInLine(u) {
-			return u
+// activeUsers returns the users with queued units of runnable jobs in the leaf, and whether any task is no driver.
+func (d dynamicLimits) activeUsers() map[string]bool {
+	hasWorkers := map[string]bool{}
+	for c, units := range d.backlog {
+		if c.leaf != d.leaf.path {
+			continue
+		}
+		for u := range units {
+			if !d.isQueued(u) {
+				continue
+			}
+			if d.isRunnable(u.job()) {
+				hasWorkers[c.user] = hasWorkers[c.user] || !c.driversOnly
+			}
+			break // one queued unit speaks for its class
 		}
 	}
-	return nil
+	return hasWorkers
 }
 
-func (l *ledger) holdsMoreThanShare(leaf *queue, user string, charge amounts) bool {
-	if !entitlement.UserShareMoves(leaf.settings.UserLimit, user) {
+func (d dynamicLimits) userShare(id int) int64 {
+	return entitlement.UserShare(d.leaf.settings.UserLimit, d.user, d.leafState(id))
+}
+
+// isAboveUserShare compares dominant shares, in the pools of a charge.
+func (d dynamicLimits) isAboveUserShare(charge amounts) bool {
+	if !entitlement.UserShareMoves(d.leaf.settings.UserLimit, d.user) {
 		return false
 	}
-	var held, allowed float64
-	for id, whole := range l.inPoolsOf(l.capacity, charge) {
-		if whole > 0 && leaf.sharesOn(l.name(id)) && l.used(leaf, id) > 0 {
-			held = max(held, float64(l.account(accountID{queue: leaf.path, user: user}).used.of(id))/float64(whole))
-			allowed = max(allowed, float64(entitlement.UserShare(leaf.settings.UserLimit, user, l.state(leaf, id)))/float64(whole))
+	var has, allowed float64
+	for id, whole := range d.pools.restrict(d.capacity, charge) {
+		if whole > 0 && d.leaf.sharesOn(d.name(id)) && d.used(d.leaf, id) > 0 {
+			has = max(has, float64(d.accounts.ofUser(d.leaf, d.user).used.of(id))/float64(whole))
+			allowed = max(allowed, float64(d.userShare(id))/float64(whole))
 		}
 	}
-	return held > allowed && held < 1
+	return has > allowed && has < 1
 }
 
-func (l *ledger) driverStops(leaf *queue, user string, id int, asked int64, asIfEmpty bool) (stops []stop) {
-	limit, ofLeaf, ofUser := leaf.settings.Drivers, l.account(accountID{queue: leaf.path}), l.account(accountID{queue: leaf.path, user: user})
-	if asked == 0 || l.capacity.of(id) == 0 || !entitlement.BoundsDrivers(leaf.settings, l.name(id)) {
+// driverRefusals judges what a unit's drivers ask of one resource.
+func (d dynamicLimits) driverRefusals(id int, asked int64) (refusals []refusal) {
+	settings := d.leaf.settings
+	if asked == 0 || d.capacity.of(id) == 0 || !entitlement.BoundsDrivers(settings, d.name(id)) {
 		return nil
 	}
-	check := func(a *account, most int64) {
-		if a.driversUse.of(id)+asked > most && (l.usesPoolOf(a.driversUse, id) || limit.Of == policy.OfFairShare) {
-			stops = append(stops, stop{model.DriversFull, a.accountID})
+	limit := settings.Drivers
+	check := func(a *account, bound int64) {
+		// A share of the capacity always admits the first driver in a pool.
+		applies := d.pools.usesPoolOf(a.driversUse, id) || limit.Of == policy.OfFairShare
+		if applies && a.driversUse.of(id)+asked > bound {
+			refusals = append(refusals, refusal{model.DriversFull, a.accountID})
 		}
 	}
-	check(ofLeaf, entitlement.DriverShare(limit, l.name(id), l.driverBasis(leaf, id, asIfEmpty)))
-	if limit.Of == policy.OfCapacity && leaf.settings.UserLimit != nil {
-		check(ofUser, entitlement.UserDriverShare(limit, leaf.settings.UserLimit, user, l.state(leaf, id)))
+	check(d.accounts.ofQueue(d.leaf), entitlement.DriverShare(limit, d.name(id), d.driverBasis(id)))
+	if limit.Of == policy.OfCapacity && settings.UserLimit != nil {
+		bound := entitlement.UserDriverShare(limit, settings.UserLimit, d.user, d.leafState(id))
+		check(d.accounts.ofUser(d.leaf, d.user), bound)
 	}
-	return stops
+	return refusals
 }
 
-func (l *ledger) driverBasis(leaf *queue, id int, asIfEmpty bool) int64 {
-	if leaf.settings.Drivers.Of == policy.OfCapacity {
-		usable := l.reach(leaf, id)
-		for above := range leaf.upward() {
-			usable = min(usable, l.reach(above, id)-l.used(above, id)+l.used(leaf, id))
+// driverBasis returns the amount of a resource that the drivers' share is a fraction of.
+func (d dynamicLimits) driverBasis(id int) int64 {
+	usable := d.effectiveMax(d.leaf, id)
+	if d.leaf.settings.Drivers.Of == policy.OfCapacity {
+		for _, above := range d.leaf.upward {
+			usable = min(usable, d.effectiveMax(above, id)-d.used(above, id)+d.used(d.leaf, id))
 		}
-		return max(leaf.bounds.Guarantee[l.name(id)], usable)
+		return max(d.leaf.bounds.Guarantee[d.name(id)], usable)
 	}
-	if share := l.fairShare(leaf)[l.name(id)]; share > 0 {
+	if share := fairShare(d.ledger, d.leaf)[d.name(id)]; share > 0 {
 		return share
 	}
-	if asIfEmpty {
-		return l.reach(leaf, id)
+	if d.asIfEmpty {
+		return usable
 	}
-	return min(max(l.capacity.of(id)-l.onNodes().of(id), 0), l.reach(leaf, id))
-}
-
-func (l *ledger) fairShare(q *queue) resource.Amounts {
-	if q.parent == nil {
-		return l.cluster()
-	}
-	runnable := map[*queue]bool{}
-	for _, j := range l.jobs {
-		if leaf := l.queues[j.Queue]; !runnable[leaf] && l.isRunnable(j) {
-			for above := range leaf.upward() {
-				runnable[above] = true
-			}
-		}
-	}
-	var active []*entitlement.Bounds
-	for _, sibling := range q.parent.children {
-		if runnable[sibling] {
-			active = append(active, sibling.bounds)
-		}
-	}
-	return q.parent.bounds.FairShares(l.fairShare(q.parent), active)[slices.Index(active, q.bounds)]
+	free := max(d.capacity.of(id)-d.totalCharge().of(id), 0)
+	return min(free, usable)
 }

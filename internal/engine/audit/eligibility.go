@@ -1,205 +1,266 @@
 package audit
 
 import (
+	"errors"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
-	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// claim is a unit's right to evict under a rule, as docs/preemption.md gives it.
-type claim struct {
+// preemptor is a unit's right to evict under one rule, as docs/preemption.md gives it.
+type preemptor struct {
 	*ledger
-	unit        *unit
-	rule        model.Rule
+	unit     *unit // nil under the rule for a lowered maximum
+	rule     model.Rule
+	priority int32
+	ideals   map[*queue]ideal
+	// asks is the unit's charge, and lacks is above zero for each resource that no node or no maximum has free for it.
 	asks, lacks amounts
-	priority    int32
-	ideals      ideals
 	// Victims are inside fence, and outside entitled unless that is nil.
 	leaf, entitled, fence *queue
 }
 
-func (c *claim) isWithin() bool { return c.rule == model.ForPriority || c.rule == model.ForUserLimit }
-
-func (c *claim) isReclaim() bool { return model.ForFairShare <= c.rule && c.rule <= model.ForBalance }
-
-// asEntitled supposes that the leaving tasks have gone, and that the planned ones have started.
-func (l *ledger) asEntitled() *suppose {
-	s := (&suppose{ledger: l}).gone(slices.Collect(maps.Keys(l.leaving))...)
-	for _, p := range l.plans {
-		for _, planned := range p.spots {
-			s.arrives(planned)
-		}
+// newPreemptor returns an error that says why, if a unit is not eligible to preempt under a rule.
+func newPreemptor(l *ledger, u *unit, rule model.Rule, ideals ideals) (*preemptor, error) {
+	mayNotEvict := func(t *task) bool {
+		return t.Spec.NeverEvicts || t.borrowed || t.cancellations >= model.MaxCancellations
 	}
-	return s
+	if !l.isQueued(u) || u.has(mayNotEvict) {
+		return nil, errors.New("it may not evict")
+	}
+	p := &preemptor{
+		ledger:   l,
+		unit:     u,
+		rule:     rule,
+		priority: highestPriority(u.members),
+		ideals:   ideals[rule],
+		asks:     u.charge(),
+		leaf:     l.tree.leafOf(u.job()),
+	}
+	delay, warning, allowed := p.terms()
+	isDelayed := delay == policy.Never || warning == policy.Never || l.now.Before(u.created().Add(delay).Add(warning))
+	if !allowed {
+		return nil, errors.New("the policy has no such rule")
+	}
+	if rule != model.ForDaemon && isDelayed {
+		return nil, errors.New("its delay has not passed")
+	}
+	if len(dynamicRefusals(l, u, true)) > 0 {
+		return nil, errors.New("a dynamic limit stops it")
+	}
+	refusals := p.findObstacles()
+	if slices.ContainsFunc(refusals, p.cannotLift) {
+		return nil, errors.New("a limit stops it that evictions may not lift")
+	}
+	if rule == model.ForDaemon {
+		return p, nil
+	}
+	p.entitled = p.entitledQueue()
+	if !p.isEntitled() {
+		return nil, errors.New("it would be past its entitlement")
+	}
+	return p, nil
 }
 
-// claimOf returns a unit's claim, or else why it has none.
-func (l *ledger) claimOf(u *unit, rule model.Rule, ideals ideals) (c *claim, fault string) {
-	c = &claim{ledger: l, unit: u, rule: rule, priority: math.MinInt32, ideals: ideals, leaf: l.queues[u.leaf()], fence: l.listed[0]}
-	c.asks, _ = u.request()
-	created := u.members[0].Created
-	for _, t := range u.members {
-		if c.priority = max(c.priority, t.Priority); t.Created.Before(created) {
-			created = t.Created
-		}
-		if t.Spec.NeverEvicts || t.footing.borrowed || !l.isInLine(u) || t.spoiled >= model.MaxCancellations {
-			return nil, "it may not evict"
-		}
-	}
-	delay, warning, allowed := c.terms()
-	switch {
-	case !allowed:
-		return nil, "the policy has no such rule"
-	case rule != model.ForDaemon && (delay == policy.Never || warning == policy.Never || l.now.Before(created.Add(delay).Add(warning))):
-		return nil, "its delay has not passed"
-	case !c.passesLimits():
-		return nil, "a limit stops it that evictions may not lift"
-	case rule != model.ForDaemon && !c.isEntitled():
-		return nil, "it would be past its entitlement"
-	}
-	return c, ""
+// The auditor sorts the rules by itself, and not by the methods of model.Rule that the engine relies on.
+
+func (p *preemptor) isWithinLeaf() bool {
+	return p.rule == model.ForPriority || p.rule == model.ForUserLimit
 }
 
-func (c *claim) terms() (delay, warning time.Duration, allowed bool) {
-	p, leaf := c.policy.Preemption, c.leaf.settings
-	switch c.rule {
+func (p *preemptor) isReclaim() bool {
+	return model.ForFairShare <= p.rule && p.rule <= model.ForBalance
+}
+
+func (p *preemptor) isForIdeal() bool {
+	return p.rule == model.ForCapacity || p.rule == model.ForBalance
+}
+
+// terms returns what the policy says of the rule.
+func (p *preemptor) terms() (delay, warning time.Duration, allowed bool) {
+	all, leaf := p.policy.Preemption, p.leaf.settings.Preemption
+	switch p.rule {
 	case model.ForDaemon:
-		return 0, 0, p.Daemons && slices.ContainsFunc(c.unit.members, func(t *task) bool { return t.Spec.Daemon })
+		return 0, 0, all.Daemons && p.unit.has((*task).isDaemon)
 	case model.ForPriority:
-		return leaf.Preemption.WithinDelay, p.Warning, p.Within == policy.PriorityFirst
+		return leaf.WithinDelay, all.Warning, all.Within == policy.PriorityFirst
 	case model.ForUserLimit:
-		return leaf.Preemption.WithinDelay, p.Warning, p.Within != "" && leaf.UserLimit != nil
+		return leaf.WithinDelay, all.Warning, all.Within != "" && p.leaf.settings.UserLimit != nil
 	case model.ForFairShare:
-		return leaf.Preemption.FairShareDelay, p.Warning, p.Reclaim == policy.ReclaimFairShare
+		return leaf.FairShareDelay, all.Warning, all.Reclaim == policy.ReclaimFairShare
 	case model.ForGuarantee:
-		return leaf.Preemption.GuaranteeDelay, p.Warning, p.Reclaim == policy.ReclaimFairShare || p.Reclaim == policy.ReclaimGuarantee
+		allowed = all.Reclaim == policy.ReclaimFairShare || all.Reclaim == policy.ReclaimGuarantee
+		return leaf.GuaranteeDelay, all.Warning, allowed
+	case model.ForCapacity:
+		return leaf.GuaranteeDelay, all.Warning, all.Reclaim == policy.ReclaimCapacity
 	case model.ForBalance:
-		return leaf.Preemption.GuaranteeDelay, p.BalanceWarning, p.Reclaim == policy.ReclaimCapacity && p.Balance
+		return leaf.GuaranteeDelay, all.BalanceWarning, all.Reclaim == policy.ReclaimCapacity && all.Balance
 	}
-	return leaf.Preemption.GuaranteeDelay, p.Warning, c.rule == model.ForCapacity && p.Reclaim == policy.ReclaimCapacity
+	return 0, 0, false
 }
 
-// passesLimits also finds the fence, which a full queue may be.
-func (c *claim) passesLimits() bool {
-	if len(c.movingStops(c.unit, true)) > 0 {
-		return false
-	}
-	s := (&suppose{ledger: c.ledger}).gone(c.departing()...)
-	defer s.undoTo(0)
-	for _, p := range c.plans {
-		for _, planned := range p.spots {
-			s.arrives(planned)
-		}
-	}
-	c.findLacks()
-	stops := c.fixedStops(c.unit)
-	for q := range c.leaf.upward() {
-		if q.settings.Preemption.Fence || c.policy.Preemption.FenceAtMaximum && slices.Contains(stops, stop{model.QueueFull, accountID{queue: q.path}}) {
-			c.fence = q
-			break
-		}
-	}
-	return !slices.ContainsFunc(stops, func(s stop) bool {
-		return s.kind != model.QueueFull || c.rule == model.ForDaemon || s.user+s.group != "" && c.rule != model.ForPriority
-	})
+// findObstacles sets what the preemptor lacks and its fence, and returns the fixed limits that refuse it. All three
+// are as they will be once the plans under way are done.
+func (p *preemptor) findObstacles() []refusal {
+	tr := release(p.ledger, nil)
+	defer tr.rollback()
+	tr.placePlanned()
+	refusals := fixedRefusals(p.ledger, p.unit)
+	p.lacks = p.lackingResources()
+	p.fence = p.nearestFence(refusals)
+	return refusals
 }
 
-func (c *claim) findLacks() {
-	c.lacks = make(amounts, len(c.asks))
-	for _, t := range c.unit.members {
+func (p *preemptor) nearestFence(refusals []refusal) *queue {
+	for _, q := range p.leaf.upward {
+		isFull := slices.Contains(refusals, refusal{model.QueueFull, accountID{queue: q.path}})
+		if q.settings.Preemption.Fence || p.policy.Preemption.FenceAtMaximum && isFull {
+			return q
+		}
+	}
+	return p.tree.root()
+}
+
+func (p *preemptor) lackingResources() amounts {
+	lacks := make(amounts, len(p.asks))
+	for _, t := range p.unit.members {
 		short := slices.Clone(t.request)
-		for _, n := range c.present {
-			if !n.capacity.covers(t.request) || !c.isInPoolOf(t, n) || !c.patienceOf(t).admits(t, n) || t.Spec.Filter != nil && t.Spec.Filter.Refuses(*n.traits) != "" {
+		for _, n := range p.present {
+			if !n.capacity.covers(t.request) || !t.suits(n, localityOf(p.ledger, t)) {
 				continue
 			}
 			for id, asked := range t.request {
-				if n.capacity.of(id)-n.used.of(id) >= asked {
+				if n.free(id) >= asked {
 					short[id] = 0
 				}
 			}
 		}
-		c.lacks = c.lacks.max(c.counted(short, t.footing))
+		lacks = lacks.max(p.pools.charge(short, t.poolAssignment))
 	}
-	for _, a := range c.unit.job().accounts {
-		for _, limit := range c.limitsOn(a) {
-			for name, most := range limit.Maximum {
-				if c.passes(resource.Amounts{name: most}, a.used, c.asks) {
-					c.lacks[c.names.ID(name)] = 1
+	for _, a := range p.unit.job().accounts {
+		for _, limit := range limitsOn(p.ledger, a) {
+			for name, bound := range limit.Maximum {
+				if p.wouldExceed(resource.Amounts{name: bound}, a.used, p.asks) {
+					lacks[p.id(name)] = 1
 				}
 			}
 		}
 	}
+	return lacks
 }
 
-func (c *claim) isEntitled() bool {
-	j, p := c.unit.job(), c.policy.Preemption
-	if c.isWithin() {
-		return c.isEntitledWithin()
+// cannotLift reports whether the rule forbids evicting to get under a limit. Only priority may evict for the maximum
+// of a user or a group.
+func (p *preemptor) cannotLift(r refusal) bool {
+	return r.kind != model.QueueFull || p.rule == model.ForDaemon || !r.isWholeQueue() && p.rule != model.ForPriority
+}
+
+// entitledQueue returns the queue whose entitlement counts, or nil if that of the job or the user does.
+func (p *preemptor) entitledQueue() *queue {
+	settings := p.policy.Preemption
+	if p.isWithinLeaf() || p.rule == model.ForFairShare && settings.PerJob {
+		return nil
 	}
-	isCounted := func(name string) bool {
+	q := p.leaf
+	if settings.Reclaim == policy.ReclaimGuarantee {
+		for q.parent != nil && len(p.among(guaranteeOf(p.ledger, q), p.asks)) == 0 {
+			q = q.parent
+		}
+	}
+	return q
+}
+
+func (p *preemptor) isEntitled() bool {
+	if p.isWithinLeaf() {
+		return p.isEntitledWithinLeaf()
+	}
+	isCPUOrMemory := func(name string) bool {
 		return slices.Contains([]string{resource.CPUName, resource.MemoryName}, resource.Plain(name))
 	}
-	if p.Utilization > 0 && c.dominant(c.onNodes(), isCounted) <= p.Utilization {
+	threshold := p.policy.Preemption.Utilization
+	if threshold > 0 && p.dominantShare(p.totalCharge(), isCPUOrMemory) <= threshold {
 		return false
 	}
-	c.entitled = c.leaf
-	due := c.guaranteeOf(c.leaf)
-	switch c.rule {
+	due := p.due()
+	tr := project(p.ledger, nil)
+	defer tr.rollback()
+	used := p.unit.job().used
+	if p.entitled != nil {
+		used = p.accounts.ofQueue(p.entitled).used
+	}
+	return len(p.among(due, p.asks)) > 0 && !p.wouldExceed(due, used, p.asks)
+}
+
+// due returns what a reclaim may take the entitled queue, or the job, up to.
+func (p *preemptor) due() resource.Amounts {
+	switch p.rule {
 	case model.ForGuarantee:
-		for p.Reclaim == policy.ReclaimGuarantee && c.entitled.parent != nil && len(c.among(due, c.asks)) == 0 {
-			c.entitled = c.entitled.parent
-			due = c.guaranteeOf(c.entitled)
-		}
+		return guaranteeOf(p.ledger, p.entitled)
 	case model.ForFairShare:
-		if due = c.shareOf(j, c.leaf.settings.Preemption.FairShareThreshold); p.PerJob {
-			c.entitled = nil
-		}
-	default:
-		due = c.whereGuaranteed(c.leaf, c.ideals[c.rule][c.leaf.path].amounts, c.asks)
+		return shareFor(p.ledger, p.unit.job(), p.leaf.settings.Preemption.FairShareThreshold)
 	}
-	defer c.asEntitled().undoTo(0)
-	used := j.used
-	if c.entitled != nil {
-		used = c.account(accountID{queue: c.entitled.path}).used
-	}
-	return len(c.among(due, c.asks)) > 0 && !c.passes(due, used, c.asks)
+	return p.whereGuaranteed(p.leaf, p.ideals[p.leaf].due, p.asks)
 }
 
-func (c *claim) isEntitledWithin() bool {
-	user := c.unit.job().User
-	limit := c.userShare(user)
-	defer c.asEntitled().undoTo(0)
-	fraction, guaranteed := 0.0, false
-	for name, guarantee := range c.leaf.bounds.Guarantee {
-		if guarantee > 0 && c.leaf.sharesOn(name) {
-			fraction, guaranteed = max(fraction, float64(c.used(c.leaf, int(c.names.ID(name))))/float64(guarantee)), true
-		}
+// whereGuaranteed returns the part of a leaf's ideal that counts for a charge: the charge's resources that the leaf is
+// guaranteed, or all of them if it is guaranteed none.
+func (p *preemptor) whereGuaranteed(leaf *queue, ideal resource.Amounts, charge amounts) resource.Amounts {
+	part := p.among(ideal, charge)
+	maps.DeleteFunc(part, func(name string, _ int64) bool { return leaf.bounds.Guarantee[name] == 0 })
+	if len(part) > 0 {
+		return part
 	}
-	with := slices.Clone(c.account(accountID{queue: c.leaf.path, user: user}).used).plus(c.asks, 1)
-	return c.account(accountID{queue: c.leaf.path}).jobs > 1 && !c.leaf.settings.Preemption.ProtectedWithin &&
-		(!guaranteed || fraction >= c.policy.Preemption.WithinThreshold) && (c.rule == model.ForPriority || c.dominant(c.inPoolsOf(with, c.asks), c.leaf.sharesOn) <= limit)
+	return p.among(ideal, charge)
 }
 
-// userShare returns the dominant share of a user's moving limit in the claimant's leaf.
-func (c *claim) userShare(user string) float64 {
-	if c.leaf.settings.UserLimit == nil {
+func (p *preemptor) isEntitledWithinLeaf() bool {
+	user := p.unit.job().User
+	limit := p.userShare(user)
+	tr := project(p.ledger, nil)
+	defer tr.rollback()
+	if p.accounts.ofQueue(p.leaf).jobs <= 1 || p.leaf.settings.Preemption.ProtectedWithin || p.isBelowThreshold() {
+		return false
+	}
+	afterStart := slices.Clone(p.accounts.ofUser(p.leaf, user).used).plus(p.asks, 1)
+	return p.rule == model.ForPriority || p.shareInLeaf(afterStart) <= limit
+}
+
+// isBelowThreshold reports whether the leaf has a guarantee, and uses too little of it for its jobs to evict each
+// other.
+func (p *preemptor) isBelowThreshold() bool {
+	var fractions []float64
+	for name, guarantee := range p.leaf.bounds.Guarantee {
+		if guarantee > 0 && p.leaf.sharesOn(name) {
+			fractions = append(fractions, float64(p.used(p.leaf, p.id(name)))/float64(guarantee))
+		}
+	}
+	return len(fractions) > 0 && slices.Max(fractions) < p.policy.Preemption.WithinThreshold
+}
+
+// shareInLeaf returns the dominant share of some use, in the preemptor's pools and the resources that its leaf counts.
+func (p *preemptor) shareInLeaf(used amounts) float64 {
+	return p.dominantShare(p.pools.restrict(used, p.asks), p.leaf.sharesOn)
+}
+
+// userShare returns the dominant share of a user's dynamic limit in the preemptor's leaf.
+func (p *preemptor) userShare(user string) float64 {
+	if p.leaf.settings.UserLimit == nil {
 		return 0
 	}
-	c.chargePlans(1)
-	inUse := slices.Clone(c.account(accountID{queue: c.leaf.path}).used)
-	c.chargePlans(-1)
-	defer c.asEntitled().undoTo(0)
+	p.plans.addCharge(1)
+	inUse := slices.Clone(p.accounts.ofQueue(p.leaf).used)
+	p.plans.addCharge(-1)
+	tr := project(p.ledger, nil)
+	defer tr.rollback()
 	limit := make(amounts, len(inUse))
 	for id, used := range inUse {
 		if used > 0 {
-			limit[id] = entitlement.UserShare(c.leaf.settings.UserLimit, user, c.state(c.leaf, id))
+			limit[id] = dynamicLimits{ledger: p.ledger, leaf: p.leaf, user: user}.userShare(id)
 		}
 	}
-	return c.dominant(c.inPoolsOf(limit, c.asks), c.leaf.sharesOn)
+	return p.shareInLeaf(limit)
 }

@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -10,43 +9,37 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// ideals is the ideal allocation by rule and leaf, as it is before a step's first plan.
-type ideals map[model.Rule]map[string]ideal
+// ideals is the ideal allocation by rule and queue, as it is before a step's first plan.
+type ideals map[model.Rule]map[*queue]ideal
 
-type ideal struct{ amounts, floor resource.Amounts }
+// ideal is what a leaf may preempt for, and what it keeps when others do.
+type ideal struct{ due, protected resource.Amounts }
 
-func (l *ledger) idealAllocations() ideals {
+func idealAllocations(l *ledger) ideals {
 	if l.policy.Preemption.Reclaim != policy.ReclaimCapacity {
 		return nil
 	}
-	total := amounts{}.plus(l.capacity, 1)
+	total := slices.Clone(l.capacity)
 	for t := range l.placed {
 		if t.job == nil {
 			total = total.plus(t.charge, -1)
 		}
 	}
-	l.chargePlans(1)
-	defer l.chargePlans(-1)
-	all, pending := ideals{model.ForCapacity: {}, model.ForBalance: {}}, l.pending()
-	for rule, byLeaf := range all {
-		for name := range l.cluster() {
-			id, demands := int(l.names.ID(name)), map[*queue]*entitlement.Demand{}
-			for _, q := range l.listed {
-				if q.parent != nil && l.account(accountID{queue: q.path}).jobs == 0 {
-					continue
-				}
-				demands[q] = &entitlement.Demand{Bounds: q.bounds, Used: l.used(q, id), Pending: pending[q.path].of(id), Protected: q.settings.Preemption.Protected}
-				if q.parent != nil {
-					demands[q.parent].Children = append(demands[q.parent].Children, demands[q])
-				}
-			}
-			demands[l.listed[0]].Allocate(name, max(total.of(id), 0), rule == model.ForBalance)
+	l.plans.addCharge(1)
+	defer l.plans.addCharge(-1)
+	pending := pendingByLeaf(l)
+	all := ideals{model.ForCapacity: {}, model.ForBalance: {}}
+	for rule, byQueue := range all {
+		for name := range l.size() {
+			demands := demandsFor(l, l.id(name), pending)
+			demands[l.tree.root()].Allocate(name, max(total.of(l.id(name)), 0), rule == model.ForBalance)
 			for q, d := range demands {
-				if byLeaf[q.path].amounts == nil {
-					byLeaf[q.path] = ideal{resource.Amounts{}, resource.Amounts{}}
+				if byQueue[q].due == nil {
+					byQueue[q] = ideal{resource.Amounts{}, resource.Amounts{}}
 				}
 				if q.sharesOn(name) && name != resource.PodsName {
-					byLeaf[q.path].amounts[name], byLeaf[q.path].floor[name] = d.Ideal, max(d.Ideal, min(d.Used+d.Pending, q.bounds.Guarantee[name]))
+					byQueue[q].due[name] = d.Ideal
+					byQueue[q].protected[name] = max(d.Ideal, min(d.Used+d.Pending, q.bounds.Guarantee[name]))
 				}
 			}
 		}
@@ -54,57 +47,78 @@ func (l *ledger) idealAllocations() ideals {
 	return all
 }
 
-// pending returns what each leaf's units ask for that no cap stops, up to the room that their users and groups have left.
-func (l *ledger) pending() map[string]amounts {
-	type payer struct{ leaf, user, group string }
-	asked, jobOf := map[payer]amounts{}, map[payer]*job{}
-	for like, units := range l.waiting {
-		for u := range units {
-			if !l.isInLine(u) {
-				continue
+// demandsFor returns the tree of demands for one resource, of the root and the queues that have jobs.
+func demandsFor(l *ledger, id int, pending map[string]amounts) map[*queue]*entitlement.Demand {
+	demands := map[*queue]*entitlement.Demand{}
+	for _, q := range l.tree.listed {
+		if q.parent != nil && l.accounts.ofQueue(q).jobs == 0 {
+			continue
+		}
+		demands[q] = &entitlement.Demand{
+			Bounds:    q.bounds,
+			Used:      l.used(q, id),
+			Pending:   pending[q.path].of(id),
+			Protected: q.settings.Preemption.Protected,
+		}
+		if q.parent != nil {
+			demands[q.parent].Children = append(demands[q.parent].Children, demands[q])
+		}
+	}
+	return demands
+}
+
+// pendingByLeaf returns what each leaf's queued units ask for, up to the quota that their users and groups have left.
+func pendingByLeaf(l *ledger) map[string]amounts {
+	asked, anyJob := map[accountID]amounts{}, map[accountID]*job{}
+	for u := range l.backlog.all() {
+		if !l.isQueued(u) {
+			continue
+		}
+		// Users without limits of their own are summed together.
+		j := u.job()
+		key := accountID{queue: j.Queue, group: j.group}
+		for _, q := range l.tree.leafOf(j).upward {
+			if q.settings.LimitOnUser(j.User) != nil || !q.settings.Parent && q.settings.UserLimit != nil {
+				key.user = j.User
 			}
-			p := payer{leaf: like.leaf, group: like.group}
-			for q := range l.queues[like.leaf].upward() {
-				if q.settings.LimitOnUser(like.user) != nil || !q.settings.Parent && q.settings.UserLimit != nil {
-					p.user = like.user
-				}
-			}
-			isFirst := true
-			l.anyChoice(u, func() bool {
-				request, _ := u.request()
-				for id := range request {
-					if _, pool := resource.SplitPool(l.name(id)); pool == "" && !isFirst {
-						request[id] = 0
-					}
-				}
-				if isFirst = false; !slices.ContainsFunc(l.fixedStops(u), func(s stop) bool { return s.kind != model.QueueFull }) {
-					asked[p], jobOf[p] = asked[p].plus(request, 1), u.job()
-				}
-				return false
-			})
+		}
+		if charge := pendingCharge(l, u); charge != nil {
+			asked[key] = asked[key].plus(charge, 1)
+			anyJob[key] = j
 		}
 	}
 	pending := map[string]amounts{}
-	for p, request := range asked {
-		for _, a := range jobOf[p].accounts {
-			for _, limit := range l.limitsOn(a) {
-				for name, most := range limit.Maximum {
-					if id := int(l.names.ID(name)); a.user+a.group != "" && id < len(request) {
-						request[id] = min(request[id], max(most-a.used.of(id), 0))
+	for key, charge := range asked {
+		for _, a := range anyJob[key].accounts {
+			for _, limit := range limitsOn(l, a) {
+				for name, bound := range limit.Maximum {
+					if id := l.id(name); !a.isWholeQueue() && id < len(charge) {
+						charge[id] = min(charge[id], max(bound-a.used.of(id), 0))
 					}
 				}
 			}
 		}
-		pending[p.leaf] = pending[p.leaf].plus(request, 1)
+		pending[key.queue] = pending[key.queue].plus(charge, 1)
 	}
 	return pending
 }
 
-// whereGuaranteed returns the part of a leaf's ideal that counts for a task.
-func (c *claim) whereGuaranteed(leaf *queue, ideal resource.Amounts, task amounts) resource.Amounts {
-	part := c.among(ideal, task)
-	if maps.DeleteFunc(part, func(name string, _ int64) bool { return leaf.bounds.Guarantee[name] == 0 }); len(part) > 0 {
-		return part
-	}
-	return c.among(ideal, task)
+// pendingCharge sums a unit's charges over the choices of pools that at most a full maximum refuses. The amounts that
+// name no pool count for the first choice alone.
+func pendingCharge(l *ledger, u *unit) (sum amounts) {
+	isFirst := true
+	l.pools.anyChoice(u, func() bool {
+		charge := u.charge()
+		for id := range charge {
+			if _, poolName := resource.SplitPool(l.name(id)); poolName == "" && !isFirst {
+				charge[id] = 0
+			}
+		}
+		isFirst = false
+		if !slices.ContainsFunc(fixedRefusals(l, u), func(r refusal) bool { return r.kind != model.QueueFull }) {
+			sum = sum.plus(charge, 1)
+		}
+		return false
+	})
+	return sum
 }

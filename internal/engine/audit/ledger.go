@@ -1,280 +1,242 @@
 package audit
 
 import (
-	"math"
+	"maps"
 	"slices"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// ledger is the auditor's own record of the cluster.
+// ledger is the auditor's own record of who uses what. It follows events and decisions, and judges none of them.
 type ledger struct {
 	source Engine // for which queues there are, and which job each task is in
-	names  *resource.Names
 	policy *policy.Policy
 	now    time.Time
 
-	nodes    map[string]*node
-	present  []*node
-	capacity amounts // as accounts count it
-	hadPools bool
+	cluster
+	tree     tree
+	pools    pools
+	accounts accounts
+	backlog  backlog
+	plans    plans
+	budgets  budgets
 
-	tasks  map[string]*task
-	placed map[*task]struct{}
-	// repelling is the placed tasks that have anti-affinity, which spares most starts a pass over all tasks.
-	repelling map[*task]struct{}
-	leaving   map[*task]struct{}
-	lingering map[*task]struct{}
-	plans     []*plan // the oldest first
-	waiting   map[likeness]map[*unit]struct{}
-
-	budgets map[string]*budget
-
-	tree
-	jobs     map[int64]*job
-	accounts map[accountID]*account
+	jobs        map[int64]*job
+	tasks       map[string]*task
+	terminating map[*task]bool
+	lingering   map[*task]bool
+	hadPools    bool // some policy has had pools, so the charges of placed tasks can change
 }
 
-type node struct {
-	name     string
-	traits   *affinity.Traits // nil while the node is not in the cluster
-	capacity amounts
-	used     amounts
-	counted  amounts // its capacity, as accounts count it
-	tasks    map[*task]struct{}
-}
-
-type task struct {
-	model.Task
-	request, charge amounts // of a node, and of accounts
-	footing         footing
-	job             *job  // nil if it has no queue
-	unit            *unit // while it waits
-	node            *node // once it is placed
-	refusals        int
-
-	leaving                bool
-	overdueAt, sparedUntil time.Time
-	lingersUntil           time.Time
-	spoiled                int
-}
-
-// unit is the waiting tasks that must start together.
-type unit struct {
-	members    []*task
-	restsUntil time.Time
-	likeness   likeness
-	plan       *plan
-	hasNoPool  bool
-}
-
-// likeness is equal for units that the limits and the nodes treat alike. It is zero for those without a queue.
-type likeness struct {
-	leaf, user, group    string
-	spec                 *model.Spec // nil for a gang of unlike members
-	members              int
-	running, driversOnly bool
-}
-
-func newLedger(source Engine, names *resource.Names, p *policy.Policy) ledger {
-	l := ledger{
-		source:    source,
-		names:     names,
-		nodes:     map[string]*node{},
-		tasks:     map[string]*task{},
-		placed:    map[*task]struct{}{},
-		repelling: map[*task]struct{}{},
-		leaving:   map[*task]struct{}{},
-		lingering: map[*task]struct{}{},
-		waiting:   map[likeness]map[*unit]struct{}{},
-		budgets:   map[string]*budget{},
-		jobs:      map[int64]*job{},
+func newLedger(source Engine, names *resource.Names, p *policy.Policy) *ledger {
+	l := &ledger{
+		source:      source,
+		cluster:     newCluster(names),
+		backlog:     backlog{},
+		tasks:       map[string]*task{},
+		terminating: map[*task]bool{},
+		lingering:   map[*task]bool{},
 	}
+	l.budgets = budgets{&l.cluster, map[string]*budget{}}
 	l.setPolicy(p)
 	return l
 }
 
-func (l *ledger) node(name string) *node {
-	if l.nodes[name] == nil {
-		l.nodes[name] = &node{name: name, tasks: map[*task]struct{}{}}
+// setPolicy starts all jobs and accounts afresh.
+func (l *ledger) setPolicy(p *policy.Policy) {
+	formerJobs, waiting := l.jobs, slices.Collect(l.backlog.all())
+	clear(l.backlog)
+	l.policy = p
+	l.pools = pools{l.catalog, p, &l.tree}
+	l.jobs = map[int64]*job{}
+	l.accounts = accounts{}
+	l.readTree()
+	for _, t := range l.tasks {
+		t.job = nil // a waiting task may have lost its queue
+		l.joinJob(t)
+		if t.node != nil {
+			t.addCharge(1)
+		}
 	}
-	return l.nodes[name]
+	for id, j := range l.jobs {
+		former := formerJobs[id]
+		l.setRunning(j, former.running && (j.charged > 0 || !former.wasExpired))
+		j.submitted, j.lifetime = former.submitted, former.lifetime
+		j.wasExpired = former.wasExpired && l.isExpired(j)
+	}
+	for _, n := range l.present {
+		l.recount(n)
+	}
+	l.readTree()
+	for _, u := range waiting {
+		l.wait(u)
+	}
+}
+
+// advance follows what the engine does by itself at the start of a step: it makes and drops queues, finds queues for
+// tasks that had none, and expires and admits jobs.
+func (l *ledger) advance(now time.Time) {
+	l.now = now
+	for t := range l.lingering {
+		l.setDue(t, t.lingersUntil)
+	}
+	l.readTree()
+	for _, u := range l.backlog.take(class{}) {
+		for _, t := range u.members {
+			l.joinJob(t)
+		}
+		l.wait(u)
+	}
+	for _, j := range l.jobs {
+		j.wasExpired = l.isExpired(j)
+		if j.wasExpired && j.charged == 0 {
+			l.setRunning(j, false)
+		}
+	}
+	if l.policy.AdmitInOrder {
+		for _, id := range slices.Sorted(maps.Keys(l.jobs)) {
+			l.setRunning(l.jobs[id], l.isRunnable(l.jobs[id]))
+		}
+	}
+}
+
+func (l *ledger) readTree() {
+	if !l.tree.isCurrent(l.source.Queues()) {
+		l.tree = newTree(l.source.Queues(), l.size())
+	}
 }
 
 func (l *ledger) setNode(description model.Node) {
 	n := l.node(description.Name)
-	if n.traits == nil {
+	if !n.isPresent() {
 		l.present = append(l.present, n)
 	}
-	n.capacity, n.traits = amountsOf(description.Capacity), &description.Traits
+	n.capacity = amountsOf(description.Capacity)
+	n.traits = &description.Traits
 	l.recount(n)
 }
 
 func (l *ledger) removeNode(name string) {
 	n := l.node(name)
-	l.capacity, n.capacity, n.counted, l.resized = l.capacity.plus(n.counted, -1), nil, nil, true
-	n.traits, l.present = nil, slices.DeleteFunc(l.present, func(other *node) bool { return other == n })
+	n.capacity, n.traits = nil, nil
+	l.present = slices.DeleteFunc(l.present, func(other *node) bool { return other == n })
+	l.setCounted(n, nil)
+	l.tree.isStale = true
+}
+
+// recount follows a change that may have put a present node in another pool.
+func (l *ledger) recount(n *node) {
+	n.pool = poolFrom(l.policy.PoolOf(n.traits.Labels))
+	l.setCounted(n, l.pools.charge(n.capacity, poolAssignment{pool: n.pool}))
+	l.tree.isStale = true
+	l.hadPools = l.hadPools || len(l.policy.Pools) > 0
+	if !l.hadPools {
+		return
+	}
+	for _, t := range slices.Collect(maps.Keys(n.tasks)) {
+		l.lift(t)
+		l.pools.assignOn(t, n)
+		l.put(t, n)
+	}
 }
 
 // add records a task that the engine has just been given. The caller must then have it wait, or place it.
 func (l *ledger) add(description model.Task) *task {
-	t := &task{Task: description, request: amountsOf(description.Spec.Request)}
-	t.charge = t.request
-	l.findJob(t) // first, so that a job outlasts the replacement of its only task
+	request := amountsOf(description.Spec.Request)
+	t := &task{Task: description, request: request, charge: request}
+	l.joinJob(t) // first, so that a job outlasts the replacement of its only task
 	if old := l.tasks[t.ID]; old != nil {
-		l.remove(t.ID)
-		t.spoiled, t.sparedUntil = old.spoiled, old.sparedUntil
+		l.remove(old)
+		t.cancellations, t.cooldownUntil = old.cancellations, old.cooldownUntil
 	}
 	l.tasks[t.ID] = t
 	return t
 }
 
-func (l *ledger) remove(id string) {
-	t := l.tasks[id]
-	if t == nil {
-		return
-	}
-	delete(l.tasks, id)
-	if u := t.unit; u == nil {
+// addRunning records a task that is found on a node.
+func (l *ledger) addRunning(description model.Task, node string) *task {
+	t, n := l.add(description), l.node(node)
+	l.pools.assignOn(t, n)
+	l.place(t, n)
+	return t
+}
+
+func (l *ledger) remove(t *task) {
+	delete(l.tasks, t.ID)
+	delete(l.terminating, t)
+	delete(l.lingering, t)
+	if t.unit == nil {
 		l.lift(t)
-		delete(l.leaving, t)
-		delete(l.lingering, t)
 	} else {
-		if u.plan != nil {
-			l.spoil(u.plan)
-		}
-		l.stopWaiting(u)
-		if u.members = slices.DeleteFunc(u.members, func(member *task) bool { return member == t }); len(u.members) > 0 {
-			l.wait(u)
-		}
+		l.leaveUnit(t)
 	}
 	l.leaveJob(t)
 }
 
+func (l *ledger) leaveUnit(t *task) {
+	u := t.unit
+	if u.plan != nil {
+		l.cancel(u.plan)
+	}
+	l.backlog.remove(u)
+	u.members = slices.DeleteFunc(u.members, func(member *task) bool { return member == t })
+	if len(u.members) > 0 {
+		l.wait(u)
+	}
+}
+
 func (l *ledger) wait(u *unit) {
-	u.hasNoPool = u.job() != nil && !l.assumeFirstChoice(u)
-	l.file(u)
+	u.hasNoPool = u.job() != nil && !l.pools.assignFirstChoice(u)
+	l.backlog.add(u)
 }
 
-// file puts a waiting unit with those that are like it.
-func (l *ledger) file(u *unit) {
-	u.likeness = likeness{}
-	if j := u.members[0].job; j != nil {
-		u.likeness = likeness{j.Queue, j.User, j.group, u.members[0].Spec, len(u.members), j.running, true}
-		j.units[u] = struct{}{}
-	}
-	for _, t := range u.members {
-		t.unit, u.likeness.driversOnly = u, u.likeness.driversOnly && t.Spec.Driver
-		if t.Spec != u.likeness.spec {
-			u.likeness.spec = nil
-		}
-	}
-	if l.waiting[u.likeness] == nil {
-		l.waiting[u.likeness] = map[*unit]struct{}{}
-	}
-	l.waiting[u.likeness][u] = struct{}{}
-}
-
-func (l *ledger) stopWaiting(u *unit) {
-	if j := u.job(); j != nil {
-		delete(j.units, u)
-	}
-	if delete(l.waiting[u.likeness], u); len(l.waiting[u.likeness]) == 0 {
-		delete(l.waiting, u.likeness)
-	}
+// isQueued reports whether a waiting unit has a queue, and may be tried now.
+func (l *ledger) isQueued(u *unit) bool {
+	return u.job() != nil && !u.backoffUntil.After(l.now) && !u.hasNoPool && !l.isExpired(u.job())
 }
 
 func (l *ledger) place(t *task, n *node) {
 	t.unit = nil
-	if l.put(t, n); t.job != nil {
+	l.put(t, n)
+	if t.job != nil {
 		l.setRunning(t.job, true)
 	}
 }
 
-// put and its inverse, lift, change the totals alone.
-func (l *ledger) put(t *task, n *node) {
-	t.node = n
-	n.used = n.used.plus(t.request, 1)
-	l.placed[t], n.tasks[t] = struct{}{}, struct{}{}
-	if slices.ContainsFunc(t.Spec.Rules, func(r affinity.Rule) bool { return r.Kind == affinity.AntiAffinity }) {
-		l.repelling[t] = struct{}{}
-	}
-	if t.job != nil {
-		l.charge(t, 1)
-	}
-}
-
-func (l *ledger) lift(t *task) {
-	delete(t.node.tasks, t)
-	t.node.used, t.node = t.node.used.plus(t.request, -1), nil
-	delete(l.placed, t)
-	delete(l.repelling, t)
-	if t.job != nil {
-		l.charge(t, -1)
-	}
-}
-
-func (l *ledger) refuse(t *task, now time.Time) {
+// failStart has a placed task wait again, after a backoff.
+func (l *ledger) failStart(t *task, now time.Time) {
 	l.lift(t)
-	l.closeIfIdle(t.job)
-	l.wait(&unit{members: []*task{t}, restsUntil: now.Add(min(time.Second<<min(t.refusals, 10), model.MaxStartBackoff))})
-	t.refusals++
+	l.stopIfIdle(t.job)
+	backoff := min(time.Second<<min(t.failedStarts, 10), model.MaxStartBackoff)
+	l.wait(&unit{members: []*task{t}, backoffUntil: now.Add(backoff)})
+	t.failedStarts++
 }
 
-func (l *ledger) closeIfIdle(j *job) {
-	if j.charged == 0 && !l.hasPlan(j) && !l.policy.AdmitInOrder {
-		l.setRunning(j, false)
+func (l *ledger) addPlan(p *plan) {
+	l.backlog.remove(p.unit)
+	l.setRunning(p.unit.job(), true)
+	p.unit.plan = p
+	l.plans = append(l.plans, p)
+}
+
+// cancel has a plan's unit wait again. A cancellation counts against its members only if the plan had victims.
+func (l *ledger) cancel(p *plan) {
+	l.plans.drop(p)
+	l.stopIfIdle(p.unit.job())
+	l.wait(p.unit)
+	if !p.hasVictims {
+		return
+	}
+	earlier := 0
+	for _, t := range p.unit.members {
+		earlier = max(earlier, t.cancellations)
+	}
+	for _, t := range p.unit.members {
+		t.cancellations = earlier + 1
 	}
 }
 
-func (l *ledger) leave(t *task, due time.Time) {
-	t.leaving, t.overdueAt, l.leaving[t] = true, due.Add(model.OverdueTimeout), struct{}{}
-}
-
-func (l *ledger) evict(t *task) {
-	if !t.lingers() {
-		l.spendBudgets(t)
-	}
-	l.leave(t, l.now.Add(l.graceOf(t)))
-}
-
-func (u *unit) job() *job { return u.members[0].job }
-
-// isInLine holds for a unit with a queue that may be tried.
-func (l *ledger) isInLine(u *unit) bool {
-	return u.job() != nil && !u.restsUntil.After(l.now) && !u.hasNoPool && !l.isOver(u.job())
-}
-
-// request returns what a unit asks of its accounts, and what its drivers do.
-func (u *unit) request() (all, ofDrivers amounts) {
-	for _, t := range u.members {
-		if all = all.plus(t.charge, 1); t.Spec.Driver {
-			ofDrivers = ofDrivers.plus(t.charge, 1)
-		}
-	}
-	return all, ofDrivers
-}
-
-// roomFor returns how many times over a node has room for a request.
-func (n *node) roomFor(request amounts) int64 {
-	times := int64(math.MaxInt32)
-	for id, asked := range request {
-		if free := n.capacity.of(id) - n.used.of(id); asked > 0 && free < asked {
-			return 0
-		} else if asked > 0 {
-			times = min(times, free/asked)
-		}
-	}
-	return times
-}
-
-func (u *unit) leaf() string {
-	if j := u.job(); j != nil {
-		return j.Queue
-	}
-	return ""
-}
+func (l *ledger) used(q *queue, id int) int64 { return l.accounts.ofQueue(q).used.of(id) }

@@ -6,24 +6,33 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
-// patience is which of a waiting task's preferences confine it just now.
-type patience struct{ toNodes, toRacks bool }
+// locality is how far the locality delays let a waiting task go from the nodes that it prefers.
+type locality uint8
 
-func (l *ledger) patienceOf(t *task) patience {
-	delays := l.policy.Nodes
+const (
+	anyNode locality = iota
+	preferredRacks
+	preferredNodes
+)
+
+func localityOf(l *ledger, t *task) locality {
 	if len(t.Spec.Prefer) == 0 {
-		return patience{}
+		return anyNode
 	}
-	waited := l.now.Sub(slices.MinFunc(t.unit.members, func(a, b *task) int { return a.Created.Compare(b.Created) }).Created)
-	early := delays.NodeDelay > 0 && waited < delays.NodeDelay
-	return patience{
-		toNodes: early && slices.ContainsFunc(t.Spec.Prefer, func(p model.Preference) bool { return !p.Rack }),
-		toRacks: early || delays.RackDelay > 0 && waited-delays.NodeDelay < delays.RackDelay,
+	delays := l.policy.Nodes
+	waited := l.now.Sub(t.unit.created())
+	inNodeDelay := delays.NodeDelay > 0 && waited < delays.NodeDelay
+	switch {
+	case inNodeDelay && slices.ContainsFunc(t.Spec.Prefer, func(p model.Preference) bool { return !p.Rack }):
+		return preferredNodes
+	case inNodeDelay, delays.RackDelay > 0 && waited-delays.NodeDelay < delays.RackDelay:
+		return preferredRacks
 	}
+	return anyNode
 }
 
-func (p patience) admits(t *task, n *node) bool {
-	return !p.toRacks || slices.ContainsFunc(t.Spec.Prefer, func(preference model.Preference) bool {
-		return (!p.toNodes || !preference.Rack) && preference.Filter.Refuses(*n.traits) == ""
+func (loc locality) admits(t *task, n *node) bool {
+	return loc == anyNode || slices.ContainsFunc(t.Spec.Prefer, func(p model.Preference) bool {
+		return (loc == preferredRacks || !p.Rack) && p.Filter.Refuses(*n.traits) == ""
 	})
 }

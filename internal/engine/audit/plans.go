@@ -1,52 +1,56 @@
 package audit
 
 import (
-	"math"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
-// victim is a task, or a whole job that goes with it.
-type victim struct {
-	first *task
-	tasks []*task
-}
-
-func (v victim) isWhole() bool { return v.first.Spec.Driver || v.first.Gang }
-
-func (v victim) borrows() bool {
-	return !slices.ContainsFunc(v.tasks, func(t *task) bool { return !t.footing.borrowed })
-}
-
-func tasksOf(victims []victim) (tasks []*task) {
-	for _, v := range victims {
-		tasks = append(tasks, v.tasks...)
+// checkCancelled requires that the engine cancel exactly the plans that events have made useless.
+func (a *Auditor) checkCancelled(cancelled []model.Cancellation) {
+	var ids []string
+	for _, c := range cancelled {
+		// A plan that has no reason went with one of its tasks, and the ledger has dropped it already.
+		if c.Reason.Kind != 0 {
+			ids = append(ids, c.Assignments[0].Task)
+		}
 	}
-	return tasks
-}
-
-func highestPriority(victims ...victim) int32 {
-	priority := int32(math.MinInt32)
-	for _, t := range tasksOf(victims) {
-		priority = max(priority, t.Priority)
+	// A trial sees neither a job's lifetime, nor the domain that a gang's running members have tied it to.
+	for _, p := range slices.Clone(a.plans) {
+		i := slices.Index(ids, p.id())
+		if i >= 0 && (a.isExpired(p.unit.job()) || p.assignments[0].task.Topology.Key != "") {
+			a.cancel(p)
+			ids = without(ids, i)
+		}
 	}
-	return priority
+	failing := failingPlans(a.ledger, nil)
+	for _, id := range ids {
+		i := slices.IndexFunc(failing, func(p *plan) bool { return p.id() == id })
+		if i < 0 {
+			a.failf(noWastedEviction, "the plan of %s was cancelled, though it would have worked", id)
+			return
+		}
+		a.cancel(failing[i])
+		failing = without(failing, i)
+	}
+	if len(failing) > 0 {
+		a.failf(noWastedEviction, "the plan of %s is kept, though it cannot work", failing[0].id())
+	}
 }
 
 // checkPlans judges each plan against the cluster as the decisions before it have left it, and records it.
-func (a *Auditor) checkPlans(plans []model.Plan) {
-	if useless := a.uselessPlans(nil, nil); len(useless) > 0 {
-		a.failf(noWastedEviction, "a start has spoiled the plan of %s", useless[0].spots[0].task.ID)
+func (a *Auditor) checkPlans(decisions []model.Plan) {
+	if failing := failingPlans(a.ledger, nil); len(failing) > 0 {
+		a.failf(noWastedEviction, "a start has made the plan of %s useless", failing[0].id())
 	}
-	if len(plans) == 0 {
+	if len(decisions) == 0 {
 		return
 	}
-	ideals := a.idealAllocations()
-	for i, decision := range plans {
+	ideals := idealAllocations(a.ledger)
+	for i, decision := range decisions {
 		a.checkGrace(decision.Victims)
 		if decision.Rule == model.ForLifetime {
-			a.checkLifetime(decision.Victims)
+			a.checkLifetimeEvictions(decision.Victims)
 			continue
 		}
 		if decision.DryRun != a.policy.Preemption.DryRun {
@@ -55,142 +59,168 @@ func (a *Auditor) checkPlans(plans []model.Plan) {
 		if decision.DryRun {
 			continue
 		}
-		victims, known := a.readVictims(decision.Victims)
-		if !known || a.broken != nil {
+		vs := a.readVictims(decision.Victims)
+		if a.broken != nil {
 			return
 		}
 		if decision.Rule == model.ForMaximum {
-			a.checkTrim(a.queues[decision.Queue], victims)
+			a.checkMaximumEvictions(a.tree.byPath[decision.Queue], vs)
 		} else if p := a.readPlan(decision); p != nil {
-			// Plans that share room are made again from the victims that they need together, which may not be the mildest for each.
-			isShared := slices.ContainsFunc(slices.Delete(slices.Clone(plans), i, i+1), func(other model.Plan) bool {
-				return len(other.Victims) == 0 || slices.ContainsFunc(decision.Victims, func(v model.Victim) bool { return a.makesRoomFor(v, other) })
-			})
-			a.checkPlan(p, decision.Rule, victims, ideals, isShared)
-			a.stopWaiting(p.unit)
-			a.setRunning(p.unit.job(), true)
-			p.unit.plan, a.plans = p, append(a.plans, p)
+			a.checkPlan(p, decision.Rule, vs, ideals, mayShareVictims(&a.tree, decision, without(decisions, i)))
+			a.addPlan(p)
 		}
-		for _, t := range tasksOf(victims) {
+		for _, t := range vs.tasks() {
 			a.evict(t)
 		}
 	}
 }
 
-// makesRoomFor reports whether a victim is on a plan's node, or under a maximum with its beneficiary.
-func (l *ledger) makesRoomFor(v model.Victim, p model.Plan) bool {
-	if len(p.Assignments) == 0 {
-		return false
-	}
-	for q := range l.queues[v.Queue].upward() {
-		if q.parent != nil && len(q.bounds.Maximum) > 0 && slices.Contains(slices.Collect(l.queues[p.Queue].upward()), q) {
-			return true
-		}
-	}
-	return v.Node == p.Assignments[0].Node
+// mayShareVictims reports whether other plans of the same step may use what a plan's victims free. The engine makes
+// such plans again from the victims that they need together, which may not be the cheapest for each.
+func mayShareVictims(t *tree, decision model.Plan, others []model.Plan) bool {
+	return slices.ContainsFunc(others, func(other model.Plan) bool {
+		helpsOther := func(v model.Victim) bool { return helps(t, v, other) }
+		return len(other.Victims) == 0 || slices.ContainsFunc(decision.Victims, helpsOther)
+	})
 }
 
-func (a *Auditor) readVictims(listed []model.Victim) (victims []victim, known bool) {
-	var with int
+// helps reports whether a victim is on a plan's node, or under one maximum with its preemptor.
+func helps(t *tree, v model.Victim, p model.Plan) bool {
+	isCommonMaximum := func(q *queue) bool {
+		return q.parent != nil && len(q.bounds.Maximum) > 0 && q.contains(t.byPath[p.Queue])
+	}
+	return len(p.Assignments) > 0 &&
+		(v.Node == p.Assignments[0].Node || slices.ContainsFunc(t.byPath[v.Queue].upward, isCommonMaximum))
+}
+
+func (a *Auditor) checkGrace(listed []model.Victim) {
+	for _, v := range listed {
+		if t := a.tasks[v.Task]; t != nil && v.Grace != a.graceOf(t) {
+			a.failf(limitsHold, "%s is given %v to terminate, and not %v", t.ID, v.Grace, a.graceOf(t))
+		}
+	}
+}
+
+// readVictims groups a plan's evictions by the tasks that they go with.
+func (a *Auditor) readVictims(listed []model.Victim) (vs victims) {
 	seen := map[*task]bool{}
 	for _, v := range listed {
 		t := a.tasks[v.Task]
-		if t == nil || t.node == nil || t.leaving || t.job == nil || seen[t] {
+		if !t.isEvictable() || seen[t] {
 			a.failf(noWastedEviction, "%s was evicted, but is no running task of a queue, or is evicted twice", v.Task)
-			return nil, false
+			return nil
 		}
-		if seen[t] = true; v.With == "" {
-			victims, with = append(victims, a.victimOf(t)), with+len(a.victimOf(t).tasks)
+		seen[t] = true
+		if v.With == "" {
+			vs = append(vs, victimOf(a.ledger, t))
 		}
 	}
-	if with != len(listed) || slices.ContainsFunc(tasksOf(victims), func(t *task) bool { return !seen[t] }) {
+	tasks := vs.tasks()
+	if len(tasks) != len(listed) || slices.ContainsFunc(tasks, func(t *task) bool { return !seen[t] }) {
 		a.failf(gangsAreWhole, "the job of a driver or gang member does not go with it, in %v", listed)
-		return nil, false
 	}
-	return victims, true
+	return vs
 }
 
-func (l *ledger) victimOf(first *task) victim {
-	v := victim{first: first}
-	if !v.isWhole() {
-		return victim{first, []*task{first}}
-	}
-	for t := range l.placed {
-		if t.job == first.job && !t.leaving {
-			v.tasks = append(v.tasks, t)
-		}
-	}
-	return v
-}
-
+// readPlan returns nil unless a plan is for one whole waiting unit.
 func (a *Auditor) readPlan(decision model.Plan) *plan {
-	p := &plan{evicted: len(decision.Victims) > 0, patience: map[*task]patience{}}
-	for _, s := range decision.Assignments {
-		t := a.tasks[s.Task]
-		if t == nil || t.unit == nil || t.unit.plan != nil || t.job == nil || len(t.unit.members) != len(decision.Assignments) {
+	p := &plan{hasVictims: len(decision.Victims) > 0, locality: map[*task]locality{}}
+	for _, planned := range decision.Assignments {
+		t, n := a.tasks[planned.Task], a.node(planned.Node)
+		isWaiting := t != nil && t.unit != nil && t.unit.plan == nil && t.job != nil
+		if !isWaiting || len(t.unit.members) != len(decision.Assignments) {
 			break
 		}
-		p.unit, p.spots, p.patience[t] = t.unit, append(p.spots, spot{t, a.node(s.Node)}), a.patienceOf(t)
-		if a.assumeOn(t, a.node(s.Node)); !slices.Contains(a.footingsFor(t), t.footing) {
-			a.failf(limitsHold, "%s has a plan in a pool that is closed to it", t.ID)
-		}
+		p.unit = t.unit
+		p.assignments = append(p.assignments, assignment{t, n})
+		p.locality[t] = localityOf(a.ledger, t)
+		a.assignPool(t, n)
 	}
-	if p.unit == nil || len(p.spots) < len(decision.Assignments) {
+	if p.unit == nil || len(p.assignments) < len(decision.Assignments) {
 		a.failf(noWastedEviction, "a plan is for %v, which is no waiting unit", decision.Assignments)
 		return nil
 	}
 	return p
 }
 
-func (a *Auditor) checkPlan(p *plan, rule model.Rule, victims []victim, ideals ideals, isShared bool) {
-	id := p.spots[0].task.ID
-	c, fault := a.claimOf(p.unit, rule, ideals)
-	if fault == "" {
-		fault = c.fault(victims)
+func (a *Auditor) checkPlan(made *plan, rule model.Rule, vs victims, ideals ideals, mayShare bool) {
+	p, err := newPreemptor(a.ledger, made.unit, rule, ideals)
+	if err == nil {
+		err = p.mayEvict(vs)
 	}
-	switch {
-	case fault != "":
-		a.failf(evictionsStop, "the plan of %s under rule %d is not legal: %s", id, rule, fault)
-	case !c.works(p, victims):
-		a.failf(noWastedEviction, "%s, or a task with an earlier plan, cannot start once its victims have gone", id)
+	if err != nil {
+		a.failf(evictionsStop, "the plan of %s under rule %d is not legal: %v", made.id(), rule, err)
+		return
 	}
-	for i, v := range victims {
-		if rest := slices.Delete(slices.Clone(victims), i, i+1); a.broken == nil && c.works(p, rest) && c.fault(rest) == "" {
-			a.failf(noNeedlessVictim, "%s could start without evicting %s", id, v.first.ID)
+	if len(failingPlans(a.ledger, vs, made)) > 0 {
+		a.failf(noWastedEviction, "%s, or an earlier preemptor, cannot start once its victims have gone", made.id())
+	}
+	for i, v := range vs {
+		if rest := without(vs, i); len(failingPlans(a.ledger, rest, made)) == 0 && p.mayEvict(rest) == nil {
+			a.failf(noNeedlessVictim, "%s could start without evicting %s", made.id(), v)
 		}
 	}
-	if a.broken == nil && !isShared {
-		a.checkLeastHarm(c, victims)
+	if a.broken == nil && !mayShare {
+		a.checkLeastCost(p, vs)
 	}
 }
 
-func (c *claim) works(p *plan, victims []victim) bool {
-	return len(c.uselessPlans(p, tasksOf(victims))) == 0
-}
-
-// checkTrim judges the evictions from a queue that is above its maximum.
-func (a *Auditor) checkTrim(q *queue, victims []victim) {
-	excessWithout := func(victims []victim) (excess amounts) {
-		defer a.asEntitled().gone(tasksOf(victims)...).undoTo(0)
-		excess = make(amounts, len(a.account(accountID{queue: q.path}).used))
-		for name, most := range q.bounds.Maximum {
-			if id := int(a.names.ID(name)); id < len(excess) {
-				excess[id] = max(a.used(q, id)-most, 0)
+// checkMaximumEvictions judges the evictions from a queue that is above its maximum.
+func (a *Auditor) checkMaximumEvictions(q *queue, vs victims) {
+	excessWithout := func(vs victims) amounts {
+		used := projectedUse(a.ledger, q, vs)
+		excess := make(amounts, len(used))
+		for name, bound := range q.bounds.Maximum {
+			if id := a.id(name); id < len(excess) {
+				excess[id] = max(used[id]-bound, 0)
 			}
 		}
 		return excess
 	}
-	c := &claim{ledger: &a.ledger, rule: model.ForMaximum, leaf: q, fence: q, asks: excessWithout(nil), lacks: excessWithout(nil)}
-	if fault := c.fault(victims); fault != "" || !a.policy.Preemption.LoweredMaximum {
-		a.failf(evictionsStop, "an eviction for the maximum of %s is not legal: %s", q.path, fault)
+	excess := excessWithout(nil)
+	p := &preemptor{ledger: a.ledger, rule: model.ForMaximum, leaf: q, fence: q, asks: excess, lacks: excess}
+	if !a.policy.Preemption.LoweredMaximum {
+		a.failf(evictionsStop, "the policy does not allow an eviction for the maximum of %s", q.path)
 	}
-	if len(a.uselessPlans(nil, tasksOf(victims))) > 0 {
-		a.failf(noWastedEviction, "an eviction for the maximum of %s spoils a plan", q.path)
+	if err := p.mayEvict(vs); err != nil {
+		a.failf(evictionsStop, "an eviction for the maximum of %s is not legal: %v", q.path, err)
 	}
-	for i, v := range victims {
-		rest := slices.Delete(slices.Clone(victims), i, i+1)
-		if excessWithout(victims).covers(excessWithout(rest)) && c.fault(rest) == "" && len(a.uselessPlans(nil, tasksOf(rest))) == 0 {
-			a.failf(noNeedlessVictim, "evicting %s brings %s no nearer to its maximum", v.first.ID, q.path)
+	if len(failingPlans(a.ledger, vs)) > 0 {
+		a.failf(noWastedEviction, "an eviction for the maximum of %s makes a plan useless", q.path)
+	}
+	for i, v := range vs {
+		rest := without(vs, i)
+		isAsNear := excessWithout(vs).covers(excessWithout(rest))
+		if isAsNear && p.mayEvict(rest) == nil && len(failingPlans(a.ledger, rest)) == 0 {
+			a.failf(noNeedlessVictim, "evicting %s brings %s no nearer to its maximum", v, q.path)
 		}
 	}
 }
+
+// checkLifetimeEvictions judges and records the evictions of a job whose lifetime has passed.
+func (a *Auditor) checkLifetimeEvictions(listed []model.Victim) {
+	for _, v := range listed {
+		t := a.tasks[v.Task]
+		if !t.isEvictable() || !a.isExpired(t.job) {
+			a.failf(evictionsStop, "%s was evicted for a lifetime that is not over", v.Task)
+			return
+		}
+		a.evict(t)
+	}
+}
+
+func (a *Auditor) checkNoJobOutlives() {
+	for _, j := range a.jobs {
+		if j.charged == 0 || !a.isExpired(j) {
+			continue
+		}
+		for t := range a.placed {
+			if t.job == j && !t.terminating && !t.cooldownUntil.After(a.now) {
+				a.failf(limitsHold, "%s runs past its job's lifetime", t.ID)
+			}
+		}
+	}
+}
+
+// without returns a copy of a list that lacks one element.
+func without[S ~[]E, E any](list S, i int) S { return slices.Concat(list[:i], list[i+1:]) }

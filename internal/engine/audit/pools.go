@@ -1,164 +1,158 @@
 package audit
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// footing is a task's pool by its name, and its terms there.
-type footing struct {
-	pool               string
-	separate, borrowed bool
+// pool identifies a pool across policies. The zero value stands for the nodes that are in none.
+type pool struct {
+	name     string
+	separate bool
 }
 
-func footingOf(f policy.PoolAssignment) footing {
-	if f.Pool == nil {
-		return footing{}
+func poolFrom(p *policy.Pool) pool {
+	if p == nil {
+		return pool{}
 	}
-	return footing{f.Pool.Name, f.Pool.Separate, f.Borrowed}
+	return pool{p.Name, p.Separate}
 }
 
-func (l *ledger) poolOf(n *node) footing {
-	return footingOf(policy.PoolAssignment{Pool: l.policy.PoolOf(n.traits.Labels)})
+// poolAssignment is a task's pool, and its terms there.
+type poolAssignment struct {
+	pool     pool
+	borrowed bool
 }
 
-func (l *ledger) isInPoolOf(t *task, n *node) bool {
-	return l.poolOf(n) == footing{t.footing.pool, t.footing.separate, false}
+// pools works out which pools a task may use under one policy, and what it is charged there.
+type pools struct {
+	catalog
+	policy *policy.Policy
+	tree   *tree
 }
 
-// counted returns an amount under the names that accounts have for it.
-func (l *ledger) counted(plain amounts, f footing) (counted amounts) {
-	if f.pool == "" {
+// charge returns an amount under the names that accounts have for it.
+func (p pools) charge(plain amounts, a poolAssignment) amounts {
+	poolName := a.pool.name
+	if poolName == "" {
 		return plain
 	}
-	pool := map[bool]string{false: f.pool, true: resource.Borrowed(f.pool)}[f.borrowed]
-	byName := resource.Amounts{}
+	if a.borrowed {
+		poolName = resource.Borrowed(poolName)
+	}
+	charge := resource.Amounts{}
 	for id, amount := range plain {
-		if name := l.name(id); amount > 0 && name != resource.PodsName {
-			byName[resource.InPool(name, pool)] = amount
+		name := p.name(id)
+		if amount > 0 && name != resource.PodsName {
+			charge[resource.InPool(name, poolName)] = amount
 		}
-		if !f.separate || l.name(id) == resource.PodsName {
-			byName[l.name(id)] = amount
+		if !a.pool.separate || name == resource.PodsName {
+			charge[name] = amount
 		}
 	}
-	return amountsOf(l.names.Vector(byName))
+	return p.indexed(charge)
 }
 
-// assume is for a task that is not charged.
-func (l *ledger) assume(t *task, f footing) { t.footing, t.charge = f, l.counted(t.request, f) }
-
-func (l *ledger) assumeOn(t *task, n *node) {
-	switch {
-	case n.traits == nil:
-		l.assume(t, footing{})
-	case t.job == nil:
-		l.assume(t, l.poolOf(n))
-	default:
-		l.assume(t, footingOf(l.policy.AssignmentOn(l.policy.PoolOf(n.traits.Labels), l.queues[t.job.Queue].settings, t.Spec.Confinement)))
-	}
+// assign changes a task's charge, so the task must not be counted in its accounts.
+func (p pools) assign(t *task, a poolAssignment) {
+	t.poolAssignment = a
+	t.charge = p.charge(t.request, a)
 }
 
-// recount follows a change that may have put a present node in another pool.
-func (l *ledger) recount(n *node) {
-	counted := l.counted(n.capacity, l.poolOf(n))
-	l.capacity, n.counted, l.resized = l.capacity.plus(n.counted, -1).plus(counted, 1), counted, true
-	if len(l.policy.Pools) == 0 && !l.hadPools {
-		return
+// assignOn gives a task the pool of a node.
+func (p pools) assignOn(t *task, n *node) {
+	var a poolAssignment
+	if n.isPresent() {
+		a.pool = n.pool
+		if t.job != nil {
+			leaf := p.tree.leafOf(t.job).settings
+			a.borrowed = p.policy.AssignmentOn(p.policy.PoolOf(n.traits.Labels), leaf, t.Spec.Confinement).Borrowed
+		}
 	}
-	l.hadPools = true
-	for _, t := range slices.Collect(maps.Keys(n.tasks)) {
-		l.lift(t)
-		l.assumeOn(t, n)
-		l.put(t, n)
-	}
+	p.assign(t, a)
 }
 
-func (l *ledger) footingsFor(t *task) (footings []footing) {
-	for _, f := range l.policy.AssignmentsFor(l.queues[t.job.Queue].settings, t.Spec.Confinement, t.Spec.Driver) {
-		footings = append(footings, footingOf(f))
+// choicesFor returns the assignments that are open to a task with a queue, in the policy's order.
+func (p pools) choicesFor(t *task) (choices []poolAssignment) {
+	for _, a := range p.policy.AssignmentsFor(p.tree.leafOf(t.job).settings, t.Spec.Confinement, t.Spec.Driver) {
+		choices = append(choices, poolAssignment{poolFrom(a.Pool), a.Borrowed})
 	}
-	return footings
+	return choices
 }
 
-// anyChoice assumes each choice of pools for a waiting unit in turn, until a test holds. It leaves the first assumed.
-func (l *ledger) anyChoice(u *unit, test func() bool) bool {
-	if len(l.policy.Pools) == 0 {
+// isOpenTo reports whether a task may use the pool that it is assigned to.
+func (p pools) isOpenTo(t *task) bool { return slices.Contains(p.choicesFor(t), t.poolAssignment) }
+
+// anyChoice assigns each choice of pools to a waiting unit in turn, until a test passes. Alike members get the same
+// pool. It leaves the first choice assigned.
+func (p pools) anyChoice(u *unit, test func() bool) bool {
+	if len(p.policy.Pools) == 0 {
 		return test()
 	}
-	defer l.assumeFirstChoice(u)
+	defer p.assignFirstChoice(u)
 	var choose func(i int) bool
 	choose = func(i int) bool {
 		if i == len(u.members) {
 			return test()
 		}
 		t := u.members[i]
-		footings := l.footingsFor(t)
-		if like := slices.IndexFunc(u.members[:i], func(other *task) bool { return other.Spec == t.Spec }); like >= 0 {
-			footings = []footing{u.members[like].footing}
+		choices := p.choicesFor(t)
+		alike := slices.IndexFunc(u.members[:i], func(other *task) bool { return other.Spec == t.Spec })
+		if alike >= 0 {
+			choices = []poolAssignment{u.members[alike].poolAssignment}
 		}
-		return slices.ContainsFunc(footings, func(f footing) bool {
-			l.assume(t, f)
+		return slices.ContainsFunc(choices, func(a poolAssignment) bool {
+			p.assign(t, a)
 			return choose(i + 1)
 		})
 	}
 	return choose(0)
 }
 
-// assumeFirstChoice reports whether a unit with a queue has any.
-func (l *ledger) assumeFirstChoice(u *unit) bool {
+// assignFirstChoice returns false if some member of a unit has no choice at all.
+func (p pools) assignFirstChoice(u *unit) bool {
 	for _, t := range u.members {
-		footings := l.footingsFor(t)
-		if len(footings) == 0 {
+		choices := p.choicesFor(t)
+		if len(choices) == 0 {
 			return false
 		}
-		l.assume(t, footings[0])
+		p.assign(t, choices[0])
 	}
 	return true
 }
 
-// firstChoiceOf returns what a unit in line asks for by its first choice, whichever is assumed.
-func (l *ledger) firstChoiceOf(u *unit) (charge amounts) {
+// firstChoiceCharge returns what a queued unit asks for by its first choice, whichever choice is assigned.
+func (p pools) firstChoiceCharge(u *unit) (sum amounts) {
 	for _, t := range u.members {
-		charge = charge.plus(l.counted(t.request, l.footingsFor(t)[0]), 1)
+		sum = sum.plus(p.charge(t.request, p.choicesFor(t)[0]), 1)
 	}
-	return charge
+	return sum
 }
 
-func (u *unit) borrows() bool {
-	return slices.ContainsFunc(u.members, func(t *task) bool { return t.footing.borrowed })
-}
-
-// inPoolsOf returns the part of some use that is in the pools of a charge.
-func (l *ledger) inPoolsOf(used, charge amounts) amounts {
-	if len(l.policy.Pools) == 0 {
+// restrict returns the part of some use that is in the pools of a charge.
+func (p pools) restrict(used, charge amounts) amounts {
+	if len(p.policy.Pools) == 0 {
 		return used
 	}
 	part := make(amounts, len(used))
 	for id, amount := range used {
-		if l.usesPoolOf(charge, id) {
+		if p.usesPoolOf(charge, id) {
 			part[id] = amount
 		}
 	}
 	return part
 }
 
-func (l *ledger) usesPoolOf(used amounts, id int) bool {
-	_, wanted := resource.SplitPool(l.name(id))
+// usesPoolOf reports whether some use includes anything in the pool that a resource belongs to.
+func (p pools) usesPoolOf(used amounts, id int) bool {
+	_, wanted := resource.SplitPool(p.name(id))
 	for other, amount := range used {
-		if name, pool := resource.SplitPool(l.name(other)); amount > 0 && name != resource.PodsName && pool == wanted {
+		name, poolName := resource.SplitPool(p.name(other))
+		if amount > 0 && name != resource.PodsName && poolName == wanted {
 			return true
 		}
 	}
 	return false
-}
-
-// onNodes returns what all placed tasks are charged, other schedulers' included.
-func (l *ledger) onNodes() (sum amounts) {
-	for t := range l.placed {
-		sum = sum.plus(t.charge, 1)
-	}
-	return sum
 }

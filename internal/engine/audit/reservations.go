@@ -8,136 +8,153 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// readHolds takes the engine's word for what room is held, within bounds: the plans are those that it has announced, the
-// other holds are no more than the policy allows, and none takes more than its unit asks for.
-func (a *Auditor) readHolds() {
-	a.holds = a.Reservations()
+// readReservations takes the engine's word for what is reserved, within bounds: the plans are those that it has
+// announced, and the other reservations are no more than the policy allows.
+func (a *Auditor) readReservations() {
+	a.reservations = a.Reservations()
 	planned := 0
-	for _, h := range a.holds {
-		t := a.tasks[h.Tasks[0]]
-		if t == nil || t.unit == nil || h.Planned != (t.unit.plan != nil) {
-			a.failf(nothingIdles, "room is held for %s, which does not wait for it", h.Tasks[0])
-			a.holds = nil
+	for _, r := range a.reservations {
+		t := a.tasks[r.Tasks[0]]
+		if t == nil || t.unit == nil || r.Planned != (t.unit.plan != nil) {
+			a.failf(nothingIdles, "there is a reservation for %s, which does not wait for it", r.Tasks[0])
+			a.reservations = nil
 			return
 		}
-		var request, onNodes amounts
-		for _, member := range t.unit.members {
-			request = request.plus(member.request, 1)
+		if reservesTooMuch(a.catalog, r, t.unit) {
+			a.failf(nothingIdles, "more is reserved for %s than it asks for", t.ID)
 		}
-		for _, stake := range h.Amounts {
-			if stake.Node != "" {
-				onNodes = onNodes.plus(amountsOf(stake.Amount), 1)
-			}
-			for id, amount := range stake.Amount.All() {
-				if amount > request.of(int(a.names.ID(resource.Plain(a.names.Name(id))))) || !request.covers(onNodes) {
-					a.failf(nothingIdles, "more is held for %s than it asks for", t.ID)
-				}
-			}
+		if r.Planned {
+			planned++
 		}
-		planned += map[bool]int{true: 1}[h.Planned]
 	}
 	if planned != len(a.plans) {
-		a.failf(noWastedEviction, "room is held for %d plans of %d", planned, len(a.plans))
-		a.plans = a.plans[:0]
+		a.failf(noWastedEviction, "%d plans of %d have reservations", planned, len(a.plans))
+		a.plans = nil
 	}
-	if len(a.holds)-planned > a.policy.Reservations {
-		a.failf(nothingIdles, "there are %d holds, and the policy allows %d", len(a.holds)-planned, a.policy.Reservations)
+	if others := len(a.reservations) - planned; others > a.policy.Reservations {
+		a.failf(nothingIdles, "there are %d reservations, and the policy allows %d", others, a.policy.Reservations)
 	}
 }
 
-// takeStakes counts held room as used, until undo is called.
-func (l *ledger) takeStakes(holds ...model.Reservation) (undo func()) {
-	count := func(times int) {
-		for _, h := range holds {
-			for _, s := range h.Amounts {
-				if s.Node != "" {
-					l.node(s.Node).used = l.node(s.Node).used.plus(amountsOf(s.Amount), int64(times))
-					continue
-				}
-				a := l.account(accountID{s.Queue, s.User, s.Group})
-				if a.used = a.used.plus(amountsOf(s.Amount), int64(times)); s.Job {
-					a.runningJobs += times
-				}
+// reservesTooMuch reports whether a reservation takes more than its unit asks for, of one quota or of all its nodes.
+func reservesTooMuch(c catalog, r model.Reservation, u *unit) bool {
+	var request, onNodes amounts
+	for _, t := range u.members {
+		request = request.plus(t.request, 1)
+	}
+	for _, reserved := range r.Amounts {
+		if reserved.Node != "" {
+			onNodes = onNodes.plus(amountsOf(reserved.Amount), 1)
+		}
+		for id, amount := range reserved.Amount.All() {
+			if amount > request.of(c.id(resource.Plain(c.name(int(id))))) {
+				return true
 			}
 		}
 	}
-	count(1)
-	return func() { count(-1) }
+	return !request.covers(onNodes)
 }
 
-// checkNothingIdles looks for a waiting unit that could start in room that is not held, or is held for it. It passes
-// over the gangs for which the engine's search is not exact: those of unlike members, or with rules between tasks.
-func (a *Auditor) checkNothingIdles() {
-	if len(a.plans) > 0 && len(a.departing()) == 0 {
-		a.failf(noWastedEviction, "%s has nobody left to wait for, and does not start", a.plans[0].unit.members[0].ID)
-	}
-	for i, h := range a.holds {
-		if u := a.tasks[h.Tasks[0]].unit; !h.Planned {
-			a.checkWaitsForCause(u, a.holds[:i], map[search]int64{})
-		}
-	}
-	places := map[search]int64{}
-	for _, units := range a.waiting {
-		for u := range units {
-			if !a.isInLine(u) || u.members[0].Topology.Key != "" {
+// addReserved counts what is reserved as used a number of times, which is -1 to take it off again.
+func addReserved(l *ledger, times int, reservations ...model.Reservation) {
+	for _, r := range reservations {
+		for _, reserved := range r.Amounts {
+			amount := amountsOf(reserved.Amount)
+			if reserved.Node != "" {
+				n := l.node(reserved.Node)
+				n.used = n.used.plus(amount, times)
 				continue
 			}
-			if a.checkWaitsForCause(u, a.holds, places); !a.patienceOf(u.members[0]).toRacks {
-				break // none of the others can go further
+			a := l.accounts.get(accountID{reserved.Queue, reserved.User, reserved.Group})
+			a.used = a.used.plus(amount, times)
+			if reserved.Job {
+				a.runningJobs += times
 			}
 		}
 	}
 }
 
-type search struct {
+// checkNothingIdles looks for a waiting unit that could start in resources that are not reserved, or reserved for it.
+func (a *Auditor) checkNothingIdles() {
+	if len(a.plans) > 0 && len(a.releasing()) == 0 {
+		a.failf(noWastedEviction, "%s has no victim left to wait for, and does not start", a.plans[0].id())
+	}
+	check := func(u *unit, free *unreserved) {
+		if free.couldStart(u) {
+			a.failf(nothingIdles, "%s waits, though it could start", u.first().ID)
+		}
+	}
+	for i, r := range a.reservations {
+		if !r.Planned {
+			check(a.tasks[r.Tasks[0]].unit, newUnreserved(a.ledger, a.reservations[:i]))
+		}
+	}
+	free := newUnreserved(a.ledger, a.reservations)
+	for _, units := range a.backlog {
+		for u := range units {
+			if !a.isQueued(u) || u.first().Topology.Key != "" {
+				continue
+			}
+			check(u, free)
+			if localityOf(a.ledger, u.first()) == anyNode {
+				break // no other unit of the class has more nodes to choose from
+			}
+		}
+	}
+}
+
+// unreserved is the cluster less some reservations.
+type unreserved struct {
+	*ledger
+	reservations []model.Reservation
+	slots        map[shape]int64 // what has been counted so far
+}
+
+// shape is equal for tasks that the nodes treat alike.
+type shape struct {
 	spec *model.Spec
-	patience
-	footing
+	locality
+	poolAssignment
 }
 
-func (a *Auditor) checkWaitsForCause(u *unit, holds []model.Reservation, places map[search]int64) {
-	t, like := u.members[0], u.likeness
-	if like.spec == nil || like.members > 1 && slices.ContainsFunc(like.spec.Rules, affinity.Rule.Demands) || a.hasRulesWithAny(t, holds) {
-		return
-	}
-	if t.Topology.Key == "" && a.anyChoice(u, func() bool {
-		s := search{t.Spec, a.patienceOf(t), t.footing}
-		if count, counted := places[s]; counted && count < int64(like.members) {
-			return false
-		}
-		undo := a.takeStakes(holds...)
-		if _, counted := places[s]; !counted {
-			places[s] = a.placesFor(t, s.patience)
-		}
-		fits := places[s] >= int64(like.members) && len(a.fixedStops(u)) == 0
-		undo()
-		return fits && len(a.movingStops(u, false)) == 0
-	}) {
-		a.failf(nothingIdles, "%s waits, though it could start", t.ID)
-	}
+func newUnreserved(l *ledger, reservations []model.Reservation) *unreserved {
+	return &unreserved{l, reservations, map[shape]int64{}}
 }
 
-func (l *ledger) hasRulesWithAny(t *task, holds []model.Reservation) bool {
-	selects := func(a, b *task) bool {
-		return slices.ContainsFunc(a.Spec.Rules, func(r affinity.Rule) bool { return r.Demands() && r.Selector.Matches(b.Spec.Traits) })
+// couldStart reports whether a unit is sure to fit. It is false where the engine's search is not exact: for a gang of
+// unlike members or with rules between tasks, with a topology request, or with rules that concern a reserved task.
+func (f *unreserved) couldStart(u *unit) bool {
+	t := u.first()
+	hasRules := slices.ContainsFunc(t.Spec.Rules, affinity.Rule.Demands)
+	if u.class.spec == nil || len(u.members) > 1 && hasRules || t.Topology.Key != "" || f.hasRulesWithReserved(t) {
+		return false
 	}
-	for _, h := range holds {
-		for _, spot := range h.Assignments {
-			if holder := l.tasks[spot.Task]; selects(t, holder) || selects(holder, t) {
+	return f.pools.anyChoice(u, func() bool { return f.fits(u) && len(dynamicRefusals(f.ledger, u, false)) == 0 })
+}
+
+// fits reports whether the nodes and the fixed limits take a unit of alike members.
+func (f *unreserved) fits(u *unit) bool {
+	t, needed := u.first(), int64(len(u.members))
+	s := shape{t.Spec, localityOf(f.ledger, t), t.poolAssignment}
+	slots, counted := f.slots[s]
+	if counted && slots < needed {
+		return false
+	}
+	addReserved(f.ledger, 1, f.reservations...)
+	defer addReserved(f.ledger, -1, f.reservations...)
+	if !counted {
+		f.slots[s] = f.slotsFor(t, s.locality)
+	}
+	return f.slots[s] >= needed && fitsFixedLimits(f.ledger, u)
+}
+
+func (f *unreserved) hasRulesWithReserved(t *task) bool {
+	for _, r := range f.reservations {
+		for _, assigned := range r.Assignments {
+			if other := f.tasks[assigned.Task]; t.constrains(other) || other.constrains(t) {
 				return true
 			}
 		}
 	}
 	return false
-}
-
-// placesFor returns how many tasks like t the nodes have room for, counting only those where the first could start.
-func (l *ledger) placesFor(t *task, p patience) (places int64) {
-	allowed := l.allows(t)
-	for _, n := range l.present {
-		if room := n.roomFor(t.request); room > 0 && allowed(n) && p.admits(t, n) {
-			places += room
-		}
-	}
-	return places
 }

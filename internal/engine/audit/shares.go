@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -11,23 +10,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-func (l *ledger) dominant(used amounts, counts func(name string) bool) (share float64) {
-	for id, amount := range used {
-		if whole := l.capacity.of(id); whole > 0 && counts(l.name(id)) {
-			share = max(share, float64(amount)/float64(whole))
-		}
-	}
-	return share
-}
-
-// among returns the part of an entitlement that is in the resources of a request.
-func (l *ledger) among(due resource.Amounts, request amounts) resource.Amounts {
-	due = maps.Clone(due)
-	maps.DeleteFunc(due, func(name string, _ int64) bool { return request.of(int(l.names.ID(name))) == 0 })
-	return due
-}
-
-func (l *ledger) guaranteeOf(q *queue) resource.Amounts {
+// guaranteeOf returns the part of a queue's guarantee that counts for preemption.
+func guaranteeOf(l *ledger, q *queue) resource.Amounts {
 	guarantee := maps.Clone(q.bounds.Guarantee)
 	if l.policy.Preemption.Reclaim == policy.ReclaimFairShare {
 		maps.DeleteFunc(guarantee, func(name string, amount int64) bool { return amount == 0 || !q.sharesOn(name) })
@@ -35,17 +19,40 @@ func (l *ledger) guaranteeOf(q *queue) resource.Amounts {
 	return guarantee
 }
 
-// shareOf returns a fraction of the fair share of a job's leaf or, where the policy divides that, of the job.
-func (l *ledger) shareOf(j *job, fraction float64) resource.Amounts {
-	leaf := l.queues[j.Queue]
+// fairShare returns the instantaneous fair share of a queue that has a runnable job.
+func fairShare(l *ledger, q *queue) resource.Amounts {
+	if q.parent == nil {
+		return l.size()
+	}
+	isActive := map[*queue]bool{}
+	for _, j := range l.jobs {
+		if leaf := l.tree.leafOf(j); !isActive[leaf] && l.isRunnable(j) {
+			for _, above := range leaf.upward {
+				isActive[above] = true
+			}
+		}
+	}
+	var active []*entitlement.Bounds
+	for _, sibling := range q.parent.children {
+		if isActive[sibling] {
+			active = append(active, sibling.bounds)
+		}
+	}
+	return q.parent.bounds.FairShares(fairShare(l, q.parent), active)[slices.Index(active, q.bounds)]
+}
+
+// shareFor returns a fraction of the fair share of a job's leaf or, where the policy divides that, of the job.
+func shareFor(l *ledger, j *job, fraction float64) resource.Amounts {
+	leaf := l.tree.leafOf(j)
 	counted := leaf.settings.ShareOn
 	if l.policy.Preemption.PerJob {
-		if fraction *= l.partOf(j, leaf); leaf.settings.JobsShareOn != nil {
+		fraction *= partOfLeaf(l, j)
+		if leaf.settings.JobsShareOn != nil {
 			counted = leaf.settings.JobsShareOn
 		}
 	}
 	share := resource.Amounts{}
-	for name, amount := range l.fairShare(leaf) {
+	for name, amount := range fairShare(l, leaf) {
 		if name != resource.PodsName && (counted == nil || slices.Contains(counted, resource.Plain(name))) {
 			share[name] = entitlement.Part(amount, fraction)
 		}
@@ -53,29 +60,40 @@ func (l *ledger) shareOf(j *job, fraction float64) resource.Amounts {
 	return share
 }
 
-func (l *ledger) partOf(j *job, leaf *queue) float64 {
-	l.chargePlans(1)
-	defer l.chargePlans(-1)
-	bySize := slices.Contains(leaf.settings.Order, policy.BySize)
-	weights, sum := map[*job]float64{}, 0.0
-	for _, other := range l.jobs {
-		if other.Queue != leaf.path || !l.isRunnable(other) {
+// partOfLeaf returns the fraction of its leaf's fair share that is a job's. Unless the leaf orders its jobs by share
+// or by size, the oldest job has it all.
+func partOfLeaf(l *ledger, j *job) float64 {
+	l.plans.addCharge(1)
+	defer l.plans.addCharge(-1)
+	order := l.tree.leafOf(j).settings.Order
+	bySize := slices.Contains(order, policy.BySize)
+	weights, sum := map[int64]float64{}, 0.0
+	for id, other := range l.jobs {
+		if other.Queue != j.Queue || !l.isRunnable(other) {
 			continue
 		}
-		if weights[other] = 1; bySize {
-			memory := other.used.of(int(resource.Memory))
-			for u := range other.units {
-				if l.isInLine(u) {
-					memory += l.firstChoiceOf(u).of(int(resource.Memory))
-				}
-			}
-			weights[other] = math.Round(1e3 * max(math.Log2(1+float64(memory)/(1<<20)), 1))
+		weights[id] = 1
+		if bySize {
+			weights[id] = sizeWeight(l, other)
 		}
-		sum += weights[other]
+		sum += weights[id]
 	}
-	if bySize || slices.Contains(leaf.settings.Order, policy.ByShare) {
-		return weights[j] / sum
+	switch {
+	case bySize || slices.Contains(order, policy.ByShare):
+		return weights[j.ID] / sum
+	case j.ID == slices.Min(slices.Collect(maps.Keys(weights))):
+		return 1
 	}
-	oldest := slices.MinFunc(slices.Collect(maps.Keys(weights)), func(a, b *job) int { return cmp.Compare(a.ID, b.ID) })
-	return map[bool]float64{true: 1}[j == oldest]
+	return 0
+}
+
+// sizeWeight returns the logarithm of the MiB that a job uses and asks for, in whole thousandths.
+func sizeWeight(l *ledger, j *job) float64 {
+	memory := j.used.of(int(resource.Memory))
+	for u := range j.units {
+		if l.isQueued(u) {
+			memory += l.pools.firstChoiceCharge(u).of(int(resource.Memory))
+		}
+	}
+	return math.Round(1e3 * max(math.Log2(1+float64(memory)/(1<<20)), 1))
 }

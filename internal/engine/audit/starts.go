@@ -10,9 +10,9 @@ import (
 // checkStarts judges each start against the cluster as the starts before it have left it, and records it.
 func (a *Auditor) checkStarts(starts []model.Start) {
 	var units []*unit
-	var planned bool
+	var wasPlanned bool
 	for i, start := range starts {
-		t, n := a.tasks[start.Task], a.node(start.Node)
+		t := a.tasks[start.Task]
 		if t == nil || t.unit == nil {
 			a.failf(limitsHold, "%s was started, but was not waiting", start.Task)
 			return
@@ -21,22 +21,17 @@ func (a *Auditor) checkStarts(starts []model.Start) {
 			a.failf(limitsHold, "%s was started in queue %s, which is not its own", t.ID, start.Queue)
 			return
 		}
-		// Limits judge a unit as a whole.
-		if len(units) == 0 || units[len(units)-1] != t.unit {
-			planned = t.unit.plan != nil
-			a.checkUnit(t.unit, starts[i:min(i+len(t.unit.members), len(starts))])
-			units = append(units, t.unit)
-			a.stopWaiting(t.unit)
+		if u := t.unit; len(units) == 0 || units[len(units)-1] != u {
+			units = append(units, u)
+			wasPlanned = u.plan != nil
+			a.checkUnitPlacement(u, starts[i:min(i+len(u.members), len(starts))])
+			a.checkUnitLimits(u)
+			a.backlog.remove(u)
 		}
-		switch {
-		case n.traits == nil:
-			a.failf(limitsHold, "%s was started on %s, which is not in the cluster", t.ID, n.name)
-		case n.roomFor(t.request) == 0:
-			a.failf(limitsHold, "%s overcommitted node %s", t.ID, n.name)
-		case !a.allows(t)(n) || !planned && !a.patienceOf(t).admits(t, n):
-			a.failf(limitsHold, "%s broke a constraint on node %s", t.ID, n.name)
-		}
-		t.Started, t.spoiled, t.sparedUntil = a.now, 0, time.Time{}
+		n := a.node(start.Node)
+		a.checkNode(t, n, wasPlanned)
+		t.Started = a.now
+		t.cancellations, t.cooldownUntil = 0, time.Time{}
 		a.place(t, n)
 	}
 	for _, u := range units {
@@ -48,51 +43,80 @@ func (a *Auditor) checkStarts(starts []model.Start) {
 	}
 }
 
-// checkUnit judges what concerns a unit as a whole, and assumes its members' pools.
-func (a *Auditor) checkUnit(u *unit, starts []model.Start) {
-	id, p := u.members[0].ID, u.plan
-	var spots []spot
+func (a *Auditor) checkNode(t *task, n *node, wasPlanned bool) {
+	loc := anyNode // a plan's locality was judged when the plan was made
+	if !wasPlanned {
+		loc = localityOf(a.ledger, t)
+	}
+	switch {
+	case !n.isPresent():
+		a.failf(limitsHold, "%s was started on %s, which is not in the cluster", t.ID, n.name)
+	case n.slotsFor(t.request) == 0:
+		a.failf(limitsHold, "%s overcommitted node %s", t.ID, n.name)
+	case !a.constraintsOn(t, loc).admit(n):
+		a.failf(limitsHold, "%s broke a constraint on node %s", t.ID, n.name)
+	}
+}
+
+// checkUnitPlacement assigns a unit's members to the pools of their nodes, and judges its pools and topology.
+func (a *Auditor) checkUnitPlacement(u *unit, starts []model.Start) {
+	var gang []assignment
 	for _, start := range starts {
 		t, n := a.tasks[start.Task], a.node(start.Node)
-		if t == nil || t.unit != u || n.traits == nil {
+		if t == nil || t.unit != u || !n.isPresent() {
 			continue
 		}
-		if spots = append(spots, spot{t, n}); p != nil {
-			continue
-		}
-		if a.assumeOn(t, n); !slices.Contains(a.footingsFor(t), t.footing) {
-			a.failf(limitsHold, "%s was started in a pool that is closed to it", t.ID)
+		gang = append(gang, assignment{t, n})
+		if u.plan == nil {
+			a.assignPool(t, n)
 		}
 	}
-	if len(spots) > 0 && !isTogether(spots) || a.isOver(u.job()) {
-		a.failf(limitsHold, "%s was started across domains, or after its job's lifetime", id)
+	if len(gang) > 0 && !meetsTopology(gang) {
+		a.failf(limitsHold, "%s was started across domains", u.first().ID)
 	}
-	stops := a.fixedStops(u)
-	// A plan has passed the moving limits when it was made, and so has the stand-in of a promised task.
-	switch isPromised := slices.ContainsFunc(u.members, func(t *task) bool { return t.Replacement }); {
-	case p != nil:
-		a.dropPlan(p)
+}
+
+// assignPool gives a task the pool of the node that a start or a plan puts it on.
+func (a *Auditor) assignPool(t *task, n *node) {
+	a.pools.assignOn(t, n)
+	if !a.pools.isOpenTo(t) {
+		a.failf(limitsHold, "%s was put in a pool that is closed to it", t.ID)
+	}
+}
+
+// checkUnitLimits judges the limits, which take a unit as a whole, and ends the unit's plan.
+func (a *Auditor) checkUnitLimits(u *unit) {
+	id := u.first().ID
+	if a.isExpired(u.job()) {
+		a.failf(limitsHold, "%s was started after its job's lifetime", id)
+	}
+	refusals := fixedRefusals(a.ledger, u)
+	// A plan passed the dynamic limits when it was made, and so did the task that a replacement replaces.
+	switch {
+	case u.plan != nil:
+		a.plans.drop(u.plan)
 		a.expected = nil
-	case isPromised:
+	case u.has(func(t *task) bool { return t.Replacement }):
 		a.expected = nil
 	default:
-		holds := slices.ContainsFunc(a.holds, func(h model.Reservation) bool { return slices.Contains(h.Tasks, id) })
-		stops = append(stops, a.movingStops(u, holds)...)
+		isForUnit := func(r model.Reservation) bool { return slices.Contains(r.Tasks, id) }
+		refusals = append(refusals, dynamicRefusals(a.ledger, u, slices.ContainsFunc(a.reservations, isForUnit))...)
 	}
-	if len(stops) > 0 {
-		a.failf(limitsHold, "%s went past a limit: %+v", id, stops[0])
+	if len(refusals) > 0 {
+		a.failf(limitsHold, "%s went past a limit: %+v", id, refusals[0])
 	}
 }
 
 func (a *Auditor) checkTotals() {
+	const format = "the engine has %s %s using %v, and its tasks use %v"
 	for q := range a.Queues() {
-		if used := a.account(accountID{queue: q.Path}).used; !used.equal(q.Used) {
-			a.failf(totalsAgree, "the engine has queue %s using %v, and its tasks use %v", q.Path, amountsOf(q.Used), used)
+		if used := a.accounts.get(accountID{queue: q.Path}).used; !used.equal(q.Used) {
+			a.failf(totalsAgree, format, "queue", q.Path, amountsOf(q.Used), used)
 		}
 	}
 	for name, used := range a.NodeUse() {
 		if n := a.node(name); !n.used.equal(used) {
-			a.failf(totalsAgree, "the engine has node %s using %v, and its tasks use %v", name, amountsOf(used), n.used)
+			a.failf(totalsAgree, format, "node", name, amountsOf(used), n.used)
 		}
 	}
 }

@@ -6,29 +6,50 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
-// lingers holds for a task that is terminating, but has had more time left than a victim is given. It counts as staying.
+// lingers reports whether a task is being deleted, but has more time left than a victim is given. It counts as running.
 func (t *task) lingers() bool { return !t.lingersUntil.IsZero() }
 
-// terminate records that a task which is not leaving yet will be gone at a given time.
-func (l *ledger) terminate(t *task, due time.Time) {
+// isEnding reports whether a task is being deleted, however slowly.
+func (t *task) isEnding() bool { return t.terminating || t.lingers() }
+
+// isEvictable reports whether a task, which may be nil, runs in a queue and is not terminating.
+func (t *task) isEvictable() bool { return t != nil && t.node != nil && t.job != nil && !t.terminating }
+
+// setDue records when a task will be gone. The task lingers until that time is near enough.
+func (l *ledger) setDue(t *task, due time.Time) {
 	if due.Sub(l.now) > l.policy.Preemption.MaxGracePeriod {
-		t.lingersUntil, l.lingering[t] = due, struct{}{}
+		t.lingersUntil = due
+		l.lingering[t] = true
 		return
 	}
 	t.lingersUntil = time.Time{}
 	delete(l.lingering, t)
-	if !t.leaving {
-		l.leave(t, due)
+	if !t.terminating {
+		l.terminate(t, due)
 	}
 }
 
-// endLingering has the tasks leave whose time has come near enough.
-func (l *ledger) endLingering() {
-	for t := range l.lingering {
-		l.terminate(t, t.lingersUntil)
-	}
+func (l *ledger) terminate(t *task, due time.Time) {
+	t.terminating = true
+	t.due = due
+	l.terminating[t] = true
 }
 
+func (l *ledger) evict(t *task) {
+	if !t.lingers() {
+		l.budgets.spend(t)
+	}
+	l.terminate(t, l.now.Add(l.graceOf(t)))
+}
+
+func (l *ledger) failEviction(t *task, now time.Time) {
+	t.terminating = false
+	t.cooldownUntil = now.Add(model.EvictionCooldown)
+	delete(l.terminating, t)
+	l.budgets.refund(t)
+}
+
+// graceOf returns how long a task is given to terminate if it is evicted.
 func (l *ledger) graceOf(t *task) time.Duration {
 	if limit := l.policy.Preemption.MaxGracePeriod; t.lingers() || t.Grace > limit {
 		return limit
@@ -36,21 +57,12 @@ func (l *ledger) graceOf(t *task) time.Duration {
 	return t.Grace
 }
 
-// longestGrace returns that of the slowest of some victims, as far as it counts as harm.
-func (l *ledger) longestGrace(victims ...victim) time.Duration {
-	longest := model.UsualGrace
-	for _, t := range tasksOf(victims) {
-		if !t.lingers() {
-			longest = max(longest, l.graceOf(t))
+// releasing returns the terminating tasks that are not overdue, whose resources a plan may count on.
+func (l *ledger) releasing() (tasks []*task) {
+	for t := range l.terminating {
+		if t.due.Add(model.OverdueTimeout).After(l.now) {
+			tasks = append(tasks, t)
 		}
 	}
-	return longest
-}
-
-func (a *Auditor) checkGrace(victims []model.Victim) {
-	for _, v := range victims {
-		if t := a.tasks[v.Task]; t != nil && v.Grace != a.graceOf(t) {
-			a.failf(limitsHold, "%s is given %v to leave, and not %v", t.ID, v.Grace, a.graceOf(t))
-		}
-	}
+	return tasks
 }

@@ -1,77 +1,85 @@
 package audit
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// tree is the queues as the engine last listed them, with bounds worked out here.
+// tree is the queues as the engine last listed them, with bounds that are worked out here.
 type tree struct {
-	listed  []*queue
-	queues  map[string]*queue
-	resized bool
+	listed  []*queue // parents come before their children
+	byPath  map[string]*queue
+	isStale bool // the cluster's size has changed, and with it the percentages
 }
 
 type queue struct {
 	path     string
 	settings *policy.Queue
+	bounds   *entitlement.Bounds
 	parent   *queue
 	children []*queue
-	bounds   *entitlement.Bounds
+	upward   []*queue // the queue itself, and then its ancestors
 }
 
-func (l *ledger) readTree() {
-	i, same := 0, !l.resized
-	for view := range l.source.Queues() {
-		same = same && i < len(l.listed) && l.listed[i].path == view.Path && l.listed[i].settings == view.Settings
-		i++
-	}
-	if same && i == len(l.listed) {
-		return
-	}
-	l.tree = tree{queues: map[string]*queue{}}
-	for view := range l.source.Queues() {
+func newTree(views iter.Seq[model.QueueView], size resource.Amounts) tree {
+	t := tree{byPath: map[string]*queue{}}
+	for view := range views {
 		above, _ := policy.SplitPath(view.Path)
-		q := &queue{path: view.Path, settings: view.Settings, parent: l.queues[above]}
-		if l.listed, l.queues[q.path] = append(l.listed, q), q; q.parent != nil {
+		q := &queue{path: view.Path, settings: view.Settings, parent: t.byPath[above]}
+		q.upward = []*queue{q}
+		if q.parent != nil {
+			q.upward = append(q.upward, q.parent.upward...)
 			q.parent.children = append(q.parent.children, q)
 		}
+		t.listed = append(t.listed, q)
+		t.byPath[q.path] = q
 	}
-	l.listed[0].bounds = entitlement.Root(l.listed[0].settings, l.cluster())
-	for _, q := range l.listed {
-		var settings []*policy.Queue
-		for _, child := range q.children {
-			settings = append(settings, child.settings)
-		}
-		for i, bounds := range q.bounds.Children(settings) {
+	t.root().bounds = entitlement.Root(t.root().settings, size)
+	for _, q := range t.listed {
+		for i, bounds := range q.bounds.Children(settingsOf(q.children)) {
 			q.children[i].bounds = bounds
 		}
 	}
+	return t
 }
 
-func (l *ledger) cluster() resource.Amounts {
-	cluster := resource.Amounts{}
-	for id, amount := range l.capacity {
-		if amount > 0 {
-			cluster[l.names.Name(resource.ID(id))] = amount
+func (t *tree) isCurrent(views iter.Seq[model.QueueView]) bool {
+	rest := t.listed
+	for view := range views {
+		if len(rest) == 0 || rest[0].path != view.Path || rest[0].settings != view.Settings {
+			return false
 		}
+		rest = rest[1:]
 	}
-	return cluster
+	return len(rest) == 0 && !t.isStale
 }
 
-// upward yields a queue and its ancestors.
-func (q *queue) upward() iter.Seq[*queue] {
-	return func(yield func(*queue) bool) {
-		for above := q; above != nil && yield(above); {
-			above = above.parent
-		}
+func (t *tree) root() *queue { return t.listed[0] }
+
+func (t *tree) leafOf(j *job) *queue { return t.byPath[j.Queue] }
+
+func settingsOf(queues []*queue) (settings []*policy.Queue) {
+	for _, q := range queues {
+		settings = append(settings, q.settings)
 	}
+	return settings
 }
 
+// contains reports whether another queue is in a queue's subtree.
+func (q *queue) contains(other *queue) bool { return slices.Contains(other.upward, q) }
+
+// sharesOn reports whether a resource counts in a queue's shares.
 func (q *queue) sharesOn(name string) bool {
 	return q.settings.ShareOn == nil || slices.Contains(q.settings.ShareOn, resource.Plain(name))
+}
+
+// rank returns what a task's priority counts as in a leaf.
+func (q *queue) rank(priority int32) int32 {
+	return min(cmp.Or(priority, q.settings.DefaultPriority), q.settings.MaxPriority)
 }

@@ -6,108 +6,119 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
-// checkWaits judges the reasons that the engine gives, and the demand among them.
+// checkWaits judges the reasons that the engine gives, and the scale-up requests among them.
 func (a *Auditor) checkWaits(waits []model.Wait) {
 	var units []*unit
-	reasons, listed, pools := map[*unit]model.Reason{}, map[*task]bool{}, map[*task]string{}
+	reasons, poolNames := map[*unit]model.Reason{}, map[*task]string{}
 	for _, w := range waits {
 		t := a.tasks[w.Task]
-		if t == nil || t.unit == nil || listed[t] || w.Queue != t.unit.leaf() {
+		if _, isRepeated := poolNames[t]; t == nil || t.unit == nil || isRepeated || w.Queue != t.unit.leaf() {
 			a.failf(reasonsAreTrue, "%s is wrongly listed as waiting in queue %q", w.Task, w.Queue)
 			return
 		}
-		if t.unit.plan != nil {
-			if w.Reason.Detail != t.unit.plan.nodeOf(t).name {
-				a.failf(reasonsAreTrue, "%s is said to wait for node %q, which is not its plan's", t.ID, w.Reason.Detail)
+		if p := t.unit.plan; p != nil {
+			if w.Reason.Detail != p.nodeOf(t).name {
+				a.failf(reasonsAreTrue, "%s is said to wait for node %q, against its plan", t.ID, w.Reason.Detail)
 			}
-			w.Reason.Detail = ""
+			w.Reason.Detail = "" // the members of a gang have different nodes
 		}
 		if reason, seen := reasons[t.unit]; !seen {
 			units = append(units, t.unit)
 		} else if reason != w.Reason {
 			a.failf(gangsAreWhole, "%s waits for another reason than the rest of its gang", t.ID)
 		}
-		reasons[t.unit], listed[t], pools[t] = w.Reason, true, w.Pool
+		reasons[t.unit] = w.Reason
+		poolNames[t] = w.Pool
 	}
-	if unlisted := len(a.tasks) - len(a.placed) - len(listed); unlisted > 0 {
+	if unlisted := len(a.tasks) - len(a.placed) - len(waits); unlisted > 0 {
 		a.failf(reasonsAreTrue, "%d waiting tasks have no reason", unlisted)
 	}
 	for _, u := range units {
 		if !a.isTrue(reasons[u], u) {
-			a.failf(reasonsAreTrue, "%s waits for the false reason %+v", u.members[0].ID, reasons[u])
+			a.failf(reasonsAreTrue, "%s waits for the false reason %+v", u.first().ID, reasons[u])
 			return
 		}
 	}
-	a.checkDemand(units, reasons, pools)
+	a.checkDemand(units, reasons, poolNames)
 }
 
 func (a *Auditor) isTrue(reason model.Reason, u *unit) bool {
-	named := stop{reason.Kind, accountID{reason.Detail, reason.User, reason.Group}}
+	l := a.ledger
+	named := refusal{reason.Kind, accountID{reason.Detail, reason.User, reason.Group}}
 	switch {
 	case reason.Kind == model.NoQueue || u.job() == nil:
 		return reason.Kind == model.NoQueue && u.job() == nil
 	case reason.Kind == model.LifetimeOver:
-		return a.isOver(u.job())
+		return l.isExpired(u.job())
 	case reason.Kind == model.NoPool:
-		return !a.anyChoice(u, func() bool { return !u.borrows() })
+		return !l.pools.anyChoice(u, func() bool { return !u.has((*task).isBorrower) })
 	case reason.Kind == model.AwaitingVictims || u.plan != nil:
 		return reason.Kind == model.AwaitingVictims && u.plan != nil
 	case reason.Kind == model.OwnNodeBusy:
-		return slices.ContainsFunc(u.members, func(t *task) bool { return t.Spec.Daemon })
+		return u.has((*task).isDaemon)
 	case reason.Reserved:
-		defer a.takeStakes(a.holds...)()
-		return a.anyChoice(u, func() bool { return slices.Contains(a.fixedStops(u), named) })
+		addReserved(l, 1, a.reservations...)
+		defer addReserved(l, -1, a.reservations...)
+		return l.pools.anyChoice(u, func() bool { return slices.Contains(fixedRefusals(l, u), named) })
 	case reason.Kind == model.BackingOff:
-		return u.restsUntil.After(a.now)
+		return u.backoffUntil.After(l.now)
 	case reason.Kind == model.Queued:
 		return !a.quiet
 	case reason.Kind == model.AwaitingLocality:
-		return slices.ContainsFunc(u.members, func(t *task) bool { return a.patienceOf(t).toRacks })
+		return u.has(func(t *task) bool { return localityOf(l, t) != anyNode })
 	case reason.QuotaCommitted || reason.NeedsNode():
-		// That the nodes do refuse it is for checkNothingIdles to see.
-		return a.anyChoice(u, func() bool { return len(a.fixedStops(u)) == 0 })
-	default:
-		return a.anyChoice(u, func() bool { return slices.Contains(a.stops(u), named) })
+		// That the nodes do refuse the unit is for checkNothingIdles to see.
+		return l.pools.anyChoice(u, func() bool { return fitsFixedLimits(l, u) })
 	}
+	return l.pools.anyChoice(u, func() bool {
+		return slices.Contains(fixedRefusals(l, u), named) || slices.Contains(dynamicRefusals(l, u, false), named)
+	})
 }
 
-// checkDemand charges all demand for a moment, to see that the fixed limits admit it and nothing more.
-func (a *Auditor) checkDemand(units []*unit, reasons map[*unit]model.Reason, pools map[*task]string) {
-	defer a.takeStakes(a.holds[:len(a.plans)]...)()
+// checkDemand charges all scale-up requests until it returns, to see that the fixed limits admit them and no more.
+func (a *Auditor) checkDemand(units []*unit, reasons map[*unit]model.Reason, poolNames map[*task]string) {
+	l := a.ledger
+	planned, others := a.reservations[:len(l.plans)], a.reservations[len(l.plans):]
+	addReserved(l, 1, planned...)
+	defer addReserved(l, -1, planned...)
 	for _, u := range units {
 		if !reasons[u].NeedsNode() {
 			continue
 		}
 		for _, t := range u.members {
-			i := slices.IndexFunc(a.footingsFor(t), func(f footing) bool { return f.pool == pools[t] && !f.borrowed })
+			choices := l.pools.choicesFor(t)
+			isNamed := func(c poolAssignment) bool { return c.pool.name == poolNames[t] && !c.borrowed }
+			i := slices.IndexFunc(choices, isNamed)
 			if i < 0 {
 				a.failf(demandIsExact, "%s is demand in a pool that is closed to it", t.ID)
 				return
 			}
-			a.assume(t, a.footingsFor(t)[i])
+			l.pools.assign(t, choices[i])
 		}
-		defer a.assumeFirstChoice(u)
-		if stops := a.fixedStops(u); len(stops) > 0 {
-			a.failf(demandIsExact, "with %s, the demand is more than queue %s admits", u.members[0].ID, stops[0].queue)
+		defer l.pools.assignFirstChoice(u)
+		if refusals := fixedRefusals(l, u); len(refusals) > 0 {
+			a.failf(demandIsExact, "with %s, the demand is more than queue %s admits", u.first().ID, refusals[0].queue)
 		}
 		if j := u.job(); !j.running {
-			a.setRunning(j, true)
-			defer a.setRunning(j, false)
+			l.setRunning(j, true)
+			defer l.setRunning(j, false)
 		}
 		for _, t := range u.members {
-			a.charge(t, 1)
-			defer a.charge(t, -1)
+			t.addCharge(1)
+			defer t.addCharge(-1)
 		}
 	}
-	for _, h := range a.holds[len(a.plans):] {
-		if !reasons[a.tasks[h.Tasks[0]].unit].NeedsNode() {
-			defer a.takeStakes(h)()
+	for _, r := range others {
+		if !reasons[l.tasks[r.Tasks[0]].unit].NeedsNode() {
+			addReserved(l, 1, r)
+			defer addReserved(l, -1, r)
 		}
 	}
 	for _, u := range units {
-		fixed := reasons[u].Kind == model.QueueFull || reasons[u].Kind == model.JobsFull
-		if reasons[u].QuotaCommitted && fixed && !a.anyChoice(u, func() bool { return len(a.fixedStops(u)) > 0 }) {
-			a.failf(demandIsExact, "%s is not demand, though its limits admit it on top of all that is", u.members[0].ID)
+		reason := reasons[u]
+		isFixed := reason.Kind == model.QueueFull || reason.Kind == model.JobsFull
+		if reason.QuotaCommitted && isFixed && !l.pools.anyChoice(u, func() bool { return !fitsFixedLimits(l, u) }) {
+			a.failf(demandIsExact, "%s is not demand, though its limits admit it on top of all that is", u.first().ID)
 		}
 	}
 }
