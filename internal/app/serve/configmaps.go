@@ -29,8 +29,8 @@ const (
 )
 
 // OpenConfigMaps reads the policy in some ConfigMaps, each named as NAMESPACE/NAME, and logs its warnings. The keys of
-// a later one override an earlier one's, and at least one must exist. Of from it uses all but the path. A bad or
-// missing policy is left for [New] to deal with.
+// a later ConfigMap override earlier keys, and at least one ConfigMap must exist. The path in from is not used. A bad
+// or missing policy is left for [New] to deal with.
 func OpenConfigMaps(
 	ctx context.Context, cluster *rest.Config, names []string, from policyfile.Source, log *slog.Logger,
 ) (*Policy, error) {
@@ -65,7 +65,7 @@ type layer struct {
 
 func (l layer) place() diag.Place { return diag.Place{File: "configmap/" + l.name} }
 
-// layers has each ConfigMap after those that it overrides.
+// layers has each ConfigMap after the ConfigMaps that it overrides.
 type layers []layer
 
 // fetch is safe for concurrent use.
@@ -179,7 +179,8 @@ func (all layers) read(from policyfile.Source, report *diag.Report) *policy.Poli
 		report.Errorf(l.place(), "%v", l.refusal)
 		return nil
 	}
-	top, owners := all.top().place().File, map[string]string{}
+	top := all.top().place().File
+	owners := map[string]string{}
 	for _, l := range all {
 		if l.ConfigMap == nil {
 			report.Warnf(l.place(), "there is no such ConfigMap, and the others are read without it")

@@ -21,7 +21,7 @@ const (
 	pollInterval = 500 * time.Millisecond
 	// eventInterval is shorter than the hour for which an API server keeps an event.
 	eventInterval = 30 * time.Minute
-	// maxProblemBytes is as much of a problem as an event or a page has room for. The log has all of it.
+	// maxProblemBytes is as much of a problem as an event or a page shows. The log has all of it.
 	maxProblemBytes = 800
 )
 
@@ -49,14 +49,16 @@ type follower struct {
 	inForce *policy.Policy
 	// hasPolicy is closed once the scheduler has been given a policy.
 	hasPolicy chan struct{}
-	// reported is the problem that the last event was about, or "" after one that said that it is mended.
+	// reported is the problem that the last event was about, or "" if that event said that the policy is mended.
 	reported   string
 	reportedAt time.Time
 }
 
 // newFollower falls back on the saved policy if the source's is bad. With neither, only a replica goes on, since others
 // depend on its webhook. Any other copy of allot has a person at its terminal.
-func newFollower(ctx context.Context, o Options, store *state.Store, candidate *election.Candidate) (*follower, error) {
+func newFollower(
+	ctx context.Context, o Options, store *state.Store, candidate *election.Candidate,
+) (*follower, error) {
 	f := &follower{
 		source: o.Policy.source, store: store, candidate: candidate, log: o.Log,
 		last: o.Policy.first, inForce: o.Policy.first.policy, hasPolicy: make(chan struct{}),
@@ -65,7 +67,8 @@ func newFollower(ctx context.Context, o Options, store *state.Store, candidate *
 		saved, err := store.Load(ctx)
 		if err != nil {
 			return nil, err
-		} else if saved.Policy == nil && !o.IsReplica() {
+		}
+		if saved.Policy == nil && !o.IsReplica() {
 			return nil, f.last.problem
 		}
 		f.inForce = saved.Policy
@@ -78,10 +81,12 @@ func newFollower(ctx context.Context, o Options, store *state.Store, candidate *
 	return f, err
 }
 
-// configure gives a scheduler its first policy. Without one the scheduler stands by, since any guess at a policy could
+// configure gives a scheduler its first policy. Without a policy the scheduler stands by, since any guess could
 // start or evict what the real one forbids.
 func (f *follower) configure(config *kube.Config) {
-	config.Policy, config.State, config.PolicySource = f.inForce, f.store, f
+	config.Policy = f.inForce
+	config.State = f.store
+	config.PolicySource = f
 	f.publish()
 	if f.inForce != nil {
 		return
@@ -152,7 +157,8 @@ func (f *follower) follow(ctx context.Context) {
 	if f.last.problem != nil {
 		f.log.Error("the policy is invalid, so "+f.consequence(), "error", f.last.problem)
 	}
-	previous, blind := f.last.contents, false
+	previous := f.last.contents
+	wasUnreadable := false
 	for f.source != nil {
 		select {
 		case <-ctx.Done():
@@ -164,10 +170,11 @@ func (f *follower) follow(ctx context.Context) {
 		if err == nil && now.equal(previous) && !now.equal(f.last.contents) {
 			err = f.read(ctx)
 		}
-		if err != nil && !blind && ctx.Err() == nil {
+		if err != nil && !wasUnreadable && ctx.Err() == nil {
 			f.log.Error("cannot read the policy, so "+f.consequence(), "error", err)
 		}
-		previous, blind = now, err != nil
+		previous = now
+		wasUnreadable = err != nil
 		if f.inForce == nil {
 			f.takeSaved(ctx)
 		}
@@ -184,7 +191,9 @@ func (f *follower) read(ctx context.Context) error {
 	f.last = next
 	if next.problem != nil {
 		f.log.Error("the policy has changed and is invalid, so "+f.consequence(), "error", next.problem)
-	} else if f.enforce(ctx, next.policy) {
+		return nil
+	}
+	if err := f.enforce(ctx, next.policy); err == nil {
 		f.log.Info("the policy has been replaced")
 	}
 	return nil
@@ -193,21 +202,24 @@ func (f *follower) read(ctx context.Context) error {
 // takeSaved looks for a policy that a leader has saved since this replica started.
 func (f *follower) takeSaved(ctx context.Context) {
 	saved, err := f.store.Load(ctx)
-	if err == nil && saved.Policy != nil && f.enforce(ctx, saved.Policy) {
+	if err != nil || saved.Policy == nil {
+		return
+	}
+	if err := f.enforce(ctx, saved.Policy); err == nil {
 		f.log.Info("going on with the last good policy, which the leader has saved")
 	}
 }
 
-// enforce reports whether the scheduler has taken a policy before ctx ended.
-func (f *follower) enforce(ctx context.Context, p *policy.Policy) bool {
-	if f.scheduler.SetPolicy(ctx, p) != nil {
-		return false
+// enforce gives the scheduler a policy. It fails only if ctx ends first.
+func (f *follower) enforce(ctx context.Context, p *policy.Policy) error {
+	if err := f.scheduler.SetPolicy(ctx, p); err != nil {
+		return err
 	}
 	if f.inForce == nil {
 		close(f.hasPolicy)
 	}
 	f.inForce = p
-	return true
+	return nil
 }
 
 // report writes an event when the policy goes bad, now and then while it is, and when it is mended. That is left to the
@@ -228,7 +240,8 @@ func (f *follower) report(ctx context.Context) {
 		kind, reason = v1.EventTypeWarning, eventPolicyInvalid
 		message = "The policy is invalid, so " + f.consequence() + ": " + problem
 	}
-	if f.events.write(ctx, subject, kind, reason, message) {
+	isSettled := f.events.write(ctx, subject, kind, reason, message)
+	if isSettled {
 		f.reported, f.reportedAt = problem, time.Now()
 	}
 }

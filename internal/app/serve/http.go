@@ -21,22 +21,22 @@ import (
 )
 
 const (
-	// stuckAfter is how long the scheduler may take to answer a health check.
-	stuckAfter      = 20 * time.Second
-	mostHeaderBytes = 64 << 10
-	mostReaders     = 32
+	// answerTimeout is how long the scheduler may take to answer a health check or a reader.
+	answerTimeout  = 20 * time.Second
+	maxHeaderBytes = 64 << 10
+	maxReaders     = 32
 )
 
 // probes returns the only routes that need no login.
 func (s *Server) probes() *http.ServeMux {
-	routes, scheduler := http.NewServeMux(), s.scheduler
+	routes := http.NewServeMux()
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), stuckAfter)
+		ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
 		defer cancel()
-		answer(w, scheduler.Ping(ctx) == nil, "the scheduler is stuck")
+		answer(w, s.scheduler.Ping(ctx) == nil, "the scheduler is stuck")
 	})
 	routes.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
-		answer(w, scheduler.Ready(), "the scheduler has not read the whole cluster yet, or has lost contact with it")
+		answer(w, s.scheduler.Ready(), "the scheduler has not read the whole cluster yet, or has lost contact with it")
 	})
 	return routes
 }
@@ -62,14 +62,15 @@ func newReaders(o Options, scheduler *kube.Scheduler, history *view.History) rea
 	closed := []string{"/metrics", api.Prefix + "/policy", wsv1.Prefix + "/metrics", wsv1.Prefix + "/validate-conf"}
 	for _, path := range closed {
 		tenants.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
-			access.Refuse(w, http.StatusForbidden, path+" is only for those who may view all namespaces")
+			access.Refuse(w, http.StatusForbidden, path+" is only for callers who may view all namespaces")
 		})
 	}
 	return readers{everything, tenants}
 }
 
 func views(source view.Source, history *view.History) http.Handler {
-	routes, yuniKorn := http.NewServeMux(), wsv1.Handler(source)
+	yuniKorn := wsv1.Handler(source)
+	routes := http.NewServeMux()
 	routes.Handle("GET /", dashboard.Handler(source, history))
 	routes.Handle("GET "+api.Prefix+"/", api.Handler(source, history))
 	routes.Handle("GET "+wsv1.Prefix+"/", yuniKorn)
@@ -79,11 +80,11 @@ func views(source view.Source, history *view.History) http.Handler {
 
 // limited bounds how many requests are served at once, and how long each may wait for the scheduler.
 func limited(handler http.Handler) http.Handler {
-	slots := semaphore.NewWeighted(mostReaders)
+	slots := semaphore.NewWeighted(maxReaders)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), stuckAfter)
+		ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
 		defer cancel()
-		if slots.Acquire(ctx, 1) != nil {
+		if err := slots.Acquire(ctx, 1); err != nil {
 			http.Error(w, "too many are reading at once", http.StatusServiceUnavailable)
 			return
 		}
@@ -98,9 +99,9 @@ func serveHTTP(ctx context.Context, listener net.Listener, routes http.Handler) 
 	server := &http.Server{
 		Handler:        routes,
 		ReadTimeout:    10 * time.Second,
-		WriteTimeout:   stuckAfter + 10*time.Second,
+		WriteTimeout:   answerTimeout + 10*time.Second,
 		IdleTimeout:    time.Minute,
-		MaxHeaderBytes: mostHeaderBytes,
+		MaxHeaderBytes: maxHeaderBytes,
 	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

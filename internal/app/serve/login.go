@@ -88,7 +88,8 @@ func (l *login) authenticated(next http.Handler) http.Handler {
 // onLeader passes a request to the leader, since the Service may have picked a standby.
 func (l *login) onLeader(here http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v, address := visitorOf(r), l.leader()
+		v := visitorOf(r)
+		address := l.leader()
 		if address == "" || v.isForwarded {
 			here.ServeHTTP(w, r)
 			return
@@ -108,7 +109,7 @@ func (l *login) metrics(w http.ResponseWriter, r *http.Request) {
 func (l *login) views(w http.ResponseWriter, r *http.Request) {
 	// The namespaces that an answer can name come first. The others only decide whether the caller is a tenant at all.
 	relevant := func() []string {
-		ctx, cancel := context.WithTimeout(r.Context(), stuckAfter)
+		ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
 		defer cancel()
 		namespaces := view.NamespacesIn(ctx, l.scheduler)
 		asked := cmp.Or(r.URL.Query().Get("namespace"), metav1.NamespaceDefault)

@@ -25,11 +25,13 @@ func openPorts(ctx context.Context, o Options) (p ports, err error) {
 			err = errors.Join(err, p.close())
 		}
 	}()
-	if p.plain, err = new(net.ListenConfig).Listen(ctx, "tcp", o.Listen); err != nil {
+	p.plain, err = new(net.ListenConfig).Listen(ctx, "tcp", o.Listen)
+	if err != nil {
 		return p, fmt.Errorf("cannot serve HTTP: %w", err)
 	}
 	if o.TLS.Listen != "" {
-		if p.views, err = o.TLS.listen(ctx, "HTTPS"); err != nil {
+		p.views, err = o.TLS.listen(ctx, "HTTPS")
+		if err != nil {
 			return p, err
 		}
 	}
@@ -41,7 +43,7 @@ func openPorts(ctx context.Context, o Options) (p ports, err error) {
 	return p, err
 }
 
-// tlsServers returns each of them once.
+// tlsServers returns each TLS server once.
 func (p ports) tlsServers() (servers []*tlsServer) {
 	if p.views != nil {
 		servers = append(servers, p.views)
@@ -88,7 +90,8 @@ func (s *Server) tlsRoutes(server *tlsServer) http.Handler {
 	if server != s.ports.views {
 		return webhook
 	}
-	routes, guarded := s.probes(), s.login.handler()
+	guarded := s.login.handler()
+	routes := s.probes()
 	routes.Handle("/", guarded)
 	if server == s.ports.admission {
 		// An API server shows no credentials to a webhook, which answers only about the object that it is sent.

@@ -1,4 +1,4 @@
-// Package serve is the process around a scheduler: the source of its policy, its Lease, its HTTP servers, and their life cycle.
+// Package serve is the process around a scheduler: the source of its policy, its Lease and its HTTP servers.
 package serve
 
 import (
@@ -36,7 +36,7 @@ type Options struct {
 	Listen string
 	// TLS serves the metrics and the views to callers who log in.
 	TLS TLS
-	// APIGroup is that of the APIService which leads to the TLS server, if there is one.
+	// APIGroup is the group of the APIService which leads to the TLS server, if there is one.
 	APIGroup string
 	// NoViews leaves only the probes and the metrics.
 	NoViews, YuniKornMetrics bool
@@ -48,7 +48,7 @@ type Options struct {
 // IsReplica reports whether others depend on this copy, so that it must start even with a bad policy.
 func (o Options) IsReplica() bool { return o.Lease.Name != "" || o.Admission.Listen != "" }
 
-// stateConfigMap is beside the Lease. Without one it is in kube-system, where no tenant can write it.
+// stateConfigMap is beside the Lease. Without a Lease it is in kube-system, where no tenant can write it.
 func (o Options) stateConfigMap() string {
 	owner := cmp.Or(o.Lease.Name, metav1.NamespaceSystem+"/"+o.SchedulerNames[0])
 	return cmp.Or(o.State, owner+"-state")
@@ -69,7 +69,8 @@ type Server struct {
 // New connects to the cluster and opens the ports. The caller must then call [Server.Run].
 func New(ctx context.Context, o Options) (_ *Server, err error) {
 	s := &Server{options: o}
-	if s.ports, err = openPorts(ctx, o); err != nil {
+	s.ports, err = openPorts(ctx, o)
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -85,33 +86,38 @@ func New(ctx context.Context, o Options) (_ *Server, err error) {
 		PlaceholderImage: o.PlaceholderImage,
 	}
 	if o.Lease.Name != "" {
-		if s.candidate, err = election.New(ctx, o.Cluster, o.Lease, o.Log); err != nil {
+		s.candidate, err = election.New(ctx, o.Cluster, o.Lease, o.Log)
+		if err != nil {
 			return nil, err
 		}
-		config.Cluster, config.AwaitTurn = s.candidate.Fence(o.Cluster), s.candidate.Win
+		config.Cluster = s.candidate.Fence(o.Cluster)
+		config.AwaitTurn = s.candidate.Win
 	}
 	store, err := state.NewStore(config.Cluster, o.stateConfigMap(), o.Log)
 	if err != nil {
 		return nil, err
 	}
-	if s.follower, err = newFollower(ctx, o, store, s.candidate); err != nil {
+	s.follower, err = newFollower(ctx, o, store, s.candidate)
+	if err != nil {
 		return nil, err
 	}
 	s.follower.configure(&config)
-	if s.scheduler, err = kube.New(ctx, config); err != nil {
+	s.scheduler, err = kube.New(ctx, config)
+	if err != nil {
 		return nil, err
 	}
 	s.follower.scheduler = s.scheduler
 	s.readers = newReaders(o, s.scheduler, &s.history)
 	if s.ports.views != nil {
-		if s.login, err = newLogin(o, s.scheduler, s.readers, s.leaderAddress); err != nil {
+		s.login, err = newLogin(o, s.scheduler, s.readers, s.leaderAddress)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return s, nil
 }
 
-// leaderAddress is that of the TLS server of another copy which leads, or else empty.
+// leaderAddress returns the address of the leader's TLS server, or "" unless another copy leads.
 func (s *Server) leaderAddress() string {
 	if s.candidate == nil {
 		return ""

@@ -29,7 +29,8 @@ const (
 
 // certificate is read for each connection, so that a renewed one is used at once. An API server keeps its connections.
 func (t TLS) certificate() (*tls.Certificate, error) {
-	pair, err := tls.LoadX509KeyPair(filepath.Join(t.Certificates, "tls.crt"), filepath.Join(t.Certificates, "tls.key"))
+	base := filepath.Join(t.Certificates, "tls")
+	pair, err := tls.LoadX509KeyPair(base+".crt", base+".key")
 	return &pair, err
 }
 
@@ -65,7 +66,7 @@ func (t *tlsServer) serve(ctx context.Context, routes http.Handler, log *slog.Lo
 		WriteTimeout: tlsTimeout,
 		// This is longer than the API server's, which must not send on a connection as it closes.
 		IdleTimeout:    2 * time.Minute,
-		MaxHeaderBytes: mostHeaderBytes,
+		MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog:       newErrorLog(log),
 	}
 	log.Info("serving "+t.purpose, "https", t.listener.Addr().String())
@@ -78,7 +79,7 @@ func (t *tlsServer) serve(ctx context.Context, routes http.Handler, log *slog.Lo
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
-	if errors.Is(server.Shutdown(ctx), context.DeadlineExceeded) {
+	if err := server.Shutdown(ctx); errors.Is(err, context.DeadlineExceeded) {
 		_ = server.Close() // the listener is closed already
 	}
 	return nil
