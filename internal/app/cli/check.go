@@ -17,11 +17,14 @@ func newCheckCommand() *cobra.Command {
 		Short: "Validate a policy and print its queue tree",
 		Long: "Validate a policy, and print its queue tree and who may preempt.\n" +
 			"Every error and warning comes with its line.\n\n" + dialects,
-		Example: "  allot check examples/queues.yaml\n  allot check examples/capacity-scheduler.xml --cluster cpu=400,memory=1600Gi",
-		Args:    oneFile("policy"),
+		Example: "  allot check examples/queues.yaml\n" +
+			"  allot check examples/capacity-scheduler.xml --cluster cpu=400,memory=1600Gi",
+		Args: oneFile("policy"),
 	}
 	read := addPolicyReading(cmd)
-	size := cmd.Flags().StringToString("cluster", nil, "show what the policy comes to in a cluster of these `amounts`, such as cpu=400,memory=1600Gi, and in a pool nvidia.com/gpu@a100=16")
+	size := cmd.Flags().StringToString("cluster", nil,
+		"show what the policy comes to in a cluster of these `amounts`, such as cpu=400,memory=1600Gi, "+
+			"and in a pool nvidia.com/gpu@a100=16")
 	cmd.Flags().Lookup("cluster").DefValue = ""
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cluster, err := parseCluster(*size)
@@ -49,9 +52,10 @@ func parseCluster(texts map[string]string) (cluster resource.Amounts, err error)
 		cluster = resource.Amounts{}
 	}
 	for name, text := range texts {
-		if err = quantity.CheckName(resource.Plain(name)); err == nil {
-			cluster[name], err = quantity.Parse(name, text, resource.MaxTotal)
+		if err := quantity.CheckName(resource.Plain(name)); err != nil {
+			return nil, err
 		}
+		cluster[name], err = quantity.Parse(name, text, resource.MaxTotal)
 		if err != nil {
 			return nil, err
 		}

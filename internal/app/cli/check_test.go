@@ -13,11 +13,15 @@ queues:
   b: {allowedPools: []}`)
 	for cluster, wants := range map[string][]string{
 		"": {
-			"@a100 - 25% cpu=6 - b 1", "a100 gpu=A100,spot=no lent no", "root.a a task that names no pool runs in a100",
+			"@a100 - 25% cpu=6 - b 1", "a100 gpu=A100,spot=no lent no",
+			"root.a a task that names no pool runs in a100",
 			"no lifetime is ended after 1h0m", "ended after 2d0h at most", "root.b its tasks may name no pool",
 		},
-		"cpu=100,cpu@a100=10,memory@a100=8Gi": {"a 1 - cpu=50 - jobs", "@a100 - cpu=2.5 memory=2Gi cpu=", "cpu=6 - b 1 - cpu=50 - jobs by priority, fifo QUEUE"},
-		"cpu@t4=1":                            {`--cluster: the policy has no pool "t4"`},
+		"cpu=100,cpu@a100=10,memory@a100=8Gi": {
+			"a 1 - cpu=50 - jobs", "@a100 - cpu=2.5 memory=2Gi cpu=",
+			"cpu=6 - b 1 - cpu=50 - jobs by priority, fifo QUEUE",
+		},
+		"cpu@t4=1": {`--cluster: the policy has no pool "t4"`},
 	} {
 		args := []string{"check", policy}
 		if cluster != "" {
@@ -25,7 +29,7 @@ queues:
 		}
 		stdout, stderr, _ := run(t, args...)
 		for _, want := range wants {
-			if !strings.Contains(strings.Join(strings.Fields(stdout+stderr), " "), want) {
+			if !strings.Contains(spaced(stdout+stderr), want) {
 				t.Errorf("%q: want %q in\n%s%s", cluster, want, stdout, stderr)
 			}
 		}

@@ -36,8 +36,10 @@ func NewCommand() *cobra.Command {
 		Short: "allot shares a Kubernetes cluster among teams",
 	}
 	root.AddCommand(newServeCommand(), newDashboardCommand())
-	root.AddCommand(abandonOnInterrupt(newSimulateCommand(), newCheckCommand(), newConvertCommand(), newSchemaCommand(),
-		newQueuesCommand(), newExplainCommand(), newPreviewCommand())...)
+	root.AddCommand(abandonOnInterrupt(
+		newSimulateCommand(), newCheckCommand(), newConvertCommand(), newSchemaCommand(),
+		newQueuesCommand(), newExplainCommand(), newPreviewCommand(),
+	)...)
 	return root
 }
 
@@ -50,7 +52,8 @@ func Main(root *cobra.Command) {
 
 // Execute runs a command, prints its error, and returns its exit status.
 func Execute(ctx context.Context, root *cobra.Command) int {
-	root.Version, root.SilenceUsage, root.SilenceErrors = kube.Version(), true, true
+	root.SilenceUsage, root.SilenceErrors = true, true
+	root.Version = kube.Version()
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})

@@ -21,6 +21,9 @@ func run(t *testing.T, args ...string) (stdout, stderr string, status int) {
 	return out.String(), errs.String(), status
 }
 
+// spaced puts one blank between the words of a text, so that the widths of columns do not matter.
+func spaced(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 func file(t *testing.T, content string) string {
 	path := filepath.Join(t.TempDir(), "f.yaml")
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
@@ -32,8 +35,10 @@ func file(t *testing.T, content string) string {
 func TestDocsShowWhatTheExamplesPrint(t *testing.T) {
 	t.Chdir("../../..")
 	for page, args := range map[string][]string{
-		"README.md":      {"simulate", "examples/three-teams.yaml"},
-		"docs/policy.md": {"check", "--strict", "examples/queues.yaml", "--cluster", "cpu=128,memory=768Gi,nvidia.com/gpu=16"},
+		"README.md": {"simulate", "examples/three-teams.yaml"},
+		"docs/policy.md": {
+			"check", "--strict", "examples/queues.yaml", "--cluster", "cpu=128,memory=768Gi,nvidia.com/gpu=16",
+		},
 	} {
 		text, err := os.ReadFile(page)
 		stdout, stderr, status := run(t, args...)
@@ -49,7 +54,8 @@ jobs: [{name: j, queue: q, user: ann, tasks: [{name: t, count: 2}]}]
 expect: [{pending: 2, running: [1, 2]}]`))
 	var result struct{ Tasks []map[string]any }
 	err := json.Unmarshal([]byte(stdout), &result)
-	const row = "[map[evicted:0 finished:0 job:j meanWait:0 needsNode:2 pending:2 queue:root.q reason:no node can take it: the cluster has none running:0 task:t]]"
+	const row = "[map[evicted:0 finished:0 job:j meanWait:0 needsNode:2 pending:2 queue:root.q " +
+		"reason:no node can take it: the cluster has none running:0 task:t]]"
 	if err != nil || fmt.Sprint(result.Tasks) != row {
 		t.Errorf("got %v, %v", result, err)
 	}
@@ -67,38 +73,47 @@ func TestUsersTextCannotSteerTheTerminal(t *testing.T) {
 
 func TestBadInputGivesOneMessage(t *testing.T) {
 	kubeconfig := func(server string) string {
-		return file(t, fmt.Sprintf("current-context: c\ncontexts: [{name: c, context: {cluster: c}}]\nclusters: [{name: c, cluster: {server: %q}}]", server))
+		return file(t, fmt.Sprintf(`current-context: c
+contexts: [{name: c, context: {cluster: c}}]
+clusters: [{name: c, cluster: {server: %q}}]`, server))
 	}
-	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
 	defer refusing.Close()
 	gone := httptest.NewServer(nil)
 	gone.Close()
 	broken := file(t, "version: 1\nqueues: {a: {weight: x}}")
+	unreachable := kubeconfig(gone.URL)
 	for want, args := range map[string][]string{
 		`f.yaml:2: "weight" must be`:              {"check", broken},
 		`f.yaml:2: "weight" must be a number`:     {"serve", "--queues", broken},
 		"--cluster: unknown resource":             {"check", broken, "--cluster", "cores=4"},
 		"--resource-name for gpu: unknown":        {"convert", broken, "--resource-name", "gpu=card"},
-		"named as NAMESPACE/NAME":                 {"serve", "--kubeconfig", kubeconfig(gone.URL), "--queues-configmap", "name"},
+		"named as NAMESPACE/NAME":                 {"serve", "--kubeconfig", unreachable, "--queues-configmap=x"},
 		"give one policy file":                    {"check"},
 		": is a directory":                        {"simulate", t.TempDir()},
 		"must be one of table, json":              {"simulate", "-o", "xml", broken},
 		"cannot read the kubeconfig":              {"serve", "--kubeconfig", filepath.Join(t.TempDir(), "absent")},
 		"has no current context":                  {"serve", "--kubeconfig", file(t, "")},
-		"cannot reach the cluster at " + gone.URL: {"serve", "--kubeconfig", kubeconfig(gone.URL)},
+		"cannot reach the cluster at " + gone.URL: {"serve", "--kubeconfig", unreachable},
 		"does not accept the credentials":         {"serve", "--kubeconfig", kubeconfig(refusing.URL)},
 		"--scheduler-name cannot be empty":        {"serve", "--scheduler-name", ""},
 	} {
-		if stdout, stderr, status := run(t, args...); status != StatusFailed || stdout != "" || !strings.Contains(stderr, want) || strings.Count(stderr, "\n") != 1 {
+		stdout, stderr, status := run(t, args...)
+		isOneLine := strings.Count(stderr, "\n") == 1
+		if status != StatusFailed || stdout != "" || !strings.Contains(stderr, want) || !isOneLine {
 			t.Errorf("%v: got status %d and %s%s", args, status, stdout, stderr)
 		}
 	}
 }
 
 func TestConvertingAConversionGivesTheSameText(t *testing.T) {
-	for _, name := range []string{"queues.yaml", "yunikorn-queues.yaml", "fair-scheduler.xml", "capacity-scheduler.xml"} {
+	names := []string{"queues.yaml", "yunikorn-queues.yaml", "fair-scheduler.xml", "capacity-scheduler.xml"}
+	for _, name := range names {
 		first, stderr, status := run(t, "convert", "--strict", "../../../examples/"+name)
-		if second, _, _ := run(t, "convert", file(t, first)); status != StatusOK || !strings.HasPrefix(first, "version: 1\n") || second != first {
+		second, _, _ := run(t, "convert", file(t, first))
+		if status != StatusOK || !strings.HasPrefix(first, "version: 1\n") || second != first {
 			t.Errorf("%s gave status %d and\n%s%s\nand then\n%s", name, status, stderr, first, second)
 		}
 	}
@@ -108,7 +123,8 @@ func TestStrictMakesWarningsErrors(t *testing.T) {
 	policy := file(t, "partitions: [{name: default, queues: [{name: a, resources: {max: {cpu: 1}}}]}]")
 	_, stderr, lenient := run(t, "check", policy)
 	_, _, strict := run(t, "check", "--strict", policy)
-	if lenient != StatusOK || strict != StatusFailed || !strings.Contains(stderr, `f.yaml:1: warning: "cpu" has no effect`) {
+	const warning = `f.yaml:1: warning: "cpu" has no effect`
+	if lenient != StatusOK || strict != StatusFailed || !strings.Contains(stderr, warning) {
 		t.Errorf("got the statuses %d and %d, and %s", lenient, strict, stderr)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -62,7 +63,8 @@ func (c *clusterCheck) checkNames(p *policy.Policy) {
 	present, pools := map[string]bool{}, map[string]bool{}
 	for name := range c.cluster {
 		plain, pool := resource.SplitPool(name)
-		present[name], present[plain], pools[pool] = true, true, true
+		present[name], present[plain] = true, true
+		pools[pool] = true
 	}
 	for path, q := range p.QueuesAndTemplates() {
 		for name, portion := range q.Portions() {
@@ -73,7 +75,7 @@ func (c *clusterCheck) checkNames(p *policy.Policy) {
 			}
 			if counts && strings.Contains(plain, "/") && !present[name] {
 				present[name] = true
-				c.report.Warnf(q.At, "%s names %s, and --cluster has none", path, inWords(name))
+				c.report.Warnf(q.At, "%s names %s, and --cluster has none", path, rough.Resource(name))
 			}
 		}
 	}
@@ -95,9 +97,10 @@ func (c *clusterCheck) checkGuarantees(path string, q *policy.Queue, bounds *ent
 	}
 	children := "the children of " + path + " are guaranteed"
 	for _, name := range c.cluster.Names() {
-		portion, has := q.Guarantee[name], c.cluster[name]
+		portion, share := q.Guarantee[name], bounds.Guarantee[name]
+		has := c.cluster[name]
 		c.hasPercentages = c.hasPercentages || portion.Kind != policy.Fixed
-		switch share := bounds.Guarantee[name]; {
+		switch {
 		case portion.Amount > has:
 			c.warnOfExcess(q, path+" is guaranteed", name, portion.Amount, has, "--cluster gives")
 		case needed[name] > has+c.slack(has):
@@ -113,16 +116,9 @@ func (c *clusterCheck) checkGuarantees(path string, q *policy.Queue, bounds *ent
 	return needed
 }
 
-func (c *clusterCheck) warnOfExcess(q *policy.Queue, who, name string, amount, most int64, source string) {
+func (c *clusterCheck) warnOfExcess(q *policy.Queue, who, name string, amount, available int64, source string) {
 	c.report.Warnf(q.At, "%s %s %s, above the %s that %s",
-		who, resource.Format(name, amount), inWords(name), resource.Format(name, most), source)
-}
-
-func inWords(name string) string {
-	if plain, pool := resource.SplitPool(name); pool != "" {
-		return plain + " in the pool " + pool
-	}
-	return name
+		who, resource.Format(name, amount), rough.Resource(name), resource.Format(name, available), source)
 }
 
 func checkClusterPools(cluster resource.Amounts, p *policy.Policy) error {

@@ -23,11 +23,12 @@ func newExplainCommand() *cobra.Command {
 		Short: "Say why a pod or a job waits, or for whom a pod was evicted",
 		Long: `Say why a pod or a job waits, or for whom a pod was evicted.
 
-A plain name is that of a pod or, if there is none, of a job. KIND is pod, job, or that of
+A plain name means a pod or, if there is no such pod, a job. KIND is pod, job, or the kind of
 a job's owner, such as deployment. NAMESPACE/NAME works too, as allot's messages write it.
 
 ` + finding,
-		Example: "  allot explain train-worker-3 --namespace research\n  allot explain job/nightly-etl --output json",
+		Example: "  allot explain train-worker-3 --namespace research\n" +
+			"  allot explain job/nightly-etl --output json",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 && len(args) != 2 || slices.Contains(args, "") {
 				return errors.New("name one pod or job, as in: " + cmd.UseLine())
@@ -35,15 +36,16 @@ a job's owner, such as deployment. NAMESPACE/NAME works too, as allot's messages
 			return nil
 		},
 	}
-	r, show := addReach(cmd), addOutput(cmd, "text")
+	target := addTarget(cmd)
+	show := addOutput(cmd, "text")
 	namespace := cmd.Flags().StringP("namespace", "n", "", "the `namespace` of the pod or job (default: the context's)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		allot, err := r.allot(cmd.Context())
+		allot, err := target.allot(cmd.Context())
 		if err != nil {
 			return err
 		}
 		var misses []string
-		for _, ask := range r.questions(allot, cmp.Or(*namespace, r.Namespace()), strings.Join(args, "/")) {
+		for _, ask := range target.questions(allot, cmp.Or(*namespace, target.Namespace()), strings.Join(args, "/")) {
 			answer, text, err := ask(cmd.Context())
 			if err == nil {
 				return show(answer, func() string { return text })
@@ -62,12 +64,14 @@ a job's owner, such as deployment. NAMESPACE/NAME works too, as allot's messages
 type question func(context.Context) (answer any, text string, err error)
 
 // questions returns what a name may mean, the likeliest first.
-func (r *reach) questions(allot *remote.Client, namespace, subject string) []question {
+func (t *target) questions(allot *remote.Client, namespace, subject string) []question {
 	pod := func(namespace, name string) question {
 		return func(ctx context.Context) (any, string, error) {
 			x, err := allot.Pod(ctx, namespace, name)
-			if cluster, loadErr := r.Load(); remote.IsUnknown(err) && loadErr == nil && r.server == "" {
-				x = remote.FromEvents(ctx, cluster, namespace, name)
+			if remote.IsUnknown(err) && t.server == "" {
+				if cluster, err := t.Load(); err == nil {
+					x = remote.FromEvents(ctx, cluster, namespace, name)
+				}
 			}
 			if x == nil {
 				return nil, "", err
@@ -86,7 +90,8 @@ func (r *reach) questions(allot *remote.Client, namespace, subject string) []que
 	}
 	prefix, name, hasPrefix := strings.Cut(subject, "/")
 	// kubectl prints job.batch/NAME.
-	switch kind, _, _ := strings.Cut(strings.ToLower(prefix), "."); {
+	kind, _, _ := strings.Cut(strings.ToLower(prefix), ".")
+	switch {
 	case !hasPrefix:
 		return []question{pod(namespace, subject), job(namespace, "", subject)}
 	case slices.Contains([]string{"pod", "pods", "po"}, kind):
@@ -108,26 +113,34 @@ func describeExplanation(x *view.Explanation) string {
 
 func describeJob(x *view.JobExplanation) string {
 	j := &x.Job
-	held := ""
+	pods := fmt.Sprintf("%s running and %d waiting", rough.Count(j.RunningPods, "pod"), j.WaitingPods)
 	if j.Placeholders > 0 {
-		held = fmt.Sprintf(", with room held for %d more", j.Placeholders)
+		pods += fmt.Sprintf(", with resources reserved for %d more", j.Placeholders)
 	}
-	paragraphs := []string{oneLine(fmt.Sprintf("Job %s has %s running and %d waiting%s, in %s.", j.JobName, rough.Count(j.RunningPods, "pod"), j.WaitingPods, held,
-		cmp.Or(strings.Join(j.Queues, " and "), "no queue"))) + "\n"}
+	queues := cmp.Or(strings.Join(j.Queues, " and "), "no queue")
+	var text strings.Builder
+	fmt.Fprintln(&text, oneLine(fmt.Sprintf("Job %s has %s, in %s.", j.JobName, pods, queues)))
 	for _, cause := range x.Causes {
-		paragraphs = append(paragraphs, fmt.Sprintf("%s, for %s. %s", cause.Example.Reason, rough.Count(cause.Pods, "pod"), describeExplanation(&cause.Example)))
+		fmt.Fprintf(&text, "\n%s, for %s. %s",
+			cause.Example.Reason, rough.Count(cause.Pods, "pod"), describeExplanation(&cause.Example))
 	}
-	text := strings.Join(paragraphs, "\n")
+	return text.String() + describeEvictions(j.JobName, x.Evictions)
+}
+
+func describeEvictions(job view.JobName, plans []view.Plan) string {
+	isNoLoss := func(v view.Party) bool { return v.Job != job || v.Spared || v.Placeholder }
 	var rows [][]string
-	for _, plan := range x.Evictions {
-		victims := slices.DeleteFunc(plan.Victims, func(v view.Party) bool { return v.Job != j.JobName || v.Spared || v.Placeholder })
-		if plan.State != view.DryRun && len(victims) > 0 {
-			rows = append(rows, []string{"  " + explain.TopicEviction + ":", fmt.Sprintf("%s, %s ago,%s",
-				rough.List(view.PodsOf(victims), 3), rough.Since(plan.At, time.Now()), explain.Eviction(&plan, view.Party{}))})
+	for _, plan := range plans {
+		victims := slices.DeleteFunc(plan.Victims, isNoLoss)
+		if plan.State == view.DryRun || len(victims) == 0 {
+			continue
 		}
+		text := fmt.Sprintf("%s, %s ago,%s", rough.List(view.PodsOf(victims), 3),
+			rough.Since(plan.At, time.Now()), explain.Eviction(&plan, view.Party{}))
+		rows = append(rows, []string{"  " + explain.TopicEviction + ":", text})
 	}
-	if len(rows) > 0 {
-		text += "\nIt has lost pods:\n" + columns(rows)
+	if len(rows) == 0 {
+		return ""
 	}
-	return text
+	return "\nIt has lost pods:\n" + columns(rows)
 }

@@ -19,7 +19,8 @@ type choice struct {
 func addChoice(cmd *cobra.Command, name, shorthand, usage string, options ...string) *choice {
 	c := &choice{options[0], options}
 	cmd.Flags().VarP(c, name, shorthand, usage)
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(options, cobra.ShellCompDirectiveNoFileComp)))
+	complete := cobra.FixedCompletions(options, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, complete))
 	return c
 }
 
@@ -41,7 +42,8 @@ func (c *choice) String() string { return c.value }
 func (c *choice) Type() string { return strings.Join(c.options, "|") }
 
 func (c *choice) Set(value string) error {
-	if value = strings.ToLower(value); !slices.Contains(c.options, value) {
+	value = strings.ToLower(value)
+	if !slices.Contains(c.options, value) {
 		return fmt.Errorf("it must be one of %s", strings.Join(c.options, ", "))
 	}
 	c.value = value

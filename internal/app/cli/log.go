@@ -10,10 +10,12 @@ import (
 // AddLogFlags adds the flags that shape the log, and returns a function that makes the logger once they are parsed.
 func AddLogFlags(cmd *cobra.Command) func() *slog.Logger {
 	format := addChoice(cmd, "log-format", "", "the form of log lines", "text", "json")
-	level := addChoice(cmd, "log-level", "", "the least severe lines to log; debug adds each binding", "info", "debug", "warn", "error")
+	level := addChoice(cmd, "log-level", "", "the least severe lines to log; debug adds each binding",
+		"info", "debug", "warn", "error")
 	return func() *slog.Logger {
-		levels := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "warn": slog.LevelWarn, "error": slog.LevelError}
-		options := &slog.HandlerOptions{Level: levels[level.value]}
+		var least slog.Level
+		cobra.CheckErr(least.UnmarshalText([]byte(level.value)))
+		options := &slog.HandlerOptions{Level: least}
 		if format.value == "json" {
 			return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options))
 		}

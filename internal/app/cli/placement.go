@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
@@ -22,12 +24,19 @@ func describePlacement(p *policy.Policy) string {
 		text.WriteString("Any pod may ask for any queue.\n")
 	}
 	fmt.Fprintf(&text, "Node choice: %s", p.Nodes.Strategy)
-	for i, delay := range []string{roughDelay(p.Nodes.NodeDelay), roughDelay(p.Nodes.RackDelay)} {
-		if delay != "" {
-			fmt.Fprintf(&text, "; a task holds out %s for its preferred %s", delay, []string{"nodes", "racks"}[i])
-		}
-	}
+	text.WriteString(describeLocalityDelay(p.Nodes.NodeDelay, "nodes"))
+	text.WriteString(describeLocalityDelay(p.Nodes.RackDelay, "racks"))
 	return text.String() + "\n"
+}
+
+func describeLocalityDelay(delay time.Duration, preferred string) string {
+	switch delay {
+	case 0:
+		return ""
+	case policy.Never:
+		return "; a task waits for ever for its preferred " + preferred
+	}
+	return "; a task waits " + rough.Time(delay) + " for its preferred " + preferred
 }
 
 func describeACL(acl policy.ACL) string {
@@ -63,12 +72,15 @@ func describeRule(rule policy.Rule) string {
 }
 
 func describeFilter(f policy.Filter, between string) string {
-	var parts []string
-	for i, entries := range [][]string{f.Users, f.Groups, f.Namespaces, f.Jobs, f.Requested} {
-		if len(entries) > 0 {
-			parts = append(parts, []string{"user", "group", "namespace", "job", "requested queue"}[i]+" "+strings.Join(entries, ", "))
-		}
+	var parts lines
+	add := func(kind string, entries []string) {
+		parts.addf(len(entries) > 0, "%s %s", kind, strings.Join(entries, ", "))
 	}
+	add("user", f.Users)
+	add("group", f.Groups)
+	add("namespace", f.Namespaces)
+	add("job", f.Jobs)
+	add("requested queue", f.Requested)
 	return strings.Join(parts, between)
 }
 
@@ -78,9 +90,11 @@ func mayCreateIn(rule policy.Rule, parent string) bool {
 	for above := rule.Parent; above != nil && !policy.IsFullPath(queue); above = above.Parent {
 		queue = above.Queue + "." + queue
 	}
-	fixed, _, varies := strings.Cut(strings.ToLower(policy.FullPath(queue)), "{")
+	path := policy.FullPath(queue)
+	fixed, _, varies := strings.Cut(strings.ToLower(path), "{")
 	base, _ := policy.SplitPath(fixed)
 	parent = strings.ToLower(parent)
-	deeper := varies && strings.Count(policy.FullPath(queue), ".") > strings.Count(fixed, ".") && strings.HasPrefix(parent, base+".")
-	return rule.Create && (parent == base || deeper || rule.Names == policy.ShortNames || strings.HasSuffix(queue, policy.RequestedVariable))
+	goesDeeper := varies && strings.Count(path, ".") > strings.Count(fixed, ".")
+	goesAnywhere := rule.Names == policy.ShortNames || strings.HasSuffix(queue, policy.RequestedVariable)
+	return rule.Create && (parent == base || goesDeeper && strings.HasPrefix(parent, base+".") || goesAnywhere)
 }

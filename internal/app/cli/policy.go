@@ -15,10 +15,11 @@ import (
 const dialects = `The file may be in allot's own format; YuniKorn's queues.yaml, bare, in its ConfigMap or in
 Helm values; or YARN's fair-scheduler.xml or capacity-scheduler.xml.`
 
-// AddSourceFlags adds the flags that go with a policy file. The function that it returns completes a source with them.
+// AddSourceFlags adds the flags that go with a policy file, and returns a function that makes a source with them.
 func AddSourceFlags(cmd *cobra.Command) func(path string) (policyfile.Source, error) {
 	settings := cmd.Flags().String("settings", "", "the yarn-site.xml `file` that goes with a policy of YARN's")
-	names := cmd.Flags().StringToString("resource-name", nil, "Kubernetes's names for YARN's resources, as `yarn=kubernetes` pairs (default yarn.io/gpu=nvidia.com/gpu)")
+	names := cmd.Flags().StringToString("resource-name", nil,
+		"Kubernetes's names for YARN's resources, as `yarn=kubernetes` pairs (default yarn.io/gpu=nvidia.com/gpu)")
 	cmd.Flags().Lookup("resource-name").DefValue = ""
 	return func(path string) (policyfile.Source, error) {
 		source := policyfile.Source{Path: path, Settings: *settings, ResourceNames: *names}
@@ -29,12 +30,13 @@ func AddSourceFlags(cmd *cobra.Command) func(path string) (policyfile.Source, er
 	}
 }
 
-// policyCheck adds a command's own warnings to those of a valid policy.
+// policyCheck adds a command's own warnings to the warnings of a valid policy.
 type policyCheck func(*policy.Policy, *diag.Report)
 
 // addPolicyReading adds the flags of a command that reads one policy, and returns the function that reads it.
 func addPolicyReading(cmd *cobra.Command) func(path string, checks ...policyCheck) (*policy.Policy, error) {
-	newSource, strict := AddSourceFlags(cmd), cmd.Flags().Bool("strict", false, "fail if there are warnings")
+	newSource := AddSourceFlags(cmd)
+	strict := cmd.Flags().Bool("strict", false, "fail if there are warnings")
 	return func(path string, checks ...policyCheck) (*policy.Policy, error) {
 		source, err := newSource(path)
 		if err != nil {
@@ -80,6 +82,8 @@ func newSchemaCommand() *cobra.Command {
 		Short:   "Print the JSON Schema of allot's own policy format, for editors",
 		Example: "  allot schema > allot.schema.json",
 		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return write(cmd.OutOrStdout(), string(native.Schema)) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return write(cmd.OutOrStdout(), string(native.Schema))
+		},
 	}
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -9,17 +8,6 @@ import (
 	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
-
-// lines gathers the sentences that apply.
-type lines []string
-
-func (l *lines) addf(applies bool, format string, args ...any) {
-	if applies {
-		*l = append(*l, fmt.Sprintf(format, args...))
-	}
-}
-
-func percent(fraction float64) string { return number(100*fraction) + "%" }
 
 func describeDelay(d time.Duration) string {
 	if d == policy.Never {
@@ -35,7 +23,7 @@ func describePreemption(e policy.Preemption) string {
 	case !preempts(e) && !e.Daemons:
 		return "Preemption: off\n"
 	case e.DryRun:
-		state = "a dry run, which reports plans and evicts nothing"
+		state = "a dry run, which reports preemptions and evicts nothing"
 	case !preempts(e):
 		state = "off, except for daemons"
 	}
@@ -44,13 +32,13 @@ func describePreemption(e policy.Preemption) string {
 	rules.addf(e.Daemons, "daemons: a DaemonSet's pod may evict on its node")
 	rules.addf(e.Warning > 0 && (e.Reclaim != policy.NoReclaim || e.Within != ""),
 		"warning: %s is added to the delays of reclaims, and to those within a queue", describeDelay(e.Warning))
-	rules.addf(e.MaxGracePeriod != policy.Never, "maxGracePeriod: a victim has at most %s to leave",
+	rules.addf(e.MaxGracePeriod != policy.Never, "maxGracePeriod: a victim has at most %s to terminate",
 		rough.Time(e.MaxGracePeriod))
 	rules.addf(e.MaxGracePeriod == policy.Never, "maxGracePeriod: a victim has all of its own grace period")
 	return "Preemption: " + state + "\n  " + strings.Join(rules, "\n  ") + "\n"
 }
 
-// preempts reports whether any rule is on, other than that for daemons.
+// preempts reports whether any rule is on, other than the rule for daemons.
 func preempts(e policy.Preemption) bool {
 	return e.Reclaim != policy.NoReclaim || e.Within != "" || e.LoweredMaximum
 }
@@ -95,9 +83,11 @@ func describeWithin(e policy.Preemption) (rules lines) {
 // evictionHeader heads the rows of evictionRow.
 var evictionHeader = []string{"QUEUE", "PREEMPTION DELAY", "FENCE", "AS A VICTIM"}
 
-// evictionRow shows those of a queue's settings under "eviction" that the policy's rules use, or returns nil for none.
+// evictionRow shows a queue's settings under "eviction" that the policy's rules use. It returns nil if they use none.
 func evictionRow(e policy.Preemption, path string, q *policy.Queue) []string {
-	own, isLeaf, reclaims := q.Preemption, !q.Parent, e.Reclaim != policy.NoReclaim
+	own := q.Preemption
+	isLeaf := !q.Parent
+	reclaims := e.Reclaim != policy.NoReclaim
 	var delays, fence, protection lines
 	delays.addf(isLeaf && reclaims, "%s for its guarantee", describeDelay(own.GuaranteeDelay))
 	delays.addf(isLeaf && e.Reclaim == policy.ReclaimFairShare, "%s for %s of its fair share",

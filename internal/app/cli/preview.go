@@ -9,11 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	"github.com/spf13/cobra"
 
 	"github.com/allot-scheduler/allot/internal/host/kube"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/preview"
 	"github.com/allot-scheduler/allot/internal/host/kube/remote"
 	"github.com/allot-scheduler/allot/internal/observe/rough"
@@ -23,11 +22,11 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-const mostPodsShown = 20
+const maxPodsShown = 20
 
 // previewing is one run of allot preview.
 type previewing struct {
-	*reach
+	*target
 	cmd                   *cobra.Command
 	files, schedulerNames []string
 	present               policyfile.Source
@@ -40,21 +39,27 @@ func newPreviewCommand() *cobra.Command {
 		Short: "Show what a new policy would do to a cluster, and change nothing",
 		Long: `Show what a new policy would do to a cluster, and change nothing.
 
-It reads the cluster, or a saved copy, and runs allot forward on that twice: under the present
-policy and under the proposed one. The present policy is the running allot's, or else that in
+It reads the cluster, or a saved copy, and runs allot forward on it twice: under the present
+policy and under the proposed one. The present policy is the running allot's, or else the one in
 the ConfigMap of allot's chart or of YuniKorn.
 
 ` + dialects,
-		Example: "  allot preview queues.yaml\n  " + preview.SaveCommand + " > cluster.yaml\n  allot preview queues.yaml --from cluster.yaml --present old.yaml",
-		Args:    oneFile("policy"),
+		Example: "  allot preview queues.yaml\n  " + preview.SaveCommand + " > cluster.yaml\n" +
+			"  allot preview queues.yaml --from cluster.yaml --present old.yaml",
+		Args: oneFile("policy"),
 	}
-	p, flags := &previewing{reach: addReach(cmd), cmd: cmd}, cmd.Flags()
-	read, show := addPolicyReading(cmd), addOutput(cmd, "table")
-	flags.StringArrayVar(&p.files, "from", nil, "read the cluster from this `file` of kubectl's output; it may be repeated")
+	p := &previewing{target: addTarget(cmd), cmd: cmd}
+	read := addPolicyReading(cmd)
+	show := addOutput(cmd, "table")
+	flags := cmd.Flags()
+	flags.StringArrayVar(&p.files, "from", nil,
+		"read the cluster from this `file` of kubectl's output; it may be repeated")
 	flags.StringVar(&p.present.Path, "present", "", "the present policy's `file`")
-	flags.StringVar(&p.present.Settings, "present-settings", "", "the yarn-site.xml `file` that goes with that")
-	flags.StringSliceVar(&p.schedulerNames, "scheduler-name", nil, "the scheduler `names` whose pods are in the queues (default: the running allot's, or allot,yunikorn)")
-	flags.BoolVar(&p.trustsUsers, "trust-user-annotation", false, "take users from "+keys.UserAnnotation+" (default: as the running allot does, or true)")
+	flags.StringVar(&p.present.Settings, "present-settings", "", "the yarn-site.xml `file` that goes with --present")
+	flags.StringSliceVar(&p.schedulerNames, "scheduler-name", nil,
+		"the scheduler `names` whose pods are in the queues (default: the running allot's, or allot,yunikorn)")
+	flags.BoolVar(&p.trustsUsers, "trust-user-annotation", false,
+		"take users from "+keys.UserAnnotation+" (default: as the running allot does, or true)")
 	for _, live := range []string{"kubeconfig", "context", "allot-namespace"} {
 		cmd.MarkFlagsMutuallyExclusive("from", live)
 	}
@@ -97,17 +102,23 @@ func (p *previewing) snapshot(ctx context.Context) (*kube.Snapshot, error) {
 	return kube.TakeSnapshot(ctx, cluster)
 }
 
+func (p *previewing) askAllot(ctx context.Context) (preview.Present, error) {
+	allot, err := p.allot(ctx)
+	if err != nil {
+		return preview.Present{}, err
+	}
+	return preview.Ask(ctx, allot)
+}
+
 func (p *previewing) findPresent(ctx context.Context, snapshot *kube.Snapshot) (present preview.Present, err error) {
 	if len(p.files) == 0 || p.server != "" {
-		var allot *remote.Client
-		if allot, err = p.allot(ctx); err == nil {
-			present, err = preview.Ask(ctx, allot)
-		}
-		if err != nil && p.server != "" {
-			return present, err
-		} else if err != nil && !errors.Is(err, remote.ErrNotFound) {
-			p.cmd.PrintErrln(printable("warning: going on without asking allot: " + err.Error()))
-		}
+		present, err = p.askAllot(ctx)
+	}
+	if err != nil && p.server != "" {
+		return present, err
+	}
+	if err != nil && !errors.Is(err, remote.ErrNotFound) {
+		p.cmd.PrintErrln(printable("warning: going on without asking allot: " + err.Error()))
 	}
 	if present.Policy == nil {
 		present = preview.Assumed()
@@ -120,7 +131,8 @@ func (p *previewing) findPresent(ctx context.Context, snapshot *kube.Snapshot) (
 	}
 	var report diag.Report
 	if p.present.Path != "" {
-		present.Policy, present.From = policyfile.Read(p.present, &report), p.present.Path
+		present.Policy = policyfile.Read(p.present, &report)
+		present.From = p.present.Path
 	} else if present.Policy == nil {
 		present.Find(snapshot, p.present, &report)
 	}
@@ -129,10 +141,12 @@ func (p *previewing) findPresent(ctx context.Context, snapshot *kube.Snapshot) (
 
 func describePreview(r *preview.Result) string {
 	text := oneLine(fmt.Sprintf("%s on %s, as of %s and run forward for %s. The present policy is %s.",
-		rough.Count(r.Pods, "pod"), rough.Count(r.Nodes, "node"), r.At.UTC().Format(time.RFC3339), rough.Seconds(r.Seconds), r.Present)) + "\n\n"
+		rough.Count(r.Pods, "pod"), rough.Count(r.Nodes, "node"),
+		r.At.UTC().Format(time.RFC3339), rough.Seconds(r.Seconds), r.Present)) + "\n\n"
 	var evictions, starts, stranded [][]string
 	for _, e := range r.Evictions {
-		evictions = append(evictions, []string{e.Pod, string(e.Under), e.Queue, rough.Seconds(math.Round(e.After)), e.Rule, rough.List(e.For, 2)})
+		after := rough.Seconds(math.Round(e.After))
+		evictions = append(evictions, []string{e.Pod, string(e.Under), e.Queue, after, e.Rule, rough.List(e.For, 2)})
 	}
 	for _, s := range r.Starts {
 		starts = append(starts, []string{s.Pod, string(s.Under), s.Queue, s.Node})
@@ -144,7 +158,8 @@ func describePreview(r *preview.Result) string {
 		stranded = append(stranded, []string{s.Pod, s.Message})
 	}
 	text += describeChanges(r.Queues) +
-		describePods("No pod would be evicted.", evictions, "WOULD BE EVICTED", "UNDER", "QUEUE", "AFTER", "RULE", "FOR") +
+		describePods("No pod would be evicted.", evictions,
+			"WOULD BE EVICTED", "UNDER", "QUEUE", "AFTER", "RULE", "FOR") +
 		describePods("No waiting pod would start.", starts, "WOULD START", "UNDER", "QUEUE", "NODE") +
 		describePods("", stranded, "COULD NO LONGER START", "BECAUSE")
 	paragraphs := []string{text}
@@ -157,37 +172,52 @@ func describePreview(r *preview.Result) string {
 func describeChanges(queues []preview.Queue) string {
 	rows := [][]string{{"QUEUE", "RESOURCE", "USED", "CHANGE", "GUARANTEE", "MAXIMUM", "DEMAND"}}
 	for _, q := range queues {
-		before, after, name := cmp.Or(q.Present, &view.Queue{}), cmp.Or(q.Proposed, &view.Queue{}), q.Queue
-		switch {
-		case q.Present == nil:
-			name += " (new)"
-		case q.Proposed == nil:
-			name += " (gone)"
-		case before.State != after.State:
-			name += " (" + after.State + ")"
-		}
-		isNews := name != q.Queue
-		for _, of := range namedIn(before.Used, after.Used, q.DemandChange, before.Guarantee, after.Guarantee, before.Maximum, after.Maximum) {
-			differs := false
-			both := func(before, after resource.Units, absent string) string {
-				was, is := cmp.Or(cell(before, of), absent), cmp.Or(cell(after, of), absent)
-				if was == is && before[of] == after[of] {
-					return was
-				}
-				differs = true
-				return was + " -> " + is
-			}
-			row := []string{name, of, both(before.Used, after.Used, "0"), signed(q.UsedChange, of),
-				both(before.Guarantee, after.Guarantee, "-"), both(before.Maximum, after.Maximum, "-"), both(before.Demand, after.Demand, "0")}
-			if differs || isNews {
-				rows, name, isNews = append(rows, row), " ", false
-			}
-		}
+		rows = append(rows, changeRows(q)...)
 	}
 	if len(rows) == 1 {
 		return "No queue would gain or lose, and demand would stay as it is.\n"
 	}
 	return columns(rows)
+}
+
+// changeRows has a row for each resource in which a queue differs. A queue that comes, goes or changes its state has
+// at least one row.
+func changeRows(q preview.Queue) (rows [][]string) {
+	before, after := cmp.Or(q.Present, &view.Queue{}), cmp.Or(q.Proposed, &view.Queue{})
+	name := q.Queue
+	switch {
+	case q.Present == nil:
+		name += " (new)"
+	case q.Proposed == nil:
+		name += " (gone)"
+	case before.State != after.State:
+		name += " (" + after.State + ")"
+	}
+	isNews := name != q.Queue
+	resources := namedIn(before.Used, after.Used, q.DemandChange,
+		before.Guarantee, after.Guarantee, before.Maximum, after.Maximum)
+	for _, of := range resources {
+		differs := false
+		both := func(before, after resource.Units, absent string) string {
+			was, is := cmp.Or(cell(before, of), absent), cmp.Or(cell(after, of), absent)
+			if was == is && before[of] == after[of] {
+				return was
+			}
+			differs = true
+			return was + " -> " + is
+		}
+		row := []string{
+			name, of, both(before.Used, after.Used, "0"), signed(q.UsedChange, of),
+			both(before.Guarantee, after.Guarantee, "-"),
+			both(before.Maximum, after.Maximum, "-"),
+			both(before.Demand, after.Demand, "0"),
+		}
+		if differs || isNews && len(rows) == 0 {
+			rows = append(rows, row)
+			name = " "
+		}
+	}
+	return rows
 }
 
 func signed(change resource.Units, name string) string {
@@ -198,14 +228,11 @@ func signed(change resource.Units, name string) string {
 }
 
 func describePods(otherwise string, rows [][]string, header ...string) string {
-	if len(rows) == 0 && otherwise == "" {
-		return ""
-	} else if len(rows) == 0 {
+	switch {
+	case len(rows) > 0:
+		return "\n" + firstRows(header, rows, maxPodsShown, "pod")
+	case otherwise != "":
 		return "\n" + otherwise + "\n"
 	}
-	text := "\n" + columns(append([][]string{header}, rows[:min(len(rows), mostPodsShown)]...))
-	if rest := len(rows) - mostPodsShown; rest > 0 {
-		text += fmt.Sprintf("--output json has these and %s.\n", rough.Count(rest, "more pod"))
-	}
-	return text
+	return ""
 }

@@ -22,50 +22,72 @@ items:
     spec: {schedulerName: yunikorn, nodeName: n1, containers: [{resources: {requests: {cpu: 3}}}]}
   - apiVersion: v1
     kind: Pod
-    metadata: {name: w0, creationTimestamp: 2025-01-01T00:01:00Z, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: train, uid: u}]}
+    metadata:
+      name: w0
+      creationTimestamp: 2025-01-01T00:01:00Z
+      ownerReferences: [{apiVersion: batch/v1, kind: Job, name: train, uid: u}]
     spec: {schedulerName: allot, containers: [{resources: {requests: {cpu: 1}}}]}
   - apiVersion: v1
     kind: Pod
-    metadata: {name: w1, creationTimestamp: 2025-01-01T00:01:00Z, ownerReferences: [{apiVersion: batch/v1, kind: Job, name: train, uid: u}]}
+    metadata:
+      name: w1
+      creationTimestamp: 2025-01-01T00:01:00Z
+      ownerReferences: [{apiVersion: batch/v1, kind: Job, name: train, uid: u}]
     spec: {schedulerName: allot, containers: [{resources: {requests: {cpu: 1}}}]}
 `
 
+// openPolicy begins a policy whose queues take every pod.
+const openPolicy = "version: 1\nsubmit: everyone\n"
+
+func edited(old, replacement string) string {
+	return strings.Replace(savedCluster, old, replacement, 1)
+}
+
 func TestPreviewOfASavedClusterWaitsOutLongDelaysForAGang(t *testing.T) {
-	present := file(t, "version: 1\nsubmit: everyone\nqueues: {a: {}, b: {}}")
-	proposed := file(t, "version: 1\nsubmit: everyone\npreemption: {reclaim: guarantee}\nqueues: {a: {}, b: {guarantee: {cpu: 2}, eviction: {guaranteeDelay: 2h}}}")
+	present := file(t, openPolicy+"queues: {a: {}, b: {}}")
+	proposed := file(t, openPolicy+"preemption: {reclaim: guarantee}\n"+
+		"queues: {a: {}, b: {guarantee: {cpu: 2}, eviction: {guaranteeDelay: 2h}}}")
 	asJSON, err := yaml.YAMLToJSON([]byte(savedCluster))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, saved := range []string{savedCluster, string(asJSON), "\ufeff" + strings.ReplaceAll(savedCluster, "\n", "\r\n")} {
+	fromWindows := "\ufeff" + strings.ReplaceAll(savedCluster, "\n", "\r\n")
+	for _, saved := range []string{savedCluster, string(asJSON), fromWindows} {
 		stdout, stderr, _ := run(t, "preview", proposed, "--present", present, "--from", file(t, saved))
 		for _, want := range []string{
 			"3 pods on 1 node", "root.a cpu 3 -> 0 -3 - - 0", "root.b cpu 0 -> 2 +2 - -> 2 - 2 -> 0",
 			"default/old proposed root.a 2h0m guarantee default/w0, default/w1", "default/w1 proposed root.b n1",
 		} {
-			if !strings.Contains(strings.Join(strings.Fields(stdout), " "), want) {
+			if !strings.Contains(spaced(stdout), want) {
 				t.Fatalf("%q is not in:\n%s%s", want, stdout, stderr)
 			}
 		}
 	}
-	stdout, _, _ := run(t, "preview", file(t, "version: 1\nsubmit: everyone\nqueues: {a: {}}"), "--present", present, "--from", file(t, savedCluster))
+	withoutB := file(t, openPolicy+"queues: {a: {}}")
+	stdout, _, _ := run(t, "preview", withoutB, "--present", present, "--from", file(t, savedCluster))
 	if !strings.Contains(stdout, "COULD NO LONGER START") {
 		t.Errorf("without its queue, the gang gets:\n%s", stdout)
 	}
 }
 
 func TestPreviewKnowsThatEvictionsCanFailAJob(t *testing.T) {
-	started := strings.ReplaceAll(savedCluster, "schedulerName: allot,", "schedulerName: allot, nodeName: n1,")
-	present := file(t, "version: 1\nsubmit: everyone\nqueues: {a: {}, b: {}}")
-	proposed := file(t, "version: 1\nsubmit: everyone\npreemption: {loweredMaximum: true}\nqueues: {a: {}, b: {maximum: {cpu: 1}}}")
+	const ignoring = "podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]},"
+	present := file(t, openPolicy+"queues: {a: {}, b: {}}")
+	proposed := file(t, openPolicy+"preemption: {loweredMaximum: true}\nqueues: {a: {}, b: {maximum: {cpu: 1}}}")
 	for spec, want := range map[string]string{
-		"":                 "root.b cpu 2 -> 1",
-		"backoffLimit: 0,": "The Job default/train would fail",
-		"backoffLimit: 0, podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]},": "root.b cpu 2 -> 1",
+		"":                             "root.b cpu 2 -> 1",
+		"backoffLimit: 0,":             "The Job default/train would fail",
+		"backoffLimit: 0, " + ignoring: "root.b cpu 2 -> 1",
 	} {
-		saved := strings.Replace(strings.Replace(started, "parallelism", spec+" parallelism", 1), `gang-minimum: "2"`, `other: "2"`, 1)
-		stdout, stderr, _ := run(t, "preview", proposed, "--present", present, "--from", file(t, strings.Replace(saved, `cpu: "4"`, `cpu: "5"`, 1)))
-		if got := strings.Join(strings.Fields(stdout), " "); !strings.Contains(got, want) || strings.Contains(got, "would fail") != strings.Contains(want, "would fail") {
+		saved := strings.NewReplacer(
+			"schedulerName: allot,", "schedulerName: allot, nodeName: n1,",
+			"parallelism", spec+" parallelism",
+			"gang-minimum", "other",
+			`cpu: "4"`, `cpu: "5"`,
+		).Replace(savedCluster)
+		stdout, stderr, _ := run(t, "preview", proposed, "--present", present, "--from", file(t, saved))
+		got := spaced(stdout)
+		if !strings.Contains(got, want) || strings.Contains(got, "would fail") != strings.Contains(want, "would fail") {
 			t.Errorf("with %q:\n%s%s", spec, stdout, stderr)
 		}
 	}
@@ -81,18 +103,19 @@ func TestPreviewNamesTheNamespacesThatAPolicyShutsOut(t *testing.T) {
 	}
 }
 
-func TestPreviewLeavesTheRoomOfAnotherSchedulersNomination(t *testing.T) {
+func TestPreviewRespectsAnotherSchedulersNomination(t *testing.T) {
 	const nominee = `  - apiVersion: v1
     kind: Pod
     metadata: {name: theirs}
     spec: {schedulerName: default-scheduler, containers: [{resources: {requests: {cpu: 2}}}]}
 `
-	open, roomy := file(t, "version: 1"), strings.Replace(savedCluster, `cpu: "4"`, `cpu: "5"`, 1)
+	open := file(t, "version: 1")
+	larger := edited(`cpu: "4"`, `cpu: "5"`)
 	for status, want := range map[string]string{
 		"":                                      "WOULD START",
 		"    status: {nominatedNodeName: n1}\n": "No waiting pod would start.",
 	} {
-		stdout, stderr, _ := run(t, "preview", open, "--from", file(t, roomy+nominee+status))
+		stdout, stderr, _ := run(t, "preview", open, "--from", file(t, larger+nominee+status))
 		if !strings.Contains(stdout, want) {
 			t.Errorf("%q is not in:\n%s%s", want, stdout, stderr)
 		}
@@ -101,15 +124,16 @@ func TestPreviewLeavesTheRoomOfAnotherSchedulersNomination(t *testing.T) {
 
 func TestPreviewSaysWhatIsWrongWithASavedCluster(t *testing.T) {
 	for saved, want := range map[string]string{
-		"NAME   STATUS\nn1     Ready":                                          `f.yaml:1: this is no Kubernetes object`,
-		"{apiVersion: v1, kind: Pod, metadata: {name: p}}":                     "there are no nodes here",
-		strings.Replace(savedCluster, "{cpu: 3}", "{cpu: lots}", 1):            `f.yaml:10: the Pod "old" cannot be read`,
-		strings.Replace(savedCluster, "metadata: {name: n1}", "spec: {}", 1):   "f.yaml:4: this Node has no name",
-		strings.Replace(savedCluster, "kind: Pod", "kind: pod", 1):             `f.yaml:10: there is no kind "pod" in apiVersion "v1"`,
-		strings.Replace(savedCluster, "parallelism: 2", "parallelism: two", 1): "spec.parallelism of type int32",
-		strings.Replace(savedCluster, "batch/v1", "v1", 1):                     `f.yaml:6: there is no kind "Job" in apiVersion "v1"`,
+		"NAME   STATUS\nn1     Ready":                      `f.yaml:1: this is no Kubernetes object`,
+		"{apiVersion: v1, kind: Pod, metadata: {name: p}}": "there are no nodes here",
+		edited("{cpu: 3}", "{cpu: lots}"):                  `f.yaml:10: the Pod "old" cannot be read`,
+		edited("metadata: {name: n1}", "spec: {}"):         "f.yaml:4: this Node has no name",
+		edited("kind: Pod", "kind: pod"):                   `f.yaml:10: there is no kind "pod" in apiVersion "v1"`,
+		edited("parallelism: 2", "parallelism: two"):       "spec.parallelism of type int32",
+		edited("batch/v1", "v1"):                           `f.yaml:6: there is no kind "Job" in apiVersion "v1"`,
 	} {
-		if _, stderr, status := run(t, "preview", file(t, "version: 1"), "--from", file(t, saved)); status != StatusFailed || !strings.Contains(stderr, want) {
+		_, stderr, status := run(t, "preview", file(t, "version: 1"), "--from", file(t, saved))
+		if status != StatusFailed || !strings.Contains(stderr, want) {
 			t.Errorf("got %d and %s, without %s", status, stderr, want)
 		}
 	}

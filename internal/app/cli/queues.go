@@ -14,15 +14,17 @@ import (
 
 func newQueuesCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "queues [QUEUE]",
-		Short:   "Print a running allot's queues, with what each uses and is entitled to",
-		Long:    "Print a running allot's queues, or one with all below it: what each uses and is entitled to.\n\n" + finding,
+		Use:   "queues [QUEUE]",
+		Short: "Print a running allot's queues, with what each uses and is entitled to",
+		Long: "Print a running allot's queues, or one subtree, with what each uses and is entitled to.\n\n" +
+			finding,
 		Example: "  allot queues\n  allot queues root.analytics --output json",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	r, show := addReach(cmd), addOutput(cmd, "table")
+	target := addTarget(cmd)
+	show := addOutput(cmd, "table")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		allot, err := r.allot(cmd.Context())
+		allot, err := target.allot(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -54,7 +56,8 @@ func describeLiveQueues(queues []view.Queue) string {
 			for _, units := range []resource.Units{q.Used, q.Guarantee, q.Share, q.Maximum, q.Waiting, q.Demand} {
 				row = append(row, cell(units, resourceName))
 			}
-			rows, name, jobs = append(rows, row), " ", " "
+			rows = append(rows, row)
+			name, jobs = " ", " "
 		}
 	}
 	return columns(rows)
@@ -66,10 +69,11 @@ func namedIn(all ...resource.Units) []string {
 	for _, units := range all {
 		maps.Copy(named, units)
 	}
+	if len(named) == 0 {
+		return []string{""}
+	}
 	if len(named) > 1 {
 		delete(named, resource.PodsName)
-	} else if len(named) == 0 {
-		return []string{""}
 	}
 	return view.InOrder(named)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-const mostReasonsShown = 10
+const maxReasonsShown = 10
 
 func describeResult(r *sim.Result) string {
 	text := fmt.Sprintf("After %s of simulated time:\n\n%s%s%s", rough.Seconds(r.End),
@@ -61,26 +61,35 @@ func describeQueues(queues []sim.QueueResult) string {
 
 // describePlans sums up the plans by the queue that they were for, and their rule.
 func describePlans(plans []*sim.PlanResult) string {
-	type sum struct{ plans, victims, spoiled int }
+	type sum struct{ plans, victims, cancelled int }
 	sums := map[[2]string]sum{}
 	for _, p := range plans {
 		key := [2]string{p.Queue, p.Rule}
 		if p.DryRun {
 			key[1] += " (dry run)"
 		}
-		sums[key] = sum{sums[key].plans + 1, sums[key].victims + len(p.Victims), sums[key].spoiled + min(len(p.Spoiled), 1)}
+		s := sums[key]
+		s.plans++
+		s.victims += len(p.Victims)
+		if p.Spoiled != "" {
+			s.cancelled++
+		}
+		sums[key] = s
 	}
 	if len(sums) == 0 {
 		return ""
 	}
-	rows := [][]string{{"PREEMPTED FOR", "RULE", "PLANS", "VICTIMS", "SPOILED"}}
-	for _, key := range slices.SortedFunc(maps.Keys(sums), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
-		rows = append(rows, []string{key[0], key[1], strconv.Itoa(sums[key].plans), strconv.Itoa(sums[key].victims), strconv.Itoa(sums[key].spoiled)})
+	rows := [][]string{{"PREEMPTED FOR", "RULE", "PREEMPTIONS", "VICTIMS", "CANCELLED"}}
+	inOrder := func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }
+	for _, key := range slices.SortedFunc(maps.Keys(sums), inOrder) {
+		s := sums[key]
+		counts := []string{strconv.Itoa(s.plans), strconv.Itoa(s.victims), strconv.Itoa(s.cancelled)}
+		rows = append(rows, append(key[:], counts...))
 	}
 	return "\n" + columns(rows)
 }
 
-// describeReasons lists why tasks still wait, the reasons that hold up the most first.
+// describeReasons lists why tasks still wait, the reasons of the most tasks first.
 func describeReasons(tasks []sim.TaskResult) string {
 	type group struct {
 		first   sim.TaskResult
@@ -103,13 +112,10 @@ func describeReasons(tasks []sim.TaskResult) string {
 		return ""
 	}
 	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.pending, a.pending) })
-	rows := [][]string{{"QUEUE", "PENDING", "SUCH AS", "WAITS BECAUSE"}}
-	for _, g := range groups[:min(len(groups), mostReasonsShown)] {
-		rows = append(rows, []string{g.first.Queue, strconv.Itoa(g.pending), g.first.Job + "/" + g.first.Task, g.first.Reason})
+	var rows [][]string
+	for _, g := range groups {
+		t := g.first
+		rows = append(rows, []string{t.Queue, strconv.Itoa(g.pending), t.Job + "/" + t.Task, t.Reason})
 	}
-	text := "\n" + columns(rows)
-	if rest := len(groups) - mostReasonsShown; rest > 0 {
-		text += fmt.Sprintf("--output json has these and %s.\n", rough.Count(rest, "more reason"))
-	}
-	return text
+	return "\n" + firstRows([]string{"QUEUE", "PENDING", "SUCH AS", "WAITS BECAUSE"}, rows, maxReasonsShown, "reason")
 }

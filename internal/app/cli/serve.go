@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -8,22 +9,30 @@ import (
 	"runtime/debug"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/client"
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/klog/v2"
 
 	"github.com/allot-scheduler/allot/internal/app/serve"
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
 	"github.com/allot-scheduler/allot/internal/host/kube/election"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/remote"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/observe/aggregated"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile"
 )
 
 // gcPercent is below Go's 100, since the heap is mostly pods that stay, and little garbage is made beside them.
 const gcPercent = 70
+
+// serving is one run of allot serve.
+type serving struct {
+	serve.Options
+	kubeconfig, queues string
+	configMaps         []string
+	newSource          func(path string) (policyfile.Source, error)
+}
 
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -40,68 +49,24 @@ same --lease: one of them schedules, and the others stand by.
 		Example: "  allot serve --kubeconfig ~/.kube/config --queues examples/queues.yaml",
 		Args:    cobra.NoArgs,
 	}
-	var options serve.Options
-	flags := cmd.Flags()
-	kubeconfig := flags.String("kubeconfig", "", "the cluster's kubeconfig `file` (default: kubectl's, or the pod's service account)")
-	queues := flags.String("queues", "", "the policy `file` (default: a queue of equal weight for each namespace)")
-	configMaps := flags.StringSlice("queues-configmap", nil, "read the policy from these ConfigMaps instead, as `namespace/name`; later ones override")
-	cmd.MarkFlagsMutuallyExclusive("queues", "queues-configmap")
-	newSource := AddSourceFlags(cmd)
-	flags.StringVar(&options.State, "state-configmap", "",
-		"keep the last good policy and the queues that drain in this ConfigMap, as `namespace/name` "+
-			"(default: LEASE-state, or else kube-system/SCHEDULER-state)")
-	flags.BoolVar(&options.TrustUserAnnotation, "trust-user-annotation", false, "take users from the pod annotation "+keys.UserAnnotation+", not from service accounts")
-	flags.StringVar(&options.Listen, "listen", remote.DefaultAddress, "the `address` of the HTTP server, which has only the probes unless it is on loopback")
-	flags.StringVar(&options.TLS.Listen, "tls-listen", "", "serve the metrics and the views at this `address` instead, to those whom the cluster's RBAC allows")
-	flags.StringVar(&options.TLS.Certificates, "tls-certificates", "", "the `directory` with tls.crt and tls.key for that")
-	cmd.MarkFlagsRequiredTogether("tls-listen", "tls-certificates")
-	flags.StringVar(&options.APIGroup, "api-group", "", "the `group` of an APIService that leads there, as NAME.NAMESPACE"+aggregated.GroupSuffix)
-	flags.BoolVar(&options.NoViews, "no-views", false, "serve only the probes and the metrics: no dashboard, and no API")
-	flags.BoolVar(&options.YuniKornMetrics, "yunikorn-metrics", false, "add YuniKorn's metric yunikorn_queue_resource")
-	flags.StringSliceVar(&options.SchedulerNames, "scheduler-name", []string{serve.DefaultSchedulerName}, "the scheduler `names` to answer to")
-	flags.StringVar(&options.PlaceholderImage, "placeholder-image", gangspec.DefaultPlaceholderImage,
-		"the `image` of the pods that stand in for a gang's missing members, which is never pulled")
-	flags.StringVar(&options.Lease.Name, "lease", "", "schedule only while holding this Lease, as `namespace/name`, and else stand by")
-	flags.DurationVar(&options.Lease.Duration, "lease-duration", election.DefaultDuration, "how long a standby waits for a silent leader")
-	flags.StringVar(&options.Admission.Listen, "admission-listen", "", "serve the Helm chart's admission webhook at this `address`")
-	flags.StringVar(&options.Admission.Certificates, "admission-certificates", "", "the `directory` with the webhook's tls.crt and tls.key")
-	cmd.MarkFlagsRequiredTogether("admission-listen", "admission-certificates")
+	s := &serving{newSource: AddSourceFlags(cmd)}
+	s.addSchedulingFlags(cmd)
+	s.addPortFlags(cmd)
 	newLogger := AddLogFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if len(options.SchedulerNames) == 0 || slices.Contains(options.SchedulerNames, "") {
-			return errors.New("--scheduler-name cannot be empty")
-		} else if options.Lease.Name == "" && (flags.Changed("lease") || flags.Changed("lease-duration")) {
-			return errors.New("leader election needs --lease NAMESPACE/NAME")
-		}
-		if err := checkAPIGroup(options); err != nil {
+		if err := s.checkFlags(cmd); err != nil {
 			return err
 		}
 		if os.Getenv("GOGC") == "" {
 			debug.SetGCPercent(gcPercent)
 		}
-		options.Log = newLogger()
-		klog.SetSlogLogger(slog.New(untilStop{options.Log.Handler(), cmd.Context()}))
-		source, err := newSource(*queues)
-		if err == nil && len(*configMaps) == 0 {
-			open := serve.OpenFile
-			if options.IsReplica() {
-				open = serve.OpenReplicasFile
-			}
-			options.Policy, err = open(cmd.Context(), source, options.Log)
-		}
+		ctx := cmd.Context()
+		s.Log = newLogger()
+		klog.SetSlogLogger(slog.New(untilStop{s.Log.Handler(), ctx}))
+		server, err := s.connect(ctx)
 		if err == nil {
-			options.Cluster, err = client.Kubeconfig{Path: *kubeconfig}.Load()
-		}
-		if err == nil && len(*configMaps) > 0 {
-			options.Policy, err = serve.OpenConfigMaps(cmd.Context(), options.Cluster, *configMaps, source, options.Log)
-		}
-		var server *serve.Server
-		if err == nil {
-			server, err = serve.New(cmd.Context(), options)
-		}
-		if err == nil {
-			err = server.Run(cmd.Context())
-		} else if cmd.Context().Err() != nil {
+			err = server.Run(ctx)
+		} else if ctx.Err() != nil {
 			err = nil // it was told to stop while it connected
 		}
 		return err
@@ -109,15 +74,92 @@ same --lease: one of them schedules, and the others stand by.
 	return cmd
 }
 
-func checkAPIGroup(o serve.Options) error {
-	_, isAllots := aggregated.NamespaceOf(o.APIGroup)
+func (s *serving) addSchedulingFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&s.kubeconfig, "kubeconfig", "",
+		"the cluster's kubeconfig `file` (default: kubectl's, or the pod's service account)")
+	flags.StringVar(&s.queues, "queues", "", "the policy `file` (default: a queue of equal weight for each namespace)")
+	flags.StringSliceVar(&s.configMaps, "queues-configmap", nil,
+		"read the policy from these ConfigMaps instead, as `namespace/name`; later ones override")
+	cmd.MarkFlagsMutuallyExclusive("queues", "queues-configmap")
+	flags.StringVar(&s.State, "state-configmap", "",
+		"keep the last good policy and the queues that drain in this ConfigMap, as `namespace/name` "+
+			"(default: LEASE-state, or else kube-system/SCHEDULER-state)")
+	flags.BoolVar(&s.TrustUserAnnotation, "trust-user-annotation", false,
+		"take users from the pod annotation "+keys.UserAnnotation+", not from service accounts")
+	flags.StringSliceVar(&s.SchedulerNames, "scheduler-name", []string{serve.DefaultSchedulerName},
+		"the scheduler `names` to answer to")
+	flags.StringVar(&s.PlaceholderImage, "placeholder-image", gangspec.DefaultPlaceholderImage,
+		"the `image` of the placeholder pods for a gang's missing members, which is never pulled")
+	flags.StringVar(&s.Lease.Name, "lease", "",
+		"schedule only while holding this Lease, as `namespace/name`, and else stand by")
+	flags.DurationVar(&s.Lease.Duration, "lease-duration", election.DefaultDuration,
+		"how long a standby waits for a silent leader")
+}
+
+func (s *serving) addPortFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&s.Listen, "listen", remote.DefaultAddress,
+		"the `address` of the HTTP server, which has only the probes unless it is on loopback")
+	flags.StringVar(&s.TLS.Listen, "tls-listen", "",
+		"serve the metrics and the views at this `address` instead, to the callers that the cluster's RBAC allows")
+	flags.StringVar(&s.TLS.Certificates, "tls-certificates", "",
+		"the `directory` with tls.crt and tls.key for --tls-listen")
+	cmd.MarkFlagsRequiredTogether("tls-listen", "tls-certificates")
+	flags.StringVar(&s.APIGroup, "api-group", "",
+		"the `group` of an APIService that leads to --tls-listen, as NAME.NAMESPACE"+aggregated.GroupSuffix)
+	flags.BoolVar(&s.NoViews, "no-views", false, "serve only the probes and the metrics: no dashboard, and no API")
+	flags.BoolVar(&s.YuniKornMetrics, "yunikorn-metrics", false, "add YuniKorn's metric yunikorn_queue_resource")
+	flags.StringVar(&s.Admission.Listen, "admission-listen", "",
+		"serve the Helm chart's admission webhook at this `address`")
+	flags.StringVar(&s.Admission.Certificates, "admission-certificates", "",
+		"the `directory` with the webhook's tls.crt and tls.key")
+	cmd.MarkFlagsRequiredTogether("admission-listen", "admission-certificates")
+}
+
+func (s *serving) checkFlags(cmd *cobra.Command) error {
+	_, isAllots := aggregated.NamespaceOf(s.APIGroup)
 	switch {
-	case o.APIGroup == "":
+	case len(s.SchedulerNames) == 0 || slices.Contains(s.SchedulerNames, ""):
+		return errors.New("--scheduler-name cannot be empty")
+	case s.Lease.Name == "" && (cmd.Flags().Changed("lease") || cmd.Flags().Changed("lease-duration")):
+		return errors.New("leader election needs --lease NAMESPACE/NAME")
+	case s.APIGroup == "":
 		return nil
-	case o.TLS.Listen == "" || o.NoViews:
+	case s.TLS.Listen == "" || s.NoViews:
 		return errors.New("--api-group needs --tls-listen, and cannot go with --no-views")
-	case !isAllots || len(validation.IsDNS1123Subdomain(o.APIGroup)) > 0:
-		return fmt.Errorf("--api-group must be a DNS name that ends in %s, not %.200q", aggregated.GroupSuffix, o.APIGroup)
+	case !isAllots || len(validation.IsDNS1123Subdomain(s.APIGroup)) > 0:
+		return fmt.Errorf("--api-group must be a DNS name that ends in %s, not %.200q",
+			aggregated.GroupSuffix, s.APIGroup)
 	}
 	return nil
+}
+
+// connect reads a policy file before the kubeconfig, so that a mistake in the file is reported without a cluster.
+func (s *serving) connect(ctx context.Context) (*serve.Server, error) {
+	source, err := s.newSource(s.queues)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.configMaps) == 0 {
+		open := serve.OpenFile
+		if s.IsReplica() {
+			open = serve.OpenReplicasFile
+		}
+		s.Policy, err = open(ctx, source, s.Log)
+		if err != nil {
+			return nil, err
+		}
+	}
+	s.Cluster, err = client.Kubeconfig{Path: s.kubeconfig}.Load()
+	if err != nil {
+		return nil, err
+	}
+	if len(s.configMaps) > 0 {
+		s.Policy, err = serve.OpenConfigMaps(ctx, s.Cluster, s.configMaps, source, s.Log)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return serve.New(ctx, s.Options)
 }

@@ -28,18 +28,24 @@ func newSimulateCommand() *cobra.Command {
 
 A scenario is a YAML file with nodes, a policy, jobs that arrive over time, and what is
 expected at the end. The exit status is 1 if an expectation is missed, and 2 for bad input.`,
-		Example: "  allot simulate examples/three-teams.yaml\n  allot simulate examples/three-teams.yaml --compare other.yaml --report report.html",
-		Args:    oneFile("scenario"),
+		Example: "  allot simulate examples/three-teams.yaml\n" +
+			"  allot simulate examples/three-teams.yaml --compare other.yaml --report report.html",
+		Args: oneFile("scenario"),
 	}
-	show, readPolicy, flags := addOutput(cmd, "table"), addPolicyReading(cmd), cmd.Flags()
+	show := addOutput(cmd, "table")
+	readPolicy := addPolicyReading(cmd)
+	flags := cmd.Flags()
 	audit := flags.Bool("audit", false, "check every decision against allot's promises, which is slower")
 	reportPath := flags.String("report", "", "also write a page with charts to this `file`")
-	compared := flags.String("compare", "", "run it again under the policy in this `file`, which --settings, --resource-name and --strict are for")
+	compared := flags.String("compare", "",
+		"run it again under the policy in this `file`, which --settings, --resource-name and --strict are for")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *compared == "" && slices.ContainsFunc([]string{"settings", "resource-name", "strict"}, flags.Changed) {
-			return errors.New("--settings, --resource-name and --strict go with --compare: a scenario names its own policy")
+			return errors.New("--settings, --resource-name and --strict go with --compare: " +
+				"a scenario names its own policy")
 		}
-		if extension := strings.ToLower(filepath.Ext(*reportPath)); slices.Contains([]string{".yaml", ".yml", ".xml", ".csv"}, extension) {
+		extension := strings.ToLower(filepath.Ext(*reportPath))
+		if slices.Contains([]string{".yaml", ".yml", ".xml", ".csv"}, extension) {
 			return fmt.Errorf("--report would replace %s with a page: name a file such as report.html", *reportPath)
 		}
 		var problems diag.Report
@@ -48,18 +54,22 @@ expected at the end. The exit status is 1 if an expectation is missed, and 2 for
 		if s == nil {
 			return problems.Err()
 		}
-		runs, scenarios := []report.Run{{Policy: "the scenario's policy"}}, []*scenario.Scenario{s}
+		runs := []report.Run{{Policy: "the scenario's policy"}}
+		scenarios := []*scenario.Scenario{s}
 		if *compared != "" {
 			other, err := readPolicy(*compared)
 			if err != nil {
 				return err
 			}
-			runs, scenarios = append(runs, report.Run{Policy: filepath.Base(*compared)}), append(scenarios, s.Under(other))
+			runs = append(runs, report.Run{Policy: filepath.Base(*compared)})
+			scenarios = append(scenarios, s.Under(other))
 		}
 		for i, s := range scenarios {
 			progress, clearProgress := progressLine(cmd)
-			result, err := sim.Run(cmd.Context(), s, sim.Options{Audit: *audit, Timelines: *reportPath != "", Progress: progress})
-			if clearProgress(); err != nil {
+			options := sim.Options{Audit: *audit, Timelines: *reportPath != "", Progress: progress}
+			result, err := sim.Run(cmd.Context(), s, options)
+			clearProgress()
+			if err != nil {
 				return err
 			}
 			runs[i].Result = result
@@ -67,7 +77,9 @@ expected at the end. The exit status is 1 if an expectation is missed, and 2 for
 		if len(runs) > 1 {
 			runs[0].Compared = runs[1].Result
 		}
-		if err := errors.Join(show(runs[0].Result, func() string { return describeRuns(runs) }), writeReport(*reportPath, args[0], runs)); err != nil {
+		showErr := show(runs[0].Result, func() string { return describeRuns(runs) })
+		reportErr := writeReport(*reportPath, args[0], runs)
+		if err := errors.Join(showErr, reportErr); err != nil {
 			return err
 		}
 		return reportMisses(cmd, runs[0].Expect)
@@ -79,7 +91,8 @@ func describeRuns(runs []report.Run) string {
 	if len(runs) == 1 {
 		return describeResult(runs[0].Result)
 	}
-	return fmt.Sprintf("Under %s. %s\nUnder %s. %s", runs[0].Policy, describeResult(runs[0].Result), oneLine(runs[1].Policy), describeResult(runs[1].Result))
+	return fmt.Sprintf("Under %s. %s\nUnder %s. %s",
+		runs[0].Policy, describeResult(runs[0].Result), oneLine(runs[1].Policy), describeResult(runs[1].Result))
 }
 
 func writeReport(path, scenarioPath string, runs []report.Run) error {
@@ -89,7 +102,8 @@ func writeReport(path, scenarioPath string, runs []report.Run) error {
 	var page bytes.Buffer
 	if err := report.Write(&page, filepath.Base(scenarioPath), runs...); err != nil {
 		return err
-	} else if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
+	}
+	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
 	}
 	return nil

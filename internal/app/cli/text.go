@@ -3,9 +3,9 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode"
 
 	"github.com/allot-scheduler/allot/internal/observe/rough"
@@ -52,13 +52,24 @@ func indented(path string) string {
 	return strings.Repeat("  ", strings.Count(path, ".")) + name
 }
 
-// roughDelay returns "" for no delay.
-func roughDelay(d time.Duration) string {
-	switch d {
-	case policy.Never:
-		return "for ever"
-	case 0:
-		return ""
+// lines gathers the sentences that apply.
+type lines []string
+
+func (l *lines) addf(applies bool, format string, args ...any) {
+	if applies {
+		*l = append(*l, fmt.Sprintf(format, args...))
 	}
-	return rough.Time(d)
+}
+
+func number(x float64) string { return strconv.FormatFloat(x, 'g', 6, 64) }
+
+func percent(fraction float64) string { return number(100*fraction) + "%" }
+
+// firstRows lays out a table up to some rows, and counts the rest by a noun.
+func firstRows(header []string, rows [][]string, maxRows int, noun string) string {
+	text := columns(append([][]string{header}, rows[:min(len(rows), maxRows)]...))
+	if rest := len(rows) - maxRows; rest > 0 {
+		text += fmt.Sprintf("--output json has these and %s.\n", rough.Count(rest, "more "+noun))
+	}
+	return text
 }

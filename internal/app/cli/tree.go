@@ -3,7 +3,6 @@ package cli
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/allot-scheduler/allot/internal/observe/rough"
@@ -57,11 +56,15 @@ func (v *treeView) add(path string, q *policy.Queue, bounds *entitlement.Bounds,
 		}
 		return []string{v.rough(bounds.Guarantee, pool), v.rough(fairShare, pool), v.rough(bounds.Ceiling, pool)}
 	}
-	v.rows = append(v.rows, slices.Concat([]string{indented(path), number(q.Weight)}, sizes(""), []string{describeOrder(q)}))
+	addRow := func(name, weight string, sizes []string, order string) {
+		v.rows = append(v.rows, slices.Concat([]string{name, weight}, sizes, []string{order}))
+	}
+	addRow(indented(path), number(q.Weight), sizes(""), describeOrder(q))
 	own := policy.PoolsIn(q.Guarantee, q.Maximum)
 	for _, pool := range v.policy.Pools {
-		if cells := sizes(pool.Name); strings.Join(cells, "") != "" && (slices.Contains(own, pool.Name) || q.MayUse(pool.Name)) {
-			v.rows = append(v.rows, slices.Concat([]string{strings.Repeat("  ", strings.Count(path, ".")+1) + "@" + pool.Name, ""}, cells, []string{""}))
+		cells := sizes(pool.Name)
+		if strings.Join(cells, "") != "" && (slices.Contains(own, pool.Name) || q.MayUse(pool.Name)) {
+			addRow(strings.Repeat("  ", strings.Count(path, ".")+1)+"@"+pool.Name, "", cells, "")
 		}
 	}
 	for _, note := range v.notesOn(path, q, bounds) {
@@ -81,12 +84,15 @@ func (v *treeView) add(path string, q *policy.Queue, bounds *entitlement.Bounds,
 	for i, child := range q.Children {
 		v.add(path+"."+child.Name, child, children[i], shares[i])
 	}
-	if q.CreateDepth > 0 && slices.ContainsFunc(v.policy.Placement, func(rule policy.Rule) bool { return mayCreateIn(rule, path) }) {
-		v.add(path+".(created)", q.Template, bounds.Children(append(slices.Clip(q.Children), q.Template))[len(q.Children)], nil)
+	createsHere := func(rule policy.Rule) bool { return mayCreateIn(rule, path) }
+	if q.CreateDepth > 0 && slices.ContainsFunc(v.policy.Placement, createsHere) {
+		withTemplate := bounds.Children(append(slices.Clip(q.Children), q.Template))
+		v.add(path+".(created)", q.Template, withTemplate[len(q.Children)], nil)
 	}
 }
 
-// rough shows the amounts in a pool, or with "" in none, but for the zeros of the resources that the cluster lacks there.
+// rough shows the amounts in a pool, or outside all pools if pool is empty. It leaves out a zero of a resource that the
+// cluster lacks there.
 func (v *treeView) rough(amounts resource.Amounts, pool string) string {
 	var parts []string
 	amounts, cluster := policy.PartIn(amounts, pool), policy.PartIn(v.cluster, pool)
@@ -105,12 +111,14 @@ func describePools(pools []policy.Pool) string {
 		for _, key := range slices.Sorted(maps.Keys(pool.Selector)) {
 			labels = append(labels, key+"="+pool.Selector[key])
 		}
-		rows = append(rows, []string{pool.Name, strings.Join(labels, ","), string(pool.Access), map[bool]string{true: "yes", false: "no"}[pool.Separate]})
+		separate := "no"
+		if pool.Separate {
+			separate = "yes"
+		}
+		rows = append(rows, []string{pool.Name, strings.Join(labels, ","), string(pool.Access), separate})
 	}
 	return columns(rows)
 }
-
-func number(x float64) string { return strconv.FormatFloat(x, 'g', 6, 64) }
 
 func describeOrder(q *policy.Queue) string {
 	keys, subject := q.Order, "jobs by "
@@ -126,7 +134,8 @@ func describeOrder(q *policy.Queue) string {
 		if key == policy.ByShare && len(q.ShareOn) == 1 {
 			how = append(how, q.ShareOn[0]+" alone")
 		}
-		if words[i] = string(key); how != nil {
+		words[i] = string(key)
+		if how != nil {
 			words[i] += " (" + strings.Join(how, ", ") + ")"
 		}
 	}
@@ -142,7 +151,8 @@ func (v *treeView) notesOn(path string, q *policy.Queue, bounds *entitlement.Bou
 		`no namespace can be named like it, so without "submit" it takes only what a placement rule sends there`)
 	notef(q.MaxJobs != nil, "at most %s", describeLimit(nil, q.MaxJobs))
 	for _, l := range q.Limits {
-		notef(true, "at most %s for %s", describeLimit(l.Maximum, l.MaxJobs), describeNames(l.Users, l.Groups))
+		notef(true, "at most %s for %s", describeLimit(l.Maximum, l.MaxJobs),
+			describeFilter(policy.Filter{Users: l.Users, Groups: l.Groups}, " and "))
 	}
 	notef(q.PriorityFence, "its priority is %d, whatever its tasks'", q.PriorityOffset)
 	notef(!q.PriorityFence && q.PriorityOffset != 0, "its priority is its tasks' %+d", q.PriorityOffset)
@@ -153,27 +163,40 @@ func (v *treeView) notesOn(path string, q *policy.Queue, bounds *entitlement.Bou
 	notef(len(q.Pools) > 0, "of the pools, its tasks may name only %s", strings.Join(q.Pools, ", "))
 	notef(q.NeverBorrows, "its tasks borrow no pool")
 	notef(q.DefaultPool != "", "a task that names no pool runs in %s", q.DefaultPool)
-	notef(q.LifetimeOf(0) != q.MaxLifetime, "a job that asks for no lifetime is ended after %s", rough.Time(q.LifetimeOf(0)))
+	notef(q.LifetimeOf(0) != q.MaxLifetime,
+		"a job that asks for no lifetime is ended after %s", rough.Time(q.LifetimeOf(0)))
 	notef(q.MaxLifetime > 0, "a job is ended after %s at most", rough.Time(q.MaxLifetime))
 	notef(len(q.LargestTask) > 0, "a task has at most %s", q.LargestTask)
-	if l := q.UserLimit; l != nil {
-		notef(l.MinimumPercent < 100, "users who wait share evenly, down to %s%% each", number(l.MinimumPercent))
-		caps := resource.Amounts{}
-		for name, guarantee := range bounds.Guarantee {
-			if most, capped := entitlement.UserCap(l, "", entitlement.Leaf{Resource: name, Guarantee: guarantee}); capped {
-				caps[name] = most
-			}
-		}
-		notef(l.Factor > 0 && v.cluster == nil, "a user has at most %s%% of the guarantee", number(100*l.Factor))
-		notef(len(policy.PartIn(caps, "")) > 0 && v.cluster != nil, "a user has at most %s", v.rough(caps, ""))
-		for _, pool := range v.policy.Pools {
-			most := v.rough(caps, pool.Name)
-			notef(most != "" && v.cluster != nil, "a user has at most %s in the pool %s", most, pool.Name)
-		}
-		notes = append(notes, v.notesOnWeights(path, l)...)
+	if q.UserLimit != nil {
+		notes = slices.Concat(notes, v.notesOnUsers(q.UserLimit, bounds), v.notesOnWeights(path, q.UserLimit))
 	}
-	if l := q.Drivers; l != nil {
-		notef(true, "drivers have at most %s%% of its %s", number(100*l.Share), map[bool]string{true: "capacity", false: "fair share"}[l.Of == policy.OfCapacity])
+	if q.Drivers != nil {
+		of := "fair share"
+		if q.Drivers.Of == policy.OfCapacity {
+			of = "capacity"
+		}
+		notef(true, "drivers have at most %s of its %s", percent(q.Drivers.Share), of)
+	}
+	return notes
+}
+
+func (v *treeView) notesOnUsers(l *policy.UserLimit, bounds *entitlement.Bounds) (notes lines) {
+	notes.addf(l.MinimumPercent < 100, "users who wait share evenly, down to %s%% each", number(l.MinimumPercent))
+	if v.cluster == nil {
+		notes.addf(l.Factor > 0, "a user has at most %s of the guarantee", percent(l.Factor))
+		return notes
+	}
+	caps := resource.Amounts{}
+	for name, guarantee := range bounds.Guarantee {
+		leaf := entitlement.Leaf{Resource: name, Guarantee: guarantee}
+		if amount, capped := entitlement.UserCap(l, "", leaf); capped {
+			caps[name] = amount
+		}
+	}
+	notes.addf(len(policy.PartIn(caps, "")) > 0, "a user has at most %s", v.rough(caps, ""))
+	for _, pool := range v.policy.Pools {
+		inPool := v.rough(caps, pool.Name)
+		notes.addf(inPool != "", "a user has at most %s in the pool %s", inPool, pool.Name)
 	}
 	return notes
 }
@@ -201,8 +224,4 @@ func describeLimit(maximum resource.Amounts, maxJobs *int) string {
 		parts = append(parts, rough.Count(*maxJobs, "running job"))
 	}
 	return strings.Join(parts, " and ")
-}
-
-func describeNames(users, groups []string) string {
-	return describeFilter(policy.Filter{Users: users, Groups: groups}, " and ")
 }
