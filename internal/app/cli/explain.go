@@ -131,7 +131,7 @@ func describeEvictions(job view.JobName, plans []view.Plan) string {
 	isNoLoss := func(v view.Party) bool { return v.Job != job || v.Spared || v.Placeholder }
 	var rows [][]string
 	for _, plan := range plans {
-		victims := slices.DeleteFunc(plan.Victims, isNoLoss)
+		victims := slices.DeleteFunc(slices.Clone(plan.Victims), isNoLoss)
 		if plan.State == view.DryRun || len(victims) == 0 {
 			continue
 		}
