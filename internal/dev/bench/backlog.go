@@ -20,16 +20,17 @@ const (
 
 const (
 	zones, queues, podsPerJob = 5, 5, 50
-	// Each node has room for mostPerNode, by CPU.
-	podsPerNode, mostPerNode = 5, 64
-	jobLabel                 = "applicationId"
-	policyName               = "yunikorn-configs"
-	callsInFlight            = 64
+	// The CPUs of a node are enough for maxPerNode pods.
+	podsPerNode, maxPerNode = 5, 64
+	jobLabel                = "applicationId"
+	policyName              = "yunikorn-configs"
+	callsInFlight           = 64
 )
 
 // The last three keys are for YuniKorn alone. allot has no rate limit, and logs no binding.
 var policy = map[string]string{
-	"queues.yaml":    `partitions: [{name: default, queues: [{name: root, submitacl: "*", queues: [{name: q0}, {name: q1}, {name: q2}, {name: q3}, {name: q4}]}]}]`,
+	"queues.yaml": `partitions: [{name: default, queues: [{name: root, submitacl: "*", ` +
+		`queues: [{name: q0}, {name: q1}, {name: q2}, {name: q3}, {name: q4}]}]}]`,
 	"kubernetes.qps": "100000", "kubernetes.burst": "100000", "log.level": "WARN",
 }
 
@@ -56,7 +57,8 @@ func (b backlog) create(ctx context.Context, c *cluster.Cluster, schedulerName s
 	creating.SetLimit(callsInFlight)
 	creating.Go(func() error { return c.AddNodes(ctx, nodes...) })
 	creating.Go(func() error {
-		_, err := core.ConfigMaps(metav1.NamespaceDefault).Create(ctx, &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: policyName}, Data: policy}, metav1.CreateOptions{})
+		configMap := &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: policyName}, Data: policy}
+		_, err := core.ConfigMaps(metav1.NamespaceDefault).Create(ctx, configMap, metav1.CreateOptions{})
 		return err
 	})
 	for i := range b.pods() {
@@ -71,15 +73,23 @@ func (b backlog) create(ctx context.Context, c *cluster.Cluster, schedulerName s
 func (b backlog) pod(i int, schedulerName string) *v1.Pod {
 	job := fmt.Sprint("job-", i/podsPerJob)
 	pod := &v1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("pod-", i), Labels: map[string]string{jobLabel: job, "queue": fmt.Sprint("root.q", i/podsPerJob%queues)}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   fmt.Sprint("pod-", i),
+			Labels: map[string]string{jobLabel: job, "queue": fmt.Sprint("root.q", i/podsPerJob%queues)},
+		},
 		Spec: v1.PodSpec{
 			SchedulerName: schedulerName,
-			Containers:    []v1.Container{{Name: "main", Image: "virtual", Resources: v1.ResourceRequirements{Requests: size("250m", "256Mi")}}},
+			Containers: []v1.Container{
+				{Name: "main", Image: "virtual", Resources: v1.ResourceRequirements{Requests: size("250m", "256Mi")}},
+			},
 		},
 	}
-	if ofJob := (&metav1.LabelSelector{MatchLabels: map[string]string{jobLabel: job}}); b.constrained {
+	if b.constrained {
+		ofJob := &metav1.LabelSelector{MatchLabels: map[string]string{jobLabel: job}}
 		pod.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{{TopologyKey: v1.LabelHostname, LabelSelector: ofJob}},
+			RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{
+				{TopologyKey: v1.LabelHostname, LabelSelector: ofJob},
+			},
 		}}
 		pod.Spec.TopologySpreadConstraints = []v1.TopologySpreadConstraint{
 			{TopologyKey: v1.LabelTopologyZone, MaxSkew: 1, WhenUnsatisfiable: v1.DoNotSchedule, LabelSelector: ofJob},
@@ -96,13 +106,15 @@ func (b backlog) check(pods []v1.Pod) error {
 	}
 	for _, pod := range pods {
 		node, job := pod.Spec.NodeName, pod.Labels[jobLabel]
-		limits := map[string]int{"on " + node: mostPerNode}
+		limits := map[string]int{"on " + node: maxPerNode}
 		if b.constrained {
-			limits["of "+job+" on "+node], limits[fmt.Sprint("of ", job, " in zone ", zoneOf[node])] = 1, podsPerJob/zones
+			limits["of "+job+" on "+node] = 1
+			limits[fmt.Sprint("of ", job, " in zone ", zoneOf[node])] = podsPerJob / zones
 		}
-		for where, most := range limits {
-			if counts[where]++; counts[where] > most {
-				return fmt.Errorf("there are more than %d pods %s", most, where)
+		for where, limit := range limits {
+			counts[where]++
+			if counts[where] > limit {
+				return fmt.Errorf("there are more than %d pods %s", limit, where)
 			}
 		}
 	}

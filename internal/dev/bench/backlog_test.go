@@ -21,7 +21,8 @@ func TestCheckRefusesWrongBindings(t *testing.T) {
 			pods = append(pods, *backlog{}.pod(i, ""))
 			pods[i].Spec.NodeName = nodeName(c.nodeOf(i))
 		}
-		if plain, constrained := (backlog{250, false}).check(pods), (backlog{250, true}).check(pods); (plain == nil) != c.plain || (constrained == nil) != c.constrained {
+		plain, constrained := (backlog{250, false}).check(pods), (backlog{250, true}).check(pods)
+		if (plain == nil) != c.plain || (constrained == nil) != c.constrained {
 			t.Errorf("%s gives %v, and %v", name, plain, constrained)
 		}
 	}

@@ -18,7 +18,8 @@ func newBinderCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		config.QPS, config.ContentType = -1, runtime.ContentTypeProtobuf
+		config.QPS = -1
+		config.ContentType = runtime.ContentTypeProtobuf
 		core, err := corev1.NewForConfig(config)
 		if err != nil {
 			return err
@@ -32,13 +33,16 @@ func newBinderCommand() *cobra.Command {
 		binding.SetLimit(callsInFlight)
 		for i, pod := range list.Items {
 			binding.Go(func() error {
-				target := v1.ObjectReference{Kind: "Node", Name: nodeName(i / podsPerNode)}
-				return pods.Bind(cmd.Context(), &v1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: target}, metav1.CreateOptions{})
+				return pods.Bind(cmd.Context(), &v1.Binding{
+					ObjectMeta: metav1.ObjectMeta{Name: pod.Name},
+					Target:     v1.ObjectReference{Kind: "Node", Name: nodeName(i / podsPerNode)},
+				}, metav1.CreateOptions{})
 			})
 		}
-		if err = binding.Wait(); err == nil {
-			<-cmd.Context().Done()
+		if err := binding.Wait(); err != nil {
+			return err
 		}
-		return err
+		<-cmd.Context().Done()
+		return nil
 	}}
 }

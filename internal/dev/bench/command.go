@@ -40,12 +40,14 @@ NAME. The ConfigMap default/yunikorn-configs has the queues, for allot and for Y
 		Example: "  allot-bench --programs ~/k8s/bin --allot ./allot --peer yunikorn=./yunikorn-scheduler",
 		Args:    cobra.NoArgs,
 	}
-	c, flags := comparison{commands: map[string][]string{}}, cmd.Flags()
+	c := comparison{commands: map[string][]string{}}
+	flags := cmd.Flags()
 	flags.StringVar(&c.programs, "programs", "", "the `directory` with etcd, kube-apiserver and kube-scheduler")
 	flags.StringVar(&c.allot, "allot", allot, "allot's `binary`")
 	peers := flags.StringArray("peer", nil, "another scheduler, as `name=command`, whose words are split at spaces")
 	flags.StringSliceVar(&c.names, "only", nil, "run only the contenders of these `names`")
-	flags.StringSliceVar(&c.loads, "loads", []string{plain, constrained}, "the `loads`: constrained adds anti-affinity by host and spread by zone within each job")
+	flags.StringSliceVar(&c.loads, "loads", []string{plain, constrained},
+		"the `loads`: constrained adds anti-affinity by host and spread by zone within each job")
 	flags.IntVar(&c.nodes, "nodes", 1000, "the `number` of nodes")
 	flags.IntVar(&c.runs, "runs", 3, "the `number` of runs of each, of which the medians are shown")
 	cobra.CheckErr(cmd.MarkFlagRequired("programs"))
@@ -62,12 +64,18 @@ NAME. The ConfigMap default/yunikorn-configs has the queues, for allot and for Y
 func (c *comparison) enter(peers []string) error {
 	self, err := os.Executable()
 	c.commands[binder] = []string{self, binder}
-	c.commands[allot] = []string{c.allot, "serve", "--listen=127.0.0.1:0", "--queues-configmap=default/" + policyName}
-	c.commands[kubeScheduler] = []string{filepath.Join(c.programs, kubeScheduler), "--secure-port=0", "--config=" + kubeSchedulerConfig}
+	c.commands[allot] = []string{
+		c.allot, "serve", "--listen=127.0.0.1:0", "--queues-configmap=default/" + policyName,
+	}
+	c.commands[kubeScheduler] = []string{
+		filepath.Join(c.programs, kubeScheduler), "--secure-port=0", "--config=" + kubeSchedulerConfig,
+	}
 	all := []string{binder, allot, kubeScheduler}
 	for _, peer := range peers {
 		name, command, _ := strings.Cut(peer, "=")
-		if c.commands[name], all = strings.Fields(command), append(all, name); len(c.commands[name]) == 0 {
+		c.commands[name] = strings.Fields(command)
+		all = append(all, name)
+		if len(c.commands[name]) == 0 {
 			return fmt.Errorf("a peer is given as NAME=COMMAND, not %q", peer)
 		}
 	}
@@ -94,11 +102,13 @@ func (c *comparison) run(cmd *cobra.Command) error {
 				if name == binder && load == constrained {
 					continue
 				}
-				r, err := trial{c.programs, name, c.commands[name], backlog{c.nodes, load == constrained}}.run(cmd.Context())
+				t := trial{c.programs, name, c.commands[name], backlog{c.nodes, load == constrained}}
+				r, err := t.run(cmd.Context())
 				if err != nil {
 					return fmt.Errorf("%s, %s: %w", name, load, err)
 				}
-				cmd.PrintErrf("%s, %s: %.0f pods/s, %.2f ms and in all %.2f ms a pod, %.0f MiB\n", name, load, r[rate], r[cpu], r[cpuInAll], r[memory])
+				cmd.PrintErrf("%s, %s: %.0f pods/s, %.2f ms and in all %.2f ms a pod, %.0f MiB\n",
+					name, load, r[rate], r[cpu], r[cpuInAll], r[memory])
 				results[[2]string{load, name}] = append(results[[2]string{load, name}], r)
 			}
 		}
@@ -109,7 +119,8 @@ func (c *comparison) run(cmd *cobra.Command) error {
 		for _, name := range c.names {
 			if all := results[[2]string{load, name}]; len(all) > 0 {
 				r := medians(all)
-				_, _ = fmt.Fprintf(table, "%s\t%s\t%.0f\t%.2f\t%.2f\t%.0f\n", load, name, r[rate], r[cpu], r[cpuInAll], r[memory])
+				_, _ = fmt.Fprintf(table, "%s\t%s\t%.0f\t%.2f\t%.2f\t%.0f\n",
+					load, name, r[rate], r[cpu], r[cpuInAll], r[memory])
 			}
 		}
 	}

@@ -22,20 +22,22 @@ import (
 )
 
 const (
-	longestTrial = 10 * time.Minute
-	// A scheduler is quiet when it uses less than quietCPU in a second. It may go on writing events for longestTail.
-	quietCPU    = 0.02
-	longestTail = 30
+	trialTimeout = 10 * time.Minute
+	// A scheduler is quiet when it uses less than quietCPU in a second.
+	// It may go on writing events for maxTailSeconds.
+	quietCPU       = 0.02
+	maxTailSeconds = 30
 	// kubeSchedulerConfig stands for that file's path in a command.
 	kubeSchedulerConfig = "{kube-scheduler.yaml}"
 )
 
 // Nothing but the API server's speed is to limit a scheduler.
 var unlimited = []string{
-	"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0", "--http2-max-streams-per-connection=100000",
+	"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0",
+	"--http2-max-streams-per-connection=100000",
 }
 
-// result is indexed by these.
+// These constants index a result.
 const (
 	rate     = iota // pods a second, from the first binding to the last
 	cpu             // milliseconds a pod, from the scheduler's launch to the last binding
@@ -64,7 +66,8 @@ func (t trial) run(ctx context.Context) (r result, err error) {
 		return r, err
 	}
 	defer c.Stop()
-	ctx, cancel := context.WithTimeoutCause(ctx, longestTrial, fmt.Errorf("the pods are not bound after %s", longestTrial))
+	tooSlow := fmt.Errorf("the pods are not bound after %s", trialTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, trialTimeout, tooSlow)
 	defer cancel()
 	if err := t.create(ctx, c, t.name); err != nil {
 		return r, err
@@ -85,8 +88,12 @@ func (t trial) run(ctx context.Context) (r result, err error) {
 		log, _ := os.ReadFile(filepath.Join(directory, "log")) // it only adds to the message
 		ended(fmt.Errorf("it has ended (%w), after writing:\n%s", err, log[max(len(log)-2000, 0):]))
 	}()
-	defer func() { cancel(); <-gone }()
-	if r, err = t.measure(ctx, scheduler.Process.Pid, bindings); err != nil {
+	defer func() {
+		cancel()
+		<-gone
+	}()
+	r, err = t.measure(ctx, scheduler.Process.Pid, bindings)
+	if err != nil {
 		return r, err
 	}
 	pods, err := c.Client.CoreV1().Pods(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})
@@ -105,9 +112,11 @@ func (t trial) watch(ctx context.Context, c *cluster.Cluster) (<-chan time.Time,
 		return nil, err
 	}
 	isBound := func(options *metav1.ListOptions) { options.FieldSelector = "spec.nodeName!=" }
-	informer := metadatainformer.NewFilteredMetadataInformer(client, v1.SchemeGroupVersion.WithResource("pods"), "", 0, nil, isBound).Informer()
+	pods := v1.SchemeGroupVersion.WithResource("pods")
+	informer := metadatainformer.NewFilteredMetadataInformer(client, pods, "", 0, nil, isBound).Informer()
 	bindings := make(chan time.Time, t.pods())
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(any) { bindings <- time.Now() }}); err != nil {
+	handler := cache.ResourceEventHandlerFuncs{AddFunc: func(any) { bindings <- time.Now() }}
+	if _, err := informer.AddEventHandler(handler); err != nil {
 		return nil, err
 	}
 	go informer.RunWithContext(ctx)
@@ -118,14 +127,17 @@ func (t trial) watch(ctx context.Context, c *cluster.Cluster) (<-chan time.Time,
 func (t trial) launch(ctx context.Context, c *cluster.Cluster, directory string) (*exec.Cmd, error) {
 	kubeconfig, config := filepath.Join(directory, "kubeconfig"), filepath.Join(directory, "kube-scheduler.yaml")
 	log, err := os.Create(filepath.Join(directory, "log"))
-	if err = errors.Join(err, cluster.WriteKubeconfig(kubeconfig, c.Config), os.WriteFile(config, cluster.KubeSchedulerConfig(kubeconfig, kubeScheduler), 0o600)); err != nil {
+	err = errors.Join(err, cluster.WriteKubeconfig(kubeconfig, c.Config),
+		os.WriteFile(config, cluster.KubeSchedulerConfig(kubeconfig, kubeScheduler), 0o600))
+	if err != nil {
 		return nil, err
 	}
 	cmd := exec.CommandContext(ctx, t.command[0])
 	for _, arg := range t.command[1:] {
 		cmd.Args = append(cmd.Args, strings.ReplaceAll(arg, kubeSchedulerConfig, config))
 	}
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+kubeconfig), log, log
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+kubeconfig)
+	cmd.Stdout, cmd.Stderr = log, log
 	return cmd, errors.Join(cmd.Start(), log.Close())
 }
 
@@ -147,13 +159,16 @@ func (t trial) measure(ctx context.Context, pid int, bindings <-chan time.Time) 
 	}
 	perPod := 1000 / float64(t.pods())
 	stat, err := process.Stat()
-	r[rate], r[cpu] = float64(t.pods()-1)/last.Sub(first).Seconds(), stat.CPUTime()*perPod
-	for second, before := 0, 0.0; second < longestTail && stat.CPUTime()-before > quietCPU && err == nil; second++ {
+	r[rate] = float64(t.pods()-1) / last.Sub(first).Seconds()
+	r[cpu] = stat.CPUTime() * perPod
+	before := 0.0
+	for second := 0; second < maxTailSeconds && stat.CPUTime()-before > quietCPU && err == nil; second++ {
 		before = stat.CPUTime()
 		time.Sleep(time.Second)
 		stat, err = process.Stat()
 	}
 	status, statusErr := process.NewStatus()
-	r[cpuInAll], r[memory] = stat.CPUTime()*perPod, float64(status.VmHWM)/(1<<20)
+	r[cpuInAll] = stat.CPUTime() * perPod
+	r[memory] = float64(status.VmHWM) / (1 << 20)
 	return r, errors.Join(err, statusErr)
 }

@@ -24,29 +24,37 @@ func Nodes(plain, withGPUs int) (nodes []*v1.Node) {
 	}
 	for i := range withGPUs {
 		nodes = append(nodes, NewNode(fmt.Sprint("gpu-", i), i%zones, v1.ResourceList{
-			v1.ResourceCPU: resource.MustParse("32"), v1.ResourceMemory: resource.MustParse("256Gi"), allotresource.GPUName: resource.MustParse("8"),
+			v1.ResourceCPU:        resource.MustParse("32"),
+			v1.ResourceMemory:     resource.MustParse("256Gi"),
+			allotresource.GPUName: resource.MustParse("8"),
 		}))
 	}
 	return nodes
 }
 
-// NewNode describes a ready node with the labels, the number of pods and the disk that a usual one has.
+// NewNode describes a ready node with the labels, the number of pods and the disk that a usual node has.
 func NewNode(name string, zone int, resources v1.ResourceList) *v1.Node {
-	capacity := v1.ResourceList{v1.ResourcePods: resource.MustParse("110"), v1.ResourceEphemeralStorage: resource.MustParse("500Gi")}
+	capacity := v1.ResourceList{
+		v1.ResourcePods:             resource.MustParse("110"),
+		v1.ResourceEphemeralStorage: resource.MustParse("500Gi"),
+	}
 	maps.Copy(capacity, resources)
 	return &v1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
-			v1.LabelHostname: name, v1.LabelTopologyZone: fmt.Sprint("zone-", zone), v1.LabelOSStable: "linux", v1.LabelArchStable: "amd64",
+			v1.LabelHostname: name, v1.LabelTopologyZone: fmt.Sprint("zone-", zone),
+			v1.LabelOSStable: "linux", v1.LabelArchStable: "amd64",
 		}},
 		Status: v1.NodeStatus{
 			Capacity: capacity, Allocatable: capacity,
-			Conditions: []v1.NodeCondition{{Type: v1.NodeReady, Status: v1.ConditionTrue, LastTransitionTime: metav1.Now()}},
-			NodeInfo:   v1.NodeSystemInfo{KubeletVersion: "virtual"},
+			Conditions: []v1.NodeCondition{
+				{Type: v1.NodeReady, Status: v1.ConditionTrue, LastTransitionTime: metav1.Now()},
+			},
+			NodeInfo: v1.NodeSystemInfo{KubeletVersion: "virtual"},
 		},
 	}
 }
 
-// AddNodes adds nodes to the cluster. Any node becomes a virtual one, those added with kubectl too.
+// AddNodes adds nodes to the cluster. Every node is virtual, even a node that is added with kubectl.
 func (c *Cluster) AddNodes(ctx context.Context, nodes ...*v1.Node) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(32)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	crd "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,22 +19,22 @@ func (c *Cluster) InstallPodGroups(ctx context.Context, resource schema.GroupVer
 	if err != nil {
 		return err
 	}
-	definition := &apiextensionsv1.CustomResourceDefinition{
+	definition := &crd.CustomResourceDefinition{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: resource.GroupResource().String(),
 			// A group under k8s.io must say whether it is approved.
-			Annotations: map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, for a sandbox"},
+			Annotations: map[string]string{crd.KubeAPIApprovedAnnotation: "unapproved, for a sandbox"},
 		},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: resource.Group, Scope: apiextensionsv1.NamespaceScoped,
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Plural: resource.Resource, Kind: "PodGroup"},
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
+		Spec: crd.CustomResourceDefinitionSpec{
+			Group: resource.Group, Scope: crd.NamespaceScoped,
+			Names: crd.CustomResourceDefinitionNames{Plural: resource.Resource, Kind: "PodGroup"},
+			Versions: []crd.CustomResourceDefinitionVersion{{
 				Name: resource.Version, Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{
-					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
+				Schema: &crd.CustomResourceValidation{
+					OpenAPIV3Schema: &crd.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
 				},
-				Subresources: &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}},
-				AdditionalPrinterColumns: []apiextensionsv1.CustomResourceColumnDefinition{
+				Subresources: &crd.CustomResourceSubresources{Status: &crd.CustomResourceSubresourceStatus{}},
+				AdditionalPrinterColumns: []crd.CustomResourceColumnDefinition{
 					{Name: "Phase", Type: "string", JSONPath: ".status.phase"},
 					{Name: "Minimum", Type: "integer", JSONPath: ".spec.minMember"},
 					{Name: "Running", Type: "integer", JSONPath: ".status.running"},
@@ -43,8 +43,8 @@ func (c *Cluster) InstallPodGroups(ctx context.Context, resource schema.GroupVer
 		},
 	}
 	isServed := func(ctx context.Context) (bool, error) {
-		list := c.Client.Discovery().RESTClient().Get().AbsPath("/apis", resource.Group, resource.Version, resource.Resource)
-		return list.Do(ctx).Error() == nil, nil
+		path := []string{"/apis", resource.Group, resource.Version, resource.Resource}
+		return c.Client.Discovery().RESTClient().Get().AbsPath(path...).Do(ctx).Error() == nil, nil
 	}
 	_, err = client.ApiextensionsV1().CustomResourceDefinitions().Create(ctx, definition, metav1.CreateOptions{})
 	if err == nil || apierrors.IsAlreadyExists(err) {

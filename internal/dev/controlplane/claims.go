@@ -25,18 +25,21 @@ func startClaimControllers(
 	core, devices := typed.Core().V1(), typed.Resource().V1()
 	log := klog.FromContext(ctx)
 	binder, binderErr := persistentvolume.NewController(ctx, persistentvolume.ControllerParameters{
-		KubeClient: client, SyncPeriod: volumeSyncPeriod, VolumeInformer: core.PersistentVolumes(), ClaimInformer: core.PersistentVolumeClaims(),
-		ClassInformer: typed.Storage().V1().StorageClasses(), PodInformer: core.Pods(), NodeInformer: core.Nodes(), EnableDynamicProvisioning: true,
+		KubeClient: client, SyncPeriod: volumeSyncPeriod, EnableDynamicProvisioning: true,
+		VolumeInformer: core.PersistentVolumes(), ClaimInformer: core.PersistentVolumeClaims(),
+		ClassInformer: typed.Storage().V1().StorageClasses(), PodInformer: core.Pods(), NodeInformer: core.Nodes(),
 	})
 	ephemerals, ephemeralErr := ephemeral.NewController(ctx, client, core.Pods(), core.PersistentVolumeClaims())
-	usedClaims, claimErr := pvcprotection.NewPVCProtectionController(log, core.PersistentVolumeClaims(), core.Pods(), client)
+	usedClaims, claimErr := pvcprotection.NewPVCProtectionController(log,
+		core.PersistentVolumeClaims(), core.Pods(), client)
 	usedVolumes, volumeErr := pvprotection.NewPVProtectionController(log, core.PersistentVolumes(), client)
-	deviceClaims, deviceErr := resourceclaim.NewController(log, client, core.Pods(), nil, devices.ResourceClaims(), devices.ResourceClaimTemplates())
+	deviceClaims, deviceErr := resourceclaim.NewController(log, client, core.Pods(), nil,
+		devices.ResourceClaims(), devices.ResourceClaimTemplates())
 	if err := errors.Join(binderErr, ephemeralErr, claimErr, volumeErr, deviceErr); err != nil {
 		return err
 	}
 	parts.Go(func() { binder.Run(ctx) })
-	for _, controller := range []interface{ Run(context.Context, int) }{ephemerals, usedClaims, usedVolumes, deviceClaims} {
+	for _, controller := range []controller{ephemerals, usedClaims, usedVolumes, deviceClaims} {
 		parts.Go(func() { controller.Run(ctx, workers) })
 	}
 	return nil

@@ -38,6 +38,10 @@ const (
 	garbageCollectors = 20
 )
 
+type controller interface {
+	Run(ctx context.Context, workers int)
+}
+
 // RunControllers runs what a cluster needs to run Jobs and Deployments and to clear them away, and the kubelet.
 func RunControllers(ctx context.Context, config *rest.Config) error {
 	client, err := kubernetes.NewForConfig(config)
@@ -47,7 +51,8 @@ func RunControllers(ctx context.Context, config *rest.Config) error {
 	discovery := client.Discovery()
 	mapper := restmapper.NewDeferredDiscoveryRESTMapper(memory.NewMemCacheClient(discovery))
 	metadataClient, metadataErr := metadata.NewForConfig(config)
-	scales, scaleErr := scale.NewForConfig(rest.CopyConfig(config), mapper, dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(discovery))
+	scales, scaleErr := scale.NewForConfig(rest.CopyConfig(config), mapper,
+		dynamic.LegacyAPIPathResolverFunc, scale.NewDiscoveryScaleKindResolver(discovery))
 	if err := errors.Join(metadataErr, scaleErr); err != nil {
 		return err
 	}
@@ -57,9 +62,11 @@ func RunControllers(ctx context.Context, config *rest.Config) error {
 	started := make(chan struct{})
 
 	jobs, jobErr := job.NewController(ctx, client, core.Pods(), typed.Batch().V1().Jobs(), nil, nil)
-	deployments, deploymentErr := deployment.NewDeploymentController(ctx, apps.Deployments(), apps.ReplicaSets(), core.Pods(), client)
-	garbage, garbageErr := garbagecollector.NewGarbageCollector(ctx, client, metadataClient, mapper, garbagecollector.DefaultIgnoredResources(), all, started)
-	nodes, kubeletErr := kubelet.New(client, core.Pods(), core.Nodes())
+	deployments, deploymentErr := deployment.NewDeploymentController(ctx,
+		apps.Deployments(), apps.ReplicaSets(), core.Pods(), client)
+	garbage, garbageErr := garbagecollector.NewGarbageCollector(ctx, client, metadataClient, mapper,
+		garbagecollector.DefaultIgnoredResources(), all, started)
+	nodes, kubeletErr := kubelet.New(client, core)
 	if err := errors.Join(jobErr, deploymentErr, garbageErr, kubeletErr); err != nil {
 		return err
 	}
@@ -67,17 +74,18 @@ func RunControllers(ctx context.Context, config *rest.Config) error {
 	if err := startClaimControllers(ctx, &parts, client, typed); err != nil {
 		return err
 	}
-	for _, controller := range []interface{ Run(context.Context, int) }{
+	for _, controller := range []controller{
 		jobs,
 		deployments,
 		nodes,
 		// The built-in roles view, edit and admin have no rules without this.
 		clusterroleaggregation.NewClusterRoleAggregation(typed.Rbac().V1().ClusterRoles(), client.RbacV1()),
 		replicaset.NewReplicaSetController(ctx, apps.ReplicaSets(), core.Pods(), client, replicaset.BurstReplicas),
-		disruption.NewDisruptionController(ctx, core.Pods(), typed.Policy().V1().PodDisruptionBudgets(), core.ReplicationControllers(),
-			apps.ReplicaSets(), apps.Deployments(), apps.StatefulSets(), client, mapper, scales, discovery),
-		namespace.NewNamespaceController(ctx, client, metadataClient, discovery.ServerPreferredNamespacedResources, core.Namespaces(),
-			namespaceResync, v1.FinalizerKubernetes),
+		disruption.NewDisruptionController(ctx, core.Pods(), typed.Policy().V1().PodDisruptionBudgets(),
+			core.ReplicationControllers(), apps.ReplicaSets(), apps.Deployments(), apps.StatefulSets(),
+			client, mapper, scales, discovery),
+		namespace.NewNamespaceController(ctx, client, metadataClient, discovery.ServerPreferredNamespacedResources,
+			core.Namespaces(), namespaceResync, v1.FinalizerKubernetes),
 	} {
 		parts.Go(func() { controller.Run(ctx, workers) })
 	}

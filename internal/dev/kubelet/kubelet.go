@@ -28,20 +28,23 @@ type Kubelet struct {
 	pods   corelisters.PodLister
 	nodes  corelisters.NodeLister
 	queue  workqueue.TypedRateLimitingInterface[cache.ObjectName]
-	// stopping has, by UID, when each pod was first seen to be deleted. The pod itself has that in whole seconds only.
+	// stopping has, by UID, when each pod was first seen to be deleted. The pod has that in whole seconds only.
 	stopping sync.Map
 }
 
-// New returns a kubelet that follows some informers, which the caller starts.
-func New(client kubernetes.Interface, pods coreinformers.PodInformer, nodes coreinformers.NodeInformer) (*Kubelet, error) {
-	k := &Kubelet{client: client, pods: pods.Lister(), nodes: nodes.Lister(), queue: workqueue.NewTypedRateLimitingQueue(
-		workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](10*time.Millisecond, 5*time.Second))}
+// New returns a kubelet that follows the informers of pods and nodes. The caller starts them.
+func New(client kubernetes.Interface, core coreinformers.Interface) (*Kubelet, error) {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](10*time.Millisecond, 5*time.Second)
+	k := &Kubelet{
+		client: client, pods: core.Pods().Lister(), nodes: core.Nodes().Lister(),
+		queue: workqueue.NewTypedRateLimitingQueue(backoff),
+	}
 	enqueue := func(object any) {
 		if pod := object.(*v1.Pod); pod.Spec.NodeName != "" {
 			k.queue.Add(cache.MetaObjectToName(pod))
 		}
 	}
-	_, err := pods.Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+	_, err := core.Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    enqueue,
 		UpdateFunc: func(_, after any) { enqueue(after) },
 		DeleteFunc: func(object any) {
@@ -89,8 +92,9 @@ func (k *Kubelet) sync(ctx context.Context, name cache.ObjectName) error {
 	}
 	switch ended := podutil.IsPodTerminal(pod); {
 	case ended && pod.DeletionTimestamp != nil:
-		return k.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name,
-			metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
+		return k.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
+			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
+		})
 	case ended, pod.DeletionTimestamp != nil && script.hangs:
 		return nil
 	case pod.DeletionTimestamp != nil:
@@ -113,27 +117,32 @@ func (k *Kubelet) sync(ctx context.Context, name cache.ObjectName) error {
 }
 
 func resized(pod *v1.Pod) bool {
-	return !slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, func(c v1.Container, status v1.ContainerStatus) bool {
+	hasItsSize := func(c v1.Container, status v1.ContainerStatus) bool {
 		return equality.Semantic.DeepEqual(c.Resources.Requests, status.AllocatedResources)
-	})
+	}
+	return !slices.EqualFunc(pod.Spec.Containers, pod.Status.ContainerStatuses, hasItsSize)
 }
 
 func (k *Kubelet) setPhase(ctx context.Context, pod *v1.Pod, phase v1.PodPhase, message string) error {
-	pod, now := pod.DeepCopy(), metav1.Now()
-	status, ready := &pod.Status, v1.ConditionFalse
+	pod = pod.DeepCopy()
+	now := metav1.Now()
+	status := &pod.Status
 	status.Phase, status.Message = phase, message
 	if status.StartTime == nil {
 		// Times are stored in whole seconds. Rounding up keeps a pod from ending early.
 		status.StartTime = new(metav1.NewTime(now.Truncate(time.Second).Add(time.Second)))
 	}
 	var state v1.ContainerState
-	switch phase {
+	ready := v1.ConditionFalse
+	switch started := *status.StartTime; phase {
 	case v1.PodRunning:
-		state.Running, ready = &v1.ContainerStateRunning{StartedAt: *status.StartTime}, v1.ConditionTrue
+		state.Running = &v1.ContainerStateRunning{StartedAt: started}
+		ready = v1.ConditionTrue
 	case v1.PodSucceeded:
-		state.Terminated = &v1.ContainerStateTerminated{Reason: "Completed", StartedAt: *status.StartTime, FinishedAt: now}
+		state.Terminated = &v1.ContainerStateTerminated{Reason: "Completed", StartedAt: started, FinishedAt: now}
 	default:
-		state.Terminated = &v1.ContainerStateTerminated{Reason: "Error", ExitCode: 1, StartedAt: *status.StartTime, FinishedAt: now}
+		state.Terminated = &v1.ContainerStateTerminated{Reason: "Error", StartedAt: started, FinishedAt: now}
+		state.Terminated.ExitCode = 1
 	}
 	status.ContainerStatuses = nil
 	for _, c := range pod.Spec.Containers {

@@ -30,7 +30,9 @@ const (
 
 var sleepCommand = regexp.MustCompile(`\bsleep +(inf|infinity|[0-9]+(?:\.[0-9]+)?)([smhd]?)\b`)
 
-var sleepUnits = map[string]time.Duration{"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
+var sleepUnits = map[string]time.Duration{
+	"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour,
+}
 
 // script is the life of a virtual pod.
 type script struct {
@@ -45,18 +47,23 @@ func readScript(pod *v1.Pod) (script, error) {
 	main := pod.Spec.Containers[0]
 	// A container that is always restarted never ends its pod.
 	s.ends = pod.Spec.RestartPolicy != v1.RestartPolicyAlways
-	if found := sleepCommand.FindStringSubmatch(strings.Join(slices.Concat(main.Command, main.Args), " ")); found != nil {
+	command := strings.Join(slices.Concat(main.Command, main.Args), " ")
+	if found := sleepCommand.FindStringSubmatch(command); found != nil {
 		count, _ := strconv.ParseFloat(found[1], 64) // too large a number gives infinity
 		nanoseconds := count * float64(sleepUnits[found[2]])
-		s.ends, s.runsFor = s.ends && nanoseconds < math.MaxInt64/2, time.Duration(min(nanoseconds, math.MaxInt64/2))
+		s.ends = s.ends && nanoseconds < math.MaxInt64/2
+		s.runsFor = time.Duration(min(nanoseconds, math.MaxInt64/2))
 	}
 	s.ends = s.ends || pod.Annotations[RunForAnnotation] != ""
 	err := readTime(pod, RunForAnnotation, &s.runsFor)
-	if s.hangs = strings.EqualFold(pod.Annotations[StopsInAnnotation], "never"); !s.hangs {
+	s.hangs = strings.EqualFold(pod.Annotations[StopsInAnnotation], "never")
+	if !s.hangs {
 		err = cmp.Or(readTime(pod, StopsInAnnotation, &s.stopsIn), err)
 	}
-	if seconds := pod.Spec.ActiveDeadlineSeconds; seconds != nil && (!s.ends || float64(*seconds) < s.runsFor.Seconds()) {
-		s.ends, s.outcome, s.runsFor = true, v1.PodFailed, time.Duration(*seconds)*time.Second
+	seconds := pod.Spec.ActiveDeadlineSeconds
+	if seconds != nil && (!s.ends || float64(*seconds) < s.runsFor.Seconds()) {
+		s.ends, s.outcome = true, v1.PodFailed
+		s.runsFor = time.Duration(*seconds) * time.Second
 	}
 	return s, err
 }

@@ -46,7 +46,7 @@ type launch struct {
 
 // NewCommand returns the allot-sandbox command.
 func NewCommand() *cobra.Command {
-	// Kubernetes's packages put their own flags there, a --version among them, and cobra would adopt those.
+	// Kubernetes's packages put their own flags there, a --version among them, and cobra would adopt them.
 	pflag.CommandLine = pflag.NewFlagSet("", pflag.ContinueOnError)
 	cmd := &cobra.Command{
 		Use:   "allot-sandbox",
@@ -54,7 +54,8 @@ func NewCommand() *cobra.Command {
 		Long: `Run a Kubernetes cluster with virtual nodes and allot, in one process.
 
 The API server and the controllers are Kubernetes's own, on loopback. Pods run no
-containers: each takes its room for a stated time and then ends. All is gone on exit.`,
+containers: each uses its resources for a stated time and then ends.
+All is gone on exit.`,
 		Args: cobra.NoArgs,
 	}
 	var l launch
@@ -63,9 +64,12 @@ containers: each takes its room for a stated time and then ends. All is gone on 
 	flags.UintVar(&l.GPUNodes, "gpu-nodes", 2, "the `number` of nodes with 32 CPUs, 256Gi and 8 GPUs")
 	flags.StringVar(&l.Queues, "queues", "", "a policy `file` of your own, which also leaves out the demo")
 	flags.BoolVar(&l.NoDemo, "no-demo", false, "submit no Jobs")
-	flags.BoolVar(&l.NoScheduler, "no-scheduler", false, "run neither allot nor the demo, so that you can start a scheduler yourself")
-	flags.StringVar(&l.Kubeconfig, "write-kubeconfig", "", "a new `file` for the kubeconfig (default: one in a temporary directory)")
-	flags.StringVar(&l.listen, "listen", cluster.Loopback+":0", "the `address` of allot's HTTP server; port 0 takes a free one")
+	flags.BoolVar(&l.NoScheduler, "no-scheduler", false,
+		"run neither allot nor the demo, so that you can start a scheduler yourself")
+	flags.StringVar(&l.Kubeconfig, "write-kubeconfig", "",
+		"a new `file` for the kubeconfig (default: one in a temporary directory)")
+	flags.StringVar(&l.listen, "listen", cluster.Loopback+":0",
+		"the `address` of allot's HTTP server; port 0 takes a free one")
 	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "queues")
 	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "listen")
 	newSource, newLogger := cli.AddSourceFlags(cmd), cli.AddLogFlags(cmd)
@@ -73,18 +77,22 @@ containers: each takes its room for a stated time and then ends. All is gone on 
 		if l.Nodes > maxNodes || l.GPUNodes > maxNodes {
 			return fmt.Errorf("the sandbox has at most %d nodes of each kind", maxNodes)
 		}
-		if l.source, err = newSource(l.Queues); err != nil {
+		l.source, err = newSource(l.Queues)
+		if err != nil {
 			return err
 		}
 		if _, err := os.Lstat(l.Kubeconfig); err == nil {
 			return fmt.Errorf("%s exists, and the sandbox replaces no file: remove it, or name another", l.Kubeconfig)
 		}
-		l.log, l.OwnPolicy = newLogger(), l.Queues != ""
+		l.log = newLogger()
+		l.OwnPolicy = l.Queues != ""
 		l.NoDemo = l.NoDemo || l.NoScheduler || l.OwnPolicy
-		if l.Directory, err = os.MkdirTemp("", "allot-sandbox-"); err != nil {
+		l.Directory, err = os.MkdirTemp("", "allot-sandbox-")
+		if err != nil {
 			return err
 		}
-		if err = l.run(cmd.Context(), cmd.OutOrStdout()); cmd.Context().Err() != nil {
+		err = l.run(cmd.Context(), cmd.OutOrStdout())
+		if cmd.Context().Err() != nil {
 			err = nil // it was told to stop
 		}
 		return errors.Join(err, os.RemoveAll(l.Directory))
@@ -105,7 +113,9 @@ func (l *launch) run(ctx context.Context, out io.Writer) error {
 		return err
 	}
 	defer c.Stop()
-	c.Go("the controller manager", func(ctx context.Context) error { return controlplane.RunControllers(ctx, c.Config) })
+	c.Go("the controller manager", func(ctx context.Context) error {
+		return controlplane.RunControllers(ctx, c.Config)
+	})
 	l.Kubeconfig = cmp.Or(l.Kubeconfig, filepath.Join(l.Directory, "kubeconfig"))
 	if err := cluster.WriteKubeconfig(l.Kubeconfig, c.Config); err != nil {
 		return err
@@ -155,9 +165,13 @@ func (l *launch) populate(ctx context.Context, c *cluster.Cluster, policy *serve
 		return err
 	}
 	l.URL = server.URL()
-	signpost := &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: remote.Signpost}, Data: map[string]string{remote.SignpostKey: l.URL}}
+	signpost := &v1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: remote.Signpost},
+		Data:       map[string]string{remote.SignpostKey: l.URL},
+	}
 	c.Go("allot", server.Run)
-	if _, err := c.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Create(ctx, signpost, metav1.CreateOptions{}); err != nil || l.NoDemo {
+	_, err = c.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Create(ctx, signpost, metav1.CreateOptions{})
+	if err != nil || l.NoDemo {
 		return err
 	}
 	return demo.Start(ctx, c.Client)
@@ -175,7 +189,8 @@ func logTo(path string) error {
 }
 
 var welcome = template.Must(template.New("").Funcs(template.FuncMap{"quote": shellWord}).Parse(`
-The sandbox is ready, with {{.Nodes}} plain and {{.GPUNodes}} GPU nodes.{{if not .NoDemo}} Three teams are competing for them.{{end}}
+The sandbox is ready, with {{.Nodes}} plain and {{.GPUNodes}} GPU nodes.
+{{- if not .NoDemo}} Three teams are competing for them.{{end}}
 In another terminal, try:
 
   export KUBECONFIG={{quote .Kubeconfig}}
@@ -185,7 +200,7 @@ In another terminal, try:
 {{- end}}
   kubectl create job hello --image busybox -- sleep 5
 {{- if not (or .OwnPolicy .NoScheduler)}}
-  kubectl apply -f examples/job.yaml    # from allot's source: six pods, and a queue with room for two
+  kubectl apply -f examples/job.yaml    # from allot's source: six pods, and a queue that admits two
 {{- end}}
   kubectl get pods --all-namespaces --output wide
   kubectl get events --all-namespaces --field-selector reason=FailedScheduling

@@ -46,26 +46,33 @@ var jobs = []struct {
 // Start submits the Jobs of three teams, each in a namespace that is named like its queue.
 func Start(ctx context.Context, client kubernetes.Interface) error {
 	for _, j := range jobs {
-		_, err := client.CoreV1().Namespaces().Create(ctx, &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: j.team}}, metav1.CreateOptions{})
+		namespace := &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: j.team}}
+		_, err := client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 		if err != nil && !apierrors.IsAlreadyExists(err) {
 			return fmt.Errorf("cannot start the demo: %w", err)
 		}
 		size := v1.ResourceList{
-			v1.ResourceCPU: resource.MustParse(j.cpu), v1.ResourceMemory: resource.MustParse(j.memory), allotresource.GPUName: resource.MustParse(j.gpus),
+			v1.ResourceCPU:        resource.MustParse(j.cpu),
+			v1.ResourceMemory:     resource.MustParse(j.memory),
+			allotresource.GPUName: resource.MustParse(j.gpus),
 		}
 		job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: j.name}, Spec: batchv1.JobSpec{
 			Parallelism: &j.parallelism, Completions: &j.completions,
 			// So that the demo outlasts a policy with preemption.
 			PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
-				Action:          batchv1.PodFailurePolicyActionIgnore,
-				OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{{Type: v1.DisruptionTarget, Status: v1.ConditionTrue}},
+				Action: batchv1.PodFailurePolicyActionIgnore,
+				OnPodConditions: []batchv1.PodFailurePolicyOnPodConditionsPattern{
+					{Type: v1.DisruptionTarget, Status: v1.ConditionTrue},
+				},
 			}}},
 			Template: v1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{kubelet.RunForAnnotation: j.runFor}},
 				Spec: v1.PodSpec{
 					SchedulerName: serve.DefaultSchedulerName,
 					RestartPolicy: v1.RestartPolicyNever,
-					Containers:    []v1.Container{{Name: "main", Image: "virtual", Resources: v1.ResourceRequirements{Limits: size}}},
+					Containers: []v1.Container{
+						{Name: "main", Image: "virtual", Resources: v1.ResourceRequirements{Limits: size}},
+					},
 				},
 			},
 		}}
