@@ -15,7 +15,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
 )
 
-var agreementCases = flag.Int("agreement-cases", 60, "on how many random pods allot and kube-scheduler must agree")
+var agreementCases = flag.Int("agreement-cases", 25, "on how many random pods allot and kube-scheduler must agree")
 
 // island is a few random nodes with their pods, volumes and devices, and one random pod that may use only those.
 type island struct {

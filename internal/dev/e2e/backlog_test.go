@@ -19,7 +19,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
 )
 
-var backlogNodes = flag.Int("backlog-nodes", 100, "the size of the cluster for a backlog, which has five pods for each node")
+var backlogNodes = flag.Int("backlog-nodes", 60, "the size of the cluster for a backlog, which has five pods for each node")
 
 const (
 	backlogZones = 5

@@ -14,6 +14,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // withTypo has its mistake on line 3.
@@ -220,7 +221,27 @@ func TestChartChecksYourOwnConfigMapsTogether(t *testing.T) {
 	must(t, theirs.putConfigMap("base", false, "yarn-site.xml", share("100")))
 	must(t, theirs.putConfigMap("top", false, "capacity-scheduler.xml", capacities))
 
-	// A policy may nearly fill its ConfigMap, with names that compress little.
+	// A ConfigMap with the release's name is the chart's only if the chart has made it.
+	must(t, r.home.putConfigMap(releaseName, true, "queues.yaml", withTypo))
+	out, err := r.upgrade(withTypo, "--set-json", "policyConfigMaps=[]")
+	if err == nil || !strings.Contains(out, "allot/queues.yaml:3: ") {
+		t.Errorf("a move to the chart's own ConfigMap with a typo gives %v and %s", err, out)
+	}
+}
+
+func TestPolicyMayNearlyFillItsConfigMap(t *testing.T) {
+	theirs := newFixture(t)
+	must(t, theirs.putConfigMap("base", false, "queues.yaml", limitedTo(1)))
+	r := install(t, "--set", fmt.Sprintf("policyConfigMaps={%s/base,%[1]s/top}", theirs.namespace))
+	defer r.start().stop(t)
+	// With the race detector on a busy machine, the check can outlast the webhook's usual timeout.
+	const patch = `[{"op": "replace", "path": "/webhooks/0/timeoutSeconds", "value": 30}]`
+	webhooks := shared.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations()
+	name := "policy." + releaseName + "." + r.home.namespace
+	_, err := webhooks.Patch(t.Context(), name, types.JSONPatchType, []byte(patch), metav1.PatchOptions{})
+	must(t, err)
+
+	// These names compress little.
 	large := []byte("version: 1\nsubmit: {users: [")
 	for len(large) < 1<<20-1<<10 {
 		large = append(large, rand.Text()+rand.Text()+","...)
@@ -230,13 +251,6 @@ func TestChartChecksYourOwnConfigMapsTogether(t *testing.T) {
 	must(t, theirs.putConfigMap("top", false, "queues.yaml", string(large)))
 	for saved := ""; len(saved) < len(large)/2; {
 		saved = awaitSavedState(t, r.home.namespace, saved)
-	}
-
-	// A ConfigMap with the release's name is the chart's only if the chart has made it.
-	must(t, r.home.putConfigMap(releaseName, true, "queues.yaml", withTypo))
-	out, err := r.upgrade(withTypo, "--set-json", "policyConfigMaps=[]")
-	if err == nil || !strings.Contains(out, "allot/queues.yaml:3: ") {
-		t.Errorf("a move to the chart's own ConfigMap with a typo gives %v and %s", err, out)
 	}
 }
 

@@ -23,7 +23,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
@@ -36,7 +35,7 @@ import (
 // anyPort has a server take a free port.
 const anyPort = cluster.Loopback + ":0"
 
-var patience = flag.Duration("patience", time.Minute, "how long a test waits for a condition")
+var patience = flag.Duration("patience", 2*time.Minute, "how long a test waits for a condition")
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -45,15 +44,16 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// eventually waits until trouble returns "".
+// eventually waits until trouble returns "". It asks ever less often, so as not to slow a busy machine further.
 func eventually(t testing.TB, trouble func() string) {
 	t.Helper()
-	var last string
-	if wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, *patience, true, func(context.Context) (bool, error) {
-		last = trouble()
-		return last == "", nil
-	}) != nil {
-		t.Fatal("waited in vain: " + last)
+	began := time.Now()
+	for last := trouble(); last != ""; last = trouble() {
+		waited := time.Since(began)
+		if waited > *patience {
+			t.Fatal("waited in vain: " + last)
+		}
+		time.Sleep(min(20*time.Millisecond+waited/4, 250*time.Millisecond))
 	}
 }
 

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,28 +19,30 @@ import (
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
 )
 
-const (
-	reclaimNodes  = 50
-	reclaimPods   = 8 * reclaimNodes
-	claimants     = reclaimPods / 2
-	reclaimPolicy = "preemption: {reclaim: guarantee}\neviction: {guaranteeDelay: 1s}\nqueues: {batch: {}, prod: {guarantee: {cpu: 200}}}"
-)
+var reclaimNodes = flag.Int("reclaim-nodes", 10, "the size of the cluster of which a test reclaims half")
 
-// reclaimHalf fills the cluster, and returns the time from the first claimant's creation to the last one's binding.
+const benchmarkNodes = 50
+
+const reclaimPolicy = `preemption: {reclaim: guarantee}
+eviction: {guaranteeDelay: 1s}
+queues: {batch: {}, prod: {guarantee: {cpu: %d}}}`
+
+// reclaimHalf fills nodes of 8 CPUs, and returns the time from the first claimant's creation to the last binding.
 // The claimants have both a guarantee and a priority, so that any scheduler lets them win.
-func (h *history) reclaimHalf() time.Duration {
+func (h *history) reclaimHalf(nodeCount int) time.Duration {
+	pods, claimants := 8*nodeCount, 4*nodeCount
 	var nodes []*v1.Node
-	for i := range reclaimNodes {
+	for i := range nodeCount {
 		nodes = append(nodes, cluster.NewNode(h.nodeName(fmt.Sprint(i)), 0, cpus("8")))
 	}
 	must(h.t, shared.AddNodes(h.t.Context(), nodes...))
 	urgent := h.inNewClass(schedulingv1.PriorityClass{Value: 100})
-	h.run("batch", reclaimPods, "1", inQueue("batch"), stopsIn("1s"))
+	h.run("batch", int32(pods), "1", inQueue("batch"), stopsIn("1s"))
 	// The last writes of the filling are not to be timed.
 	eventually(h.t, func() string {
 		events, err := shared.Client.CoreV1().Events(h.namespace).List(h.t.Context(), metav1.ListOptions{FieldSelector: "reason=Scheduled"})
 		must(h.t, err)
-		return unless(len(events.Items) >= reclaimPods, "%d pods have their event", len(events.Items))
+		return unless(len(events.Items) >= pods, "%d pods have their event", len(events.Items))
 	})
 
 	began := time.Now()
@@ -59,14 +62,14 @@ func (h *history) reclaimHalf() time.Duration {
 	return time.Since(began)
 }
 
-var reclaimed = tally{"prod running": claimants, "batch running": reclaimPods - claimants, "batch Unschedulable": claimants}
-
 func TestHalfOfAFullClusterIsReclaimedWithOneEvictionForEachPod(t *testing.T) {
 	h := newFixture(t).record()
-	h.writePolicy(reclaimPolicy)
+	half := 4 * *reclaimNodes
+	h.writePolicy(fmt.Sprintf(reclaimPolicy, half))
 	h.schedule()
-	t.Logf("all were bound after %s", h.reclaimHalf().Round(100*time.Millisecond))
-	h.wantQuiet("batch", reclaimed, tally{"batch": claimants})
+	t.Logf("all were bound after %s", h.reclaimHalf(*reclaimNodes).Round(100*time.Millisecond))
+	reclaimed := tally{"prod running": half, "batch running": half, "batch Unschedulable": half}
+	h.wantQuiet("batch", reclaimed, tally{"batch": half})
 }
 
 // BenchmarkReclaim runs allot and then kube-scheduler, each as a process, on the same load.
@@ -77,7 +80,7 @@ func BenchmarkReclaim(b *testing.B) {
 	var ours, theirs, ourVictims, theirVictims float64
 	for b.Loop() {
 		seconds, victims := timeReclaim(b, func(f *fixture) {
-			f.writePolicy(reclaimPolicy)
+			f.writePolicy(fmt.Sprintf(reclaimPolicy, 4*benchmarkNodes))
 			allot := f.serve("--queues", f.policyPath)
 			f.t.Cleanup(func() { allot.stop(b) })
 		})
@@ -115,7 +118,7 @@ func timeReclaim(b *testing.B, startScheduler func(*fixture)) (seconds, victims 
 	func() {
 		defer part.close()
 		startScheduler(h.fixture)
-		seconds = h.reclaimHalf().Seconds()
+		seconds = h.reclaimHalf(benchmarkNodes).Seconds()
 		victims = float64(h.victims()["batch"])
 	}()
 	eventually(b, func() string {

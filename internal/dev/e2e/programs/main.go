@@ -7,6 +7,7 @@ import (
 	"context"
 	"log"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/pflag"
 	"go.etcd.io/etcd/server/v3/embed"
@@ -33,6 +34,7 @@ func main() {
 		log.Fatal("only the end-to-end tests start this program")
 	}
 	cluster.ExitWithParent()
+	debug.SetGCPercent(200) // processor time is scarcer than memory where the tests run
 	log.Fatal(run(context.Background()))
 }
 
