@@ -63,6 +63,24 @@ func notAccepted(err error) notice {
 	return notice{reason: keys.ReasonNotAccepted, message: "allot cannot accept this pod: " + err.Error()}
 }
 
+// hasUndecidedClaims reports whether a pod may lack a node only because the broker has yet to answer, for the pod or
+// for another member of its gang. Such a pod must not trigger a scale-up.
+func (s *Scheduler) hasUndecidedClaims(record *podRecord) bool {
+	if !s.broker.HasUndecided() {
+		return false
+	}
+	isUndecided := func(key string) bool {
+		member := s.pods[key]
+		return member != nil && member.need != nil && member.need.IsUndecided()
+	}
+	return isUndecided(record.key) || record.gang != nil && slices.ContainsFunc(record.gang.unit, isUndecided)
+}
+
+func checkingClaims(record *podRecord) notice {
+	const why = "it is still checking which nodes can provide the volumes and devices"
+	return notice{reason: keys.ReasonQueued, message: "allot cannot start " + record.subject() + " yet: " + why}
+}
+
 // preparation is the binding of volumes and the allocation of devices for some starts: a single pod's, or those of a gang's
 // founders. No pod is bound before all are prepared, since that may take minutes and may fail.
 type preparation struct{ attempts []*attempt }
@@ -154,7 +172,7 @@ func (s *Scheduler) unpin(ctx context.Context, record *podRecord) {
 	if record.need == nil {
 		return
 	}
-	if giveUp := record.need.Unpin(ctx); giveUp != nil {
+	if giveUp := record.need.Deallocation(ctx); giveUp != nil {
 		s.evictions.Go(giveUp)
 	}
 }

@@ -103,6 +103,10 @@ func (s *Scheduler) explainWait(x *view.Explanation, p *view.Pod, scope view.Sco
 	if x.Reason = cmp.Or(conditionReasons[inquiry.Reason.Kind], keys.ReasonQueued); inquiry.Reason.QuotaCommitted {
 		x.Reason = keys.ReasonQuotaCommitted
 	}
+	if inquiry.Reason.NeedsNode() && p.Reason == keys.ReasonQueued && s.hasUndecidedClaims(s.pods[x.Pod]) {
+		x.Reason, x.Lines = p.Reason, append(x.Lines, view.Line{Topic: explain.TopicWhy, Text: p.Message})
+		return
+	}
 	if inquiry.Quota != nil {
 		for i := range inquiry.Quota.Consumers {
 			holder := &inquiry.Quota.Consumers[i]

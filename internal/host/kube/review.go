@@ -116,6 +116,11 @@ func (s *Scheduler) show(w model.Wait, record *podRecord) {
 	switch {
 	case w.Reason.NeedsNode():
 		obstacles = s.engine.Obstacles(w.Task)
+		// A pod that has a scale-up request keeps it, so that the request does not come and go with each search.
+		if !before.isMark() && s.hasUndecidedClaims(record) {
+			s.tell(record, checkingClaims(record))
+			return
+		}
 	case w.Reason.Kind == model.AwaitingVictims:
 		n.node = w.Reason.Detail
 	case n.reason == "" && before.node == "" && !slices.Contains([]string{keys.ReasonAwaitingGang, keys.ReasonInvalidGang, keys.ReasonClaimsNotReady}, before.reason):

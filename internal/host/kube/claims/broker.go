@@ -1,18 +1,25 @@
-// Package claims gives pods their volumes and DRA devices, by kube-scheduler's own plugins.
+// Package claims gives pods their volumes and DRA devices, by kube-scheduler's own plugins and allocator.
 //
-//	plugins.go, changes.go   the plugins, and news of the objects that they read
-//	broker.go                which pods wait, and which are on each node
-//	likeness.go, answers.go  alike pods share what the nodes answer
-//	need.go                  one pod's are reserved, and then prepared for its binding or released
+// The plugins only read caches, so they run on the engine's goroutine, within a budget for each turn. The search for
+// devices can take any time, so it runs elsewhere. An answer that is postponed, or still searched for, is a refusal.
+//
+//	plugins.go, changes.go     the plugins, and news of the objects that they read
+//	broker.go                  which pods wait, and which are on each node
+//	signature.go, answers.go   alike pods share what the nodes answer,
+//	budget.go                  as far as the turn has time
+//	search.go, inventory.go    the search for devices, and for how long its result holds
+//	set.go, allocations.go     a pod's claims are reserved, and then prepared for its binding or released
 package claims
 
 import (
 	"context"
 	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
@@ -39,23 +46,33 @@ type Broker struct {
 	ctx       context.Context
 	informers informers.SharedInformerFactory
 	plugins   framework.Framework
-	claims    fwk.ResourceClaimTracker
 	synced    []cache.InformerSynced
 	changes   changes
 
-	nodes  map[string]*framework.NodeInfo // with those of their pods that have volumes
-	placed map[string]placement           // by the pod's key
-	users  volumeUsers
-	needs  map[string]*Set // by the pod's key
-	byName map[claimName]map[*Set]struct{}
+	nodes     map[string]*framework.NodeInfo // with those of their pods that have volumes
+	placed    map[string]placement           // by the pod's key
+	users     volumeUsers
+	sets      map[string]*Set // by the pod's key
+	byName    map[claimName]sets.Set[*Set]
+	unchecked []*Set // the stale sets that a turn had no time for
+	budget    budget
 	answers
+
+	devices   fwk.SharedDRAManager
+	catalog   *catalog
+	inventory *inventory
+	// beforeReleases is the inventory before the latest series of releases.
+	beforeReleases *inventory
+	allocate       allocator
+	searchWait     time.Duration
+	slowQueue      *slowQueue
 }
 
-// placement is a pod that counts on a node: one that is bound, or whose need is reserved there.
+// placement is a pod that counts on a node, because it is bound there or has its claims reserved there.
 type placement struct {
 	pod  *v1.Pod
 	node string
-	need *Set
+	set  *Set
 }
 
 // volumeUsers counts the placed pods by "namespace/claim".
@@ -66,8 +83,14 @@ func (u volumeUsers) IsPVCUsedByPods(key string) bool { return u[key] > 0 }
 // New returns a broker that knows no pods or nodes yet.
 func New(ctx context.Context, config Config) (*Broker, error) {
 	b := &Broker{
-		Config: config, ctx: ctx, nodes: map[string]*framework.NodeInfo{}, placed: map[string]placement{}, users: volumeUsers{},
-		needs: map[string]*Set{}, byName: map[claimName]map[*Set]struct{}{}, answers: answers{groups: map[string]*group{}},
+		Config: config, ctx: ctx,
+		nodes: map[string]*framework.NodeInfo{}, placed: map[string]placement{}, users: volumeUsers{},
+		sets: map[string]*Set{}, byName: map[claimName]sets.Set[*Set]{},
+		budget: budget{turn: 1, scale: 1, byGroup: map[*group]time.Duration{}},
+		answers: answers{
+			groups: map[string]*group{}, epoch: 1, searching: sets.New[*group](), behind: sets.New[*group](),
+		},
+		catalog: &catalog{}, searchWait: searchWait, slowQueue: newSlowQueue(),
 	}
 	b.changes.ring = config.Ring
 	return b, b.loadPlugins()
@@ -77,7 +100,13 @@ func New(ctx context.Context, config Config) (*Broker, error) {
 func (b *Broker) Start(ctx context.Context) bool {
 	b.informers.Start(ctx.Done())
 	b.informers.WaitForCacheSync(ctx.Done())
-	return cache.WaitForCacheSync(ctx.Done(), b.synced...)
+	if !cache.WaitForCacheSync(ctx.Done(), b.synced...) {
+		return false
+	}
+	if b.Devices {
+		b.readCatalog()
+	}
+	return true
 }
 
 // SetNode takes nil for a node that has gone.
@@ -107,9 +136,9 @@ func (b *Broker) dropIfUnused(name string) {
 // ErrUnwatched is for a pod that needs what allot may not watch, or the cluster does not serve.
 var ErrUnwatched = errors.New("it has a volume or a resource claim, and allot may not watch those")
 
-// Waiting returns the need of a pod that has no node, which is nil if it has none. It is the same one for as long as the
-// engine need not be told again. Any error but [ErrUnwatched] says what no node can help with; CatchUp then names the
-// pod when that may have changed.
+// Waiting returns the claims of a pod that has no node, or nil if it has none. The result is the same for as long as
+// the engine need not be told again. Any error but [ErrUnwatched] says what no node can help with, and CatchUp names
+// the pod when that may have changed.
 func (b *Broker) Waiting(key string, pod *v1.Pod) (*Set, error) {
 	hasVolumes, hasDevices := hasVolumes(pod), len(pod.Spec.ResourceClaims) > 0
 	if !hasVolumes && !hasDevices {
@@ -117,34 +146,70 @@ func (b *Broker) Waiting(key string, pod *v1.Pod) (*Set, error) {
 	} else if hasVolumes && !b.Volumes || hasDevices && !b.Devices {
 		return nil, ErrUnwatched
 	}
-	n := b.needs[key]
-	if likeness, names := b.likenessOf(pod); n == nil || n.group.key != likeness {
-		b.dropNeed(key)
-		n = &Set{broker: b, key: key, names: names, stale: true}
-		b.addNeed(n, likeness)
+	s := b.sets[key]
+	if signature, names := b.signatureOf(pod); s == nil || s.group.key != signature {
+		b.dropSet(key)
+		s = &Set{broker: b, key: key, names: names, stale: true}
+		b.addSet(s, signature)
 	}
-	// Its own reservation would be in its way.
-	if n.pod = pod; n.stale && n.node == "" {
-		_, status := b.begin(pod)
-		n.stale, n.unready, n.judgedIn = false, status.AsError(), b.epoch
+	s.pod = pod
+	if s.stale && !b.checkReadiness(s) {
+		b.unchecked = append(b.unchecked, s)
+		b.Ring()
 	}
-	if n.unready != nil {
-		return nil, n.unready
+	if s.unready != nil {
+		return nil, s.unready
 	}
-	return n, nil
+	return s, nil
+}
+
+// checkReadiness finds out whether a pod's claims exist and can be used. It reports whether the turn had time for that.
+func (b *Broker) checkReadiness(s *Set) bool {
+	if s.node != "" {
+		s.checkedIn = b.epoch
+		return true // its own reservation would be in its way
+	}
+	if b.budget.checking >= turnBudget {
+		return false
+	}
+	began := time.Now()
+	_, status := b.preFilter(s.pod)
+	s.stale, s.unready, s.checkedIn = false, status.AsError(), b.epoch
+	b.budget.checking += time.Since(began)
+	return true
+}
+
+// continueChecks returns the pods whose readiness turns out to have changed, and whether it has checked any.
+func (b *Broker) continueChecks() (pods []string, checked bool) {
+	for ; len(b.unchecked) > 0; b.unchecked = b.unchecked[1:] {
+		s := b.unchecked[0]
+		if b.sets[s.key] != s || !s.stale {
+			continue
+		}
+		wasUnready := s.unready != nil
+		if !b.checkReadiness(s) {
+			b.Ring()
+			break
+		}
+		checked = true
+		if wasUnready || s.unready != nil {
+			pods = append(pods, s.key)
+		}
+	}
+	return pods, checked
 }
 
 // Bound counts a pod of any scheduler's on its node.
 func (b *Broker) Bound(key string, pod *v1.Pod) {
-	b.dropNeed(key)
-	if p := b.placed[key]; hasVolumes(pod) && (p.pod == nil || p.need != nil) {
+	b.dropSet(key)
+	if p := b.placed[key]; hasVolumes(pod) && (p.pod == nil || p.set != nil) {
 		b.place(key, placement{pod: pod, node: pod.Spec.NodeName})
 	}
 }
 
 // Forget is for a pod that has ended or gone, once the engine has been told.
 func (b *Broker) Forget(key string) {
-	b.dropNeed(key)
+	b.dropSet(key)
 	if b.lift(key) {
 		b.changes.noteEased()
 	}
@@ -173,33 +238,35 @@ func (b *Broker) countUsers(pod *v1.Pod, delta int) {
 	for _, volume := range pod.Spec.Volumes {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
 			key := framework.GetNamespacedName(pod.Namespace, claim.ClaimName)
-			if b.users[key] += delta; b.users[key] == 0 {
+			b.users[key] += delta
+			if b.users[key] == 0 {
 				delete(b.users, key)
 			}
 		}
 	}
 }
 
-func (b *Broker) addNeed(n *Set, likeness string) {
-	b.needs[n.key] = n
-	b.join(n, likeness)
-	for _, name := range n.names {
+func (b *Broker) addSet(s *Set, signature string) {
+	b.sets[s.key] = s
+	b.join(s, signature)
+	for _, name := range s.names {
 		if b.byName[name] == nil {
-			b.byName[name] = map[*Set]struct{}{}
+			b.byName[name] = sets.New[*Set]()
 		}
-		b.byName[name][n] = struct{}{}
+		b.byName[name].Insert(s)
 	}
 }
 
-func (b *Broker) dropNeed(key string) {
-	n := b.needs[key]
-	if n == nil {
+func (b *Broker) dropSet(key string) {
+	s := b.sets[key]
+	if s == nil {
 		return
 	}
-	delete(b.needs, key)
-	b.leave(n)
-	for _, name := range n.names {
-		if delete(b.byName[name], n); len(b.byName[name]) == 0 {
+	delete(b.sets, key)
+	b.leave(s)
+	for _, name := range s.names {
+		b.byName[name].Delete(s)
+		if len(b.byName[name]) == 0 {
 			delete(b.byName, name)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/dynamic-resource-allocation/resourceslice/tracker"
 	"k8s.io/kubernetes/pkg/scheduler/util/assumecache"
@@ -16,63 +17,81 @@ import (
 type changes struct {
 	ring func()
 
-	mu     sync.Mutex
-	eased  bool // any node that has refused may take a pod now
-	claims map[claimName]struct{}
+	mu sync.Mutex
+	news
 }
 
-func (c *changes) noteEased() {
+type news struct {
+	eased   bool // any node that has refused may take a pod now
+	catalog bool // a slice or a class of devices has changed
+	claims  []claimName
+}
+
+func (c *changes) note(change func()) {
 	c.mu.Lock()
-	c.eased = true
+	change()
 	c.mu.Unlock()
 	c.ring()
 }
 
-func (c *changes) noteClaim(name claimName) {
-	c.mu.Lock()
-	if c.claims == nil {
-		c.claims = map[claimName]struct{}{}
-	}
-	c.claims[name] = struct{}{}
-	c.mu.Unlock()
-	c.ring()
-}
+func (c *changes) noteEased() { c.note(func() { c.eased = true }) }
 
-func (c *changes) take() (eased bool, claims map[claimName]struct{}) {
+func (c *changes) noteCatalog() { c.note(func() { c.eased, c.catalog = true, true }) }
+
+func (c *changes) noteClaim(name claimName) { c.note(func() { c.claims = append(c.claims, name) }) }
+
+func (c *changes) take() news {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	eased, claims, c.eased, c.claims = c.eased, c.claims, false, nil
-	return eased, claims
+	taken := c.news
+	c.news = news{}
+	return taken
 }
 
-// CatchUp takes in what has changed. It returns the pods for which Waiting must be called again, and whether a node
-// may have another answer for any that waits.
+// CatchUp begins a turn of the owner's loop, and takes in what has changed. It returns the pods for which Waiting must
+// be called again, and whether a node may have another answer for any pod that waits.
 func (b *Broker) CatchUp() (pods []string, changed bool) {
-	eased, claims := b.changes.take()
-	if !eased && len(claims) == 0 {
+	b.budget.nextTurn()
+	b.beforeReleases = nil
+	searched := b.collectSearches()
+	resumed := b.resume()
+	pods, checked := b.continueChecks()
+	concerned, renewed := b.takeNews()
+	pods = append(pods, concerned...)
+	slices.Sort(pods)
+	return pods, searched || resumed || checked || renewed
+}
+
+func (b *Broker) takeNews() (pods []string, changed bool) {
+	news := b.changes.take()
+	if !news.eased && len(news.claims) == 0 {
 		return nil, false
 	}
 	b.epoch++
-	concerned := map[*Set]struct{}{}
-	for name := range claims {
+	if news.catalog {
+		b.readCatalog()
+	}
+	concerned := sets.New[*Set]()
+	for _, name := range news.claims {
 		maps.Copy(concerned, b.byName[name])
 	}
-	if eased {
-		b.forgetRefusals(0)
-		for _, n := range b.needs {
-			if n.unready != nil {
-				concerned[n] = struct{}{}
+	if news.eased {
+		b.sweepAgain()
+		for _, s := range b.sets {
+			if s.unready != nil && !s.stale {
+				concerned.Insert(s)
 			}
 		}
 	}
-	for n := range concerned {
-		if n.stale, pods = true, append(pods, n.key); n.node == "" && n.group.isNamed {
-			clear(n.group.byNode)
+	for s := range concerned {
+		s.stale = true
+		pods = append(pods, s.key)
+		if s.node == "" && s.group.isNamed {
+			clear(s.group.byNode)
 			changed = true
 		}
 	}
-	slices.Sort(pods)
-	return pods, changed || eased && len(b.groups) > 0
+	return pods, changed || news.eased && len(b.groups) > 0
 }
 
 // onChange has changed called with the object as it was and as it is. One is nil if it has come or gone.
@@ -92,10 +111,10 @@ type source interface {
 	AddEventHandler(cache.ResourceEventHandler) (cache.ResourceEventHandlerRegistration, error)
 }
 
-// followEasing takes any change to some objects as one that may help any pod.
-func (b *Broker) followEasing(sources ...source) (err error) {
+// follow has note called after any change to some objects.
+func follow(note func(), sources ...source) (err error) {
 	for _, s := range sources {
-		_, addErr := s.AddEventHandler(onChange(func(cache.ObjectName, any, any) { b.changes.noteEased() }))
+		_, addErr := s.AddEventHandler(onChange(func(cache.ObjectName, any, any) { note() }))
 		err = errors.Join(err, addErr)
 	}
 	return err
@@ -103,21 +122,32 @@ func (b *Broker) followEasing(sources ...source) (err error) {
 
 func (b *Broker) followVolumes() error {
 	core, storage := b.informers.Core().V1(), b.informers.Storage().V1()
-	_, err := core.PersistentVolumeClaims().Informer().AddEventHandler(onChange(func(name cache.ObjectName, _, _ any) { b.changes.noteClaim(claimName{name, false}) }))
-	return errors.Join(err, b.followEasing(core.PersistentVolumes().Informer(), storage.StorageClasses().Informer(), storage.CSINodes().Informer(),
-		storage.CSIDrivers().Informer(), storage.CSIStorageCapacities().Informer(), storage.VolumeAttachments().Informer()))
+	noteClaim := func(name cache.ObjectName, _, _ any) { b.changes.noteClaim(claimName{name, false}) }
+	_, err := core.PersistentVolumeClaims().Informer().AddEventHandler(onChange(noteClaim))
+	return errors.Join(err, follow(b.changes.noteEased,
+		core.PersistentVolumes().Informer(), storage.StorageClasses().Informer(), storage.CSINodes().Informer(),
+		storage.CSIDrivers().Informer(), storage.CSIStorageCapacities().Informer(),
+		storage.VolumeAttachments().Informer()))
 }
 
 // followDevices listens to the plugin's own caches, which an informer's news would overtake.
 func (b *Broker) followDevices(claims *assumecache.AssumeCache, slices *tracker.Tracker) error {
 	delivered := claims.AddEventHandler(onChange(func(name cache.ObjectName, before, after any) {
 		b.changes.noteClaim(claimName{name, true})
-		was, known := before.(*resourcev1.ResourceClaim)
-		is, _ := after.(*resourcev1.ResourceClaim)
-		if before != nil && (!known || was.Status.Allocation != nil) && (is == nil || is.Status.Allocation == nil || known && is.UID != was.UID) {
+		if mayHaveFreed(before, after) {
 			b.changes.noteEased()
 		}
 	}))
 	b.synced = append(b.synced, delivered.HasSynced, slices.HasSynced)
-	return b.followEasing(slices, b.informers.Resource().V1().DeviceClasses().Informer())
+	return follow(b.changes.noteCatalog, slices, b.informers.Resource().V1().DeviceClasses().Informer())
+}
+
+// mayHaveFreed reports whether a change to a resource claim may have freed devices.
+func mayHaveFreed(before, after any) bool {
+	was, known := before.(*resourcev1.ResourceClaim)
+	if before == nil || known && was.Status.Allocation == nil {
+		return false
+	}
+	is, _ := after.(*resourcev1.ResourceClaim)
+	return is == nil || is.Status.Allocation == nil || known && is.UID != was.UID
 }

@@ -17,7 +17,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/events"
+	"k8s.io/dynamic-resource-allocation/cel"
 	"k8s.io/dynamic-resource-allocation/resourceslice/tracker"
+	"k8s.io/dynamic-resource-allocation/structured"
 	"k8s.io/klog/v2"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/apis/config"
@@ -38,23 +40,29 @@ import (
 // The resources that the plugins watch.
 var (
 	Volumes = []schema.GroupVersionResource{
-		v1.SchemeGroupVersion.WithResource("persistentvolumeclaims"), v1.SchemeGroupVersion.WithResource("persistentvolumes"),
-		storagev1.SchemeGroupVersion.WithResource("storageclasses"), storagev1.SchemeGroupVersion.WithResource("csinodes"),
-		storagev1.SchemeGroupVersion.WithResource("csidrivers"), storagev1.SchemeGroupVersion.WithResource("csistoragecapacities"),
+		v1.SchemeGroupVersion.WithResource("persistentvolumeclaims"),
+		v1.SchemeGroupVersion.WithResource("persistentvolumes"),
+		storagev1.SchemeGroupVersion.WithResource("storageclasses"),
+		storagev1.SchemeGroupVersion.WithResource("csinodes"),
+		storagev1.SchemeGroupVersion.WithResource("csidrivers"),
+		storagev1.SchemeGroupVersion.WithResource("csistoragecapacities"),
 		storagev1.SchemeGroupVersion.WithResource("volumeattachments"),
 	}
 	Devices = []schema.GroupVersionResource{
-		resourcev1.SchemeGroupVersion.WithResource("resourceclaims"), resourcev1.SchemeGroupVersion.WithResource("resourceslices"),
+		resourcev1.SchemeGroupVersion.WithResource("resourceclaims"),
+		resourcev1.SchemeGroupVersion.WithResource("resourceslices"),
 		resourcev1.SchemeGroupVersion.WithResource("deviceclasses"),
 	}
 	DeviceTaints = []schema.GroupVersionResource{resourcev1.SchemeGroupVersion.WithResource("devicetaintrules")}
 )
 
 const (
-	// preparePatience is kube-scheduler's, for a volume to be made or a device to be ready.
-	preparePatience = 10 * time.Minute
-	// searchPatience bounds the search for devices on one node, during which nothing else is decided.
-	searchPatience = time.Second
+	// prepareTimeout is kube-scheduler's, for a volume to be made or a device to be ready.
+	prepareTimeout = 10 * time.Minute
+	// undoTimeout bounds the write that undoes the reservation of a resource claim.
+	undoTimeout = 5 * time.Second
+	// maxCompiledSelectors is how many device selectors are kept in their compiled form.
+	maxCompiledSelectors = 64
 )
 
 // refusals has what each plugin's refusal of a node comes to, in words that follow "the node is".
@@ -76,12 +84,13 @@ func (b *Broker) loadPlugins() error {
 	features.EnableDRAExtendedResource, features.EnableStorageCapacityScoring = false, false
 
 	b.informers = informers.NewSharedInformerFactory(b.Client, 0)
-	for object, informer := range map[runtime.Object]cache.SharedIndexInformer{&v1.Pod{}: b.Pods, &v1.Node{}: b.Nodes} {
-		b.informers.InformerFor(object, func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer { return runElsewhere{informer} })
-	}
-	registry, profile := frameworkruntime.Registry{}, &config.KubeSchedulerProfile{SchedulerName: "allot", Plugins: &config.Plugins{}}
+	b.informers.InformerFor(&v1.Pod{}, lend(b.Pods))
+	b.informers.InformerFor(&v1.Node{}, lend(b.Nodes))
+	registry := frameworkruntime.Registry{}
+	profile := &config.KubeSchedulerProfile{SchedulerName: "allot", Plugins: &config.Plugins{}}
 	enable := func(name string, factory frameworkruntime.PluginFactory, args runtime.Object) {
-		registry[name], profile.PluginConfig = factory, append(profile.PluginConfig, config.PluginConfig{Name: name, Args: args})
+		registry[name] = factory
+		profile.PluginConfig = append(profile.PluginConfig, config.PluginConfig{Name: name, Args: args})
 		profile.Plugins.MultiPoint.Enabled = append(profile.Plugins.MultiPoint.Enabled, config.Plugin{Name: name})
 	}
 	// A framework must have these two, which are never run.
@@ -90,24 +99,26 @@ func (b *Broker) loadPlugins() error {
 	options := []frameworkruntime.Option{
 		frameworkruntime.WithClientSet(b.Client), frameworkruntime.WithInformerFactory(b.informers),
 		frameworkruntime.WithSnapshotSharedLister(snapshot{users: b.users}),
-		frameworkruntime.WithEventRecorder(&events.FakeRecorder{}), // which discards them, since the pod's condition says as much
+		// This recorder discards the events, since the pod's condition says as much.
+		frameworkruntime.WithEventRecorder(&events.FakeRecorder{}),
 		frameworkruntime.WithPodsInPreBind(frameworkruntime.NewPodsInPreBindMap()),
 	}
 	var err error
 	if b.Volumes {
 		enable(volumerestrictions.Name, frameworkruntime.FactoryAdapter(features, volumerestrictions.New), nil)
 		enable(nodevolumelimits.CSIName, frameworkruntime.FactoryAdapter(features, nodevolumelimits.NewCSI), nil)
-		enable(volumebinding.Name, frameworkruntime.FactoryAdapter(features, volumebinding.New), &config.VolumeBindingArgs{BindTimeoutSeconds: int64(preparePatience.Seconds())})
+		enable(volumebinding.Name, frameworkruntime.FactoryAdapter(features, volumebinding.New),
+			&config.VolumeBindingArgs{BindTimeoutSeconds: int64(prepareTimeout.Seconds())})
 		enable(volumezone.Name, frameworkruntime.FactoryAdapter(features, volumezone.New), nil)
-		options = append(options, frameworkruntime.WithSharedCSIManager(nodevolumelimits.NewCSIManager(b.informers.Storage().V1().CSINodes().Lister())))
+		csi := nodevolumelimits.NewCSIManager(b.informers.Storage().V1().CSINodes().Lister())
+		options = append(options, frameworkruntime.WithSharedCSIManager(csi))
 		err = b.followVolumes()
 	}
 	if b.Devices {
-		enable(dynamicresources.Name, frameworkruntime.FactoryAdapter(features, dynamicresources.New), &config.DynamicResourcesArgs{
-			FilterTimeout: &metav1.Duration{Duration: searchPatience}, BindingTimeout: &metav1.Duration{Duration: preparePatience},
-		})
-		manager, deviceErr := b.newDeviceManager(features)
-		options, err = append(options, frameworkruntime.WithSharedDRAManager(manager)), errors.Join(err, deviceErr)
+		enable(dynamicresources.Name, frameworkruntime.FactoryAdapter(features, dynamicresources.New),
+			&config.DynamicResourcesArgs{BindingTimeout: &metav1.Duration{Duration: prepareTimeout}})
+		err = errors.Join(err, b.loadDevices(features))
+		options = append(options, frameworkruntime.WithSharedDRAManager(withoutDevices{b.devices}))
 	}
 	if err == nil {
 		b.plugins, err = frameworkruntime.NewFramework(b.ctx, registry, profile, options...)
@@ -115,7 +126,7 @@ func (b *Broker) loadPlugins() error {
 	return err
 }
 
-func (b *Broker) newDeviceManager(features feature.Features) (fwk.SharedDRAManager, error) {
+func (b *Broker) loadDevices(features feature.Features) error {
 	resources := b.informers.Resource().V1()
 	options := tracker.Options{
 		EnableDeviceTaintRules: b.DeviceTaints, EnableConsumableCapacity: features.EnableDRAConsumableCapacity,
@@ -126,29 +137,82 @@ func (b *Broker) newDeviceManager(features feature.Features) (fwk.SharedDRAManag
 	}
 	slices, err := tracker.StartTracker(b.ctx, options)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	claims := assumecache.NewAssumeCache(klog.FromContext(b.ctx), resources.ResourceClaims().Informer(), "ResourceClaim", "", nil)
-	manager := dynamicresources.NewDRAManager(b.ctx, claims, slices, b.informers)
-	b.claims = manager.ResourceClaims()
-	return manager, b.followDevices(claims, slices)
+	logger := klog.FromContext(b.ctx)
+	claims := assumecache.NewAssumeCache(logger, resources.ResourceClaims().Informer(), "ResourceClaim", "", nil)
+	b.devices = dynamicresources.NewDRAManager(b.ctx, claims, slices, b.informers)
+	b.allocate = newAllocator(features, b.devices.DeviceClasses())
+	return b.followDevices(claims, slices)
 }
 
-// begin does the part of the plugins' work that is the same for every node.
-func (b *Broker) begin(pod *v1.Pod) (fwk.CycleState, *fwk.Status) {
-	cycle := framework.NewCycleState()
-	_, status, _ := b.plugins.RunPreFilterPlugins(b.ctx, cycle, pod)
-	return cycle, status
+// newAllocator sets Kubernetes's allocator up as the DRA plugin does.
+func newAllocator(features feature.Features, classes structured.DeviceClassLister) allocator {
+	enabled := dynamicresources.AllocatorFeatures(features)
+	selectors := cel.NewCache(maxCompiledSelectors, cel.Features{
+		EnableConsumableCapacity: features.EnableDRAConsumableCapacity,
+		EnableListTypeAttributes: features.EnableDRAListTypeAttributes,
+	})
+	return func(
+		ctx context.Context, node *v1.Node, claims []*resourcev1.ResourceClaim, slices []*resourcev1.ResourceSlice,
+		allocated *structured.AllocatedState,
+	) ([]resourcev1.AllocationResult, error) {
+		a, err := structured.NewAllocator(ctx, enabled, *allocated, classes, slices, selectors)
+		if err != nil {
+			return nil, err
+		}
+		return a.Allocate(ctx, node, claims)
+	}
 }
 
-func (b *Broker) judge(cycle fwk.CycleState, pod *v1.Pod, node string) *fwk.Status {
+// preFilter may be called from any goroutine for a pod without volumes.
+func (b *Broker) preFilter(pod *v1.Pod) (fwk.CycleState, *fwk.Status) {
+	state := framework.NewCycleState()
+	_, status, _ := b.plugins.RunPreFilterPlugins(b.ctx, state, pod)
+	return state, status
+}
+
+func (b *Broker) filter(c *cycle, node string) *fwk.Status {
+	if !c.status.IsSuccess() {
+		return c.status
+	}
 	if info := b.nodes[node]; info != nil && info.Node() != nil {
-		return b.plugins.RunFilterPlugins(b.ctx, cycle, pod, info)
+		return b.plugins.RunFilterPlugins(b.ctx, c.state, c.pod, info)
 	}
 	return fwk.NewStatus(fwk.Unschedulable, "the node has gone")
 }
 
-// runElsewhere lends the plugins an informer that their factory must not run.
+func (b *Broker) unreserve(state fwk.CycleState, pod *v1.Pod) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(b.ctx), undoTimeout)
+	defer cancel()
+	b.plugins.RunReservePluginsUnreserve(ctx, state, pod, pod.Spec.NodeName)
+}
+
+// withoutDevices shows the DRA plugin claims and classes alone. So the plugin has nothing to search, and does not copy
+// the state of all devices for each pod.
+type withoutDevices struct{ fwk.SharedDRAManager }
+
+func (withoutDevices) ResourceSlices() fwk.ResourceSliceLister { return noSlices{} }
+
+func (w withoutDevices) ResourceClaims() fwk.ResourceClaimTracker {
+	return nothingAllocated{w.SharedDRAManager.ResourceClaims()}
+}
+
+type noSlices struct{}
+
+func (noSlices) ListWithDeviceTaintRules() ([]*resourcev1.ResourceSlice, error) { return nil, nil }
+
+type nothingAllocated struct{ fwk.ResourceClaimTracker }
+
+func (nothingAllocated) GatherAllocatedState() (*structured.AllocatedState, error) {
+	return &structured.AllocatedState{}, nil
+}
+
+// lend gives the plugins an informer that their factory must not run.
+func lend(informer cache.SharedIndexInformer) func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer {
+	return func(kubernetes.Interface, time.Duration) cache.SharedIndexInformer { return runElsewhere{informer} }
+}
+
 type runElsewhere struct{ cache.SharedIndexInformer }
 
 func (runElsewhere) Run(<-chan struct{}) {}

@@ -25,16 +25,17 @@ func hasVolumes(pod *v1.Pod) bool { return slices.ContainsFunc(pod.Spec.Volumes,
 
 // The inline disks here have attach limits or rules for sharing.
 func concernsNodes(v v1.Volume) bool {
-	return v.PersistentVolumeClaim != nil || v.Ephemeral != nil || v.AWSElasticBlockStore != nil || v.GCEPersistentDisk != nil ||
-		v.AzureDisk != nil || v.Cinder != nil || v.VsphereVolume != nil || v.PortworxVolume != nil || v.ISCSI != nil || v.RBD != nil
+	return v.PersistentVolumeClaim != nil || v.Ephemeral != nil || v.AWSElasticBlockStore != nil ||
+		v.GCEPersistentDisk != nil || v.AzureDisk != nil || v.Cinder != nil || v.VsphereVolume != nil ||
+		v.PortworxVolume != nil || v.ISCSI != nil || v.RBD != nil
 }
 
-// named begins the likeness of pods whose answers depend on the state of a claim that they name.
+// named begins the signature of pods whose answers depend on the state of a claim that they name.
 const named = "named"
 
-// likenessOf returns a key that is equal for pods to which each node gives the same answer, and a pod's claims.
+// signatureOf returns a key that is equal for pods to which each node gives the same answer, and a pod's claims.
 // A claim that was made for the pod alone counts by what it asks for, until it is given something.
-func (b *Broker) likenessOf(pod *v1.Pod) (likeness string, names []claimName) {
+func (b *Broker) signatureOf(pod *v1.Pod) (signature string, names []claimName) {
 	var key strings.Builder
 	prefix := ""
 	add := func(name string, isDevice bool, fresh interface{ Marshal() ([]byte, error) }) {
@@ -53,8 +54,9 @@ func (b *Broker) likenessOf(pod *v1.Pod) (likeness string, names []claimName) {
 			add(v.PersistentVolumeClaim.ClaimName, false, nil)
 		case v.Ephemeral != nil:
 			name := ephemeral.VolumeClaimName(pod, &v)
-			if claim, err := b.informers.Core().V1().PersistentVolumeClaims().Lister().PersistentVolumeClaims(pod.Namespace).Get(name); err == nil &&
-				claim.Spec.VolumeName == "" && claim.Annotations[volume.AnnSelectedNode] == "" {
+			claim, err := b.informers.Core().V1().PersistentVolumeClaims().Lister().
+				PersistentVolumeClaims(pod.Namespace).Get(name)
+			if err == nil && claim.Spec.VolumeName == "" && claim.Annotations[volume.AnnSelectedNode] == "" {
 				add(name, false, &claim.Spec)
 			} else {
 				add(name, false, nil)
@@ -68,9 +70,12 @@ func (b *Broker) likenessOf(pod *v1.Pod) (likeness string, names []claimName) {
 		name, isOwn, err := resourceclaim.Name(pod, &asked)
 		if err != nil {
 			fmt.Fprint(&key, pod.UID) // until its status names the claim
-		} else if name == nil {
+		}
+		if err != nil || name == nil {
 			continue
-		} else if claim, err := b.claims.Get(pod.Namespace, *name); isOwn && err == nil && claim.Status.Allocation == nil {
+		}
+		claim, err := b.devices.ResourceClaims().Get(pod.Namespace, *name)
+		if isOwn && err == nil && claim.Status.Allocation == nil {
 			add(*name, true, &claim.Spec)
 		} else {
 			add(*name, true, nil)
