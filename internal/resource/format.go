@@ -21,7 +21,8 @@ var byteUnits = []struct {
 
 // Format writes an amount exactly, as a Kubernetes quantity.
 func Format(name string, amount int64) string {
-	switch name = Plain(name); {
+	name = Plain(name)
+	switch {
 	case amount == 0:
 	case name == CPUName && amount%1000 == 0:
 		return strconv.FormatInt(amount/1000, 10)

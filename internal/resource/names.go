@@ -9,7 +9,7 @@ import (
 // ID is a resource's number in a [Names] table.
 type ID uint32
 
-// The resources that every table numbers alike.
+// Every table numbers these resources alike.
 const (
 	CPU ID = iota
 	Memory
@@ -17,7 +17,7 @@ const (
 	GPU
 )
 
-// Their Kubernetes names.
+// These are the Kubernetes names of the same resources.
 const (
 	CPUName    = "cpu"
 	MemoryName = "memory"
@@ -52,14 +52,15 @@ func NewNames() *Names {
 	return n
 }
 
-// ID returns a resource's number, giving it the next one if it is new.
+// ID returns a resource's number, and numbers the resource if it is new.
 func (n *Names) ID(name string) ID {
 	id, known := n.ids[name]
 	if !known {
 		id = ID(len(n.names))
 		n.ids[name] = id
 		_, pool := SplitPool(name)
-		n.names, n.pools = append(n.names, name), append(n.pools, pool)
+		n.names = append(n.names, name)
+		n.pools = append(n.pools, pool)
 	}
 	return id
 }

@@ -2,15 +2,15 @@ package resource
 
 import "strings"
 
-// No resource of Kubernetes's has this in its name.
-const poolMark = "@"
+// poolSeparator is in the name of no Kubernetes resource.
+const poolSeparator = "@"
 
 // InPool returns the name under which a resource of one pool of nodes is counted.
-func InPool(name, pool string) string { return name + poolMark + pool }
+func InPool(name, pool string) string { return name + poolSeparator + pool }
 
 // SplitPool undoes InPool. The pool is empty for a plain name.
 func SplitPool(name string) (plain, pool string) {
-	plain, pool, _ = strings.Cut(name, poolMark)
+	plain, pool, _ = strings.Cut(name, poolSeparator)
 	return plain, pool
 }
 
@@ -41,5 +41,5 @@ func (n *Names) InPool(id ID, pool string, borrowed bool) ID {
 	return n.inPool[key]
 }
 
-// Pool returns the pool of a resource, which is empty for a plain one.
+// Pool returns the pool of a resource, or "" for a plain resource.
 func (n *Names) Pool(id ID) string { return n.pools[id] }

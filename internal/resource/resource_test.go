@@ -15,7 +15,8 @@ func TestVectorsMatchPlainMaps(t *testing.T) {
 		m = map[ID]int64{}
 		for range 5 {
 			id, amount := ids[random.IntN(len(ids))], random.Int64N(3)
-			v, m[id] = v.With(id, amount), amount
+			v = v.With(id, amount)
+			m[id] = amount
 		}
 		return v, m
 	}
@@ -24,11 +25,14 @@ func TestVectorsMatchPlainMaps(t *testing.T) {
 		w, b := both()
 		covers, equal := true, true
 		for _, id := range ids {
-			got := [...]int64{v.Add(w).Get(id), v.Sub(w).Get(id), v.Max(w).Get(id), v.Get(id), maps.Collect(w.All())[id]}
+			got := [...]int64{
+				v.Add(w).Get(id), v.Sub(w).Get(id), v.Max(w).Get(id), v.Get(id), maps.Collect(w.All())[id],
+			}
 			if want := [...]int64{a[id] + b[id], max(a[id]-b[id], 0), max(a[id], b[id]), a[id], b[id]}; got != want {
 				t.Fatalf("resource %d of %v and %v: got %v, want %v", id, a, b, got, want)
 			}
-			covers, equal = covers && a[id] >= b[id], equal && a[id] == b[id]
+			covers = covers && a[id] >= b[id]
+			equal = equal && a[id] == b[id]
 		}
 		if v.Covers(w) != covers || v.Equal(w) != equal || bytes.Equal(v.AppendKey(nil), w.AppendKey(nil)) != equal {
 			t.Fatalf("%v and %v compare wrongly", a, b)
@@ -62,8 +66,11 @@ func TestLimitBoundsOnlyWhatItNamesAndIsAskedFor(t *testing.T) {
 }
 
 func TestAmountsPrintExactly(t *testing.T) {
-	amounts := Amounts{CPUName: 1500, MemoryName: 3 << 30, "ephemeral-storage": 2e9, GPUName: 1024, "hugepages-2Mi": 1025}
-	if got, want := amounts.String(), "cpu=1500m ephemeral-storage=2G hugepages-2Mi=1025 memory=3Gi nvidia.com/gpu=1024"; got != want {
+	amounts := Amounts{
+		CPUName: 1500, MemoryName: 3 << 30, "ephemeral-storage": 2e9, GPUName: 1024, "hugepages-2Mi": 1025,
+	}
+	const want = "cpu=1500m ephemeral-storage=2G hugepages-2Mi=1025 memory=3Gi nvidia.com/gpu=1024"
+	if got := amounts.String(); got != want {
 		t.Errorf("got %s", got)
 	}
 }

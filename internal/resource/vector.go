@@ -65,7 +65,7 @@ func (v Vector) With(id ID, amount int64) Vector {
 	return v
 }
 
-// Add returns v + w. A sum too large for an int64 stays at the largest one.
+// Add returns v + w. A sum too large for an int64 stays at the largest int64.
 func (v Vector) Add(w Vector) Vector {
 	for i := range inline {
 		v.head[i] = sum(v.head[i], w.head[i])
@@ -113,33 +113,35 @@ func Shift(total, amount *Vector, delta int) {
 	}
 }
 
-// Raise is Max without its copies.
-func Raise(most, amount *Vector) {
+// Raise lifts each resource of a peak to at least an amount. It is Max without its copies.
+func Raise(peak, amount *Vector) {
 	for i := range inline {
-		most.head[i] = max(most.head[i], amount.head[i])
+		peak.head[i] = max(peak.head[i], amount.head[i])
 	}
 	for _, e := range amount.tail {
-		if e.amount > most.Get(e.id) {
-			*most = most.With(e.id, e.amount)
+		if e.amount > peak.Get(e.id) {
+			*peak = peak.With(e.id, e.amount)
 		}
 	}
 }
 
-// Fits is Covers without its copies.
-func Fits(request, room *Vector) bool {
+// Fits reports whether the free resources cover a request. It is Covers without its copies.
+func Fits(request, free *Vector) bool {
 	for i := range inline {
-		if room.head[i] < request.head[i] {
+		if free.head[i] < request.head[i] {
 			return false
 		}
 	}
-	return len(request.tail) == 0 || room.Covers(*request)
+	return len(request.tail) == 0 || free.Covers(*request)
 }
 
 // Times returns the sum of count copies of v, which stays at the largest int64 as in Add.
 func (v Vector) Times(count int) (product Vector) {
 	for id, amount := range v.All() {
-		if product = product.With(id, amount*int64(count)); int64(count) > math.MaxInt64/amount {
+		if int64(count) > math.MaxInt64/amount {
 			product = product.With(id, math.MaxInt64)
+		} else {
+			product = product.With(id, amount*int64(count))
 		}
 	}
 	return product

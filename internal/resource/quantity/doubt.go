@@ -26,7 +26,7 @@ var (
 	sizeUnit       = regexp.MustCompile(`([KMGTPE]i|[MG])$`)
 )
 
-// DoubtName says why a legal resource name is probably not the one that was meant, or returns "". Any vendor may coin a
+// DoubtName says why a legal resource name is probably a mistake, or returns "". Any vendor may coin a
 // name, so only the near misses of common names can be told.
 func DoubtName(name string) string {
 	const effect = "%q is probably misspelt, and then applies to no pod: %s"
@@ -71,14 +71,14 @@ func isNearDomain(domain, common string) bool {
 	return isOneSlipFrom(domain, common) || withoutEnding(domain) == withoutEnding(common) || domain == "limits."+common
 }
 
-// isOneSlipFrom reports whether two words are the same but for at most one letter, or for two that have changed places.
+// isOneSlipFrom reports whether two words are the same but for at most one letter, or for two that are swapped.
 func isOneSlipFrom(word, meant string) bool {
 	distance := levenshtein.ComputeDistance(word, meant)
 	sorted := func(text string) string { return string(slices.Sorted(slices.Values([]byte(text)))) }
 	return distance <= 1 || distance == 2 && sorted(word) == sorted(meant)
 }
 
-// DoubtAmount says why an amount in a policy is probably not the one that was meant, or returns "".
+// DoubtAmount says why an amount in a policy is probably a mistake, or returns "".
 // Text is how the amount was written.
 func DoubtAmount(name, text string, amount int64) string {
 	switch {

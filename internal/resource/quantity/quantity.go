@@ -2,7 +2,6 @@
 package quantity
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -19,7 +18,7 @@ func Amount(name string, q kuberesource.Quantity, limit int64) (amount int64, fi
 	if resource.Plain(name) == resource.CPUName {
 		scale, perUnit = kuberesource.Milli, 1000
 	}
-	// ScaledValue overflows in silence, so the far too large are turned away on an estimate.
+	// ScaledValue overflows in silence, so an estimate first refuses the quantities that are far too large.
 	if q.AsApproximateFloat64()*perUnit > 1.5*float64(limit) {
 		return limit, false
 	}
@@ -45,7 +44,8 @@ func Parse(name, text string, limit int64) (int64, error) {
 	unit := parts[2]
 	q, err := kuberesource.ParseQuantity(parts[1] + unit)
 	if err != nil {
-		return 0, fmt.Errorf("%s %q has the unknown unit %q: there are m, k, M, G, T, P, E and Ki, Mi, Gi, Ti, Pi, Ei", name, text, unit)
+		return 0, fmt.Errorf("%s %q has the unknown unit %q: there are m, k, M, G, T, P, E and Ki, Mi, Gi, Ti, Pi, Ei",
+			name, text, unit)
 	}
 	amount, fits := Amount(name, q, limit)
 	switch {
@@ -59,7 +59,7 @@ func Parse(name, text string, limit int64) (int64, error) {
 	return amount, nil
 }
 
-// CheckName says why a name is not that of a Kubernetes resource. A misspelt one would limit nothing.
+// CheckName says why a name is not that of a Kubernetes resource. A misspelt name would limit nothing.
 func CheckName(name string) error {
 	switch name {
 	case resource.CPUName, resource.MemoryName, resource.PodsName, "ephemeral-storage":
@@ -68,14 +68,15 @@ func CheckName(name string) error {
 	if resource.Plain(name) != name {
 		return fmt.Errorf(`%.80q is no resource: "@" marks a pool, and a queue's sizes in one go under "inPools"`, name)
 	}
-	if strings.HasPrefix(name, "hugepages-") || strings.Contains(name, "/") && len(validation.IsQualifiedName(name)) == 0 {
+	isExtended := strings.Contains(name, "/") && len(validation.IsQualifiedName(name)) == 0
+	if isExtended || strings.HasPrefix(name, "hugepages-") {
 		return nil
 	}
-	message := fmt.Sprintf("unknown resource %q: there are cpu, memory, pods, ephemeral-storage, hugepages-SIZE, and names with a domain such as nvidia.com/gpu", name)
 	if meant, known := commonSlips[strings.ToLower(name)]; known {
-		message = fmt.Sprintf("unknown resource %q: did you mean %q?", name, meant)
+		return fmt.Errorf("unknown resource %q: did you mean %q?", name, meant)
 	}
-	return errors.New(message)
+	return fmt.Errorf("unknown resource %q: there are cpu, memory, pods, ephemeral-storage, hugepages-SIZE, "+
+		"and names with a domain such as nvidia.com/gpu", name)
 }
 
 var commonSlips = map[string]string{

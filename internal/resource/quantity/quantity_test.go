@@ -38,7 +38,8 @@ func TestParse(t *testing.T) {
 
 func TestTimes(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"90": 90 * time.Second, "0.25": 250 * time.Millisecond, "1H 30m": 90 * time.Minute, "1.5d": 36 * time.Hour, "1d2h": 26 * time.Hour,
+		"90": 90 * time.Second, "0.25": 250 * time.Millisecond, "1H 30m": 90 * time.Minute,
+		"1.5d": 36 * time.Hour, "1d2h": 26 * time.Hour,
 		"26:30:00": 1590 * time.Minute, "1-02:30:00": 1590 * time.Minute, "1 day, 2:30:00": 1590 * time.Minute,
 		"": -1, "-1s": -1, "1:30": -1, "NaN": -1, "1e30": -1, "soon": -1, "5-": -1, "1-2h": -1,
 	} {

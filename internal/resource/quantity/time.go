@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// MaxTime bounds every length of time, so that no sum of a few overflows.
+// MaxTime bounds every length of time, so that the sum of a few times cannot overflow.
 const MaxTime = 100 * 365 * 24 * time.Hour
 
 var (
@@ -38,7 +38,8 @@ func ParseTime(text string) (time.Duration, error) {
 func secondsIn(text string) (float64, error) {
 	var days float64
 	if parts := leadingDays.FindStringSubmatch(slurmDays.ReplaceAllString(text, "${1}d${2}")); parts != nil {
-		days, _ = strconv.ParseFloat(parts[1], 64) // the pattern admits only numbers, and too large a one gives infinity
+		// The pattern admits only numbers, and a number that is too large gives infinity.
+		days, _ = strconv.ParseFloat(parts[1], 64)
 		text = "0s" + clockTime.ReplaceAllString(parts[2], "${1}h${2}m${3}s")
 	}
 	rest, err := time.ParseDuration(clockTime.ReplaceAllString(text, "${1}h${2}m${3}s"))

@@ -5,7 +5,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
-// Read reads a mapping from Kubernetes resource names to quantities, each up to limit. It returns nil for an empty one.
+// Read reads a mapping from Kubernetes resource names to quantities, each up to limit. It returns nil if there is none.
 func Read(v yamlfile.Value, limit int64) resource.Amounts {
 	var amounts resource.Amounts
 	for _, entry := range v.Entries() {
@@ -25,7 +25,7 @@ func Read(v yamlfile.Value, limit int64) resource.Amounts {
 	return amounts
 }
 
-// ReadLimit is Read for the amounts of a policy. It warns of those that are probably mistakes.
+// ReadLimit is Read for the amounts of a policy. It warns of the entries that are probably mistakes.
 func ReadLimit(v yamlfile.Value) resource.Amounts {
 	amounts := Read(v, resource.MaxTotal)
 	for _, entry := range v.Entries() {

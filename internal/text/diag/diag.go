@@ -8,10 +8,12 @@ import (
 	"slices"
 )
 
-// These keep a file that is wrong on every line from flooding the terminal. Warnings are counted by their format, so
-// that many of one kind hide none of another.
+// These bounds keep a file that is wrong on every line from flooding the terminal.
 const (
-	maxErrors        = 50
+	maxErrors = 50
+	// maxErrorsWithRepeats stops a reading whose errors are all alike, as in a long list on one line.
+	maxErrorsWithRepeats = 100_000
+	// maxAlikeWarnings is for each format, so that many warnings of one kind cannot hide another kind.
 	maxAlikeWarnings = 200
 )
 
@@ -62,7 +64,7 @@ func (r *Report) Errorf(at Place, format string, args ...any) {
 	}
 }
 
-// Warnf records something that is accepted, but has no effect or not the one intended.
+// Warnf records something that is accepted, but has no effect or an unintended effect.
 func (r *Report) Warnf(at Place, format string, args ...any) {
 	count := r.alikeWarnings[format]
 	if count > maxAlikeWarnings || r.overLimit {
@@ -93,9 +95,6 @@ func (r *Report) add(list *[]Problem, at Place, message string) {
 	r.seen[p] = true
 	*list = append(*list, p)
 }
-
-// maxErrorsWithRepeats stops a reading whose errors are all alike, as those of a long list on one line are.
-const maxErrorsWithRepeats = 100_000
 
 // Stopped reports whether there is no point in reading on: a limit has been passed, or no more errors would be shown.
 func (r *Report) Stopped() bool {

@@ -28,7 +28,8 @@ func TestManyWarningsOfOneKindHideNoOther(t *testing.T) {
 	}
 	r.Warnf(Place{"f", 10_001}, "this is rare")
 	got := r.Warnings()
-	if len(got) != 202 || !strings.Contains(got[200].Message, "the rest are left out") || got[201].Message != "this is rare" {
+	if len(got) != 202 || !strings.Contains(got[200].Message, "the rest are left out") ||
+		got[201].Message != "this is rare" {
 		t.Errorf("got %d warnings, which end in %v", len(got), got[len(got)-2:])
 	}
 }

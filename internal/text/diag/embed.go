@@ -31,9 +31,11 @@ func (r *Report) locate(at Place, message string) Problem {
 		case outer.sameLines:
 			at = Place{outer.at.File, max(at.Line, outer.at.Line)}
 		case at.Line == 0:
-			at, message = outer.at, fmt.Sprintf("%s (in %s)", message, filepath.Base(at.File))
+			message += fmt.Sprintf(" (in %s)", filepath.Base(at.File))
+			at = outer.at
 		default:
-			at, message = outer.at, fmt.Sprintf("%s (on line %d of %s)", message, at.Line, filepath.Base(at.File))
+			message += fmt.Sprintf(" (on line %d of %s)", at.Line, filepath.Base(at.File))
+			at = outer.at
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 // Files opens a user's files by path.
 type Files func(path string) (io.ReadCloser, error)
 
-// pipeTimeout is how long a named pipe may be without a writer. One that has a writer may take its time.
+// pipeTimeout is how long a named pipe may be without a writer. Once it has a writer, there is no timeout.
 const pipeTimeout = 3 * time.Second
 
 // Disk is the files of this machine.

@@ -39,7 +39,7 @@ func (r *Report) Refuse(limit Limit, at Place) {
 	r.Errorf(at, "%v", limitError(fmt.Sprintf(limit.Refusal, shown)))
 }
 
-// limitError says that a limit has been passed. To report it stops the reading, which might pass it many times more.
+// limitError says that a limit has been passed. Reporting this error stops the reading.
 type limitError string
 
 func (e limitError) Error() string { return string(e) }

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// A message may quote a user's text of any length. These keep it to a few lines of a terminal.
+// A message may quote a user's text of any length. These bounds keep it to a few lines of a terminal.
 const (
 	maxQuoteBytes   = 600
 	maxMessageBytes = 1000

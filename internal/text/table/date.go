@@ -10,10 +10,15 @@ import (
 )
 
 var (
-	plainDays  = []string{"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2 2006", "January 2 2006"}
+	plainDays = []string{
+		"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06",
+		"Jan 2 2006", "January 2 2006",
+	}
 	dayFirst   = []string{"2/1/2006", "2-1-2006", "2/1/06", "2.1.06"}
 	monthFirst = []string{"1/2/2006", "1-2-2006", "1/2/06"}
-	clocks     = []string{"15:04:05", "15:04:05Z07:00", "15:04:05Z0700", "15:04:05Z07", "15:04", "15:04Z07:00", "3:04:05PM", "3:04PM"}
+	clocks     = []string{
+		"15:04:05", "15:04:05Z07:00", "15:04:05Z0700", "15:04:05Z07", "15:04", "15:04Z07:00", "3:04:05PM", "3:04PM",
+	}
 
 	plainClock  = strings.NewReplacer(" ", "", "UTC", "Z")
 	dayAndClock = regexp.MustCompile(`^(.+?)(?:[ T]+([0-9]{1,2}:[0-9]{2}.*))?$`)
@@ -36,13 +41,15 @@ func (t *Table) Dates(column string, report *diag.Report) []time.Time {
 	switch upTo := max(dayFirstUpTo, monthFirstUpTo); {
 	case upTo < t.Len():
 		row := t.Row(upTo)
-		report.Errorf(row.At, "column %q: %q is not a date like the others, such as 2026-01-31 08:00:00", column, row.Text(column))
+		report.Errorf(row.At, "column %q: %q is not a date like the others, such as 2026-01-31 08:00:00",
+			column, row.Text(column))
 	case dayFirstUpTo < upTo:
 		return asMonthFirst
 	case monthFirstUpTo == upTo:
 		for i := range t.Len() {
 			if row := t.Row(i); !asDayFirst[i].Equal(asMonthFirst[i]) {
-				report.Errorf(row.At, "column %q: %q could have the day or the month first: write dates as 2026-01-31", column, row.Text(column))
+				report.Errorf(row.At, "column %q: %q could have the day or the month first: write dates as 2026-01-31",
+					column, row.Text(column))
 				break
 			}
 		}
@@ -54,11 +61,14 @@ func (t *Table) Dates(column string, report *diag.Report) []time.Time {
 func (t *Table) dates(column string, localDays []string) (dates []time.Time, upTo int) {
 	dates = make([]time.Time, t.Len())
 	for i := range dates {
-		if text := t.Row(i).Text(column); text != "" {
-			var isDate bool
-			if dates[i], isDate = parseDate(text, localDays); !isDate {
-				return dates, i
-			}
+		text := t.Row(i).Text(column)
+		if text == "" {
+			continue
+		}
+		date, isDate := parseDate(text, localDays)
+		dates[i] = date
+		if !isDate {
+			return dates, i
 		}
 	}
 	return dates, t.Len()

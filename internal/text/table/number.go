@@ -19,17 +19,18 @@ var (
 )
 
 // Number returns a cell with its number spelled plainly: a decimal point, and no thousands separators. A number without
-// a unit gets the given one. A cell that does not start with a number is returned as it is.
+// a unit gets the given unit. A cell that does not start with a number is returned as it is.
 func (r Row) Number(column, unit string) (string, error) {
 	text := r.Text(column)
 	if text != "" && strings.TrimLeft(text, "0123456789") == "" {
-		return text + unit, nil // as nearly all are, and without the cost of the patterns
+		return text + unit, nil // nearly all cells are plain digits, and need not pay for the patterns
 	}
-	parts := numberAndUnit.FindStringSubmatch(text)
 	if withExponent.MatchString(text) {
 		value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
 		return strconv.FormatFloat(value, 'f', -1, 64) + unit, err
-	} else if parts == nil {
+	}
+	parts := numberAndUnit.FindStringSubmatch(text)
+	if parts == nil {
 		return text, nil
 	}
 	number := parts[1]
@@ -39,7 +40,8 @@ func (r Row) Number(column, unit string) (string, error) {
 	switch {
 	// Semicolons come from the locales in which a point marks thousands.
 	case eitherWay.MatchString(number) && (r.table.separator == ';' || strings.Contains(number, ",")):
-		return "", fmt.Errorf("%q could have a thousands separator or three decimals: remove the separator, or add a decimal", text)
+		return "", fmt.Errorf("%q could have a thousands separator or three decimals: "+
+			"remove the separator, or add a decimal", text)
 	case eitherWay.MatchString(number):
 	case spacedGroups.MatchString(number):
 		number = withoutSpaces.Replace(number)

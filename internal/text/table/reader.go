@@ -25,7 +25,10 @@ type source struct {
 func newReader(data []byte, separator rune) reader {
 	s := &source{data: data}
 	r := csv.NewReader(s)
-	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace, r.ReuseRecord = separator, -1, separator != '\t', true
+	r.Comma = separator
+	r.FieldsPerRecord = -1
+	r.TrimLeadingSpace = separator != '\t'
+	r.ReuseRecord = true
 	return reader{r, s}
 }
 

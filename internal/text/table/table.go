@@ -18,16 +18,16 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-// The most that one reading accepts, in all its tables.
+// These bound one reading, with all its tables.
 const (
 	MaxBytes = 128 << 20
 	// MaxRows counts empty rows too.
 	MaxRows = 2_000_000
-	// maxCells counts those of the columns that are read.
+	// maxCells counts only the cells of the columns that are read.
 	maxCells = 20_000_000
 )
 
-// The most that one row accepts, and one cell that is read.
+// These bound one row, and one cell that is read.
 const (
 	maxRowBytes  = 1 << 20
 	maxCellBytes = 4 << 10
@@ -44,8 +44,8 @@ var (
 	cellLengthLimit = diag.Limit{Max: maxCellBytes, Refusal: "this row has a cell of more than %d bytes"}
 )
 
-// The header must be among this many rows at the top.
-const mostTitleRows = 20
+// maxTitleRows is how many rows at the top are searched for the header.
+const maxTitleRows = 20
 
 var (
 	separators = []rune{',', ';', '\t', '|'}
@@ -85,7 +85,7 @@ func (r Row) Text(column string) string {
 	return t.text.String()[t.starts[cell]:t.starts[cell+1]]
 }
 
-// Read reads the file whose header has the given columns, in any letter case. There must be at least one, and no two
+// Read reads the file whose header has the given columns, in any letter case. There must be a column, and no two
 // alike. It returns nil after an error.
 func Read(path string, columns []string, report *diag.Report) *Table {
 	data, ok := readText(path, report)
@@ -159,14 +159,15 @@ func findHeader(data []byte, columns []string) (best header) {
 	tooLongAt := 0
 	for _, separator := range separators {
 		r := newReader(data, separator)
-		for range mostTitleRows {
+		for range maxTitleRows {
 			cells, err := r.next()
 			if errors.Is(err, errTooLong) {
 				tooLongAt = r.nextLine()
 			}
 			if errors.Is(err, io.EOF) || errors.Is(err, errTooLong) {
 				break
-			} else if err != nil {
+			}
+			if err != nil {
 				continue
 			}
 			h := header{cells: cells, separator: separator}
@@ -177,7 +178,9 @@ func findHeader(data []byte, columns []string) (best header) {
 					h.found++
 				}
 			}
-			if h.found > best.found || h.found == best.found && len(cells) > len(best.cells) && (h.found < len(columns) || h.line == best.line) {
+			// Once a row has all the columns, only another reading of the same row can replace it.
+			isWider := len(cells) > len(best.cells) && (h.found < len(columns) || h.line == best.line)
+			if h.found > best.found || h.found == best.found && isWider {
 				best = h
 				best.cells = slices.Clone(cells)
 			}

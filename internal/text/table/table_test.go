@@ -23,7 +23,8 @@ func read(t *testing.T, content string, columns ...string) (*Table, *diag.Report
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "job_id,cpu,note\na,1,\nb,2,x\n"
-	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, ",", "\t"))
+	encoder := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
+	utf16, err := encoder.String(strings.ReplaceAll(clean, ",", "\t"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,14 +96,16 @@ func TestNumbers(t *testing.T) {
 func TestDates(t *testing.T) {
 	const second = "2026-03-04T15:30:00Z"
 	for column, want := range map[string]string{
-		"2026-03-04 15:30":                   second,
-		"2026-03-04T16:30:00.000+01:00":      second,
-		"2026/3/4 15:30:00 UTC":              second,
-		"04.03.2026 15:30":                   second,
-		"Mar 4, 2026 3:30 pm":                second,
-		"04/03/2026 15:30\n25/03/2026":       second,
-		"3/4/26 3:30 PM\n3/25/26":            second,
-		"03/03/2026\n04/03/2026":             `t.csv:3: column "at": "04/03/2026" could have the day or the month first`,
+		"2026-03-04 15:30":              second,
+		"2026-03-04T16:30:00.000+01:00": second,
+		"2026/3/4 15:30:00 UTC":         second,
+		"04.03.2026 15:30":              second,
+		"Mar 4, 2026 3:30 pm":           second,
+		"04/03/2026 15:30\n25/03/2026":  second,
+		"3/4/26 3:30 PM\n3/25/26":       second,
+
+		"03/03/2026\n04/03/2026": `t.csv:3: column "at": "04/03/2026" could have the day or the month first`,
+
 		"25/03/2026\n03/25/2026":             `t.csv:3: column "at": "03/25/2026" is not a date like the others`,
 		"2026-03-04 15:30\n2026-03-04 25:00": `t.csv:3: column "at": "2026-03-04 25:00" is not a date`,
 	} {

@@ -40,7 +40,7 @@ func Parse(name string, data []byte, report *diag.Report) (root Value, ok bool) 
 	return documents[0], len(documents) == 1
 }
 
-// ParseAll returns the documents in data that are not empty. There is at least one.
+// ParseAll returns the documents in data that are not empty. An empty file is an error.
 func ParseAll(name string, data []byte, report *diag.Report) (documents []Value, ok bool) {
 	f, whole := &file{name: name, report: report}, diag.Place{File: name}
 	report.Spend(byteLimit, len(data), whole)
@@ -84,8 +84,7 @@ func (f *file) parse(data []byte, countsAll bool) (documents []Value, ok bool) {
 			f.syntaxError(err, data)
 			return nil, false
 		}
-		ok = f.checkSize(document.Content[0], countsAll)
-		if !ok {
+		if !f.checkSize(document.Content[0], countsAll) {
 			return nil, false
 		}
 		if v := f.value(document.Content[0]); v.Present() {
@@ -94,17 +93,20 @@ func (f *file) parse(data []byte, countsAll bool) (documents []Value, ok bool) {
 	}
 }
 
-var tagDirective = regexp.MustCompile(`%TAG[ \t]+!`)
-
-var errorLine = regexp.MustCompile(`^line (\d+): `)
+var (
+	tagDirective = regexp.MustCompile(`%TAG[ \t]+!`)
+	errorLine    = regexp.MustCompile(`^line (\d+): `)
+	// errorWithLine matches the parser's messages that are about one place in the file.
+	errorWithLine = regexp.MustCompile(`^found |^did not find |in this context`)
+)
 
 func (f *file) syntaxError(err error, data []byte) {
 	at, message := diag.Place{File: f.name}, strings.TrimPrefix(err.Error(), "yaml: ")
 	if found := errorLine.FindStringSubmatch(message); found != nil {
 		at.Line, _ = strconv.Atoi(found[1])
 		message = message[len(found[0]):]
-	} else if strings.HasPrefix(message, "found ") || strings.HasPrefix(message, "did not find ") || strings.Contains(message, "in this context") {
-		at.Line = 1 // the parser leaves that one out
+	} else if errorWithLine.MatchString(message) {
+		at.Line = 1 // the parser leaves the number of the first line out
 	}
 	switch {
 	case strings.Contains(message, "UTF-8"):

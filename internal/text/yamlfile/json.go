@@ -6,7 +6,7 @@ import (
 	"regexp"
 )
 
-// surrogatePair matches an escaped backslash too, so that what follows that is not taken for an escape.
+// surrogatePair matches an escaped backslash too, so that the text after it is not taken for an escape.
 var surrogatePair = regexp.MustCompile(`(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}`)
 
 // withoutSurrogates writes out the characters, such as emoji, that JSON escapes as two halves. YAML has no such escape.

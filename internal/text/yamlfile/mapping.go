@@ -113,7 +113,7 @@ func (v Value) Has(key string) bool {
 	return false
 }
 
-// Fields is a mapping with a fixed set of keys: the ones that its reader asks for.
+// Fields is a mapping with a fixed set of keys, which are the keys that its reader asks for.
 type Fields struct {
 	of      Value
 	entries []Value
@@ -144,7 +144,7 @@ func (f *Fields) Require(key string) Value {
 	return v
 }
 
-// Close reports the keys that nobody asked for, and the required ones that are missing.
+// Close reports the keys that nobody asked for, and the required keys that are missing.
 func (f *Fields) Close() {
 	if f.of.Present() && !f.of.IsMap() {
 		return // reported already
@@ -160,7 +160,8 @@ func (f *Fields) Close() {
 			entry.Errorf("unknown key %q: did you mean %q?", entry.name, meant)
 			f.missing = slices.DeleteFunc(f.missing, func(v Value) bool { return v.name == meant })
 		} else {
-			entry.Errorf("unknown key %.80q: the keys here are %s", entry.name, strings.Join(slices.Compact(slices.Sorted(slices.Values(f.known))), ", "))
+			known := slices.Compact(slices.Sorted(slices.Values(f.known)))
+			entry.Errorf("unknown key %.80q: the keys here are %s", entry.name, strings.Join(known, ", "))
 		}
 	}
 	for _, v := range f.missing {
@@ -174,7 +175,8 @@ func Nearest(word string, known []string) (meant string, found bool) {
 	best := min(len(word)/3, 3) + 1
 	for _, candidate := range known {
 		folded := strings.ToLower(candidate)
-		distance := max(len(word)-len(folded), len(folded)-len(word)) // at least, and far cheaper to know
+		// The difference in length is a lower bound of the distance, and far cheaper to know.
+		distance := max(len(word)-len(folded), len(folded)-len(word))
 		if distance < best {
 			distance = levenshtein.ComputeDistance(word, folded)
 		}

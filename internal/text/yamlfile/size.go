@@ -6,7 +6,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-// The most YAML that one reading accepts, in all its files. Each is counted with aliases expanded.
+// These bound the YAML of one reading, in all its files and with aliases expanded.
 const (
 	MaxBytes = 32 << 20
 	// MaxValues counts keys too. The parser takes about 200 bytes for each.
@@ -21,7 +21,7 @@ const (
 var (
 	byteLimit  = diag.Limit{Max: MaxBytes, InMiB: true, Refusal: "more than %d MiB of YAML, with aliases expanded"}
 	valueLimit = diag.Limit{Max: MaxValues, Refusal: "more than %d values of YAML, with aliases expanded"}
-	// scalarLimit has room for a compressed file of a ConfigMap. It does not hold for an embedded policy.
+	// scalarLimit admits a compressed file of a ConfigMap. It does not apply to an embedded policy.
 	scalarLimit = diag.Limit{Max: 2 << 20, InMiB: true, Refusal: "this value is longer than %d MiB"}
 	entryLimit  = diag.Limit{Max: MaxEntries, Refusal: "this list or mapping has more than %d entries"}
 )
@@ -35,7 +35,8 @@ func estimateValues(data []byte) (values int) {
 		switch c {
 		case ':':
 			if !isAlphanumeric(data, i-1) || !isAlphanumeric(data, i+1) {
-				values, inEntry = values+2, false
+				values += 2
+				inEntry = false
 			}
 		case '[', '{':
 			if inEntry {
@@ -77,7 +78,7 @@ type meter struct {
 	aliased int
 }
 
-// checkSize spends a document's values, or without countsAll only those that its aliases add.
+// checkSize spends a document's values, or without countsAll only the values that its aliases add.
 func (f *file) checkSize(document *yaml.Node, countsAll bool) (ok bool) {
 	m := &meter{file: f, anchors: map[*yaml.Node]extent{}}
 	size, ok := m.measure(document, 0)
@@ -144,7 +145,7 @@ func (m *meter) measureContent(n *yaml.Node, depth int) (extent, bool) {
 // bytesPerValue is how much text costs as much to copy or to compare as one more value.
 const bytesPerValue = 64
 
-// Size returns how many values this one has, with aliases expanded. Long text counts as several.
+// Size returns how many values v consists of, with aliases expanded. Long text counts as several.
 func (v Value) Size() int {
 	if !v.Present() {
 		return 0

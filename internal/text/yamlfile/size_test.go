@@ -21,12 +21,15 @@ func TestOversizedDocumentsAreRefused(t *testing.T) {
 			"a: &a {b: [" + strings.Repeat("x,", 9999) + "]}\nc: [" + strings.Repeat("{<<: *a},", 400) + "]",
 			"f:2: more than 2500000 values",
 		},
-		"a long list": {"a:\n" + strings.Repeat("- b\n", MaxEntries+1), "f:2: this list or mapping has more than 250000"},
+		"a long list": {
+			"a:\n" + strings.Repeat("- b\n", MaxEntries+1), "f:2: this list or mapping has more than 250000",
+		},
 		"a long key":  {"a: 1\n? " + strings.Repeat("k", 2000), "f:2: this key is longer than 1024 bytes"},
 		"a tag alias": {"%TAG ! long\n---\n!a b", "f: YAML's %TAG directive is not read"},
 	} {
 		var report diag.Report
-		if _, ok := Parse("f", []byte(test.text), &report); ok || !strings.HasPrefix(fmt.Sprint(report.Err()), test.want) {
+		_, ok := Parse("f", []byte(test.text), &report)
+		if ok || !strings.HasPrefix(fmt.Sprint(report.Err()), test.want) {
 			t.Errorf("%s: got %v", name, report.Err())
 		}
 	}
@@ -34,8 +37,10 @@ func TestOversizedDocumentsAreRefused(t *testing.T) {
 
 func TestAMappingsOwnKeysAndThenItsEarlierSourcesWin(t *testing.T) {
 	var report diag.Report
-	root, _ := Parse("f", []byte("{<<: [{<<: {a: deep, b: deep}, b: first}, {a: second, c: second, d: second}], d: own}"), &report)
-	if got := fmt.Sprint(root.TextMap()); got != "map[a:deep b:first c:second d:own]" || !root.Has("A") || root.Has("e") {
+	const text = "{<<: [{<<: {a: deep, b: deep}, b: first}, {a: second, c: second, d: second}], d: own}"
+	root, _ := Parse("f", []byte(text), &report)
+	got := fmt.Sprint(root.TextMap())
+	if got != "map[a:deep b:first c:second d:own]" || !root.Has("A") || root.Has("e") {
 		t.Errorf("got %s, %v", got, report.Err())
 	}
 }
@@ -51,7 +56,8 @@ func countNodes(n *yaml.Node) int {
 func FuzzEstimateIsNeverFarTooLow(f *testing.F) {
 	for _, layout := range [][3]string{
 		{"[", "a,", "]"}, {"{", "a,", "}"}, {"[", "a: ,", "]"}, {"[", `"a":b,`, "]"}, {"[&x a,", "*x:1,", "]"},
-		{"{", "{},", "}"}, {"[", "? a,", "]"}, {"", "- - a:\n", ""}, {"", "?\n", ""}, {"", "-\u2028", ""}, {"", "-\r", ""},
+		{"{", "{},", "}"}, {"[", "? a,", "]"}, {"", "- - a:\n", ""}, {"", "?\n", ""}, {"", "-\u2028", ""},
+		{"", "-\r", ""},
 	} {
 		f.Add(layout[0] + strings.Repeat(layout[1], 50) + layout[2])
 	}

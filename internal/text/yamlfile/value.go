@@ -11,7 +11,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-// Value is one part of a document, or the absence of one. Accessors of an absent value return their default.
+// Value is one part of a document, which may be absent. Accessors of an absent value return their default.
 type Value struct {
 	file *file
 	node *yaml.Node // nil if absent
@@ -134,7 +134,8 @@ func (v Value) Int(otherwise, least, most int) int {
 	if !v.Present() {
 		return otherwise
 	}
-	return scalar(v, otherwise, fmt.Sprintf("a whole number from %d to %d", least, most), func(text string) (int, bool) {
+	what := fmt.Sprintf("a whole number from %d to %d", least, most)
+	return scalar(v, otherwise, what, func(text string) (int, bool) {
 		n, err := strconv.Atoi(text)
 		return n, err == nil && least <= n && n <= most
 	})
@@ -208,7 +209,7 @@ func (v Value) OneOrList() []Value {
 	return v.List()
 }
 
-// Texts returns the single values of a list, or a lone one.
+// Texts returns the texts of [Value.OneOrList].
 func (v Value) Texts() (texts []string) {
 	for _, item := range v.OneOrList() {
 		texts = append(texts, item.Text(""))
