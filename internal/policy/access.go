@@ -50,7 +50,8 @@ func (s search) checkOpen(leaf string, rule *Rule) *Refusal {
 func (s search) checkAccess(leaf string, rule *Rule) *Refusal {
 	var allowed, openToNamesakes, listsUsers, listsNamespaces bool
 	for _, q := range s.along(leaf) {
-		allowed, openToNamesakes = allowed || q.Submit.has(s.Origin), q.OpenToNamesakes
+		allowed = allowed || q.Submit.has(s.Origin)
+		openToNamesakes = q.OpenToNamesakes
 		listsUsers = listsUsers || len(q.Submit.Users)+len(q.Submit.Groups) > 0
 		listsNamespaces = listsNamespaces || len(q.Submit.Namespaces) > 0
 	}
@@ -66,9 +67,9 @@ func (s search) checkAccess(leaf string, rule *Rule) *Refusal {
 	return refusal
 }
 
-// CheckStay judges a job that is counted at a path where the rules would not put it now. It returns a refusal if the job
-// has asked for the nearest declared queue there, or for a name below it, and that queue is closed to its namespace.
-// A parent is judged only if a guarantee is at stake.
+// CheckStay judges a job that is counted at a path where the rules would not put it now. It returns a refusal if the
+// job has asked for the nearest declared queue there, or for a name below it, and that queue is closed to its
+// namespace. A parent is judged only if it or an ancestor has a guarantee.
 func (p *Placer) CheckStay(o Origin, path string) *Refusal {
 	nearest := p.nearest(path)
 	if o.Requested == "" || p.nearest(FullPath(o.Requested)).path != nearest.path {
@@ -104,7 +105,7 @@ func (s search) mayUseWithoutACL(leaf string, rule *Rule) bool {
 	if s.Requested == "" {
 		return false
 	}
-	// It does no harm to ask for the queue that the job would get without asking.
+	// A job may ask for the queue that it would get without asking.
 	s.Requested = ""
 	unasked, _ := s.place()
 	return strings.EqualFold(unasked, leaf)

@@ -1,8 +1,6 @@
 package policy
 
-import (
-	"slices"
-)
+import "slices"
 
 // ACL is a set of jobs, by their user, any of the user's groups, or their namespace. The zero ACL is nobody.
 type ACL struct{ Users, Groups, Namespaces []string }

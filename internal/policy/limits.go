@@ -12,8 +12,9 @@ const Anyone = "*"
 
 // Limit caps users and groups within a queue's subtree.
 //
-// Each listed user has it alone, and [Anyone] gives it to each user that no limit of the queue names. Each listed group
-// shares it, and [Anyone] is one pool. A job is charged to one group at most: see [ChargedGroup].
+// Each listed user has the limit alone, and [Anyone] gives it to each user that no limit of the queue names. The
+// members of each listed group share the limit, and [Anyone] counts as one group. A job is charged to one group at
+// most: see [ChargedGroup].
 type Limit struct {
 	At            diag.Place
 	Users, Groups []string
@@ -27,7 +28,8 @@ func (q *Queue) LimitOnUser(user string) *Limit {
 	for i, l := range q.Limits {
 		if slices.Contains(l.Users, user) {
 			return &q.Limits[i]
-		} else if slices.Contains(l.Users, Anyone) {
+		}
+		if slices.Contains(l.Users, Anyone) {
 			wildcard = &q.Limits[i]
 		}
 	}
@@ -45,12 +47,14 @@ func (q *Queue) LimitOnGroup(group string) *Limit {
 }
 
 // ChargedGroup returns the group that a job is charged to, or "". Path is its queues, from the leaf up.
-// At the first level that has one, it is the first listed group that the user is in, or else [Anyone].
+// The lowest queue with a limit that applies decides: it is the first listed group of the user's, or else [Anyone].
 func ChargedGroup(path []*Queue, groups []string) string {
 	for _, q := range path {
 		for _, l := range q.Limits {
-			if i := slices.IndexFunc(l.Groups, func(group string) bool { return slices.Contains(groups, group) }); i >= 0 {
-				return l.Groups[i]
+			for _, group := range l.Groups {
+				if slices.Contains(groups, group) {
+					return group
+				}
 			}
 		}
 		if q.LimitOnGroup(Anyone) != nil {
@@ -66,7 +70,7 @@ type UserLimit struct {
 	MinimumPercent float64
 	// Factor caps a user at that many times the queue's guarantee. With 0 there is no cap.
 	Factor float64
-	// Weights multiply both for the named users.
+	// Weights multiply both MinimumPercent and Factor for the named users.
 	Weights map[string]float64
 	// Step is the unit that the limit moves in.
 	Step resource.Amounts
@@ -80,7 +84,7 @@ func (l *UserLimit) Weight(user string) float64 {
 	return 1
 }
 
-// DriverLimit caps what a leaf's drivers take together, so that they leave room for their own workers.
+// DriverLimit caps what a leaf's drivers take together, so that they leave resources for their own workers.
 type DriverLimit struct {
 	// Share is a fraction of the basis, from 0 to 1.
 	Share float64

@@ -33,46 +33,49 @@ func (o Origin) Equal(p Origin) bool {
 		o.Namespace == p.Namespace && o.NamespaceImplied == p.NamespaceImplied && o.Quota.Equal(p.Quota)
 }
 
-// namesNamespace holds for every pod.
+// namesNamespace is true of every pod, and of a scenario's job that gives its namespace.
 func (o Origin) namesNamespace() bool { return o.Namespace != "" && !o.NamespaceImplied }
 
 // NamespaceQuota is what a namespace's annotations say about the queues that are created for its jobs.
 type NamespaceQuota struct {
 	// ParentQueue is the value of [ParentQueueVariable].
 	ParentQueue string
-	// Each of these that is set replaces the template's.
+	// Each of these settings that is given replaces the template's.
 	Guarantee, Maximum resource.Amounts
 	MaxJobs            *int
 	// MaximumIsPartial is set if some of the maximum could not be read. It then replaces only what it names.
 	MaximumIsPartial bool
 }
 
-// Equal reports whether two sets of wishes, either of which may be nil, say the same.
-func (w *NamespaceQuota) Equal(v *NamespaceQuota) bool {
-	return w == v || w != nil && v != nil && w.ParentQueue == v.ParentQueue &&
-		w.MaximumIsPartial == v.MaximumIsPartial &&
-		maps.Equal(w.Guarantee, v.Guarantee) && maps.Equal(w.Maximum, v.Maximum) && reflect.DeepEqual(w.MaxJobs, v.MaxJobs)
+// Equal reports whether two quotas, either of which may be nil, say the same.
+func (n *NamespaceQuota) Equal(other *NamespaceQuota) bool {
+	if n == other || n == nil || other == nil {
+		return n == other
+	}
+	return n.ParentQueue == other.ParentQueue && n.MaximumIsPartial == other.MaximumIsPartial &&
+		maps.Equal(n.Guarantee, other.Guarantee) && maps.Equal(n.Maximum, other.Maximum) &&
+		reflect.DeepEqual(n.MaxJobs, other.MaxJobs)
 }
 
-// Apply returns a template with the wishes applied.
-func (w *NamespaceQuota) Apply(template *Queue) *Queue {
-	if w == nil {
+// Apply returns a template with the quota, which may be nil, applied.
+func (n *NamespaceQuota) Apply(template *Queue) *Queue {
+	if n == nil {
 		return template
 	}
 	q := *template
-	if w.Guarantee != nil {
-		q.Guarantee = FixedSize(w.Guarantee)
+	if n.Guarantee != nil {
+		q.Guarantee = FixedSize(n.Guarantee)
 	}
-	if w.Maximum != nil {
-		q.Maximum = FixedSize(w.Maximum)
+	if n.Maximum != nil {
+		q.Maximum = FixedSize(n.Maximum)
 		for name, portion := range template.Maximum {
-			if _, replaced := q.Maximum[name]; w.MaximumIsPartial && !replaced {
+			if _, replaced := q.Maximum[name]; n.MaximumIsPartial && !replaced {
 				q.Maximum[name] = portion
 			}
 		}
 	}
-	if w.MaxJobs != nil {
-		q.MaxJobs = w.MaxJobs
+	if n.MaxJobs != nil {
+		q.MaxJobs = n.MaxJobs
 	}
 	return &q
 }

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,7 +9,7 @@ import (
 // RecoveryName is the leaf, below any parent, for running jobs that have no other.
 const RecoveryName = "@recovery@"
 
-// Placer applies a policy's placement rules. Letter case is ignored in queue names, and created ones are in lower case.
+// Placer applies a policy's placement rules. Letter case is ignored in queue names, and new names are in lower case.
 type Placer struct {
 	rules        []Rule
 	drainDropped bool
@@ -27,7 +26,7 @@ type declaredQueue struct {
 }
 
 // Undeclared returns the settings of a queue that exists just now although the policy does not declare it, or nil.
-// It may be nil itself.
+// The function may be nil itself.
 type Undeclared func(path string) *Queue
 
 // NewPlacer indexes the queues of p.
@@ -44,7 +43,7 @@ func NewPlacer(p *Policy) *Placer {
 	for i := range p.Placement {
 		for rule := &p.Placement[i]; rule != nil; rule = rule.Parent {
 			for _, entry := range slices.Concat(rule.When.entries(), rule.Unless.entries()) {
-				placer.patterns[entry], _ = patternOf(entry) // Validate reports one that does not compile
+				placer.patterns[entry], _ = patternOf(entry) // Validate reports a pattern that does not compile
 			}
 		}
 	}
@@ -66,8 +65,8 @@ func (p *Placer) Place(o Origin, undeclared Undeclared) (string, *Refusal) {
 	return path, s.withAdvice(refusal)
 }
 
-// Intended returns the leaf that would take a job if no queue were closed, or else the nearest declared queue on the path
-// that it names. That is where a job that is found running is counted, and where one that is refused is shown.
+// Intended returns the leaf that would take a job if no queue were closed, or else the nearest declared queue on the
+// path that it names. A job that is found running is counted there, and a job that is refused is shown there.
 func (p *Placer) Intended(o Origin) string {
 	if path, refusal := (search{p, o, nil, true}).place(); refusal == nil {
 		return path
@@ -83,7 +82,7 @@ func (p *Placer) nearest(path string) declaredQueue {
 }
 
 func (s search) place() (string, *Refusal) {
-	var telling *Refusal
+	var telling *Refusal // the refusal that best explains why no rule has placed the job
 	for i := range s.rules {
 		rule := &s.rules[i]
 		if rule.Reject && s.applies(rule) {
@@ -104,12 +103,23 @@ func (s search) place() (string, *Refusal) {
 		case refusal == nil:
 		case refusal.Failure&rule.Final != 0:
 			return "", refusal
-		// To a job that names no queue, it is no news that a rule's queue is missing.
-		case telling == nil && (refusal.Failure != Missing || s.Requested != ""), refusal.Failure == Closed && telling.Failure == Missing:
+		case s.tellsMore(refusal, telling):
 			telling = refusal
 		}
 	}
-	return "", cmp.Or(telling, refusef(0, "no placement rule has a queue for user %q in namespace %q", s.User, s.Namespace))
+	if telling != nil {
+		return "", telling
+	}
+	return "", refusef(0, "no placement rule has a queue for user %q in namespace %q", s.User, s.Namespace)
+}
+
+// tellsMore reports whether a refusal explains more than an earlier refusal, which may be nil.
+func (s search) tellsMore(refusal, earlier *Refusal) bool {
+	if earlier == nil {
+		// To a job that names no queue, it is no news that a rule's queue is missing.
+		return refusal.Failure != Missing || s.Requested != ""
+	}
+	return refusal.Failure == Closed && earlier.Failure == Missing
 }
 
 func (s search) applies(rule *Rule) bool {
@@ -125,10 +135,11 @@ func (s search) matches(f Filter) bool {
 			return entry == Anyone || slices.Contains(values, entry)
 		})
 	}
-	return in(f.Users, s.User) || in(f.Groups, s.Groups...) || in(f.Namespaces, s.Namespace) || in(f.Jobs, s.Job) || in(f.Requested, s.Requested)
+	return in(f.Users, s.User) || in(f.Groups, s.Groups...) || in(f.Namespaces, s.Namespace) || in(f.Jobs, s.Job) ||
+		in(f.Requested, s.Requested)
 }
 
-// follow returns the leaf, or the parent, that a rule yields. It returns neither a path nor a refusal if it is skipped.
+// follow returns the leaf or the parent that a rule yields. For a rule that is skipped it returns no refusal either.
 func (s search) follow(rule *Rule, wantParent bool) (string, *Refusal) {
 	if rule.Reject || !s.applies(rule) {
 		return "", nil
@@ -138,40 +149,61 @@ func (s search) follow(rule *Rule, wantParent bool) (string, *Refusal) {
 		return "", nil
 	}
 	above := RootName
-	switch first, rest, dotted := strings.Cut(name, "."); {
+	var refusal *Refusal
+	mayYieldRoot := wantParent || rule.Queue == RequestedVariable && rule.Names != FlatNames
+	switch {
 	case IsFullPath(name):
-		name = rest
+		_, name, _ = strings.Cut(name, ".")
 	case rule.Parent != nil:
-		var refusal *Refusal
-		if above, refusal = s.follow(rule.Parent, true); above == "" {
-			return "", refusal
-		}
-	case strings.EqualFold(name, RootName) && (wantParent || rule.Queue == RequestedVariable && rule.Names != FlatNames):
+		above, refusal = s.follow(rule.Parent, true)
+	case strings.EqualFold(name, RootName) && mayYieldRoot:
 		return s.find(RootName, rule, wantParent)
-	case rule.Names == ShortNames && strings.HasPrefix(rule.Queue+".", SecondaryGroupVariable+"."):
-		name = s.firstFurtherGroup(func(group string) bool { return len(s.short[strings.ToLower(group)]) == 1 }) + name[len(first):]
-		if first, rest, dotted = strings.Cut(name, "."); first == "" {
-			return "", nil
-		}
-		fallthrough
 	case rule.Names == ShortNames:
-		if paths := s.short[strings.ToLower(first)]; len(paths) > 1 {
-			return "", refusef(Missing, "both %s and %s are called %q: give the full path", paths[0], paths[1], first)
-		} else if len(paths) == 1 && dotted {
-			above, name = paths[0], rest
-		} else if len(paths) == 1 && paths[0] != RootName {
-			above, _ = SplitPath(paths[0])
-		}
+		above, name, refusal = s.resolveShortName(rule, name)
 	}
-	path := above + "." + name
-	if before, after, found := strings.Cut(path, SecondaryGroupVariable); found && strings.Contains(rule.Queue, SecondaryGroupVariable) {
-		group := s.firstFurtherGroup(func(group string) bool { return s.declared[strings.ToLower(before+group)].Queue != nil })
-		if group == "" {
-			return "", nil
-		}
-		path = before + group + strings.ReplaceAll(after, SecondaryGroupVariable, group)
+	if above == "" {
+		return "", refusal
+	}
+	path, filled := s.fillSecondaryGroup(rule, above+"."+name)
+	if !filled {
+		return "", nil
 	}
 	return s.find(path, rule, wantParent)
+}
+
+// resolveShortName looks for a path's first name throughout the tree. It returns a parent and the path below that, or
+// no parent if the rule fails or is skipped.
+func (s search) resolveShortName(rule *Rule, name string) (above, below string, refusal *Refusal) {
+	first, rest, dotted := strings.Cut(name, ".")
+	if strings.HasPrefix(rule.Queue+".", SecondaryGroupVariable+".") {
+		group := s.firstFurtherGroup(func(group string) bool { return len(s.short[strings.ToLower(group)]) == 1 })
+		if group == "" {
+			return "", "", nil
+		}
+		name = group + name[len(first):]
+		first = group
+	}
+	switch paths := s.short[strings.ToLower(first)]; {
+	case len(paths) > 1:
+		return "", "", refusef(Missing, "both %s and %s are called %q: give the full path", paths[0], paths[1], first)
+	case len(paths) == 1 && dotted:
+		return paths[0], rest, nil
+	case len(paths) == 1 && paths[0] != RootName:
+		above, _ = SplitPath(paths[0])
+		return above, name, nil
+	}
+	return RootName, name, nil
+}
+
+// fillSecondaryGroup replaces that variable by the first further group for which the path up to it is declared.
+func (s search) fillSecondaryGroup(rule *Rule, path string) (filledPath string, filled bool) {
+	before, after, found := strings.Cut(path, SecondaryGroupVariable)
+	if !found || !strings.Contains(rule.Queue, SecondaryGroupVariable) {
+		return path, true
+	}
+	isDeclared := func(group string) bool { return s.declared[strings.ToLower(before+group)].Queue != nil }
+	group := s.firstFurtherGroup(isDeclared)
+	return before + group + strings.ReplaceAll(after, SecondaryGroupVariable, group), group != ""
 }
 
 func escapeDots(value string) string { return strings.ReplaceAll(value, ".", "_dot_") }
@@ -240,15 +272,20 @@ func (s search) find(path string, rule *Rule, wantParent bool) (string, *Refusal
 		if !isParent {
 			return "", refusef(Invalid, "queue %q is not in the policy, and %s is a leaf", path, found)
 		}
-		found, isParent = found+"."+name, wantParent || i < len(created)-1
+		found += "." + name
+		isParent = wantParent || i < len(created)-1
 		if s.undeclared == nil {
 			continue
 		}
-		if existing := s.undeclared(found); existing != nil && existing.Draining && s.drainDropped {
-			return "", refusef(Closed, "queue %s has been dropped from the policy, and takes no new jobs while it drains", found)
-		} else if existing != nil {
-			isParent = existing.Parent
+		existing := s.undeclared(found)
+		if existing == nil {
+			continue
 		}
+		if existing.Draining && s.drainDropped {
+			const format = "queue %s has been dropped from the policy, and takes no new jobs while it drains"
+			return "", refusef(Closed, format, found)
+		}
+		isParent = existing.Parent
 	}
 	switch {
 	case wantParent && !isParent:

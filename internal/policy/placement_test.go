@@ -7,9 +7,11 @@ import (
 
 func TestPlacement(t *testing.T) {
 	locked, stopped := NewLeaf("locked"), NewLeaf("stopped")
-	locked.Submit, stopped.Stopped = ACL{Groups: []string{"staff"}}, true
+	locked.Submit = ACL{Groups: []string{"staff"}}
+	stopped.Stopped = true
 	batch, teams := NewLeaf("Batch"), NewParent("teams", NewLeaf("red"), NewLeaf("twice"), stopped)
-	batch.Submit, teams.Submit, teams.CreateDepth = Everyone(), Everyone(), 2
+	batch.Submit, teams.Submit = Everyone(), Everyone()
+	teams.CreateDepth = 2
 	root := NewParent(RootName, batch, teams, locked, NewLeaf("twice"))
 	root.Template.Submit = Everyone()
 	fallback := Rule{Queue: "batch"}
@@ -33,32 +35,50 @@ func TestPlacement(t *testing.T) {
 		{[]Rule{{Queue: "{secondaryGroup}"}, fallback}, "", "root.Batch"},
 		{[]Rule{{Queue: "{job}", Create: true, Parent: &Rule{Queue: ParentQueueVariable}}}, "", "root.teams.etl"},
 		{[]Rule{{Queue: "{job}", Create: true, Parent: &Rule{Queue: "teams.new"}}, fallback}, "", "root.Batch"},
-		{[]Rule{{Queue: "{job}", Create: true, Parent: &Rule{Queue: "batch"}, Final: Invalid}, fallback}, "", "error: a parent rule yields root.Batch"},
+		{
+			[]Rule{{Queue: "{job}", Create: true, Parent: &Rule{Queue: "batch"}, Final: Invalid}, fallback},
+			"",
+			"error: a parent rule yields root.Batch",
+		},
 		{[]Rule{{Queue: RequestedVariable, Create: true}}, "batch.below", `error: queue "root.batch.below" is not`},
 		{[]Rule{{Queue: RequestedVariable, Create: true}}, "two.levels", `error: queue "root.two.levels" is not`},
-		{[]Rule{{Queue: RequestedVariable, Create: true}}, "teams.leaf.below", `error: queue "root.teams.leaf.below" is not in the policy, and root.teams.leaf is a leaf`},
+		{
+			[]Rule{{Queue: RequestedVariable, Create: true}},
+			"teams.leaf.below",
+			`error: queue "root.teams.leaf.below" is not in the policy, and root.teams.leaf is a leaf`,
+		},
 		{[]Rule{{Queue: RequestedVariable, Create: true, Names: FlatNames}}, "two.levels", "root.two_dot_levels"},
 		{[]Rule{{Queue: RequestedVariable, Create: true, Names: FlatNames}}, "a b", `error: "a b" is no queue name`},
 		{[]Rule{{Queue: RequestedVariable, Create: true}}, RecoveryName, "error: no job may ask"},
 		{nil, "teams.{secondaryGroup}", `error: "{secondarygroup}" is no queue name`},
 		{[]Rule{{Queue: RequestedVariable, Names: ShortNames}}, "red", "root.teams.red"},
-		{[]Rule{{Queue: RequestedVariable, Names: ShortNames}}, "twice", `error: both root.teams.twice and root.twice are called "twice"`},
+		{
+			[]Rule{{Queue: RequestedVariable, Names: ShortNames}},
+			"twice",
+			`error: both root.teams.twice and root.twice are called "twice"`,
+		},
 		{[]Rule{{Queue: RequestedVariable}, fallback}, "locked", "root.Batch"},
 		{[]Rule{{Queue: RequestedVariable, Final: Closed}, fallback}, "locked", "error: user"},
 		{[]Rule{{Queue: RequestedVariable, Final: Closed}, fallback}, "absent", "root.Batch"},
 		{[]Rule{{Queue: "teams.red", When: Filter{Users: []string{"/^a/"}}}, fallback}, "", "root.teams.red"},
 		{[]Rule{{Queue: "teams.red", Unless: Filter{Groups: []string{"red"}}}, fallback}, "", "root.Batch"},
-		{[]Rule{{Reject: true, When: Filter{Jobs: []string{"etl"}}}, fallback}, "", "error: a placement rule rejects it"},
+		{
+			[]Rule{{Reject: true, When: Filter{Jobs: []string{"etl"}}}, fallback},
+			"",
+			"error: a placement rule rejects it",
+		},
 	} {
 		p := New(root)
-		if root.Submit = (ACL{}); test.rules != nil {
+		root.Submit = ACL{}
+		if test.rules != nil {
 			p.Placement = test.rules
 		}
 		origin := Origin{
 			Requested: test.requested, Job: "etl", User: "a.b", Groups: []string{"first", "second", "red"},
 			Namespace: "ns", Quota: &NamespaceQuota{ParentQueue: "root.teams"},
 		}
-		got, refusal := NewPlacer(p).Place(origin, func(path string) *Queue { return map[string]*Queue{"root.teams.leaf": NewLeaf("")}[path] })
+		created := map[string]*Queue{"root.teams.leaf": NewLeaf("")}
+		got, refusal := NewPlacer(p).Place(origin, func(path string) *Queue { return created[path] })
 		if refusal != nil {
 			got = "error: " + refusal.Message
 		}

@@ -19,7 +19,7 @@ type Policy struct {
 	Root      *Queue
 	Placement []Rule
 	// FirstTaskPlacesJob keeps a job's later tasks in its queue even if they name another.
-	// Those that name the same one, or none, always stay.
+	// Tasks that name the same queue, or none, always stay.
 	FirstTaskPlacesJob bool
 	// AdmitInOrder gives the places under a cap on jobs to the oldest jobs, whether or not they can start yet.
 	AdmitInOrder bool
@@ -32,11 +32,12 @@ type Policy struct {
 	Nodes      NodeChoice
 	Pools      []Pool
 	Preemption Preemption
-	// Reservations is how many waiting tasks or gangs may hold room at one time, not counting those with a plan.
+	// Reservations is how many waiting tasks or gangs may have reservations at one time. Preemptors do not count.
 	Reservations int
 }
 
-// DefaultReservations is few enough to idle little of a large cluster. A small one is bounded by its nodes, which take one each.
+// DefaultReservations is few enough to idle little of a large cluster. A small cluster has fewer, since a node takes
+// only one reservation.
 const DefaultReservations = 16
 
 // NodeChoice picks among the nodes on which a task may start.
@@ -45,7 +46,7 @@ type NodeChoice struct {
 	// Weights says how much the used fraction of each resource counts toward a node's load.
 	Weights map[string]float64
 	// NodeDelay is how long a task that prefers certain nodes takes no others.
-	// RackDelay is how much longer it takes only those, or the racks that it prefers.
+	// RackDelay is how much longer it takes only those nodes, or the racks that it prefers.
 	NodeDelay, RackDelay time.Duration
 }
 
@@ -70,17 +71,20 @@ func New(root *Queue) *Policy {
 		},
 		Nodes: NodeChoice{
 			Strategy: BinPack,
-			Weights:  map[string]float64{resource.CPUName: 1, resource.MemoryName: 1, resource.PodsName: 1, resource.GPUName: 1},
+			Weights: map[string]float64{
+				resource.CPUName: 1, resource.MemoryName: 1, resource.PodsName: 1, resource.GPUName: 1,
+			},
 		},
 		Preemption:   DefaultPreemption(),
 		Reservations: DefaultReservations,
 	}
 }
 
-// PerNamespace returns the policy that holds when none is given: each namespace gets a queue of equal weight.
+// PerNamespace returns the policy that applies when none is given: each namespace gets a queue of equal weight.
 func PerNamespace() *Policy {
 	p := New(NewParent(RootName))
-	p.Root.Submit, p.Root.OpenToNamesakes, p.Root.Template.OpenToNamesakes = ACL{}, true, true
+	p.Root.Submit = ACL{}
+	p.Root.OpenToNamesakes, p.Root.Template.OpenToNamesakes = true, true
 	p.Placement = []Rule{{Queue: NamespaceVariable, Create: true}}
 	return p
 }
@@ -100,4 +104,23 @@ func walk(path string, q *Queue, yield func(string, *Queue) bool) bool {
 		}
 	}
 	return true
+}
+
+// QueuesAndTemplates is Queues that also yields each template after its parent, as that parent's child "(created)".
+func (p *Policy) QueuesAndTemplates() iter.Seq2[string, *Queue] {
+	return func(yield func(string, *Queue) bool) {
+		for path, q := range p.Queues() {
+			if !walkTemplates(path, q, yield) {
+				return
+			}
+		}
+	}
+}
+
+func walkTemplates(path string, q *Queue, yield func(string, *Queue) bool) bool {
+	if q == nil {
+		return true
+	}
+	return yield(path, q) && walkTemplates(path+".(created)", q.Template, yield) &&
+		walkTemplates(path+".(created)", q.ParentTemplate, yield)
 }

@@ -18,7 +18,7 @@ type Pool struct {
 	Separate bool
 }
 
-// MaxPools bounds a policy's pools, since a task that may use any waits in line for each.
+// MaxPools bounds a policy's pools, since a task is queued once for each pool that it may use.
 const MaxPools = 64
 
 // Access is which tasks may use a pool. A task names a pool if its node selector or affinity confines it to pools.
@@ -27,8 +27,8 @@ type Access string
 // The choices, as policy files spell them.
 const (
 	Open      Access = "open"      // any task
-	Lent      Access = "lent"      // those that name it, and others but drivers as borrowers
-	Exclusive Access = "exclusive" // those that name it
+	Lent      Access = "lent"      // the tasks that name it, and as borrowers all others but drivers
+	Exclusive Access = "exclusive" // the tasks that name it
 )
 
 // PoolOf returns the pool of a node with the given labels, or nil.
@@ -64,28 +64,29 @@ type PoolAssignment struct {
 	Borrowed bool
 }
 
-// AssignmentsFor returns where a leaf's task may run, which is nowhere if it names only pools that are closed to the leaf.
-func (p *Policy) AssignmentsFor(leaf *Queue, c Confinement, driver bool) (footings []PoolAssignment) {
-	names := p.confines(c)
+// AssignmentsFor returns where a leaf's task may run. That is nowhere if it names only pools that are closed to the
+// leaf.
+func (p *Policy) AssignmentsFor(leaf *Queue, c Confinement, driver bool) (assignments []PoolAssignment) {
+	namesPools := p.confines(c)
 	// A queue that drains may have a default pool that this policy lacks.
 	hasDefault := slices.ContainsFunc(p.Pools, func(pool Pool) bool { return pool.Name == leaf.DefaultPool })
-	if !names && !hasDefault {
-		footings = append(footings, PoolAssignment{})
+	if !namesPools && !hasDefault {
+		assignments = append(assignments, PoolAssignment{})
 	}
 	for i := range p.Pools {
 		pool := &p.Pools[i]
-		switch own := names || pool.Name == leaf.DefaultPool || pool.Access == Open && !hasDefault; {
+		switch own := namesPools || pool.Name == leaf.DefaultPool || pool.Access == Open && !hasDefault; {
 		case !pool.admittedBy(c):
 		case own && (leaf.Pools == nil || slices.Contains(leaf.Pools, pool.Name)):
-			footings = append(footings, PoolAssignment{Pool: pool})
+			assignments = append(assignments, PoolAssignment{Pool: pool})
 		case !own && pool.Access == Lent && !driver && !hasDefault && !leaf.NeverBorrows:
-			footings = append(footings, PoolAssignment{pool, true})
+			assignments = append(assignments, PoolAssignment{pool, true})
 		}
 	}
-	return footings
+	return assignments
 }
 
-// AssignmentOn returns the terms on which a leaf's task that is found on a node of a pool, which may be nil, is there.
+// AssignmentOn returns the assignment of a leaf's task that is found on a node of a pool. The pool may be nil.
 func (p *Policy) AssignmentOn(pool *Pool, leaf *Queue, c Confinement) PoolAssignment {
 	return PoolAssignment{pool, pool != nil && pool.Access == Lent && pool.Name != leaf.DefaultPool && !p.confines(c)}
 }
@@ -99,8 +100,8 @@ func (p *Pool) admittedBy(c Confinement) bool {
 	return true
 }
 
-// confines reports whether a task can have only nodes that are in pools: for some label, each value that it allows
-// makes a node one of a pool's, given the labels of which it allows one value alone.
+// confines reports whether a task can run only on nodes that are in pools. It starts from the labels for which the task
+// allows a single value. If those select no pool, then every value that it allows for some further label must.
 func (p *Policy) confines(c Confinement) bool {
 	if c == nil {
 		return false
@@ -126,10 +127,18 @@ func (p *Policy) confines(c Confinement) bool {
 				fixed[key] = value
 				return p.PoolOf(fixed) == nil
 			})
-			if delete(fixed, key); !escapes {
+			delete(fixed, key)
+			if !escapes {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// MayUse reports whether a queue, or any that is or may be created below it, may use a pool other than as a borrower.
+func (q *Queue) MayUse(pool string) bool {
+	below := func(child *Queue) bool { return child != nil && child.MayUse(pool) }
+	return q.Pools == nil || slices.Contains(q.Pools, pool) || below(q.Template) || below(q.ParentTemplate) ||
+		slices.ContainsFunc(q.Children, below)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// allowing lists the values that each label must have. Under "!" and the key are those that it must not.
+// allowing lists the values that each label must have. Under "!" and the key are the values that it must not.
 type allowing map[string][]string
 
 func (a allowing) Values(key string) ([]string, bool) {
@@ -26,7 +26,7 @@ var pooled = &Policy{Pools: []Pool{
 	{Name: "own", Selector: map[string]string{"gpu": "a100", "zone": "a"}, Access: Exclusive},
 }}
 
-func TestFootingsFor(t *testing.T) {
+func TestAssignmentsFor(t *testing.T) {
 	for name, c := range map[string]struct {
 		leaf   Heritage
 		task   Confinement
@@ -59,7 +59,8 @@ func TestFootingsFor(t *testing.T) {
 			if f.Borrowed {
 				word += "?"
 			}
-			if got = append(got, word); pooled.AssignmentOn(f.Pool, leaf, c.task) != f {
+			got = append(got, word)
+			if pooled.AssignmentOn(f.Pool, leaf, c.task) != f {
 				t.Errorf("%s: it is found on other terms than %s, on which it started", name, word)
 			}
 		}
@@ -80,7 +81,10 @@ func TestATaskFoundWhereItCouldNotStartBorrowsOnlyWhatIsLent(t *testing.T) {
 
 func TestLifetimeOf(t *testing.T) {
 	// The default, the maximum, what is asked for, and the outcome.
-	for _, c := range [][4]time.Duration{{0, 0, 0, 0}, {0, 0, 7, 7}, {3, 0, 0, 3}, {3, 0, 7, 7}, {0, 5, 0, 5}, {3, 5, 0, 3}, {3, 5, 4, 4}, {3, 5, 7, 5}, {9, 5, 0, 5}} {
+	for _, c := range [][4]time.Duration{
+		{0, 0, 0, 0}, {0, 0, 7, 7}, {3, 0, 0, 3}, {3, 0, 7, 7},
+		{0, 5, 0, 5}, {3, 5, 0, 3}, {3, 5, 4, 4}, {3, 5, 7, 5}, {9, 5, 0, 5},
+	} {
 		q := Queue{Heritage: Heritage{DefaultLifetime: c[0], MaxLifetime: c[1]}}
 		if got := q.LifetimeOf(c[2]); got != c[3] {
 			t.Errorf("%v: got %v", c, got)

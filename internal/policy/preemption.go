@@ -21,18 +21,18 @@ type Preemption struct {
 	LoweredMaximum bool
 	// DryRun reports plans and evicts nothing.
 	DryRun bool
-	// MaxGracePeriod caps the time that a victim is given to leave. It is Never for no cap.
+	// MaxGracePeriod caps the time that a victim is given to terminate. It is Never for no cap.
 	MaxGracePeriod time.Duration
 
 	// Utilization is the used fraction of the cluster at or below which nothing is reclaimed.
 	Utilization float64
-	// Warning is added to the delay of every reclaim, and of every claim within a leaf.
+	// Warning is added to the delay of every reclaim, and of every preemption within a leaf.
 	Warning time.Duration
 
-	// FenceAtMaximum, for ReclaimGuarantee, makes a fence of a queue whose maximum stops the claimant.
+	// FenceAtMaximum, for ReclaimGuarantee, makes a fence of a queue whose maximum stops the preemptor.
 	FenceAtMaximum bool
-	// PerJob, for ReclaimFairShare, divides each leaf's share among its jobs. A job then claims up to its own part, and
-	// gives up only what it has above that.
+	// PerJob, for ReclaimFairShare, divides each leaf's share among its jobs. A job then preempts up to its own part,
+	// and gives up only what it has above that.
 	PerJob bool
 
 	// Round is the period to which Pace, MaxPerRound and WithinMaxPerRound apply. With 0 they do not.
@@ -42,7 +42,7 @@ type Preemption struct {
 	Pace, MaxPerRound float64
 	// DeadZone, for ReclaimCapacity, is the fraction above its guarantee up to which a leaf is left alone.
 	DeadZone float64
-	// Balance, for ReclaimCapacity, goes on past the guarantees until the surplus too is in proportion. Such a claim has
+	// Balance, for ReclaimCapacity, goes on past the guarantees until the surplus too is in proportion. That rule has
 	// BalanceWarning in place of Warning.
 	Balance        bool
 	BalanceWarning time.Duration
@@ -52,7 +52,7 @@ type Preemption struct {
 	WithinSparesDrivers                bool
 }
 
-// DefaultPreemption returns what holds in allot's own format unless it says otherwise.
+// DefaultPreemption returns what applies in allot's own format unless it says otherwise.
 func DefaultPreemption() Preemption {
 	return Preemption{
 		Reclaim: ReclaimGuarantee, Daemons: true, MaxGracePeriod: 10 * time.Minute,
@@ -82,15 +82,16 @@ const (
 
 // QueuePreemption is what a policy says about evictions for and from one queue.
 type QueuePreemption struct {
-	// How long a leaf's task must wait with a claim to its guarantee or ideal allocation, to FairShareThreshold of its
-	// fair share, or against other jobs of the leaf.
+	// The delays are how long a leaf's task must wait before it preempts for its guarantee or ideal allocation, for
+	// FairShareThreshold of its fair share, or within the leaf.
 	GuaranteeDelay, FairShareDelay, WithinDelay time.Duration
 	FairShareThreshold                          float64
 	// MaximumDelay is how long the queue must be above its maximum.
 	MaximumDelay time.Duration
-	// Fence keeps the subtree's tasks from reclaiming outside it. It is not handed down.
+	// Fence keeps the subtree's tasks from reclaiming outside it. It is not inherited.
 	Fence bool
-	// A leaf's tasks are never victims; never for its own jobs; never if they are drivers.
+	// Protected keeps a leaf's tasks from being victims. ProtectedWithin does so only against the leaf's own jobs, and
+	// ProtectedDrivers only for drivers.
 	Protected, ProtectedWithin, ProtectedDrivers bool
 	// MinimumRun is how long a leaf's task runs before it can be a victim.
 	MinimumRun time.Duration
@@ -100,7 +101,7 @@ const defaultDelay = 30 * time.Second
 
 func defaultQueuePreemption() QueuePreemption {
 	return QueuePreemption{
-		GuaranteeDelay: defaultDelay, FairShareDelay: defaultDelay, WithinDelay: defaultDelay, MaximumDelay: defaultDelay,
-		FairShareThreshold: 1,
+		GuaranteeDelay: defaultDelay, FairShareDelay: defaultDelay, WithinDelay: defaultDelay,
+		MaximumDelay: defaultDelay, FairShareThreshold: 1,
 	}
 }

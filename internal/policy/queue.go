@@ -14,7 +14,7 @@ type Queue struct {
 	Name string
 	At   diag.Place
 
-	// Weight is the queue's share relative to its siblings'. With 0 it is served after all that have one.
+	// Weight is the queue's share relative to its siblings'. With 0 it is served after all that have a weight.
 	Weight float64
 	// Guarantee is what the queue is served first up to. Nothing is kept idle for it.
 	Guarantee Size
@@ -24,15 +24,15 @@ type Queue struct {
 	MaxJobs *int
 	// Limits cap users and groups within the subtree.
 	Limits []Limit
-	// Submit lets jobs into the subtree. They are also let in by any ancestor's.
+	// Submit lets jobs into the subtree. The ACL of any ancestor lets them in too.
 	Submit ACL
-	// OpenToNamesakes is set where neither the queue nor an ancestor has an ACL of its own, not even an empty one. Such
-	// a leaf takes jobs from a namespace that is named like it or like an ancestor, and those that a rule picks it for.
+	// OpenToNamesakes is set where neither the queue nor an ancestor has an ACL, not even an empty ACL. Such a leaf
+	// takes the jobs of a namespace that is named like it or like an ancestor, and the jobs that a rule sends to it.
 	OpenToNamesakes bool
 	// Stopped refuses new jobs in the subtree, and lets the others finish.
 	Stopped bool
-	// Draining is set by the engine on a queue that the policy has dropped. Its guarantee is fixed, and takes nothing from
-	// its siblings'.
+	// Draining is set by the engine on a queue that the policy has dropped. Its guarantee is fixed, and takes nothing
+	// from its siblings'.
 	Draining bool
 	// PriorityOffset is added to the priority that the queue shows its parent. With PriorityFence it shows that alone.
 	PriorityOffset int32
@@ -43,43 +43,43 @@ type Queue struct {
 	// Parent is set on a queue that has children, or is there for placement rules to create them in.
 	Parent   bool
 	Children []*Queue
-	// Template holds the settings of the leaves that placement rules create here. Every parent has one.
+	// Template holds the settings of the leaves that placement rules create here. Every parent has a template.
 	Template *Queue
-	// ParentTemplate holds those of the parents that they create here, and is a parent itself. It may be nil.
+	// ParentTemplate holds the settings of the parents that they create here. It may be nil.
 	ParentTemplate *Queue
 }
 
-// Heritage is the settings that, in allot's own format, a queue hands down to its children and templates. A translator
-// sets them on every queue. Each acts on leaves alone or on parents alone, and is only handed down by the others.
+// Heritage is the settings that, in allot's own format, children and templates inherit from a queue. A translator sets
+// them on every queue. A setting that acts only on leaves, or only on parents, is just passed on by the other kind.
 type Heritage struct {
 	// ShareOn lists the resources that count when the queue's children, jobs or users are compared. Nil means all.
 	ShareOn    []string
 	Preemption QueuePreemption
 
-	// These act on a parent.
+	// These settings act on a parent.
 
 	// QueueOrder ranks the children. It always includes ByShare.
 	QueueOrder []OrderKey
 	// ShareBy says what the children's use is measured against.
 	ShareBy ShareBasis
-	// CreateDepth is how many levels of queues placement rules may create below this one.
+	// CreateDepth is how many levels of queues placement rules may create below this queue.
 	CreateDepth int
 
-	// These act on a leaf.
+	// These settings act on a leaf.
 
 	// Order ranks the jobs. It always includes ByArrival.
 	Order []OrderKey
 	// JobsShareOn, unless it is nil, replaces ShareOn when jobs are compared.
 	JobsShareOn []string
-	// DefaultPriority stands in for a task's priority of 0, and MaxPriority for any above it, when jobs are ranked.
+	// When jobs are ranked, a task's priority of 0 counts as DefaultPriority, and none counts as more than MaxPriority.
 	DefaultPriority, MaxPriority int32
 	// LargestTask caps one task's request of the resources that it names.
 	LargestTask resource.Amounts
 	UserLimit   *UserLimit
 	Drivers     *DriverLimit
-	// Pools lists those that its tasks may use other than as borrowers. Nil means all, and an empty list none.
+	// Pools lists the pools that its tasks may use other than as borrowers. Nil means all, and an empty list none.
 	Pools []string
-	// DefaultPool, unless it is empty, is named for the tasks that name none.
+	// DefaultPool, unless it is empty, is the pool of the tasks that name no pool.
 	DefaultPool string
 	// NeverBorrows keeps its tasks out of the lent pools that they do not name.
 	NeverBorrows bool
@@ -88,17 +88,17 @@ type Heritage struct {
 	DefaultLifetime, MaxLifetime time.Duration
 }
 
-// OrderKey is one criterion for who goes next. In a list, each key breaks the ties of those before it.
+// OrderKey is one criterion for who goes next. In a list, each key breaks the ties of the keys before it.
 type OrderKey string
 
 // The order keys, as policy files spell them.
 const (
-	ByArrival  OrderKey = "fifo"     // the oldest
-	ByShare    OrderKey = "fair"     // the one that has least
-	ByPriority OrderKey = "priority" // the one whose most urgent waiting task is highest
+	ByArrival  OrderKey = "fifo"     // the oldest goes first
+	ByShare    OrderKey = "fair"     // the job or queue that has least
+	ByPriority OrderKey = "priority" // the job or queue whose most urgent waiting task is highest
 	// BySize is ByShare with each job weighted by log2(1 + the MiB that it uses and asks for). It is for jobs alone.
 	BySize OrderKey = "fair-by-size"
-	// ByGuarantee puts those below their guarantee before the others. It is for queues alone.
+	// ByGuarantee puts the queues that are below their guarantee before the others. It is for queues alone.
 	ByGuarantee OrderKey = "guarantee"
 )
 
@@ -121,7 +121,7 @@ const (
 	ShareByCapacity ShareBasis = "capacity"
 )
 
-// ShareBases lists them all.
+// ShareBases lists every basis.
 var ShareBases = []ShareBasis{ShareByWeight, ShareByMinimum, ShareByNeed, ShareByGuarantee, ShareByCapacity}
 
 // ByWeight reports whether what is beyond the guarantees is divided by weight, and not in their proportions.
@@ -156,7 +156,7 @@ func (q *Queue) CreatedParent() *Queue {
 	return created
 }
 
-// LifetimeOf returns the lifetime of a leaf's job that asks for one, or with 0 for none. It is 0 for no end.
+// LifetimeOf returns the lifetime of a leaf's job, given what the job asks for. In both, 0 means no lifetime.
 func (q *Queue) LifetimeOf(asked time.Duration) time.Duration {
 	lifetime := cmp.Or(asked, q.DefaultLifetime, q.MaxLifetime)
 	return min(lifetime, cmp.Or(q.MaxLifetime, lifetime))

@@ -12,7 +12,7 @@ import (
 // The variables of a rule's queue. A dot in a value becomes "_dot_", except in the first two.
 const (
 	RequestedVariable    = "{requested}"   // the queue that the task names
-	ParentQueueVariable  = "{parentQueue}" // the one that its namespace names
+	ParentQueueVariable  = "{parentQueue}" // the queue that its namespace names
 	NamespaceVariable    = "{namespace}"
 	JobVariable          = "{job}"
 	UserVariable         = "{user}"
@@ -21,9 +21,10 @@ const (
 	SecondaryGroupVariable = "{secondaryGroup}"
 )
 
-// Variables lists them all.
+// Variables lists every variable.
 var Variables = []string{
-	RequestedVariable, ParentQueueVariable, NamespaceVariable, JobVariable, UserVariable, PrimaryGroupVariable, SecondaryGroupVariable,
+	RequestedVariable, ParentQueueVariable, NamespaceVariable, JobVariable, UserVariable, PrimaryGroupVariable,
+	SecondaryGroupVariable,
 }
 
 // Rule is one attempt to find a job's queue. Rules are tried in order, and the first that yields a leaf wins.
@@ -38,7 +39,7 @@ type Rule struct {
 	Reject bool
 	// Parent yields a parent queue. Its Final plays no part.
 	Parent *Rule
-	// Create allows queues that the policy does not declare, within the CreateDepth of the nearest one that it does.
+	// Create allows queues that the policy does not declare, within the CreateDepth of the nearest declared queue.
 	Create bool
 	Names  Naming
 	// The rule applies if When is empty or matches, and Unless does not match.
@@ -47,7 +48,7 @@ type Rule struct {
 	Final Failure
 }
 
-// pattern returns the rule's queue below those of its parent rules, with the variables left in.
+// pattern returns the rule's queue below the queues of its parent rules, with the variables left in.
 func (r Rule) pattern() string {
 	if r.Parent == nil || IsFullPath(r.Queue) {
 		return r.Queue
@@ -83,7 +84,7 @@ const (
 // Failure is a set of ways in which a rule can fail.
 type Failure uint8
 
-// The ways.
+// The ways in which a rule can fail.
 const (
 	// Missing is a queue that does not exist and may not be created, or is a parent.
 	Missing Failure = 1 << iota
@@ -94,7 +95,8 @@ const (
 	AnyFailure = Missing | Closed | Invalid
 )
 
-// Filter matches a task if any entry of any list does. An entry is a name, [Anyone], or an unanchored /regular expression/.
+// Filter matches a task if any entry of any list does.
+// An entry is a name, [Anyone], or an unanchored /regular expression/.
 type Filter struct {
 	Users, Groups, Namespaces, Jobs, Requested []string
 }
@@ -132,24 +134,4 @@ func (r *Refusal) Error() string { return r.Message }
 
 func refusef(failure Failure, format string, args ...any) *Refusal {
 	return &Refusal{Failure: failure, Message: fmt.Sprintf(format, args...)}
-}
-
-// FullPath puts "root." before a name that lacks it.
-func FullPath(name string) string {
-	if IsFullPath(name) {
-		return name
-	}
-	return RootName + "." + name
-}
-
-// IsFullPath reports whether a name starts with "root.".
-func IsFullPath(name string) bool {
-	first, _, dotted := strings.Cut(name, ".")
-	return dotted && strings.EqualFold(first, RootName)
-}
-
-// SplitPath separates a path's last name from its parent's path, which is empty for root.
-func SplitPath(path string) (parent, name string) {
-	dot := strings.LastIndexByte(path, '.')
-	return path[:max(dot, 0)], path[dot+1:]
 }

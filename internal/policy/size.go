@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -28,14 +29,14 @@ const (
 	Fixed PortionKind = iota
 	// OfCluster is a percentage of the cluster.
 	OfCluster
-	// OfParent is, in a maximum, a percentage of the tightest maximum above it or else of the cluster. In a guarantee it
-	// is a percentage of what the two kinds above leave of the parent's. Root is guaranteed the cluster.
+	// OfParent is, in a maximum, a percentage of the tightest maximum above it or else of the cluster. In a guarantee
+	// it is a percentage of what the two kinds above leave of the parent's. Root is guaranteed the cluster.
 	OfParent
 	// Weighted divides among siblings what the other kinds leave of the parent's guarantee. It is for guarantees alone.
 	Weighted
 )
 
-// UsualResources are the ones that a lone percentage or weight stands for.
+// UsualResources are the resources that a lone percentage or weight stands for.
 var UsualResources = []string{resource.CPUName, resource.MemoryName, resource.GPUName}
 
 // FixedSize returns the size of the given amounts, or nil if there are none.
@@ -105,4 +106,51 @@ func (p Portion) Format(name string) string {
 	}
 	suffixes := [...]string{OfCluster: OfClusterSuffix, OfParent: OfParentSuffix, Weighted: WeightedSuffix}
 	return strconv.FormatFloat(p.Value, 'f', -1, 64) + suffixes[p.Kind]
+}
+
+// PartIn returns the entries of a size or of amounts that are in a pool, under their plain names. For "" it returns
+// the entries that are in no pool.
+func PartIn[M ~map[string]V, V any](whole M, pool string) M {
+	part := M{}
+	for name, value := range whole {
+		if plain, in := resource.SplitPool(name); in == pool {
+			part[plain] = value
+		}
+	}
+	return part
+}
+
+// PoolsIn returns in alphabetical order the pools that some sizes have entries in.
+func PoolsIn(sizes ...Size) (pools []string) {
+	for _, size := range sizes {
+		for name := range size {
+			if pool := poolIn(name); pool != "" {
+				pools = append(pools, pool)
+			}
+		}
+	}
+	slices.Sort(pools)
+	return slices.Compact(pools)
+}
+
+func poolIn(name string) string {
+	_, pool := resource.SplitPool(name)
+	return pool
+}
+
+// Portions yields each resource that a queue's guarantee, maximum, largest task or limits name, with what they give it.
+func (q *Queue) Portions() iter.Seq2[string, Portion] {
+	return func(yield func(string, Portion) bool) {
+		sizes := []Size{q.Guarantee, q.Maximum, FixedSize(q.LargestTask)}
+		for _, l := range q.Limits {
+			sizes = append(sizes, FixedSize(l.Maximum))
+		}
+		for _, size := range sizes {
+			for _, name := range size.Names() {
+				if !yield(name, size[name]) {
+					return
+				}
+			}
+		}
+	}
 }

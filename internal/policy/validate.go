@@ -2,50 +2,27 @@ package policy
 
 import (
 	"cmp"
-	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-// The largest tree that is accepted.
+// These bound the tree of queues.
 const (
 	MaxQueues = 100_000
 	MaxDepth  = 16
 )
 
-// MaxWeight bounds every weight and factor, so that shares stay ordinary numbers. One above 0 is at least 1/MaxWeight.
+// MaxWeight bounds every weight and factor, so that shares stay ordinary numbers. The least above 0 is 1/MaxWeight.
 const MaxWeight = 1_000_000
-
-var (
-	legalName = regexp.MustCompile(`^[^.{}\pC]+$`)
-	plainName = regexp.MustCompile(`^[a-zA-Z0-9_:#/@-]{1,64}$`)
-)
-
-// CheckName says why a name cannot be a queue's.
-func CheckName(name string) error {
-	if !legalName.MatchString(name) || utf8.RuneCountInString(name) > 255 || !utf8.ValidString(name) || strings.TrimSpace(name) != name {
-		return fmt.Errorf("%.100q is no queue name: use 1 to 255 printable characters, without dots or braces", name)
-	}
-	return nil
-}
-
-// CheckPlainName is CheckName for where only a few characters are allowed.
-func CheckPlainName(name string) error {
-	if !plainName.MatchString(name) {
-		return fmt.Errorf("%.100q is no queue name: use 1 to 64 letters, digits or any of _ - : # / @", name)
-	}
-	return nil
-}
 
 // Validate reports the contradictions in a policy, whatever format it came from.
 func (p *Policy) Validate(report *diag.Report) {
 	count := 0
 	for path, q := range p.Queues() {
-		if count++; count > MaxQueues {
+		count++
+		if count > MaxQueues {
 			report.Errorf(q.At, "more than %d queues", MaxQueues)
 			return
 		}
@@ -79,7 +56,8 @@ func checkChildNames(path string, q *Queue, report *diag.Report) {
 		}
 		folded := strings.ToLower(child.Name)
 		if first := seen[folded]; first != nil {
-			report.Errorf(child.At, "queue %s.%s is already declared on line %d (letter case is ignored)", path, child.Name, first.At.Line)
+			report.Errorf(child.At, "queue %s.%s is already declared on line %d (letter case is ignored)",
+				path, child.Name, first.At.Line)
 		}
 		seen[folded] = child
 	}
@@ -107,8 +85,10 @@ func checkAccess(path string, q *Queue, openAt string, someoneMay bool, report *
 	if q.Submit.IsEveryone() {
 		openAt = cmp.Or(openAt, path)
 	}
-	if someoneMay = someoneMay || !q.Submit.IsNobody(); !someoneMay && !q.Parent && !q.OpenToNamesakes {
-		report.Warnf(q.At, "nobody may submit to %s: neither it nor a queue above it has an ACL that lets anyone in", path)
+	someoneMay = someoneMay || !q.Submit.IsNobody()
+	if !someoneMay && !q.Parent && !q.OpenToNamesakes {
+		report.Warnf(q.At, "nobody may submit to %s: neither it nor a queue above it has an ACL that lets anyone in",
+			path)
 	}
 	for _, child := range q.Children {
 		checkAccess(path+"."+child.Name, child, openAt, someoneMay, report)
@@ -139,8 +119,8 @@ func (r Rule) filterErrors() (errs []error) {
 	return errs
 }
 
-// IsLastResort reports whether a rule is sound and only tries root.default, as every format does by itself whether or not
-// there is such a queue.
+// IsLastResort reports whether a rule is sound and only tries root.default, as every format does by itself whether or
+// not there is such a queue.
 func (r Rule) IsLastResort() bool {
 	return FullPath(r.Queue) == RootName+".default" && r.Parent == nil && !r.Create && r.filterErrors() == nil
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
@@ -21,7 +20,8 @@ var (
 func CheckPoolName(name string) error {
 	if strings.EqualFold(name, "none") {
 		return fmt.Errorf("%q is no pool name: it stands for no pool", name)
-	} else if !poolName.MatchString(name) {
+	}
+	if !poolName.MatchString(name) {
 		return fmt.Errorf("%.100q is no pool name: use 1 to 63 letters, digits or any of _ . -", name)
 	}
 	return nil
@@ -36,54 +36,20 @@ func CheckLabel(key, value string) error {
 	}
 	if !labelWord.MatchString(name) {
 		return fmt.Errorf("%.100q is no label key: after an optional domain and a slash, use %s", key, rule)
-	} else if value != "" && !labelWord.MatchString(value) {
+	}
+	if value != "" && !labelWord.MatchString(value) {
 		return fmt.Errorf("%.100q is no value for the label %s: use %s", value, key, rule)
 	}
 	return nil
 }
 
-// PartIn returns the entries of a size or of amounts that are in a pool, under their plain names. For "" it returns
-// those that are in none.
-func PartIn[M ~map[string]V, V any](whole M, pool string) M {
-	part := M{}
-	for name, value := range whole {
-		if plain, in := resource.SplitPool(name); in == pool {
-			part[plain] = value
-		}
-	}
-	return part
-}
-
-// PoolsIn returns in alphabetical order the pools that some sizes have entries in.
-func PoolsIn(sizes ...Size) (pools []string) {
-	for _, size := range sizes {
-		for name := range size {
-			if pool := poolIn(name); pool != "" {
-				pools = append(pools, pool)
-			}
-		}
-	}
-	slices.Sort(pools)
-	return slices.Compact(pools)
-}
-
-func poolIn(name string) string {
-	_, pool := resource.SplitPool(name)
-	return pool
-}
-
-// MayUse reports whether a queue, or any that is or may be created below it, may use a pool other than as a borrower.
-func (q *Queue) MayUse(pool string) bool {
-	below := func(child *Queue) bool { return child != nil && child.MayUse(pool) }
-	return q.Pools == nil || slices.Contains(q.Pools, pool) || below(q.Template) || below(q.ParentTemplate) || slices.ContainsFunc(q.Children, below)
-}
-
 func checkPools(pools []Pool, report *diag.Report) {
 	for i, pool := range pools {
-		// An empty selector has been reported.
+		// The reader has reported an empty selector already.
 		hides := func(earlier Pool) bool { return len(earlier.Selector) > 0 && earlier.selects(pool.Selector) }
 		if first := slices.IndexFunc(pools[:i], hides); first >= 0 {
-			report.Warnf(pool.At, "the pool %s can have no node: %s comes first, and selects all that it does", pool.Name, pools[first].Name)
+			report.Warnf(pool.At, "the pool %s can have no node: %s comes first, and selects all that it does",
+				pool.Name, pools[first].Name)
 		}
 	}
 }

@@ -21,15 +21,18 @@ func checkPortions(path string, q *Queue, report *diag.Report) {
 			if portion.Kind == OfParent {
 				percents[name] += portion.Value
 			}
-			if _, inherits := q.Guarantee[name]; portion.Kind >= OfParent && portion.Value > 0 && !inherits && path != RootName {
-				report.Warnf(child.At, "%s.%s is guaranteed no %s, since %s has no guarantee of it to divide", path, child.Name, inWords(name), path)
+			_, parentHasSome := q.Guarantee[name]
+			if portion.Kind >= OfParent && portion.Value > 0 && !parentHasSome && path != RootName {
+				report.Warnf(child.At, "%s.%s is guaranteed no %s, since %s has no guarantee of it to divide",
+					path, child.Name, inWords(name), path)
 			}
 		}
 	}
 	reported := map[string]bool{} // by pool, since a lone percentage is wrong in several resources
 	for _, name := range slices.Sorted(maps.Keys(percents)) {
 		if percents[name] > 100+PercentSlack+1e-9 && !reported[poolIn(name)] {
-			report.Errorf(q.At, "the children of %s are guaranteed %.6g%% of its %s", path, percents[name], inWords(name))
+			report.Errorf(q.At, "the children of %s are guaranteed %.6g%% of its %s",
+				path, percents[name], inWords(name))
 			reported[poolIn(name)] = true
 		}
 	}
@@ -44,8 +47,8 @@ type ceiling struct {
 // checkAmounts compares a subtree's fixed guarantees and maximums with each other and with the ceilings above it.
 // It returns what the subtree is guaranteed, pool by pool: the queue's own amounts, or else the sum of its children's.
 //
-// A contradiction is an error where a guarantee is a promise. Where it is only a place in line, or shrinks to fit, it
-// is a warning.
+// A contradiction is an error where a guarantee is a promise. Where a guarantee only orders queues, or shrinks to fit,
+// it is a warning.
 func checkAmounts(path string, q *Queue, above map[string]ceiling, strict bool, report *diag.Report) resource.Amounts {
 	if q.Parent {
 		strict = q.ShareBy == ShareByWeight || q.ShareBy == ShareByGuarantee
@@ -59,7 +62,8 @@ func checkAmounts(path string, q *Queue, above map[string]ceiling, strict bool, 
 	maps.Copy(ceilings, above)
 	for _, name := range maximum.Names() {
 		if c, capped := above[name]; capped && maximum[name] > c.amount {
-			reportf(q.At, "%s has a maximum of %s, above the %s of %s", path, describe(name, maximum[name]), resource.Format(name, c.amount), c.path)
+			reportf(q.At, "%s has a maximum of %s, above the %s of %s",
+				path, describe(name, maximum[name]), resource.Format(name, c.amount), c.path)
 			continue
 		}
 		ceilings[name] = ceiling{maximum[name], path}
@@ -89,7 +93,8 @@ func checkAmounts(path string, q *Queue, above map[string]ceiling, strict bool, 
 			if _, own := guarantee[name]; !own {
 				who = "the children of " + path + " are"
 			}
-			reportf(q.At, "%s guaranteed %s, above the maximum of %s on %s", who, describe(name, promised[name]), resource.Format(name, c.amount), c.path)
+			reportf(q.At, "%s guaranteed %s, above the maximum of %s on %s",
+				who, describe(name, promised[name]), resource.Format(name, c.amount), c.path)
 			delete(promised, name) // so that the ancestors do not report it again
 		}
 	}

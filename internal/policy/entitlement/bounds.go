@@ -1,5 +1,5 @@
 // Package entitlement is the arithmetic of sharing: what a policy's percentages and weights come to in a given cluster,
-// fair shares, and the limits that move with use. It has no state.
+// fair shares, and the dynamic limits. It has no state.
 package entitlement
 
 import (
@@ -75,8 +75,9 @@ func (b *Bounds) divide(name string, children []*policy.Queue, guarantees []map[
 	var taken, percent, weights float64
 	mustFit := b.settings.ShareBy == policy.ShareByCapacity
 	each(policy.Fixed, func(i int, p policy.Portion) {
-		// A created queue, which has no name, takes nothing from those that were there before it.
-		if guarantees[i][name] = 0; !mustFit || children[i].Name != "" || taken+float64(p.Amount) <= b.exact[name] {
+		// A created queue, which has no name, takes nothing from the queues that were there before it.
+		guarantees[i][name] = 0
+		if !mustFit || children[i].Name != "" || taken+float64(p.Amount) <= b.exact[name] {
 			guarantees[i][name] = float64(p.Amount)
 		}
 		taken += guarantees[i][name]
@@ -91,7 +92,8 @@ func (b *Bounds) divide(name string, children []*policy.Queue, guarantees []map[
 	left := max(b.exact[name]-taken, 0)
 	each(policy.OfParent, func(i int, p policy.Portion) {
 		// Only created queues can come to more than the whole, and then the latecomers get nothing.
-		if guarantees[i][name] = 0; percent+p.Value <= 100+policy.PercentSlack+1e-9 {
+		guarantees[i][name] = 0
+		if percent+p.Value <= 100+policy.PercentSlack+1e-9 {
 			guarantees[i][name] = left * p.Value / 100
 			percent += p.Value
 		}
@@ -104,10 +106,15 @@ func (b *Bounds) divide(name string, children []*policy.Queue, guarantees []map[
 }
 
 func (b *Bounds) child(q *policy.Queue, guarantee map[string]float64) *Bounds {
-	c := &Bounds{Guarantee: resource.Amounts{}, Maximum: resource.Amounts{}, Ceiling: resource.Amounts{}, settings: q, cluster: b.cluster, exact: guarantee}
+	c := &Bounds{
+		Guarantee: resource.Amounts{}, Maximum: resource.Amounts{}, Ceiling: resource.Amounts{},
+		settings: q, cluster: b.cluster, exact: guarantee,
+	}
 	for name, exact := range guarantee {
-		if c.Guarantee[name] = floor(exact); q.Guarantee[name].Kind == policy.Fixed && exact == float64(q.Guarantee[name].Amount) {
-			c.Guarantee[name] = q.Guarantee[name].Amount
+		c.Guarantee[name] = floor(exact)
+		// A float64 cannot hold every fixed amount exactly.
+		if portion := q.Guarantee[name]; portion.Kind == policy.Fixed && exact == float64(portion.Amount) {
+			c.Guarantee[name] = portion.Amount
 		}
 	}
 	maps.Copy(c.Ceiling, b.Ceiling)
@@ -118,7 +125,8 @@ func (b *Bounds) child(q *policy.Queue, guarantee map[string]float64) *Bounds {
 			if above, capped := b.Ceiling[name]; capped && portion.Kind == policy.OfParent {
 				whole = min(whole, above)
 			}
-			if amount = max(floor(float64(whole)*portion.Value/100), c.Guarantee[name]); amount >= b.cluster[name] && portion.Value > 0 {
+			amount = max(floor(float64(whole)*portion.Value/100), c.Guarantee[name])
+			if amount >= b.cluster[name] && portion.Value > 0 {
 				continue
 			}
 		}

@@ -14,18 +14,18 @@ const none = resource.MaxTotal
 
 func TestDivide(t *testing.T) {
 	for _, test := range []struct {
-		total  int64
-		claims []Claim
-		want   []int64
+		total   int64
+		parties []Party
+		want    []int64
 	}{
-		{100, []Claim{{1, 40, none}, {1, 0, none}, {2, 0, 30}}, []int64{40, 30, 30}},
-		{100, []Claim{{1, 0, 10}, {3, 0, 20}}, []int64{10, 20}},
-		{100, []Claim{{1, 80, none}, {1, 80, none}, {1, 0, none}}, []int64{80, 80, 0}},
-		{100, []Claim{{0, 10, none}, {0, 0, none}, {1, 0, none}, {1, 50, 0}}, []int64{10, 0, 90, 0}},
-		{1 << 60, []Claim{{0.000001, 0, none}}, []int64{1 << 60}},
+		{100, []Party{{1, 40, none}, {1, 0, none}, {2, 0, 30}}, []int64{40, 30, 30}},
+		{100, []Party{{1, 0, 10}, {3, 0, 20}}, []int64{10, 20}},
+		{100, []Party{{1, 80, none}, {1, 80, none}, {1, 0, none}}, []int64{80, 80, 0}},
+		{100, []Party{{0, 10, none}, {0, 0, none}, {1, 0, none}, {1, 50, 0}}, []int64{10, 0, 90, 0}},
+		{1 << 60, []Party{{0.000001, 0, none}}, []int64{1 << 60}},
 	} {
-		if got := Divide(test.total, test.claims); !slices.Equal(got, test.want) {
-			t.Errorf("%d among %v: got %v", test.total, test.claims, got)
+		if got := Divide(test.total, test.parties); !slices.Equal(got, test.want) {
+			t.Errorf("%d among %v: got %v", test.total, test.parties, got)
 		}
 	}
 }
@@ -33,20 +33,20 @@ func TestDivide(t *testing.T) {
 func TestDivideMatchesRaisingTheMultipleStepByStep(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 2000 {
-		total, claims := random.Int64N(100), make([]Claim, 1+random.IntN(4))
-		for i := range claims {
-			claims[i] = Claim{float64(int(1) << random.IntN(3)), random.Int64N(20), 20 + random.Int64N(40)}
+		total, parties := random.Int64N(100), make([]Party, 1+random.IntN(4))
+		for i := range parties {
+			parties[i] = Party{float64(int(1) << random.IntN(3)), random.Int64N(20), 20 + random.Int64N(40)}
 		}
-		want := make([]int64, len(claims))
+		want := make([]int64, len(parties))
 		for quarters, sum := int64(0), int64(-1); sum < total && quarters <= 4*60; quarters++ {
 			sum = 0
-			for i, c := range claims {
-				want[i] = min(max(int64(c.Weight)*quarters/4, c.Minimum), c.Maximum)
+			for i, p := range parties {
+				want[i] = min(max(int64(p.Weight)*quarters/4, p.Minimum), p.Maximum)
 				sum += want[i]
 			}
 		}
-		if got := Divide(total, claims); !slices.Equal(got, want) {
-			t.Fatalf("%d among %v: got %v, want %v", total, claims, got, want)
+		if got := Divide(total, parties); !slices.Equal(got, want) {
+			t.Fatalf("%d among %v: got %v, want %v", total, parties, got, want)
 		}
 	}
 }
@@ -54,7 +54,9 @@ func TestDivideMatchesRaisingTheMultipleStepByStep(t *testing.T) {
 func TestBoundsFollowTheCluster(t *testing.T) {
 	const gpu = resource.GPUName
 	queue := func(guarantee, maximum policy.Portion) *policy.Queue {
-		return &policy.Queue{Name: "declared", Guarantee: policy.Size{gpu: guarantee}, Maximum: policy.Size{gpu: maximum}}
+		return &policy.Queue{
+			Name: "declared", Guarantee: policy.Size{gpu: guarantee}, Maximum: policy.Size{gpu: maximum},
+		}
 	}
 	percent := func(value float64) policy.Portion { return policy.Portion{Kind: policy.OfParent, Value: value} }
 	root := policy.NewParent(policy.RootName,
@@ -93,9 +95,12 @@ func TestBoundsFollowTheCluster(t *testing.T) {
 
 func TestCreatedQueuesTakeCapacityInTurn(t *testing.T) {
 	root := policy.NewParent(policy.RootName)
-	root.ShareBy, root.Template.Guarantee = policy.ShareByCapacity, policy.Size{resource.GPUName: {Amount: 4}}
-	children := Root(root, resource.Amounts{resource.GPUName: 10}).Children(slices.Repeat([]*policy.Queue{root.Template}, 3))
-	if got := fmt.Sprint(children[1].Guarantee, " ", children[2].Guarantee); got != "nvidia.com/gpu=4 nvidia.com/gpu=0" {
+	root.ShareBy = policy.ShareByCapacity
+	root.Template.Guarantee = policy.Size{resource.GPUName: {Amount: 4}}
+	created := slices.Repeat([]*policy.Queue{root.Template}, 3)
+	children := Root(root, resource.Amounts{resource.GPUName: 10}).Children(created)
+	got := fmt.Sprint(children[1].Guarantee, " ", children[2].Guarantee)
+	if got != "nvidia.com/gpu=4 nvidia.com/gpu=0" {
 		t.Errorf("the second and third have %s", got)
 	}
 }
@@ -110,13 +115,17 @@ func TestIdealAllocation(t *testing.T) {
 		balance bool
 		want    string
 	}{
-		"each its guarantee":               {[]leaf{{50, 100, 0, false}, {50, 0, 80, false}}, false, "[50 50]"},
-		"only what it wants":               {[]leaf{{50, 100, 0, false}, {50, 0, 20, false}}, false, "[80 20]"},
-		"a lone queue keeps what it has":   {[]leaf{{40, 70, 30, false}, {40, 0, 0, false}, {20, 0, 0, false}}, false, "[70 0 0]"},
-		"the surplus stays where it is":    {[]leaf{{10, 100, 0, false}, {30, 0, 100, false}}, false, "[70 30]"},
-		"unless it is balanced":            {[]leaf{{10, 100, 0, false}, {30, 0, 100, false}}, true, "[25 75]"},
-		"what is protected stays":          {[]leaf{{20, 70, 0, true}, {80, 0, 80, false}}, false, "[70 30]"},
-		"those without a guarantee follow": {[]leaf{{0, 90, 0, false}, {0, 10, 90, false}, {60, 0, 60, false}}, true, "[20 20 60]"},
+		"each its guarantee": {[]leaf{{50, 100, 0, false}, {50, 0, 80, false}}, false, "[50 50]"},
+		"only what it wants": {[]leaf{{50, 100, 0, false}, {50, 0, 20, false}}, false, "[80 20]"},
+		"a lone queue keeps what it has": {
+			[]leaf{{40, 70, 30, false}, {40, 0, 0, false}, {20, 0, 0, false}}, false, "[70 0 0]",
+		},
+		"the surplus stays where it is": {[]leaf{{10, 100, 0, false}, {30, 0, 100, false}}, false, "[70 30]"},
+		"unless it is balanced":         {[]leaf{{10, 100, 0, false}, {30, 0, 100, false}}, true, "[25 75]"},
+		"what is protected stays":       {[]leaf{{20, 70, 0, true}, {80, 0, 80, false}}, false, "[70 30]"},
+		"those without a guarantee follow": {
+			[]leaf{{0, 90, 0, false}, {0, 10, 90, false}, {60, 0, 60, false}}, true, "[20 20 60]",
+		},
 	} {
 		var settings []*policy.Queue
 		for _, l := range test.leaves {
@@ -125,7 +134,9 @@ func TestIdealAllocation(t *testing.T) {
 		}
 		root := &Demand{Bounds: Root(policy.NewParent(policy.RootName), resource.Amounts{"x": 100})}
 		for i, bounds := range root.Bounds.Children(settings) {
-			root.Children = append(root.Children, &Demand{Bounds: bounds, Used: test.leaves[i].used, Pending: test.leaves[i].pending, Protected: test.leaves[i].protected})
+			l := test.leaves[i]
+			child := &Demand{Bounds: bounds, Used: l.used, Pending: l.pending, Protected: l.protected}
+			root.Children = append(root.Children, child)
 		}
 		root.Allocate("x", 100, test.balance)
 		var ideals []int64

@@ -14,7 +14,7 @@ type Leaf struct {
 	Guarantee, Used int64
 	// Reach is the most that the leaf could use: the tightest maximum on its path, or else the cluster.
 	Reach int64
-	// Active users are those whose tasks wait to start.
+	// A user is active while some task of that user waits to start.
 	ActiveUsers  int
 	ActiveWeight float64
 	ActiveUse    int64
@@ -33,8 +33,8 @@ func UserShareMoves(l *policy.UserLimit, user string) bool {
 	return l.MinimumPercent < 100 || l.Weight(user) < 1
 }
 
-// UserShare returns the moving limit on a user: an even part of what the active users hold, but no less than the
-// minimum percentage of the queue. A user who holds more is granted nothing, so one grant may overshoot it.
+// UserShare returns the dynamic limit on a user: an even part of what the active users have, but no less than the
+// minimum percentage of the queue. It stops only a user who has more already, so one start may overshoot it.
 func UserShare(l *policy.UserLimit, user string, leaf Leaf) int64 {
 	step := max(l.Step[resource.Plain(leaf.Resource)], 1)
 	guarantee := max(leaf.Guarantee, step)
@@ -57,7 +57,8 @@ func UserShare(l *policy.UserLimit, user string, leaf Leaf) int64 {
 
 // BoundsDrivers reports whether a leaf's driver limit applies to a resource.
 func BoundsDrivers(leaf *policy.Queue, name string) bool {
-	if name = resource.Plain(name); leaf.ShareOn == nil || leaf.Drivers.Of == policy.OfFairShare {
+	name = resource.Plain(name)
+	if leaf.ShareOn == nil || leaf.Drivers.Of == policy.OfFairShare {
 		return slices.Contains(policy.UsualResources, name) || slices.Contains(leaf.ShareOn, name)
 	}
 	return slices.Contains(leaf.ShareOn, name)
@@ -72,7 +73,8 @@ func DriverShare(l *policy.DriverLimit, resourceName string, basis int64) int64 
 func UserDriverShare(l *policy.DriverLimit, users *policy.UserLimit, user string, leaf Leaf) int64 {
 	part := 1.0
 	if users.Factor > 0 {
-		part = min(1, users.Weight(user)*max(users.MinimumPercent/100, 1/float64(max(leaf.ActiveUsers, 1)))) * users.Factor
+		evenPart := max(users.MinimumPercent/100, 1/float64(max(leaf.ActiveUsers, 1)))
+		part = min(1, users.Weight(user)*evenPart) * users.Factor
 	}
 	return roundUp(float64(leaf.Guarantee)*l.Share*part, l.Step[resource.Plain(leaf.Resource)])
 }
