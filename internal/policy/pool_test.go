@@ -28,7 +28,7 @@ var pooled = &Policy{Pools: []Pool{
 
 func TestAssignmentsFor(t *testing.T) {
 	for name, c := range map[string]struct {
-		leaf   Heritage
+		leaf   Inherited
 		task   Confinement
 		driver bool
 		want   string // "-" is the nodes in no pool, and "?" marks a borrower
@@ -42,15 +42,15 @@ func TestAssignmentsFor(t *testing.T) {
 		"half a selector":          {task: allowing{"gpu": {"a100"}}, want: "-"},
 		"a value outside pools":    {task: allowing{"gpu": {"v100", "k80"}}, want: "- lent?"},
 		"shuns one":                {task: allowing{"!gpu": {"t4"}}, want: "- lent?"},
-		"names a closed one":       {leaf: Heritage{Pools: []string{"open"}}, task: allowing{"gpu": {"v100"}}},
-		"borrows a closed one":     {leaf: Heritage{Pools: []string{}}, want: "- lent?"},
-		"has a default":            {leaf: Heritage{DefaultPool: "own"}, want: "own"},
-		"has a default that lends": {leaf: Heritage{DefaultPool: "lent"}, want: "lent"},
-		"overrides the default":    {leaf: Heritage{DefaultPool: "own"}, task: allowing{"gpu": {"t4"}}, want: "open"},
-		"shuns the default":        {leaf: Heritage{DefaultPool: "own"}, task: allowing{"zone": {"b"}}},
+		"names a closed one":       {leaf: Inherited{Pools: []string{"open"}}, task: allowing{"gpu": {"v100"}}},
+		"borrows a closed one":     {leaf: Inherited{Pools: []string{}}, want: "- lent?"},
+		"has a default":            {leaf: Inherited{DefaultPool: "own"}, want: "own"},
+		"has a default that lends": {leaf: Inherited{DefaultPool: "lent"}, want: "lent"},
+		"overrides the default":    {leaf: Inherited{DefaultPool: "own"}, task: allowing{"gpu": {"t4"}}, want: "open"},
+		"shuns the default":        {leaf: Inherited{DefaultPool: "own"}, task: allowing{"zone": {"b"}}},
 	} {
 		var got []string
-		leaf := &Queue{Heritage: c.leaf}
+		leaf := &Queue{Inherited: c.leaf}
 		for _, f := range pooled.AssignmentsFor(leaf, c.task, c.driver) {
 			word := "-"
 			if f.Pool != nil {
@@ -71,7 +71,7 @@ func TestAssignmentsFor(t *testing.T) {
 }
 
 func TestATaskFoundWhereItCouldNotStartBorrowsOnlyWhatIsLent(t *testing.T) {
-	leaf := &Queue{Heritage: Heritage{Pools: []string{"open"}, DefaultPool: "open"}}
+	leaf := &Queue{Inherited: Inherited{Pools: []string{"open"}, DefaultPool: "open"}}
 	for i := range pooled.Pools {
 		if f := pooled.AssignmentOn(&pooled.Pools[i], leaf, nil); f.Borrowed != (f.Pool.Name == "lent") {
 			t.Errorf("in %s, borrowed is %t", f.Pool.Name, f.Borrowed)
@@ -85,7 +85,7 @@ func TestLifetimeOf(t *testing.T) {
 		{0, 0, 0, 0}, {0, 0, 7, 7}, {3, 0, 0, 3}, {3, 0, 7, 7},
 		{0, 5, 0, 5}, {3, 5, 0, 3}, {3, 5, 4, 4}, {3, 5, 7, 5}, {9, 5, 0, 5},
 	} {
-		q := Queue{Heritage: Heritage{DefaultLifetime: c[0], MaxLifetime: c[1]}}
+		q := Queue{Inherited: Inherited{DefaultLifetime: c[0], MaxLifetime: c[1]}}
 		if got := q.LifetimeOf(c[2]); got != c[3] {
 			t.Errorf("%v: got %v", c, got)
 		}

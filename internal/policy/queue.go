@@ -38,7 +38,7 @@ type Queue struct {
 	PriorityOffset int32
 	PriorityFence  bool
 
-	Heritage
+	Inherited
 
 	// Parent is set on a queue that has children, or is there for placement rules to create them in.
 	Parent   bool
@@ -49,9 +49,9 @@ type Queue struct {
 	ParentTemplate *Queue
 }
 
-// Heritage is the settings that, in allot's own format, children and templates inherit from a queue. A translator sets
+// Inherited is the settings that, in allot's own format, children and templates inherit from a queue. A translator sets
 // them on every queue. A setting that acts only on leaves, or only on parents, is just passed on by the other kind.
-type Heritage struct {
+type Inherited struct {
 	// ShareOn lists the resources that count when the queue's children, jobs or users are compared. Nil means all.
 	ShareOn    []string
 	Preemption QueuePreemption
@@ -129,7 +129,7 @@ func (b ShareBasis) ByWeight() bool { return b != ShareByGuarantee && b != Share
 
 // NewLeaf returns a leaf with allot's default settings.
 func NewLeaf(name string) *Queue {
-	return &Queue{Name: name, Weight: 1, Heritage: Heritage{
+	return &Queue{Name: name, Weight: 1, Inherited: Inherited{
 		Preemption:  defaultQueuePreemption(),
 		QueueOrder:  []OrderKey{ByShare},
 		ShareBy:     ShareByWeight,
@@ -146,13 +146,21 @@ func NewParent(name string, children ...*Queue) *Queue {
 	return q
 }
 
+// BlankChild returns a leaf below q that has only what it inherits.
+func (q *Queue) BlankChild() *Queue {
+	child := &Queue{Weight: 1, Inherited: q.Inherited, OpenToNamesakes: q.OpenToNamesakes}
+	child.Preemption.Fence = false
+	return child
+}
+
 // CreatedParent returns the settings of a parent that a placement rule creates below q.
 func (q *Queue) CreatedParent() *Queue {
 	if q.ParentTemplate != nil {
 		return q.ParentTemplate
 	}
-	created := &Queue{Weight: 1, Heritage: q.Heritage, Parent: true, Template: q.Template}
-	created.Preemption.Fence, created.OpenToNamesakes = false, q.OpenToNamesakes
+	created := q.BlankChild()
+	created.Parent = true
+	created.Template = q.Template
 	return created
 }
 

@@ -120,6 +120,16 @@ func PartIn[M ~map[string]V, V any](whole M, pool string) M {
 	return part
 }
 
+// AddInPool adds the entries of a size with plain names as entries in a pool. It is the inverse of [PartIn].
+func (s *Size) AddInPool(part Size, pool string) {
+	for name, portion := range part {
+		if *s == nil {
+			*s = Size{}
+		}
+		(*s)[resource.InPool(name, pool)] = portion
+	}
+}
+
 // PoolsIn returns in alphabetical order the pools that some sizes have entries in.
 func PoolsIn(sizes ...Size) (pools []string) {
 	for _, size := range sizes {

@@ -77,7 +77,7 @@ func (m ConfigMap) namesFairScheduler() bool {
 	unheard := &diag.Report{Files: m.open} // the settings are read again with the policy
 	config := hadoop.NewConfig(unheard)
 	addSettings(config, settingsKey, unheard)
-	return strings.HasSuffix(config.Get("yarn.resourcemanager.scheduler.class").Trimmed(), ".FairScheduler")
+	return strings.HasSuffix(config.Get(hadoop.SchedulerClassKey).Trimmed(), ".FairScheduler")
 }
 
 func (m ConfigMap) open(key string) (io.ReadCloser, error) {

@@ -54,7 +54,7 @@ func Read(at diag.Place, site *hadoop.Site, report *diag.Report) *policy.Policy 
 			"capacity-scheduler.xml or fair-scheduler.xml as the policy", prefix)
 		return nil
 	}
-	if class := site.Get("yarn.resourcemanager.scheduler.class"); class.Set && className(class) != "CapacityScheduler" {
+	if class := site.Get(hadoop.SchedulerClassKey); class.Set && className(class) != "CapacityScheduler" {
 		class.Warnf("this site runs the %.80s, so YARN does not use the Capacity Scheduler's file", className(class))
 	}
 
@@ -64,8 +64,7 @@ func Read(at diag.Place, site *hadoop.Site, report *diag.Report) *policy.Policy 
 	t.jobCaps = t.readJobCaps()
 	t.readLabelSwitch(keys)
 
-	p := policy.New(policy.NewLeaf(policy.RootName))
-	p.FirstTaskPlacesJob, p.AdmitInOrder = true, true // an application has one queue, and is runnable before it starts
+	p := hadoop.NewPolicy("acl_submit_applications")
 	p.Nodes.NodeDelay, p.Nodes.RackDelay = t.readLocality()
 	t.readPreemption(p)
 	if t.readRoot(p.Root, at); t.tooLarge {
@@ -73,7 +72,6 @@ func Read(at diag.Place, site *hadoop.Site, report *diag.Report) *policy.Policy 
 	}
 	p.Pools = t.listPools()
 	p.Placement = t.readPlacement(p)
-	p.ImportedACLKey = "acl_submit_applications"
 	t.warnOfPreemption()
 	site.WarnOfAdministrators(p.Root.Submit)
 	t.explainUnused()

@@ -52,7 +52,7 @@ func (t *translator) readMappings() []mapping {
 	switch format := t.global("mapping-rule-format"); {
 	case format.Trimmed() == "json":
 		if v := t.site.Get(appNameKey); v.Trimmed() != "" {
-			v.Warnf("%s has no effect: %s", v.Key, formatIsJSON)
+			v.WarnOfNoEffect(formatIsJSON)
 		}
 		return t.readJSONMappings(format)
 	case format.Set && format.Trimmed() != "legacy":

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/policy"
-	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 const amPercent = "maximum-am-resource-percent"
@@ -99,21 +98,12 @@ func (t *translator) joinParts(q *queue) {
 	for _, label := range q.labels() {
 		part := q.parts[label]
 		t.readShare(part)
-		q.Guarantee, q.Maximum = join(q.Guarantee, part.Guarantee, label), join(q.Maximum, part.Maximum, label)
+		q.Guarantee.AddInPool(part.Guarantee, label)
+		q.Maximum.AddInPool(part.Maximum, label)
 		if v := part.get(amPercent); q.Parent {
 			warnIfAsking(v, queueKeys[amPercent])
 		} else if min(v.Float(q.Drivers.Share), 1) != q.Drivers.Share {
 			v.Warnf("%s has no effect: the queue's %s applies, whatever the label", v.Key, decimal(q.Drivers.Share))
 		}
 	}
-}
-
-func join(size, part policy.Size, label string) policy.Size {
-	if size == nil && len(part) > 0 {
-		size = policy.Size{}
-	}
-	for name, portion := range part {
-		size[resource.InPool(name, label)] = portion
-	}
-	return size
 }

@@ -49,7 +49,6 @@ func readMilliseconds(v hadoop.Value, otherwise time.Duration) time.Duration {
 // nothing that has no effect.
 func (t *translator) readPreemption(into *policy.Policy) {
 	t.onMonitor, t.onBalance, t.onWithin = hadoop.Idle{}, hadoop.Idle{}, hadoop.Idle{}
-	into.Preemption.Reclaim, into.Preemption.Daemons = policy.NoReclaim, false
 	p := into.Preemption
 
 	k := tuning{t.site, preemptionPrefix, []hadoop.Idle{t.onMonitor}}

@@ -66,7 +66,7 @@ func isParent(s settings) bool {
 // child returns a queue below q that has nothing but what it inherits.
 func (q *queue) child(name string, s settings, isParent bool) *queue {
 	c := &queue{
-		Queue:    &policy.Queue{Name: name, At: q.At, Weight: 1, Heritage: q.Heritage, Parent: isParent},
+		Queue:    &policy.Queue{Name: name, At: q.At, Weight: 1, Inherited: q.Inherited, Parent: isParent},
 		settings: s, path: q.path + "." + cmp.Or(name, wildcard), parent: q,
 		reach: q.reach, stoppedAt: q.stoppedAt, sparedWithin: q.sparedWithin,
 	}

@@ -79,7 +79,7 @@ func (r *reader) extend(d *declaration, e *hadoop.Element) {
 	d.include(e, "name", "type")
 	kind := r.attribute(e, "type")
 	if kind.Text != "parent" {
-		warnOfNoEffect(kind, `the only type is "parent"`)
+		kind.WarnOfNoEffect(`the only type is "parent"`)
 	}
 	isQueue := func(child *hadoop.Element) bool { return slices.Contains(queueTags, child.Name) }
 	d.isParent = d.isParent || kind.Text == "parent" || slices.ContainsFunc(e.Children, isQueue)

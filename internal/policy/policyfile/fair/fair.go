@@ -42,16 +42,14 @@ func Read(allocations *hadoop.Element, site *hadoop.Site, report *diag.Report) *
 	r := &reader{site: site, report: report, resources: readResourceTypes(site), onPreemption: hadoop.Idle{}}
 	top := r.open(allocations)
 
-	p := policy.New(policy.NewLeaf(policy.RootName))
-	p.FirstTaskPlacesJob, p.AdmitInOrder = true, true // an application has one queue, and is runnable before it starts
+	p := hadoop.NewPolicy("aclSubmitApps")
 	p.Placement = r.readPlacement(top.last("queuePlacementPolicy"))
-	p.Preemption = r.readPreemption()
+	r.readPreemption(&p.Preemption)
 	p.Reservations = r.readHolds()
 	r.readLocality(&p.Nodes)
 	r.readDefaults(top)
 	p.Root = r.readRoot(top)
 	p.Root.Limits = r.readUserLimits(top)
-	p.ImportedACLKey = "aclSubmitApps"
 
 	top.ignore(noBooking, "reservation-agent", "reservation-policy", "reservation-planner")
 	top.close()

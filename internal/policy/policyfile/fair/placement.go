@@ -83,7 +83,7 @@ func (r *reader) readPlacement(e *hadoop.Element) (translated []policy.Rule) {
 		rules = builtInRules(byUser.Bool(true), undeclared.Bool(true))
 	} else {
 		for _, v := range []hadoop.Value{byUser, undeclared} {
-			warnOfNoEffect(v, "the policy has placement rules of its own")
+			v.WarnOfNoEffect("the policy has placement rules of its own")
 		}
 		if !failed() {
 			r.checkOrder(rules, unchecked)
@@ -149,10 +149,10 @@ func (r *reader) readRule(e *hadoop.Element, isInner bool) *rule {
 	rule := newRule(name, mayCreate)
 	rule.At = e.At
 	if mayCreate && !rule.Create {
-		warnOfNoEffect(create, "the rule "+name+" creates no queue")
+		create.WarnOfNoEffect("the rule " + name + " creates no queue")
 	}
 	if queue := r.attribute(e, "queue"); name != defaultRule {
-		warnOfNoEffect(queue, "it is for the rule default")
+		queue.WarnOfNoEffect("it is for the rule default")
 	} else if queue.Set {
 		rule.aim(queue, isInner)
 	}
@@ -186,7 +186,7 @@ func (r *rule) aim(queue hadoop.Value, isInner bool) {
 	}
 	for name := range strings.SplitSeq(path, ".") {
 		if err := policy.CheckName(name); err != nil {
-			warnOfNoEffect(queue, err.Error())
+			queue.WarnOfNoEffect(err.Error())
 			return
 		}
 	}

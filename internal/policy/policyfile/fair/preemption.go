@@ -18,26 +18,26 @@ const (
 // nothing that has no effect.
 
 // readPreemption reads the settings for the whole cluster.
-func (r *reader) readPreemption() policy.Preemption {
+func (r *reader) readPreemption(p *policy.Preemption) {
 	threshold, wait := r.setting("preemption.cluster-utilization-threshold"), r.setting("waitTimeBeforeKill")
 	utilization, milliseconds := readFraction(threshold, usualUtilization), wait.Int(usualWaitBeforeKill)
 	r.onPreemption.Note(threshold, utilization != usualUtilization)
 	r.onPreemption.Note(wait, milliseconds != usualWaitBeforeKill)
 
-	p := policy.DefaultPreemption()
-	p.Reclaim, p.Daemons = policy.NoReclaim, false
-	if r.preempts = r.setting("preemption").Bool(false); r.preempts {
-		p.Reclaim, p.PerJob = policy.ReclaimFairShare, true
-		p.Utilization, p.Warning = utilization, duration(int64(milliseconds), time.Millisecond)
+	r.preempts = r.setting("preemption").Bool(false)
+	if r.preempts {
+		p.Reclaim = policy.ReclaimFairShare
+		p.PerJob = true
+		p.Utilization = utilization
+		p.Warning = duration(int64(milliseconds), time.Millisecond)
 	}
-	return p
 }
 
 // readDefaultTimeouts reads what root inherits.
 func (r *reader) readDefaultTimeouts(top *section, p *policy.QueuePreemption) {
 	newer, older := top.value("defaultFairSharePreemptionTimeout"), top.value("fairSharePreemptionTimeout")
 	if newer.Set {
-		warnOfNoEffect(older, "it is the older name of "+newer.Key+", which is given too")
+		older.WarnOfNoEffect("it is the older name of " + newer.Key + ", which is given too")
 	}
 	if r.preempts {
 		p.GuaranteeDelay, p.FairShareDelay, p.FairShareThreshold = policy.Never, policy.Never, usualThreshold
@@ -54,7 +54,7 @@ func (r *reader) readQueuePreemption(s *section, q *policy.Queue, path string) {
 		r.onPreemption.Note(allow, true)
 		p.Protected = r.preempts
 	} else if p.Protected {
-		warnOfNoEffect(allow, "a queue above "+path+" protects its whole subtree")
+		allow.WarnOfNoEffect("a queue above " + path + " protects its whole subtree")
 	}
 	if !q.Parent {
 		if v := r.setting(driverPreemptionOf + path); v.Set {

@@ -11,17 +11,17 @@ import (
 
 const noBooking = "allot takes no advance bookings"
 
-// undeclared returns a queue that has no settings of its own, and no template yet. Above is its parent's heritage.
-func (r *reader) undeclared(above policy.Heritage, isParent bool) *policy.Queue {
+// undeclared returns a queue that has no settings of its own, and no template yet. It inherits above.
+func (r *reader) undeclared(above policy.Inherited, isParent bool) *policy.Queue {
 	d := &r.defaults
-	q := &policy.Queue{Weight: 1, Maximum: d.maximum, MaxJobs: d.maxJobs, Heritage: above, Parent: isParent}
+	q := &policy.Queue{Weight: 1, Maximum: d.maximum, MaxJobs: d.maxJobs, Inherited: above, Parent: isParent}
 	q.Drivers, q.Preemption.ProtectedDrivers = d.drivers, d.protectedDrivers
 	r.schedule(q, d.usualScheduling(isParent))
 	return q
 }
 
 func (r *reader) readRoot(top *section) *policy.Queue {
-	above := policy.NewLeaf("").Heritage
+	above := policy.NewLeaf("").Inherited
 	above.CreateDepth, above.LargestTask = policy.MaxDepth, r.site.LargestTask
 	r.readDefaultTimeouts(top, &above.Preemption)
 
@@ -29,7 +29,7 @@ func (r *reader) readRoot(top *section) *policy.Queue {
 	q := r.undeclared(above, true)
 	q.Name, q.At = policy.RootName, d.at
 	for _, tag := range []string{"weight", "minResources"} {
-		warnOfNoEffect(d.value(tag), "root has no siblings")
+		d.value(tag).WarnOfNoEffect("root has no siblings")
 	}
 	r.warnOfDefaultCap(d, "maxResources", r.defaults.maximumFrom)
 	r.warnOfDefaultCap(d, "maxRunningApps", r.defaults.maxJobsFrom)
@@ -45,7 +45,7 @@ func (r *reader) warnOfDefaultCap(root *declaration, tag string, byDefault hadoo
 }
 
 func (r *reader) readChild(d *declaration, parent *policy.Queue, path string, above scheduling) *policy.Queue {
-	q := r.undeclared(parent.Heritage, d.isParent)
+	q := r.undeclared(parent.Inherited, d.isParent)
 	q.Name, q.At = d.name, d.at
 	q.Weight = readWeight(d.value("weight"))
 	minimum := d.value("minResources")
@@ -74,10 +74,10 @@ func (r *reader) readSubtree(d *declaration, q *policy.Queue, path string, above
 
 	if !q.Parent {
 		q.Drivers = readDriverLimit(driverShare, q.Drivers)
-		warnOfNoEffect(childMaximum, path+` is a leaf, unless it has type="parent"`)
+		childMaximum.WarnOfNoEffect(path + ` is a leaf, unless it has type="parent"`)
 		return
 	}
-	warnOfNoEffect(driverShare, "it is for leaves, and recent releases of YARN refuse it on a parent such as "+path)
+	driverShare.WarnOfNoEffect("it is for leaves, and recent releases of YARN refuse it on a parent such as " + path)
 	r.addTemplates(q, childMaximum)
 	for _, d := range children {
 		// One too many is enough for Validate to refuse them.
@@ -108,17 +108,17 @@ func (r *reader) raiseMaximum(q *policy.Queue, path string) {
 // <maxChildResources> is the maximum of those directly below.
 func (r *reader) addTemplates(q *policy.Queue, childMaximum hadoop.Value) {
 	createdParent := func() *policy.Queue {
-		parent := r.undeclared(q.Heritage, true)
-		parent.Template = r.undeclared(q.Heritage, false)
+		parent := r.undeclared(q.Inherited, true)
+		parent.Template = r.undeclared(q.Inherited, false)
 		return parent
 	}
-	leaf, parent := r.undeclared(q.Heritage, false), createdParent()
+	leaf, parent := r.undeclared(q.Inherited, false), createdParent()
 	leaf.Maximum = r.resources.maximum(childMaximum, leaf.Maximum)
 	parent.Maximum = leaf.Maximum
 	if !r.createsQueues {
-		warnOfNoEffect(childMaximum, "it is for the queues that placement rules create, and none does")
-		// One that only inherits is left out of a conversion, where it would have no effect.
-		q.Template = &policy.Queue{Weight: 1, Heritage: q.Heritage}
+		childMaximum.WarnOfNoEffect("it is for the queues that placement rules create, and none does")
+		// A blank template is left out of a conversion, where any other would have no effect.
+		q.Template = q.BlankChild()
 		return
 	}
 	if childMaximum.Set && r.defaults.maximum != nil {

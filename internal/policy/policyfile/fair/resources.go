@@ -89,7 +89,7 @@ func readSpelling(v hadoop.Value) (spelling, bool) {
 func readFixed(v hadoop.Value) (spelling, bool) {
 	s, ok := readSpelling(v)
 	if ok && s.inPercent() {
-		warnOfNoEffect(v, "percentages count only in a queue's maximum")
+		v.WarnOfNoEffect("percentages count only in a queue's maximum")
 		return s, false
 	}
 	return s, ok

@@ -24,12 +24,12 @@ func (r *reader) readLocality(nodes *policy.NodeChoice) {
 	read := r.readThreshold
 	if r.setting("continuous-scheduling-enabled").Bool(false) {
 		for _, v := range []hadoop.Value{node, rack} {
-			warnOfNoEffect(v, "continuous scheduling takes its delays from locality-delay-node-ms and -rack-ms")
+			v.WarnOfNoEffect("continuous scheduling takes its delays from locality-delay-node-ms and -rack-ms")
 		}
 		node, rack, read = nodeTime, rackTime, readDelay
 	} else {
 		for _, v := range []hadoop.Value{nodeTime, rackTime} {
-			warnOfNoEffect(v, "it needs "+prefix+"continuous-scheduling-enabled")
+			v.WarnOfNoEffect("it needs " + prefix + "continuous-scheduling-enabled")
 		}
 	}
 	nodeDelay, hasNode := read(node)
@@ -38,9 +38,9 @@ func (r *reader) readLocality(nodes *policy.NodeChoice) {
 	case hasNode && hasRack:
 		nodes.NodeDelay, nodes.RackDelay = nodeDelay, rackDelay
 	case hasNode:
-		warnOfNoEffect(node, "tasks wait only if "+rack.Key+" too is at least 0")
+		node.WarnOfNoEffect("tasks wait only if " + rack.Key + " too is at least 0")
 	case hasRack:
-		warnOfNoEffect(rack, "tasks wait only if "+node.Key+" too is at least 0")
+		rack.WarnOfNoEffect("tasks wait only if " + node.Key + " too is at least 0")
 	}
 }
 
@@ -64,7 +64,7 @@ func (r *reader) readHolds() int {
 	if v.Float(1) == 0 {
 		return 0
 	}
-	warnOfNoEffect(v, hadoop.OwnHolds)
+	v.WarnOfNoEffect(hadoop.OwnHolds)
 	return policy.DefaultReservations
 }
 
@@ -93,20 +93,20 @@ var ignoredSettings = map[string]string{
 func (r *reader) warnOfUnusedSettings() {
 	for _, key := range r.site.Keys("yarn.") {
 		if why, ignored := ignoredSettings[key]; ignored {
-			warnOfNoEffect(r.site.Get(key), why)
+			r.site.Get(key).WarnOfNoEffect(why)
 		} else if strings.HasPrefix(key, "yarn.resource-types.") &&
 			(strings.HasSuffix(key, ".increment-allocation") || strings.HasSuffix(key, ".minimum-allocation")) {
-			warnOfNoEffect(r.site.Get(key), noRounding)
+			r.site.Get(key).WarnOfNoEffect(noRounding)
 		}
 	}
 	for _, v := range r.site.Unused(prefix) {
 		if strings.HasPrefix(v.Key, prefix+driverPreemptionOf) {
-			warnOfNoEffect(v, "it must end in the full path of a declared leaf")
+			v.WarnOfNoEffect("it must end in the full path of a declared leaf")
 		} else {
-			warnOfNoEffect(v, "allot knows no such setting")
+			v.WarnOfNoEffect("allot knows no such setting")
 		}
 	}
-	if class := r.site.Get("yarn.resourcemanager.scheduler.class"); class.Set && !strings.HasSuffix(class.Trimmed(), "FairScheduler") {
+	if class := r.site.Get(hadoop.SchedulerClassKey); class.Set && !strings.HasSuffix(class.Trimmed(), "FairScheduler") {
 		class.Warnf("%s names another scheduler, so YARN would not read this policy", class.Key)
 	}
 }

@@ -20,18 +20,18 @@ func (r *reader) readAccess(s *section, isRoot bool) policy.ACL {
 	if !r.site.ACLsEnabled {
 		const why = "everyone may submit unless the settings have yarn.acl.enable"
 		if !submitters.IsEveryone() {
-			warnOfNoEffect(submit, why)
+			submit.WarnOfNoEffect(why)
 		}
 		if !administrators.IsEveryone() {
-			warnOfNoEffect(administer, why)
+			administer.WarnOfNoEffect(why)
 		}
 		return usual
 	}
 	switch {
 	case administrators.IsEveryone() && !submitters.IsEveryone():
-		warnOfNoEffect(submit, "everyone may administer this queue, and so submit to it, until <aclAdministerApps> says otherwise")
+		submit.WarnOfNoEffect("everyone may administer this queue, and so submit to it, until <aclAdministerApps> says otherwise")
 	case submitters.IsEveryone() && !administrators.IsEveryone():
-		warnOfNoEffect(administer, "in allot it only lets users submit, which everyone may do here")
+		administer.WarnOfNoEffect("in allot it only lets users submit, which everyone may do here")
 	}
 	return submitters.Union(administrators)
 }

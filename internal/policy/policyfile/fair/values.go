@@ -11,13 +11,6 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// warnOfNoEffect warns of a value, if it is set.
-func warnOfNoEffect(v hadoop.Value, why string) {
-	if v.Set {
-		v.Warnf("%s has no effect: %s", v.Key, why)
-	}
-}
-
 // clamp brings x, which was read from v, into a range.
 func clamp(v hadoop.Value, x, least, most float64) float64 {
 	clamped := min(max(x, least), most)

@@ -19,6 +19,22 @@ const (
 // OwnHolds is why the keys that tune YARN's reservations of nodes have no effect.
 const OwnHolds = "allot holds room by its own rule, with a fixed number of holds for the whole cluster"
 
+// SchedulerClassKey names the scheduler that a site runs.
+const SchedulerClassKey = "yarn.resourcemanager.scheduler.class"
+
+// NewPolicy returns what both schedulers' policies start from. ACLKey is what the scheduler calls a queue's ACL.
+func NewPolicy(aclKey string) *policy.Policy {
+	p := policy.New(policy.NewLeaf(policy.RootName))
+	p.ImportedACLKey = aclKey
+	// An application has one queue, and is runnable before it starts.
+	p.FirstTaskPlacesJob = true
+	p.AdmitInOrder = true
+	// YARN evicts nothing unless it is told to, and has no daemons.
+	p.Preemption.Reclaim = policy.NoReclaim
+	p.Preemption.Daemons = false
+	return p
+}
+
 // Site is a configuration, with the settings of yarn-site.xml that both schedulers use.
 type Site struct {
 	*Config

@@ -41,6 +41,13 @@ func (v Value) Errorf(format string, args ...any) { v.report.Errorf(v.At, format
 // Warnf reports a warning at the value.
 func (v Value) Warnf(format string, args ...any) { v.report.Warnf(v.At, format, args...) }
 
+// WarnOfNoEffect warns that the value has no effect, if it is set.
+func (v Value) WarnOfNoEffect(why string) {
+	if v.Set {
+		v.Warnf("%s has no effect: %s", v.Key, why)
+	}
+}
+
 // Trimmed returns the text without surrounding blanks.
 func (v Value) Trimmed() string { return strings.TrimSpace(v.Text) }
 

@@ -75,13 +75,8 @@ func (r *reader) readInPools(v yamlfile.Value, q *policy.Queue, isRoot bool) {
 			if _, named := size[resource.PodsName]; named {
 				entry.Errorf("pods are not counted by pool: bound them in the queue's own guarantee or maximum")
 			}
-			if !known || len(size) == 0 {
-				return
-			} else if *into == nil {
-				*into = policy.Size{}
-			}
-			for name, portion := range size {
-				(*into)[resource.InPool(name, entry.Name())] = portion
+			if known {
+				into.AddInPool(size, entry.Name())
 			}
 		}
 		if !isRoot {

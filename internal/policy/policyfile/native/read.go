@@ -95,17 +95,10 @@ const (
 	parentTemplate
 )
 
-// blankChild returns what a child or a template of parent is where it says nothing.
-func blankChild(parent *policy.Queue) *policy.Queue {
-	q := &policy.Queue{Weight: 1, Heritage: parent.Heritage, OpenToNamesakes: parent.OpenToNamesakes}
-	q.Preemption.Fence = false
-	return q
-}
-
 func (r *reader) readChild(v yamlfile.Value, parent *policy.Queue, as role) *policy.Queue {
 	fields := v.Fields()
 	defer fields.Close()
-	q := blankChild(parent)
+	q := parent.BlankChild()
 	q.At, q.Parent = v.At(), as == parentTemplate
 	if as == declared {
 		q.Name = v.Name()

@@ -55,7 +55,7 @@ func writeChild(q, parent *policy.Queue, as role) *mapping {
 	addSize(m, "guarantee", q.Guarantee, "")
 	m.addIf(q.PriorityOffset != 0, "priorityOffset", q.PriorityOffset)
 	m.addIf(q.PriorityFence, "priorityFence", true)
-	writeSubtree(m, q, blankChild(parent), as)
+	writeSubtree(m, q, parent.BlankChild(), as)
 	return m
 }
 

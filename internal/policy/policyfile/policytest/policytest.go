@@ -104,7 +104,7 @@ func difference(a, b reflect.Value, where string) string {
 		}
 	case reflect.Slice:
 		// No list of allowed pools means all, and an empty one none.
-		if a.Len() != b.Len() || strings.HasSuffix(where, "Heritage.Pools") && a.IsNil() != b.IsNil() {
+		if a.Len() != b.Len() || strings.HasSuffix(where, "Inherited.Pools") && a.IsNil() != b.IsNil() {
 			return where
 		}
 		for i := range a.Len() {

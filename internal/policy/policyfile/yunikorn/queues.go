@@ -113,9 +113,8 @@ func (r *reader) readQueue(v yamlfile.Value, k keys, l *level) {
 		q.Template = l.template.leaf
 		r.keepFromCreated(l, own)
 	} else {
-		// One that only inherits is left out of a conversion, where it would have no effect.
-		q.Template = &policy.Queue{Weight: 1, Heritage: q.Heritage}
-		q.Template.Preemption.Fence = false
+		// A blank template is left out of a conversion, where any other would have no effect.
+		q.Template = q.BlankChild()
 	}
 	for _, child := range children {
 		// Aliases can multiply a small file into millions of queues. One too many is enough for Validate to refuse it.

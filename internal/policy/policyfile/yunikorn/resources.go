@@ -54,10 +54,7 @@ func readAmount(entry yamlfile.Value) (amount int64, ok bool) {
 		return 0, false
 	}
 	amount = yamlfile.Parsed(entry, -1, func(text string) (int64, error) { return parseQuantity(entry.Name(), text) })
-	name := entry.Name()
-	if name == vcore {
-		name = resource.CPUName
-	}
+	name := kubernetesName(entry.Name())
 	switch doubt := quantity.DoubtAmount(name, entry.Verbatim(), amount); {
 	case amount > resource.MaxTotal:
 		entry.Warnf("this amount is cut to the largest that allot counts, which no cluster reaches")
@@ -86,7 +83,14 @@ func resourceName(entry yamlfile.Value) (name string, used bool) {
 	return "", false
 }
 
-// homeName is the inverse of resourceName.
+func kubernetesName(name string) string {
+	if name == vcore {
+		return resource.CPUName
+	}
+	return name
+}
+
+// homeName is the inverse of kubernetesName.
 func homeName(name string) string {
 	if name == resource.CPUName {
 		return vcore
@@ -137,12 +141,9 @@ func product(n, factor int64) int64 {
 }
 
 func misspeltQuantity(name, text string) error {
-	kubernetesName := name
-	if name == vcore {
-		kubernetesName = resource.CPUName
-	}
-	if amount, err := quantity.Parse(kubernetesName, text, resource.MaxTotal); err == nil {
-		return fmt.Errorf("%.80s %.80q must be a whole number with an optional unit: write %s", name, text, resource.Format(kubernetesName, amount))
+	if amount, err := quantity.Parse(kubernetesName(name), text, resource.MaxTotal); err == nil {
+		return fmt.Errorf("%.80s %.80q must be a whole number with an optional unit: write %s",
+			name, text, resource.Format(kubernetesName(name), amount))
 	}
 	if strings.HasPrefix(text, "-") {
 		return fmt.Errorf("%.80s cannot be negative, as %.80q is", name, text)
