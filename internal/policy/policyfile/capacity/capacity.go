@@ -17,32 +17,10 @@ import (
 // prefix begins the scheduler's own keys.
 const prefix = "yarn.scheduler.capacity."
 
-// translator carries what one reading must remember.
-type translator struct {
+// source is the configuration that is being read, and the report on it.
+type source struct {
 	site   *hadoop.Site
 	report *diag.Report
-	index  keyIndex
-
-	// shared is the resources that the calculator counts.
-	shared []string
-	// legacyMode forbids vectors, and siblings whose capacities are of different kinds.
-	legacyMode bool
-	jobCaps    jobCaps
-
-	queues map[string]*queue // the declared ones, by path
-	// listed counts those, and parentTemplates the templates that nest. Past either's limit the tree is tooLarge.
-	listed, parentTemplates int
-	tooLarge                bool
-	// creates is whether any queue lets others be created below it.
-	creates bool
-	// pools has one for each node label that has been met. It is nil if labels are off.
-	pools map[string]policy.Pool
-
-	preemption policy.Preemption
-	// The settings that need the monitor, and those among them that need a switch of their own too.
-	onMonitor, onBalance, onWithin hadoop.Idle
-
-	warnedOfCalculator bool
 }
 
 // Read translates a site's configuration, to which capacity-scheduler.xml has been added. At is where that begins.
@@ -58,28 +36,33 @@ func Read(at diag.Place, site *hadoop.Site, report *diag.Report) *policy.Policy 
 		class.Warnf("this site runs the %.80s, so YARN does not use the Capacity Scheduler's file", className(class))
 	}
 
-	t := &translator{site: site, report: report, index: indexKeys(keys), queues: map[string]*queue{}}
-	t.shared = t.readCalculator()
-	t.legacyMode = t.global("legacy-queue-mode.enabled").Bool(true)
-	t.jobCaps = t.readJobCaps()
-	t.readLabelSwitch(keys)
-
+	s := source{site, report}
 	p := hadoop.NewPolicy("acl_submit_applications")
-	p.Nodes.NodeDelay, p.Nodes.RackDelay = t.readLocality()
-	t.readPreemption(p)
-	if t.readRoot(p.Root, at); t.tooLarge {
+	index := indexKeys(keys)
+	t := &translator{
+		source:     s,
+		index:      index,
+		capacities: newCapacities(s),
+		jobCaps:    newJobCaps(s, index.capped),
+		labels:     newLabels(s, keys, index.labelled),
+		queues:     map[string]*queue{},
+	}
+	p.Nodes.NodeDelay, p.Nodes.RackDelay = s.readLocality()
+	t.monitor = readMonitor(site, p)
+	t.readRoot(p.Root, at)
+	if t.tooLarge {
 		return nil
 	}
-	p.Pools = t.listPools()
-	p.Placement = t.readPlacement(p)
-	t.warnOfPreemption()
+	p.Pools = t.labels.listPools()
+	p.Placement = readPlacement(s, p, t.creates)
+	t.monitor.warnOfIdle()
 	site.WarnOfAdministrators(p.Root.Submit)
-	t.explainUnused()
+	unusedKeys{s, t.queues}.warn()
 	return p
 }
 
 // global returns a setting of the scheduler as a whole.
-func (t *translator) global(key string) hadoop.Value { return t.site.Get(prefix + key) }
+func (s source) global(key string) hadoop.Value { return s.site.Get(prefix + key) }
 
 // className returns the name of a Java class without its package.
 func className(v hadoop.Value) string {
@@ -87,25 +70,30 @@ func className(v hadoop.Value) string {
 	return name[strings.LastIndexByte(name, '.')+1:]
 }
 
-func (t *translator) readCalculator() (shared []string) {
-	switch v := t.global("resource-calculator"); {
+// readCalculator returns the resources that capacities are counted in.
+func (s source) readCalculator() []string {
+	switch v := s.global("resource-calculator"); {
 	case className(v) == "DominantResourceCalculator":
-		return t.site.Resources
+		return s.site.Resources
 	case v.Set && className(v) != "DefaultResourceCalculator":
-		v.Warnf("the calculator %.80q is neither DefaultResourceCalculator nor DominantResourceCalculator, so memory alone is shared", className(v))
+		v.Warnf("the calculator %.80q is neither DefaultResourceCalculator nor DominantResourceCalculator, "+
+			"so memory alone is shared", className(v))
 	}
 	return []string{resource.MemoryName}
 }
 
 // readLocality turns missed offers into time. Each node offers itself once a heartbeat, and YARN never waits for more
 // offers than there are nodes, so both delays together come to one heartbeat at most.
-func (t *translator) readLocality() (node, rack time.Duration) {
-	forNode, forRack := t.global("node-locality-delay").Int(40), t.global("rack-locality-additional-delay").Int(-1)
+func (s source) readLocality() (node, rack time.Duration) {
+	forNode, forRack := s.global("node-locality-delay").Int(40), s.global("rack-locality-additional-delay").Int(-1)
 	switch {
 	case forNode > 0:
-		return t.site.Heartbeat, 0
+		return s.site.Heartbeat, 0
 	case forNode == 0 && forRack != 0:
-		return 0, t.site.Heartbeat
+		return 0, s.site.Heartbeat
 	}
 	return 0, 0
 }
+
+// refusedNow ends the warning for what only older releases accept.
+const refusedNow = " (recent releases of Hadoop refuse this)"

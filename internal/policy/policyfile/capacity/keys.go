@@ -5,13 +5,13 @@ import "github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
 // unread is what to say of a known key that nothing has read.
 type unread struct {
 	why string
-	// idle is the values, besides a blank one, that ask for nothing and so need no warning.
+	// idle is the values, besides a blank value, that ask for nothing and so need no warning.
 	idle []string
 }
 
 func because(why string, idle ...string) unread { return unread{why, idle} }
 
-// The reasons that several keys have.
+// These are the reasons that several keys have, or that are too long for the tables.
 const (
 	notOnRoot     = "root has the whole cluster"
 	leavesOnly    = "it is for leaves, and is not inherited"
@@ -28,10 +28,12 @@ const (
 	formatIsJSON  = "mapping-rule-format is json"
 	formatIsOld   = "mapping-rule-format is not json"
 	replaced      = "maximum-allocation replaces it"
+	ownPriorities = "who may use a priority is up to Kubernetes's priority classes and quotas"
+	createdAnyway = "a queue that does not fit in its parent's capacity is created without a guarantee"
 )
 
 // queueKeys is every key that may follow a queue's path. A name that the user chooses is written as *.
-// Those without a reason are read wherever they are in their place.
+// The keys without a reason are read wherever they are in their place.
 var queueKeys = map[string]unread{
 	"queues":                  {},
 	"capacity":                because(notOnRoot, "100"),
@@ -57,7 +59,7 @@ var queueKeys = map[string]unread{
 	"acl_submit_applications":      {},
 	"acl_administer_queue":         {},
 	"acl_administer_jobs":          because("YARN does not know it either, and reads acl_administer_queue", "*"),
-	"acl_application_max_priority": because("who may use a priority is up to Kubernetes's priority classes and quotas", "*"),
+	"acl_application_max_priority": because(ownPriorities, "*"),
 
 	"disable_preemption":                        {},
 	"intra-queue-preemption.disable_preemption": {},
@@ -88,7 +90,7 @@ var queueKeys = map[string]unread{
 
 	managed + "enabled":                           because(parentsOnly, "false"),
 	managed + "max-queues":                        because(noQueueCount, "1000"),
-	managed + "fail-on-exceeding-parent-capacity": because("a queue that its parent has no room for is created without a guarantee", "false"),
+	managed + "fail-on-exceeding-parent-capacity": because(createdAnyway, "false"),
 	managed + "management-policy":                 because("allot cannot run a Java class", managementPolicy),
 	flexible + "enabled":                          because(parentsOnly, "false"),
 	flexible + "maximum-queue-depth":              because(notCreating, "2"),
@@ -96,7 +98,8 @@ var queueKeys = map[string]unread{
 	flexible + "queue-auto-removal.enable":        because(removedAtOnce, "true"),
 }
 
-const managementPolicy = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.queuemanagement.GuaranteedOrZeroCapacityOverTimePolicy"
+const managementPolicy = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity." +
+	"queuemanagement.GuaranteedOrZeroCapacityOverTimePolicy"
 
 // globalKeys is every key that may follow the scheduler's prefix directly.
 var globalKeys = map[string]unread{
@@ -130,8 +133,8 @@ var globalKeys = map[string]unread{
 	"schedule-asynchronously.maximum-threads":          because(noHeartbeats, "1"),
 	"schedule-asynchronously.scheduling-interval-ms":   because(noHeartbeats, "5"),
 	"schedule-asynchronously.maximum-pending-backlogs": because(noHeartbeats, "100"),
-	"reservations-continue-look-all-nodes":             because(hadoop.OwnHolds, "true"),
-	"skip-allocate-on-nodes-with-reserved-containers":  because(hadoop.OwnHolds, "false"),
+	"reservations-continue-look-all-nodes":             because(hadoop.OwnReservations, "true"),
+	"skip-allocate-on-nodes-with-reserved-containers":  because(hadoop.OwnReservations, "false"),
 	"multi-node-placement-enabled":                     because(ownNodeChoice, "false"),
 	"multi-node-sorting.policy":                        because(ownNodeChoice),
 	"multi-node-sorting.policy.names":                  because(ownNodeChoice),
@@ -142,8 +145,9 @@ var globalKeys = map[string]unread{
 	underutilized + "allow-move-reservation":           because(ownVictims, "false"),
 	"workflow-priority-mappings":                       because(noWorkflows),
 	"workflow-priority-mappings-override.enable":       because(noWorkflows, "false"),
-	"application.fail-fast":                            because("a running job is kept even if its queue is gone", "false"),
-	"user-metrics.enable":                              because("it is about YARN's metrics", "false"),
+
+	"application.fail-fast": because("a running job is kept even if its queue is gone", "false"),
+	"user-metrics.enable":   because("it is about YARN's metrics", "false"),
 }
 
 const underutilized = "ordering-policy.priority-utilization.underutilized-preemption."

@@ -11,7 +11,7 @@ import (
 
 const (
 	labelsEnabled = "yarn.node-labels.enabled"
-	// These follow a queue's path.
+	// These two keys follow a queue's path.
 	accessible   = "accessible-node-labels"
 	defaultLabel = "default-node-label-expression"
 	// ownPrefix begins allot's own keys, for what YARN keeps outside its files.
@@ -20,44 +20,58 @@ const (
 	poolLabel = "allot.dev/pool"
 )
 
-// readLabelSwitch takes labels to be on where no yarn-site.xml says otherwise: a pool is empty until nodes are labelled
-// for it, and who has done that expects it to count.
-func (t *translator) readLabelSwitch(keys []string) {
-	if t.site.Get(labelsEnabled).Bool(!t.site.HasSettings) {
-		t.pools = map[string]policy.Pool{}
-		return
+// labels turns YARN's node labels into pools.
+type labels struct {
+	source
+	// keys is the keys that are for one label, by the prefix of their queue.
+	keys map[string][]labelledKey
+	// pools has a pool for each label that has been met. It is nil if labels are off.
+	pools map[string]policy.Pool
+}
+
+// newLabels takes labels to be on unless a yarn-site.xml says otherwise. A pool is empty until nodes are labelled for
+// it, and whoever has labelled them expects the pool to count.
+func newLabels(s source, allKeys []string, labelled map[string][]labelledKey) *labels {
+	if s.site.Get(labelsEnabled).Bool(!s.site.HasSettings) {
+		return &labels{s, labelled, map[string]policy.Pool{}}
 	}
 	idle := hadoop.Idle{}
-	for _, key := range slices.Concat(keys, t.site.Keys(ownPrefix)) {
-		if strings.Contains(key, "."+accessible) || strings.HasSuffix(key, "."+defaultLabel) || strings.HasPrefix(key, ownPrefix) {
-			v := t.site.Get(key)
+	for _, key := range slices.Concat(allKeys, s.site.Keys(ownPrefix)) {
+		isAccessKey := strings.Contains(key, "."+accessible) || strings.HasSuffix(key, "."+defaultLabel)
+		if isAccessKey || strings.HasPrefix(key, ownPrefix) {
+			v := s.site.Get(key)
 			idle.Note(v, !slices.Contains([]string{"", wildcard, "0", "-1"}, v.Trimmed()))
 		}
 	}
 	idle.Warn(labelsEnabled)
+	return &labels{source: s}
 }
 
-// addPool makes a pool of a label that v names, and reports whether there can be one.
-func (t *translator) addPool(label string, v hadoop.Value) bool {
-	if _, known := t.pools[label]; known {
+// addPool makes a pool of a label that v names, and reports whether the label can be a pool.
+func (l *labels) addPool(label string, v hadoop.Value) bool {
+	if _, known := l.pools[label]; known {
 		return true
-	} else if err := policy.CheckPoolName(label); err != nil {
+	}
+	if err := policy.CheckPoolName(label); err != nil {
 		v.Errorf("each node label becomes a pool, and %v", err)
 		return false
-	} else if len(t.pools) == policy.MaxPools {
+	}
+	if len(l.pools) == policy.MaxPools {
 		v.Errorf("more than %d node labels", policy.MaxPools)
 		return false
 	}
-	pool := policy.Pool{Name: label, At: v.At, Selector: map[string]string{poolLabel: label}, Access: policy.Exclusive, Separate: true}
-	if !t.site.Get(ownPrefix + label + ".exclusive").Bool(true) {
+	pool := policy.Pool{
+		Name: label, At: v.At, Selector: map[string]string{poolLabel: label}, Access: policy.Exclusive, Separate: true,
+	}
+	if !l.site.Get(ownPrefix + label + ".exclusive").Bool(true) {
 		pool.Access = policy.Lent
 	}
-	if selector := t.site.Get(ownPrefix + label + ".selector"); selector.Set {
+	if selector := l.site.Get(ownPrefix + label + ".selector"); selector.Set {
 		pool.At, pool.Selector = selector.At, readSelector(selector)
 	} else if err := policy.CheckLabel(poolLabel, label); err != nil {
 		v.Errorf("%v; or set %s", err, selector.Key)
 	}
-	t.pools[label] = pool
+	l.pools[label] = pool
 	return true
 }
 
@@ -80,14 +94,14 @@ func readSelector(v hadoop.Value) map[string]string {
 }
 
 // listPools returns the labels' pools in alphabetical order, once all queues have been read.
-func (t *translator) listPools() (pools []policy.Pool) {
-	labels := slices.Sorted(maps.Keys(t.pools))
-	for _, label := range labels {
-		pools = append(pools, t.pools[label])
+func (l *labels) listPools() (pools []policy.Pool) {
+	names := slices.Sorted(maps.Keys(l.pools))
+	for _, label := range names {
+		pools = append(pools, l.pools[label])
 	}
-	for _, v := range t.site.Unused(ownPrefix) {
+	for _, v := range l.site.Unused(ownPrefix) {
 		if label, key := policy.SplitPath(v.Key[len(ownPrefix):]); key == "exclusive" || key == "selector" {
-			v.Warnf("%.300s has no effect: no queue names the label %.80q%s", v.Key, label, suggest(label, labels))
+			v.Warnf("%.300s has no effect: no queue names the label %.80q%s", v.Key, label, suggest(label, names))
 		} else {
 			v.Warnf("%.300s has no effect: a label has the keys exclusive and selector", v.Key)
 		}
@@ -96,13 +110,14 @@ func (t *translator) listPools() (pools []policy.Pool) {
 }
 
 // readLabelAccess reads which labels a queue's tasks may name, and which they have if they name none.
-func (t *translator) readLabelAccess(q *queue) {
-	if t.pools == nil {
+func (l *labels) readLabelAccess(q *queue) {
+	if l.pools == nil {
 		return
 	}
-	inherited, failed := q.Pools, t.report.Watch()
+	inherited, failed := q.Pools, l.report.Watch()
 	if v := q.get(accessible); v.Set {
-		switch q.Pools = t.readLabelList(v); {
+		q.Pools = l.readLabelList(v)
+		switch {
 		case q.parent == nil && q.Pools != nil:
 			q.Pools = nil
 			v.Warnf("%s keeps no queue from a label: root may use them all", v.Key)
@@ -116,7 +131,7 @@ func (t *translator) readLabelAccess(q *queue) {
 	v := q.get(defaultLabel)
 	switch label := v.Trimmed(); {
 	case !v.Set:
-	case label == "" || failed() || !t.addPool(label, v):
+	case label == "" || failed() || !l.addPool(label, v):
 		q.DefaultPool = ""
 	case covers(q.Pools, []string{label}):
 		q.DefaultPool = label
@@ -128,21 +143,22 @@ func (t *translator) readLabelAccess(q *queue) {
 	}
 }
 
-// readLabelList returns nil for all.
-func (t *translator) readLabelList(v hadoop.Value) []string {
-	labels := []string{}
+// readLabelList returns nil for a list that has the wildcard.
+func (l *labels) readLabelList(v hadoop.Value) []string {
+	names := []string{}
 	for _, label := range v.List() {
-		if label != wildcard && t.addPool(label, v) && !slices.Contains(labels, label) {
-			labels = append(labels, label)
+		if label != wildcard && l.addPool(label, v) && !slices.Contains(names, label) {
+			names = append(names, label)
 		}
 	}
 	if slices.Contains(v.List(), wildcard) {
 		return nil
 	}
-	return labels
+	return names
 }
 
 // covers reports whether one list of labels has all of another's. Nil is every label that there may be.
 func covers(all, some []string) bool {
-	return all == nil || some != nil && !slices.ContainsFunc(some, func(label string) bool { return !slices.Contains(all, label) })
+	isMissing := func(label string) bool { return !slices.Contains(all, label) }
+	return all == nil || some != nil && !slices.ContainsFunc(some, isMissing)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// leastWeight is the smallest weight or factor above 0 that the model has.
-const leastWeight = 1.0 / policy.MaxWeight
+// minWeight is the smallest weight or factor above 0 that the model has.
+const minWeight = 1.0 / policy.MaxWeight
 
 // readUsualLimits gives root the limits on users and drivers that a leaf has unless it says otherwise.
 func (t *translator) readUsualLimits(root *queue) {
@@ -19,7 +19,7 @@ func (t *translator) readUsualLimits(root *queue) {
 	readLeafLimits(&queue{Queue: root.Queue, settings: settings{t.site.Config, []string{prefix}}})
 }
 
-// readLeafLimits reads the limits on users and drivers. It copies those that it changes, since queues share them.
+// readLeafLimits reads the limits on users and drivers. Queues share the limits, so it changes only copies.
 func readLeafLimits(q *queue) {
 	percent, factor := q.get("minimum-user-limit-percent"), q.get("user-limit-factor")
 	if percent.Set || factor.Set {
@@ -28,14 +28,15 @@ func readLeafLimits(q *queue) {
 		if sameValue(factor.Trimmed(), "-1") {
 			l.Factor = 0
 		} else if factor.Set {
-			l.Factor = bounded(factor, 1, leastWeight, policy.MaxWeight)
+			l.Factor = bounded(factor, 1, minWeight, policy.MaxWeight)
 		}
 		q.UserLimit = &l
 	}
 	if v := q.get(amPercent); v.Set {
 		l := *q.Drivers
 		if v.Float(0) > 1 {
-			v.Warnf("%s is a fraction in spite of its name, so %.80s lets drivers take the whole queue: 0.1 is a tenth", v.Key, v.Trimmed())
+			v.Warnf("%s is a fraction in spite of its name, so %.80s lets drivers take the whole queue: 0.1 is a tenth",
+				v.Key, v.Trimmed())
 			l.Share = 1
 		} else {
 			l.Share = bounded(v, l.Share, 0, 1)
@@ -44,7 +45,7 @@ func readLeafLimits(q *queue) {
 	}
 }
 
-// readUserWeights adds a queue's weights to those that it inherits.
+// readUserWeights adds a queue's weights to the weights that it inherits.
 func (t *translator) readUserWeights(q *queue) {
 	var users []string
 	for _, start := range q.prefixes {
@@ -60,7 +61,7 @@ func (t *translator) readUserWeights(q *queue) {
 		if v := q.get("user-settings." + user + ".weight"); v.Float(1) == 0 {
 			l.Weights[user] = 0
 		} else {
-			l.Weights[user] = bounded(v, 1, leastWeight, policy.MaxWeight)
+			l.Weights[user] = bounded(v, 1, minWeight, policy.MaxWeight)
 		}
 	}
 	q.UserLimit = &l
@@ -88,9 +89,9 @@ func (t *translator) readLargestTask(q *queue) {
 // setLargestTask replaces what the queue inherits, in the resources that v names.
 func (t *translator) setLargestTask(q *queue, v hadoop.Value, own resource.Amounts) {
 	for _, name := range own.Names() {
-		if most, capped := t.site.LargestTask[name]; capped && own[name] > most {
+		if maximum, capped := t.site.LargestTask[name]; capped && own[name] > maximum {
 			v.Errorf("%s allows a task %s %s, above the cluster's maximum allocation of %s",
-				v.Key, resource.Format(name, own[name]), name, resource.Format(name, most))
+				v.Key, resource.Format(name, own[name]), name, resource.Format(name, maximum))
 		}
 	}
 	largest := resource.Amounts{}

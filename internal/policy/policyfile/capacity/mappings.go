@@ -42,46 +42,53 @@ const (
 const defaultVariable = "{default}"
 
 var variables = map[string]string{
-	"%user": policy.UserVariable, "%primary_group": policy.PrimaryGroupVariable, "%secondary_group": policy.SecondaryGroupVariable,
-	"%application": policy.JobVariable, "%specified": policy.RequestedVariable, "%default": defaultVariable,
+	"%user":            policy.UserVariable,
+	"%primary_group":   policy.PrimaryGroupVariable,
+	"%secondary_group": policy.SecondaryGroupVariable,
+	"%application":     policy.JobVariable,
+	"%specified":       policy.RequestedVariable,
+	"%default":         defaultVariable,
 }
 
 const appNameKey = "yarn.scheduler.queue-placement-rules.app-name"
 
-func (t *translator) readMappings() []mapping {
-	switch format := t.global("mapping-rule-format"); {
+// mappingReader reads the mapping rules in either of their formats.
+type mappingReader struct{ source }
+
+func (r mappingReader) readMappings() []mapping {
+	switch format := r.global("mapping-rule-format"); {
 	case format.Trimmed() == "json":
-		if v := t.site.Get(appNameKey); v.Trimmed() != "" {
+		if v := r.site.Get(appNameKey); v.Trimmed() != "" {
 			v.WarnOfNoEffect(formatIsJSON)
 		}
-		return t.readJSONMappings(format)
+		return r.readJSONMappings(format)
 	case format.Set && format.Trimmed() != "legacy":
 		format.Errorf("%s must be legacy or json, not %.80q", format.Key, format.Trimmed())
 	}
-	return t.readLegacyMappings()
+	return r.readLegacyMappings()
 }
 
-func (t *translator) readLegacyMappings() (mappings []mapping) {
+func (r mappingReader) readLegacyMappings() (mappings []mapping) {
 	add := func(at diag.Place, when policy.Filter, path string) {
-		if target, ok := t.readTarget(at, path); ok {
+		if target, ok := r.readTarget(at, path); ok {
 			mappings = append(mappings, mapping{at: at, when: when, target: target, create: true, fallback: orDefault})
 		}
 	}
-	v := t.global("queue-mappings")
+	v := r.global("queue-mappings")
 	for _, entry := range v.List() {
 		switch parts := splitMapping(entry); {
 		case len(parts) == 3 && parts[0] == "u":
-			add(v.At, policy.Filter{Users: t.matchName(v.At, parts[1], "%user")}, parts[2])
+			add(v.At, policy.Filter{Users: r.matchName(v.At, parts[1], "%user")}, parts[2])
 		case len(parts) == 3 && parts[0] == "g":
-			add(v.At, policy.Filter{Groups: t.matchName(v.At, parts[1], "")}, parts[2])
+			add(v.At, policy.Filter{Groups: r.matchName(v.At, parts[1], "")}, parts[2])
 		default:
 			v.Errorf("the mapping %.80q is neither u:USER:QUEUE nor g:GROUP:QUEUE", entry)
 		}
 	}
-	v = t.site.Get(appNameKey)
+	v = r.site.Get(appNameKey)
 	for _, entry := range v.List() {
 		if parts := splitMapping(entry); len(parts) == 2 {
-			add(v.At, policy.Filter{Jobs: t.matchName(v.At, parts[0], "%application")}, parts[1])
+			add(v.At, policy.Filter{Jobs: r.matchName(v.At, parts[0], "%application")}, parts[1])
 		} else {
 			v.Errorf("the mapping %.80q is not APPLICATION:QUEUE", entry)
 		}
@@ -93,7 +100,8 @@ func (t *translator) readLegacyMappings() (mappings []mapping) {
 func splitMapping(entry string) []string {
 	parts := strings.Split(entry, ":")
 	for i := range parts {
-		if parts[i] = strings.TrimSpace(parts[i]); parts[i] == "" {
+		parts[i] = strings.TrimSpace(parts[i])
+		if parts[i] == "" {
 			return nil
 		}
 	}
@@ -101,12 +109,12 @@ func splitMapping(entry string) []string {
 }
 
 // matchName returns a filter's entries for exactly one name, or none if that is the word for all.
-func (t *translator) matchName(at diag.Place, name, all string) []string {
+func (r mappingReader) matchName(at diag.Place, name, all string) []string {
 	if name == all {
 		return nil
 	}
 	if name == policy.Anyone {
-		t.report.Warnf(at, "* is no wildcard here, and matches only that very name")
+		r.report.Warnf(at, "* is no wildcard here, and matches only that very name")
 	}
 	if name == policy.Anyone || strings.HasPrefix(name, "/") {
 		return []string{"/^" + regexp.QuoteMeta(name) + "$/"}
@@ -114,21 +122,24 @@ func (t *translator) matchName(at diag.Place, name, all string) []string {
 	return []string{name}
 }
 
-// readTarget translates the variables of a path. As in YARN, a variable is a whole name and never part of one.
-func (t *translator) readTarget(at diag.Place, path string) (target string, ok bool) {
+// readTarget translates the variables of a path. As in YARN, a variable is a whole name and never part of a name.
+func (r mappingReader) readTarget(at diag.Place, path string) (target string, ok bool) {
 	names := strings.Split(path, ".")
 	for i, name := range names {
 		name = strings.TrimSpace(name)
-		if names[i] = variables[name]; names[i] != "" {
+		if variable, isVariable := variables[name]; isVariable {
+			names[i] = variable
 			continue
 		}
 		if err := policy.CheckName(name); err != nil {
-			t.report.Errorf(at, "in the mapping to %.80q, %v", path, err)
+			r.report.Errorf(at, "in the mapping to %.80q, %v", path, err)
 			return "", false
 		}
-		if names[i] = name; strings.Contains(name, "%") {
-			t.report.Warnf(at, "%q is taken as a queue's name: a variable is one of %%user, %%primary_group, %%secondary_group, "+
-				"%%application, %%specified and %%default, alone between dots", name)
+		names[i] = name
+		if strings.Contains(name, "%") {
+			r.report.Warnf(at,
+				"%q is taken as a queue's name: a variable is one of %%user, %%primary_group, %%secondary_group, "+
+					"%%application, %%specified and %%default, alone between dots", name)
 		}
 	}
 	return strings.Join(names, "."), true

@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,93 +21,97 @@ var jsonTargets = map[string]string{
 	"secondaryGroup": "%secondary_group", "secondaryGroupUser": "%secondary_group.%user",
 }
 
-var jsonFields = []string{"type", "matches", "policy", "parentQueue", "create", "customPlacement", "value", "fallbackResult"}
+var jsonFields = []string{
+	"type", "matches", "policy", "parentQueue", "create", "customPlacement", "value", "fallbackResult",
+}
 
-func (t *translator) readJSONMappings(format hadoop.Value) []mapping {
+func (r mappingReader) readJSONMappings(format hadoop.Value) []mapping {
 	// Entities and variables hide where in the file an inline rule is, so all have the place of their property.
-	if inline := t.global("mapping-rule-json"); inline.Trimmed() != "" {
-		return t.parseJSONMappings([]byte(inline.Text), func(int) diag.Place { return inline.At })
+	if inline := r.global("mapping-rule-json"); inline.Trimmed() != "" {
+		return r.parseJSONMappings([]byte(inline.Text), func(int) diag.Place { return inline.At })
 	}
-	file := t.global("mapping-rule-json-file")
+	file := r.global("mapping-rule-json-file")
 	if file.Trimmed() == "" {
-		format.Warnf("there are no mappings: the format is json, but neither mapping-rule-json nor mapping-rule-json-file is set")
+		format.Warnf("there are no mappings: the format is json, but neither mapping-rule-json nor " +
+			"mapping-rule-json-file is set")
 		return nil
 	}
-	path := t.site.Beside(file.At, file.Trimmed())
-	data, ok := t.report.ReadFile(path, hadoop.MaxTextBytes)
+	path := r.site.Beside(file.At, file.Trimmed())
+	data, ok := r.report.ReadFile(path, hadoop.MaxTextBytes)
 	if !ok {
 		return nil
 	}
-	return t.parseJSONMappings(bytes.TrimPrefix(data, []byte("\uFEFF")), func(line int) diag.Place { return diag.Place{File: path, Line: line} })
+	placeOf := func(line int) diag.Place { return diag.Place{File: path, Line: line} }
+	return r.parseJSONMappings(bytes.TrimPrefix(data, []byte("\uFEFF")), placeOf)
 }
 
-func (t *translator) parseJSONMappings(data []byte, placeOf func(line int) diag.Place) (mappings []mapping) {
+func (r mappingReader) parseJSONMappings(data []byte, placeOf func(line int) diag.Place) (mappings []mapping) {
 	lines := func(text []byte) int { return bytes.Count(text, []byte("\n")) }
 	var document struct{ Rules []json.RawMessage }
 	err := json.Unmarshal(data, &document)
 	if syntax, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax {
-		t.report.Errorf(placeOf(1+lines(data[:max(syntax.Offset-1, 0)])), "the mapping rules are not JSON: %v", err)
+		r.report.Errorf(placeOf(1+lines(data[:max(syntax.Offset-1, 0)])), "the mapping rules are not JSON: %v", err)
 		return nil
-	} else if err != nil || document.Rules == nil {
-		t.report.Errorf(placeOf(1), `the mapping rules must have the form {"rules": [...]}`)
+	}
+	if err != nil || document.Rules == nil {
+		r.report.Errorf(placeOf(1), `the mapping rules must have the form {"rules": [...]}`)
 		return nil
 	}
 	line := 1
 	for i, text := range document.Rules {
-		if t.report.Stopped() {
+		if r.report.Stopped() {
 			break
 		}
 		before, after, _ := bytes.Cut(data, text)
 		line += lines(before)
-		rule := jsonRule{report: t.report, at: placeOf(line), name: fmt.Sprintf("mapping rule %d", i+1)}
-		data, line = after, line+lines(text)
+		rule := jsonRule{report: r.report, at: placeOf(line), name: fmt.Sprintf("mapping rule %d", i+1)}
+		data = after
+		line += lines(text)
 
-		failed := t.report.Watch()
+		failed := r.report.Watch()
 		if json.Unmarshal(text, &rule.fields) != nil {
 			rule.errorf("must be an object")
-		} else if m := t.readJSONRule(rule); !failed() {
+		} else if m := r.readJSONRule(rule); !failed() {
 			mappings = append(mappings, m)
 		}
 	}
 	return mappings
 }
 
-func (t *translator) readJSONRule(r jsonRule) mapping {
-	m := mapping{at: r.at}
-	switch kind, matches := r.require("type"), r.require("matches"); {
+func (r mappingReader) readJSONRule(rule jsonRule) mapping {
+	m := mapping{at: rule.at}
+	kind, matches := rule.require("type"), rule.require("matches")
+	switch {
 	case kind == "user":
-		m.when.Users = t.matchName(r.at, matches, "*")
+		m.when.Users = r.matchName(m.at, matches, "*")
 	case kind == "group" && matches == "*":
-		r.errorf("cannot match * for groups: match it for users")
+		rule.errorf("cannot match * for groups: match it for users")
 	case kind == "group":
-		m.when.Groups = t.matchName(r.at, matches, "")
+		m.when.Groups = r.matchName(m.at, matches, "")
 	case kind == "application":
-		m.when.Jobs = t.matchName(r.at, matches, "%application")
+		m.when.Jobs = r.matchName(m.at, matches, "%application")
 	case kind != "":
-		r.errorf("has the type %.80q: there are user, group and application", kind)
+		rule.errorf("has the type %.80q: there are user, group and application", kind)
 	}
 
-	m.create = !strings.EqualFold(r.take("create"), "false")
-	switch m.fallback = fallback(r.take("fallbackResult")); m.fallback {
-	case "":
-		m.fallback = orSkip
-	case orSkip, orReject, orDefault:
-	default:
-		r.errorf("has the fallbackResult %.80q: there are skip, reject and placeDefault", m.fallback)
+	m.create = !strings.EqualFold(rule.take("create"), "false")
+	m.fallback = cmp.Or(fallback(rule.take("fallbackResult")), orSkip)
+	if !slices.Contains([]fallback{orSkip, orReject, orDefault}, m.fallback) {
+		rule.errorf("has the fallbackResult %.80q: there are skip, reject and placeDefault", m.fallback)
 	}
 
-	if path := r.readPolicy(&m); path != "" {
-		m.target, _ = t.readTarget(r.at, path)
+	if path := rule.readPolicy(&m); path != "" {
+		m.target, _ = r.readTarget(m.at, path)
 	}
 	if m.action == setDefault && strings.Contains(m.target, defaultVariable) {
-		r.errorf("sets the default queue in terms of itself: write the path out")
+		rule.errorf("sets the default queue in terms of itself: write the path out")
 	}
-	for _, field := range slices.Sorted(maps.Keys(r.fields)) {
+	for _, field := range slices.Sorted(maps.Keys(rule.fields)) {
 		why := "with this policy"
 		if !slices.Contains(jsonFields, field) {
 			why = "in any rule" + suggest(field, jsonFields)
 		}
-		t.report.Warnf(r.at, "in %s, %.80q has no effect %s", r.name, field, why)
+		r.report.Warnf(m.at, "in %s, %.80q has no effect %s", rule.name, field, why)
 	}
 	return m
 }
@@ -119,22 +124,26 @@ type jsonRule struct {
 	fields map[string]any
 }
 
-// readPolicy returns the rule's target as YARN spells it, if it has one.
+// readPolicy returns the rule's target as YARN spells it, or "" if the rule has no target.
 func (r jsonRule) readPolicy(m *mapping) (path string) {
 	switch name := r.require("policy"); name {
 	case "":
 	case "reject":
 		m.action = reject
 	case "setDefaultQueue":
-		m.action, path = setDefault, r.require("value")
+		m.action = setDefault
+		path = r.require("value")
 	case "defaultQueue":
-		m.create, m.fallback, path = false, orReject, "%default"
+		m.create = false
+		m.fallback = orReject
+		path = "%default"
 	case "specified":
 		path = "%specified"
 	case "custom":
 		path = r.require("customPlacement")
 	default:
-		if path = jsonTargets[name]; path == "" {
+		path = jsonTargets[name]
+		if path == "" {
 			r.errorf("has the policy %.80q: there are specified, reject, defaultQueue, setDefaultQueue, custom, %s",
 				name, strings.Join(slices.Sorted(maps.Keys(jsonTargets)), ", "))
 		} else if parent := r.take("parentQueue"); parent != "" {
@@ -144,7 +153,7 @@ func (r jsonRule) readPolicy(m *mapping) (path string) {
 	return path
 }
 
-// take removes a field and returns it as text, to which YARN's reader too turns numbers and truth values.
+// take removes a field and returns it as text. As in YARN, numbers and truth values count as text too.
 func (r jsonRule) take(field string) string {
 	value := r.fields[field]
 	delete(r.fields, field)

@@ -55,7 +55,8 @@ func readJobOrder(q *queue) {
 	}
 
 	v = q.get("default-application-priority")
-	if q.DefaultPriority = int32(v.Int(0)); q.DefaultPriority > max(q.MaxPriority, 0) {
+	q.DefaultPriority = int32(v.Int(0))
+	if q.DefaultPriority > max(q.MaxPriority, 0) {
 		v.Warnf("%s counts as %d, which is yarn.cluster.max-application-priority", v.Key, q.MaxPriority)
 		q.DefaultPriority = q.MaxPriority
 	}
@@ -72,6 +73,7 @@ func reportUnknownOrder(v hadoop.Value, choices string) {
 // readQueuePriority fences the queue, since its rank among its siblings owes nothing to the priorities of its jobs.
 func readQueuePriority(q *queue) {
 	if slices.Equal(q.parent.QueueOrder, priorityUtilization) {
-		q.PriorityOffset, q.PriorityFence = int32(q.get("priority").Int(0)), true
+		q.PriorityOffset = int32(q.get("priority").Int(0))
+		q.PriorityFence = true
 	}
 }

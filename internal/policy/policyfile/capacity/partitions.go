@@ -12,7 +12,7 @@ const amPercent = "maximum-am-resource-percent"
 // partitionKeys may follow a label.
 var partitionKeys = []string{"capacity", "maximum-capacity", amPercent}
 
-// in returns a queue's part in the partition of a label. That is a queue whose keys are those after the label, so what
+// in returns a queue's part in the partition of a label. That is a queue with the keys that follow the label, so what
 // reads and checks plain capacities serves it too.
 func (q *queue) in(label string) *queue {
 	if part := q.parts[label]; part != nil {
@@ -20,14 +20,15 @@ func (q *queue) in(label string) *queue {
 	}
 	part := &queue{
 		Queue: &policy.Queue{At: q.At}, settings: settings{config: q.config},
-		path: q.path + " (label " + label + ")", whole: q, share: 1, reach: 1,
+		path: q.path + " (label " + label + ")", whole: q, share: 1, maxShare: 1,
 	}
 	for _, start := range q.prefixes {
 		part.prefixes = append(part.prefixes, start+accessible+"."+label+".")
 	}
 	if q.parent != nil {
 		part.parent = q.parent.in(label)
-		part.share, part.reach = 0, part.parent.reach
+		part.share = 0
+		part.maxShare = part.parent.maxShare
 	}
 	if q.parts == nil {
 		q.parts = map[string]*queue{}
@@ -39,14 +40,14 @@ func (q *queue) in(label string) *queue {
 func (q *queue) labels() []string { return slices.Sorted(maps.Keys(q.parts)) }
 
 // findParts gives a queue a part for each label that its keys name.
-func (t *translator) findParts(q *queue) {
-	if t.pools == nil {
+func (l *labels) findParts(q *queue) {
+	if l.pools == nil {
 		return
 	}
 	for _, start := range q.prefixes {
-		for _, k := range t.index.labelled[start] {
+		for _, k := range l.keys[start] {
 			// Ambari wrote -1 for a label "default" that no cluster has.
-			if v := t.site.Get(k.key); !sameValue(v.Trimmed(), "-1") && t.addPool(k.label, v) {
+			if v := l.site.Get(k.key); !sameValue(v.Trimmed(), "-1") && l.addPool(k.label, v) {
 				q.in(k.label)
 			}
 		}
@@ -55,7 +56,7 @@ func (t *translator) findParts(q *queue) {
 
 // readRootParts gives root all of each partition. Only where it says so must its children's capacities add up.
 func (t *translator) readRootParts(root *queue) {
-	t.findParts(root)
+	t.labels.findParts(root)
 	for _, label := range root.labels() {
 		part := root.parts[label]
 		if sameValue(part.get("capacity").Trimmed(), "100") {
@@ -69,35 +70,35 @@ func (t *translator) readRootParts(root *queue) {
 
 // readCapacities reads a queue's capacity in every partition.
 func (t *translator) readCapacities(q *queue) {
-	t.readCapacity(q)
-	t.findParts(q)
+	t.capacities.readCapacity(q)
+	t.labels.findParts(q)
 	for _, label := range q.labels() {
 		if part := q.parts[label]; part.get("capacity").Set {
 			part.At = part.get("capacity").At
-			t.readCapacity(part)
+			t.capacities.readCapacity(part)
 		}
 	}
 }
 
 // checkPartitions is checkCapacities for each label that a queue or one of its children has keys for.
-func (t *translator) checkPartitions(q *queue, children []*queue) {
+func (c *capacities) checkPartitions(q *queue, children []*queue) {
 	for _, label := range q.labels() {
-		// The others have nothing there, and one of them can speak for all.
+		// A child without keys for the label has nothing there. The first child speaks for all such children.
 		parts := []*queue{children[0].in(label)}
 		for _, child := range children[1:] {
 			if part := child.parts[label]; part != nil {
 				parts = append(parts, part)
 			}
 		}
-		t.checkCapacities(q.parts[label], parts, q.get("queues"))
+		c.checkCapacities(q.parts[label], parts, q.get("queues"))
 	}
 }
 
 // joinParts completes a queue's parts, and makes their sizes its own in the labels' pools.
-func (t *translator) joinParts(q *queue) {
+func (c *capacities) joinParts(q *queue) {
 	for _, label := range q.labels() {
 		part := q.parts[label]
-		t.readShare(part)
+		c.readShare(part)
 		q.Guarantee.AddInPool(part.Guarantee, label)
 		q.Maximum.AddInPool(part.Maximum, label)
 		if v := part.get(amPercent); q.Parent {

@@ -13,8 +13,8 @@ const (
 	defaultName = "default"
 	defaultPath = policy.RootName + "." + defaultName
 
-	// mostDefaults bounds the default queues that hold at once, since each multiplies the rules that follow it.
-	mostDefaults = 16
+	// maxDefaults bounds the default queues that apply at once, since each multiplies the rules that follow it.
+	maxDefaults = 16
 )
 
 // ruleList turns mappings into the model's rules.
@@ -27,22 +27,29 @@ type ruleList struct {
 	creates, rootCreates bool
 }
 
-func (t *translator) readPlacement(p *policy.Policy) []policy.Rule {
-	l := ruleList{defaults: []mapping{{target: defaultPath}}, paths: map[string]string{}, creates: t.creates, rootCreates: p.Root.CreateDepth > 0}
+// readPlacement returns the rules for a policy that has its queues. Creates is whether any of them creates others.
+func readPlacement(s source, p *policy.Policy, creates bool) []policy.Rule {
+	l := ruleList{
+		defaults:    []mapping{{target: defaultPath}},
+		paths:       map[string]string{},
+		creates:     creates,
+		rootCreates: p.Root.CreateDepth > 0,
+	}
 	for path, q := range p.Queues() {
 		l.paths[q.Name] = path
 	}
 	requested := policy.Rule{Queue: policy.RequestedVariable, Create: true, Final: policy.AnyFailure}
 
-	mappings := t.readMappings()
-	if override := t.global("queue-mappings-override.enable").Bool(false); !override && len(mappings) > 0 {
+	mappings := mappingReader{s}.readMappings()
+	if override := s.global("queue-mappings-override.enable").Bool(false); !override && len(mappings) > 0 {
 		other := requested
 		other.Unless.Requested = []string{defaultName, defaultPath}
 		l.add(other)
 	}
 	for _, m := range mappings {
-		if l.addMapping(m); len(l.defaults) > mostDefaults {
-			t.report.Errorf(m.at, "more than %d default queues hold at once", mostDefaults)
+		l.addMapping(m)
+		if len(l.defaults) > maxDefaults {
+			s.report.Errorf(m.at, "more than %d default queues hold at once", maxDefaults)
 			break
 		}
 	}
@@ -104,7 +111,8 @@ func (l *ruleList) addForEachDefault(rule policy.Rule) {
 			continue // no job has two users, or two names
 		default:
 			// A filter cannot ask for two things at once, but a rule and its parent can.
-			r.Queue, r.Parent = l.belowRoot(r.Queue), &policy.Rule{Queue: policy.RootName, When: d.when}
+			r.Queue = l.belowRoot(r.Queue)
+			r.Parent = &policy.Rule{Queue: policy.RootName, When: d.when}
 		}
 		l.add(r)
 		rule.Unless.Users = slices.Concat(rule.Unless.Users, d.when.Users)
@@ -122,7 +130,7 @@ func (l *ruleList) belowRoot(target string) string {
 	return strings.TrimPrefix(target, policy.RootName+".")
 }
 
-// add adds a rule that reads names as YARN does: a lone name is short for a queue that exists, and never makes one.
+// add adds a rule that reads names as YARN does: a lone name is short for a queue that exists, and creates none.
 func (l *ruleList) add(rule policy.Rule) {
 	if !policy.IsFullPath(rule.Queue) && rule.Parent == nil {
 		rule.Names = policy.ShortNames
@@ -131,7 +139,8 @@ func (l *ruleList) add(rule policy.Rule) {
 	rule.Create = rule.Create && l.creates && (isRequest || rule.Parent != nil || strings.Contains(rule.Queue, "."))
 	if rule.Create && isRequest && l.rootCreates {
 		lone := rule
-		lone.Create, lone.Unless.Requested = false, append(slices.Clip(rule.Unless.Requested), `/\./`)
+		lone.Create = false
+		lone.Unless.Requested = append(slices.Clip(rule.Unless.Requested), `/\./`)
 		rule.Unless.Requested = append(slices.Clip(rule.Unless.Requested), `/^[^.]*$/`)
 		l.rules = append(l.rules, lone)
 	}

@@ -14,12 +14,12 @@ const (
 	preemptionPrefix  = "yarn.resourcemanager.monitor.capacity.preemption."
 	preemptionMonitor = "ProportionalCapacityPreemptionPolicy"
 
-	// These follow preemptionPrefix.
+	// These two follow preemptionPrefix.
 	balancePrefix = "preemption-to-balance-queue-after-satisfied."
 	withinPrefix  = "intra-queue-preemption."
 )
 
-// tuning reads the keys below a prefix, and notes in each group those that differ from YARN's default.
+// tuning reads the keys below a prefix, and notes in each group the keys that differ from YARN's default.
 type tuning struct {
 	site   *hadoop.Site
 	prefix string
@@ -45,14 +45,22 @@ func readMilliseconds(v hadoop.Value, otherwise time.Duration) time.Duration {
 	return time.Duration(boundedInt(v, int(otherwise.Milliseconds()), math.MaxInt32)) * time.Millisecond
 }
 
-// readPreemption checks every setting. Those whose switch is off keep the model's defaults, so that a conversion names
+// monitor is the settings of YARN's preemption monitor.
+type monitor struct {
+	preemption policy.Preemption
+	// onMonitor is the settings that need the monitor. The other two are the settings that need a further switch.
+	onMonitor, onBalance, onWithin hadoop.Idle
+}
+
+// readMonitor checks every setting. A setting whose switch is off keeps the model's default, so that a conversion names
 // nothing that has no effect.
-func (t *translator) readPreemption(into *policy.Policy) {
-	t.onMonitor, t.onBalance, t.onWithin = hadoop.Idle{}, hadoop.Idle{}, hadoop.Idle{}
+func readMonitor(site *hadoop.Site, into *policy.Policy) *monitor {
+	m := &monitor{onMonitor: hadoop.Idle{}, onBalance: hadoop.Idle{}, onWithin: hadoop.Idle{}}
 	p := into.Preemption
 
-	k := tuning{t.site, preemptionPrefix, []hadoop.Idle{t.onMonitor}}
-	p.Reclaim, p.DryRun = policy.ReclaimCapacity, tune(k, "observe_only", false, hadoop.Value.Bool)
+	k := tuning{site, preemptionPrefix, []hadoop.Idle{m.onMonitor}}
+	p.Reclaim = policy.ReclaimCapacity
+	p.DryRun = tune(k, "observe_only", false, hadoop.Value.Bool)
 	// In the model a round of 0 would lift the pace.
 	p.Round = max(tune(k, "monitoring_interval", 3*time.Second, readMilliseconds), time.Millisecond)
 	p.Warning = tune(k, "max_wait_before_kill", 15*time.Second, readMilliseconds)
@@ -60,41 +68,48 @@ func (t *translator) readPreemption(into *policy.Policy) {
 	p.DeadZone = tune(k, "max_ignored_over_capacity", 0.1, readRatio)
 	p.Pace = tune(k, "natural_termination_factor", 0.2, readFraction)
 
-	balance := tuning{t.site, preemptionPrefix + balancePrefix, []hadoop.Idle{t.onMonitor, t.onBalance}}
+	balance := tuning{site, preemptionPrefix + balancePrefix, []hadoop.Idle{m.onMonitor, m.onBalance}}
 	balanceWarning := tune(balance, "max-wait-before-kill", 5*time.Minute, readMilliseconds)
 	if tune(balance, "enabled", false, hadoop.Value.Bool) {
-		p.Balance, p.BalanceWarning = true, balanceWarning
+		p.Balance = true
+		p.BalanceWarning = balanceWarning
 	}
 
-	within := tuning{t.site, preemptionPrefix + withinPrefix, []hadoop.Idle{t.onMonitor, t.onWithin}}
+	within := tuning{site, preemptionPrefix + withinPrefix, []hadoop.Idle{m.onMonitor, m.onWithin}}
 	first := tune(within, "preemption-order-policy", policy.UserLimitFirst, readWithinOrder)
-	threshold, most := tune(within, "minimum-threshold", 0.5, readRatio), tune(within, "max-allowable-limit", 0.2, readFraction)
+	threshold := tune(within, "minimum-threshold", 0.5, readRatio)
+	maxPerRound := tune(within, "max-allowable-limit", 0.2, readFraction)
 	if tune(within, "enabled", false, hadoop.Value.Bool) {
-		p.Within, p.WithinThreshold, p.WithinMaxPerRound, p.WithinSparesDrivers = first, threshold, most, true
+		p.Within = first
+		p.WithinThreshold = threshold
+		p.WithinMaxPerRound = maxPerRound
+		p.WithinSparesDrivers = true
 	}
 
-	enable, monitors := t.site.Get(monitorPrefix+"enable"), t.site.Get(monitorPrefix+"policies")
+	enable, monitors := site.Get(monitorPrefix+"enable"), site.Get(monitorPrefix+"policies")
 	if enable.Bool(false) && (!monitors.Set || strings.Contains(monitors.Text, preemptionMonitor)) {
-		// YARN's only wait is the one before the kill.
-		into.Preemption, into.Root.Preemption.GuaranteeDelay = p, 0
+		into.Preemption = p
+		// YARN waits only before the kill, which is the Warning.
+		into.Root.Preemption.GuaranteeDelay = 0
 		if p.Within != "" {
 			into.Root.Preemption.WithinDelay = 0
 		}
 	}
-	t.preemption = into.Preemption
+	m.preemption = into.Preemption
+	return m
 }
 
-// warnOfPreemption comes after the queues, which have such settings too.
-func (t *translator) warnOfPreemption() {
-	if t.preemption.Reclaim == "" {
-		t.onMonitor.Warn(monitorPrefix + "enable and the " + preemptionMonitor)
+// warnOfIdle warns of the settings whose switch is off. It comes after the queues, which have such settings too.
+func (m *monitor) warnOfIdle() {
+	if m.preemption.Reclaim == "" {
+		m.onMonitor.Warn(monitorPrefix + "enable and the " + preemptionMonitor)
 		return
 	}
-	if !t.preemption.Balance {
-		t.onBalance.Warn(preemptionPrefix + balancePrefix + "enabled")
+	if !m.preemption.Balance {
+		m.onBalance.Warn(preemptionPrefix + balancePrefix + "enabled")
 	}
-	if t.preemption.Within == "" {
-		t.onWithin.Warn(preemptionPrefix + withinPrefix + "enabled")
+	if m.preemption.Within == "" {
+		m.onWithin.Warn(preemptionPrefix + withinPrefix + "enabled")
 	}
 }
 
@@ -110,14 +125,14 @@ func readWithinOrder(v hadoop.Value, otherwise policy.WithinQueue) policy.Within
 	return otherwise
 }
 
-// readProtection reads the two switches that spare a queue's tasks. Each is inherited apart from the other.
-func (t *translator) readProtection(q *queue) {
+// readProtection reads the two switches that protect a queue's tasks. Each is inherited apart from the other.
+func (m *monitor) readProtection(q *queue) {
 	all, within := q.get("disable_preemption"), q.get(withinPrefix+"disable_preemption")
-	spared := all.Bool(q.Preemption.Protected)
-	q.sparedWithin = within.Bool(q.sparedWithin)
-	t.onMonitor.Note(all, spared)
-	t.onMonitor.Note(within, q.sparedWithin)
-	t.onWithin.Note(within, q.sparedWithin)
-	q.Preemption.Protected = spared && t.preemption.Reclaim != ""
-	q.Preemption.ProtectedWithin = (spared || q.sparedWithin) && t.preemption.Within != ""
+	protected := all.Bool(q.Preemption.Protected)
+	q.protectedWithin = within.Bool(q.protectedWithin)
+	m.onMonitor.Note(all, protected)
+	m.onMonitor.Note(within, q.protectedWithin)
+	m.onWithin.Note(within, q.protectedWithin)
+	q.Preemption.Protected = protected && m.preemption.Reclaim != ""
+	q.Preemption.ProtectedWithin = (protected || q.protectedWithin) && m.preemption.Within != ""
 }

@@ -142,7 +142,7 @@ func TestWarnings(t *testing.T) {
 		{oneLeaf, "root.a.ordering-policy=com.example.Own", "Java class Own"},
 		{oneLeaf, "root.a.disable_preemption=true; root.disable_preemption=false", "without yarn.resourcemanager.scheduler.monitor.enable"},
 		{acls + "; root.acl_submit_applications= ; root.acl_administer_queue=ann", "yarn.admin.acl=yarn", "only the queues' ACLs"},
-		{oneLeaf, "reservations-continue-look-all-nodes=false", "holds room by its own rule"},
+		{oneLeaf, "reservations-continue-look-all-nodes=false", "makes reservations by its own rule"},
 		{oneLeaf, "root.a.maximum-capacty=50", `no such key (did you mean "maximum-capacity"?)`},
 		{oneLeaf, "node-locality-dealy=5", `did you mean "node-locality-delay"?`},
 		{oneLeaf, "yarn.resourcemanager.monitor.capacity.preemption.observe-only=true", `did you mean "observe_only"?`},

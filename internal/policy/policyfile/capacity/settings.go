@@ -10,7 +10,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
 )
 
-// settings is where one queue's keys are: after any of some prefixes, of which the first that has a key wins.
+// settings is where one queue's keys are: after any of some prefixes. The first prefix that has a key wins.
 // A declared queue has one prefix, and a template may have several.
 type settings struct {
 	config   *hadoop.Config
@@ -19,7 +19,8 @@ type settings struct {
 
 func (s settings) get(key string) (v hadoop.Value) {
 	for _, start := range s.prefixes {
-		if v = s.config.Get(start + key); v.Set {
+		v = s.config.Get(start + key)
+		if v.Set {
 			break
 		}
 	}
@@ -41,7 +42,9 @@ type keyIndex struct {
 type labelledKey struct{ label, key string }
 
 func indexKeys(keys []string) keyIndex {
-	index := keyIndex{weighted: map[string][]string{}, templated: map[string]bool{}, labelled: map[string][]labelledKey{}}
+	index := keyIndex{
+		weighted: map[string][]string{}, templated: map[string]bool{}, labelled: map[string][]labelledKey{},
+	}
 	for _, key := range keys {
 		if queue, rest, found := strings.Cut(key, ".user-settings."); found {
 			if user, found := strings.CutSuffix(rest, ".weight"); found && isUserName(user) {
@@ -54,7 +57,8 @@ func indexKeys(keys []string) keyIndex {
 			}
 		}
 		if queue, rest, found := strings.Cut(key, "."+accessible+"."); found {
-			if label, last := policy.SplitPath(rest); label != "" && label != wildcard && slices.Contains(partitionKeys, last) {
+			label, last := policy.SplitPath(rest)
+			if label != "" && label != wildcard && slices.Contains(partitionKeys, last) {
 				index.labelled[queue+"."] = append(index.labelled[queue+"."], labelledKey{label, key})
 			}
 		}

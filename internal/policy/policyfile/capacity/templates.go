@@ -27,22 +27,27 @@ func (t *translator) readAutoCreation(q *queue, children []*queue) {
 	q.Template = q.child("", settings{}, false).Queue
 
 	isManaged, isFlexible := q.get(managed+"enabled"), q.get(flexible+"enabled")
-	unweighted := slices.IndexFunc(children, func(child *queue) bool { return child.kind == percentage || child.kind == absolute })
+	unweighted := slices.IndexFunc(children, func(child *queue) bool {
+		return child.kind == percentage || child.kind == absolute
+	})
 	switch {
 	case isManaged.Bool(false):
 		if isFlexible.Bool(false) {
 			isFlexible.Warnf("%s has no effect beside %senabled", isFlexible.Key, managed)
 		}
 		if len(children) > 0 {
-			isManaged.Warnf("%s both lists queues and creates them, so the created ones are guaranteed only what is left%s", q.path, refusedNow)
+			isManaged.Warnf("%s both lists queues and creates them, so the created ones are guaranteed only "+
+				"what is left%s", q.path, refusedNow)
 		}
 		t.readManaged(q)
 	case !isFlexible.Bool(false):
-	case t.legacyMode && unweighted >= 0:
+	case t.capacities.legacyMode && unweighted >= 0:
 		child := children[unweighted]
-		isFlexible.Warnf("%s has no effect: it needs weights, and the capacity of %s is %s", isFlexible.Key, child.path, child.kind)
+		isFlexible.Warnf("%s has no effect: it needs weights, and the capacity of %s is %s",
+			isFlexible.Key, child.path, child.kind)
 	default:
-		depth := boundedInt(q.get(flexible+"maximum-queue-depth").Or(t.global(flexible+"maximum-queue-depth")), 2, policy.MaxDepth)
+		const key = flexible + "maximum-queue-depth"
+		depth := boundedInt(q.get(key).Or(t.global(key)), 2, policy.MaxDepth)
 		t.readFlexible(q, depth, depth)
 	}
 	t.creates = t.creates || q.CreateDepth > 0
@@ -53,20 +58,22 @@ func (t *translator) readManaged(q *queue) {
 	leaf := q.child("", settings{t.site.Config, []string{prefix + q.path + "." + managedTemplate}}, false)
 	capacity := leaf.get("capacity")
 	if !capacity.Set {
-		q.get(managed+"enabled").Warnf("the queues created in %s are guaranteed nothing, since it has no %scapacity", q.path, managedTemplate)
+		q.get(managed+"enabled").Warnf("the queues created in %s are guaranteed nothing, since it has no %scapacity",
+			q.path, managedTemplate)
 	}
 	leaf.At = cmp.Or(capacity.At, leaf.At)
 	t.readCapacities(leaf)
 	t.readQueue(leaf)
-	q.CreateDepth, q.Template = 1, leaf.Queue
+	q.CreateDepth = 1
+	q.Template = leaf.Queue
 }
 
 // readFlexible reads the templates for some levels below q, which is itself a template after the first.
-func (t *translator) readFlexible(q *queue, levels, mostWildcards int) {
+func (t *translator) readFlexible(q *queue, levels, maxWildcards int) {
 	if levels == 0 || t.tooLarge {
 		return
 	}
-	paths := t.templatePaths(q.path, mostWildcards)
+	paths := t.templatePaths(q.path, maxWildcards)
 	template := func(own string, isParent bool) *queue {
 		s := settings{config: t.site.Config}
 		for _, kind := range []string{own, anyTemplate} {
@@ -76,7 +83,8 @@ func (t *translator) readFlexible(q *queue, levels, mostWildcards int) {
 		}
 		child := q.child("", s, isParent)
 		child.At = cmp.Or(s.get("capacity").At, child.At)
-		child.Guarantee, child.kind = policy.UniformSize(t.shared, policy.Portion{Kind: policy.Weighted, Value: 1}), weight
+		child.Guarantee = policy.UniformSize(t.capacities.shared, policy.Portion{Kind: policy.Weighted, Value: 1})
+		child.kind = weight
 		t.readCapacities(child)
 		return child
 	}
@@ -84,28 +92,31 @@ func (t *translator) readFlexible(q *queue, levels, mostWildcards int) {
 	leaf := template(leafTemplate, false)
 	// Such a leaf is often one user's, and a small part of its parent, so YARN lifts the limits within it.
 	leaf.UserLimit, leaf.Drivers = new(*leaf.UserLimit), new(*leaf.Drivers)
-	leaf.UserLimit.Factor, leaf.Drivers.Share = 0, 1
+	leaf.UserLimit.Factor = 0
+	leaf.Drivers.Share = 1
 	t.readQueue(leaf)
-	q.CreateDepth, q.Template = levels, leaf.Queue
+	q.CreateDepth = levels
+	q.Template = leaf.Queue
 	if levels == 1 {
 		return
 	}
 
-	if t.parentTemplates++; t.parentTemplates > policy.MaxQueues {
+	t.parentTemplates++
+	if t.parentTemplates > policy.MaxQueues {
 		t.refuseSize(q.At, "more than %d levels of auto-creation in all", policy.MaxQueues)
 	}
 	parent := template(parentTemplate, true)
 	t.readQueue(parent)
-	t.readFlexible(parent, levels-1, mostWildcards)
+	t.readFlexible(parent, levels-1, maxWildcards)
 	q.ParentTemplate = parent.Queue
 }
 
 // templatePaths returns the paths whose templates apply below a parent: its own, and then that with more and more of
-// its last names as wildcards. Root's name is never one.
-func (t *translator) templatePaths(path string, mostWildcards int) []string {
+// its last names as wildcards. Root's name is never a wildcard.
+func (t *translator) templatePaths(path string, maxWildcards int) []string {
 	names := strings.Split(path, ".")
 	paths := []string{path}
-	for i := len(names) - 1; i >= max(len(names)-mostWildcards, 1); i-- {
+	for i := len(names) - 1; i >= max(len(names)-maxWildcards, 1); i-- {
 		names[i] = wildcard
 		if wider := strings.Join(names, "."); t.index.templated[wider] {
 			paths = append(paths, wider)

@@ -19,7 +19,11 @@ type vocabulary struct {
 	plain, patterns []string
 }
 
-var queueVocabulary, globalVocabulary, preemptionVocabulary = newVocabulary(queueKeys), newVocabulary(globalKeys), newVocabulary(preemptionKeys)
+var (
+	queueVocabulary      = newVocabulary(queueKeys)
+	globalVocabulary     = newVocabulary(globalKeys)
+	preemptionVocabulary = newVocabulary(preemptionKeys)
+)
 
 func newVocabulary(keys map[string]unread) vocabulary {
 	v := vocabulary{keys: keys}
@@ -33,16 +37,17 @@ func newVocabulary(keys map[string]unread) vocabulary {
 	return v
 }
 
-func (v vocabulary) find(key string) (u unread, known bool) {
-	if u, known = v.keys[key]; known {
+func (v vocabulary) find(key string) (unread, bool) {
+	if u, known := v.keys[key]; known {
 		return u, true
 	}
 	for _, pattern := range v.patterns {
-		if start, end, _ := strings.Cut(pattern, wildcard); strings.HasPrefix(key, start) && strings.HasSuffix(key[len(start):], end) {
+		start, end, _ := strings.Cut(pattern, wildcard)
+		if strings.HasPrefix(key, start) && strings.HasSuffix(key[len(start):], end) {
 			return v.keys[pattern], true
 		}
 	}
-	return u, false
+	return unread{}, false
 }
 
 // explain is find that has something to say of an unknown key too.
@@ -53,7 +58,7 @@ func (v vocabulary) explain(key string) unread {
 	return because("there is no such key" + suggest(key, v.plain))
 }
 
-// suggest returns the end of a message about a word that may be a slip for a known one.
+// suggest returns the end of a message about a word that may be a slip for a known word.
 func suggest(word string, known []string) string {
 	if meant, found := yamlfile.Nearest(word, known); found {
 		return fmt.Sprintf(" (did you mean %q?)", meant)
@@ -61,18 +66,25 @@ func suggest(word string, known []string) string {
 	return ""
 }
 
-// explainUnused warns of every key that asks for something and has not been read.
-func (t *translator) explainUnused() {
-	for _, v := range t.site.Unused(prefix) {
-		warnIfAsking(v, t.explainKey(v.Key[len(prefix):]))
+// unusedKeys explains the keys that nothing has read.
+type unusedKeys struct {
+	source
+	queues map[string]*queue // the declared queues, by path
+}
+
+// warn warns of every unused key that asks for something.
+func (k unusedKeys) warn() {
+	for _, v := range k.site.Unused(prefix) {
+		warnIfAsking(v, k.explainKey(v.Key[len(prefix):]))
 	}
-	for _, v := range t.site.Unused(preemptionPrefix) {
+	for _, v := range k.site.Unused(preemptionPrefix) {
 		warnIfAsking(v, preemptionVocabulary.explain(v.Key[len(preemptionPrefix):]))
 	}
 }
 
 func warnIfAsking(v hadoop.Value, u unread) {
-	if text := v.Trimmed(); text != "" && !slices.ContainsFunc(u.idle, func(idle string) bool { return sameValue(text, idle) }) {
+	text := v.Trimmed()
+	if text != "" && !slices.ContainsFunc(u.idle, func(idle string) bool { return sameValue(text, idle) }) {
 		v.Warnf("%.300s has no effect: %s", v.Key, u.why)
 	}
 }
@@ -84,12 +96,12 @@ func sameValue(a, b string) bool {
 	return strings.EqualFold(a, b) || errX == nil && errY == nil && x == y
 }
 
-func (t *translator) explainKey(key string) unread {
+func (k unusedKeys) explainKey(key string) unread {
 	if u, known := globalVocabulary.find(key); known {
 		return u
 	}
-	if q, rest := t.nearestQueue(key); q != nil {
-		return t.explainQueueKey(q, rest)
+	if q, rest := k.nearestQueue(key); q != nil {
+		return k.explainQueueKey(q, rest)
 	}
 	if _, known := queueVocabulary.find(key); known || endsInQueueKey(key) {
 		return because("the key of a queue has its full path, which begins with root")
@@ -98,12 +110,12 @@ func (t *translator) explainKey(key string) unread {
 }
 
 // nearestQueue splits a key into the deepest declared queue that it begins with, if any, and the rest.
-func (t *translator) nearestQueue(key string) (nearest *queue, rest string) {
+func (k unusedKeys) nearestQueue(key string) (nearest *queue, rest string) {
 	for i := range len(key) {
 		if key[i] != '.' {
 			continue
 		}
-		q := t.queues[key[:i]]
+		q := k.queues[key[:i]]
 		if q == nil {
 			break
 		}
@@ -113,11 +125,11 @@ func (t *translator) nearestQueue(key string) (nearest *queue, rest string) {
 }
 
 // explainQueueKey explains what follows the path of q.
-func (t *translator) explainQueueKey(q *queue, key string) unread {
+func (k unusedKeys) explainQueueKey(q *queue, key string) unread {
 	if u, known := queueVocabulary.find(key); known {
-		// Where a global setting replaces YARN's default, it is that which asks for nothing.
-		if _, hasGlobal := globalKeys[key]; hasGlobal && key != "maximum-applications" && t.global(key).Set {
-			u.idle = []string{t.global(key).Trimmed()}
+		// Where a global setting replaces YARN's default, the global value is what asks for nothing.
+		if _, hasGlobal := globalKeys[key]; hasGlobal && key != "maximum-applications" && k.global(key).Set {
+			u.idle = []string{k.global(key).Trimmed()}
 		}
 		return u
 	}

@@ -125,7 +125,7 @@ func TestWarningsOnTheSettings(t *testing.T) {
 	for setting, want := range map[string]string{
 		"assignmultiple=true":                                      "not on heartbeats",
 		"allocation.file=fair.xml":                                 "reads the file that it is given",
-		"reservable-nodes=0.1":                                     "holds room by its own rule",
+		"reservable-nodes=0.1":                                     "makes reservations by its own rule",
 		"yarn.scheduler.increment-allocation-mb=512":               "does not round",
 		"yarn.resource-types.vcores.increment-allocation=2":        "does not round",
 		"sizeBasedWeight=true":                                     "knows no such setting",

@@ -64,7 +64,7 @@ func (r *reader) readHolds() int {
 	if v.Float(1) == 0 {
 		return 0
 	}
-	v.WarnOfNoEffect(hadoop.OwnHolds)
+	v.WarnOfNoEffect(hadoop.OwnReservations)
 	return policy.DefaultReservations
 }
 
@@ -82,7 +82,7 @@ var ignoredSettings = map[string]string{
 	prefix + "update-interval-ms":                             noHeartbeats,
 	prefix + "continuous-scheduling-sleep-ms":                 noHeartbeats,
 	prefix + "waitTimeBeforeNextStarvationCheck":              noHeartbeats,
-	"yarn.scheduler.reservation-threshold.increment-multiple": hadoop.OwnHolds,
+	"yarn.scheduler.reservation-threshold.increment-multiple": hadoop.OwnReservations,
 	"yarn.scheduler.increment-allocation-mb":                  noRounding,
 	"yarn.scheduler.increment-allocation-vcores":              noRounding,
 	"yarn.scheduler.minimum-allocation-mb":                    noRounding,

@@ -16,8 +16,8 @@ const (
 	Core = 1000
 )
 
-// OwnHolds is why the keys that tune YARN's reservations of nodes have no effect.
-const OwnHolds = "allot holds room by its own rule, with a fixed number of holds for the whole cluster"
+// OwnReservations is why the keys that tune YARN's reservations of nodes have no effect.
+const OwnReservations = "allot makes reservations by its own rule, up to a fixed number for the whole cluster"
 
 // SchedulerClassKey names the scheduler that a site runs.
 const SchedulerClassKey = "yarn.resourcemanager.scheduler.class"

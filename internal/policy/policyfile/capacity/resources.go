@@ -14,24 +14,25 @@ import (
 
 var numberAndUnit = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)\s*(\S*)$`)
 
-// units are those of Hadoop's resource types.
+// units are the units of Hadoop's resource types.
 var units = map[string]float64{
 	"p": 1e-12, "n": 1e-9, "u": 1e-6, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15,
 	"Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40, "Pi": 1 << 50,
 }
 
 // readBracketed reads a capacity or a maximum such as [memory=4Gi,vcores=50%], in the resources that are shared.
-// It returns nil for one that counts as unset.
-func (t *translator) readBracketed(v hadoop.Value) policy.Size {
+// It returns nil for a value that counts as unset.
+func (c *capacities) readBracketed(v hadoop.Value) policy.Size {
 	list, closed := strings.CutSuffix(v.Trimmed()[1:], "]")
 	if !closed {
 		v.Errorf("%s lacks its closing bracket", v.Key)
 		return nil
 	}
-	failed := t.report.Watch()
-	size := t.readResources(v, list)
-	if t.legacyMode && !isFixed(size) {
-		v.Errorf("%s has a percentage or a weight within brackets, which needs %slegacy-queue-mode.enabled to be false", v.Key, prefix)
+	failed := c.report.Watch()
+	size := c.readResources(v, list)
+	if c.legacyMode && !isFixed(size) {
+		v.Errorf("%s has a percentage or a weight within brackets, which needs %slegacy-queue-mode.enabled to be false",
+			v.Key, prefix)
 	}
 	if failed() {
 		return nil
@@ -43,12 +44,14 @@ func (t *translator) readBracketed(v hadoop.Value) policy.Size {
 		return nil
 	}
 	for _, name := range size.Names() {
-		if slices.Contains(t.shared, name) {
+		if slices.Contains(c.shared, name) {
 			continue
 		}
-		if delete(size, name); !t.warnedOfCalculator {
-			t.warnedOfCalculator = true
-			v.Warnf("only memory counts, here and in every other capacity: %sresource-calculator is not the DominantResourceCalculator", prefix)
+		delete(size, name)
+		if !c.warnedOfCalculator {
+			c.warnedOfCalculator = true
+			v.Warnf("only memory counts, here and in every other capacity: "+
+				"%sresource-calculator is not the DominantResourceCalculator", prefix)
 		}
 	}
 	return size
@@ -57,18 +60,19 @@ func (t *translator) readBracketed(v hadoop.Value) policy.Size {
 func isFixed(size policy.Size) bool { return len(size.Fixed()) == len(size) }
 
 // readResources reads a list such as memory=4Gi,vcores=2, which is part of v.
-func (t *translator) readResources(v hadoop.Value, list string) policy.Size {
+func (s source) readResources(v hadoop.Value, list string) policy.Size {
 	size := policy.Size{}
 	for entry := range strings.SplitSeq(list, ",") {
 		yarnName, text, paired := strings.Cut(entry, "=")
 		yarnName = strings.TrimSpace(yarnName)
-		switch name, known := t.site.ResourceName(yarnName); {
+		switch name, known := s.site.ResourceName(yarnName); {
 		case !paired && yarnName == "":
 		case !paired || yarnName == "":
-			v.Errorf("%s must list resources as in memory=4Gi,vcores=2, and %.80q is none", v.Key, strings.TrimSpace(entry))
+			v.Errorf("%s must list resources as in memory=4Gi,vcores=2, and %.80q is none",
+				v.Key, strings.TrimSpace(entry))
 		case !known:
 			v.Warnf("%s", hadoop.UnknownResource(yarnName))
-		case !slices.Contains(t.site.Resources, name):
+		case !slices.Contains(s.site.Resources, name):
 			v.Warnf("the resource %s has no effect, since yarn.resource-types does not declare it", yarnName)
 		default:
 			portion, fault := parsePortion(name, strings.TrimSpace(text))
@@ -87,7 +91,7 @@ func parsePortion(name, text string) (portion policy.Portion, fault string) {
 	if parts == nil {
 		return portion, "is no amount, percentage or weight"
 	}
-	number, _ := strconv.ParseFloat(parts[1], 64) // one that is out of range is infinite, and so too large
+	number, _ := strconv.ParseFloat(parts[1], 64) // a number that is out of range is infinite, and so too large
 	unit, known := units[parts[2]]
 	switch {
 	case parts[2] == "%" && number > 100:

@@ -10,6 +10,21 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
 )
 
+// capacities reads the queues' guarantees and maximums, and checks them against each other.
+type capacities struct {
+	source
+	// shared is the resources that the calculator counts.
+	shared []string
+	// legacyMode forbids vectors, and siblings whose capacities are of different kinds.
+	legacyMode         bool
+	warnedOfCalculator bool
+}
+
+func newCapacities(s source) *capacities {
+	legacyMode := s.global("legacy-queue-mode.enabled").Bool(true)
+	return &capacities{source: s, shared: s.readCalculator(), legacyMode: legacyMode}
+}
+
 // capacityKind is how a capacity is written, in the words of messages.
 type capacityKind string
 
@@ -20,21 +35,22 @@ const (
 	weight     capacityKind = "a weight"
 	absolute   capacityKind = "an absolute amount"
 	vector     capacityKind = "a vector"
-	// unreadable is one that has been reported, and that no further check should trip over.
+	// unreadable is a capacity that has been reported, and that no further check should trip over.
 	unreadable capacityKind = "unreadable"
 )
 
 // readCapacity leaves the guarantee as it is if the queue gives none.
-func (t *translator) readCapacity(q *queue) {
+func (c *capacities) readCapacity(q *queue) {
 	v := q.get("capacity")
 	if !v.Set {
 		return
 	}
-	failed := t.report.Watch()
+	failed := c.report.Watch()
 	q.Guarantee, q.kind = nil, nothing
 	switch text := v.Trimmed(); {
 	case strings.HasPrefix(text, "["):
-		if q.Guarantee = t.readBracketed(v); !isFixed(q.Guarantee) {
+		q.Guarantee = c.readBracketed(v)
+		if !isFixed(q.Guarantee) {
 			q.kind = vector
 		} else if q.Guarantee != nil {
 			q.kind = absolute
@@ -44,10 +60,11 @@ func (t *translator) readCapacity(q *queue) {
 		if fault != "" || portion.Kind != policy.Weighted {
 			v.Errorf("%s must be a weight from 0w to %dw, not %.80q", v.Key, policy.MaxWeight, text)
 		}
-		q.Guarantee, q.kind = policy.UniformSize(t.shared, portion), weight
+		q.Guarantee, q.kind = policy.UniformSize(c.shared, portion), weight
 	default:
 		if percent := readPercent(v); percent > 0 {
-			q.Guarantee, q.kind = policy.UniformSize(t.shared, policy.Portion{Kind: policy.OfParent, Value: percent}), percentage
+			portion := policy.Portion{Kind: policy.OfParent, Value: percent}
+			q.Guarantee, q.kind = policy.UniformSize(c.shared, portion), percentage
 		}
 	}
 	if len(q.Guarantee.Fixed()) > 0 {
@@ -55,7 +72,7 @@ func (t *translator) readCapacity(q *queue) {
 	}
 	if failed() {
 		// It stays a guarantee, so that the children's are not reported as shares of nothing.
-		q.Guarantee, q.kind = policy.UniformSize(t.shared, policy.Portion{Kind: policy.Weighted}), unreadable
+		q.Guarantee, q.kind = policy.UniformSize(c.shared, policy.Portion{Kind: policy.Weighted}), unreadable
 	}
 }
 
@@ -74,12 +91,12 @@ func readPercent(v hadoop.Value) float64 {
 	return -1
 }
 
-func (t *translator) readMaximum(q *queue) {
+func (c *capacities) readMaximum(q *queue) {
 	v := q.get("maximum-capacity")
 	switch text := v.Trimmed(); {
 	case !v.Set || sameValue(text, "-1"):
 	case strings.HasPrefix(text, "["):
-		q.Maximum = t.readBracketed(v)
+		q.Maximum = c.readBracketed(v)
 		for _, name := range q.Maximum.Names() {
 			if portion := q.Maximum[name]; portion.Kind == policy.Weighted {
 				v.Errorf("%s cannot have a weight", v.Key)
@@ -90,41 +107,45 @@ func (t *translator) readMaximum(q *queue) {
 	case strings.HasSuffix(text, "w"):
 		v.Errorf("%s cannot be a weight", v.Key)
 	default:
-		t.setMaximumPercent(q, v, readPercent(v))
+		c.setMaximumPercent(q, v, readPercent(v))
 	}
 }
 
-func (t *translator) setMaximumPercent(q *queue, v hadoop.Value, percent float64) {
+func (c *capacities) setMaximumPercent(q *queue, v hadoop.Value, percent float64) {
 	switch {
 	case percent == 0:
 		// As a percentage it would yield to the guarantee.
-		q.Maximum = policy.UniformSize(t.shared, policy.Portion{})
+		q.Maximum = policy.UniformSize(c.shared, policy.Portion{})
 	case percent > 0 && percent < 100:
-		q.Maximum = policy.UniformSize(t.shared, policy.Portion{Kind: policy.OfParent, Value: percent})
-		if q.reach *= percent / 100; q.reach < q.share-1e-9 {
-			v.Warnf("the maximum of %s is %.4g%% of the cluster, and is raised to its guarantee of %.4g%%", q.path, 100*q.reach, 100*q.share)
-			q.reach = q.share
+		q.Maximum = policy.UniformSize(c.shared, policy.Portion{Kind: policy.OfParent, Value: percent})
+		q.maxShare *= percent / 100
+		if q.maxShare < q.share-1e-9 {
+			v.Warnf("the maximum of %s is %.4g%% of the cluster, and is raised to its guarantee of %.4g%%",
+				q.path, 100*q.maxShare, 100*q.share)
+			q.maxShare = q.share
 		}
 	}
 }
 
 // checkCapacities judges the capacities of a queue's children together. List is the value that names them.
-func (t *translator) checkCapacities(q *queue, children []*queue, list hadoop.Value) {
-	mostPercent := fitPercentages(children, t.shared)
+func (c *capacities) checkCapacities(q *queue, children []*queue, list hadoop.Value) {
+	largestSum := fitPercentages(children, c.shared)
 	switch {
 	case slices.ContainsFunc(children, func(child *queue) bool { return child.kind == unreadable }):
-	case t.legacyMode:
-		t.checkLegacyMode(q, children, mostPercent, list)
-	case mostPercent > 100+percentSlack:
-		list.Warnf("the capacities of the children of %s add up to %.6g%%, and shrink in proportion", q.path, mostPercent)
+	case c.legacyMode:
+		c.checkLegacyMode(q, children, largestSum, list)
+	case largestSum > 100+percentSlack:
+		list.Warnf("the capacities of the children of %s add up to %.6g%%, and shrink in proportion",
+			q.path, largestSum)
 	}
 }
 
-// percentSlack is that of the model, with room for the error of binary fractions.
+// percentSlack is the model's slack, with a margin for the error of binary fractions.
 const percentSlack = policy.PercentSlack + 1e-9
 
-// fitPercentages shrinks siblings' percentages of each resource to at most 100. It returns the largest sum that they had.
-func fitPercentages(siblings []*queue, resources []string) (most float64) {
+// fitPercentages shrinks siblings' percentages of each resource to at most 100.
+// It returns the largest sum that they had.
+func fitPercentages(siblings []*queue, resources []string) (largest float64) {
 	for _, name := range resources {
 		sum := 0.0
 		for _, q := range siblings {
@@ -132,7 +153,8 @@ func fitPercentages(siblings []*queue, resources []string) (most float64) {
 				sum += portion.Value
 			}
 		}
-		if most = max(most, sum); sum <= 100+percentSlack {
+		largest = max(largest, sum)
+		if sum <= 100+percentSlack {
 			continue
 		}
 		for _, q := range siblings {
@@ -141,15 +163,16 @@ func fitPercentages(siblings []*queue, resources []string) (most float64) {
 			}
 		}
 	}
-	return most
+	return largest
 }
 
-func (t *translator) checkLegacyMode(q *queue, children []*queue, percent float64, list hadoop.Value) {
+func (c *capacities) checkLegacyMode(q *queue, children []*queue, percent float64, list hadoop.Value) {
 	const remedy = "unless " + prefix + "legacy-queue-mode.enabled is false"
-	first := children[max(slices.IndexFunc(children, func(child *queue) bool { return child.kind != nothing }), 0)]
+	hasCapacity := func(child *queue) bool { return child.kind != nothing }
+	first := children[max(slices.IndexFunc(children, hasCapacity), 0)]
 	for _, child := range children {
-		if child.kind != nothing && child.kind != first.kind {
-			t.report.Errorf(child.At, "the capacity of %s is %s, and that of %s %s: siblings must be alike, %s",
+		if hasCapacity(child) && child.kind != first.kind {
+			c.report.Errorf(child.At, "the capacity of %s is %s, and that of %s %s: siblings must be alike, %s",
 				child.path, child.kind, first.path, first.kind, remedy)
 			return
 		}
@@ -158,11 +181,13 @@ func (t *translator) checkLegacyMode(q *queue, children []*queue, percent float6
 	followsParent := q.parent != nil && first.kind != nothing && q.kind != unreadable
 	switch {
 	case followsParent && (q.kind == absolute) != (first.kind == absolute):
-		t.report.Errorf(first.At, "the capacity of %s is %s, and that of its parent %s: both must be absolute or neither, %s",
+		c.report.Errorf(first.At,
+			"the capacity of %s is %s, and that of its parent %s: both must be absolute or neither, %s",
 			first.path, first.kind, cmp.Or(q.kind, percentage), remedy)
 	case first.kind == percentage && math.Abs(percent-100) > percentSlack:
 		list.Errorf("the capacities of the children of %s add up to %.6g, and must add up to 100", q.path, percent)
 	case first.kind == nothing && !mayBeZero:
-		list.Errorf("no child of %s has a capacity: they must add up to 100, unless it has allow-zero-capacity-sum", q.path)
+		list.Errorf("no child of %s has a capacity: they must add up to 100, unless it has allow-zero-capacity-sum",
+			q.path)
 	}
 }
