@@ -92,20 +92,17 @@ func (s Size) String() string {
 	return strings.Join(parts, " ")
 }
 
-// The endings of the portions that are not fixed, as allot's format spells them.
-const (
-	OfClusterSuffix = "% of cluster"
-	OfParentSuffix  = "%"
-	WeightedSuffix  = "w"
-)
+// Suffix returns how allot's format ends a portion of the kind. It is empty for Fixed.
+func (k PortionKind) Suffix() string {
+	return [...]string{OfCluster: "% of cluster", OfParent: "%", Weighted: "w"}[k]
+}
 
 // Format writes a portion of the named resource exactly.
 func (p Portion) Format(name string) string {
 	if p.Kind == Fixed {
 		return resource.Format(name, p.Amount)
 	}
-	suffixes := [...]string{OfCluster: OfClusterSuffix, OfParent: OfParentSuffix, Weighted: WeightedSuffix}
-	return strconv.FormatFloat(p.Value, 'f', -1, 64) + suffixes[p.Kind]
+	return strconv.FormatFloat(p.Value, 'f', -1, 64) + p.Kind.Suffix()
 }
 
 // PartIn returns the entries of a size or of amounts that are in a pool, under their plain names. For "" it returns

@@ -17,7 +17,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-// ConfigMap is the files of a Kubernetes ConfigMap, by key. One whose key ends in .gz is compressed.
+// ConfigMap is the files of a Kubernetes ConfigMap, by key. A file whose key ends in .gz is compressed.
 type ConfigMap map[string][]byte
 
 const (
@@ -58,7 +58,9 @@ func (m ConfigMap) has(key string) bool { return m[key] != nil || m[key+compress
 
 // policyKeys returns the keys under which a policy is looked for.
 func (m ConfigMap) policyKeys() []string {
-	return []string{cmp.Or(string(m[policyGroupKey]), "queues") + ".yaml", "fair-scheduler.xml", "capacity-scheduler.xml"}
+	return []string{
+		cmp.Or(string(m[policyGroupKey]), "queues") + ".yaml", "fair-scheduler.xml", "capacity-scheduler.xml",
+	}
 }
 
 func (m ConfigMap) policyKey() string {
@@ -102,12 +104,13 @@ func mayBePolicy(key, content string) bool {
 	return key != settingsKey && looksLikePolicy(content)
 }
 
-// withoutPolicy is for a ConfigMap that has none of the keys of a policy. It refuses one that has a file all the same.
+// withoutPolicy is for a ConfigMap that has none of the keys of a policy. It is an error if there is some other file.
 func (m ConfigMap) withoutPolicy(at diag.Place, report *diag.Report) *policy.Policy {
 	keys := slices.Sorted(maps.Keys(m))
 	isFile := func(key string) bool { return isFileKey(key) || mayBePolicy(key, string(m[key])) }
 	if len(keys) == 0 || slices.ContainsFunc(keys, isFile) {
-		report.Errorf(at, "there is no policy here: the keys are %q, and a policy is under one of %q", keys, m.policyKeys())
+		report.Errorf(at, "there is no policy here: the keys are %q, and a policy is under one of %q",
+			keys, m.policyKeys())
 		return nil
 	}
 	return m.defaultPolicy(at, report)

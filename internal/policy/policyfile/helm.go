@@ -44,7 +44,7 @@ func looksLikePolicy(text string) bool {
 // in another place.
 type wrapping struct {
 	report *diag.Report
-	// The files of the ConfigMaps and of those that the chart would make. Overriding has those of yunikorn-configs.
+	// files is from the ConfigMaps, written out or made by the chart. Overriding is from yunikorn-configs.
 	files, overriding []wrappedFile
 	hasValues         bool
 	// strays look like queues, and stand where neither the chart nor a scheduler would find them.
@@ -103,14 +103,14 @@ func (w *wrapping) searchMapping(v yamlfile.Value) {
 	}
 }
 
-func entryNamed(entries []yamlfile.Value, key string) (found yamlfile.Value) {
+func entryNamed(entries []yamlfile.Value, key string) yamlfile.Value {
 	if i := slices.IndexFunc(entries, func(entry yamlfile.Value) bool { return entry.Name() == key }); i >= 0 {
 		return entries[i]
 	}
-	return found
+	return yamlfile.Value{}
 }
 
-// isConfiguration tells YuniKorn's value from those of that name that other charts have.
+// isConfiguration tells YuniKorn's "configuration" from the values of that name in other charts.
 func isConfiguration(v yamlfile.Value, besideDefaults bool) bool {
 	if v.Name() != configurationKey {
 		return false

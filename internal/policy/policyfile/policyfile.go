@@ -84,7 +84,8 @@ func read(source Source, mayBeWrapped bool, report *diag.Report) *policy.Policy 
 		return nil
 	}
 	if source.Settings != "" || len(source.ResourceNames) > 0 {
-		report.Warnf(diag.Place{File: source.Path}, "settings and resource names have no effect: they are for YARN's files, and this is none")
+		report.Warnf(diag.Place{File: source.Path},
+			"settings and resource names have no effect: they are for YARN's files, and this is none")
 	}
 	if documents[0].Has("partitions") {
 		return yunikorn.Read(documents[0])
@@ -107,7 +108,8 @@ func readYARN(data []byte, source Source, report *diag.Report) *policy.Policy {
 		site.HasSettings = source.Settings != ""
 		return capacity.Read(root.At, site, report)
 	default:
-		report.Errorf(root.At, "this is no policy: the Fair Scheduler's begins with <allocations>, and the Capacity Scheduler's with <configuration>")
+		report.Errorf(root.At, "this is no policy: the Fair Scheduler's begins with <allocations>, "+
+			"and the Capacity Scheduler's with <configuration>")
 	}
 	return nil
 }

@@ -75,7 +75,8 @@ func merge(files []wrappedFile) (ConfigMap, map[string]wrappedFile) {
 			})
 		}
 		delete(m, plainKey+compressed)
-		m[file.key], values[plainKey] = []byte(content), file
+		m[file.key] = []byte(content)
+		values[plainKey] = file
 	}
 	return m, values
 }

@@ -53,7 +53,8 @@ func (r *reader) declare(siblings []*hadoop.Element) (declarations []*declaratio
 		} else {
 			d = &declaration{section: &section{report: r.report, tag: e.Name, at: e.At}, name: name}
 			declarations = append(declarations, d)
-			if d.misnamed = !r.checkName(e, name); d.misnamed {
+			d.misnamed = !r.checkName(e, name)
+			if d.misnamed {
 				d.name = fmt.Sprintf("%.40q", name)
 			} else {
 				byName[name] = d

@@ -1,7 +1,7 @@
 // Package fair translates the allocation file of YARN's Fair Scheduler. docs/fair-scheduler.md says what becomes of
 // each key.
 //
-// Hadoop's releases differ in what they load. What only the older ones accept is read here, with a warning.
+// Hadoop's releases differ in what they load. What only the older releases accept is read here, with a warning.
 package fair
 
 import (
@@ -16,9 +16,9 @@ type reader struct {
 	report    *diag.Report
 	resources resourceTypes
 	defaults  defaults
-	// queues counts those that have been read.
+	// queues counts the queues that have been read.
 	queues int
-	// createsQueues is whether any placement rule does.
+	// createsQueues is whether any placement rule may create a queue.
 	createsQueues bool
 	// preempts is the master switch, and onPreemption the settings that need it.
 	preempts     bool
@@ -33,7 +33,7 @@ type defaults struct {
 	scheduling       scheduling
 	jobShare         policy.OrderKey
 	protectedDrivers bool
-	// The sources of the two caps, which bind root too.
+	// These are the sources of the two caps, which bind root too.
 	maximumFrom, maxJobsFrom hadoop.Value
 }
 
@@ -45,7 +45,7 @@ func Read(allocations *hadoop.Element, site *hadoop.Site, report *diag.Report) *
 	p := hadoop.NewPolicy("aclSubmitApps")
 	p.Placement = r.readPlacement(top.last("queuePlacementPolicy"))
 	r.readPreemption(&p.Preemption)
-	p.Reservations = r.readHolds()
+	p.Reservations = r.readReservations()
 	r.readLocality(&p.Nodes)
 	r.readDefaults(top)
 	p.Root = r.readRoot(top)

@@ -49,7 +49,8 @@ func newRule(name string, create bool) *rule {
 	case secondaryGroupRule:
 		r.Create = false
 	case rejectRule:
-		r.Reject, r.Create = true, false
+		r.Reject = true
+		r.Create = false
 	}
 	return r
 }
@@ -61,8 +62,9 @@ func (r *rule) translate() policy.Rule {
 	switch {
 	case r.Reject:
 	case r.inner != nil:
-		// This passes if the inner rule finds no queue, or a leaf.
-		out.Parent, out.Final = &r.inner.Rule, policy.Closed
+		// The job passes on to the next rule if the inner rule finds no queue, or a leaf.
+		out.Parent = &r.inner.Rule
+		out.Final = policy.Closed
 	case r.Create:
 		out.Final = policy.AnyFailure
 	case r.name == specifiedRule:
@@ -134,7 +136,8 @@ func (r *reader) readRules(e *hadoop.Element) (rules []*rule) {
 func (r *reader) readRule(e *hadoop.Element, isInner bool) *rule {
 	name := r.attribute(e, "name").Text
 	if _, known := queueOfRule[name]; !known {
-		r.report.Errorf(e.At, "there is no rule named %.80q: there are %s", name, strings.Join(slices.Sorted(maps.Keys(queueOfRule)), ", "))
+		r.report.Errorf(e.At, "there is no rule named %.80q: there are %s",
+			name, strings.Join(slices.Sorted(maps.Keys(queueOfRule)), ", "))
 		return nil
 	}
 	if isInner && (name == rejectRule || name == nestedUserRule) {
@@ -165,7 +168,8 @@ func (r *reader) readRule(e *hadoop.Element, isInner bool) *rule {
 	case isInner || name == specifiedRule || name == defaultRule || name == rejectRule:
 		r.report.Warnf(inner.At, "this rule has no effect: the rule %s around it takes no parent here", name)
 	default:
-		if rule.inner = r.readRule(inner, true); rule.inner == nil {
+		rule.inner = r.readRule(inner, true)
+		if rule.inner == nil {
 			return nil
 		}
 	}

@@ -14,13 +14,14 @@ const (
 	usualThreshold      = 0.5
 )
 
-// While preemption is off its settings are checked and no more. The model keeps its defaults, so that a conversion names
-// nothing that has no effect.
+// While preemption is off its settings are checked and no more. The model keeps its defaults, so that a conversion
+// names nothing that has no effect.
 
 // readPreemption reads the settings for the whole cluster.
 func (r *reader) readPreemption(p *policy.Preemption) {
 	threshold, wait := r.setting("preemption.cluster-utilization-threshold"), r.setting("waitTimeBeforeKill")
-	utilization, milliseconds := readFraction(threshold, usualUtilization), wait.Int(usualWaitBeforeKill)
+	utilization := readFraction(threshold, usualUtilization)
+	milliseconds := wait.Int(usualWaitBeforeKill)
 	r.onPreemption.Note(threshold, utilization != usualUtilization)
 	r.onPreemption.Note(wait, milliseconds != usualWaitBeforeKill)
 
@@ -40,15 +41,18 @@ func (r *reader) readDefaultTimeouts(top *section, p *policy.QueuePreemption) {
 		older.WarnOfNoEffect("it is the older name of " + newer.Key + ", which is given too")
 	}
 	if r.preempts {
-		p.GuaranteeDelay, p.FairShareDelay, p.FairShareThreshold = policy.Never, policy.Never, usualThreshold
+		p.GuaranteeDelay, p.FairShareDelay = policy.Never, policy.Never
+		p.FairShareThreshold = usualThreshold
 	}
-	r.readTimeouts(p, top.value("defaultMinSharePreemptionTimeout"), newer.Or(older), top.value("defaultFairSharePreemptionThreshold"))
+	minShare := top.value("defaultMinSharePreemptionTimeout")
+	r.readTimeouts(p, minShare, newer.Or(older), top.value("defaultFairSharePreemptionThreshold"))
 }
 
 // readQueuePreemption changes what a queue has inherited.
 func (r *reader) readQueuePreemption(s *section, q *policy.Queue, path string) {
 	p := &q.Preemption
-	r.readTimeouts(p, s.value("minSharePreemptionTimeout"), s.value("fairSharePreemptionTimeout"), s.value("fairSharePreemptionThreshold"))
+	minShare, fairShare := s.value("minSharePreemptionTimeout"), s.value("fairSharePreemptionTimeout")
+	r.readTimeouts(p, minShare, fairShare, s.value("fairSharePreemptionThreshold"))
 	allow := s.value("allowPreemptionFrom")
 	if !readFlag(allow) {
 		r.onPreemption.Note(allow, true)
@@ -71,7 +75,8 @@ func (r *reader) readDriverProtection(allow hadoop.Value) bool {
 
 func (r *reader) readTimeouts(p *policy.QueuePreemption, minShare, fairShare, threshold hadoop.Value) {
 	own := *p
-	own.GuaranteeDelay, own.FairShareDelay = readTimeout(minShare, p.GuaranteeDelay), readTimeout(fairShare, p.FairShareDelay)
+	own.GuaranteeDelay = readTimeout(minShare, p.GuaranteeDelay)
+	own.FairShareDelay = readTimeout(fairShare, p.FairShareDelay)
 	own.FairShareThreshold = readFraction(threshold, p.FairShareThreshold)
 	r.onPreemption.Note(minShare, own.GuaranteeDelay != policy.Never)
 	r.onPreemption.Note(fairShare, own.FairShareDelay != policy.Never)

@@ -15,14 +15,16 @@ const noBooking = "allot takes no advance bookings"
 func (r *reader) undeclared(above policy.Inherited, isParent bool) *policy.Queue {
 	d := &r.defaults
 	q := &policy.Queue{Weight: 1, Maximum: d.maximum, MaxJobs: d.maxJobs, Inherited: above, Parent: isParent}
-	q.Drivers, q.Preemption.ProtectedDrivers = d.drivers, d.protectedDrivers
+	q.Drivers = d.drivers
+	q.Preemption.ProtectedDrivers = d.protectedDrivers
 	r.schedule(q, d.usualScheduling(isParent))
 	return q
 }
 
 func (r *reader) readRoot(top *section) *policy.Queue {
 	above := policy.NewLeaf("").Inherited
-	above.CreateDepth, above.LargestTask = policy.MaxDepth, r.site.LargestTask
+	above.CreateDepth = policy.MaxDepth
+	above.LargestTask = r.site.LargestTask
 	r.readDefaultTimeouts(top, &above.Preemption)
 
 	d := r.declareRoot(top)
@@ -40,7 +42,8 @@ func (r *reader) readRoot(top *section) *policy.Queue {
 // warnOfDefaultCap warns if a cap that is meant for each queue falls on root, and so on all of them together.
 func (r *reader) warnOfDefaultCap(root *declaration, tag string, byDefault hadoop.Value) {
 	if byDefault.Set && !root.has(tag) {
-		byDefault.Warnf("%s applies to root too, and so caps the whole cluster: give root its own <%s>", byDefault.Key, tag)
+		byDefault.Warnf("%s applies to root too, and so caps the whole cluster: give root its own <%s>",
+			byDefault.Key, tag)
 	}
 }
 
@@ -80,7 +83,7 @@ func (r *reader) readSubtree(d *declaration, q *policy.Queue, path string, above
 	driverShare.WarnOfNoEffect("it is for leaves, and recent releases of YARN refuse it on a parent such as " + path)
 	r.addTemplates(q, childMaximum)
 	for _, d := range children {
-		// One too many is enough for Validate to refuse them.
+		// One queue too many is enough for Validate to refuse the policy.
 		if r.queues > policy.MaxQueues || r.report.Stopped() {
 			break
 		}
@@ -95,17 +98,19 @@ func (r *reader) readSubtree(d *declaration, q *policy.Queue, path string, above
 // raiseMaximum lifts fixed maximums to the guarantee. Package entitlement does that for percentages.
 func (r *reader) raiseMaximum(q *policy.Queue, path string) {
 	for _, name := range q.Guarantee.Names() {
-		least := q.Guarantee[name]
-		if most, capped := q.Maximum[name]; capped && most.Kind == policy.Fixed && most.Amount < least.Amount {
-			r.report.Warnf(q.At, "the maximum of %s is raised from %s to its minimum of %s %s", path, most.Format(name), least.Format(name), name)
+		minimum := q.Guarantee[name]
+		maximum, capped := q.Maximum[name]
+		if capped && maximum.Kind == policy.Fixed && maximum.Amount < minimum.Amount {
+			r.report.Warnf(q.At, "the maximum of %s is raised from %s to its minimum of %s %s",
+				path, maximum.Format(name), minimum.Format(name), name)
 			q.Maximum = maps.Clone(q.Maximum) // it may be the default, which other queues share
-			q.Maximum[name] = least
+			q.Maximum[name] = minimum
 		}
 	}
 }
 
 // addTemplates describes the queues that placement creates below q. They have the file's defaults, except that
-// <maxChildResources> is the maximum of those directly below.
+// <maxChildResources> is the maximum of the queues directly below.
 func (r *reader) addTemplates(q *policy.Queue, childMaximum hadoop.Value) {
 	createdParent := func() *policy.Queue {
 		parent := r.undeclared(q.Inherited, true)
@@ -122,7 +127,7 @@ func (r *reader) addTemplates(q *policy.Queue, childMaximum hadoop.Value) {
 		return
 	}
 	if childMaximum.Set && r.defaults.maximum != nil {
-		// Parents deeper than this one need no template: the same caps bind them through it.
+		// Deeper parents need no template: the same caps bind them through this parent.
 		parent.ParentTemplate = createdParent()
 	}
 

@@ -15,8 +15,8 @@ type resourceTypes struct {
 	site *hadoop.Site
 	// declared has YARN's names from yarn.resource-types.
 	declared map[string]bool
-	// extra is the Kubernetes names of those, but for CPU and memory. Unlike site.Resources it has GPUs only if they
-	// are declared, so that a file from a cluster without them does not forbid them.
+	// extra is the Kubernetes names of the declared resources, but for CPU and memory. Unlike site.Resources it has
+	// GPUs only if they are declared, so that a file from a cluster without them does not forbid them.
 	extra []string
 }
 
@@ -24,7 +24,8 @@ func readResourceTypes(site *hadoop.Site) resourceTypes {
 	t := resourceTypes{site: site, declared: map[string]bool{}}
 	for _, yarnName := range site.Get("yarn.resource-types").List() {
 		t.declared[yarnName] = true
-		if name, known := site.ResourceName(yarnName); known && name != resource.CPUName && name != resource.MemoryName {
+		name, known := site.ResourceName(yarnName)
+		if known && name != resource.CPUName && name != resource.MemoryName {
 			t.extra = append(t.extra, name)
 		}
 	}
@@ -51,7 +52,7 @@ func (t resourceTypes) maximum(v hadoop.Value, otherwise policy.Size) policy.Siz
 	return t.capOf(v, s)
 }
 
-// largestTask reads a cap on one task, which replaces the inherited one whole but stays within the cluster's.
+// largestTask reads a cap on one task, which replaces the inherited cap whole but stays within the cluster's.
 func (t resourceTypes) largestTask(v hadoop.Value, inherited resource.Amounts) resource.Amounts {
 	s, ok := readFixed(v)
 	if !ok {
@@ -59,13 +60,14 @@ func (t resourceTypes) largestTask(v hadoop.Value, inherited resource.Amounts) r
 	}
 	largest := t.capOf(v, s).Fixed()
 	for _, name := range t.site.LargestTask.Names() {
-		most := t.site.LargestTask[name]
+		maximum := t.site.LargestTask[name]
 		own, given := largest[name]
-		if own > most {
-			v.Warnf("%s is lowered to %s %s, the cluster's maximum allocation", v.Key, resource.Format(name, most), name)
+		if own > maximum {
+			v.Warnf("%s is lowered to %s %s, the cluster's maximum allocation",
+				v.Key, resource.Format(name, maximum), name)
 		}
-		if !given || own > most {
-			largest[name] = most
+		if !given || own > maximum {
+			largest[name] = maximum
 		}
 	}
 	return largest
@@ -99,7 +101,8 @@ func readFixed(v hadoop.Value) (spelling, bool) {
 func (t resourceTypes) capOf(v hadoop.Value, s spelling) policy.Size {
 	size := t.sizeOf(v, s)
 	if s.form == pair && len(t.extra) > 0 {
-		v.Warnf("%s allows no %.200s: to leave other resources unlimited, write it with memory-mb= and vcores=", v.Key, strings.Join(t.extra, " or "))
+		v.Warnf("%s allows no %.200s: to leave other resources unlimited, write it with memory-mb= and vcores=",
+			v.Key, strings.Join(t.extra, " or "))
 		maps.Copy(size, policy.UniformSize(t.extra, policy.Portion{}))
 	}
 	return size
@@ -124,7 +127,7 @@ func (t resourceTypes) sizeOf(v hadoop.Value, s spelling) policy.Size {
 	return size
 }
 
-// nameOf returns a resource's Kubernetes name. One that is renamed for allot needs no declaration.
+// nameOf returns a resource's Kubernetes name. A resource that is renamed for allot needs no declaration.
 func (t resourceTypes) nameOf(v hadoop.Value, yarnName string) (name string, ok bool) {
 	name, known := t.site.ResourceName(yarnName)
 	_, usual := slices.BinarySearch(t.site.Resources, name)
@@ -134,7 +137,8 @@ func (t resourceTypes) nameOf(v hadoop.Value, yarnName string) (name string, ok 
 	case t.declared[yarnName]:
 		v.Warnf("%s", hadoop.UnknownResource(yarnName))
 	default:
-		v.Errorf("%s has the unknown resource %.80q: there are memory-mb, vcores, yarn.io/gpu, and those that yarn.resource-types lists in the settings", v.Key, yarnName)
+		v.Errorf("%s has the unknown resource %.80q: there are memory-mb, vcores, yarn.io/gpu, "+
+			"and those that yarn.resource-types lists in the settings", v.Key, yarnName)
 	}
 	return "", false
 }

@@ -19,11 +19,15 @@ const (
 
 const builtInClasses = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.policies."
 
+var classOf = map[scheduling]string{
+	fairShare: "FairSharePolicy", drf: "DominantResourceFairnessPolicy", fifo: "FifoPolicy",
+}
+
 func readScheduling(v hadoop.Value, otherwise scheduling) scheduling {
 	if !v.Set {
 		return otherwise
 	}
-	for s, class := range map[scheduling]string{fairShare: "FairSharePolicy", drf: "DominantResourceFairnessPolicy", fifo: "FifoPolicy"} {
+	for s, class := range classOf {
 		if strings.EqualFold(v.Trimmed(), string(s)) || v.Trimmed() == builtInClasses+class {
 			return s
 		}
@@ -44,7 +48,7 @@ func readDefaultScheduling(v hadoop.Value) scheduling {
 	return s
 }
 
-// usualScheduling is that of a queue that names none.
+// usualScheduling returns the scheduling of a queue that names none.
 func (d *defaults) usualScheduling(isParent bool) scheduling {
 	if isParent && d.scheduling == fifo {
 		return fairShare
@@ -52,7 +56,7 @@ func (d *defaults) usualScheduling(isParent bool) scheduling {
 	return d.scheduling
 }
 
-// readQueueScheduling reads a queue's own, given its parent's. Root's parent has none.
+// readQueueScheduling reads a queue's scheduling. Above is its parent's, which is empty for root.
 func (r *reader) readQueueScheduling(s *section, path string, isParent bool, above scheduling) scheduling {
 	v, usual := s.value("schedulingPolicy", "schedulingMode"), r.defaults.usualScheduling(isParent)
 	own := readScheduling(v, usual)
@@ -65,18 +69,21 @@ func (r *reader) readQueueScheduling(s *section, path string, isParent bool, abo
 		if v.Set {
 			at = v.At
 		}
-		r.report.Warnf(at, "%s is drf below a fair parent, which shares out memory alone: recent releases of YARN do not create such a queue", path)
+		r.report.Warnf(at, "%s is drf below a fair parent, which shares out memory alone: "+
+			"recent releases of YARN do not create such a queue", path)
 	}
 	return own
 }
 
-// schedule sets how a queue ranks its children or its jobs. Priorities play no part in any of the three.
+// schedule sets how a queue ranks its children or its jobs. Priorities play no part under any scheduling.
 func (r *reader) schedule(q *policy.Queue, s scheduling) {
-	q.ShareOn, q.ShareBy = []string{resource.MemoryName}, policy.ShareByNeed
+	q.ShareOn = []string{resource.MemoryName}
+	q.ShareBy = policy.ShareByNeed
 	q.Order = []policy.OrderKey{r.defaults.jobShare, policy.ByArrival}
 	switch s {
 	case drf:
-		q.ShareOn, q.ShareBy = r.site.Resources, policy.ShareByMinimum
+		q.ShareOn = r.site.Resources
+		q.ShareBy = policy.ShareByMinimum
 	case fifo:
 		q.Order = []policy.OrderKey{policy.ByArrival}
 	}

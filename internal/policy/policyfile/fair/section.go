@@ -24,7 +24,7 @@ func (r *reader) open(e *hadoop.Element, attributes ...string) *section {
 	return s
 }
 
-// include adds an element's children after those that the section has.
+// include adds an element's children after the children that the section has.
 func (s *section) include(e *hadoop.Element, attributes ...string) {
 	s.unread = append(s.unread, e.Children...)
 	s.warnOfAttributes(e, attributes)
@@ -55,19 +55,20 @@ func (s *section) all(tags ...string) []*hadoop.Element {
 // last takes a child that goes by any of the tags, or returns nil.
 func (s *section) last(tags ...string) *hadoop.Element { return s.lastOf(s.all(tags...)) }
 
-// lastOf returns the one of several alike elements that counts, or nil.
+// lastOf returns the last of some alike elements, or nil. It warns that the earlier elements do not count.
 func (s *section) lastOf(alike []*hadoop.Element) *hadoop.Element {
 	if len(alike) == 0 {
 		return nil
 	}
 	last := alike[len(alike)-1]
 	for _, e := range alike[:len(alike)-1] {
-		s.report.Warnf(e.At, "this <%s> has no effect: the <%s> on line %d replaces it", e.Name, last.Name, last.At.Line)
+		s.report.Warnf(e.At, "this <%s> has no effect: the <%s> on line %d replaces it",
+			e.Name, last.Name, last.At.Line)
 	}
 	return last
 }
 
-// value takes a child that holds text. It is unset if there is none.
+// value takes a child that holds text. The value is unset if there is no such child.
 func (s *section) value(tags ...string) hadoop.Value {
 	e := s.last(tags...)
 	if e == nil {

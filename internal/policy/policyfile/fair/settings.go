@@ -11,7 +11,7 @@ import (
 const (
 	// prefix begins the Fair Scheduler's own keys in yarn-site.xml.
 	prefix = "yarn.scheduler.fair."
-	// driverPreemptionOf stands between that and a leaf's path.
+	// driverPreemptionOf stands between the prefix and a leaf's path.
 	driverPreemptionOf = "am.preemption."
 )
 
@@ -44,7 +44,7 @@ func (r *reader) readLocality(nodes *policy.NodeChoice) {
 	}
 }
 
-// readThreshold reads a fraction of the nodes whose offers a task lets pass. Each node makes one in a heartbeat.
+// readThreshold reads a fraction of the nodes whose offers a task lets pass. Each node offers itself once a heartbeat.
 func (r *reader) readThreshold(v hadoop.Value) (delay time.Duration, waits bool) {
 	fraction := v.Float(-1)
 	if fraction < 0 {
@@ -58,8 +58,8 @@ func readDelay(v hadoop.Value) (delay time.Duration, waits bool) {
 	return duration(milliseconds, time.Millisecond), ok && milliseconds >= 0
 }
 
-// readHolds honours only the value with which YARN reserves no nodes at all.
-func (r *reader) readHolds() int {
+// readReservations honours only the value with which YARN reserves no nodes at all.
+func (r *reader) readReservations() int {
 	v := r.setting("reservable-nodes")
 	if v.Float(1) == 0 {
 		return 0
@@ -106,7 +106,8 @@ func (r *reader) warnOfUnusedSettings() {
 			v.WarnOfNoEffect("allot knows no such setting")
 		}
 	}
-	if class := r.site.Get(hadoop.SchedulerClassKey); class.Set && !strings.HasSuffix(class.Trimmed(), "FairScheduler") {
+	class := r.site.Get(hadoop.SchedulerClassKey)
+	if class.Set && !strings.HasSuffix(class.Trimmed(), "FairScheduler") {
 		class.Warnf("%s names another scheduler, so YARN would not read this policy", class.Key)
 	}
 }

@@ -66,10 +66,14 @@ func parseSpelling(text string) (spelling, error) {
 		return parseNamed(text, inPercent)
 	case !inPercent:
 		const example = `"1024 mb, 2 vcores"`
-		return search(text, pair, false, term{memoryMB, megabytes, "memory in mb, as in " + example}, term{vcores, cores, "vcores, as in " + example})
+		return search(text, pair, false,
+			term{memoryMB, megabytes, "memory in mb, as in " + example},
+			term{vcores, cores, "vcores, as in " + example})
 	case strings.Contains(text, ","):
 		const example = `"50% memory, 20% cpu"`
-		return search(text, pair, true, term{memoryMB, memoryPercent, "percentage of memory, as in " + example}, term{vcores, cpuPercent, "percentage of cpu, as in " + example})
+		return search(text, pair, true,
+			term{memoryMB, memoryPercent, "percentage of memory, as in " + example},
+			term{vcores, cpuPercent, "percentage of cpu, as in " + example})
 	}
 	return search(text, uniform, true, term{"", anyPercent, "number before its %"})
 }
@@ -85,7 +89,8 @@ func search(text string, f form, inPercent bool, terms ...term) (spelling, error
 		if err != nil {
 			return s, err
 		}
-		s.entries, rest = append(s.entries, e), rest[:at[0]]+","+rest[at[1]:]
+		s.entries = append(s.entries, e)
+		rest = rest[:at[0]] + "," + rest[at[1]:]
 	}
 	s.skipped = strings.Join(strings.Fields(strings.ReplaceAll(rest, ",", " ")), " ")
 	return s, nil

@@ -29,7 +29,8 @@ func (r *reader) readAccess(s *section, isRoot bool) policy.ACL {
 	}
 	switch {
 	case administrators.IsEveryone() && !submitters.IsEveryone():
-		submit.WarnOfNoEffect("everyone may administer this queue, and so submit to it, until <aclAdministerApps> says otherwise")
+		submit.WarnOfNoEffect("everyone may administer this queue, and so submit to it, " +
+			"until <aclAdministerApps> says otherwise")
 	case submitters.IsEveryone() && !administrators.IsEveryone():
 		administer.WarnOfNoEffect("in allot it only lets users submit, which everyone may do here")
 	}
@@ -41,9 +42,11 @@ func readACL(v hadoop.Value, otherwise policy.ACL) policy.ACL {
 	acl := v.ACL(otherwise)
 	users, _, _ := strings.Cut(v.Text, " ")
 	hasBlank := func(name string) bool { return strings.ContainsFunc(name, unicode.IsSpace) }
-	misleads := strings.HasSuffix(users, ",") || strings.HasPrefix(users, "\n") || slices.ContainsFunc(acl.Groups, hasBlank)
+	misleads := strings.HasSuffix(users, ",") || strings.HasPrefix(users, "\n") ||
+		slices.ContainsFunc(acl.Groups, hasBlank)
 	if misleads && len(acl.Groups) > 0 {
-		v.Warnf("%s is split at its first space, into the users %.40q and the groups %.40q", v.Key, acl.Users, acl.Groups)
+		v.Warnf("%s is split at its first space, into the users %.40q and the groups %.40q",
+			v.Key, acl.Users, acl.Groups)
 	}
 	return acl
 }
@@ -57,20 +60,24 @@ func (r *reader) readUserLimits(top *section) (limits []policy.Limit) {
 		}
 		limit := policy.Limit{At: v.At, Users: []string{user}, MaxJobs: readJobCap(v, nil)}
 		if i, repeated := indexOf[user]; repeated {
-			r.report.Warnf(limits[i].At, "this limit on %.80q has no effect: the one on line %d replaces it", user, v.At.Line)
+			r.report.Warnf(limits[i].At, "this limit on %.80q has no effect: the one on line %d replaces it",
+				user, v.At.Line)
 			limits[i] = limit
 		} else {
-			indexOf[user], limits = len(limits), append(limits, limit)
+			indexOf[user] = len(limits)
+			limits = append(limits, limit)
 		}
 	}
 	for _, e := range top.all("user") {
 		s := r.open(e, "name")
-		user, most := r.attribute(e, "name").Trimmed(), s.value("maxRunningApps")
+		user := r.attribute(e, "name").Trimmed()
+		maxJobs := s.value("maxRunningApps")
 		s.close()
 		if user == "" || user == policy.Anyone {
-			r.report.Warnf(e.At, "<user> has no effect without one user's name: for everyone there is <userMaxAppsDefault>")
+			r.report.Warnf(e.At,
+				"<user> has no effect without one user's name: for everyone there is <userMaxAppsDefault>")
 		} else {
-			add(user, most)
+			add(user, maxJobs)
 		}
 	}
 	add(policy.Anyone, top.value("userMaxAppsDefault"))

@@ -39,11 +39,11 @@ func readJobCap(v hadoop.Value, otherwise *int) *int {
 	if !v.Set {
 		return otherwise
 	}
-	most := v.Int(math.MaxInt32)
-	if most < 0 {
-		v.Warnf("%s is %d, which lets no job run: for no limit, leave it out", v.Key, most)
+	maxJobs := v.Int(math.MaxInt32)
+	if maxJobs < 0 {
+		v.Warnf("%s is %d, which lets no job run: for no limit, leave it out", v.Key, maxJobs)
 	}
-	return new(max(most, 0))
+	return new(max(maxJobs, 0))
 }
 
 // readLong reads a whole number of 64 bits. It returns false if there is none.
@@ -86,10 +86,12 @@ func readDriverLimit(v hadoop.Value, otherwise *policy.DriverLimit) *policy.Driv
 	}
 }
 
-// attribute lets an element's attribute be read as a value. As in Hadoop, an empty one is unset.
+// attribute lets an element's attribute be read as a value. As in Hadoop, an empty attribute is unset.
 func (r *reader) attribute(e *hadoop.Element, name string) hadoop.Value {
 	text, _ := e.Attribute(name)
 	v := hadoop.ValueOf(e, r.report)
-	v.Key, v.Text, v.Set = "the attribute "+name, text, strings.TrimSpace(text) != ""
+	v.Key = "the attribute " + name
+	v.Text = text
+	v.Set = strings.TrimSpace(text) != ""
 	return v
 }

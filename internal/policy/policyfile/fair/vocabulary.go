@@ -1,10 +1,8 @@
 package fair
 
-import (
-	"strings"
-)
+import "strings"
 
-// homes says where each tag of the format belongs. It serves only to advise on those that stand elsewhere.
+// homes says where each tag of the format belongs. It serves only to advise on a tag that stands elsewhere.
 var homes = func() map[string]string {
 	homes := map[string]string{}
 	for home, tags := range map[string][]string{

@@ -37,7 +37,7 @@ func NewConfig(report *diag.Report) *Config {
 	return &Config{report: report, properties: map[string]*property{}}
 }
 
-// Add reads a <configuration>. Its properties replace earlier ones, unless those are final.
+// Add reads a <configuration>. A property replaces an earlier property of its name, unless that is final.
 func (c *Config) Add(root *Element) {
 	if root.Name != "configuration" {
 		c.report.Errorf(root.At, "a Hadoop configuration begins with <configuration>, not <%s>", root.Name)
@@ -46,7 +46,7 @@ func (c *Config) Add(root *Element) {
 	c.add(root, []string{filepath.Clean(root.At.File)})
 }
 
-// add reads one element. Including is the files that it is within.
+// add reads one element. Including lists the files that the element is within, the outermost first.
 func (c *Config) add(e *Element, including []string) {
 	if c.report.Stopped() {
 		return
@@ -98,7 +98,8 @@ func (c *Config) addProperty(e *Element) {
 func (c *Config) include(e *Element, including []string) {
 	href, _ := e.Attribute("href")
 	path := href
-	if address, err := url.Parse(href); err == nil && address.Scheme == "file" && (address.Host == "" || address.Host == "localhost") {
+	address, err := url.Parse(href)
+	if err == nil && address.Scheme == "file" && (address.Host == "" || address.Host == "localhost") {
 		path = cmp.Or(address.Path, address.Opaque)
 	} else if href == "" || strings.Contains(href, "://") || strings.HasPrefix(href, "jar:") {
 		c.report.Errorf(e.At, "cannot include %q: only local files are read", href)
@@ -109,7 +110,8 @@ func (c *Config) include(e *Element, including []string) {
 		c.report.Errorf(e.At, "%s includes itself", path)
 		return
 	}
-	if c.includes++; c.includes > MaxIncludes {
+	c.includes++
+	if c.includes > MaxIncludes {
 		c.report.Errorf(diag.Place{File: including[0]}, "it includes more than %d files", MaxIncludes)
 		return
 	}

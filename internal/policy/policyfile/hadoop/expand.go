@@ -6,18 +6,18 @@ import (
 	"strings"
 )
 
-// mostSubstitutions is Hadoop's own limit.
-const mostSubstitutions = 20
+// maxSubstitutions is Hadoop's own limit.
+const maxSubstitutions = 20
 
 var (
 	variable = regexp.MustCompile(`\$\{([^${} ]+)\}`)
 	fromEnv  = regexp.MustCompile(`^env\.([^:-]+)(?:(:?)-(.*))?$`)
 )
 
-// expand replaces the variables of a property, innermost first. As in Hadoop, it stops at one that has no value.
+// expand replaces the variables of a property, innermost first. As in Hadoop, it stops at a variable that has no value.
 func (c *Config) expand(p *property) string {
 	text := p.text
-	for range mostSubstitutions + 1 {
+	for range maxSubstitutions + 1 {
 		found := variable.FindStringSubmatchIndex(text)
 		if found == nil {
 			return text
@@ -41,7 +41,7 @@ func (c *Config) expand(p *property) string {
 		}
 		text = text[:found[0]] + value + text[found[1]:]
 	}
-	c.report.Errorf(p.at, "this needs more than %d substitutions of variables", mostSubstitutions)
+	c.report.Errorf(p.at, "this needs more than %d substitutions of variables", maxSubstitutions)
 	return ""
 }
 

@@ -38,11 +38,12 @@ func NewPolicy(aclKey string) *policy.Policy {
 // Site is a configuration, with the settings of yarn-site.xml that both schedulers use.
 type Site struct {
 	*Config
-	// Resources are the Kubernetes names of those that YARN would know: CPU, memory, GPUs and the declared ones.
+	// Resources are the Kubernetes names of what YARN would know: CPU, memory, GPUs and the declared resources.
 	Resources []string
 	// MinimumAllocation is the unit in which limits move. Requests are not rounded to it.
 	MinimumAllocation resource.Amounts
-	// LargestTask is nil unless the settings give one: YARN's default, 8 GiB and 4 cores, does not apply.
+	// LargestTask is nil unless the settings give a maximum allocation.
+	// YARN's default, 8 GiB and 4 cores, does not apply.
 	LargestTask resource.Amounts
 	ACLsEnabled bool
 	Heartbeat   time.Duration
@@ -54,29 +55,40 @@ type Site struct {
 
 // ReadSite reads the common settings. Names maps YARN's resource names to Kubernetes's, beyond yarn.io/gpu.
 func ReadSite(c *Config, names map[string]string) *Site {
+	heartbeat := c.Get("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms").Int(1000)
 	s := &Site{
 		Config:            c,
 		names:             names,
-		Resources:         []string{resource.CPUName, resource.MemoryName},
 		MinimumAllocation: resource.Amounts{},
+		LargestTask:       resource.Amounts{},
 		ACLsEnabled:       c.Get("yarn.acl.enable").Bool(false),
-		Heartbeat:         time.Duration(max(c.Get("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms").Int(1000), 0)) * time.Millisecond,
+		Heartbeat:         time.Duration(max(heartbeat, 0)) * time.Millisecond,
 	}
-	largest := resource.Amounts{}
-	for name, unit := range map[string]struct {
-		suffix, kind string
-		size, least  int64
-	}{resource.MemoryName: {"-mb", "memory-mb", MiB, 1024}, resource.CPUName: {"-vcores", "vcores", Core, 1}} {
-		get := func(key string) Value {
-			older := c.Get("yarn.scheduler." + key + unit.suffix)
-			return c.Get("yarn.resource-types." + unit.kind + "." + key).Or(older)
-		}
-		s.MinimumAllocation[name] = min(max(int64(get("minimum-allocation").Int(int(unit.least))), 1)*unit.size, resource.MaxAmount)
-		if most := get("maximum-allocation").Int(0); most > 0 {
-			largest[name] = int64(most) * unit.size
-		}
+	s.readBuiltIn(resource.CPUName, "vcores", "-vcores", Core, 1)
+	s.readBuiltIn(resource.MemoryName, "memory-mb", "-mb", MiB, 1024)
+	s.readDeclared()
+	if len(s.LargestTask) == 0 {
+		s.LargestTask = nil
 	}
-	declared := c.Get("yarn.resource-types")
+	return s
+}
+
+// readBuiltIn reads the allocations of CPU or memory, each of which also has an older key that ends in a suffix.
+func (s *Site) readBuiltIn(name, yarnName, suffix string, unit int64, usualMinimum int) {
+	read := func(key string, otherwise int) int64 {
+		older := s.Get("yarn.scheduler." + key + suffix)
+		return int64(s.Get("yarn.resource-types." + yarnName + "." + key).Or(older).Int(otherwise))
+	}
+	s.Resources = append(s.Resources, name)
+	s.MinimumAllocation[name] = min(max(read("minimum-allocation", usualMinimum), 1)*unit, resource.MaxAmount)
+	if maximum := read("maximum-allocation", 0); maximum > 0 {
+		s.LargestTask[name] = maximum * unit
+	}
+}
+
+// readDeclared reads the resources of yarn.resource-types, and GPUs whether or not they are among them.
+func (s *Site) readDeclared() {
+	declared := s.Get("yarn.resource-types")
 	for _, yarnName := range append(declared.List(), "yarn.io/gpu") {
 		name, known := s.ResourceName(yarnName)
 		if !known {
@@ -87,15 +99,12 @@ func ReadSite(c *Config, names map[string]string) *Site {
 		if _, builtIn := s.MinimumAllocation[name]; builtIn {
 			continue
 		}
-		if most := c.Get("yarn.resource-types." + yarnName + ".maximum-allocation").Int(-1); most >= 0 {
-			largest[name] = int64(most)
+		if maximum := s.Get("yarn.resource-types." + yarnName + ".maximum-allocation").Int(-1); maximum >= 0 {
+			s.LargestTask[name] = int64(maximum)
 		}
 	}
 	slices.Sort(s.Resources)
-	if s.Resources = slices.Compact(s.Resources); len(largest) > 0 {
-		s.LargestTask = largest
-	}
-	return s
+	s.Resources = slices.Compact(s.Resources)
 }
 
 // WarnOfAdministrators warns if yarn.admin.acl seems to let in users whom root's ACL does not. YARN's check of a
@@ -103,13 +112,14 @@ func ReadSite(c *Config, names map[string]string) *Site {
 func (s *Site) WarnOfAdministrators(root policy.ACL) {
 	v := s.Get("yarn.admin.acl")
 	if s.ACLsEnabled && !root.IsEveryone() && !reflect.DeepEqual(root.Union(v.ACL(root)), root.Union(root)) {
-		v.Warnf("%s has no effect: as in YARN, only the queues' ACLs let users submit, and Kubernetes decides who may delete a job", v.Key)
+		v.Warnf("%s has no effect: as in YARN, only the queues' ACLs let users submit, "+
+			"and Kubernetes decides who may delete a job", v.Key)
 	}
 }
 
 // ResourceName returns the Kubernetes name of one of YARN's resources, and false if no pod could ask for it.
 func (s *Site) ResourceName(yarnName string) (name string, known bool) {
-	if name, known = s.names[yarnName]; known {
+	if name, renamed := s.names[yarnName]; renamed {
 		return name, true
 	}
 	switch yarnName {
@@ -125,5 +135,6 @@ func (s *Site) ResourceName(yarnName string) (name string, known bool) {
 
 // UnknownResource is the warning for a name that [Site.ResourceName] does not know.
 func UnknownResource(yarnName string) string {
-	return "the resource " + yarnName + " has no effect, since no pod can ask for it: give its Kubernetes name, as in --resource-name " + yarnName + "=example.com/device"
+	return "the resource " + yarnName + " has no effect, since no pod can ask for it: " +
+		"give its Kubernetes name, as in --resource-name " + yarnName + "=example.com/device"
 }

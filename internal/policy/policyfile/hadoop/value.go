@@ -9,7 +9,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-// Value is a property, or the absence of one. An accessor that meets the wrong thing reports it and returns its default.
+// Value is a property, which may be unset. An accessor that meets the wrong thing reports it and returns its default.
 type Value struct {
 	Key string
 	// Text is not trimmed.
@@ -92,7 +92,7 @@ func (v Value) Float(otherwise float64) float64 {
 	return x
 }
 
-// List returns the items between commas, trimmed, without the empty ones.
+// List returns the items between commas, trimmed, without the empty items.
 func (v Value) List() []string {
 	if !v.Set {
 		return nil
@@ -104,12 +104,12 @@ func (v Value) List() []string {
 	return splitList(v.Text)
 }
 
-// itemLimit leaves it to the limit on queues to refuse a list of too many of those.
+// itemLimit is above the limit on queues, so that a list of too many queues gets that limit's message.
 var itemLimit = diag.Limit{Max: 2 * policy.MaxQueues, Refusal: "this list has more than %d items"}
 
 func splitList(text string) (items []string) {
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		if item := strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}
 	}

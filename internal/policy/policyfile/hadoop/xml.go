@@ -18,13 +18,13 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-// The most XML that one reading accepts, in all its files. Bytes are counted with entities and variables expanded.
+// These bound the XML of one reading, in all its files. Bytes are counted with entities and variables expanded.
 const (
 	MaxBytes = 32 << 20
 	// MaxElements counts attributes too.
 	MaxElements = 1_000_000
 	MaxDepth    = 100
-	// MaxTextBytes has room for the names of as many queues as a policy may have.
+	// MaxTextBytes admits the names of as many queues as a policy may have.
 	MaxTextBytes    = 4 << 20
 	maxEntityBytes  = 4 << 10
 	maxDoctypeBytes = 1 << 20
@@ -46,7 +46,7 @@ var (
 type Element struct {
 	Name string
 	At   diag.Place
-	// Text is what stands directly within it, untrimmed, with a plain space for each no-break one.
+	// Text is what stands directly within it, untrimmed, with a plain space for each no-break space.
 	Text       string
 	Children   []*Element
 	attributes []xml.Attr
@@ -115,7 +115,8 @@ func ParseXML(name string, data []byte, report *diag.Report) *Element {
 		return nil
 	}
 	if syntax, isSyntax := errors.AsType[*xml.SyntaxError](err); isSyntax {
-		at.Line, err = syntax.Line, errors.New(syntax.Msg)
+		at.Line = syntax.Line
+		err = errors.New(syntax.Msg)
 	}
 	if err != nil {
 		report.Errorf(at, "invalid XML: %s", strings.TrimPrefix(err.Error(), "xml: "))
@@ -139,7 +140,7 @@ func countAttributes(data []byte) (count int) {
 func readElements(decoder *xml.Decoder, at *diag.Place, references int, report *diag.Report) (*Element, error) {
 	document := &Element{}
 	open, texts := []*Element{document}, make([][]byte, MaxDepth+1)
-	for count := 0; !report.Stopped(); {
+	for !report.Stopped() {
 		at.Line, _ = decoder.InputPos()
 		token, err := decoder.Token()
 		switch ended := errors.Is(err, io.EOF); {
@@ -154,17 +155,20 @@ func readElements(decoder *xml.Decoder, at *diag.Place, references int, report *
 		case xml.StartElement:
 			report.Spend(elementLimit, 1+len(token.Attr), *at)
 			report.Check(textLimit, longestValue(token), *at)
-			switch count++; {
+			switch {
 			case depth == MaxDepth:
 				return nil, fmt.Errorf("nested more than %d deep", MaxDepth)
-			case depth == 0 && count > 1:
+			case depth == 0 && len(document.Children) > 0:
 				return nil, fmt.Errorf("<%s> comes after the end of <%s>", token.Name.Local, document.Children[0].Name)
 			}
 			e := &Element{Name: token.Name.Local, At: *at, attributes: token.Attr}
-			open[depth].Children, open = append(open[depth].Children, e), append(open, e)
+			open[depth].Children = append(open[depth].Children, e)
+			open = append(open, e)
 		case xml.EndElement:
 			report.Check(textLimit, len(bytes.TrimSpace(texts[depth])), open[depth].At)
-			open[depth].Text, texts[depth], open = string(texts[depth]), texts[depth][:0], open[:depth]
+			open[depth].Text = string(texts[depth])
+			texts[depth] = texts[depth][:0]
+			open = open[:depth]
 		case xml.CharData:
 			texts[depth] = append(texts[depth], bytes.ReplaceAll(token, []byte("\u00a0"), []byte(" "))...)
 		case xml.Directive:
@@ -172,7 +176,8 @@ func readElements(decoder *xml.Decoder, at *diag.Place, references int, report *
 			if report.Stopped() {
 				return nil, errRefused
 			}
-			if decoder.Entity, err = readEntities(string(token), references); err != nil {
+			decoder.Entity, err = readEntities(string(token), references)
+			if err != nil {
 				return nil, err
 			}
 			report.Spend(byteLimit, references*longestEntity(decoder.Entity), *at)
@@ -217,7 +222,8 @@ func readEntities(doctype string, references int) (map[string]string, error) {
 			})
 		}
 		if len(text) > maxEntityBytes || len(text)*references > MaxBytes {
-			return nil, fmt.Errorf("the entity %q is too large: one may have %d KiB, and all their uses %d MiB", name, maxEntityBytes>>10, MaxBytes>>20)
+			return nil, fmt.Errorf("the entity %q is too large: one may have %d KiB, and all their uses %d MiB",
+				name, maxEntityBytes>>10, MaxBytes>>20)
 		}
 		entities[name] = text
 	}

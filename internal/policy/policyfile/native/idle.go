@@ -7,28 +7,31 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
-// need is what some keys can have no effect without.
+// need is a condition without which some keys can have no effect.
 type need struct {
 	met  bool
 	what string
 	keys []string
 }
 
-// needs lists the broadest first, since a key is warned of only for the first need that it lacks.
+// needs lists the broadest need first, since a key is warned of only for the first need that it lacks.
 func (r *reader) needs(p *policy.Policy) []need {
 	e := p.Preemption
 	reclaim, within, capacity := e.Reclaim != "", e.Within != "", e.Reclaim == policy.ReclaimCapacity
 	creates := slices.ContainsFunc(p.Placement, func(rule policy.Rule) bool { return rule.Create })
 	of := func(met bool, what string, keys ...string) need { return need{met, what, keys} }
 	return []need{
-		of(reclaim || within || e.Daemons || e.LoweredMaximum, `"reclaim", "within", "daemons" or "loweredMaximum" under "preemption"`,
+		of(reclaim || within || e.Daemons || e.LoweredMaximum,
+			`"reclaim", "within", "daemons" or "loweredMaximum" under "preemption"`,
 			"dryRun", "protected", "protectedDrivers", "minimumRun"),
 		of(reclaim || within, `"reclaim" or "within" under "preemption"`, "warning"),
 		of(reclaim, `a "reclaim" other than none`, "utilization", "guaranteeDelay", "fence"),
 		of(e.Reclaim == policy.ReclaimGuarantee, `"reclaim: guarantee"`, "fenceAtMaximum"),
-		of(e.Reclaim == policy.ReclaimFairShare, `"reclaim: fairShare"`, "perJob", "fairShareDelay", "fairShareThreshold"),
+		of(e.Reclaim == policy.ReclaimFairShare, `"reclaim: fairShare"`,
+			"perJob", "fairShareDelay", "fairShareThreshold"),
 		of(capacity, `"reclaim: capacity"`, "pace", "mostPerRound", "deadZone", "balance", "balanceWarning"),
-		of(within, `"within" under "preemption"`, "withinThreshold", "withinMostPerRound", "withinSparesDrivers", "withinDelay", "protectedWithin"),
+		of(within, `"within" under "preemption"`,
+			"withinThreshold", "withinMostPerRound", "withinSparesDrivers", "withinDelay", "protectedWithin"),
 		of(capacity || within, `"reclaim: capacity" or "within"`, "round"),
 		of(e.Round > 0, `a "round" above 0s`, "pace", "mostPerRound", "withinMostPerRound"),
 		of(e.Balance, `"balance"`, "balanceWarning"),
@@ -36,7 +39,8 @@ func (r *reader) needs(p *policy.Policy) []need {
 		of(e.Within != policy.UserLimitFirst || r.limitsUsers, `a "userLimit" on some queue or template`, "within"),
 		// Only the keys that no queueOrder heeds are noted. Under this reclaim they still decide who may be a victim.
 		of(e.Reclaim == policy.ReclaimGuarantee && (creates || declaresGuarantee(p)),
-			`priority in the "queueOrder" of a queue above, or a guarantee to reclaim`, "priorityOffset", "priorityFence"),
+			`priority in the "queueOrder" of a queue above, or a guarantee to reclaim`,
+			"priorityOffset", "priorityFence"),
 		of(creates, `a placement rule with "create"`, "template", "parentTemplate"),
 	}
 }
@@ -63,7 +67,8 @@ func (r *reader) note(values ...yamlfile.Value) {
 func (r *reader) warnOfIdle(p *policy.Policy) {
 	needs := r.needs(p)
 	for _, v := range r.noted {
-		if i := slices.IndexFunc(needs, func(n need) bool { return !n.met && slices.Contains(n.keys, v.Name()) }); i >= 0 {
+		isUnmet := func(n need) bool { return !n.met && slices.Contains(n.keys, v.Name()) }
+		if i := slices.IndexFunc(needs, isUnmet); i >= 0 {
 			v.Warnf("%q has no effect without %s", v.Name(), needs[i].what)
 		}
 	}

@@ -16,7 +16,7 @@ type mapping struct{ yaml.Node }
 
 func newMapping() *mapping { return &mapping{yaml.Node{Kind: yaml.MappingNode}} }
 
-// newFlowMapping returns one that is written on one line.
+// newFlowMapping returns a mapping that is written on one line.
 func newFlowMapping() *mapping {
 	return &mapping{yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}}
 }
@@ -58,7 +58,7 @@ func nodeOf(value any) *yaml.Node {
 	case bare, bool, int, int32:
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(value)}
 	}
-	// The tag has text quoted where YAML would take it for something else, which it misses for its merge key.
+	// The tag makes the encoder quote text that YAML would take for something else. The encoder misses the merge key.
 	node := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: fmt.Sprint(value)}
 	if node.Value == "<<" || strings.Contains(node.Value, "\n") {
 		node.Style = yaml.DoubleQuotedStyle

@@ -99,7 +99,7 @@ func TestEveryKeyReadsBack(t *testing.T) {
 	}
 }
 
-func TestSettingsAreHandedDown(t *testing.T) {
+func TestSettingsAreInherited(t *testing.T) {
 	p, _ := policytest.Read(t, map[string]string{"policy": everyKey})
 	leaf := p.Root.Children[1].ParentTemplate.Template
 	if got := fmt.Sprint(leaf.ShareOn, leaf.Order, leaf.LargestTask, leaf.UserLimit.Factor, leaf.Preemption.GuaranteeDelay, leaf.Preemption.Fence, leaf.MaxJobs); got != "[memory] [fair-by-size fifo] cpu=4 2 45s false <nil>" {

@@ -13,7 +13,7 @@ type keyed[T any] struct {
 	value *T
 }
 
-// plainSettings are those that need nothing but their types to be read and written.
+// plainSettings are the settings that need nothing but their types to be read and written.
 type plainSettings struct {
 	switches  []keyed[bool]
 	fractions []keyed[float64] // up to 1

@@ -16,7 +16,8 @@ func (r *reader) readPools(v yamlfile.Value) (pools []policy.Pool) {
 	entries := v.Entries()
 	if len(entries) > policy.MaxPools {
 		entries[policy.MaxPools].Errorf("more than %d pools", policy.MaxPools)
-		entries, r.tooManyPools = entries[:policy.MaxPools], true
+		entries = entries[:policy.MaxPools]
+		r.tooManyPools = true
 	}
 	for _, entry := range entries {
 		if err := policy.CheckPoolName(entry.Name()); err != nil {
@@ -50,7 +51,7 @@ func readSelector(v yamlfile.Value) map[string]string {
 	return selector
 }
 
-// isPool reports at v a name that no pool has.
+// isPool reports whether a pool has a name. If none has, it also reports an error at v.
 func (r *reader) isPool(v yamlfile.Value, name string) bool {
 	if slices.Contains(r.pools, name) {
 		return true
@@ -67,7 +68,7 @@ func (r *reader) isPool(v yamlfile.Value, name string) bool {
 	return false
 }
 
-// readInPools adds a queue's sizes in pools to its plain ones.
+// readInPools adds a queue's sizes in pools to its plain sizes.
 func (r *reader) readInPools(v yamlfile.Value, q *policy.Queue, isRoot bool) {
 	for _, entry := range v.Entries() {
 		fields, known := entry.Fields(), r.isPool(entry, entry.Name())
@@ -113,15 +114,17 @@ func (r *reader) readPoolAccess(fields *yamlfile.Fields, q *policy.Queue) {
 	case usual.Present():
 		usual.Errorf(`the default pool %s is not among the queue's "allowedPools"`, q.DefaultPool)
 	case allowed.Present():
-		allowed.Errorf(`"allowedPools" lacks %s, the default pool that is handed down: add it, or "defaultPool: none"`, q.DefaultPool)
+		allowed.Errorf(`"allowedPools" lacks %s, the default pool that is inherited: add it, or "defaultPool: none"`,
+			q.DefaultPool)
 	}
 }
 
-// readLifetimes lets a default that is handed down be above a queue's maximum, which caps it.
+// readLifetimes lets an inherited default be above a queue's maximum, which caps it.
 func readLifetimes(fields *yamlfile.Fields, q *policy.Queue) {
 	usual := fields.Get("defaultLifetime")
 	failed := usual.Watch()
-	q.DefaultLifetime, q.MaxLifetime = readLifetime(usual, q.DefaultLifetime), readLifetime(fields.Get("maxLifetime"), q.MaxLifetime)
+	q.DefaultLifetime = readLifetime(usual, q.DefaultLifetime)
+	q.MaxLifetime = readLifetime(fields.Get("maxLifetime"), q.MaxLifetime)
 	if usual.Present() && !failed() && q.MaxLifetime > 0 && q.DefaultLifetime > q.MaxLifetime {
 		usual.Errorf(`"defaultLifetime" is %v, above the "maxLifetime" of %v`, q.DefaultLifetime, q.MaxLifetime)
 	}
@@ -135,7 +138,8 @@ func readLifetime(v yamlfile.Value, inherited time.Duration) time.Duration {
 		if d, err := time.ParseDuration(text); err == nil && d > 0 && d < policy.Never {
 			return d, nil
 		}
-		return 0, fmt.Errorf("%q must be a length of time above 0 such as 30m or 48h, or none, not %.80q", v.Name(), text)
+		return 0, fmt.Errorf("%q must be a length of time above 0 such as 30m or 48h, or none, not %.80q",
+			v.Name(), text)
 	})
 }
 

@@ -10,15 +10,18 @@ import (
 func preemptionSettings(p *policy.Preemption) plainSettings {
 	return plainSettings{
 		switches: []keyed[bool]{
-			{"daemons", &p.Daemons}, {"loweredMaximum", &p.LoweredMaximum}, {"dryRun", &p.DryRun}, {"fenceAtMaximum", &p.FenceAtMaximum},
-			{"perJob", &p.PerJob}, {"balance", &p.Balance}, {"withinSparesDrivers", &p.WithinSparesDrivers},
+			{"daemons", &p.Daemons}, {"loweredMaximum", &p.LoweredMaximum}, {"dryRun", &p.DryRun},
+			{"fenceAtMaximum", &p.FenceAtMaximum}, {"perJob", &p.PerJob}, {"balance", &p.Balance},
+			{"withinSparesDrivers", &p.WithinSparesDrivers},
 		},
 		fractions: []keyed[float64]{
-			{"utilization", &p.Utilization}, {"pace", &p.Pace}, {"mostPerRound", &p.MaxPerRound}, {"withinMostPerRound", &p.WithinMaxPerRound},
+			{"utilization", &p.Utilization}, {"pace", &p.Pace},
+			{"mostPerRound", &p.MaxPerRound}, {"withinMostPerRound", &p.WithinMaxPerRound},
 		},
 		ratios: []keyed[float64]{{"deadZone", &p.DeadZone}, {"withinThreshold", &p.WithinThreshold}},
 		delays: []keyed[time.Duration]{
-			{"maxGracePeriod", &p.MaxGracePeriod}, {"warning", &p.Warning}, {"round", &p.Round}, {"balanceWarning", &p.BalanceWarning},
+			{"maxGracePeriod", &p.MaxGracePeriod}, {"warning", &p.Warning}, {"round", &p.Round},
+			{"balanceWarning", &p.BalanceWarning},
 		},
 	}
 }
@@ -26,12 +29,13 @@ func preemptionSettings(p *policy.Preemption) plainSettings {
 func evictionSettings(p *policy.QueuePreemption) plainSettings {
 	return plainSettings{
 		switches: []keyed[bool]{
-			{"fence", &p.Fence}, {"protected", &p.Protected}, {"protectedWithin", &p.ProtectedWithin}, {"protectedDrivers", &p.ProtectedDrivers},
+			{"fence", &p.Fence}, {"protected", &p.Protected}, {"protectedWithin", &p.ProtectedWithin},
+			{"protectedDrivers", &p.ProtectedDrivers},
 		},
 		fractions: []keyed[float64]{{"fairShareThreshold", &p.FairShareThreshold}},
 		delays: []keyed[time.Duration]{
-			{"guaranteeDelay", &p.GuaranteeDelay}, {"fairShareDelay", &p.FairShareDelay}, {"withinDelay", &p.WithinDelay},
-			{"maximumDelay", &p.MaximumDelay}, {"minimumRun", &p.MinimumRun},
+			{"guaranteeDelay", &p.GuaranteeDelay}, {"fairShareDelay", &p.FairShareDelay},
+			{"withinDelay", &p.WithinDelay}, {"maximumDelay", &p.MaximumDelay}, {"minimumRun", &p.MinimumRun},
 		},
 	}
 }
@@ -47,7 +51,8 @@ func (r *reader) readPreemption(v yamlfile.Value, p *policy.Preemption) {
 
 func readReclaim(v yamlfile.Value, otherwise policy.Reclaim) policy.Reclaim {
 	const off = policy.Reclaim(none)
-	reclaim := yamlfile.OneOf(v, otherwise, policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity, off)
+	reclaim := yamlfile.OneOf(v, otherwise,
+		policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity, off)
 	if reclaim == off {
 		return policy.NoReclaim
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	version  = "1"
-	maxHolds = 1000
+	version         = "1"
+	maxReservations = 1000
 )
 
 // reader carries what one reading must remember.
@@ -22,11 +22,11 @@ type reader struct {
 	noted []yamlfile.Value
 	// limitsUsers is whether any queue or template has a userLimit.
 	limitsUsers bool
-	// ranked is whether a queue above the one that is being read orders its children by priority.
+	// ranked is whether an ancestor of the queue that is being read orders its children by priority.
 	ranked bool
-	// queues counts those that have been read.
+	// queues counts the queues that have been read.
 	queues int
-	// pools is the names of those that are declared. With tooManyPools it lacks some.
+	// pools is the names of the declared pools. With tooManyPools it lacks some.
 	pools        []string
 	tooManyPools bool
 }
@@ -35,7 +35,8 @@ type reader struct {
 func Read(document yamlfile.Value) *policy.Policy {
 	fields := document.Fields()
 	if v := fields.Get("version"); !v.Present() && document.IsMap() {
-		v.Errorf(`"version" is missing: allot's own format begins with "version: %s", and YuniKorn's with "partitions:"`, version)
+		v.Errorf(`"version" is missing: allot's own format begins with "version: %s", `+
+			`and YuniKorn's with "partitions:"`, version)
 	} else if text := v.Text(version); text != version {
 		v.Errorf("this release reads version %s of the policy format, not %q", version, text)
 		return nil
@@ -45,9 +46,10 @@ func Read(document yamlfile.Value) *policy.Policy {
 	// The top level is the root queue, which has no siblings to have a weight, a guarantee or a priority against.
 	var r reader
 	p := blankPolicy()
-	p.Root.At, p.Root.Parent = document.At(), true
+	p.Root.At = document.At()
+	p.Root.Parent = true
 	r.readPreemption(fields.Get("preemption"), &p.Preemption)
-	p.Reservations = fields.Get("holds").Int(p.Reservations, 0, maxHolds)
+	p.Reservations = fields.Get("holds").Int(p.Reservations, 0, maxReservations)
 	p.Pools = r.readPools(fields.Get("pools"))
 	r.readSubtree(fields, p.Root, top)
 
@@ -58,8 +60,9 @@ func Read(document yamlfile.Value) *policy.Policy {
 	} else {
 		p.Placement = defaultPlacement(p.Root)
 	}
+	fields.Close()
 	// After an error, what a key needs may be there and only misspelt.
-	if fields.Close(); !failed() {
+	if !failed() {
 		r.warnOfIdle(p)
 	}
 	return p
@@ -68,13 +71,15 @@ func Read(document yamlfile.Value) *policy.Policy {
 // blankPolicy returns what a policy is where it says nothing.
 func blankPolicy() *policy.Policy {
 	p := policy.New(policy.NewLeaf(policy.RootName))
-	p.Root.Submit, p.Root.OpenToNamesakes = policy.ACL{}, true
+	p.Root.Submit = policy.ACL{}
+	p.Root.OpenToNamesakes = true
 	return p
 }
 
 func jobSettings(p *policy.Policy) plainSettings {
 	return plainSettings{switches: []keyed[bool]{
-		{"firstTaskPlacesJob", &p.FirstTaskPlacesJob}, {"admitInOrder", &p.AdmitInOrder}, {"drainDropped", &p.DrainDropped},
+		{"firstTaskPlacesJob", &p.FirstTaskPlacesJob}, {"admitInOrder", &p.AdmitInOrder},
+		{"drainDropped", &p.DrainDropped},
 	}}
 }
 
@@ -99,7 +104,8 @@ func (r *reader) readChild(v yamlfile.Value, parent *policy.Queue, as role) *pol
 	fields := v.Fields()
 	defer fields.Close()
 	q := parent.BlankChild()
-	q.At, q.Parent = v.At(), as == parentTemplate
+	q.At = v.At()
+	q.Parent = as == parentTemplate
 	if as == declared {
 		q.Name = v.Name()
 	}
@@ -133,9 +139,9 @@ func (r *reader) readSubtree(fields *yamlfile.Fields, q *policy.Queue, as role) 
 	} else if v.Present() {
 		q.LargestTask = quantity.ReadLimit(v)
 	}
-	q.UserLimit = readUserLimit(fields.Get("userLimit"), q.UserLimit)
+	q.UserLimit = readOptional(fields.Get("userLimit"), q.UserLimit, readUserLimit)
 	r.limitsUsers = r.limitsUsers || q.UserLimit != nil
-	q.Drivers = readDriverLimit(fields.Get("drivers"), q.Drivers)
+	q.Drivers = readOptional(fields.Get("drivers"), q.Drivers, readDriverLimit)
 	r.readPoolAccess(fields, q)
 	readLifetimes(fields, q)
 	r.readEviction(fields.Get("eviction"), &q.Preemption)
@@ -153,10 +159,12 @@ func (r *reader) readParent(fields *yamlfile.Fields, q *policy.Queue, as role) {
 		children = fields.Get("queues")
 		r.note(template, templateOfParents)
 	}
-	if q.Parent = q.Parent || children.Present() || template.Present() || templateOfParents.Present(); !q.Parent {
+	q.Parent = q.Parent || children.Present() || template.Present() || templateOfParents.Present()
+	if !q.Parent {
 		for _, v := range []yamlfile.Value{queueOrder, shareBy, createDepth} {
 			if v.Present() {
-				v.Errorf(`%q is about a queue's children, and %s is a leaf: to make it a parent, add "queues: {}"`, v.Name(), q.Name)
+				v.Errorf(`%q is about a queue's children, and %s is a leaf: to make it a parent, add "queues: {}"`,
+					v.Name(), q.Name)
 			}
 		}
 		return
@@ -176,7 +184,7 @@ func (r *reader) readParent(fields *yamlfile.Fields, q *policy.Queue, as role) {
 		return
 	}
 	for _, v := range children.Entries() {
-		// Aliases can multiply a small file into a million queues. One too many is enough for Validate to refuse it.
+		// Aliases can multiply a small file into a million queues. Validate refuses even one queue too many.
 		if r.queues > policy.MaxQueues || v.Stopped() {
 			break
 		}

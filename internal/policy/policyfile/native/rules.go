@@ -1,6 +1,8 @@
 package native
 
 import (
+	"slices"
+
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/text/diag"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
@@ -12,13 +14,16 @@ const pathNames policy.Naming = "path" // how files spell policy.PathNames
 var failureWords = []string{"missing", "closed", "invalid"}
 
 func filterLists(f *policy.Filter) []keyed[[]string] {
-	return []keyed[[]string]{{"users", &f.Users}, {"groups", &f.Groups}, {"namespaces", &f.Namespaces}, {"jobs", &f.Jobs}, {"requested", &f.Requested}}
+	return []keyed[[]string]{
+		{"users", &f.Users}, {"groups", &f.Groups}, {"namespaces", &f.Namespaces}, {"jobs", &f.Jobs},
+		{"requested", &f.Requested},
+	}
 }
 
 func readRules(v yamlfile.Value) (rules []policy.Rule) {
 	for i, item := range v.List() {
 		rule := readRule(item, false)
-		// A conversion writes such rules out, and like the default ones they need no warning if the queue is absent.
+		// A conversion writes such rules out, and like the default rules they need no warning if the queue is absent.
 		if i > 0 && rule.IsLastResort() {
 			rule.At = diag.Place{}
 		}
@@ -35,7 +40,8 @@ func readRule(v yamlfile.Value, isParent bool) policy.Rule {
 	defer fields.Close()
 	rule := policy.Rule{At: v.At(), When: readFilter(fields.Get("when")), Unless: readFilter(fields.Get("unless"))}
 	if !isParent {
-		if rule.Reject = fields.Get("reject").Bool(false); rule.Reject {
+		rule.Reject = fields.Get("reject").Bool(false)
+		if rule.Reject {
 			return rule
 		}
 		rule.Final = readFinal(fields.Get("final"))
@@ -46,7 +52,8 @@ func readRule(v yamlfile.Value, isParent bool) policy.Rule {
 		rule.Queue = queue.Text("")
 	}
 	rule.Create = fields.Get("create").Bool(false)
-	if names := yamlfile.OneOf(fields.Get("names"), pathNames, pathNames, policy.FlatNames, policy.ShortNames); names != pathNames {
+	names := yamlfile.OneOf(fields.Get("names"), pathNames, pathNames, policy.FlatNames, policy.ShortNames)
+	if names != pathNames {
 		rule.Names = names
 	}
 	if parent := fields.Get("parent"); parent.Present() {
@@ -56,17 +63,15 @@ func readRule(v yamlfile.Value, isParent bool) policy.Rule {
 }
 
 func readFinal(v yamlfile.Value) (final policy.Failure) {
-	if !v.IsList() && v.Bool(false) {
-		return policy.AnyFailure
-	} else if !v.IsList() {
+	if !v.IsList() {
+		if v.Bool(false) {
+			return policy.AnyFailure
+		}
 		return 0
 	}
 	for _, item := range v.List() {
-		word := yamlfile.OneOf(item, "", failureWords...)
-		for bit := range failureWords {
-			if failureWords[bit] == word {
-				final |= 1 << bit
-			}
+		if bit := slices.Index(failureWords, yamlfile.OneOf(item, "", failureWords...)); bit >= 0 {
+			final |= 1 << bit
 		}
 	}
 	return final

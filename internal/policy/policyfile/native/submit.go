@@ -5,10 +5,11 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
-// readSubmit reads who may use a queue. Any ACL that is written, even an empty one, ends the default for the subtree.
+// readSubmit reads who may use a queue. Any ACL that is written, even an empty ACL, ends the default for the subtree.
 func readSubmit(v yamlfile.Value, q *policy.Queue) {
 	if v.Present() {
-		q.Submit, q.OpenToNamesakes = readACL(v), false
+		q.Submit = readACL(v)
+		q.OpenToNamesakes = false
 	}
 }
 
@@ -42,10 +43,11 @@ func addSubmit(m *mapping, q, usual *policy.Queue) {
 func writeACL(acl policy.ACL) any {
 	if acl.IsEveryone() {
 		return everyone
-	} else if acl.IsNobody() {
+	}
+	if acl.IsNobody() {
 		return nobody
 	}
-	acl = acl.Union(acl)
+	acl = acl.Union(acl) // which sorts the names
 	m := writeNames(acl.Users, acl.Groups)
 	m.addIf(len(acl.Namespaces) > 0, "namespaces", acl.Namespaces)
 	return m

@@ -14,7 +14,7 @@ import (
 )
 
 // Write writes a policy so that it reads back the same. It leaves out each setting that has its default, or the value
-// that is handed down.
+// that it would inherit.
 func Write(w io.Writer, p *policy.Policy) error {
 	usual := blankPolicy()
 	m := newMapping()

@@ -86,7 +86,8 @@ func difference(a, b reflect.Value, where string) string {
 	case reflect.Pointer:
 		if a.IsNil() != b.IsNil() {
 			return where
-		} else if !a.IsNil() {
+		}
+		if !a.IsNil() {
 			return difference(a.Elem(), b.Elem(), where)
 		}
 	case reflect.Struct:
@@ -103,7 +104,7 @@ func difference(a, b reflect.Value, where string) string {
 			}
 		}
 	case reflect.Slice:
-		// No list of allowed pools means all, and an empty one none.
+		// No list of allowed pools means all, and an empty list none.
 		if a.Len() != b.Len() || strings.HasSuffix(where, "Inherited.Pools") && a.IsNil() != b.IsNil() {
 			return where
 		}
@@ -113,7 +114,8 @@ func difference(a, b reflect.Value, where string) string {
 			}
 		}
 	default:
-		if bothEmpty := a.Kind() == reflect.Map && a.Len()+b.Len() == 0; !bothEmpty && !reflect.DeepEqual(a.Interface(), b.Interface()) {
+		bothEmpty := a.Kind() == reflect.Map && a.Len()+b.Len() == 0
+		if !bothEmpty && !reflect.DeepEqual(a.Interface(), b.Interface()) {
 			return where
 		}
 	}

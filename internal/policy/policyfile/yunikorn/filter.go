@@ -24,7 +24,7 @@ func readFilter(v yamlfile.Value, rule *policy.Rule) (passable bool) {
 	users, groups := k["users"].List(), k["groups"].List()
 	filter := policy.Filter{Users: readFilterList(users, userNames), Groups: readFilterList(groups, groupNames)}
 
-	// A filter without lists matches everyone, but one whose names were all dropped matches nobody.
+	// A filter without lists matches everyone, but a filter whose names were all dropped matches nobody.
 	switch listed := len(users)+len(groups) > 0; {
 	case failed():
 	case denies && !listed:
@@ -68,7 +68,8 @@ func readFilterList(items []yamlfile.Value, kind *nameKind) (entries []string) {
 		case kind.legal.MatchString(name):
 			entries = append(entries, name)
 		case strings.ContainsAny(name, patternMarks):
-			v.Warnf("%.80q has no effect: as in YuniKorn, a regular expression counts only as the sole entry of its list", name)
+			v.Warnf("%.80q has no effect: as in YuniKorn, a regular expression counts only as the sole "+
+				"entry of its list", name)
 		default:
 			v.Warnf("%.80q has no effect: as in YuniKorn, it is dropped because it is no %s name", name, kind.word)
 		}

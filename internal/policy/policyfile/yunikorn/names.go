@@ -5,7 +5,7 @@ import "regexp"
 // nameKind is users or groups, with the names that YuniKorn takes for them.
 type nameKind struct {
 	word string
-	// legal holds in limits and filters, and the narrower legalInACL in ACLs.
+	// legal applies in limits and filters, and the narrower legalInACL in ACLs.
 	legal, legalInACL *regexp.Regexp
 }
 

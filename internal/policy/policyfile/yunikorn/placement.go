@@ -7,11 +7,13 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
-// lastRule is tried after those of the file.
+// lastRule is tried after the file's rules.
 var lastRule = policy.Rule{Queue: "root.default"}
 
 // tagVariables has the tags that YuniKorn gives a pod's application, and that can name a queue.
-var tagVariables = map[string]string{"namespace": policy.NamespaceVariable, "namespace.parentqueue": policy.ParentQueueVariable}
+var tagVariables = map[string]string{
+	"namespace": policy.NamespaceVariable, "namespace.parentqueue": policy.ParentQueueVariable,
+}
 
 func variableRule(variable string) policy.Rule {
 	return policy.Rule{Queue: variable, Names: policy.FlatNames, Final: policy.Invalid}
@@ -34,7 +36,8 @@ func readRules(list yamlfile.Value) (rules []policy.Rule) {
 func readRule(v yamlfile.Value, isParent bool) (rule policy.Rule, applies bool) {
 	k := readKeys(v, "name", "value", "create", "filter", "parent")
 	rule, applies = readTarget(v, k, isParent)
-	rule.At, rule.Create = v.At(), readBool(k["create"], false) || rule.Create
+	rule.At = v.At()
+	rule.Create = readBool(k["create"], false) || rule.Create
 	applies = readFilter(k["filter"], &rule) && applies
 	if isParent {
 		rule.Final = 0
@@ -45,7 +48,7 @@ func readRule(v yamlfile.Value, isParent bool) (rule policy.Rule, applies bool) 
 
 	parent, parentApplies := readRule(k["parent"], true)
 	if !parentApplies {
-		// A full path needs no parent, so a rule that may be given one outlives a parent that is always skipped.
+		// A full path needs no parent, so a rule that may be given a full path outlives a skipped parent.
 		applies = applies && (rule.Queue == policy.RequestedVariable || rule.Queue == policy.ParentQueueVariable)
 		parent = policy.Rule{Queue: policy.RootName, Unless: policy.Filter{Users: []string{policy.Anyone}}}
 	}
@@ -81,7 +84,8 @@ func readTarget(v yamlfile.Value, k keys, isParent bool) (rule policy.Rule, appl
 	case tagVariables[text] != "":
 		return variableRule(tagVariables[text]), true
 	default:
-		value.Warnf("this rule is always skipped: the tags are namespace and namespace.parentqueue, and as in YuniKorn a label such as %.80q is none", text)
+		value.Warnf("this rule is always skipped: the tags are namespace and namespace.parentqueue, "+
+			"and as in YuniKorn a label such as %.80q is none", text)
 	}
 	return rule, false
 }
@@ -95,14 +99,16 @@ func readFixed(value yamlfile.Value, path string, isParent bool) (rule policy.Ru
 	}
 	switch {
 	case path == policy.RootName && isParent:
-		value.Warnf("as in YuniKorn, this parent rule yields root.root: to place queues directly below root, leave it out")
+		value.Warnf("as in YuniKorn, this parent rule yields root.root: " +
+			"to place queues directly below root, leave it out")
 		// YuniKorn looks for root, which exists, so this rule needs no "create" to yield its queue.
 		return policy.Rule{Queue: "root.root", Create: true}, true
 	case path == policy.RootName:
 		value.Warnf("this rule is always skipped: root is a parent, and only leaves take work")
 		return rule, false
 	case strings.HasPrefix(path, policy.RootName) && !policy.IsFullPath(path):
-		value.Warnf("%.80q is read like any short name, although YuniKorn mistakes it for a full path because it begins with root", path)
+		value.Warnf("%.80q is read like any short name, although YuniKorn mistakes it for a full path because it "+
+			"begins with root", path)
 	}
 	return policy.Rule{Queue: path, Final: policy.Invalid}, true
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
-// properties is what a queue's "properties" come to, with those that it inherits.
+// properties is what a queue's "properties" come to, with the properties that it inherits.
 type properties struct {
 	fair, priorityLast          bool
 	priorityOffset              int32
@@ -22,8 +22,8 @@ type properties struct {
 
 var defaultProperties = properties{preemptionDelay: 30 * time.Second, quotaDelay: policy.Never}
 
-// handedDown returns what a declared child inherits.
-func (p properties) handedDown() properties {
+// inherited returns what a declared child inherits.
+func (p properties) inherited() properties {
 	p.priorityOffset, p.priorityFence, p.preemptionFence = 0, false, false
 	return p
 }
@@ -31,11 +31,13 @@ func (p properties) handedDown() properties {
 // newQueue leaves what the partition has switched off at the model's defaults, so that a conversion does not name it.
 func (r *reader) newQueue(name string, p properties) *policy.Queue {
 	q := policy.NewLeaf(name)
-	q.ShareBy, q.CreateDepth = policy.ShareByGuarantee, policy.MaxDepth
+	q.ShareBy = policy.ShareByGuarantee
+	q.CreateDepth = policy.MaxDepth
 	q.PriorityOffset, q.PriorityFence = p.priorityOffset, p.priorityFence
 	q.Preemption.Protected = p.protected
 	if r.preemption.Reclaim != "" {
-		q.Preemption.GuaranteeDelay, q.Preemption.Fence = p.preemptionDelay, p.preemptionFence
+		q.Preemption.GuaranteeDelay = p.preemptionDelay
+		q.Preemption.Fence = p.preemptionFence
 	}
 	if r.preemption.LoweredMaximum {
 		q.Preemption.MaximumDelay = p.quotaDelay
@@ -55,7 +57,7 @@ func (p properties) withPriority(key policy.OrderKey) []policy.OrderKey {
 	return []policy.OrderKey{policy.ByPriority, key}
 }
 
-// propertyKind is how one property is read. YuniKorn refuses no value: a bad one gives the default, even in the place
+// propertyKind is how one property is read. YuniKorn refuses no value: a bad value gives the default, even in the place
 // of an inherited value.
 type propertyKind struct {
 	set               func(p *properties, text string) (valid bool)
@@ -126,11 +128,14 @@ func (r *reader) readProperties(entries []yamlfile.Value, p properties) properti
 			warnOfProperty(entry)
 			continue
 		}
-		switch valid := kind.set(&p, text); {
+		valid := kind.set(&p, text)
+		switch {
 		case key == sortPolicyKey && text == "stateaware":
-			entry.Warnf("stateaware means fifo, as in YuniKorn's later releases: jobs are not held back to start one by one")
+			entry.Warnf("stateaware means fifo, as in YuniKorn's later releases: " +
+				"jobs are not held back to start one by one")
 		case !valid:
-			entry.Warnf("%s %.80q is not %s, and means %s as it does in YuniKorn", key, text, kind.values, kind.otherwise)
+			entry.Warnf("%s %.80q is not %s, and means %s as it does in YuniKorn",
+				key, text, kind.values, kind.otherwise)
 		case key == quotaDelayKey && !r.preemption.LoweredMaximum:
 			entry.Warnf(`%s has no effect without "quotapreemptionenabled" in the partition's "preemption"`, key)
 		}
@@ -144,7 +149,7 @@ func (r *reader) readProperties(entries []yamlfile.Value, p properties) properti
 func warnOfProperty(entry yamlfile.Value) {
 	key := entry.Name()
 	if key == "application.unschedasks.backoff" || key == "application.unschedasks.backoff.delay" {
-		entry.Warnf("%s has no effect: allot never rests a job because some of its tasks find no node", key)
+		entry.Warnf("%s has no effect: allot never backs off a job because some of its tasks find no node", key)
 	} else if meant, found := yamlfile.Nearest(key, propertyKeys); found {
 		entry.Warnf("unknown property %.80q has no effect: did you mean %q?", key, meant)
 	} else {

@@ -9,7 +9,8 @@ import (
 )
 
 var queueKeys = []string{
-	"name", "parent", "queues", "resources", "maxapplications", "limits", "submitacl", "adminacl", "properties", "childtemplate",
+	"name", "parent", "queues", "resources", "maxapplications", "limits", "submitacl", "adminacl", "properties",
+	"childtemplate",
 }
 
 // level is a queue that is being read, with what its descendants inherit or are checked against.
@@ -22,7 +23,7 @@ type level struct {
 	limitOn    map[subject]policy.Limit
 }
 
-// readRoot reads a partition's queues, and puts root above them unless root is the only one.
+// readRoot reads a partition's queues, and puts root above them unless root is the only queue at the top.
 func (r *reader) readRoot(queues, partitionLimits yamlfile.Value) *policy.Queue {
 	v, k := queues, keys{"queues": queues}
 	top := queues.List()
@@ -35,13 +36,18 @@ func (r *reader) readRoot(queues, partitionLimits yamlfile.Value) *policy.Queue 
 			item.Warnf("this queue is root.root: it has siblings, so as in YuniKorn another root is put above them all")
 		}
 	}
-	if resources := readKeys(k["resources"], resourcesKeys...); resources["guaranteed"].Present() || resources["max"].Present() {
+	resources := readKeys(k["resources"], resourcesKeys...)
+	if resources["guaranteed"].Present() || resources["max"].Present() {
 		k["resources"].Errorf("root cannot have resources: its size is the cluster's")
 	}
 	delete(k, "resources")
 	k["limits"] = chooseRootLimits(k["limits"], partitionLimits)
 
-	root := &level{path: policy.RootName, properties: defaultProperties, template: template{leaf: r.newQueue("", defaultProperties)}}
+	root := &level{
+		path:       policy.RootName,
+		properties: defaultProperties,
+		template:   template{leaf: r.newQueue("", defaultProperties)},
+	}
 	r.readQueue(v, k, root)
 	if q := root.queue; q.PriorityOffset != 0 || q.PriorityFence {
 		k["properties"].Warnf("priority.offset and priority.policy have no effect on root, which has no siblings")
@@ -52,24 +58,32 @@ func (r *reader) readRoot(queues, partitionLimits yamlfile.Value) *policy.Queue 
 
 func (r *reader) readChild(v yamlfile.Value, above *level) *policy.Queue {
 	k := readKeys(v, queueKeys...)
-	l := &level{above: above, path: above.path + "." + r.readName(v, k["name"]), properties: above.properties.handedDown(), template: above.template}
+	l := &level{
+		above:      above,
+		path:       above.path + "." + r.readName(v, k["name"]),
+		properties: above.properties.inherited(),
+		template:   above.template,
+	}
 	r.readQueue(v, k, l)
 
-	switch own, most := l.queue.MaxJobs, above.queue.MaxJobs; {
-	case most == nil:
+	switch own, parents := l.queue.MaxJobs, above.queue.MaxJobs; {
+	case parents == nil:
 	case own == nil:
-		v.Warnf("%s has no maxapplications, although its parent has, and shares the parent's %d %s", l.path, *most, refusedSince("1.2"))
-	case *own > *most:
-		k["maxapplications"].Warnf("%s has a maxapplications of %d, above its parent's %d, which holds too %s", l.path, *own, *most, refusedSince("1.2"))
+		v.Warnf("%s has no maxapplications, although its parent has, and shares the parent's %d %s",
+			l.path, *parents, refusedSince("1.2"))
+	case *own > *parents:
+		k["maxapplications"].Warnf("%s has a maxapplications of %d, above its parent's %d, which holds too %s",
+			l.path, *own, *parents, refusedSince("1.2"))
 	}
 	return l.queue
 }
 
-// readName returns a queue's name. A bad one gets a stand-in, so that it is one error and the subtree is still checked.
+// readName returns a queue's name. A bad name is replaced, so that it is one error and the subtree is still checked.
 func (r *reader) readName(queue, name yamlfile.Value) string {
 	failed := queue.Watch()
 	if name.Present() {
-		text := yamlfile.Parsed(name, "", func(text string) (string, error) { return text, policy.CheckPlainName(text) })
+		check := func(text string) (string, error) { return text, policy.CheckPlainName(text) }
+		text := yamlfile.Parsed(name, "", check)
 		if !failed() {
 			return strings.ToLower(text)
 		}
@@ -88,7 +102,8 @@ func (r *reader) readQueue(v yamlfile.Value, k keys, l *level) {
 
 	_, name := policy.SplitPath(l.path)
 	q := r.newQueue(name, l.properties)
-	l.queue, q.At = q, v.At()
+	l.queue = q
+	q.At = v.At()
 	q.MaxJobs = readMaxApplications(k["maxapplications"])
 	q.Submit = readACL(k["submitacl"]).Union(readACL(k["adminacl"]))
 	readResources(k["resources"], q)
@@ -117,7 +132,7 @@ func (r *reader) readQueue(v yamlfile.Value, k keys, l *level) {
 		q.Template = q.BlankChild()
 	}
 	for _, child := range children {
-		// Aliases can multiply a small file into millions of queues. One too many is enough for Validate to refuse it.
+		// Aliases can multiply a small file into millions of queues. Validate refuses even one queue too many.
 		if r.queues > policy.MaxQueues {
 			break
 		}

@@ -69,7 +69,7 @@ var accepted = []struct {
 			quota.preemption.delay: 10}}]`), queues{"root.a.b": ""},
 		[]string{"2: means fifo", "3: means enabled", "4: means default", "5: means 0", "6: means default", "7: means 30s", "8: means never"}},
 	{"properties without effect", inLeaf("properties: {priority.ofset: 1,\nowner: ann,\napplication.unschedasks.backoff: 5,\napplication.unschedasks.backoff.delay: 5s}"),
-		queues{"root.a": ""}, []string{`1: did you mean "priority.offset"?`, `2: unknown property "owner"`, "3: never rests", "4: never rests"}},
+		queues{"root.a": ""}, []string{`1: did you mean "priority.offset"?`, `2: unknown property "owner"`, "3: never backs off", "4: never backs off"}},
 	{"the lowest offset", inLeaf("properties: {priority.offset: -2147483648, priority.policy: FENCE}"), queues{"root.a": "offset=-2147483648 priorityFence"}, nil},
 	{"priority on root", inRoot("properties: {priority.offset: 5, priority.policy: fence}"), queues{"root": "parent"}, []string{"1: no effect on root"}},
 	{"a child overrides disabled", inLeaf(`properties: {preemption.policy: disabled},

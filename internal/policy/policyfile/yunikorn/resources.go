@@ -34,7 +34,8 @@ func readResources(v yamlfile.Value, q *policy.Queue) {
 // left out, but a positive amount of it still keeps the zeros beside it in force.
 func readAmounts(v yamlfile.Value) (amounts resource.Amounts, allZero bool) {
 	entries := v.Entries()
-	amounts, allZero = make(resource.Amounts, len(entries)), len(entries) > 0
+	amounts = make(resource.Amounts, len(entries))
+	allZero = len(entries) > 0
 	for _, entry := range entries {
 		amount, ok := readAmount(entry)
 		allZero = allZero && ok && amount == 0
@@ -75,7 +76,8 @@ func resourceName(entry yamlfile.Value) (name string, used bool) {
 	case name == resource.CPUName:
 		entry.Warnf(`"cpu" has no effect here, as in YuniKorn, which calls it "vcore"`)
 	case quantity.CheckName(name) != nil:
-		entry.Warnf("%.80q has no effect: pods ask for vcore, memory, and Kubernetes's other resources, such as nvidia.com/gpu", name)
+		entry.Warnf("%.80q has no effect: pods ask for vcore, memory, and Kubernetes's other resources, "+
+			"such as nvidia.com/gpu", name)
 	default:
 		quantity.WarnOfName(entry, name)
 		return name, true
@@ -112,7 +114,7 @@ var (
 )
 
 // parseQuantity reads YuniKorn's quantities, which are Kubernetes's without fractions and exponents.
-// A product too large for an int64 stays at the largest one.
+// A product too large for an int64 stays at the largest int64.
 func parseQuantity(name, text string) (int64, error) {
 	parts := quantitySpelling.FindStringSubmatch(text)
 	if parts == nil {
@@ -126,7 +128,8 @@ func parseQuantity(name, text string) (int64, error) {
 	case parts[2] == "m" && (name == vcore || name == resource.CPUName):
 		return number, nil
 	case !known:
-		return 0, fmt.Errorf("%.80s %.80q has an unknown unit: there are k, M, G, T, P, E, Ki, Mi, Gi, Ti, Pi, Ei, and m for vcore", name, text)
+		return 0, fmt.Errorf("%.80s %.80q has an unknown unit: there are k, M, G, T, P, E, Ki, Mi, Gi, Ti, Pi, Ei, "+
+			"and m for vcore", name, text)
 	case name == vcore:
 		return product(product(number, unit), 1000), nil
 	}

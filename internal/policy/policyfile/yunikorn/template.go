@@ -7,21 +7,22 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
-// template is a "childtemplate". The nearest one above a created leaf applies whole, and nothing else does.
+// template is a "childtemplate". The nearest template above a created leaf applies whole, and nothing else does.
 type template struct {
 	leaf *policy.Queue
 	// sets has the keys of its properties.
 	sets map[string]bool
 }
 
-// readTemplate returns a parent's own template or, if that says nothing, the inherited one.
+// readTemplate returns a parent's own template or, if that says nothing, the inherited template.
 func (r *reader) readTemplate(v yamlfile.Value, inherited template) template {
 	if !v.Present() {
 		return inherited
 	}
 	k := readKeys(v, "maxapplications", "properties", "resources")
 	entries := k["properties"].Entries()
-	p, sets := r.readProperties(entries, defaultProperties), map[string]bool{}
+	p := r.readProperties(entries, defaultProperties)
+	sets := map[string]bool{}
 	for _, entry := range entries {
 		if entry.Name() == quotaDelayKey {
 			entry.Warnf("%s has no effect in a template: as in YuniKorn, it is for declared queues", quotaDelayKey)
@@ -33,7 +34,8 @@ func (r *reader) readTemplate(v yamlfile.Value, inherited template) template {
 	p.quotaDelay = policy.Never
 
 	leaf := r.newQueue("", p)
-	leaf.At, leaf.MaxJobs = v.At(), readMaxApplications(k["maxapplications"])
+	leaf.At = v.At()
+	leaf.MaxJobs = readMaxApplications(k["maxapplications"])
 	readResources(k["resources"], leaf)
 	lowerGuarantee(k["resources"], leaf)
 
@@ -56,24 +58,30 @@ func listsResources(v yamlfile.Value) bool {
 // lowerGuarantee resolves a contradiction that YuniKorn refuses in a queue, but does not look for in a template.
 func lowerGuarantee(resources yamlfile.Value, leaf *policy.Queue) {
 	for _, name := range leaf.Guarantee.Names() {
-		if most, capped := leaf.Maximum[name]; capped && leaf.Guarantee[name].Amount > most.Amount {
-			resources.Warnf("the guarantee of %s is lowered to the template's max of %s", describe(name, leaf.Guarantee[name].Amount), describe(name, most.Amount))
-			leaf.Guarantee[name] = most
+		if maximum, capped := leaf.Maximum[name]; capped && leaf.Guarantee[name].Amount > maximum.Amount {
+			resources.Warnf("the guarantee of %s is lowered to the template's max of %s",
+				describe(name, leaf.Guarantee[name].Amount), describe(name, maximum.Amount))
+			leaf.Guarantee[name] = maximum
 		}
 	}
 }
 
-// keepFromCreated keeps the properties of a parent from the queues that rules create below it. Own is those that it sets.
+// keepFromCreated keeps the properties of a parent from the queues that rules create below it.
+// Own is the properties that the parent sets itself.
 func (r *reader) keepFromCreated(l *level, own []yamlfile.Value) {
-	// The model would hand these down to a created parent, which in YuniKorn has no properties at all.
+	// In the model a created parent would inherit the properties, and in YuniKorn it has none at all.
 	created := r.newQueue("", defaultProperties)
-	if e := l.queue.Preemption; l.properties.priorityLast || e.Fence || e.MaximumDelay != created.Preemption.MaximumDelay {
-		created.Parent, created.Template = true, l.template.leaf
+	e := l.queue.Preemption
+	if l.properties.priorityLast || e.Fence || e.MaximumDelay != created.Preemption.MaximumDelay {
+		created.Parent = true
+		created.Template = l.template.leaf
 		l.queue.ParentTemplate = created
 	}
 	for _, entry := range own {
-		if key := entry.Name(); key != quotaDelayKey && !l.template.sets[key] && effectOf(entry).handedDown() != defaultProperties {
-			entry.Warnf(`as in YuniKorn, %s does not reach the queues that rules create below %s: set it in "childtemplate" too`, key, l.path)
+		key := entry.Name()
+		if key != quotaDelayKey && !l.template.sets[key] && effectOf(entry).inherited() != defaultProperties {
+			entry.Warnf(`as in YuniKorn, %s does not reach the queues that rules create below %s: `+
+				`set it in "childtemplate" too`, key, l.path)
 		}
 	}
 }

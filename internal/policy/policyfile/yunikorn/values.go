@@ -13,7 +13,8 @@ import (
 // refusedSince ends the warning about something that older releases let pass.
 func refusedSince(release string) string { return "(YuniKorn refuses this since " + release + ")" }
 
-// keys is a mapping by lower-case key. A key that the file lacks yields an absent value, which has no place to report at.
+// keys is a mapping by lower-case key.
+// A key that the file lacks yields an absent value, which has no place to report at.
 type keys map[string]yamlfile.Value
 
 // readKeys reads a mapping that may have the known keys, and warns of any other.
@@ -61,8 +62,8 @@ func readBool(v yamlfile.Value, otherwise bool) bool {
 	return v.Bool(otherwise)
 }
 
-// mostJobs is the model's largest cap on jobs, which no cluster reaches.
-const mostJobs = math.MaxInt32
+// maxJobs is the model's largest cap on jobs, which no cluster reaches.
+const maxJobs = math.MaxInt32
 
 // readMaxApplications returns nil for no cap, which YuniKorn also spells 0.
 func readMaxApplications(v yamlfile.Value) *int {
@@ -76,5 +77,5 @@ func readMaxApplications(v yamlfile.Value) *int {
 	if count == 0 {
 		return nil
 	}
-	return new(int(min(count, mostJobs)))
+	return new(int(min(count, maxJobs)))
 }

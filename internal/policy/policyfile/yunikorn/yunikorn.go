@@ -20,14 +20,17 @@ import (
 const defaultPartition = "default"
 
 var partitionKeys = []string{
-	"name", "queues", "placementrules", "limits", "preemption", "nodesortpolicy", "usergroupresolver", "statedumpfilepath",
+	"name", "queues", "placementrules", "limits", "preemption", "nodesortpolicy", "usergroupresolver",
+	"statedumpfilepath",
 }
 
 // Default returns the policy that YuniKorn runs with when it is given none: a queue for each namespace, open to all.
 func Default() *policy.Policy {
 	r := reader{preemption: preemption(true, false)}
 	root := r.newQueue(policy.RootName, defaultProperties)
-	root.Parent, root.Submit, root.Template = true, policy.Everyone(), r.newQueue("", defaultProperties)
+	root.Parent = true
+	root.Submit = policy.Everyone()
+	root.Template = r.newQueue("", defaultProperties)
 	byNamespace := variableRule(policy.NamespaceVariable)
 	byNamespace.Create = true
 	return &policy.Policy{
@@ -36,9 +39,11 @@ func Default() *policy.Policy {
 		FirstTaskPlacesJob: true,
 		DrainDropped:       true,
 		ImportedACLKey:     "submitacl",
-		Nodes:              policy.NodeChoice{Strategy: policy.Spread, Weights: map[string]float64{resource.CPUName: 1, resource.MemoryName: 1}},
-		Preemption:         r.preemption,
-		Reservations:       policy.DefaultReservations,
+		Nodes: policy.NodeChoice{
+			Strategy: policy.Spread, Weights: map[string]float64{resource.CPUName: 1, resource.MemoryName: 1},
+		},
+		Preemption:   r.preemption,
+		Reservations: policy.DefaultReservations,
 	}
 }
 
@@ -56,7 +61,7 @@ func Read(document yamlfile.Value) *policy.Policy {
 	return new(reader).read(choosePartition(partitions))
 }
 
-// partition is an entry of "partitions", read only as far as it takes to choose one.
+// partition is an entry of "partitions", read only as far as it takes to choose among them.
 type partition struct {
 	yamlfile.Value
 	name      string
@@ -90,7 +95,8 @@ func readPartitions(list yamlfile.Value) (partitions []partition) {
 	for i, p := range all {
 		switch {
 		case i > 0 && p.isQueue && (!p.hasQueues || !all[i-1].hasQueues):
-			p.Errorf(`%.80q is indented as a partition, but looks like a queue: move it to the right, below "queues"`, p.name)
+			p.Errorf(`%.80q is indented as a partition, but looks like a queue: move it to the right, below "queues"`,
+				p.name)
 		case p.hasQueues:
 			partitions = append(partitions, p)
 		case !p.IsMap(), i+1 < len(all) && all[i+1].isQueue: // the cause is reported already, or is the next entry
@@ -105,7 +111,8 @@ func choosePartition(partitions []partition) yamlfile.Value {
 	chosen := slices.IndexFunc(partitions, func(p partition) bool { return p.name == defaultPartition })
 	if chosen < 0 {
 		chosen = 0
-		partitions[0].Warnf(`no partition is named "default", so YuniKorn would schedule no pod: allot uses %.80q`, partitions[0].name)
+		partitions[0].Warnf(`no partition is named "default", so YuniKorn would schedule no pod: allot uses %.80q`,
+			partitions[0].name)
 	}
 	for i, p := range partitions {
 		switch {
@@ -129,7 +136,8 @@ type reader struct {
 }
 
 func (r *reader) read(partition yamlfile.Value) *policy.Policy {
-	k, p := readKeys(partition, partitionKeys...), Default()
+	k := readKeys(partition, partitionKeys...)
+	p := Default()
 	readNodeSortPolicy(k["nodesortpolicy"], &p.Nodes)
 	r.preemption = readPreemption(k["preemption"])
 	p.Preemption = r.preemption
@@ -144,7 +152,8 @@ func (r *reader) read(partition yamlfile.Value) *policy.Policy {
 		v.Warnf("%q has no effect: allot writes no state dump", v.Name())
 	}
 	if v := r.firstOnReclaim; v.Present() && p.Preemption.Reclaim == "" {
-		v.Warnf(`%s, like every preemption delay and fence, has no effect: the partition's "preemption" has "enabled: false"`, v.Name())
+		v.Warnf(`%s, like every preemption delay and fence, has no effect: `+
+			`the partition's "preemption" has "enabled: false"`, v.Name())
 	}
 	return p
 }
@@ -157,9 +166,12 @@ func readPreemption(v yamlfile.Value) policy.Preemption {
 // preemption translates the partition's two switches. DaemonSet pods evict whatever they say.
 func preemption(enabled, forQuota bool) policy.Preemption {
 	p := policy.DefaultPreemption()
-	p.Reclaim, p.Daemons, p.LoweredMaximum = policy.NoReclaim, true, forQuota
+	p.Reclaim = policy.NoReclaim
+	p.Daemons = true
+	p.LoweredMaximum = forQuota
 	if enabled {
-		p.Reclaim, p.FenceAtMaximum = policy.ReclaimGuarantee, true
+		p.Reclaim = policy.ReclaimGuarantee
+		p.FenceAtMaximum = true
 	}
 	return p
 }
@@ -190,7 +202,8 @@ func readNodeSortPolicy(v yamlfile.Value, choice *policy.NodeChoice) {
 	for _, entry := range entries {
 		weight := yamlfile.Parsed(entry, 0, parseWeight)
 		if name, used := resourceName(entry); used {
-			choice.Weights[name], largest = weight, max(largest, weight)
+			choice.Weights[name] = weight
+			largest = max(largest, weight)
 		}
 	}
 	// Only their proportions count, so weights beyond the model's range can be scaled into it.

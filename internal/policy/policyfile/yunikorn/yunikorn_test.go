@@ -42,7 +42,7 @@ queues: {}
 	}
 }
 
-func TestConversionRepeatsNothingThatIsHandedDown(t *testing.T) {
+func TestConversionRepeatsNothingThatIsInherited(t *testing.T) {
 	p := wantWarnings(t, belowRoot("{name: a, properties: {application.sort.policy: fair}, queues: [{name: b}, {name: c}]}"))
 	if got := policytest.Convert(t, p); strings.Count(got, "shareBy") != 1 || !strings.HasSuffix(got, "      b: {}\n      c: {}\n") {
 		t.Errorf("got\n%s", got)

@@ -16,7 +16,7 @@ import (
 
 // The words that stand for a whole setting.
 const (
-	none     = "none" // undoes one that was handed down
+	none     = "none" // undoes an inherited setting
 	all      = "all"
 	never    = "never"
 	everyone = "everyone"
@@ -76,10 +76,11 @@ func readResourceNames(v yamlfile.Value, inherited []string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-// readSize reads a portion of each named resource, or one for all the usual ones.
+// readSize reads a portion of each named resource, or one portion for all the usual resources.
 func readSize(v yamlfile.Value, isGuarantee bool) policy.Size {
 	portionOf := func(v yamlfile.Value, name string) policy.Portion {
-		return yamlfile.Parsed(v, policy.Portion{}, func(text string) (policy.Portion, error) { return parsePortion(name, text, isGuarantee) })
+		parse := func(text string) (policy.Portion, error) { return parsePortion(name, text, isGuarantee) }
+		return yamlfile.Parsed(v, policy.Portion{}, parse)
 	}
 	if v.Present() && !v.IsMap() && !v.IsList() {
 		return policy.UniformSize(policy.UsualResources, portionOf(v, ""))
@@ -108,13 +109,13 @@ func readSize(v yamlfile.Value, isGuarantee bool) policy.Size {
 
 // parsePortion reads a portion of the named resource or, without a name, of any.
 func parsePortion(name, text string, isGuarantee bool) (policy.Portion, error) {
-	for kind, suffix := range []string{policy.OfCluster: policy.OfClusterSuffix, policy.OfParent: policy.OfParentSuffix, policy.Weighted: policy.WeightedSuffix} {
-		number, found := strings.CutSuffix(strings.ToLower(text), suffix)
-		if !found || suffix == "" {
+	for _, kind := range []policy.PortionKind{policy.OfCluster, policy.OfParent, policy.Weighted} {
+		number, found := strings.CutSuffix(strings.ToLower(text), kind.Suffix())
+		if !found {
 			continue
 		}
 		value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-		portion := policy.Portion{Kind: policy.PortionKind(kind), Value: math.Abs(value)}
+		portion := policy.Portion{Kind: kind, Value: math.Abs(value)}
 		switch {
 		case portion.Kind == policy.Weighted && !isGuarantee:
 			return portion, fmt.Errorf("a maximum cannot be a weight, as %q is", text)
@@ -126,7 +127,8 @@ func parsePortion(name, text string, isGuarantee bool) (policy.Portion, error) {
 		return portion, nil
 	}
 	if name == "" {
-		return policy.Portion{Kind: policy.OfParent}, fmt.Errorf("%.80q needs a resource, as in {cpu: 4}, or must be a percentage such as 40%%", text)
+		err := fmt.Errorf("%.80q needs a resource, as in {cpu: 4}, or must be a percentage such as 40%%", text)
+		return policy.Portion{Kind: policy.OfParent}, err
 	}
 	amount, err := quantity.Parse(name, text, resource.MaxTotal)
 	return policy.Portion{Amount: amount}, err
@@ -162,7 +164,8 @@ func readLimits(list yamlfile.Value) (limits []policy.Limit) {
 			At: v.At(), Users: fields.Get("users").Texts(), Groups: fields.Get("groups").Texts(),
 			Maximum: quantity.ReadLimit(fields.Get("maximum")), MaxJobs: readCount(fields.Get("maxJobs")),
 		}
-		if fields.Close(); !failed() && (len(l.Users)+len(l.Groups) == 0 || l.Maximum == nil && l.MaxJobs == nil) {
+		fields.Close()
+		if !failed() && (len(l.Users)+len(l.Groups) == 0 || l.Maximum == nil && l.MaxJobs == nil) {
 			v.Errorf(`a limit needs "users" or "groups", and "maximum" or "maxJobs"`)
 		}
 		limits = append(limits, l)
@@ -170,14 +173,20 @@ func readLimits(list yamlfile.Value) (limits []policy.Limit) {
 	return limits
 }
 
-func readUserLimit(v yamlfile.Value, inherited *policy.UserLimit) *policy.UserLimit {
+// readOptional reads a mapping that replaces an inherited setting whole, or the word none, which removes the setting.
+func readOptional[T any](v yamlfile.Value, inherited *T, read func(*yamlfile.Fields) *T) *T {
 	if !v.Present() {
 		return inherited
-	} else if isNone(v) {
+	}
+	if isNone(v) {
 		return nil
 	}
 	fields := v.Fields()
 	defer fields.Close()
+	return read(fields)
+}
+
+func readUserLimit(fields *yamlfile.Fields) *policy.UserLimit {
 	l := &policy.UserLimit{
 		MinimumPercent: fields.Get("minimumPercent").Float(100, 0, 100),
 		Factor:         readWeight(fields.Get("factor"), 0),
@@ -192,14 +201,7 @@ func readUserLimit(v yamlfile.Value, inherited *policy.UserLimit) *policy.UserLi
 	return l
 }
 
-func readDriverLimit(v yamlfile.Value, inherited *policy.DriverLimit) *policy.DriverLimit {
-	if !v.Present() {
-		return inherited
-	} else if isNone(v) {
-		return nil
-	}
-	fields := v.Fields()
-	defer fields.Close()
+func readDriverLimit(fields *yamlfile.Fields) *policy.DriverLimit {
 	return &policy.DriverLimit{
 		Share: fields.Require("share").Float(1, 0, 1),
 		Of:    yamlfile.OneOf(fields.Get("of"), policy.OfCapacity, policy.OfCapacity, policy.OfFairShare),
