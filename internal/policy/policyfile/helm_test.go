@@ -20,7 +20,7 @@ func TestHelmValuesAsOperatorsKeepThem(t *testing.T) {
 	}
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
-		p, report := policytest.Read(t, map[string]string{"policy": string(text)})
+		p, report := policytest.ReadText(t, string(text))
 		if err != nil || p == nil {
 			t.Errorf("%s: %v, %v", path, err, report.Err())
 			continue
@@ -52,36 +52,43 @@ func defaults(queues string) string {
 func TestQueuesAreReadOrTheirLossIsReported(t *testing.T) {
 	a, b := yuniKorn("a"), yuniKorn("b")
 	const settings, lost = "yunikornDefaults: {log.level: INFO}\n", ": the queues here would be lost"
-	for text, want := range map[string]string{
-		"kind: Application\nspec:\n" + indent(block("values", defaults(a))):                                "[a] []",
-		"kind: HelmChart\nspec:\n" + indent(block("valuesContent", block("configuration", a))):             "[a] []",
-		configMap("values", "values.yaml", defaults(a)):                                                    "[a] []",
-		"releases:\n- values:\n  -\n" + indent(indent(defaults(a))):                                        "[a] []",
-		"kind: HelmRepository\n---\nkind: HelmRelease\nspec:\n" + indent(defaults(a)):                      "[a] []",
-		"version: 2\nother: {configuration: x, a: 1, a: 2}\nyunikorn:\n" + indent(defaults(a)):             "[a] []",
-		block("configuration", a) + "yunikornDefaults: {queues.yaml: ''}":                                  "[a] []",
-		"version: 1\nqueues: {yunikornDefaults: {}, configuration: {}}":                                    "[yunikornDefaults configuration] []",
-		"kind: ConfigMap\nbinaryData: {queues.yaml: " + base64.StdEncoding.EncodeToString([]byte(a)) + "}": "[a] []",
-		"yunikornDefaults:": `[] [policy:1: there is no key "queues.yaml"`,
+	for _, test := range [][2]string{
+		{"kind: Application\nspec:\n" + indent(block("values", defaults(a))), "[a] []"},
+		{"kind: HelmChart\nspec:\n" + indent(block("valuesContent", block("configuration", a))), "[a] []"},
+		{configMap("values", "values.yaml", defaults(a)), "[a] []"},
+		{"releases:\n- values:\n  -\n" + indent(indent(defaults(a))), "[a] []"},
+		{"kind: HelmRepository\n---\nkind: HelmRelease\nspec:\n" + indent(defaults(a)), "[a] []"},
+		{"version: 2\nother: {configuration: x, a: 1, a: 2}\nyunikorn:\n" + indent(defaults(a)), "[a] []"},
+		{block("configuration", a) + "yunikornDefaults: {queues.yaml: ''}", "[a] []"},
+		{"version: 1\nqueues: {yunikornDefaults: {}, configuration: {}}", "[yunikornDefaults configuration] []"},
+		{"kind: ConfigMap\nbinaryData: {queues.yaml: " + base64.StdEncoding.EncodeToString([]byte(a)) + "}", "[a] []"},
+		{"yunikornDefaults:", `[] [policy:1: there is no key "queues.yaml"`},
 
-		defaults(a) + block("configuration", b): `[a] [policy:4: the queues here have no effect: the policy is "queues.yaml", on line 2]`,
-		defaults(b) + "---\n" + defaults(a):     "[a] [policy:2: the queues here have no effect",
-		defaults(a) + b:                         "[a] [policy:4: the queues here have no effect",
-		configMap("m", "capacity-scheduler.xml", capacityXML) + indent(block("fair-scheduler.xml", fairXML)): "[a] [policy:6: the queues here have no effect",
+		{
+			defaults(a) + block("configuration", b),
+			`[a] [policy:4: the queues here have no effect: the policy is "queues.yaml", on line 2]`,
+		},
+		{defaults(b) + "---\n" + defaults(a), "[a] [policy:2: the queues here have no effect"},
+		{defaults(a) + b, "[a] [policy:4: the queues here have no effect"},
+		{
+			configMap("m", "capacity-scheduler.xml", capacityXML) + indent(block("fair-scheduler.xml", fairXML)),
+			"[a] [policy:6: the queues here have no effect",
+		},
 
-		settings + a:                                             "policy:2" + lost,
-		settings + "---\n" + a:                                   "policy:3" + lost,
-		settings + block("queues.yaml", a):                       "policy:2" + lost,
-		settings + block("confguration", a):                      "policy:2" + lost,
-		"yunikornDefaults:\n" + indent(a):                        "policy:2" + lost,
-		configMap("m", "queues", a):                              "policy:4" + lost,
-		configMap("m", "allocations", fairXML):                   "policy:4" + lost,
-		fmt.Sprintf("yunikornDefaults: {queues: {yaml: %q}}", a): "policy:1" + lost,
-		settings + "configuration:\n" + indent(a):                `policy:2: "configuration" must be the policy as text`,
-		settings + "configuration: queues.yaml":                  "policy:2: this must be keys and values",
-		settings + "valuesFrom: [{name: queues}]":                `policy:2: there is no policy here, and "valuesFrom" names`,
+		{settings + a, "policy:2" + lost},
+		{settings + "---\n" + a, "policy:3" + lost},
+		{settings + block("queues.yaml", a), "policy:2" + lost},
+		{settings + block("confguration", a), "policy:2" + lost},
+		{"yunikornDefaults:\n" + indent(a), "policy:2" + lost},
+		{configMap("m", "queues", a), "policy:4" + lost},
+		{configMap("m", "allocations", fairXML), "policy:4" + lost},
+		{fmt.Sprintf("yunikornDefaults: {queues: {yaml: %q}}", a), "policy:1" + lost},
+		{settings + "configuration:\n" + indent(a), `policy:2: "configuration" must be the policy as text`},
+		{settings + "configuration: queues.yaml", "policy:2: this must be keys and values"},
+		{settings + "valuesFrom: [{name: queues}]", `policy:2: there is no policy here, and "valuesFrom" names`},
 	} {
-		p, report := policytest.Read(t, map[string]string{"policy": text})
+		text, want := test[0], test[1]
+		p, report := policytest.ReadText(t, text)
 		got := outcome(t, text)
 		if p != nil {
 			got = fmt.Sprint(got, " ", report.Warnings())
@@ -94,14 +101,25 @@ func TestQueuesAreReadOrTheirLossIsReported(t *testing.T) {
 
 func TestErrorsInAnEmbeddedPolicyHaveTheOuterFilesLine(t *testing.T) {
 	const broken = "version: 1\nholds: 1\nholds: 2"
-	for text, want := range map[string]string{
-		"a: b\n" + defaults(broken): `policy:6: "holds" is already set on line 5`,
-		"kind: Application\nspec:\n" + indent(block("values", defaults(broken))): `policy:8: "holds" is already set on line 7`,
-		fmt.Sprintf("a: b\nyunikornDefaults: {queues.yaml: %q}", broken):         `policy:2: "holds" is already set on line 2 (on line 3 of queues.yaml)`,
-		compressed(t, broken):                      `policy:2: "holds" is already set on line 2 (on line 3 of queues.yaml)`,
-		"a: b\n" + defaults("version: 1\na: b: c"): "policy:5: invalid YAML",
-		strings.Repeat("\n", 5000) + configMap("m", "fair-scheduler.xml", "<?xml version=\"1.0\"?>\n<allocations>\n<queue/></allocations>"): "policy:5007: <queue> needs a name",
+	for _, test := range [][2]string{
+		{"a: b\n" + defaults(broken), `policy:6: "holds" is already set on line 5`},
+		{
+			"kind: Application\nspec:\n" + indent(block("values", defaults(broken))),
+			`policy:8: "holds" is already set on line 7`,
+		},
+		{
+			fmt.Sprintf("a: b\nyunikornDefaults: {queues.yaml: %q}", broken),
+			`policy:2: "holds" is already set on line 2 (on line 3 of queues.yaml)`,
+		},
+		{compressed(t, broken), `policy:2: "holds" is already set on line 2 (on line 3 of queues.yaml)`},
+		{"a: b\n" + defaults("version: 1\na: b: c"), "policy:5: invalid YAML"},
+		{
+			strings.Repeat("\n", 5000) +
+				configMap("m", "fair-scheduler.xml", "<?xml version=\"1.0\"?>\n<allocations>\n<queue/></allocations>"),
+			"policy:5007: <queue> needs a name",
+		},
 	} {
+		text, want := test[0], test[1]
 		if got := outcome(t, text); !strings.HasPrefix(got, want) {
 			t.Errorf("%s\ngot %s", strings.TrimSpace(text), got)
 		}
@@ -110,8 +128,10 @@ func TestErrorsInAnEmbeddedPolicyHaveTheOuterFilesLine(t *testing.T) {
 
 func TestALiveConfigMapLosesNoQueuesInSilence(t *testing.T) {
 	for want, m := range map[string]policyfile.ConfigMap{
-		"m: there is no policy here":                  {"configuration": []byte(yuniKorn("a"))},
-		"[m/old.yaml: the queues here have no effect": {"queues.yaml": []byte(yuniKorn("a")), "old.yaml": []byte(yuniKorn("b"))},
+		"m: there is no policy here": {"configuration": []byte(yuniKorn("a"))},
+		"[m/old.yaml: the queues here have no effect": {
+			"queues.yaml": []byte(yuniKorn("a")), "old.yaml": []byte(yuniKorn("b")),
+		},
 	} {
 		var report diag.Report
 		policyfile.ReadConfigMap("m", m, policyfile.Source{}, &report)

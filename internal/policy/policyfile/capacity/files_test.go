@@ -26,7 +26,7 @@ func readFile(t *testing.T, path string) (*policy.Policy, *diag.Report) {
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	p, report := policytest.Read(t, map[string]string{"policy": string(data)})
+	p, report := policytest.ReadText(t, string(data))
 	if p == nil {
 		t.Fatal(report.Err())
 	}
@@ -35,9 +35,10 @@ func readFile(t *testing.T, path string) (*policy.Policy, *diag.Report) {
 
 func TestTheExample(t *testing.T) {
 	p, report := readFile(t, example)
-	checkProblems(t, warningsOf(report))
+	policytest.Want(t, policytest.Warnings(report))
 	checkPlaces(t, p, map[string]string{
-		"airflow": "root.production.etl", "ann analysts": "root.people.ann", "bo": "root.default", "bo >reports": "root.production.reports",
+		"airflow": "root.production.etl", "ann analysts": "root.people.ann", "bo": "root.default",
+		"bo >reports": "root.production.reports",
 	})
 }
 
@@ -50,7 +51,8 @@ func TestRealFiles(t *testing.T) {
 		"hadoop-default": {"root.default", "memory=100%", nil},
 		"job-launcher":   {"root.joblauncher", "memory=5%", nil},
 		"absolute-gpu": {"root.dev", "cpu=20 memory=100Gi", []string{
-			": no cap of its own", ": --resource-name gpu=", ": set again", ": --resource-name gpu=", ": --resource-name gpu=", ": --resource-name gpu=",
+			": no cap of its own", ": --resource-name gpu=", ": set again", ": --resource-name gpu=",
+			": --resource-name gpu=", ": --resource-name gpu=",
 		}},
 		"hdp22-labels": {"root.default", "memory=100%", []string{": begins with root"}},
 		"nested-acls": {"root.Applications.Quality", "memory=50%", []string{
@@ -59,8 +61,8 @@ func TestRealFiles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p, report := readFile(t, collection+"capacity-"+name+".xml")
-			checkProblems(t, warningsOf(report), c.warnings...)
-			if got := find(t, p, c.path).Guarantee.String(); got != c.guarantee {
+			policytest.Want(t, policytest.Warnings(report), c.warnings...)
+			if got := policytest.Find(t, p, c.path).Guarantee.String(); got != c.guarantee {
 				t.Errorf("%s is guaranteed %s, want %s", c.path, got, c.guarantee)
 			}
 		})
@@ -68,10 +70,12 @@ func TestRealFiles(t *testing.T) {
 }
 
 func TestAResourceTakesTheNameThatItIsGiven(t *testing.T) {
-	report := &diag.Report{Files: diag.Memory(map[string]string{"policy": xml(dominant + "root.queues=a; root.a.capacity=[memory=1Gi,gpu=2]")})}
-	p := policyfile.Read(policyfile.Source{Path: "policy", ResourceNames: map[string]string{"gpu": "nvidia.com/gpu"}}, report)
-	checkProblems(t, append(errorsOf(report), warningsOf(report)...))
-	if got := find(t, p, "root.a").Guarantee.String(); got != "memory=1Gi nvidia.com/gpu=2" {
+	text := xml(dominant + "root.queues=a; root.a.capacity=[memory=1Gi,gpu=2]")
+	report := &diag.Report{Files: diag.Memory(map[string]string{"policy": text})}
+	source := policyfile.Source{Path: "policy", ResourceNames: map[string]string{"gpu": "nvidia.com/gpu"}}
+	p := policyfile.Read(source, report)
+	policytest.Want(t, policytest.Problems(report))
+	if got := policytest.Find(t, p, "root.a").Guarantee.String(); got != "memory=1Gi nvidia.com/gpu=2" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -100,9 +104,12 @@ func TestFiftyThousandQueues(t *testing.T) {
 	var pairs, names strings.Builder
 	for i := range count {
 		fmt.Fprintf(&names, "q%d,", i)
-		fmt.Fprintf(&pairs, "root.q%d.capacity=1w; root.q%[1]d.user-settings.u%[1]d.weight=2; root.q%[1]d.reservable=false\n", i)
+		fmt.Fprintf(&pairs, "root.q%d.capacity=1w; root.q%[1]d.user-settings.u%[1]d.weight=2; "+
+			"root.q%[1]d.reservable=false\n", i)
 	}
-	report := &diag.Report{Files: diag.Memory(map[string]string{"policy": xml(pairs.String() + "root.queues=" + names.String())})}
+	report := &diag.Report{
+		Files: diag.Memory(map[string]string{"policy": xml(pairs.String() + "root.queues=" + names.String())}),
+	}
 	start := time.Now()
 	p := policyfile.Read(policyfile.Source{Path: "policy"}, report)
 	if took := time.Since(start); p == nil || len(p.Root.Children) != count || took > time.Minute {
@@ -114,20 +121,35 @@ func TestFiftyThousandQueues(t *testing.T) {
 // survive conversion, and place a job or refuse it.
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{
-		twoLevels + "maximum-applications=50; root.p.a.maximum-capacity=70; root.p.a.minimum-user-limit-percent=25; user.ann.max-parallel-apps=1",
-		twoLevels + "yarn.acl.enable=true; root.acl_administer_queue=ann ops; root.p.state=STOPPED; root.user-settings.bo.weight=1.5",
-		twoLevels + "root.ordering-policy=priority-utilization; root.p.priority=1; root.p.a.ordering-policy=fair; root.p.maximum-allocation=vcores=2",
-		dominant + freeMode + "root.queues=a,b; root.a.capacity=[memory=4Gi,vcores=50%,yarn.io/gpu=1w]; root.b.capacity=60; root.b.maximum-capacity=[memory=9]",
-		oneLeaf + "yarn.resourcemanager.scheduler.monitor.enable=true; yarn.resourcemanager.monitor.capacity.preemption.natural_termination_factor=0.5",
-		labelled + "root.p.default-node-label-expression=gpu; allot.node-labels.gpu.selector=a=b; root.p.default-application-lifetime=5",
-		mapped + "queue-mappings=u:%user:users.%user,g:ops:%secondary_group; root.*.auto-queue-creation-v2.template.capacity=2w",
-		mapped + jsonRules("group ops setDefaultQueue value=red", "user ann user parentQueue=labs fallbackResult=placeDefault", "user * specified"),
+		twoLevels +
+			"maximum-applications=50; root.p.a.maximum-capacity=70; root.p.a.minimum-user-limit-percent=25; " +
+			"user.ann.max-parallel-apps=1",
+		twoLevels +
+			"yarn.acl.enable=true; root.acl_administer_queue=ann ops; root.p.state=STOPPED; " +
+			"root.user-settings.bo.weight=1.5",
+		twoLevels +
+			"root.ordering-policy=priority-utilization; root.p.priority=1; root.p.a.ordering-policy=fair; " +
+			"root.p.maximum-allocation=vcores=2",
+		dominant + freeMode +
+			"root.queues=a,b; root.a.capacity=[memory=4Gi,vcores=50%,yarn.io/gpu=1w]; root.b.capacity=60; " +
+			"root.b.maximum-capacity=[memory=9]",
+		oneLeaf + monitor + preemption + "natural_termination_factor=0.5",
+		labelled +
+			"root.p.default-node-label-expression=gpu; allot.node-labels.gpu.selector=a=b; " +
+			"root.p.default-application-lifetime=5",
+		mapped +
+			"queue-mappings=u:%user:users.%user,g:ops:%secondary_group; " +
+			"root.*.auto-queue-creation-v2.template.capacity=2w",
+		mapped +
+			jsonRules("group ops setDefaultQueue value=red",
+				"user ann user parentQueue=labs fallbackResult=placeDefault", "user * specified"),
 	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, pairs string) {
 		if p, _ := tryRead(t, pairs); p != nil {
-			if path, refusal := policy.NewPlacer(p).Place(origin("ann staff,ops #etl"), nil); (path == "") == (refusal == nil) {
+			path, refusal := policy.NewPlacer(p).Place(origin("ann staff,ops #etl"), nil)
+			if (path == "") == (refusal == nil) {
 				t.Errorf("got the queue %q and the refusal %v", path, refusal)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/policytest"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -26,7 +27,8 @@ func TestCapacitiesAsInHadoop(t *testing.T) {
 			root.b.capacity=[memory=50Gi,vcores=10]; root.b.maximum-capacity=[memory=150Gi,vcores=30]
 			root.c.capacity=[memory=25Gi,vcores=5]; root.c.maximum-capacity=[memory=150Gi,vcores=20]
 			root.d.capacity=[memory=25Gi,vcores=5]`
-		mixed = dominant + freeMode + "root.queues=a,b,c; root.a.queues=a1,a2; root.a.a1.queues=a11,a12; root.b.queues=b1\n"
+		mixed = dominant + freeMode +
+			"root.queues=a,b,c; root.a.queues=a1,a2; root.a.a1.queues=a11,a12; root.b.queues=b1\n"
 	)
 	for name, c := range map[string]struct {
 		pairs                string
@@ -43,17 +45,23 @@ func TestCapacitiesAsInHadoop(t *testing.T) {
 		},
 		"manual: vectors": {
 			pairs: dominant + freeMode + `root.queues=a,b,c; root.a.queues=x,y,z
-				root.a.capacity=[memory=16384, vcores=16]; root.b.capacity=[memory=75%, vcores=75%]; root.c.capacity=[memory=1w, vcores=1w]
-				root.a.x.capacity=[memory=12288, vcores=12]; root.a.y.capacity=[memory=50%, vcores=50%]; root.a.z.capacity=[memory=1w, vcores=1w]`,
-			cluster:    amounts{32768, 32},
-			guarantees: map[string]amounts{"a": {16384, 16}, "b": {12288, 12}, "c": {4096, 4}, "a.x": {12288, 12}, "a.y": {2048, 2}, "a.z": {2048, 2}},
+				root.a.capacity=[memory=16384, vcores=16]; root.b.capacity=[memory=75%, vcores=75%]
+				root.c.capacity=[memory=1w, vcores=1w]
+				root.a.x.capacity=[memory=12288, vcores=12]; root.a.y.capacity=[memory=50%, vcores=50%]
+				root.a.z.capacity=[memory=1w, vcores=1w]`,
+			cluster: amounts{32768, 32},
+			guarantees: map[string]amounts{
+				"a": {16384, 16}, "b": {12288, 12}, "c": {4096, 4}, "a.x": {12288, 12}, "a.y": {2048, 2},
+				"a.z": {2048, 2},
+			},
 		},
 		"TestQueueParsing.testQueueParsing": {
 			pairs: `root.queues=a,b,c; root.a.capacity=10; root.a.maximum-capacity=15; root.b.capacity=20
 				root.b.queues=b1,rest; root.b.b1.capacity=50; root.b.b1.maximum-capacity=85; root.b.rest.capacity=50
 				root.c.capacity=70; root.c.maximum-capacity=70
 				root.c.queues=c1,rest; root.c.c1.capacity=50; root.c.c1.maximum-capacity=55; root.c.rest.capacity=50
-				root.c.c1.queues=c12,rest; root.c.c1.c12.capacity=45; root.c.c1.c12.maximum-capacity=70; root.c.c1.rest.capacity=55`,
+				root.c.c1.queues=c12,rest; root.c.c1.c12.capacity=45; root.c.c1.c12.maximum-capacity=70
+				root.c.c1.rest.capacity=55`,
 			cluster:    amounts{10000},
 			guarantees: map[string]amounts{"a": {1000}, "b.b1": {1000}, "c.c1.c12": {1575}},
 			ceilings:   map[string]amounts{"a": {1500}, "b.b1": {8500}, "c.c1.c12": {2695}},
@@ -69,8 +77,11 @@ func TestCapacitiesAsInHadoop(t *testing.T) {
 		},
 		// YARN rounds cores to whole ones at each level, so these two compare cores only where that changes nothing.
 		"TestMixedQueueResourceCalculation.testComplexHierarchyWithoutRemainingResource": {
-			pairs: mixed + `root.a.capacity=[memory=30%,vcores=6w]; root.b.capacity=[memory=8095,vcores=30%]; root.c.capacity=[memory=3w,vcores=4]
-				root.a.a1.capacity=[memory=1w,vcores=4]; root.a.a2.capacity=[memory=3w,vcores=100%]; root.b.b1.capacity=[memory=5w,vcores=3]
+			pairs: mixed + `
+				root.a.capacity=[memory=30%,vcores=6w]; root.b.capacity=[memory=8095,vcores=30%]
+				root.c.capacity=[memory=3w,vcores=4]
+				root.a.a1.capacity=[memory=1w,vcores=4]; root.a.a2.capacity=[memory=3w,vcores=100%]
+				root.b.b1.capacity=[memory=5w,vcores=3]
 				root.a.a1.a11.capacity=[memory=35%,vcores=25%]; root.a.a1.a12.capacity=[memory=65%,vcores=75%]`,
 			cluster: amounts{16384, 16},
 			guarantees: map[string]amounts{
@@ -78,12 +89,16 @@ func TestCapacitiesAsInHadoop(t *testing.T) {
 			},
 		},
 		"TestMixedQueueResourceCalculation.testComplexHierarchyWithWarnings": {
-			pairs: mixed + `root.a.capacity=[memory=100%,vcores=6w]; root.b.capacity=[memory=8096,vcores=30%]; root.c.capacity=[memory=3w,vcores=4]
-				root.a.a1.capacity=[memory=2048,vcores=4]; root.a.a2.capacity=[memory=2048,vcores=100%]; root.b.b1.capacity=[memory=10256,vcores=3]
+			pairs: mixed + `
+				root.a.capacity=[memory=100%,vcores=6w]; root.b.capacity=[memory=8096,vcores=30%]
+				root.c.capacity=[memory=3w,vcores=4]
+				root.a.a1.capacity=[memory=2048,vcores=4]; root.a.a2.capacity=[memory=2048,vcores=100%]
+				root.b.b1.capacity=[memory=10256,vcores=3]
 				root.a.a1.a11.capacity=[memory=1w,vcores=4]; root.a.a1.a12.capacity=[memory=100%,vcores=100%]`,
 			cluster: amounts{16384, 16},
 			guarantees: map[string]amounts{
-				"a": {8288}, "a.a1": {2048, 4}, "a.a1.a11": {0}, "a.a1.a12": {2048}, "a.a2": {2048}, "b": {8096}, "b.b1": {8096, 3}, "c": {0},
+				"a": {8288}, "a.a1": {2048, 4}, "a.a1.a11": {0}, "a.a1.a12": {2048}, "a.a2": {2048}, "b": {8096},
+				"b.b1": {8096, 3}, "c": {0},
 			},
 		},
 		"TestMixedQueueResourceCalculation.testDifferentMinimumAndMaximumCapacityTypes": {
@@ -117,8 +132,9 @@ func leafIn(t *testing.T, pairs string, clusterGi int64, users int, usedGi int64
 	t.Helper()
 	bounds := boundsIn(read(t, pairs), amounts{clusterGi * 1024}.cluster())["root.a"]
 	return entitlement.Leaf{
-		Resource: resource.MemoryName, Guarantee: bounds.Guarantee[resource.MemoryName], Reach: cmp.Or(bounds.Ceiling[resource.MemoryName], clusterGi*gi),
-		Used: usedGi * gi, ActiveUse: usedGi * gi, ActiveUsers: users, ActiveWeight: float64(users),
+		Resource: resource.MemoryName, Guarantee: bounds.Guarantee[resource.MemoryName],
+		Reach: cmp.Or(bounds.Ceiling[resource.MemoryName], clusterGi*gi),
+		Used:  usedGi * gi, ActiveUse: usedGi * gi, ActiveUsers: users, ActiveWeight: float64(users),
 	}
 }
 
@@ -138,18 +154,22 @@ func TestUserLimitsAsInHadoop(t *testing.T) {
 		"manual: four get a quarter":                            {quarter, 120, 119, 30, 4},
 		"manual: so do five":                                    {quarter, 120, 119, 30, 5},
 		"TestLeafQueue.testComputeUserLimitAndSetHeadroom, one": {eighty, 16, 4, 13, 1},
-		"TestLeafQueue.testComputeUserLimitAndSetHeadroom, two": {eighty + "root.a.minimum-user-limit-percent=50", 16, 4, 7, 2},
+		"TestLeafQueue.testComputeUserLimitAndSetHeadroom, two": {
+			eighty + "root.a.minimum-user-limit-percent=50", 16, 4, 7, 2,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			limit := find(t, read(t, c.pairs), "root.a").UserLimit
-			if got := entitlement.UserShare(limit, "ann", leafIn(t, c.pairs, c.cluster, c.users, c.used)); got != c.want*gi {
+			limit := policytest.Find(t, read(t, c.pairs), "root.a").UserLimit
+			got := entitlement.UserShare(limit, "ann", leafIn(t, c.pairs, c.cluster, c.users, c.used))
+			if got != c.want*gi {
 				t.Errorf("got %v GiB, want %d", float64(got)/gi, c.want)
 			}
 		})
 	}
 }
 
-const applicationLimits = "root.queues=a,b; root.a.capacity=10; root.b.capacity=90; root.a.minimum-user-limit-percent=50; root.a.user-limit-factor=5; "
+const applicationLimits = "root.queues=a,b; root.a.capacity=10; root.b.capacity=90; " +
+	"root.a.minimum-user-limit-percent=50; root.a.user-limit-factor=5; "
 
 func TestDriverLimitsAsInHadoop(t *testing.T) {
 	for name, c := range map[string]struct {
@@ -157,17 +177,22 @@ func TestDriverLimitsAsInHadoop(t *testing.T) {
 		cluster, queue, perUser int64
 		users                   int
 	}{
-		"TestApplicationLimits.testAMResourceLimit, one user":        {"", 80, 8, 4, 1},
-		"TestApplicationLimits.testAMResourceLimit, two users":       {"", 80, 8, 2, 2},
-		"TestApplicationLimits.testLimitsComputation":                {"", 1600, 160, 80, 0},
-		"TestApplicationLimits.testLimitsComputation, more nodes":    {"", 1920, 192, 96, 0},
-		"TestApplicationLimits.testLimitsComputation, a queue's own": {"root.a.maximum-am-resource-percent=0.5", 1600, 800, 400, 0},
+		"TestApplicationLimits.testAMResourceLimit, one user":     {"", 80, 8, 4, 1},
+		"TestApplicationLimits.testAMResourceLimit, two users":    {"", 80, 8, 2, 2},
+		"TestApplicationLimits.testLimitsComputation":             {"", 1600, 160, 80, 0},
+		"TestApplicationLimits.testLimitsComputation, more nodes": {"", 1920, 192, 96, 0},
+		"TestApplicationLimits.testLimitsComputation, a queue's own": {
+			"root.a.maximum-am-resource-percent=0.5", 1600, 800, 400, 0,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			q, leaf := find(t, read(t, applicationLimits+c.pairs), "root.a"), leafIn(t, applicationLimits+c.pairs, c.cluster, c.users, 0)
-			queue, perUser := entitlement.DriverShare(q.Drivers, leaf.Resource, leaf.Reach), entitlement.UserDriverShare(q.Drivers, q.UserLimit, "ann", leaf)
+			q := policytest.Find(t, read(t, applicationLimits+c.pairs), "root.a")
+			leaf := leafIn(t, applicationLimits+c.pairs, c.cluster, c.users, 0)
+			queue := entitlement.DriverShare(q.Drivers, leaf.Resource, leaf.Reach)
+			perUser := entitlement.UserDriverShare(q.Drivers, q.UserLimit, "ann", leaf)
 			if queue != c.queue*gi || perUser != c.perUser*gi {
-				t.Errorf("got %v and %v GiB, want %d and %d", float64(queue)/gi, float64(perUser)/gi, c.queue, c.perUser)
+				t.Errorf("got %v and %v GiB, want %d and %d",
+					float64(queue)/gi, float64(perUser)/gi, c.queue, c.perUser)
 			}
 		})
 	}
@@ -194,36 +219,64 @@ func TestPlacementAsInHadoop(t *testing.T) {
 		pairs string
 		want  map[string]string
 	}{
-		"testLegacyPlacementToExistingQueue": {"queue-mappings=u:alice:root.x.twin,u:bob:twin,u:dave:lone,u:%user:people.%user", map[string]string{
-			"alice": "root.x.twin", "bob": "root.default", "dave": "root.x.people.lone", "emily": "root.x.people.emily", "charlie": "root.default",
-		}},
-		"testLegacyPlacementToManagedQueues": {
-			"queue-mappings=u:alice:root.x.pool.%user,u:bob:pool.%user,u:charlie:root.plain.charlie,u:dave:absent.%user,u:%user:root.made.%user",
-			map[string]string{"alice": "root.x.pool.alice", "bob": "root.default", "charlie": "root.default", "dave": "root.default", "emily": "root.made.emily"},
+		"testLegacyPlacementToExistingQueue": {
+			"queue-mappings=u:alice:root.x.twin,u:bob:twin,u:dave:lone,u:%user:people.%user",
+			map[string]string{
+				"alice": "root.x.twin", "bob": "root.default", "dave": "root.x.people.lone",
+				"emily": "root.x.people.emily", "charlie": "root.default",
+			},
 		},
-		"testLegacyPlacementShortReference": {"queue-mappings=u:alice:absent,u:bob:root,u:charlie:made,u:dave:twin", map[string]string{
-			"alice": "root.default", "bob": "root.default", "charlie": "root.default", "dave": "root.default",
-		}},
+		"testLegacyPlacementToManagedQueues": {
+			"queue-mappings=u:alice:root.x.pool.%user,u:bob:pool.%user,u:charlie:root.plain.charlie," +
+				"u:dave:absent.%user,u:%user:root.made.%user",
+			map[string]string{
+				"alice": "root.x.pool.alice", "bob": "root.default", "charlie": "root.default", "dave": "root.default",
+				"emily": "root.made.emily",
+			},
+		},
+		"testLegacyPlacementShortReference": {
+			"queue-mappings=u:alice:absent,u:bob:root,u:charlie:made,u:dave:twin",
+			map[string]string{
+				"alice": "root.default", "bob": "root.default", "charlie": "root.default", "dave": "root.default",
+			},
+		},
 		"testRuleFallbackHandling": {jsonRules(
-			"user alice custom customPlacement=absent"+strictly, "user bob custom customPlacement=absent fallbackResult=skip",
-			"user bob setDefaultQueue value=root.invalid", "user bob defaultQueue", "user charlie custom customPlacement=absent fallbackResult=placeDefault",
-			"user emily setDefaultQueue value=root.invalid", "user emily custom customPlacement=absent fallbackResult=placeDefault",
+			"user alice custom customPlacement=absent"+strictly,
+			"user bob custom customPlacement=absent fallbackResult=skip",
+			"user bob setDefaultQueue value=root.invalid", "user bob defaultQueue",
+			"user charlie custom customPlacement=absent fallbackResult=placeDefault",
+			"user emily setDefaultQueue value=root.invalid",
+			"user emily custom customPlacement=absent fallbackResult=placeDefault",
 			"user * custom customPlacement=plain",
-		), map[string]string{"alice": refused, "bob": refused, "charlie": "root.default", "dave": "root.plain", "emily": refused}},
+		), map[string]string{
+			"alice": refused, "bob": refused, "charlie": "root.default", "dave": "root.plain", "emily": refused,
+		}},
 		"testAllowCreateFlag": {jsonRules(
-			"user alice custom customPlacement=absent"+strictly, "user charlie custom customPlacement=root.made.new"+strictly,
+			"user alice custom customPlacement=absent"+strictly,
+			"user charlie custom customPlacement=root.made.new"+strictly,
 			"user emily custom customPlacement=root.made.new create=false"+strictly,
 		), map[string]string{"alice": refused, "charlie": "root.made.new", "emily": refused}},
-		"testSpecified": {jsonRules("user * specified", "user * custom customPlacement=root.plain", "user * reject"), map[string]string{
-			"alice": "root.plain", "alice >default": "root.plain", "alice >root.default": "root.default", "alice >root.x.twin": "root.x.twin",
-		}},
+		"testSpecified": {
+			jsonRules("user * specified", "user * custom customPlacement=root.plain", "user * reject"),
+			map[string]string{
+				"alice": "root.plain", "alice >default": "root.plain", "alice >root.default": "root.default",
+				"alice >root.x.twin": "root.x.twin",
+			},
+		},
 		"testGroupTargetMatching": {jsonRules(
-			"user alice primaryGroup parentQueue=root.made"+strictly, "user bob secondaryGroupUser parentQueue=root.y"+strictly,
+			"user alice primaryGroup parentQueue=root.made"+strictly,
+			"user bob secondaryGroupUser parentQueue=root.y"+strictly,
 			"user charlie secondaryGroup parentQueue=root.made"+strictly,
-		), map[string]string{"alice own,staff": "root.made.own", "bob own,staff,dev": "root.y.dev.bob", "charlie own,staff": refused}},
-		"testSecondaryGroupWithoutParent": {jsonRules("user bob secondaryGroupUser"+strictly, "user * secondaryGroup"+strictly), map[string]string{
-			"alice own,lone,twin": "root.x.people.lone", "bob own,twin,dev": "root.y.dev.bob", "charlie own,twin": refused,
+		), map[string]string{
+			"alice own,staff": "root.made.own", "bob own,staff,dev": "root.y.dev.bob", "charlie own,staff": refused,
 		}},
+		"testSecondaryGroupWithoutParent": {
+			jsonRules("user bob secondaryGroupUser"+strictly, "user * secondaryGroup"+strictly),
+			map[string]string{
+				"alice own,lone,twin": "root.x.people.lone", "bob own,twin,dev": "root.y.dev.bob",
+				"charlie own,twin": refused,
+			},
+		},
 		"testUserNameCleanup": {jsonRules("user * user" + strictly), map[string]string{"a.b": "root.y.a_dot_b"}},
 	} {
 		t.Run(name, func(t *testing.T) { checkPlaces(t, read(t, tree+c.pairs), c.want) })

@@ -3,7 +3,6 @@ package capacity_test
 import (
 	"fmt"
 	"html"
-	"maps"
 	"strings"
 	"testing"
 
@@ -38,7 +37,8 @@ func xml(pairs string) string {
 				key = "yarn.scheduler.capacity." + key
 			}
 			if isPair {
-				fmt.Fprintf(&text, "<property><name>%s</name><value>%s</value></property>", html.EscapeString(key), html.EscapeString(value))
+				fmt.Fprintf(&text, "<property><name>%s</name><value>%s</value></property>",
+					html.EscapeString(key), html.EscapeString(value))
 			}
 		}
 		text.WriteByte('\n')
@@ -48,35 +48,13 @@ func xml(pairs string) string {
 
 func tryRead(t testing.TB, pairs string) (*policy.Policy, *diag.Report) {
 	t.Helper()
-	return policytest.Read(t, map[string]string{"policy": xml(pairs)})
+	return policytest.ReadText(t, xml(pairs))
 }
 
 // read fails the test on an error, and not on a warning.
 func read(t testing.TB, pairs string) *policy.Policy {
 	t.Helper()
-	p, report := tryRead(t, pairs)
-	if p == nil {
-		t.Fatal(report.Err())
-	}
-	return p
-}
-
-// find returns a declared queue or, for * and ** in its path, the leaf and the parent template there.
-func find(t testing.TB, p *policy.Policy, path string) *policy.Queue {
-	t.Helper()
-	declared, templates, _ := strings.Cut(path, ".*")
-	q := maps.Collect(p.Queues())[declared]
-	for name := range strings.SplitSeq("*"+templates, ".") {
-		if q != nil && name == "**" {
-			q = q.ParentTemplate
-		} else if q != nil && declared != path {
-			q = q.Template
-		}
-	}
-	if q == nil {
-		t.Fatalf("there is no %s", path)
-	}
-	return q
+	return policytest.MustRead(t, map[string]string{"policy": xml(pairs)})
 }
 
 // boundsIn returns the bounds of every declared queue, by path.
@@ -122,32 +100,4 @@ func checkPlaces(t *testing.T, p *policy.Policy, want map[string]string) {
 			t.Errorf("%q goes to %s (%v), want %s", job, got, refusal, queue)
 		}
 	}
-}
-
-// checkProblems wants exactly the given problems, in order, each as "place: part of the message".
-func checkProblems(t *testing.T, got []string, want ...string) {
-	t.Helper()
-	matches := len(got) == len(want)
-	for i := 0; matches && i < len(want); i++ {
-		place, part, _ := strings.Cut(want[i], " ")
-		at, message, _ := strings.Cut(got[i], " ")
-		matches = strings.HasSuffix(at, place) && strings.Contains(message, part)
-	}
-	if !matches {
-		t.Errorf("got\n  %s\nwant\n  %s", strings.Join(got, "\n  "), strings.Join(want, "\n  "))
-	}
-}
-
-func errorsOf(report *diag.Report) []string {
-	if report.Err() == nil {
-		return nil
-	}
-	return strings.Split(report.Err().Error(), "\n")
-}
-
-func warningsOf(report *diag.Report) (warnings []string) {
-	for _, w := range report.Warnings() {
-		warnings = append(warnings, w.Error())
-	}
-	return warnings
 }

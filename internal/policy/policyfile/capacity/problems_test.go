@@ -16,6 +16,7 @@ func TestErrors(t *testing.T) {
 	const a, two = "root.queues=a", "root.a.capacity=60; root.b.capacity="
 	const rules = oneLeaf + "mapping-rule-format=json"
 	rule := func(fields string) string { return `mapping-rule-json={"rules": [{` + fields + `}]}` }
+	const setsDefault = `"type": "user", "matches": "ann", "policy": "setDefaultQueue", "value": "a"`
 	const forAll = `"type": "user", "matches": "*", `
 	for _, c := range []problem{
 		{"", "root.queues= ", "root has no queues"},
@@ -38,9 +39,16 @@ func TestErrors(t *testing.T) {
 		{two + "30", "root.queues=a,b", "add up to 90, and must add up to 100"},
 		{two + "40.1", "root.queues=a,b", "add up to 100.1, and must add up to 100"},
 		{"", "root.queues=a,b", "no child of root has a capacity"},
-		{"root.queues=a,b; root.a.capacity=100", "root.b.capacity=1w", "root.b is a weight, and that of root.a a percentage"},
+		{
+			"root.queues=a,b; root.a.capacity=100",
+			"root.b.capacity=1w", "root.b is a weight, and that of root.a a percentage",
+		},
 		{oneLeaf + "root.a.queues=b", "root.a.b.capacity=[memory=1]", "both must be absolute or neither"},
-		{a + "; root.a.capacity=[memory=1]; root.a.queues=b", "root.a.b.capacity=100", "both must be absolute or neither"},
+		{
+			a + "; root.a.capacity=[memory=1]; root.a.queues=b",
+			"root.a.b.capacity=100",
+			"both must be absolute or neither",
+		},
 		{oneLeaf, "root.a.maximum-capacity=120", "from 0 to 100"},
 		{oneLeaf, "root.a.maximum-capacity=2w", "cannot be a weight"},
 		{freeMode + oneLeaf, "root.a.maximum-capacity=[memory=2w]", "cannot have a weight"},
@@ -50,8 +58,16 @@ func TestErrors(t *testing.T) {
 		{oneLeaf, "root.a.user-limit-factor=NaN", "must be a number"},
 		{oneLeaf, "root.a.max-parallel-apps=1.5", "whole number"},
 		{oneLeaf, "root.a.maximum-allocation=memory-mb=50%", "takes amounts"},
-		{oneLeaf + "yarn.scheduler.maximum-allocation-mb=1024", "root.a.maximum-allocation-mb=2048", "2Gi memory, above the cluster's maximum allocation of 1Gi"},
-		{oneLeaf, "yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.preemption-order-policy=x", "userlimit_first or"},
+		{
+			oneLeaf + "yarn.scheduler.maximum-allocation-mb=1024",
+			"root.a.maximum-allocation-mb=2048",
+			"2Gi memory, above the cluster's maximum allocation of 1Gi",
+		},
+		{
+			oneLeaf,
+			"yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.preemption-order-policy=x",
+			"userlimit_first or",
+		},
 		{oneLeaf, "queue-mappings=u:ann", "neither u:USER:QUEUE nor"},
 		{oneLeaf, "queue-mappings=x:ann:a", "neither u:USER:QUEUE nor"},
 		{oneLeaf, "queue-mappings=u::a", "neither u:USER:QUEUE nor"},
@@ -70,11 +86,11 @@ func TestErrors(t *testing.T) {
 		{rules, rule(forAll + `"policy": "setDefaultQueue"`), `lacks "value"`},
 		{rules, rule(forAll + `"policy": "setDefaultQueue", "value": "%default.x"`), "in terms of itself"},
 		{rules, rule(forAll + `"policy": "user", "fallbackResult": "next"`), `has the fallbackResult "next"`},
-		{rules, rule(strings.Repeat(`"type": "user", "matches": "ann", "policy": "setDefaultQueue", "value": "a"}, {`, 16) + forAll + `"policy": "reject"`), "more than 16 default queues"},
+		{rules, rule(strings.Repeat(setsDefault+"}, {", 16) + forAll + `"policy": "reject"`), "than 16 default queues"},
 	} {
 		t.Run(c.message, func(t *testing.T) {
 			_, report := tryRead(t, c.first+"\n"+c.second)
-			checkProblems(t, errorsOf(report), ":2: "+c.message)
+			policytest.Want(t, policytest.Errors(report), ":2: "+c.message)
 		})
 	}
 }
@@ -85,13 +101,14 @@ func TestEveryErrorIsReportedOnceAndNoOther(t *testing.T) {
 		root.p.a.capacity=50; root.p.b.capacity=50; root.p.b.state=OFF
 		root.q.queues=c; root.q.c.capacity=99
 		max-parallel-apps=few`)
-	checkProblems(t, errorsOf(report), ":2: must be a number", ":3: RUNNING or STOPPED", ":4: add up to 99", ":5: whole number")
-	checkProblems(t, warningsOf(report))
+	policytest.Want(t, policytest.Errors(report), ":2: must be a number", ":3: RUNNING or STOPPED", ":4: add up to 99",
+		":5: whole number")
+	policytest.Want(t, policytest.Warnings(report))
 }
 
 func TestSiteSettingsAreNoPolicy(t *testing.T) {
 	_, report := tryRead(t, "yarn.acl.enable=true")
-	checkProblems(t, errorsOf(report), ":1: probably yarn-site.xml")
+	policytest.Want(t, policytest.Errors(report), ":1: probably yarn-site.xml")
 }
 
 func TestWarnings(t *testing.T) {
@@ -111,10 +128,16 @@ func TestWarnings(t *testing.T) {
 		{oneLeaf + template + "root.a.queues=b; root.a.b.capacity=100", older, "both lists queues and creates them"},
 
 		// Traps.
-		{"root.queues=a,b; root.b.capacity=[memory=1]", "root.a.capacity=[memory=1,vcores=1]; root.a.maximum-capacity=[memory=2,vcores=2]", "only memory counts"},
+		{
+			"root.queues=a,b; root.b.capacity=[memory=1]",
+			"root.a.capacity=[memory=1,vcores=1]; root.a.maximum-capacity=[memory=2,vcores=2]", "only memory counts",
+		},
 		{oneLeaf, "root.a.maximum-capacity=[vcores=4]", "without memory, it counts as unset"},
 		{dominant + oneLeaf, "root.a.maximum-capacity=[memory=1Gi,gpu=1]", "--resource-name gpu="},
-		{dominant + oneLeaf, "root.a.maximum-capacity=[memory=1Gi,example.com/fpga=1]", "yarn.resource-types does not declare it"},
+		{
+			dominant + oneLeaf, "root.a.maximum-capacity=[memory=1Gi,example.com/fpga=1]",
+			"yarn.resource-types does not declare it",
+		},
 		{twoLevels, "root.p.a.maximum-capacity=20", "20% of the cluster, and is raised to its guarantee of 50%"},
 		{freeMode + "root.a.capacity=90; root.b.capacity=60", "root.queues=a,b", "add up to 150%, and shrink"},
 		{"root.queues=a,b; root.b.capacity=100; root.a.queues=c", "root.a.c.capacity=100", "root.a has no guarantee"},
@@ -122,9 +145,20 @@ func TestWarnings(t *testing.T) {
 		{oneLeaf, "root.a.minimum-user-limit-percent=200", "counts as 100"},
 		{oneLeaf, "root.a.user-limit-factor=0", "counts as 0.000001"},
 		{oneLeaf, "root.a.max-parallel-apps=-1", "counts as 0"},
-		{oneLeaf, "root.a.default-application-priority=5", "counts as 0, which is yarn.cluster.max-application-priority"},
-		{"root.queues=a,b; root.a.capacity=1w; root.b.capacity=1w", "maximum-applications=50", "no cap of its own to a queue such as root.a"},
-		{freeMode + "root.queues=a,b; root.a.capacity=100; root.b.capacity=[memory=1]", "maximum-applications=50", "no cap of its own to a queue such as root.a"},
+		{
+			oneLeaf, "root.a.default-application-priority=5",
+			"counts as 0, which is yarn.cluster.max-application-priority",
+		},
+		{
+			"root.queues=a,b; root.a.capacity=1w; root.b.capacity=1w",
+			"maximum-applications=50",
+			"no cap of its own to a queue such as root.a",
+		},
+		{
+			freeMode + "root.queues=a,b; root.a.capacity=100; root.b.capacity=[memory=1]",
+			"maximum-applications=50",
+			"no cap of its own to a queue such as root.a",
+		},
 		{oneLeaf, "root.a.acl_submit_applications=ann", "only with yarn.acl.enable"},
 		{acls, "root.acl_submit_applications=ann", "everyone may administer root"},
 		{acls + "; root.acl_submit_applications= ", "root.acl_administer_queue=~proxy", "behind a proxy"},
@@ -140,13 +174,23 @@ func TestWarnings(t *testing.T) {
 		// Keys without effect.
 		{oneLeaf, "resource-calculator=com.example.Own", "memory alone"},
 		{oneLeaf, "root.a.ordering-policy=com.example.Own", "Java class Own"},
-		{oneLeaf, "root.a.disable_preemption=true; root.disable_preemption=false", "without yarn.resourcemanager.scheduler.monitor.enable"},
-		{acls + "; root.acl_submit_applications= ; root.acl_administer_queue=ann", "yarn.admin.acl=yarn", "only the queues' ACLs"},
+		{
+			oneLeaf, "root.a.disable_preemption=true; root.disable_preemption=false",
+			"without yarn.resourcemanager.scheduler.monitor.enable",
+		},
+		{
+			acls + "; root.acl_submit_applications= ; root.acl_administer_queue=ann",
+			"yarn.admin.acl=yarn", "only the queues' ACLs",
+		},
 		{oneLeaf, "reservations-continue-look-all-nodes=false", "makes reservations by its own rule"},
 		{oneLeaf, "root.a.maximum-capacty=50", `no such key (did you mean "maximum-capacity"?)`},
 		{oneLeaf, "node-locality-dealy=5", `did you mean "node-locality-delay"?`},
 		{oneLeaf, "yarn.resourcemanager.monitor.capacity.preemption.observe-only=true", `did you mean "observe_only"?`},
-		{"root.queues=sales; root.sales.capacity=100", "root.sale.state=STOPPED", `root does not list a queue "sale" (did you mean "sales"?)`},
+		{
+			"root.queues=sales; root.sales.capacity=100",
+			"root.sale.state=STOPPED",
+			`root does not list a queue "sale" (did you mean "sales"?)`,
+		},
 		{oneLeaf, "a.state=STOPPED", "begins with root"},
 		{oneLeaf, "root.*.state=STOPPED", "may have a * only"},
 		{oneLeaf, "root.capacity=90", "root has the whole cluster"},
@@ -154,7 +198,11 @@ func TestWarnings(t *testing.T) {
 		{twoLevels + "user-limit-factor=2", "root.p.user-limit-factor=1", "it is for leaves"},
 		{oneLeaf, "root.a.priority=2", "priority-utilization"},
 		{oneLeaf, "root.a.ordering-policy.fair.enable-size-based-weight=true", "whose ordering-policy is fair"},
-		{oneLeaf + "root.a.maximum-allocation=vcores=1", "root.a.maximum-allocation-mb=1", "maximum-allocation replaces it"},
+		{
+			oneLeaf + "root.a.maximum-allocation=vcores=1",
+			"root.a.maximum-allocation-mb=1",
+			"maximum-allocation replaces it",
+		},
 		{oneLeaf, "root.a.acl_application_max_priority=[user=a max_priority=5]", "priority classes"},
 		{oneLeaf, "root.a.reservable=true", "in advance"},
 		{oneLeaf, "user.*.max-parallel-apps=1", "names no user"},
@@ -164,39 +212,48 @@ func TestWarnings(t *testing.T) {
 		{oneLeaf + v2 + "enabled=true", v2 + "max-queues=5", "number of created queues"},
 		{oneLeaf, reject + "}]}", "mapping-rule-format is not json"},
 		{rules + "; " + reject + "}]}", "queue-mappings=u:ann:a", "mapping-rule-format is json"},
-		{rules + "; " + reject + "}]}", "yarn.scheduler.queue-placement-rules.app-name=x:a", "mapping-rule-format is json"},
+		{
+			rules + "; " + reject + "}]}",
+			"yarn.scheduler.queue-placement-rules.app-name=x:a",
+			"mapping-rule-format is json",
+		},
 		{rules, reject + `, "parentQueue": "a"}]}`, `"parentQueue" has no effect with this policy`},
 		{rules, reject + `, "fallbackResults": "skip"}]}`, `did you mean "fallbackResult"?`},
 	} {
 		t.Run(c.message, func(t *testing.T) {
 			_, report := tryRead(t, c.first+"\n"+c.second)
-			checkProblems(t, errorsOf(report))
-			checkProblems(t, warningsOf(report), ":2: "+c.message)
+			policytest.Want(t, policytest.Errors(report))
+			policytest.Want(t, policytest.Warnings(report), ":2: "+c.message)
 		})
 	}
 }
 
 func TestADefaultThatAsksForNothingNeedsNoWarning(t *testing.T) {
-	_, report := tryRead(t, twoLevels+`root.capacity=100.0; root.maximum-capacity=-1; root.p.user-limit-factor=1; root.p.a.priority=0
+	_, report := tryRead(t,
+		twoLevels+`root.capacity=100.0; root.maximum-capacity=-1; root.p.user-limit-factor=1; root.p.a.priority=0
 		root.accessible-node-labels=*; root.p.accessible-node-labels= ; root.p.a.maximum-application-lifetime=-1
 		root.p.a.acl_submit_applications=*; root.p.disable_preemption=false; lazy-preemption-enabled=FALSE
 		yarn.resourcemanager.scheduler.monitor.enable=false; root.p.a.auto-queue-creation-v2.enabled=false`)
-	checkProblems(t, append(errorsOf(report), warningsOf(report)...))
+	policytest.Want(t, policytest.Problems(report))
 }
 
 func TestRulesInAFileHaveTheirOwnLines(t *testing.T) {
 	const sound = `{"type": "user", "matches": "ann", "policy": "reject"}`
-	for text, want := range map[string]string{
-		"{\"rules\": [\n" + sound + ",\n" + sound + ",\n\n{\"type\": \"user\",\n\"matches\": \"bo\"}]}": `rules.json:5: rule 3 lacks "policy"`,
-		"{\"rules\": [\n" + sound + ",\n]}": "rules.json:3: not JSON",
-		"":                                  "rules.json:1: not JSON",
+	const lacking = "{\"type\": \"user\",\n\"matches\": \"bo\"}"
+	for _, test := range [][2]string{
+		{"{\"rules\": [\n" + sound + ",\n" + sound + ",\n\n" + lacking + "]}", `rules.json:5: rule 3 lacks "policy"`},
+		{"{\"rules\": [\n" + sound + ",\n]}", "rules.json:3: not JSON"},
+		{"", "rules.json:1: not JSON"},
 	} {
-		files := map[string]string{"policy": xml(oneLeaf + "mapping-rule-format=json; mapping-rule-json-file=rules.json"), "rules.json": text}
+		text, want := test[0], test[1]
+		files := map[string]string{
+			"policy": xml(oneLeaf + "mapping-rule-format=json; mapping-rule-json-file=rules.json"), "rules.json": text,
+		}
 		_, report := policytest.Read(t, files)
-		checkProblems(t, errorsOf(report), want)
+		policytest.Want(t, policytest.Errors(report), want)
 	}
 	_, report := tryRead(t, oneLeaf+"mapping-rule-format=json; mapping-rule-json-file=absent.json")
-	checkProblems(t, errorsOf(report), "absent.json: does not exist")
+	policytest.Want(t, policytest.Errors(report), "absent.json: does not exist")
 }
 
 func TestTreesThatAreTooLarge(t *testing.T) {
@@ -205,11 +262,11 @@ func TestTreesThatAreTooLarge(t *testing.T) {
 		fmt.Fprintf(&deep, "root%s.queues=q\n", strings.Repeat(".q", depth))
 	}
 	_, report := tryRead(t, freeMode+deep.String())
-	checkProblems(t, errorsOf(report), ":17: nested more than 16 deep")
+	policytest.Want(t, policytest.Errors(report), ":17: nested more than 16 deep")
 
 	for i := range policy.MaxQueues {
 		fmt.Fprintf(&wide, "q%d,", i)
 	}
 	_, report = tryRead(t, "root.queues="+wide.String())
-	checkProblems(t, errorsOf(report), ":1: more than 100000 queues")
+	policytest.Want(t, policytest.Errors(report), ":1: more than 100000 queues")
 }

@@ -36,49 +36,63 @@ func readPublic(t *testing.T, name string, settings ...string) (*policy.Policy, 
 }
 
 func TestExample(t *testing.T) {
-	p, report := policytest.Read(t, map[string]string{"policy": readFile(t, example)})
-	expectProblems(t, append(errorsOf(report), warningsOf(report)...))
-	placements{"ann:analytics.etl": "root.analytics.etl", "ann": "root.users.ann", "ann:other": "root.users.ann", "": "root.default"}.check(t, p)
+	p, report := policytest.ReadText(t, readFile(t, example))
+	policytest.Want(t, policytest.Problems(report))
+	placements{
+		"ann:analytics.etl": "root.analytics.etl",
+		"ann":               "root.users.ann",
+		"ann:other":         "root.users.ann",
+		"":                  "root.default",
+	}.check(t, p)
 }
 
 func TestPublicSimulatorSample(t *testing.T) {
 	p, report := readPublic(t, "fair-hadoop-sls-sample.xml")
-	expectProblems(t, append(errorsOf(report), warningsOf(report)...), "policy:29: <maxRunningJobs>", "policy:36: "+preemptionIsOff)
+	policytest.Want(t, policytest.Problems(report), "policy:29: <maxRunningJobs>", "policy:36: "+preemptionIsOff)
 	expect(t, "jenkins's jobs", jobCap(p.Root.LimitOnUser("jenkins").MaxJobs), "1000")
-	expect(t, "a weight", find(t, p, "sls_queue_3").Weight, "0.5")
+	expect(t, "a weight", policytest.Find(t, p, "sls_queue_3").Weight, "0.5")
 }
 
 func TestPublicConversionSample(t *testing.T) {
 	p, report := readPublic(t, "fair-hadoop-conversion.xml", "yarn.acl.enable=true")
-	expectProblems(t, append(errorsOf(report), warningsOf(report)...),
-		"policy:21: root has no siblings", "policy:44: "+preemptionIsOff, "policy:65: no advance bookings", "policy:93: applies to root too",
+	policytest.Want(t, policytest.Problems(report),
+		"policy:21: root has no siblings", "policy:44: "+preemptionIsOff, "policy:65: no advance bookings",
+		"policy:93: applies to root too",
 		"policy:97: can place nothing", "policy:101: it is for the rule default")
-	expect(t, "joe", caps(find(t, p, "users.joe")), "{cpu=50% of cluster memory=50% of cluster} jobs=15")
-	expect(t, "a created administrator", caps(find(t, p, "admins").Template), "{cpu=1 memory=8Gi} jobs=15")
-	placements{"bob": "root.users.bob", "bob:misc.a": "root.misc.a", "eve:users.john": "root.users.john", "eve": refused}.check(t, p)
+	expect(t, "joe", caps(policytest.Find(t, p, "users.joe")), "{cpu=50% of cluster memory=50% of cluster} jobs=15")
+	expect(t, "a created administrator", caps(policytest.Find(t, p, "admins").Template), "{cpu=1 memory=8Gi} jobs=15")
+	placements{
+		"bob": "root.users.bob", "bob:misc.a": "root.misc.a", "eve:users.john": "root.users.john", "eve": refused,
+	}.check(t, p)
 }
 
 func TestPublicMisplacedElements(t *testing.T) {
 	p, report := readPublic(t, "fair-misplaced-elements.xml", "yarn.acl.enable=true")
 	want := []string{"policy:9: replaces it", "policy:13: " + preemptionIsOff}
 	for _, line := range []int{17, 31, 45} {
-		want = append(want, fmt.Sprintf("policy:%d: MapReduce 1", line), fmt.Sprintf("policy:%d: belongs directly in", line+1), fmt.Sprintf("policy:%d: MapReduce 1", line+2))
+		want = append(want, fmt.Sprintf("policy:%d: MapReduce 1", line),
+			fmt.Sprintf("policy:%d: belongs directly in", line+1), fmt.Sprintf("policy:%d: MapReduce 1", line+2))
 	}
-	expectProblems(t, append(errorsOf(report), warningsOf(report)...), append(want, "policy:50: belongs directly in <allocations>")...)
+	policytest.Want(t, policytest.Problems(report), append(want, "policy:50: belongs directly in <allocations>")...)
 	// The built-in rules apply, so a job that names no queue goes to its user's, which root's ACL closes.
-	placements{"heros:azkaban": "root.azkaban", "eve:azkaban": refused, "eve": refused, "eve:root.default": "root.default"}.check(t, p)
+	placements{
+		"heros:azkaban": "root.azkaban", "eve:azkaban": refused, "eve": refused, "eve:root.default": "root.default",
+	}.check(t, p)
 }
 
 func TestPublicBadValues(t *testing.T) {
 	_, report := readPublic(t, "fair-pools-bad-values.xml")
-	expectProblems(t, errorsOf(report),
-		`policy:5: <minResources> cannot be "wwj"`, `policy:6: <maxResources> cannot be "987"`, "policy:84: <queueMaxAppsDefault>",
-		"policy:85: <defaultMinSharePreemptionTimeout>", "policy:87: <userMaxAppsDefault>", "policy:88: <defaultFairSharePreemptionTimeout>",
+	policytest.Want(t, policytest.Errors(report),
+		`policy:5: <minResources> cannot be "wwj"`, `policy:6: <maxResources> cannot be "987"`,
+		"policy:84: <queueMaxAppsDefault>",
+		"policy:85: <defaultMinSharePreemptionTimeout>", "policy:87: <userMaxAppsDefault>",
+		"policy:88: <defaultFairSharePreemptionTimeout>",
 		"policy:89: <defaultFairSharePreemptionThreshold>", "policy:90: <queueMaxAMShareDefault>")
 }
 
 func TestConversionSaysEachThingOnce(t *testing.T) {
-	text := policytest.Convert(t, mustRead(t, tag("defaultQueueSchedulingPolicy", "drf")+queue("a", queue("b"), parent("c"))+queue("d")))
+	text := policytest.Convert(t,
+		mustRead(t, tag("defaultQueueSchedulingPolicy", "drf")+queue("a", queue("b"), parent("c"))+queue("d")))
 	for _, key := range []string{"shareOn:", "shareBy:", "order:", "drivers:", "createDepth:"} {
 		expect(t, key, strings.Count(text, key), "1")
 	}
@@ -88,7 +102,8 @@ func TestConversionSaysEachThingOnce(t *testing.T) {
 func flat(count int) map[string]string {
 	var body strings.Builder
 	for i := range count - 1 {
-		body.WriteString(queue(fmt.Sprint("q", i), tag("weight", "2"), tag("maxResources", "4096 mb, 4 vcores"), tag("maxMaps", "1")))
+		body.WriteString(queue(fmt.Sprint("q", i), tag("weight", "2"), tag("maxResources", "4096 mb, 4 vcores"),
+			tag("maxMaps", "1")))
 		fmt.Fprintf(&body, "<user name=\"u%d\">%s</user>\n", i, tag("maxRunningApps", "1"))
 	}
 	return files(body.String())
@@ -100,7 +115,9 @@ func TestLargestTree(t *testing.T) {
 	if p == nil {
 		t.Fatal(report.Err())
 	}
-	expect(t, "queues, limits and warnings", []int{len(p.Root.Children), len(p.Root.Limits), len(report.Warnings())}, "[99999 99999 201]") // alike warnings are cut short
+	expect(t, "queues", len(p.Root.Children), "99999")
+	expect(t, "limits", len(p.Root.Limits), "99999")
+	expect(t, "warnings", len(report.Warnings()), "201") // alike warnings are cut short
 }
 
 func BenchmarkRead(b *testing.B) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/policytest"
-	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // files returns an allocation file whose body starts on line 1, and settings with one "key=value" a line.
@@ -47,23 +46,7 @@ func rule(head string, inner ...string) string {
 
 func mustRead(t *testing.T, body string, settings ...string) *policy.Policy {
 	t.Helper()
-	p, report := policytest.Read(t, files(body, settings...))
-	if p == nil {
-		t.Fatal(report.Err())
-	}
-	return p
-}
-
-// find returns the queue at a path below root.
-func find(t *testing.T, p *policy.Policy, path string) *policy.Queue {
-	t.Helper()
-	for declared, q := range p.Queues() {
-		if declared == policy.FullPath(path) {
-			return q
-		}
-	}
-	t.Fatalf("there is no queue %s", path)
-	return nil
+	return policytest.MustRead(t, files(body, settings...))
 }
 
 func expect(t *testing.T, what string, got any, want string) {
@@ -73,36 +56,9 @@ func expect(t *testing.T, what string, got any, want string) {
 	}
 }
 
-func errorsOf(report *diag.Report) []string {
-	if err := report.Err(); err != nil {
-		return strings.Split(err.Error(), "\n")
-	}
-	return nil
-}
-
-func warningsOf(report *diag.Report) (warnings []string) {
-	for _, w := range report.Warnings() {
-		warnings = append(warnings, w.Error())
-	}
-	return warnings
-}
-
-// expectProblems wants exactly one problem for each "file:line: part of its message", in order.
-func expectProblems(t *testing.T, got []string, want ...string) {
-	t.Helper()
-	alike := len(got) == len(want)
-	for i := 0; alike && i < len(want); i++ {
-		place, part, _ := strings.Cut(want[i], ": ")
-		alike = strings.Contains(got[i], place+": ") && strings.Contains(got[i], part)
-	}
-	if !alike {
-		t.Errorf("got\n\t%s\nwant\n\t%s", strings.Join(got, "\n\t"), strings.Join(want, "\n\t"))
-	}
-}
-
-func jobCap(most *int) string {
-	if most == nil {
+func jobCap(maxJobs *int) string {
+	if maxJobs == nil {
 		return "none"
 	}
-	return fmt.Sprint(*most)
+	return fmt.Sprint(*maxJobs)
 }

@@ -47,18 +47,23 @@ func TestHadoopsPlacements(t *testing.T) {
 	placementTests{
 		"testSpecifiedUserPolicy": {
 			rules(rule("specified"), rule("user")),
-			placements{"some:specifiedq": "root.specifiedq", "some:default": "root.some", "other:default": "root.other"},
+			placements{
+				"some:specifiedq": "root.specifiedq", "some:default": "root.some", "other:default": "root.other",
+			},
 		},
 		"testNoCreate": {
 			queue("some") + rules(rule("specified"), rule("user"+noCreate), rule("default")),
-			placements{"some:specifiedq": "root.specifiedq", "some:default": "root.some", "other:default": "root.default"},
+			placements{
+				"some:specifiedq": "root.specifiedq", "some:default": "root.some", "other:default": "root.default",
+			},
 		},
 		"testSpecifiedThenReject": {
 			rules(rule("specified"), rule("reject")),
 			placements{"some:specifiedq": "root.specifiedq", "some:default": refused},
 		},
 		"testDefaultRuleWithQueueAttribute": {
-			queue("someDefaultQueue") + rules(rule("specified"+noCreate), rule(`default queue="root.someDefaultQueue"`)),
+			queue("someDefaultQueue") +
+				rules(rule("specified"+noCreate), rule(`default queue="root.someDefaultQueue"`)),
 			placements{"user1:default": "root.someDefaultQueue"},
 		},
 		"testMultipleParentRules": {
@@ -67,7 +72,11 @@ func TestHadoopsPlacements(t *testing.T) {
 		},
 		"testNestedUserQueuePrimaryGroup": {
 			queue("specifiedq") + queue("user3group") + rules(rule("specified"+noCreate), nested(rule("primaryGroup"))),
-			placements{"user1:default": "root.user1group.user1", "user2:root.specifiedq": "root.specifiedq", "user3:default": refused},
+			placements{
+				"user1:default":         "root.user1group.user1",
+				"user2:root.specifiedq": "root.specifiedq",
+				"user3:default":         refused,
+			},
 		},
 		"testNestedUserQueuePrimaryGroupNoCreate": {
 			parent("user1group") + rules(nested(rule("primaryGroup"+noCreate)), rule("default")),
@@ -92,10 +101,15 @@ func TestRules(t *testing.T) {
 	placementTests{
 		"a rule that creates is the last word on its queue": {
 			parent("p") + queue("leaf") + rules(rule("specified"), rule("default")),
-			placements{"u:p": refused, "u:leaf.x": refused, "u:.a": refused, "u:a.": refused, "u:a.b.c": "root.a.b.c", "u": "root.default"},
+			placements{
+				"u:p": refused, "u:leaf.x": refused, "u:.a": refused, "u:a.": refused, "u:a.b.c": "root.a.b.c",
+				"u": "root.default",
+			},
 		},
 		"one that does not passes": {
-			queue("a") + rules(rule("specified"+noCreate), rule("primaryGroup"+noCreate), rule(`default queue="x.y"`)) + queue("vgroup"),
+			queue("a") +
+				rules(rule("specified"+noCreate), rule("primaryGroup"+noCreate), rule(`default queue="x.y"`)) +
+				queue("vgroup"),
 			placements{"u:a": "root.a", "u:b": "root.x.y", "u:.a": refused, "v:b": "root.vgroup"},
 		},
 		"only the bare word default is no request": {
@@ -111,14 +125,19 @@ func TestRules(t *testing.T) {
 			placements{"u": "root.ugroup.u", "v": "root.default"},
 		},
 		"a nested rule that does not create": {
-			queue("ugroup", queue("u")) + parent("vgroup") + rules(rule("nestedUserQueue"+noCreate, rule("primaryGroup")), rule("default")),
+			queue("ugroup", queue("u")) + parent("vgroup") +
+				rules(rule("nestedUserQueue"+noCreate, rule("primaryGroup")), rule("default")),
 			placements{"u": "root.ugroup.u", "v": "root.default"},
 		},
-		"a group below a parent": {rules(rule("primaryGroup", rule(`default queue="teams"`))), placements{"u": "root.teams.ugroup"}},
-		"root as the parent":     {rules(rule("user", rule(`default queue="root"`))), placements{"u": "root.u"}},
-		"root as the leaf":       {rules(rule(`default queue="root"`)), placements{"u": refused}},
-		"an illegal default":     {rules(rule(`default queue="{user}"`)), placements{"u": "root.default"}},
-		"an odd create":          {rules(rule(`user create="yes"`), `<RULE name="default" create=""/>`), placements{"u": "root.default"}},
+		"a group below a parent": {
+			rules(rule("primaryGroup", rule(`default queue="teams"`))), placements{"u": "root.teams.ugroup"},
+		},
+		"root as the parent": {rules(rule("user", rule(`default queue="root"`))), placements{"u": "root.u"}},
+		"root as the leaf":   {rules(rule(`default queue="root"`)), placements{"u": refused}},
+		"an illegal default": {rules(rule(`default queue="{user}"`)), placements{"u": "root.default"}},
+		"an odd create": {
+			rules(rule(`user create="yes"`), `<RULE name="default" create=""/>`), placements{"u": "root.default"},
+		},
 	}.run(t)
 }
 
@@ -156,7 +175,11 @@ func TestACLs(t *testing.T) {
 func TestNoRuleHandsOnAJobThatAnACLKeepsOut(t *testing.T) {
 	tree := queue("root", tag("aclSubmitApps", " "), tag("aclAdministerApps", " "),
 		queue("u"), parent("ugroup"), queue("usubgroup1"), queue("default", tag("aclSubmitApps", "*")))
-	for _, first := range []string{rule("user" + noCreate), rule("secondaryGroupExistingQueue"), rule("nestedUserQueue", rule("primaryGroup"+noCreate))} {
+	for _, first := range []string{
+		rule("user" + noCreate),
+		rule("secondaryGroupExistingQueue"),
+		rule("nestedUserQueue", rule("primaryGroup"+noCreate)),
+	} {
 		p := mustRead(t, tree+rules(first, rule("default")), "yarn.acl.enable=true")
 		placements{"u": refused, "v": "root.default"}.check(t, p)
 	}

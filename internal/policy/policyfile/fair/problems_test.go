@@ -36,15 +36,17 @@ func TestErrors(t *testing.T) {
 	} {
 		t.Run(test[1], func(t *testing.T) {
 			_, report := policytest.Read(t, files(test[0]))
-			expectProblems(t, errorsOf(report), "policy:2: "+test[1])
+			policytest.Want(t, policytest.Errors(report), "policy:2: "+test[1])
 		})
 	}
 }
 
 func TestEveryErrorAtOnce(t *testing.T) {
-	body := queue("a.b", "\n", queue("c", tag("weight", "x"))) + "\n" + tag("userMaxAppsDefault", "y") + "\n" + rules(rule("z"))
+	body := queue("a.b", "\n", queue("c", tag("weight", "x"))) + "\n" + tag("userMaxAppsDefault", "y") + "\n" +
+		rules(rule("z"))
 	_, report := policytest.Read(t, files(body, "waitTimeBeforeKill=soon"))
-	expectProblems(t, errorsOf(report), "policy:1: no queue name", "policy:2: <weight>", "policy:3: <userMaxAppsDefault>", "policy:4: no rule named", "settings:1: waitTimeBeforeKill")
+	policytest.Want(t, policytest.Errors(report), "policy:1: no queue name", "policy:2: <weight>",
+		"policy:3: <userMaxAppsDefault>", "policy:4: no rule named", "settings:1: waitTimeBeforeKill")
 }
 
 func TestWarningsOnThePolicy(t *testing.T) {
@@ -52,7 +54,10 @@ func TestWarningsOnThePolicy(t *testing.T) {
 	inRoot := func(content ...string) string { return queue("root", "\n"+strings.Join(content, "")) }
 	noAdministrators := tag("aclAdministerApps", " ")
 	for _, test := range []struct{ body, setting, want string }{
-		{inQueue(tag("colour", "red")), "", "<colour> has no effect within <queue>: the Fair Scheduler has no such element"},
+		{
+			inQueue(tag("colour", "red")), "",
+			"<colour> has no effect within <queue>: the Fair Scheduler has no such element",
+		},
 		{inQueue(tag("maxresources", "50%")), "", "did you mean <maxResources>?"},
 		{inQueue(tag("maxRunningJobs", "1")), "", "YARN has <maxRunningApps>"},
 		{inQueue(rules(rule("user"))), "", "it belongs directly in <allocations>"},
@@ -61,7 +66,10 @@ func TestWarningsOnThePolicy(t *testing.T) {
 		{"\n" + queue("a", "weight=2"), "", `the text "weight=2" has no effect`},
 		{"\n" + `<queue name="a" weight="2"/>`, "", "the attribute weight has no effect"},
 		{"\n" + `<queue name="a" type="Parent"/>`, "", `the only type is "parent"`},
-		{inQueue(tag("schedulingMode", "fifo"), "\n", tag("schedulingPolicy", "fair")), "", "the <schedulingPolicy> on line 3 replaces it"},
+		{
+			inQueue(tag("schedulingMode", "fifo"), "\n", tag("schedulingPolicy", "fair")),
+			"", "the <schedulingPolicy> on line 3 replaces it",
+		},
 		{queue("a") + "\n" + queue("a"), "", "already declared on line 1, and the two count as one"},
 		{inRoot(tag("weight", "2")), "", "root has no siblings"},
 		{inQueue("<reservation/>"), "", "allot takes no advance bookings"},
@@ -83,8 +91,14 @@ func TestWarningsOnThePolicy(t *testing.T) {
 		{inQueue(tag("maxResources", "120%")), "", "counts as 100%"},
 		{inQueue(tag("maxResources", "vcores=1,vcores=2")), "", "has vcores more than once"},
 		{inQueue(tag("maxResources", "1 mb, 1 vcores")), gpus, "allows no nvidia.com/gpu"},
-		{"\n" + queue("a", tag("minResources", "memory-mb=2"), tag("maxResources", "memory-mb=1")), "", "raised from 1Mi to its minimum of 2Mi memory"},
-		{inQueue(tag("maxContainerAllocation", "vcores=9")), "yarn.scheduler.maximum-allocation-vcores=4", "is lowered to 4 cpu"},
+		{
+			"\n" + queue("a", tag("minResources", "memory-mb=2"), tag("maxResources", "memory-mb=1")),
+			"", "raised from 1Mi to its minimum of 2Mi memory",
+		},
+		{
+			inQueue(tag("maxContainerAllocation", "vcores=9")),
+			"yarn.scheduler.maximum-allocation-vcores=4", "is lowered to 4 cpu",
+		},
 		{inQueue(tag("maxChildResources", "50%")), "", "root.a is a leaf"},
 		{inRoot(tag("maxChildResources", "50%")) + rules(rule("reject")), "", "and none does"},
 
@@ -97,14 +111,26 @@ func TestWarningsOnThePolicy(t *testing.T) {
 		{inQueue(tag("aclAdministerApps", "ann")), "", "unless the settings have yarn.acl.enable"},
 		{inRoot(tag("aclSubmitApps", "ann")), acls, "everyone may administer this queue"},
 		{inRoot(noAdministrators), acls, "it only lets users submit"},
-		{inRoot(tag("aclSubmitApps", "ann, bo"), noAdministrators), acls, `into the users ["ann"] and the groups ["bo"]`},
+		{
+			inRoot(tag("aclSubmitApps", "ann, bo"), noAdministrators),
+			acls, `into the users ["ann"] and the groups ["bo"]`,
+		},
 		{inRoot(tag("aclSubmitApps", "\n  ann\n"), noAdministrators), acls, `into the users [] and the groups ["ann"]`},
 		{"\n" + tag("user", tag("maxRunningApps", "1")), "", "without one user's name"},
-		{strings.Repeat("\n"+`<user name="u"><maxRunningApps>1</maxRunningApps></user>`, 2), "", "the one on line 3 replaces it"},
+		{
+			strings.Repeat("\n"+`<user name="u"><maxRunningApps>1</maxRunningApps></user>`, 2),
+			"", "the one on line 3 replaces it",
+		},
 
 		{"\n" + rules(" "), "", "has no rules, so the built-in ones apply"},
-		{rules(rule("specified"), rule("default"+noCreate)) + queue("default"), "", "refuse a last rule that may not create"},
-		{rules("", rule("nestedUserQueue", rule("primaryGroup")), rule("default")), "", "refuse any rule after this one"},
+		{
+			rules(rule("specified"), rule("default"+noCreate)) + queue("default"),
+			"", "refuse a last rule that may not create",
+		},
+		{
+			rules("", rule("nestedUserQueue", rule("primaryGroup")), rule("default")),
+			"", "refuse any rule after this one",
+		},
 		{rules(rule("default"), rule("user")), "no-terminal-rule.check=true", "never reached"},
 		{rules("", rule(`reject create="true"`)), "", "the rule reject creates no queue"},
 		{rules("", rule(`user queue="a"`)), "", "it is for the rule default"},
@@ -115,29 +141,31 @@ func TestWarningsOnThePolicy(t *testing.T) {
 	} {
 		t.Run(test.want, func(t *testing.T) {
 			_, report := policytest.Read(t, files(test.body, test.setting))
-			expectProblems(t, errorsOf(report))
-			expectProblems(t, warningsOf(report), "policy:2: "+test.want)
+			policytest.Want(t, policytest.Errors(report))
+			policytest.Want(t, policytest.Warnings(report), "policy:2: "+test.want)
 		})
 	}
 }
 
 func TestWarningsOnTheSettings(t *testing.T) {
 	for setting, want := range map[string]string{
-		"assignmultiple=true":                                      "not on heartbeats",
-		"allocation.file=fair.xml":                                 "reads the file that it is given",
-		"reservable-nodes=0.1":                                     "makes reservations by its own rule",
-		"yarn.scheduler.increment-allocation-mb=512":               "does not round",
-		"yarn.resource-types.vcores.increment-allocation=2":        "does not round",
-		"sizeBasedWeight=true":                                     "knows no such setting",
-		"am.preemption.a=false":                                    "the full path of a declared leaf",
-		"user-as-default-queue=false":                              "has placement rules of its own",
-		"locality.threshold.node=0.5":                              "only if yarn.scheduler.fair.locality.threshold.rack too",
-		"locality-delay-rack-ms=10":                                "it needs yarn.scheduler.fair.continuous-scheduling-enabled",
+		"assignmultiple=true":                               "not on heartbeats",
+		"allocation.file=fair.xml":                          "reads the file that it is given",
+		"reservable-nodes=0.1":                              "makes reservations by its own rule",
+		"yarn.scheduler.increment-allocation-mb=512":        "does not round",
+		"yarn.resource-types.vcores.increment-allocation=2": "does not round",
+		"sizeBasedWeight=true":                              "knows no such setting",
+		"am.preemption.a=false":                             "the full path of a declared leaf",
+		"user-as-default-queue=false":                       "has placement rules of its own",
+		"locality.threshold.node=0.5":                       "only if yarn.scheduler.fair.locality.threshold.rack too",
+
+		"locality-delay-rack-ms=10": "it needs yarn.scheduler.fair.continuous-scheduling-enabled",
+
 		"yarn.resourcemanager.scheduler.class=x.CapacityScheduler": "names another scheduler",
 	} {
 		t.Run(setting, func(t *testing.T) {
 			_, report := policytest.Read(t, files(queue("a")+rules(rule("user")), setting))
-			expectProblems(t, warningsOf(report), "settings:1: "+want)
+			policytest.Want(t, policytest.Warnings(report), "settings:1: "+want)
 		})
 	}
 }
@@ -151,12 +179,20 @@ func TestOneWarningAFileWhilePreemptionIsOff(t *testing.T) {
 		body, settings string
 		want           []string
 	}{
-		{usual, "preemption=false am.preemption=true waitTimeBeforeKill=15000 preemption.cluster-utilization-threshold=0.8f", nil},
+		{
+			usual,
+			"preemption=false am.preemption=true waitTimeBeforeKill=15000 " +
+				"preemption.cluster-utilization-threshold=0.8f",
+			nil,
+		},
 		{body, "preemption=true waitTimeBeforeKill=1", nil},
 		{body, "preemption=false", []string{"policy:2: " + preemptionIsOff}},
-		{body, "am.preemption=false waitTimeBeforeKill=1", []string{"policy:2: " + preemptionIsOff, "settings:1: " + preemptionIsOff}},
+		{
+			body, "am.preemption=false waitTimeBeforeKill=1",
+			[]string{"policy:2: " + preemptionIsOff, "settings:1: " + preemptionIsOff},
+		},
 	} {
 		_, report := policytest.Read(t, files(test.body, strings.Fields(test.settings)...))
-		expectProblems(t, warningsOf(report), test.want...)
+		policytest.Want(t, policytest.Warnings(report), test.want...)
 	}
 }

@@ -24,10 +24,17 @@ func TestSpellings(t *testing.T) {
 		{"12.5 %,", "", "", "12.5% of cluster"},
 		{"250%", "", "", "100% of cluster"},
 		{"50% memory", "", "", "50% of cluster"},
-		{"5%", fpgas, "", "cpu=5% of cluster example.com/fpga=5% of cluster memory=5% of cluster nvidia.com/gpu=5% of cluster"},
+		{
+			"5%", fpgas,
+			"", "cpu=5% of cluster example.com/fpga=5% of cluster memory=5% of cluster nvidia.com/gpu=5% of cluster",
+		},
 		{"30% CPU, 55% memory", "", "", "cpu=30% of cluster memory=55% of cluster"},
 		{"30% cpu, 55% memory", gpus, "", "cpu=30% of cluster memory=55% of cluster nvidia.com/gpu=0"},
-		{"memory-mb=1024, vcores=2, yarn.io/gpu=1", "", "cpu=2 memory=1Gi nvidia.com/gpu=1", "cpu=2 memory=1Gi nvidia.com/gpu=1"},
+		{
+			"memory-mb=1024, vcores=2, yarn.io/gpu=1",
+			"", "cpu=2 memory=1Gi nvidia.com/gpu=1",
+			"cpu=2 memory=1Gi nvidia.com/gpu=1",
+		},
 		{" memory-mb = 512,", gpus, "memory=512Mi", "memory=512Mi"},
 		{"example.com/fpga=3", fpgas, "example.com/fpga=3", "example.com/fpga=3"},
 		{"vcores=1, vcores=2", "", "cpu=2", "cpu=2"},
@@ -36,9 +43,10 @@ func TestSpellings(t *testing.T) {
 		{"memory-mb=33.0%, vcores=20 %", gpus, "", "cpu=20% of cluster memory=33% of cluster"},
 	} {
 		t.Run(test.text, func(t *testing.T) {
-			p := mustRead(t, queue("min", tag("minResources", test.text))+queue("max", tag("maxResources", test.text)), "yarn.resource-types="+test.declared)
-			expect(t, "minimum", find(t, p, "min").Guarantee, test.minimum)
-			expect(t, "maximum", find(t, p, "max").Maximum, test.maximum)
+			p := mustRead(t, queue("min", tag("minResources", test.text))+queue("max", tag("maxResources", test.text)),
+				"yarn.resource-types="+test.declared)
+			expect(t, "minimum", policytest.Find(t, p, "min").Guarantee, test.minimum)
+			expect(t, "maximum", policytest.Find(t, p, "max").Maximum, test.maximum)
 		})
 	}
 }
@@ -66,7 +74,7 @@ func TestBadSpellings(t *testing.T) {
 	} {
 		t.Run(text, func(t *testing.T) {
 			_, report := policytest.Read(t, files(queue("a", "\n", tag("maxResources", text))))
-			expectProblems(t, errorsOf(report), "policy:2: "+cause)
+			policytest.Want(t, policytest.Errors(report), "policy:2: "+cause)
 		})
 	}
 }
@@ -78,7 +86,7 @@ func TestRenamedResources(t *testing.T) {
 	if p == nil {
 		t.Fatal(report.Err())
 	}
-	expect(t, "maximum", find(t, p, "a").Maximum, "example.com/fpga=1 example.com/gpu=2")
+	expect(t, "maximum", policytest.Find(t, p, "a").Maximum, "example.com/fpga=1 example.com/gpu=2")
 }
 
 // The numbers are those of TestFairSchedulerConfiguration.testParseResourceConfigValue.
@@ -92,7 +100,10 @@ func TestHadoopsSpellings(t *testing.T) {
 		{"50% memory, 0% cpu", "", "cpu=0 memory=5Gi"},
 		{"50%", "example.com/test1", "cpu=2 example.com/test1=4 memory=5Gi"},
 		{"vcores=75%, memory-mb=40%", "example.com/test1", "cpu=3 memory=4Gi"},
-		{"example.com/test1=50%, vcores=75%, memory-mb=40%", "example.com/test1", "cpu=3 example.com/test1=4 memory=4Gi"},
+		{
+			"example.com/test1=50%, vcores=75%, memory-mb=40%",
+			"example.com/test1", "cpu=3 example.com/test1=4 memory=4Gi",
+		},
 	} {
 		p := mustRead(t, queue("a", tag("maxResources", test.text)), "yarn.resource-types="+test.declared)
 		got := entitlement.Root(p.Root, cluster).Children(p.Root.Children)[0].Maximum

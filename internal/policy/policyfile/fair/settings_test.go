@@ -38,7 +38,8 @@ func TestClusterPreemption(t *testing.T) {
 	off.Reclaim, off.Daemons = policy.NoReclaim, false
 	on := func(utilization float64, warning time.Duration) policy.Preemption {
 		p := off
-		p.Reclaim, p.PerJob, p.Utilization, p.Warning = policy.ReclaimFairShare, true, utilization, warning
+		p.Reclaim, p.PerJob = policy.ReclaimFairShare, true
+		p.Utilization, p.Warning = utilization, warning
 		return p
 	}
 	for settings, want := range map[string]policy.Preemption{
@@ -58,18 +59,27 @@ func TestQueuePreemption(t *testing.T) {
 		queue("plain")+
 		queue("a", tag("fairSharePreemptionTimeout", "60"), tag("allowPreemptionFrom", "no"),
 			queue("heir", tag("allowPreemptionFrom", "true")),
-			queue("own", tag("minSharePreemptionTimeout", "9223372036854775807"), tag("fairSharePreemptionTimeout", "-1"), tag("fairSharePreemptionThreshold", "7"))),
+			queue("own", tag("minSharePreemptionTimeout", "9223372036854775807"),
+				tag("fairSharePreemptionTimeout", "-1"), tag("fairSharePreemptionThreshold", "7"))),
 		"preemption=true", "am.preemption=false", "am.preemption.root.a.own=true")
 	const never = policy.Never
-	heir := policy.QueuePreemption{GuaranteeDelay: 2 * time.Minute, FairShareDelay: time.Minute, FairShareThreshold: 0.6, Protected: true, ProtectedDrivers: true}
+	heir := policy.QueuePreemption{
+		GuaranteeDelay: 2 * time.Minute, FairShareDelay: time.Minute, FairShareThreshold: 0.6, Protected: true,
+		ProtectedDrivers: true,
+	}
 	for q, want := range map[*policy.Queue]policy.QueuePreemption{
-		find(t, p, "plain"):      {GuaranteeDelay: 2 * time.Minute, FairShareDelay: never, FairShareThreshold: 0.6, ProtectedDrivers: true},
-		find(t, p, "a.heir"):     heir,
-		find(t, p, "a").Template: heir,
-		find(t, p, "a.own"):      {GuaranteeDelay: never, FairShareDelay: 0, FairShareThreshold: 1, Protected: true},
+		policytest.Find(t, p, "plain"): {
+			GuaranteeDelay: 2 * time.Minute, FairShareDelay: never, FairShareThreshold: 0.6, ProtectedDrivers: true,
+		},
+		policytest.Find(t, p, "a.heir"):     heir,
+		policytest.Find(t, p, "a").Template: heir,
+		policytest.Find(t, p, "a.own"): {
+			GuaranteeDelay: never, FairShareDelay: 0, FairShareThreshold: 1, Protected: true,
+		},
 	} {
 		usual := policy.NewLeaf("").Preemption
-		if want.WithinDelay, want.MaximumDelay = usual.WithinDelay, usual.MaximumDelay; q.Preemption != want {
+		want.WithinDelay, want.MaximumDelay = usual.WithinDelay, usual.MaximumDelay
+		if q.Preemption != want {
 			t.Errorf("queue %q: got %+v, want %+v", q.Name, q.Preemption, want)
 		}
 	}
@@ -77,16 +87,20 @@ func TestQueuePreemption(t *testing.T) {
 
 func TestNothingTimesOutUnlessItIsSet(t *testing.T) {
 	p := mustRead(t, queue("a"), "preemption=true")
-	for _, q := range []*policy.Queue{find(t, p, "a"), p.Root.Template, p.Root.CreatedParent().Template} {
+	for _, q := range []*policy.Queue{policytest.Find(t, p, "a"), p.Root.Template, p.Root.CreatedParent().Template} {
 		e := q.Preemption
-		expect(t, q.Name, []any{e.GuaranteeDelay == policy.Never, e.FairShareDelay == policy.Never, e.FairShareThreshold}, "[true true 0.5]")
+		expect(t, q.Name,
+			[]any{e.GuaranteeDelay == policy.Never, e.FairShareDelay == policy.Never, e.FairShareThreshold},
+			"[true true 0.5]")
 	}
 }
 
-func TestNoReservableNodesMeansNoHolds(t *testing.T) {
+func TestNoReservableNodesMeansNoReservations(t *testing.T) {
 	p, report := policytest.Read(t, files("", "reservable-nodes=0.0"))
-	expectProblems(t, warningsOf(report))
-	expect(t, "holds", []int{p.Reservations, mustRead(t, "").Reservations, mustRead(t, "", "reservable-nodes=0.5").Reservations}, "[0 16 16]")
+	policytest.Want(t, policytest.Warnings(report))
+	expect(t, "with 0", p.Reservations, "0")
+	expect(t, "by default", mustRead(t, "").Reservations, "16")
+	expect(t, "with a half", mustRead(t, "", "reservable-nodes=0.5").Reservations, "16")
 }
 
 func TestAdministratorsOfTheClusterMayNotSubmit(t *testing.T) {
@@ -102,7 +116,7 @@ func TestAdministratorsOfTheClusterMayNotSubmit(t *testing.T) {
 		{"", "false", "yarn", nil},
 	} {
 		p, report := policytest.Read(t, files(test.body, "yarn.acl.enable="+test.enabled, "yarn.admin.acl="+test.acl))
-		expectProblems(t, warningsOf(report), test.want...)
+		policytest.Want(t, policytest.Warnings(report), test.want...)
 		expect(t, "yarn is let in", slices.Contains(p.Root.Submit.Users, "yarn"), "false")
 	}
 }

@@ -40,7 +40,8 @@ admitInOrder: true
 drainDropped: true
 placement:
   - {reject: true, when: {users: [/^guest/], jobs: ['*']}}
-  - {queue: '{user}', create: true, names: flat, unless: {requested: [default]}, final: [closed, invalid], parent: {queue: teams}}
+  - {queue: '{user}', create: true, names: flat, unless: {requested: [default]}, ` +
+	`final: [closed, invalid], parent: {queue: teams}}
   - {queue: '{requested}', final: true}
 maximum: {cpu: 100}
 maxJobs: 0
@@ -86,7 +87,7 @@ queues:
 
 // outcome returns a policy's conversion with its warnings, or its errors.
 func outcome(t *testing.T, text string) string {
-	p, report := policytest.Read(t, map[string]string{"policy": text})
+	p, report := policytest.ReadText(t, text)
 	if p == nil {
 		return report.Err().Error()
 	}
@@ -100,60 +101,83 @@ func TestEveryKeyReadsBack(t *testing.T) {
 }
 
 func TestSettingsAreInherited(t *testing.T) {
-	p, _ := policytest.Read(t, map[string]string{"policy": everyKey})
+	p, _ := policytest.ReadText(t, everyKey)
 	leaf := p.Root.Children[1].ParentTemplate.Template
-	if got := fmt.Sprint(leaf.ShareOn, leaf.Order, leaf.LargestTask, leaf.UserLimit.Factor, leaf.Preemption.GuaranteeDelay, leaf.Preemption.Fence, leaf.MaxJobs); got != "[memory] [fair-by-size fifo] cpu=4 2 45s false <nil>" {
+	got := fmt.Sprint(leaf.ShareOn, leaf.Order, leaf.LargestTask, leaf.UserLimit.Factor, leaf.Preemption.GuaranteeDelay,
+		leaf.Preemption.Fence, leaf.MaxJobs)
+	if got != "[memory] [fair-by-size fifo] cpu=4 2 45s false <nil>" {
 		t.Errorf("got %s", got)
 	}
 }
 
 func TestOtherSpellings(t *testing.T) {
-	const want = "version: 1\norder: [fair, fifo]\nqueues:\n  a:\n    weight: 2\n    guarantee: 12.5%\n  b:\n    weight: 3\n    guarantee: 12.5%\n  c: {}\n[]"
-	text := "\ufeff---\r\nversion: '1'\r\norder: Fair\r\nqueues:\r\n  a: &a {weight: 2.0, guarantee: 12.50 %}\r\n  b: {<<: *a, weight: 3}\r\n  c:\r\n---\r\n"
+	const want = "version: 1\norder: [fair, fifo]\nqueues:\n  a:\n    weight: 2\n    guarantee: 12.5%\n  b:\n" +
+		"    weight: 3\n    guarantee: 12.5%\n  c: {}\n[]"
+	text := "\ufeff---\r\nversion: '1'\r\norder: Fair\r\nqueues:\r\n  a: &a {weight: 2.0, guarantee: 12.50 %}\r\n" +
+		"  b: {<<: *a, weight: 3}\r\n  c:\r\n---\r\n"
 	if got := outcome(t, text); got != want {
 		t.Errorf("got\n%s", got)
 	}
 }
 
 func TestProblemsNameTheirLine(t *testing.T) {
-	for text, want := range map[string]string{
-		"queues: [a]":                        `:2: "queues" maps each name to its settings`,
-		"queues:\n  a:\n  a:":                `:4: "a" is already set on line 3`,
-		"queues:\n  a:\n  A:":                ":4: queue root.A is already declared on line 3",
-		"queues: {a.b: {}}":                  `:2: "a.b" is no queue name`,
-		"queues: {a: {maximun: {}}}":         `:2: unknown key "maximun": did you mean "maximum"?`,
-		"queues: {a: {weight: .nan}}":        `:2: "weight" must be a number from 0 to 1000000`,
-		"queues: {a: {shareBy: need}}":       `:2: "shareBy" is about a queue's children, and a is a leaf`,
-		"maximum: {gpu: 1}":                  `:2: unknown resource "gpu": did you mean "nvidia.com/gpu"?`,
-		"maximum: {memory: 8Ei}":             `:2: memory "8Ei" is too large`,
-		"maximum: 2w":                        ":2: a maximum cannot be a weight",
-		"maximum: 101%":                      `:2: "101%" is not a percentage from 0% to 100%`,
-		"maximum: 4":                         `:2: "4" needs a resource`,
-		"order: lifo\nshareBy: luck":         ":2: \"order\" must be one of fifo, fair, priority, fair-by-size, not \"lifo\"\npolicy:3: ",
-		"limits: [{users: [a]}]":             ":2: a limit needs",
-		"holds: 1001":                        `:2: "holds" must be a whole number from 0 to 1000`,
-		"preemption: {pace: 1.1}":            `:2: "pace" must be a number from 0 to 1,`,
-		"eviction: {fairShareThreshold: 2}":  `:2: "fairShareThreshold" must be a number from 0 to 1,`,
-		"placement: [{queue: root.default}]": ":2: this rule can place nothing",
-		"submit: ann":                        `:2: "submit" must be everyone, nobody, or`,
-		"nodes: {nodeDelay: 5}":              `:2: "nodeDelay" must be a length of time`,
-		"placement: [{queue: gone}]":         `:2: this rule can place nothing: queue "root.gone" is not in the policy`,
-		"placement: [{queue: '{usr}'}]":      `:2: "{usr}" has an unknown variable`,
-		"submit: {namespaces: [team-*]}":     `:2: "team-*" is no namespace's name`,
-		"queues: {a: {submit: nobody}}":      ":2: nobody may submit to root.a",
-		"submit: nobody\nqueues: {a: {}}":    ":3: nobody may submit to root.a",
+	for _, test := range [][2]string{
+		{"queues: [a]", `:2: "queues" maps each name to its settings`},
+		{"queues:\n  a:\n  a:", `:4: "a" is already set on line 3`},
+		{"queues:\n  a:\n  A:", ":4: queue root.A is already declared on line 3"},
+		{"queues: {a.b: {}}", `:2: "a.b" is no queue name`},
+		{"queues: {a: {maximun: {}}}", `:2: unknown key "maximun": did you mean "maximum"?`},
+		{"queues: {a: {weight: .nan}}", `:2: "weight" must be a number from 0 to 1000000`},
+		{"queues: {a: {shareBy: need}}", `:2: "shareBy" is about a queue's children, and a is a leaf`},
+		{"maximum: {gpu: 1}", `:2: unknown resource "gpu": did you mean "nvidia.com/gpu"?`},
+		{"maximum: {memory: 8Ei}", `:2: memory "8Ei" is too large`},
+		{"maximum: 2w", ":2: a maximum cannot be a weight"},
+		{"maximum: 101%", `:2: "101%" is not a percentage from 0% to 100%`},
+		{"maximum: 4", `:2: "4" needs a resource`},
+		{
+			"order: lifo\nshareBy: luck",
+			":2: \"order\" must be one of fifo, fair, priority, fair-by-size, not \"lifo\"\npolicy:3: ",
+		},
+		{"limits: [{users: [a]}]", ":2: a limit needs"},
+		{"holds: 1001", `:2: "holds" must be a whole number from 0 to 1000`},
+		{"preemption: {pace: 1.1}", `:2: "pace" must be a number from 0 to 1,`},
+		{"eviction: {fairShareThreshold: 2}", `:2: "fairShareThreshold" must be a number from 0 to 1,`},
+		{"placement: [{queue: root.default}]", ":2: this rule can place nothing"},
+		{"submit: ann", `:2: "submit" must be everyone, nobody, or`},
+		{"nodes: {nodeDelay: 5}", `:2: "nodeDelay" must be a length of time`},
+		{"placement: [{queue: gone}]", `:2: this rule can place nothing: queue "root.gone" is not in the policy`},
+		{"placement: [{queue: '{usr}'}]", `:2: "{usr}" has an unknown variable`},
+		{"submit: {namespaces: [team-*]}", `:2: "team-*" is no namespace's name`},
+		{"queues: {a: {submit: nobody}}", ":2: nobody may submit to root.a"},
+		{"submit: nobody\nqueues: {a: {}}", ":3: nobody may submit to root.a"},
 
-		"submit: everyone\nqueues: {a: {submit: {users: [ann]}}}":                   ":3: the ACL of root.a keeps nobody out",
-		"placement: [{queue: a, when: {users: [/(/]}}]":                             ":2: error parsing regexp",
-		"placement: [{queue: '{job}'}, {queue: default, when: {jobs: [/(/]}}]":      ":2: error parsing regexp",
-		"limits: [{users: [a], maxJobs: 1}, {users: [a], maxJobs: 2}]":              `:2: root has two limits on the user "a"`,
-		"queues: {a: {guarantee: 60%}, b: {guarantee: 41%}}":                        ":1: the children of root are guaranteed 101% of its cpu",
-		"queues: {a: {queues: {b: {guarantee: {cpu: 1w}}}}}":                        ":2: root.a.b is guaranteed no cpu",
-		"maximum: {cpu: 1}\nqueues:\n  a: {maximum: {cpu: 2}}":                      ":4: root.a has a maximum of 2 cpu, above the 1 of root",
-		"queues:\n  a: {guarantee: {cpu: 2}, maximum: {cpu: 1}}":                    ":3: root.a is guaranteed 2 cpu, above the maximum of 1",
-		"queues:\n  a: {guarantee: {cpu: 1}, queues: {b: {guarantee: {cpu: 2}}}}":   ":3: the children of root.a are guaranteed 2 cpu in all",
-		"queues: " + strings.Repeat("{a: {queues: ", 20) + strings.Repeat("}}", 20): ":2: queues are nested more than 16 deep",
+		{"submit: everyone\nqueues: {a: {submit: {users: [ann]}}}", ":3: the ACL of root.a keeps nobody out"},
+		{"placement: [{queue: a, when: {users: [/(/]}}]", ":2: error parsing regexp"},
+		{"placement: [{queue: '{job}'}, {queue: default, when: {jobs: [/(/]}}]", ":2: error parsing regexp"},
+		{"limits: [{users: [a], maxJobs: 1}, {users: [a], maxJobs: 2}]", `:2: root has two limits on the user "a"`},
+		{
+			"queues: {a: {guarantee: 60%}, b: {guarantee: 41%}}",
+			":1: the children of root are guaranteed 101% of its cpu",
+		},
+		{"queues: {a: {queues: {b: {guarantee: {cpu: 1w}}}}}", ":2: root.a.b is guaranteed no cpu"},
+		{
+			"maximum: {cpu: 1}\nqueues:\n  a: {maximum: {cpu: 2}}",
+			":4: root.a has a maximum of 2 cpu, above the 1 of root",
+		},
+		{
+			"queues:\n  a: {guarantee: {cpu: 2}, maximum: {cpu: 1}}",
+			":3: root.a is guaranteed 2 cpu, above the maximum of 1",
+		},
+		{
+			"queues:\n  a: {guarantee: {cpu: 1}, queues: {b: {guarantee: {cpu: 2}}}}",
+			":3: the children of root.a are guaranteed 2 cpu in all",
+		},
+		{
+			"queues: " + strings.Repeat("{a: {queues: ", 20) + strings.Repeat("}}", 20),
+			":2: queues are nested more than 16 deep",
+		},
 	} {
+		text, want := test[0], test[1]
 		if got := outcome(t, "version: 1\n"+text); !strings.Contains(got, "policy"+want) {
 			t.Errorf("%s\nwant %s in:\n%s", text, want, got)
 		}
@@ -168,5 +192,5 @@ func FuzzRead(f *testing.F) {
 	f.Add(string(example))
 	f.Add(everyKey)
 	f.Add(pooled)
-	f.Fuzz(func(t *testing.T, text string) { policytest.Read(t, map[string]string{"policy": text}) })
+	f.Fuzz(func(t *testing.T, text string) { policytest.ReadText(t, text) })
 }

@@ -45,9 +45,10 @@ func TestPoolsReadBack(t *testing.T) {
 	if got := outcome(t, pooled); got != pooled+"[]" {
 		t.Fatalf("got\n%s", got)
 	}
-	p, _ := policytest.Read(t, map[string]string{"policy": pooled})
+	p, _ := policytest.ReadText(t, pooled)
 	a := p.Root.Children[0]
-	got := fmt.Sprintln(a.Guarantee["cpu@a100"].Amount, a.Guarantee.Fixed(), a.Maximum["nvidia.com/gpu@a100"].Value, a.Pools, a.DefaultPool, a.LifetimeOf(0))
+	got := fmt.Sprintln(a.Guarantee["cpu@a100"].Amount, a.Guarantee.Fixed(), a.Maximum["nvidia.com/gpu@a100"].Value,
+		a.Pools, a.DefaultPool, a.LifetimeOf(0))
 	if got != "1500 cpu@a100=1500m memory@a100=2Gi 50 [t4 a100] t4 10m0s\n" {
 		t.Errorf("got %s", got)
 	}
@@ -78,18 +79,36 @@ func TestProblemsWithPoolsNameTheirLine(t *testing.T) {
 		{"maxLifetime: 1h\nqueues: {a: {defaultLifetime: 2h}}", `:3: "defaultLifetime" is 2h0m0s, above`},
 		{"maxLifetime: 0s", `:2: "maxLifetime" must be a length of time above 0`},
 		{two + "maximum: {hugepages-2Mi@t4: 1}", `:3: "hugepages-2Mi@t4" is no resource`},
-		{"pools:\n  a: {selector: {gpu: a}}\n  b: {selector: {gpu: a, spot: b}}", ":4: the pool b can have no node: a comes first"},
-		{two + "queues: {a: {allowedPools: [a100], inPools: {t4: {guarantee: 5%}}}}", ":3: root.a has a guarantee in the pool t4, which it may not use"},
-		{two + "template: {allowedPools: [], inPools: {t4: {guarantee: 5%}}}", ":3: a template of root has a guarantee in the pool t4"},
-		{two + "queues: {a: &a {inPools: {t4: {guarantee: 60%}}}, b: *a}", ":1: the children of root are guaranteed 120% of its cpu in the pool t4"},
-		{two + "queues: {a: {guarantee: 5%, queues: {b: {inPools: {t4: {guarantee: {cpu: 1w}}}}}}}", ":3: root.a.b is guaranteed no cpu in the pool t4"},
 		{
-			// A guarantee outside the pool does not stand in for what the children have within it.
-			two + "inPools: {t4: {maximum: {cpu: 3}}}\nqueues: {a: &a {guarantee: {cpu: 1}, queues: {c: {inPools: {t4: {guarantee: {cpu: 2}}}}}}, b: *a}",
+			"pools:\n  a: {selector: {gpu: a}}\n  b: {selector: {gpu: a, spot: b}}",
+			":4: the pool b can have no node: a comes first",
+		},
+		{
+			two + "queues: {a: {allowedPools: [a100], inPools: {t4: {guarantee: 5%}}}}",
+			":3: root.a has a guarantee in the pool t4, which it may not use",
+		},
+		{
+			two + "template: {allowedPools: [], inPools: {t4: {guarantee: 5%}}}",
+			":3: a template of root has a guarantee in the pool t4",
+		},
+		{
+			two + "queues: {a: &a {inPools: {t4: {guarantee: 60%}}}, b: *a}",
+			":1: the children of root are guaranteed 120% of its cpu in the pool t4",
+		},
+		{
+			two + "queues: {a: {guarantee: 5%, queues: {b: {inPools: {t4: {guarantee: {cpu: 1w}}}}}}}",
+			":3: root.a.b is guaranteed no cpu in the pool t4",
+		},
+		{
+			// A guarantee outside the pool does not replace what the children have within it.
+			two +
+				"inPools: {t4: {maximum: {cpu: 3}}}\nqueues: {a: &a {guarantee: {cpu: 1}, " +
+				"queues: {c: {inPools: {t4: {guarantee: {cpu: 2}}}}}}, b: *a}",
 			":1: the children of root are guaranteed 4 cpu in the pool t4, above the maximum of 3",
 		},
 	} {
-		if got := outcome(t, "version: 1\n"+c[0]); !strings.Contains(got, "policy"+c[1]) || strings.Count(got, "policy:") != 1 {
+		got := outcome(t, "version: 1\n"+c[0])
+		if !strings.Contains(got, "policy"+c[1]) || strings.Count(got, "policy:") != 1 {
 			t.Errorf("%s\nwant only %s in:\n%s", c[0], c[1], got)
 		}
 	}

@@ -41,20 +41,31 @@ func TestSchemaTakesEveryConvertedPolicyAndRefusesSlips(t *testing.T) {
 		return schema.Validate(document)
 	}
 	converted := 0
-	for _, pattern := range []string{"../../../../examples/*", "../../../../examples/*/*/*", "../../../../../shared/configs/*/*", "../../../../../shared/configs/*/*/*"} {
+	for _, pattern := range []string{
+		"../../../../examples/*",
+		"../../../../examples/*/*/*",
+		"../../../../../shared/configs/*/*",
+		"../../../../../shared/configs/*/*/*",
+	} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
-			if p := policyfile.Read(policyfile.Source{Path: path}, new(diag.Report)); p != nil {
-				if converted++; validate(policytest.Convert(t, p)) != nil {
-					t.Errorf("%s: %v", path, validate(policytest.Convert(t, p)))
-				}
+			p := policyfile.Read(policyfile.Source{Path: path}, new(diag.Report))
+			if p == nil {
+				continue
+			}
+			converted++
+			if err := validate(policytest.Convert(t, p)); err != nil {
+				t.Errorf("%s: %v", path, err)
 			}
 		}
 	}
-	if t.Logf("%d policies", converted); converted < 8 {
-		t.Error("that proves little")
+	if converted < 8 {
+		t.Errorf("only %d policies were converted, which proves little", converted)
 	}
-	for _, slip := range []string{"queues: {a: {wieght: 1}}", "queues: [a]", "preemption: {reclaim: all}", "eviction: {minimumRun: soon}", "weight: 2"} {
+	for _, slip := range []string{
+		"queues: {a: {wieght: 1}}", "queues: [a]", "preemption: {reclaim: all}", "eviction: {minimumRun: soon}",
+		"weight: 2",
+	} {
 		if validate("version: 1\n"+slip) == nil {
 			t.Errorf("%s is taken", slip)
 		}
@@ -96,16 +107,19 @@ func TestSchemaHasTheKeysThatTheReaderAsksFor(t *testing.T) {
 	}
 	visit(schemaDocument(t))
 	sources, _ := filepath.Glob("*.go")
-	for _, path := range slices.DeleteFunc(sources, func(path string) bool { return strings.HasSuffix(path, "_test.go") }) {
+	isTest := func(path string) bool { return strings.HasSuffix(path, "_test.go") }
+	keyInSource := regexp.MustCompile(`fields\.(?:Get|Require)\("(\w+)"\)|\{"(\w+)", &`)
+	for _, path := range slices.DeleteFunc(sources, isTest) {
 		source, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, match := range regexp.MustCompile(`fields\.(?:Get|Require)\("(\w+)"\)|\{"(\w+)", &`).FindAllStringSubmatch(string(source), -1) {
+		for _, match := range keyInSource.FindAllStringSubmatch(string(source), -1) {
 			inReader[match[1]+match[2]] = true
 		}
 	}
 	if !maps.Equal(inSchema, inReader) {
-		t.Errorf("the schema has %v\nthe reader has %v", slices.Sorted(maps.Keys(inSchema)), slices.Sorted(maps.Keys(inReader)))
+		t.Errorf("the schema has %v\nthe reader has %v",
+			slices.Sorted(maps.Keys(inSchema)), slices.Sorted(maps.Keys(inReader)))
 	}
 }

@@ -24,10 +24,7 @@ const teams = `queues:
 // The job is written as "NAMESPACE QUEUE JOB", with "-" for none.
 func place(t *testing.T, text, job string) string {
 	t.Helper()
-	p, report := policytest.Read(t, map[string]string{"policy": text})
-	if p == nil {
-		t.Fatalf("%v in:\n%s", report.Err(), text)
-	}
+	p := policytest.MustRead(t, map[string]string{"policy": text})
 	words := append(strings.Fields(job), "-", "job")
 	origin := policy.Origin{
 		Namespace: words[0], Requested: words[1], Job: words[2], User: "bob", Groups: []string{"red"},
@@ -172,7 +169,7 @@ func TestConversionKeepsAnImportedPolicyAsOpenAsAtHome(t *testing.T) {
 			<property><name>yarn.scheduler.capacity.root.a.capacity</name><value>100</value></property>
 		</configuration>`: "root.a",
 	} {
-		p, _ := policytest.Read(t, map[string]string{"policy": text})
+		p, _ := policytest.ReadText(t, text)
 		for _, form := range []string{text, policytest.Convert(t, p)} {
 			for _, job := range []string{"a a", "ml a"} {
 				if got := place(t, form, job); !strings.HasPrefix(got, want) {

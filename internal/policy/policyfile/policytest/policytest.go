@@ -2,6 +2,7 @@
 package policytest
 
 import (
+	"cmp"
 	"reflect"
 	"strings"
 	"testing"
@@ -28,6 +29,45 @@ func Read(t testing.TB, files map[string]string) (*policy.Policy, *diag.Report) 
 		ConvertsCleanly(t, p, report)
 	}
 	return p, report
+}
+
+// ReadText is [Read] for a policy that is a single file.
+func ReadText(t testing.TB, text string) (*policy.Policy, *diag.Report) {
+	t.Helper()
+	return Read(t, map[string]string{"policy": text})
+}
+
+// MustRead is [Read] that fails the test on an error, though not on a warning.
+func MustRead(t testing.TB, files map[string]string) *policy.Policy {
+	t.Helper()
+	p, report := Read(t, files)
+	if p == nil {
+		t.Fatalf("%v\nin:\n%s", report.Err(), files["policy"])
+	}
+	return p
+}
+
+// Find returns the queue at a path, which may leave out "root.". In a path, * stands for a parent's template, and **
+// for its template of parents.
+func Find(t testing.TB, p *policy.Policy, path string) *policy.Queue {
+	t.Helper()
+	queues := map[string]*policy.Queue{}
+	var add func(path string, q *policy.Queue)
+	add = func(path string, q *policy.Queue) {
+		if q != nil {
+			queues[path] = q
+			add(path+".*", q.Template)
+			add(path+".**", q.ParentTemplate)
+		}
+	}
+	for path, q := range p.Queues() {
+		add(path, q)
+	}
+	q := cmp.Or(queues[path], queues[policy.FullPath(path)])
+	if q == nil {
+		t.Fatalf("there is no queue or template %s", path)
+	}
+	return q
 }
 
 // ConvertsCleanly is [Convert] that also fails the test on a warning that the source's report lacks.

@@ -2,14 +2,12 @@ package yunikorn_test
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/policytest"
-	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // These wrap a part of a file in the rest, in flow style, so that the part's lines are the file's.
@@ -22,7 +20,8 @@ func belowRoot(queues string) string { return inRoot("queues: [" + queues + "]")
 func inLeaf(keys string) string      { return belowRoot("{name: a, " + keys + "}") }
 
 func withRules(rules, queues string) string {
-	return inPartition("placementrules: [" + rules + `], queues: [{name: root, submitacl: "*", queues: [` + queues + "]}]")
+	root := `{name: root, submitacl: "*", queues: [` + queues + "]}"
+	return inPartition("placementrules: [" + rules + "], queues: [" + root + "]")
 }
 
 // creating has a rule that creates queues, which templates need in order to matter.
@@ -33,68 +32,33 @@ func withACL(acl string) string {
 	return inPartition(fmt.Sprintf("queues: [{name: a, submitacl: %q}]", acl))
 }
 
-func read(t testing.TB, text string) (*policy.Policy, *diag.Report) {
-	t.Helper()
-	return policytest.Read(t, map[string]string{"policy": text})
-}
-
 func mustRead(t testing.TB, text string) *policy.Policy {
 	t.Helper()
-	p, report := read(t, text)
-	if p == nil {
-		t.Fatalf("%s\nis refused: %v", text, report.Err())
-	}
-	return p
+	return policytest.MustRead(t, map[string]string{"policy": text})
 }
 
-// wantProblems requires exactly the wanted problems, in order. Each is "LINE: a part of the message".
-func wantProblems(t *testing.T, got, want []string) {
-	t.Helper()
-	same := len(got) == len(want)
-	for i := 0; same && i < len(want); i++ {
-		line, part, _ := strings.Cut(want[i], ": ")
-		same = strings.HasPrefix(got[i], "policy:"+line+": ") && strings.Contains(got[i], part)
+// inPolicy completes problems that are written as "LINE: a part of the message".
+func inPolicy(problems []string) (completed []string) {
+	for _, problem := range problems {
+		completed = append(completed, "policy:"+problem)
 	}
-	if !same {
-		t.Errorf("got\n\t%s\nwant\n\t%s", strings.Join(got, "\n\t"), strings.Join(want, "\n\t"))
-	}
+	return completed
 }
 
 func wantWarnings(t *testing.T, text string, want ...string) *policy.Policy {
 	t.Helper()
-	p, report := read(t, text)
+	p, report := policytest.ReadText(t, text)
 	if p == nil {
 		t.Fatalf("%s\nis refused: %v", text, report.Err())
 	}
-	var got []string
-	for _, warning := range report.Warnings() {
-		got = append(got, warning.Error())
-	}
-	wantProblems(t, got, want)
+	policytest.Want(t, policytest.Warnings(report), inPolicy(want)...)
 	return p
 }
 
 func wantErrors(t *testing.T, text string, want ...string) {
 	t.Helper()
-	p, report := read(t, text)
-	if p != nil {
-		t.Fatalf("%s\nis accepted", text)
-	}
-	wantProblems(t, strings.Split(report.Err().Error(), "\n"), want)
-}
-
-// queueAt returns a declared queue or, for PATH.*, the leaves that are created there.
-func queueAt(t *testing.T, p *policy.Policy, path string) *policy.Queue {
-	t.Helper()
-	path, isTemplate := strings.CutSuffix(path, ".*")
-	q := maps.Collect(p.Queues())[path]
-	if q != nil && isTemplate {
-		q = q.Template
-	}
-	if q == nil {
-		t.Fatalf("there is no such queue or template: %s", path)
-	}
-	return q
+	_, report := policytest.ReadText(t, text)
+	policytest.Want(t, policytest.Errors(report), inPolicy(want)...)
 }
 
 // settings writes down what a queue has beyond YuniKorn's defaults, except for who may submit.
@@ -121,7 +85,8 @@ func settings(q *policy.Queue) string {
 	add(q.Preemption.Fence, "preemptionFence")
 	add(q.Preemption.Protected, "protected")
 	add(q.Preemption.GuaranteeDelay != 30*time.Second, "delay=%v", q.Preemption.GuaranteeDelay)
-	add(q.Preemption.MaximumDelay != policy.Never && q.Preemption.MaximumDelay != 30*time.Second, "quotaDelay=%v", q.Preemption.MaximumDelay)
+	add(q.Preemption.MaximumDelay != policy.Never && q.Preemption.MaximumDelay != 30*time.Second, "quotaDelay=%v",
+		q.Preemption.MaximumDelay)
 	for _, l := range q.Limits {
 		add(true, "limit%v%v", l.Users, l.Groups)
 		addCaps(policy.FixedSize(l.Maximum), l.MaxJobs)
@@ -135,7 +100,7 @@ type queues map[string]string
 func wantQueues(t *testing.T, p *policy.Policy, want queues) {
 	t.Helper()
 	for path, want := range want {
-		if got := settings(queueAt(t, p, path)); got != want {
+		if got := settings(policytest.Find(t, p, path)); got != want {
 			t.Errorf("%s has %q, want %q", path, got, want)
 		}
 	}

@@ -43,8 +43,10 @@ queues: {}
 }
 
 func TestConversionRepeatsNothingThatIsInherited(t *testing.T) {
-	p := wantWarnings(t, belowRoot("{name: a, properties: {application.sort.policy: fair}, queues: [{name: b}, {name: c}]}"))
-	if got := policytest.Convert(t, p); strings.Count(got, "shareBy") != 1 || !strings.HasSuffix(got, "      b: {}\n      c: {}\n") {
+	p := wantWarnings(t,
+		belowRoot("{name: a, properties: {application.sort.policy: fair}, queues: [{name: b}, {name: c}]}"))
+	got := policytest.Convert(t, p)
+	if strings.Count(got, "shareBy") != 1 || !strings.HasSuffix(got, "      b: {}\n      c: {}\n") {
 		t.Errorf("got\n%s", got)
 	}
 }
@@ -55,16 +57,31 @@ func TestPartitionSettings(t *testing.T) {
 		warnings   []string
 	}{
 		{keys: "nodesortpolicy: {type: fair}", want: "spread map[cpu:1 memory:1] guarantee false"},
-		{keys: "nodesortpolicy: {type: binpacking, resourceweights: {}}", want: "binpack map[cpu:1 memory:1] guarantee false"},
-		{keys: "nodesortpolicy: {resourceweights: {vcore: 4, nvidia.com/gpu: 0.5}}", want: "spread map[cpu:4 nvidia.com/gpu:0.5] guarantee false"},
-		{keys: "nodesortpolicy: {resourceweights: {vcore: 4e9, memory: 1e9}}", want: "spread map[cpu:1e+06 memory:250000] guarantee false"},
-		{"nodesortpolicy: {resourceweights: {cpu: 1}}", "spread map[] guarantee false", []string{`1: "cpu" has no effect`}},
+		{
+			keys: "nodesortpolicy: {type: binpacking, resourceweights: {}}",
+			want: "binpack map[cpu:1 memory:1] guarantee false",
+		},
+		{
+			keys: "nodesortpolicy: {resourceweights: {vcore: 4, nvidia.com/gpu: 0.5}}",
+			want: "spread map[cpu:4 nvidia.com/gpu:0.5] guarantee false",
+		},
+		{
+			keys: "nodesortpolicy: {resourceweights: {vcore: 4e9, memory: 1e9}}",
+			want: "spread map[cpu:1e+06 memory:250000] guarantee false",
+		},
+		{
+			"nodesortpolicy: {resourceweights: {cpu: 1}}",
+			"spread map[] guarantee false",
+			[]string{`1: "cpu" has no effect`},
+		},
 		{keys: "preemption: {enabled: n}", want: "spread map[cpu:1 memory:1]  false"},
 		{keys: "preemption: {quotapreemptionenabled: true}", want: "spread map[cpu:1 memory:1] guarantee true"},
 	} {
 		t.Run(c.keys, func(t *testing.T) {
 			p := wantWarnings(t, inPartition("queues: [], "+c.keys), c.warnings...)
-			if got := fmt.Sprintf("%s %v %s %t", p.Nodes.Strategy, p.Nodes.Weights, p.Preemption.Reclaim, p.Preemption.LoweredMaximum); got != c.want {
+			got := fmt.Sprintf("%s %v %s %t",
+				p.Nodes.Strategy, p.Nodes.Weights, p.Preemption.Reclaim, p.Preemption.LoweredMaximum)
+			if got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
@@ -119,12 +136,18 @@ func TestRealFiles(t *testing.T) {
 			jobs:   []job{{queue: "misspelt", want: "root.default"}},
 		},
 		"tenants-backfill-configmap.yaml": {
-			queues: queues{"root.tenants.backfill": "guarantee(cpu=2 memory=8G) max(cpu=384 memory=1536G) offset=-9999 delay=5s"},
+			queues: queues{
+				"root.tenants.backfill": "guarantee(cpu=2 memory=8G) max(cpu=384 memory=1536G) offset=-9999 delay=5s",
+			},
 		},
 		"two-partitions-limits.yaml": {
-			warnings: []string{"48: nobody may submit to root.advertisement", "54: nobody may submit to root.search", `72: partition "gpu" has no effect`},
-			queues:   queues{"root": "parent limit[user1][] max(cpu=10 memory=10G) limit[][sandbox] jobs=10"},
-			jobs:     []job{{user: "ann", groups: "sandbox", queue: "sandbox", want: "root.sandbox.ann"}},
+			warnings: []string{
+				"48: nobody may submit to root.advertisement",
+				"54: nobody may submit to root.search",
+				`72: partition "gpu" has no effect`,
+			},
+			queues: queues{"root": "parent limit[user1][] max(cpu=10 memory=10G) limit[][sandbox] jobs=10"},
+			jobs:   []job{{user: "ann", groups: "sandbox", queue: "sandbox", want: "root.sandbox.ann"}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -143,12 +166,13 @@ func TestRealFiles(t *testing.T) {
 	}
 }
 
-// wide returns a file with that many leaves, each of which has a limit that is compared with one of as many on root.
+// wide returns a file with that many leaves, each of which has a limit that is compared with a limit on root.
 func wide(leaves int) string {
 	var users, queues strings.Builder
 	for i := range leaves {
 		fmt.Fprintf(&users, "u%d, ", i)
-		fmt.Fprintf(&queues, "{name: q%d, resources: {max: {vcore: 4}}, limits: [{users: [u%[1]d], maxapplications: 1}]},\n", i)
+		fmt.Fprintf(&queues, "{name: q%d, resources: {max: {vcore: 4}}, "+
+			"limits: [{users: [u%[1]d], maxapplications: 1}]},\n", i)
 	}
 	return inRoot("limits: [{users: [" + users.String() + "], maxapplications: 2}], queues: [" + queues.String() + "]")
 }
@@ -201,7 +225,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(withRules(c.rules, placementTree))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if p, _ := read(t, text); p != nil {
+		if p, _ := policytest.ReadText(t, text); p != nil {
 			origin := policy.Origin{User: "ann", Groups: []string{"dev"}, Requested: "a", Namespace: "web"}
 			if path, refusal := policy.NewPlacer(p).Place(origin, nil); refusal == nil && !policy.IsFullPath(path) {
 				t.Errorf("a job is placed in %q", path)
