@@ -53,11 +53,15 @@ func meetExpectations(t *testing.T, path string) {
 }
 
 func TestScenarios(t *testing.T) {
-	paths, _ := filepath.Glob("../../../examples/bug-reports/*/scenario.yaml")
-	defaults, _ := filepath.Glob("testdata/defaults/*/scenario.yaml")
-	paths = append(append(paths, defaults...), "../../../examples/three-teams.yaml")
-	for _, directory := range []string{".", "preemption", "yunikorn", "fair", "capacity"} {
-		found, _ := filepath.Glob(filepath.Join("testdata", directory, "*.yaml"))
+	paths := []string{"../../../examples/three-teams.yaml"}
+	for _, pattern := range []string{
+		"../../../examples/bug-reports/*/scenario.yaml", "testdata/defaults/*/scenario.yaml", "testdata/*.yaml",
+		"testdata/yunikorn/*.yaml", "testdata/fair/*.yaml", "testdata/capacity/*.yaml",
+	} {
+		found, err := filepath.Glob(pattern)
+		if len(found) == 0 {
+			t.Errorf("%s matches nothing: %v", pattern, err)
+		}
 		paths = append(paths, found...)
 	}
 	for _, path := range paths {
