@@ -71,7 +71,7 @@ func describePlans(plans []*sim.PlanResult) string {
 		s := sums[key]
 		s.plans++
 		s.victims += len(p.Victims)
-		if p.Spoiled != "" {
+		if p.CancelReason != "" {
 			s.cancelled++
 		}
 		sums[key] = s

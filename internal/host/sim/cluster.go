@@ -30,7 +30,7 @@ func (s *simulation) describe(n *node, cause diag.Place) {
 		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels},
 		Spec:       v1.NodeSpec{Unschedulable: n.cordoned, Taints: n.Taints},
 	})
-	s.check(cause, s.engine.SetNode(model.Node{Name: n.Name, Capacity: s.Names.Vector(n.Capacity), Traits: traits}))
+	s.check(cause, s.loop.SetNode(model.Node{Name: n.Name, Capacity: s.Names.Vector(n.Capacity), Traits: traits}))
 }
 
 func (s *simulation) apply(event scenario.Event) {
@@ -78,11 +78,11 @@ func (s *simulation) removeNode(n *node) {
 		s.leave(t)
 	}
 	delete(s.nodes, n.Name)
-	s.engine.RemoveNode(n.Name)
+	s.loop.RemoveNode(n.Name)
 }
 
 func (s *simulation) replacePolicy(p *policy.Policy) {
-	s.engine.SetPolicy(p)
+	s.loop.SetPolicy(p)
 	s.usePolicy(p)
 	for _, j := range s.jobs {
 		if j.unfinished == 0 {

@@ -13,7 +13,7 @@ func (s *simulation) timeOut(t *task) {
 	j.isGang = false
 	for _, member := range j.tasks {
 		if member.state == pending && (j.driver == nil || j.driver == member) {
-			s.check(j.At, s.engine.Submit(s.enter(member)))
+			s.check(j.At, s.loop.Submit(s.enter(member)))
 		} else if member.state == pending {
 			s.withdraw(member)
 		}

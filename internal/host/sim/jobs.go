@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/loop"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
@@ -39,7 +40,7 @@ type task struct {
 	since    time.Duration // of the wait, or of the use that is not recorded yet
 	began    time.Duration // its last start
 	node     *node
-	ending   *appointment
+	ending   *loop.Timer
 	started  bool // at least once
 	isMember bool // of its gang's minimum
 }
@@ -79,7 +80,7 @@ func (s *simulation) arrive(j *job) {
 	j.unfinished = len(j.tasks)
 	for _, t := range j.tasks {
 		if name := t.role.StartOn; name != "" && s.nodeNamed(name, t.role.At) != nil {
-			s.check(t.role.At, s.engine.Adopt(s.enter(t), name))
+			s.check(t.role.At, s.loop.Adopt(s.enter(t), name))
 			s.begin(t, name)
 		}
 	}
@@ -97,8 +98,8 @@ func (s *simulation) enter(t *task) model.Task {
 		spec.Budgets = []string{t.budgetName()}
 	}
 	described := model.Task{
-		ID: t.id, Job: strconv.Itoa(j.index), Origin: j.Origin, Priority: j.Priority, Created: s.clock(s.now), Spec: spec,
-		Grace: t.role.GracePeriod, RunTime: t.role.RunTime, Submitted: s.clock(j.Arrival), Lifetime: j.Lifetime,
+		ID: t.id, Job: strconv.Itoa(j.index), Origin: j.Origin, Priority: j.Priority, Created: s.clock(), Spec: spec,
+		Grace: t.role.GracePeriod, RunTime: t.role.RunTime, Submitted: epoch.Add(j.Arrival), Lifetime: j.Lifetime,
 	}
 	if t.inGang() {
 		described.Gang, described.Topology, described.Timeout = len(j.tasks) > 1, j.Together, j.GangTimeout
@@ -130,7 +131,7 @@ func (s *simulation) ask(j *job, tasks ...*task) {
 			}
 		}
 		if len(gang) > 0 {
-			s.check(j.At, s.engine.Submit(gang...))
+			s.check(j.At, s.loop.Submit(gang...))
 		}
 		if slices.ContainsFunc(j.tasks, func(t *task) bool { return t.isMember && t.state == pending }) {
 			return
@@ -138,7 +139,7 @@ func (s *simulation) ask(j *job, tasks ...*task) {
 	}
 	for _, t := range tasks {
 		if t.state == unasked && (j.driver == nil || j.driver == t || j.driver.state == running || j.driver.state == finished) {
-			s.check(j.At, s.engine.Submit(want(t)))
+			s.check(j.At, s.loop.Submit(want(t)))
 		}
 	}
 }
@@ -157,13 +158,13 @@ func (s *simulation) begin(t *task, nodeName string) {
 	}
 	s.setState(t, running)
 	t.since, t.began, t.node = s.now, s.now, s.nodes[nodeName]
-	delete(s.planFor, t.id)
+	s.journal.Started(t.id)
 	t.node.tasks[t] = struct{}{}
 	if t.role.Duration != scenario.Forever {
-		t.ending = s.agenda.add(s.now+t.role.Duration, func() { s.finish(t) })
+		t.ending = s.after(t.role.Duration, func() { s.finish(t) })
 	}
 	if t == j.driver || t.inGang() && t.seq == slices.IndexFunc(j.tasks, (*task).inGang) {
-		s.agenda.add(s.now, func() {
+		s.after(0, func() {
 			s.ask(j, j.tasks...)
 			s.finishDriver(j)
 		})
@@ -190,8 +191,8 @@ func (s *simulation) withdraw(t *task) {
 		s.recordUse(t)
 		delete(t.node.tasks, t)
 	}
-	s.agenda.cancel(t.ending)
-	s.engine.Remove(t.id)
+	s.loop.Agenda.Cancel(t.ending)
+	s.loop.Remove(t.id)
 	delete(s.tasks, t.id)
 	s.setState(t, unasked)
 	t.node, t.ending = nil, nil
@@ -200,7 +201,7 @@ func (s *simulation) withdraw(t *task) {
 // evict ends a running task, and with it the rest of its gang, or the job that it drives. None of them is given longer
 // than maxGrace to leave.
 func (s *simulation) evict(t *task, maxGrace time.Duration) {
-	if t.state == leaving && t.ending.at-s.now > maxGrace {
+	if t.state == leaving && t.ending.At().Sub(s.clock()) > maxGrace {
 		s.leaveAfter(t, maxGrace)
 	}
 	if t.state != running {
@@ -230,9 +231,9 @@ func (s *simulation) evict(t *task, maxGrace time.Duration) {
 }
 
 func (s *simulation) leaveAfter(t *task, grace time.Duration) {
-	s.engine.SetTerminating(t.id, s.clock(s.now+grace))
-	s.agenda.cancel(t.ending)
-	t.ending = s.agenda.add(s.now+grace, func() { s.leave(t) })
+	s.loop.SetTerminating(t.id, epoch.Add(s.now+grace))
+	s.loop.Agenda.Cancel(t.ending)
+	t.ending = s.after(grace, func() { s.leave(t) })
 }
 
 // leave ends an evicted task's grace period.
@@ -247,4 +248,18 @@ func count(b bool) int {
 		return 1
 	}
 	return 0
+}
+
+func (t *task) budgetName() string { return fmt.Sprint(t.job.index, "/", t.roleIndex) }
+
+// setState also plays the controller of the disruption budget that covers a task, if one does.
+func (s *simulation) setState(t *task, to state) {
+	counts := &t.job.counts[t.roleIndex]
+	counts[t.state]--
+	counts[to]++
+	s.busy.pending += count(to == pending) - count(t.state == pending)
+	if t.state = to; t.role.MaxUnavailable != nil {
+		unavailable := t.role.Count - counts[running] - counts[finished]
+		s.engine.SetBudget(t.budgetName(), model.Budget{Allowed: max(*t.role.MaxUnavailable-unavailable, 0), Healthy: counts[running]})
+	}
 }

@@ -1,13 +1,13 @@
 package sim
 
 import (
-	"fmt"
-
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/loop"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
+	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
-// PlanResult is one plan that had victims.
+// PlanResult is one preemption that had victims.
 type PlanResult struct {
 	At    float64 `json:"at"`
 	Rule  string  `json:"rule"`
@@ -16,33 +16,31 @@ type PlanResult struct {
 	For     []PlanTask `json:"for"`
 	Victims []PlanTask `json:"victims"`
 	DryRun  bool       `json:"dryRun"`
-	// Spoiled says why it was dropped, if it was.
-	Spoiled string `json:"spoiled,omitempty"`
+	// CancelReason says why the preemption was cancelled, if it was.
+	CancelReason string `json:"spoiled,omitempty"`
 }
 
-// PlanTask is a beneficiary or a victim.
+// PlanTask is a preemptor or a victim.
 type PlanTask struct {
 	Job  string `json:"job"`
 	Task string `json:"task"`
 	Node string `json:"node"`
 }
 
-func (s *simulation) carryOut(plan model.Plan) {
+func (s *simulation) carryOut(plan *model.Plan) {
 	if len(plan.Victims) == 0 {
 		return
 	}
-	result := &PlanResult{At: s.now.Seconds(), Rule: explain.RuleName(plan.Rule), Queue: plan.Queue, For: []PlanTask{}, DryRun: plan.DryRun}
-	s.plans = append(s.plans, result)
-	for _, spot := range plan.Assignments {
-		t := s.tasks[spot.Task]
-		if result.For = append(result.For, PlanTask{t.job.Name, t.role.Name, spot.Node}); !plan.DryRun {
-			s.planFor[t.id] = result
-		}
-	}
-	for _, v := range plan.Victims {
-		t := s.tasks[v.Task]
-		if result.Victims = append(result.Victims, PlanTask{t.job.Name, t.role.Name, v.Node}); !plan.DryRun {
-			s.evict(t, s.maxGrace)
+	// The result names tasks by their roles, so the journal needs no names of jobs.
+	entry := loop.DescribePlan(plan, s.clock(), func(string) (view.JobName, bool) { return view.JobName{}, false })
+	s.plans = append(s.plans, &PlanResult{
+		At: s.now.Seconds(), Rule: entry.Rule, Queue: entry.Queue, DryRun: plan.DryRun,
+		For: s.planTasks(entry.Preemptors), Victims: s.planTasks(entry.Victims),
+	})
+	s.journal.Add(entry)
+	if !plan.DryRun {
+		for _, victim := range plan.Victims {
+			s.evict(s.tasks[victim.Task], s.maxGrace)
 		}
 	}
 	if plan.Rule == model.ForLifetime {
@@ -50,25 +48,22 @@ func (s *simulation) carryOut(plan model.Plan) {
 	}
 }
 
-func (s *simulation) noteSpoiled(spoiled model.Cancellation) {
-	for _, spot := range spoiled.Assignments {
-		if result := s.planFor[spot.Task]; result != nil {
-			result.Spoiled = explain.Cancellation(spoiled.Reason, s.Names)
-			delete(s.planFor, spot.Task)
-		}
+func (s *simulation) planTasks(parties []view.Party) []PlanTask {
+	tasks := make([]PlanTask, len(parties))
+	for i, party := range parties {
+		t := s.tasks[party.Pod]
+		tasks[i] = PlanTask{Job: t.job.Name, Task: t.role.Name, Node: party.Node}
+	}
+	return tasks
+}
+
+func (s *simulation) noteCancelled(cancelled model.Cancellation) {
+	for _, preemptor := range cancelled.Assignments {
+		s.journal.Cancelled(preemptor.Task, explain.Cancellation(cancelled.Reason, s.Names))
 	}
 }
 
-func (t *task) budgetName() string { return fmt.Sprint(t.job.index, "/", t.roleIndex) }
-
-// setState also plays the controller of the disruption budget that covers a task, if one does.
-func (s *simulation) setState(t *task, to state) {
-	counts := &t.job.counts[t.roleIndex]
-	counts[t.state]--
-	counts[to]++
-	s.busy.pending += count(to == pending) - count(t.state == pending)
-	if t.state = to; t.role.MaxUnavailable != nil {
-		unavailable := t.role.Count - counts[running] - counts[finished]
-		s.engine.SetBudget(t.budgetName(), model.Budget{Allowed: max(*t.role.MaxUnavailable-unavailable, 0), Healthy: counts[running]})
-	}
+// notePlanEnd relies on the journal's numbering of plans, which begins at 1.
+func (s *simulation) notePlanEnd(plan *view.Plan) {
+	s.plans[plan.ID-1].CancelReason = plan.CancelReason
 }

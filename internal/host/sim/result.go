@@ -83,7 +83,7 @@ func (c Counts) of(count scenario.Count) int {
 
 func (s *simulation) result() *Result {
 	waits := map[string]model.Wait{}
-	for _, w := range s.engine.UpdateDemand() {
+	for _, w := range s.loop.UpdateDemand(s.clock()) {
 		waits[w.Task] = w
 	}
 	r := &Result{End: s.now.Seconds(), Audited: s.auditor != nil, UseWhileWaiting: s.meanOf(s.busy.use, s.busy.length),
@@ -126,7 +126,7 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait) []TaskResult 
 		case pending:
 			w := waits[t.id]
 			if !w.Expected.IsZero() && row.ExpectedStart == nil {
-				row.ExpectedStart = new(w.Expected.Sub(s.clock(0)).Seconds())
+				row.ExpectedStart = new(w.Expected.Sub(epoch).Seconds())
 			}
 			if row.Pending++; row.Pending == 1 {
 				w.Expected = time.Time{} // which is no date here

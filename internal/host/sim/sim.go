@@ -5,7 +5,6 @@ package sim
 
 import (
 	"cmp"
-	"container/heap"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/audit"
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/loop"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
@@ -40,82 +40,87 @@ type Progress struct {
 // lastMoment leaves room to add any time of a scenario to the clock.
 const lastMoment = math.MaxInt64 - quantity.MaxTime - 1
 
+// epoch is the engine's time at the start of a run.
+var epoch = time.Unix(0, 0)
+
 type simulation struct {
 	*scenario.Scenario
 	options Options
-	engine  audit.Engine   // takes the events, through the auditor if there is one
+	loop    *loop.Loop
+	engine  audit.Engine   // what the loop drives, which is the auditor if there is one
 	views   *engine.Engine // the same engine, for what the auditor has no say in
 	auditor *audit.Auditor
+	journal *loop.Journal
 
 	now      time.Duration
-	agenda   agenda
 	placer   *policy.Placer
 	maxGrace time.Duration // of the policy
 	nodes    map[string]*node
 	jobs     []*job
-	tasks    map[string]*task // those that the engine knows
+	tasks    map[string]*task // the tasks that exist now
 	queues   map[string]*queueRecord
 	busy     busyTime
 	plans    []*PlanResult
-	planFor  map[string]*PlanResult // by the ID of a beneficiary that waits
 	progress Progress
 	err      error
 }
 
 // Run runs a scenario to its end.
-func Run(ctx context.Context, s *scenario.Scenario, options Options) (*Result, error) {
-	e := engine.New(s.Names, s.Policy)
-	sim := &simulation{
-		Scenario: s, options: options, engine: e, views: e,
-		nodes: map[string]*node{}, tasks: map[string]*task{}, queues: map[string]*queueRecord{},
-		plans: []*PlanResult{}, planFor: map[string]*PlanResult{},
+func Run(ctx context.Context, input *scenario.Scenario, options Options) (*Result, error) {
+	s := newSimulation(input, options)
+	s.fillAgenda()
+	for s.ok() && s.advance() {
+		s.loop.Agenda.Run(s.clock())
+		s.decide(ctx)
 	}
-	if options.Audit {
-		sim.auditor = audit.New(e, s.Names, s.Policy)
-		sim.engine = sim.auditor
+	if s.Until != scenario.Forever && s.ok() {
+		s.passTo(s.Until)
 	}
-	sim.plan()
-	for sim.ok() && sim.advance() {
-		for sim.agenda.due(sim.now) {
-			heap.Pop(&sim.agenda).(*appointment).do()
-		}
-		sim.decide(ctx)
-	}
-	if s.Until != scenario.Forever && sim.ok() {
-		sim.passTo(s.Until)
-	}
-	result := sim.result()
-	if !sim.ok() {
-		return nil, sim.err
+	result := s.result()
+	if !s.ok() {
+		return nil, s.err
 	}
 	return result, nil
 }
 
-// plan puts the scenario on the agenda. At one instant tasks end, then nodes arrive, events apply and jobs arrive.
-func (s *simulation) plan() {
+func newSimulation(input *scenario.Scenario, options Options) *simulation {
+	e := engine.New(input.Names, input.Policy)
+	s := &simulation{
+		Scenario: input, options: options, engine: e, views: e, journal: loop.NewJournal(), plans: []*PlanResult{},
+		nodes: map[string]*node{}, tasks: map[string]*task{}, queues: map[string]*queueRecord{},
+	}
+	if options.Audit {
+		s.auditor = audit.New(e, s.Names, s.Policy)
+		s.engine = s.auditor
+	}
+	s.loop = loop.New(s.engine)
+	s.journal.OnEnd = s.notePlanEnd
 	s.usePolicy(s.Policy)
+	return s
+}
+
+// fillAgenda adds what the scenario says. At one instant tasks end, then nodes join, events apply and jobs arrive.
+func (s *simulation) fillAgenda() {
 	for _, n := range s.Nodes {
-		s.agenda.plan(n.Arrival, func() { s.addNode(n) })
+		s.loop.Agenda.AddLast(epoch.Add(n.Arrival), func() { s.addNode(n) })
 	}
 	for _, event := range s.Events {
-		s.agenda.plan(event.Time, func() { s.apply(event) })
+		s.loop.Agenda.AddLast(epoch.Add(event.Time), func() { s.apply(event) })
 	}
 	for i, description := range s.Jobs {
 		j := newJob(i, description)
 		s.jobs = append(s.jobs, j)
-		s.agenda.plan(j.Arrival, func() { s.arrive(j) })
+		s.loop.Agenda.AddLast(epoch.Add(j.Arrival), func() { s.arrive(j) })
 		for _, role := range j.Roles {
 			s.progress.Tasks += role.Count
 		}
 	}
 }
 
-// advance moves the clock to the next appointment, if that is within the run.
+// advance moves the clock to the next thing that happens, if that is within the run.
 func (s *simulation) advance() bool {
-	next, pending := s.agenda.next()
-	if deadline, set := s.engine.NextDeadline(); set && (!pending || deadline.Before(s.clock(next))) {
-		next, pending = max(deadline.Sub(s.clock(0)), s.now), true
-	}
+	at, pending := s.loop.Next(loop.Steps)
+	next := max(at.Sub(epoch), s.now)
 	if !pending || next > s.Until {
 		return false
 	}
@@ -130,34 +135,43 @@ func (s *simulation) advance() bool {
 func (s *simulation) decide(ctx context.Context) {
 	for more := true; more && s.ok(); {
 		var decided model.Decisions
-		decided, more = s.engine.Step(s.clock(s.now), math.MaxInt)
-		for _, spoiled := range decided.Cancelled {
-			s.noteSpoiled(spoiled)
-		}
-		for _, start := range decided.Starts {
-			s.begin(s.tasks[start.Task], start.Node)
-		}
-		for _, plan := range decided.Plans {
-			s.carryOut(plan)
-		}
-		for _, id := range decided.Expired {
-			if t := s.tasks[id]; t != nil {
-				s.end(t.job)
-			}
-			more = true
-		}
-		for _, id := range decided.TimedOut {
-			s.timeOut(s.tasks[id])
-			more = true
-		}
-		if s.progress.Now = s.now; s.options.Progress != nil {
+		decided, more = s.loop.Step(s.clock(), math.MaxInt)
+		s.act(&decided)
+		more = more || len(decided.Expired)+len(decided.TimedOut) > 0
+		s.progress.Now = s.now
+		if s.options.Progress != nil {
 			s.options.Progress(s.progress)
 		}
 		s.err = cmp.Or(s.err, ctx.Err())
 	}
 }
 
-func (s *simulation) clock(at time.Duration) time.Time { return time.Unix(0, 0).Add(at) }
+func (s *simulation) act(decided *model.Decisions) {
+	for _, cancelled := range decided.Cancelled {
+		s.noteCancelled(cancelled)
+	}
+	for _, start := range decided.Starts {
+		s.begin(s.tasks[start.Task], start.Node)
+	}
+	for i := range decided.Plans {
+		s.carryOut(&decided.Plans[i])
+	}
+	for _, id := range decided.Expired {
+		if t := s.tasks[id]; t != nil {
+			s.end(t.job)
+		}
+	}
+	for _, id := range decided.TimedOut {
+		s.timeOut(s.tasks[id])
+	}
+}
+
+func (s *simulation) clock() time.Time { return epoch.Add(s.now) }
+
+// after has a function called later, and before anything that the scenario says of that instant.
+func (s *simulation) after(delay time.Duration, do func()) *loop.Timer {
+	return s.loop.Agenda.Add(s.clock().Add(delay), do)
+}
 
 // check notes the engine's refusal of what the scenario says at a place.
 func (s *simulation) check(at diag.Place, err error) {
