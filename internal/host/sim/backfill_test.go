@@ -24,7 +24,7 @@ func runWithoutPreemption(t *testing.T, holds int, knownDurations float64) (o ou
 	var waits [3][]float64
 	for i, j := range s.Jobs {
 		gpus := int64(j.Roles[0].Count) * j.Roles[0].Spec.Request.Get(resource.GPU)
-		size := count(gpus > 4) + count(gpus > 8)
+		size, _ := slices.BinarySearch([]int64{4, 8}, gpus)
 		waits[size] = append(waits[size], result.Tasks[i].MeanWait/3600)
 	}
 	for size, hours := range waits {

@@ -7,7 +7,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// busyTime is the part of a run in which some task waits. Only then can room be said to idle.
+// busyTime is the part of a run in which some task waits. Only then can resources be said to idle.
 type busyTime struct {
 	pending int // tasks
 	length  time.Duration
@@ -16,7 +16,8 @@ type busyTime struct {
 
 func (s *simulation) passTo(at time.Duration) {
 	if b := &s.busy; b.pending > 0 {
-		if b.length += at - s.now; b.use == nil {
+		b.length += at - s.now
+		if b.use == nil {
 			b.use = map[resource.ID]float64{}
 		}
 		for root := range s.views.Queues() {
@@ -39,14 +40,11 @@ func (s *simulation) meanOf(use map[resource.ID]float64, span time.Duration) map
 	return means
 }
 
-type waitSum struct {
-	waits   int
-	seconds float64
-}
-
 // recordWait is for the end of a task's wait, or of the run.
 func (s *simulation) recordWait(t *task) {
-	wait, sum := s.now-t.since, &t.job.waits[t.roleIndex]
-	t.job.queue.waits, sum.waits, sum.seconds = append(t.job.queue.waits, wait), sum.waits+1, sum.seconds+wait.Seconds()
-	t.job.queue.tracks.add(pendingTrack, 1, t.since, s.now)
+	wait, q := s.now-t.since, t.job.queue
+	q.waits = append(q.waits, wait)
+	q.tracks.add(pendingTrack, 1, t.since, s.now)
+	t.role.waits++
+	t.role.waited += wait.Seconds()
 }

@@ -22,10 +22,10 @@ type node struct {
 func (s *simulation) addNode(description *scenario.Node) {
 	n := &node{Node: *description, tasks: map[*task]struct{}{}}
 	s.nodes[n.Name] = n
-	s.describe(n, n.At)
+	s.setNode(n, n.At)
 }
 
-func (s *simulation) describe(n *node, cause diag.Place) {
+func (s *simulation) setNode(n *node, cause diag.Place) {
 	traits := constraint.NodeTraits(&v1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels},
 		Spec:       v1.NodeSpec{Unschedulable: n.cordoned, Taints: n.Taints},
@@ -57,7 +57,7 @@ func (s *simulation) apply(event scenario.Event) {
 		default:
 			n.cordoned = event.Action == scenario.Cordon
 		}
-		s.describe(n, event.At)
+		s.setNode(n, event.At)
 	}
 }
 
@@ -75,7 +75,7 @@ func (s *simulation) removeNode(n *node) {
 		s.evict(t, policy.Never)
 	}
 	for _, t := range tasks {
-		s.leave(t)
+		s.replace(t)
 	}
 	delete(s.nodes, n.Name)
 	s.loop.RemoveNode(n.Name)

@@ -22,7 +22,7 @@ type Result struct {
 	Compared *Result `json:"compared,omitempty"`
 }
 
-// Counts are numbers of tasks. A task that is leaving is still running.
+// Counts are numbers of tasks. A terminating task is still running.
 type Counts struct {
 	Running   int `json:"running"`
 	Finished  int `json:"finished"`
@@ -39,7 +39,7 @@ type TaskResult struct {
 	Counts
 	// Reason is why the first of the pending tasks waits.
 	Reason string `json:"reason,omitempty"`
-	// ExpectedStart is set if one of them holds room that is known to be enough by then.
+	// ExpectedStart is set if one of them has a reservation that is known to be enough by then.
 	ExpectedStart *float64 `json:"expectedStart,omitempty"`
 	// MeanWait counts a task that still waits with its wait so far.
 	MeanWait float64 `json:"meanWait"`
@@ -55,7 +55,8 @@ type QueueResult struct {
 	// A task that still waits counts with its wait so far. Without any waits these are nil.
 	WaitP50 *float64 `json:"waitP50"`
 	WaitP95 *float64 `json:"waitP95"`
-	// LostWork is amount × seconds that evicted tasks had run for, and finished ones that must run again with their jobs.
+	// LostWork is amount × seconds that evicted tasks had run for, and finished tasks that must run again
+	// with their jobs.
 	LostWork map[string]float64 `json:"lostWork"`
 	Timeline *Timeline          `json:"-"`
 }
@@ -71,7 +72,12 @@ type Verdict struct {
 }
 
 func (c Counts) plus(d Counts) Counts {
-	return Counts{c.Running + d.Running, c.Finished + d.Finished, c.Pending + d.Pending, c.NeedsNode + d.NeedsNode, c.Evicted + d.Evicted}
+	c.Running += d.Running
+	c.Finished += d.Finished
+	c.Pending += d.Pending
+	c.NeedsNode += d.NeedsNode
+	c.Evicted += d.Evicted
+	return c
 }
 
 func (c Counts) of(count scenario.Count) int {
@@ -86,8 +92,10 @@ func (s *simulation) result() *Result {
 	for _, w := range s.loop.UpdateDemand(s.clock()) {
 		waits[w.Task] = w
 	}
-	r := &Result{End: s.now.Seconds(), Audited: s.auditor != nil, UseWhileWaiting: s.meanOf(s.busy.use, s.busy.length),
-		Tasks: []TaskResult{}, Plans: s.plans, Expect: []Verdict{}}
+	r := &Result{
+		End: s.now.Seconds(), Audited: s.auditor != nil, UseWhileWaiting: s.meanOf(s.busy.use, s.busy.length),
+		Tasks: []TaskResult{}, Plans: s.plans, Expect: []Verdict{},
+	}
 	var span time.Duration
 	for _, j := range s.jobs {
 		r.Tasks = append(r.Tasks, s.closeJob(j, waits)...)
@@ -95,16 +103,20 @@ func (s *simulation) result() *Result {
 	}
 	r.Queues = s.queueResults(r.Tasks, span)
 	for _, e := range s.Expect {
-		var sum Counts
-		for _, row := range r.Tasks {
-			if e.Selects(row.Job, row.Task, row.Queue) {
-				sum = sum.plus(row.Counts)
-			}
-		}
-		got := sum.of(e.Count)
-		r.Expect = append(r.Expect, Verdict{e.At.String(), e.Count, e.Least, e.Most, got, e.Least <= got && got <= e.Most})
+		r.Expect = append(r.Expect, judge(e, r.Tasks))
 	}
 	return r
+}
+
+func judge(e scenario.Expectation, rows []TaskResult) Verdict {
+	var sum Counts
+	for _, row := range rows {
+		if e.Selects(row.Job, row.Task, row.Queue) {
+			sum = sum.plus(row.Counts)
+		}
+	}
+	got := sum.of(e.Count)
+	return Verdict{e.At.String(), e.Count, e.Least, e.Most, got, e.Least <= got && got <= e.Most}
 }
 
 // closeJob records the waits and the use that are still open, and returns a row for each role.
@@ -112,35 +124,41 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait) []TaskResult 
 	if j.queue == nil || j.unfinished > 0 {
 		s.findQueue(j)
 	}
-	rows := make([]TaskResult, len(j.Roles))
-	for i, role := range j.Roles {
-		rows[i] = TaskResult{Job: j.Name, Task: role.Name, Queue: j.queue.path, Counts: Counts{Evicted: j.evictions[i]}}
-	}
+	rows := make([]TaskResult, len(j.roles))
 	for _, t := range j.tasks {
-		switch row := &rows[t.roleIndex]; t.state {
-		case running, leaving:
+		switch row := &rows[t.role.index]; t.state {
+		case running, terminating:
 			row.Running++
 			s.recordUse(t)
 		case finished:
 			row.Finished++
 		case pending:
-			w := waits[t.id]
-			if !w.Expected.IsZero() && row.ExpectedStart == nil {
-				row.ExpectedStart = new(w.Expected.Sub(epoch).Seconds())
-			}
-			if row.Pending++; row.Pending == 1 {
-				w.Expected = time.Time{} // which is no date here
-				row.Reason = explain.Wait(w, s.views.Obstacles(t.id), s.Names)
-			}
-			if w.Reason.NeedsNode() {
-				row.NeedsNode++
-			}
+			s.addPending(row, waits[t.id])
 			s.recordWait(t)
 		case unasked:
 		}
 	}
-	for i, sum := range j.waits {
-		rows[i].MeanWait = sum.seconds / float64(max(sum.waits, 1))
+	for i, r := range j.roles {
+		rows[i].Job, rows[i].Task, rows[i].Queue = j.Name, r.Name, j.queue.path
+		rows[i].Evicted = r.evictions
+		rows[i].MeanWait = r.waited / float64(max(r.waits, 1))
 	}
 	return rows
+}
+
+// addPending takes the zero wait for a task that its gang keeps from the engine.
+func (s *simulation) addPending(row *TaskResult, w model.Wait) {
+	if !w.Expected.IsZero() && row.ExpectedStart == nil {
+		row.ExpectedStart = new(w.Expected.Sub(epoch).Seconds())
+	}
+	if row.Pending == 0 && w.Task == "" {
+		row.Reason = "its gang's minimum must exist, and start first"
+	} else if row.Pending == 0 {
+		w.Expected = time.Time{} // which is no date here
+		row.Reason = explain.Wait(w, s.views.Obstacles(w.Task), s.Names)
+	}
+	row.Pending++
+	if w.Reason.NeedsNode() {
+		row.NeedsNode++
+	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/audit"
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/loop"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -51,6 +52,7 @@ type simulation struct {
 	views   *engine.Engine // the same engine, for what the auditor has no say in
 	auditor *audit.Auditor
 	journal *loop.Journal
+	gangs   *gang.Manager
 
 	now      time.Duration
 	placer   *policy.Placer
@@ -94,6 +96,7 @@ func newSimulation(input *scenario.Scenario, options Options) *simulation {
 		s.engine = s.auditor
 	}
 	s.loop = loop.New(s.engine)
+	s.gangs = gang.NewManager(s.loop, gangHost{s})
 	s.journal.OnEnd = s.notePlanEnd
 	s.usePolicy(s.Policy)
 	return s
@@ -134,10 +137,11 @@ func (s *simulation) advance() bool {
 
 func (s *simulation) decide(ctx context.Context) {
 	for more := true; more && s.ok(); {
-		var decided model.Decisions
-		decided, more = s.loop.Step(s.clock(), math.MaxInt)
+		s.gangs.Tend(s.clock())
+		decided, hasMore := s.loop.Step(s.clock(), math.MaxInt)
+		s.gangs.Observe(&decided)
 		s.act(&decided)
-		more = more || len(decided.Expired)+len(decided.TimedOut) > 0
+		more = hasMore || s.gangs.IsDue() || len(decided.Expired) > 0
 		s.progress.Now = s.now
 		if s.options.Progress != nil {
 			s.options.Progress(s.progress)
@@ -160,9 +164,6 @@ func (s *simulation) act(decided *model.Decisions) {
 		if t := s.tasks[id]; t != nil {
 			s.end(t.job)
 		}
-	}
-	for _, id := range decided.TimedOut {
-		s.timeOut(s.tasks[id])
 	}
 }
 

@@ -1,0 +1,173 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/loop"
+	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
+	"github.com/allot-scheduler/allot/internal/resource/quantity"
+)
+
+// task stands for a pod, and for each pod that replaces it.
+type task struct {
+	id          string
+	seq         int // within the job
+	job         *job
+	role        *role
+	isMinMember bool // of its job's gang
+
+	state   state
+	since   time.Duration // of the wait, or of the use that is not recorded yet
+	began   time.Duration // its last start
+	node    *node
+	ending  *loop.Timer
+	started bool // at least once
+}
+
+type state uint8
+
+const (
+	unasked state = iota
+	pending
+	running
+	terminating
+	finished
+)
+
+func (t *task) isActive() bool { return t.state == running || t.state == finished }
+
+func (t *task) inGang() bool { return t.isMinMember && !t.job.goesSingly }
+
+func inOrder(tasks map[*task]struct{}) []*task {
+	return slices.SortedFunc(maps.Keys(tasks), func(a, b *task) int {
+		return cmp.Or(cmp.Compare(a.job.index, b.job.index), cmp.Compare(a.seq, b.seq))
+	})
+}
+
+// describeTask returns a task as the engine sees it, but for what its gang adds.
+func (s *simulation) describeTask(t *task) model.Task {
+	j, spec := t.job, t.role.Spec
+	if t.role.MaxUnavailable != nil {
+		spec = new(*spec)
+		spec.Budgets = []string{t.budgetName()}
+	}
+	return model.Task{
+		ID: t.id, Job: j.key, Origin: j.Origin, Priority: j.Priority, Created: epoch.Add(t.since), Spec: spec,
+		Grace: t.role.GracePeriod, RunTime: s.runTimeOf(t.role), Submitted: epoch.Add(j.Arrival), Lifetime: j.Lifetime,
+	}
+}
+
+func (s *simulation) runTimeOf(r *role) time.Duration {
+	if r.RunTime > 0 || s.KnownDurations == 0 || r.Duration == scenario.Forever {
+		return r.RunTime
+	}
+	estimate := min(float64(r.Duration)*s.KnownDurations, float64(quantity.MaxTime))
+	return max(time.Duration(estimate), 1)
+}
+
+func (s *simulation) create(t *task) {
+	s.setState(t, pending)
+	s.tasks[t.id] = t
+	t.since = s.now
+	if t.job.Gang {
+		s.gangs.Put(t.asMember(), gang.HeldBack)
+	} else {
+		s.check(t.job.At, s.loop.Submit(s.describeTask(t)))
+	}
+}
+
+// adopt is for a task that is found running.
+func (s *simulation) adopt(t *task, node string) {
+	s.tasks[t.id] = t
+	t.since = s.now
+	described := s.describeTask(t)
+	if t.job.Gang {
+		s.gangs.Put(t.asMember(), gang.Bound)
+	}
+	if t.isMinMember && len(t.job.tasks) > 1 {
+		described.Gang, described.Topology = true, t.job.Together
+		s.gangs.Bound(t.id, t.id)
+	}
+	s.check(t.role.At, s.loop.Adopt(described, node))
+	s.begin(t, node)
+}
+
+func (s *simulation) begin(t *task, node string) {
+	j := t.job
+	if view, _ := s.views.JobOf(t.id); j.queue == nil || j.queue.path != view.Queue {
+		j.queue = s.queue(view.Queue)
+	}
+	if t.state == pending {
+		s.recordWait(t)
+	}
+	s.setState(t, running)
+	t.since, t.began = s.now, s.now
+	s.journal.Started(t.id)
+	s.gangs.Bound(t.id, s.gangs.Member(t.id).Next())
+	if !t.started {
+		t.started = true
+		s.progress.Started++
+	}
+	t.node = s.nodes[node]
+	t.node.tasks[t] = struct{}{}
+	if t.role.Duration != scenario.Forever {
+		t.ending = s.after(t.role.Duration, func() { s.finish(t) })
+	}
+	if t == j.driver || t.inGang() {
+		s.askSoon(j)
+	}
+}
+
+func (s *simulation) terminate(t *task, grace time.Duration) {
+	s.loop.SetTerminating(t.id, s.clock().Add(grace))
+	s.gangs.SetTerminating(t.id, true)
+	s.loop.Agenda.Cancel(t.ending)
+	t.ending = s.after(grace, func() { s.replace(t) })
+	s.setState(t, terminating)
+}
+
+// remove takes a task off its node, if it has one, and out of the engine.
+func (s *simulation) remove(t *task) {
+	if t.node != nil {
+		s.recordUse(t)
+		delete(t.node.tasks, t)
+	}
+	s.loop.Agenda.Cancel(t.ending)
+	s.loop.Remove(t.id)
+	s.gangs.Remove(t.id)
+	delete(s.tasks, t.id)
+	s.setState(t, unasked)
+	t.node, t.ending = nil, nil
+}
+
+// setState also plays the controller of the disruption budget that covers a task, if there is one.
+func (s *simulation) setState(t *task, to state) {
+	s.count(t, -1)
+	t.state = to
+	s.count(t, 1)
+	if r := t.role; r.MaxUnavailable != nil {
+		unavailable := r.Count - r.counts[running] - r.counts[finished]
+		allowed := max(*r.MaxUnavailable-unavailable, 0)
+		s.engine.SetBudget(t.budgetName(), model.Budget{Allowed: allowed, Healthy: r.counts[running]})
+	}
+}
+
+func (s *simulation) count(t *task, delta int) {
+	t.role.counts[t.state] += delta
+	switch {
+	case t.state == pending:
+		s.busy.pending += delta
+	case t.isMinMember && t.isActive():
+		t.job.lacking -= delta
+	case t.isMinMember && t.state == terminating:
+		t.job.terminating += delta
+	}
+}
+
+func (t *task) budgetName() string { return fmt.Sprint(t.job.index, "/", t.role.index) }
