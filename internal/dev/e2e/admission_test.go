@@ -81,15 +81,15 @@ func TestAdmissionControl(t *testing.T) {
 	allot := r.start()
 	run := r.partsOf(t)
 	run("RecordsTheSubmitterThroughControllers", r.testRecords)
-	run("ReplacesForgedClaims", r.testForgeries)
+	run("ReplacesForgedSubmitters", r.testForgeries)
 	run("GivesATemplateToWhoeverChangesIt", r.testChanges)
 	run("RecordsTheSubmitterThroughAnOperator", r.testOperator)
 	run("GuardsWhatGivesAdvantage", r.testGuards)
-	run("LetsStandInsThrough", r.testStandIns)
+	run("LetsPlaceholdersThrough", r.testPlaceholders)
 	run("VerifiesWhatAnotherWebhookRoutes", r.testLateRouting)
 	run("RoutesALabelledNamespace", r.testRouting)
 	allot.stop(t)
-	run("StopsOnlyNewClaimsWhileItIsDown", r.testOutage)
+	run("StopsOnlyNewSubmissionsWhileItIsDown", r.testOutage)
 }
 
 func (r *release) testRecords(t *testing.T) {
@@ -119,14 +119,14 @@ func (r *release) testRecords(t *testing.T) {
 	for _, name := range []string{"job", "deployment", "replicaset", "replication", "statefulset", "daemon-set"} {
 		pod, err := r.as(controller(t, name)).CoreV1().Pods(r.namespace).Create(ctx, r.pod("trial", "1", submittedBy("ann")), dryRun)
 		if err != nil || submitterOf(pod) != "ann" {
-			t.Errorf("the %s controller cannot pass on a claim: %v", name, err)
+			t.Errorf("the %s controller cannot pass on a submitter: %v", name, err)
 		}
 	}
 }
 
 func (r *release) testForgeries(t *testing.T) {
 	ctx, bob := t.Context(), r.as("bob", "blue")
-	claiming := func(text string) func(*v1.Pod) { return withAnnotation(keys.UserAnnotation, text) }
+	submitterText := func(text string) func(*v1.Pod) { return withAnnotation(keys.UserAnnotation, text) }
 	bobs := keys.Submitter{User: "bob", Groups: []string{"blue", "system:authenticated"}}.String()
 	replaced := func(object any, err error) {
 		t.Helper()
@@ -134,11 +134,11 @@ func (r *release) testForgeries(t *testing.T) {
 		text, err := json.Marshal(object)
 		must(t, err)
 		if !strings.Contains(string(text), strconv.Quote(bobs)) || strings.Contains(string(text), `\"ann\"`) {
-			t.Errorf("the claim is not bob's in %s", text)
+			t.Errorf("the submitter is not bob in %s", text)
 		}
 	}
-	for _, claim := range []string{`{"user": "ann"}`, `{"user": "bob", "groups": ["red"]}`, `{"user": "bob", "USER": "ann"}`, "bob"} {
-		replaced(bob.CoreV1().Pods(r.namespace).Create(ctx, r.pod("forged", "1", claiming(claim)), dryRun))
+	for _, forgery := range []string{`{"user": "ann"}`, `{"user": "bob", "groups": ["red"]}`, `{"user": "bob", "USER": "ann"}`, "bob"} {
+		replaced(bob.CoreV1().Pods(r.namespace).Create(ctx, r.pod("forged", "1", submitterText(forgery)), dryRun))
 	}
 	pod, err := bob.CoreV1().Pods(r.namespace).Create(ctx, r.pod("modest", "1", submittedBy("bob")), dryRun)
 	if must(t, err); !strings.Contains(pod.Annotations[keys.UserAnnotation], "blue") {
@@ -182,7 +182,7 @@ func (r *release) testChanges(t *testing.T) {
 	of("bob")(patch("web", `{"spec": {"containers": [{"name": "main", "image": "bobs"}]}}`))
 	r.awaitPodOf(t, "web", "bob", "")
 
-	// A claim that was made while the template was another scheduler's does not come along.
+	// A submitter that was named while the template was another scheduler's does not come along.
 	of("ann")(bob.Create(ctx, manifest("mover", submittedBy("ann"), forScheduler("another")), metav1.CreateOptions{}))
 	of("bob")(patch("mover", `{"spec": {"schedulerName": "`+r.namespace+`"}}`))
 }
@@ -204,7 +204,7 @@ func (r *release) testRouting(t *testing.T) {
 		return unless(err == nil && pod.Spec.SchedulerName == r.namespace && submitterOf(pod) == "ann", "a plain pod gives %v and %v", pod, err)
 	})
 	if pod, err := create(submittedBy("bob")); err != nil || submitterOf(pod) != "ann" {
-		t.Errorf("a forged claim gives %v and %v", pod, err)
+		t.Errorf("a forged submitter gives %v and %v", pod, err)
 	}
 	job, err := ann.BatchV1().Jobs(r.namespace).Create(ctx, r.job("routed", forScheduler("yunikorn")), metav1.CreateOptions{})
 	if must(t, err); job.Spec.Template.Spec.SchedulerName != "yunikorn" {

@@ -52,7 +52,7 @@ func (w *island) addNodes() {
 	}
 }
 
-// addBoundClaim returns the name of one whose volume has a node or a zone, or neither.
+// addBoundClaim returns the name of a claim whose volume has a node or a zone, or neither.
 func (w *island) addBoundClaim(name string) string {
 	name, spec, node := w.name+"-"+name, w.claimSpec("none"), []string{"", w.someNode()}[w.IntN(2)]
 	if spec.VolumeName = w.nodeName(name); w.oneIn(2) {

@@ -37,7 +37,7 @@ func apart(p *v1.Pod) {
 	}
 }
 
-// The nodes have room for six pods each and are packed, so any slip overcommits one.
+// The nodes fit six pods each and are packed, so any slip overcommits one.
 func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
 	for name, constrain := range map[string]func(*v1.Pod){"plain": func(*v1.Pod) {}, "constrained": apart} {
 		t.Run(name, func(t *testing.T) {
@@ -83,12 +83,12 @@ func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
 				ofJobOnNode[job+" "+node]++
 				ofJobInZone[fmt.Sprint(job, " ", zoneOf[node])]++
 			}
-			most := func(counts map[string]int) int { return slices.Max(slices.Collect(maps.Values(counts))) }
-			if most(onNode) != 6 {
-				t.Errorf("the fullest node has %d pods, and room for 6", most(onNode))
+			largest := func(counts map[string]int) int { return slices.Max(slices.Collect(maps.Values(counts))) }
+			if largest(onNode) != 6 {
+				t.Errorf("the fullest node has %d pods, and fits 6", largest(onNode))
 			}
-			if name == "constrained" && (most(ofJobOnNode) != 1 || most(ofJobInZone) != podsPerJob/backlogZones) {
-				t.Errorf("a job has %d pods on one node, and one has %d in a zone", most(ofJobOnNode), most(ofJobInZone))
+			if name == "constrained" && (largest(ofJobOnNode) != 1 || largest(ofJobInZone) != podsPerJob/backlogZones) {
+				t.Errorf("a job has %d pods on one node, and one has %d in a zone", largest(ofJobOnNode), largest(ofJobInZone))
 			}
 		})
 	}

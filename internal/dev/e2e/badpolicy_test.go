@@ -258,7 +258,7 @@ func TestOnlyAReplicaStartsWithABadPolicyFile(t *testing.T) {
 	f := newFixtureWithLease(t)
 	f.writePolicy("queues: {default: {maximum: {cpu: 1}}}")
 	f.addNode("a", "8")
-	// The leader may not save its policy, as one of the first release does not.
+	// The leader may not save its policy, as a leader of the first release does not.
 	leader := f.startReplica(time.Hour, direct)
 	leader.await(t, "level=INFO.*may not save its state")
 	must(t, os.WriteFile(f.policyPath, []byte(withTypo), 0o600))

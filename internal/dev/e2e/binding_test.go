@@ -55,7 +55,7 @@ func (f *fixture) interceptBindings(intercept func(send func() (*http.Response, 
 	})
 }
 
-func TestBindingWhoseReplyIsLostKeepsItsRoom(t *testing.T) {
+func TestBindingWhoseReplyIsLostKeepsItsResources(t *testing.T) {
 	f := newFixture(t)
 	f.interceptBindings(func(send func() (*http.Response, error)) (*http.Response, error) {
 		response, err := send()

@@ -57,7 +57,7 @@ func startControllers(ctx context.Context) error {
 		role, err := shared.Client.RbacV1().ClusterRoles().Get(ctx, "admin", metav1.GetOptions{})
 		return err == nil && len(role.Rules) > 0, err
 	}
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, *patience, true, haveBegun)
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, *waitTimeout, true, haveBegun)
 }
 
 // useOwnCluster replaces the shared cluster for one test. The function returned kills and restarts its API server.

@@ -84,7 +84,7 @@ func TestSandboxRunsTheExampleJobUnderItsMaximumBesideTheDemo(t *testing.T) {
 		t.Errorf("the server's version is %q: %v", info.GitVersion, err)
 	}
 
-	ctx, cancel := context.WithTimeout(t.Context(), *patience)
+	ctx, cancel := context.WithTimeout(t.Context(), *waitTimeout)
 	defer cancel()
 	changes, err := client.CoreV1().Pods("default").Watch(ctx, metav1.ListOptions{})
 	must(t, err)

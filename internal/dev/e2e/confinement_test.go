@@ -18,8 +18,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
-// harms is the ways in which a pod can be more than a placeholder.
-var harms = map[string]func(*v1.Pod){
+// abuses is the ways in which a pod can be more than a placeholder.
+var abuses = map[string]func(*v1.Pod){
 	"an image":    func(p *v1.Pod) { p.Spec.Containers[0].Image = "busybox" },
 	"a command":   func(p *v1.Pod) { p.Spec.Containers[0].Command = []string{"sh"} },
 	"arguments":   func(p *v1.Pod) { p.Spec.Containers[0].Args = []string{"serve"} },
@@ -50,7 +50,7 @@ func (f *fixture) wantConfined(credentials *rest.Config, namespaces ...string) (
 	t, ctx, allot := f.t, f.t.Context(), kubernetes.NewForConfigOrDie(credentials).CoreV1()
 	const groups = `[{"name": "workers", "minMember": 1, "minResource": {"cpu": "1"}}]`
 	f.addPod("owner", "1", withAnnotation(gangspec.TaskGroupsKey, groups))
-	made := f.awaitStandIns(1, "RoomHeld")[0]
+	made := f.awaitPlaceholders(1, "RoomHeld")[0]
 	placeholder = &v1.Pod{Spec: made.Spec}
 	placeholder.Name, placeholder.Labels, placeholder.Annotations = made.Name+"0", made.Labels, made.Annotations
 	// The sandbox lacks the admission plugin that adds these.
@@ -60,12 +60,12 @@ func (f *fixture) wantConfined(credentials *rest.Config, namespaces ...string) (
 	for _, namespace := range append(namespaces, f.namespace, metav1.NamespaceSystem) {
 		_, err := allot.Pods(namespace).Create(ctx, placeholder.DeepCopy(), dryRun)
 		must(t, err)
-		for harm, change := range harms {
+		for abuse, change := range abuses {
 			pod := placeholder.DeepCopy()
 			change(pod)
 			_, err := allot.Pods(namespace).Create(ctx, pod, dryRun)
 			if err == nil || !strings.Contains(err.Error(), "forbidden") {
-				t.Errorf("in %s, a placeholder with %s gives %v", namespace, harm, err)
+				t.Errorf("in %s, a placeholder with %s gives %v", namespace, abuse, err)
 			}
 		}
 	}

@@ -24,7 +24,7 @@ func TestBorrowerHasTenMinutesToLeave(t *testing.T) {
 			h.runPod("slow", "1", inQueue("batch"), stopsIn("1h"), func(p *v1.Pod) { p.Spec.TerminationGracePeriodSeconds = new(int64(year)) })
 			if deletesItself {
 				h.deletePod("slow", year)
-				h.awaitStandings(tally{"slow leaving": 1})
+				h.awaitStandings(tally{"slow terminating": 1})
 			}
 			h.addPod("owed", "1", inQueue("prod"))
 			eventually(t, func() string {
@@ -90,7 +90,7 @@ func TestBudgetStaysUsedUpWhileAReplacementIsNotReady(t *testing.T) {
 	onA := func(p *v1.Pod) { p.Spec.NodeSelector = map[string]string{v1.LabelHostname: h.nodeName("a")} }
 	h.outlastDelays("batch")
 	h.addPod("first", "1", inQueue("prod"), onA)
-	h.awaitStandings(tally{"web leaving": 1})
+	h.awaitStandings(tally{"web terminating": 1})
 	h.addNode("b", "1")
 	h.awaitStandings(tally{"web running": 3})
 	awaitAllowed(1)

@@ -17,7 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// wantDemandWithin checks that the CPUs of a subtree's pods that were bound or marked never came to more than its quota.
+// wantDemandWithin checks that the CPUs of a subtree's pods that were bound or triggered scale-up
+// never came to more than its quota.
 func (h *history) wantDemandWithin(quota int64, queue string) {
 	h.t.Helper()
 	versions, _ := h.read()
@@ -34,17 +35,17 @@ func (h *history) wantDemandWithin(quota int64, queue string) {
 	}
 }
 
-// slowWithdrawals gives the writes to marked pods the latency of a distant API server, so that whatever does not wait for
-// a withdrawal overtakes it.
+// slowWithdrawals gives the writes to pods that trigger scale-up the latency of a distant API server, so that
+// whatever does not wait for a withdrawal overtakes it.
 func (h *history) slowWithdrawals(latency time.Duration) {
 	h.beforeRequests(func(request *http.Request) {
-		if pod, subresource := path.Split(request.URL.Path); subresource == "status" && h.isMarked(path.Base(pod)) {
+		if pod, subresource := path.Split(request.URL.Path); subresource == "status" && h.triggersScaleUp(path.Base(pod)) {
 			<-time.After(latency)
 		}
 	})
 }
 
-func (h *history) isMarked(name string) bool {
+func (h *history) triggersScaleUp(name string) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, pod := range h.current {
@@ -80,7 +81,7 @@ func TestDemandNeverExceedsTheQuota(t *testing.T) {
 		}
 	})
 	urgent := h.inNewClass(schedulingv1.PriorityClass{Value: 100})
-	// The oldest pods are marked, all in one queue. The queues then take turns at the nodes.
+	// The oldest pods trigger scale-up, all in one queue. The queues then take turns at the nodes.
 	for i := range 60 {
 		h.addPod(fmt.Sprint("pod-", i), "1", inQueue("root.team."+string(rune('a'+i/20))), withLabel(appLabel, "plain"))
 	}
@@ -120,12 +121,12 @@ func TestDemandNeverExceedsTheQuota(t *testing.T) {
 	}
 }
 
-func TestMarkOfARefusedPodIsWithdrawnBeforeItsQuotaIsUsed(t *testing.T) {
+func TestScaleUpRequestOfARefusedPodIsWithdrawnBeforeItsQuotaIsUsed(t *testing.T) {
 	for standing, selector := range map[string]map[string]string{"running": nil, "Unschedulable": {"pool": "none"}} {
 		t.Run(standing, func(t *testing.T) {
 			h := newFixture(t).record()
 			h.writePolicy(fmt.Sprintf(demandPolicy, 1))
-			h.slowWithdrawals(400 * time.Millisecond) // longer than the rest between two reviews
+			h.slowWithdrawals(400 * time.Millisecond) // longer than the pause between two updates of the conditions
 			h.refuseBindings("refused")
 			h.addPod("refused", "1", inQueue("root.team.a"))
 			h.addPod("other", "1", inQueue("root.team.a"), func(p *v1.Pod) { p.Spec.NodeSelector = selector })

@@ -139,15 +139,15 @@ func TestNobodyIsEvictedForADevice(t *testing.T) {
 	h.schedule()
 	h.addPod("holder", "2", inQueue("batch"), own)
 	h.await("holder", "on a")
-	h.addPod("claimant", "1", inQueue("prod"), own)
-	h.await("claimant", "^Unschedulable.*but not for volumes or devices")
+	h.addPod("preemptor", "1", inQueue("prod"), own)
+	h.await("preemptor", "^Unschedulable.*but not for volumes or devices")
 
 	// Where a device is free, it evicts for the rest.
 	h.addPod("plain", "2", inQueue("batch"))
 	h.addNode("b", "2")
 	h.await("plain", "on b")
 	h.addDevices("b", 1)
-	h.await("claimant", "on b")
+	h.await("preemptor", "on b")
 	if victims := h.victims(); len(victims) != 1 || victims["plain"] != 1 {
 		t.Errorf("the victims are %v", victims)
 	}

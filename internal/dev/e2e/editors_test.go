@@ -204,9 +204,9 @@ func (r *release) testGangNamesakes(*testing.T) {
 	const groups = `[{"name": "workers", "minMember": 2, "minResource": {"cpu": "1"}}]`
 	job, worker := withLabel(keys.JobLabel, "tune"), withAnnotation(gangspec.TaskGroupNameKey, "workers")
 	r.submit("eve", r.pod("head", "1", job, withAnnotation(gangspec.TaskGroupsKey, groups)))
-	r.awaitStandIns(2, "RoomHeld")
+	r.awaitPlaceholders(2, "RoomHeld")
 	r.submit("system:serviceaccount:"+r.namespace+":default", r.pod("worker", "1", job, worker))
-	r.awaitStandIns(1, "RoomHeld")
+	r.awaitPlaceholders(1, "RoomHeld")
 }
 
 func (r *release) testRestore(t *testing.T) {

@@ -45,7 +45,8 @@ func deleteAdmissionPolicy(ctx context.Context, name string) error {
 }
 
 // awaitAdmissionPolicies waits until the API server enforces the admission policies as they now stand, which can take
-// it a second. It learns of policies in order, so once it enforces a new one, it has seen every earlier change.
+// it a second. It learns of policies in order, so once it enforces a new policy, it has seen
+// every earlier change.
 func awaitAdmissionPolicies(ctx context.Context) error {
 	name := "probe-" + rand.String(8)
 	probe := types.NamespacedName{Namespace: metav1.NamespaceDefault, Name: name}
@@ -55,7 +56,7 @@ func awaitAdmissionPolicies(ctx context.Context) error {
 	}
 	accounts := shared.Client.CoreV1().ServiceAccounts(probe.Namespace)
 	var answer error
-	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, *patience, true, func(context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, *waitTimeout, true, func(context.Context) (bool, error) {
 		_, answer = accounts.Create(ctx, &v1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}, dryRun)
 		return answer != nil && strings.Contains(answer.Error(), "enforced"), nil
 	})

@@ -34,12 +34,12 @@ func (f *fixture) getPod(name string) *v1.Pod {
 	return pod
 }
 
-// awaitNomination waits until the pod "claimant" is nominated for a node, or with "" for none.
+// awaitNomination waits until the pod "preemptor" is nominated for a node, or with "" for none.
 func (f *fixture) awaitNomination(node string) {
 	f.t.Helper()
 	eventually(f.t, func() string {
-		got := strings.TrimPrefix(f.getPod("claimant").Status.NominatedNodeName, f.namespace+"-")
-		return unless(got == node, "the claimant is nominated for %q, not %q", got, node)
+		got := strings.TrimPrefix(f.getPod("preemptor").Status.NominatedNodeName, f.namespace+"-")
+		return unless(got == node, "the preemptor is nominated for %q, not %q", got, node)
 	})
 }
 
@@ -49,12 +49,12 @@ func TestEvictionFollowsTheEtiquetteWithTheDocumentedRights(t *testing.T) {
 	h.addNode("a", "1")
 	h.schedule()
 	h.runPod("victim", "1", inQueue("batch"), stopsIn("1h"), func(p *v1.Pod) { p.Spec.TerminationGracePeriodSeconds = new(int64(77)) })
-	h.addPod("claimant", "1", inQueue("prod"))
-	h.awaitStandings(tally{"victim leaving": 1, "claimant AwaitingVictims": 1})
+	h.addPod("preemptor", "1", inQueue("prod"))
+	h.awaitStandings(tally{"victim terminating": 1, "preemptor AwaitingVictims": 1})
 	h.awaitNomination("a")
 	const ground = ": queue root.prod is below its guarantee (rule guarantee)"
-	h.awaitEvent("victim", "Preempted", "for "+h.namespace+"/claimant"+ground)
-	h.awaitEvent("claimant", "Preempting", h.namespace+"/victim to start on "+h.nodeName("a")+ground)
+	h.awaitEvent("victim", "Preempted", "for "+h.namespace+"/preemptor"+ground)
+	h.awaitEvent("preemptor", "Preempting", h.namespace+"/victim to start on "+h.nodeName("a")+ground)
 
 	versions := h.versionsOf("victim")
 	deleted := slices.IndexFunc(versions, func(p *v1.Pod) bool { return p.DeletionTimestamp != nil })
@@ -66,7 +66,7 @@ func TestEvictionFollowsTheEtiquetteWithTheDocumentedRights(t *testing.T) {
 	}
 
 	h.deletePod("victim", 0)
-	h.await("claimant", "on a")
+	h.await("preemptor", "on a")
 	h.awaitNomination("")
 	h.log.wantNoWarning(t)
 }
@@ -88,12 +88,12 @@ func TestEvictionDoesNotCatchANewPodOfTheSameName(t *testing.T) {
 			stop := h.schedule()
 			release := sync.OnceFunc(func() { close(replaced) })
 			defer release()
-			h.addPod("claimant", "1", inQueue("prod"))
+			h.addPod("preemptor", "1", inQueue("prod"))
 			eventually(t, func() string { return unless(sent.Load(), "no eviction has begun") })
 			h.deletePod("victim", 0)
 			h.addPod("victim", "0", inQueue("batch"), h.onNode("a"))
 			release()
-			h.await("claimant", "on a")
+			h.await("preemptor", "on a")
 			stop() // which waits for the eviction
 			if pod := h.getPod("victim"); pod.DeletionTimestamp != nil || isTarget(pod) {
 				t.Errorf("the new pod was evicted: %v", pod.Status.Conditions)
@@ -108,12 +108,12 @@ func TestNominationIsClearedWhenTheNodeGoes(t *testing.T) {
 	h.addNode("a", "1")
 	h.schedule()
 	h.runPod("victim", "1", inQueue("batch"), stopsIn("1h"))
-	h.addPod("claimant", "1", inQueue("prod"))
+	h.addPod("preemptor", "1", inQueue("prod"))
 	h.awaitNomination("a")
 	must(t, shared.Client.CoreV1().Nodes().Delete(t.Context(), h.nodeName("a"), metav1.DeleteOptions{}))
 	h.awaitNomination("")
-	h.await("claimant", "^Unschedulable")
-	h.awaitEvent("claimant", "PreemptionSpoiled", h.nodeName("a"))
+	h.await("preemptor", "^Unschedulable")
+	h.awaitEvent("preemptor", "PreemptionSpoiled", h.nodeName("a"))
 }
 
 func TestRestartTakesUpAPlanWithoutNewVictims(t *testing.T) {
@@ -122,8 +122,8 @@ func TestRestartTakesUpAPlanWithoutNewVictims(t *testing.T) {
 	stop := h.schedule()
 	h.runPod("other", "1", inQueue("batch"))
 	h.runPod("victim", "1", inQueue("batch"), stopsIn("1h"))
-	h.addPod("claimant", "1", inQueue("prod"))
-	planned := tally{"victim leaving": 1, "claimant AwaitingVictims": 1}
+	h.addPod("preemptor", "1", inQueue("prod"))
+	planned := tally{"victim terminating": 1, "preemptor AwaitingVictims": 1}
 	h.awaitStandings(planned)
 	stop()
 	// A new search would choose the other now.
@@ -131,30 +131,30 @@ func TestRestartTakesUpAPlanWithoutNewVictims(t *testing.T) {
 	h.schedule()
 	h.wantQuiet("batch", planned, tally{"victim": 1})
 	h.deletePod("victim", 0)
-	h.await("claimant", "on a")
+	h.await("preemptor", "on a")
 }
 
-func TestFreedRoomIsNotTakenByTheRecreatedVictimEvenAfterARestart(t *testing.T) {
+func TestFreedResourcesAreNotTakenByTheRecreatedVictimEvenAfterARestart(t *testing.T) {
 	h := newFixture(t).record()
 	h.writePolicy("holds: 0\npreemption: {reclaim: guarantee}\neviction: {guaranteeDelay: 100ms}\nqueues: {batch: {}, prod: {guarantee: {cpu: 8}}}")
 	h.addNode("a", "2")
 	stop := h.schedule()
 	h.run("quick", 1, "1", inQueue("batch"))
 	h.runPod("slow", "1", inQueue("batch"), stopsIn("1h"))
-	h.addPod("claimant", "2", inQueue("prod"))
+	h.addPod("preemptor", "2", inQueue("prod"))
 	// Half of the node is free now, and would fit the new pod.
-	h.awaitStandings(tally{"quick leaving": 0, "quick Unschedulable": 1, "slow leaving": 1, "claimant AwaitingVictims": 1})
+	h.awaitStandings(tally{"quick terminating": 0, "quick Unschedulable": 1, "slow terminating": 1, "preemptor AwaitingVictims": 1})
 	stop()
 	h.schedule()
 	h.addPod("sentinel", "9", inQueue("batch"))
 	h.await("sentinel", "^Unschedulable")
 	h.deletePod("sentinel", 0)
 	h.deletePod("slow", 0)
-	h.awaitStandings(tally{"quick Unschedulable": 1, "claimant running": 1})
+	h.awaitStandings(tally{"quick Unschedulable": 1, "preemptor running": 1})
 	h.wantVictims(tally{"quick": 1, "slow": 1})
 }
 
-func TestRefusedEvictionSpoilsThePlan(t *testing.T) {
+func TestRefusedEvictionCancelsThePreemption(t *testing.T) {
 	h := reclaiming(t)
 	h.grantRole(func(role *rbacv1.ClusterRole) {
 		for i, rule := range role.Rules {
@@ -170,12 +170,12 @@ func TestRefusedEvictionSpoilsThePlan(t *testing.T) {
 	h.addNode("a", "8")
 	h.schedule()
 	h.run("batch", 8, "1", inQueue("batch"))
-	h.addPod("claimant", "1", inQueue("prod"))
-	h.awaitEvent("claimant", "PreemptionSpoiled", "cannot delete resource")
-	h.await("claimant", "^Unschedulable.*its last preemption was cancelled")
+	h.addPod("preemptor", "1", inQueue("prod"))
+	h.awaitEvent("preemptor", "PreemptionSpoiled", "cannot delete resource")
+	h.await("preemptor", "^Unschedulable.*its last preemption was cancelled")
 	h.awaitNomination("")
-	h.wantQuiet("batch", tally{"batch running": 8, "claimant Unschedulable": 1}, tally{})
-	if deletes.Load() > 3 { // one for each plan that a pod may have spoiled
+	h.wantQuiet("batch", tally{"batch running": 8, "preemptor Unschedulable": 1}, tally{})
+	if deletes.Load() > 3 { // one for each preemption that a pod may have cancelled
 		t.Errorf("%d deletions were tried", deletes.Load())
 	}
 	eventually(t, func() string {
@@ -189,11 +189,11 @@ func TestDryRunWritesEventsAndEvictsNothing(t *testing.T) {
 	h.addNode("a", "1")
 	h.schedule()
 	h.runPod("victim", "1", inQueue("batch"))
-	h.addPod("claimant", "1", inQueue("prod"))
-	h.awaitEvent("victim", "PreemptionDryRun", "Would be preempted for "+h.namespace+"/claimant")
-	h.awaitEvent("claimant", "PreemptionDryRun", "Would preempt "+h.namespace+"/victim")
-	h.await("claimant", "^Unschedulable.*dry run")
-	h.wantQuiet("batch", tally{"victim running": 1, "claimant Unschedulable": 1}, tally{})
+	h.addPod("preemptor", "1", inQueue("prod"))
+	h.awaitEvent("victim", "PreemptionDryRun", "Would be preempted for "+h.namespace+"/preemptor")
+	h.awaitEvent("preemptor", "PreemptionDryRun", "Would preempt "+h.namespace+"/victim")
+	h.await("preemptor", "^Unschedulable.*dry run")
+	h.wantQuiet("batch", tally{"victim running": 1, "preemptor Unschedulable": 1}, tally{})
 	if versions, _ := h.read(); slices.ContainsFunc(versions, func(p *v1.Pod) bool { return isTarget(p) || p.Status.NominatedNodeName != "" }) {
 		t.Error("a pod was nominated, or was a disruption target")
 	}

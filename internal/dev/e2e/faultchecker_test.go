@@ -40,16 +40,16 @@ queues:
 type checker struct {
 	*fixture
 
-	mu        sync.Mutex
-	byUID     map[types.UID]*v1.Pod
-	deserted  map[types.UID]bool // by the test itself
-	evicted   map[types.UID]bool
-	claimants map[string]bool
-	bindings  int
+	mu         sync.Mutex
+	byUID      map[types.UID]*v1.Pod
+	deserted   map[types.UID]bool // by the test itself
+	evicted    map[types.UID]bool
+	preemptors map[string]bool
+	bindings   int
 }
 
 func (f *fixture) check() *checker {
-	c := &checker{fixture: f, deserted: map[types.UID]bool{}, evicted: map[types.UID]bool{}, claimants: map[string]bool{}}
+	c := &checker{fixture: f, deserted: map[types.UID]bool{}, evicted: map[types.UID]bool{}, preemptors: map[string]bool{}}
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var watching sync.WaitGroup
 	watching.Go(func() { wait.UntilWithContext(ctx, c.listAndWatch, 100*time.Millisecond) })
@@ -98,7 +98,7 @@ func (c *checker) change(apply func()) {
 	defer c.mu.Unlock()
 	apply()
 	for account, used := range c.use() {
-		if most, isQueue := faultMaximums[account]; !c.t.Failed() && (isQueue && used > most || !isQueue && used > faultNodeSize) {
+		if limit, isQueue := faultMaximums[account]; !c.t.Failed() && (isQueue && used > limit || !isQueue && used > faultNodeSize) {
 			c.t.Errorf("%s has %d CPUs in use:\n%s", account, used, c.describe())
 		}
 	}
@@ -108,7 +108,7 @@ var explanation = regexp.MustCompile(`^allot: (?:Preempted(?: with \S+, which it
 
 func (c *checker) note(pod *v1.Pod) {
 	if c.byUID[pod.UID] = pod; queueOf(pod) == "org.prod" {
-		c.claimants[pod.Name] = true
+		c.preemptors[pod.Name] = true
 	}
 	if gangspec.IsPlaceholder(pod) || pod.DeletionTimestamp == nil || c.deserted[pod.UID] || c.evicted[pod.UID] {
 		return
@@ -118,7 +118,7 @@ func (c *checker) note(pod *v1.Pod) {
 	if _, target := podutil.GetPodCondition(&pod.Status, v1.DisruptionTarget); target != nil && target.Status == v1.ConditionTrue {
 		found = explanation.FindStringSubmatch(target.Message)
 	}
-	if found == nil || found[1] != "" && (!c.claimants[found[1]] || queueOf(pod) == "org.prod") {
+	if found == nil || found[1] != "" && (!c.preemptors[found[1]] || queueOf(pod) == "org.prod") {
 		c.t.Errorf("nothing explains the eviction of %s from %s: %v", pod.Name, queueOf(pod), pod.Status.Conditions)
 	}
 }
@@ -150,13 +150,13 @@ func (c *checker) use() map[string]int64 {
 func (c *checker) describe() string {
 	var text strings.Builder
 	for _, pod := range c.byUID {
-		fmt.Fprintf(&text, "%s %s %d leaving=%t %s %s\n", pod.Name, queueOf(pod), coresOf(pod), pod.DeletionTimestamp != nil, pod.Status.Phase, c.state(pod))
+		fmt.Fprintf(&text, "%s %s %d terminating=%t %s %s\n", pod.Name, queueOf(pod), coresOf(pod), pod.DeletionTimestamp != nil, pod.Status.Phase, c.state(pod))
 	}
 	return text.String()
 }
 
 // stuck says what is wrong with a cluster that has nodes to spare, or returns "". A pod may wait only if one of its
-// maximums has no room for the largest unit that waits under it, which may hold what is left.
+// maximums cannot admit the largest unit that waits under it, which may reserve what is left.
 func (c *checker) stuck() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -33,7 +33,7 @@ func executorsOf(pod *v1.Pod) int64 {
 
 // act does one thing that a user, an operator or bad luck might. Names come from a small set, and so are used again.
 func (r *faultRun) act() {
-	// The claimants have few names, so that they come and go, and take the same room back again and again.
+	// The preemptors have few names, so that they come and go, and take the same resources back again and again.
 	queue, name := "org.prod", fmt.Sprint("p", r.IntN(4))
 	if r.IntN(3) > 0 {
 		queue, name = []string{"org.batch", "org.batch", "other"}[r.IntN(3)], fmt.Sprint(r.IntN(30))

@@ -20,7 +20,7 @@ import (
 
 var (
 	faultRuns      = flag.Uint64("fault-runs", 0, "how many seeded runs under faults to make, each of about half a minute")
-	firstFaultSeed = flag.Uint64("first-fault-seed", 0, "the seed of the first of those")
+	firstFaultSeed = flag.Uint64("first-fault-seed", 0, "the seed of the first run")
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 	faultActions = 200
 	actionEvery  = 100 * time.Millisecond
 	// An informer may back off for a minute, and a plan waits 30 s for a victim that never goes.
-	recoveryPatience = 3 * time.Minute
+	recoveryTimeout = 3 * time.Minute
 )
 
 // TestFaults has a seed choose the actions and the faults. How they interleave is up to the machine.
@@ -36,8 +36,8 @@ func TestFaults(t *testing.T) {
 	if *faultRuns == 0 {
 		t.Skip("this takes minutes: run it with -args -fault-runs N")
 	}
-	defer func(was time.Duration) { *patience = was }(*patience)
-	*patience = recoveryPatience
+	defer func(was time.Duration) { *waitTimeout = was }(*waitTimeout)
+	*waitTimeout = recoveryTimeout
 	restartAPIServer := useOwnCluster(t)
 	allEvictions := 0
 	for seed := *firstFaultSeed; seed < *firstFaultSeed+*faultRuns; seed++ {
@@ -137,7 +137,7 @@ func (r *faultRun) wantRecovery() {
 	})
 }
 
-// wantRestartToEvictNothing first takes away the pods that may claim, since their plans may be due at any moment.
+// wantRestartToEvictNothing first takes away the pods that may preempt, since their delays may end at any moment.
 func (r *faultRun) wantRestartToEvictNothing() {
 	for _, pod := range r.listPods() {
 		if pod.Spec.NodeName == "" {

@@ -35,7 +35,7 @@ import (
 // anyPort has a server take a free port.
 const anyPort = cluster.Loopback + ":0"
 
-var patience = flag.Duration("patience", 2*time.Minute, "how long a test waits for a condition")
+var waitTimeout = flag.Duration("wait-timeout", 2*time.Minute, "how long a test waits for a condition")
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -50,7 +50,7 @@ func eventually(t testing.TB, trouble func() string) {
 	began := time.Now()
 	for last := trouble(); last != ""; last = trouble() {
 		waited := time.Since(began)
-		if waited > *patience {
+		if waited > *waitTimeout {
 			t.Fatal("waited in vain: " + last)
 		}
 		time.Sleep(min(20*time.Millisecond+waited/4, 250*time.Millisecond))
@@ -197,7 +197,7 @@ func cpus(amount string) v1.ResourceList {
 	return v1.ResourceList{v1.ResourceCPU: resource.MustParse(amount)}
 }
 
-// nodeName is unique to the test, so that no pod of an earlier one is on it.
+// nodeName is unique to the test, so that no pod of an earlier test is on it.
 func (f *fixture) nodeName(name string) string { return f.namespace + "-" + name }
 
 func (f *fixture) addNode(name, cpu string) {

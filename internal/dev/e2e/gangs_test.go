@@ -106,13 +106,13 @@ func TestGangStaysWithinOneZoneIfItMust(t *testing.T) {
 		must(t, shared.AddNodes(t.Context(), cluster.NewNode(h.nodeName(name), i, cpus("1"))))
 	}
 	h.schedule()
-	h.addPods("need", 2, "1", inGang("need", "2"), withAnnotation(gangspec.WithinKey, "Zone"))
-	h.await("need-0", "^Unschedulable: .*within one topology.kubernetes.io/zone")
-	h.addPods("wish", 2, "1", inGang("wish", "2"), withAnnotation(gangspec.PreferWithinKey, "zone"))
-	h.awaitStandings(tally{"wish running": 2, "need Unschedulable": 2})
+	h.addPods("required", 2, "1", inGang("required", "2"), withAnnotation(gangspec.WithinKey, "Zone"))
+	h.await("required-0", "^Unschedulable: .*within one topology.kubernetes.io/zone")
+	h.addPods("preferred", 2, "1", inGang("preferred", "2"), withAnnotation(gangspec.PreferWithinKey, "zone"))
+	h.awaitStandings(tally{"preferred running": 2, "required Unschedulable": 2})
 	must(t, shared.AddNodes(t.Context(), cluster.NewNode(h.nodeName("c"), 2, cpus("2"))))
-	h.await("need-0", "on c")
-	h.await("need-1", "on c")
+	h.await("required-0", "on c")
+	h.await("required-1", "on c")
 }
 
 func TestTimeoutsHaveAGangGoSinglyOrFail(t *testing.T) {
@@ -186,8 +186,8 @@ func TestGangIsEvictedWholeAfterARestartAndGathersAgain(t *testing.T) {
 	h.run("train", 3, "1", inQueue("batch"), withAnnotation(gangspec.MinimumKey, "3"))
 	stop()
 	h.schedule()
-	h.addPod("claimant", "1", inQueue("prod"))
-	h.wantQuiet("prod", tally{"claimant running": 1, "train Unschedulable": 3}, tally{"train": 3})
+	h.addPod("preemptor", "1", inQueue("prod"))
+	h.wantQuiet("prod", tally{"preemptor running": 1, "train Unschedulable": 3}, tally{"train": 3})
 }
 
 func TestBadGangsSaySoAndBlockNobody(t *testing.T) {
@@ -201,16 +201,16 @@ func TestBadGangsSaySoAndBlockNobody(t *testing.T) {
 	h.addPods("huge", 5, "1", inGang("huge", "5"), inQueue("other"))
 	h.addPod("split-0", "1", inGang("split", "2"), inQueue("small"))
 	h.addPod("split-1", "1", inGang("split", "2"), inQueue("other"))
-	h.addPod("spoilt-0", "1", inGang("spoilt", "2"), inQueue("other"))
-	h.addPod("spoilt-1", "1", inGang("spoilt", "2"), inQueue("other"), withAnnotation(gangspec.RunTimeKey, "soon"))
+	h.addPod("invalid-0", "1", inGang("invalid", "2"), inQueue("other"))
+	h.addPod("invalid-1", "1", inGang("invalid", "2"), inQueue("other"), withAnnotation(gangspec.RunTimeKey, "soon"))
 	h.addAnnotatedJob("narrow", 2, 8, map[string]string{gangspec.MinimumKey: "4"}, h.pod("", "1", inQueue("other")))
 	h.await("words-1", `^InvalidGang: .*gang-minimum is "two"`)
 	h.await("json", "^InvalidGang: .*is not JSON")
 	h.await("large-2", "^TooLargeForQueue: .*in a gang of 3")
 	h.await("huge-4", "^Unschedulable")
 	h.await("split-0", "^InvalidGang: .*different queues")
-	h.await("spoilt-1", `^NotAccepted: .*run-time, "soon" is not`)
-	h.await("spoilt-0", "^AwaitingGang: .*the pod spoilt-1 cannot start")
+	h.await("invalid-1", `^NotAccepted: .*run-time, "soon" is not`)
+	h.await("invalid-0", "^AwaitingGang: .*the pod invalid-1 cannot start")
 	h.awaitState("narrow", "^AwaitingGang: .*needs 4 pods, but the Job narrow runs only 2 at a time")
 	h.runPod("fine", "4", inQueue("other"))
 	h.deletePod("fine", 0)
@@ -221,7 +221,7 @@ func TestBadGangsSaySoAndBlockNobody(t *testing.T) {
 	h.awaitStandings(tally{"words running": 2, "running": 2})
 }
 
-func TestShortPodUsesTheRoomThatAGangHolds(t *testing.T) {
+func TestShortPodUsesWhatAGangHasReserved(t *testing.T) {
 	h := newFixture(t).record()
 	h.addNode("a", "4")
 	h.schedule()

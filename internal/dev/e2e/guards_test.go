@@ -60,13 +60,13 @@ func (r *release) testGuards(t *testing.T) {
 	}
 }
 
-func (r *release) testStandIns(t *testing.T) {
+func (r *release) testPlaceholders(t *testing.T) {
 	groups := withAnnotation("yunikorn.apache.org/task-groups", `[{"name": "workers", "minMember": 2, "minResource": {"cpu": "1"}}]`)
 	_, err := r.as("ann", "red").CoreV1().Pods(r.namespace).Create(t.Context(), r.pod("driver", "1", groups), metav1.CreateOptions{})
 	must(t, err)
 	eventually(t, func() string {
 		held := slices.DeleteFunc(r.listPods(), func(pod v1.Pod) bool { return !strings.HasPrefix(r.state(&pod), "RoomHeld") })
-		return unless(len(held) == 2, "%d stand-ins have room", len(held))
+		return unless(len(held) == 2, "%d placeholders have a reservation", len(held))
 	})
 	r.deletePod("driver", 0)
 }
@@ -125,13 +125,13 @@ func (r *release) testOperator(t *testing.T) {
 	if must(t, err); submitterOf(pod) != "ann" {
 		t.Errorf("the pod has %v from %v", pod.Annotations, training)
 	}
-	claim := fmt.Sprintf(`{%q: '{"user": "bob"}'}`, keys.UserAnnotation)
-	training, err = create("{template: {metadata: {annotations: " + claim + "}, spec: {containers: []}}}")
+	forgery := fmt.Sprintf(`{%q: '{"user": "bob"}'}`, keys.UserAnnotation)
+	training, err = create("{template: {metadata: {annotations: " + forgery + "}, spec: {containers: []}}}")
 	must(t, err)
 	template.Object, _, _ = unstructured.NestedMap(training.Object, "spec", "template")
 	if submitterOf(template) != "ann" {
-		t.Errorf("a forged claim is left in %v", training)
+		t.Errorf("a forged submitter is left in %v", training)
 	}
-	_, err = create("{driver: {annotations: " + claim + "}}")
+	_, err = create("{driver: {annotations: " + forgery + "}}")
 	wantRefusal(t, err, "at /spec/driver/annotations, outside a pod template")
 }

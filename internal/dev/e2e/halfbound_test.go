@@ -20,7 +20,7 @@ func halfBind(t *testing.T, timeout string) (h *history, allow, stop func()) {
 	return h, allow, stop
 }
 
-func TestRefusedMemberKeepsItsRoomAndCompletesItsGang(t *testing.T) {
+func TestRefusedMemberKeepsItsResourcesAndCompletesItsGang(t *testing.T) {
 	h, allow, _ := halfBind(t, "1h")
 	h.addPod("rival", "1")
 	h.await("rival", "^Unschedulable")
@@ -32,7 +32,7 @@ func TestRefusedMemberKeepsItsRoomAndCompletesItsGang(t *testing.T) {
 func TestGangThatCannotBeBoundWholeIsReleased(t *testing.T) {
 	h, _, _ := halfBind(t, "2s")
 	h.awaitEvent("train-0", "GangReleased", "not today")
-	h.awaitStandings(tally{"running": 0, "leaving": 0, "AwaitingGang": 2})
+	h.awaitStandings(tally{"running": 0, "terminating": 0, "AwaitingGang": 2})
 	h.wantVictims(tally{"train": 2})
 	h.runPod("rival", "3")
 }
@@ -47,7 +47,7 @@ func TestHalfBoundGangIsCompletedFirstAfterARestart(t *testing.T) {
 	h.await("rival", "^Unschedulable")
 }
 
-func TestHalfBoundGangIsReleasedAfterARestartIfItsRoomIsGone(t *testing.T) {
+func TestHalfBoundGangIsReleasedAfterARestartIfItsResourcesAreGone(t *testing.T) {
 	h, allow, stop := halfBind(t, "3s")
 	stop()
 	allow()

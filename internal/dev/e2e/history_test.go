@@ -28,7 +28,7 @@ type history struct {
 	*fixture
 
 	mu       sync.Mutex
-	versions []*v1.Pod // that of a pod that is gone has the phase Failed
+	versions []*v1.Pod // the last version of a deleted pod has the phase Failed
 	current  map[types.UID]*v1.Pod
 	broken   error
 }
@@ -77,7 +77,7 @@ func (h *history) add(pod *v1.Pod, isGone bool) {
 	h.versions, h.current[pod.UID] = append(h.versions, pod), pod
 }
 
-// read returns all versions so far, and the latest one of each pod.
+// read returns all versions so far, and the latest version of each pod.
 func (h *history) read() (versions, current []*v1.Pod) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -98,14 +98,14 @@ func appOf(pod *v1.Pod) string {
 	return pod.Name
 }
 
-// standing is "leaving", "running", "bound" for a pod that does not run yet, or the reason of one that waits.
-// It is empty for one that has ended.
+// standing is "terminating", "running", "bound" for a pod that does not run yet, or the reason why a
+// pod waits. It is empty for a pod that has ended.
 func (f *fixture) standing(pod *v1.Pod) string {
 	switch {
 	case podutil.IsPodTerminal(pod):
 		return ""
 	case pod.DeletionTimestamp != nil:
-		return "leaving"
+		return "terminating"
 	case pod.Status.Phase == v1.PodRunning:
 		return "running"
 	case pod.Spec.NodeName != "":
@@ -162,8 +162,8 @@ func (h *history) wantVictims(want tally) {
 	}
 }
 
-// outlastDelays returns once every claim that exists has had its turn, given delays of under a second. A pod that asks for
-// nothing runs for longer than that, and then another one is served.
+// outlastDelays returns once every pod that may preempt has had its turn, given delays of under a second.
+// A pod that asks for nothing runs for longer than that, and then a second pod is served.
 func (h *history) outlastDelays(queue string) {
 	h.t.Helper()
 	versions, _ := h.read()

@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
-func TestKubeSchedulerGetsTheRoomThatItPreemptsFor(t *testing.T) {
+func TestKubeSchedulerGetsTheResourcesThatItPreemptsFor(t *testing.T) {
 	h := newFixture(t).record()
 	h.schedulerNames = []string{h.namespace + "-allot"} // the namespace's name is kube-scheduler's
 	forAllot := func(p *v1.Pod) { p.Spec.SchedulerName = h.schedulerNames[0] }
@@ -21,11 +21,11 @@ func TestKubeSchedulerGetsTheRoomThatItPreemptsFor(t *testing.T) {
 
 	h.startKubeScheduler()
 	h.addPod("critical", "2", h.inNewClass(schedulingv1.PriorityClass{Value: 1000}))
-	h.awaitStandings(tally{"quick running": 0, "quick leaving": 0, "slow leaving": 1})
+	h.awaitStandings(tally{"quick running": 0, "quick terminating": 0, "slow terminating": 1})
 	// allot has seen the quick victim go once it serves a later pod.
 	h.runPod("sentinel", "0", forAllot)
 	if standings := h.standings(); standings["backlog Unschedulable"] != 1 {
-		t.Fatalf("allot has refilled the room: %v", standings)
+		t.Fatalf("allot has refilled the node: %v", standings)
 	}
 	h.deletePod("slow", 0)
 	h.await("critical", "^on a")

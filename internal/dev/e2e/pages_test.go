@@ -20,7 +20,7 @@ func contest(t *testing.T) (h *history, url string, stop func()) {
 	stop = h.schedule()
 	h.runPod("stays", "1", inQueue("batch"))
 	h.runPod("victim", "2", inQueue("batch"))
-	h.runPod("claimant", "2", withAnnotation(keys.QueueLabel, markup), withAnnotation(keys.JobLabel, markup))
+	h.runPod("preemptor", "2", withAnnotation(keys.QueueLabel, markup), withAnnotation(keys.JobLabel, markup))
 	h.addPod("waits", "2", inQueue("batch"))
 	h.await("waits", "^Unschedulable")
 	return h, h.log.await(t, `http=(\S+)`), stop
@@ -60,14 +60,14 @@ func TestDashboardShowsEveryPageLiveAndByKeyboard(t *testing.T) {
 	b.awaitText("tbody", h.nodeName("a")+" 3 of 3")
 	b.wantSound()
 	b.press("j" + kb.Enter)
-	b.awaitText("tbody", "claimant running")
+	b.awaitText("tbody", "preemptor running")
 	b.wantSound()
 
 	b.press("4")
 	b.awaitText("tbody", "kept queue root."+markup+" is below its guarantee")
 	b.wantSound()
 	b.do(chromedp.Click("tbody td a"))
-	b.awaitText(".account", "for "+h.namespace+"/claimant")
+	b.awaitText(".account", "for "+h.namespace+"/preemptor")
 	b.wantSound()
 
 	b.press("5")

@@ -54,7 +54,7 @@ plugins:
 	must(t, create(homeNamespace))
 }
 
-// webhookConfigurations returns the release's, of both kinds, each with the client of its kind.
+// webhookConfigurations returns the release's configurations of both kinds, each with the client of its kind.
 func (r *release) webhookConfigurations() map[metav1.Object]dynamic.ResourceInterface {
 	found := map[metav1.Object]dynamic.ResourceInterface{}
 	for _, kind := range []string{"mutatingwebhookconfigurations", "validatingwebhookconfigurations"} {
@@ -149,7 +149,7 @@ func TestUninstallRemovesTheWebhooksBeforeTheReplicas(t *testing.T) {
 			return 0
 		}
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), *patience)
+	ctx, cancel := context.WithTimeout(t.Context(), *waitTimeout)
 	defer cancel()
 	admission := shared.Client.AdmissionregistrationV1()
 	mutating := deletion(admission.MutatingWebhookConfigurations().Watch(ctx, metav1.SingleObject(name)))

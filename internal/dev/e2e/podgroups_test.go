@@ -181,28 +181,28 @@ func TestPodsSayThatAllotMayNotReadTheirGroup(t *testing.T) {
 	h.await("pod", "^AwaitingGang: .*may not list and watch")
 }
 
-func TestGroupsTotalIsHeldForTheExecutorsOfItsOnlyMember(t *testing.T) {
+func TestGroupsTotalIsReservedForTheExecutorsOfItsOnlyMember(t *testing.T) {
 	h := withPodGroups(t)
 	member := inGroup(gangspec.Volcano, "spark-pi-pg")
 	h.addNode("a", "6")
 	stop := h.schedule()
 	h.addGroup(gangspec.Volcano, "spark-pi-pg", `{minMember: 1, minResources: {cpu: "7"}, queue: default}`)
 	h.addPod("driver", "1", member, withLabel("spark-role", "driver"))
-	h.awaitStandIns(6, "Unschedulable")
+	h.awaitPlaceholders(6, "Unschedulable")
 	h.wantNeverBound("driver")
 	h.addNode("b", "1")
-	h.awaitStandIns(6, "RoomHeld")
+	h.awaitPlaceholders(6, "RoomHeld")
 	h.addPod("rival", "1")
 	h.await("rival", "^Unschedulable")
 	h.addPod("executor-0", "2", member)
 	h.await("executor-0", "on ")
-	h.awaitStandIns(4, "RoomHeld")
+	h.awaitPlaceholders(4, "RoomHeld")
 	stop()
 	h.schedule()
 	h.addPod("executor-1", "2", func(p *v1.Pod) {
 		p.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(h.getPod("driver"), v1.SchemeGroupVersion.WithKind("Pod"))}
 	})
-	h.awaitStandIns(2, "RoomHeld")
+	h.awaitPlaceholders(2, "RoomHeld")
 	h.awaitStandings(tally{"running": 3, "rival Unschedulable": 1})
 }
 
@@ -214,8 +214,8 @@ func TestExamplesOfGangsRunInTheSandbox(t *testing.T) {
 	h.schedule()
 	running := 0
 	examples := []struct {
-		file           string
-		pods, standIns int
+		file               string
+		pods, placeholders int
 	}{
 		{"job.yaml", 4, 0}, {"trainer-coscheduling.yaml", 2, 0}, {"trainer-volcano.yaml", 2, 0},
 		{"spark-driver.yaml", 1, 3}, {"spark-executors.yaml", 3, 0}, {"ray.yaml", 3, 1},
@@ -225,7 +225,7 @@ func TestExamplesOfGangsRunInTheSandbox(t *testing.T) {
 		must(t, err)
 		h.apply(string(manifest))
 		running += example.pods
-		h.awaitStandings(tally{"running": running, "RoomHeld": example.standIns})
+		h.awaitStandings(tally{"running": running, "RoomHeld": example.placeholders})
 	}
 	for _, pod := range h.listPods() {
 		if pod.Spec.NodeName != "" && pod.Annotations["allot.dev/gang-member"] == "" {

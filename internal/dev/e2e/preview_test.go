@@ -76,7 +76,7 @@ func TestPreviewNamesThePodsThatAreThenEvicted(t *testing.T) {
 
 			h.writePolicy(others + proposed)
 			eventually(t, func() string { return unless(h.victims()["a"]+h.victims()["b"] > 0, "nobody is evicted") })
-			h.awaitStandings(tally{"c running": len(r.Starts), "leaving": 0})
+			h.awaitStandings(tally{"c running": len(r.Starts), "terminating": 0})
 			h.outlastDelays("b")
 			evicted := map[string]bool{}
 			versions, _ := h.read()

@@ -27,10 +27,10 @@ const reclaimPolicy = `preemption: {reclaim: guarantee}
 eviction: {guaranteeDelay: 1s}
 queues: {batch: {}, prod: {guarantee: {cpu: %d}}}`
 
-// reclaimHalf fills nodes of 8 CPUs, and returns the time from the first claimant's creation to the last binding.
-// The claimants have both a guarantee and a priority, so that any scheduler lets them win.
+// reclaimHalf fills nodes of 8 CPUs, and returns the time from the first preemptor's creation to the last binding.
+// The preemptors have both a guarantee and a priority, so that any scheduler lets them win.
 func (h *history) reclaimHalf(nodeCount int) time.Duration {
-	pods, claimants := 8*nodeCount, 4*nodeCount
+	pods, preemptors := 8*nodeCount, 4*nodeCount
 	var nodes []*v1.Node
 	for i := range nodeCount {
 		nodes = append(nodes, cluster.NewNode(h.nodeName(fmt.Sprint(i)), 0, cpus("8")))
@@ -48,16 +48,16 @@ func (h *history) reclaimHalf(nodeCount int) time.Duration {
 	began := time.Now()
 	var creating errgroup.Group
 	creating.SetLimit(32)
-	for i := range claimants {
+	for i := range preemptors {
 		creating.Go(func() error {
-			_, err := h.pods.Create(h.t.Context(), h.pod(fmt.Sprint("claimant-", i), "1", inQueue("prod"), urgent, withLabel(appLabel, "prod")), metav1.CreateOptions{})
+			_, err := h.pods.Create(h.t.Context(), h.pod(fmt.Sprint("preemptor-", i), "1", inQueue("prod"), urgent, withLabel(appLabel, "prod")), metav1.CreateOptions{})
 			return err
 		})
 	}
 	must(h.t, creating.Wait())
 	eventually(h.t, func() string {
 		got := h.standings()
-		return unless(got["prod bound"]+got["prod running"] == claimants, "the pods are %v", got)
+		return unless(got["prod bound"]+got["prod running"] == preemptors, "the pods are %v", got)
 	})
 	return time.Since(began)
 }

@@ -132,7 +132,7 @@ func TestReportOfADriverThatIsSpared(t *testing.T) {
 func TestReportOfALoneQueuesReservation(t *testing.T) {
 	h := replay(t, "lone-queue-reservation", "capacity-scheduler.xml")
 	h.addNodesWithMemory("50", "50Gi", "a", "b")
-	// The streams never dry up, so only a hold can empty a node. Each could fill the cluster by itself.
+	// The streams never dry up, so only a reservation can empty a node. Each could fill the cluster by itself.
 	for _, duration := range []string{"1s", "2s", "3s"} {
 		h.addJob("stream"+duration, 30, 500, h.pod("", "1", withMemory("5Gi"), inQueue("a"), runsFor(duration)))
 	}

@@ -21,7 +21,7 @@ import (
 
 const stateKey = "state.json.gz"
 
-// awaitSavedState waits until the ConfigMap allot-state has another record than a former one, and returns that.
+// awaitSavedState waits until the ConfigMap allot-state has a record other than a former record, and returns it.
 func awaitSavedState(t testing.TB, namespace, former string) (saved string) {
 	t.Helper()
 	eventually(t, func() string {
@@ -220,17 +220,17 @@ func TestEvictionThatIsCutShortLeavesNoDisruptionTarget(t *testing.T) {
 
 	// The deletion fails without an answer, and the leader goes on.
 	h.runPod("spared", "1", inQueue("batch"))
-	h.addPod("claimant", "1", inQueue("prod"))
+	h.addPod("preemptor", "1", inQueue("prod"))
 	awaitWithdrawal("spared")
-	h.deletePod("claimant", 0)
+	h.deletePod("preemptor", 0)
 	h.deletePod("spared", 0)
 
 	// The leader stops between the two writes.
 	h.runPod("victim", "1", inQueue("batch"))
-	h.addPod("claimant", "1", inQueue("prod"))
+	h.addPod("preemptor", "1", inQueue("prod"))
 	h.awaitTarget("victim", true)
 	stop()
-	h.deletePod("claimant", 0)
+	h.deletePod("preemptor", 0)
 	h.awaitTarget("victim", true)
 	h.schedule()
 	awaitWithdrawal("victim")

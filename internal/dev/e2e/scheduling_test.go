@@ -15,7 +15,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/dev/kubelet"
 )
 
-func TestOtherSchedulersPodsTakeRoomUntilTheyAreGone(t *testing.T) {
+func TestOtherSchedulersPodsUseResourcesUntilTheyAreGone(t *testing.T) {
 	f := newFixture(t)
 	f.addNode("a", "4")
 	f.addPod("foreign", "3", func(p *v1.Pod) {
@@ -49,7 +49,7 @@ func TestNodesChangeUnderAWaitingPod(t *testing.T) {
 	f.await("pod", "on a")
 }
 
-func TestOnlyPodsThatQuotaAdmitsAreMarkedForTheAutoscaler(t *testing.T) {
+func TestOnlyPodsThatQuotaAdmitsTriggerScaleUp(t *testing.T) {
 	f := newFixture(t)
 	f.writePolicy("queues: {team: {maximum: {cpu: 5}}}")
 	f.addNode("a", "2")
@@ -237,17 +237,17 @@ func TestPodsKeepTheirQueueWhenTheirOwnerGoes(t *testing.T) {
 	f.await("third", "^QueueFull")
 }
 
-func TestMarkForTheAutoscalerOutlastsRelabellingAndRestarts(t *testing.T) {
+func TestScaleUpRequestOutlastsRelabellingAndRestarts(t *testing.T) {
 	f := newFixture(t)
 	f.writePolicy("queues: {default: {maximum: {cpu: 1}}}")
 	stop := f.schedule()
 	f.addPod("older", "1", func(p *v1.Pod) { p.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "gate"}} })
-	f.addPod("marked", "1")
-	f.await("marked", "^Unschedulable")
+	f.addPod("requester", "1")
+	f.await("requester", "^Unschedulable")
 	stop()
 	f.patchPod("older", `{"spec": {"schedulingGates": null}}`)
-	f.patchPod("marked", `{"metadata": {"labels": {"a": "b"}}}`)
+	f.patchPod("requester", `{"metadata": {"labels": {"a": "b"}}}`)
 	f.schedule()
 	f.await("older", "^QueueSpokenFor")
-	f.await("marked", "^Unschedulable")
+	f.await("requester", "^Unschedulable")
 }

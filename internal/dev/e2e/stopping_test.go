@@ -14,7 +14,8 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// stall passes calls on to the API server until pick chooses one. That one gets no answer, or the first byte of one.
+// stall passes calls on to the API server until pick chooses one.
+// That call gets no answer, or only its first byte.
 func stall(t *testing.T, halfway bool, pick func(*http.Request) bool) (_ *rest.Config, stalled *atomic.Bool) {
 	next, stalled := newForwarder(t, account), &atomic.Bool{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -49,7 +49,7 @@ func TestTenantCannotUseAnotherTeamsQueue(t *testing.T) {
 		tenant.await(name, "^NoQueue: .*may not submit to queue root.research.*: "+regexp.QuoteMeta(line))
 	}
 
-	// Nor can the tenant have room kept by a nomination of its own making.
+	// Nor can the tenant have resources reserved by a nomination of its own making.
 	nomination := []byte(`{"status": {"nominatedNodeName": "` + r.nodeName("a") + `"}}`)
 	_, err := pods.Patch(t.Context(), "foreign", types.MergePatchType, nomination, metav1.PatchOptions{}, "status")
 	if !apierrors.IsForbidden(err) || !strings.Contains(err.Error(), "pods/status") {

@@ -59,7 +59,7 @@ func TestDisruptionBudgetSteersSeveralPlansAndIsBrokenLast(t *testing.T) {
 	h.wantVictims(tally{"guarded": 2, "plain": 2})
 }
 
-func TestVictimsAreTakenInOrderOfHarmAndNeverFromOtherSchedulers(t *testing.T) {
+func TestVictimsAreTakenInOrderOfCostAndNeverFromOtherSchedulers(t *testing.T) {
 	h := reclaiming(t)
 	optedOutClass := h.inNewClass(schedulingv1.PriorityClass{
 		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"yunikorn.apache.org/allow-preemption": "false"}},
@@ -129,8 +129,8 @@ func TestHolderOfAHostPortIsTheVictim(t *testing.T) {
 	h.schedule()
 	h.run("holder", 1, "1", inQueue("batch"), withPort)
 	h.run("bystander", 1, "1", inQueue("batch"))
-	h.addPod("claimant", "1", inQueue("prod"), withPort)
-	h.awaitStandings(tally{"claimant running": 1, "bystander running": 1, "holder Unschedulable": 1})
+	h.addPod("preemptor", "1", inQueue("prod"), withPort)
+	h.awaitStandings(tally{"preemptor running": 1, "bystander running": 1, "holder Unschedulable": 1})
 	h.wantVictims(tally{"holder": 1})
 }
 

@@ -38,7 +38,7 @@ func body(t *testing.T, url string) func() string {
 
 func TestExplainAndQueuesAnswerForEveryKindOfPod(t *testing.T) {
 	h, url, _ := contest(t)
-	h.addPod("spoken-for", "2", inQueue("batch"))
+	h.addPod("over-quota", "2", inQueue("batch"))
 	h.addPod("gated", "1", func(p *v1.Pod) { p.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "example.com/quota"}} })
 	h.addPod("stranger", "1", func(p *v1.Pod) { p.Spec.SchedulerName = "another" })
 	h.addPod("unreadable", "1", inQueue("batch"), withAnnotation("allot.dev/run-time", "soon"))
@@ -46,8 +46,8 @@ func TestExplainAndQueuesAnswerForEveryKindOfPod(t *testing.T) {
 	ns := h.namespace
 	for subject, parts := range map[string][]string{
 		"waits":           {"no node can take it; it triggers a scale-up", "of 1: 1 short of cpu", "number 1 of 4 in queue root.batch", "has no guarantee of anything"},
-		"pod/spoken-for":  {"1 of 4 cpu in use, 2 committed to scale-up requests, and it asks for 2; used by " + ns + "/stays (1)", "be raised to 5"},
-		ns + "/victim":    {"was evicted from queue root.batch", "for " + ns + "/claimant: queue root." + markup + " is below its guarantee (rule guarantee)"},
+		"pod/over-quota":  {"1 of 4 cpu in use, 2 committed to scale-up requests, and it asks for 2; used by " + ns + "/stays (1)", "be raised to 5"},
+		ns + "/victim":    {"was evicted from queue root.batch", "for " + ns + "/preemptor: queue root." + markup + " is below its guarantee (rule guarantee)"},
 		"stays":           {"has its place on node " + h.nodeName("a")},
 		"gated":           {"scheduling gate example.com/quota"},
 		"stranger":        {"its schedulerName is another"},
@@ -67,7 +67,7 @@ func TestExplainAndQueuesAnswerForEveryKindOfPod(t *testing.T) {
 	}
 	awaitIn(t, func() string { return allot(t, "explain", "job/victim", "-n", ns, "--server", url) }, "It has lost pods: Evicted: "+ns+"/victim")
 	var x view.Explanation
-	must(t, json.Unmarshal([]byte(allot(t, "explain", "pod", "spoken-for", "-n", ns, "-o", "json", "--server", url)), &x))
+	must(t, json.Unmarshal([]byte(allot(t, "explain", "pod", "over-quota", "-n", ns, "-o", "json", "--server", url)), &x))
 	if x.Reason != "QueueSpokenFor" || x.Limit.Bound != 4 || x.Limit.Consumers[0].Amount != 1 || x.Place.Ahead != 1 {
 		t.Errorf("got %+v", x)
 	}

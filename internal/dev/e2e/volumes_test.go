@@ -46,7 +46,7 @@ func gibibytes(count int) v1.ResourceList {
 	return v1.ResourceList{v1.ResourceStorage: resource.MustParse(fmt.Sprint(count, "Gi"))}
 }
 
-// addVolume adds one that only a given node can reach, or with "" any.
+// addVolume adds a volume that only a given node can reach, or with "" any.
 func (f *fixture) addVolume(name, class, node string, changes ...func(*v1.PersistentVolume)) {
 	pv := &v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: f.nodeName(name)}, Spec: v1.PersistentVolumeSpec{
 		Capacity: gibibytes(2), AccessModes: []v1.PersistentVolumeAccessMode{v1.ReadWriteOnce}, StorageClassName: f.nodeName(class),
@@ -88,10 +88,10 @@ func (f *fixture) withOwnVolume(class string) func(*v1.Pod) {
 	}
 }
 
-func (f *fixture) limitAttachments(node string, most int32) {
+func (f *fixture) limitAttachments(node string, limit int32) {
 	create(f, shared.Client.StorageV1().CSINodes(), &storagev1.CSINode{
 		ObjectMeta: metav1.ObjectMeta{Name: f.nodeName(node)},
-		Spec:       storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{{Name: f.driver(), NodeID: node, Allocatable: &storagev1.VolumeNodeResources{Count: &most}}}},
+		Spec:       storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{{Name: f.driver(), NodeID: node, Allocatable: &storagev1.VolumeNodeResources{Count: &limit}}}},
 	})
 }
 

@@ -25,7 +25,7 @@ func sparkPod(role string) func(*v1.Pod) {
 	}
 }
 
-// addDriver adds one of 1 CPU that declares executors of 2.
+// addDriver adds a driver of 1 CPU that declares executors of 2.
 func (f *fixture) addDriver(executors int, changes ...func(*v1.Pod)) {
 	f.t.Helper()
 	groups := fmt.Sprintf(`[{"name":"spark-driver","minMember":1,"minResource":{"cpu":"1"}},`+
@@ -33,8 +33,8 @@ func (f *fixture) addDriver(executors int, changes ...func(*v1.Pod)) {
 	f.addPod("driver", "1", append(changes, sparkPod("driver"), withAnnotation(gangspec.TaskGroupsKey, groups))...)
 }
 
-// awaitStandIns waits until there are so many stand-in pods, all with one reason, and returns them.
-func (f *fixture) awaitStandIns(count int, reason string) (found []v1.Pod) {
+// awaitPlaceholders waits until there are so many placeholder pods, all with one reason, and returns them.
+func (f *fixture) awaitPlaceholders(count int, reason string) (found []v1.Pod) {
 	f.t.Helper()
 	eventually(f.t, func() string {
 		var standings []string
@@ -42,7 +42,7 @@ func (f *fixture) awaitStandIns(count int, reason string) (found []v1.Pod) {
 		for _, pod := range found {
 			standings = append(standings, f.standing(&pod))
 		}
-		return unless(slices.Equal(standings, slices.Repeat([]string{reason}, count)), "the stand-ins are %q, not %d of %q", standings, count, reason)
+		return unless(slices.Equal(standings, slices.Repeat([]string{reason}, count)), "the placeholders are %q, not %d of %q", standings, count, reason)
 	})
 	return found
 }
@@ -52,7 +52,7 @@ func restricted(p *v1.Pod) {
 	p.Spec.Containers[0].SecurityContext = &v1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &v1.Capabilities{Drop: []v1.Capability{"ALL"}}}
 }
 
-func TestDriverStartsOnlyWithRoomForItsExecutorsWhichTakeThat(t *testing.T) {
+func TestDriverStartsOnlyWithAReservationThatItsExecutorsTake(t *testing.T) {
 	h := newFixture(t).record()
 	h.grantRole(func(*rbacv1.ClusterRole) {})
 	urgent := h.inNewClass(schedulingv1.PriorityClass{Value: 100})
@@ -63,27 +63,27 @@ func TestDriverStartsOnlyWithRoomForItsExecutorsWhichTakeThat(t *testing.T) {
 	h.schedule()
 	h.addDriver(3, restricted)
 	h.await("driver", "^Unschedulable")
-	for _, pod := range h.awaitStandIns(3, "Unschedulable") {
+	for _, pod := range h.awaitPlaceholders(3, "Unschedulable") {
 		owner := pod.OwnerReferences[0]
 		if owner.UID != h.getPod("driver").UID || owner.Controller != nil || len(pod.Labels) != 1 || pod.Spec.Containers[0].Resources.Requests.Cpu().Value() != 2 {
-			t.Errorf("a stand-in has the owner %v, the labels %v and the resources %v", owner, pod.Labels, pod.Spec.Containers[0].Resources)
+			t.Errorf("a placeholder has the owner %v, the labels %v and the resources %v", owner, pod.Labels, pod.Spec.Containers[0].Resources)
 		}
 	}
 
 	h.addNode("b", "4")
 	h.await("driver", "on a")
 	nominated := tally{}
-	for _, pod := range h.awaitStandIns(3, "RoomHeld") {
+	for _, pod := range h.awaitPlaceholders(3, "RoomHeld") {
 		nominated[pod.Status.NominatedNodeName]++
 	}
 	if nominated[h.nodeName("a")] != 1 || nominated[h.nodeName("b")] != 2 {
-		t.Errorf("the stand-ins are nominated for %v", nominated)
+		t.Errorf("the placeholders are nominated for %v", nominated)
 	}
 	h.addPod("rival", "1", restricted, urgent)
 	h.await("rival", "^Unschedulable")
 	h.addPods("executor", 4, "2", sparkPod("executor"), restricted)
 	h.awaitStandings(tally{"executor running": 3, "executor Unschedulable": 1, "rival Unschedulable": 1})
-	h.awaitStandIns(0, "")
+	h.awaitPlaceholders(0, "")
 	h.log.wantNoWarning(t)
 }
 
@@ -96,60 +96,60 @@ func TestGangThatItsQuotaDoesNotAdmitIsNoDemand(t *testing.T) {
 	h.addDriver(2, inQueue("team"))
 	h.await("driver", "^QueueFull")
 	h.outlastDelays("team")
-	h.awaitStandIns(0, "")
+	h.awaitPlaceholders(0, "")
 	h.deletePod("earlier", 0)
-	h.awaitStandIns(2, "Unschedulable")
+	h.awaitPlaceholders(2, "Unschedulable")
 	h.writePolicy("queues: {team: {maximum: {cpu: 4}}}")
-	h.awaitStandIns(2, "TooLargeForQueue")
+	h.awaitPlaceholders(2, "TooLargeForQueue")
 	h.wantNeverBound("driver")
 }
 
-func TestHeldRoomOutlastsARestartButNotItsDriver(t *testing.T) {
+func TestReservationOutlastsARestartButNotItsDriver(t *testing.T) {
 	h := newFixture(t).record()
 	h.addNode("a", "7")
 	stop := h.schedule()
 	h.addDriver(3)
-	before := h.awaitStandIns(3, "RoomHeld")
+	before := h.awaitPlaceholders(3, "RoomHeld")
 	stop()
 	h.addPod("rival", "2", h.inNewClass(schedulingv1.PriorityClass{Value: 100}))
 	h.addPod("executor", "2", sparkPod("executor"))
 	stop = h.schedule()
 	h.awaitStandings(tally{"executor running": 1, "rival Unschedulable": 1})
-	if after := h.awaitStandIns(2, "RoomHeld"); after[0].UID != before[0].UID {
-		t.Error("the stand-ins have been made anew")
+	if after := h.awaitPlaceholders(2, "RoomHeld"); after[0].UID != before[0].UID {
+		t.Error("the placeholders have been made anew")
 	}
 
 	// A driver that has ended is no garbage, so the collector leaves what it owns.
 	stop()
 	h.patchPod("driver", `{"status": {"phase": "Failed"}}`, "status")
 	h.schedule()
-	h.awaitStandIns(0, "")
+	h.awaitPlaceholders(0, "")
 	h.await("rival", "on a")
 }
 
-func TestHeldRoomMovesOffANodeThatIsGone(t *testing.T) {
+func TestReservationMovesOffANodeThatIsGone(t *testing.T) {
 	h := newFixture(t).record()
 	h.addNode("a", "1")
 	h.addNode("b", "2")
 	h.schedule()
 	h.addDriver(1)
-	h.awaitStandIns(1, "RoomHeld")
+	h.awaitPlaceholders(1, "RoomHeld")
 	must(t, shared.Client.CoreV1().Nodes().Delete(t.Context(), h.nodeName("b"), metav1.DeleteOptions{}))
-	name := h.awaitStandIns(1, "Unschedulable")[0].Name
+	name := h.awaitPlaceholders(1, "Unschedulable")[0].Name
 	h.addNode("c", "2")
 	h.await(name, "^RoomHeld: .*"+h.nodeName("c"))
 }
 
-func TestUnusedRoomIsGivenUpAfterTheTimeout(t *testing.T) {
+func TestUnusedReservationIsGivenUpAfterTheTimeout(t *testing.T) {
 	h := newFixture(t).record()
 	h.addNode("a", "3")
 	h.schedule()
 	h.addDriver(1, withAnnotation(gangspec.ParametersKey, "placeholderTimeoutInSeconds=2 gangSchedulingStyle=Hard"))
-	h.awaitStandIns(1, "RoomHeld")
+	h.awaitPlaceholders(1, "RoomHeld")
 	h.addPod("rival", "2")
 	h.awaitEvent("driver", "HeldRoomGivenUp", "within 2s")
 	h.awaitStandings(tally{"driver running": 1, "rival running": 1})
-	h.awaitStandIns(0, "")
+	h.awaitPlaceholders(0, "")
 }
 
 func TestDriverGoesAloneAfterASoftTimeout(t *testing.T) {
@@ -157,33 +157,33 @@ func TestDriverGoesAloneAfterASoftTimeout(t *testing.T) {
 	h.addNode("a", "3")
 	h.schedule()
 	h.addDriver(2, withAnnotation(gangspec.ParametersKey, "placeholderTimeoutInSeconds=2"))
-	h.awaitStandIns(2, "Unschedulable")
+	h.awaitPlaceholders(2, "Unschedulable")
 	h.await("driver", "on a")
-	h.awaitStandIns(0, "")
+	h.awaitPlaceholders(0, "")
 	h.runPod("rival", "2")
 }
 
-func TestGangWithStandInsClaimsAndIsAVictim(t *testing.T) {
+func TestGangWithPlaceholdersPreemptsAndIsAVictim(t *testing.T) {
 	h := reclaiming(t)
 	h.addNode("a", "5")
 	h.schedule()
 	h.addDriver(2, inQueue("batch"))
-	h.awaitStandIns(2, "RoomHeld")
-	h.addPod("claimant", "1", inQueue("prod"), withAnnotation(gangspec.TaskGroupNameKey, "all"),
+	h.awaitPlaceholders(2, "RoomHeld")
+	h.addPod("preemptor", "1", inQueue("prod"), withAnnotation(gangspec.TaskGroupNameKey, "all"),
 		withAnnotation(gangspec.TaskGroupsKey, `[{"name": "all", "minMember": 4, "minResource": {"cpu": 1}}]`))
-	h.awaitEvent("driver", "Preempted", "for "+h.namespace+"/claimant:")
-	h.await("claimant", "on a")
-	h.awaitStandIns(3, "RoomHeld")
+	h.awaitEvent("driver", "Preempted", "for "+h.namespace+"/preemptor:")
+	h.await("preemptor", "on a")
+	h.awaitPlaceholders(3, "RoomHeld")
 }
 
-func TestGangIsScheduledWithoutStandInPods(t *testing.T) {
+func TestGangIsScheduledWithoutPlaceholderPods(t *testing.T) {
 	for cause, refuse := range map[string]func(*history){
 		"cannot create resource": func(h *history) {
 			h.grantRole(func(role *rbacv1.ClusterRole) {
 				role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool { return r.Resources[0] == "pods" && r.Verbs[0] == "create" })
 			})
 		},
-		// The stand-ins fit this quota, and would leave none of it to an executor.
+		// The placeholders fit this quota, and would leave none of it to an executor.
 		"exceeded quota": func(h *history) {
 			quotas, hard := shared.Client.CoreV1().ResourceQuotas(h.namespace), v1.ResourceList{v1.ResourceRequestsCPU: resource.MustParse("5")}
 			quota, err := quotas.Create(h.t.Context(), &v1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "tight"}, Spec: v1.ResourceQuotaSpec{Hard: hard}}, metav1.CreateOptions{})
@@ -201,7 +201,7 @@ func TestGangIsScheduledWithoutStandInPods(t *testing.T) {
 			h.addDriver(2)
 			h.await("driver", "on a")
 			h.awaitEvent("driver", "StandInsRefused", cause)
-			h.awaitStandIns(0, "")
+			h.awaitPlaceholders(0, "")
 			// The sandbox has no controller that would give the quota back.
 			must(t, shared.Client.CoreV1().ResourceQuotas(h.namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 			eventually(t, func() string {
@@ -227,21 +227,21 @@ func TestRayClusterWithALargerHeadAnEmptyGroupAndALateSubmitter(t *testing.T) {
 	h.addNode("a", "3500m")
 	h.schedule()
 	h.addPod("head", "1500m", ray("headgroup"), withLabel("ray.io/node-type", "head"))
-	h.awaitStandIns(3, "Unschedulable")
+	h.awaitPlaceholders(3, "Unschedulable")
 	h.addPods("worker", 2, "1", ray("workers"))
-	h.awaitStandIns(1, "Unschedulable")
+	h.awaitPlaceholders(1, "Unschedulable")
 	h.awaitStandings(tally{"Unschedulable": 4})
 	h.addNode("b", "500m")
 	h.awaitStandings(tally{"running": 3, "RoomHeld": 1})
 	h.addPod("rival", "500m")
 	h.await("rival", "^Unschedulable")
 
-	// The stand-in outlasts the pod that has owned it.
+	// The placeholder outlasts the pod that has owned it.
 	h.deletePod("head", 0)
 	h.await("rival", "on ")
 	eventually(t, func() string {
-		owner := h.awaitStandIns(1, "RoomHeld")[0].OwnerReferences[0].Name
-		return unless(owner == "worker-0", "the stand-in is owned by %s", owner)
+		owner := h.awaitPlaceholders(1, "RoomHeld")[0].OwnerReferences[0].Name
+		return unless(owner == "worker-0", "the placeholder is owned by %s", owner)
 	})
 	h.addPod("submitter", "500m", ray("submittergroup"))
 	h.awaitStandings(tally{"submittergroup running": 1, "RoomHeld": 0})
