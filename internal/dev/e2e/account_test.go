@@ -61,19 +61,28 @@ func helm(ctx context.Context, args ...string) (string, error) {
 
 // openAccount installs the chart with no replica or, lacking helm, its role alone.
 func openAccount(ctx context.Context) error {
-	_, err := shared.Client.CoreV1().Namespaces().Create(ctx, &v1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: homeNamespace}}, metav1.CreateOptions{})
-	if err == nil && helmPath() == "" {
-		err = installRole(ctx)
-	} else if err == nil {
-		_, err = helm(ctx, "install", releaseName, chartPath, "--namespace", homeNamespace, "--set", "image=allot,replicas=0,admission.enabled=false")
-		if err == nil {
-			err = admitTestsSchedulerNames(ctx)
-		}
+	home := &v1.Namespace{ObjectMeta: named(homeNamespace)}
+	if _, err := core().Namespaces().Create(ctx, home, metav1.CreateOptions{}); err != nil {
+		return err
 	}
+	install := installChart
+	if helmPath() == "" {
+		install = installRole
+	}
+	err := install(ctx)
 	if err == nil {
 		account, err = logIn(ctx, homeNamespace, releaseName)
 	}
 	return err
+}
+
+func installChart(ctx context.Context) error {
+	_, err := helm(ctx, "install", releaseName, chartPath, "--namespace", homeNamespace,
+		"--set", "image=allot,replicas=0,admission.enabled=false")
+	if err != nil {
+		return err
+	}
+	return admitTestsSchedulerNames(ctx)
 }
 
 // admitTestsSchedulerNames lets the account make placeholders under each test's own name, which the chart cannot list.
@@ -99,15 +108,19 @@ func installRole(ctx context.Context) error {
 	if err := yaml.UnmarshalStrict(manifest, &role); err != nil {
 		return err
 	}
-	meta, rbac := metav1.ObjectMeta{Name: releaseName}, shared.Client.RbacV1()
-	if _, err := shared.Client.CoreV1().ServiceAccounts(homeNamespace).Create(ctx, &v1.ServiceAccount{ObjectMeta: meta}, metav1.CreateOptions{}); err != nil {
+	meta := named(releaseName)
+	rbac := shared.Client.RbacV1()
+	serviceAccount := &v1.ServiceAccount{ObjectMeta: meta}
+	_, err = core().ServiceAccounts(homeNamespace).Create(ctx, serviceAccount, metav1.CreateOptions{})
+	if err != nil {
 		return err
 	}
 	if _, err := rbac.ClusterRoles().Create(ctx, &role, metav1.CreateOptions{}); err != nil {
 		return err
 	}
 	_, err = rbac.ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: meta, Subjects: []rbacv1.Subject{accountSubject}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
+		ObjectMeta: meta, Subjects: []rbacv1.Subject{accountSubject},
+		RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
 	}, metav1.CreateOptions{})
 	return err
 }
@@ -115,8 +128,10 @@ func installRole(ctx context.Context) error {
 var accountSubject = rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: homeNamespace, Name: releaseName}
 
 func logIn(ctx context.Context, namespace, serviceAccount string) (*rest.Config, error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 3600))}}
-	token, err := shared.Client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, serviceAccount, request, metav1.CreateOptions{})
+	request := &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 3600))},
+	}
+	token, err := core().ServiceAccounts(namespace).CreateToken(ctx, serviceAccount, request, metav1.CreateOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -133,23 +148,27 @@ func (f *fixture) writeKubeconfig(config *rest.Config) string {
 
 // grantInNamespace gives allot a right that the chart gives it only in its own namespace.
 func (f *fixture) grantInNamespace(group, resource string, verbs ...string) {
-	ctx, rbac, meta := f.t.Context(), shared.Client.RbacV1(), metav1.ObjectMeta{Name: resource}
+	rbac := shared.Client.RbacV1()
+	meta := named(resource)
 	rule := rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
-	_, err := rbac.Roles(f.namespace).Create(ctx, &rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{rule}}, metav1.CreateOptions{})
-	must(f.t, err)
-	_, err = rbac.RoleBindings(f.namespace).Create(ctx, &rbacv1.RoleBinding{
-		ObjectMeta: meta, Subjects: []rbacv1.Subject{accountSubject}, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: meta.Name},
-	}, metav1.CreateOptions{})
-	must(f.t, err)
+	create(f.t, rbac.Roles(f.namespace), &rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{rule}})
+	create(f.t, rbac.RoleBindings(f.namespace), &rbacv1.RoleBinding{
+		ObjectMeta: meta, Subjects: []rbacv1.Subject{accountSubject},
+		RoleRef: rbacv1.RoleRef{Kind: "Role", Name: meta.Name},
+	})
 	eventually(f.t, func() string {
-		right := authorizationv1.ResourceAttributes{Namespace: f.namespace, Group: group, Resource: resource, Verb: verbs[0]}
+		right := authorizationv1.ResourceAttributes{
+			Namespace: f.namespace, Group: group, Resource: resource, Verb: verbs[0],
+		}
 		return unless(f.may(account, right), "allot may not %v", right)
 	})
 }
 
 func (f *fixture) may(who *rest.Config, right authorizationv1.ResourceAttributes) bool {
-	review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &right}}
-	review, err := kubernetes.NewForConfigOrDie(who).AuthorizationV1().SelfSubjectAccessReviews().Create(f.t.Context(), review, metav1.CreateOptions{})
+	review := &authorizationv1.SelfSubjectAccessReview{}
+	review.Spec.ResourceAttributes = &right
+	review, err := kubernetes.NewForConfigOrDie(who).AuthorizationV1().SelfSubjectAccessReviews().
+		Create(f.t.Context(), review, metav1.CreateOptions{})
 	must(f.t, err)
 	return review.Status.Allowed
 }

@@ -38,12 +38,15 @@ func (w *island) addNodes() {
 	for i := range 1 + w.IntN(3) {
 		name := fmt.Sprint(w.name, "-", i)
 		node := cluster.NewNode(w.nodeName(name), 0, cpus(fmt.Sprint(2+w.IntN(3))))
-		node.Labels[islandLabel], node.Labels[v1.LabelTopologyZone], node.Spec.Unschedulable = w.nodeName(w.name), w.zone(), w.oneIn(12)
+		node.Labels[islandLabel] = w.nodeName(w.name)
+		node.Labels[v1.LabelTopologyZone] = w.zone()
+		node.Spec.Unschedulable = w.oneIn(12)
 		if w.oneIn(8) {
 			node.Spec.Taints = []v1.Taint{{Key: "special", Effect: v1.TaintEffectNoSchedule}}
 		}
 		must(w.t, shared.AddNodes(w.t.Context(), node))
-		if w.nodes = append(w.nodes, name); w.oneIn(2) {
+		w.nodes = append(w.nodes, name)
+		if w.oneIn(2) {
 			w.limitAttachments(name, w.Int32N(2))
 		}
 		if !w.oneIn(3) {
@@ -54,12 +57,16 @@ func (w *island) addNodes() {
 
 // addBoundClaim returns the name of a claim whose volume has a node or a zone, or neither.
 func (w *island) addBoundClaim(name string) string {
-	name, spec, node := w.name+"-"+name, w.claimSpec("none"), []string{"", w.someNode()}[w.IntN(2)]
-	if spec.VolumeName = w.nodeName(name); w.oneIn(2) {
+	name = w.name + "-" + name
+	spec := w.claimSpec("none")
+	node := []string{"", w.someNode()}[w.IntN(2)]
+	spec.VolumeName = w.nodeName(name)
+	if w.oneIn(2) {
 		spec.AccessModes = []v1.PersistentVolumeAccessMode{v1.ReadWriteOncePod}
 	}
 	w.addVolume(name, "none", node, func(pv *v1.PersistentVolume) {
-		if pv.Spec.AccessModes = spec.AccessModes; w.oneIn(3) {
+		pv.Spec.AccessModes = spec.AccessModes
+		if w.oneIn(3) {
 			pv.Labels = map[string]string{v1.LabelTopologyZone: w.zone()}
 		}
 	})
@@ -68,12 +75,16 @@ func (w *island) addBoundClaim(name string) string {
 }
 
 func (w *island) addOpenClaim() string {
-	name, spec := w.name+"-open", w.claimSpec(w.name)
+	name := w.name + "-open"
+	spec := w.claimSpec(w.name)
 	if w.oneIn(2) {
-		w.addStorageClass(w.name, w.driver(), v1.TopologySelectorTerm{MatchLabelExpressions: []v1.TopologySelectorLabelRequirement{{Key: v1.LabelTopologyZone, Values: []string{w.zone()}}}})
+		zones := []v1.TopologySelectorLabelRequirement{{Key: v1.LabelTopologyZone, Values: []string{w.zone()}}}
+		w.addStorageClass(w.name, w.driver(), v1.TopologySelectorTerm{MatchLabelExpressions: zones})
 	} else {
 		w.addStorageClass(w.name, noProvisioner)
-		w.addVolume(name, w.name, w.someNode(), func(pv *v1.PersistentVolume) { pv.Spec.Capacity = gibibytes(1 + w.IntN(3)) })
+		w.addVolume(name, w.name, w.someNode(), func(pv *v1.PersistentVolume) {
+			pv.Spec.Capacity = gibibytes(1 + w.IntN(3))
+		})
 		spec.Resources.Requests = gibibytes(2)
 	}
 	w.addVolumeClaim(name, spec)
@@ -87,7 +98,8 @@ func (w *island) shape(p *v1.Pod) {
 		p.Spec.Containers[0].Ports = []v1.ContainerPort{{ContainerPort: 80, HostPort: 80}}
 	}
 	for i := range w.IntN(3) {
-		c := v1.Container{Name: fmt.Sprint("init-", i), Image: "virtual", Resources: v1.ResourceRequirements{Requests: cpus(fmt.Sprint(500*(1+w.IntN(3)), "m"))}}
+		c := v1.Container{Name: fmt.Sprint("init-", i), Image: "virtual"}
+		c.Resources.Requests = cpus(fmt.Sprint(500*(1+w.IntN(3)), "m"))
 		if w.oneIn(2) {
 			c.RestartPolicy = new(v1.ContainerRestartPolicyAlways)
 		}
@@ -97,15 +109,15 @@ func (w *island) shape(p *v1.Pod) {
 		p.Spec.RuntimeClassName = &w.namespace
 	}
 	if w.oneIn(6) {
-		p.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: w.terms()}}
+		awayFrom(w.term())(p)
 	}
 }
 
-func (w *island) terms() []v1.PodAffinityTerm {
-	return []v1.PodAffinityTerm{{
-		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": fmt.Sprint(w.name, "-", w.IntN(2))}},
+func (w *island) term() v1.PodAffinityTerm {
+	return v1.PodAffinityTerm{
+		LabelSelector: selecting(fmt.Sprint(w.name, "-", w.IntN(2))),
 		TopologyKey:   []string{v1.LabelHostname, v1.LabelTopologyZone}[w.IntN(2)],
-	}}
+	}
 }
 
 func (w *island) populate() {
@@ -113,19 +125,23 @@ func (w *island) populate() {
 	inUse := w.addBoundClaim("used")
 	for i := range w.IntN(3) {
 		w.addPod(fmt.Sprint("bound-", w.name, "-", i), "500m", w.shape, func(p *v1.Pod) {
-			if p.Spec.NodeName, p.Spec.SchedulerName = w.nodeName(w.someNode()), "another"; i == 0 {
+			p.Spec.NodeName = w.nodeName(w.someNode())
+			p.Spec.SchedulerName = "another"
+			if i == 0 {
 				mounting(inUse)(p)
 			}
 		})
 	}
 	w.addPod(w.name, "500m", w.shape, func(p *v1.Pod) {
-		if p.Spec.NodeSelector = map[string]string{islandLabel: w.nodeName(w.name)}; w.oneIn(2) {
+		p.Spec.NodeSelector = map[string]string{islandLabel: w.nodeName(w.name)}
+		if w.oneIn(2) {
 			p.Spec.Tolerations = []v1.Toleration{{Operator: v1.TolerationOpExists}}
 		}
-		if term := w.terms()[0]; w.oneIn(8) {
-			p.Spec.Affinity = &v1.Affinity{PodAffinity: &v1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: w.terms()}}
+		term := w.term()
+		if w.oneIn(8) {
+			near(w.term())(p)
 		} else if w.oneIn(4) {
-			p.Spec.TopologySpreadConstraints = []v1.TopologySpreadConstraint{{MaxSkew: 1, TopologyKey: term.TopologyKey, WhenUnsatisfiable: v1.DoNotSchedule, LabelSelector: term.LabelSelector}}
+			spreadOver(term.TopologyKey, term.LabelSelector)(p)
 		}
 		switch w.IntN(8) {
 		case 0, 1:
@@ -141,7 +157,7 @@ func (w *island) populate() {
 	})
 }
 
-// judgeIslands makes the same islands each time, and returns "" for each pod that a scheduler places, or else its reason.
+// judgeIslands makes the same islands each time. It returns "" for each pod that is placed, or else the reason.
 func judgeIslands(t *testing.T, startScheduler func(*fixture)) map[string]string {
 	part := &scope{TB: t}
 	defer part.close()
@@ -152,7 +168,7 @@ func judgeIslands(t *testing.T, startScheduler func(*fixture)) map[string]string
 		(&island{fixture: f, Rand: rand.New(rand.NewPCG(uint64(seed), 0)), name: fmt.Sprint("i", seed)}).populate()
 	}
 	listClaims := func() []v1.PersistentVolumeClaim {
-		claims, err := shared.Client.CoreV1().PersistentVolumeClaims(f.namespace).List(t.Context(), metav1.ListOptions{})
+		claims, err := core().PersistentVolumeClaims(f.namespace).List(t.Context(), metav1.ListOptions{})
 		must(t, err)
 		return claims.Items
 	}
@@ -185,7 +201,9 @@ func judgeIslands(t *testing.T, startScheduler func(*fixture)) map[string]string
 }
 
 func TestAgreesWithKubeSchedulerOnWhatCanBeScheduled(t *testing.T) {
-	theirs, ours, placed := judgeIslands(t, (*fixture).startKubeScheduler), judgeIslands(t, func(f *fixture) { f.schedule() }), 0
+	theirs := judgeIslands(t, (*fixture).startKubeScheduler)
+	ours := judgeIslands(t, func(f *fixture) { f.schedule() })
+	placed := 0
 	for name, their := range theirs {
 		if our := ours[name]; (our == "") != (their == "") {
 			t.Errorf("of %s, allot says %q and kube-scheduler %q", name, our, their)
@@ -193,13 +211,14 @@ func TestAgreesWithKubeSchedulerOnWhatCanBeScheduled(t *testing.T) {
 			placed++
 		}
 	}
-	if t.Logf("both place %d pods of %d", placed, len(theirs)); placed < len(theirs)/5 || placed > len(theirs)*4/5 {
+	t.Logf("both place %d pods of %d", placed, len(theirs))
+	if placed < len(theirs)/5 || placed > len(theirs)*4/5 {
 		t.Error("the cases prove little")
 	}
 }
 
 func (f *fixture) addRuntimeClass(overhead string) {
-	create(f, shared.Client.NodeV1().RuntimeClasses(), &nodev1.RuntimeClass{
-		ObjectMeta: metav1.ObjectMeta{Name: f.namespace}, Handler: "virtual", Overhead: &nodev1.Overhead{PodFixed: cpus(overhead)},
+	createTemporary(f, shared.Client.NodeV1().RuntimeClasses(), &nodev1.RuntimeClass{
+		ObjectMeta: named(f.namespace), Handler: "virtual", Overhead: &nodev1.Overhead{PodFixed: cpus(overhead)},
 	})
 }

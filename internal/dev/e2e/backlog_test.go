@@ -19,7 +19,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
 )
 
-var backlogNodes = flag.Int("backlog-nodes", 60, "the size of the cluster for a backlog, which has five pods for each node")
+var backlogNodes = flag.Int("backlog-nodes", 60,
+	"the size of the cluster for a backlog, which has five pods for each node")
 
 const (
 	backlogZones = 5
@@ -29,21 +30,18 @@ const (
 // apart keeps a job's pods on separate nodes, and spreads them over the zones.
 func apart(p *v1.Pod) {
 	job := &metav1.LabelSelector{MatchLabels: map[string]string{keys.JobLabel: p.Labels[keys.JobLabel]}}
-	p.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{
-		RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{{TopologyKey: v1.LabelHostname, LabelSelector: job}},
-	}}
-	p.Spec.TopologySpreadConstraints = []v1.TopologySpreadConstraint{
-		{TopologyKey: v1.LabelTopologyZone, MaxSkew: 1, WhenUnsatisfiable: v1.DoNotSchedule, LabelSelector: job},
-	}
+	awayFrom(v1.PodAffinityTerm{TopologyKey: v1.LabelHostname, LabelSelector: job})(p)
+	spreadOver(v1.LabelTopologyZone, job)(p)
 }
 
 // The nodes fit six pods each and are packed, so any slip overcommits one.
 func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
-	for name, constrain := range map[string]func(*v1.Pod){"plain": func(*v1.Pod) {}, "constrained": apart} {
+	for name, constrain := range map[string]podChange{"plain": func(*v1.Pod) {}, "constrained": apart} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
 			f.writePolicy("nodes: {choice: binpack}\nqueues: {q0: {}, q1: {}, q2: {}, q3: {}, q4: {}}")
-			zoneOf, nodes := map[string]int{}, []*v1.Node{}
+			zoneOf := map[string]int{}
+			var nodes []*v1.Node
 			for i := range *backlogNodes {
 				nodes = append(nodes, cluster.NewNode(f.nodeName(fmt.Sprint(i)), i%backlogZones, cpus("6")))
 				zoneOf[nodes[i].Name] = i % backlogZones
@@ -53,7 +51,8 @@ func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
 			creating.SetLimit(32)
 			for i := range 5 * *backlogNodes {
 				job := i / podsPerJob
-				pod := f.pod(fmt.Sprint("pod-", i), "1", inQueue(fmt.Sprint("q", job%5)), withLabel(keys.JobLabel, fmt.Sprint(job)), constrain)
+				pod := f.pod(fmt.Sprint("pod-", i), "1", inQueue(fmt.Sprint("q", job%5)), inJob(fmt.Sprint(job)))
+				constrain(pod)
 				creating.Go(func() error {
 					_, err := f.pods.Create(t.Context(), pod, metav1.CreateOptions{})
 					return err
@@ -63,9 +62,10 @@ func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
 
 			// Listing the pods again and again would slow the API server more than binding them does.
 			unbound, watching := cache.NewInformerWithOptions(cache.InformerOptions{
-				ListerWatcher: cache.NewListWatchFromClient(shared.Client.CoreV1().RESTClient(), "pods", f.namespace, fields.OneTermEqualSelector("spec.nodeName", "")),
-				ObjectType:    &v1.Pod{},
-				Handler:       cache.ResourceEventHandlerFuncs{},
+				ListerWatcher: cache.NewListWatchFromClient(core().RESTClient(), "pods", f.namespace,
+					fields.OneTermEqualSelector("spec.nodeName", "")),
+				ObjectType: &v1.Pod{},
+				Handler:    cache.ResourceEventHandlerFuncs{},
 			})
 			go watching.RunWithContext(t.Context())
 			eventually(t, func() string { return unless(watching.HasSynced(), "the pods are not listed") })
@@ -88,7 +88,8 @@ func TestBacklogIsBoundWithoutOvercommitting(t *testing.T) {
 				t.Errorf("the fullest node has %d pods, and fits 6", largest(onNode))
 			}
 			if name == "constrained" && (largest(ofJobOnNode) != 1 || largest(ofJobInZone) != podsPerJob/backlogZones) {
-				t.Errorf("a job has %d pods on one node, and one has %d in a zone", largest(ofJobOnNode), largest(ofJobInZone))
+				t.Errorf("jobs have up to %d pods on a node, and %d in a zone",
+					largest(ofJobOnNode), largest(ofJobInZone))
 			}
 		})
 	}

@@ -32,8 +32,8 @@ func (r *release) upgrade(policy string, more ...string) (string, error) {
 
 // putConfigMap creates or replaces a ConfigMap in the fixture's namespace, with pairs of a key and a text.
 func (f *fixture) putConfigMap(name string, isDryRun bool, entries ...string) error {
-	configMaps := shared.Client.CoreV1().ConfigMaps(f.namespace)
-	m := &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{}}
+	configMaps := core().ConfigMaps(f.namespace)
+	m := &v1.ConfigMap{ObjectMeta: named(name), Data: map[string]string{}}
 	for i := 0; i < len(entries); i += 2 {
 		m.Data[entries[i]] = entries[i+1]
 	}
@@ -138,7 +138,7 @@ func TestChartRefusesABadPolicyAndOutlastsOneThatGetsIn(t *testing.T) {
 	r.home.awaitEvent(releaseName, "PolicyValid", "")
 
 	replica.stop(t)
-	configMaps := shared.Client.CoreV1().ConfigMaps(r.home.namespace)
+	configMaps := core().ConfigMaps(r.home.namespace)
 	must(t, configMaps.Delete(t.Context(), releaseName, metav1.DeleteOptions{}))
 	replica = r.start()
 	r.awaitPolicyTrouble(t, replica, "not found")

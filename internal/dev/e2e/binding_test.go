@@ -117,7 +117,9 @@ func TestBindingsInFlightAreBounded(t *testing.T) {
 	}
 	f.schedule()
 	defer release()
-	eventually(t, func() string { return unless(inFlight.Load() >= bound, "%d bindings are in flight", inFlight.Load()) })
+	eventually(t, func() string {
+		return unless(inFlight.Load() >= bound, "%d bindings are in flight", inFlight.Load())
+	})
 	release()
 	f.awaitCounts(map[string]int{"on": pods})
 	if excess.Load() > 0 {

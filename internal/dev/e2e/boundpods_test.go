@@ -2,10 +2,6 @@ package e2e
 
 import (
 	"testing"
-
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
-	v1 "k8s.io/api/core/v1"
 )
 
 func TestRelabelledPodStaysInItsQueueAndJobAfterARestart(t *testing.T) {
@@ -13,7 +9,7 @@ func TestRelabelledPodStaysInItsQueueAndJobAfterARestart(t *testing.T) {
 	f.writePolicy("queues: {default: {maximum: {cpu: 3}}, roomy: {}}")
 	f.addNode("a", "16")
 	stop := f.schedule()
-	f.addPod("host", "1", inQueue("roomy"), withLabel(keys.JobLabel, "host"))
+	f.addPod("host", "1", inQueue("roomy"), inJob("host"))
 	f.addPod("requeued", "1")
 	f.addPod("guest", "1")
 	f.addPod("forger", "1", withAnnotation("allot.dev/requested-queue", "roomy"))
@@ -34,7 +30,7 @@ func TestBoundPodFollowsNoOlderPodOfItsJobAfterARestart(t *testing.T) {
 			f.writePolicy("queues: {default: {maximum: {cpu: 2}}, roomy: {}}")
 			f.addNode("a", "16")
 			stop := f.schedule()
-			job := withLabel(keys.JobLabel, "etl")
+			job := inJob("etl")
 			f.addPod("first", "1", job)
 			f.await("first", "on a")
 			f.addPod("older", cpu, job, inQueue("roomy"))
@@ -55,7 +51,7 @@ func TestPodKeepsItsJobsQueueAndUserAfterTheFirstPodHasGone(t *testing.T) {
 	f.writePolicy("queues: {default: {}, team: {limits: [{users: [ann], maximum: {cpu: 2}}]}}")
 	f.addNode("a", "16")
 	allot := f.serve("--queues", f.policyPath, "--trust-user-annotation")
-	job := withLabel(keys.JobLabel, "etl")
+	job := inJob("etl")
 	f.addPod("driver", "1", job, inQueue("team"), submittedBy("ann"))
 	f.await("driver", "on a")
 	f.addPod("executor", "1", job, submittedBy("system:serviceaccount:"+f.namespace+":default"))
@@ -72,9 +68,9 @@ func TestPodCannotJoinAnotherNamespacesJob(t *testing.T) {
 	f.writePolicy("queues: {default: {}, closed: {}}")
 	f.addNode("a", "16")
 	f.schedule()
-	job := withLabel(keys.JobLabel, "etl")
+	job := inJob("etl")
 	f.addPod("host", "1", job, inQueue("closed"))
 	f.await("host", "on a")
-	other.addPod("guest", "1", job, func(p *v1.Pod) { p.Spec.SchedulerName = f.namespace })
+	other.addPod("guest", "1", job, forScheduler(f.namespace))
 	other.awaitEvent("guest", "Scheduled", "in queue root.default")
 }

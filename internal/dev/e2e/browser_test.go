@@ -30,7 +30,8 @@ func newBrowser(t *testing.T) *browser {
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
-	b, console := &browser{t, ctx}, &output{}
+	b := &browser{t, ctx}
+	console := &output{}
 	b.do()
 	messages := chromedp.Console(ctx)
 	go func() {
@@ -43,7 +44,8 @@ func newBrowser(t *testing.T) *browser {
 	}()
 	t.Cleanup(func() {
 		closeTab()
-		if stop(); console.String() != "" {
+		stop()
+		if console.String() != "" {
 			t.Errorf("the console has:\n%s", console)
 		}
 	})
@@ -64,7 +66,8 @@ func (b *browser) await(expression, want string) {
 	b.t.Helper()
 	eventually(b.t, func() string {
 		got, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("String("+expression+")"))
-		return unless(err == nil && strings.Contains(got, want), "%s is %q (%v), without %q", expression, got, err, want)
+		return unless(err == nil && strings.Contains(got, want),
+			"%s is %q (%v), without %q", expression, got, err, want)
 	})
 }
 

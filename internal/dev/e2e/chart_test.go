@@ -22,16 +22,19 @@ func TestChartInstallsUpgradesRollsBackAndIsRemoved(t *testing.T) {
 	r.addNode("a", "8")
 	// Pod Security has admitted the replicas, and the budget has found them.
 	eventually(t, func() string {
-		budget, err := shared.Client.PolicyV1().PodDisruptionBudgets(r.home.namespace).Get(t.Context(), releaseName, metav1.GetOptions{})
+		budgets := shared.Client.PolicyV1().PodDisruptionBudgets(r.home.namespace)
+		budget, err := budgets.Get(t.Context(), releaseName, metav1.GetOptions{})
 		must(t, err)
-		return unless(budget.Status.ExpectedPods == 2 && budget.Status.DesiredHealthy == 1, "the budget has %+v, and the Deployment %+v", budget.Status, r.deployment().Status)
+		return unless(budget.Status.ExpectedPods == 2 && budget.Status.DesiredHealthy == 1,
+			"the budget has %+v, and the Deployment %+v", budget.Status, r.deployment().Status)
 	})
 	leader := r.start()
 	leader.await(t, "msg=scheduling")
 	standby := r.startPod("0")
 	container := r.deployment().Spec.Template.Spec.Containers[0]
 	for _, pod := range []*process{leader, standby} {
-		for _, path := range []string{container.StartupProbe.HTTPGet.Path, container.LivenessProbe.HTTPGet.Path, container.ReadinessProbe.HTTPGet.Path} {
+		for _, probe := range []*v1.Probe{container.StartupProbe, container.LivenessProbe, container.ReadinessProbe} {
+			path := probe.HTTPGet.Path
 			if code := status(t, pod.await(t, `http=(\S+)`)+path); code != http.StatusOK {
 				t.Errorf("%s gives %d", path, code)
 			}
@@ -46,7 +49,7 @@ func TestChartInstallsUpgradesRollsBackAndIsRemoved(t *testing.T) {
 		t.Errorf("a new policy has brought the Deployment to generation %d", generation)
 	}
 	// The webhook's certificate is still the one that the API server expects.
-	_, err := r.as("ann").CoreV1().Pods(r.namespace).Create(t.Context(), r.pod("trial", "0"), dryRun)
+	_, err := r.podsAs("ann").Create(t.Context(), r.pod("trial", "0"), dryRun)
 	must(t, err)
 
 	standby.await(t, "the policy has been replaced")
@@ -54,7 +57,8 @@ func TestChartInstallsUpgradesRollsBackAndIsRemoved(t *testing.T) {
 	standby.await(t, "msg=scheduling")
 	r.helm("rollback", releaseName)
 	eventually(t, func() string {
-		return unless(strings.Count(standby.output.String(), "the policy has been replaced") == 2, "the standby has logged:\n%s", &standby.output)
+		return unless(strings.Count(standby.output.String(), "the policy has been replaced") == 2,
+			"the standby has logged:\n%s", &standby.output)
 	})
 	standby.stop(t)
 	leader.wantNoWarning(t)
@@ -62,7 +66,7 @@ func TestChartInstallsUpgradesRollsBackAndIsRemoved(t *testing.T) {
 
 	r.uninstall()
 	eventually(t, func() string {
-		_, err := r.as("ann").CoreV1().Pods(r.namespace).Create(t.Context(), r.pod("trial", "0", r.onNode("a")), dryRun)
+		_, err := r.podsAs("ann").Create(t.Context(), r.pod("trial", "0", r.onNode("a")), dryRun)
 		return unless(err == nil, "admission control is left: %v", err)
 	})
 	r.awaitCounts(map[string]int{"on": 2, "QueueFull": 1})
@@ -71,10 +75,12 @@ func TestChartInstallsUpgradesRollsBackAndIsRemoved(t *testing.T) {
 func TestChartTakesAPolicyOfYARNsWithItsSettings(t *testing.T) {
 	r := install(t, "--set", "admission.enabled=false",
 		"--set-file", "policy=../../../examples/bug-reports/lone-queue-reservation/capacity-scheduler.xml",
-		"--set-literal", `settings=<configuration><property name="yarn.scheduler.maximum-allocation-vcores" value="2"/></configuration>`)
+		"--set-literal", `settings=<configuration>
+		<property name="yarn.scheduler.maximum-allocation-vcores" value="2"/></configuration>`)
 	defer r.startPod("0").stop(t)
-	policy, err := shared.Client.CoreV1().ConfigMaps(r.home.namespace).Get(t.Context(), releaseName, metav1.GetOptions{})
-	if must(t, err); policy.Data["capacity-scheduler.xml"] == "" {
+	policy, err := core().ConfigMaps(r.home.namespace).Get(t.Context(), releaseName, metav1.GetOptions{})
+	must(t, err)
+	if policy.Data["capacity-scheduler.xml"] == "" {
 		t.Errorf("the ConfigMap has %v", policy.Data)
 	}
 	r.addNode("a", "8")
@@ -84,12 +90,12 @@ func TestChartTakesAPolicyOfYARNsWithItsSettings(t *testing.T) {
 
 func TestChartWithholdsOptionalRightsAndReadsAnotherNamespacesPolicy(t *testing.T) {
 	theirs := newFixture(t)
-	_, err := shared.Client.CoreV1().ConfigMaps(theirs.namespace).Create(t.Context(), &v1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: "yunikorn-configs"},
-		Data:       map[string]string{"queues.yaml": "partitions: [{name: default, queues: [{name: root, submitacl: '*', queues: [{name: old}]}]}]"},
-	}, metav1.CreateOptions{})
-	must(t, err)
-	r := install(t, "--set", "admission.enabled=false,standInPods=false,besideVolcano=true,policyConfigMaps={"+theirs.namespace+"/yunikorn-configs}")
+	create(t, core().ConfigMaps(theirs.namespace), &v1.ConfigMap{
+		ObjectMeta: named("yunikorn-configs"),
+		Data:       yuniKornQueues("{name: old}"),
+	})
+	r := install(t, "--set", "admission.enabled=false,standInPods=false,besideVolcano=true",
+		"--set", "policyConfigMaps={"+theirs.namespace+"/yunikorn-configs}")
 	defer r.startPod("0").stop(t)
 	r.addNode("a", "1")
 	r.addPod("pod", "1", inQueue("root.old"))
@@ -113,16 +119,16 @@ func TestWebhookTakesYourOwnCertificateAndItsRenewal(t *testing.T) {
 	issue := func() map[string][]byte {
 		chain, key, err := cert.GenerateSelfSignedCertKey(releaseName+"."+r.home.namespace+".svc", nil, nil)
 		must(t, err)
-		r.helm("upgrade", releaseName, chartPath, "--reuse-values", "--set", "admission.secretName=mine", "--set-literal", "admission.authority="+string(chain))
+		r.helm("upgrade", releaseName, chartPath, "--reuse-values",
+			"--set", "admission.secretName=mine", "--set-literal", "admission.authority="+string(chain))
 		return map[string][]byte{v1.TLSCertKey: chain, v1.TLSPrivateKeyKey: key}
 	}
-	_, err := shared.Client.CoreV1().Secrets(r.home.namespace).Create(t.Context(), &v1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "mine"}, Data: issue()}, metav1.CreateOptions{})
-	must(t, err)
+	create(t, core().Secrets(r.home.namespace), &v1.Secret{ObjectMeta: named("mine"), Data: issue()})
 	defer r.start().stop(t)
 	awaitAdmitted := func(want bool) {
 		t.Helper()
 		eventually(t, func() string {
-			_, err := r.as("ann").CoreV1().Pods(r.namespace).Create(t.Context(), r.pod("trial", "0"), dryRun)
+			_, err := r.podsAs("ann").Create(t.Context(), r.pod("trial", "0"), dryRun)
 			return unless(want == (err == nil), "a new pod gives %v", err)
 		})
 	}
@@ -136,12 +142,16 @@ func TestWebhookTakesYourOwnCertificateAndItsRenewal(t *testing.T) {
 
 func TestChartRendersWhatPrometheusAndGrafanaRead(t *testing.T) {
 	needHelm(t)
-	out, err := helm(t.Context(), "template", releaseName, chartPath, "--kube-version", "1.34.0", "--set", "image=allot,views.enabled=false",
-		"--set", "metrics.serviceMonitor=true,metrics.alerts=true,metrics.grafanaDashboard=true,metrics.yuniKorn=true,metrics.labels.release=mine")
+	out, err := helm(t.Context(), "template", releaseName, chartPath, "--kube-version", "1.34.0",
+		"--set", "image=allot,views.enabled=false",
+		"--set", "metrics.serviceMonitor=true,metrics.alerts=true,metrics.grafanaDashboard=true",
+		"--set", "metrics.yuniKorn=true,metrics.labels.release=mine")
 	must(t, err)
-	awaitIn(t, func() string { return out }, "- --no-views - --yunikorn-metrics", "alert: AllotNotScheduling", "expr: min(allot_policy_valid) == 0",
+	awaitIn(t, func() string { return out }, "- --no-views - --yunikorn-metrics", "alert: AllotNotScheduling",
+		"expr: min(allot_policy_valid) == 0",
 		`"grafana_dashboard":"1"`,
-		`kind: ServiceMonitor metadata: name: allot-metrics namespace: "default" labels: {"app.kubernetes.io/part-of":"allot","release":"mine"}`)
+		`kind: ServiceMonitor metadata: name: allot-metrics namespace: "default" `+
+			`labels: {"app.kubernetes.io/part-of":"allot","release":"mine"}`)
 }
 
 func TestChartRefusesValuesWithoutEffect(t *testing.T) {
@@ -154,7 +164,8 @@ func TestChartRefusesValuesWithoutEffect(t *testing.T) {
 		"policy=x,policyConfigMaps={a/b}":       "takes the place of",
 		"admission.secretName=mine":             "go together",
 	} {
-		out, err := helm(t.Context(), "template", chartPath, "--kube-version", "1.34.0", "--set", "image=allot", "--set", values)
+		out, err := helm(t.Context(), "template", chartPath, "--kube-version", "1.34.0",
+			"--set", "image=allot", "--set", values)
 		if err == nil || !strings.Contains(out, want) {
 			t.Errorf("%s gives %v", values, err)
 		}
@@ -190,7 +201,8 @@ func TestHTTPServerOnlyReadsAndBoundsItsHeaders(t *testing.T) {
 		must(t, response.Body.Close())
 		return response.StatusCode
 	}
-	if written, large := send(http.MethodPost, 1), send(http.MethodGet, 80<<10); written != http.StatusMethodNotAllowed || large != http.StatusRequestHeaderFieldsTooLarge {
+	written, large := send(http.MethodPost, 1), send(http.MethodGet, 80<<10)
+	if written != http.StatusMethodNotAllowed || large != http.StatusRequestHeaderFieldsTooLarge {
 		t.Errorf("a POST gives %d, and a large header %d", written, large)
 	}
 }

@@ -24,7 +24,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/yaml"
 
-	"github.com/allot-scheduler/allot/internal/app/cli"
 	"github.com/allot-scheduler/allot/internal/host/kube"
 
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
@@ -44,26 +43,6 @@ func fetch(t testing.TB, method, url, body string) (status int, answer string) {
 func status(t *testing.T, url string) int {
 	status, _ := fetch(t, http.MethodGet, url, "")
 	return status
-}
-
-// tryAllot runs a command of allot's to its end, and returns all that it has printed.
-func tryAllot(t testing.TB, args ...string) (printed string, status int) {
-	var out strings.Builder
-	root := cli.NewCommand()
-	root.SetArgs(args)
-	root.SetOut(&out)
-	root.SetErr(&out)
-	status = cli.Execute(t.Context(), root)
-	return out.String(), status
-}
-
-func allot(t testing.TB, args ...string) string {
-	t.Helper()
-	printed, status := tryAllot(t, args...)
-	if status != cli.StatusOK {
-		t.Fatalf("allot %q has ended with %d:\n%s", args, status, printed)
-	}
-	return printed
 }
 
 func sandboxCommand(t *testing.T) *exec.Cmd {
@@ -92,16 +71,18 @@ func TestSandboxRunsTheExampleJobUnderItsMaximumBesideTheDemo(t *testing.T) {
 	must(t, err)
 	var job batchv1.Job
 	must(t, yaml.UnmarshalStrict(manifest, &job))
-	_, err = client.BatchV1().Jobs("default").Create(ctx, &job, metav1.CreateOptions{})
-	must(t, err)
-	placed, succeeded, peak := map[string]bool{}, map[string]bool{}, 0
+	create(t, client.BatchV1().Jobs("default"), &job)
+	placed, succeeded := map[string]bool{}, map[string]bool{}
+	peak := 0
 	for change := range changes.ResultChan() {
 		if pod, isPod := change.Object.(*v1.Pod); isPod && pod.Spec.NodeName != "" {
-			if placed[pod.Name] = true; pod.Status.Phase == v1.PodSucceeded {
+			placed[pod.Name] = true
+			if pod.Status.Phase == v1.PodSucceeded {
 				succeeded[pod.Name] = true
 			}
 		}
-		if peak = max(peak, len(placed)-len(succeeded)); len(succeeded) == 6 {
+		peak = max(peak, len(placed)-len(succeeded))
+		if len(succeeded) == 6 {
 			changes.Stop()
 		}
 	}
@@ -114,7 +95,8 @@ func TestSandboxRunsTheExampleJobUnderItsMaximumBesideTheDemo(t *testing.T) {
 		return unless(done.Status.CompletionTime != nil, "the Job has %+v", done.Status)
 	})
 	for _, team := range []string{"analytics", "research", "ci"} {
-		events, err := client.CoreV1().Events(team).List(t.Context(), metav1.ListOptions{FieldSelector: "reason=Scheduled", Limit: 1})
+		scheduled := metav1.ListOptions{FieldSelector: "reason=Scheduled", Limit: 1}
+		events, err := client.CoreV1().Events(team).List(t.Context(), scheduled)
 		if err != nil || len(events.Items) == 0 {
 			t.Errorf("no pod of team %s has started: %v", team, err)
 		}
@@ -177,12 +159,14 @@ func TestServeIsReadyOnlyOnceItHasReadTheCluster(t *testing.T) {
 	})
 	f.schedule()
 	url := f.log.await(t, `http=(\S+)`)
-	if health, readiness := status(t, url+"/healthz"), status(t, url+"/readyz"); health != http.StatusOK || readiness != http.StatusServiceUnavailable {
+	health, readiness := status(t, url+"/healthz"), status(t, url+"/readyz")
+	if health != http.StatusOK || readiness != http.StatusServiceUnavailable {
 		t.Errorf("before the pods are read, /healthz gives %d and /readyz %d", health, readiness)
 	}
 	close(answered)
 	eventually(t, func() string {
-		return unless(status(t, url+"/readyz") == http.StatusOK && status(t, url+"/healthz") == http.StatusOK, "it is not ready")
+		return unless(status(t, url+"/readyz") == http.StatusOK && status(t, url+"/healthz") == http.StatusOK,
+			"it is not ready")
 	})
 }
 
@@ -209,7 +193,8 @@ func TestServeNeedsOnlyTheDocumentedRights(t *testing.T) {
 // grantRole has allot act as a user with the role of examples/role.yaml, after a change to that.
 func (f *fixture) grantRole(change func(*rbacv1.ClusterRole)) {
 	t := f.t
-	f.config.BearerToken, f.config.Impersonate.UserName = shared.Config.BearerToken, f.namespace
+	f.config.BearerToken = shared.Config.BearerToken
+	f.config.Impersonate.UserName = f.namespace
 	manifest, err := os.ReadFile("../../../examples/role.yaml")
 	must(t, err)
 	var role rbacv1.ClusterRole
@@ -217,14 +202,12 @@ func (f *fixture) grantRole(change func(*rbacv1.ClusterRole)) {
 	role.Name = f.namespace
 	change(&role)
 	rbac := shared.Client.RbacV1()
-	_, err = rbac.ClusterRoles().Create(t.Context(), &role, metav1.CreateOptions{})
-	must(t, err)
-	_, err = rbac.ClusterRoleBindings().Create(t.Context(), &rbacv1.ClusterRoleBinding{
+	create(t, rbac.ClusterRoles(), &role)
+	create(t, rbac.ClusterRoleBindings(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: role.ObjectMeta,
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: f.namespace}},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
-	}, metav1.CreateOptions{})
-	must(t, err)
+	})
 	eventually(t, func() string {
 		_, err := kubernetes.NewForConfigOrDie(f.config).CoreV1().Nodes().List(t.Context(), metav1.ListOptions{})
 		return unless(err == nil, "%v", err)

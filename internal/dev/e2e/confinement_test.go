@@ -19,16 +19,18 @@ import (
 )
 
 // abuses is the ways in which a pod can be more than a placeholder.
-var abuses = map[string]func(*v1.Pod){
-	"an image":    func(p *v1.Pod) { p.Spec.Containers[0].Image = "busybox" },
-	"a command":   func(p *v1.Pod) { p.Spec.Containers[0].Command = []string{"sh"} },
-	"arguments":   func(p *v1.Pod) { p.Spec.Containers[0].Args = []string{"serve"} },
-	"a variable":  func(p *v1.Pod) { p.Spec.Containers[0].Env = []v1.EnvVar{{Name: "A", Value: "b"}} },
-	"a port":      func(p *v1.Pod) { p.Spec.Containers[0].Ports = []v1.ContainerPort{{ContainerPort: 1, HostPort: 1}} },
-	"privileges":  func(p *v1.Pod) { p.Spec.Containers[0].SecurityContext = &v1.SecurityContext{Privileged: new(true)} },
+var abuses = map[string]podChange{
+	"an image":   func(p *v1.Pod) { p.Spec.Containers[0].Image = "busybox" },
+	"a command":  func(p *v1.Pod) { p.Spec.Containers[0].Command = []string{"sh"} },
+	"arguments":  func(p *v1.Pod) { p.Spec.Containers[0].Args = []string{"serve"} },
+	"a variable": func(p *v1.Pod) { p.Spec.Containers[0].Env = []v1.EnvVar{{Name: "A", Value: "b"}} },
+	"a port":     func(p *v1.Pod) { p.Spec.Containers[0].Ports = []v1.ContainerPort{{ContainerPort: 1, HostPort: 1}} },
+	"privileges": func(p *v1.Pod) {
+		p.Spec.Containers[0].SecurityContext = &v1.SecurityContext{Privileged: new(true)}
+	},
 	"a volume":    func(p *v1.Pod) { p.Spec.Volumes = []v1.Volume{{Name: "a"}} },
 	"a token":     func(p *v1.Pod) { p.Spec.AutomountServiceAccountToken = nil },
-	"an account":  func(p *v1.Pod) { p.Spec.ServiceAccountName = "deployer" },
+	"an account":  asAccount("deployer"),
 	"hostNetwork": func(p *v1.Pod) { p.Spec.HostNetwork = true },
 	"hostPID":     func(p *v1.Pod) { p.Spec.HostPID = true },
 	"root":        func(p *v1.Pod) { p.Spec.SecurityContext = nil },
@@ -47,7 +49,9 @@ var abuses = map[string]func(*v1.Pod){
 
 // wantConfined has a gang's placeholder made by a running allot, and then tries allot's credentials on other pods.
 func (f *fixture) wantConfined(credentials *rest.Config, namespaces ...string) (placeholder *v1.Pod) {
-	t, ctx, allot := f.t, f.t.Context(), kubernetes.NewForConfigOrDie(credentials).CoreV1()
+	t := f.t
+	ctx := f.t.Context()
+	allot := kubernetes.NewForConfigOrDie(credentials).CoreV1()
 	const groups = `[{"name": "workers", "minMember": 1, "minResource": {"cpu": "1"}}]`
 	f.addPod("owner", "1", withAnnotation(gangspec.TaskGroupsKey, groups))
 	made := f.awaitPlaceholders(1, "RoomHeld")[0]
@@ -69,7 +73,7 @@ func (f *fixture) wantConfined(credentials *rest.Config, namespaces ...string) (
 			}
 		}
 	}
-	binding := &v1.Binding{ObjectMeta: metav1.ObjectMeta{Name: made.Name}, Target: v1.ObjectReference{Name: "a"}}
+	binding := &v1.Binding{ObjectMeta: named(made.Name), Target: v1.ObjectReference{Name: "a"}}
 	wantRefusal(t, allot.Pods(f.namespace).Bind(ctx, binding, dryRun), "never bound")
 
 	// With either of these, a pod would get the traffic of a Service.
@@ -105,7 +109,9 @@ func TestAccountIsConfinedWithoutAdmissionControl(t *testing.T) {
 }
 
 func TestExampleRoleConfinesWhoeverHoldsIt(t *testing.T) {
-	f, ctx, admission := newFixture(t), t.Context(), shared.Client.AdmissionregistrationV1()
+	f := newFixture(t)
+	ctx := t.Context()
+	admission := shared.Client.AdmissionregistrationV1()
 	manifest, err := os.ReadFile("../../../examples/role.yaml")
 	must(t, err)
 	// This runs after the deletions below. While these policies linger, they refuse the next test's placeholders.

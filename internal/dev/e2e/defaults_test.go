@@ -9,7 +9,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 )
@@ -21,7 +20,7 @@ func TestBorrowerHasTenMinutesToLeave(t *testing.T) {
 			h := reclaiming(t)
 			h.addNode("a", "1")
 			h.schedule()
-			h.runPod("slow", "1", inQueue("batch"), stopsIn("1h"), func(p *v1.Pod) { p.Spec.TerminationGracePeriodSeconds = new(int64(year)) })
+			h.runPod("slow", "1", inQueue("batch"), stopsIn("1h"), withGrace(year))
 			if deletesItself {
 				h.deletePod("slow", year)
 				h.awaitStandings(tally{"slow terminating": 1})
@@ -41,13 +40,12 @@ func TestPodThatNothingWouldCreateAgainIsSpared(t *testing.T) {
 		"two of a Job with one retry": func(h *history) {
 			template := h.pod("", "1", inQueue("batch"), withLabel(appLabel, "once"), runsFor("1h"))
 			template.Spec.RestartPolicy = v1.RestartPolicyNever
-			_, err := shared.Client.BatchV1().Jobs(h.namespace).Create(h.t.Context(), &batchv1.Job{
-				ObjectMeta: metav1.ObjectMeta{Name: "once"},
+			create(h.t, shared.Client.BatchV1().Jobs(h.namespace), &batchv1.Job{
+				ObjectMeta: named("once"),
 				Spec: batchv1.JobSpec{
-					Parallelism: new(int32(2)), BackoffLimit: new(int32(1)), Template: v1.PodTemplateSpec{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
+					Parallelism: new(int32(2)), BackoffLimit: new(int32(1)), Template: templateOf(template),
 				},
-			}, metav1.CreateOptions{})
-			must(h.t, err)
+			})
 			h.awaitStandings(tally{"once running": 2})
 		},
 	} {
@@ -74,11 +72,12 @@ func TestBudgetStaysUsedUpWhileAReplacementIsNotReady(t *testing.T) {
 	h.run("plain", 1, "1", inQueue("batch"), withLabel("allot.dev/allow-preemption", "false"))
 	h.run("web", 3, "1", inQueue("batch"), stopsIn("1h"))
 	budgets := shared.Client.PolicyV1().PodDisruptionBudgets(h.namespace)
-	_, err := budgets.Create(t.Context(), &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Name: "web"},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selecting("web"), MaxUnavailable: new(intstr.FromInt32(1))},
-	}, metav1.CreateOptions{})
-	must(t, err)
+	create(t, budgets, &policyv1.PodDisruptionBudget{
+		ObjectMeta: named("web"),
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector: selecting("web"), MaxUnavailable: new(intstr.FromInt32(1)),
+		},
+	})
 	awaitAllowed := func(allowed int32) {
 		eventually(t, func() string {
 			budget, err := budgets.Get(t.Context(), "web", metav1.GetOptions{})
@@ -87,7 +86,7 @@ func TestBudgetStaysUsedUpWhileAReplacementIsNotReady(t *testing.T) {
 		})
 	}
 	awaitAllowed(1)
-	onA := func(p *v1.Pod) { p.Spec.NodeSelector = map[string]string{v1.LabelHostname: h.nodeName("a")} }
+	onA := h.onlyOn("a")
 	h.outlastDelays("batch")
 	h.addPod("first", "1", inQueue("prod"), onA)
 	h.awaitStandings(tally{"web terminating": 1})
@@ -97,11 +96,12 @@ func TestBudgetStaysUsedUpWhileAReplacementIsNotReady(t *testing.T) {
 
 	// The replacement is not ready, and the budget's status says so before the victim is gone.
 	_, pods := h.read()
-	replacement := pods[slices.IndexFunc(pods, func(p *v1.Pod) bool { return appOf(p) == "web" && p.Spec.NodeName == h.nodeName("b") })]
+	replacement := pods[slices.IndexFunc(pods, func(p *v1.Pod) bool {
+		return appOf(p) == "web" && p.Spec.NodeName == h.nodeName("b")
+	})]
 	victim := pods[slices.IndexFunc(pods, func(p *v1.Pod) bool { return p.DeletionTimestamp != nil })]
-	unready := []byte(`{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`)
-	_, err = h.pods.Patch(t.Context(), replacement.Name, types.StrategicMergePatchType, unready, metav1.PatchOptions{}, "status")
-	must(t, err)
+	unready := `{"status": {"conditions": [{"type": "Ready", "status": "False"}]}}`
+	h.patchPod(replacement.Name, unready, "status")
 	awaitAllowed(0)
 	h.outlastDelays("batch")
 	h.deletePod(victim.Name, 0)
@@ -117,7 +117,8 @@ func TestNodesArePackedButForSoftTaintsAndReplicas(t *testing.T) {
 	for _, name := range []string{"unneeded", "b", "c", "d"} {
 		h.addNode(name, "8")
 	}
-	h.patchNode("unneeded", `{"spec": {"taints": [{"key": "DeletionCandidateOfClusterAutoscaler", "effect": "PreferNoSchedule"}]}}`)
+	h.patchNode("unneeded",
+		`{"spec": {"taints": [{"key": "DeletionCandidateOfClusterAutoscaler", "effect": "PreferNoSchedule"}]}}`)
 	h.runPod("on-unneeded", "3", h.onNode("unneeded"))
 	h.runPod("on-b", "2", h.onNode("b"))
 	h.runPod("on-d", "1", h.onNode("d"))

@@ -22,14 +22,18 @@ import (
 func (h *history) wantDemandWithin(quota int64, queue string) {
 	h.t.Helper()
 	versions, _ := h.read()
-	counted, total := map[types.UID]int64{}, int64(0)
+	counted := map[types.UID]int64{}
+	total := int64(0)
 	for _, pod := range versions {
-		standing, cpu := h.standing(pod), int64(0)
-		if strings.HasPrefix(pod.Labels[keys.QueueLabel], queue) && (standing == v1.PodReasonUnschedulable || standing != "" && pod.Spec.NodeName != "") {
+		standing := h.standing(pod)
+		cpu := int64(0)
+		isDemand := standing == v1.PodReasonUnschedulable || standing != "" && pod.Spec.NodeName != ""
+		if isDemand && strings.HasPrefix(pod.Labels[keys.QueueLabel], queue) {
 			cpu = pod.Spec.Containers[0].Resources.Requests.Cpu().Value()
 		}
 		total += cpu - counted[pod.UID]
-		if counted[pod.UID] = cpu; total > quota {
+		counted[pod.UID] = cpu
+		if total > quota {
 			h.t.Fatalf("%d CPUs of %s were bound or asked for once %s was %s", total, queue, pod.Name, standing)
 		}
 	}
@@ -39,7 +43,8 @@ func (h *history) wantDemandWithin(quota int64, queue string) {
 // whatever does not wait for a withdrawal overtakes it.
 func (h *history) slowWithdrawals(latency time.Duration) {
 	h.beforeRequests(func(request *http.Request) {
-		if pod, subresource := path.Split(request.URL.Path); subresource == "status" && h.triggersScaleUp(path.Base(pod)) {
+		pod, subresource := path.Split(request.URL.Path)
+		if subresource == "status" && h.triggersScaleUp(path.Base(pod)) {
 			<-time.After(latency)
 		}
 	})
@@ -62,7 +67,9 @@ func (h *history) finish(count int) {
 	for _, pod := range slices.DeleteFunc(current, func(p *v1.Pod) bool { return h.standing(p) != "running" })[:count] {
 		h.patchPod(pod.Name, `{"status": {"phase": "Succeeded"}}`, "status")
 		eventually(h.t, func() string {
-			ended := slices.ContainsFunc(h.versionsOf(appOf(pod)), func(p *v1.Pod) bool { return p.UID == pod.UID && h.standing(p) == "" })
+			ended := slices.ContainsFunc(h.versionsOf(appOf(pod)), func(p *v1.Pod) bool {
+				return p.UID == pod.UID && h.standing(p) == ""
+			})
 			return unless(ended, "%s has not ended", pod.Name)
 		})
 	}
@@ -97,7 +104,8 @@ func TestDemandNeverExceedsTheQuota(t *testing.T) {
 	h.finish(2)
 	awaitRunning(3)
 	for i := range 6 {
-		h.addPod(fmt.Sprint("urgent-", i), "1", inQueue("root.team."+string(rune('b'+i%2))), urgent, withLabel(appLabel, "urgent"))
+		queue := inQueue("root.team." + string(rune('b'+i%2)))
+		h.addPod(fmt.Sprint("urgent-", i), "1", queue, urgent, withLabel(appLabel, "urgent"))
 	}
 	h.addNode("b", "2")
 	awaitRunning(5)

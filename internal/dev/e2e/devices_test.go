@@ -10,18 +10,24 @@ import (
 )
 
 func (f *fixture) addDeviceClass() {
-	create(f, shared.Client.ResourceV1().DeviceClasses(), &resourcev1.DeviceClass{
-		ObjectMeta: metav1.ObjectMeta{Name: f.namespace},
-		Spec:       resourcev1.DeviceClassSpec{Selectors: []resourcev1.DeviceSelector{{CEL: &resourcev1.CELDeviceSelector{Expression: fmt.Sprintf("device.driver == %q", f.driver())}}}},
+	createTemporary(f, shared.Client.ResourceV1().DeviceClasses(), &resourcev1.DeviceClass{
+		ObjectMeta: named(f.namespace),
+		Spec: resourcev1.DeviceClassSpec{Selectors: []resourcev1.DeviceSelector{
+			{CEL: &resourcev1.CELDeviceSelector{Expression: fmt.Sprintf("device.driver == %q", f.driver())}},
+		}},
 	})
 }
 
 func (f *fixture) addDevices(node string, count int) {
-	spec := resourcev1.ResourceSliceSpec{Driver: f.driver(), NodeName: new(f.nodeName(node)), Pool: resourcev1.ResourcePool{Name: node, ResourceSliceCount: 1}}
+	spec := resourcev1.ResourceSliceSpec{
+		Driver: f.driver(), NodeName: new(f.nodeName(node)),
+		Pool: resourcev1.ResourcePool{Name: node, ResourceSliceCount: 1},
+	}
 	for i := range count {
 		spec.Devices = append(spec.Devices, resourcev1.Device{Name: fmt.Sprint("gpu-", i)})
 	}
-	create(f, shared.Client.ResourceV1().ResourceSlices(), &resourcev1.ResourceSlice{ObjectMeta: metav1.ObjectMeta{Name: f.nodeName(node)}, Spec: spec})
+	slice := &resourcev1.ResourceSlice{ObjectMeta: named(f.nodeName(node)), Spec: spec}
+	createTemporary(f, shared.Client.ResourceV1().ResourceSlices(), slice)
 }
 
 func (f *fixture) deviceSpec(count int) resourcev1.ResourceClaimSpec {
@@ -31,19 +37,21 @@ func (f *fixture) deviceSpec(count int) resourcev1.ResourceClaimSpec {
 }
 
 func (f *fixture) addDeviceClaim(name string, count int) *resourcev1.ResourceClaim {
-	return create(f, shared.Client.ResourceV1().ResourceClaims(f.namespace), &resourcev1.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: f.deviceSpec(count)})
+	claim := &resourcev1.ResourceClaim{ObjectMeta: named(name), Spec: f.deviceSpec(count)}
+	return createTemporary(f, shared.Client.ResourceV1().ResourceClaims(f.namespace), claim)
 }
 
-func claiming(name string) func(*v1.Pod) {
+func claiming(name string) podChange {
 	return func(p *v1.Pod) {
 		p.Spec.ResourceClaims = []v1.PodResourceClaim{{Name: "gpus", ResourceClaimName: &name}}
 	}
 }
 
 // withOwnDevice returns a change that has a claim for one device made for a pod.
-func (f *fixture) withOwnDevice() func(*v1.Pod) {
-	create(f, shared.Client.ResourceV1().ResourceClaimTemplates(f.namespace), &resourcev1.ResourceClaimTemplate{
-		ObjectMeta: metav1.ObjectMeta{Name: "one"}, Spec: resourcev1.ResourceClaimTemplateSpec{Spec: f.deviceSpec(1)},
+func (f *fixture) withOwnDevice() podChange {
+	templates := shared.Client.ResourceV1().ResourceClaimTemplates(f.namespace)
+	createTemporary(f, templates, &resourcev1.ResourceClaimTemplate{
+		ObjectMeta: named("one"), Spec: resourcev1.ResourceClaimTemplateSpec{Spec: f.deviceSpec(1)},
 	})
 	return func(p *v1.Pod) {
 		p.Spec.ResourceClaims = []v1.PodResourceClaim{{Name: "gpus", ResourceClaimTemplateName: new("one")}}
@@ -53,12 +61,13 @@ func (f *fixture) withOwnDevice() func(*v1.Pod) {
 // allocate does what a scheduler does before a binding.
 func (f *fixture) allocate(claim *resourcev1.ResourceClaim, node string) {
 	claim.Status.Allocation = &resourcev1.AllocationResult{
-		Devices: resourcev1.DeviceAllocationResult{Results: []resourcev1.DeviceRequestAllocationResult{{Request: "gpus", Driver: f.driver(), Pool: node, Device: "gpu-0"}}},
-		NodeSelector: &v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{{
-			MatchFields: []v1.NodeSelectorRequirement{{Key: "metadata.name", Operator: v1.NodeSelectorOpIn, Values: []string{f.nodeName(node)}}},
-		}}},
+		Devices: resourcev1.DeviceAllocationResult{Results: []resourcev1.DeviceRequestAllocationResult{
+			{Request: "gpus", Driver: f.driver(), Pool: node, Device: "gpu-0"},
+		}},
+		NodeSelector: f.byNodeName(node),
 	}
-	_, err := shared.Client.ResourceV1().ResourceClaims(f.namespace).UpdateStatus(f.t.Context(), claim, metav1.UpdateOptions{})
+	claims := shared.Client.ResourceV1().ResourceClaims(f.namespace)
+	_, err := claims.UpdateStatus(f.t.Context(), claim, metav1.UpdateOptions{})
 	must(f.t, err)
 }
 
@@ -68,7 +77,8 @@ func (f *fixture) wantDevicesGiven(count int) {
 	eventually(f.t, func() string {
 		claims, err := shared.Client.ResourceV1().ResourceClaims(f.namespace).List(f.t.Context(), metav1.ListOptions{})
 		must(f.t, err)
-		nodeOf, given := map[string]string{}, map[string]bool{}
+		nodeOf := map[string]string{}
+		given := map[string]bool{}
 		for _, pod := range f.listPods() {
 			nodeOf[pod.Name] = pod.Spec.NodeName
 		}
@@ -79,7 +89,9 @@ func (f *fixture) wantDevicesGiven(count int) {
 			device := claim.Status.Allocation.Devices.Results[0]
 			if given[device.Pool+device.Device] {
 				f.t.Fatalf("%+v is given twice", device)
-			} else if holders := claim.Status.ReservedFor; len(holders) != 1 || nodeOf[holders[0].Name] != f.nodeName(device.Pool) {
+			}
+			holders := claim.Status.ReservedFor
+			if len(holders) != 1 || nodeOf[holders[0].Name] != f.nodeName(device.Pool) {
 				return fmt.Sprintf("%+v is reserved for %v", device, holders)
 			}
 			given[device.Pool+device.Device] = true
@@ -120,7 +132,7 @@ func TestGangGetsAllOfItsDevicesOrNone(t *testing.T) {
 	own := f.withOwnDevice()
 	f.schedule()
 	for i := range 4 {
-		f.addPod(fmt.Sprint("p", i), "1", own, withLabel("allot.dev/job", "gang"), withLabel("allot.dev/gang-minimum", "4"))
+		f.addPod(fmt.Sprint("p", i), "1", own, inJob("gang"), withLabel("allot.dev/gang-minimum", "4"))
 	}
 	f.awaitCounts(map[string]int{"Unschedulable": 4})
 	f.wantDevicesGiven(0)
@@ -131,7 +143,9 @@ func TestGangGetsAllOfItsDevicesOrNone(t *testing.T) {
 
 func TestNobodyIsEvictedForADevice(t *testing.T) {
 	h := newFixture(t).record()
-	h.writePolicy("preemption: {reclaim: guarantee}\neviction: {guaranteeDelay: 0s}\nqueues: {batch: {}, prod: {guarantee: {cpu: 9}}}")
+	h.writePolicy(`preemption: {reclaim: guarantee}
+eviction: {guaranteeDelay: 0s}
+queues: {batch: {}, prod: {guarantee: {cpu: 9}}}`)
 	h.addDeviceClass()
 	h.addNode("a", "2")
 	h.addDevices("a", 1)

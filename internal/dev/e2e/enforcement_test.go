@@ -18,12 +18,15 @@ import (
 // denyCreation makes an admission policy and its binding, which refuse to create one object of a core resource.
 // The policy outlasts its deletion for a moment, so it must not reach the next test's namespace.
 func denyCreation(ctx context.Context, policyName, resource string, object types.NamespacedName, message string) error {
-	admission, meta := shared.Client.AdmissionregistrationV1(), metav1.ObjectMeta{Name: policyName}
+	admission := shared.Client.AdmissionregistrationV1()
+	meta := named(policyName)
 	rule := admissionv1.NamedRuleWithOperations{ResourceNames: []string{object.Name}}
 	rule.Operations = []admissionv1.OperationType{admissionv1.Create}
 	rule.Rule = admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{resource}}
 	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: meta}
-	policy.Spec.MatchConstraints = &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{rule}}
+	policy.Spec.MatchConstraints = &admissionv1.MatchResources{
+		ResourceRules: []admissionv1.NamedRuleWithOperations{rule},
+	}
 	isElsewhere := fmt.Sprintf("request.namespace != %q", object.Namespace)
 	policy.Spec.Validations = []admissionv1.Validation{{Expression: isElsewhere, Message: message}}
 	_, err := admission.ValidatingAdmissionPolicies().Create(ctx, policy, metav1.CreateOptions{})
@@ -54,12 +57,13 @@ func awaitAdmissionPolicies(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	accounts := shared.Client.CoreV1().ServiceAccounts(probe.Namespace)
+	accounts := core().ServiceAccounts(probe.Namespace)
 	var answer error
-	err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, *waitTimeout, true, func(context.Context) (bool, error) {
-		_, answer = accounts.Create(ctx, &v1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}, dryRun)
+	isEnforced := func(context.Context) (bool, error) {
+		_, answer = accounts.Create(ctx, &v1.ServiceAccount{ObjectMeta: named(name)}, dryRun)
 		return answer != nil && strings.Contains(answer.Error(), "enforced"), nil
-	})
+	}
+	err = wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, *waitTimeout, true, isEnforced)
 	if err != nil {
 		return fmt.Errorf("a new admission policy is not enforced: %w", errors.Join(err, answer))
 	}

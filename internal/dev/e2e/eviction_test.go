@@ -48,7 +48,7 @@ func TestEvictionFollowsTheEtiquetteWithTheDocumentedRights(t *testing.T) {
 	h.grantRole(func(*rbacv1.ClusterRole) {})
 	h.addNode("a", "1")
 	h.schedule()
-	h.runPod("victim", "1", inQueue("batch"), stopsIn("1h"), func(p *v1.Pod) { p.Spec.TerminationGracePeriodSeconds = new(int64(77)) })
+	h.runPod("victim", "1", inQueue("batch"), stopsIn("1h"), withGrace(77))
 	h.addPod("preemptor", "1", inQueue("prod"))
 	h.awaitStandings(tally{"victim terminating": 1, "preemptor AwaitingVictims": 1})
 	h.awaitNomination("a")
@@ -110,7 +110,7 @@ func TestNominationIsClearedWhenTheNodeGoes(t *testing.T) {
 	h.runPod("victim", "1", inQueue("batch"), stopsIn("1h"))
 	h.addPod("preemptor", "1", inQueue("prod"))
 	h.awaitNomination("a")
-	must(t, shared.Client.CoreV1().Nodes().Delete(t.Context(), h.nodeName("a"), metav1.DeleteOptions{}))
+	must(t, core().Nodes().Delete(t.Context(), h.nodeName("a"), metav1.DeleteOptions{}))
 	h.awaitNomination("")
 	h.await("preemptor", "^Unschedulable")
 	h.awaitEvent("preemptor", "PreemptionSpoiled", h.nodeName("a"))
@@ -136,14 +136,19 @@ func TestRestartTakesUpAPlanWithoutNewVictims(t *testing.T) {
 
 func TestFreedResourcesAreNotTakenByTheRecreatedVictimEvenAfterARestart(t *testing.T) {
 	h := newFixture(t).record()
-	h.writePolicy("holds: 0\npreemption: {reclaim: guarantee}\neviction: {guaranteeDelay: 100ms}\nqueues: {batch: {}, prod: {guarantee: {cpu: 8}}}")
+	h.writePolicy(`holds: 0
+preemption: {reclaim: guarantee}
+eviction: {guaranteeDelay: 100ms}
+queues: {batch: {}, prod: {guarantee: {cpu: 8}}}`)
 	h.addNode("a", "2")
 	stop := h.schedule()
 	h.run("quick", 1, "1", inQueue("batch"))
 	h.runPod("slow", "1", inQueue("batch"), stopsIn("1h"))
 	h.addPod("preemptor", "2", inQueue("prod"))
 	// Half of the node is free now, and would fit the new pod.
-	h.awaitStandings(tally{"quick terminating": 0, "quick Unschedulable": 1, "slow terminating": 1, "preemptor AwaitingVictims": 1})
+	h.awaitStandings(tally{
+		"quick terminating": 0, "quick Unschedulable": 1, "slow terminating": 1, "preemptor AwaitingVictims": 1,
+	})
 	stop()
 	h.schedule()
 	h.addPod("sentinel", "9", inQueue("batch"))
@@ -194,7 +199,9 @@ func TestDryRunWritesEventsAndEvictsNothing(t *testing.T) {
 	h.awaitEvent("preemptor", "PreemptionDryRun", "Would preempt "+h.namespace+"/victim")
 	h.await("preemptor", "^Unschedulable.*dry run")
 	h.wantQuiet("batch", tally{"victim running": 1, "preemptor Unschedulable": 1}, tally{})
-	if versions, _ := h.read(); slices.ContainsFunc(versions, func(p *v1.Pod) bool { return isTarget(p) || p.Status.NominatedNodeName != "" }) {
+	versions, _ := h.read()
+	isInvolved := func(p *v1.Pod) bool { return isTarget(p) || p.Status.NominatedNodeName != "" }
+	if slices.ContainsFunc(versions, isInvolved) {
 		t.Error("a pod was nominated, or was a disruption target")
 	}
 	if reports := strings.Count(h.log.String(), "msg=preempting"); reports != 1 {

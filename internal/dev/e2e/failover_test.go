@@ -14,8 +14,6 @@ import (
 	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/election"
@@ -29,13 +27,15 @@ func TestStandbyIsReadyWritesNothingAndTakesOverWithTheLatestPolicy(t *testing.T
 	leader.await(t, "msg=scheduling")
 	var writes atomic.Int32
 	standby := f.startReplica(time.Hour, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
-		if request.Method != http.MethodGet && !request.URL.Query().Has("dryRun") && !strings.Contains(request.URL.Path, "accessreviews") {
+		isQuestion := request.URL.Query().Has("dryRun") || strings.Contains(request.URL.Path, "accessreviews")
+		if request.Method != http.MethodGet && !isQuestion {
 			writes.Add(1)
 		}
 		return next.RoundTrip(request)
 	})
 	url := standby.await(t, `http=(\S+)`)
-	if health, readiness := status(t, url+"/healthz"), status(t, url+"/readyz"); health != http.StatusOK || readiness != http.StatusOK {
+	health, readiness := status(t, url+"/healthz"), status(t, url+"/readyz")
+	if health != http.StatusOK || readiness != http.StatusOK {
 		t.Errorf("on a standby, /healthz gives %d and /readyz %d", health, readiness)
 	}
 	f.writePolicy("queues: {default: {maximum: {cpu: 2}}}")
@@ -104,7 +104,7 @@ func TestStoppingLeaderKeepsTheLeaseWhileABindingMayLand(t *testing.T) {
 			f := newFixtureWithLease(t)
 			f.addNode("a", "1")
 			sent, answer := make(chan struct{}, 1), make(chan struct{})
-			leader := f.startReplica(time.Hour, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			intercept := func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 				if isBinding(request) {
 					sent <- struct{}{}
 					select {
@@ -113,11 +113,13 @@ func TestStoppingLeaderKeepsTheLeaseWhileABindingMayLand(t *testing.T) {
 					}
 				}
 				return next.RoundTrip(request)
-			})
+			}
+			leader := f.startReplica(time.Hour, intercept)
 			f.addPod("pod", "1")
 			<-sent
 			leader.cancel()
-			if f.awaitRenewals(); answered {
+			f.awaitRenewals()
+			if answered {
 				close(answer)
 				f.await("pod", "on a")
 			}
@@ -130,12 +132,13 @@ func TestStoppingLeaderKeepsTheLeaseWhileABindingMayLand(t *testing.T) {
 }
 
 func TestLeaderThatLosesTheLeaseCutsOffItsWritesAndFails(t *testing.T) {
-	for why, duration := range map[string]time.Duration{`holder is now "another"`: time.Hour, "could not be renewed": 6 * time.Second} {
+	losses := map[string]time.Duration{`holder is now "another"`: time.Hour, "could not be renewed": 6 * time.Second}
+	for why, duration := range losses {
 		t.Run(why, func(t *testing.T) {
 			f := newFixtureWithLease(t)
 			var unreachable, cutOff atomic.Bool
 			var writes atomic.Int32
-			leader := f.startReplica(duration, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			intercept := func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 				if isOfLease(request) && unreachable.Load() {
 					return nil, errors.New("the network is down")
 				} else if isBinding(request) {
@@ -144,14 +147,16 @@ func TestLeaderThatLosesTheLeaseCutsOffItsWritesAndFails(t *testing.T) {
 					cutOff.Store(true)
 				}
 				return next.RoundTrip(request)
-			})
+			}
+			leader := f.startReplica(duration, intercept)
 			f.addNode("a", "1")
 			f.addPod("pod", "1")
 			eventually(t, func() string { return unless(writes.Load() > 0, "no binding is under way") })
-			if unreachable.Store(duration < time.Hour); !unreachable.Load() {
-				_, err := shared.Client.CoordinationV1().Leases(f.namespace).Patch(t.Context(), "allot", types.MergePatchType,
-					[]byte(`{"spec": {"holderIdentity": "another"}}`), metav1.PatchOptions{})
-				must(t, err)
+			if duration < time.Hour {
+				unreachable.Store(true)
+			} else {
+				leases := shared.Client.CoordinationV1().Leases(f.namespace)
+				mergePatch(t, leases, "allot", `{"spec": {"holderIdentity": "another"}}`)
 			}
 			eventually(t, func() string { return unless(cutOff.Load(), "the binding is still under way") })
 			if strings.Contains(leader.String(), "calls unanswered") {
@@ -179,7 +184,7 @@ func TestLosingTheRaceForTheLeaseIsNoFault(t *testing.T) {
 			}
 			var sent atomic.Bool
 			outrun := make(chan struct{})
-			loser := f.startReplica(time.Hour, func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
+			intercept := func(request *http.Request, next http.RoundTripper) (*http.Response, error) {
 				if isOfLease(request) && request.Method == method && !request.URL.Query().Has("dryRun") {
 					sent.Store(true)
 					select {
@@ -188,7 +193,8 @@ func TestLosingTheRaceForTheLeaseIsNoFault(t *testing.T) {
 					}
 				}
 				return next.RoundTrip(request)
-			})
+			}
+			loser := f.startReplica(time.Hour, intercept)
 			eventually(t, func() string { return unless(sent.Load(), "nobody asks for the Lease") })
 			f.startReplica(time.Hour, direct).await(t, "msg=leading")
 			close(outrun)
@@ -226,7 +232,8 @@ func TestLeaseThatCannotBeUsedEndsTheStart(t *testing.T) {
 		{Name: f.namespace + "/No_Name", Duration: time.Minute}: "RFC 1123",
 		{Name: "elsewhere/allot", Duration: time.Minute}:        "cannot use the Lease elsewhere/allot",
 	} {
-		if _, err := election.New(t.Context(), f.config, lease, slog.New(slog.DiscardHandler)); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := election.New(t.Context(), f.config, lease, slog.New(slog.DiscardHandler))
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v gives %v", lease, err)
 		}
 	}

@@ -49,7 +49,9 @@ type checker struct {
 }
 
 func (f *fixture) check() *checker {
-	c := &checker{fixture: f, deserted: map[types.UID]bool{}, evicted: map[types.UID]bool{}, preemptors: map[string]bool{}}
+	c := &checker{
+		fixture: f, deserted: map[types.UID]bool{}, evicted: map[types.UID]bool{}, preemptors: map[string]bool{},
+	}
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var watching sync.WaitGroup
 	watching.Go(func() { wait.UntilWithContext(ctx, c.listAndWatch, 100*time.Millisecond) })
@@ -86,7 +88,8 @@ func (c *checker) listAndWatch(ctx context.Context) {
 			if before := c.byUID[pod.UID]; before != nil && before.Spec.NodeName != pod.Spec.NodeName {
 				c.bindings++
 			}
-			if c.note(pod); event.Type == watch.Deleted {
+			c.note(pod)
+			if event.Type == watch.Deleted {
 				delete(c.byUID, pod.UID)
 			}
 		})
@@ -98,16 +101,22 @@ func (c *checker) change(apply func()) {
 	defer c.mu.Unlock()
 	apply()
 	for account, used := range c.use() {
-		if limit, isQueue := faultMaximums[account]; !c.t.Failed() && (isQueue && used > limit || !isQueue && used > faultNodeSize) {
+		limit, isQueue := faultMaximums[account]
+		if !isQueue {
+			limit = faultNodeSize
+		}
+		if used > limit && !c.t.Failed() {
 			c.t.Errorf("%s has %d CPUs in use:\n%s", account, used, c.describe())
 		}
 	}
 }
 
-var explanation = regexp.MustCompile(`^allot: (?:Preempted(?: with \S+, which its job cannot run without,)? for [^/]+/([a-z0-9-]+)\b.*\(rule guarantee\)|Deleted, since its gang could be bound only in part)`)
+var explanation = regexp.MustCompile(`^allot: (?:Preempted(?: with \S+, which its job cannot run without,)? ` +
+	`for [^/]+/([a-z0-9-]+)\b.*\(rule guarantee\)|Deleted, since its gang could be bound only in part)`)
 
 func (c *checker) note(pod *v1.Pod) {
-	if c.byUID[pod.UID] = pod; queueOf(pod) == "org.prod" {
+	c.byUID[pod.UID] = pod
+	if queueOf(pod) == "org.prod" {
 		c.preemptors[pod.Name] = true
 	}
 	if gangspec.IsPlaceholder(pod) || pod.DeletionTimestamp == nil || c.deserted[pod.UID] || c.evicted[pod.UID] {
@@ -115,7 +124,8 @@ func (c *checker) note(pod *v1.Pod) {
 	}
 	c.evicted[pod.UID] = true
 	var found []string
-	if _, target := podutil.GetPodCondition(&pod.Status, v1.DisruptionTarget); target != nil && target.Status == v1.ConditionTrue {
+	_, target := podutil.GetPodCondition(&pod.Status, v1.DisruptionTarget)
+	if target != nil && target.Status == v1.ConditionTrue {
 		found = explanation.FindStringSubmatch(target.Message)
 	}
 	if found == nil || found[1] != "" && (!c.preemptors[found[1]] || queueOf(pod) == "org.prod") {
@@ -150,7 +160,8 @@ func (c *checker) use() map[string]int64 {
 func (c *checker) describe() string {
 	var text strings.Builder
 	for _, pod := range c.byUID {
-		fmt.Fprintf(&text, "%s %s %d terminating=%t %s %s\n", pod.Name, queueOf(pod), coresOf(pod), pod.DeletionTimestamp != nil, pod.Status.Phase, c.state(pod))
+		fmt.Fprintf(&text, "%s %s %d terminating=%t %s %s\n",
+			pod.Name, queueOf(pod), coresOf(pod), pod.DeletionTimestamp != nil, pod.Status.Phase, c.state(pod))
 	}
 	return text.String()
 }
@@ -161,7 +172,9 @@ func (c *checker) stuck() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var waiting []*v1.Pod
-	used, units, largest, isBound := c.use(), map[string]int64{}, map[string]int64{}, map[string]bool{}
+	used := c.use()
+	units, largest := map[string]int64{}, map[string]int64{}
+	isBound := map[string]bool{}
 	unitOf := func(pod *v1.Pod) string { return strings.Split(pod.Name, "-")[0] }
 	for _, pod := range c.byUID {
 		switch {
@@ -173,9 +186,11 @@ func (c *checker) stuck() string {
 		case pod.Spec.NodeName != "":
 			isBound[unitOf(pod)] = true
 		default:
-			waiting, units[unitOf(pod)] = append(waiting, pod), units[unitOf(pod)]+coresOf(pod)*(1+executorsOf(pod))
+			waiting = append(waiting, pod)
+			units[unitOf(pod)] += coresOf(pod) * (1 + executorsOf(pod))
 			for _, account := range accountsOf(pod) {
-				if largest[account] = max(largest[account], units[unitOf(pod)]); pod.Status.NominatedNodeName != "" {
+				largest[account] = max(largest[account], units[unitOf(pod)])
+				if pod.Status.NominatedNodeName != "" {
 					used[account] += coresOf(pod)
 				}
 			}
@@ -186,7 +201,8 @@ func (c *checker) stuck() string {
 		for _, account := range accountsOf(pod) {
 			excused = excused || used[account]+largest[account] > faultMaximums[account]
 		}
-		if state := c.state(pod); !excused || isBound[unitOf(pod)] || state == "nothing" || strings.HasPrefix(state, "Unschedulable") {
+		state := c.state(pod)
+		if !excused || isBound[unitOf(pod)] || state == "nothing" || strings.HasPrefix(state, "Unschedulable") {
 			return fmt.Sprintf("%s is stuck:\n%s", pod.Name, c.describe())
 		}
 	}

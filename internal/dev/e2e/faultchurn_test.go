@@ -16,12 +16,11 @@ import (
 	"github.com/allot-scheduler/allot/internal/dev/kubelet"
 )
 
-var atOnce = metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
-
 const (
 	gangSize     = 3
 	executors    = 2
-	driverGroups = `[{"name": "driver", "minMember": 1, "minResource": {"cpu": "1"}}, {"name": "executor", "minMember": 2, "minResource": {"cpu": "1"}}]`
+	driverGroups = `[{"name": "driver", "minMember": 1, "minResource": {"cpu": "1"}},
+		{"name": "executor", "minMember": 2, "minResource": {"cpu": "1"}}]`
 )
 
 func executorsOf(pod *v1.Pod) int64 {
@@ -49,10 +48,11 @@ func (r *faultRun) act() {
 		})
 	case roll < 72:
 		name := fmt.Sprint("gang", r.IntN(4))
-		r.replace(name, queue, gangSize, "1", withLabel(keys.JobLabel, name), withLabel("allot.dev/gang-minimum", fmt.Sprint(gangSize)))
+		r.replace(name, queue, gangSize, "1", inJob(name), withLabel("allot.dev/gang-minimum", fmt.Sprint(gangSize)))
 	case roll < 77:
 		r.replace(fmt.Sprint("driver", r.IntN(2)), queue, 1, "1", withLabel("spark-role", "driver"), func(p *v1.Pod) {
-			p.Annotations["yunikorn.apache.org/task-group-name"], p.Annotations["yunikorn.apache.org/task-groups"] = "driver", driverGroups
+			p.Annotations["yunikorn.apache.org/task-group-name"] = "driver"
+			p.Annotations["yunikorn.apache.org/task-groups"] = driverGroups
 			p.Annotations["yunikorn.apache.org/schedulingPolicyParameters"] = "placeholderTimeoutInSeconds=3"
 		})
 	case roll < 91:
@@ -85,19 +85,16 @@ func (r *faultRun) ownPods() []v1.Pod {
 }
 
 // replace makes the pods NAME-0 and so on, in place of any that have those names.
-func (r *faultRun) replace(name, queue string, count int, cpu string, changes ...func(*v1.Pod)) {
+func (r *faultRun) replace(name, queue string, count int, cpu string, changes ...podChange) {
 	for _, pod := range r.ownPods() {
 		if strings.HasPrefix(pod.Name, name+"-") {
 			r.desert(&pod, atOnce)
 		}
 	}
 	for i := range count {
-		r.addPod(fmt.Sprint(name, "-", i), cpu, slices.Concat([]func(*v1.Pod){inQueue(queue), stopsIn("300ms"), withGrace(1)}, changes)...)
+		usual := []podChange{inQueue(queue), stopsIn("300ms"), withGrace(1)}
+		r.addPod(fmt.Sprint(name, "-", i), cpu, slices.Concat(usual, changes)...)
 	}
-}
-
-func withGrace(seconds int64) func(*v1.Pod) {
-	return func(p *v1.Pod) { p.Spec.TerminationGracePeriodSeconds = &seconds }
 }
 
 // mendGangs plays an operator, which ends a gang that has lost a member.
@@ -117,7 +114,7 @@ func (r *faultRun) mendGangs() {
 
 // loseNode has a node of the same name come in its place.
 func (r *faultRun) loseNode(name string) {
-	must(r.t, shared.Client.CoreV1().Nodes().Delete(r.t.Context(), r.nodeName(name), atOnce))
+	must(r.t, core().Nodes().Delete(r.t.Context(), r.nodeName(name), atOnce))
 	for _, pod := range r.ownPods() {
 		if pod.Spec.NodeName == r.nodeName(name) {
 			r.desert(&pod, atOnce)

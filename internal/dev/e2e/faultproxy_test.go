@@ -35,7 +35,8 @@ func newForwarder(t testing.TB, as *rest.Config) *httputil.ReverseProxy {
 	target, err := url.Parse(as.Host)
 	must(t, err)
 	forwarder := httputil.NewSingleHostReverseProxy(target)
-	forwarder.FlushInterval, forwarder.ErrorLog = -1, log.New(io.Discard, "", 0)
+	forwarder.FlushInterval = -1
+	forwarder.ErrorLog = log.New(io.Discard, "", 0)
 	forwarder.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
 	forwarder.Transport, err = rest.TransportFor(as)
 	must(t, err)

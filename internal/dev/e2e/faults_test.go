@@ -13,13 +13,12 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 )
 
 var (
-	faultRuns      = flag.Uint64("fault-runs", 0, "how many seeded runs under faults to make, each of about half a minute")
+	faultRuns      = flag.Uint64("fault-runs", 0, "how many seeded runs under faults to make, of half a minute each")
 	firstFaultSeed = flag.Uint64("first-fault-seed", 0, "the seed of the first run")
 )
 
@@ -42,11 +41,15 @@ func TestFaults(t *testing.T) {
 	allEvictions := 0
 	for seed := *firstFaultSeed; seed < *firstFaultSeed+*faultRuns; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			r := &faultRun{checker: newFixture(t).check(), Rand: rand.New(rand.NewPCG(seed, 0)), proxy: newFaultProxy(t, seed), done: map[string]int{}}
+			r := &faultRun{
+				checker: newFixture(t).check(), Rand: rand.New(rand.NewPCG(seed, 0)),
+				proxy: newFaultProxy(t, seed), done: map[string]int{},
+			}
 			r.begin(1 + int(seed%2))
 			pace := time.Tick(actionEvery)
 			for i := range faultActions {
-				if <-pace; i == faultActions/2 && seed%3 == 0 {
+				<-pace
+				if i == faultActions/2 && seed%3 == 0 {
 					restartAPIServer()
 					r.done["restart"]++
 				}
@@ -82,7 +85,10 @@ func (r *faultRun) begin(replicas int) {
 	for i := range faultNodes {
 		r.addNode(fmt.Sprint(i), fmt.Sprint(faultNodeSize))
 	}
-	args := []string{"serve", "--kubeconfig", r.writeKubeconfig(&rest.Config{Host: r.proxy.URL}), "--listen", anyPort, "--scheduler-name", r.namespace, "--queues", r.policyPath}
+	args := []string{
+		"serve", "--kubeconfig", r.writeKubeconfig(&rest.Config{Host: r.proxy.URL}), "--listen", anyPort,
+		"--scheduler-name", r.namespace, "--queues", r.policyPath,
+	}
 	if replicas > 1 {
 		r.grantInNamespace(coordinationv1.GroupName, "leases", "get", "create", "update")
 		args = append(args, "--lease", r.namespace+"/allot", "--lease-duration", "5s")
@@ -105,7 +111,9 @@ func (r *faultRun) begin(replicas int) {
 	}
 	r.t.Cleanup(func() {
 		supervisors.Wait()
-		if crash := regexp.MustCompile(`(?m)^(panic:|fatal error:|WARNING: DATA RACE).*|level=ERROR msg="cannot (count|use).*`).FindString(r.log.String()); crash != "" {
+		crashes := regexp.MustCompile(
+			`(?m)^(panic:|fatal error:|WARNING: DATA RACE).*|level=ERROR msg="cannot (count|use).*`)
+		if crash := crashes.FindString(r.log.String()); crash != "" {
 			r.t.Error(crash)
 		}
 	})
@@ -164,9 +172,11 @@ func (r *faultRun) wantNoLeak() {
 	for _, pod := range r.listPods() {
 		r.desert(&pod, atOnce)
 	}
-	for i, queue := range slices.Concat(slices.Repeat([]string{"org.prod"}, 8), slices.Repeat([]string{"org.batch"}, 10), slices.Repeat([]string{"other"}, 6)) {
+	queues := slices.Concat(slices.Repeat([]string{"org.prod"}, 8), slices.Repeat([]string{"org.batch"}, 10),
+		slices.Repeat([]string{"other"}, 6))
+	for i, queue := range queues {
 		node := []string{"0", "1", "2", "3", "4", "spare-0"}[i%(faultNodes+1)]
-		r.addPod(fmt.Sprint("filler", i), "1", inQueue(queue), func(p *v1.Pod) { p.Spec.NodeSelector = map[string]string{v1.LabelHostname: r.nodeName(node)} })
+		r.addPod(fmt.Sprint("filler", i), "1", inQueue(queue), r.onlyOn(node))
 	}
 	eventually(r.t, func() string {
 		bound := 0

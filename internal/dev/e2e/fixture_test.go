@@ -1,23 +1,18 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"flag"
 	"fmt"
 	"log/slog"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
-
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -64,67 +59,6 @@ func unless(ok bool, format string, args ...any) string {
 	return fmt.Sprintf(format, args...)
 }
 
-// output collects what another goroutine or process writes.
-type output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
-}
-
-// await waits for a pattern, and returns its last group.
-func (o *output) await(t testing.TB, pattern string) string {
-	t.Helper()
-	var found []string
-	eventually(t, func() string {
-		found = regexp.MustCompile(pattern).FindStringSubmatch(o.String())
-		return unless(found != nil, "%q is not in:\n%s", pattern, o)
-	})
-	return found[len(found)-1]
-}
-
-func (o *output) wantNoWarning(t testing.TB) {
-	t.Helper()
-	if text := o.String(); strings.Contains(text, "level=WARN") || strings.Contains(text, "level=ERROR") {
-		t.Errorf("there are warnings:\n%s", text)
-	}
-}
-
-// process is one of the commands, run as a user would.
-type process struct {
-	*exec.Cmd
-	output
-}
-
-func startProcess(t testing.TB, cmd *exec.Cmd) *process {
-	p := &process{Cmd: cmd}
-	p.Stdout, p.Stderr = &p.output, &p.output
-	must(t, p.Start())
-	return p
-}
-
-func startAllot(t testing.TB, args ...string) *process {
-	return startProcess(t, allotCommand(t.Context(), args...))
-}
-
-func (p *process) stop(t testing.TB) {
-	t.Helper()
-	must(t, p.Process.Signal(syscall.SIGTERM))
-	if err := p.Wait(); err != nil {
-		t.Errorf("after SIGTERM: %v\n%s", err, &p.output)
-	}
-}
-
 // fixture is a test's namespace in the shared cluster.
 type fixture struct {
 	t              testing.TB
@@ -138,15 +72,16 @@ type fixture struct {
 }
 
 func newFixture(t testing.TB) *fixture {
-	core := shared.Client.CoreV1()
-	namespace, err := core.Namespaces().Create(t.Context(), &v1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
-	must(t, err)
-	f := &fixture{t: t, namespace: namespace.Name, schedulerNames: []string{namespace.Name}, pods: core.Pods(namespace.Name), config: rest.CopyConfig(account)}
+	namespace := create(t, core().Namespaces(), &v1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}})
+	f := &fixture{
+		t: t, namespace: namespace.Name, schedulerNames: []string{namespace.Name},
+		pods: core().Pods(namespace.Name), config: rest.CopyConfig(account),
+	}
 	t.Cleanup(func() {
-		ctx, now := context.Background(), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))}
-		must(t, core.Namespaces().Delete(ctx, f.namespace, now))
-		must(t, f.pods.DeleteCollection(ctx, now, metav1.ListOptions{}))
-		must(t, core.Nodes().DeleteCollection(ctx, now, metav1.ListOptions{}))
+		ctx := context.Background()
+		must(t, core().Namespaces().Delete(ctx, f.namespace, atOnce))
+		must(t, f.pods.DeleteCollection(ctx, atOnce, metav1.ListOptions{}))
+		must(t, core().Nodes().DeleteCollection(ctx, atOnce, metav1.ListOptions{}))
 		if t.Failed() {
 			t.Logf("allot's log:\n%s", &f.log)
 		}
@@ -175,7 +110,9 @@ func (f *fixture) schedule() (stop func()) {
 	policy, err := serve.OpenFile(f.t.Context(), policyfile.Source{Path: f.policyPath, Settings: f.settingsPath}, log)
 	must(f.t, err)
 	ctx, cancel := context.WithCancel(f.t.Context())
-	server, err := serve.New(ctx, serve.Options{Cluster: f.config, SchedulerNames: f.schedulerNames, Policy: policy, Listen: anyPort, Log: log})
+	server, err := serve.New(ctx, serve.Options{
+		Cluster: f.config, SchedulerNames: f.schedulerNames, Policy: policy, Listen: anyPort, Log: log,
+	})
 	must(f.t, err)
 	ended := make(chan error)
 	go func() { ended <- server.Run(ctx) }()
@@ -190,7 +127,8 @@ func (f *fixture) schedule() (stop func()) {
 // serve runs allot serve as a process.
 func (f *fixture) serve(args ...string) *process {
 	kubeconfig := f.writeKubeconfig(account)
-	return startAllot(f.t, append([]string{"serve", "--kubeconfig", kubeconfig, "--listen", anyPort, "--scheduler-name", f.namespace}, args...)...)
+	usual := []string{"serve", "--kubeconfig", kubeconfig, "--listen", anyPort, "--scheduler-name", f.namespace}
+	return startAllot(f.t, append(usual, args...)...)
 }
 
 func cpus(amount string) v1.ResourceList {
@@ -205,20 +143,17 @@ func (f *fixture) addNode(name, cpu string) {
 }
 
 func (f *fixture) patchNode(name, patch string, subresource ...string) {
-	_, err := shared.Client.CoreV1().Nodes().Patch(f.t.Context(), f.nodeName(name), types.MergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
-	must(f.t, err)
+	mergePatch(f.t, core().Nodes(), f.nodeName(name), patch, subresource...)
 }
 
-func inQueue(queue string) func(*v1.Pod) { return withLabel(keys.QueueLabel, queue) }
-
-func withLabel(key, value string) func(*v1.Pod) { return func(p *v1.Pod) { p.Labels[key] = value } }
-
-func (f *fixture) pod(name, cpu string, changes ...func(*v1.Pod)) *v1.Pod {
+func (f *fixture) pod(name, cpu string, changes ...podChange) *v1.Pod {
 	pod := &v1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{}, Annotations: map[string]string{}},
 		Spec: v1.PodSpec{
 			SchedulerName: f.namespace,
-			Containers:    []v1.Container{{Name: "main", Image: "virtual", Resources: v1.ResourceRequirements{Requests: cpus(cpu)}}},
+			Containers: []v1.Container{
+				{Name: "main", Image: "virtual", Resources: v1.ResourceRequirements{Requests: cpus(cpu)}},
+			},
 		},
 	}
 	for _, change := range changes {
@@ -227,15 +162,15 @@ func (f *fixture) pod(name, cpu string, changes ...func(*v1.Pod)) *v1.Pod {
 	return pod
 }
 
-func (f *fixture) addPod(name, cpu string, changes ...func(*v1.Pod)) {
+func (f *fixture) addPod(name, cpu string, changes ...podChange) {
 	f.t.Helper()
-	_, err := f.pods.Create(f.t.Context(), f.pod(name, cpu, changes...), metav1.CreateOptions{})
-	must(f.t, err)
+	create(f.t, f.pods, f.pod(name, cpu, changes...))
 }
 
 func (f *fixture) patchPod(name, patch string, subresource ...string) {
 	f.t.Helper()
-	_, err := f.pods.Patch(f.t.Context(), name, types.StrategicMergePatchType, []byte(patch), metav1.PatchOptions{}, subresource...)
+	_, err := f.pods.Patch(f.t.Context(), name, types.StrategicMergePatchType, []byte(patch),
+		metav1.PatchOptions{}, subresource...)
 	must(f.t, err)
 }
 
@@ -262,7 +197,8 @@ func (f *fixture) await(name, pattern string) {
 	eventually(f.t, func() string {
 		pod, err := f.pods.Get(f.t.Context(), name, metav1.GetOptions{})
 		must(f.t, err)
-		return unless(regexp.MustCompile(pattern).MatchString(f.state(pod)), "%s has %q, not %q", name, f.state(pod), pattern)
+		state := f.state(pod)
+		return unless(regexp.MustCompile(pattern).MatchString(state), "%s has %q, not %q", name, state, pattern)
 	})
 }
 
@@ -287,9 +223,12 @@ func (f *fixture) listPods() []v1.Pod {
 func (f *fixture) awaitEvent(pod, reason, text string) {
 	f.t.Helper()
 	eventually(f.t, func() string {
-		list, err := shared.Client.CoreV1().Events(f.namespace).List(f.t.Context(), metav1.ListOptions{FieldSelector: "involvedObject.name=" + pod})
+		ofPod := metav1.ListOptions{FieldSelector: "involvedObject.name=" + pod}
+		list, err := core().Events(f.namespace).List(f.t.Context(), ofPod)
 		must(f.t, err)
-		found := slices.ContainsFunc(list.Items, func(e v1.Event) bool { return e.Reason == reason && strings.Contains(e.Message, text) })
+		found := slices.ContainsFunc(list.Items, func(e v1.Event) bool {
+			return e.Reason == reason && strings.Contains(e.Message, text)
+		})
 		return unless(found, "%s has no %s event with %q among %v", pod, reason, text, list.Items)
 	})
 }

@@ -17,15 +17,16 @@ import (
 )
 
 // inGang makes a pod one of a workload that is a job and a gang.
-func inGang(app, minimum string) func(*v1.Pod) {
+func inGang(app, minimum string) podChange {
 	return func(p *v1.Pod) {
-		p.Labels[appLabel], p.Annotations[gangspec.MinimumKey] = app, minimum
+		p.Labels[appLabel] = app
+		p.Annotations[gangspec.MinimumKey] = minimum
 		inJob(app)(p)
 		stopsIn("0s")(p)
 	}
 }
 
-func (f *fixture) addPods(prefix string, count int, cpu string, changes ...func(*v1.Pod)) {
+func (f *fixture) addPods(prefix string, count int, cpu string, changes ...podChange) {
 	f.t.Helper()
 	for i := range count {
 		f.addPod(fmt.Sprint(prefix, "-", i), cpu, changes...)
@@ -33,15 +34,17 @@ func (f *fixture) addPods(prefix string, count int, cpu string, changes ...func(
 }
 
 // addAnnotatedJob leaves the pod template without annotations.
-func (f *fixture) addAnnotatedJob(name string, parallelism, completions int32, annotations map[string]string, template *v1.Pod) {
-	template.Spec.RestartPolicy, template.Labels[appLabel] = v1.RestartPolicyNever, name
-	_, err := shared.Client.BatchV1().Jobs(f.namespace).Create(f.t.Context(), &batchv1.Job{
+func (f *fixture) addAnnotatedJob(
+	name string, parallelism, completions int32, annotations map[string]string, template *v1.Pod,
+) {
+	template.Spec.RestartPolicy = v1.RestartPolicyNever
+	template.Labels[appLabel] = name
+	create(f.t, shared.Client.BatchV1().Jobs(f.namespace), &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: annotations},
 		Spec: batchv1.JobSpec{
-			Parallelism: &parallelism, Completions: &completions, Template: v1.PodTemplateSpec{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
+			Parallelism: &parallelism, Completions: &completions, Template: templateOf(template),
 		},
-	}, metav1.CreateOptions{})
-	must(f.t, err)
+	})
 }
 
 // awaitState waits until some pod of a workload has a state that matches a pattern.
@@ -55,7 +58,8 @@ func (h *history) awaitState(app, pattern string) {
 				states = append(states, h.state(pod))
 			}
 		}
-		return unless(slices.ContainsFunc(states, regexp.MustCompile(pattern).MatchString), "%s has %q, not %q", app, states, pattern)
+		found := slices.ContainsFunc(states, regexp.MustCompile(pattern).MatchString)
+		return unless(found, "%s has %q, not %q", app, states, pattern)
 	})
 }
 
@@ -87,7 +91,7 @@ func TestGangAwaitsEachRoleAndIsNoDemandMeanwhile(t *testing.T) {
 	h.addPods("worker", 3, "1", member, withLabel(gangspec.RoleKey, "Worker"))
 	h.awaitStandings(tally{"AwaitingGang": 3})
 	h.await("worker-0", `needs 1 pod in the role "leader"`)
-	h.addPod("leader", "1", member, withAnnotation(gangspec.RoleKey, "leader"), func(p *v1.Pod) { p.Spec.ServiceAccountName = "another" })
+	h.addPod("leader", "1", member, withAnnotation(gangspec.RoleKey, "leader"), asAccount("another"))
 	h.awaitStandings(tally{"Unschedulable": 3, "AwaitingGang": 1})
 
 	// What is left of it must not start as a smaller gang.
@@ -121,7 +125,8 @@ func TestTimeoutsHaveAGangGoSinglyOrFail(t *testing.T) {
 			h := newFixture(t).record()
 			h.addNode("a", "2")
 			h.schedule()
-			h.addPods("pod", 3, "1", inGang("late", "3"), withAnnotation(gangspec.TimeoutKey, "500ms"), withAnnotation(gangspec.StyleKey, style))
+			h.addPods("pod", 3, "1", inGang("late", "3"),
+				withAnnotation(gangspec.TimeoutKey, "500ms"), withAnnotation(gangspec.StyleKey, style))
 			h.awaitEvent("pod-0", "GangTimedOut", "did not start within 500ms")
 			if style == "Soft" {
 				h.awaitStandings(tally{"running": 2, "Unschedulable": 1})
@@ -156,11 +161,14 @@ func TestPodsThatHaveSucceededCountTowardTheMinimum(t *testing.T) {
 			h := newFixture(t).record()
 			h.addNode("a", "2")
 			stop := h.schedule()
-			changes := []func(*v1.Pod){inGang("waves", "2"), runsFor("1h"), func(p *v1.Pod) {
-				p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "example.com/v1", Kind: owner, Name: "waves", UID: "waves"}}
+			changes := []podChange{inGang("waves", "2"), runsFor("1h"), func(p *v1.Pod) {
+				p.OwnerReferences = []metav1.OwnerReference{
+					{APIVersion: "example.com/v1", Kind: owner, Name: "waves", UID: "waves"},
+				}
 			}}
 			if owner == "Job" {
-				h.addAnnotatedJob("waves", 2, 3, map[string]string{gangspec.MinimumKey: "2"}, h.pod("", "1", runsFor("1h")))
+				annotations := map[string]string{gangspec.MinimumKey: "2"}
+				h.addAnnotatedJob("waves", 2, 3, annotations, h.pod("", "1", runsFor("1h")))
 			} else {
 				h.addPods("pod", 2, "1", changes...)
 			}
@@ -168,7 +176,8 @@ func TestPodsThatHaveSucceededCountTowardTheMinimum(t *testing.T) {
 			stop()
 			h.finish(2)
 			if owner == "Job" {
-				must(t, h.pods.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{FieldSelector: "status.phase=Succeeded"}))
+				succeeded := metav1.ListOptions{FieldSelector: "status.phase=Succeeded"}
+				must(t, h.pods.DeleteCollection(t.Context(), metav1.DeleteOptions{}, succeeded))
 			} else {
 				h.addPod("last", "1", changes...)
 			}

@@ -8,7 +8,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
-// halfBind leaves a gang of three on a node of 3 CPUs without its last pod, whose binding is refused until allow is called.
+// halfBind leaves a gang of three on a node of 3 CPUs without its last pod, whose binding is refused until allow
+// is called.
 func halfBind(t *testing.T, timeout string) (h *history, allow, stop func()) {
 	h = newFixture(t).record()
 	h.addNode("a", "3")

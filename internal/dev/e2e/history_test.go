@@ -74,7 +74,8 @@ func (h *history) add(pod *v1.Pod, isGone bool) {
 	if isGone {
 		pod.Status.Phase = v1.PodFailed
 	}
-	h.versions, h.current[pod.UID] = append(h.versions, pod), pod
+	h.versions = append(h.versions, pod)
+	h.current[pod.UID] = pod
 }
 
 // read returns all versions so far, and the latest version of each pod.
@@ -144,7 +145,8 @@ func (h *history) awaitStandings(want tally) {
 
 // victims counts the pods that were deleted with a grace period, which the tests themselves never give.
 func (h *history) victims() tally {
-	counts, seen := tally{}, map[types.UID]bool{}
+	counts := tally{}
+	seen := map[types.UID]bool{}
 	versions, _ := h.read()
 	for _, pod := range versions {
 		if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 && !seen[pod.UID] {

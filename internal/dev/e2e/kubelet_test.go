@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
-	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -15,20 +14,21 @@ func TestDeploymentRunsIsBudgetedAndIsClearedAway(t *testing.T) {
 	f.addNode("a", "4")
 	f.schedule()
 	template := f.pod("", "1", withLabel("app", "web"))
-	meta, selector := metav1.ObjectMeta{Name: "web"}, &metav1.LabelSelector{MatchLabels: template.Labels}
-	deployments, budgets := shared.Client.AppsV1().Deployments(f.namespace), shared.Client.PolicyV1().PodDisruptionBudgets(f.namespace)
-	_, err := deployments.Create(t.Context(), &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
-		Replicas: new(int32(3)), Selector: selector, Template: v1.PodTemplateSpec{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
-	}}, metav1.CreateOptions{})
-	must(t, err)
-	_, err = budgets.Create(t.Context(), &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{
+	meta := named("web")
+	selector := &metav1.LabelSelector{MatchLabels: template.Labels}
+	deployments := shared.Client.AppsV1().Deployments(f.namespace)
+	budgets := shared.Client.PolicyV1().PodDisruptionBudgets(f.namespace)
+	create(t, deployments, &appsv1.Deployment{ObjectMeta: meta, Spec: appsv1.DeploymentSpec{
+		Replicas: new(int32(3)), Selector: selector, Template: templateOf(template),
+	}})
+	create(t, budgets, &policyv1.PodDisruptionBudget{ObjectMeta: meta, Spec: policyv1.PodDisruptionBudgetSpec{
 		Selector: selector, MaxUnavailable: new(intstr.FromInt32(1)),
-	}}, metav1.CreateOptions{})
-	must(t, err)
+	}})
 	eventually(t, func() string {
 		budget, err := budgets.Get(t.Context(), meta.Name, metav1.GetOptions{})
 		must(t, err)
-		return unless(budget.Status.CurrentHealthy == 3 && budget.Status.DisruptionsAllowed == 1, "the budget has %+v", budget.Status)
+		return unless(budget.Status.CurrentHealthy == 3 && budget.Status.DisruptionsAllowed == 1,
+			"the budget has %+v", budget.Status)
 	})
 	must(t, deployments.Delete(t.Context(), meta.Name, metav1.DeleteOptions{}))
 	f.awaitCounts(map[string]int{})

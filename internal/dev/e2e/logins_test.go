@@ -95,9 +95,8 @@ func wantAnswer(t *testing.T, config *rest.Config, path string, code int) {
 
 // newToken makes a service account in the fixture's namespace.
 func (f *fixture) newToken(name string) (rbacv1.Subject, string) {
-	account := &v1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	_, err := shared.Client.CoreV1().ServiceAccounts(f.namespace).Create(f.t.Context(), account, metav1.CreateOptions{})
-	must(f.t, err)
+	account := &v1.ServiceAccount{ObjectMeta: named(name)}
+	create(f.t, core().ServiceAccounts(f.namespace), account)
 	config, err := logIn(f.t.Context(), f.namespace, name)
 	must(f.t, err)
 	return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: f.namespace, Name: name}, config.BearerToken
@@ -105,26 +104,24 @@ func (f *fixture) newToken(name string) (rbacv1.Subject, string) {
 
 // bindBuiltIn gives a subject one of Kubernetes's own roles in the fixture's namespace.
 func (f *fixture) bindBuiltIn(role string, subject rbacv1.Subject) {
-	_, err := shared.Client.RbacV1().RoleBindings(f.namespace).Create(f.t.Context(), &rbacv1.RoleBinding{
+	create(f.t, shared.Client.RbacV1().RoleBindings(f.namespace), &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: role + "-"},
 		Subjects:   []rbacv1.Subject{subject},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
-	}, metav1.CreateOptions{})
-	must(f.t, err)
+	})
 }
 
 // allowScraping gives a subject the right that every Prometheus has.
 func allowScraping(t *testing.T, subject rbacv1.Subject) {
-	rbac, meta := shared.Client.RbacV1(), metav1.ObjectMeta{Name: subject.Namespace}
+	rbac := shared.Client.RbacV1()
+	meta := named(subject.Namespace)
 	rule := rbacv1.PolicyRule{NonResourceURLs: []string{"/metrics"}, Verbs: []string{"get"}}
 	role := &rbacv1.ClusterRole{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{rule}}
-	_, err := rbac.ClusterRoles().Create(t.Context(), role, metav1.CreateOptions{})
-	must(t, err)
-	_, err = rbac.ClusterRoleBindings().Create(t.Context(), &rbacv1.ClusterRoleBinding{
+	create(t, rbac.ClusterRoles(), role)
+	create(t, rbac.ClusterRoleBindings(), &rbacv1.ClusterRoleBinding{
 		ObjectMeta: meta, Subjects: []rbacv1.Subject{subject},
 		RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role.Name},
-	}, metav1.CreateOptions{})
-	must(t, err)
+	})
 }
 
 // directly returns the way to a replica's TLS port, for a caller with a token or with none.

@@ -96,10 +96,6 @@ func runWithCluster(m *testing.M) error {
 	}
 }
 
-func allotCommand(ctx context.Context, args ...string) *exec.Cmd {
-	return cluster.Command(ctx, self, "allot", args...)
-}
-
 // lack skips a test for want of a program, or fails it where no test may be skipped for that.
 func lack(t *testing.T, program string) {
 	t.Helper()

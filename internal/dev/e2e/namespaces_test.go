@@ -8,21 +8,19 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
 func TestAFaultyEditOfANamespaceLiftsNoLimit(t *testing.T) {
 	f := newFixture(t)
 	f.grantRole(func(*rbacv1.ClusterRole) {})
 	f.schedulerNames = []string{"allot", f.namespace}
-	states := shared.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	states := core().ConfigMaps(metav1.NamespaceSystem)
 	t.Cleanup(func() { _ = states.Delete(context.Background(), "allot-state", metav1.DeleteOptions{}) })
 	annotate := func(quota string) {
 		annotations := map[string]string{"yunikorn.apache.org/namespace.quota": quota}
 		patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"annotations": annotations}})
 		must(t, err)
-		_, err = shared.Client.CoreV1().Namespaces().Patch(t.Context(), f.namespace, types.MergePatchType, patch, metav1.PatchOptions{})
-		must(t, err)
+		mergePatch(t, core().Namespaces(), f.namespace, string(patch))
 	}
 	addPod := func(number int, wanted string) {
 		name := fmt.Sprint("pod-", number)

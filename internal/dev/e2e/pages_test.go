@@ -12,10 +12,13 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// contest has a queue and a job that are named in markup. One pod has been evicted for that job, and one waits for a node.
+// contest has a queue and a job that are named in markup. One pod has been evicted for that job, and a second pod
+// waits for a node.
 func contest(t *testing.T) (h *history, url string, stop func()) {
 	h = newFixture(t).record()
-	h.writePolicy(fmt.Sprintf("preemption: {reclaim: guarantee}\neviction: {guaranteeDelay: 0s}\nqueues: {batch: {maximum: {cpu: 4}, maxJobs: 9}, %q: {guarantee: {cpu: 2}}}", markup))
+	h.writePolicy(fmt.Sprintf(`preemption: {reclaim: guarantee}
+eviction: {guaranteeDelay: 0s}
+queues: {batch: {maximum: {cpu: 4}, maxJobs: 9}, %q: {guarantee: {cpu: 2}}}`, markup))
 	h.addNode("a", "3")
 	stop = h.schedule()
 	h.runPod("stays", "1", inQueue("batch"))
@@ -83,7 +86,8 @@ func TestDashboardShowsEveryPageLiveAndByKeyboard(t *testing.T) {
 }
 
 func TestReportComparesTwoPoliciesInOnePage(t *testing.T) {
-	b, directory := newBrowser(t), t.TempDir()
+	b := newBrowser(t)
+	directory := t.TempDir()
 	queues := fmt.Sprintf("version: 1\nqueues: {batch: {}, %q: {guarantee: {cpu: 4}}}\n", markup)
 	for name, text := range map[string]string{
 		"lenient.yaml": queues + "preemption: {reclaim: none}",

@@ -12,12 +12,11 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
-func sparkPod(role string) func(*v1.Pod) {
+func sparkPod(role string) podChange {
 	return func(p *v1.Pod) {
 		p.Labels[appLabel], p.Labels["spark-app-selector"], p.Labels["spark-role"] = role, "spark-1", role
 		p.Annotations[gangspec.TaskGroupNameKey] = "spark-" + role
@@ -26,7 +25,7 @@ func sparkPod(role string) func(*v1.Pod) {
 }
 
 // addDriver adds a driver of 1 CPU that declares executors of 2.
-func (f *fixture) addDriver(executors int, changes ...func(*v1.Pod)) {
+func (f *fixture) addDriver(executors int, changes ...podChange) {
 	f.t.Helper()
 	groups := fmt.Sprintf(`[{"name":"spark-driver","minMember":1,"minResource":{"cpu":"1"}},`+
 		`{"name":"spark-executor","minMember":%d,"minResource":{"cpu":"2"},"labels":{"app":"executor"}}]`, executors)
@@ -42,31 +41,36 @@ func (f *fixture) awaitPlaceholders(count int, reason string) (found []v1.Pod) {
 		for _, pod := range found {
 			standings = append(standings, f.standing(&pod))
 		}
-		return unless(slices.Equal(standings, slices.Repeat([]string{reason}, count)), "the placeholders are %q, not %d of %q", standings, count, reason)
+		return unless(slices.Equal(standings, slices.Repeat([]string{reason}, count)),
+			"the placeholders are %q, not %d of %q", standings, count, reason)
 	})
 	return found
 }
 
 func restricted(p *v1.Pod) {
-	p.Spec.SecurityContext = &v1.PodSecurityContext{RunAsNonRoot: new(true), SeccompProfile: &v1.SeccompProfile{Type: v1.SeccompProfileTypeRuntimeDefault}}
-	p.Spec.Containers[0].SecurityContext = &v1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &v1.Capabilities{Drop: []v1.Capability{"ALL"}}}
+	p.Spec.SecurityContext = &v1.PodSecurityContext{
+		RunAsNonRoot: new(true), SeccompProfile: &v1.SeccompProfile{Type: v1.SeccompProfileTypeRuntimeDefault},
+	}
+	p.Spec.Containers[0].SecurityContext = &v1.SecurityContext{
+		AllowPrivilegeEscalation: new(false), Capabilities: &v1.Capabilities{Drop: []v1.Capability{"ALL"}},
+	}
 }
 
 func TestDriverStartsOnlyWithAReservationThatItsExecutorsTake(t *testing.T) {
 	h := newFixture(t).record()
 	h.grantRole(func(*rbacv1.ClusterRole) {})
 	urgent := h.inNewClass(schedulingv1.PriorityClass{Value: 100})
-	_, err := shared.Client.CoreV1().Namespaces().Patch(t.Context(), h.namespace, types.MergePatchType,
-		[]byte(`{"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}`), metav1.PatchOptions{})
-	must(t, err)
+	h.labelNamespace("pod-security.kubernetes.io/enforce", "restricted")
 	h.addNode("a", "3")
 	h.schedule()
 	h.addDriver(3, restricted)
 	h.await("driver", "^Unschedulable")
 	for _, pod := range h.awaitPlaceholders(3, "Unschedulable") {
 		owner := pod.OwnerReferences[0]
-		if owner.UID != h.getPod("driver").UID || owner.Controller != nil || len(pod.Labels) != 1 || pod.Spec.Containers[0].Resources.Requests.Cpu().Value() != 2 {
-			t.Errorf("a placeholder has the owner %v, the labels %v and the resources %v", owner, pod.Labels, pod.Spec.Containers[0].Resources)
+		isDrivers := owner.UID == h.getPod("driver").UID && owner.Controller == nil
+		if !isDrivers || len(pod.Labels) != 1 || coresOf(&pod) != 2 {
+			t.Errorf("a placeholder has the owner %v, the labels %v and the resources %v",
+				owner, pod.Labels, pod.Spec.Containers[0].Resources)
 		}
 	}
 
@@ -134,7 +138,7 @@ func TestReservationMovesOffANodeThatIsGone(t *testing.T) {
 	h.schedule()
 	h.addDriver(1)
 	h.awaitPlaceholders(1, "RoomHeld")
-	must(t, shared.Client.CoreV1().Nodes().Delete(t.Context(), h.nodeName("b"), metav1.DeleteOptions{}))
+	must(t, core().Nodes().Delete(t.Context(), h.nodeName("b"), metav1.DeleteOptions{}))
 	name := h.awaitPlaceholders(1, "Unschedulable")[0].Name
 	h.addNode("c", "2")
 	h.await(name, "^RoomHeld: .*"+h.nodeName("c"))
@@ -180,16 +184,22 @@ func TestGangIsScheduledWithoutPlaceholderPods(t *testing.T) {
 	for cause, refuse := range map[string]func(*history){
 		"cannot create resource": func(h *history) {
 			h.grantRole(func(role *rbacv1.ClusterRole) {
-				role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool { return r.Resources[0] == "pods" && r.Verbs[0] == "create" })
+				role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool {
+					return r.Resources[0] == "pods" && r.Verbs[0] == "create"
+				})
 			})
 		},
 		// The placeholders fit this quota, and would leave none of it to an executor.
 		"exceeded quota": func(h *history) {
-			quotas, hard := shared.Client.CoreV1().ResourceQuotas(h.namespace), v1.ResourceList{v1.ResourceRequestsCPU: resource.MustParse("5")}
-			quota, err := quotas.Create(h.t.Context(), &v1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "tight"}, Spec: v1.ResourceQuotaSpec{Hard: hard}}, metav1.CreateOptions{})
-			must(h.t, err)
-			quota.Status = v1.ResourceQuotaStatus{Hard: hard, Used: v1.ResourceList{v1.ResourceRequestsCPU: resource.Quantity{}}}
-			_, err = quotas.UpdateStatus(h.t.Context(), quota, metav1.UpdateOptions{})
+			quotas := core().ResourceQuotas(h.namespace)
+			hard := v1.ResourceList{v1.ResourceRequestsCPU: resource.MustParse("5")}
+			quota := create(h.t, quotas, &v1.ResourceQuota{
+				ObjectMeta: named("tight"), Spec: v1.ResourceQuotaSpec{Hard: hard},
+			})
+			quota.Status = v1.ResourceQuotaStatus{
+				Hard: hard, Used: v1.ResourceList{v1.ResourceRequestsCPU: resource.Quantity{}},
+			}
+			_, err := quotas.UpdateStatus(h.t.Context(), quota, metav1.UpdateOptions{})
 			must(h.t, err)
 		},
 	} {
@@ -203,7 +213,8 @@ func TestGangIsScheduledWithoutPlaceholderPods(t *testing.T) {
 			h.awaitEvent("driver", "StandInsRefused", cause)
 			h.awaitPlaceholders(0, "")
 			// The sandbox has no controller that would give the quota back.
-			must(t, shared.Client.CoreV1().ResourceQuotas(h.namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+			quotas := core().ResourceQuotas(h.namespace)
+			must(t, quotas.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 			eventually(t, func() string {
 				_, err := h.pods.Create(t.Context(), h.pod("rival", "1"), metav1.CreateOptions{})
 				return unless(err == nil, "%v", err)
@@ -217,11 +228,15 @@ func TestGangIsScheduledWithoutPlaceholderPods(t *testing.T) {
 
 func TestRayClusterWithALargerHeadAnEmptyGroupAndALateSubmitter(t *testing.T) {
 	h := newFixture(t).record()
-	ray := func(group string) func(*v1.Pod) {
+	ray := func(group string) podChange {
 		return func(p *v1.Pod) {
-			p.Labels["applicationId"], p.Labels[appLabel], p.Annotations[gangspec.TaskGroupNameKey] = "ray", group, group
-			p.Annotations[gangspec.TaskGroupsKey] = `[{"minResource":{"cpu":"1"},"name":"headgroup","minMember":1},{"minResource":{"cpu":"1"},"name":"workers","minMember":2},` +
-				`{"minResource":{"cpu":"64"},"name":"spare","minMember":0},{"minResource":{"cpu":"500m"},"name":"submittergroup","minMember":1}]`
+			p.Labels["applicationId"] = "ray"
+			p.Labels[appLabel] = group
+			p.Annotations[gangspec.TaskGroupNameKey] = group
+			p.Annotations[gangspec.TaskGroupsKey] = `[{"minResource":{"cpu":"1"},"name":"headgroup","minMember":1},
+				{"minResource":{"cpu":"1"},"name":"workers","minMember":2},
+				{"minResource":{"cpu":"64"},"name":"spare","minMember":0},
+				{"minResource":{"cpu":"500m"},"name":"submittergroup","minMember":1}]`
 		}
 	}
 	h.addNode("a", "3500m")

@@ -45,13 +45,13 @@ plugins:
 	deployments := shared.Client.AppsV1().Deployments(homeNamespace)
 	deployment, err := deployments.Get(t.Context(), releaseName, metav1.GetOptions{})
 	must(t, err)
-	create := func(namespace string) error {
-		pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "replica"}, Spec: deployment.Spec.Template.Spec}
-		_, err := shared.Client.CoreV1().Pods(namespace).Create(t.Context(), pod, dryRun)
+	tryCreate := func(namespace string) error {
+		pod := &v1.Pod{ObjectMeta: named("replica"), Spec: deployment.Spec.Template.Spec}
+		_, err := core().Pods(namespace).Create(t.Context(), pod, dryRun)
 		return err
 	}
-	wantRefusal(t, create(metav1.NamespaceDefault), "insufficient quota to match these scopes")
-	must(t, create(homeNamespace))
+	wantRefusal(t, tryCreate(metav1.NamespaceDefault), "insufficient quota to match these scopes")
+	must(t, tryCreate(homeNamespace))
 }
 
 // webhookConfigurations returns the release's configurations of both kinds, each with the client of its kind.
@@ -154,7 +154,7 @@ func TestUninstallRemovesTheWebhooksBeforeTheReplicas(t *testing.T) {
 	admission := shared.Client.AdmissionregistrationV1()
 	mutating := deletion(admission.MutatingWebhookConfigurations().Watch(ctx, metav1.SingleObject(name)))
 	validating := deletion(admission.ValidatingWebhookConfigurations().Watch(ctx, metav1.SingleObject(name)))
-	services := shared.Client.CoreV1().Services(r.home.namespace)
+	services := core().Services(r.home.namespace)
 	service := deletion(services.Watch(ctx, metav1.ListOptions{ResourceVersion: "0"}))
 	name.Name = "routing." + name.Name
 	routing := deletion(admission.ValidatingAdmissionPolicyBindings().Watch(ctx, metav1.SingleObject(name)))
@@ -171,23 +171,13 @@ func TestUninstallRemovesTheWebhooksBeforeTheReplicas(t *testing.T) {
 // The test plays cert-manager: it issues the Certificate that the chart asks for, and injects its authority.
 func TestCertManagerIssuesAndInjectsTheCertificate(t *testing.T) {
 	needHelm(t)
-	ctx, cluster := t.Context(), dynamic.NewForConfigOrDie(shared.Config)
+	ctx := t.Context()
+	client := dynamic.NewForConfigOrDie(shared.Config)
 	clientOf := func(group, resource string) dynamic.NamespaceableResourceInterface {
-		return cluster.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: resource})
+		return client.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: resource})
 	}
-	definitions := clientOf("apiextensions.k8s.io", "customresourcedefinitions")
-	for _, kind := range []string{"Issuer", "Certificate"} {
-		definition, err := definitions.Create(ctx, objectOf(t, fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1,
-			kind: CustomResourceDefinition, metadata: {name: %[1]ss.cert-manager.io},
-			spec: {group: cert-manager.io, scope: Namespaced, names: {plural: %[1]ss, kind: %[2]s},
-			versions: [{name: v1, served: true, storage: true,
-			schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`,
-			strings.ToLower(kind), kind)), metav1.CreateOptions{})
-		must(t, err)
-		t.Cleanup(func() {
-			must(t, definitions.Delete(context.Background(), definition.GetName(), metav1.DeleteOptions{}))
-		})
-	}
+	define(t, "cert-manager.io", "v1", "Issuer")
+	define(t, "cert-manager.io", "v1", "Certificate")
 	eventually(t, func() string {
 		served, err := shared.Client.Discovery().ServerResourcesForGroupVersion("cert-manager.io/v1")
 		return unless(err == nil && len(served.APIResources) == 2, "cert-manager's kinds are not served: %v", err)
@@ -200,11 +190,10 @@ func TestCertManagerIssuesAndInjectsTheCertificate(t *testing.T) {
 	spec := certificate.Object["spec"].(map[string]any)
 	chain, key, err := cert.GenerateSelfSignedCertKey(spec["dnsNames"].([]any)[0].(string), nil, nil)
 	must(t, err)
-	_, err = shared.Client.CoreV1().Secrets(r.home.namespace).Create(ctx, &v1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Name: spec["secretName"].(string)},
+	create(t, core().Secrets(r.home.namespace), &v1.Secret{
+		ObjectMeta: named(spec["secretName"].(string)),
 		Data:       map[string][]byte{v1.TLSCertKey: chain, v1.TLSPrivateKeyKey: key, "ca.crt": chain},
-	}, metav1.CreateOptions{})
-	must(t, err)
+	})
 	for configuration, client := range r.webhookConfigurations() {
 		if configuration.GetAnnotations()["cert-manager.io/inject-ca-from"] != r.home.namespace+"/"+releaseName {
 			continue

@@ -3,13 +3,13 @@ package e2e
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
-	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -41,17 +41,19 @@ func (f *fixture) apply(manifest string) {
 		var object unstructured.Unstructured
 		must(f.t, errors.Join(err, yaml.Unmarshal(document, &object.Object)))
 		resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
-		_, err = f.objects(resource).Create(f.t.Context(), &object, metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict})
+		strict := metav1.CreateOptions{FieldValidation: metav1.FieldValidationStrict}
+		_, err = f.objects(resource).Create(f.t.Context(), &object, strict)
 		must(f.t, err)
 	}
 }
 
 func (f *fixture) addGroup(api gangspec.API, name, spec string) {
 	f.t.Helper()
-	f.apply("{kind: PodGroup, apiVersion: " + api.Resource().GroupVersion().String() + ", metadata: {name: " + name + "}, spec: " + spec + "}")
+	const manifest = "{kind: PodGroup, apiVersion: %s, metadata: {name: %s}, spec: %s}"
+	f.apply(fmt.Sprintf(manifest, api.Resource().GroupVersion(), name, spec))
 }
 
-func inGroup(api gangspec.API, name string) func(*v1.Pod) {
+func inGroup(api gangspec.API, name string) podChange {
 	if api == gangspec.Volcano {
 		return withAnnotation(gangspec.VolcanoGroupKey, name)
 	}
@@ -75,14 +77,10 @@ func withPodGroups(t *testing.T) *history {
 	return newFixture(t).record()
 }
 
-func definitions() dynamic.ResourceInterface {
-	kind := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-	return dynamic.NewForConfigOrDie(shared.Config).Resource(kind)
-}
-
 func TestPodsWaitForTheirGroupAndForItsAPI(t *testing.T) {
 	eventually(t, func() string {
-		err := definitions().Delete(t.Context(), gangspec.Plugins.Resource().GroupResource().String(), metav1.DeleteOptions{})
+		name := gangspec.Plugins.Resource().GroupResource().String()
+		err := definitions().Delete(t.Context(), name, metav1.DeleteOptions{})
 		return unless(apierrors.IsNotFound(err), "deleting the definition gives %v", err)
 	})
 	h := newFixture(t).record()
@@ -95,7 +93,9 @@ func TestPodsWaitForTheirGroupAndForItsAPI(t *testing.T) {
 	h.await("pod-0", `^AwaitingGang: .*waits for the PodGroup "train"`)
 	h.addGroup(gangspec.Plugins, "train", "{minMember: 4, scheduleTimeoutSeconds: 60}")
 	h.await("pod-0", "^AwaitingGang: .*needs 4 pods")
-	_, err := h.objects(gangspec.Plugins.Resource()).Patch(t.Context(), "train", types.MergePatchType, []byte(`{"spec": {"minMember": 3}}`), metav1.PatchOptions{})
+	patch := []byte(`{"spec": {"minMember": 3}}`)
+	groups := h.objects(gangspec.Plugins.Resource())
+	_, err := groups.Patch(t.Context(), "train", types.MergePatchType, patch, metav1.PatchOptions{})
 	must(t, err)
 	h.await("pod-0", "^AwaitingGang: .*needs 3 pods")
 	h.awaitPhase(gangspec.Plugins, "train", "Pending")
@@ -127,7 +127,7 @@ func TestVolcanosGroupLeavesPendingWithoutPodsAndNamesQueueAndRoles(t *testing.T
 
 func TestGroupOfAnotherSchedulersPodsIsLeftAlone(t *testing.T) {
 	h := withPodGroups(t)
-	h.addPod("pod", "1", inGroup(gangspec.Volcano, "theirs"), ofAnotherScheduler)
+	h.addPod("pod", "1", inGroup(gangspec.Volcano, "theirs"), forScheduler("another"))
 	h.addGroup(gangspec.Volcano, "theirs", "{minMember: 1}")
 	h.addNode("a", "1")
 	h.schedule()
@@ -138,30 +138,22 @@ func TestGroupOfAnotherSchedulersPodsIsLeftAlone(t *testing.T) {
 }
 
 func TestGroupWithoutPodsIsLeftToVolcanoWhereThatIsInstalled(t *testing.T) {
-	h, routed := withPodGroups(t), newFixture(t)
-	const queues = "queues.scheduling.volcano.sh"
-	var definition unstructured.Unstructured
-	must(t, yaml.Unmarshal([]byte(`{kind: CustomResourceDefinition, apiVersion: apiextensions.k8s.io/v1, metadata: {name: `+queues+`},
-		spec: {group: scheduling.volcano.sh, scope: Cluster, names: {plural: queues, kind: Queue},
-		versions: [{name: v1beta1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`), &definition.Object))
-	_, err := definitions().Create(t.Context(), &definition, metav1.CreateOptions{})
-	must(t, err)
+	h := withPodGroups(t)
+	routed := newFixture(t)
 	awaitQueues := func(want bool) {
 		eventually(t, func() string {
 			served, err := shared.Client.Discovery().ServerResourcesForGroupVersion("scheduling.volcano.sh/v1beta1")
 			must(t, err)
-			got := slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Name == "queues" })
+			got := slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool {
+				return r.Name == "queues"
+			})
 			return unless(got == want, "the API has %v", served.APIResources)
 		})
 	}
+	t.Cleanup(func() { awaitQueues(false) })
+	define(t, "scheduling.volcano.sh", "v1beta1", "Queue")
 	awaitQueues(true)
-	defer func() {
-		must(t, definitions().Delete(t.Context(), queues, metav1.DeleteOptions{}))
-		awaitQueues(false)
-	}()
-	label := []byte(`{"metadata": {"labels": {"allot.dev/scheduler": "` + h.namespace + `"}}}`)
-	_, err = shared.Client.CoreV1().Namespaces().Patch(t.Context(), routed.namespace, types.MergePatchType, label, metav1.PatchOptions{})
-	must(t, err)
+	routed.labelNamespace("allot.dev/scheduler", h.namespace)
 	h.addNode("a", "1")
 	h.addGroup(gangspec.Volcano, "theirs", "{minMember: 1}")
 	h.schedule()
@@ -174,7 +166,9 @@ func TestGroupWithoutPodsIsLeftToVolcanoWhereThatIsInstalled(t *testing.T) {
 func TestPodsSayThatAllotMayNotReadTheirGroup(t *testing.T) {
 	h := withPodGroups(t)
 	h.grantRole(func(role *rbacv1.ClusterRole) {
-		role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool { return r.Resources[0] == "podgroups" })
+		role.Rules = slices.DeleteFunc(role.Rules, func(r rbacv1.PolicyRule) bool {
+			return r.Resources[0] == "podgroups"
+		})
 	})
 	h.schedule()
 	h.addPod("pod", "1", inGroup(gangspec.Volcano, "train"))
@@ -199,9 +193,7 @@ func TestGroupsTotalIsReservedForTheExecutorsOfItsOnlyMember(t *testing.T) {
 	h.awaitPlaceholders(4, "RoomHeld")
 	stop()
 	h.schedule()
-	h.addPod("executor-1", "2", func(p *v1.Pod) {
-		p.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(h.getPod("driver"), v1.SchemeGroupVersion.WithKind("Pod"))}
-	})
+	h.addPod("executor-1", "2", controlledByPod(h.getPod("driver")))
 	h.awaitPlaceholders(2, "RoomHeld")
 	h.awaitStandings(tally{"running": 3, "rival Unschedulable": 1})
 }

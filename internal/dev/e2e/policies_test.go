@@ -6,34 +6,31 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 )
 
-func submittedBy(user string) func(*v1.Pod) {
-	return func(p *v1.Pod) { p.Annotations[keys.UserAnnotation] = fmt.Sprintf(`{"user": %q}`, user) }
+// yuniKornQueues returns the data of a ConfigMap with some queues that are open to everyone.
+func yuniKornQueues(queues string) map[string]string {
+	const policy = "partitions: [{name: default, queues: [{name: root, submitacl: '*', queues: [%s]}]}]"
+	return map[string]string{"queues.yaml": fmt.Sprintf(policy, queues)}
 }
 
 func TestYuniKornsConfigMapIsFollowedAndADroppedQueueDrains(t *testing.T) {
 	f := newFixture(t)
-	configMaps := shared.Client.CoreV1().ConfigMaps(f.namespace)
+	configMaps := core().ConfigMaps(f.namespace)
 	withQueues := func(queues string) *v1.ConfigMap {
-		return &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "yunikorn-configs"}, Data: map[string]string{
-			"queues.yaml": "partitions: [{name: default, queues: [{name: root, submitacl: '*', queues: [" + queues + "]}]}]",
-		}}
+		return &v1.ConfigMap{ObjectMeta: named("yunikorn-configs"), Data: yuniKornQueues(queues)}
 	}
 	update := func(queues string) {
 		_, err := configMaps.Update(t.Context(), withQueues(queues), metav1.UpdateOptions{})
 		must(t, err)
 	}
-	_, err := configMaps.Create(t.Context(), withQueues("{name: a, limits: [{users: ['*'], maxresources: {vcore: 1}}]}"), metav1.CreateOptions{})
-	must(t, err)
+	create(t, configMaps, withQueues("{name: a, limits: [{users: ['*'], maxresources: {vcore: 1}}]}"))
 	f.addNode("a", "16")
 	f.grantInNamespace("", "configmaps", "get")
-	allot := f.serve("--queues-configmap", f.namespace+"/absent,"+f.namespace+"/yunikorn-configs", "--trust-user-annotation")
+	allot := f.serve("--queues-configmap", f.namespace+"/absent,"+f.namespace+"/yunikorn-configs",
+		"--trust-user-annotation")
 	defer allot.stop(t)
 
 	job := withLabel("applicationId", "etl")
@@ -63,10 +60,13 @@ func TestFairSchedulersFileAndItsSettingsAreFollowed(t *testing.T) {
 		return filepath.Join(directory, name)
 	}
 	acls := func(enabled bool) string {
-		return write("yarn-site.xml", fmt.Sprintf(`<configuration><property name="yarn.acl.enable" value="%t"/></configuration>`, enabled))
+		const settings = `<configuration><property name="yarn.acl.enable" value="%t"/></configuration>`
+		return write("yarn-site.xml", fmt.Sprintf(settings, enabled))
 	}
-	policy := write("policy", `<allocations><queue name="root"><aclSubmitApps> </aclSubmitApps><aclAdministerApps> </aclAdministerApps>
-		<queue name="team"><aclSubmitApps>system:serviceaccount:`+f.namespace+`:spark</aclSubmitApps><maxAMShare>0.25</maxAMShare>
+	policy := write("policy", `<allocations><queue name="root">
+		<aclSubmitApps> </aclSubmitApps><aclAdministerApps> </aclAdministerApps>
+		<queue name="team"><aclSubmitApps>system:serviceaccount:`+f.namespace+`:spark</aclSubmitApps>
+		<maxAMShare>0.25</maxAMShare>
 		<schedulingPolicy>drf</schedulingPolicy></queue></queue>
 		<defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy></allocations>`)
 	f.addNode("a", "4")
@@ -74,7 +74,7 @@ func TestFairSchedulersFileAndItsSettingsAreFollowed(t *testing.T) {
 	defer allot.stop(t)
 
 	for _, name := range []string{"first", "second"} {
-		f.addPod(name, "1", inQueue("team"), withLabel("spark-role", "driver"), func(p *v1.Pod) { p.Spec.ServiceAccountName = "spark" })
+		f.addPod(name, "1", inQueue("team"), withLabel("spark-role", "driver"), asAccount("spark"))
 	}
 	f.addPod("forger", "1", inQueue("team"), submittedBy("system:serviceaccount:"+f.namespace+":spark"))
 	f.awaitCounts(map[string]int{"on": 1, "TooManyDrivers": 1, "NoQueue": 1})
@@ -88,8 +88,7 @@ func TestNamespaceAnnotationsLimitItsQueue(t *testing.T) {
 	f := newFixture(t)
 	annotate := func(quota string) {
 		patch := fmt.Sprintf(`{"metadata": {"annotations": {"yunikorn.apache.org/namespace.quota": %s}}}`, quota)
-		_, err := shared.Client.CoreV1().Namespaces().Patch(t.Context(), f.namespace, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
-		must(t, err)
+		mergePatch(t, core().Namespaces(), f.namespace, patch)
 	}
 	annotate(`"{\"cpu\": \"1\"}"`)
 	f.addNode("a", "16")
@@ -110,13 +109,7 @@ func TestPreferredNodeAffinityIsLocality(t *testing.T) {
 	f.addNode("large", "16")
 	f.addNode("wanted", "1")
 	f.schedule()
-	prefer := func(p *v1.Pod) {
-		p.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []v1.PreferredSchedulingTerm{{
-			Weight: 1, Preference: v1.NodeSelectorTerm{MatchExpressions: []v1.NodeSelectorRequirement{
-				{Key: v1.LabelHostname, Operator: v1.NodeSelectorOpIn, Values: []string{f.nodeName("wanted")}},
-			}},
-		}}}}
-	}
+	prefer := f.preferring("wanted")
 	f.addPod("first", "1", prefer)
 	f.await("first", "on wanted")
 	f.addPod("second", "1", prefer)

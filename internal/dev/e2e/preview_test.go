@@ -47,7 +47,8 @@ func (f *fixture) preview(policy string, args ...string) (r preview.Result) {
 func TestPreviewNamesThePodsThatAreThenEvicted(t *testing.T) {
 	const others = "eviction: {guaranteeDelay: 0s, fairShareDelay: 0s, maximumDelay: 0s}\n"
 	for name, proposed := range map[string]string{
-		"guarantee": "preemption: {reclaim: guarantee}\nqueues: {a: {}, b: {guarantee: {cpu: 9}}, c: {guarantee: {cpu: 8}}}",
+		"guarantee": "preemption: {reclaim: guarantee}\n" +
+			"queues: {a: {}, b: {guarantee: {cpu: 9}}, c: {guarantee: {cpu: 8}}}",
 		"fairShare": "preemption: {reclaim: fairShare}\nqueues: {a: {}, b: {}, c: {}}",
 		"maximum":   "preemption: {loweredMaximum: true}\nqueues: {a: {maximum: {cpu: 7}}, b: {}, c: {}}",
 	} {
@@ -58,7 +59,7 @@ func TestPreviewNamesThePodsThatAreThenEvicted(t *testing.T) {
 			// The order in which nodes and pods come cannot be read off the cluster, and must not matter.
 			for _, i := range rand.New(rand.NewPCG(1, 0)).Perm(6) {
 				h.addNode(fmt.Sprint(i), "4")
-				h.runPod(fmt.Sprint("first-", 9-i), "1", inQueue("b"), func(p *v1.Pod) { p.Spec.NodeSelector = map[string]string{v1.LabelHostname: h.nodeName(fmt.Sprint(i))} })
+				h.runPod(fmt.Sprint("first-", 9-i), "1", inQueue("b"), h.onlyOn(fmt.Sprint(i)))
 			}
 			h.run("a", 14, "1", inQueue("a"))
 			h.run("b", 4, "1", inQueue("b"))
@@ -68,9 +69,11 @@ func TestPreviewNamesThePodsThatAreThenEvicted(t *testing.T) {
 			r := h.preview(others+proposed, "--kubeconfig", h.readOnly(), "--server", h.log.await(t, `http=(\S+)`))
 			foreseen := map[string]bool{}
 			for _, e := range r.Evictions {
-				foreseen[strings.TrimPrefix(e.Pod, h.namespace+"/")] = e.Rule == name && e.Under == preview.UnderProposed
+				pod := strings.TrimPrefix(e.Pod, h.namespace+"/")
+				foreseen[pod] = e.Rule == name && e.Under == preview.UnderProposed
 			}
-			if h.wantVictims(tally{}); len(foreseen) < 6 {
+			h.wantVictims(tally{})
+			if len(foreseen) < 6 {
 				t.Fatalf("the preview proves little: %+v", r)
 			}
 
@@ -94,22 +97,25 @@ func TestPreviewNamesThePodsThatAreThenEvicted(t *testing.T) {
 
 func TestPreviewReadsAClusterOfYuniKorns(t *testing.T) {
 	f := newFixture(t)
-	configMaps := shared.Client.CoreV1().ConfigMaps(f.namespace)
-	_, err := configMaps.Create(t.Context(), &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "yunikorn-configs"}, Data: map[string]string{
-		"queues.yaml": "partitions: [{name: default, queues: [{name: root, submitacl: '*', queues: [{name: etl, resources: {max: {vcore: 1}}}]}]}]",
-	}}, metav1.CreateOptions{})
-	must(t, err)
+	configMaps := core().ConfigMaps(f.namespace)
+	create(t, configMaps, &v1.ConfigMap{
+		ObjectMeta: named("yunikorn-configs"), Data: yuniKornQueues("{name: etl, resources: {max: {vcore: 1}}}"),
+	})
 	defer func() { must(t, configMaps.Delete(t.Context(), "yunikorn-configs", metav1.DeleteOptions{})) }()
 	f.addNode("a", "2")
 	theirs := func(p *v1.Pod) {
-		p.Spec.SchedulerName, p.Labels["queue"], p.Labels["applicationId"] = "yunikorn", "root.etl", "spark"
+		p.Spec.SchedulerName = "yunikorn"
+		p.Labels["queue"] = "root.etl"
+		p.Labels["applicationId"] = "spark"
 	}
 	f.addPod("runs", "1", theirs, f.onNode("a"))
 	for _, name := range []string{"waits-1", "waits-2", "waits-3"} {
 		f.addPod(name, "1", theirs)
 	}
 	r := f.preview("queues: {etl: {maximum: {cpu: 3}}}", "--kubeconfig", f.readOnly())
-	if etl := r.Queues[1]; !strings.HasSuffix(r.Present, "yunikorn-configs") || len(r.Starts) != 1 || etl.UsedChange["cpu"] != 1 || etl.DemandChange["cpu"] != 1 {
+	etl := r.Queues[1]
+	if !strings.HasSuffix(r.Present, "yunikorn-configs") || len(r.Starts) != 1 ||
+		etl.UsedChange["cpu"] != 1 || etl.DemandChange["cpu"] != 1 {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -40,7 +40,8 @@ func (h *history) reclaimHalf(nodeCount int) time.Duration {
 	h.run("batch", int32(pods), "1", inQueue("batch"), stopsIn("1s"))
 	// The last writes of the filling are not to be timed.
 	eventually(h.t, func() string {
-		events, err := shared.Client.CoreV1().Events(h.namespace).List(h.t.Context(), metav1.ListOptions{FieldSelector: "reason=Scheduled"})
+		scheduled := metav1.ListOptions{FieldSelector: "reason=Scheduled"}
+		events, err := core().Events(h.namespace).List(h.t.Context(), scheduled)
 		must(h.t, err)
 		return unless(len(events.Items) >= pods, "%d pods have their event", len(events.Items))
 	})
@@ -50,7 +51,8 @@ func (h *history) reclaimHalf(nodeCount int) time.Duration {
 	creating.SetLimit(32)
 	for i := range preemptors {
 		creating.Go(func() error {
-			_, err := h.pods.Create(h.t.Context(), h.pod(fmt.Sprint("preemptor-", i), "1", inQueue("prod"), urgent, withLabel(appLabel, "prod")), metav1.CreateOptions{})
+			pod := h.pod(fmt.Sprint("preemptor-", i), "1", inQueue("prod"), urgent, withLabel(appLabel, "prod"))
+			_, err := h.pods.Create(h.t.Context(), pod, metav1.CreateOptions{})
 			return err
 		})
 	}
@@ -122,7 +124,7 @@ func timeReclaim(b *testing.B, startScheduler func(*fixture)) (seconds, victims 
 		victims = float64(h.victims()["batch"])
 	}()
 	eventually(b, func() string {
-		_, err := shared.Client.CoreV1().Namespaces().Get(b.Context(), h.namespace, metav1.GetOptions{})
+		_, err := core().Namespaces().Get(b.Context(), h.namespace, metav1.GetOptions{})
 		return unless(apierrors.IsNotFound(err), "the namespace is not gone: %v", err)
 	})
 	return seconds, victims

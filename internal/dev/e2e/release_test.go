@@ -12,8 +12,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
@@ -36,24 +36,25 @@ func install(t *testing.T, values ...string) *release {
 	r.port = fmt.Sprint(port)
 	// The sandbox has no network. Helm adopts this Service and keeps its type, which leads the API server to loopback
 	// for the webhook and the views alike.
-	_, err = shared.Client.CoreV1().Services(r.home.namespace).Create(t.Context(), &v1.Service{
-		ObjectMeta: metav1.ObjectMeta{Name: releaseName}, Spec: v1.ServiceSpec{Type: v1.ServiceTypeExternalName, ExternalName: "localhost"},
-	}, metav1.CreateOptions{})
-	must(t, err)
+	create(t, core().Services(r.home.namespace), &v1.Service{
+		ObjectMeta: named(releaseName),
+		Spec:       v1.ServiceSpec{Type: v1.ServiceTypeExternalName, ExternalName: "localhost"},
+	})
 	t.Cleanup(r.uninstall)
 	// The sandbox's controllers are its administrator.
-	r.helm(append([]string{"install", releaseName, chartPath, "--take-ownership", "--set", "image=allot", "--set", "admission.trustedUsers={admin}",
+	r.helm(append([]string{"install", releaseName, chartPath, "--take-ownership",
+		"--set", "image=allot", "--set", "admission.trustedUsers={admin}",
 		"--set", "schedulerNames={" + r.namespace + "}", "--set", "admission.port=" + r.port}, values...)...)
-	service, err := shared.Client.CoreV1().Services(r.home.namespace).Get(t.Context(), releaseName, metav1.GetOptions{})
-	if must(t, err); service.Spec.ExternalName != "localhost" {
+	service, err := core().Services(r.home.namespace).Get(t.Context(), releaseName, metav1.GetOptions{})
+	must(t, err)
+	if service.Spec.ExternalName != "localhost" {
 		t.Fatalf("the Service no longer leads to loopback: %+v", service.Spec)
 	}
-	_, err = shared.Client.RbacV1().RoleBindings(r.namespace).Create(t.Context(), &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "everyone"},
+	create(t, shared.Client.RbacV1().RoleBindings(r.namespace), &rbacv1.RoleBinding{
+		ObjectMeta: named("everyone"),
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: "system:authenticated"}},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
-	}, metav1.CreateOptions{})
-	must(t, err)
+	})
 	must(t, awaitAdmissionPolicies(t.Context()))
 	return r
 }
@@ -67,7 +68,8 @@ func (r *release) helm(args ...string) {
 func (r *release) uninstall() { r.helm("uninstall", releaseName, "--ignore-not-found") }
 
 func (r *release) deployment() *appsv1.Deployment {
-	deployment, err := shared.Client.AppsV1().Deployments(r.home.namespace).Get(r.t.Context(), releaseName, metav1.GetOptions{})
+	deployments := shared.Client.AppsV1().Deployments(r.home.namespace)
+	deployment, err := deployments.Get(r.t.Context(), releaseName, metav1.GetOptions{})
 	must(r.t, err)
 	return deployment
 }
@@ -75,9 +77,13 @@ func (r *release) deployment() *appsv1.Deployment {
 // startPod plays the kubelet for a replica: a process with the Deployment's arguments, volumes and service account.
 func (r *release) startPod(webhookPort string) *process {
 	spec := r.deployment().Spec.Template.Spec
-	changes := []string{"--listen=:9080", "--listen=" + anyPort, "-listen=:" + r.port, "-listen=" + cluster.Loopback + ":" + webhookPort}
+	changes := []string{
+		"--listen=:9080", "--listen=" + anyPort,
+		"-listen=:" + r.port, "-listen=" + cluster.Loopback + ":" + webhookPort,
+	}
 	for i, mount := range spec.Containers[0].VolumeMounts {
-		secret, err := shared.Client.CoreV1().Secrets(r.home.namespace).Get(r.t.Context(), spec.Volumes[i].Secret.SecretName, metav1.GetOptions{})
+		name := spec.Volumes[i].Secret.SecretName
+		secret, err := core().Secrets(r.home.namespace).Get(r.t.Context(), name, metav1.GetOptions{})
 		must(r.t, err)
 		r.mounted = r.t.TempDir()
 		for name, content := range secret.Data {
@@ -100,7 +106,7 @@ func (r *release) startPod(webhookPort string) *process {
 func (r *release) start() *process {
 	pod := r.startPod(r.port)
 	eventually(r.t, func() string {
-		recorded, err := r.as("ann").CoreV1().Pods(r.namespace).Create(r.t.Context(), r.pod("trial", "0"), dryRun)
+		recorded, err := r.podsAs("ann").Create(r.t.Context(), r.pod("trial", "0"), dryRun)
 		if err != nil || submitterOf(recorded) == "" {
 			return fmt.Sprint("no submitter is recorded: ", err)
 		}
@@ -109,8 +115,6 @@ func (r *release) start() *process {
 	})
 	return pod
 }
-
-var dryRun = metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
 
 func asUser(user string, groups ...string) *rest.Config {
 	config := rest.CopyConfig(shared.Config)
@@ -123,8 +127,11 @@ func (r *release) as(user string, groups ...string) kubernetes.Interface {
 	return kubernetes.NewForConfigOrDie(asUser(user, groups...))
 }
 
+func (r *release) podsAs(user string, groups ...string) corev1.PodInterface {
+	return r.as(user, groups...).CoreV1().Pods(r.namespace)
+}
+
 func (f *fixture) labelNamespace(key, value string) {
 	patch := fmt.Sprintf(`{"metadata": {"labels": {%q: %q}}}`, key, value)
-	_, err := shared.Client.CoreV1().Namespaces().Patch(f.t.Context(), f.namespace, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
-	must(f.t, err)
+	mergePatch(f.t, core().Namespaces(), f.namespace, patch)
 }

@@ -45,7 +45,8 @@ func newFixtureWithLease(t testing.TB) *fixture {
 }
 
 func (f *fixture) startReplica(duration time.Duration, intercept interceptor) *replica {
-	r, config := &replica{}, rest.CopyConfig(f.config)
+	r := &replica{}
+	config := rest.CopyConfig(f.config)
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(request *http.Request) (*http.Response, error) { return intercept(request, next) })
 	})
@@ -60,7 +61,8 @@ func (f *fixture) startReplica(duration time.Duration, intercept interceptor) *r
 	ctx, cancel := context.WithCancel(f.t.Context())
 	ended := make(chan error)
 	go func() { ended <- server.Run(ctx) }()
-	r.cancel, r.wait = cancel, sync.OnceValue(func() error { return <-ended })
+	r.cancel = cancel
+	r.wait = sync.OnceValue(func() error { return <-ended })
 	f.t.Cleanup(func() { _ = r.wait() })
 	r.await(f.t, "standing by")
 	return r
@@ -75,7 +77,8 @@ func (f *fixture) lease() coordinationv1.LeaseSpec {
 // awaitRenewals lets time pass for whatever must not happen, and wants the Lease to stay with its holder.
 func (f *fixture) awaitRenewals() {
 	f.t.Helper()
-	holder, seen := ptr.Deref(f.lease().HolderIdentity, ""), map[int64]bool{}
+	holder := ptr.Deref(f.lease().HolderIdentity, "")
+	seen := map[int64]bool{}
 	eventually(f.t, func() string {
 		lease := f.lease()
 		if now := ptr.Deref(lease.HolderIdentity, ""); now != holder || now == "" {

@@ -31,7 +31,8 @@ var shorterWarnings = map[string][]string{
 
 // replay starts allot with the files of a report.
 func replay(t *testing.T, report, policyFile string) *history {
-	h, directory := newFixture(t).record(), t.TempDir()
+	h := newFixture(t).record()
+	directory := t.TempDir()
 	copyFile := func(name string, changes *strings.Replacer) string {
 		text, err := os.ReadFile(filepath.Join("../../../examples/bug-reports", report, name))
 		must(t, err)
@@ -63,12 +64,11 @@ func TestReportOfAnAntiAffinityVictim(t *testing.T) {
 	h.run("noisy", 1, "500m", withMemory("256Mi"), inQueue("batch"))
 	h.run("bystander", 1, "500m", withMemory("256Mi"), inQueue("batch"))
 	h.run("big", 1, "3", withMemory("4Gi"), inQueue("batch"))
-	h.replicate("database", 1, "2", withMemory("2Gi"), inQueue("prod"), func(p *v1.Pod) {
-		p.Spec.Affinity = &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{{TopologyKey: v1.LabelHostname, LabelSelector: selecting("noisy")}},
-		}}
-	})
-	h.wantQuiet("batch", tally{"database running": 1, "bystander running": 1, "noisy Unschedulable": 1, "big Unschedulable": 1}, tally{"noisy": 1, "big": 1})
+	awayFromNoisy := awayFrom(v1.PodAffinityTerm{TopologyKey: v1.LabelHostname, LabelSelector: selecting("noisy")})
+	h.replicate("database", 1, "2", withMemory("2Gi"), inQueue("prod"), awayFromNoisy)
+	h.wantQuiet("batch", tally{
+		"database running": 1, "bystander running": 1, "noisy Unschedulable": 1, "big Unschedulable": 1,
+	}, tally{"noisy": 1, "big": 1})
 }
 
 func TestReportOfAutoscalerDemand(t *testing.T) {
@@ -86,23 +86,11 @@ func TestReportOfAutoscalerDemand(t *testing.T) {
 	h.wantDemandWithin(3, "root.research.vision")
 }
 
-func inJob(name string) func(*v1.Pod) { return withLabel(keys.JobLabel, name) }
-
 // startOn runs a pod that fills a node of the driver reports, and has it replaced if it is evicted.
-func (h *history) startOn(node, app string, changes ...func(*v1.Pod)) {
+func (h *history) startOn(node, app string, changes ...podChange) {
 	changes = append(changes, withMemory("4Gi"))
 	h.runPod(app, "4", append(slices.Clone(changes), withLabel(appLabel, app), h.onNode(node))...)
 	h.run(app, 1, "4", changes...)
-}
-
-func (h *history) addReportThatPrefers(node string) {
-	h.addPod("report", "4", withMemory("4Gi"), inQueue("prod"), func(p *v1.Pod) {
-		p.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []v1.PreferredSchedulingTerm{{
-			Weight: 1, Preference: v1.NodeSelectorTerm{MatchExpressions: []v1.NodeSelectorRequirement{
-				{Key: v1.LabelHostname, Operator: v1.NodeSelectorOpIn, Values: []string{h.nodeName(node)}},
-			}},
-		}}}}
-	})
 }
 
 func TestReportOfADriverAsLastResort(t *testing.T) {
@@ -113,9 +101,12 @@ func TestReportOfADriverAsLastResort(t *testing.T) {
 	h.startOn("c", "second", inQueue("locked"), inJob("ledger"))
 	h.replicate("worker", 1, "4", withMemory("4Gi"), inQueue("scavenger"), inJob("etl"))
 	h.awaitStandings(tally{"worker Unschedulable": 1})
-	h.addReportThatPrefers("a")
+	h.addPod("report", "4", withMemory("4Gi"), inQueue("prod"), h.preferring("a"))
 	h.await("report", "on a")
-	h.wantQuiet("locked", tally{"report running": 1, "first running": 1, "second running": 1, "driver Unschedulable": 1, "worker Unschedulable": 1}, tally{"driver": 1})
+	h.wantQuiet("locked", tally{
+		"report running": 1, "first running": 1, "second running": 1,
+		"driver Unschedulable": 1, "worker Unschedulable": 1,
+	}, tally{"driver": 1})
 }
 
 func TestReportOfADriverThatIsSpared(t *testing.T) {
@@ -124,9 +115,11 @@ func TestReportOfADriverThatIsSpared(t *testing.T) {
 	h.startOn("a", "driver", inQueue("scavenger"), inJob("etl"), withLabel(keys.DriverLabel, "true"))
 	h.startOn("b", "worker", inQueue("scavenger"), inJob("etl"))
 	h.startOn("c", "ledger", inQueue("locked"))
-	h.addReportThatPrefers("a")
+	h.addPod("report", "4", withMemory("4Gi"), inQueue("prod"), h.preferring("a"))
 	h.await("report", "on b")
-	h.wantQuiet("locked", tally{"report running": 1, "driver running": 1, "ledger running": 1, "worker Unschedulable": 1}, tally{"worker": 1})
+	h.wantQuiet("locked", tally{
+		"report running": 1, "driver running": 1, "ledger running": 1, "worker Unschedulable": 1,
+	}, tally{"worker": 1})
 }
 
 func TestReportOfALoneQueuesReservation(t *testing.T) {
@@ -151,5 +144,7 @@ func TestReportOfQueueBoundStarvation(t *testing.T) {
 	h.run("app2", 4, "1", withMemory("1000Mi"), inQueue("open"))
 	h.run("app1", 3, "1", withMemory("1000Mi"), inQueue("limited"))
 	h.replicate("app3", 3, "1", withMemory("1000Mi"), inQueue("limited"))
-	h.wantQuiet("open", tally{"app2 running": 4, "app1 running": 2, "app1 QueueFull": 1, "app3 running": 1, "app3 QueueFull": 2}, tally{"app1": 1})
+	h.wantQuiet("open", tally{
+		"app2 running": 4, "app1 running": 2, "app1 QueueFull": 1, "app3 running": 1, "app3 QueueFull": 2,
+	}, tally{"app1": 1})
 }

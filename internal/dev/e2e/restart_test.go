@@ -25,7 +25,7 @@ const stateKey = "state.json.gz"
 func awaitSavedState(t testing.TB, namespace, former string) (saved string) {
 	t.Helper()
 	eventually(t, func() string {
-		m, err := shared.Client.CoreV1().ConfigMaps(namespace).Get(t.Context(), "allot-state", metav1.GetOptions{})
+		m, err := core().ConfigMaps(namespace).Get(t.Context(), "allot-state", metav1.GetOptions{})
 		saved = string(m.BinaryData[stateKey])
 		return unless(err == nil && saved != "" && saved != former, "nothing new is saved: %v", err)
 	})
@@ -37,7 +37,7 @@ func TestDroppedQueueKeepsItsLimitsOverRestarts(t *testing.T) {
 	// With the documented role and no flag, the state is named after the scheduler.
 	f.grantRole(func(*rbacv1.ClusterRole) {})
 	f.schedulerNames = []string{"allot", f.namespace}
-	states := shared.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
+	states := core().ConfigMaps(metav1.NamespaceSystem)
 	t.Cleanup(func() { _ = states.Delete(context.Background(), "allot-state", metav1.DeleteOptions{}) })
 	f.writePolicy("queues: {a: {maximum: {cpu: 1}}, b: {maximum: {cpu: 1}}, c: {}}")
 	f.addNode("a", "16")
@@ -75,14 +75,14 @@ func TestDroppedQueueKeepsItsLimitsOverRestarts(t *testing.T) {
 	stop()
 
 	damage := `{"binaryData": null, "data": {"` + stateKey + `": "junk", "mine": "kept"}}`
-	_, err := states.Patch(t.Context(), "allot-state", types.MergePatchType, []byte(damage), metav1.PatchOptions{})
-	must(t, err)
+	mergePatch(t, states, "allot-state", damage)
 	stop = f.schedule()
 	awaitSavedState(t, metav1.NamespaceSystem, "")
 	stop()
 	damage = `{"binaryData": {"` + stateKey + `": "anVuaw=="}}`
 	m, err := states.Patch(t.Context(), "allot-state", types.MergePatchType, []byte(damage), metav1.PatchOptions{})
-	if must(t, err); m.Data["mine"] != "kept" {
+	must(t, err)
+	if m.Data["mine"] != "kept" {
 		t.Errorf("another key is lost: %v", m.Data)
 	}
 	f.schedule()
@@ -101,7 +101,8 @@ func (f *fixture) awaitTimeoutCondition(reason string) (pod string, since time.T
 		var reasons []string
 		for _, p := range f.listPods() {
 			if _, c := podutil.GetPodCondition(&p.Status, timeoutCondition); c != nil {
-				reasons, pod, since = append(reasons, c.Reason), p.Name, c.LastTransitionTime.Time
+				reasons = append(reasons, c.Reason)
+				pod, since = p.Name, c.LastTransitionTime.Time
 			}
 		}
 		return unless(strings.Join(reasons, ",") == reason, "the pods say %q of their timeouts", reasons)
@@ -203,7 +204,7 @@ func TestEvictionThatIsCutShortLeavesNoDisruptionTarget(t *testing.T) {
 	}
 	h.runPod("drained", "0", inQueue("batch"))
 	h.runPod("preempted", "0", inQueue("batch"))
-	h.addPod("anothers", "0", h.onNode("a"), func(p *v1.Pod) { p.Spec.SchedulerName = "another-allot" })
+	h.addPod("anothers", "0", h.onNode("a"), forScheduler("another-allot"))
 	for name, cause := range others {
 		condition := fmt.Sprintf(`{"type": "DisruptionTarget", "status": "True", "lastTransitionTime": %q, %s}`,
 			time.Now().Format(time.RFC3339), cause)

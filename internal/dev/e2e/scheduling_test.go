@@ -8,20 +8,14 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/allot-scheduler/allot/internal/dev/kubelet"
 )
 
 func TestOtherSchedulersPodsUseResourcesUntilTheyAreGone(t *testing.T) {
 	f := newFixture(t)
 	f.addNode("a", "4")
-	f.addPod("foreign", "3", func(p *v1.Pod) {
-		p.Spec.SchedulerName, p.Spec.NodeName, p.Annotations[kubelet.StopsInAnnotation] = "another", f.nodeName("a"), "1h"
-	})
-	f.addPod("not-ours", "0", func(p *v1.Pod) { p.Spec.SchedulerName = "another" })
+	f.addPod("foreign", "3", forScheduler("another"), f.onNode("a"), stopsIn("1h"))
+	f.addPod("not-ours", "0", forScheduler("another"))
 	f.deletePod("foreign", 3600)
 	f.schedule()
 	f.addPod("ours", "2")
@@ -43,7 +37,9 @@ func TestNodesChangeUnderAWaitingPod(t *testing.T) {
 	f.await("pod", "cordoned")
 	f.patchNode("a", `{"spec": {"unschedulable": false, "taints": [{"key": "reserved", "effect": "NoSchedule"}]}}`)
 	f.await("pod", "tainted")
-	f.patchPod("pod", `{"spec": {"tolerations": [{"operator": "Exists"}, {"key": "node.kubernetes.io/not-ready", "operator": "Exists", "effect": "NoExecute"}, {"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute"}]}}`)
+	f.patchPod("pod", `{"spec": {"tolerations": [{"operator": "Exists"},
+		{"key": "node.kubernetes.io/not-ready", "operator": "Exists", "effect": "NoExecute"},
+		{"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute"}]}}`)
 	f.await("pod", "short of cpu")
 	f.patchNode("a", `{"status": {"allocatable": {"cpu": "2"}}}`, "status")
 	f.await("pod", "on a")
@@ -89,17 +85,13 @@ func TestPodsThatCannotBeAcceptedSayWhy(t *testing.T) {
 	f := newFixture(t)
 	f.addNode("a", "4")
 	f.schedule()
-	for name, change := range map[string]func(*v1.Pod){
-		"large": func(p *v1.Pod) {
-			p.Spec.Containers[0].Resources.Requests[v1.ResourceMemory] = resource.MustParse("100E")
-		},
-	} {
-		f.addPod(name, "1", change)
-		f.await(name, "^NotAccepted: .*"+name)
-		f.awaitEvent(name, "FailedScheduling", name)
-	}
+	f.addPod("large", "1", withMemory("100E"))
+	f.await("large", "^NotAccepted: .*large")
+	f.awaitEvent("large", "FailedScheduling", "large")
 	f.addPod("scratch", "4", func(p *v1.Pod) {
-		p.Spec.Volumes = []v1.Volume{{Name: "scratch", VolumeSource: v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}}}}
+		p.Spec.Volumes = []v1.Volume{
+			{Name: "scratch", VolumeSource: v1.VolumeSource{EmptyDir: &v1.EmptyDirVolumeSource{}}},
+		}
 	})
 	f.await("scratch", "on a")
 }
@@ -108,7 +100,7 @@ func TestGatedPodIsLeftAlone(t *testing.T) {
 	f := newFixture(t)
 	f.addNode("a", "2")
 	f.schedule()
-	f.addPod("gated", "2", func(p *v1.Pod) { p.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "gate"}} })
+	f.addPod("gated", "2", gatedBy("gate"))
 	f.addPod("later", "2")
 	f.await("later", "on a")
 	f.await("gated", "^SchedulingGated")
@@ -130,19 +122,17 @@ func TestQueueComesFromLabelsAnnotationsOrOwners(t *testing.T) {
 
 	template := f.pod("", "1", withLabel("app", "web"))
 	deployments := shared.Client.AppsV1().Deployments(f.namespace)
-	_, err := deployments.Create(t.Context(), &appsv1.Deployment{
+	create(t, deployments, &appsv1.Deployment{
 		ObjectMeta: metav1.ObjectMeta{Name: "web", Labels: map[string]string{keys.QueueLabel: "a"}},
 		Spec: appsv1.DeploymentSpec{
 			Selector: &metav1.LabelSelector{MatchLabels: template.Labels},
-			Template: v1.PodTemplateSpec{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
+			Template: templateOf(template),
 		},
-	}, metav1.CreateOptions{})
-	must(t, err)
+	})
 	f.awaitCounts(map[string]int{"TooLargeForQueue": 1})
 	pod := f.listPods()[0].Name
 	f.await(pod, "root.a$")
-	_, err = deployments.Patch(t.Context(), "web", types.MergePatchType, []byte(`{"metadata": {"labels": {"allot.dev/queue": "b"}}}`), metav1.PatchOptions{})
-	must(t, err)
+	mergePatch(t, deployments, "web", `{"metadata": {"labels": {"allot.dev/queue": "b"}}}`)
 	f.await(pod, "root.b$")
 }
 
@@ -152,12 +142,10 @@ func TestJobsOfAFairQueueAreToldApartByLabelOrOwner(t *testing.T) {
 	f.addNode("a", "6")
 	f.addPod("driver", "0")
 	driver := f.listPods()[0]
-	jobs := []func(*v1.Pod){
-		withLabel(keys.JobLabel, "first"),
+	jobs := []podChange{
+		inJob("first"),
 		withLabel("applicationId", "second"),
-		func(p *v1.Pod) {
-			p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: driver.Name, UID: driver.UID}}
-		},
+		ownedByPod(&driver),
 	}
 	for job, change := range jobs {
 		for i := range 4 {
@@ -186,7 +174,7 @@ func TestQuotaSurvivesRelabellingResizingAndRestarts(t *testing.T) {
 	f.patchPod("first", `{"metadata": {"labels": {"allot.dev/queue": "other"}}}`)
 	f.addPod("third", "2", inQueue("team"))
 	f.await("third", "^QueueFull")
-	f.patchPod("first", `{"spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]}}`, "resize")
+	f.resize("first", "1")
 	f.awaitCounts(map[string]int{"on": 2, "QueueFull": 1})
 }
 
@@ -196,17 +184,14 @@ func TestAffinityFollowsTheLabelsOfPodsAndNamespaces(t *testing.T) {
 	f.addPod("partner", "1")
 	f.schedule()
 	f.await("partner", "on a")
-	f.addPod("follower", "1", func(p *v1.Pod) {
-		p.Spec.Affinity = &v1.Affinity{PodAffinity: &v1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []v1.PodAffinityTerm{{
-			TopologyKey:       v1.LabelHostname,
-			LabelSelector:     &metav1.LabelSelector{MatchLabels: map[string]string{"app": "cache"}},
-			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"team": "x"}},
-		}}}}
-	})
+	f.addPod("follower", "1", near(v1.PodAffinityTerm{
+		TopologyKey:       v1.LabelHostname,
+		LabelSelector:     selecting("cache"),
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"team": "x"}},
+	}))
 	f.await("follower", "ruled out by its pod affinity")
 	f.patchPod("partner", `{"metadata": {"labels": {"app": "cache"}}}`)
-	_, err := shared.Client.CoreV1().Namespaces().Patch(t.Context(), f.namespace, types.MergePatchType, []byte(`{"metadata": {"labels": {"team": "x"}}}`), metav1.PatchOptions{})
-	must(t, err)
+	mergePatch(t, core().Namespaces(), f.namespace, `{"metadata": {"labels": {"team": "x"}}}`)
 	f.await("follower", "on a")
 }
 
@@ -218,9 +203,7 @@ func TestPodsKeepTheirQueueWhenTheirOwnerGoes(t *testing.T) {
 	f.addPod("owner", "0", inQueue("team"))
 	owner := f.listPods()[0]
 	for _, name := range []string{"first", "second"} {
-		f.addPod(name, "1", withLabel(keys.JobLabel, name), func(p *v1.Pod) {
-			p.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: owner.Name, UID: owner.UID}}
-		})
+		f.addPod(name, "1", inJob(name), ownedByPod(&owner))
 	}
 	f.awaitCounts(map[string]int{"on": 2, "QueueFull": 1})
 	for _, name := range []string{"first", "second"} {
@@ -241,7 +224,7 @@ func TestScaleUpRequestOutlastsRelabellingAndRestarts(t *testing.T) {
 	f := newFixture(t)
 	f.writePolicy("queues: {default: {maximum: {cpu: 1}}}")
 	stop := f.schedule()
-	f.addPod("older", "1", func(p *v1.Pod) { p.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "gate"}} })
+	f.addPod("older", "1", gatedBy("gate"))
 	f.addPod("requester", "1")
 	f.await("requester", "^Unschedulable")
 	stop()

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -39,7 +37,8 @@ func BenchmarkSoak(b *testing.B) {
 			var creating errgroup.Group
 			creating.SetLimit(16)
 			for i := made; i < made+wave; i++ {
-				pod := f.pod(fmt.Sprint("p", i), "1", withLabel(keys.JobLabel, fmt.Sprint("job", i/4)), withLabel("allot.dev/gang-minimum", fmt.Sprint(1+i/4%4)))
+				minimum := withLabel("allot.dev/gang-minimum", fmt.Sprint(1+i/4%4))
+				pod := f.pod(fmt.Sprint("p", i), "1", inJob(fmt.Sprint("job", i/4)), minimum)
 				creating.Go(func() error {
 					_, err := f.pods.Create(b.Context(), pod, metav1.CreateOptions{})
 					return err

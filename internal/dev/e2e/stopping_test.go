@@ -17,7 +17,8 @@ import (
 // stall passes calls on to the API server until pick chooses one.
 // That call gets no answer, or only its first byte.
 func stall(t *testing.T, halfway bool, pick func(*http.Request) bool) (_ *rest.Config, stalled *atomic.Bool) {
-	next, stalled := newForwarder(t, account), &atomic.Bool{}
+	next := newForwarder(t, account)
+	stalled = &atomic.Bool{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !pick(r) {
 			next.ServeHTTP(w, r)
@@ -52,12 +53,12 @@ func TestStopDuringAnyCallIsNoFault(t *testing.T) {
 			t.Run(fmt.Sprint(name, " halfway=", halfway), func(t *testing.T) {
 				f := newFixtureWithLease(t)
 				f.grantInNamespace(v1.GroupName, "configmaps", "get")
-				policies := shared.Client.CoreV1().ConfigMaps(f.namespace)
+				policies := core().ConfigMaps(f.namespace)
 				policy := func(queue string) *v1.ConfigMap {
-					return &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "policy"}, Data: map[string]string{"queues.yaml": "{version: 1, queues: {" + queue + ": {}}}"}}
+					data := map[string]string{"queues.yaml": "{version: 1, queues: {" + queue + ": {}}}"}
+					return &v1.ConfigMap{ObjectMeta: named("policy"), Data: data}
 				}
-				_, err := policies.Create(t.Context(), policy("old"), metav1.CreateOptions{})
-				must(t, err)
+				create(t, policies, policy("old"))
 				var seen atomic.Int32
 				cluster, stalled := stall(t, halfway, func(r *http.Request) bool {
 					if r.Method != call.method || !strings.HasSuffix(r.URL.Path, call.path) {
@@ -71,8 +72,11 @@ func TestStopDuringAnyCallIsNoFault(t *testing.T) {
 					}
 					return nth == call.nth
 				})
-				allot := f.serve("--kubeconfig", f.writeKubeconfig(cluster), "--lease", f.namespace+"/allot", "--queues-configmap", f.namespace+"/policy")
-				eventually(t, func() string { return unless(stalled.Load(), "the call is not made:\n%s", &allot.output) })
+				allot := f.serve("--kubeconfig", f.writeKubeconfig(cluster), "--lease", f.namespace+"/allot",
+					"--queues-configmap", f.namespace+"/policy")
+				eventually(t, func() string {
+					return unless(stalled.Load(), "the call is not made:\n%s", &allot.output)
+				})
 				allot.stop(t)
 				allot.wantNoWarning(t)
 			})

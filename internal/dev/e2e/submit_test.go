@@ -7,9 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
-	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,19 +22,19 @@ func TestTenantCannotUseAnotherTeamsQueue(t *testing.T) {
 	r := install(t, "--set-literal", policyWith(""))
 	r.addNode("a", "8")
 	defer r.start().stop(t)
-	create(tenant, shared.Client.RbacV1().RoleBindings(tenant.namespace), &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: "edit"},
+	createTemporary(tenant, shared.Client.RbacV1().RoleBindings(tenant.namespace), &rbacv1.RoleBinding{
+		ObjectMeta: named("edit"),
 		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "mallory"}},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "edit"},
 	})
 	pods := r.as("mallory").CoreV1().Pods(tenant.namespace)
-	submit := func(name string, changes ...func(*v1.Pod)) {
+	submit := func(name string, changes ...podChange) {
 		eventually(t, func() string { // until the binding is in force
 			_, err := pods.Create(t.Context(), r.pod(name, "1", changes...), metav1.CreateOptions{})
 			return unless(err == nil, "%s is not admitted: %v", name, err)
 		})
 	}
-	job := withLabel(keys.JobLabel, "job")
+	job := inJob("job")
 	submit("own", inQueue(tenant.namespace), job)
 	submit("unlabelled")
 	submit("foreign", inQueue("research"))
@@ -67,7 +64,7 @@ func TestPodsThatRunInAClosedQueueStayCountedThere(t *testing.T) {
 	const queues = "queues: {research: {maximum: {cpu: 2}}}"
 	f.writePolicy("submit: everyone\n" + queues)
 	stop := f.schedule()
-	job := withLabel(keys.JobLabel, "job")
+	job := inJob("job")
 	f.addPod("old", "2", inQueue("research"), job)
 	f.await("old", "^on a")
 	stop()

@@ -59,29 +59,26 @@ func newNeighbours(t *testing.T) *neighbours {
 	must(t, bindings.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	r.addNode("a", "3")
 	r.patchNode("a", `{"metadata": {"labels": {"owner": "classified-user"}}}`)
-	add := func(name, cpu, state string, changes ...func(*v1.Pod)) {
+	add := func(name, cpu, state string, changes ...podChange) {
 		f, user := n.mine, "ann"
 		if strings.Contains(name, secret) {
 			f, user = n.theirs, "classified-user"
 		}
 		pod := r.pod(name, cpu, changes...)
-		_, err := r.as(user).CoreV1().Pods(f.namespace).Create(t.Context(), pod, metav1.CreateOptions{})
-		must(t, err)
+		create(t, r.as(user).CoreV1().Pods(f.namespace), pod)
 		f.await(name, state)
 	}
 	add("classified-holder", "1", "^on", inQueue("shared"))
 	add("victim", "2", "^on", inQueue("shared"), stopsIn("0s"))
 	add("classified-preemptor", "2", "^on")
 	r.addNode("b", "2")
-	add("classified-victim", "2", "^on", inQueue("shared"), stopsIn("never"), withLongGrace)
+	add("classified-victim", "2", "^on", inQueue("shared"), stopsIn("never"), withGrace(600))
 	add("preemptor", "2", "^AwaitingVictims")
 	add("classified-waiter", "6", "^Unschedulable")
 	add("capped", "5", "^QueueFull", inQueue("shared"))
 	r.awaitViews()
 	return n
 }
-
-func withLongGrace(p *v1.Pod) { p.Spec.TerminationGracePeriodSeconds = new(int64(600)) }
 
 // prefix is where the API server has allot's routes. It is spelt out, since users' scripts have it too.
 func (r *release) prefix() string {
@@ -157,7 +154,8 @@ func wantNoSecret(t *testing.T, what, text string) {
 
 // routes returns every page and every route that a tenant may read.
 func (n *neighbours) routes(t *testing.T) []string {
-	node, mine := n.nodeName("a"), "?namespace="+n.mine.namespace+"&name="
+	node := n.nodeName("a")
+	mine := "?namespace=" + n.mine.namespace + "&name="
 	routes := []string{"/", "/queue?path=root.users", "/jobs", "/nodes", "/node?name=" + node, "/plans", "/demand"}
 	for _, name := range []string{"victim", "preemptor", "capped"} {
 		for _, route := range []string{"/pod", "/job", "/api/v1/explain/pod", "/api/v1/explain/job"} {
@@ -188,7 +186,8 @@ func (n *neighbours) routes(t *testing.T) []string {
 }
 
 func (n *neighbours) testRoutes(t *testing.T) {
-	routes, revealing := n.routes(t), 0
+	routes := n.routes(t)
+	revealing := 0
 	for _, route := range routes {
 		answer := call(t, n.ann.config, http.MethodGet, n.prefix()+route, nil)
 		if !strings.HasPrefix(answer, "200") {
@@ -367,10 +366,8 @@ func (n *neighbours) testDiscovery(t *testing.T) {
 
 // awaitNamespaceDeletion deletes a new namespace, which takes every aggregated API to answer.
 func (*neighbours) awaitNamespaceDeletion(t *testing.T) {
-	namespaces := shared.Client.CoreV1().Namespaces()
-	made := &v1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gone-"}}
-	made, err := namespaces.Create(t.Context(), made, metav1.CreateOptions{})
-	must(t, err)
+	namespaces := core().Namespaces()
+	made := create(t, namespaces, &v1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "gone-"}})
 	must(t, namespaces.Delete(t.Context(), made.Name, metav1.DeleteOptions{}))
 	eventually(t, func() string {
 		left, err := namespaces.Get(t.Context(), made.Name, metav1.GetOptions{})
@@ -393,11 +390,11 @@ func wantOnlyLoopbackNames(t *testing.T, url string) {
 }
 
 func TestViewsWorkWithoutAdmissionControl(t *testing.T) {
-	r, tenant := install(t, "--set", "admission.enabled=false"), newFixture(t)
+	r := install(t, "--set", "admission.enabled=false")
+	tenant := newFixture(t)
 	defer r.startPod(r.port).stop(t)
 	tenant.bindBuiltIn("view", rbacv1.Subject{Kind: rbacv1.UserKind, Name: "ann"})
-	_, err := tenant.pods.Create(t.Context(), r.pod("waits", "1"), metav1.CreateOptions{})
-	must(t, err)
+	create(t, tenant.pods, r.pod("waits", "1"))
 	r.awaitViews()
 	awaitIn(t, r.newLogin(t, impersonating("ann")).allot("explain", "waits", "-n", tenant.namespace),
 		"in queue root."+tenant.namespace)

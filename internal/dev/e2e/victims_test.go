@@ -15,14 +15,13 @@ import (
 
 // Of equal pods the youngest is the victim, so these tests start last the pods that are to be spared.
 
-func ofAnotherScheduler(p *v1.Pod) { p.Spec.SchedulerName = "another" }
-
 func TestPodThatNeverPreemptsEvictsNobody(t *testing.T) {
 	h := reclaiming(t)
 	h.addNode("a", "2")
 	h.schedule()
 	h.run("batch", 2, "1", inQueue("batch"))
-	h.addPod("polite", "2", inQueue("prod"), h.inNewClass(schedulingv1.PriorityClass{PreemptionPolicy: new(v1.PreemptNever)}))
+	neverPreempts := h.inNewClass(schedulingv1.PriorityClass{PreemptionPolicy: new(v1.PreemptNever)})
+	h.addPod("polite", "2", inQueue("prod"), neverPreempts)
 	h.await("polite", "^Unschedulable")
 	h.addPod("later", "1", inQueue("prod"))
 	h.awaitStandings(tally{"later running": 1, "polite Unschedulable": 1, "batch running": 1, "batch Unschedulable": 1})
@@ -36,11 +35,12 @@ func TestDisruptionBudgetSteersSeveralPlansAndIsBrokenLast(t *testing.T) {
 	h.run("plain", 2, "1", inQueue("batch"))
 	h.run("guarded", 3, "1", inQueue("batch"))
 	budgets := shared.Client.PolicyV1().PodDisruptionBudgets(h.namespace)
-	_, err := budgets.Create(t.Context(), &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Name: "guarded"},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: selecting("guarded"), MinAvailable: new(intstr.FromInt32(2))},
-	}, metav1.CreateOptions{})
-	must(t, err)
+	create(t, budgets, &policyv1.PodDisruptionBudget{
+		ObjectMeta: named("guarded"),
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector: selecting("guarded"), MinAvailable: new(intstr.FromInt32(2)),
+		},
+	})
 	eventually(t, func() string {
 		budget, err := budgets.Get(t.Context(), "guarded", metav1.GetOptions{})
 		must(t, err)
@@ -68,13 +68,11 @@ func TestVictimsAreTakenInOrderOfCostAndNeverFromOtherSchedulers(t *testing.T) {
 	h.schedule()
 	h.runPod("plain", "1", inQueue("batch"))
 	driver := h.runPod("driver", "1", inQueue("batch"))
-	h.runPod("worker", "0", func(p *v1.Pod) {
-		p.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(driver, v1.SchemeGroupVersion.WithKind("Pod"))}
-	})
+	h.runPod("worker", "0", controlledByPod(driver))
 	h.runPod("labelled", "1", inQueue("batch"), withLabel("allot.dev/allow-preemption", "false"))
 	h.runPod("annotated", "1", inQueue("batch"), withAnnotation("yunikorn.apache.org/allow-preemption", "false"))
 	h.runPod("classed", "1", inQueue("batch"), optedOutClass)
-	h.runPod("foreign", "1", inQueue("batch"), ofAnotherScheduler, h.onNode("a"))
+	h.runPod("foreign", "1", inQueue("batch"), forScheduler("another"), h.onNode("a"))
 
 	h.runPod("first", "1", inQueue("prod"))
 	h.wantVictims(tally{"plain": 1})
@@ -91,33 +89,32 @@ func TestVictimsAreTakenInOrderOfCostAndNeverFromOtherSchedulers(t *testing.T) {
 func TestDaemonSetPodGetsItsNodeAndIsNeverDemand(t *testing.T) {
 	h := reclaiming(t)
 	template := h.pod("", "1", withLabel(appLabel, "daemon"))
-	set, err := shared.Client.AppsV1().DaemonSets(h.namespace).Create(t.Context(), &appsv1.DaemonSet{
-		ObjectMeta: metav1.ObjectMeta{Name: "daemon"},
-		Spec:       appsv1.DaemonSetSpec{Selector: selecting("daemon"), Template: v1.PodTemplateSpec{ObjectMeta: template.ObjectMeta, Spec: template.Spec}},
-	}, metav1.CreateOptions{})
-	must(t, err)
+	set := create(t, shared.Client.AppsV1().DaemonSets(h.namespace), &appsv1.DaemonSet{
+		ObjectMeta: named("daemon"),
+		Spec:       appsv1.DaemonSetSpec{Selector: selecting("daemon"), Template: templateOf(template)},
+	})
 	h.addNode("a", "1")
 	h.addNode("b", "1")
 	h.runPod("victim", "1", inQueue("batch"), h.onNode("a"))
-	h.runPod("foreign", "1", ofAnotherScheduler, h.onNode("b"))
+	h.runPod("foreign", "1", forScheduler("another"), h.onNode("b"))
 	h.addNode("empty", "8")
 	h.schedule()
 	// The sandbox has no DaemonSet controller, so these are made as that makes them.
 	for _, node := range []string{"a", "b"} {
 		h.addPod("daemon-"+node, "1", inQueue("batch"), withLabel(appLabel, "daemon"), func(p *v1.Pod) {
-			p.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("DaemonSet"))}
-			p.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &v1.NodeSelector{
-				NodeSelectorTerms: []v1.NodeSelectorTerm{{MatchFields: []v1.NodeSelectorRequirement{
-					{Key: metav1.ObjectNameField, Operator: v1.NodeSelectorOpIn, Values: []string{h.nodeName(node)}},
-				}}},
-			}}}
+			owner := metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("DaemonSet"))
+			p.OwnerReferences = []metav1.OwnerReference{*owner}
+			p.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{
+				RequiredDuringSchedulingIgnoredDuringExecution: h.byNodeName(node),
+			}}
 		})
 	}
 	h.awaitStandings(tally{"daemon running": 1, "daemon OwnNodeBusy": 1})
 	h.await("daemon-a", "on a")
 	h.awaitEvent("victim", "Preempted", "(rule daemon)")
 	h.wantVictims(tally{"victim": 1})
-	if slices.ContainsFunc(h.versionsOf("daemon"), func(p *v1.Pod) bool { return h.standing(p) == v1.PodReasonUnschedulable }) {
+	isDemand := func(p *v1.Pod) bool { return h.standing(p) == v1.PodReasonUnschedulable }
+	if slices.ContainsFunc(h.versionsOf("daemon"), isDemand) {
 		t.Error("a daemon asked for a new node")
 	}
 }
@@ -136,7 +133,9 @@ func TestHolderOfAHostPortIsTheVictim(t *testing.T) {
 
 func TestLoweredMaximumEvictsTheExcess(t *testing.T) {
 	h := newFixture(t).record()
-	const policy = "preemption: {loweredMaximum: true}\neviction: {maximumDelay: 100ms}\nqueues: {other: {}, batch: {maximum: {cpu: %d}}}"
+	const policy = `preemption: {loweredMaximum: true}
+eviction: {maximumDelay: 100ms}
+queues: {other: {}, batch: {maximum: {cpu: %d}}}`
 	h.writePolicy(fmt.Sprintf(policy, 5))
 	h.addNode("a", "8")
 	h.schedule()
@@ -144,5 +143,6 @@ func TestLoweredMaximumEvictsTheExcess(t *testing.T) {
 	h.writePolicy(fmt.Sprintf(policy, 3))
 	h.wantQuiet("other", tally{"batch running": 3, "batch QueueFull": 2}, tally{"batch": 2})
 	versions := h.versionsOf("batch")
-	h.awaitEvent(versions[slices.IndexFunc(versions, isTarget)].Name, "Preempted", "queue root.batch is above its maximum")
+	victim := versions[slices.IndexFunc(versions, isTarget)].Name
+	h.awaitEvent(victim, "Preempted", "queue root.batch is above its maximum")
 }

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	v1 "k8s.io/api/core/v1"
-
 	"github.com/allot-scheduler/allot/internal/app/cli"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
@@ -39,15 +37,24 @@ func body(t *testing.T, url string) func() string {
 func TestExplainAndQueuesAnswerForEveryKindOfPod(t *testing.T) {
 	h, url, _ := contest(t)
 	h.addPod("over-quota", "2", inQueue("batch"))
-	h.addPod("gated", "1", func(p *v1.Pod) { p.Spec.SchedulingGates = []v1.PodSchedulingGate{{Name: "example.com/quota"}} })
-	h.addPod("stranger", "1", func(p *v1.Pod) { p.Spec.SchedulerName = "another" })
+	h.addPod("gated", "1", gatedBy("example.com/quota"))
+	h.addPod("stranger", "1", forScheduler("another"))
 	h.addPod("unreadable", "1", inQueue("batch"), withAnnotation("allot.dev/run-time", "soon"))
 	h.replicate("web", 2, "9", inQueue("batch"))
 	ns := h.namespace
 	for subject, parts := range map[string][]string{
-		"waits":           {"no node can take it; it triggers a scale-up", "of 1: 1 short of cpu", "number 1 of 4 in queue root.batch", "has no guarantee of anything"},
-		"pod/over-quota":  {"1 of 4 cpu in use, 2 committed to scale-up requests, and it asks for 2; used by " + ns + "/stays (1)", "be raised to 5"},
-		ns + "/victim":    {"was evicted from queue root.batch", "for " + ns + "/preemptor: queue root." + markup + " is below its guarantee (rule guarantee)"},
+		"waits": {
+			"no node can take it; it triggers a scale-up", "of 1: 1 short of cpu",
+			"number 1 of 4 in queue root.batch", "has no guarantee of anything",
+		},
+		"pod/over-quota": {
+			"1 of 4 cpu in use, 2 committed to scale-up requests, and it asks for 2; used by " + ns + "/stays (1)",
+			"be raised to 5",
+		},
+		ns + "/victim": {
+			"was evicted from queue root.batch",
+			"for " + ns + "/preemptor: queue root." + markup + " is below its guarantee (rule guarantee)",
+		},
 		"stays":           {"has its place on node " + h.nodeName("a")},
 		"gated":           {"scheduling gate example.com/quota"},
 		"stranger":        {"its schedulerName is another"},
@@ -65,17 +72,22 @@ func TestExplainAndQueuesAnswerForEveryKindOfPod(t *testing.T) {
 			return printed
 		}, parts...)
 	}
-	awaitIn(t, func() string { return allot(t, "explain", "job/victim", "-n", ns, "--server", url) }, "It has lost pods: Evicted: "+ns+"/victim")
+	awaitIn(t, func() string { return allot(t, "explain", "job/victim", "-n", ns, "--server", url) },
+		"It has lost pods: Evicted: "+ns+"/victim")
 	var x view.Explanation
-	must(t, json.Unmarshal([]byte(allot(t, "explain", "pod", "over-quota", "-n", ns, "-o", "json", "--server", url)), &x))
+	printed := allot(t, "explain", "pod", "over-quota", "-n", ns, "-o", "json", "--server", url)
+	must(t, json.Unmarshal([]byte(printed), &x))
 	if x.Reason != "QueueSpokenFor" || x.Limit.Bound != 4 || x.Limit.Consumers[0].Amount != 1 || x.Place.Ahead != 1 {
 		t.Errorf("got %+v", x)
 	}
-	awaitIn(t, func() string { return allot(t, "queues", "batch", "--server", url) }, "batch 4 (1 of 9 run) cpu 1 - 1 4 22 2")
+	awaitIn(t, func() string { return allot(t, "queues", "batch", "--server", url) },
+		"batch 4 (1 of 9 run) cpu 1 - 1 4 22 2")
 	h.runPod("victim", "0", inQueue("batch"))
 	h.deletePod("victim", 0)
-	awaitIn(t, func() string { return allot(t, "explain", "victim", "-n", ns, "--server", url) }, "has gone, and allot has not evicted it", "an earlier pod of this name")
-	if printed, status := tryAllot(t, "queues", "absent", "--server", url); status != cli.StatusFailed || !strings.Contains(printed, "there is no queue") {
+	awaitIn(t, func() string { return allot(t, "explain", "victim", "-n", ns, "--server", url) },
+		"has gone, and allot has not evicted it", "an earlier pod of this name")
+	printed, status := tryAllot(t, "queues", "absent", "--server", url)
+	if status != cli.StatusFailed || !strings.Contains(printed, "there is no queue") {
 		t.Errorf("got %d, %s", status, printed)
 	}
 }
@@ -83,7 +95,8 @@ func TestExplainAndQueuesAnswerForEveryKindOfPod(t *testing.T) {
 func TestMetricsHaveAllThatTheAlertsAndGrafanaAskFor(t *testing.T) {
 	_, url, _ := contest(t)
 	parts := []string{
-		`allot_queue_used{queue="root.batch",resource="cpu"} 1 `, `allot_queue_demand{queue="root.batch",resource="cpu"} 2 `,
+		`allot_queue_used{queue="root.batch",resource="cpu"} 1 `,
+		`allot_queue_demand{queue="root.batch",resource="cpu"} 2 `,
 		`allot_queue_maximum{queue="root.batch",resource="cpu"} 4 `, `allot_waiting_pods{reason="Unschedulable"} 1 `,
 		`allot_evictions_total{rule="guarantee"} 1 `, `allot_plans_total{outcome="kept",rule="guarantee"} 1 `,
 		`allot_bindings_total{result="bound"} 3 `, `allot_pod_wait_seconds_count{queue="root.batch"} 2 `,
@@ -103,11 +116,15 @@ func TestYuniKornsRoutesAnswerInItsWords(t *testing.T) {
 	h, url, _ := contest(t)
 	const in = "/partition/default"
 	for route, parts := range map[string][]string{
-		"/partitions":            {`"usedCapacity":{"pods":2,"vcore":3000}`, `"Accepted":1,"Running":2,"total":3`},
-		in + "/queues":           {`"queuename":"root"`, `"maxRunningApps":9`, `"pendingResource":{"pods":1,"vcore":2000}`},
+		"/partitions": {`"usedCapacity":{"pods":2,"vcore":3000}`, `"Accepted":1,"Running":2,"total":3`},
+		in + "/queues": {
+			`"queuename":"root"`, `"maxRunningApps":9`, `"pendingResource":{"pods":1,"vcore":2000}`,
+		},
 		in + "/queue/root.batch": {`"headroom":{"vcore":3000}`, `"parent":"root"`},
 		in + "/nodes":            {`"nodeID":"` + h.nodeName("a"), `"allocationKey":"` + h.namespace + `/stays"`},
-		in + "/applications/active?status=Accepted":                        {`"applicationID":"` + h.namespace + `-pod-waits"`, `"triggeredScaleUp":true`},
+		in + "/applications/active?status=Accepted": {
+			`"applicationID":"` + h.namespace + `-pod-waits"`, `"triggeredScaleUp":true`,
+		},
 		in + "/applications/completed":                                     {"[]"},
 		in + "/queue/root.batch/application/" + h.namespace + "-pod-stays": {`"applicationState":"Running"`},
 		in + "/applications/odd":                                           {`"status_code":400`},
@@ -121,7 +138,8 @@ func TestYuniKornsRoutesAnswerInItsWords(t *testing.T) {
 		"partitions: [{name: default, queues: [{name: root}]}]":            `{"allowed":true}`,
 		"partitions: [{name: default, queues: [{name: root, parent: 3}]}]": `"allowed":false,"reason":"queues.yaml:1:`,
 		strings.Repeat(" ", 2<<20):                                         "larger than 1 MiB",
-		`<configuration xmlns:xi="http://www.w3.org/2001/XInclude"><xi:include href="../../../examples/capacity-scheduler.xml"/></configuration>`: "does not exist",
+		`<configuration xmlns:xi="http://www.w3.org/2001/XInclude">
+			<xi:include href="../../../examples/capacity-scheduler.xml"/></configuration>`: "does not exist",
 	} {
 		if _, answer := fetch(t, http.MethodPost, url+"/ws/v1/validate-conf", policy); !strings.Contains(answer, want) {
 			t.Errorf("%.80s gives %s", policy, answer)

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,32 +11,17 @@ import (
 	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/storage/volume"
 )
 
 const noProvisioner = "kubernetes.io/no-provisioner"
 
-type collection[T any] interface {
-	Create(context.Context, T, metav1.CreateOptions) (T, error)
-	Delete(context.Context, string, metav1.DeleteOptions) error
-}
-
-// create makes an object that outlives no test.
-func create[T metav1.Object](f *fixture, in collection[T], object T) T {
-	f.t.Helper()
-	created, err := in.Create(f.t.Context(), object, metav1.CreateOptions{})
-	must(f.t, err)
-	f.t.Cleanup(func() { _ = in.Delete(context.Background(), created.GetName(), metav1.DeleteOptions{}) }) // it may have gone
-	return created
-}
-
 // driver is the test's own, for volumes and for devices.
 func (f *fixture) driver() string { return f.namespace + ".example.com" }
 
 func (f *fixture) addStorageClass(name, provisioner string, topologies ...v1.TopologySelectorTerm) {
-	create(f, shared.Client.StorageV1().StorageClasses(), &storagev1.StorageClass{
-		ObjectMeta: metav1.ObjectMeta{Name: f.nodeName(name)}, Provisioner: provisioner,
+	createTemporary(f, shared.Client.StorageV1().StorageClasses(), &storagev1.StorageClass{
+		ObjectMeta: named(f.nodeName(name)), Provisioner: provisioner,
 		VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer), AllowedTopologies: topologies,
 	})
 }
@@ -48,19 +32,21 @@ func gibibytes(count int) v1.ResourceList {
 
 // addVolume adds a volume that only a given node can reach, or with "" any.
 func (f *fixture) addVolume(name, class, node string, changes ...func(*v1.PersistentVolume)) {
-	pv := &v1.PersistentVolume{ObjectMeta: metav1.ObjectMeta{Name: f.nodeName(name)}, Spec: v1.PersistentVolumeSpec{
-		Capacity: gibibytes(2), AccessModes: []v1.PersistentVolumeAccessMode{v1.ReadWriteOnce}, StorageClassName: f.nodeName(class),
-		PersistentVolumeSource: v1.PersistentVolumeSource{CSI: &v1.CSIPersistentVolumeSource{Driver: f.driver(), VolumeHandle: name}},
+	pv := &v1.PersistentVolume{ObjectMeta: named(f.nodeName(name)), Spec: v1.PersistentVolumeSpec{
+		Capacity: gibibytes(2), AccessModes: []v1.PersistentVolumeAccessMode{v1.ReadWriteOnce},
+		StorageClassName: f.nodeName(class),
+		PersistentVolumeSource: v1.PersistentVolumeSource{
+			CSI: &v1.CSIPersistentVolumeSource{Driver: f.driver(), VolumeHandle: name},
+		},
 	}}
 	if node != "" {
-		pv.Spec.NodeAffinity = &v1.VolumeNodeAffinity{Required: &v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{{
-			MatchExpressions: []v1.NodeSelectorRequirement{{Key: v1.LabelHostname, Operator: v1.NodeSelectorOpIn, Values: []string{f.nodeName(node)}}},
-		}}}}
+		terms := []v1.NodeSelectorTerm{f.hostnameTerm(node)}
+		pv.Spec.NodeAffinity = &v1.VolumeNodeAffinity{Required: &v1.NodeSelector{NodeSelectorTerms: terms}}
 	}
 	for _, change := range changes {
 		change(pv)
 	}
-	create(f, shared.Client.CoreV1().PersistentVolumes(), pv)
+	createTemporary(f, core().PersistentVolumes(), pv)
 }
 
 func (f *fixture) claimSpec(class string) v1.PersistentVolumeClaimSpec {
@@ -71,27 +57,34 @@ func (f *fixture) claimSpec(class string) v1.PersistentVolumeClaimSpec {
 }
 
 func (f *fixture) addVolumeClaim(name string, spec v1.PersistentVolumeClaimSpec) {
-	create(f, shared.Client.CoreV1().PersistentVolumeClaims(f.namespace), &v1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: spec})
+	claim := &v1.PersistentVolumeClaim{ObjectMeta: named(name), Spec: spec}
+	createTemporary(f, core().PersistentVolumeClaims(f.namespace), claim)
 }
 
-func mounting(claim string) func(*v1.Pod) {
+func mounting(claim string) podChange {
 	return func(p *v1.Pod) {
-		p.Spec.Volumes = append(p.Spec.Volumes, v1.Volume{Name: claim, VolumeSource: v1.VolumeSource{PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: claim}}})
+		p.Spec.Volumes = append(p.Spec.Volumes, v1.Volume{Name: claim, VolumeSource: v1.VolumeSource{
+			PersistentVolumeClaim: &v1.PersistentVolumeClaimVolumeSource{ClaimName: claim},
+		}})
 	}
 }
 
 // withOwnVolume has a claim made that is named after the pod, with "-own".
-func (f *fixture) withOwnVolume(class string) func(*v1.Pod) {
+func (f *fixture) withOwnVolume(class string) podChange {
 	return func(p *v1.Pod) {
 		template := &v1.PersistentVolumeClaimTemplate{Spec: f.claimSpec(class)}
-		p.Spec.Volumes = []v1.Volume{{Name: "own", VolumeSource: v1.VolumeSource{Ephemeral: &v1.EphemeralVolumeSource{VolumeClaimTemplate: template}}}}
+		p.Spec.Volumes = []v1.Volume{{Name: "own", VolumeSource: v1.VolumeSource{
+			Ephemeral: &v1.EphemeralVolumeSource{VolumeClaimTemplate: template},
+		}}}
 	}
 }
 
 func (f *fixture) limitAttachments(node string, limit int32) {
-	create(f, shared.Client.StorageV1().CSINodes(), &storagev1.CSINode{
-		ObjectMeta: metav1.ObjectMeta{Name: f.nodeName(node)},
-		Spec:       storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{{Name: f.driver(), NodeID: node, Allocatable: &storagev1.VolumeNodeResources{Count: &limit}}}},
+	createTemporary(f, shared.Client.StorageV1().CSINodes(), &storagev1.CSINode{
+		ObjectMeta: named(f.nodeName(node)),
+		Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{
+			{Name: f.driver(), NodeID: node, Allocatable: &storagev1.VolumeNodeResources{Count: &limit}},
+		}},
 	})
 }
 
@@ -100,7 +93,7 @@ func (f *fixture) awaitSelection(name string) (claim *v1.PersistentVolumeClaim) 
 	f.t.Helper()
 	eventually(f.t, func() string {
 		var err error
-		claim, err = shared.Client.CoreV1().PersistentVolumeClaims(f.namespace).Get(f.t.Context(), name, metav1.GetOptions{})
+		claim, err = core().PersistentVolumeClaims(f.namespace).Get(f.t.Context(), name, metav1.GetOptions{})
 		return unless(err == nil && claim.Annotations[volume.AnnSelectedNode] != "", "%s has no node: %v", name, err)
 	})
 	return claim
@@ -118,8 +111,7 @@ func (f *fixture) provision(name string) {
 func (f *fixture) failToProvision(name string) {
 	f.awaitSelection(name)
 	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {%q: null}}}`, volume.AnnSelectedNode)
-	_, err := shared.Client.CoreV1().PersistentVolumeClaims(f.namespace).Patch(f.t.Context(), name, types.MergePatchType, patch, metav1.PatchOptions{})
-	must(f.t, err)
+	mergePatch(f.t, core().PersistentVolumeClaims(f.namespace), name, string(patch))
 }
 
 func TestVolumesAreBoundForTheirFirstConsumers(t *testing.T) {
@@ -183,7 +175,9 @@ func TestGangIsNotBoundUntilAllOfItsVolumesAreReady(t *testing.T) {
 	f.addStorageClass("made", f.driver())
 	f.schedule()
 	member := func(p *v1.Pod) {
-		p.Labels["allot.dev/job"], p.Annotations["allot.dev/gang-minimum"], p.Annotations["allot.dev/gang-timeout"] = "gang", "3", "4s"
+		p.Labels["allot.dev/job"] = "gang"
+		p.Annotations["allot.dev/gang-minimum"] = "3"
+		p.Annotations["allot.dev/gang-timeout"] = "4s"
 	}
 	f.addPod("bare", "1", member)
 	f.addPod("quick", "1", member, f.withOwnVolume("made"))

@@ -7,35 +7,32 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // replicate makes a ReplicaSet, which replaces its pods when they are evicted, and adopts those that have its label.
-func (f *fixture) replicate(app string, count int32, cpu string, changes ...func(*v1.Pod)) {
+func (f *fixture) replicate(app string, count int32, cpu string, changes ...podChange) {
 	f.t.Helper()
 	template := f.pod("", cpu, append(changes, withLabel(appLabel, app))...)
-	_, err := shared.Client.AppsV1().ReplicaSets(f.namespace).Create(f.t.Context(), &appsv1.ReplicaSet{
-		ObjectMeta: metav1.ObjectMeta{Name: app},
+	create(f.t, shared.Client.AppsV1().ReplicaSets(f.namespace), &appsv1.ReplicaSet{
+		ObjectMeta: named(app),
 		Spec: appsv1.ReplicaSetSpec{
-			Replicas: &count, Selector: selecting(app), Template: v1.PodTemplateSpec{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
+			Replicas: &count, Selector: selecting(app), Template: templateOf(template),
 		},
-	}, metav1.CreateOptions{})
-	must(f.t, err)
+	})
 }
 
 // run is replicate for pods that start at once. They stop at once too, unless told otherwise.
-func (h *history) run(app string, count int32, cpu string, changes ...func(*v1.Pod)) {
+func (h *history) run(app string, count int32, cpu string, changes ...podChange) {
 	h.t.Helper()
-	h.replicate(app, count, cpu, append([]func(*v1.Pod){stopsIn("0s")}, changes...)...)
+	h.replicate(app, count, cpu, append([]podChange{stopsIn("0s")}, changes...)...)
 	h.awaitStandings(tally{app + " running": int(count)})
 }
 
 // runPod is run for one pod without a controller.
-func (h *history) runPod(name, cpu string, changes ...func(*v1.Pod)) *v1.Pod {
+func (h *history) runPod(name, cpu string, changes ...podChange) *v1.Pod {
 	h.t.Helper()
-	pod, err := h.pods.Create(h.t.Context(), h.pod(name, cpu, append([]func(*v1.Pod){stopsIn("0s")}, changes...)...), metav1.CreateOptions{})
-	must(h.t, err)
+	pod := create(h.t, h.pods, h.pod(name, cpu, append([]podChange{stopsIn("0s")}, changes...)...))
 	h.awaitStandings(tally{appOf(pod) + " running": 1})
 	return pod
 }
@@ -44,36 +41,13 @@ func selecting(app string) *metav1.LabelSelector {
 	return &metav1.LabelSelector{MatchLabels: map[string]string{appLabel: app}}
 }
 
-func withAnnotation(key, value string) func(*v1.Pod) {
-	return func(p *v1.Pod) { p.Annotations[key] = value }
-}
-
-func stopsIn(duration string) func(*v1.Pod) {
-	return withAnnotation("sandbox.allot.dev/stops-in", duration)
-}
-
-func runsFor(duration string) func(*v1.Pod) {
-	return withAnnotation("sandbox.allot.dev/run-for", duration)
-}
-
-func withMemory(amount string) func(*v1.Pod) {
-	return func(p *v1.Pod) {
-		p.Spec.Containers[0].Resources.Requests[v1.ResourceMemory] = resource.MustParse(amount)
-	}
-}
-
-func (f *fixture) onNode(name string) func(*v1.Pod) {
-	return func(p *v1.Pod) { p.Spec.NodeName = f.nodeName(name) }
-}
-
 // inNewClass makes a priority class, and returns the change that puts a pod in it.
-func (f *fixture) inNewClass(class schedulingv1.PriorityClass) func(*v1.Pod) {
+func (f *fixture) inNewClass(class schedulingv1.PriorityClass) podChange {
 	class.GenerateName = f.namespace + "-"
-	created, err := shared.Client.SchedulingV1().PriorityClasses().Create(f.t.Context(), &class, metav1.CreateOptions{})
-	must(f.t, err)
+	created := create(f.t, shared.Client.SchedulingV1().PriorityClasses(), &class)
 	change := func(p *v1.Pod) { p.Spec.PriorityClassName = created.Name }
 	eventually(f.t, func() string {
-		_, err := f.pods.Create(f.t.Context(), f.pod("trial", "0", change), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		_, err := f.pods.Create(f.t.Context(), f.pod("trial", "0", change), dryRun)
 		return unless(err == nil, "admission does not know the class: %v", err)
 	})
 	return change
@@ -91,11 +65,10 @@ func (f *fixture) beforeRequests(call func(*http.Request)) {
 
 func (f *fixture) addJob(name string, parallelism, completions int32, template *v1.Pod) {
 	template.Spec.RestartPolicy = v1.RestartPolicyNever
-	_, err := shared.Client.BatchV1().Jobs(f.namespace).Create(f.t.Context(), &batchv1.Job{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
+	create(f.t, shared.Client.BatchV1().Jobs(f.namespace), &batchv1.Job{
+		ObjectMeta: named(name),
 		Spec: batchv1.JobSpec{
-			Parallelism: &parallelism, Completions: &completions, Template: v1.PodTemplateSpec{ObjectMeta: template.ObjectMeta, Spec: template.Spec},
+			Parallelism: &parallelism, Completions: &completions, Template: templateOf(template),
 		},
-	}, metav1.CreateOptions{})
-	must(f.t, err)
+	})
 }
