@@ -191,9 +191,7 @@ func (f *follower) read(ctx context.Context) error {
 	f.last = next
 	if next.problem != nil {
 		f.log.Error("the policy has changed and is invalid, so "+f.consequence(), "error", next.problem)
-		return nil
-	}
-	if err := f.enforce(ctx, next.policy); err == nil {
+	} else if err := f.enforce(ctx, next.policy); err == nil {
 		f.log.Info("the policy has been replaced")
 	}
 	return nil

@@ -75,14 +75,14 @@ func Handler(source view.Source, history *view.History) http.Handler {
 	a := humago.New(routes, config)
 	h := handlers{source, history}
 	get(a, "about", "Describe this copy of allot, which a standby does too", h.about)
-	get(a, "summary", "Sum up the cluster", h.summary)
+	get(a, "summary", "Sum up the cluster", ofCluster(source, summary))
 	get(a, "queues", "List the queues, each parent before its children", h.queues)
 	get(a, "history", "List a queue's samples of the last hour", h.samples)
-	get(a, "jobs", "List the jobs", h.jobs)
-	get(a, "pods", "List the pods", h.pods)
-	get(a, "nodes", "List the nodes", h.nodes)
+	get(a, "jobs", "List the jobs", ofCluster(source, jobs))
+	get(a, "pods", "List the pods", ofCluster(source, pods))
+	get(a, "nodes", "List the nodes", ofCluster(source, nodes))
 	get(a, "plans", "List the recent preemptions that have victims, the newest first", h.plans)
-	get(a, "demand", "List the pods that trigger a scale-up, in groups of alike pods", h.demand)
+	get(a, "demand", "List the pods that trigger a scale-up, in groups of alike pods", ofCluster(source, demand))
 	get(a, "explain/pod", "Say why a pod waits, or was evicted", h.explainPod)
 	get(a, "explain/job", "Say why a job's pods wait, or were evicted", h.explainJob)
 	huma.Register(a, operation("policy", "Get the policy in force, as YAML in allot's own format"), h.policy)
@@ -107,7 +107,7 @@ func operation(route, summary string) huma.Operation {
 	}
 }
 
-func get[In, Out any](a huma.API, route, summary string, handle func(context.Context, *In) (Out, error)) {
+func get[In, Out any](a huma.API, route, summary string, handle handler[In, Out]) {
 	huma.Register(a, operation(route, summary), func(ctx context.Context, in *In) (*answer[Out], error) {
 		out, err := handle(ctx, in)
 		if err != nil {

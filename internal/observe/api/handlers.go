@@ -12,6 +12,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
+type handler[In, Out any] func(context.Context, *In) (Out, error)
+
 type handlers struct {
 	source  view.Source
 	history *view.History
@@ -31,11 +33,18 @@ type Summary struct {
 
 func (h handlers) about(context.Context, *struct{}) (view.About, error) { return h.source.About(), nil }
 
-func (h handlers) summary(ctx context.Context, _ *struct{}) (Summary, error) {
-	c, err := h.source.Cluster(ctx)
-	if err != nil {
-		return Summary{}, err
+// ofCluster makes a handler of a function that needs only the cluster.
+func ofCluster[In, Out any](source view.Source, answer func(*view.Cluster, *In) (Out, error)) handler[In, Out] {
+	return func(ctx context.Context, in *In) (out Out, err error) {
+		c, err := source.Cluster(ctx)
+		if err != nil {
+			return out, err
+		}
+		return answer(c, in)
 	}
+}
+
+func summary(c *view.Cluster, _ *struct{}) (Summary, error) {
 	return Summary{c.At, c.Capacity, c.Used, len(c.Nodes), len(c.Queues), len(c.Jobs), len(c.Pods), c.Reasons}, nil
 }
 
@@ -59,36 +68,23 @@ func (h handlers) samples(ctx context.Context, in *historyChoice) ([]view.Sample
 	return h.history.Samples(subtree[0].Path, in.Resource), tree.CheckResource(in.Resource)
 }
 
-func (h handlers) filter(ctx context.Context, in *filtering) (*view.Cluster, view.Filter, error) {
-	c, err := h.source.Cluster(ctx)
-	if err != nil {
-		return nil, view.Filter{}, err
-	}
+func jobs(c *view.Cluster, in *filtering) (page view.Page[view.Job], err error) {
 	filter, err := c.NewFilter(in.Search, in.Queue, in.State)
-	return c, filter, err
-}
-
-func (h handlers) jobs(ctx context.Context, in *filtering) (page view.Page[view.Job], err error) {
-	c, filter, err := h.filter(ctx, in)
 	if err != nil {
 		return page, err
 	}
 	return pageOf(filter.Jobs(c.Jobs), in.Paging)
 }
 
-func (h handlers) pods(ctx context.Context, in *filtering) (page view.Page[view.Pod], err error) {
-	c, filter, err := h.filter(ctx, in)
+func pods(c *view.Cluster, in *filtering) (page view.Page[view.Pod], err error) {
+	filter, err := c.NewFilter(in.Search, in.Queue, in.State)
 	if err != nil {
 		return page, err
 	}
 	return pageOf(filter.Pods(c.Pods), in.Paging)
 }
 
-func (h handlers) nodes(ctx context.Context, in *Searching) (page view.Page[view.Node], err error) {
-	c, err := h.source.Cluster(ctx)
-	if err != nil {
-		return page, err
-	}
+func nodes(c *view.Cluster, in *Searching) (view.Page[view.Node], error) {
 	return pageOf(view.SearchNodes(c.Nodes, in.Search), in.Paging)
 }
 
@@ -100,11 +96,7 @@ func (h handlers) plans(ctx context.Context, in *Searching) (page view.Page[view
 	return pageOf(view.SearchPlans(view.Pointers(plans), in.Search), in.Paging)
 }
 
-func (h handlers) demand(ctx context.Context, in *Paging) (page view.Page[view.Demand], err error) {
-	c, err := h.source.Cluster(ctx)
-	if err != nil {
-		return page, err
-	}
+func demand(c *view.Cluster, in *Paging) (view.Page[view.Demand], error) {
 	return pageOf(c.Demand, *in)
 }
 
