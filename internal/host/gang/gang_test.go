@@ -201,6 +201,18 @@ func TestPlaceholdersLastUntilTheirTasksComeOrTheirTimeIsUp(t *testing.T) {
 	c.want(Running, "driver other worker1")
 }
 
+func TestNoTimerOutlastsTheLastPlaceholder(t *testing.T) {
+	c := newCluster(t, 3, spark)
+	c.add("driver")
+	c.want(Running, "driver ~worker0 ~worker1")
+	c.setNode("n", 0) // so that no start has the gang tended again
+	c.add("worker1", "worker2")
+	c.want(Running, "driver")
+	if at, pending := c.loop.Agenda.Next(); pending {
+		t.Errorf("a timer is left for %s", at)
+	}
+}
+
 func TestPlaceholdersAreRebuiltAfterARestartAndMoveOffALostNode(t *testing.T) {
 	c := newCluster(t, 1, spark)
 	c.setNode("lost", 2)

@@ -71,9 +71,6 @@ func (m *Manager) tendPlaceholders(g *Gang, r roster, lacking *shortfall, now ti
 			m.keepPlaceholders(g, g.piecesBeside(r.placed))
 		}
 	}
-	if len(g.placeholders) > 0 {
-		m.TendAt(g, g.placeholdersExpire)
-	}
 }
 
 // RemoveNode has the placeholders on a node that has gone submitted again.
@@ -100,9 +97,10 @@ func (m *Manager) replacePlaceholders(g *Gang, member *Member) (werePlaced bool,
 		return m.replacePieces(g, member)
 	}
 	// The last goes first, so that the placeholders that are left have the IDs that a restart would give them.
-	for _, placeholder := range slices.Backward(g.placeholders) {
+	for i, placeholder := range slices.Backward(g.placeholders) {
 		if placeholder.Role == member.Role {
-			m.dropPlaceholder(placeholder)
+			g.placeholders = slices.Delete(g.placeholders, i, i+1)
+			m.drop([]*Member{placeholder})
 			return placeholder.state != Waiting, placeholder.node
 		}
 	}

@@ -26,6 +26,9 @@ func (m *Manager) tendStarted(g *Gang, r roster, now time.Time) Phase {
 			m.submitAlone(placeholder, true, placeholder.node)
 		}
 	}
+	if len(g.placeholders) > 0 {
+		m.TendAt(g, g.placeholdersExpire)
+	}
 	return Running
 }
 
