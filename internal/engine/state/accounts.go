@@ -1,0 +1,200 @@
+package state
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/side"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/entitlement"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Account is the use of one queue's subtree, or of one user or group within it, and the fixed limits on that use.
+type Account struct {
+	ID    side.ID
+	Queue *Queue
+	Principal
+	Maximum resource.Limit
+	MaxJobs int
+	Totals
+	// ReservedJobs is the places under MaxJobs that reservations keep.
+	RunningJobs, ReservedJobs int
+
+	reserved reservedSum
+	paths    int // that have the account
+}
+
+// Principal is a user or a group. The zero Principal is the queue as a whole.
+type Principal struct{ User, Group string }
+
+// IsOfQueue reports whether the account is that of a queue as a whole.
+func (a *Account) IsOfQueue() bool { return a.Principal == Principal{} }
+
+// CapsJobs reports whether the account has a cap on running jobs.
+func (a *Account) CapsJobs() bool { return a.MaxJobs != math.MaxInt }
+
+// IsFullOfJobs reports whether as many jobs run as the cap admits.
+func (a *Account) IsFullOfJobs() bool { return a.RunningJobs >= a.MaxJobs }
+
+// Load returns how much of the account's quota is taken.
+func (a *Account) Load(when When) resource.Vector { return a.load(&a.reserved, when) }
+
+// Jobs yields, in no particular order, the jobs that are charged to the account.
+func (a *Account) Jobs(yield func(*Job) bool) {
+	for q := range a.Queue.Subtree {
+		for j := range q.Jobs {
+			if j.AccountPath.Has(a) && !yield(j) {
+				return
+			}
+		}
+	}
+}
+
+// PlacedTasks returns, in no particular order, the placed tasks that are charged to the account.
+func (a *Account) PlacedTasks() (tasks []*Task) {
+	for j := range a.Jobs {
+		tasks = append(tasks, j.PlacedTasks...)
+	}
+	return tasks
+}
+
+// AccountPath is the accounts that some jobs of a leaf are charged to. Where no limit tells users apart, a leaf has one.
+type AccountPath struct {
+	Principal
+	Leaf *Queue
+	// Accounts goes from the leaf up.
+	Accounts []*Account
+	// UserAccount is the leaf's own account for the user, or nil.
+	UserAccount *Account
+	// QueuedInNewJobs counts the queued units that need a place under a cap on jobs, and Queued counts the others.
+	Queued, QueuedInNewJobs QueuedUnits
+
+	jobs int
+}
+
+// Has reports whether an account is on the path.
+func (p *AccountPath) Has(a *Account) bool { return slices.Contains(p.Accounts, a) }
+
+// CapsJobs reports whether any account on the path has a cap on running jobs.
+func (p *AccountPath) CapsJobs() bool { return slices.ContainsFunc(p.Accounts, (*Account).CapsJobs) }
+
+// MayAdmitJob reports whether every cap on the path admits one more running job.
+func (p *AccountPath) MayAdmitJob() bool {
+	return !slices.ContainsFunc(p.Accounts, (*Account).IsFullOfJobs)
+}
+
+// usePath returns the accounts of a job in a leaf, and counts the job there.
+func (qs *Queues) usePath(leaf *Queue, o policy.Origin) *AccountPath {
+	var settings []*policy.Queue
+	var principal Principal
+	for q := leaf; q != nil; q = q.Parent {
+		settings = append(settings, q.Settings)
+		if q.limitsUser(o.User) {
+			principal.User = o.User
+		}
+	}
+	principal.Group = policy.ChargedGroup(settings, o.Groups)
+	if leaf.AccountPaths[principal] == nil {
+		leaf.AccountPaths[principal] = qs.newPath(leaf, principal)
+	}
+	p := leaf.AccountPaths[principal]
+	p.jobs++
+	return p
+}
+
+func (qs *Queues) newPath(leaf *Queue, principal Principal) *AccountPath {
+	p := &AccountPath{Principal: principal, Leaf: leaf}
+	for q := leaf; q != nil; q = q.Parent {
+		p.Accounts = append(p.Accounts, &q.Account)
+		if p.User != "" && q.limitsUser(p.User) {
+			p.Accounts = append(p.Accounts, qs.useAccount(q, Principal{User: p.User}))
+		}
+		if p.Group != "" && q.Settings.LimitOnGroup(p.Group) != nil {
+			p.Accounts = append(p.Accounts, qs.useAccount(q, Principal{Group: p.Group}))
+		}
+	}
+	p.UserAccount = leaf.principals[Principal{User: p.User}]
+	return p
+}
+
+func (q *Queue) limitsUser(user string) bool {
+	return q.IsLeaf() && q.Settings.UserLimit != nil || q.Settings.LimitOnUser(user) != nil
+}
+
+func (qs *Queues) useAccount(q *Queue, principal Principal) *Account {
+	a := q.principals[principal]
+	if a == nil {
+		if q.principals == nil {
+			q.principals = map[Principal]*Account{}
+		}
+		a = new(qs.newAccount(q, principal))
+		q.principals[principal] = a
+		qs.cluster.setLimits(a)
+	}
+	a.paths++
+	return a
+}
+
+func (qs *Queues) releasePath(p *AccountPath) {
+	p.jobs--
+	if p.jobs > 0 {
+		return
+	}
+	delete(p.Leaf.AccountPaths, p.Principal)
+	for _, a := range p.Accounts {
+		if a.IsOfQueue() {
+			continue
+		}
+		a.paths--
+		if a.paths == 0 {
+			delete(a.Queue.principals, a.Principal)
+			qs.ids.Free(a.ID)
+		}
+	}
+}
+
+// setLimits works out an account's limits from its queue's settings and bounds.
+func (c *Cluster) setLimits(a *Account) {
+	q := a.Queue
+	limit := &policy.Limit{Maximum: q.Bounds.Maximum, MaxJobs: q.Settings.MaxJobs}
+	if a.Group != "" {
+		limit = q.Settings.LimitOnGroup(a.Group)
+	} else if a.User != "" {
+		limit = c.limitOnUser(q, a.User)
+	}
+	a.Maximum, a.MaxJobs = c.Names.Limit(limit.Maximum), math.MaxInt
+	if limit.MaxJobs != nil {
+		a.MaxJobs = *limit.MaxJobs
+	}
+	c.Changes.Accounts = append(c.Changes.Accounts, a)
+	if a.Planned.Largest() > 0 {
+		c.Changes.Report(PlansAtRisk)
+	}
+}
+
+// limitOnUser joins a queue's plain limit on a user with the cap of its user limit.
+func (c *Cluster) limitOnUser(q *Queue, user string) *policy.Limit {
+	limit := policy.Limit{Maximum: resource.Amounts{}}
+	if plain := q.Settings.LimitOnUser(user); plain != nil {
+		maps.Copy(limit.Maximum, plain.Maximum)
+		limit.MaxJobs = plain.MaxJobs
+	}
+	if !q.IsLeaf() || q.Settings.UserLimit == nil {
+		return &limit
+	}
+	for id, guarantee := range q.Guarantee.All() {
+		name := c.Names.Name(id)
+		leaf := entitlement.Leaf{Resource: name, Guarantee: guarantee}
+		userCap, capped := entitlement.UserCap(q.Settings.UserLimit, user, leaf)
+		// A cap of the whole cluster is left to the nodes, so that it does not keep the cluster from growing.
+		if !capped || !q.ShareOn.Has(id) || userCap >= c.Capacity.Get(id) {
+			continue
+		}
+		if plain, limited := limit.Maximum[name]; !limited || userCap < plain {
+			limit.Maximum[name] = userCap
+		}
+	}
+	return &limit
+}

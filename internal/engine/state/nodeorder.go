@@ -1,0 +1,65 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// nodeOrder is a policy's choice of nodes, with its resources numbered.
+type nodeOrder struct {
+	binPack bool
+	weights []resourceWeight
+}
+
+type resourceWeight struct {
+	id     resource.ID
+	weight float64
+}
+
+func newNodeOrder(choice policy.NodeChoice, names *resource.Names) nodeOrder {
+	o := nodeOrder{binPack: choice.Strategy == policy.BinPack}
+	for _, name := range slices.Sorted(maps.Keys(choice.Weights)) {
+		o.weights = append(o.weights, resourceWeight{names.ID(name), choice.Weights[name]})
+	}
+	return o
+}
+
+// Packs reports whether the most loaded node comes first.
+func (ns *Nodes) Packs() bool { return ns.order.binPack }
+
+// Order ranks a node by its load: the weighted mean of the used fractions of the resources that it has.
+func (ns *Nodes) Order(n *Node) nodeindex.Order {
+	var load, total float64
+	for _, w := range ns.order.weights {
+		if capacity := n.Capacity.Get(w.id); capacity > 0 {
+			load += w.weight * float64(n.Used.Get(w.id)) / float64(capacity)
+			total += w.weight
+		}
+	}
+	if total > 0 {
+		load /= total
+	}
+	if ns.order.binPack {
+		return nodeindex.Order{Score: -load, Tie: -len(n.Tasks), Name: n.Name}
+	}
+	return nodeindex.Order{Score: load, Tie: len(n.Tasks), Name: n.Name}
+}
+
+// CompareNames has node-9 before node-10.
+func CompareNames(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) }
+
+// NumberByName gives each node its place in the order of names.
+func (ns *Nodes) NumberByName() {
+	if ns.numbered {
+		return
+	}
+	ns.numbered = true
+	for i, name := range slices.SortedFunc(maps.Keys(ns.ByName), CompareNames) {
+		ns.ByName[name].Number = int64(i)
+	}
+}

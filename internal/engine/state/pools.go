@@ -1,0 +1,103 @@
+package state
+
+import (
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Nodes know plain resources alone. What runs on a pool's node is charged to its accounts under the pool's names, and
+// those are resources like any other to limits, shares, preemption and demand.
+
+// PoolAssignment is a pool, and the terms on which a task is in it. The zero value is for the nodes that are in no pool.
+// Unlike [policy.PoolAssignment], it outlives a policy.
+type PoolAssignment struct {
+	Name               string
+	Separate, Borrowed bool
+}
+
+// AssignmentOf converts a policy's assignment.
+func AssignmentOf(a policy.PoolAssignment) PoolAssignment {
+	if a.Pool == nil {
+		return PoolAssignment{}
+	}
+	return PoolAssignment{a.Pool.Name, a.Pool.Separate, a.Borrowed}
+}
+
+// Owned returns the assignment to the same pool of a task that does not borrow it.
+func (a PoolAssignment) Owned() PoolAssignment { return PoolAssignment{a.Name, a.Separate, false} }
+
+// Assignment returns the assignment of a task that is on the node, and does not borrow its pool.
+func (n *Node) Assignment() PoolAssignment { return AssignmentOf(policy.PoolAssignment{Pool: n.Pool}) }
+
+// InAccounts returns an amount of a pool's nodes as accounts count it. No limit or entitlement has a borrower's names.
+func (c *Cluster) InAccounts(amount resource.Vector, pool PoolAssignment) resource.Vector {
+	if pool.Name == "" {
+		return amount
+	}
+	counted := amount
+	if pool.Separate {
+		counted = resource.Vector{}.With(resource.Pods, amount.Get(resource.Pods))
+	}
+	for id, some := range amount.With(resource.Pods, 0).All() {
+		counted = counted.With(c.Names.InPool(id, pool.Name, pool.Borrowed), some)
+	}
+	return counted
+}
+
+// InPoolsOf returns the part of some use that is in the same pools as a charge.
+func (c *Cluster) InPoolsOf(used resource.Vector, charge *resource.Vector) (part resource.Vector) {
+	if len(c.Policy.Pools) == 0 {
+		return used
+	}
+	for id, amount := range used.All() {
+		if c.UsesPoolOf(*charge, id) {
+			part = part.With(id, amount)
+		}
+	}
+	return part
+}
+
+// UsesPoolOf reports whether some use has anything in the pool of a resource. The plain resources count as one more
+// pool, except for pods, which are in all.
+func (c *Cluster) UsesPoolOf(used resource.Vector, id resource.ID) bool {
+	for other := range used.All() {
+		if other != resource.Pods && c.Names.Pool(other) == c.Names.Pool(id) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *Cluster) assignmentOn(t *Task, n *Node) PoolAssignment {
+	if t.Job == nil || n.Pool == nil {
+		return n.Assignment()
+	}
+	return AssignmentOf(c.Policy.AssignmentOn(n.Pool, t.Job.Queue.Settings, t.Spec.Confinement))
+}
+
+// assign is for a task that is not charged.
+func (c *Cluster) assign(t *Task, pool PoolAssignment) {
+	t.Billing = Billing{pool, &t.Spec.Request}
+	if pool.Name != "" {
+		t.Charge = new(c.InAccounts(t.Spec.Request, pool))
+	}
+}
+
+// followPool charges a placed task anew if its node has come to be in another pool, or on other terms.
+func (ts *Tasks) followPool(t *Task) {
+	c := ts.cluster
+	pool := c.assignmentOn(t, t.Node)
+	if pool == t.Pool {
+		return
+	}
+	count := func(delta int) {
+		resource.Shift(&c.Used, t.Charge, delta)
+		c.charge(t, Current, delta)
+		c.chargeTermination(t, delta)
+	}
+	ts.reservations.stopAwaiting(t)
+	count(-1)
+	c.assign(t, pool)
+	count(1)
+	c.reportFreed(t.Node, t.Job)
+}

@@ -1,0 +1,258 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/heap"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/side"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Task is either waiting, or placed on a node.
+type Task struct {
+	model.Task
+	// Index is for side tables. ID is the host's name for the task.
+	Index   side.ID
+	Arrival Arrival
+	// Job is nil for another scheduler's task, and for a task that no queue takes.
+	Job     *Job
+	Member  affinity.Member
+	Budgets []*Budget
+	// Service is nil unless the task is a replica.
+	Service *Service
+	Billing
+	History
+	// Node is nil unless the task is placed.
+	Node *Node
+	Termination
+
+	nodeIndex, jobIndex int // in Node.Tasks and Job.PlacedTasks
+	nomination          Assignment
+	isPlanned           bool // it takes its request of the node that it is nominated to
+	logIndex            int  // of its open eviction or assumption
+}
+
+// Billing is how a task is charged to its accounts, which depends on its node's pool.
+type Billing struct {
+	Pool PoolAssignment
+	// Charge is the request, as accounts count it.
+	Charge *resource.Vector
+}
+
+// History is what has gone wrong for a task. It outlasts the task's replacement, and ends with its start.
+type History struct {
+	// Cancellations counts the task's plans that were cancelled after they had evicted.
+	Cancellations                      int
+	NoPreemptionUntil, NoEvictionUntil time.Time
+	// TimesOutAt is zero until the timeout of its gang has started.
+	TimesOutAt time.Time
+	TimedOut   bool
+	// DryRunReported is set once a dry run has reported its plan, or its eviction for a maximum.
+	DryRunReported bool
+}
+
+// TaskOf returns the task that a member of the affinity table stands for.
+func TaskOf(m *affinity.Member) *Task { return m.Task.(*Task) }
+
+// ByArrival puts the older task first.
+func ByArrival(a, b *Task) int { return a.Arrival.Compare(b.Arrival) }
+
+// IsPlaced reports whether the task is on a node.
+func (t *Task) IsPlaced() bool { return t.Node != nil }
+
+// IsPlanned reports whether the task waits for a node that a plan has given it.
+func (t *Task) IsPlanned() bool { return t.isPlanned }
+
+// NominatedNode returns the node that a reservation or a plan has for the task, or nil.
+func (t *Task) NominatedNode() *Node { return t.nomination.Node }
+
+// IsEssential reports whether the task's job ends with it.
+func (t *Task) IsEssential() bool { return t.Spec.Driver || t.Gang }
+
+// MayPreempt is false for a task that never evicts, by its own word or after too many cancelled plans.
+func (t *Task) MayPreempt() bool {
+	return !t.Spec.NeverEvicts && t.Cancellations < model.MaxCancellations
+}
+
+// Tasks is every task that the engine knows, other schedulers' too.
+type Tasks struct {
+	ByID     map[string]*Task
+	Services map[string]*Service
+
+	cluster      *Cluster
+	jobs         *Jobs
+	nodes        *Nodes
+	reservations *Reservations
+	budgets      *Budgets
+	ids          side.IDs
+	releasing    heap.Heap[*Task] // by when they are overdue
+	lingering    heap.Heap[*Task] // by when they will be gone
+}
+
+// Add enters a task that is in no job and on no node yet. If it replaces an old task, which has been removed, it keeps
+// that task's age and history. Add also returns the waiting tasks that the new task's rules can now stop.
+func (ts *Tasks) Add(description model.Task, old *Task) (t *Task, affected []*Task) {
+	c := ts.cluster
+	t = &Task{Task: description, Index: ts.ids.New(), Arrival: Arrival{At: description.Created.UnixMicro()}}
+	if old != nil {
+		t.Arrival.Seq, t.History = old.Arrival.Seq, old.History
+		t.NeedsNode = t.NeedsNode || old.NeedsNode
+	} else {
+		t.Arrival.Seq = c.NextSeq()
+	}
+	ts.ByID[t.ID] = t
+	if t.RunTime > 0 {
+		c.KnowsTimes = true
+	}
+	ts.budgets.cover(t)
+	ts.joinService(t)
+	t.Member.Task = t
+	for _, m := range c.Affinity.Add(&t.Member, t.Spec.Traits, t.Spec.Rules) {
+		affected = append(affected, TaskOf(m))
+	}
+	return t, affected
+}
+
+// Remove forgets a task that is placed, or that waits without a reservation.
+func (ts *Tasks) Remove(t *Task) {
+	if t.IsPlaced() {
+		ts.Vacate(t)
+	}
+	ts.jobs.Release(t.Job)
+	ts.cluster.Affinity.Remove(&t.Member)
+	ts.cluster.Changes.Report(Event)
+	ts.budgets.uncover(t)
+	ts.leaveService(t)
+	ts.ids.Free(t.Index)
+	delete(ts.ByID, t.ID)
+}
+
+// Adopt places a new task that is found running, whatever the limits say. It joins a given job, or else its own.
+func (ts *Tasks) Adopt(t *Task, j *Job, node string) {
+	if j == nil {
+		j, _ = ts.jobs.find(t, true)
+	}
+	ts.jobs.Join(t, j)
+	ts.Occupy(t, node)
+	ts.jobs.SetAdmitted(j, true)
+	ts.cluster.Changes.Recharged = append(ts.cluster.Changes.Recharged, j)
+}
+
+// Occupy is Adopt without a job, for another scheduler's task.
+func (ts *Tasks) Occupy(t *Task, node string) {
+	c, n := ts.cluster, ts.nodes.named(node)
+	if t.Started.IsZero() {
+		t.Started = t.Created
+	}
+	c.assign(t, c.assignmentOn(t, n))
+	ts.place(t, n)
+	c.Changes.Report(Event | PlansAtRisk)
+	c.reportCounters()
+}
+
+// SetStarted corrects the time at which a placed task began to run.
+func (t *Task) SetStarted(at time.Time) {
+	t.Started = at
+	t.Node.project()
+}
+
+// Vacate gives a placed task's resources and quota back for good.
+func (ts *Tasks) Vacate(t *Task) {
+	n := t.Node
+	ts.stopLingering(t)
+	ts.setPhase(t, Running)
+	ts.unplace(t)
+	if t.Claims != nil {
+		ts.cluster.Changes.Report(NodeAnswers)
+	}
+	ts.cluster.reportFreed(n, t.Job)
+	ts.nodes.ForgetIfUnused(n)
+}
+
+// ClaimsChanged follows a change to the answers of tasks' claims, other than by their Take or Release.
+func (c *Cluster) ClaimsChanged() {
+	c.Generation.Placement++
+	c.Changes.Report(Event | NodeAnswers | PlansAtRisk)
+}
+
+// place and its inverse, unplace, are the only ways for a task to come onto a node and to leave it.
+func (ts *Tasks) place(t *Task, n *Node) {
+	c := ts.cluster
+	c.charge(t, Current, 1)
+	t.Node, t.nodeIndex = n, len(n.Tasks)
+	n.Tasks = append(n.Tasks, t)
+	t.takeClaims(n)
+	if j := t.Job; j != nil {
+		t.jobIndex = len(j.PlacedTasks)
+		j.PlacedTasks = append(j.PlacedTasks, t)
+	}
+	ts.countOnNode(t, n, 1)
+	if n.IsPresent() {
+		c.Affinity.Place(&t.Member, n.Slot)
+	}
+	ts.nodes.reindex(n)
+}
+
+func (ts *Tasks) unplace(t *Task) {
+	c, n := ts.cluster, t.Node
+	c.charge(t, Current, -1)
+	t.releaseClaims()
+	t.Node = nil
+	n.Tasks[len(n.Tasks)-1].nodeIndex = t.nodeIndex
+	n.Tasks = deleteUnordered(n.Tasks, t.nodeIndex)
+	if j := t.Job; j != nil {
+		j.PlacedTasks[len(j.PlacedTasks)-1].jobIndex = t.jobIndex
+		j.PlacedTasks = deleteUnordered(j.PlacedTasks, t.jobIndex)
+	}
+	ts.countOnNode(t, n, -1)
+	if n.IsPresent() {
+		c.Affinity.Lift(&t.Member)
+	}
+	ts.nodes.reindex(n)
+}
+
+func (ts *Tasks) countOnNode(t *Task, n *Node, delta int) {
+	resource.Shift(&n.Used, &t.Spec.Request, delta)
+	resource.Shift(&ts.cluster.Used, t.Charge, delta)
+	if t.Job != nil && t.IsEssential() {
+		t.Job.Essential += delta
+	}
+	t.countAsHealthy(n, delta)
+}
+
+// countAsHealthy adds a task on a node to the counts that leave out ending tasks, or with a delta of -1 takes it out.
+func (t *Task) countAsHealthy(n *Node, delta int) {
+	if t.IsEnding() {
+		return
+	}
+	if t.Service != nil {
+		t.Service.count(n, delta)
+	}
+	if !t.Spec.Unready {
+		for _, b := range t.Budgets {
+			b.healthy += delta
+		}
+	}
+}
+
+func (t *Task) takeClaims(n *Node) {
+	if t.Claims != nil {
+		t.Claims.Take(n.Name)
+	}
+}
+
+func (t *Task) releaseClaims() {
+	if t.Claims != nil {
+		t.Claims.Release()
+	}
+}
+
+// deleteUnordered puts the last task in the place of another.
+func deleteUnordered(tasks []*Task, i int) []*Task {
+	last := len(tasks) - 1
+	tasks[i] = tasks[last]
+	return slices.Delete(tasks, last, last+1)
+}
