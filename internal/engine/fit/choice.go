@@ -1,0 +1,92 @@
+package fit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+)
+
+// BestNode returns the node to choose among those that take a shape now, or nil if none does.
+func (f *Judge) BestNode(s *Shape) *state.Node {
+	if generation := f.state.Generation.Placement; s.best.Generation != generation {
+		s.best.Value, s.best.Generation = f.searchIndex(s), generation
+	}
+	return s.best.Value
+}
+
+// TakesAny reports whether some node takes one of some tasks now.
+func (f *Judge) TakesAny(n *Need) bool {
+	return slices.ContainsFunc(n.Shapes, func(s *Shape) bool { return f.BestNode(s) != nil })
+}
+
+// BestNodeIn is BestNode within a domain, for a start or a plan.
+func (f *Judge) BestNodeIn(s *Shape, in Domain, when state.When) (best *state.Node) {
+	if in == nil && when == state.Current {
+		return f.BestNode(s)
+	}
+	var bestScore Score
+	var bestOrder nodeindex.Order
+	for _, n := range f.NodesIn(in) {
+		if n == nil || !s.FitsFree(n, when) || CheckNode(s, n, when).Refuses() {
+			continue
+		}
+		score, order := f.score(s, n), f.state.Nodes.Order(n)
+		if best == nil || cmp.Or(bestScore.compare(&score), order.Compare(bestOrder)) < 0 {
+			best, bestScore, bestOrder = n, score, order
+		}
+	}
+	return best
+}
+
+// searchIndex returns the node with the best score and, of several, the first in the policy's order. It stops at a node
+// that nothing could beat, which for a task without preferences is the first that takes it.
+func (f *Judge) searchIndex(s *Shape) (best *state.Node) {
+	if f.stillFitsNowhere(s) {
+		return nil
+	}
+	var bestScore Score
+	ideal, anyHasResources := s.idealScore(), false
+	f.state.Nodes.Index.First(s.Request, func(n *state.Node) bool {
+		score := f.score(s, n)
+		if best != nil && score.compare(&bestScore) <= 0 {
+			return false
+		}
+		reason := CheckNode(s, n, state.Current)
+		anyHasResources = anyHasResources || reason.Kind != model.Filtered
+		if reason.Refuses() {
+			return false
+		}
+		best, bestScore = n, score
+		return score == ideal
+	})
+	if !anyHasResources {
+		s.noFit = f.noFitNow()
+	}
+	return best
+}
+
+// noFit is when no node that a shape's filter takes was last found to have the resources. In a full cluster most
+// searches are in vain, and those are the slowest. But such a shape can fit only a node that has been freed since.
+type noFit struct{ freed, nodes uint64 }
+
+func (f *Judge) noFitNow() noFit {
+	return noFit{f.state.Nodes.RecentlyFreed.Count, f.state.Generation.Nodes}
+}
+
+// stillFitsNowhere may miss that it does.
+func (f *Judge) stillFitsNowhere(s *Shape) bool {
+	now, latest := f.noFitNow(), &f.state.Nodes.RecentlyFreed.Latest
+	if s.noFit.nodes != now.nodes || now.freed-s.noFit.freed > uint64(len(latest)) {
+		return false
+	}
+	for i := s.noFit.freed; i < now.freed; i++ {
+		if n := latest[i%uint64(len(latest))]; s.FitsFree(n, state.Current) && !s.checkTraits(n).Refuses() {
+			return false
+		}
+	}
+	s.noFit = now
+	return true
+}

@@ -1,0 +1,159 @@
+package fit
+
+import (
+	"math"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/entitlement"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// A dynamic limit moves with the use of the cluster. It is tested once, before a whole unit starts, and the use may
+// later find itself above it. Package entitlement has the formulas.
+
+func (f *Judge) checkDynamicLimits(path *state.AccountPath, ask *Ask, terms *Terms) model.Reason {
+	asIfEmpty := terms.waives(WaiveNodes|WaiveBusyCluster) || terms.When == state.Projected
+	if reason := f.checkDriverShare(path, ask, asIfEmpty); reason.Refuses() {
+		return reason
+	}
+	return f.checkUserShare(path, &ask.Used)
+}
+
+// checkUserShare stops a user whose dominant share is above that of the user limit.
+func (f *Judge) checkUserShare(path *state.AccountPath, charge *resource.Vector) model.Reason {
+	leaf, s := path.Leaf, f.state
+	if l := leaf.Settings.UserLimit; l == nil || !entitlement.UserShareMoves(l, path.User) {
+		return model.Reason{}
+	}
+	limit, measure := f.UserShare(leaf, path.User, state.Current), s.OfCluster(leaf.ShareOn)
+	id, share := measure.Dominant(s.InPoolsOf(path.UserAccount.Used, charge))
+	if share <= measure.Share(s.InPoolsOf(limit, charge)) || share >= 1 {
+		return model.Reason{}
+	}
+	return model.Reason{Kind: model.UserShareFull, Resource: id, Bound: limit.Get(id), Detail: leaf.Path, User: path.User}
+}
+
+// UserShare returns a user's dynamic limit in a leaf. The projected limit leaves out the terminating tasks.
+func (f *Judge) UserShare(leaf *state.Queue, user string, when state.When) (limit resource.Vector) {
+	for id := range f.state.Capacity.All() {
+		if !leaf.ShareOn.Has(id) || leaf.Used.Get(id) == 0 {
+			continue
+		}
+		figures := f.describe(leaf, id)
+		if when == state.Projected {
+			figures.Used -= leaf.Terminating.Used.Get(id)
+			figures.ActiveUse -= f.activityOf(leaf).terminating.Get(id)
+		}
+		limit = limit.With(id, entitlement.UserShare(leaf.Settings.UserLimit, user, figures))
+	}
+	return limit
+}
+
+// describe is for a leaf that has a user limit.
+func (f *Judge) describe(leaf *state.Queue, id resource.ID) entitlement.Leaf {
+	name, active := f.state.Names.Name(id), f.activityOf(leaf)
+	return entitlement.Leaf{
+		Resource: name, Guarantee: leaf.Bounds.Guarantee[name], Used: leaf.Used.Get(id), Reach: f.ceiling(leaf, id),
+		ActiveUsers: active.users, ActiveWeight: float64(active.microWeights) / 1e6, ActiveUse: active.used.Get(id),
+	}
+}
+
+// activity is the users of a leaf whose tasks are queued. The users that only a cap on jobs holds back are left out, or
+// they would keep a part of the queue idle that they cannot take.
+type activity struct {
+	users int
+	// The rest leaves out the users who wait with drivers alone, for the same reason.
+	microWeights      int64 // whole numbers, so that the order of adding does not matter
+	used, terminating resource.Vector
+}
+
+func (f *Judge) activityOf(leaf *state.Queue) *activity {
+	cached := f.activity.Of(leaf.ID)
+	if cached.Generation == f.state.Generation.Usage {
+		return &cached.Value
+	}
+	hasWorkers := map[*state.Account]bool{}
+	for _, path := range leaf.AccountPaths {
+		queued := path.Queued
+		if path.MayAdmitJob() {
+			queued.All += path.QueuedInNewJobs.All
+			queued.WithWorkers += path.QueuedInNewJobs.WithWorkers
+		}
+		if queued.All > 0 {
+			hasWorkers[path.UserAccount] = hasWorkers[path.UserAccount] || queued.WithWorkers > 0
+		}
+	}
+	a := activity{users: len(hasWorkers)}
+	for user, counts := range hasWorkers {
+		if counts {
+			a.microWeights += int64(math.Round(leaf.Settings.UserLimit.Weight(user.User) * 1e6))
+			a.used = a.used.Add(user.Used)
+			a.terminating = a.terminating.Add(user.Terminating.Used)
+		}
+	}
+	cached.Value, cached.Generation = a, f.state.Generation.Usage
+	return &cached.Value
+}
+
+func (f *Judge) checkDriverShare(path *state.AccountPath, ask *Ask, asIfEmpty bool) model.Reason {
+	leaf, l, s := path.Leaf, path.Leaf.Settings.Drivers, f.state
+	if l == nil || ask.Drivers == 0 {
+		return model.Reason{}
+	}
+	// A share of the capacity always lets a first driver in.
+	ofCapacity, userLimit := l.Of == policy.OfCapacity, leaf.Settings.UserLimit
+	for id, asked := range ask.DriversUse.All() {
+		name := s.Names.Name(id)
+		isFirst := ofCapacity && !s.UsesPoolOf(leaf.DriversUse, id)
+		if !entitlement.BoundsDrivers(leaf.Settings, name) || s.Capacity.Get(id) == 0 || isFirst {
+			continue
+		}
+		reason := model.Reason{Kind: model.DriversFull, Resource: id, Detail: leaf.Path}
+		reason.Bound = entitlement.DriverShare(l, name, f.driverBasis(leaf, id, asIfEmpty))
+		if asked > reason.Bound-leaf.DriversUse.Get(id) {
+			return reason
+		}
+		if !ofCapacity || userLimit == nil || !s.UsesPoolOf(path.UserAccount.DriversUse, id) {
+			continue
+		}
+		reason.User = path.User
+		reason.Bound = entitlement.UserDriverShare(l, userLimit, path.User, f.describe(leaf, id))
+		if asked > reason.Bound-path.UserAccount.DriversUse.Get(id) {
+			return reason
+		}
+	}
+	return model.Reason{}
+}
+
+// driverBasis returns the amount of which a leaf's drivers may have their share.
+func (f *Judge) driverBasis(leaf *state.Queue, id resource.ID, asIfEmpty bool) int64 {
+	s, name := f.state, f.state.Names.Name(id)
+	if leaf.Settings.Drivers.Of == policy.OfCapacity {
+		return max(leaf.Bounds.Guarantee[name], f.usable(leaf, id))
+	}
+	if share := s.FairShare(leaf)[name]; share > 0 {
+		return share
+	}
+	if asIfEmpty {
+		return f.ceiling(leaf, id)
+	}
+	return min(f.ceiling(leaf, id), max(s.Capacity.Get(id)-s.Used.Get(id), 0))
+}
+
+// ceiling returns the most of a resource that a queue could ever use.
+func (f *Judge) ceiling(q *state.Queue, id resource.ID) int64 {
+	if ceiling, capped := q.Bounds.Ceiling[f.state.Names.Name(id)]; capped {
+		return min(ceiling, f.state.Capacity.Get(id))
+	}
+	return f.state.Capacity.Get(id)
+}
+
+// usable returns what a queue could use now, without another queue giving anything up.
+func (f *Judge) usable(q *state.Queue, id resource.ID) int64 {
+	if q.Parent == nil {
+		return f.ceiling(q, id)
+	}
+	return min(f.ceiling(q, id), f.usable(q.Parent, id)-q.Parent.Used.Get(id)+q.Used.Get(id))
+}

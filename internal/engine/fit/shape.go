@@ -1,0 +1,216 @@
+package fit
+
+import (
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/side"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Shape is all that decides which node a task gets. Tasks of one shape share their answers, whatever their queues.
+type Shape struct {
+	ID  side.ID
+	Seq int64
+
+	Request resource.Vector
+	state.Billing
+	Topology Topology
+	Checks   affinity.Checks
+	// Tasks that differ in these get the same nodes, but are not counted alike, or do not preempt alike.
+	Driver, Daemon, MayPreempt bool
+
+	filter   *cachedFilter
+	prefer   []preference
+	locality Locality
+	claims   model.Claims
+	service  *state.Service
+
+	key    string
+	needs  int // that have the shape
+	noFit  noFit
+	best   state.Cached[*state.Node]
+	places state.Cached[int]
+}
+
+type preference struct {
+	filter *cachedFilter
+	weight int
+	rack   bool
+}
+
+// Shapes is the shapes that some waiting task has, and their filters.
+type Shapes struct {
+	cluster *state.Cluster
+	ids     side.IDs
+	byKey   map[string]*Shape
+	filters map[string]*cachedFilter
+	daemons int
+	key     []byte // scratch
+}
+
+// HasDaemons reports whether some shape is a daemon's.
+func (ss *Shapes) HasDaemons() bool { return ss.daemons > 0 }
+
+// ShapeOf returns a task's shape in a pool. The caller must put a new shape into a [Need], or it is never dropped.
+func (ss *Shapes) ShapeOf(t *state.Task, pool state.PoolAssignment, topology Topology, locality Locality) *Shape {
+	checks, locality := t.Member.Checks(), locality.of(t)
+	ss.key = append(checks.AppendKey(ss.key[:0]), byte(locality))
+	ss.key = appendTaskKey(ss.key, t)
+	if pool != (state.PoolAssignment{}) || topology.Key != "" {
+		ss.key = fmt.Appendf(ss.key, "%q%t%t%q%t%q%t",
+			pool.Name, pool.Separate, pool.Borrowed, topology.Key, topology.Preferred, topology.domain, topology.anchored)
+	}
+	if s := ss.byKey[string(ss.key)]; s != nil {
+		return s
+	}
+	s := &Shape{
+		ID: ss.ids.New(), Seq: ss.cluster.NextSeq(), key: string(ss.key),
+		Request: t.Spec.Request, Topology: topology, Checks: checks,
+		Billing: state.Billing{Pool: pool, Charge: new(ss.cluster.InAccounts(t.Spec.Request, pool))},
+		Driver:  t.Spec.Driver, Daemon: t.Spec.Daemon, MayPreempt: t.MayPreempt(),
+		filter: ss.useFilter(t.Spec.Filter), locality: locality, claims: t.Claims, service: t.Service,
+	}
+	for _, p := range t.Spec.Prefer {
+		s.prefer = append(s.prefer, preference{ss.useFilter(p.Filter), p.Weight, p.Rack})
+	}
+	ss.byKey[s.key] = s
+	if s.Daemon {
+		ss.daemons++
+	}
+	return s
+}
+
+// appendTaskKey appends bytes that are the same exactly for alike tasks, and are no prefix of another task's.
+func appendTaskKey(key []byte, t *state.Task) []byte {
+	key = appendFilterKey(t.Spec.Request.AppendKey(key), t.Spec.Filter)
+	key = appendIf(key, 'd', t.Spec.Driver)
+	key = appendIf(key, 'D', t.Spec.Daemon)
+	key = appendIf(key, 'e', t.MayPreempt())
+	if t.Claims != nil {
+		key = strconv.AppendQuote(append(key, 'c'), t.Claims.Key())
+	}
+	if t.Service != nil {
+		key = strconv.AppendQuote(append(key, 's'), t.Spec.Service)
+	}
+	for _, p := range t.Spec.Prefer {
+		key = append(appendIf(key, 'r', p.Rack), 'p')
+		key = appendFilterKey(binary.AppendVarint(key, int64(p.Weight)), p.Filter)
+	}
+	return append(key, 0)
+}
+
+func appendIf(key []byte, tag byte, condition bool) []byte {
+	if condition {
+		return append(key, tag)
+	}
+	return key
+}
+
+func appendFilterKey(key []byte, f model.Filter) []byte {
+	if f == nil {
+		return append(key, 0)
+	}
+	return append(binary.AppendUvarint(key, uint64(len(f.Key())+1)), f.Key()...)
+}
+
+// Need is all that the check has to know of the tasks that start together.
+type Need struct {
+	// Shapes has one shape for each task.
+	Shapes []*Shape
+	// Request is of nodes, and Ask is of accounts.
+	Request resource.Vector
+	Ask     Ask
+	// Borrows is set if some task is in a pool that is only lent to its queue.
+	Borrows bool
+}
+
+// Ask is what some tasks would add to their accounts.
+type Ask struct {
+	state.Use
+	// Largest is the most that any one task requests.
+	Largest resource.Vector
+}
+
+// NewNeed keeps some shapes until [Shapes.Release].
+func NewNeed(shapes []*Shape) *Need {
+	n := &Need{Shapes: shapes}
+	for _, s := range shapes {
+		s.needs++
+		use := state.Use{Used: *s.Charge}
+		if s.Driver {
+			use.Drivers, use.DriversUse = 1, *s.Charge
+		}
+		n.Request = n.Request.Add(s.Request)
+		n.Ask.Add(use)
+		n.Ask.Largest = n.Ask.Largest.Max(s.Request)
+		n.Borrows = n.Borrows || s.Pool.Borrowed
+	}
+	return n
+}
+
+// RetainAll keeps every shape, with what other packages know of it, until the result is released.
+func (ss *Shapes) RetainAll() *Need { return NewNeed(slices.Collect(maps.Values(ss.byKey))) }
+
+// Release drops the shapes that no other need has.
+func (ss *Shapes) Release(n *Need) {
+	for _, s := range n.Shapes {
+		s.needs--
+		if s.needs > 0 {
+			continue
+		}
+		delete(ss.byKey, s.key)
+		ss.ids.Free(s.ID)
+		if s.Daemon {
+			ss.daemons--
+		}
+		ss.dropFilter(s.filter)
+		for _, p := range s.prefer {
+			ss.dropFilter(p.filter)
+		}
+	}
+}
+
+// IsGang holds if a look at one shape's best node cannot tell whether the nodes take the tasks.
+func (n *Need) IsGang() bool { return len(n.Shapes) > 1 || n.Shapes[0].Topology.Key != "" }
+
+// HasClaims reports whether some task needs volumes or devices.
+func (n *Need) HasClaims() bool {
+	return slices.ContainsFunc(n.Shapes, func(s *Shape) bool { return s.claims != nil })
+}
+
+// IsOrderSensitive reports whether one member's node can be what keeps the others out. Alike members without rules
+// between tasks fit or do not, wherever the first members go.
+func (n *Need) IsOrderSensitive() bool {
+	return len(n.Shapes) > 1 &&
+		slices.ContainsFunc(n.Shapes, func(s *Shape) bool { return s != n.Shapes[0] || len(s.Checks) > 0 })
+}
+
+// Counters yields the counters of the affinity table on which the tasks' rules depend.
+func (n *Need) Counters(yield func(*affinity.Counter) bool) {
+	for _, s := range n.Shapes {
+		for counter := range s.Checks.Counters() {
+			if !yield(counter) {
+				return
+			}
+		}
+	}
+}
+
+// MayUse reports whether a node could take one of the tasks.
+func (n *Need) MayUse(node *state.Node) bool {
+	return node.IsPresent() && slices.ContainsFunc(n.Shapes, func(s *Shape) bool {
+		if !s.FitsFree(node, state.Current) {
+			return false
+		}
+		// In a gang, another member's start may yet satisfy a rule between tasks.
+		kind := CheckNode(s, node, state.Current).Kind
+		return kind == 0 || n.IsGang() && kind >= model.Affinity
+	})
+}
