@@ -1,0 +1,197 @@
+package pending
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/heap"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/side"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+)
+
+// Blocked keeps each refused class with what refused it, where it costs nothing until that changes:
+//
+//	a fixed limit     until that account's use falls
+//	a dynamic limit   until a start in its leaf, or any event
+//	the nodes         until a node that takes it is freed, or a counter of its rules changes
+//
+// The class is then requeued. The next step probes it, and it becomes active or is blocked again.
+//
+// When the nodes take none of the active classes, those stay active. In a full cluster the next free resources would
+// otherwise requeue a class in every queue, only for all but one to be blocked again.
+type Blocked struct {
+	judge    *fit.Judge
+	order    *Order
+	timeouts *Timeouts
+
+	onNodes       heap.Heap[*Class]
+	watchers      map[*affinity.Counter]map[*Class]struct{} // the same classes, by the counters of their rules
+	accounts      side.Table[blockedOnQuota]
+	limitedLeaves map[*state.Queue]struct{}
+	requeued      heap.Heap[*Class]
+	isProbing     bool               // a step has stopped part way through the requeued classes
+	activeShapes  map[*fit.Shape]int // how often each is in an active class
+	lastTaken     *fit.Shape         // the shape to ask about first
+
+	// These have changed since RequeueHelped last ran.
+	freedNodes     []*state.Node
+	isFreed        side.Table[bool] // by node
+	freedAccounts  []*state.Account
+	limitsMoved    bool
+	answersChanged bool
+}
+
+type blockedOnQuota struct {
+	classes heap.Heap[*Class]
+	isFreed bool
+}
+
+// MaxNodesToTest is how many freed nodes are worth a test each. With more, a search of the index is cheaper.
+const MaxNodesToTest = 8
+
+func newBlocked(judge *fit.Judge, order *Order, timeouts *Timeouts) *Blocked {
+	return &Blocked{
+		judge: judge, order: order, timeouts: timeouts, activeShapes: map[*fit.Shape]int{},
+		watchers: map[*affinity.Counter]map[*Class]struct{}{}, limitedLeaves: map[*state.Queue]struct{}{},
+	}
+}
+
+// Next returns the class whose turn it is, or nil if the nodes take no active class. It is for after ProbeNext is done.
+func (b *Blocked) Next() *Class {
+	c := b.order.of(b.order.tree.Root).next
+	if c == nil || b.judge.BestNode(c.Shapes[0]) == nil && !b.nodesTakeAnActiveShape() {
+		return nil
+	}
+	return c
+}
+
+func (b *Blocked) nodesTakeAnActiveShape() bool {
+	if s := b.lastTaken; s != nil && b.activeShapes[s] > 0 && b.judge.BestNode(s) != nil {
+		return true
+	}
+	b.lastTaken = nil
+	for s := range b.activeShapes {
+		if b.judge.BestNode(s) != nil {
+			b.lastTaken = s
+			return true
+		}
+	}
+	return false
+}
+
+// ProbeNext makes the first requeued class active or blocks it again, and reports whether there was such a class.
+// Only classes that can start may compete, because a parent's rank depends on whose turn it is below.
+func (b *Blocked) ProbeNext() bool {
+	b.isProbing = len(b.requeued) > 0
+	if !b.isProbing {
+		return false
+	}
+	c := b.requeued.First().Value
+	if refusal := c.Probe(); refusal.Refuses() {
+		b.Block(c, refusal)
+		return true
+	}
+	c.leaf.active.Push(&c.item)
+	b.countActive(c, 1)
+	b.order.updatePath(c.leaf)
+	return true
+}
+
+// Block keeps a class with what has refused it.
+func (b *Blocked) Block(c *Class, refusal fit.Refusal) {
+	b.remove(c)
+	switch {
+	case refusal.Kind == model.NoNode:
+		b.onNodes.Push(&c.item)
+		b.watch(c)
+		if c.untimed > 0 && b.judge.TakesAny(c.Need) {
+			for e := range c.entries {
+				b.timeouts.Start(e.Unit)
+			}
+		}
+	case refusal.Account != nil:
+		b.accounts.Of(refusal.Account.ID).classes.Push(&c.item)
+	default:
+		c.leaf.limited.Push(&c.item)
+		b.limitedLeaves[c.Path.Leaf] = struct{}{}
+	}
+	b.order.updatePath(c.leaf)
+}
+
+// IsOnNodes reports whether the nodes have refused a class, and nothing has happened since that could help it.
+func (b *Blocked) IsOnNodes(c *Class) bool { return c.item.In(&b.onNodes) }
+
+// Rivals returns, in order and among some classes, those that may lack what a job's start would take. They are blocked
+// on the nodes, on a share of drivers, or on one of the job's accounts.
+func (b *Blocked) Rivals(j *state.Job, among func(*Class) bool) (rivals []*Class) {
+	collect := func(classes heap.Heap[*Class]) {
+		for _, item := range classes {
+			if among(item.Value) {
+				rivals = append(rivals, item.Value)
+			}
+		}
+	}
+	collect(b.onNodes)
+	for leaf := range b.limitedLeaves {
+		if leaf.Settings.Drivers != nil {
+			collect(b.order.of(leaf).limited)
+		}
+	}
+	for _, a := range j.AccountPath.Accounts {
+		collect(b.accounts.Of(a.ID).classes)
+	}
+	slices.SortFunc(rivals, CompareClasses)
+	return rivals
+}
+
+// Requeue has the next step probe a class, unless it is active.
+func (b *Blocked) Requeue(c *Class) {
+	if !c.item.In(&c.leaf.active) {
+		b.requeue(c)
+	}
+}
+
+func (b *Blocked) requeue(c *Class) {
+	b.remove(c)
+	b.requeued.Push(&c.item)
+}
+
+// remove takes a class out of whichever heap it is in.
+func (b *Blocked) remove(c *Class) {
+	if c.item.In(&c.leaf.active) {
+		b.countActive(c, -1)
+	}
+	if b.IsOnNodes(c) {
+		b.unwatch(c)
+	}
+	c.item.Remove()
+}
+
+func (b *Blocked) countActive(c *Class, delta int) {
+	for _, s := range c.Shapes {
+		b.activeShapes[s] += delta
+		if b.activeShapes[s] == 0 {
+			delete(b.activeShapes, s)
+		}
+	}
+}
+
+func (b *Blocked) watch(c *Class) {
+	for counter := range c.Counters {
+		if b.watchers[counter] == nil {
+			b.watchers[counter] = map[*Class]struct{}{}
+		}
+		b.watchers[counter][c] = struct{}{}
+	}
+}
+
+func (b *Blocked) unwatch(c *Class) {
+	for counter := range c.Counters {
+		delete(b.watchers[counter], c)
+		if len(b.watchers[counter]) == 0 {
+			delete(b.watchers, counter)
+		}
+	}
+}

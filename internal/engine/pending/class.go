@@ -1,0 +1,134 @@
+package pending
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/heap"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/side"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+)
+
+// Entry is a unit that is queued for one choice of pools. Without pools, each unit has one entry.
+type Entry struct {
+	*Unit
+	*fit.Need
+	// Pools has the pool of each task, or is nil.
+	Pools []state.PoolAssignment
+	Batch *Batch
+	// Spans is set if the entry splits alike members over pools.
+	Spans bool
+
+	item      heap.Item[*Entry]  // in its batch
+	byRunTime *heap.Item[*Entry] // in its class, if it has a run time
+}
+
+// Class returns the class that the entry is in, or was last in.
+func (e *Entry) Class() *Class { return e.Batch.Class }
+
+// Compare orders the entries of one leaf.
+func (e *Entry) Compare(other *Entry) int {
+	return cmp.Or(e.Batch.order.key.Compare(&other.Batch.order.key), e.item.Key.Compare(&other.item.Key))
+}
+
+// Successor returns the entry for the same pools that the unit has since it was queued anew, or nil.
+func (e *Entry) Successor() *Entry { return e.entryFor(e.Pools) }
+
+func (u *Unit) entryFor(pools []state.PoolAssignment) *Entry {
+	for _, e := range u.Entries {
+		if slices.Equal(e.Pools, pools) {
+			return e
+		}
+	}
+	return nil
+}
+
+// Class is the entries that get the same answer from the check: they have the same accounts and the same shapes.
+type Class struct {
+	ID side.ID
+	ClassKey
+	*fit.Need
+	// ByRunTime has the entries that will be gone within a known time, keyed by a lower bound of that time.
+	ByRunTime heap.Heap[*Entry]
+
+	judge   *fit.Judge
+	leaf    *queueOrder
+	batches heap.Heap[*Batch]
+	untimed int // gangs whose timeout has yet to start
+	// The heap that the item is in is the class's state: its leaf's active classes, or one of the heaps of [Blocked].
+	item heap.Item[*Class]
+}
+
+// ClassKey is equal for the entries of one class.
+type ClassKey struct {
+	Path *state.AccountPath
+	// NeedsAdmission is set if the entries' jobs are not running yet, and a cap on jobs is on their path.
+	NeedsAdmission bool
+	// Choice is the index of the entries among their units' entries.
+	Choice int
+
+	first *fit.Shape
+	rest  string // the shapes of a gang's other members
+}
+
+// CheckLimits asks the check's first half about any entry of the class.
+func (c *Class) CheckLimits(waive fit.Waiver) fit.Refusal {
+	return c.judge.CheckLimits(c.Path, &c.Ask, c.NeedsAdmission, fit.Terms{Waive: waive})
+}
+
+// Probe tells whether an ordinary start of any entry of the class would be refused.
+func (c *Class) Probe() fit.Refusal {
+	if c.IsGang() {
+		return c.judge.Probe(c.Head().Tasks, c.Need, fit.Terms{})
+	}
+	refusal := c.CheckLimits(0)
+	if !refusal.Refuses() && c.judge.BestNode(c.Shapes[0]) == nil {
+		refusal.Kind = model.NoNode
+	}
+	return refusal
+}
+
+// IsEmpty holds once the class's last entry has gone.
+func (c *Class) IsEmpty() bool { return len(c.batches) == 0 }
+
+// FirstBatch returns the batch whose turn it is.
+func (c *Class) FirstBatch() *Batch { return c.batches.First().Value }
+
+// Head returns the entry whose turn it is.
+func (c *Class) Head() *Entry { return c.FirstBatch().Head() }
+
+// CompareClasses orders classes by their first batches.
+func CompareClasses(a, b *Class) int { return a.item.Key.Compare(&b.item.Key) }
+
+// entries yields them in no particular order.
+func (c *Class) entries(yield func(*Entry) bool) {
+	for _, b := range c.batches {
+		for _, e := range b.Value.Entries {
+			if !yield(e.Value) {
+				return
+			}
+		}
+	}
+}
+
+// Batch is one job's entries in one class.
+type Batch struct {
+	ID      side.ID
+	Job     *state.Job
+	Class   *Class
+	Entries heap.Heap[*Entry]
+
+	order *jobOrder
+	item  heap.Item[*Batch]
+}
+
+// Head returns the entry whose turn it is.
+func (b *Batch) Head() *Entry { return b.Entries.First().Value }
+
+// Key returns the batch's place within its leaf.
+func (b *Batch) Key() heap.Key { return b.item.Key }
+
+// CompareBatches orders batches as if they were of one leaf.
+func CompareBatches(a, b *Batch) int { return a.item.Key.Compare(&b.item.Key) }

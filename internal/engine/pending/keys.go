@@ -1,0 +1,96 @@
+package pending
+
+import (
+	"github.com/allot-scheduler/allot/internal/engine/heap"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+// This file turns the order keys of a policy into the keys of heaps, in which the lower number goes first. An order key
+// has a case in jobKey, in queueKey, or in both. Keys are worked out anew by [Order.Update], which follows each change
+// to a job's use or queued units, and by [Order.UpdateAll]. A key that depends on anything else needs a call of its own.
+//
+// At every level, borrowers come last and the oldest breaks the ties.
+
+// The parts of a batch's key.
+const (
+	borrowsAt    = 0
+	orderKeysAt  = 1 // one number for each of the leaf's order keys, of which a policy has three at most
+	jobArrivalAt = 4
+	unitKeyAt    = 6
+	choiceAt     = 9
+)
+
+// unitKey orders the units of one job: the most urgent first, then the oldest.
+func unitKey(u *Unit) heap.Key { return heap.Key{-int64(u.Priority), u.Arrival.At, u.Arrival.Seq} }
+
+// jobKey orders the jobs of one leaf.
+func (o *Order) jobKey(j *state.Job) heap.Key {
+	key := heap.Key{jobArrivalAt: j.Arrival.At, jobArrivalAt + 1: j.Arrival.Seq}
+	numbers := key[orderKeysAt:jobArrivalAt]
+	for i, orderKey := range j.Queue.Settings.Order {
+		switch orderKey {
+		case policy.ByPriority:
+			numbers[i] = -int64(j.Priorities.Highest())
+		case policy.ByShare:
+			numbers[i] = heap.Float(o.jobShare(j))
+		case policy.BySize:
+			numbers[i] = heap.Float(o.jobShare(j) / j.SizeWeight())
+		case policy.ByArrival:
+			numbers[i] = j.Arrival.At
+		}
+	}
+	return key
+}
+
+// dependsOnCluster reports whether jobKey changes with the size of the cluster under an order key.
+func dependsOnCluster(key policy.OrderKey) bool { return key == policy.ByShare || key == policy.BySize }
+
+// batchKey is the key of the batch's job, and then that of its first unit.
+func batchKey(b *Batch) heap.Key {
+	key := b.order.key
+	if b.Class.Borrows {
+		key[borrowsAt] = 1
+	}
+	copy(key[unitKeyAt:choiceAt], b.Entries.First().Key[:])
+	key[choiceAt] = int64(b.Class.Choice)
+	return key
+}
+
+// queueKey orders a queue among its siblings, if the turn below it is that of a batch.
+func (o *Order) queueKey(q *state.Queue, b *Batch, due due) (key heap.Key) {
+	if b.Class.Borrows {
+		key[borrowsAt] = 2
+	}
+	if due.isOwed {
+		key[borrowsAt]--
+	}
+	next := orderKeysAt
+	add := func(number int64) {
+		key[next] = number
+		next++
+	}
+	for _, orderKey := range q.Parent.Settings.QueueOrder {
+		switch orderKey {
+		case policy.ByPriority:
+			add(-int64(q.ShownPriority()))
+		case policy.ByShare:
+			tier, share, tie := o.queueShare(q, &b.Class.Ask.Used, due.unmet)
+			add(heap.Float(tier))
+			add(heap.Float(share))
+			add(-heap.Float(tie))
+		case policy.ByGuarantee:
+			if due.unmet < 1 {
+				add(0)
+			} else {
+				add(1)
+			}
+		case policy.ByArrival:
+			add(b.Job.Arrival.At)
+		}
+	}
+	add(b.Job.Arrival.At)
+	add(b.Job.Arrival.Seq)
+	add(q.Seq)
+	return key
+}

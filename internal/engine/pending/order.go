@@ -1,0 +1,160 @@
+package pending
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/heap"
+	"github.com/allot-scheduler/allot/internal/engine/side"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+)
+
+// Order knows whose turn it is. There is a heap at each level: entries in a batch, batches in a class, active classes
+// in a leaf, and ready children in a parent. Each level ranks as its first member does, or by its own share. So a change
+// moves only the items on one path, and the next class to try is always at hand.
+type Order struct {
+	cluster *state.Cluster
+	tree    *state.Queues
+	jobs    side.Table[jobOrder]
+	queues  side.Table[queueOrder]
+}
+
+type jobOrder struct {
+	batches map[*Class]*Batch
+	key     heap.Key // the job's own part of its batches' keys
+}
+
+type queueOrder struct {
+	queue  *state.Queue
+	parent *queueOrder
+	item   heap.Item[*queueOrder] // among its parent's ready children
+	ready  heap.Heap[*queueOrder] // the children with something to try
+	active heap.Heap[*Class]      // a leaf's classes that are worth trying
+	// limited is a leaf's classes that are blocked on a dynamic limit.
+	limited heap.Heap[*Class]
+	next    *Class // whose turn it is in the subtree, or nil
+	due     due    // to that class
+}
+
+func (o *Order) of(q *state.Queue) *queueOrder {
+	order := o.queues.Of(q.ID)
+	if order.queue == nil {
+		order.queue, order.item.Value = q, order
+		if q.Parent != nil {
+			order.parent = o.of(q.Parent)
+		}
+	}
+	return order
+}
+
+// BatchesOf returns a job's batches, by their classes.
+func (o *Order) BatchesOf(j *state.Job) map[*Class]*Batch { return o.jobs.Of(j.ID).batches }
+
+// Update follows any change to a job's use or to its queued units.
+func (o *Order) Update(j *state.Job) {
+	o.updateJob(j)
+	o.updatePath(o.of(j.Queue))
+}
+
+// UpdateAll works out every share again, as it must when the cluster changes size.
+func (o *Order) UpdateAll() { o.updateSubtree(o.tree.Root) }
+
+func (o *Order) updateSubtree(q *state.Queue) {
+	for _, child := range q.Children {
+		o.updateSubtree(child)
+	}
+	if slices.ContainsFunc(q.Settings.Order, dependsOnCluster) {
+		for j := range q.Jobs {
+			o.updateJob(j)
+		}
+	}
+	o.updateQueue(o.of(q))
+}
+
+func (o *Order) updateJob(j *state.Job) {
+	order := o.jobs.Of(j.ID)
+	if len(order.batches) == 0 {
+		return
+	}
+	if key := o.jobKey(j); key != order.key {
+		order.key = key
+		for _, b := range order.batches {
+			b.updateKey()
+		}
+	}
+}
+
+func (b *Batch) updateKey() {
+	b.item.SetKey(batchKey(b))
+	b.Class.updateKey()
+}
+
+func (c *Class) updateKey() { c.item.SetKey(c.batches.First().Key) }
+
+func (o *Order) updatePath(q *queueOrder) {
+	for ; q != nil; q = q.parent {
+		o.updateQueue(q)
+	}
+}
+
+// updateQueue finds whose turn it is in a queue, and ranks it among its siblings. Its children must be up to date.
+func (o *Order) updateQueue(q *queueOrder) {
+	q.next, q.due = nil, nothingDue
+	if first := q.active.First(); first != nil {
+		q.next = first.Value
+	} else if first := q.ready.First(); first != nil {
+		q.next, q.due = first.Value.next, first.Value.due
+	}
+	if q.next == nil || q.parent == nil {
+		q.item.Remove()
+		return
+	}
+	q.due = dueIn(q.queue, &q.next.Ask.Used, q.due)
+	q.item.SetKey(o.queueKey(q.queue, q.next.FirstBatch(), q.due))
+	if !q.item.In(&q.parent.ready) {
+		q.parent.ready.Push(&q.item)
+	}
+}
+
+// IsAhead reports whether a batch would have its turn before another, were the two all that is active.
+func (o *Order) IsAhead(a, b *Batch) bool {
+	if a.Job.Queue == b.Job.Queue {
+		return CompareBatches(a, b) < 0
+	}
+	x, y := o.keyApartFrom(a, b.Job.Queue), o.keyApartFrom(b, a.Job.Queue)
+	return x.Compare(&y) < 0
+}
+
+// keyApartFrom returns the key of the highest queue above a batch that does not contain another leaf.
+func (o *Order) keyApartFrom(b *Batch, other *state.Queue) heap.Key {
+	for q, due := b.Job.Queue, nothingDue; ; q = q.Parent {
+		due = dueIn(q, &b.Class.Ask.Used, due)
+		if q.Parent.Contains(other) {
+			return o.queueKey(q, b, due)
+		}
+	}
+}
+
+// Position returns how many tasks are queued in an entry's leaf, and how many of them are ahead of the entry.
+func (o *Order) Position(e *Entry) (ahead, queued int) {
+	for j := range e.Job().Queue.Jobs {
+		for c, b := range o.BatchesOf(j) {
+			if c.Choice > 0 {
+				continue
+			}
+			tasks := len(b.Entries) * len(c.Shapes)
+			queued += tasks
+			if j != e.Job() {
+				if b.Head().Compare(e) < 0 {
+					ahead += tasks
+				}
+				continue
+			}
+			for _, other := range b.Entries {
+				if other.Value.Compare(e) < 0 {
+					ahead += len(c.Shapes)
+				}
+			}
+		}
+	}
+	return ahead, queued
+}

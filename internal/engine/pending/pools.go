@@ -1,0 +1,183 @@
+package pending
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+// A task's charge depends on its node's pool, so a unit is queued once for each choice of pools that it has.
+//
+// Those choices keep a gang's alike members in one pool, since the ways to split them are too many to queue. Two splits
+// are tried besides: a split that fits what is free, and a split to reserve and preempt by if no one pool could ever do.
+
+// maxChoices bounds the choices of a gang of unlike members.
+const maxChoices = policy.MaxPools + 1
+
+var noPools = [][]state.PoolAssignment{nil}
+
+func (p *Pending) poolChoices(u *Unit) [][]state.PoolAssignment {
+	if len(p.state.Policy.Pools) == 0 {
+		return noPools
+	}
+	choices := [][]state.PoolAssignment{make([]state.PoolAssignment, len(u.Tasks))}
+	var kinds []int // the first member of each kind
+	for i, t := range u.Tasks {
+		if kind := slices.IndexFunc(kinds, func(k int) bool { return areAlike(u.Tasks[k].Spec, t.Spec) }); kind >= 0 {
+			for _, choice := range choices {
+				choice[i] = choice[kinds[kind]]
+			}
+			continue
+		}
+		kinds = append(kinds, i)
+		var longer [][]state.PoolAssignment
+		for _, pool := range p.state.Policy.AssignmentsFor(u.Job().Queue.Settings, t.Spec.Confinement, t.Spec.Driver) {
+			for _, choice := range choices {
+				choice[i] = state.AssignmentOf(pool)
+				longer = append(longer, slices.Clone(choice))
+			}
+		}
+		choices = longer[:min(len(longer), maxChoices)]
+	}
+	return choices
+}
+
+func areAlike(a, b *model.Spec) bool {
+	if a == b {
+		return true
+	}
+	sameFilter := a.Filter == nil && b.Filter == nil ||
+		a.Filter != nil && b.Filter != nil && a.Filter.Key() == b.Filter.Key()
+	return sameFilter && a.Request.Equal(b.Request) && a.Driver == b.Driver
+}
+
+// BestEntry returns the entry by which a class's first unit is to start. That is the class's own, unless its node has
+// drawbacks which the unit can avoid by starting in another pool.
+func (c *Class) BestEntry() *Entry {
+	best := c.Head()
+	if len(best.Entries) == 1 {
+		return best
+	}
+	least := c.judge.DrawbacksOf(best.Shapes[0])
+	for _, other := range best.Entries {
+		if !least.Any() {
+			break
+		}
+		if other.Borrows || other.Spans {
+			continue
+		}
+		if its := c.judge.DrawbacksOf(other.Shapes[0]); its.Less(least) && !other.Class().Probe().Refuses() {
+			best, least = other, its
+		}
+	}
+	return best
+}
+
+// SplittableGangs returns, in order, the classes of the first entries of the gangs that have a choice of pools.
+func (p *Pending) SplittableGangs() (gangs []*Class) {
+	if len(p.state.Policy.Pools) == 0 {
+		return nil
+	}
+	for _, c := range p.Classes {
+		if c.Choice == 0 && len(c.Shapes) > 1 && len(c.Head().Entries) > 1 {
+			gangs = append(gangs, c)
+		}
+	}
+	slices.SortFunc(gangs, CompareClasses)
+	return gangs
+}
+
+// ownShapes returns the shapes that a member has in the pools that it may use other than as a borrower.
+func (u *Unit) ownShapes(member int) (shapes []*fit.Shape) {
+	for _, e := range u.Entries {
+		if s := e.Shapes[member]; !s.Pool.Borrowed && !slices.Contains(shapes, s) {
+			shapes = append(shapes, s)
+		}
+	}
+	return shapes
+}
+
+func poolsOf(shapes []*fit.Shape) (pools []state.PoolAssignment) {
+	for _, s := range shapes {
+		pools = append(pools, s.Pool)
+	}
+	return pools
+}
+
+// NewSplit returns the pools by which a gang would start now, unless it has an entry for those already. Else it is nil.
+func (p *Pending) NewSplit(u *Unit) []state.PoolAssignment {
+	split := poolsOf(p.judge.ChooseShapes(u.Tasks, u.Entries[0].Need, u.ownShapes))
+	if u.entryFor(split) != nil {
+		return nil
+	}
+	return split
+}
+
+// Offered returns the entry that the last call of Offer has given a unit, or nil.
+func (u *Unit) Offered() *Entry { return u.offer }
+
+// Offer queues a gang for a split too, in place of the split that it was offered before.
+func (p *Pending) Offer(u *Unit, split []state.PoolAssignment) {
+	if u.offer != nil {
+		p.removeEntry(u.offer)
+		u.Entries = state.Without(u.Entries, u.offer)
+	}
+	u.offer = p.addEntry(u, split)
+	u.offer.Spans = true
+	p.Order.Update(u.Job())
+}
+
+// splitOfCapacity returns the pools by which a gang fills the pools in turn, were they empty. It returns nil if one of
+// the gang's entries would fit them, or if no split would.
+func (p *Pending) splitOfCapacity(u *Unit) []state.PoolAssignment {
+	if len(u.Tasks) == 1 || len(u.Entries) == 1 {
+		return nil
+	}
+	taken := map[*fit.Shape]int{}
+	take := func(s *fit.Shape) bool {
+		taken[s]++
+		isExceeded := func(a *state.Account) bool { return taken[s] > fit.MaxCopies(a, *s.Charge) }
+		return taken[s] <= p.judge.Places(s) && !slices.ContainsFunc(u.Job().AccountPath.Accounts, isExceeded)
+	}
+	for _, e := range u.Entries {
+		clear(taken)
+		if !e.Spans && !e.Borrows && !slices.ContainsFunc(e.Shapes, func(s *fit.Shape) bool { return !take(s) }) {
+			return nil
+		}
+	}
+	clear(taken)
+	shapes := make([]*fit.Shape, len(u.Tasks))
+	for i := range shapes {
+		own := u.ownShapes(i)
+		first := slices.IndexFunc(own, take)
+		if first < 0 {
+			return nil
+		}
+		shapes[i] = own[first]
+	}
+	return poolsOf(shapes)
+}
+
+// OutdatedSplits returns the gangs that must be queued anew, because the nodes have changed since its last call.
+func (p *Pending) OutdatedSplits() (outdated []*Unit) {
+	if p.splitsGeneration == p.state.Generation.Nodes {
+		return nil
+	}
+	p.splitsGeneration = p.state.Generation.Nodes
+	for _, c := range p.SplittableGangs() {
+		for e := range c.entries {
+			var has []state.PoolAssignment
+			if i := slices.IndexFunc(e.Entries, func(other *Entry) bool { return other.Spans && other != e.offer }); i >= 0 {
+				has = e.Entries[i].Pools
+			}
+			if !slices.Equal(has, p.splitOfCapacity(e.Unit)) {
+				outdated = append(outdated, e.Unit)
+			}
+		}
+	}
+	slices.SortFunc(outdated, CompareUrgency)
+	return outdated
+}
