@@ -1,0 +1,164 @@
+package reserve
+
+import (
+	"cmp"
+	"iter"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// distance is how far a node or an account is from taking a task. Where tasks declare how long they run, the time at
+// which it will be ready is known, and sooner is nearer.
+type distance struct {
+	readyAt time.Time // zero if it is not known
+	// mustEnd is the largest fraction of the request that tasks have to give back, plus one for each conflict.
+	mustEnd float64
+}
+
+var outOfReach = distance{mustEnd: math.Inf(1)}
+
+func (d distance) isBelow(other distance) bool {
+	if d.readyAt.IsZero() != other.readyAt.IsZero() {
+		return other.readyAt.IsZero()
+	}
+	return cmp.Or(d.readyAt.Compare(other.readyAt), cmp.Compare(d.mustEnd, other.mustEnd)) < 0
+}
+
+// isNoNearer spares most nodes of a full cluster a look at their tasks. It is for when no task has a known end.
+func isNoNearer(n *state.Node, s *fit.Shape, than distance) bool {
+	if s.FitsFree(n, state.Current) {
+		return false
+	}
+	for _, id := range [...]resource.ID{resource.CPU, resource.Memory, resource.GPU} {
+		asked := s.Request.Get(id)
+		if asked > 0 && float64(asked-n.FreeProjected.Get(id))/float64(asked) >= than.mustEnd {
+			return true
+		}
+	}
+	return !than.readyAt.IsZero()
+}
+
+// distanceOf returns the distance of a node for a member, besides what other members ask of it. A node is out of reach
+// if it will never take the member or another reservation has it. It may be so too if it is no nearer than a bound.
+func (rs *Reservations) distanceOf(
+	r *Reservation, s *fit.Shape, n *state.Node, besides resource.Vector, bound distance,
+) distance {
+	isTaken := n.ReservedBy != nil && n.ReservedBy != &r.Reservation
+	if isTaken || !s.Suits(n) || rs.state.Now.Before(rs.openNodes.Get(n.ID)) {
+		return outOfReach
+	}
+	request, ofRequest := besides.Add(s.Request), state.Against(&s.Request)
+	lacking := request.Sub(n.FreeProjected)
+	d := distance{r.nodeReadyAt(rs.state.Cluster, s, n, request), ofRequest.Share(lacking)}
+	if !d.isBelow(bound) {
+		return outOfReach
+	}
+	necessary, possible := r.mustEnd(n, request)
+	if !possible || s.Checks.Misplaced(n.Slot) > 0 || s.CheckClaims(n).Refuses() {
+		return outOfReach
+	}
+	d.mustEnd = ofRequest.Share(lacking.Max(necessary.Sub(n.Releasing).Min(request).With(resource.Pods, 0)))
+	for t := range conflicts(s, n) {
+		if !t.IsPlaced() || !r.waitsFor(t) {
+			return outOfReach
+		}
+		d.mustEnd++
+	}
+	return d
+}
+
+// conflicts yields the tasks that must all go before a node takes a shape.
+func conflicts(s *fit.Shape, n *state.Node) iter.Seq[*state.Task] {
+	return func(yield func(*state.Task) bool) {
+		for _, kind := range affinity.Conflicts {
+			for m := range s.Checks.InTheWay(kind, n.Slot, n.Members) {
+				if !yield(state.TaskOf(m)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// quotaDistance returns how far a lifted reservation's accounts are from admitting it.
+func (rs *Reservations) quotaDistance(r *Reservation) distance {
+	d, asks := distance{readyAt: rs.state.Now}, &r.Entry.Ask.Used
+	for _, a := range r.Entry.Class().Path.Accounts {
+		missing := fit.HeadroomIn(a, a.Load(state.Current)).Missing(*asks)
+		d.mustEnd += state.Against(asks).Share(missing)
+		var tasks []*state.Task
+		if missing.Largest() > 0 && rs.state.KnowsTimes {
+			tasks = a.PlacedTasks()
+		}
+		chargeOf := func(t *state.Task) *resource.Vector { return t.Charge }
+		d.readyAt = lastOf(d.readyAt, r.freedBy(rs.state.Cluster, missing, tasks, chargeOf))
+	}
+	return d
+}
+
+// nodeReadyAt returns when a node that is not reserved will take a request, of which a shape is a part.
+func (r *Reservation) nodeReadyAt(c *state.Cluster, s *fit.Shape, n *state.Node, request resource.Vector) time.Time {
+	missing := fit.HeadroomOn(n, n.Load(state.Current)).Missing(request)
+	at := r.freedBy(c, missing, n.Tasks, func(t *state.Task) *resource.Vector { return &t.Spec.Request })
+	for t := range conflicts(s, n) {
+		at = lastOf(at, endOf(t, c.Now))
+	}
+	return at
+}
+
+// freedBy returns when enough of some tasks will have ended to make up what is missing, or zero if that is not known.
+func (r *Reservation) freedBy(
+	c *state.Cluster, missing resource.Vector, tasks []*state.Task, amountOf func(*state.Task) *resource.Vector,
+) time.Time {
+	if missing.Largest() == 0 {
+		return c.Now
+	}
+	if !c.KnowsTimes {
+		return time.Time{}
+	}
+	type ending struct {
+		at   time.Time
+		task *state.Task
+	}
+	endings := make([]ending, 0, 16)
+	for _, t := range tasks {
+		if at := endOf(t, c.Now); !at.IsZero() && r.waitsFor(t) {
+			endings = append(endings, ending{at, t})
+		}
+	}
+	slices.SortFunc(endings, func(a, b ending) int { return a.at.Compare(b.at) })
+	for _, end := range endings {
+		missing = missing.Sub(*amountOf(end.task))
+		if missing.Largest() == 0 {
+			return end.at
+		}
+	}
+	return time.Time{}
+}
+
+// endOf returns when a placed task will give its resources to a reservation, or zero if that is not known. A task that
+// has overrun its time may go on for any length.
+func endOf(t *state.Task, now time.Time) time.Time {
+	end := t.GoneBy(t.Started)
+	if t.Phase == state.Releasing {
+		end = state.Sooner(end, t.GoneAt)
+	}
+	if t.AwaitedBy != nil || end.Before(now) {
+		return time.Time{}
+	}
+	return end
+}
+
+// lastOf returns the later of two times, and zero if either is not known.
+func lastOf(a, b time.Time) time.Time {
+	if a.IsZero() || b.IsZero() {
+		return time.Time{}
+	}
+	return state.Later(a, b)
+}

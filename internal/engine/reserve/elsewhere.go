@@ -1,0 +1,79 @@
+package reserve
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+)
+
+// lookAroundEvery bounds how often a reservation compares all of its pools and domains, which visits every node.
+const lookAroundEvery = time.Minute
+
+// gatherNearest is gather for a reservation that may move to another pool or domain, if it is time to look at those.
+func (rs *Reservations) gatherNearest(r *Reservation, freed []*state.Node, mayLook bool) bool {
+	if !rs.gather(r, freed) {
+		return false
+	}
+	hasChoice := len(r.Entry.Entries) > 1 || r.Entry.Shapes[0].Topology.IsRequired()
+	if !mayLook || !hasChoice || rs.state.Now.Before(r.looksAt) {
+		return true
+	}
+	r.looksAt = rs.state.Now.Add(lookAroundEvery)
+	txn := rs.state.Txn
+	start := txn.Savepoint()
+	txn.Lift(&r.Reservation)
+	entry, assignments := rs.betterPlace(r)
+	if entry == nil {
+		txn.Rollback(start)
+		return true
+	}
+	txn.Commit(start)
+	rs.release(&r.Reservation, r.Entry)
+	rs.record(r.Entry.Class()).reservations--
+	rs.record(entry.Class()).reservations++
+	r.Entry, r.Assignments, r.Amounts = entry, assignments, nil
+	return rs.gather(r, nil)
+}
+
+// betterPlace returns another pool or domain for a lifted reservation that is nearer or, failing progress, has turned
+// over. It returns nil if there is none.
+func (rs *Reservations) betterPlace(r *Reservation) (*pending.Entry, []state.Assignment) {
+	entry, place := rs.nearestElsewhere(r, func(*state.Node) bool { return true })
+	if place.isBelow(distance{r.Expected, r.left}) {
+		return entry, place.assignments
+	}
+	entry, place = rs.nearestElsewhere(r, func(n *state.Node) bool { return r.hasTurnedOver(n, rs.state.Now) })
+	if entry != nil {
+		r.abandon(r.Assignments...)
+	}
+	return entry, place.assignments
+}
+
+// nearestElsewhere returns the nearest place but a reservation's own, among some nodes. No limit stops the unit there.
+func (rs *Reservations) nearestElsewhere(
+	r *Reservation, among func(*state.Node) bool,
+) (entry *pending.Entry, nearest placement) {
+	nearest.distance = outOfReach
+	accepts := func(n *state.Node) bool { return among(n) && !slices.Contains(r.abandoned, n) }
+	txn := rs.state.Txn
+	for _, e := range r.Entry.Entries {
+		if e.Class().CheckLimits(fit.WaiveBusyCluster).Refuses() || e != r.Entry && !rs.isBelowBound(e.Class()) {
+			continue
+		}
+		for _, in := range rs.judge.RequiredDomains(e.Need) {
+			if e == r.Entry && (in == nil || len(r.Assignments) == 0 || slices.Contains(in, r.Assignments[0].Node)) {
+				continue
+			}
+			start := txn.Savepoint()
+			p := nodeSearch{rs: rs, r: &Reservation{Entry: e}, in: in, accepts: accepts}.run()
+			txn.Rollback(start)
+			if p.isComplete && p.isBelow(nearest.distance) {
+				entry, nearest = e, p
+			}
+		}
+	}
+	return entry, nearest
+}

@@ -1,0 +1,147 @@
+package reserve
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// lacksOnlyResources reports whether nothing stops a class that a reservation cannot gather.
+func lacksOnlyResources(c *pending.Class) bool {
+	return !c.CheckLimits(fit.WaiveUse | fit.WaiveBusyCluster).Refuses()
+}
+
+// gather gives a lifted reservation what it keeps now, and reports whether it can still be honoured.
+func (rs *Reservations) gather(r *Reservation, freed []*state.Node) bool {
+	class, txn := r.Entry.Class(), rs.state.Txn
+	if !lacksOnlyResources(class) {
+		return false
+	}
+	full, quota := class.CheckLimits(0).Account, rs.quotaDistance(r)
+	rs.mayBackfill = true
+	// A reservation of quota alone still needs nodes that could take it.
+	wantsNodes := full == nil || len(r.Assignments) > 0
+	if !wantsNodes && r.feasibleIn == rs.state.Generation.Nodes {
+		return rs.gatherQuota(r, full, quota)
+	}
+	start := txn.Savepoint()
+	nodes, found := rs.chooseNodes(r, freed)
+	if !found {
+		txn.Rollback(start)
+		return false
+	}
+	r.feasibleIn = rs.state.Generation.Nodes
+	r.Expected = lastOf(quota.readyAt, nodes.readyAt)
+	if amounts, suffices := rs.amountsWithNodes(r); suffices && wantsNodes {
+		txn.Commit(start)
+		rs.setAmounts(&r.Reservation, amounts)
+		rs.noteProgress(r, quota.mustEnd+nodes.mustEnd)
+		return true
+	}
+	txn.Rollback(start)
+	rs.release(&r.Reservation, r.Entry)
+	r.Assignments = nil
+	return rs.gatherQuota(r, full, quota)
+}
+
+// gatherQuota has a reservation keep all that it asks for in each account, as far as the first that is full.
+func (rs *Reservations) gatherQuota(r *Reservation, full *state.Account, quota distance) bool {
+	// The drivers of its own job outlast it.
+	if !fit.HeadroomIn(full, r.Entry.Job().DriversUse).Admits(r.Entry.Ask.Used) {
+		return false
+	}
+	if rs.state.Now.Before(rs.openAccounts.Get(full.ID)) {
+		return false
+	}
+	amounts := blankAmounts(r.Entry, nil)
+	amounts = amounts[:1+slices.IndexFunc(amounts, func(a state.ReservedAmount) bool { return a.Account == full })]
+	for i := range amounts {
+		amounts[i].Kept, amounts[i].Job = amounts[i].Asked, r.Entry.Class().NeedsAdmission
+	}
+	r.Expected = quota.readyAt
+	rs.setAmounts(&r.Reservation, amounts)
+	rs.noteProgress(r, quota.mustEnd)
+	return true
+}
+
+// amountsWithNodes returns the amounts of a reservation that has nodes, and whether its quota will do once the nodes
+// have drained.
+//
+// It may not know which tasks will end first. So on a node it keeps all that comes free, except for what the tasks that
+// must end in any case will free. In an account it keeps what it has gathered on the nodes, or else what the account's
+// tasks there would not give back.
+func (rs *Reservations) amountsWithNodes(r *Reservation) (amounts []state.ReservedAmount, suffices bool) {
+	amounts = blankAmounts(r.Entry, r.Assignments)
+	var gathered resource.Vector
+	var nodes []*state.Node
+	for i := range amounts {
+		a := &amounts[i]
+		if n := a.Node; n != nil {
+			necessary, _ := r.mustEnd(n, a.Asked)
+			a.Kept = a.Asked.Sub(necessary)
+			gathered = gathered.Add(rs.state.InAccounts(a.Kept.Min(n.Free), n.Assignment()))
+			nodes = append(nodes, n)
+			continue
+		}
+		givenBack := r.givenBack(a, nodes, rs.state.Now)
+		headroom := fit.HeadroomIn(a.Account, a.Account.Load(state.Current).Sub(givenBack))
+		if r.Expected.IsZero() && !headroom.Admits(a.Asked) {
+			return nil, false
+		}
+		a.Kept, a.Job = a.Asked.Sub(givenBack).Max(gathered), r.Entry.Class().NeedsAdmission
+	}
+	return amounts, true
+}
+
+// givenBack returns what the tasks on some nodes will have given back to an account when the unit starts.
+func (r *Reservation) givenBack(a *state.ReservedAmount, nodes []*state.Node, now time.Time) (sum resource.Vector) {
+	for _, n := range nodes {
+		for _, t := range n.Tasks {
+			end := endOf(t, now)
+			endsInTime := r.Expected.IsZero() || !end.IsZero() && !end.After(r.Expected)
+			if endsInTime && a.Covers(t) && r.waitsFor(t) {
+				resource.Shift(&sum, t.Charge, 1)
+			}
+		}
+	}
+	return sum
+}
+
+// mustEnd returns what the tasks of a node have that cannot stay beside a request, whichever others end, and whether
+// the node will then take the request.
+func (r *Reservation) mustEnd(n *state.Node, request resource.Vector) (necessary resource.Vector, possible bool) {
+	var lasting resource.Vector
+	for _, t := range n.Tasks {
+		if !r.waitsFor(t) {
+			resource.Shift(&lasting, &t.Spec.Request, 1)
+		}
+	}
+	if !fit.HeadroomOn(n, lasting).Admits(request) {
+		return necessary, false
+	}
+	spare := n.Capacity.Sub(lasting).Sub(request)
+	for _, t := range n.Tasks {
+		// A task that a plan waits for gives its resources to that plan.
+		if r.waitsFor(t) && t.AwaitedBy == nil && t.Spec.Request.Sub(spare).Shares(request) {
+			resource.Shift(&necessary, &t.Spec.Request, 1)
+		}
+	}
+	return necessary, true
+}
+
+// waitsFor reports whether a placed task can be expected to end before the reservation's unit starts.
+func (r *Reservation) waitsFor(t *state.Task) bool {
+	switch {
+	case t.IsTerminating():
+		return t.Phase == state.Releasing
+	// Other schedulers' tasks, and daemons that name no end, are taken to stay for good.
+	case t.Job == nil, t.Spec.Daemon && t.GoneBy(t.Started).IsZero():
+		return false
+	}
+	// A driver or a gang outlasts the rest of its own job.
+	return !t.IsEssential() || t.Job != r.Entry.Job()
+}

@@ -1,0 +1,191 @@
+// Package reserve decides what is kept for whom.
+//
+// A [Plan] keeps what its victims free for the preemptor. A [Reservation] keeps resources as they come free for a unit
+// that smaller units would overtake for ever. [Backfill] lends those resources to tasks that will be gone in time.
+package reserve
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/side"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+)
+
+// Reservation is a queued unit that keeps resources from others as they come free.
+//
+// It gathers from the leaf up: quota as far as the first account that is short of it, and nodes only when no account is.
+// So it never idles what it could not use yet. All but its choice of nodes is worked out afresh after each event, behind
+// the plans and the older reservations, to which it thus yields.
+type Reservation struct {
+	state.Reservation
+	Entry *pending.Entry
+	Seq   int64
+	// Expected is when the reservation will be enough, or zero if that is not known.
+	Expected time.Time
+
+	progress
+	looksAt time.Time // at other pools and domains, at the earliest
+	// feasibleIn is the generation of the nodes in which they were last found able to take the unit.
+	feasibleIn uint64
+}
+
+// Reservations is the reservations that have no plan.
+type Reservations struct {
+	// List has the oldest first.
+	List []*Reservation
+
+	state   *state.State
+	judge   *fit.Judge
+	pending *pending.Pending
+	byUnit  side.Table[*Reservation]
+	classes side.Table[classRecord]
+	// No reservation is made on these nodes, or in these accounts, until a time.
+	openNodes, openAccounts side.Table[time.Time]
+
+	isStale        bool          // something has happened since reservations and plans were last served
+	events, grants uint64        // count events, and starts and plans
+	freed          []*state.Node // which may be nearer than the nodes that are reserved
+	mayBackfill    bool
+	// isPaused is set from a timeout until all that can start has, or another reservation would follow at once.
+	isPaused bool
+}
+
+// classRecord is how the reservations of one class have fared.
+type classRecord struct {
+	reservations, timeouts int
+	// The class reserves nothing from finding no resources until the next event, or from yielding until the next grant.
+	failedAtEvent, yieldedAtGrant uint64
+}
+
+// New returns a set without reservations.
+func New(s *state.State, judge *fit.Judge, p *pending.Pending) *Reservations {
+	return &Reservations{state: s, judge: judge, pending: p, grants: 1}
+}
+
+// Notice follows some changes.
+func (rs *Reservations) Notice(changes *state.Changes) {
+	for _, n := range changes.Nodes {
+		rs.noteFreed(n)
+	}
+	if changes.Has(state.Event) {
+		rs.isStale = true
+		rs.events++
+	}
+	if changes.Has(state.Granted) {
+		rs.isStale = true
+		rs.grants++
+	}
+}
+
+func (rs *Reservations) noteFreed(n *state.Node) {
+	if len(rs.List) > 0 && len(rs.freed) < pending.MaxNodesToTest && !slices.Contains(rs.freed, n) {
+		rs.freed = append(rs.freed, n)
+	}
+}
+
+// Of returns a unit's reservation, or nil.
+func (rs *Reservations) Of(u *pending.Unit) *Reservation { return rs.byUnit.Get(u.ID) }
+
+func (rs *Reservations) record(c *pending.Class) *classRecord { return rs.classes.Of(c.ID) }
+
+// IsStale reports whether something has happened since reservations and plans were last served.
+func (rs *Reservations) IsStale() bool { return rs.isStale }
+
+// ServeAgain has the next step serve reservations and plans, whether or not anything happens.
+func (rs *Reservations) ServeAgain() { rs.isStale = true }
+
+// Resume allows new reservations after a timeout. It is for when nothing more can start.
+func (rs *Reservations) Resume() { rs.isPaused = false }
+
+// BeginServing suspends all reservations, so that plans are served first and each reservation behind the older ones.
+func (rs *Reservations) BeginServing() {
+	rs.isStale = false
+	rs.SuspendAll()
+}
+
+// SuspendAll lifts all reservations until they are renewed.
+func (rs *Reservations) SuspendAll() {
+	for _, r := range rs.List {
+		rs.state.Txn.Suspend(&r.Reservation)
+	}
+}
+
+// RenewSuspended has the suspended reservations gather anew, as far as the plans that were made meanwhile allow.
+func (rs *Reservations) RenewSuspended() {
+	for _, r := range slices.Clone(rs.List) {
+		if r.IsLifted() && !rs.gather(r, nil) {
+			rs.Drop(r)
+		}
+	}
+}
+
+// Renewal is what all reservations are renewed by in one step.
+type Renewal struct {
+	freed  []*state.Node
+	urgent []*pending.Class
+}
+
+// BeginRenewal comes after the plans have been served.
+func (rs *Reservations) BeginRenewal() Renewal {
+	renewal := Renewal{rs.freed, rs.urgentClasses()}
+	rs.freed = nil
+	return renewal
+}
+
+// Renew has a suspended reservation gather anew. It is dropped if it must yield, cannot be honoured or has timed out.
+func (rs *Reservations) Renew(r *Reservation, renewal Renewal) {
+	switch {
+	case rs.isOutranked(r, renewal.urgent):
+		for _, e := range r.Entry.Entries {
+			rs.record(e.Class()).yieldedAtGrant = rs.grants
+		}
+		rs.Drop(r)
+	case !rs.gatherNearest(r, renewal.freed, len(renewal.freed) > 0):
+		rs.Drop(r)
+	case !r.timesOutAt.After(rs.state.Now):
+		rs.timeOut(r)
+	}
+}
+
+// add reports whether a queued unit has found something to reserve.
+func (rs *Reservations) add(e *pending.Entry) bool {
+	r, hasChoice := &Reservation{Entry: e, Seq: rs.state.NextSeq()}, len(e.Entries) > 1
+	rs.record(e.Class()).reservations++
+	if !rs.gatherNearest(r, nil, hasChoice) {
+		rs.record(r.Entry.Class()).reservations--
+		return false
+	}
+	rs.enter(r)
+	if hasChoice {
+		rs.isStale = true // Another pool may take it now.
+	}
+	if len(r.Assignments) > 0 {
+		rs.pending.Timeouts.Start(e.Unit)
+	}
+	return true
+}
+
+func (rs *Reservations) enter(r *Reservation) {
+	*rs.byUnit.Of(r.Entry.ID) = r
+	rs.List = append(rs.List, r)
+}
+
+// Drop ends a reservation, which may be nil. Its unit is still queued.
+func (rs *Reservations) Drop(r *Reservation) {
+	if r == nil {
+		return
+	}
+	rs.release(&r.Reservation, r.Entry)
+	*rs.byUnit.Of(r.Entry.ID) = nil
+	rs.List = state.Without(rs.List, r)
+	rs.record(r.Entry.Class()).reservations--
+	// The younger reservations may gather more, and the unit's classes may have been blocked by its own reservation.
+	rs.isStale = true
+	rs.events++
+	for _, e := range r.Entry.Entries {
+		rs.pending.Blocked.Requeue(e.Class())
+	}
+}
