@@ -32,7 +32,8 @@ type Task struct {
 	nodeIndex, jobIndex int // in Node.Tasks and Job.PlacedTasks
 	nomination          Assignment
 	isPlanned           bool // it takes its request of the node that it is nominated to
-	logIndex            int  // of its open eviction or assumption
+	isSelected          bool
+	logIndex            int // of its open eviction or assumption
 }
 
 // Billing is how a task is charged to its accounts, which depends on its node's pool.

@@ -112,7 +112,11 @@ func (x *Txn) Evict(t *Task) {
 	x.tasks.setPhase(t, Releasing)
 }
 
+// IsSelected reports whether only the open transaction has evicted the task.
+func (t *Task) IsSelected() bool { return t.isSelected }
+
 func (t *Task) countSelected(delta int) {
+	t.isSelected = delta > 0
 	for totals := range t.Job.AllTotals {
 		resource.Shift(&totals.Selected, t.Charge, delta)
 	}

@@ -1,0 +1,205 @@
+// Package demand decides what an autoscaler should hear of.
+//
+// A unit gets a scale-up request if it lacks nothing but nodes, even when all other requests are met. So the requests
+// are a maximal set that all limits together admit, and no node is bought for a task that could not use it.
+package demand
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/heap"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/reserve"
+	"github.com/allot-scheduler/allot/internal/engine/side"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Demand is the scale-up requests, and their history.
+type Demand struct {
+	state        *state.State
+	judge        *fit.Judge
+	pending      *pending.Pending
+	reservations *reserve.Reservations
+
+	units    side.Table[request]
+	accounts side.Table[Requested]
+	shapes   side.Table[history]
+	// byClass has the units whose requests are charged to a class, the least urgent first.
+	byClass   map[*pending.Class]*heap.Heap[*pending.Unit]
+	overdrawn []*state.Account // that may no longer admit their requests
+	yieldAt   time.Time        // when some requests will time out
+}
+
+// request is what is known of a unit's scale-up request. Whether the unit has one is in its tasks' NeedsNode.
+type request struct {
+	entry *pending.Entry // that the request is charged to, or nil for the first
+	item  *heap.Item[*pending.Unit]
+	// committed is the limit that kept the unit from having a request at the last update, or nil.
+	committed *model.Reason
+}
+
+// Requested is the sum of the scale-up requests in an account.
+type Requested struct {
+	Asks resource.Vector
+	// Jobs counts the requests that need a place under a cap on jobs.
+	Jobs int
+}
+
+// history is how the requests of one shape have fared.
+type history struct {
+	since     time.Time // zero while the shape has no requests, or has just had a start
+	yieldedAt time.Time
+}
+
+// New returns a set without requests.
+func New(s *state.State, judge *fit.Judge, p *pending.Pending, rs *reserve.Reservations) *Demand {
+	return &Demand{
+		state: s, judge: judge, pending: p, reservations: rs,
+		byClass: map[*pending.Class]*heap.Heap[*pending.Unit]{},
+	}
+}
+
+// HasRequest reports whether a unit has a scale-up request.
+func HasRequest(u *pending.Unit) bool {
+	return slices.ContainsFunc(u.Tasks, func(t *state.Task) bool { return t.NeedsNode })
+}
+
+// EntryOf returns the entry that a queued unit's request is charged to, or would be.
+func (d *Demand) EntryOf(u *pending.Unit) *pending.Entry {
+	if len(u.Entries) == 1 {
+		return u.Entries[0]
+	}
+	return cmp.Or(d.units.Get(u.ID).entry, u.Entries[0])
+}
+
+// In returns the sum of the requests in an account.
+func (d *Demand) In(a *state.Account) Requested { return d.accounts.Get(a.ID) }
+
+// Enqueued follows a unit's being queued, or not.
+func (d *Demand) Enqueued(u *pending.Unit) {
+	if u.IsQueued() && HasRequest(u) {
+		d.count(u, 1)
+	}
+}
+
+// Dequeuing comes before a unit is dequeued.
+func (d *Demand) Dequeuing(u *pending.Unit) {
+	if u.IsQueued() && HasRequest(u) {
+		d.count(u, -1)
+	}
+	if d.units.Get(u.ID).entry != nil {
+		d.units.Of(u.ID).entry = nil
+	}
+}
+
+// SetRequest gives a unit a request, or withdraws it.
+func (d *Demand) SetRequest(u *pending.Unit, has bool) {
+	if u.IsQueued() && has != HasRequest(u) {
+		if has {
+			d.count(u, 1)
+		} else {
+			d.count(u, -1)
+		}
+	}
+	for _, t := range u.Tasks {
+		t.NeedsNode = has
+	}
+}
+
+func (d *Demand) count(u *pending.Unit, delta int) {
+	c, r := d.EntryOf(u).Class(), d.units.Of(u.ID)
+	if d.byClass[c] == nil {
+		d.byClass[c] = new(heap.Heap[*pending.Unit])
+	}
+	if delta > 0 {
+		r.item = d.byClass[c].Add(u, heap.Key{int64(u.Priority), -u.Arrival.At, -u.Arrival.Seq})
+	} else {
+		r.item.Remove()
+	}
+	if len(*d.byClass[c]) == 0 {
+		delete(d.byClass, c)
+	}
+	for _, a := range c.Path.Accounts {
+		sum := d.accounts.Of(a.ID)
+		resource.Shift(&sum.Asks, &c.Ask.Used, delta)
+		if c.NeedsAdmission {
+			sum.Jobs += delta
+		}
+	}
+}
+
+// Update gives and withdraws the requests of all units, which come by urgency. It returns why each unit waits.
+func (d *Demand) Update(units []*pending.Unit) []model.Reason {
+	reasons := d.judgeAll(units, nil)
+	isContested := false
+	for i, u := range units {
+		d.record(u, reasons[i])
+		isContested = isContested || reasons[i].QuotaCommitted
+	}
+	d.yieldAt = time.Time{}
+	for s, hasRequests := range d.shapesOf(units) {
+		h := d.shapes.Of(s.ID)
+		switch {
+		case !hasRequests && d.isTimedOut(s):
+			*h = history{yieldedAt: d.state.Now}
+		case !hasRequests:
+			h.since = time.Time{}
+		case h.since.IsZero():
+			h.since = d.state.Now
+		}
+		if hasRequests && isContested && !d.isTimedOut(s) {
+			d.yieldAt = state.Sooner(d.yieldAt, h.since.Add(model.ScaleUpTimeout))
+		}
+	}
+	return reasons
+}
+
+// record gives or withdraws a unit's request, as its reason says.
+func (d *Demand) record(u *pending.Unit, reason model.Reason) {
+	d.SetRequest(u, reason.NeedsNode())
+	switch committed := d.units.Get(u.ID).committed; {
+	case reason.QuotaCommitted && (committed == nil || *committed != reason):
+		d.units.Of(u.ID).committed = new(reason)
+	case !reason.QuotaCommitted && committed != nil:
+		d.units.Of(u.ID).committed = nil
+	}
+}
+
+// shapesOf returns the first shapes of the queued units, each with whether any of its units has a request.
+func (d *Demand) shapesOf(units []*pending.Unit) map[*fit.Shape]bool {
+	shapes := map[*fit.Shape]bool{}
+	var last *fit.Shape
+	var lastHas bool
+	for _, u := range units {
+		if !u.IsQueued() {
+			continue
+		}
+		// Alike units come in runs, which spares most of them the map.
+		if s, has := d.EntryOf(u).Shapes[0], u.Tasks[0].NeedsNode; s != last || has != lastHas {
+			shapes[s] = shapes[s] || has
+			last, lastHas = s, has
+		}
+	}
+	return shapes
+}
+
+// isTimedOut reports whether no node has answered a shape's requests for so long that they yield their quota to others.
+func (d *Demand) isTimedOut(s *fit.Shape) bool {
+	since := d.shapes.Get(s.ID).since
+	return !since.IsZero() && d.state.Now.Sub(since) >= model.ScaleUpTimeout
+}
+
+// NextTimer returns when an update would have some requests yield, or zero.
+func (d *Demand) NextTimer() time.Time { return d.yieldAt }
+
+// FireTimer stops the timer once it has expired. The host's next update does the rest.
+func (d *Demand) FireTimer() {
+	if !d.yieldAt.After(d.state.Now) {
+		d.yieldAt = time.Time{}
+	}
+}

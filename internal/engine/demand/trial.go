@@ -1,0 +1,218 @@
+package demand
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/reserve"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// trial finds demand by trying units with nodes waived, each charged to its accounts in one transaction.
+type trial struct {
+	*Demand
+	units   []*pending.Unit
+	reasons []model.Reason
+	// lacksNodes tells, for each entry of each unit, whether a new node would let it start.
+	lacksNodes [][]bool
+}
+
+// The turns in which the units without reservations are tried. The units that have requests go first, so that requests
+// do not flap, unless their shapes have timed out.
+const (
+	requested = iota
+	unrequested
+	timedOutRequested
+	timedOutUnrequested
+	turns
+)
+
+// judgeAll returns why each of some units waits, with the others' requests met. The units with reservations go first,
+// since their quota is theirs already. The requests of any units besides are given as their sums, and go next.
+func (d *Demand) judgeAll(units []*pending.Unit, besides map[*state.Account]resource.Vector) []model.Reason {
+	txn := d.state.Txn
+	defer txn.Rollback(txn.Savepoint())
+	t := trial{d, units, make([]model.Reason, len(units)), make([][]bool, len(units))}
+	reserving, byTurn := t.judgeAlone()
+	t.chargeReserving(reserving)
+	for a, asks := range besides {
+		txn.ChargeAccount(a, asks, 1)
+	}
+	yieldedAt := func(i int) time.Time { return d.shapes.Get(d.EntryOf(units[i]).Shapes[0].ID).yieldedAt }
+	slices.SortStableFunc(byTurn[unrequested], func(a, b int) int { return yieldedAt(a).Compare(yieldedAt(b)) })
+	for _, candidates := range byTurn {
+		t.charge(candidates)
+	}
+	return t.reasons
+}
+
+// judgeAlone gives each unit without a reservation its reason, leaving the other units aside. It returns the indexes of
+// the units with reservations, and of the units that lack only nodes.
+func (t *trial) judgeAlone() (reserving []int, byTurn [turns][]int) {
+	turn := requested
+	for i, u := range t.units {
+		switch {
+		case t.reservations.Of(u) != nil:
+			reserving = append(reserving, i)
+			continue
+		case i > 0 && t.areAlike(u, t.units[i-1]):
+			t.reasons[i], t.lacksNodes[i] = t.reasons[i-1], t.lacksNodes[i-1]
+		default:
+			t.reasons[i], t.lacksNodes[i] = t.reasonAlone(u)
+			if t.reasons[i].NeedsNode() {
+				turn = t.turnOf(u)
+			}
+		}
+		if t.reasons[i].NeedsNode() {
+			byTurn[turn] = append(byTurn[turn], i)
+		}
+	}
+	return reserving, byTurn
+}
+
+func (t *trial) turnOf(u *pending.Unit) int {
+	switch isTimedOut, has := t.isTimedOut(t.EntryOf(u).Shapes[0]), HasRequest(u); {
+	case isTimedOut && has:
+		return timedOutRequested
+	case isTimedOut:
+		return timedOutUnrequested
+	case has:
+		return requested
+	}
+	return unrequested
+}
+
+// areAlike reports whether a unit without a reservation is sure to get the reasons that another does, at the same point.
+func (t *trial) areAlike(u, other *pending.Unit) bool {
+	return len(u.Entries) == 1 && len(other.Entries) == 1 && u.Entries[0].Class() == other.Entries[0].Class() &&
+		HasRequest(u) == HasRequest(other) && !u.AwaitsLocality() && !other.AwaitsLocality() &&
+		t.reservations.Of(other) == nil
+}
+
+// chargeReserving judges each unit with a reservation behind the older reservations. The unit keeps its reserved
+// amounts, unless it is charged in their place.
+func (t *trial) chargeReserving(reserving []int) {
+	txn := t.state.Txn
+	reservationOf := func(i int) *reserve.Reservation { return t.reservations.Of(t.units[i]) }
+	liftAll := func() {
+		for _, i := range reserving {
+			txn.LiftAmounts(&reservationOf(i).Reservation)
+		}
+	}
+	slices.SortFunc(reserving, func(a, b int) int { return cmp.Compare(reservationOf(a).Seq, reservationOf(b).Seq) })
+	liftAll()
+	for _, i := range reserving {
+		t.reasons[i], t.lacksNodes[i] = t.reasonAlone(t.units[i])
+		txn.RestoreAmounts(&reservationOf(i).Reservation)
+	}
+	liftAll()
+	for _, i := range reserving {
+		if t.reasons[i].NeedsNode() {
+			t.reasons[i] = cmp.Or(t.try(i), t.reasons[i])
+		}
+		if !t.reasons[i].NeedsNode() {
+			txn.RestoreAmounts(&reservationOf(i).Reservation)
+		}
+	}
+}
+
+// charge tries some units, and replaces the reasons of the units that are refused.
+//
+// One user's charge can raise another's share. So the units that a user's share stops are deferred, class by class.
+func (t *trial) charge(candidates []int) {
+	var deferred [][]int
+	listOf := map[*pending.Class]int{}
+	for n, i := range candidates {
+		if n > 0 && t.isRefusedLike(i, candidates[n-1]) {
+			t.reasons[i] = t.reasons[candidates[n-1]]
+			continue
+		}
+		c := t.units[i].Entries[0].Class()
+		if list, isDeferred := listOf[c]; isDeferred {
+			deferred[list] = append(deferred[list], i)
+		} else if reason := t.try(i); reason.Kind == model.UserShareFull {
+			listOf[c] = len(deferred)
+			deferred = append(deferred, []int{i})
+		} else {
+			t.reasons[i] = cmp.Or(reason, t.reasons[i])
+		}
+	}
+	t.chargeDeferred(deferred)
+}
+
+// isRefusedLike reports whether a unit is sure to be refused as the last unit was.
+func (t *trial) isRefusedLike(i, last int) bool {
+	// An earlier charge may have admitted the job of one of two alike units, and not the other's.
+	return t.reasons[last].QuotaCommitted && t.areAlike(t.units[i], t.units[last]) &&
+		t.units[i].Job().IsRunning() == t.units[last].Job().IsRunning()
+}
+
+// chargeDeferred tries the heads of some lists of units, for as long as any gets past its user's share.
+func (t *trial) chargeDeferred(lists [][]int) {
+	stops := make([]model.Reason, len(lists))
+	for progress := true; progress; {
+		progress = false
+		for n := range lists {
+			for len(lists[n]) > 0 {
+				i := lists[n][0]
+				stops[n] = t.try(i)
+				if stops[n].Kind == model.UserShareFull {
+					break
+				}
+				t.reasons[i] = cmp.Or(stops[n], t.reasons[i])
+				lists[n], progress = lists[n][1:], true
+			}
+		}
+	}
+	for n, list := range lists {
+		for _, i := range list {
+			t.reasons[i] = stops[n]
+		}
+	}
+}
+
+// try charges all of a unit to its accounts, in the pools that it had last time if it can, or else none of it.
+func (t *trial) try(i int) (refusal model.Reason) {
+	u := t.units[i]
+	first := slices.Index(u.Entries, t.EntryOf(u))
+	for n := range u.Entries {
+		choice := (first + n) % len(u.Entries)
+		if !t.lacksNodes[i][choice] {
+			continue
+		}
+		if reason := t.tryEntry(u.Entries[choice]); reason.Refuses() {
+			refusal = cmp.Or(refusal, reason)
+			continue
+		}
+		if choice != first {
+			t.moveRequest(u.Entries[choice])
+		}
+		return model.Reason{}
+	}
+	return refusal
+}
+
+func (d *Demand) moveRequest(to *pending.Entry) {
+	d.Dequeuing(to.Unit)
+	d.units.Of(to.ID).entry = to
+	d.Enqueued(to.Unit)
+}
+
+func (t *trial) tryEntry(e *pending.Entry) model.Reason {
+	// With nodes waived, nothing else keeps the sums within bounds.
+	root := t.state.Queues.Root
+	if total := root.Used.Add(e.Ask.Used); total.Largest() > resource.MaxTotal {
+		id, _ := state.Against(&total).Dominant(e.Ask.Used)
+		return model.Reason{
+			Kind: model.QueueFull, QuotaCommitted: true, Resource: id, Bound: resource.MaxTotal, Detail: root.Path,
+		}
+	}
+	reason := t.judge.Try(e.Tasks, e.Need, fit.Terms{Waive: fit.WaiveNodes}).Reason
+	reason.QuotaCommitted, reason.Reserved = reason.Refuses(), false
+	return reason
+}
