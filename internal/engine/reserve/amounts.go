@@ -63,9 +63,9 @@ func (rs *Reservations) release(r *state.Reservation, e *pending.Entry) {
 	rs.assignmentsChanged(e)
 }
 
-// Assignments returns a reservation's assignments as hosts see them.
-func Assignments(r *state.Reservation) (assignments []model.Assignment) {
-	for _, a := range r.Assignments {
+// Assignments returns some assignments as hosts see them.
+func Assignments(own []state.Assignment) (assignments []model.Assignment) {
+	for _, a := range own {
 		assignments = append(assignments, model.Assignment{Task: a.Task.ID, Node: a.Node.Name})
 	}
 	return assignments
@@ -82,7 +82,7 @@ func (r *Reservation) View() model.Reservation {
 func (p *Plan) View() model.Reservation { return view(&p.Reservation, p.Entry) }
 
 func view(r *state.Reservation, e *pending.Entry) model.Reservation {
-	v := model.Reservation{Planned: r.IsPlan, Assignments: Assignments(r)}
+	v := model.Reservation{Planned: r.IsPlan, Assignments: Assignments(r.Assignments)}
 	for _, t := range e.Tasks {
 		v.Tasks = append(v.Tasks, t.ID)
 	}

@@ -1,0 +1,264 @@
+package preempt
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// candidate is a queued unit that is considered as a preemptor under one rule.
+type candidate struct {
+	*entitlements
+	candidateKey
+	entry *pending.Entry // nil under maximumRule
+	leaf  *state.Queue
+	asks  resource.Vector
+	// lacks is the part of asks that no node has free, or that a maximum stops.
+	lacks resource.Vector
+	// owedInPools is the part of asks for which it has a guarantee in a pool.
+	owedInPools resource.Vector
+	// The victims of a reclaim are inside fence and, if the entitlement is a queue's, outside the entitled queue.
+	entitled, fence *state.Queue
+	// evictsEquals is set for a daemon that may take other leaves' tasks of its own priority.
+	evictsEquals  bool
+	ineligibility model.Ineligibility
+}
+
+// candidateKey is equal for candidates that have the same victims.
+type candidateKey struct {
+	*rule
+	class    *pending.Class
+	priority int32
+	job      *state.Job // which is never its own victim, or nil if it has nothing to lose
+}
+
+// conditions is what a candidate that a rule accepts must still meet.
+type conditions struct {
+	// The candidate waits for the delay and then for the warning.
+	since          time.Time
+	delay, warning time.Duration
+	// waive is the limits that victims could make way under.
+	waive fit.Waiver
+}
+
+// consider makes a candidate of a queued entry, and reports whether it may preempt now. If not, it says why.
+func (c *candidate) consider(en *entitlements, e *pending.Entry, r *rule) (isEligible bool) {
+	j := e.Job()
+	*c = candidate{entitlements: en, entry: e, leaf: j.Queue, asks: e.Ask.Used}
+	c.candidateKey = candidateKey{rule: r, class: e.Class(), priority: e.Priority}
+	if j.Charged > 0 {
+		c.job = j
+	}
+	c.ineligibility = model.Ineligibility{Rule: r.Rule, Queue: j.Queue.Path}
+	kind := c.test()
+	c.ineligibility.Kind = kind
+	return kind == 0
+}
+
+// test completes a candidate, as far as the first test that it fails.
+func (c *candidate) test() model.IneligibilityKind {
+	e, j := c.entry, c.entry.Job()
+	switch {
+	case e.Borrows:
+		return model.Borrower
+	case e.AwaitsLocality():
+		return model.LocalityDelay
+	case j.Drivers > 0 && j.Terminating.Drivers == j.Drivers:
+		return model.DriverTerminating
+	case slices.ContainsFunc(e.Shapes, func(s *fit.Shape) bool { return !s.MayPreempt }):
+		return model.NeverEvicts
+	}
+	must, kind := c.qualify(c)
+	if kind != 0 {
+		return kind
+	}
+	if c.judge.CheckJobLimits(j, &e.Ask, fit.Terms{When: state.Projected, Waive: must.waive}).Refuses() {
+		return model.Limited
+	}
+	if c.IsReclaim() {
+		c.fence = c.findFence()
+	}
+	if must.delay == policy.Never || must.warning == policy.Never {
+		return model.EndlessDelay
+	}
+	backoffEnds := e.Tasks[0].NoPreemptionUntil
+	if c.hasLasted(must.since, must.delay, must.warning) && c.hasLasted(backoffEnds) {
+		return 0
+	}
+	c.ineligibility.Until = state.Later(must.since.Add(must.delay).Add(must.warning), backoffEnds)
+	return model.Delayed
+}
+
+// usualConditions has the candidate wait from its arrival.
+func (c *candidate) usualConditions(delay time.Duration) conditions {
+	return conditions{time.UnixMicro(c.entry.Arrival.At), delay, c.Policy.Preemption.Warning, fit.WaiveQueueUse}
+}
+
+func (c *candidate) qualifyAsDaemon() (conditions, model.IneligibilityKind) {
+	if !c.entry.Shapes[0].Daemon {
+		return conditions{}, model.NoRule
+	}
+	return conditions{}, 0
+}
+
+func (c *candidate) qualifyForFairShare() (conditions, model.IneligibilityKind) {
+	settings, share := &c.leaf.Settings.Preemption, c.shareOf(c.leaf)
+	must := c.usualConditions(settings.FairShareDelay)
+	if j := c.entry.Job(); c.Policy.Preemption.PerJob {
+		return c.qualifyToReclaim(must, &j.Totals, share.whole, settings.FairShareThreshold*share.partOf(j))
+	}
+	c.entitled = c.leaf
+	return c.qualifyToReclaim(must, &c.leaf.Totals, share.whole, settings.FairShareThreshold)
+}
+
+// qualifyForGuarantee goes by the nearest guarantee that names what the candidate asks for. Beside fair shares, only
+// the leaf's own counts.
+func (c *candidate) qualifyForGuarantee() (conditions, model.IneligibilityKind) {
+	q := c.leaf
+	for c.reclaims(policy.ReclaimGuarantee) && q.Parent != nil && !q.Guarantee.NamesAny(c.asks) {
+		q = q.Parent
+	}
+	c.entitle(q)
+	return c.qualifyToReclaim(c.usualConditions(c.leaf.Settings.Preemption.GuaranteeDelay), &q.Totals, c.guaranteeOf(q), 1)
+}
+
+func (c *candidate) qualifyForIdeal() (conditions, model.IneligibilityKind) {
+	must := c.usualConditions(c.leaf.Settings.Preemption.GuaranteeDelay)
+	if c.Rule == model.ForBalance {
+		must.warning = c.Policy.Preemption.BalanceWarning
+	}
+	c.entitle(c.leaf)
+	return c.qualifyToReclaim(must, &c.leaf.Totals, whereGuaranteed(c.leaf, c.idealOf(c.leaf, c.Rule).amounts, c.asks), 1)
+}
+
+// entitle names the queue whose guarantee the candidate draws on.
+func (c *candidate) entitle(q *state.Queue) {
+	isInPool := func(id resource.ID, _ int64) bool { return c.Names.Pool(id) != "" }
+	c.entitled, c.owedInPools = q, q.Guarantee.Only(isInPool).Vector().Min(c.asks)
+}
+
+// qualifyToReclaim wants a queue or a job to stay within a fraction of its entitlement with the candidate's request.
+// Only the resources that the candidate asks for and that the entitlement names count, and there must be such a resource.
+func (c *candidate) qualifyToReclaim(
+	must conditions, party *state.Totals, entitlement resource.Limit, fraction float64,
+) (_ conditions, kind model.IneligibilityKind) {
+	if !entitlement.NamesAny(c.asks) {
+		return must, model.NoEntitlement
+	}
+	remaining, isStarved := party.Remaining(), true
+	for id, amount := range entitlement.All() {
+		has, asked, due := remaining.Get(id), c.asks.Get(id), scale(amount, fraction)
+		isStarved = isStarved && (asked == 0 || has < due)
+		if asked > 0 && asked > due-has && kind == 0 {
+			kind = model.AtEntitlement
+			c.ineligibility = model.Ineligibility{
+				Rule: c.Rule, Queue: cmp.Or(c.entitled, c.leaf).Path, Resource: id, Has: has, Asks: asked, Due: due,
+			}
+		}
+	}
+	if isStarved && !c.isResuming {
+		must.since = state.Later(must.since, c.starvedSince())
+	}
+	if threshold := c.Policy.Preemption.Utilization; kind == 0 && threshold > 0 && c.utilization() <= threshold {
+		kind = model.LowUtilization
+	}
+	return must, kind
+}
+
+// starvation is since when a job has had tasks waiting while below an entitlement, for each rule that reclaims.
+type starvation map[model.Rule]starved
+
+type starved struct {
+	since time.Time
+	pass  uint64 // the last that found it so
+}
+
+func (c *candidate) starvedSince() time.Time {
+	byRule := c.starvation.Of(c.entry.Job().ID)
+	s := (*byRule)[c.Rule]
+	if s.pass == 0 || s.pass+1 < c.passes {
+		s.since = c.Now
+	}
+	if !c.isQuery {
+		if *byRule == nil {
+			*byRule = starvation{}
+		}
+		(*byRule)[c.Rule] = starved{s.since, c.passes}
+	}
+	return s.since
+}
+
+func (c *candidate) utilization() float64 {
+	return c.OfCluster(c.ResourceSet([]string{resource.CPUName, resource.MemoryName})).Share(c.Used)
+}
+
+func (c *candidate) qualifyByPriority() (conditions, model.IneligibilityKind) {
+	if !c.mayPreemptWithin() {
+		return conditions{}, model.NoCauseWithin
+	}
+	must := c.usualConditions(c.leaf.Settings.Preemption.WithinDelay)
+	must.waive |= fit.WaiveUserUse // The victims may be the same user's.
+	return must, 0
+}
+
+// qualifyByUserShare wants the candidate's user to stay within an even part of the leaf.
+func (c *candidate) qualifyByUserShare() (conditions, model.IneligibilityKind) {
+	if !c.mayPreemptWithin() {
+		return conditions{}, model.NoCauseWithin
+	}
+	j := c.entry.Job()
+	wants := j.AccountPath.UserAccount.Remaining().Add(c.asks)
+	if c.shareInPools(wants) > c.shareInPools(c.judge.UserShare(c.leaf, j.Origin.User, state.Projected)) {
+		return conditions{}, model.NoCauseWithin
+	}
+	return c.usualConditions(c.leaf.Settings.Preemption.WithinDelay), 0
+}
+
+// shareInPools returns the dominant share of the part of some use that is in the candidate's pools.
+func (c *candidate) shareInPools(used resource.Vector) float64 {
+	return c.OfCluster(c.leaf.ShareOn).Share(c.InPoolsOf(used, &c.asks))
+}
+
+// mayPreemptWithin reports whether the leaf has other jobs, does not protect them, and uses enough of its guarantee.
+func (c *candidate) mayPreemptWithin() bool {
+	leaf := c.leaf
+	ofGuarantee := state.Measure{Named: &leaf.Guarantee, On: leaf.ShareOn}
+	usesTooLittle := ofGuarantee.Share(leaf.Guarantee.Vector()) > 0 &&
+		ofGuarantee.Share(leaf.Remaining()) < c.Policy.Preemption.WithinThreshold
+	return len(leaf.Jobs) > 1 && !leaf.Settings.Preemption.ProtectedWithin && !usesTooLittle
+}
+
+// findFence returns the queue outside which a reclaim takes no victims.
+func (c *candidate) findFence() *state.Queue {
+	q := c.leaf
+	for ; q.Parent != nil && !q.Settings.Preemption.Fence; q = q.Parent {
+		if c.Policy.Preemption.FenceAtMaximum && !fit.HeadroomIn(&q.Account, q.Load(state.Projected)).Admits(c.asks) {
+			break
+		}
+	}
+	return q
+}
+
+// findLacks returns the part of what the candidate asks for in which a maximum stops it, or in which no node that suits
+// one of its members will have that member's request free.
+func (c *candidate) findLacks() (part resource.Vector) {
+	var lacks resource.Vector
+	for _, s := range slices.Compact(slices.Clone(c.entry.Shapes)) {
+		lacks = lacks.Max(c.InAccounts(c.judge.Scarce(s), s.Pool))
+		c.work += len(c.state.Nodes.Slots) / nodesPerWork
+	}
+	for _, a := range c.class.Path.Accounts {
+		lacks = lacks.Max(fit.HeadroomIn(a, a.Load(state.Projected)).Missing(c.asks))
+	}
+	for id := range lacks.All() {
+		part = part.With(id, c.asks.Get(id))
+	}
+	return part
+}

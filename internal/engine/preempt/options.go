@@ -1,0 +1,98 @@
+package preempt
+
+import (
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/heap"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+)
+
+// A search tries nodes in the order of a guess at their cost that is never too high. The first guess is the cost of the
+// node's cheapest task, legal or not, which holds for all searches. A node that comes up gets a better guess, the cost
+// of its cheapest victim. After a try the guess is what the try came to, since plans use the cheap victims up.
+
+// option is a node that may come to take a shape.
+type option struct {
+	node    *state.Node
+	isRough bool // it has the first guess
+}
+
+func (s *search) optionsFor(shape *fit.Shape) *heap.Heap[option] {
+	if options := s.options[shape]; options != nil {
+		return options
+	}
+	nodes := s.judge.NodesIn(s.domain)
+	options, items := new(heap.Heap[option]), make([]heap.Item[option], 0, len(nodes))
+	s.work += len(nodes) / 2
+	for _, n := range nodes {
+		if n == nil || !shape.Suits(n) {
+			continue
+		}
+		if shape.CheckClaims(n).Refuses() {
+			s.hasUnmetClaim = true
+			continue
+		}
+		guess, isFull := noCost, !shape.FitsFree(n, state.Projected)
+		if isFull {
+			// Only a pool's node can have victims, its borrowers, in a leaf that the candidate does not reach.
+			c := s.cheapestOn(n)
+			if !c.exists || len(s.victims.leaves) == 0 && n.Pool == nil {
+				continue
+			}
+			guess = cost{tier: c.tier, lost: workSince(s.Cluster, c.latestStart, c.leastShare), tasks: 1}
+		}
+		items = append(items, heap.Item[option]{Value: option{n, isFull}, Key: guess.keyOn(n, shape)})
+		options.Push(&items[len(items)-1])
+	}
+	s.options[shape] = options
+	return options
+}
+
+// nextOption returns the first option, with its better guess, or nil.
+func (s *search) nextOption(shape *fit.Shape, options *heap.Heap[option]) *heap.Item[option] {
+	for first := options.First(); first != nil && first.Value.isRough; first = options.First() {
+		first.Value.isRough = false
+		if victims := s.victims.on(first.Value.node); len(victims) > 0 {
+			first.SetKey(slices.MinFunc(victims, compareVictims).cost.keyOn(first.Value.node, shape))
+		} else {
+			first.Remove()
+		}
+	}
+	return options.First()
+}
+
+// cheapest bounds the cost of a node's tasks from below, at any time.
+type cheapest struct {
+	nodes, revision uint64 // the generation of the nodes, and the node's own
+	exists          bool
+	tier            tier
+	// These are of the tasks in that tier.
+	latestStart time.Time
+	leastShare  float64
+}
+
+func (e *env) cheapestOn(n *state.Node) *cheapest {
+	c := e.cheapest.Of(n.ID)
+	if c.nodes == e.Generation.Nodes && c.revision == n.Revision {
+		return c
+	}
+	*c = cheapest{nodes: e.Generation.Nodes, revision: n.Revision}
+	for _, t := range n.Tasks {
+		if t.Job == nil || !isEvictable(t) {
+			continue
+		}
+		its := tierOf(e.Cluster, t)
+		if t.IsEssential() {
+			its.ended++
+		}
+		if order := its.compare(c.tier); !c.exists || order < 0 {
+			c.exists, c.tier = true, its
+			c.latestStart, c.leastShare = t.Started, shareLost(e.Cluster, t)
+		} else if order == 0 {
+			c.latestStart, c.leastShare = state.Later(c.latestStart, t.Started), min(c.leastShare, shareLost(e.Cluster, t))
+		}
+	}
+	return c
+}

@@ -1,0 +1,180 @@
+package preempt
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/heap"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/reserve"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+)
+
+// Planner makes one step's proposals, and remembers what holds for all of them.
+type Planner struct {
+	*entitlements
+	reservations *reserve.Reservations
+	hasSuspended bool // the reservations, which yield to plans
+	searches     map[candidateKey]*search
+	failed       map[candidateKey]model.PreemptionFailure
+	only         map[*state.Task]bool // unless it is nil, no other victims are taken
+
+	// These are how far Next has come.
+	toTrim  []*state.Queue
+	served  *heap.Item[*pending.Batch]
+	maxWork int
+}
+
+func (p *Preemption) newPlanner() *Planner {
+	return &Planner{
+		entitlements: newEntitlements(p.env), reservations: p.reservations, searches: map[candidateKey]*search{},
+	}
+}
+
+// Proposal is a plan that is open in the transaction: its victims are evicted there, and its preemptor is planned.
+type Proposal struct {
+	Savepoint state.Savepoint
+	// Decision is for the host, unless IsSilent is set because a dry run has nothing new to report.
+	Decision model.Plan
+	IsSilent bool
+	Victims  []*state.Task
+	// Entry is nil if there is no preemptor.
+	Entry       *pending.Entry
+	Assignments []state.Assignment
+	// Reclaimer is the queue whose guarantee is reclaimed, or nil.
+	Reclaimer *state.Queue
+
+	rule     *rule
+	selected []*victim
+}
+
+// Plan returns a proposal for a queued entry, under the first rule that gives one, or nil.
+func (p *Planner) Plan(e *pending.Entry) *Proposal {
+	var worst model.PreemptionFailure
+	for _, r := range p.rulesToTryIn(e.Job().Queue) {
+		c := new(candidate)
+		if !c.consider(p.entitlements, e, r) {
+			continue
+		}
+		if _, known := p.failed[c.candidateKey]; !known {
+			proposal, failure := p.plan(c)
+			if proposal != nil {
+				return proposal
+			}
+			p.failed[c.candidateKey] = failure
+		}
+		worst = max(worst, p.failed[c.candidateKey])
+	}
+	if worst != 0 {
+		p.outcomes.Of(e.Batch.ID).failure = worst
+	}
+	return nil
+}
+
+// prepare comes before every search.
+func (p *Planner) prepare() {
+	if p.hasSuspended {
+		return
+	}
+	p.hasSuspended = true
+	p.state.Nodes.NumberByName()
+	p.reservations.SuspendAll()
+	// The ideal allocation is worked out before the first plan changes what is used.
+	for _, rule := range p.idealRules() {
+		p.idealOf(nil, rule)
+	}
+}
+
+// plan searches for the victims of an eligible candidate.
+func (p *Planner) plan(c *candidate) (*Proposal, model.PreemptionFailure) {
+	p.prepare()
+	c.lacks, c.evictsEquals = c.findLacks(), c.mayEvictEquals()
+	if s := p.searches[c.candidateKey]; s != nil && s.stillHoldsFor(c) {
+		if proposal := s.run(c.entry); proposal != nil {
+			return proposal, 0
+		}
+	}
+	// What an earlier search knew of the nodes is a guide, and no proof that none will do.
+	s := newSearch(c, p.only)
+	p.searches[c.candidateKey] = s
+	if proposal := s.run(c.entry); proposal != nil {
+		return proposal, 0
+	}
+	return nil, s.failure()
+}
+
+// propose turns the selected victims, and the open try of an entry that may be nil, into a proposal.
+func (s *selection) propose(start state.Savepoint, e *pending.Entry, assignments []state.Assignment) *Proposal {
+	p := &Proposal{Savepoint: start, Entry: e, Assignments: assignments, rule: s.rule, selected: slices.Clone(s.selected)}
+	p.Decision = model.Plan{Rule: s.Rule, Queue: s.leaf.Path, DryRun: s.Policy.Preemption.DryRun}
+	for _, v := range s.selected {
+		for _, t := range slices.SortedFunc(v.tasks, state.ByArrival) {
+			victim := Describe(s.Cluster, t)
+			if t != v.first {
+				victim.With = v.first.ID
+			}
+			p.Victims = append(p.Victims, t)
+			p.Decision.Victims = append(p.Decision.Victims, victim)
+		}
+	}
+	// This leaves the selection empty for the next plan, and the evictions in the order of the decision.
+	s.deselectFrom(0)
+	for _, t := range p.Victims {
+		s.state.Txn.Evict(t)
+	}
+	s.spendBudgets(p.Victims, s.Rule, 1)
+	subjects := p.Victims
+	if e != nil {
+		subjects = e.Tasks
+		p.Decision.Assignments = reserve.Assignments(assignments)
+		s.outcomes.Of(e.Batch.ID).failure = 0
+		if j := e.Job(); !j.IsAdmitted && j.AccountPath.CapsJobs() {
+			clear(s.shares) // Other jobs may no longer be runnable.
+		}
+	}
+	if p.Decision.DryRun {
+		p.IsSilent = len(p.Victims) == 0 || !markReported(subjects)
+	} else if s.Rule == model.ForGuarantee && len(p.Victims) > 0 {
+		p.Reclaimer = s.entitled
+	}
+	return p
+}
+
+// Describe returns a task as the victim of a decision.
+func Describe(c *state.Cluster, t *state.Task) model.Victim {
+	return model.Victim{Task: t.ID, Node: t.Node.Name, Queue: t.Job.Queue.Path, Grace: c.GraceOf(t)}
+}
+
+// markReported notes that a dry run has reported some tasks, and reports whether that is new for any.
+func markReported(tasks []*state.Task) (isNew bool) {
+	for _, t := range tasks {
+		isNew = isNew || !t.DryRunReported
+		t.DryRunReported = true
+	}
+	return isNew
+}
+
+// TakenBack follows the undoing of a proposal that had been committed.
+func (p *Planner) TakenBack(proposal *Proposal) {
+	p.spendBudgets(proposal.Victims, proposal.rule.Rule, -1)
+	if proposal.Entry != nil {
+		clear(p.shares)
+	}
+}
+
+// EndDryRun follows the taking back of all of a dry run's proposals.
+func (p *Planner) EndDryRun(proposals []*Proposal) {
+	for _, proposal := range proposals {
+		if e := proposal.Entry; e != nil {
+			*p.outcomes.Of(e.Entries[0].Batch.ID) = outcome{model.DryRun, p.passes}
+		}
+	}
+	p.isStale = false // Nothing has happened after all.
+}
+
+// End has the reservations gather what the plans have left.
+func (p *Planner) End() {
+	if p.hasSuspended {
+		p.reservations.RenewSuspended()
+	}
+}

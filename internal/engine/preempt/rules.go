@@ -1,0 +1,112 @@
+package preempt
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+// rule is one right to evict. Its functions are asked in the order in which they stand here.
+type rule struct {
+	model.Rule
+	// isEnabled reports whether the policy has the rule at all.
+	isEnabled func(*env) bool
+	// isOfferedIn, unless it is nil, reports whether a leaf has the rule.
+	isOfferedIn func(leaf *state.Queue) bool
+	// qualify returns what a candidate has to wait for, or else why it is not eligible.
+	qualify func(*candidate) (conditions, model.IneligibilityKind)
+	// reach reports whether the candidate may evict in a leaf, and up to which priority.
+	reach func(c *candidate, leaf *state.Queue) (highest int64, reaches bool)
+	// protects reports whether a victim, with the victims that are selected already, would take a protected share.
+	// If it refuses a set of victims it must refuse every larger set, since a search adds them one by one.
+	protects func(*selection, *victim) bool
+}
+
+// rules has the rules in the order in which a unit tries them. No two rules may undo each other's evictions.
+var rules = []*rule{
+	{
+		Rule:      model.ForDaemon,
+		isEnabled: func(e *env) bool { return e.Policy.Preemption.Daemons && e.judge.HasDaemons() },
+		qualify:   (*candidate).qualifyAsDaemon,
+		reach:     (*candidate).reachOfDaemon,
+		protects:  (*selection).protectsOthersGuarantees,
+	},
+	{
+		Rule:        model.ForFairShare,
+		isEnabled:   func(e *env) bool { return e.reclaims(policy.ReclaimFairShare) },
+		isOfferedIn: func(leaf *state.Queue) bool { return leaf.Settings.Preemption.FairShareDelay != policy.Never },
+		qualify:     (*candidate).qualifyForFairShare,
+		reach:       (*candidate).reachWithinFence,
+		protects:    (*selection).protectsFairShare,
+	},
+	{
+		Rule: model.ForGuarantee,
+		isEnabled: func(e *env) bool {
+			return e.reclaims(policy.ReclaimFairShare) || e.reclaims(policy.ReclaimGuarantee)
+		},
+		qualify:  (*candidate).qualifyForGuarantee,
+		reach:    (*candidate).reachForGuarantee,
+		protects: (*selection).protectsGuarantee,
+	},
+	{
+		Rule:      model.ForCapacity,
+		isEnabled: func(e *env) bool { return e.reclaims(policy.ReclaimCapacity) },
+		qualify:   (*candidate).qualifyForIdeal,
+		reach:     (*candidate).reachWithinFence,
+		protects:  (*selection).protectsIdeal,
+	},
+	{
+		Rule:      model.ForBalance,
+		isEnabled: func(e *env) bool { return e.reclaims(policy.ReclaimCapacity) && e.Policy.Preemption.Balance },
+		qualify:   (*candidate).qualifyForIdeal,
+		reach:     (*candidate).reachWithinFence,
+		protects:  (*selection).protectsIdeal,
+	},
+	{
+		Rule:      model.ForPriority,
+		isEnabled: func(e *env) bool { return e.Policy.Preemption.Within == policy.PriorityFirst },
+		qualify:   (*candidate).qualifyByPriority,
+		reach:     (*candidate).reachOwnLeaf,
+		protects:  func(*selection, *victim) bool { return false },
+	},
+	{
+		Rule:        model.ForUserLimit,
+		isEnabled:   func(e *env) bool { return e.Policy.Preemption.Within != "" },
+		isOfferedIn: func(leaf *state.Queue) bool { return leaf.Settings.UserLimit != nil },
+		qualify:     (*candidate).qualifyByUserShare,
+		reach:       (*candidate).reachOwnLeaf,
+		protects:    (*selection).protectsUserShare,
+	},
+}
+
+// maximumRule has no preemptor: it trims a queue that is above its maximum.
+var maximumRule = &rule{
+	Rule:     model.ForMaximum,
+	reach:    (*candidate).reachWithinFence,
+	protects: (*selection).protectsGuaranteesWithinFence,
+}
+
+func (e *env) reclaims(kind policy.Reclaim) bool { return e.Policy.Preemption.Reclaim == kind }
+
+// rulesOfferedIn returns the rules that the policy gives a leaf.
+func (e *env) rulesOfferedIn(leaf *state.Queue) (offered []*rule) {
+	for _, r := range rules {
+		if r.isEnabled(e) && (r.isOfferedIn == nil || r.isOfferedIn(leaf)) {
+			offered = append(offered, r)
+		}
+	}
+	return offered
+}
+
+// rulesToTryIn leaves out the guarantee where it is met, which spares most leaves a look at each of their jobs.
+func (e *env) rulesToTryIn(leaf *state.Queue) []*rule {
+	return slices.DeleteFunc(e.rulesOfferedIn(leaf), func(r *rule) bool {
+		return r.Rule == model.ForGuarantee && !lacksSomeGuarantee(leaf)
+	})
+}
+
+func lacksSomeGuarantee(q *state.Queue) bool {
+	return q != nil && (!q.Remaining().Covers(q.Guarantee.Vector()) || lacksSomeGuarantee(q.Parent))
+}

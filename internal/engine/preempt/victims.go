@@ -1,0 +1,209 @@
+package preempt
+
+import (
+	"math"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// victim is what a search evicts as one: a task that its job can do without, or else a whole job.
+type victim struct {
+	// first is the task. For a whole job it is the driver or the oldest gang member, and the job is a legal victim if
+	// that task alone would be.
+	first   *state.Task
+	isWhole bool
+	// borrows is set if all of its tasks do.
+	borrows bool
+	cost    cost
+	// isRuledOut is set while a search has no use for it.
+	isRuledOut bool
+}
+
+// isEvictable holds for a task that is running, or is terminating only for a search's sake.
+func isEvictable(t *state.Task) bool { return !t.IsTerminating() || t.IsSelected() }
+
+func (v *victim) job() *state.Job { return v.first.Job }
+
+// tasks yields the tasks that would go with the victim.
+func (v *victim) tasks(yield func(*state.Task) bool) {
+	if !v.isWhole {
+		yield(v.first)
+		return
+	}
+	for _, t := range v.job().PlacedTasks {
+		if isEvictable(t) && !yield(t) {
+			return
+		}
+	}
+}
+
+// frees returns what the victim would free beyond the selected victims: on a node, or with nil in its accounts.
+func (v *victim) frees(n *state.Node) (amount resource.Vector) {
+	switch {
+	case v.isWhole && n == nil:
+		return v.job().Remaining()
+	case v.isWhole:
+		for _, t := range n.Tasks {
+			if t.Job == v.job() && !t.IsTerminating() {
+				amount = amount.Add(t.Spec.Request)
+			}
+		}
+	case v.first.IsTerminating():
+	case n == nil:
+		return *v.first.Charge
+	case v.first.Node == n:
+		return v.first.Spec.Request
+	}
+	return amount
+}
+
+// isStale reports whether plans that were made since the victim was found have ruled it out.
+func (v *victim) isStale() bool {
+	// A job's end would waste the evictions that have been made for it.
+	return v.first.IsTerminating() || v.isWhole && v.job().Charged > len(v.job().PlacedTasks)
+}
+
+// victims finds the victims that a candidate may take, protected shares aside, and remembers them.
+type victims struct {
+	*candidate
+	only map[*state.Task]bool // unless it is nil, no others are taken
+	// leaves has the leaves that the candidate reaches, each with the highest priority that it may evict there.
+	leaves        map[*state.Queue]int64
+	isBudgetSpent bool // a leaf is left out, because it has lost all that it may in this round
+	byNode        map[*state.Node][]*victim
+	byAccount     map[*state.Account][]*victim
+	wholeJobs     map[*state.Job]*victim
+}
+
+func findVictims(c *candidate, only map[*state.Task]bool) *victims {
+	vs := &victims{
+		candidate: c, only: only, leaves: map[*state.Queue]int64{}, byNode: map[*state.Node][]*victim{},
+		byAccount: map[*state.Account][]*victim{}, wholeJobs: map[*state.Job]*victim{},
+	}
+	if c.IsLimitedPerRound() {
+		c.beginRound()
+	}
+	for _, leaf := range c.leavesWithJobs() {
+		highest, reaches := c.reach(c, leaf)
+		if !reaches || leaf.Settings.Preemption.Protected {
+			continue
+		}
+		if vs.hasBudget(leaf) {
+			vs.leaves[leaf] = highest
+			continue
+		}
+		// Only a leaf that has had something to lose in this round, or has come to since, is worth waiting for.
+		if isSpent := *c.budgetOf(leaf, c.Rule) < 0; c.Now.Before(c.roundEnds) && (isSpent || !c.hasRound) {
+			vs.isBudgetSpent = vs.isBudgetSpent || isSpent
+			c.passAgainAt(c.roundEnds)
+		}
+	}
+	return vs
+}
+
+func (vs *victims) hasBudget(leaf *state.Queue) bool {
+	return !vs.IsLimitedPerRound() || *vs.budgetOf(leaf, vs.Rule) > 0
+}
+
+// on returns the victims that would free something on a node.
+func (vs *victims) on(n *state.Node) []*victim {
+	found, known := vs.byNode[n]
+	if known {
+		return found
+	}
+	vs.work += len(n.Tasks)
+	for _, t := range n.Tasks {
+		if t.Job == nil || t.Job == vs.job || !isEvictable(t) {
+			continue
+		}
+		if v := (victim{first: t, borrows: t.Pool.Borrowed}); !t.IsEssential() && vs.isLegal(&v, t.Priority) {
+			found = append(found, vs.priced(v))
+		}
+		if whole := vs.wholeJob(t.Job); whole != nil && !slices.Contains(found, whole) {
+			found = append(found, whole)
+		}
+	}
+	vs.byNode[n] = found
+	return found
+}
+
+// in returns the victims that are charged to an account, on whichever nodes. The cheapest come first.
+func (vs *victims) in(a *state.Account) []*victim {
+	found, known := vs.byAccount[a]
+	if !known {
+		for _, n := range vs.state.Nodes.ByName {
+			for _, v := range vs.on(n) {
+				if v.first.Node == n && v.job().AccountPath.Has(a) {
+					found = append(found, v)
+				}
+			}
+		}
+		slices.SortFunc(found, compareVictims)
+	}
+	for known && len(found) > 0 && !isEvictable(found[0].first) {
+		found = found[1:]
+	}
+	vs.byAccount[a] = found
+	return found
+}
+
+func (vs *victims) priced(v victim) *victim {
+	v.cost = costOf(vs.Cluster, &v)
+	return &v
+}
+
+// wholeJob returns a job as one victim, or nil if it has no essential task or is not legal.
+func (vs *victims) wholeJob(j *state.Job) *victim {
+	if j.Essential == 0 {
+		return nil
+	}
+	whole, known := vs.wholeJobs[j]
+	if known {
+		return whole
+	}
+	vs.work += len(j.PlacedTasks)
+	v, priority, hasImmuneTask := victim{isWhole: true, borrows: true}, int32(math.MinInt32), false
+	for _, t := range j.PlacedTasks {
+		if !isEvictable(t) {
+			continue
+		}
+		priority = max(priority, t.Priority)
+		hasImmuneTask = hasImmuneTask || vs.isImmune(t) || t.NoEvictionUntil.After(vs.Now)
+		v.borrows = v.borrows && t.Pool.Borrowed
+		if t.IsEssential() && (v.first == nil || standsForJob(t, v.first)) {
+			v.first = t
+		}
+	}
+	if v.first != nil && vs.isLegal(&v, priority) && !hasImmuneTask {
+		whole = vs.priced(v)
+	}
+	vs.wholeJobs[j] = whole
+	return whole
+}
+
+// standsForJob reports whether an essential task stands for its job before another: a driver first, and then the older.
+func standsForJob(t, other *state.Task) bool {
+	if t.Spec.Driver != other.Spec.Driver {
+		return t.Spec.Driver
+	}
+	return state.ByArrival(t, other) < 0
+}
+
+// isLegal judges a victim of another job by all but the protected shares.
+func (vs *victims) isLegal(v *victim, priority int32) bool {
+	t, j := v.first, v.job()
+	settings := &j.Queue.Settings.Preemption
+	sparesDrivers := settings.ProtectedDrivers || vs.IsWithin() && vs.Policy.Preemption.WithinSparesDrivers
+	if vs.only != nil && !vs.only[t] || vs.isImmune(t) || settings.Protected || t.Spec.Driver && sparesDrivers {
+		return false
+	}
+	if !vs.recalls(v) {
+		highest, reaches := vs.leaves[j.Queue]
+		if !reaches || int64(priority) > highest || j.Queue == vs.leaf && !vs.mayEvictInOwnLeaf(j, priority) {
+			return false
+		}
+	}
+	return vs.hasLasted(t.NoEvictionUntil) && (settings.MinimumRun == 0 || vs.hasLasted(t.Started, settings.MinimumRun))
+}
