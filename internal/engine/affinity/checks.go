@@ -24,7 +24,7 @@ type role uint8
 const (
 	demands role = iota
 	prefers
-	watched // another task's Affinity or Spread, which matters while that one is held
+	watched // another task's Affinity or Spread, which matters while that task is reserved
 )
 
 func (c *check) isPositional() bool { return c.role == demands && c.counter.kind.isPositional() }
@@ -102,7 +102,7 @@ func (cs Checks) Score(slot int) (attraction, emptiness int) {
 	return attraction, emptiness
 }
 
-// IdealScore returns a liking that no node can beat.
+// IdealScore returns a score that no node can beat.
 func (cs Checks) IdealScore() (attraction, emptiness int) {
 	for i := range cs {
 		if c := &cs[i]; c.counter.kind == Attraction {

@@ -7,9 +7,9 @@ type Counter struct {
 	table  *Table
 	group  *group
 	layout *layout
-	// Of the rules that use it: all, those that can refuse a node, and those of held members.
-	users, demanding, held int
-	carriers               map[*Member]struct{} // for Repelled
+	// Of the rules that use it: all, those that can refuse a node, and those of reserved members.
+	users, demanding, reserved int
+	carriers                   map[*Member]struct{} // for Repelled
 
 	tallies [2]tally // by When
 }
@@ -20,7 +20,7 @@ type When uint8
 const (
 	// Current has the placed members.
 	Current When = iota
-	// Projected has the held members too, and lacks the departing ones.
+	// Projected has the reserved members too, and lacks the releasing members.
 	Projected
 )
 
@@ -33,7 +33,7 @@ type tally struct {
 }
 
 // change adds delta, which is 1 or -1, to a node's domain. It reports whether that can turn a refusal into a yes.
-func (c *Counter) change(when When, slot, delta int) (eased bool) {
+func (c *Counter) change(when When, slot, delta int) (helps bool) {
 	domain, inScope := c.layout.domainOf(slot)
 	if !inScope {
 		return false
@@ -86,6 +86,6 @@ func (c *Counter) emptiest(when When) int {
 
 // counts reports whether a member that the counter concerns is in one of its tallies.
 func (c *Counter) counts(m *Member, when When) bool {
-	present := m.placed && (c.kind != Spread || !m.leaving)
-	return when == Current && present || when == Projected && (m.held || present && !m.departing)
+	present := m.placed && (c.kind != Spread || !m.terminating)
+	return when == Current && present || when == Projected && (m.reserved || present && !m.releasing)
 }

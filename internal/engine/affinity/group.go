@@ -10,9 +10,10 @@ type group struct {
 	selector Selector
 	members  map[*Member]struct{}
 	counters []*Counter
-	// Of the rules of affinity and spread on those: how many are held members', and how many of these were last found spoiled.
-	held, spoiled int
-	changed       bool // since then
+	// These count the rules of affinity and spread that reserved members have on the counters, and how many of those
+	// rules were last found broken.
+	reserved, broken int
+	changed          bool // since then
 }
 
 // groupFor returns a selector's group. Making one that requires no label costs a pass over all tasks.
@@ -68,7 +69,8 @@ func (t *Table) dropGroup(g *group) {
 	if required != (Label{}) {
 		t.dropIndex(required.Key)
 	}
-	if t.groupsByLabel[required] = without(t.groupsByLabel[required], g); len(t.groupsByLabel[required]) == 0 {
+	t.groupsByLabel[required] = without(t.groupsByLabel[required], g)
+	if len(t.groupsByLabel[required]) == 0 {
 		delete(t.groupsByLabel, required)
 	}
 }

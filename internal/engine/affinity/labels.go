@@ -1,7 +1,7 @@
 package affinity
 
-// labelIndex has the members by their values of one label key. It lives while some group's selector requires that key, and
-// spares each further group a pass over all members.
+// labelIndex has the members by their values of one label key. It lives while some group's selector requires that key,
+// and spares each further group a pass over all members.
 type labelIndex struct {
 	groups  int
 	members map[string]map[*Member]struct{}
@@ -30,7 +30,8 @@ func (t *Table) useIndex(key string) *labelIndex {
 }
 
 func (t *Table) dropIndex(key string) {
-	if t.indexes[key].groups--; t.indexes[key].groups == 0 {
+	t.indexes[key].groups--
+	if t.indexes[key].groups == 0 {
 		delete(t.indexes, key)
 	}
 }
@@ -41,7 +42,8 @@ func (t *Table) leaveIndexes(m *Member) {
 	}
 	for key, value := range m.traits.Labels {
 		if x := t.indexes[key]; x != nil {
-			if delete(x.members[value], m); len(x.members[value]) == 0 {
+			delete(x.members[value], m)
+			if len(x.members[value]) == 0 {
 				delete(x.members, value)
 			}
 		}

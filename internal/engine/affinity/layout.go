@@ -55,7 +55,8 @@ func (l *layout) addNode(slot int, node Traits) {
 	inScope := l.scope == nil || l.scope.Includes(node)
 	d.nodes++
 	if inScope {
-		if d.nodesInScope++; d.nodesInScope == 1 {
+		d.nodesInScope++
+		if d.nodesInScope == 1 {
 			l.inScope++
 		}
 	}
@@ -73,11 +74,13 @@ func (l *layout) removeNode(slot int) {
 	d := l.places[slot].domain
 	l.places[slot] = place{}
 	if inScope {
-		if d.nodesInScope--; d.nodesInScope == 0 {
+		d.nodesInScope--
+		if d.nodesInScope == 0 {
 			l.inScope--
 		}
 	}
-	if d.nodes--; d.nodes == 0 {
+	d.nodes--
+	if d.nodes == 0 {
 		delete(l.domains, d.value)
 	}
 }

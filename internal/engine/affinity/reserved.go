@@ -5,20 +5,21 @@ import (
 	"slices"
 )
 
-// Held members will start one after another, in their order, once the departing ones have gone. A conflict with one is
-// found in the Later tally, since conflicts are mutual. Affinity and Spread are not: a task without any rule can spoil
-// those of a held member. So a start is tested by playing the holds through after it.
+// Reserved members will start one after another, in their order, once the releasing members have gone. A conflict with
+// a reserved member is found in the Projected tally, since conflicts are mutual. Affinity and Spread are not: a task
+// without any rule can break the rules of a reserved member. So a start is tested by playing the reserved members
+// through after it.
 
 // Reserve counts a member that is not placed as one that will be, after all those of a lower or equal order.
-// It eases nothing by itself, and neither does Release: see [Member.Concerned].
+// It frees no counter by itself, and neither does Unreserve: see [Member.Concerned].
 func (t *Table) Reserve(m *Member, slot int, order int64) {
-	m.held, m.slot, m.order = true, slot, order
-	m.countHeld(1)
+	m.reserved, m.slot, m.order = true, slot, order
+	m.countReserved(1)
 	inSequence := false
 	for _, c := range m.own {
 		if c.isPositional() {
-			c.counter.held++
-			c.counter.group.held++
+			c.counter.reserved++
+			c.counter.group.reserved++
 			t.noteChange(c.counter.group)
 			inSequence = true
 		}
@@ -35,15 +36,15 @@ func (t *Table) Reserve(m *Member, slot int, order int64) {
 	}
 }
 
-// Unreserve undoes Hold.
+// Unreserve undoes Reserve.
 func (t *Table) Unreserve(m *Member) {
-	m.held = false
-	m.countHeld(-1)
+	m.reserved = false
+	m.countReserved(-1)
 	for _, c := range m.own {
 		if c.isPositional() {
 			t.noteChange(c.counter.group)
-			c.counter.held--
-			c.counter.group.held--
+			c.counter.reserved--
+			c.counter.group.reserved--
 		}
 	}
 	t.sequence = without(t.sequence, m)
@@ -59,26 +60,28 @@ func (m *Member) Alike(other *Member) bool {
 		!slices.ContainsFunc(m.groups, func(g *group) bool { return !slices.Contains(other.groups, g) })
 }
 
-func (m *Member) countHeld(delta int) {
+func (m *Member) countReserved(delta int) {
 	for c := range m.counters {
 		c.change(Projected, m.slot, delta)
 	}
 }
 
-// Broken returns how many rules of held members will refuse them when their turn comes. A rule depends on the counters
-// of its own group alone, so only the groups that have changed are played through again.
+// Broken returns how many rules of reserved members will refuse them when their turn comes. A rule depends on the
+// counters of its own group alone, so only the groups that have changed are played through again.
 func (t *Table) Broken() int {
 	for _, g := range t.changed {
 		rules := t.playThrough(g)
-		t.spoiled, g.spoiled, g.changed = t.spoiled+rules-g.spoiled, rules, false
+		t.broken += rules - g.broken
+		g.broken, g.changed = rules, false
 	}
 	t.changed = slices.Delete(t.changed, 0, len(t.changed))
-	return t.spoiled
+	return t.broken
 }
 
 func (t *Table) noteChange(g *group) {
-	if g.held > 0 && !g.changed {
-		g.changed, t.changed = true, append(t.changed, g)
+	if g.reserved > 0 && !g.changed {
+		g.changed = true
+		t.changed = append(t.changed, g)
 	}
 }
 
@@ -91,7 +94,7 @@ func (t *Table) noteNodesChanged() {
 	}
 }
 
-func (t *Table) playThrough(g *group) (spoiled int) {
+func (t *Table) playThrough(g *group) (broken int) {
 	count := func(m *Member, delta int) {
 		if slices.Contains(m.groups, g) {
 			for _, c := range g.counters {
@@ -107,12 +110,12 @@ func (t *Table) playThrough(g *group) (spoiled int) {
 	for _, m := range t.sequence {
 		for i := range m.own {
 			if c := &m.own[i]; c.counter.group == g && c.isPositional() && !m.own.allows(c, m.slot, Projected) {
-				spoiled++
+				broken++
 			}
 		}
 		count(m, 1)
 	}
-	return spoiled
+	return broken
 }
 
 // Misplaced returns how many rules of affinity and spread will refuse a node later.
@@ -125,12 +128,12 @@ func (cs Checks) Misplaced(slot int) (rules int) {
 	return rules
 }
 
-// BreaksReservation reports whether a start on a node would leave some held member unable to follow.
+// BreaksReservation reports whether a start on a node would leave some reserved member unable to follow.
 func (cs Checks) BreaksReservation(slot int) bool {
 	var table *Table
 	for i := range cs {
 		switch c := &cs[i]; {
-		case c.role == watched && c.counter.held > 0:
+		case c.role == watched && c.counter.reserved > 0:
 			table = c.counter.table
 		case c.role == demands && c.counter.kind.isConflict() && !cs.allows(c, slot, Projected):
 			return true
@@ -153,7 +156,8 @@ func (cs Checks) BreaksReservation(slot int) bool {
 }
 
 // InTheWay yields, in no particular order and perhaps twice, the members that rules of one kind will count against a
-// start on a node: for a conflict all must go, and for Spread some. Neighbours is the members that are placed on the node.
+// start on a node: for a conflict all must go, and for Spread some. Neighbours is the members that are placed on the
+// node.
 func (cs Checks) InTheWay(kind Kind, slot int, neighbours iter.Seq[*Member]) iter.Seq[*Member] {
 	return func(yield func(*Member) bool) {
 		for i := range cs {
@@ -170,7 +174,7 @@ func (cs Checks) InTheWay(kind Kind, slot int, neighbours iter.Seq[*Member]) ite
 	}
 }
 
-// inDomainOf yields the members that the Later tally has in a node's domain.
+// inDomainOf yields the members that the Projected tally has in a node's domain.
 func (c *Counter) inDomainOf(slot int, neighbours iter.Seq[*Member]) iter.Seq[*Member] {
 	concerned := c.group.members
 	if c.kind == Repelled {
@@ -189,7 +193,8 @@ func (c *Counter) inDomainOf(slot int, neighbours iter.Seq[*Member]) iter.Seq[*M
 		left := c.tallies[Projected].counts[domain]
 		for m := range neighbours {
 			if counted(m) {
-				if left--; !yield(m) {
+				left--
+				if !yield(m) {
 					return
 				}
 			}
@@ -198,7 +203,7 @@ func (c *Counter) inDomainOf(slot int, neighbours iter.Seq[*Member]) iter.Seq[*M
 			return
 		}
 		for m := range concerned {
-			if counted(m) && (m.held || m.slot != slot) && !yield(m) {
+			if counted(m) && (m.reserved || m.slot != slot) && !yield(m) {
 				return
 			}
 		}

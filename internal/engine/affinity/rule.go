@@ -16,11 +16,13 @@ const (
 	Affinity Kind = iota + 1
 	// AntiAffinity needs no selected task there, and keeps selected tasks out for as long as its own task stays.
 	AntiAffinity
-	// Spread needs the domain to end up at most MaxSkew selected tasks ahead of the emptiest. Leaving tasks do not count.
+	// Spread needs the domain to end up at most MaxSkew selected tasks ahead of the emptiest. Terminating tasks do not
+	// count.
 	Spread
 	// Exclusive needs no selected task there. It is for conflicts that both sides declare, such as a host port.
 	Exclusive
-	// Attraction demands nothing. It makes a domain better liked by Weight, which may be negative, for each selected task.
+	// Attraction demands nothing. It makes a domain better liked by Weight, which may be negative, for each selected
+	// task.
 	Attraction
 	// Repelled is another task's AntiAffinity, as met by a task that it selects. No rule has this kind.
 	Repelled

@@ -14,9 +14,9 @@ type Table struct {
 	indexes       map[string]*labelIndex
 	layouts       map[layoutID]*layout
 	lastID        uint64
-	eased         []*Counter
-	sequence      []*Member // the held members that affinity or spread concerns, in their order
-	spoiled       int       // the sum over the groups
+	freed         []*Counter
+	sequence      []*Member // the reserved members that affinity or spread concerns, in their order
+	broken        int       // the sum over the groups
 	changed       []*group
 }
 
@@ -31,10 +31,10 @@ type Member struct {
 	own    Checks
 	repels []*Counter
 
-	placed, held       bool
-	leaving, departing bool
-	slot               int
-	order              int64 // while it is held
+	placed, reserved       bool
+	terminating, releasing bool
+	slot                   int
+	order                  int64 // while it is reserved
 }
 
 // NewTable returns a table without nodes or tasks.
@@ -48,7 +48,7 @@ func NewTable() *Table {
 	}
 }
 
-// AddNode fills an empty slot. No member may be placed or held there.
+// AddNode fills an empty slot. No member may be placed or reserved there.
 func (t *Table) AddNode(slot int, node Traits) {
 	t.nodes[slot] = node
 	t.noteNodesChanged()
@@ -57,7 +57,7 @@ func (t *Table) AddNode(slot int, node Traits) {
 	}
 }
 
-// RemoveNode empties a slot. No member may be placed or held there.
+// RemoveNode empties a slot. No member may be placed or reserved there.
 func (t *Table) RemoveNode(slot int) {
 	delete(t.nodes, slot)
 	t.noteNodesChanged()
@@ -89,7 +89,9 @@ func (t *Table) Add(m *Member, traits Traits, rules []Rule) (selected []*Member)
 				c.users--
 				continue
 			}
-			m.repels, c.carriers[m], isNew = append(m.repels, c), struct{}{}, c.users == 1
+			m.repels = append(m.repels, c)
+			c.carriers[m] = struct{}{}
+			isNew = c.users == 1
 		}
 		if !isNew {
 			continue
@@ -104,7 +106,7 @@ func (t *Table) Add(m *Member, traits Traits, rules []Rule) (selected []*Member)
 	return slices.Compact(selected)
 }
 
-// Remove forgets a member that is neither placed nor held.
+// Remove forgets a member that is neither placed nor reserved.
 func (t *Table) Remove(m *Member) {
 	t.leaveIndexes(m)
 	for _, g := range m.groups {
@@ -137,21 +139,29 @@ func (t *Table) Lift(m *Member) {
 	m.placed = false
 }
 
-// SetTerminating says whether a member is leaving, and so is no longer spread, and whether it is departing: gone by Later.
-func (t *Table) SetTerminating(m *Member, leaving, departing bool) {
+// SetTerminating says whether a member is terminating, and so is no longer spread, and whether it is
+// releasing, and so is gone in the projected state.
+func (t *Table) SetTerminating(m *Member, terminating, releasing bool) {
 	if m.placed {
 		t.count(m, -1)
 		defer t.count(m, 1)
 	}
-	m.leaving, m.departing = leaving, departing
+	m.terminating, m.releasing = terminating, releasing
 }
 
 func (t *Table) count(m *Member, delta int) {
 	for c := range m.counters {
-		eased := c.counts(m, Current) && c.change(Current, m.slot, delta)
-		// Any change to a held member's counter may change what spoils it.
-		if c.counts(m, Projected) && (c.change(Projected, m.slot, delta) || c.held > 0) || eased {
-			t.eased = append(t.eased, c)
+		helps := false
+		if c.counts(m, Current) {
+			helps = c.change(Current, m.slot, delta)
+		}
+		if c.counts(m, Projected) {
+			helpsLater := c.change(Projected, m.slot, delta)
+			// Any change to a reserved member's counter may change what breaks its rules.
+			helps = helps || helpsLater || c.reserved > 0
+		}
+		if helps {
+			t.freed = append(t.freed, c)
 		}
 	}
 }
@@ -175,9 +185,9 @@ func (m *Member) counters(yield func(*Counter) bool) {
 // TakeFreed returns, in no particular order, the counters that have changed since the last call in a way that may let
 // a refused task start. Changes to nodes are not among them. The slice is valid until the table next changes.
 func (t *Table) TakeFreed() []*Counter {
-	eased := t.eased
-	t.eased = t.eased[:0]
-	return eased
+	freed := t.freed
+	t.freed = t.freed[:0]
+	return freed
 }
 
 func (t *Table) useCounter(kind Kind, rule Rule) *Counter {
@@ -208,13 +218,16 @@ func (t *Table) useCounter(kind Kind, rule Rule) *Counter {
 }
 
 func (t *Table) dropCounter(c *Counter) {
-	if c.users--; c.users > 0 {
+	c.users--
+	if c.users > 0 {
 		return
 	}
-	if c.group.counters = without(c.group.counters, c); len(c.group.counters) == 0 {
+	c.group.counters = without(c.group.counters, c)
+	if len(c.group.counters) == 0 {
 		t.dropGroup(c.group)
 	}
-	if c.layout.users--; c.layout.users == 0 {
+	c.layout.users--
+	if c.layout.users == 0 {
 		delete(t.layouts, c.layout.id)
 	}
 }

@@ -1,6 +1,7 @@
-// Package nodeindex keeps nodes in the order in which they should be tried, and finds the first with enough room.
+// Package nodeindex keeps nodes in the order in which they should be tried, and finds the first with enough free
+// resources.
 //
-// It is a treap in which every subtree knows the most free room, per resource, of any node in it. A search skips the
+// It is a treap in which every subtree knows the most that is free, per resource, of any node in it. A search skips the
 // subtrees that cannot hold the request, so a full cluster is dismissed at the root. The answer is always the one that
 // a plain scan gives. The cost is logarithmic when one resource decides, and near that when CPU and memory both do. It
 // nears a scan's when the nodes that have some other resource free lack one of those.
@@ -13,7 +14,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// Order is a node's place in line: lowest Score first, then lowest Tie, then by Name, which must be unique.
+// Order is a node's place in the index: lowest Score first, then lowest Tie, then by Name, which must be unique.
 type Order struct {
 	Score float64
 	Tie   int
@@ -37,7 +38,7 @@ type Entry[N any] struct {
 
 	left, right *Entry[N]
 	outline     outline         // of the subtree, or empty if that is not drawn
-	mostFree    resource.Vector // over the subtree
+	maxFree     resource.Vector // over the subtree
 	free        resource.Vector
 	order       Order
 	height      uint64 // random; a parent's is no less than its children's
@@ -75,14 +76,14 @@ func (x *Index[N]) Remove(e *Entry[N]) {
 	}
 }
 
-// First returns the earliest node whose free room covers request and that accept takes, or nil.
+// First returns the earliest node whose free resources cover request and that accept takes, or nil.
 // Accept must not change the index.
 func (x *Index[N]) First(request resource.Vector, accept func(N) bool) *Entry[N] {
 	return x.root.first(&request, accept)
 }
 
 func (e *Entry[N]) first(request *resource.Vector, accept func(N) bool) *Entry[N] {
-	if e == nil || !resource.Fits(request, &e.mostFree) || len(e.outline) > 0 && !e.outline.covers(cornerOf(request)) {
+	if e == nil || !resource.Fits(request, &e.maxFree) || len(e.outline) > 0 && !e.outline.covers(cornerOf(request)) {
 		return nil
 	}
 	if found := e.left.first(request, accept); found != nil {
@@ -108,7 +109,7 @@ func (e *Entry[N]) insert(added *Entry[N]) *Entry[N] {
 	} else {
 		e.right = e.right.insert(added)
 	}
-	resource.Raise(&e.mostFree, &added.free)
+	resource.Raise(&e.maxFree, &added.free)
 	e.outline = e.outline[:0]
 	return e
 }
@@ -162,12 +163,12 @@ func (e *Entry[N]) recountDownTo(changed *Entry[N]) {
 }
 
 func (e *Entry[N]) recount() *Entry[N] {
-	e.mostFree, e.outline = e.free, e.outline[:0]
+	e.maxFree, e.outline = e.free, e.outline[:0]
 	if e.left != nil {
-		resource.Raise(&e.mostFree, &e.left.mostFree)
+		resource.Raise(&e.maxFree, &e.left.maxFree)
 	}
 	if e.right != nil {
-		resource.Raise(&e.mostFree, &e.right.mostFree)
+		resource.Raise(&e.maxFree, &e.right.maxFree)
 	}
 	return e
 }

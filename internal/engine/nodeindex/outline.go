@@ -8,11 +8,12 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// mostCorners trades the cost of drawing an outline against the searches that it fails to stop.
-const mostCorners = 16
+// maxCorners trades the cost of drawing an outline against the searches that it fails to stop.
+const maxCorners = 16
 
 // outline is a staircase that covers the free CPU and memory of each of some nodes. It tells what the most of each
-// resource cannot: that the nodes with CPU to spare have no memory, and the reverse. Along it CPU falls and memory rises.
+// resource cannot: that the nodes with CPU to spare have no memory, and the reverse. Along it CPU falls and memory
+// rises.
 type outline []corner
 
 type corner struct{ cpu, memory int64 }
@@ -37,8 +38,10 @@ func (e *Entry[N]) drawOutline() outline {
 		return nil
 	}
 	if len(e.outline) == 0 {
-		var space [2*mostCorners + 1]corner
-		corners := append(append(append(space[:0], cornerOf(&e.free)), e.left.drawOutline()...), e.right.drawOutline()...)
+		var space [2*maxCorners + 1]corner
+		corners := append(space[:0], cornerOf(&e.free))
+		corners = append(corners, e.left.drawOutline()...)
+		corners = append(corners, e.right.drawOutline()...)
 		e.outline = append(e.outline, around(corners)...)
 	}
 	return e.outline
@@ -46,14 +49,16 @@ func (e *Entry[N]) drawOutline() outline {
 
 // around returns an outline that covers some corners, in their space.
 func around(corners []corner) outline {
-	slices.SortFunc(corners, func(a, b corner) int { return cmp.Or(cmp.Compare(b.cpu, a.cpu), cmp.Compare(b.memory, a.memory)) })
+	slices.SortFunc(corners, func(a, b corner) int {
+		return cmp.Or(cmp.Compare(b.cpu, a.cpu), cmp.Compare(b.memory, a.memory))
+	})
 	o := corners[:1]
 	for _, c := range corners[1:] {
 		if c.memory > o[len(o)-1].memory {
 			o = append(o, c)
 		}
 	}
-	for len(o) > mostCorners {
+	for len(o) > maxCorners {
 		// Fill in the smallest notch.
 		at, least := 0, math.Inf(1)
 		for i := range len(o) - 1 {
