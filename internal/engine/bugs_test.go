@@ -20,29 +20,38 @@ var reportedBugs = []struct {
 	edits         []edit
 }{
 	{"YUNIKORN-3442 victims are trimmed by resources after the check", "No wasted eviction", []edit{{
-		"planner.go", "	s.commit(u, spots)\n",
-		`	s.giveBack(0, func() bool {
-			return !slices.ContainsFunc(spots, func(on spot) bool { return !on.node.Capacity.Covers(on.node.load(later)) }) &&
-				!slices.ContainsFunc(u.job().payer.accounts, func(a *account) bool { _, over := a.maximum.Stops(resource.Vector{}, a.load(later)); return over })
+		"preempt/search.go", "		return s.propose(start, e, assignments)\n",
+		`s.reprieve(0, func() bool {
+			overfills := func(a state.Assignment) bool { return !a.Node.Capacity.Covers(a.Node.Load(state.Projected)) }
+			isOver := func(a *state.Account) bool {
+				return fit.HeadroomIn(a, a.Load(state.Projected)).Excess().Largest() > 0
+			}
+			return !slices.ContainsFunc(assignments, overfills) && !slices.ContainsFunc(s.class.Path.Accounts, isOver)
 		})
-		s.commit(u, spots)
+		return s.propose(start, e, assignments)
 		`,
 	}}},
-	{"YARN-11428 the search ends once the node has room", "No missed plan", []edit{{
-		"search.go", "if u := g.unit; u != nil && !reason.refuses() {", "if u := g.unit; u != nil && false {",
+	{"YARN-11428 the search ends once the node has the resources", "No missed plan", []edit{{
+		"preempt/clear.go", "if g.entry == nil {", "if true {",
 	}}},
 	{"YUNIKORN-3148 every task is shown the whole of the quota", "Demand is exact", []edit{{
-		"demand.go", "	reason.QuotaCommitted, reason.Reserved =", "	e.rollback(0)\n	reason.QuotaCommitted, reason.Reserved =",
+		"demand/trial.go", "t.judge.Try(", "t.judge.Probe(",
 	}}},
-	{"YARN-6081 a hold is taken off its queue's need", "No missed plan", []edit{{
-		"capacity.go", "		root.Allocate(",
-		"for _, h := range p.holds.list { d := demands[h.class.leaf()]; d.Used, d.Pending = max(d.Used-h.class.ask.used.Get(id), 0), 0 }\nroot.Allocate(",
+	{"YARN-6081 a reservation is taken off its queue's need", "No missed plan", []edit{{
+		"preempt/ideal.go", "		root.Allocate(",
+		`for _, r := range en.reservations.List {
+			d := demands[r.Entry.Job().Queue]
+			d.Used, d.Pending = max(d.Used-r.Entry.Ask.Used.Get(id), 0), 0
+		}
+		root.Allocate(`,
 	}}},
-	{"YARN-6081 a task counts both as held and as waiting", "Evictions stop", []edit{{
-		"capacity.go", "pending[leaf].Get(id)\n", "pending[leaf].Get(id)+leaf.planned.Get(id)+leaf.held.Get(id)\n",
+	{"YARN-6081 a task counts both as reserved and as waiting", "Evictions stop", []edit{{
+		"preempt/ideal.go", "wanted[leaf].Get(id)\n",
+		"wanted[leaf].Get(id)+leaf.Planned.Get(id)+leaf.Load(state.Current).Sub(leaf.Used).Get(id)\n",
 	}}},
 	{"YARN-9041 the search for a cheaper victim loses the driver", "No missed plan", []edit{{
-		"search.go", "		s.scruples, s.spentHere = scruples, 0\n", "		s.scruples, s.spentHere = scruples, 0\n		s.scruples.ended = true\n",
+		"preempt/clear.go", "		defer s.deselectFrom(before)\n",
+		"s.exclusions.ended = true\ndefer s.deselectFrom(before)\n",
 	}}},
 }
 
@@ -75,7 +84,7 @@ func overlay(t *testing.T, edits []edit) (path string) {
 		if err != nil || strings.Count(string(source), e.from) != 1 {
 			t.Fatalf("%s does not have %q exactly once: %v", e.file, e.from, err)
 		}
-		replaced[e.file] = write(e.file, []byte(strings.Replace(string(source), e.from, e.to, 1)))
+		replaced[e.file] = write(filepath.Base(e.file), []byte(strings.Replace(string(source), e.from, e.to, 1)))
 	}
 	config, err := json.Marshal(map[string]any{"Replace": replaced})
 	if err != nil {

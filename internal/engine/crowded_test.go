@@ -14,7 +14,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// crowd is a world that is full, and small enough for brute force. Its tasks never end, and its victims are asked for again.
+// crowd is a world that is full, and small enough for brute force. Its tasks never end, and its victims are asked for
+// again.
 type crowd struct {
 	*world
 	auditor *audit.Auditor

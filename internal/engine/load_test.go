@@ -14,7 +14,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// load is a benchmark's engine. Its nodes have 16 CPUs, in five zones, and its jobs of 50 tasks are dealt out to its queues.
+// load is a benchmark's engine. Its nodes have 16 CPUs, in five zones, and its jobs of 50 tasks are dealt out to its
+// queues.
 type load struct {
 	*engine.Engine
 	b       *testing.B

@@ -178,7 +178,8 @@ func TestPartnersStayAndPlansAreKeptFromLaterStarts(t *testing.T) {
 }
 
 func TestFloorsThatMakeAKnapsackAreSolvedOrSaidToBe(t *testing.T) {
-	// Queue a can spare an odd amount, exactly what is needed. With even tasks alone no set will do, and there are many.
+	// Queue a can spare an odd amount, exactly what is needed. With even tasks alone no set will do, and there are
+	// many.
 	for odd, wanted := range map[int64]model.PreemptionFailure{1: 0, 0: model.SearchLimit} {
 		const need = 141
 		total := odd

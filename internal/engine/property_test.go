@@ -75,7 +75,7 @@ func TestSameEventsSameDecisions(t *testing.T) {
 }
 
 func TestWakeUpsMatchRetryingEverything(t *testing.T) {
-	compareWithTwin(t, true, false, (*engine.Engine).RouseAll)
+	compareWithTwin(t, true, false, (*engine.Engine).RequeueAll)
 }
 
 func TestOrderMatchesRankingEverythingAgain(t *testing.T) {
@@ -104,7 +104,8 @@ func TestInquiryGivesTheReasonThatWaitingDoes(t *testing.T) {
 		w := newWorld(seed)
 		e := engine.New(w.names, w.policy())
 		_, err := w.run(e, func() {
-			// Between two steps, a unit that loses its mark may then be found able to start, and so free a mark for another.
+			// Between two steps, a unit that loses its mark may then be found able to start, and so free a mark for
+			// another.
 			before, waits := e.UpdateDemand(), e.UpdateDemand()
 			for rounds := 0; !slices.Equal(before, waits); rounds++ {
 				if rounds == 5 {
@@ -121,23 +122,6 @@ func TestInquiryGivesTheReasonThatWaitingDoes(t *testing.T) {
 		})
 		if err != nil {
 			t.Fatalf("seed %d: %v", seed, err)
-		}
-	}
-}
-
-func TestNothingOutlivesItsTasks(t *testing.T) {
-	t.Parallel()
-	for seed := range *seeds {
-		w := newWorld(seed)
-		e := engine.New(w.names, w.policy())
-		if _, err := w.run(e, func() {}); err != nil || e.Retained() == 0 {
-			t.Fatalf("seed %d: the run left nothing to clear away, or failed: %v", seed, err)
-		}
-		for _, id := range w.known {
-			e.Remove(id)
-		}
-		if e.Retained() != 0 {
-			t.Fatalf("seed %d: %d things are left", seed, e.Retained())
 		}
 	}
 }

@@ -87,7 +87,8 @@ func (t *trial) turnOf(u *pending.Unit) int {
 	return unrequested
 }
 
-// areAlike reports whether a unit without a reservation is sure to get the reasons that another does, at the same point.
+// areAlike reports whether a unit without a reservation is sure to get the reasons that another does, at the same
+// point.
 func (t *trial) areAlike(u, other *pending.Unit) bool {
 	return len(u.Entries) == 1 && len(other.Entries) == 1 && u.Entries[0].Class() == other.Entries[0].Class() &&
 		HasRequest(u) == HasRequest(other) && !u.AwaitsLocality() && !other.AwaitsLocality() &&

@@ -32,7 +32,9 @@ func (f *Judge) checkUserShare(path *state.AccountPath, charge *resource.Vector)
 	if share <= measure.Share(s.InPoolsOf(limit, charge)) || share >= 1 {
 		return model.Reason{}
 	}
-	return model.Reason{Kind: model.UserShareFull, Resource: id, Bound: limit.Get(id), Detail: leaf.Path, User: path.User}
+	return model.Reason{
+		Kind: model.UserShareFull, Resource: id, Bound: limit.Get(id), Detail: leaf.Path, User: path.User,
+	}
 }
 
 // UserShare returns a user's dynamic limit in a leaf. The projected limit leaves out the terminating tasks.

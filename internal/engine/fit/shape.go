@@ -64,8 +64,8 @@ func (ss *Shapes) ShapeOf(t *state.Task, pool state.PoolAssignment, topology Top
 	ss.key = append(checks.AppendKey(ss.key[:0]), byte(locality))
 	ss.key = appendTaskKey(ss.key, t)
 	if pool != (state.PoolAssignment{}) || topology.Key != "" {
-		ss.key = fmt.Appendf(ss.key, "%q%t%t%q%t%q%t",
-			pool.Name, pool.Separate, pool.Borrowed, topology.Key, topology.Preferred, topology.domain, topology.anchored)
+		ss.key = fmt.Appendf(ss.key, "%q%t%t", pool.Name, pool.Separate, pool.Borrowed)
+		ss.key = fmt.Appendf(ss.key, "%q%t%q%t", topology.Key, topology.Preferred, topology.domain, topology.anchored)
 	}
 	if s := ss.byKey[string(ss.key)]; s != nil {
 		return s

@@ -162,7 +162,8 @@ func (p *Pending) classOf(u *Unit, pools []state.PoolAssignment) *Class {
 	if c := p.Classes[key]; c != nil {
 		return c
 	}
-	c := &Class{ID: p.classIDs.New(), ClassKey: key, Need: fit.NewNeed(shapes), judge: p.judge, leaf: p.Order.of(j.Queue)}
+	c := &Class{ID: p.classIDs.New(), ClassKey: key, Need: fit.NewNeed(shapes), judge: p.judge}
+	c.leaf = p.Order.of(j.Queue)
 	c.item.Value = c
 	p.Classes[key] = c
 	p.Blocked.requeue(c)

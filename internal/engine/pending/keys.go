@@ -8,7 +8,8 @@ import (
 
 // This file turns the order keys of a policy into the keys of heaps, in which the lower number goes first. An order key
 // has a case in jobKey, in queueKey, or in both. Keys are worked out anew by [Order.Update], which follows each change
-// to a job's use or queued units, and by [Order.UpdateAll]. A key that depends on anything else needs a call of its own.
+// to a job's use or queued units, and by [Order.UpdateAll]. A key that depends on anything else needs a call of its
+// own.
 //
 // At every level, borrowers come last and the oldest breaks the ties.
 

@@ -9,8 +9,8 @@ import (
 )
 
 // Order knows whose turn it is. There is a heap at each level: entries in a batch, batches in a class, active classes
-// in a leaf, and ready children in a parent. Each level ranks as its first member does, or by its own share. So a change
-// moves only the items on one path, and the next class to try is always at hand.
+// in a leaf, and ready children in a parent. Each level ranks as its first member does, or by its own share. So a
+// change moves only the items on one path, and the next class to try is always at hand.
 type Order struct {
 	cluster *state.Cluster
 	tree    *state.Queues

@@ -12,7 +12,8 @@ import (
 // A task's charge depends on its node's pool, so a unit is queued once for each choice of pools that it has.
 //
 // Those choices keep a gang's alike members in one pool, since the ways to split them are too many to queue. Two splits
-// are tried besides: a split that fits what is free, and a split to reserve and preempt by if no one pool could ever do.
+// are tried besides: a split that fits what is free, and a split to reserve and preempt by if no one pool could ever
+// do.
 
 // maxChoices bounds the choices of a gang of unlike members.
 const maxChoices = policy.MaxPools + 1
@@ -170,7 +171,8 @@ func (p *Pending) OutdatedSplits() (outdated []*Unit) {
 	for _, c := range p.SplittableGangs() {
 		for e := range c.entries {
 			var has []state.PoolAssignment
-			if i := slices.IndexFunc(e.Entries, func(other *Entry) bool { return other.Spans && other != e.offer }); i >= 0 {
+			isSplit := func(other *Entry) bool { return other.Spans && other != e.offer }
+			if i := slices.IndexFunc(e.Entries, isSplit); i >= 0 {
 				has = e.Entries[i].Pools
 			}
 			if !slices.Equal(has, p.splitOfCapacity(e.Unit)) {

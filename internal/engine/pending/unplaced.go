@@ -1,7 +1,6 @@
 package pending
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/state"
@@ -47,24 +46,26 @@ func (un *Unplaced) remove(u *Unit) {
 	}
 }
 
-// All returns the units, the oldest first.
-func (un *Unplaced) All() (units []*Unit) {
+// All yields the units, in no particular order.
+func (un *Unplaced) All(yield func(*Unit) bool) {
 	for _, ofOneJob := range un.byJob {
-		units = slices.AppendSeq(units, maps.Keys(ofOneJob))
+		for u := range ofOneJob {
+			if !yield(u) {
+				return
+			}
+		}
 	}
-	slices.SortFunc(units, func(a, b *Unit) int { return a.Arrival.Compare(b.Arrival) })
-	return units
 }
 
 // IsDue reports whether a unit may find a queue now.
 func (un *Unplaced) IsDue() bool { return un.isDue }
 
-// TakeIfDue returns all units if they are worth another try, and forgets their refusals.
+// TakeIfDue returns all units, the oldest first, if they are worth another try, and forgets their refusals.
 func (un *Unplaced) TakeIfDue() []*Unit {
 	if !un.isDue {
 		return nil
 	}
-	units := un.All()
+	units := slices.SortedFunc(un.All, func(a, b *Unit) int { return a.Arrival.Compare(b.Arrival) })
 	for _, u := range units {
 		u.Refusal = nil
 	}

@@ -131,7 +131,8 @@ func (s *search) backtrack() bool {
 	return true
 }
 
-// shortfall is how much of a resource victims must free, on a node or in an account. It is zero for a rule between tasks.
+// shortfall is how much of a resource victims must free, on a node or in an account. It is zero for a rule between
+// tasks.
 type shortfall struct {
 	id      resource.ID
 	amount  int64

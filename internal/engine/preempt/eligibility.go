@@ -126,7 +126,8 @@ func (c *candidate) qualifyForGuarantee() (conditions, model.IneligibilityKind) 
 		q = q.Parent
 	}
 	c.entitle(q)
-	return c.qualifyToReclaim(c.usualConditions(c.leaf.Settings.Preemption.GuaranteeDelay), &q.Totals, c.guaranteeOf(q), 1)
+	must := c.usualConditions(c.leaf.Settings.Preemption.GuaranteeDelay)
+	return c.qualifyToReclaim(must, &q.Totals, c.guaranteeOf(q), 1)
 }
 
 func (c *candidate) qualifyForIdeal() (conditions, model.IneligibilityKind) {
@@ -135,7 +136,8 @@ func (c *candidate) qualifyForIdeal() (conditions, model.IneligibilityKind) {
 		must.warning = c.Policy.Preemption.BalanceWarning
 	}
 	c.entitle(c.leaf)
-	return c.qualifyToReclaim(must, &c.leaf.Totals, whereGuaranteed(c.leaf, c.idealOf(c.leaf, c.Rule).amounts, c.asks), 1)
+	due := whereGuaranteed(c.leaf, c.idealOf(c.leaf, c.Rule).amounts, c.asks)
+	return c.qualifyToReclaim(must, &c.leaf.Totals, due, 1)
 }
 
 // entitle names the queue whose guarantee the candidate draws on.
@@ -145,15 +147,16 @@ func (c *candidate) entitle(q *state.Queue) {
 }
 
 // qualifyToReclaim wants a queue or a job to stay within a fraction of its entitlement with the candidate's request.
-// Only the resources that the candidate asks for and that the entitlement names count, and there must be such a resource.
+// Only the resources that the candidate asks for and that the entitlement names count, and there must be such a
+// resource.
 func (c *candidate) qualifyToReclaim(
-	must conditions, party *state.Totals, entitlement resource.Limit, fraction float64,
+	must conditions, party *state.Totals, whole resource.Limit, fraction float64,
 ) (_ conditions, kind model.IneligibilityKind) {
-	if !entitlement.NamesAny(c.asks) {
+	if !whole.NamesAny(c.asks) {
 		return must, model.NoEntitlement
 	}
 	remaining, isStarved := party.Remaining(), true
-	for id, amount := range entitlement.All() {
+	for id, amount := range whole.All() {
 		has, asked, due := remaining.Get(id), c.asks.Get(id), scale(amount, fraction)
 		isStarved = isStarved && (asked == 0 || has < due)
 		if asked > 0 && asked > due-has && kind == 0 {

@@ -33,8 +33,8 @@ func scale(amount int64, fraction float64) int64 {
 	return entitlement.Part(amount, fraction)
 }
 
-// guaranteeOf returns the part of a queue's guarantee that evictions go by. Beside fair shares, that is in the resources
-// that it shares on and of which it is guaranteed anything.
+// guaranteeOf returns the part of a queue's guarantee that evictions go by. Beside fair shares, that is in the
+// resources that it shares on and of which it is guaranteed anything.
 func (en *entitlements) guaranteeOf(q *state.Queue) resource.Limit {
 	if !en.reclaims(policy.ReclaimFairShare) {
 		return q.Guarantee

@@ -99,5 +99,6 @@ func (t *trim) compare(a, b *victim, excess resource.Vector) int {
 		leaf := v.job().Queue
 		return state.Against(&excess).Share(leaf.Remaining().Sub(leaf.Guarantee.Vector()))
 	}
-	return cmp.Or(t.costNow(a).tier.compare(t.costNow(b).tier), cmp.Compare(surplus(b), surplus(a)), compareVictims(a, b))
+	byTier := t.costNow(a).tier.compare(t.costNow(b).tier)
+	return cmp.Or(byTier, cmp.Compare(surplus(b), surplus(a)), compareVictims(a, b))
 }

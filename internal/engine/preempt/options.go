@@ -91,7 +91,8 @@ func (e *env) cheapestOn(n *state.Node) *cheapest {
 			c.exists, c.tier = true, its
 			c.latestStart, c.leastShare = t.Started, shareLost(e.Cluster, t)
 		} else if order == 0 {
-			c.latestStart, c.leastShare = state.Later(c.latestStart, t.Started), min(c.leastShare, shareLost(e.Cluster, t))
+			c.latestStart = state.Later(c.latestStart, t.Started)
+			c.leastShare = min(c.leastShare, shareLost(e.Cluster, t))
 		}
 	}
 	return c

@@ -13,7 +13,6 @@ import (
 // Planner makes one step's proposals, and remembers what holds for all of them.
 type Planner struct {
 	*entitlements
-	reservations *reserve.Reservations
 	hasSuspended bool // the reservations, which yield to plans
 	searches     map[candidateKey]*search
 	failed       map[candidateKey]model.PreemptionFailure
@@ -26,9 +25,7 @@ type Planner struct {
 }
 
 func (p *Preemption) newPlanner() *Planner {
-	return &Planner{
-		entitlements: newEntitlements(p.env), reservations: p.reservations, searches: map[candidateKey]*search{},
-	}
+	return &Planner{entitlements: newEntitlements(p.env), searches: map[candidateKey]*search{}}
 }
 
 // Proposal is a plan that is open in the transaction: its victims are evicted there, and its preemptor is planned.
@@ -105,7 +102,8 @@ func (p *Planner) plan(c *candidate) (*Proposal, model.PreemptionFailure) {
 
 // propose turns the selected victims, and the open try of an entry that may be nil, into a proposal.
 func (s *selection) propose(start state.Savepoint, e *pending.Entry, assignments []state.Assignment) *Proposal {
-	p := &Proposal{Savepoint: start, Entry: e, Assignments: assignments, rule: s.rule, selected: slices.Clone(s.selected)}
+	p := &Proposal{Savepoint: start, Entry: e, Assignments: assignments, rule: s.rule}
+	p.selected = slices.Clone(s.selected)
 	p.Decision = model.Plan{Rule: s.Rule, Queue: s.leaf.Path, DryRun: s.Policy.Preemption.DryRun}
 	for _, v := range s.selected {
 		for _, t := range slices.SortedFunc(v.tasks, state.ByArrival) {

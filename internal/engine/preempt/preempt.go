@@ -31,19 +31,17 @@ const (
 )
 
 // Preemption is what is remembered from one step to the next.
-type Preemption struct {
-	env
-	reservations *reserve.Reservations
-}
+type Preemption struct{ env }
 
 // env is what all parts of this package work with.
 type env struct {
 	*state.Cluster
 	*schedule
 	*records
-	state   *state.State
-	judge   *fit.Judge
-	pending *pending.Pending
+	state        *state.State
+	judge        *fit.Judge
+	pending      *pending.Pending
+	reservations *reserve.Reservations
 }
 
 // schedule is when passes are made.
@@ -74,7 +72,7 @@ type outcome struct {
 
 // New returns a preemption that has made no pass yet.
 func New(s *state.State, judge *fit.Judge, p *pending.Pending, rs *reserve.Reservations) *Preemption {
-	return &Preemption{env{s.Cluster, &schedule{}, &records{}, s, judge, p}, rs}
+	return &Preemption{env{s.Cluster, &schedule{}, &records{}, s, judge, p, rs}}
 }
 
 // Notice follows some changes.

@@ -41,7 +41,8 @@ func (q Query) Ineligibility(u *pending.Unit) model.Ineligibility {
 			if c.consider(en, e, r) {
 				return model.Ineligibility{}
 			}
-			if its := c.ineligibility; its.Kind > furthest.Kind || its.Kind == model.Delayed && its.Until.Before(furthest.Until) {
+			its := c.ineligibility
+			if its.Kind > furthest.Kind || its.Kind == model.Delayed && its.Until.Before(furthest.Until) {
 				furthest = its
 			}
 		}

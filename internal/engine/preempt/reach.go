@@ -31,8 +31,8 @@ func (c *candidate) reachForGuarantee(leaf *state.Queue) (int64, bool) {
 	return highest, reaches
 }
 
-// priorityAsSeenIn returns what the priority of a task in one leaf comes to in another: the offsets are added on the way
-// up and taken off on the way down. Behind a priority fence, all tasks are above it or none is.
+// priorityAsSeenIn returns what the priority of a task in one leaf comes to in another: the offsets are added on the
+// way up and taken off on the way down. Behind a priority fence, all tasks are above it or none is.
 func priorityAsSeenIn(there, here *state.Queue, priority int32) int64 {
 	seen, common := int64(priority), here
 	for ; !common.Contains(there); common = common.Parent {

@@ -93,7 +93,8 @@ func (e *env) spendBudgets(victims []*state.Task, rule model.Rule, delta float64
 	}
 	for _, t := range victims {
 		if leaf := t.Job.Queue; !t.Pool.Borrowed {
-			*e.budgetOf(leaf, rule) -= delta * (e.OfCluster(leaf.ShareOn).Share(t.Charge.With(resource.Pods, 0)) + rounding)
+			share := e.OfCluster(leaf.ShareOn).Share(t.Charge.With(resource.Pods, 0))
+			*e.budgetOf(leaf, rule) -= delta * (share + rounding)
 		}
 	}
 }

@@ -20,7 +20,8 @@ const nodesPerReservation = 20
 // ReserveAhead has the first unit that an entry's start would overtake make a reservation. It reports whether there was
 // such a unit, and then the entry must be tried again.
 func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
-	if len(rs.List) >= rs.state.Policy.Reservations || rs.isPaused || !e.IsGang() && rs.judge.BestNode(e.Shapes[0]) == nil {
+	mayReserve := len(rs.List) < rs.state.Policy.Reservations && !rs.isPaused
+	if !mayReserve || !e.IsGang() && rs.judge.BestNode(e.Shapes[0]) == nil {
 		return false
 	}
 	order := rs.pending.Order
@@ -66,7 +67,8 @@ func (rs *Reservations) isBelowBound(c *pending.Class) bool {
 
 // nextToReserve returns the entry of a class that may make a reservation, or nil.
 func (rs *Reservations) nextToReserve(c *pending.Class) *pending.Entry {
-	if record := rs.record(c); !rs.isBelowBound(c) || record.failedAtEvent == rs.events || record.yieldedAtGrant == rs.grants {
+	record := rs.record(c)
+	if !rs.isBelowBound(c) || record.failedAtEvent == rs.events || record.yieldedAtGrant == rs.grants {
 		return nil
 	}
 	// The first few of a heap are near enough to being the first in order.

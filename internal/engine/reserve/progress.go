@@ -27,8 +27,8 @@ func doubled(timeout time.Duration, times int) time.Duration { return timeout <<
 // hasTurnedOver reports whether the reservation should move to a node, although the node is no nearer.
 func (r *Reservation) hasTurnedOver(n *state.Node, now time.Time) bool {
 	isOld := func(t *state.Task) bool { return r.waitsFor(t) && t.Started.Before(r.nearerAt) }
-	return r.Expected.IsZero() && !r.nearerAt.IsZero() && now.Sub(r.nearerAt) >= doubled(turnoverTimeout, r.turnovers) &&
-		!slices.ContainsFunc(n.Tasks, isOld)
+	isOverdue := !r.nearerAt.IsZero() && now.Sub(r.nearerAt) >= doubled(turnoverTimeout, r.turnovers)
+	return r.Expected.IsZero() && isOverdue && !slices.ContainsFunc(n.Tasks, isOld)
 }
 
 // abandon follows a move from some nodes to nodes that have turned over.

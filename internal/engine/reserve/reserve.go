@@ -16,9 +16,9 @@ import (
 
 // Reservation is a queued unit that keeps resources from others as they come free.
 //
-// It gathers from the leaf up: quota as far as the first account that is short of it, and nodes only when no account is.
-// So it never idles what it could not use yet. All but its choice of nodes is worked out afresh after each event, behind
-// the plans and the older reservations, to which it thus yields.
+// It gathers from the leaf up: quota as far as the first account that is short of it, and nodes only when no account
+// is. So it never idles what it could not use yet. All but its choice of nodes is worked out afresh after each event,
+// behind the plans and the older reservations, to which it thus yields.
 type Reservation struct {
 	state.Reservation
 	Entry *pending.Entry

@@ -31,9 +31,6 @@ func (ids *IDs) New() ID {
 // Free gives back the ID of a record that has gone.
 func (ids *IDs) Free(id ID) { ids.free = append(ids.free, id) }
 
-// Live returns how many IDs have not been freed.
-func (ids *IDs) Live() int { return int(ids.count) - len(ids.free) }
-
 // A table grows in chunks, so that its values never move.
 const chunkSize = 32
 

@@ -60,7 +60,8 @@ func (a *Account) PlacedTasks() (tasks []*Task) {
 	return tasks
 }
 
-// AccountPath is the accounts that some jobs of a leaf are charged to. Where no limit tells users apart, a leaf has one.
+// AccountPath is the accounts that some jobs of a leaf are charged to. Where no limit tells users apart, a leaf has
+// one.
 type AccountPath struct {
 	Principal
 	Leaf *Queue

@@ -14,7 +14,8 @@ type Changes struct {
 	VacatedSlots []int
 	// NewJobs have just been made, and Recharged jobs have come to use more or less.
 	NewJobs, Recharged []*Job
-	// Reclassified jobs are now under other caps or lifetimes, so their waiting tasks are no longer like the same others.
+	// Reclassified jobs are now under other caps or lifetimes, so their waiting tasks are no longer like the same
+	// others.
 	Reclassified []*Job
 }
 

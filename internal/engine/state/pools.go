@@ -8,8 +8,8 @@ import (
 // Nodes know plain resources alone. What runs on a pool's node is charged to its accounts under the pool's names, and
 // those are resources like any other to limits, shares, preemption and demand.
 
-// PoolAssignment is a pool, and the terms on which a task is in it. The zero value is for the nodes that are in no pool.
-// Unlike [policy.PoolAssignment], it outlives a policy.
+// PoolAssignment is a pool, and the terms on which a task is in it. The zero value is for the nodes that are in no
+// pool. Unlike [policy.PoolAssignment], it outlives a policy.
 type PoolAssignment struct {
 	Name               string
 	Separate, Borrowed bool

@@ -189,7 +189,9 @@ func (rs *Reservations) stopAwaiting(t *Task) {
 func (rs *Reservations) nominate(a Assignment) {
 	a.Task.nomination = a
 	a.Node.nominated = append(a.Node.nominated, a.Task)
-	rs.cluster.Affinity.Reserve(&a.Task.Member, a.Node.Slot, a.Order)
+	if a.Node.IsPresent() {
+		rs.cluster.Affinity.Reserve(&a.Task.Member, a.Node.Slot, a.Order)
+	}
 	rs.cluster.Generation.Placement++
 }
 

@@ -131,6 +131,14 @@ func (ts *Tasks) Remove(t *Task) {
 	delete(ts.ByID, t.ID)
 }
 
+// CheckTotal refuses a request that would take what all placed tasks request past its bound.
+func (c *Cluster) CheckTotal(request resource.Vector) error {
+	if c.Used.Add(request).Largest() > resource.MaxTotal {
+		return model.ErrTooLarge
+	}
+	return nil
+}
+
 // Adopt places a new task that is found running, whatever the limits say. It joins a given job, or else its own.
 func (ts *Tasks) Adopt(t *Task, j *Job, node string) {
 	if j == nil {

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+// These events describe the cluster and its policy.
+
+// SetNode adds a node, or replaces its description. Its tasks stay, even if they no longer fit.
+func (e *Engine) SetNode(description model.Node) error {
+	defer e.passOnChanges()
+	return e.state.SetNode(description)
+}
+
+// RemoveNode takes a node out of the cluster. Its tasks keep their quota until they are removed in turn.
+func (e *Engine) RemoveNode(name string) {
+	e.state.RemoveNode(name)
+	e.passOnChanges()
+}
+
+// ClaimsChanged reports that the tasks' claims may have other answers, for a reason other than a Take or a Release.
+func (e *Engine) ClaimsChanged() {
+	e.state.ClaimsChanged()
+	e.passOnChanges()
+}
+
+// SetBudget adds a disruption budget that tasks may name, or replaces it.
+func (e *Engine) SetBudget(name string, budget model.Budget) { e.state.Budgets.Set(name, budget) }
+
+// RemoveBudget has a disruption budget cover nothing.
+func (e *Engine) RemoveBudget(name string) { e.state.Budgets.Remove(name) }
+
+// SetPolicy replaces the policy, and stops nothing. A job that is not running yet is placed anew if a rule takes it.
+// Every other job stays in its queue, which keeps its old settings and drains if the policy has dropped it.
+//
+// What the engine has learnt outlives the policy, or each reload would cause evictions and idle nodes.
+func (e *Engine) SetPolicy(p *policy.Policy) {
+	units, reservations, shapes := e.pending.ByUrgency(), e.reservations.Carryover(), e.judge.RetainAll()
+	e.preemption.BeforePolicy(p)
+	for _, u := range units {
+		e.dequeue(u)
+	}
+	e.state.SetPolicy(p)
+	e.pending.ForgetQueues()
+	e.passOnChanges()
+	for _, u := range units {
+		e.enqueue(u)
+	}
+	for _, plan := range e.plans.List {
+		e.plans.Recount(plan)
+	}
+	e.reservations.Restore(reservations)
+	e.judge.Release(shapes)
+	e.turnAwayDenied()
+}
+
+// turnAwayDenied takes the waiting tasks out of the jobs whose queues are closed to them. The next step places each
+// unit on its own. A start that is decided already goes ahead, so that no eviction is wasted.
+func (p *parts) turnAwayDenied() {
+	for _, u := range p.pending.ByUrgency() {
+		j := u.Job()
+		if j == nil || j.Denied == nil || p.plans.Of(u) != nil || u.IsBackingOff {
+			continue
+		}
+		p.dissolve(u)
+		for _, t := range u.Tasks {
+			p.state.Jobs.Leave(t)
+		}
+		p.passOnChanges()
+		p.pending.Unplaced.Add(p.pending.Add(u.Tasks), j.Denied)
+	}
+}
+
+// RestoreHoldovers has the jobs that arrive before the next step go back to the queues that an earlier engine had for
+// them.
+func (e *Engine) RestoreHoldovers(holdovers model.Holdovers) { e.state.Jobs.ExpectHoldovers(holdovers) }

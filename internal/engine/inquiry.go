@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/reserve"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// appendWaits appends the state of each of a unit's tasks.
+func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Reason) []model.Wait {
+	for i, t := range u.Tasks {
+		w := model.Wait{Task: t.ID, Reason: reason}
+		if reason.NeedsNode() {
+			w.Pool = v.demand.EntryOf(u).Shapes[i].Pool.Name
+		}
+		if t.Job != nil {
+			w.Queue = t.Job.Queue.Path
+		}
+		if r := v.reservations.Of(u); r != nil {
+			w.Reserves, w.QuotaOnly, w.Expected = true, len(r.Assignments) == 0, r.Expected
+		}
+		if t.IsPlanned() {
+			w.Reason.Detail = t.NominatedNode().Name
+		} else {
+			w.Failure = v.preemption.Failure(u, t)
+		}
+		waits = append(waits, w)
+	}
+	return waits
+}
+
+// Inquire asks the check about one task, and reports whether that task waits. It visits the nodes, and the jobs under
+// the task's limit.
+func (v *views) Inquire(task string) (model.Inquiry, bool) {
+	u := v.unitOf(task)
+	if u == nil {
+		return model.Inquiry{}, false
+	}
+	member := slices.Index(u.Tasks, v.state.Tasks.ByID[task])
+	in := model.Inquiry{Wait: v.appendWaits(nil, u, v.demand.Reason(u))[member], Members: len(u.Tasks)}
+	if p := v.plans.Of(u); p != nil {
+		in.Assignments = reserve.Assignments(p.Assignments)
+		for _, t := range p.Awaits {
+			in.Awaits = append(in.Awaits, t.ID)
+		}
+	}
+	if !u.IsQueued() {
+		return in, true
+	}
+	if r := v.reservations.Of(u); r != nil {
+		in.Assignments = reserve.Assignments(r.Assignments)
+	}
+	in.Obstacles, in.Nodes = v.Obstacles(task), v.state.Nodes.Count()
+	in.Quota = v.quotaOf(u, in.Reason)
+	in.Further = furtherMaximums(v.demand.EntryOf(u).Class(), in.Reason)
+	in.Ineligibility = v.preemption.Query().Ineligibility(u)
+	in.Ahead, in.Queued = v.pending.Order.Position(u.Entries[0])
+	return in, true
+}
+
+// quotaOf returns the state of the limit that a reason names, or nil if it names none.
+func (v *views) quotaOf(u *pending.Unit, reason model.Reason) *model.Quota {
+	accounts, id := u.Job().AccountPath.Accounts, reason.Resource
+	i := slices.IndexFunc(accounts, func(a *state.Account) bool {
+		return a.Queue.Path == reason.Detail && a.User == reason.User && a.Group == reason.Group
+	})
+	if !reason.IsLimit() || i < 0 {
+		return nil
+	}
+	var ask fit.Ask
+	for _, e := range u.Entries {
+		if ask.Used.Get(id) == 0 {
+			ask = e.Ask
+		}
+	}
+	a, quota := accounts[i], &model.Quota{Asked: ask.Used.Get(id)}
+	requested := v.demand.In(a)
+	switch reason.Kind {
+	case model.TaskTooLarge:
+		quota.Asked = ask.Largest.Get(id)
+	case model.TooLarge:
+	case model.JobsFull:
+		*quota = model.Quota{
+			Used: int64(a.RunningJobs), Reserved: int64(a.ReservedJobs), Demand: int64(requested.Jobs), Asked: 1,
+		}
+		findConsumers(quota, a, placesOf)
+	case model.DriversFull:
+		quota.Used, quota.Asked = a.DriversUse.Get(id), ask.DriversUse.Get(id)
+		findConsumers(quota, a, func(j *state.Job) int64 { return j.DriversUse.Get(id) })
+	default:
+		quota.Used, quota.Demand = a.Placed().Get(id), requested.Asks.Get(id)
+		quota.Reserved = a.Load(state.Current).Sub(a.Placed()).Sub(keptIn(a, v.reservations.Of(u))).Get(id)
+		findConsumers(quota, a, func(j *state.Job) int64 { return j.Placed().Get(id) })
+	}
+	return quota
+}
+
+// placesOf returns how many places a job takes under a cap on jobs.
+func placesOf(j *state.Job) int64 {
+	if j.IsRunning() {
+		return 1
+	}
+	return 0
+}
+
+// keptIn returns what a reservation, which may be nil, keeps in an account.
+func keptIn(a *state.Account, r *reserve.Reservation) resource.Vector {
+	if r != nil {
+		for _, amount := range r.Amounts {
+			if amount.Account == a {
+				return amount.Kept
+			}
+		}
+	}
+	return resource.Vector{}
+}
+
+func findConsumers(quota *model.Quota, a *state.Account, partOf func(*state.Job) int64) {
+	largestFirst := func(a, b model.Consumer) int {
+		return cmp.Or(
+			cmp.Compare(b.Amount, a.Amount), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Queue, b.Queue),
+			cmp.Compare(a.User, b.User),
+		)
+	}
+	for j := range a.Jobs {
+		consumer := model.Consumer{Job: j.Name, Queue: j.Queue.Path, User: j.Origin.User, Amount: partOf(j)}
+		if consumer.Amount > 0 {
+			i, _ := slices.BinarySearchFunc(quota.Consumers, consumer, largestFirst)
+			quota.Jobs++
+			quota.Consumers = slices.Insert(quota.Consumers, i, consumer)[:min(quota.Jobs, model.MaxConsumers)]
+		}
+	}
+}
+
+// furtherMaximums asks the check about each account, for one resource at a time.
+func furtherMaximums(c *pending.Class, first model.Reason) (reasons []model.Reason) {
+	for _, a := range c.Path.Accounts {
+		for id, amount := range c.Ask.Used.All() {
+			reason := fit.CheckMaximum(a, new(resource.Vector{}.With(id, amount)), &fit.Terms{})
+			if reason.Refuses() && !reason.Reserved && reason != first {
+				reasons = append(reasons, reason)
+			}
+		}
+	}
+	return reasons
+}

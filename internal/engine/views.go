@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/preempt"
+	"github.com/allot-scheduler/allot/internal/engine/side"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// views has the engine's queries, which change no decision. They are for calling after a step, since limits follow the
+// cluster only then.
+type views struct {
+	parts
+	obstacles side.Table[state.Cached[obstacles]] // by shape
+}
+
+// Queues yields every queue, declared or not: parents before their children, and those in the order in which they came.
+func (v *views) Queues() iter.Seq[model.QueueView] {
+	return func(yield func(model.QueueView) bool) {
+		for q := range v.state.Queues.Root.Subtree {
+			if !yield(model.QueueView{Path: q.Path, Settings: q.Settings, Used: q.Placed()}) {
+				return
+			}
+		}
+	}
+}
+
+// QueueStatuses returns the status of all queues, in the order of Queues.
+func (v *views) QueueStatuses() []model.QueueStatus {
+	all := make([]model.QueueStatus, 0, len(v.state.Queues.ByPath))
+	return v.appendStatuses(all, v.state.Queues.Root, v.preemption.Query(), true)
+}
+
+// appendStatuses is for a subtree. It is told whether weights divide the cluster down to there.
+func (v *views) appendStatuses(
+	all []model.QueueStatus, q *state.Queue, query preempt.Query, byWeight bool,
+) []model.QueueStatus {
+	s := model.QueueStatus{
+		Path: q.Path, Settings: q.Settings, Declared: !q.Undeclared, Guarantee: q.Guarantee, Maximum: q.Maximum,
+		Used: q.Placed(), Terminating: q.Terminating.Used, Demand: v.demand.In(&q.Account).Asks,
+		Jobs: q.JobsBelow, RunningJobs: q.RunningJobs,
+	}
+	isIdeal := v.state.Policy.Preemption.Reclaim == policy.ReclaimCapacity
+	switch {
+	case q.Parent == nil || q.JobsBelow == 0:
+	case isIdeal && q.IsLeaf():
+		s.Share = query.IdealShare(q)
+	case !isIdeal && byWeight && q.HasRunnableJob():
+		s.Share = v.state.Names.Vector(v.state.FairShare(q))
+	}
+	if q.IsLeaf() {
+		s.Waiting = q.Queued.Add(q.Planned)
+	}
+	own := len(all)
+	all = append(all, s)
+	for _, child := range q.Children {
+		next := len(all)
+		all = v.appendStatuses(all, child, query, byWeight && q.Settings.ShareBy.ByWeight())
+		all[own].Waiting = all[own].Waiting.Add(all[next].Waiting)
+		if isIdeal && q.Parent != nil {
+			all[own].Share = all[own].Share.Add(all[next].Share)
+		}
+	}
+	return all
+}
+
+// Capacity returns that of all nodes and what all tasks use of it, other schedulers' too, as accounts count them.
+func (v *views) Capacity() (capacity, used resource.Vector) { return v.state.Capacity, v.state.Used }
+
+// Nodes yields the nodes that are in the cluster, in no particular order. The engine may take events between two.
+func (v *views) Nodes() iter.Seq[model.NodeView] {
+	return func(yield func(model.NodeView) bool) {
+		for n := range v.state.Nodes.Present {
+			view := model.NodeView{
+				Name: n.Name, Pool: n.Assignment().Name, Capacity: n.Capacity, Used: n.Placed(),
+				Reserved: n.Load(state.Current).Sub(n.Placed()), Tasks: len(n.Tasks),
+			}
+			if !yield(view) {
+				return
+			}
+		}
+	}
+}
+
+// NodeUse yields the name of every node, absent or not, with what its tasks use. The order is not defined.
+func (v *views) NodeUse() iter.Seq2[string, resource.Vector] {
+	return func(yield func(string, resource.Vector) bool) {
+		for name, n := range v.state.Nodes.ByName {
+			if !yield(name, n.Placed()) {
+				return
+			}
+		}
+	}
+}
+
+// JobOf returns the job of a task, and false if it has none: it is unknown, another scheduler's, or without a queue.
+func (v *views) JobOf(task string) (model.JobView, bool) {
+	t := v.state.Tasks.ByID[task]
+	if t == nil || t.Job == nil {
+		return model.JobView{}, false
+	}
+	o := &t.Job.Origin
+	return model.JobView{
+		ID: t.Job.Seq, Queue: t.Job.Queue.Path, User: o.User, Groups: o.Groups, Requested: o.Requested,
+	}, true
+}
+
+// ChargeOf returns what a placed task takes of its accounts, which in a pool is under the pool's names.
+func (v *views) ChargeOf(task string) resource.Vector {
+	if t := v.placed(task); t != nil {
+		return *t.Charge
+	}
+	return resource.Vector{}
+}
+
+// TimesOutAt returns when the waiting gang of a task times out, or zero if its timeout has not started.
+func (v *views) TimesOutAt(task string) time.Time {
+	if u := v.unitOf(task); u != nil {
+		return u.TimesOutAt()
+	}
+	return time.Time{}
+}
+
+// Reservations returns those of the plans and then the others, each the oldest first.
+func (v *views) Reservations() (all []model.Reservation) {
+	for _, p := range v.plans.List {
+		all = append(all, p.View())
+	}
+	for _, r := range v.reservations.List {
+		all = append(all, r.View())
+	}
+	return all
+}
+
+// Holdovers asks the placement rules about every job, so it is for the time after a change of policy.
+func (v *views) Holdovers() model.Holdovers {
+	return v.state.Jobs.Holdovers(maps.Keys(v.state.Jobs.ByName))
+}
+
+// HoldoversLeft returns what is left of some holdovers. Only a new policy makes more.
+func (v *views) HoldoversLeft(before model.Holdovers) model.Holdovers {
+	names := map[string]bool{}
+	for _, holdover := range before.Jobs {
+		names[holdover.Job] = true
+	}
+	return v.state.Jobs.Holdovers(maps.Keys(names))
+}
+
+// NamespaceRefusals says, once each and in order, which queues are closed to a namespace whose jobs run in them or ask
+// for them.
+func (v *views) NamespaceRefusals() []string {
+	messages := map[string]bool{}
+	for _, namesakes := range v.state.Jobs.ByName {
+		for _, j := range namesakes {
+			if j.Denied != nil {
+				messages[j.Denied.Message] = true
+			}
+		}
+	}
+	for u := range v.pending.Unplaced.All {
+		if u.Refusal.OfNamespace {
+			messages[u.Refusal.Message] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(messages))
+}
