@@ -78,7 +78,7 @@ func BenchmarkFullCluster(b *testing.B) {
 	}
 }
 
-// BenchmarkReclaim has a new queue claim room for 1,000 tasks there.
+// BenchmarkReclaim has a new queue reclaim resources for 1,000 tasks there.
 func BenchmarkReclaim(b *testing.B) {
 	for _, kind := range kinds {
 		b.Run(kind.name, func(b *testing.B) {
@@ -92,7 +92,7 @@ func BenchmarkReclaim(b *testing.B) {
 				l.queues, l.now = []string{"owed"}, l.now.Add(time.Minute)
 				l.submit(1000, kind.specOf)
 				b.StartTimer()
-				for range 5 { // the first pass may find that they can start in room that was held
+				for range 5 { // the first pass may find that they can start in resources that were reserved
 					l.drain()
 					l.now = l.now.Add(time.Second)
 				}

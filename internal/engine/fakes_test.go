@@ -102,10 +102,10 @@ type cluster struct {
 	groups []string
 	jobOf  map[string]string
 
-	plans    []model.Plan
-	spoiled  []model.Cancellation
-	unmarked []model.Wait
-	timedOut []string
+	plans     []model.Plan
+	cancelled []model.Cancellation
+	withdrawn []model.Wait
+	timedOut  []string
 }
 
 func newCluster(t *testing.T, p *policy.Policy, nodes ...resource.Vector) *cluster {
@@ -154,8 +154,8 @@ func (c *cluster) settle() (all []model.Start) {
 	for more := true; more; {
 		var decided model.Decisions
 		decided, more = c.Step(c.now, math.MaxInt)
-		all, c.plans, c.spoiled = append(all, decided.Starts...), append(c.plans, decided.Plans...), append(c.spoiled, decided.Cancelled...)
-		c.unmarked, c.timedOut = append(c.unmarked, decided.Withdrawn...), append(c.timedOut, decided.TimedOut...)
+		all, c.plans, c.cancelled = append(all, decided.Starts...), append(c.plans, decided.Plans...), append(c.cancelled, decided.Cancelled...)
+		c.withdrawn, c.timedOut = append(c.withdrawn, decided.Withdrawn...), append(c.timedOut, decided.TimedOut...)
 	}
 	return all
 }
@@ -169,8 +169,8 @@ func (c *cluster) settleByJob() map[string]int {
 	return counts
 }
 
-// spokenFor stands for any limit that has room, but not for all demand.
-const spokenFor model.ReasonKind = 100
+// quotaCommitted stands for any limit that has headroom, but not for all demand.
+const quotaCommitted model.ReasonKind = 100
 
 func (c *cluster) as(user string, groups ...string) *cluster {
 	c.user, c.groups = user, groups
@@ -181,7 +181,7 @@ func (c *cluster) reasons() map[model.ReasonKind]int {
 	counts := map[model.ReasonKind]int{}
 	for _, w := range c.UpdateDemand() {
 		if w.Reason.QuotaCommitted {
-			w.Reason.Kind = spokenFor
+			w.Reason.Kind = quotaCommitted
 		}
 		counts[w.Reason.Kind]++
 	}

@@ -26,8 +26,8 @@ func lasting(runTime time.Duration) func(*model.Task) {
 	return func(task *model.Task) { task.RunTime = runTime }
 }
 
-func together(wish bool) func(*model.Task) {
-	return func(task *model.Task) { task.Topology = model.TopologyRequest{Key: "zone", Preferred: wish} }
+func together(preferred bool) func(*model.Task) {
+	return func(task *model.Task) { task.Topology = model.TopologyRequest{Key: "zone", Preferred: preferred} }
 }
 
 // Gangs and single tasks, all finite and each able to run alone, must all come to their end.
@@ -80,7 +80,7 @@ func TestNoDeadlock(t *testing.T) {
 	}
 }
 
-func TestHoldDoesNotKeepOutTheWorkersOfADriverThatItWaitsFor(t *testing.T) {
+func TestReservationDoesNotKeepOutTheWorkersOfADriverThatItWaitsFor(t *testing.T) {
 	for most, secondNode := range map[int64]int64{99: 0, 8: 8} {
 		c := newCluster(t, tree(leaf("a", maximumCPU(most))), amounts(8, 0, 0), amounts(secondNode, 0, 0))
 		driver := asks(1, 0, 0)
@@ -127,18 +127,18 @@ func TestGangKeepsTogether(t *testing.T) {
 		t.Errorf("chose %v", got)
 	}
 	c = zoned(t, tree(leaf("a")))
-	c.submitGang("a", "wishes", 4, asks(1, 0, 0), together(true))
-	want(t, c.settleByJob(), started{"wishes": 4})
+	c.submitGang("a", "prefers", 4, asks(1, 0, 0), together(true))
+	want(t, c.settleByJob(), started{"prefers": 4})
 }
 
-func TestGangPreemptsHoldsAndIsCompletedInOneDomain(t *testing.T) {
+func TestGangPreemptsReservesAndIsCompletedInOneDomain(t *testing.T) {
 	for _, queue := range []string{"a", "guaranteed"} {
 		c := zoned(t, reclaiming(leaf("a"), leaf("guaranteed", guaranteeCPU(3))))
 		c.run("n0", "a", "old", 1, asks(1, 0, 0))
 		c.submitGang(queue, "gang", 3, asks(1, 0, 0), together(false))
 		c.submit("a", "small", 5, asks(1, 0, 0))
-		if want(t, c.settleByJob(), started{"small": 2}); fmt.Sprint(slices.Sorted(slices.Values(c.heldNodes()))) != "[n0 n1 n2]" {
-			t.Errorf("it holds %v", c.heldNodes())
+		if want(t, c.settleByJob(), started{"small": 2}); fmt.Sprint(slices.Sorted(slices.Values(c.reservedNodes()))) != "[n0 n1 n2]" {
+			t.Errorf("it reserves %v", c.reservedNodes())
 		}
 	}
 	c := zoned(t, tree(leaf("a")))
@@ -167,7 +167,7 @@ func TestTimeoutRunsOnceSomeOfTheGangFits(t *testing.T) {
 	}
 }
 
-func TestPromisedTasksTakeTheirStandInsRoom(t *testing.T) {
+func TestReplacementsTakeTheirPlaceholdersResources(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(2, 0, 0), amounts(1, 0, 0))
 	c.run("n0", "a", "job", 1, asks(2, 0, 0))
 	c.run("n1", "a", "job", 1, asks(1, 0, 0))
@@ -192,10 +192,10 @@ func TestBackfill(t *testing.T) {
 	c.submitGang("a", "short", 1, asks(1, 0, 0), lasting(9*time.Minute))
 	c.submitGang("a", "shorter", 1, asks(1, 0, 0), lasting(time.Minute))
 
-	// It holds the nodes that will be free first, though one of those is full.
+	// It reserves the nodes that will be free first, though one of those is full.
 	want(t, c.settleByJob(), started{"unknown": 1, "short": 1})
-	if w := c.UpdateDemand()[0]; fmt.Sprint(c.heldNodes()) != "[n1 n2]" || w.Expected.Sub(began).Round(time.Second) != 10*time.Minute {
-		t.Errorf("it holds %v, and is expected at %v", c.heldNodes(), w.Expected)
+	if w := c.UpdateDemand()[0]; fmt.Sprint(c.reservedNodes()) != "[n1 n2]" || w.Expected.Sub(began).Round(time.Second) != 10*time.Minute {
+		t.Errorf("it reserves %v, and is expected at %v", c.reservedNodes(), w.Expected)
 	}
 
 	// A task that overruns may go on for any length.
@@ -256,7 +256,7 @@ func TestGangLeavesADomainThatMakesNoProgress(t *testing.T) {
 		c.Remove(running[0])
 		running, c.now = running[1:], c.now.Add(time.Minute)
 	}
-	t.Errorf("it still holds %v", c.heldNodes())
+	t.Errorf("it still reserves %v", c.reservedNodes())
 }
 
 func TestGangThatIsBrokenUpGoesOnAsItsMembersAreSubmitted(t *testing.T) {

@@ -43,7 +43,7 @@ func TestGracePeriodOfAVictimIsCapped(t *testing.T) {
 	}
 }
 
-func TestBorrowerCannotKeepItsRoomByTerminatingSlowly(t *testing.T) {
+func TestBorrowerCannotKeepItsResourcesByTerminatingSlowly(t *testing.T) {
 	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(2, 0, 0))
 	c.run("n0", "a", "slow", 1, asks(1, 0, 0))
 	c.run("n0", "a", "running", 1, asks(1, 0, 0))

@@ -24,7 +24,7 @@ func (c *cluster) grow(sizes ...int64) (kinds []model.ReasonKind) {
 	return kinds
 }
 
-func TestGrowthIsHeldToEveryMaximum(t *testing.T) {
+func TestGrowthIsBoundByEveryMaximum(t *testing.T) {
 	for limit, set := range map[string]func(p *policy.Policy, leaf *policy.Queue){
 		"leaf":       func(_ *policy.Policy, q *policy.Queue) { q.Maximum = policy.FixedSize(cpus(6)) },
 		"ancestor":   func(p *policy.Policy, _ *policy.Queue) { p.Root.Maximum = policy.FixedSize(cpus(6)) },
@@ -55,7 +55,7 @@ func TestGrowthIsHeldToEveryMaximum(t *testing.T) {
 	}
 }
 
-func TestGrowthIsHeldToTheLargestTask(t *testing.T) {
+func TestGrowthIsBoundByTheLargestTask(t *testing.T) {
 	c := newCluster(t, tree(leaf("a", func(q *policy.Queue) { q.LargestTask = cpus(2) })))
 	c.addNode("node", amounts(100, 0, 0))
 	if got := c.grow(2, 3); !slices.Equal(got, []model.ReasonKind{0, model.TaskTooLarge}) {

@@ -45,7 +45,7 @@ func TestJobKeepsItsPlaceUnderACapUntilItHasNoTasks(t *testing.T) {
 	}
 	c.RemoveNode("n0")
 	c.settle()
-	want(t, c.reasons(), waiting{model.NoNode: 3, spokenFor: 1})
+	want(t, c.reasons(), waiting{model.NoNode: 3, quotaCommitted: 1})
 }
 
 func TestPercentagesFollowTheCluster(t *testing.T) {

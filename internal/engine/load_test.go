@@ -81,7 +81,7 @@ func (l *load) drain() (all []model.Start) {
 	return all
 }
 
-// review returns how long it takes to give every waiting task its reason and mark.
+// review returns how long it takes to give every waiting task its reason, and to update demand.
 func (l *load) review() time.Duration { return l.time(func() { l.UpdateDemand() }) }
 
 func (l *load) reportLongest() { l.b.ReportMetric(l.longest.Seconds()*1000, "longest-ms") }
@@ -116,7 +116,7 @@ var limitKinds = []struct {
 	change func(*policy.Policy)
 }{
 	{"unlimited", nil},
-	// Each queue has 800 CPUs, so some of its backlog is demand and the rest is spoken for.
+	// Each queue has 800 CPUs, so some of its backlog is demand and the rest finds the quota committed.
 	{"maximums-and-fair-shares", func(p *policy.Policy) {
 		p.Preemption.Reclaim = policy.ReclaimFairShare
 		for _, q := range p.Root.Children[0].Children {

@@ -63,14 +63,14 @@ func TestLaterTasksFollowTheirJob(t *testing.T) {
 	}
 }
 
-func TestCreatedQueuesTakeTheirTemplateOrTheirNamespacesWishes(t *testing.T) {
+func TestCreatedQueuesTakeTheirTemplateOrTheirNamespacesQuota(t *testing.T) {
 	p := policy.PerNamespace()
 	p.Root.Template.Maximum = policy.FixedSize(cpus(2))
 	c := newCluster(t, p, amounts(100, 0, 0))
-	submit := func(namespace string, wishes *policy.NamespaceQuota) []model.Task {
+	submit := func(namespace string, quota *policy.NamespaceQuota) []model.Task {
 		tasks := c.tasks("", namespace, 10, asks(1, 0, 0))
 		for _, task := range tasks {
-			task.Origin = policy.Origin{Namespace: namespace, Quota: wishes}
+			task.Origin = policy.Origin{Namespace: namespace, Quota: quota}
 			c.must(c.Submit(task))
 		}
 		return tasks
@@ -86,7 +86,7 @@ func TestCreatedQueuesTakeTheirTemplateOrTheirNamespacesWishes(t *testing.T) {
 	c.wantQueues("root.wishful")
 }
 
-func TestTaskHoldsOutForItsNodeAndThenItsRack(t *testing.T) {
+func TestTaskWaitsForItsNodeAndThenItsRack(t *testing.T) {
 	p := tree(leaf("a"))
 	p.Nodes.NodeDelay, p.Nodes.RackDelay = 10*time.Second, 5*time.Second
 	c := newCluster(t, p, amounts(9, 0, 0))
@@ -168,13 +168,13 @@ func TestLeafThatBecomesAParentKeepsItsJobsUnderItsOldMaximum(t *testing.T) {
 	want(t, c.settleByJob(), started{})
 }
 
-func TestNamespaceDoesNotUndoAnothersWishes(t *testing.T) {
+func TestNamespaceDoesNotUndoAnothersQuota(t *testing.T) {
 	p := tree()
 	p.Placement = []policy.Rule{{Queue: "shared", Create: true}}
 	c := newCluster(t, p, amounts(100, 0, 0))
-	for i, wishes := range []*policy.NamespaceQuota{{Maximum: cpus(3)}, {MaxJobs: new(5)}, nil} {
+	for i, quota := range []*policy.NamespaceQuota{{Maximum: cpus(3)}, {MaxJobs: new(5)}, nil} {
 		for _, task := range c.tasks("", "job", 5, asks(1, 0, 0)) {
-			task.Origin.Namespace, task.Origin.Quota = strconv.Itoa(i), wishes
+			task.Origin.Namespace, task.Origin.Quota = strconv.Itoa(i), quota
 			c.must(c.Submit(task))
 		}
 	}

@@ -55,7 +55,7 @@ func TestDemandKnowsPools(t *testing.T) {
 	c.submit("a", "new", 9, onModel("new"))
 	c.submit("a", "any", 9, asks(0, 0, 1))
 	want(t, c.settleByJob(), started{"new": 4, "any": 4})
-	want(t, c.reasons(), waiting{model.NoNode: 3, spokenFor: 7})
+	want(t, c.reasons(), waiting{model.NoNode: 3, quotaCommitted: 7})
 }
 
 func TestEachPoolIsSharedAndReclaimedByItself(t *testing.T) {
@@ -112,7 +112,7 @@ func TestGangOfAlikeMembersIsSplitOverPoolsAsALastResort(t *testing.T) {
 	want(t, c.settleByNode(), started{"other": 2, "old": 1, "new": 1})
 }
 
-func TestGangThatIsLargerThanAnyPoolHoldsAndClaims(t *testing.T) {
+func TestGangThatIsLargerThanAnyPoolReservesAndPreempts(t *testing.T) {
 	for _, queue := range []string{"a", "guaranteed"} {
 		c := pooled(t, reclaiming(leaf("a"), leaf("guaranteed", func(q *policy.Queue) { q.Guarantee = policy.Size{resource.GPUName: {Amount: 12}} })), policy.Open, false)
 		c.RemoveNode("new")
@@ -130,15 +130,15 @@ func TestGangThatIsLargerThanAnyPoolHoldsAndClaims(t *testing.T) {
 	}
 }
 
-func TestHoldIsInThePoolThatWillBeFreeFirst(t *testing.T) {
+func TestReservationIsInThePoolThatWillBeFreeFirst(t *testing.T) {
 	c := pooled(t, tree(leaf("a")), policy.Open, false)
 	c.run("other", "a", "long", 3, asks(0, 0, 1), lasting(time.Hour))
 	c.run("old", "a", "soon", 4, asks(0, 0, 1), lasting(10*time.Minute))
 	c.run("new", "a", "later", 1, asks(0, 0, 4), lasting(20*time.Minute))
 	c.submit("a", "large", 1, asks(0, 0, 4))
 	c.submit("a", "small", 1, asks(0, 0, 1))
-	if want(t, c.settleByNode(), started{"other": 1}); fmt.Sprint(c.heldNodes()) != "[old]" {
-		t.Errorf("it holds %v", c.heldNodes())
+	if want(t, c.settleByNode(), started{"other": 1}); fmt.Sprint(c.reservedNodes()) != "[old]" {
+		t.Errorf("it reserves %v", c.reservedNodes())
 	}
 }
 

@@ -65,7 +65,7 @@ func TestNoWastedEviction(t *testing.T) {
 	want(t, c.after(0), started{"a": 4})
 	want(t, c.reasons(), waiting{model.AwaitingVictims: 1})
 
-	// The room is held as it comes free, even against a more urgent task.
+	// The resources are reserved as they come free, even against a more urgent task.
 	c.Remove(c.plans[0].Victims[0].Task)
 	urgent := c.tasks("a", "urgent", 1, asks(1, 0, 0))[0]
 	urgent.Priority = 9
@@ -75,7 +75,7 @@ func TestNoWastedEviction(t *testing.T) {
 	want(t, c.settleByJob(), started{"b": 1})
 }
 
-func TestSpoiledPlansAreBackedOffAndBounded(t *testing.T) {
+func TestCancelledPlansAreBackedOffAndBounded(t *testing.T) {
 	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(9, 0, 0))
 	c.run("n0", "a", "a", 9, asks(1, 0, 0))
 	c.submit("b", "b", 1, asks(1, 0, 0))
@@ -85,13 +85,13 @@ func TestSpoiledPlansAreBackedOffAndBounded(t *testing.T) {
 			evictions = append(evictions, c.now.Sub(began))
 		}
 	}
-	if got := fmt.Sprint(evictions, len(c.spoiled), c.UpdateDemand()[0].Failure == model.TooManyCancellations); got != "[0s 40s 1m30s] 3 true" {
+	if got := fmt.Sprint(evictions, len(c.cancelled), c.UpdateDemand()[0].Failure == model.TooManyCancellations); got != "[0s 40s 1m30s] 3 true" {
 		t.Errorf("got %s", got)
 	}
 }
 
-func TestPlanIsSpoiledByWhatTakesItsRoom(t *testing.T) {
-	for name, spoil := range map[string]func(*cluster){
+func TestPlanIsCancelledByWhatTakesItsResources(t *testing.T) {
+	for name, disturb := range map[string]func(*cluster){
 		"another scheduler": func(c *cluster) { c.must(c.Occupy("foreign", asks(1, 0, 0), "n0")) },
 		"a lost node":       func(c *cluster) { c.RemoveNode("n0") },
 		"a refused delete":  func(c *cluster) { c.EvictionFailed(c.plans[0].Victims[0].Task, c.now) },
@@ -102,9 +102,9 @@ func TestPlanIsSpoiledByWhatTakesItsRoom(t *testing.T) {
 			c.run("n0", "a", "a", 2, asks(1, 0, 0))
 			c.submit("b", "b", 1, asks(1, 0, 0))
 			c.settle()
-			spoil(c)
-			if want(t, c.after(time.Second), started{}); len(c.spoiled) != 1 || c.UpdateDemand()[0].Failure != model.CancelledRecently {
-				t.Errorf("got %v and %v", c.spoiled, c.UpdateDemand())
+			disturb(c)
+			if want(t, c.after(time.Second), started{}); len(c.cancelled) != 1 || c.UpdateDemand()[0].Failure != model.CancelledRecently {
+				t.Errorf("got %v and %v", c.cancelled, c.UpdateDemand())
 			}
 		})
 	}
@@ -116,7 +116,7 @@ func TestNoNeedlessVictim(t *testing.T) {
 	c.run("n1", "a", "small", 4, asks(1, 0, 0), func(task *model.Task) { task.Priority = -1 })
 	c.SetTerminating("small-2", c.now)
 
-	// One task counts on the room that is on its way, three take the cheap victims, and eight share the large one.
+	// One task counts on the resources that are on their way, three take the cheap victims, and eight share the large one.
 	c.submit("b", "b", 1, asks(1, 0, 0))
 	want(t, c.after(0), started{})
 	c.submit("b", "b", 11, asks(1, 0, 0))
@@ -129,15 +129,15 @@ func TestNoNeedlessVictim(t *testing.T) {
 func TestNoMissedPlan(t *testing.T) {
 	apart := affinity.Rule{Kind: affinity.AntiAffinity, Selector: app("x"), Key: "zone"}
 	for name, test := range map[string]struct {
-		claimant, target *model.Spec
-		parentMaximum    int64
+		preemptor, target *model.Spec
+		parentMaximum     int64
 	}{
 		"quota":                       {asks(1, 0, 0), asks(1, 0, 0), 2},
 		"its anti-affinity in a zone": {ruled(asks(1, 0, 0), "", apart), ruled(asks(1, 0, 0), "x"), 9},
 		"another's anti-affinity":     {ruled(asks(1, 0, 0), "x"), ruled(asks(1, 0, 0), "", apart), 9},
 		"spread":                      {ruled(asks(1, 0, 0), "x", affinity.Rule{Kind: affinity.Spread, Selector: app("x"), Key: "zone", MaxSkew: 1}), ruled(asks(1, 0, 0), "x"), 9},
 	} {
-		// The claimant can only have the free node, and the target is on another. The bystander is older.
+		// The preemptor can only have the free node, and the target is on another. The bystander is older.
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, reclaiming(with(policy.NewParent("p", leaf("a"), leaf("b", guaranteeCPU(1))), maximumCPU(test.parentMaximum))))
 			c.addNode("free", amounts(1, 0, 0), "zone", "1", "disk", "ssd")
@@ -145,8 +145,8 @@ func TestNoMissedPlan(t *testing.T) {
 			c.addNode("far", amounts(1, 0, 0), "zone", "2")
 			c.run("busy", "p.a", "bystander", 1, asks(1, 0, 0))
 			c.run("busy", "p.a", "target", 1, test.target)
-			test.claimant.Filter = labelled("disk", "ssd")
-			c.submit("p.b", "b", 1, test.claimant)
+			test.preemptor.Filter = labelled("disk", "ssd")
+			c.submit("p.b", "b", 1, test.preemptor)
 			want(t, c.after(0), started{"target": 1})
 			c.victimsGo()
 			c.settle()
@@ -167,7 +167,7 @@ func TestPartnersStayAndPlansAreKeptFromLaterStarts(t *testing.T) {
 	want(t, c.after(0), started{"other": 1})
 	plans := c.plans
 
-	// Neither a task without rules that would unbalance the spread, nor a claim on the partner, gets in first.
+	// Neither a task without rules that would unbalance the spread, nor a preemption of the partner, gets in first.
 	c.submit("a", "unbalancing", 1, ruled(asks(0, 1, 0), "x"))
 	c.submit("b", "second", 1, asks(1, 0, 0))
 	want(t, c.after(time.Second), started{})
@@ -177,7 +177,7 @@ func TestPartnersStayAndPlansAreKeptFromLaterStarts(t *testing.T) {
 	want(t, c.settleByJob(), started{"b": 1, "unbalancing": 1})
 }
 
-func TestFloorsThatMakeAKnapsackAreSolvedOrSaidToBe(t *testing.T) {
+func TestProtectedSharesThatMakeAKnapsackAreSolvedOrSaidToBe(t *testing.T) {
 	// Queue a can spare an odd amount, exactly what is needed. With even tasks alone no set will do, and there are
 	// many.
 	for odd, wanted := range map[int64]model.PreemptionFailure{1: 0, 0: model.SearchLimit} {
@@ -286,7 +286,7 @@ func TestDryRunReportsEachPlanOnceAndChangesNothing(t *testing.T) {
 	}
 }
 
-func TestPlannedTaskTakesRoomThatComesFreeElsewhere(t *testing.T) {
+func TestPlannedTaskTakesResourcesThatComeFreeElsewhere(t *testing.T) {
 	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(1, 0, 0))
 	c.run("n0", "a", "a", 1, asks(1, 0, 0))
 	c.submit("b", "b", 1, asks(1, 0, 0))

@@ -45,9 +45,9 @@ func TestDemandIsExact(t *testing.T) {
 	c.submit("p.a", "a", 8, asks(1, 0, 0))
 	c.submit("p.b", "b", 8, asks(1, 0, 0))
 	c.settle()
-	want(t, c.reasons(), waiting{model.NoNode: 8, spokenFor: 6})
+	want(t, c.reasons(), waiting{model.NoNode: 8, quotaCommitted: 6})
 
-	// A more urgent task does not take the mark from one that a node may already be on its way for.
+	// A more urgent task does not take the scale-up request from a task that a node may already be on its way for.
 	urgent := c.tasks("p.b", "urgent", 1, asks(1, 0, 0))[0]
 	urgent.Priority = 9
 	c.must(c.Submit(urgent))
@@ -65,7 +65,7 @@ func TestDemandUnderACapOnJobsHasAllOfTheJobThatItAdmits(t *testing.T) {
 	first[1].Created = c.now
 	c.must(c.Submit(first[1]))
 	c.settle()
-	want(t, c.reasons(), waiting{model.NoNode: 2, spokenFor: 1})
+	want(t, c.reasons(), waiting{model.NoNode: 2, quotaCommitted: 1})
 }
 
 func TestGangsStartWhole(t *testing.T) {
@@ -89,7 +89,7 @@ func TestGangMemberMayFollowItsPartner(t *testing.T) {
 	}
 }
 
-func TestLeavingTaskKeepsItsRoom(t *testing.T) {
+func TestTerminatingTaskKeepsItsResources(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(1, 0, 0))
 	first := c.submit("a", "a", 2, asks(1, 0, 0))[0]
 	c.settle()
@@ -99,7 +99,7 @@ func TestLeavingTaskKeepsItsRoom(t *testing.T) {
 	want(t, c.settleByJob(), started{"a": 1})
 }
 
-func TestRefusedStartBacksOffWithoutBlockingOthers(t *testing.T) {
+func TestFailedStartBacksOffWithoutBlockingOthers(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(1, 0, 0))
 	refused := c.submit("a", "refused", 1, asks(1, 0, 0))[0]
 	other := c.submit("a", "other", 1, asks(1, 0, 0))[0]
@@ -108,15 +108,15 @@ func TestRefusedStartBacksOffWithoutBlockingOthers(t *testing.T) {
 	want(t, c.settleByJob(), started{"other": 1})
 	c.Remove(other.ID)
 
-	var rests []time.Duration
+	var backoffs []time.Duration
 	for range 7 {
 		want(t, c.settleByJob(), started{})
 		due, _ := c.engine.NextDeadline()
-		rests, c.now = append(rests, due.Sub(c.now)), due
+		backoffs, c.now = append(backoffs, due.Sub(c.now)), due
 		want(t, c.settleByJob(), started{"refused": 1})
 		c.StartFailed(refused.ID, c.now)
 	}
-	if got := fmt.Sprint(rests); got != "[1s 2s 4s 8s 16s 32s 32s]" {
+	if got := fmt.Sprint(backoffs); got != "[1s 2s 4s 8s 16s 32s 32s]" {
 		t.Errorf("it rested for %s", got)
 	}
 }
@@ -134,7 +134,7 @@ func TestNewPolicyRecountsRunningTasksAndAdmitsWaitingOnes(t *testing.T) {
 	want(t, c.settleByJob(), started{"new": 2})
 }
 
-func TestEventsWakeOnlyTheTasksThatTheyCanHelp(t *testing.T) {
+func TestEventsRequeueOnlyTheTasksThatTheyCanHelp(t *testing.T) {
 	c := newCluster(t, tree(leaf("a"), leaf("full", maximumCPU(0))), amounts(4, 0, 0))
 	running := c.submit("a", "running", 4, asks(1, 0, 0))
 	c.settle()

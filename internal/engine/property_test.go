@@ -74,7 +74,7 @@ func TestSameEventsSameDecisions(t *testing.T) {
 	compareWithTwin(t, false, true, func(*engine.Engine) {})
 }
 
-func TestWakeUpsMatchRetryingEverything(t *testing.T) {
+func TestRequeuesMatchRetryingEverything(t *testing.T) {
 	compareWithTwin(t, true, false, (*engine.Engine).RequeueAll)
 }
 
@@ -98,18 +98,18 @@ func TestInquiriesChangeNoDecision(t *testing.T) {
 	compareWithTwin(t, false, true, (*engine.Engine).InquireSome)
 }
 
-func TestInquiryGivesTheReasonThatWaitingDoes(t *testing.T) {
+func TestInquiryGivesTheReasonThatUpdateDemandDoes(t *testing.T) {
 	t.Parallel()
 	for seed := range *seeds / 4 {
 		w := newWorld(seed)
 		e := engine.New(w.names, w.policy())
 		_, err := w.run(e, func() {
-			// Between two steps, a unit that loses its mark may then be found able to start, and so free a mark for
+			// Between two steps, a unit that loses its scale-up request may then be found able to start, and so free quota for
 			// another.
 			before, waits := e.UpdateDemand(), e.UpdateDemand()
 			for rounds := 0; !slices.Equal(before, waits); rounds++ {
 				if rounds == 5 {
-					t.Fatalf("seed %d: the marks do not settle", seed)
+					t.Fatalf("seed %d: the scale-up requests do not settle", seed)
 				}
 				before, waits = waits, e.UpdateDemand()
 			}
@@ -139,7 +139,7 @@ func TestCrowdedClustersAgreeWithBruteForceAndGoQuiet(t *testing.T) {
 			rules[rule] += count
 		}
 	}
-	t.Logf("brute force judged %d claims; plans with victims, by rule: %v", enumerated, rules)
+	t.Logf("brute force judged %d preemptors; plans with victims, by rule: %v", enumerated, rules)
 	if len(rules) != int(model.ForMaximum) || uint64(enumerated) < *crowds {
 		t.Error("the runs prove little")
 	}

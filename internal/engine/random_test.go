@@ -211,10 +211,10 @@ var errBusy = errors.New("the engine always has more to do")
 
 // history is what an engine said during a run.
 type history struct {
-	decisions              []string
-	starts, spoiled, holds int
-	rules                  map[model.Rule]int // of the plans that had victims
-	waits                  []model.Wait
+	decisions                       []string
+	starts, cancelled, reservations int
+	rules                           map[model.Rule]int // of the plans that had victims
+	waits                           []model.Wait
 }
 
 // run drives an engine through random events and steps, calling beforeStep before each step.
@@ -265,6 +265,6 @@ func (w *world) step(e audit.Engine, limit int, h *history) (more bool) {
 			w.victims = append(w.victims, v.Task)
 		}
 	}
-	h.starts, h.spoiled, h.holds = h.starts+len(decided.Starts), h.spoiled+len(decided.Cancelled), h.holds+len(e.Reservations())
+	h.starts, h.cancelled, h.reservations = h.starts+len(decided.Starts), h.cancelled+len(decided.Cancelled), h.reservations+len(e.Reservations())
 	return more
 }

@@ -33,7 +33,7 @@ func TestGuaranteeHoldsInTheResourceThatIsScarce(t *testing.T) {
 	want(t, c.after(0), started{"none": 3})
 }
 
-func TestQueueThatHasReclaimedGetsItsRoomBackWithoutEvicting(t *testing.T) {
+func TestQueueThatHasReclaimedGetsItsResourcesBackWithoutEvicting(t *testing.T) {
 	p := reclaiming(leaf("a"), leaf("b", guaranteeCPU(4)))
 	p.Root.ShareBy = policy.ShareByGuarantee // by which half of the cluster is less than three quarters of a guarantee
 	c := newCluster(t, p, amounts(8, 0, 0))
@@ -47,7 +47,7 @@ func TestQueueThatHasReclaimedGetsItsRoomBackWithoutEvicting(t *testing.T) {
 	want(t, c.settleByJob(), started{"b": 1})
 }
 
-func TestDriverClaimsAndHoldsThoughItsShareIsOfFreeRoom(t *testing.T) {
+func TestDriverPreemptsAndReservesThoughItsShareIsOfFreeResources(t *testing.T) {
 	for _, queue := range []string{"guaranteed", "other"} {
 		p := reclaiming(leaf("a"), leaf("other"), leaf("guaranteed", guaranteeCPU(2)))
 		for _, q := range p.Queues() {
@@ -84,11 +84,11 @@ func TestPlanIsResumedBeforeItsVictimsAreReplaced(t *testing.T) {
 		p := reclaiming(leaf("a"), leaf("b", guaranteeCPU(3)))
 		p.Root.Children[1].Preemption.GuaranteeDelay = time.Minute
 		c := newCluster(t, p, amounts(3, 0, 0))
-		c.run("n0", "a", "leaving", 1, asks(1, 0, 0))
+		c.run("n0", "a", "terminating", 1, asks(1, 0, 0))
 		c.run("n0", "a", "missed", stillRunning, asks(1, 0, 0))
-		c.submitGang("b", "claimant", 1, asks(3, 0, 0), func(task *model.Task) { task.Resumes = true })
+		c.submitGang("b", "preemptor", 1, asks(3, 0, 0), func(task *model.Task) { task.Resumes = true })
 		c.submitGang("a", "replacement", 1, asks(1, 0, 0), func(task *model.Task) { task.Priority = 9 })
-		c.SetTerminating("leaving-1", c.now.Add(5*time.Minute))
+		c.SetTerminating("terminating-1", c.now.Add(5*time.Minute))
 		c.now = c.now.Add(time.Minute)
 		if want(t, c.settleByJob(), started{}); len(c.plans) != 1 || len(c.plans[0].Victims) != stillRunning {
 			t.Errorf("the plans are %+v", c.plans)

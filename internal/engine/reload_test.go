@@ -36,7 +36,7 @@ func TestReloadKeepsHowLongDemandHasGoneUnanswered(t *testing.T) {
 	}
 }
 
-func TestReloadKeepsAHoldAndItsAge(t *testing.T) {
+func TestReloadKeepsAReservationAndItsAge(t *testing.T) {
 	p := tree(leaf("a"))
 	c := newCluster(t, p, amounts(4, 0, 0))
 	c.run("n0", "a", "service", 1, asks(1, 0, 0))

@@ -39,7 +39,7 @@ func (c *cluster) unaudited() *cluster {
 	return c
 }
 
-func TestGangTakesAttachmentsAllOrNone(t *testing.T) {
+func TestGangTakesClaimsAllOrNone(t *testing.T) {
 	c, free := newCluster(t, tree(leaf("a")), amounts(9, 0, 0), amounts(9, 0, 0)).unaudited(), map[string]int{"n0": 2, "n1": 1}
 	c.submitGang("a", "gang", 4, asks(1, 0, 0), needing(free))
 	if want(t, c.settleByNode(), started{}); free["n0"] != 2 || free["n1"] != 1 {
@@ -50,10 +50,10 @@ func TestGangTakesAttachmentsAllOrNone(t *testing.T) {
 	want(t, c.settleByNode(), started{"n0": 3, "n1": 1})
 }
 
-func TestNobodyIsEvictedForAttachmentsButAPlanKeepsItsOwn(t *testing.T) {
+func TestNobodyIsEvictedForClaimsButAPlanKeepsItsOwn(t *testing.T) {
 	c, free := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(2))), amounts(3, 0, 0)).unaudited(), map[string]int{}
 	c.run("n0", "a", "old", 1, asks(2, 0, 0))
-	c.submitGang("b", "claimant", 1, asks(2, 0, 0), needing(free))
+	c.submitGang("b", "preemptor", 1, asks(2, 0, 0), needing(free))
 	if want(t, c.after(time.Second), started{}); c.UpdateDemand()[0].Failure != model.NoVictimsForClaims {
 		t.Errorf("got %+v", c.UpdateDemand()[0])
 	}
@@ -63,5 +63,5 @@ func TestNobodyIsEvictedForAttachmentsButAPlanKeepsItsOwn(t *testing.T) {
 		t.Errorf("the plan has left %v", free)
 	}
 	c.victimsGo()
-	want(t, c.settleByJob(), started{"claimant": 1})
+	want(t, c.settleByJob(), started{"preemptor": 1})
 }

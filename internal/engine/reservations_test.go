@@ -11,7 +11,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
-func (c *cluster) heldNodes() (nodes []string) {
+func (c *cluster) reservedNodes() (nodes []string) {
 	for _, h := range c.Reservations() {
 		for _, spot := range h.Assignments {
 			nodes = append(nodes, spot.Node)
@@ -20,7 +20,7 @@ func (c *cluster) heldNodes() (nodes []string) {
 	return nodes
 }
 
-// A large task or gang is first in line, and each task that ends at random is followed by another small one.
+// A large task or gang is first in the queue, and each task that ends at random is followed by another small one.
 func TestNothingStarves(t *testing.T) {
 	for seed := range 5 * *seeds {
 		w := newWorld(seed)
@@ -43,7 +43,7 @@ func TestNothingStarves(t *testing.T) {
 		var largeStarted bool
 		for round := 0; !largeStarted; round++ {
 			if round == 300 {
-				t.Fatalf("seed %d: it still waits, with the holds %+v", seed, c.Reservations())
+				t.Fatalf("seed %d: it still waits, with the reservations %+v", seed, c.Reservations())
 			}
 			if round == 30 {
 				gang := c.tasks("a", "large", members, large)
@@ -67,19 +67,19 @@ func TestNothingStarves(t *testing.T) {
 	}
 }
 
-func TestHoldTakesTheNearestNodeAndMovesToANearer(t *testing.T) {
+func TestReservationTakesTheNearestNodeAndMovesToANearer(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0), amounts(4, 0, 0), amounts(3, 0, 0))
 	c.run("n0", "a", "first", 4, asks(1, 0, 0))
 	c.run("n1", "a", "second", 3, asks(1, 0, 0))
 	c.submit("a", "large", 1, asks(4, 0, 0))
 	c.submit("a", "small", 9, asks(1, 0, 0))
-	if want(t, c.settleByJob(), started{"small": 3}); !slices.Equal(c.heldNodes(), []string{"n1"}) {
-		t.Errorf("it holds %v", c.heldNodes())
+	if want(t, c.settleByJob(), started{"small": 3}); !slices.Equal(c.reservedNodes(), []string{"n1"}) {
+		t.Errorf("it reserves %v", c.reservedNodes())
 	}
 	c.Remove("first-1")
 	c.Remove("first-2")
-	if want(t, c.settleByJob(), started{"small": 1}); !slices.Equal(c.heldNodes(), []string{"n0"}) {
-		t.Errorf("it holds %v", c.heldNodes())
+	if want(t, c.settleByJob(), started{"small": 1}); !slices.Equal(c.reservedNodes(), []string{"n0"}) {
+		t.Errorf("it reserves %v", c.reservedNodes())
 	}
 	want(t, c.reasons(), waiting{model.NoNode: 6})
 
@@ -87,11 +87,11 @@ func TestHoldTakesTheNearestNodeAndMovesToANearer(t *testing.T) {
 	c.must(c.Occupy("foreign-0", asks(1, 0, 0), "n0"))
 	c.must(c.Occupy("foreign-1", asks(1, 0, 0), "n1"))
 	if want(t, c.settleByJob(), started{"small": 1}); len(c.Reservations()) > 0 {
-		t.Errorf("it holds %v", c.heldNodes())
+		t.Errorf("it reserves %v", c.reservedNodes())
 	}
 }
 
-func TestHoldAndTheTasksThatItWaitsOutCountAsTheLarger(t *testing.T) {
+func TestReservationAndTheTasksThatItWaitsOutCountAsTheLarger(t *testing.T) {
 	c := newCluster(t, tree(leaf("a", maximumCPU(6))), amounts(4, 0, 0))
 	c.run("n0", "a", "old", 2, asks(1, 0, 0))
 	c.submit("a", "large", 1, asks(4, 0, 0))
@@ -104,7 +104,7 @@ func TestHoldAndTheTasksThatItWaitsOutCountAsTheLarger(t *testing.T) {
 	want(t, c.settleByJob(), started{"large": 1})
 }
 
-func TestHoldUnderALimitIdlesNoNode(t *testing.T) {
+func TestReservationUnderALimitIdlesNoNode(t *testing.T) {
 	c := newCluster(t, tree(leaf("a", maximumCPU(4)), leaf("b")), amounts(9, 0, 0))
 	c.run("n0", "a", "old", 2, asks(1, 0, 0))
 	c.submit("a", "large", 1, asks(3, 0, 0))
@@ -116,7 +116,7 @@ func TestHoldUnderALimitIdlesNoNode(t *testing.T) {
 	}
 }
 
-func TestHoldYieldsToPriorityAndToPlans(t *testing.T) {
+func TestReservationYieldsToPriorityAndToPlans(t *testing.T) {
 	for queue, priority := range map[string]int32{"a": 1, "guaranteed": 0} {
 		c := newCluster(t, reclaiming(leaf("a"), leaf("guaranteed", guaranteeCPU(1))), amounts(4, 0, 0))
 		c.run("n0", "a", "old", 2, asks(1, 0, 0))
@@ -130,28 +130,28 @@ func TestHoldYieldsToPriorityAndToPlans(t *testing.T) {
 	}
 }
 
-func TestHoldsAreLimitedInNumber(t *testing.T) {
-	for holds := range 3 {
+func TestReservationsAreLimitedInNumber(t *testing.T) {
+	for allowed := range 3 {
 		p := tree(leaf("a"))
-		p.Reservations = holds
+		p.Reservations = allowed
 		c := newCluster(t, p, amounts(9, 0, 0), amounts(9, 0, 0), amounts(9, 0, 0))
 		for i := range int64(3) {
 			c.run(fmt.Sprint("n", i), "a", "old", 8, asks(1, 0, 0))
 			c.submit("a", "large", 1, asks(2+i, 0, 0))
 		}
 		c.submit("a", "small", 3, asks(1, 0, 0))
-		want(t, c.settleByJob(), started{"small": 3 - holds})
+		want(t, c.settleByJob(), started{"small": 3 - allowed})
 	}
 }
 
-func TestStartWithdrawsTheMarkWhoseQuotaItTakes(t *testing.T) {
+func TestStartWithdrawsTheScaleUpRequestWhoseQuotaItTakes(t *testing.T) {
 	c := newCluster(t, tree(leaf("a", maximumCPU(4))), amounts(1, 0, 0))
 	c.submit("a", "large", 2, asks(2, 0, 0))
 	c.settle()
 	want(t, c.reasons(), waiting{model.NoNode: 2})
 	c.submit("a", "small", 1, asks(1, 0, 0))
-	if want(t, c.settleByJob(), started{"small": 1}); len(c.unmarked) != 1 || c.unmarked[0].Task != "large-2" {
-		t.Errorf("withdrew %v", c.unmarked)
+	if want(t, c.settleByJob(), started{"small": 1}); len(c.withdrawn) != 1 || c.withdrawn[0].Task != "large-2" {
+		t.Errorf("withdrew %v", c.withdrawn)
 	}
 }
 
@@ -166,7 +166,7 @@ func TestNodeThatWasBoughtForDemandIsNotHeldBackByALimit(t *testing.T) {
 	want(t, c.settleByJob(), started{"small": 2})
 }
 
-func TestUnansweredMarksYieldToEachOtherShapeInTurn(t *testing.T) {
+func TestUnansweredScaleUpRequestsYieldToEachOtherShapeInTurn(t *testing.T) {
 	c := newCluster(t, tree(with(policy.NewParent("p", leaf("a"), leaf("b")), maximumCPU(1))))
 	for gpus, job := range []string{"first", "second", "third"} {
 		c.submit("p.a", job, 1, asks(1, 0, int64(gpus)))
@@ -179,7 +179,7 @@ func TestUnansweredMarksYieldToEachOtherShapeInTurn(t *testing.T) {
 		turns = append(turns, c.jobOf[waits[slices.IndexFunc(waits, func(w model.Wait) bool { return w.Reason.NeedsNode() })].Task])
 		due, _ := c.NextDeadline()
 		if c.after(model.ScaleUpTimeout - time.Second); !due.Equal(c.now.Add(time.Second)) || !slices.Equal(waits, c.UpdateDemand()) {
-			t.Fatalf("the marks change early, or are due at %v", due)
+			t.Fatalf("the scale-up requests change early, or are due at %v", due)
 		}
 		c.now = due
 	}
@@ -188,7 +188,7 @@ func TestUnansweredMarksYieldToEachOtherShapeInTurn(t *testing.T) {
 	}
 }
 
-func TestHoldLeavesANodeThatMakesNoProgress(t *testing.T) {
+func TestReservationLeavesANodeThatMakesNoProgress(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0), amounts(4, 0, 0))
 	c.run("n0", "a", "service", 1, asks(1, 0, 0))
 	c.run("n1", "a", "small", 2, asks(2, 0, 0))
@@ -204,26 +204,26 @@ func TestHoldLeavesANodeThatMakesNoProgress(t *testing.T) {
 		c.Remove(running[0])
 		running, c.now = running[1:], c.now.Add(time.Minute)
 	}
-	t.Errorf("it still holds %v", c.heldNodes())
+	t.Errorf("it still reserves %v", c.reservedNodes())
 }
 
-func TestStalledHoldOpensItsRoomForEverLonger(t *testing.T) {
+func TestReservationThatTimesOutPausesForEverLonger(t *testing.T) {
 	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0))
 	c.run("n0", "a", "service", 2, asks(1, 0, 0))
 	c.submit("a", "large", 1, asks(4, 0, 0))
-	for _, patience := range []time.Duration{model.ReservationTimeout, 2 * model.ReservationTimeout} {
+	for _, timeout := range []time.Duration{model.ReservationTimeout, 2 * model.ReservationTimeout} {
 		small := c.submit("a", "small", 1, asks(1, 0, 0))[0]
 		want(t, c.settleByJob(), started{})
-		c.now = c.now.Add(patience - time.Second)
+		c.now = c.now.Add(timeout - time.Second)
 		want(t, c.settleByJob(), started{})
 		c.now = c.now.Add(time.Second)
 		want(t, c.settleByJob(), started{"small": 1})
 		c.Remove(small.ID)
-		c.now = c.now.Add(patience)
+		c.now = c.now.Add(timeout)
 	}
 }
 
-func TestNoQuotaIsHeldForATaskThatNoNodeCouldTake(t *testing.T) {
+func TestNoQuotaIsReservedForATaskThatNoNodeCouldTake(t *testing.T) {
 	c := newCluster(t, tree(leaf("a", maximumCPU(10))), amounts(4, 0, 0), amounts(4, 0, 0))
 	c.run("n0", "a", "old", 2, asks(1, 0, 0))
 	c.submit("a", "huge", 1, asks(9, 0, 0))
