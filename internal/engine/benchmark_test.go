@@ -87,7 +87,9 @@ func BenchmarkReclaim(b *testing.B) {
 				b.StopTimer()
 				l, _ := full(b, kind.specOf, func(p *policy.Policy) {
 					owed := leaf("owed", guaranteeCPU(2_000_000))
-					p.Preemption.Reclaim, owed.Preemption.GuaranteeDelay, p.Root.Children = policy.ReclaimGuarantee, 0, append(p.Root.Children, owed)
+					p.Preemption.Reclaim = policy.ReclaimGuarantee
+					owed.Preemption.GuaranteeDelay = 0
+					p.Root.Children = append(p.Root.Children, owed)
 				})
 				l.queues, l.now = []string{"owed"}, l.now.Add(time.Minute)
 				l.submit(1000, kind.specOf)
@@ -115,7 +117,10 @@ func BenchmarkMillionShortTasks(b *testing.B) {
 		(&load{Engine: e, b: b}).addNodes(100)
 		for job := range jobs {
 			name := fmt.Sprint(job)
-			task := model.Task{Job: name, Origin: policy.Origin{Namespace: name, User: name}, Spec: constrained(job), RunTime: time.Minute}
+			task := model.Task{
+				Job: name, Origin: policy.Origin{Namespace: name, User: name}, Spec: constrained(job),
+				RunTime: time.Minute,
+			}
 			task.Spec.Request = amounts(1000+1000*int64(job%7), 1+int64(job%13), 0)
 			for i := range jobSize {
 				task.ID = fmt.Sprint(job, "-", i)
@@ -123,7 +128,8 @@ func BenchmarkMillionShortTasks(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
-			if (&load{Engine: e}).drain(); job%100 == 0 {
+			(&load{Engine: e}).drain()
+			if job%100 == 0 {
 				e.UpdateDemand()
 			}
 			for i := range jobSize {

@@ -61,7 +61,8 @@ func TestReportedBugsAreCaught(t *testing.T) {
 	}
 	for _, bug := range reportedBugs {
 		t.Run(bug.name, func(t *testing.T) {
-			test := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay(t, bug.edits), "-run", "BruteForce", ".", "-args", "-crowds", "20000")
+			test := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay(t, bug.edits), "-run",
+				"BruteForce", ".", "-args", "-crowds", "20000")
 			output, _ := test.CombinedOutput()
 			if !strings.Contains(string(output), `"`+bug.promise+`" is broken`) {
 				t.Errorf("the tests do not find %q broken:\n%s", bug.promise, output)

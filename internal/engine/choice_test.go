@@ -17,7 +17,9 @@ func averse(cpu int64) *model.Spec {
 func TestAvoidedNodeIsUsedLast(t *testing.T) {
 	pooled := tree(leaf("a"))
 	for _, name := range []string{"avoided", "other"} {
-		pooled.Pools = append(pooled.Pools, policy.Pool{Name: name, Selector: map[string]string{"zone": name}, Access: policy.Open})
+		pooled.Pools = append(pooled.Pools, policy.Pool{
+			Name: name, Selector: map[string]string{"zone": name}, Access: policy.Open,
+		})
 	}
 	for name, p := range map[string]*policy.Policy{"without pools": tree(leaf("a")), "with pools": pooled} {
 		for _, together := range []string{"", "zone"} {
@@ -60,7 +62,8 @@ func TestReplicasAreKeptApartOnTheNodesInUse(t *testing.T) {
 
 func TestReplicasAreKeptApartAcrossPools(t *testing.T) {
 	p, replica := tree(leaf("a")), asks(1, 0, 0)
-	p.Pools, replica.Service = []policy.Pool{{Name: "p", Selector: map[string]string{"zone": "p"}, Access: policy.Open}}, "web"
+	p.Pools = []policy.Pool{{Name: "p", Selector: map[string]string{"zone": "p"}, Access: policy.Open}}
+	replica.Service = "web"
 	c := newCluster(t, p, amounts(9, 0, 0))
 	c.addNode("pooled", amounts(9, 0, 0), "zone", "p")
 	c.run("n0", "a", "one", 1, asks(1, 0, 0))

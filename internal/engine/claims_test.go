@@ -40,9 +40,11 @@ func (c *cluster) unaudited() *cluster {
 }
 
 func TestGangTakesClaimsAllOrNone(t *testing.T) {
-	c, free := newCluster(t, tree(leaf("a")), amounts(9, 0, 0), amounts(9, 0, 0)).unaudited(), map[string]int{"n0": 2, "n1": 1}
+	c := newCluster(t, tree(leaf("a")), amounts(9, 0, 0), amounts(9, 0, 0)).unaudited()
+	free := map[string]int{"n0": 2, "n1": 1}
 	c.submitGang("a", "gang", 4, asks(1, 0, 0), needing(free))
-	if want(t, c.settleByNode(), started{}); free["n0"] != 2 || free["n1"] != 1 {
+	want(t, c.settleByNode(), started{})
+	if free["n0"] != 2 || free["n1"] != 1 {
 		t.Errorf("it has left %v", free)
 	}
 	free["n0"]++
@@ -51,15 +53,18 @@ func TestGangTakesClaimsAllOrNone(t *testing.T) {
 }
 
 func TestNobodyIsEvictedForClaimsButAPlanKeepsItsOwn(t *testing.T) {
-	c, free := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(2))), amounts(3, 0, 0)).unaudited(), map[string]int{}
+	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(2))), amounts(3, 0, 0)).unaudited()
+	free := map[string]int{}
 	c.run("n0", "a", "old", 1, asks(2, 0, 0))
 	c.submitGang("b", "preemptor", 1, asks(2, 0, 0), needing(free))
-	if want(t, c.after(time.Second), started{}); c.UpdateDemand()[0].Failure != model.NoVictimsForClaims {
+	want(t, c.after(time.Second), started{})
+	if c.UpdateDemand()[0].Failure != model.NoVictimsForClaims {
 		t.Errorf("got %+v", c.UpdateDemand()[0])
 	}
 	free["n0"] = 1
 	c.engine.ClaimsChanged()
-	if want(t, c.after(time.Second), started{"old": 1}); free["n0"] != 0 {
+	want(t, c.after(time.Second), started{"old": 1})
+	if free["n0"] != 0 {
 		t.Errorf("the plan has left %v", free)
 	}
 	c.victimsGo()

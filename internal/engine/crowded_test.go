@@ -30,11 +30,16 @@ func (w *world) dialect(p *policy.Policy) {
 	switch e := &p.Preemption; w.IntN(4) {
 	case 0:
 		shareBy, shareOn = policy.ShareByGuarantee, nil
-		*e = policy.Preemption{Reclaim: policy.ReclaimGuarantee, FenceAtMaximum: true, Daemons: true, LoweredMaximum: e.LoweredMaximum}
+		*e = policy.Preemption{
+			Reclaim: policy.ReclaimGuarantee, FenceAtMaximum: true, Daemons: true, LoweredMaximum: e.LoweredMaximum,
+		}
 	case 1:
-		shareBy, *e = policy.ShareByNeed, policy.Preemption{Reclaim: policy.ReclaimFairShare, PerJob: true, Utilization: e.Utilization, Warning: e.Warning}
+		shareBy, *e = policy.ShareByNeed, policy.Preemption{
+			Reclaim: policy.ReclaimFairShare, PerJob: true, Utilization: e.Utilization, Warning: e.Warning,
+		}
 	case 2:
-		shareBy, e.Reclaim, e.Round, e.Daemons, e.LoweredMaximum, e.WithinSparesDrivers = policy.ShareByCapacity, policy.ReclaimCapacity, 3*time.Second, false, false, true
+		shareBy, e.Reclaim, e.Round = policy.ShareByCapacity, policy.ReclaimCapacity, 3*time.Second
+		e.Daemons, e.LoweredMaximum, e.WithinSparesDrivers = false, false, true
 	default:
 		return
 	}
@@ -47,12 +52,16 @@ func (w *world) dialect(p *policy.Policy) {
 func (w *world) crowdedPolicy() *policy.Policy {
 	p := tree(leaf("a"), leaf("b"), policy.NewParent("p", leaf("c"), leaf("d")))
 	for path, q := range p.Queues() {
-		q.Preemption, q.Weight, q.Order = w.queuePreemption(), pick(w, 1.0, 1, 3), w.orderKeys(policy.ByArrival, policy.BySize)
+		q.Preemption = w.queuePreemption()
+		q.Weight = pick(w, 1.0, 1, 3)
+		q.Order = w.orderKeys(policy.ByArrival, policy.BySize)
 		if path == policy.RootName {
 			continue
 		}
 		q.Guarantee, q.Maximum = policy.Size{}, policy.Size{}
-		for _, name := range []string{resource.CPUName, resource.MemoryName, resource.InPool(resource.CPUName, "fast")} {
+		for _, name := range []string{
+			resource.CPUName, resource.MemoryName, resource.InPool(resource.CPUName, "fast"),
+		} {
 			if !w.oneIn(3) {
 				q.Guarantee[name] = policy.Portion{Amount: w.Int64N(7)}
 			}
@@ -68,7 +77,8 @@ func (w *world) crowdedPolicy() *policy.Policy {
 		}
 	}
 	p.Preemption, p.Nodes.Strategy = w.preemption(), pick(w, policy.Spread, policy.BinPack)
-	if w.dialect(p); w.oneIn(2) {
+	w.dialect(p)
+	if w.oneIn(2) {
 		p.Pools = w.pools()
 	}
 	return p
@@ -117,8 +127,10 @@ func runCrowd(seed uint64, wrap func(audit.Engine) audit.Engine) (*crowd, error)
 
 func (c *crowd) submit(queue, user string) error {
 	task := model.Task{
-		ID: fmt.Sprint("t", len(c.units)), Job: fmt.Sprint(queue, user, c.IntN(2)), Priority: pick[int32](c.world, 0, 0, 0, 1, 5), Created: c.now,
-		Origin: policy.Origin{Requested: queue, User: user}, Spec: pick(c.world, c.specs...), Grace: pick(c.world, 0, time.Second, time.Second, time.Minute, time.Hour),
+		ID: fmt.Sprint("t", len(c.units)), Job: fmt.Sprint(queue, user, c.IntN(2)),
+		Priority: pick[int32](c.world, 0, 0, 0, 1, 5), Created: c.now,
+		Origin: policy.Origin{Requested: queue, User: user}, Spec: pick(c.world, c.specs...),
+		Grace: pick(c.world, 0, time.Second, time.Second, time.Minute, time.Hour),
 	}
 	if c.oneIn(20) {
 		task.Topology = model.TopologyRequest{Key: "zone", Preferred: c.oneIn(2)}
@@ -155,7 +167,8 @@ func (c *crowd) runUntilQuiet() error {
 			return err
 		}
 	}
-	return fmt.Errorf(`"Evictions stop" is broken: the last decisions were %v`, c.decisions[max(len(c.decisions)-12, 0):])
+	return fmt.Errorf(`"Evictions stop" is broken: the last decisions were %v`,
+		c.decisions[max(len(c.decisions)-12, 0):])
 }
 
 // replace has a victim go and be asked for again, with the rest of its gang.
@@ -163,7 +176,8 @@ func (c *crowd) replace(victim string) error {
 	unit := slices.Clone(c.units[victim])
 	for i, member := range unit {
 		c.auditor.Remove(member.ID)
-		c.victims, unit[i].Created = slices.DeleteFunc(c.victims, func(id string) bool { return id == member.ID }), c.now
+		c.victims = slices.DeleteFunc(c.victims, func(id string) bool { return id == member.ID })
+		unit[i].Created = c.now
 	}
 	return c.auditor.Submit(unit...)
 }

@@ -58,7 +58,9 @@ func TestDaemonDoesNotTakeAJobThatReachesIntoAGuarantee(t *testing.T) {
 
 func TestDaemonIsImmuneToReclaimOnlyWithAHigherPriority(t *testing.T) {
 	for priority, victims := range []started{{"daemon": 1}, {}} {
-		for _, reclaim := range []policy.Reclaim{policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity} {
+		for _, reclaim := range []policy.Reclaim{
+			policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity,
+		} {
 			p := reclaiming(leaf("a", guaranteeCPU(4)), leaf("b"))
 			p.Preemption.Reclaim = reclaim
 			c := newCluster(t, p, amounts(4, 0, 0))

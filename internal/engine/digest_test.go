@@ -142,7 +142,9 @@ func (r *recorder) askAbout(w *world) {
 	first, last := w.placed[0], w.placed[len(w.placed)-1]
 	r.ConfirmStart(last, w.now)
 	r.RestoreTimeout(w.known[len(w.known)-1], w.now.Add(5*time.Second))
-	r.print("growth", r.CheckGrowth([]model.Growth{{Task: first}, {Task: last, Granted: resource.Vector{}.With(resource.CPU, 1)}}))
+	r.print("growth", r.CheckGrowth([]model.Growth{
+		{Task: first}, {Task: last, Granted: resource.Vector{}.With(resource.CPU, 1)},
+	}))
 	r.print("holdovers", r.Holdovers().Jobs, r.NamespaceRefusals())
 }
 

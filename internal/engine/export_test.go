@@ -8,7 +8,7 @@ import (
 
 // What follows lets the tests of package engine_test, which may import the auditor, run the slow twins.
 
-// RequeueAll is the twin of the wake-ups: it has every blocked class tried again, whatever has happened.
+// RequeueAll is the twin of requeueing: it has every blocked class tried again, whatever has happened.
 func (e *Engine) RequeueAll() {
 	for _, c := range e.pending.Classes {
 		e.pending.Blocked.Requeue(c)

@@ -135,7 +135,10 @@ func (c *cluster) tasks(queue, job string, count int, spec *model.Spec) []model.
 	tasks := make([]model.Task, count)
 	for i := range tasks {
 		c.nextID++
-		tasks[i] = model.Task{ID: fmt.Sprint(job, "-", c.nextID), Job: job, Origin: policy.Origin{Requested: queue, User: c.user, Groups: c.groups}, Created: c.now, Spec: spec}
+		tasks[i] = model.Task{
+			ID: fmt.Sprint(job, "-", c.nextID), Job: job,
+			Origin: policy.Origin{Requested: queue, User: c.user, Groups: c.groups}, Created: c.now, Spec: spec,
+		}
 		c.jobOf[tasks[i].ID] = job
 	}
 	c.now = c.now.Add(time.Millisecond)
@@ -154,7 +157,9 @@ func (c *cluster) settle() (all []model.Start) {
 	for more := true; more; {
 		var decided model.Decisions
 		decided, more = c.Step(c.now, math.MaxInt)
-		all, c.plans, c.cancelled = append(all, decided.Starts...), append(c.plans, decided.Plans...), append(c.cancelled, decided.Cancelled...)
+		all = append(all, decided.Starts...)
+		c.plans = append(c.plans, decided.Plans...)
+		c.cancelled = append(c.cancelled, decided.Cancelled...)
 		c.withdrawn, c.timedOut = append(c.withdrawn, decided.Withdrawn...), append(c.timedOut, decided.TimedOut...)
 	}
 	return all

@@ -11,7 +11,9 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
-func (c *cluster) submitGang(queue, job string, count int, spec *model.Spec, changes ...func(*model.Task)) []model.Task {
+func (c *cluster) submitGang(
+	queue, job string, count int, spec *model.Spec, changes ...func(*model.Task),
+) []model.Task {
 	gang := c.tasks(queue, job, count, spec)
 	for i := range gang {
 		for _, change := range changes {
@@ -35,8 +37,14 @@ func TestNoDeadlock(t *testing.T) {
 	for seed := range 5 * *seeds {
 		w := newWorld(seed)
 		p := reclaiming(leaf("a", guaranteeCPU(w.Int64N(9))), leaf("b", maximumCPU(8+w.Int64N(9))))
-		if p.Preemption.Reclaim = pick(w, "", policy.ReclaimGuarantee, policy.ReclaimFairShare); w.oneIn(2) {
-			p.Pools = []policy.Pool{{Name: "near", Selector: map[string]string{"zone": "0"}, Access: pick(w, policy.Open, policy.Lent), Separate: w.oneIn(2)}}
+		p.Preemption.Reclaim = pick(w, "", policy.ReclaimGuarantee, policy.ReclaimFairShare)
+		if w.oneIn(2) {
+			p.Pools = []policy.Pool{
+				{
+					Name: "near", Selector: map[string]string{"zone": "0"}, Access: pick(w, policy.Open, policy.Lent),
+					Separate: w.oneIn(2),
+				},
+			}
 		}
 		c := newCluster(t, p)
 		for i := range 4 {
@@ -51,7 +59,8 @@ func TestNoDeadlock(t *testing.T) {
 		}
 		var running []string // jobs
 		for round := 0; left > 0; round++ {
-			if c.plans = nil; round == 200 {
+			c.plans = nil
+			if round == 200 {
 				t.Fatalf("seed %d: %d gangs never end: %+v", seed, left, c.UpdateDemand())
 			}
 			for job := range c.settleByJob() {
@@ -72,7 +81,8 @@ func TestNoDeadlock(t *testing.T) {
 					}
 				}
 			}
-			if c.now = c.now.Add(time.Minute); len(running) > 0 {
+			c.now = c.now.Add(time.Minute)
+			if len(running) > 0 {
 				end(pick(w, running...))
 				left--
 			}
@@ -137,7 +147,8 @@ func TestGangPreemptsReservesAndIsCompletedInOneDomain(t *testing.T) {
 		c.run("n0", "a", "old", 1, asks(1, 0, 0))
 		c.submitGang(queue, "gang", 3, asks(1, 0, 0), together(false))
 		c.submit("a", "small", 5, asks(1, 0, 0))
-		if want(t, c.settleByJob(), started{"small": 2}); fmt.Sprint(slices.Sorted(slices.Values(c.reservedNodes()))) != "[n0 n1 n2]" {
+		want(t, c.settleByJob(), started{"small": 2})
+		if fmt.Sprint(slices.Sorted(slices.Values(c.reservedNodes()))) != "[n0 n1 n2]" {
 			t.Errorf("it reserves %v", c.reservedNodes())
 		}
 	}
@@ -158,11 +169,13 @@ func TestTimeoutRunsOnceSomeOfTheGangFits(t *testing.T) {
 	c.Remove("old-1")
 	c.after(0)
 	c.must(c.Submit(gang...)) // which does not start it again
-	if c.after(59 * time.Second); len(c.timedOut) > 0 {
+	c.after(59 * time.Second)
+	if len(c.timedOut) > 0 {
 		t.Error("it has timed out early")
 	}
 	c.after(time.Second)
-	if c.after(time.Hour); len(c.timedOut) != 3 {
+	c.after(time.Hour)
+	if len(c.timedOut) != 3 {
 		t.Errorf("%v have timed out", c.timedOut)
 	}
 }
@@ -175,7 +188,10 @@ func TestReplacementsTakeTheirPlaceholdersResources(t *testing.T) {
 	c.settle()
 	for i, node := range []string{"n1", "n0"} {
 		c.Remove(fmt.Sprint("job-", 2-i))
-		c.submitGang("a", "job", 1, asks(int64(1+i), 0, 0), func(task *model.Task) { task.Replacement, task.ReplacementNode = true, node })
+		c.submitGang("a", "job", 1, asks(int64(1+i), 0, 0), func(task *model.Task) {
+			task.Replacement = true
+			task.ReplacementNode = node
+		})
 	}
 	want(t, c.settleByJob(), started{"job": 2})
 }
@@ -194,14 +210,16 @@ func TestBackfill(t *testing.T) {
 
 	// It reserves the nodes that will be free first, though one of those is full.
 	want(t, c.settleByJob(), started{"unknown": 1, "short": 1})
-	if w := c.UpdateDemand()[0]; fmt.Sprint(c.reservedNodes()) != "[n1 n2]" || w.Expected.Sub(began).Round(time.Second) != 10*time.Minute {
+	if w := c.UpdateDemand()[0]; fmt.Sprint(c.reservedNodes()) != "[n1 n2]" ||
+		w.Expected.Sub(began).Round(time.Second) != 10*time.Minute {
 		t.Errorf("it reserves %v, and is expected at %v", c.reservedNodes(), w.Expected)
 	}
 
 	// A task that overruns may go on for any length.
 	c.now = began.Add(6 * time.Minute)
 	c.Remove("soon-2")
-	if want(t, c.settleByJob(), started{}); !c.UpdateDemand()[0].Expected.IsZero() {
+	want(t, c.settleByJob(), started{})
+	if !c.UpdateDemand()[0].Expected.IsZero() {
 		t.Errorf("got %+v", c.UpdateDemand()[0])
 	}
 }
@@ -249,7 +267,8 @@ func TestGangLeavesADomainThatMakesNoProgress(t *testing.T) {
 	running := []string{"small-2", "small-3"}
 	for range 9 {
 		for _, start := range c.settle() {
-			if running = append(running, start.Task); c.jobOf[start.Task] == "gang" {
+			running = append(running, start.Task)
+			if c.jobOf[start.Task] == "gang" {
 				return
 			}
 		}

@@ -15,7 +15,9 @@ func withGrace(grace time.Duration) func(*model.Task) {
 }
 
 func TestVictimThatLeavesSoonerIsPreferred(t *testing.T) {
-	for grace, victims := range map[time.Duration]started{year: {"old": 1}, 5 * time.Minute: {"old": 1}, 30 * time.Second: {"young": 1}} {
+	for grace, victims := range map[time.Duration]started{
+		year: {"old": 1}, 5 * time.Minute: {"old": 1}, 30 * time.Second: {"young": 1},
+	} {
 		for _, node := range []string{"n0", "n1"} {
 			c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(2, 0, 0), amounts(1, 0, 0))
 			c.must(c.Occupy("foreign", asks(1, 0, 0), map[string]string{"n0": "n1", "n1": "n0"}[node]))
@@ -30,7 +32,9 @@ func TestVictimThatLeavesSoonerIsPreferred(t *testing.T) {
 
 func TestGracePeriodOfAVictimIsCapped(t *testing.T) {
 	usual := policy.DefaultPreemption().MaxGracePeriod
-	for limit, given := range map[time.Duration]time.Duration{usual: 10 * time.Minute, time.Second: time.Second, policy.Never: year} {
+	for limit, given := range map[time.Duration]time.Duration{
+		usual: 10 * time.Minute, time.Second: time.Second, policy.Never: year,
+	} {
 		p := reclaiming(leaf("a"), leaf("b", guaranteeCPU(1)))
 		p.Preemption.MaxGracePeriod = limit
 		c := newCluster(t, p, amounts(1, 0, 0))

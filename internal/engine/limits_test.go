@@ -32,7 +32,9 @@ func TestUsersHaveALimitEachAndGroupsShareOne(t *testing.T) {
 }
 
 func TestJobKeepsItsPlaceUnderACapUntilItHasNoTasks(t *testing.T) {
-	c := newCluster(t, tree(leaf("a", order(policy.ByShare), func(q *policy.Queue) { q.MaxJobs = new(1) })), amounts(1, 0, 0))
+	c := newCluster(t, tree(leaf("a", order(policy.ByShare), func(q *policy.Queue) {
+		q.MaxJobs = new(1)
+	})), amounts(1, 0, 0))
 	first := c.submit("a", "first", 2, asks(1, 0, 0))
 	c.submit("a", "second", 3, asks(1, 0, 0))
 	c.submit("a", "third", 1, asks(1, 0, 0))
@@ -58,7 +60,9 @@ func TestPercentagesFollowTheCluster(t *testing.T) {
 
 func TestLimitsThatEqualTheClusterDoNotKeepItFromGrowing(t *testing.T) {
 	c := newCluster(t, tree(leaf("a", func(q *policy.Queue) {
-		q.Guarantee, q.Maximum, q.UserLimit = percentOfCPU(100), percentOfCPU(100), &policy.UserLimit{MinimumPercent: 25, Factor: 1}
+		q.Guarantee = percentOfCPU(100)
+		q.Maximum = percentOfCPU(100)
+		q.UserLimit = &policy.UserLimit{MinimumPercent: 25, Factor: 1}
 	})), amounts(4, 0, 0))
 	c.submit("a", "a", 10, asks(1, 0, 0))
 	c.settle()
@@ -103,7 +107,9 @@ func TestDriversTakeTheirPartOfTheFairShare(t *testing.T) {
 }
 
 func TestFirstDriverIsExemptFromAPartOfCapacity(t *testing.T) {
-	c := newCluster(t, tree(leaf("a", func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfCapacity} })), amounts(20, 0, 0))
+	c := newCluster(t, tree(leaf("a", func(q *policy.Queue) {
+		q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfCapacity}
+	})), amounts(20, 0, 0))
 	c.submit("a", "drivers", 2, driver(5))
 	want(t, c.settleByJob(), started{"drivers": 1})
 }
@@ -129,14 +135,18 @@ func TestOldestJobHasThePlaceUnderACapWhereThePolicySaysSo(t *testing.T) {
 
 func TestJobThatACapHoldsBackTakesNoFairShare(t *testing.T) {
 	limited := func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfFairShare} }
-	c := newCluster(t, tree(leaf("a", limited), leaf("b", weight(9), func(q *policy.Queue) { q.MaxJobs = new(0) })), amounts(100, 0, 0))
+	c := newCluster(t, tree(leaf("a", limited), leaf("b", weight(9), func(q *policy.Queue) {
+		q.MaxJobs = new(0)
+	})), amounts(100, 0, 0))
 	c.submit("b", "held", 1, asks(1, 0, 0))
 	c.submit("a", "drivers", 20, driver(1))
 	want(t, c.settleByJob(), started{"drivers": 10})
 }
 
 func TestUsersWhoRaiseEachOthersShareAreAllDemand(t *testing.T) {
-	c := newCluster(t, tree(leaf("q", func(q *policy.Queue) { q.UserLimit = &policy.UserLimit{MinimumPercent: 25} })), amounts(20, 0, 0))
+	c := newCluster(t, tree(leaf("q", func(q *policy.Queue) {
+		q.UserLimit = &policy.UserLimit{MinimumPercent: 25}
+	})), amounts(20, 0, 0))
 	c.as("ann").submit("q", "ann", 50, asks(1, 0, 0))
 	c.as("bob").submit("q", "bob", 50, asks(1, 0, 0))
 	c.settle()

@@ -34,7 +34,8 @@ func newLoad(b *testing.B, nodes, queues int, change func(*policy.Policy)) *load
 			p.Root.Children = append(p.Root.Children, policy.NewParent(fmt.Sprint("p", i/100)))
 		}
 		parent := p.Root.Children[i/100]
-		parent.Children, l.queues = append(parent.Children, leaf(fmt.Sprint("q", i))), append(l.queues, fmt.Sprint(parent.Name, ".q", i))
+		parent.Children = append(parent.Children, leaf(fmt.Sprint("q", i)))
+		l.queues = append(l.queues, fmt.Sprint(parent.Name, ".q", i))
 	}
 	if change != nil {
 		change(p)
@@ -46,7 +47,9 @@ func newLoad(b *testing.B, nodes, queues int, change func(*policy.Policy)) *load
 
 func (l *load) addNodes(count int) {
 	for i := range count {
-		if err := l.SetNode(model.Node{Name: fmt.Sprint(i), Capacity: amounts(16_000, 64_000, 0), Traits: traits("zone", fmt.Sprint(i%5))}); err != nil {
+		if err := l.SetNode(model.Node{
+			Name: fmt.Sprint(i), Capacity: amounts(16_000, 64_000, 0), Traits: traits("zone", fmt.Sprint(i%5)),
+		}); err != nil {
 			l.b.Fatal(err)
 		}
 	}
@@ -55,7 +58,10 @@ func (l *load) addNodes(count int) {
 func (l *load) submit(tasks int, specOf func(job int) *model.Spec) {
 	for range tasks {
 		if job := l.tasks / 50; l.tasks%50 == 0 {
-			l.job = model.Task{Job: fmt.Sprint(job), Origin: policy.Origin{Requested: l.queues[job%len(l.queues)]}, Created: l.now, Spec: specOf(job)}
+			l.job = model.Task{
+				Job: fmt.Sprint(job), Origin: policy.Origin{Requested: l.queues[job%len(l.queues)]}, Created: l.now,
+				Spec: specOf(job),
+			}
 		}
 		l.tasks++
 		l.job.ID = fmt.Sprint(l.tasks)

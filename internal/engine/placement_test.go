@@ -40,7 +40,9 @@ func TestDroppedQueueDrainsUnderItsOldMaximum(t *testing.T) {
 }
 
 func TestRunningWorkAlwaysHasAQueue(t *testing.T) {
-	c := newCluster(t, tree(leaf("a"), policy.NewParent("p"), leaf("shut", func(q *policy.Queue) { q.Stopped = true })), amounts(10, 0, 0))
+	c := newCluster(t, tree(leaf("a"), policy.NewParent("p"), leaf("shut", func(q *policy.Queue) {
+		q.Stopped = true
+	})), amounts(10, 0, 0))
 	for _, queue := range []string{"a", "p.gone", "shut"} {
 		c.must(c.Adopt(c.tasks(queue, queue, 1, asks(1, 0, 0))[0], "n0"))
 	}
@@ -51,7 +53,9 @@ func TestRunningWorkAlwaysHasAQueue(t *testing.T) {
 }
 
 func TestLaterTasksFollowTheirJob(t *testing.T) {
-	for follow, wanted := range map[bool][]string{false: {"root.a", "root.a", "root.b"}, true: {"root.a", "root.a", "root.a"}} {
+	for follow, wanted := range map[bool][]string{
+		false: {"root.a", "root.a", "root.b"}, true: {"root.a", "root.a", "root.a"},
+	} {
 		p := tree(leaf("a"), leaf("b"), leaf("default"))
 		p.FirstTaskPlacesJob = follow
 		c := newCluster(t, p)
@@ -93,7 +97,9 @@ func TestTaskWaitsForItsNodeAndThenItsRack(t *testing.T) {
 	c.addNode("wanted", amounts(1, 0, 0), "name", "wanted", "rack", "r1")
 	c.addNode("near", amounts(1, 0, 0), "rack", "r1")
 	spec := asks(1, 0, 0)
-	spec.Prefer = []model.Preference{{Filter: labelled("name", "wanted"), Weight: 2}, {Filter: labelled("rack", "r1"), Weight: 1, Rack: true}}
+	spec.Prefer = []model.Preference{
+		{Filter: labelled("name", "wanted"), Weight: 2}, {Filter: labelled("rack", "r1"), Weight: 1, Rack: true},
+	}
 	c.submit("a", "a", 3, spec)
 	for i, node := range []string{"wanted", "near", "n0"} {
 		if got := nodesOf(c.settle()); !slices.Equal(got, []string{node}) || c.now.Unix() != []int64{0, 10, 15}[i] {
@@ -112,14 +118,20 @@ func TestSoftRulesChooseTheNodeAndRefuseNone(t *testing.T) {
 		strategy policy.Strategy
 		want     []string
 	}{
-		"affinity":      {affinity.Rule{Kind: affinity.Attraction, Weight: 1}, policy.Spread, []string{"n0", "n0", "n0", "n1"}},
-		"anti-affinity": {affinity.Rule{Kind: affinity.Attraction, Weight: -1}, policy.BinPack, []string{"n0", "n1", "n0", "n1"}},
-		"spread":        {affinity.Rule{Kind: affinity.Spread}, policy.BinPack, []string{"n0", "n1", "n0", "n1"}},
+		"affinity": {
+			affinity.Rule{Kind: affinity.Attraction, Weight: 1}, policy.Spread, []string{"n0", "n0", "n0", "n1"},
+		},
+		"anti-affinity": {
+			affinity.Rule{Kind: affinity.Attraction, Weight: -1}, policy.BinPack, []string{"n0", "n1", "n0", "n1"},
+		},
+		"spread": {affinity.Rule{Kind: affinity.Spread}, policy.BinPack, []string{"n0", "n1", "n0", "n1"}},
 	} {
 		p := tree(leaf("a"))
 		p.Nodes.Strategy, test.rule.Selector = test.strategy, app("x")
 		c := newCluster(t, p, amounts(3, 0, 0), amounts(3, 0, 0))
-		c.submit("a", "a", 4, &model.Spec{Request: amounts(1, 0, 0), Traits: traits("app", "x"), Rules: []affinity.Rule{test.rule}})
+		c.submit("a", "a", 4, &model.Spec{
+			Request: amounts(1, 0, 0), Traits: traits("app", "x"), Rules: []affinity.Rule{test.rule},
+		})
 		if got := nodesOf(c.settle()); !slices.Equal(got, test.want) {
 			t.Errorf("%s chose %v", name, got)
 		}
@@ -148,7 +160,8 @@ func TestDrainingQueueKeepsItsUserCapAndLeavesItsSiblingsTheirs(t *testing.T) {
 		p := tree(queues...)
 		p.Root.ShareBy = policy.ShareByCapacity
 		for _, q := range queues {
-			q.Guarantee, q.UserLimit = policy.Size{"cpu": {Kind: policy.Weighted, Value: q.Weight}}, &policy.UserLimit{MinimumPercent: 100, Factor: 1}
+			q.Guarantee = policy.Size{"cpu": {Kind: policy.Weighted, Value: q.Weight}}
+			q.UserLimit = &policy.UserLimit{MinimumPercent: 100, Factor: 1}
 		}
 		return p
 	}

@@ -14,7 +14,9 @@ import (
 // pooled has four GPUs in each of the pools old and new, and four in none.
 func pooled(t *testing.T, p *policy.Policy, access policy.Access, separate bool) *cluster {
 	for _, name := range []string{"old", "new"} {
-		p.Pools = append(p.Pools, policy.Pool{Name: name, Selector: map[string]string{"model": name}, Access: access, Separate: separate})
+		p.Pools = append(p.Pools, policy.Pool{
+			Name: name, Selector: map[string]string{"model": name}, Access: access, Separate: separate,
+		})
 	}
 	c := newCluster(t, p)
 	for _, model := range []string{"old", "new", "other"} {
@@ -65,7 +67,9 @@ func TestEachPoolIsSharedAndReclaimedByItself(t *testing.T) {
 	c.submit("b", "b", 9, onModel("new"))
 	want(t, c.settleByJob(), started{"a": 2, "b": 2})
 
-	c = pooled(t, reclaiming(leaf("a"), leaf("b", func(q *policy.Queue) { q.Guarantee = gpusIn("new", 3) })), policy.Open, false)
+	c = pooled(t, reclaiming(leaf("a"), leaf("b", func(q *policy.Queue) {
+		q.Guarantee = gpusIn("new", 3)
+	})), policy.Open, false)
 	c.run("old", "a", "old", 4, asks(0, 0, 1))
 	c.run("new", "a", "new", 4, asks(0, 0, 1))
 	c.run("other", "a", "other", 4, asks(0, 0, 1))
@@ -74,7 +78,9 @@ func TestEachPoolIsSharedAndReclaimedByItself(t *testing.T) {
 }
 
 func TestAccessToPools(t *testing.T) {
-	c := pooled(t, tree(leaf("a", func(q *policy.Queue) { q.Pools = []string{"old"} }), leaf("b", func(q *policy.Queue) { q.DefaultPool = "new" })), policy.Exclusive, true)
+	c := pooled(t, tree(leaf("a", func(q *policy.Queue) {
+		q.Pools = []string{"old"}
+	}), leaf("b", func(q *policy.Queue) { q.DefaultPool = "new" })), policy.Exclusive, true)
 	c.submit("a", "any", 5, asks(0, 0, 1))
 	c.submit("a", "closed", 1, onModel("new"))
 	want(t, c.settleByNode(), started{"other": 4})
@@ -84,7 +90,9 @@ func TestAccessToPools(t *testing.T) {
 }
 
 func TestBorrowersComeLastAndGoFirst(t *testing.T) {
-	c := pooled(t, reclaiming(leaf("a"), leaf("b", func(q *policy.Queue) { q.Guarantee = gpusIn("new", 3) })), policy.Lent, true)
+	c := pooled(t, reclaiming(leaf("a"), leaf("b", func(q *policy.Queue) {
+		q.Guarantee = gpusIn("new", 3)
+	})), policy.Lent, true)
 	c.RemoveNode("old")
 	c.submitGang("a", "borrower", 6, asks(0, 0, 1)) // whose members share a pool
 	for range 9 {
@@ -114,7 +122,9 @@ func TestGangOfAlikeMembersIsSplitOverPoolsAsALastResort(t *testing.T) {
 
 func TestGangThatIsLargerThanAnyPoolReservesAndPreempts(t *testing.T) {
 	for _, queue := range []string{"a", "guaranteed"} {
-		c := pooled(t, reclaiming(leaf("a"), leaf("guaranteed", func(q *policy.Queue) { q.Guarantee = policy.Size{resource.GPUName: {Amount: 12}} })), policy.Open, false)
+		c := pooled(t, reclaiming(leaf("a"), leaf("guaranteed", func(q *policy.Queue) {
+			q.Guarantee = policy.Size{resource.GPUName: {Amount: 12}}
+		})), policy.Open, false)
 		c.RemoveNode("new")
 		c.run("old", "a", "running", 1, asks(0, 0, 1))
 		c.submitGang(queue, "gang", 12, asks(0, 0, 1))
@@ -122,7 +132,8 @@ func TestGangThatIsLargerThanAnyPoolReservesAndPreempts(t *testing.T) {
 		c.addNode("new", amounts(0, 0, 4), "model", "new")
 		c.submit("a", "small", 9, asks(0, 0, 1))
 		want(t, c.settleByJob(), started{})
-		if c.after(time.Second); (len(c.Reservations()) == 1 && c.Reservations()[0].Planned) != (queue == "guaranteed") {
+		c.after(time.Second)
+		if (len(c.Reservations()) == 1 && c.Reservations()[0].Planned) != (queue == "guaranteed") {
 			t.Errorf("in %s it has %+v", queue, c.Reservations())
 		}
 		c.Remove("running-1")
@@ -137,14 +148,17 @@ func TestReservationIsInThePoolThatWillBeFreeFirst(t *testing.T) {
 	c.run("new", "a", "later", 1, asks(0, 0, 4), lasting(20*time.Minute))
 	c.submit("a", "large", 1, asks(0, 0, 4))
 	c.submit("a", "small", 1, asks(0, 0, 1))
-	if want(t, c.settleByNode(), started{"other": 1}); fmt.Sprint(c.reservedNodes()) != "[old]" {
+	want(t, c.settleByNode(), started{"other": 1})
+	if fmt.Sprint(c.reservedNodes()) != "[old]" {
 		t.Errorf("it reserves %v", c.reservedNodes())
 	}
 }
 
 func TestGuaranteeInAPoolComesBeforePlainOnes(t *testing.T) {
 	for _, reclaim := range []policy.Reclaim{policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity} {
-		p := reclaiming(leaf("a", func(q *policy.Queue) { q.Guarantee = policy.Size{resource.GPUName: {Amount: 4}} }), leaf("b", func(q *policy.Queue) { q.Guarantee = gpusIn("new", 3) }))
+		p := reclaiming(leaf("a", func(q *policy.Queue) {
+			q.Guarantee = policy.Size{resource.GPUName: {Amount: 4}}
+		}), leaf("b", func(q *policy.Queue) { q.Guarantee = gpusIn("new", 3) }))
 		for _, q := range p.Queues() {
 			q.Preemption.FairShareDelay = policy.Never
 		}
@@ -167,14 +181,17 @@ func TestPoolWithoutNodesIsDemandIfItIsMeantForTheTask(t *testing.T) {
 		c.RemoveNode("other")
 		c.RemoveNode("new")
 		c.submit("a", "any", 9, asks(0, 0, 1))
-		if c.settle(); c.reasons()[model.NoNode] != demand {
+		c.settle()
+		if c.reasons()[model.NoNode] != demand {
 			t.Errorf("with a maximum of %d: %v", most, c.reasons())
 		}
 	}
 }
 
 func TestFirstDriverOfEachPoolIsAdmitted(t *testing.T) {
-	c := pooled(t, tree(leaf("a", func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfCapacity} })), policy.Exclusive, true)
+	c := pooled(t, tree(leaf("a", func(q *policy.Queue) {
+		q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfCapacity}
+	})), policy.Exclusive, true)
 	for _, model := range []string{"old", "old", "new", "new"} {
 		driver := confined(asks(0, 0, 2), "model", model)
 		driver.Driver = true

@@ -85,7 +85,8 @@ func TestCancelledPlansAreBackedOffAndBounded(t *testing.T) {
 			evictions = append(evictions, c.now.Sub(began))
 		}
 	}
-	if got := fmt.Sprint(evictions, len(c.cancelled), c.UpdateDemand()[0].Failure == model.TooManyCancellations); got != "[0s 40s 1m30s] 3 true" {
+	got := fmt.Sprint(evictions, len(c.cancelled), c.UpdateDemand()[0].Failure == model.TooManyCancellations)
+	if got != "[0s 40s 1m30s] 3 true" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -103,7 +104,8 @@ func TestPlanIsCancelledByWhatTakesItsResources(t *testing.T) {
 			c.submit("b", "b", 1, asks(1, 0, 0))
 			c.settle()
 			disturb(c)
-			if want(t, c.after(time.Second), started{}); len(c.cancelled) != 1 || c.UpdateDemand()[0].Failure != model.CancelledRecently {
+			want(t, c.after(time.Second), started{})
+			if len(c.cancelled) != 1 || c.UpdateDemand()[0].Failure != model.CancelledRecently {
 				t.Errorf("got %v and %v", c.cancelled, c.UpdateDemand())
 			}
 		})
@@ -116,7 +118,7 @@ func TestNoNeedlessVictim(t *testing.T) {
 	c.run("n1", "a", "small", 4, asks(1, 0, 0), func(task *model.Task) { task.Priority = -1 })
 	c.SetTerminating("small-2", c.now)
 
-	// One task counts on the resources that are on their way, three take the cheap victims, and eight share the large one.
+	// One task counts on the terminating tasks, three take the cheap victims, and eight share the large one.
 	c.submit("b", "b", 1, asks(1, 0, 0))
 	want(t, c.after(0), started{})
 	c.submit("b", "b", 11, asks(1, 0, 0))
@@ -135,11 +137,17 @@ func TestNoMissedPlan(t *testing.T) {
 		"quota":                       {asks(1, 0, 0), asks(1, 0, 0), 2},
 		"its anti-affinity in a zone": {ruled(asks(1, 0, 0), "", apart), ruled(asks(1, 0, 0), "x"), 9},
 		"another's anti-affinity":     {ruled(asks(1, 0, 0), "x"), ruled(asks(1, 0, 0), "", apart), 9},
-		"spread":                      {ruled(asks(1, 0, 0), "x", affinity.Rule{Kind: affinity.Spread, Selector: app("x"), Key: "zone", MaxSkew: 1}), ruled(asks(1, 0, 0), "x"), 9},
+		"spread": {
+			ruled(asks(1, 0, 0), "x", affinity.Rule{
+				Kind: affinity.Spread, Selector: app("x"), Key: "zone", MaxSkew: 1,
+			}), ruled(asks(1, 0, 0), "x"), 9,
+		},
 	} {
 		// The preemptor can only have the free node, and the target is on another. The bystander is older.
 		t.Run(name, func(t *testing.T) {
-			c := newCluster(t, reclaiming(with(policy.NewParent("p", leaf("a"), leaf("b", guaranteeCPU(1))), maximumCPU(test.parentMaximum))))
+			c := newCluster(t,
+				reclaiming(with(policy.NewParent("p", leaf("a"), leaf("b", guaranteeCPU(1))),
+					maximumCPU(test.parentMaximum))))
 			c.addNode("free", amounts(1, 0, 0), "zone", "1", "disk", "ssd")
 			c.addNode("busy", amounts(2, 0, 0), "zone", "1")
 			c.addNode("far", amounts(1, 0, 0), "zone", "2")
@@ -206,7 +214,9 @@ func TestLeastHarm(t *testing.T) {
 	for _, job := range slices.Backward(order) {
 		c.addNode(job, amounts(1, 0, 0), "name", job)
 		spec := asks(1, 0, 0)
-		spec.Driver, spec.OptOut, spec.Budgets = job == "driver", job == "opted", map[string][]string{"budgeted": {"none"}}[job]
+		spec.Driver = job == "driver"
+		spec.OptOut = job == "opted"
+		spec.Budgets = map[string][]string{"budgeted": {"none"}}[job]
 		c.run(job, "a", job, 1, spec, func(task *model.Task) {
 			task.Priority = map[string]int32{"young": -1, "old": -1}[job]
 			task.Started = c.now.Add(-map[string]time.Duration{"young": time.Hour, "old": 2 * time.Hour}[job])
@@ -232,7 +242,8 @@ func TestGangLosesItsExtraMembersFirstAndThenGoesWhole(t *testing.T) {
 	c.run("n0", "a", "a", 2, asks(1, 0, 0))
 	c.run("n0", "a", "a", 3, asks(1, 0, 0), func(task *model.Task) { task.Gang = true })
 	c.submit("b", "b", 2, asks(1, 0, 0))
-	if want(t, c.after(0), started{"a": 2}); strings.Contains(fmt.Sprint(c.plans), "a-3") {
+	want(t, c.after(0), started{"a": 2})
+	if strings.Contains(fmt.Sprint(c.plans), "a-3") {
 		t.Errorf("got %v", c.plans)
 	}
 	c.submit("b", "b", 1, asks(1, 0, 0))
@@ -276,12 +287,14 @@ func TestDryRunReportsEachPlanOnceAndChangesNothing(t *testing.T) {
 	c := newCluster(t, p, amounts(3, 0, 0))
 	c.run("n0", "a", "a", 3, asks(1, 0, 0))
 	c.submit("b", "b", 3, asks(1, 0, 0))
-	if want(t, c.after(0), started{"a": 2}); c.plans[0].Victims[0] == c.plans[1].Victims[0] {
+	want(t, c.after(0), started{"a": 2})
+	if c.plans[0].Victims[0] == c.plans[1].Victims[0] {
 		t.Errorf("two plans share a victim: %v", c.plans)
 	}
 	c.submit("a", "a", 1, asks(1, 0, 0))
 	want(t, c.after(time.Minute), started{})
-	if want(t, c.reasons(), waiting{model.NoNode: 4}); c.UpdateDemand()[0].Failure != model.DryRun {
+	want(t, c.reasons(), waiting{model.NoNode: 4})
+	if c.UpdateDemand()[0].Failure != model.DryRun {
 		t.Errorf("got %v", c.UpdateDemand())
 	}
 }
@@ -297,7 +310,8 @@ func TestPlannedTaskTakesResourcesThatComeFreeElsewhere(t *testing.T) {
 
 func TestIrreplaceableTaskIsSparedIfOthersWillDo(t *testing.T) {
 	for executors, victims := range map[int]started{2: {"spark": 2}, 1: {"notebook": 1}} {
-		c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(2))), amounts(int64(executors), 0, 0), amounts(2, 0, 0))
+		c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(2))), amounts(int64(executors), 0, 0),
+			amounts(2, 0, 0))
 		c.run("n0", "a", "spark", executors, asks(1, 0, 0))
 		c.now = c.now.Add(time.Hour)
 		notebook := asks(2, 0, 0)

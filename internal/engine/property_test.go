@@ -65,7 +65,8 @@ func compareWithTwin(t *testing.T, exactGangs, sameWaits bool, twin func(*engine
 			for same < min(len(plain), len(twinned)) && plain[same] == twinned[same] {
 				same++
 			}
-			t.Fatalf("seed %d: after %d like decisions came %v, and in the twin %v", seed, same, plain[same:min(same+3, len(plain))], twinned[same:min(same+3, len(twinned))])
+			t.Fatalf("seed %d: after %d like decisions came %v, and in the twin %v", seed, same,
+				plain[same:min(same+3, len(plain))], twinned[same:min(same+3, len(twinned))])
 		}
 	}
 }
@@ -104,8 +105,8 @@ func TestInquiryGivesTheReasonThatUpdateDemandDoes(t *testing.T) {
 		w := newWorld(seed)
 		e := engine.New(w.names, w.policy())
 		_, err := w.run(e, func() {
-			// Between two steps, a unit that loses its scale-up request may then be found able to start, and so free quota for
-			// another.
+			// Between two steps, a unit that loses its scale-up request may then be found able to start, and so
+			// free quota for another.
 			before, waits := e.UpdateDemand(), e.UpdateDemand()
 			for rounds := 0; !slices.Equal(before, waits); rounds++ {
 				if rounds == 5 {
@@ -115,7 +116,8 @@ func TestInquiryGivesTheReasonThatUpdateDemandDoes(t *testing.T) {
 			}
 			for _, wait := range waits {
 				in, _ := e.Inquire(wait.Task)
-				if in.Wait != wait || (in.Quota != nil) != wait.Reason.IsLimit() || in.Queued > 0 && in.Ahead+in.Members > in.Queued {
+				if in.Wait != wait || (in.Quota != nil) != wait.Reason.IsLimit() ||
+					in.Queued > 0 && in.Ahead+in.Members > in.Queued {
 					t.Fatalf("seed %d: %+v waits as %+v", seed, in, wait)
 				}
 			}

@@ -10,7 +10,9 @@ import (
 
 func (w *world) limit(most int64) resource.Amounts {
 	limit := resource.Amounts{}
-	for _, name := range []string{resource.CPUName, resource.MemoryName, resource.GPUName, w.rare, resource.InPool(resource.CPUName, "fast")} {
+	for _, name := range []string{
+		resource.CPUName, resource.MemoryName, resource.GPUName, w.rare, resource.InPool(resource.CPUName, "fast"),
+	} {
 		if w.oneIn(5) {
 			limit[name] = w.Int64N(most)
 		}
@@ -45,13 +47,20 @@ func (w *world) orderKeys(last, special policy.OrderKey) []policy.OrderKey {
 }
 
 func (w *world) limitUsers(q *policy.Queue) {
-	for _, who := range []policy.Limit{{Users: []string{"ann"}}, {Users: []string{policy.Anyone}}, {Groups: []string{"red"}}, {Groups: []string{policy.Anyone}}} {
-		if who.Maximum, who.MaxJobs = w.limit(15), w.jobCap(); w.oneIn(6) {
+	for _, who := range []policy.Limit{
+		{Users: []string{"ann"}}, {Users: []string{policy.Anyone}}, {Groups: []string{"red"}},
+		{Groups: []string{policy.Anyone}},
+	} {
+		who.Maximum, who.MaxJobs = w.limit(15), w.jobCap()
+		if w.oneIn(6) {
 			q.Limits = append(q.Limits, who)
 		}
 	}
 	if w.oneIn(3) {
-		q.UserLimit = &policy.UserLimit{MinimumPercent: pick(w, 100.0, 50, 0, 0), Factor: pick(w, 0, 0, 1, 2.5), Weights: map[string]float64{"bob": pick(w, 1, 0.5, 2)}}
+		q.UserLimit = &policy.UserLimit{
+			MinimumPercent: pick(w, 100.0, 50, 0, 0), Factor: pick(w, 0, 0, 1, 2.5),
+			Weights: map[string]float64{"bob": pick(w, 1, 0.5, 2)},
+		}
 	}
 	if w.oneIn(3) {
 		q.Drivers = &policy.DriverLimit{Share: pick(w, 0.1, 0.3), Of: pick(w, policy.OfCapacity, policy.OfFairShare)}
@@ -60,8 +69,10 @@ func (w *world) limitUsers(q *policy.Queue) {
 
 func (w *world) queue(q *policy.Queue) *policy.Queue {
 	q.Weight, q.MaxJobs, q.Stopped = float64(w.IntN(4)), w.jobCap(), w.oneIn(40)
-	q.Guarantee, q.Maximum = w.size(8, policy.Fixed, policy.OfParent, policy.Weighted), w.size(20, policy.Fixed, policy.OfParent, policy.OfCluster)
-	q.Order, q.QueueOrder = w.orderKeys(policy.ByArrival, policy.BySize), w.orderKeys(policy.ByShare, policy.ByGuarantee)
+	q.Guarantee = w.size(8, policy.Fixed, policy.OfParent, policy.Weighted)
+	q.Maximum = w.size(20, policy.Fixed, policy.OfParent, policy.OfCluster)
+	q.Order = w.orderKeys(policy.ByArrival, policy.BySize)
+	q.QueueOrder = w.orderKeys(policy.ByShare, policy.ByGuarantee)
 	q.ShareBy, q.ShareOn = pick(w, policy.ShareBases...), pick(w, nil, []string{resource.MemoryName})
 	q.PriorityOffset, q.PriorityFence, q.CreateDepth = pick[int32](w, 0, 0, 3, -2), w.oneIn(5), pick(w, 1, 2)
 	q.LargestTask = pick(w, nil, nil, nil, resource.Amounts{resource.CPUName: 3})
@@ -75,7 +86,9 @@ func (w *world) queue(q *policy.Queue) *policy.Queue {
 	}
 	if q.Parent {
 		w.queue(q.Template)
-		q.Children = slices.DeleteFunc(q.Children, func(child *policy.Queue) bool { return w.queue(child) == nil || w.oneIn(12) })
+		q.Children = slices.DeleteFunc(q.Children, func(child *policy.Queue) bool {
+			return w.queue(child) == nil || w.oneIn(12)
+		})
 	}
 	return q
 }
@@ -87,7 +100,8 @@ func (w *world) policy() *policy.Policy {
 	w.hasPools = len(p.Pools) > 0
 	w.queue(p.Root)
 	p.Root.Guarantee, p.Root.MaxJobs, p.Root.Stopped = nil, nil, false
-	p.Placement, p.FirstTaskPlacesJob = []policy.Rule{{Queue: policy.RequestedVariable, Create: !w.oneIn(4)}}, w.oneIn(5)
+	p.Placement = []policy.Rule{{Queue: policy.RequestedVariable, Create: !w.oneIn(4)}}
+	p.FirstTaskPlacesJob = w.oneIn(5)
 	p.AdmitInOrder, p.DrainDropped = w.oneIn(3), w.oneIn(2)
 	p.Nodes.Strategy = pick(w, policy.Spread, policy.BinPack)
 	p.Nodes.NodeDelay, p.Nodes.RackDelay = pick(w, 0, 5*time.Second), pick(w, 0, 9*time.Second, policy.Never)
@@ -96,8 +110,12 @@ func (w *world) policy() *policy.Policy {
 }
 
 func (w *world) pools() (pools []policy.Pool) {
-	for _, pool := range []policy.Pool{{Name: "fast", Selector: map[string]string{"disk": "ssd"}}, {Name: "near", Selector: map[string]string{"zone": "0"}}} {
-		if pool.Access, pool.Separate = pick(w, policy.Open, policy.Lent, policy.Exclusive), w.oneIn(2); w.oneIn(2) {
+	for _, pool := range []policy.Pool{
+		{Name: "fast", Selector: map[string]string{"disk": "ssd"}},
+		{Name: "near", Selector: map[string]string{"zone": "0"}},
+	} {
+		pool.Access, pool.Separate = pick(w, policy.Open, policy.Lent, policy.Exclusive), w.oneIn(2)
+		if w.oneIn(2) {
 			return pools
 		}
 		pools = append(pools, pool)
@@ -122,9 +140,10 @@ func (w *world) preemption() policy.Preemption {
 	p := policy.Preemption{
 		Reclaim: pick(w, policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity),
 		Within:  pick(w, "", "", policy.PriorityFirst, policy.UserLimitFirst),
-		Daemons: w.oneIn(2), LoweredMaximum: w.oneIn(3), DryRun: w.oneIn(20), FenceAtMaximum: w.oneIn(2), PerJob: w.oneIn(2),
-		Utilization: pick(w, 0, 0, 0.5), Warning: pick(w, 0, 2*time.Second), Round: pick(w, 0, 3*time.Second),
-		Pace: pick(w, 0.2, 1), MaxPerRound: pick(w, 0.1, 1), DeadZone: pick(w, 0, 0.1), Balance: w.oneIn(2), BalanceWarning: 4 * time.Second,
+		Daemons: w.oneIn(2), LoweredMaximum: w.oneIn(3), DryRun: w.oneIn(20), FenceAtMaximum: w.oneIn(2),
+		PerJob: w.oneIn(2), Utilization: pick(w, 0, 0, 0.5), Warning: pick(w, 0, 2*time.Second),
+		Round: pick(w, 0, 3*time.Second), Pace: pick(w, 0.2, 1), MaxPerRound: pick(w, 0.1, 1), DeadZone: pick(w, 0, 0.1),
+		Balance: w.oneIn(2), BalanceWarning: 4 * time.Second,
 		WithinThreshold: pick(w, 0, 0.5), WithinMaxPerRound: pick(w, 0.2, 1), WithinSparesDrivers: w.oneIn(2),
 		MaxGracePeriod: pick(w, 2*time.Second, 45*time.Second, 10*time.Minute, policy.Never),
 	}

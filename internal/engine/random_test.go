@@ -52,7 +52,9 @@ func pick[T any](w *world, choices ...T) T { return choices[w.IntN(len(choices))
 func (w *world) oneIn(n int) bool { return w.IntN(n) == 0 }
 
 func (w *world) origin() policy.Origin {
-	o := policy.Origin{Requested: pick(w, queuePaths...), User: pick(w, "ann", "bob", "cy"), Groups: pick(w, nil, []string{"red"})}
+	o := policy.Origin{
+		Requested: pick(w, queuePaths...), User: pick(w, "ann", "bob", "cy"), Groups: pick(w, nil, []string{"red"}),
+	}
 	if w.oneIn(10) {
 		o.Quota = &policy.NamespaceQuota{Maximum: w.limit(10), MaxJobs: w.jobCap()}
 	}
@@ -67,7 +69,9 @@ func (w *world) spec() *model.Spec {
 		confined(spec, "disk", "ssd")
 	}
 	for spec.Driver = w.oneIn(4); w.oneIn(4); {
-		spec.Prefer = append(spec.Prefer, model.Preference{Filter: labelled("zone", pick(w, "0", "1")), Weight: 1 + w.IntN(2), Rack: w.oneIn(2)})
+		spec.Prefer = append(spec.Prefer, model.Preference{
+			Filter: labelled("zone", pick(w, "0", "1")), Weight: 1 + w.IntN(2), Rack: w.oneIn(2),
+		})
 	}
 	spec.Daemon, spec.NeverEvicts, spec.OptOut = w.oneIn(15), w.oneIn(15), w.oneIn(6)
 	spec.Irreplaceable, spec.Service = w.oneIn(6), pick(w, "", "", "", "web", "db")
@@ -80,7 +84,8 @@ func (w *world) spec() *model.Spec {
 	partners := app(pick(w, "x", "y", "z"))
 	for w.oneIn(3) {
 		rule := affinity.Rule{
-			Kind:     pick(w, affinity.Affinity, affinity.AntiAffinity, affinity.Spread, affinity.Spread, affinity.Exclusive, affinity.Attraction),
+			Kind: pick(w, affinity.Affinity, affinity.AntiAffinity, affinity.Spread, affinity.Spread,
+				affinity.Exclusive, affinity.Attraction),
 			Weight:   pick(w, -2, 1, 3),
 			Selector: app(pick(w, "x", "y", "z")),
 			Key:      pick(w, "zone", "disk", ""),
@@ -103,7 +108,10 @@ func (w *world) nodeName() string { return fmt.Sprint("n", w.IntN(12)) }
 
 func (w *world) node() model.Node {
 	capacity := amounts(2+w.Int64N(8), 2+w.Int64N(8), pick[int64](w, 0, 4)).With(w.names.ID(w.rare), w.Int64N(3))
-	node := model.Node{Name: w.nodeName(), Capacity: capacity, Traits: traits("disk", pick(w, "ssd", "hdd"), "avoid", pick(w, "", "", "", "!"))}
+	node := model.Node{
+		Name: w.nodeName(), Capacity: capacity,
+		Traits: traits("disk", pick(w, "ssd", "hdd"), "avoid", pick(w, "", "", "", "!")),
+	}
 	if !w.oneIn(6) {
 		node.Traits.Labels["zone"] = fmt.Sprint(w.IntN(3))
 	}
@@ -127,7 +135,8 @@ func (w *world) task() model.Task {
 		Grace:    pick(w, 0, 5*time.Second, 5*time.Second, time.Minute),
 	}
 	task.Resumes = w.oneIn(20)
-	if task.Replacement, task.ReplacementNode = w.oneIn(20), w.nodeName(); w.isTimed {
+	task.Replacement, task.ReplacementNode = w.oneIn(20), w.nodeName()
+	if w.isTimed {
 		task.RunTime = pick(w, 0, 10*time.Second, 30*time.Second, 100*time.Second, 500*time.Second)
 	}
 	w.described = append(w.described, task)
@@ -136,7 +145,8 @@ func (w *world) task() model.Task {
 
 func (w *world) gang() []model.Task {
 	first := w.task()
-	if first.Timeout = pick(w, 0, 20*time.Second); w.oneIn(4) {
+	first.Timeout = pick(w, 0, 20*time.Second)
+	if w.oneIn(4) {
 		first.Topology = model.TopologyRequest{Key: "zone", Preferred: w.oneIn(2)}
 	}
 	gang, mixed := []model.Task{first}, !w.exactGangs && w.oneIn(2)
@@ -228,7 +238,8 @@ func (w *world) run(e audit.Engine, beforeStep func()) (h history, err error) {
 		w.now = w.now.Add(time.Duration(w.IntN(3000)) * time.Millisecond)
 		// Events also come between the steps of an unfinished round.
 		for more, interrupted, steps := true, w.oneIn(4), 0; more; more = more && !interrupted {
-			if steps++; steps > 1000 {
+			steps++
+			if steps > 1000 {
 				return h, errBusy
 			}
 			beforeStep()
@@ -255,7 +266,8 @@ func (w *world) step(e audit.Engine, limit int, h *history) (more bool) {
 		h.decisions, w.placed = append(h.decisions, fmt.Sprint(start)), append(w.placed, start.Task)
 	}
 	for _, plan := range decided.Plans {
-		if h.decisions = append(h.decisions, fmt.Sprint(plan)); plan.DryRun || len(plan.Victims) == 0 {
+		h.decisions = append(h.decisions, fmt.Sprint(plan))
+		if plan.DryRun || len(plan.Victims) == 0 {
 			continue
 		} else if h.rules == nil {
 			h.rules = map[model.Rule]int{}
@@ -265,6 +277,8 @@ func (w *world) step(e audit.Engine, limit int, h *history) (more bool) {
 			w.victims = append(w.victims, v.Task)
 		}
 	}
-	h.starts, h.cancelled, h.reservations = h.starts+len(decided.Starts), h.cancelled+len(decided.Cancelled), h.reservations+len(e.Reservations())
+	h.starts += len(decided.Starts)
+	h.cancelled += len(decided.Cancelled)
+	h.reservations += len(e.Reservations())
 	return more
 }

@@ -11,7 +11,8 @@ import (
 
 func TestPlansOfOneStepSpareWhatALaterOneMakesNeedless(t *testing.T) {
 	for smallOn, cpus := range map[string][2]int64{"n0": {8, 0}, "n1": {6, 2}} {
-		c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(4))), amounts(cpus[0], 0, 0), amounts(cpus[1], 0, 0))
+		c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(4))), amounts(cpus[0], 0, 0),
+			amounts(cpus[1], 0, 0))
 		c.run("n0", "a", "large", 1, asks(6, 0, 0))
 		c.run(smallOn, "a", "small", 2, asks(1, 0, 0))
 		c.submit("b", "b", 4, asks(1, 0, 0))
@@ -26,7 +27,8 @@ func TestGuaranteeHoldsInTheResourceThatIsScarce(t *testing.T) {
 			q.Guarantee = policy.Size{resource.CPUName: {Amount: cpu}, resource.GPUName: {Amount: gpu}}
 		}
 	}
-	c := newCluster(t, reclaiming(leaf("none"), leaf("over", guarantee(1, 4)), leaf("b", guarantee(8, 8))), amounts(99, 0, 7))
+	c := newCluster(t, reclaiming(leaf("none"), leaf("over", guarantee(1, 4)), leaf("b", guarantee(8, 8))),
+		amounts(99, 0, 7))
 	c.run("n0", "none", "none", 3, asks(9, 0, 1))
 	c.run("n0", "over", "over", 4, asks(2, 0, 1))
 	c.submit("b", "b", 7, asks(1, 0, 1))
@@ -51,7 +53,8 @@ func TestDriverPreemptsAndReservesThoughItsShareIsOfFreeResources(t *testing.T) 
 	for _, queue := range []string{"guaranteed", "other"} {
 		p := reclaiming(leaf("a"), leaf("other"), leaf("guaranteed", guaranteeCPU(2)))
 		for _, q := range p.Queues() {
-			q.ShareOn, q.Drivers = []string{resource.MemoryName}, &policy.DriverLimit{Share: 0.5, Of: policy.OfFairShare}
+			q.ShareOn = []string{resource.MemoryName}
+			q.Drivers = &policy.DriverLimit{Share: 0.5, Of: policy.OfFairShare}
 		}
 		c := newCluster(t, p, amounts(4, 99, 0))
 		c.run("n0", "a", "old", 4, asks(1, 1, 0))
@@ -90,7 +93,8 @@ func TestPlanIsResumedBeforeItsVictimsAreReplaced(t *testing.T) {
 		c.submitGang("a", "replacement", 1, asks(1, 0, 0), func(task *model.Task) { task.Priority = 9 })
 		c.SetTerminating("terminating-1", c.now.Add(5*time.Minute))
 		c.now = c.now.Add(time.Minute)
-		if want(t, c.settleByJob(), started{}); len(c.plans) != 1 || len(c.plans[0].Victims) != stillRunning {
+		want(t, c.settleByJob(), started{})
+		if len(c.plans) != 1 || len(c.plans[0].Victims) != stillRunning {
 			t.Errorf("the plans are %+v", c.plans)
 		}
 	}

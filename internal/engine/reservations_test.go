@@ -33,7 +33,9 @@ func TestNothingStarves(t *testing.T) {
 			queue.MaxJobs = new(2 + w.IntN(8))
 		}
 		if w.oneIn(3) {
-			ruled(large, "large", affinity.Rule{Kind: affinity.AntiAffinity, Selector: app("small"), Key: pick(w, "", "zone")})
+			ruled(large, "large", affinity.Rule{
+				Kind: affinity.AntiAffinity, Selector: app("small"), Key: pick(w, "", "zone"),
+			})
 		}
 		c := newCluster(t, tree(queue, leaf("b", weight(0))))
 		for i := range nodes {
@@ -53,7 +55,8 @@ func TestNothingStarves(t *testing.T) {
 				c.must(c.Submit(gang...))
 			}
 			for range 2 {
-				c.submit(pick(w, "a", "b"), fmt.Sprint("small", c.nextID), 1, ruled(asks(1+w.Int64N(2), 1+w.Int64N(2), 0), "small"))
+				c.submit(pick(w, "a", "b"), fmt.Sprint("small", c.nextID), 1,
+					ruled(asks(1+w.Int64N(2), 1+w.Int64N(2), 0), "small"))
 			}
 			for _, start := range c.settle() {
 				running, largeStarted = append(running, start.Task), largeStarted || c.jobOf[start.Task] == "large"
@@ -73,12 +76,14 @@ func TestReservationTakesTheNearestNodeAndMovesToANearer(t *testing.T) {
 	c.run("n1", "a", "second", 3, asks(1, 0, 0))
 	c.submit("a", "large", 1, asks(4, 0, 0))
 	c.submit("a", "small", 9, asks(1, 0, 0))
-	if want(t, c.settleByJob(), started{"small": 3}); !slices.Equal(c.reservedNodes(), []string{"n1"}) {
+	want(t, c.settleByJob(), started{"small": 3})
+	if !slices.Equal(c.reservedNodes(), []string{"n1"}) {
 		t.Errorf("it reserves %v", c.reservedNodes())
 	}
 	c.Remove("first-1")
 	c.Remove("first-2")
-	if want(t, c.settleByJob(), started{"small": 1}); !slices.Equal(c.reservedNodes(), []string{"n0"}) {
+	want(t, c.settleByJob(), started{"small": 1})
+	if !slices.Equal(c.reservedNodes(), []string{"n0"}) {
 		t.Errorf("it reserves %v", c.reservedNodes())
 	}
 	want(t, c.reasons(), waiting{model.NoNode: 6})
@@ -86,7 +91,8 @@ func TestReservationTakesTheNearestNodeAndMovesToANearer(t *testing.T) {
 	// With another scheduler's task on each node, no end of allot's own would be enough.
 	c.must(c.Occupy("foreign-0", asks(1, 0, 0), "n0"))
 	c.must(c.Occupy("foreign-1", asks(1, 0, 0), "n1"))
-	if want(t, c.settleByJob(), started{"small": 1}); len(c.Reservations()) > 0 {
+	want(t, c.settleByJob(), started{"small": 1})
+	if len(c.Reservations()) > 0 {
 		t.Errorf("it reserves %v", c.reservedNodes())
 	}
 }
@@ -150,7 +156,8 @@ func TestStartWithdrawsTheScaleUpRequestWhoseQuotaItTakes(t *testing.T) {
 	c.settle()
 	want(t, c.reasons(), waiting{model.NoNode: 2})
 	c.submit("a", "small", 1, asks(1, 0, 0))
-	if want(t, c.settleByJob(), started{"small": 1}); len(c.withdrawn) != 1 || c.withdrawn[0].Task != "large-2" {
+	want(t, c.settleByJob(), started{"small": 1})
+	if len(c.withdrawn) != 1 || c.withdrawn[0].Task != "large-2" {
 		t.Errorf("withdrew %v", c.withdrawn)
 	}
 }
@@ -176,9 +183,12 @@ func TestUnansweredScaleUpRequestsYieldToEachOtherShapeInTurn(t *testing.T) {
 	for range 4 {
 		c.settle()
 		waits := c.UpdateDemand()
-		turns = append(turns, c.jobOf[waits[slices.IndexFunc(waits, func(w model.Wait) bool { return w.Reason.NeedsNode() })].Task])
+		turns = append(turns, c.jobOf[waits[slices.IndexFunc(waits, func(w model.Wait) bool {
+			return w.Reason.NeedsNode()
+		})].Task])
 		due, _ := c.NextDeadline()
-		if c.after(model.ScaleUpTimeout - time.Second); !due.Equal(c.now.Add(time.Second)) || !slices.Equal(waits, c.UpdateDemand()) {
+		c.after(model.ScaleUpTimeout - time.Second)
+		if !due.Equal(c.now.Add(time.Second)) || !slices.Equal(waits, c.UpdateDemand()) {
 			t.Fatalf("the scale-up requests change early, or are due at %v", due)
 		}
 		c.now = due
@@ -197,7 +207,8 @@ func TestReservationLeavesANodeThatMakesNoProgress(t *testing.T) {
 	running := []string{"small-2", "small-3"}
 	for range 9 {
 		for _, start := range c.settle() {
-			if running = append(running, start.Task); c.jobOf[start.Task] == "large" {
+			running = append(running, start.Task)
+			if c.jobOf[start.Task] == "large" {
 				return
 			}
 		}

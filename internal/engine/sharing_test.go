@@ -60,7 +60,8 @@ func TestGPUQueueIsNotStarvedByItsFullCPUSibling(t *testing.T) {
 }
 
 func TestGuaranteesAreServedFirst(t *testing.T) {
-	c := newCluster(t, tree(leaf("heavy", weight(100)), policy.NewParent("p", leaf("promised", guaranteeCPU(7)))), amounts(10, 0, 0))
+	c := newCluster(t, tree(leaf("heavy", weight(100)), policy.NewParent("p", leaf("promised", guaranteeCPU(7)))),
+		amounts(10, 0, 0))
 	c.submit("heavy", "heavy", 20, asks(1, 0, 0))
 	c.submit("p.promised", "promised", 20, asks(1, 0, 0))
 	want(t, c.settleByJob(), started{"promised": 7, "heavy": 3})
@@ -149,11 +150,14 @@ func TestPreferredNodesComeFirstAndThenAny(t *testing.T) {
 func TestOffsetsAddUpAndAFenceHidesWhatIsBelowIt(t *testing.T) {
 	offset := func(n int32, fence bool) func(*policy.Queue) {
 		return func(q *policy.Queue) {
-			q.PriorityOffset, q.PriorityFence, q.QueueOrder = n, fence, []policy.OrderKey{policy.ByPriority, policy.ByShare}
+			q.PriorityOffset = n
+			q.PriorityFence = fence
+			q.QueueOrder = []policy.OrderKey{policy.ByPriority, policy.ByShare}
 		}
 	}
 	p := tree(
-		with(policy.NewParent("fenced", leaf("low", offset(0, false)), leaf("high", offset(1000, false))), offset(5, true)),
+		with(policy.NewParent("fenced", leaf("low", offset(0, false)), leaf("high", offset(1000, false))),
+			offset(5, true)),
 		with(policy.NewParent("p", leaf("six", offset(3, false))), offset(3, false)),
 		leaf("zero"))
 	with(p.Root, offset(0, false))
@@ -176,8 +180,10 @@ func TestWaysToShare(t *testing.T) {
 		want       started
 	}{
 		"no weight comes last": {a: weight(0), want: started{"b": 50}},
-		"memory alone":         {root: func(q *policy.Queue) { q.ShareOn = []string{resource.MemoryName} }, want: started{"a": 10, "b": 40}},
-		"guarantee":            {a: guaranteeCPU(100), b: guaranteeCPU(100), want: started{"a": 25, "b": 25}},
+		"memory alone": {root: func(q *policy.Queue) {
+			q.ShareOn = []string{resource.MemoryName}
+		}, want: started{"a": 10, "b": 40}},
+		"guarantee": {a: guaranteeCPU(100), b: guaranteeCPU(100), want: started{"a": 25, "b": 25}},
 		"guarantee up to need": {
 			root: func(q *policy.Queue) { q.ShareBy = policy.ShareByNeed },
 			a:    guaranteeCPU(100), b: guaranteeCPU(100), want: started{"a": 15, "b": 35},
@@ -191,7 +197,9 @@ func TestWaysToShare(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := tree(leaf("a"), leaf("b"))
-			for q, set := range map[*policy.Queue]func(*policy.Queue){p.Root: test.root, p.Root.Children[0]: test.a, p.Root.Children[1]: test.b} {
+			for q, set := range map[*policy.Queue]func(*policy.Queue){
+				p.Root: test.root, p.Root.Children[0]: test.a, p.Root.Children[1]: test.b,
+			} {
 				if set != nil {
 					set(q)
 				}
@@ -213,7 +221,9 @@ func TestLargerJobsWeighMoreWhereThePolicySaysSo(t *testing.T) {
 }
 
 func TestJobsMayShareOnOtherResourcesThanTheirQueue(t *testing.T) {
-	c := newCluster(t, tree(leaf("a", order(policy.ByShare), func(q *policy.Queue) { q.JobsShareOn = []string{resource.MemoryName} })), amounts(100, 100, 0))
+	c := newCluster(t, tree(leaf("a", order(policy.ByShare), func(q *policy.Queue) {
+		q.JobsShareOn = []string{resource.MemoryName}
+	})), amounts(100, 100, 0))
 	c.submit("a", "wide", 100, asks(4, 1, 0))
 	c.submit("a", "narrow", 100, asks(1, 1, 0))
 	want(t, c.settleByJob(), started{"wide": 20, "narrow": 20})

@@ -51,7 +51,9 @@ func compareWithScan(t *testing.T, random *rand.Rand, vector func() resource.Vec
 		accept := func(i int) bool { return i%divisor == 0 }
 		var want *Entry[int]
 		for i := range nodes {
-			if n := &nodes[i]; n.indexed && n.free.Covers(request) && accept(i) && (want == nil || n.order.Compare(nodes[want.Node].order) < 0) {
+			n := &nodes[i]
+			fits := n.indexed && n.free.Covers(request) && accept(i)
+			if fits && (want == nil || n.order.Compare(nodes[want.Node].order) < 0) {
 				want = &n.entry
 			}
 		}
