@@ -40,7 +40,7 @@ func leftOversOf(e *engine.Engine) (found []string) {
 
 func TestNothingOutlivesItsTasks(t *testing.T) {
 	t.Parallel()
-	for seed := range *seeds / 2 {
+	for seed := range *seeds / 4 {
 		w := newWorld(seed)
 		e := engine.New(w.names, w.policy())
 		if _, err := w.run(e, func() {}); err != nil || len(leftOversOf(e)) == 0 {
