@@ -101,6 +101,22 @@ func TestOrderInsideAQueue(t *testing.T) {
 	}
 }
 
+// A new order key fails this test until package pending has a case for it, and a heap's key has room for it.
+func TestAllOrderKeysWorkTogetherAndLeaveTiesToTheOldest(t *testing.T) {
+	// A policy may have only one of these.
+	for _, without := range []policy.OrderKey{policy.ByShare, policy.BySize} {
+		isLeftOut := func(key policy.OrderKey) bool { return key == without }
+		keys := slices.DeleteFunc(slices.Clone(policy.JobOrderKeys), isLeftOut)
+		p := tree(leaf("a", order(keys...)), leaf("b", order(keys...)))
+		p.Root.QueueOrder = policy.QueueOrderKeys
+		c := newCluster(t, p, amounts(1, 0, 0))
+		c.submit("b", "first", 1, asks(1, 0, 0))
+		c.submit("b", "second", 1, asks(1, 0, 0))
+		c.submit("a", "third", 1, asks(1, 0, 0))
+		want(t, c.settleByJob(), started{"first": 1})
+	}
+}
+
 func TestPriorityOrdersSiblingQueues(t *testing.T) {
 	p := tree(leaf("a"), leaf("b"))
 	p.Root.QueueOrder = []policy.OrderKey{policy.ByPriority, policy.ByShare}

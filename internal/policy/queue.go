@@ -102,6 +102,12 @@ const (
 	ByGuarantee OrderKey = "guarantee"
 )
 
+// The keys that may order the jobs of a leaf, and the children of a parent. Package engine/pending gives them effect.
+var (
+	JobOrderKeys   = []OrderKey{ByArrival, ByShare, ByPriority, BySize}
+	QueueOrderKeys = []OrderKey{ByArrival, ByShare, ByPriority, ByGuarantee}
+)
+
 // ShareBasis is how sibling queues' use is compared.
 type ShareBasis string
 

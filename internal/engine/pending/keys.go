@@ -16,11 +16,15 @@ import (
 // The parts of a batch's key.
 const (
 	borrowsAt    = 0
-	orderKeysAt  = 1 // one number for each of the leaf's order keys, of which a policy has three at most
-	jobArrivalAt = 4
-	unitKeyAt    = 6
-	choiceAt     = 9
+	orderKeysAt  = 1
+	jobArrivalAt = orderKeysAt + maxJobOrderKeys
+	unitKeyAt    = jobArrivalAt + 2
+	choiceAt     = unitKeyAt + 3
 )
+
+// maxJobOrderKeys is how many order keys one leaf can have. A batch's key and a queue's key both fill a [heap.Key],
+// which is no longer than it must be, since every start copies several. So a new order key lengthens that type too.
+const maxJobOrderKeys = 3
 
 // unitKey orders the units of one job: the most urgent first, then the oldest.
 func unitKey(u *Unit) heap.Key { return heap.Key{-int64(u.Priority), u.Arrival.At, u.Arrival.Seq} }
@@ -39,6 +43,8 @@ func (o *Order) jobKey(j *state.Job) heap.Key {
 			numbers[i] = heap.Float(o.jobShare(j) / j.SizeWeight())
 		case policy.ByArrival:
 			numbers[i] = j.Arrival.At
+		default:
+			panic("jobs have no order key " + orderKey)
 		}
 	}
 	return key
@@ -88,6 +94,8 @@ func (o *Order) queueKey(q *state.Queue, b *Batch, due due) (key heap.Key) {
 			}
 		case policy.ByArrival:
 			add(b.Job.Arrival.At)
+		default:
+			panic("queues have no order key " + orderKey)
 		}
 	}
 	add(b.Job.Arrival.At)

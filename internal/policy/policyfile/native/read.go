@@ -130,7 +130,7 @@ func (r *reader) readSubtree(fields *yamlfile.Fields, q *policy.Queue, as role) 
 	q.Stopped = fields.Get("stopped").Bool(false)
 
 	q.ShareOn = readResourceNames(fields.Get("shareOn"), q.ShareOn)
-	q.Order = readOrder(fields.Get("order"), q.Order, policy.ByArrival, policy.BySize)
+	q.Order = readOrder(fields.Get("order"), q.Order, policy.JobOrderKeys, policy.ByArrival)
 	q.JobsShareOn = readResourceNames(fields.Get("jobsShareOn"), q.JobsShareOn)
 	q.DefaultPriority = readPriority(fields.Get("defaultPriority"), q.DefaultPriority)
 	q.MaxPriority = readPriority(fields.Get("maxPriority"), q.MaxPriority)
@@ -169,7 +169,7 @@ func (r *reader) readParent(fields *yamlfile.Fields, q *policy.Queue, as role) {
 		}
 		return
 	}
-	q.QueueOrder = readOrder(queueOrder, q.QueueOrder, policy.ByShare, policy.ByGuarantee)
+	q.QueueOrder = readOrder(queueOrder, q.QueueOrder, policy.QueueOrderKeys, policy.ByShare)
 	q.ShareBy = yamlfile.OneOf(shareBy, q.ShareBy, policy.ShareBases...)
 	q.CreateDepth = createDepth.Int(q.CreateDepth, 0, policy.MaxDepth)
 

@@ -135,13 +135,13 @@ func parsePortion(name, text string, isGuarantee bool) (policy.Portion, error) {
 }
 
 // readOrder reads one order key or a list of them, and completes it with the key that breaks ties.
-func readOrder(v yamlfile.Value, inherited []policy.OrderKey, last, special policy.OrderKey) []policy.OrderKey {
+func readOrder(v yamlfile.Value, inherited, allowed []policy.OrderKey, last policy.OrderKey) []policy.OrderKey {
 	if !v.Present() {
 		return inherited
 	}
 	var keys []policy.OrderKey
 	for _, item := range v.OneOrList() {
-		switch key := yamlfile.OneOf(item, "", policy.ByArrival, policy.ByShare, policy.ByPriority, special); {
+		switch key := yamlfile.OneOf(item, "", allowed...); {
 		case slices.Contains(keys, key):
 			item.Errorf("%q lists %s twice", v.Name(), key)
 		case key != "":
