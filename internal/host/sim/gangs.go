@@ -30,9 +30,12 @@ func (j *job) declare() *gang.Declaration {
 	return d
 }
 
+// uid tells a pod from the pod that it replaces. Otherwise its gang would take it for a member that was never bound.
+func (t *task) uid() string { return t.id + "/" + strconv.Itoa(t.incarnation) }
+
 func (t *task) asMember() gang.Description {
 	return gang.Description{
-		ID: t.id, UID: t.id, Job: t.job.key, Role: t.role.key(), Created: epoch.Add(t.since),
+		ID: t.id, UID: t.uid(), Job: t.job.key, Role: t.role.key(), Created: epoch.Add(t.since),
 		Driver: t.role.Driver, Declares: true,
 	}
 }

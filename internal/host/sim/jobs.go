@@ -20,12 +20,11 @@ type job struct {
 
 	driver     *task
 	unfinished int
+	active     int  // the tasks that run or have finished
 	ended      bool // by its lifetime or a hard timeout
 
 	declaration *gang.Declaration // nil unless it is a gang
-	// Of the tasks in its gang's minimum, so many neither run nor have finished, and so many are terminating.
-	lacking, terminating int
-	goesSingly           bool // after a soft timeout
+	goesSingly  bool              // after a soft timeout
 	// asksAgain is set while a look at its other tasks is on the agenda.
 	asksAgain bool
 }
@@ -71,9 +70,6 @@ func (j *job) makeTasks() {
 			// A gang's members are ordered by ID. Names need not be unique, and are there for an audit's message.
 			t.id = fmt.Sprintf("%s#%d.%07d/%s", j.Name, j.index, t.seq, r.Name)
 			j.tasks = append(j.tasks, t)
-			if t.isMinMember {
-				j.lacking++
-			}
 			if r.Driver {
 				j.driver = t
 			}
@@ -97,11 +93,16 @@ func (t *task) isDue() bool {
 	case t.state != unasked || j.ended:
 		return false
 	case t.inGang():
-		return j.terminating == 0
-	case j.lacking > 0 && !j.goesSingly:
+		return true
+	case j.awaitsMinimum():
 		return false
 	}
 	return j.driver == nil || j.driver == t || j.driver.isActive()
+}
+
+// awaitsMinimum reports whether the job is a gang that has yet to start.
+func (j *job) awaitsMinimum() bool {
+	return j.Gang && j.declaration.Minimum > 0 && j.active == 0 && !j.goesSingly
 }
 
 // askSoon has a job ask for whatever has become due, once the present decisions are carried out.
@@ -132,29 +133,33 @@ func (s *simulation) finishDriver(j *job) {
 	}
 }
 
-// evict ends a running task, and with it the rest of its gang, or the job that it drives. No task is given longer than
-// maxGrace to terminate.
+// evict ends a running task, and with a driver its whole job. No task is given longer than maxGrace to terminate.
 func (s *simulation) evict(t *task, maxGrace time.Duration) {
-	if t.state == terminating && t.ending.At().Sub(s.clock()) > maxGrace {
+	switch {
+	case t.state == terminating && t.ending.At().Sub(s.clock()) > maxGrace:
 		s.terminate(t, maxGrace)
+	case t.state == running && t == t.job.driver:
+		s.restart(t.job, maxGrace)
+	case t.state == running:
+		s.evictAlone(t, maxGrace)
 	}
-	if t.state != running {
-		return
-	}
-	j, ended := t.job, []*task{t}
-	restart := t == j.driver || t.inGang() && j.driver != nil && j.driver.state == running
-	if restart || t.inGang() {
-		ended = j.tasks
-	}
-	for _, t := range ended {
-		switch {
-		case t.state == running:
-			s.terminate(t, min(t.role.GracePeriod, maxGrace))
-			t.role.evictions++
-			s.recordLoss(t, s.now-t.began)
-		case t.state == pending:
+}
+
+func (s *simulation) evictAlone(t *task, maxGrace time.Duration) {
+	s.terminate(t, min(t.role.GracePeriod, maxGrace))
+	t.role.evictions++
+	s.recordLoss(t, s.now-t.began)
+}
+
+// restart ends all of a job's tasks, and has the finished tasks run again.
+func (s *simulation) restart(j *job, maxGrace time.Duration) {
+	for _, t := range j.tasks {
+		switch t.state {
+		case running:
+			s.evictAlone(t, maxGrace)
+		case pending:
 			s.remove(t)
-		case t.state == finished && restart:
+		case finished:
 			s.setState(t, unasked)
 			s.recordLoss(t, min(t.role.Duration, s.now-t.began))
 			j.unfinished++
@@ -165,10 +170,11 @@ func (s *simulation) evict(t *task, maxGrace time.Duration) {
 // replace follows the end of an evicted task's grace period.
 func (s *simulation) replace(t *task) {
 	s.remove(t)
-	if t.inGang() && t.job.terminating == 0 {
+	if t == t.job.driver {
 		s.ask(t.job.tasks...)
+	} else {
+		s.ask(t)
 	}
-	s.ask(t)
 }
 
 // end evicts a job's running tasks for good, and withdraws the others.

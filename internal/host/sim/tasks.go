@@ -20,7 +20,8 @@ type task struct {
 	seq         int // within the job
 	job         *job
 	role        *role
-	isMinMember bool // of its job's gang
+	isMinMember bool // it is asked for before its job's gang has started
+	incarnation int  // how many pods it has been
 
 	state   state
 	since   time.Duration // of the wait, or of the use that is not recorded yet
@@ -75,6 +76,7 @@ func (s *simulation) create(t *task) {
 	s.setState(t, pending)
 	s.tasks[t.id] = t
 	t.since = s.now
+	t.incarnation++
 	if t.job.Gang {
 		s.gangs.Put(t.asMember(), gang.HeldBack)
 	} else {
@@ -92,7 +94,7 @@ func (s *simulation) adopt(t *task, node string) {
 	}
 	if t.isMinMember && len(t.job.tasks) > 1 {
 		described.Gang, described.Topology = true, t.job.Together
-		s.gangs.Bound(t.id, t.id)
+		s.gangs.Bound(t.id, t.uid())
 	}
 	s.check(t.role.At, s.loop.Adopt(described, node))
 	s.begin(t, node)
@@ -119,7 +121,7 @@ func (s *simulation) begin(t *task, node string) {
 	if t.role.Duration != scenario.Forever {
 		t.ending = s.after(t.role.Duration, func() { s.finish(t) })
 	}
-	if t == j.driver || t.inGang() {
+	if t == j.driver || j.Gang && j.active == 1 {
 		s.askSoon(j)
 	}
 }
@@ -163,10 +165,8 @@ func (s *simulation) count(t *task, delta int) {
 	switch {
 	case t.state == pending:
 		s.busy.pending += delta
-	case t.isMinMember && t.isActive():
-		t.job.lacking -= delta
-	case t.isMinMember && t.state == terminating:
-		t.job.terminating += delta
+	case t.isActive():
+		t.job.active += delta
 	}
 }
 
