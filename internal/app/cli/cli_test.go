@@ -48,14 +48,23 @@ func TestDocsShowWhatTheExamplesPrint(t *testing.T) {
 	}
 }
 
+func TestSimulateListsUnusedPlaceholders(t *testing.T) {
+	stdout, _, _ := run(t, "simulate", file(t, `
+nodes: [{resources: {}}]
+jobs: [{name: j, taskGroups: [{name: main, minMember: 3}], tasks: [{}]}]`))
+	if !strings.Contains(strings.Join(strings.Fields(stdout), " "), "LEFT EXPIRED root.default j/main 0 2") {
+		t.Errorf("got\n%s", stdout)
+	}
+}
+
 func TestMissedExpectationStillPrintsTheResult(t *testing.T) {
 	stdout, stderr, status := run(t, "simulate", "--output", "JSON", file(t, `
 jobs: [{name: j, queue: q, user: ann, tasks: [{name: t, count: 2}]}]
 expect: [{pending: 2, running: [1, 2]}]`))
 	var result struct{ Tasks []map[string]any }
 	err := json.Unmarshal([]byte(stdout), &result)
-	const row = "[map[evicted:0 finished:0 job:j meanWait:0 needsNode:2 pending:2 queue:root.q " +
-		"reason:no node can take it: the cluster has none running:0 task:t]]"
+	const row = "[map[evicted:0 finished:0 job:j meanWait:0 needsNode:2 pending:2 placeholders:0 " +
+		"placeholdersExpired:0 queue:root.q reason:no node can take it: the cluster has none running:0 task:t]]"
 	if err != nil || fmt.Sprint(result.Tasks) != row {
 		t.Errorf("got %v, %v", result, err)
 	}

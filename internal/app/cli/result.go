@@ -13,11 +13,11 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-const maxReasonsShown = 10
+const maxRowsShown = 10
 
 func describeResult(r *sim.Result) string {
-	text := fmt.Sprintf("After %s of simulated time:\n\n%s%s%s", rough.Seconds(r.End),
-		describeQueues(r.Queues), describePlans(r.Plans), describeReasons(r.Tasks))
+	text := fmt.Sprintf("After %s of simulated time:\n\n", rough.Seconds(r.End)) +
+		describeQueues(r.Queues) + describePlans(r.Plans) + describePlaceholders(r.Tasks) + describeReasons(r.Tasks)
 	var notes []string
 	if r.Audited {
 		notes = append(notes, "The audit found every promise kept.")
@@ -89,6 +89,21 @@ func describePlans(plans []*sim.PlanResult) string {
 	return "\n" + columns(rows)
 }
 
+// describePlaceholders lists the task groups whose members have not all come.
+func describePlaceholders(tasks []sim.TaskResult) string {
+	var rows [][]string
+	for _, t := range tasks {
+		if t.Placeholders+t.PlaceholdersExpired > 0 {
+			left, expired := strconv.Itoa(t.Placeholders), strconv.Itoa(t.PlaceholdersExpired)
+			rows = append(rows, []string{t.Queue, t.Job + "/" + t.Task, left, expired})
+		}
+	}
+	if len(rows) == 0 {
+		return ""
+	}
+	return "\n" + firstRows([]string{"QUEUE", "PLACEHOLDERS FOR", "LEFT", "EXPIRED"}, rows, maxRowsShown, "task group")
+}
+
 // describeReasons lists why tasks still wait, the reasons of the most tasks first.
 func describeReasons(tasks []sim.TaskResult) string {
 	type group struct {
@@ -117,5 +132,5 @@ func describeReasons(tasks []sim.TaskResult) string {
 		t := g.first
 		rows = append(rows, []string{t.Queue, strconv.Itoa(g.pending), t.Job + "/" + t.Task, t.Reason})
 	}
-	return "\n" + firstRows([]string{"QUEUE", "PENDING", "SUCH AS", "WAITS BECAUSE"}, rows, maxReasonsShown, "reason")
+	return "\n" + firstRows([]string{"QUEUE", "PENDING", "SUCH AS", "WAITS BECAUSE"}, rows, maxRowsShown, "reason")
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"maps"
+	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -79,6 +80,7 @@ func (s *simulation) removeNode(n *node) {
 	}
 	delete(s.nodes, n.Name)
 	s.loop.RemoveNode(n.Name)
+	s.gangs.RemoveNode(n.Name)
 }
 
 func (s *simulation) replacePolicy(p *policy.Policy) {
@@ -88,7 +90,7 @@ func (s *simulation) replacePolicy(p *policy.Policy) {
 		if j.unfinished == 0 {
 			continue
 		}
-		for _, t := range j.tasks {
+		for _, t := range slices.Concat(j.tasks, s.placeholdersOf(j)) {
 			if t.node != nil {
 				s.recordUse(t)
 			}

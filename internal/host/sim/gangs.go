@@ -4,39 +4,61 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 )
 
-// minimum returns how many of the role's tasks a gang needs.
-func (r *role) minimum() int {
-	if r.Minimum == nil {
-		return r.Count
-	}
-	return *r.Minimum
+// gangRole is one role of a gang: an entry of its job's tasks, or a task group.
+type gangRole struct {
+	// key is its name in the declaration, since the names in a scenario need not be unique.
+	key           string
+	minimum, made int
+	// group is nil unless it is a task group. Its placeholders are reported under the first of its entries.
+	group   *scenario.TaskGroup
+	entries []*role
 }
 
-// key names the role in its gang, since the names in a scenario need not be unique.
-func (r *role) key() string { return strconv.Itoa(r.index) }
-
-func (j *job) declare() *gang.Declaration {
-	d := &gang.Declaration{Topology: j.Together, Timeout: j.GangTimeout, Hard: j.HardTimeout}
+// declare gives a job its declaration, and each of its entries a role in the gang.
+func (j *job) declare() {
+	j.declaration = &gang.Declaration{Topology: j.Together, Timeout: j.GangTimeout, Hard: j.HardTimeout}
+	groups := map[string]*gangRole{}
+	for _, group := range j.TaskGroups {
+		groups[group.Name] = j.declareRole(group.MinMember, group)
+	}
 	for i := range j.roles {
 		r := &j.roles[i]
-		declared := gang.Role{Name: r.key(), Minimum: r.minimum()}
-		d.Minimum += declared.Minimum
-		d.Roles = append(d.Roles, declared)
+		r.declared = groups[r.Name]
+		if r.declared == nil {
+			r.declared = j.declareRole(ptr.Deref(r.Minimum, r.Count), nil)
+		}
+		r.declared.entries = append(r.declared.entries, r)
 	}
-	return d
+}
+
+func (j *job) declareRole(minimum int, group *scenario.TaskGroup) *gangRole {
+	d := j.declaration
+	r := &gangRole{key: strconv.Itoa(len(d.Roles)), minimum: minimum, group: group}
+	declared := gang.Role{Name: r.key, Minimum: minimum}
+	if group != nil {
+		declared.Shape = r
+	}
+	d.Minimum += minimum
+	d.Roles = append(d.Roles, declared)
+	return r
 }
 
 // uid tells a pod from the pod that it replaces. Otherwise its gang would take it for a member that was never bound.
 func (t *task) uid() string { return t.id + "/" + strconv.Itoa(t.incarnation) }
 
 func (t *task) asMember() gang.Description {
+	j := t.job
 	return gang.Description{
-		ID: t.id, UID: t.uid(), Job: t.job.key, Role: t.role.key(), Created: epoch.Add(t.since),
-		Driver: t.role.Driver, Declares: true,
+		ID: t.id, UID: t.uid(), Job: j.key, Role: t.role.declared.key, Created: epoch.Add(t.since), Driver: t.role.Driver,
+		// As with Spark, only a driver has the task groups, so that their placeholders do not outlast it.
+		Declares: j.TaskGroups == nil || j.driver == nil || j.driver == t,
 	}
 }
 
@@ -49,20 +71,39 @@ func (h gangHost) Declaration(first *gang.Member) (*gang.Declaration, gang.Reaso
 
 func (h gangHost) Succeeded(live []*gang.Member) (roles []string) {
 	for _, r := range h.tasks[live[0].ID].job.roles {
-		roles = append(roles, slices.Repeat([]string{r.key()}, min(r.counts[finished], r.minimum()))...)
+		succeeded := min(r.counts[finished], r.declared.minimum)
+		roles = append(roles, slices.Repeat([]string{r.declared.key}, succeeded)...)
 	}
 	return roles
 }
 
-func (gangHost) Placeholders(*gang.Member, gang.Role) ([]gang.Placeholder, error) { return nil, nil }
+func (h gangHost) Placeholders(owner *gang.Member, role gang.Role) ([]gang.Placeholder, error) {
+	return h.makePlaceholders(h.tasks[owner.ID], role.Shape.(*gangRole), role.Minimum), nil
+}
 
-func (h gangHost) Describe(member *gang.Member) model.Task { return h.describeTask(h.tasks[member.ID]) }
+func (h gangHost) Describe(member *gang.Member) model.Task {
+	t := h.tasks[member.ID]
+	if t.placeholder == nil {
+		return h.describeTask(t)
+	}
+	h.unplace(t) // it is submitted again when its node has gone
+	return h.describePlaceholder(t)
+}
 
-// Notify leaves its work to the agenda, since it must not call the manager back. No binding fails in a simulation, so
-// no gang is retried or released.
+// Notify leaves to the agenda whatever would call the manager back. No binding fails in a simulation, so no gang is
+// retried or released.
 func (h gangHost) Notify(event gang.Event, members []*gang.Member, _ gang.Reason) {
 	j := h.tasks[members[0].ID].job
 	switch event {
+	case gang.Expired:
+		for _, member := range members {
+			h.tasks[member.ID].role.expiredPlaceholders++
+		}
+	case gang.Dropped:
+		for _, member := range members {
+			h.unplace(h.tasks[member.ID])
+			delete(h.tasks, member.ID)
+		}
 	case gang.SoftTimeout:
 		j.goesSingly = true
 		h.after(0, func() { h.withdrawAllButDriver(j) })

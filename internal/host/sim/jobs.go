@@ -32,11 +32,14 @@ type job struct {
 // role is the state of one entry of a job's tasks.
 type role struct {
 	*scenario.Role
-	index     int
-	counts    [finished + 1]int // by state, but for unasked
-	evictions int
-	waits     int
-	waited    float64 // seconds
+	index int
+	// declared is the role as its job's gang has it, or nil. The entries of one task group share it.
+	declared            *gangRole
+	counts              [finished + 1]int // by state, but for unasked
+	evictions           int
+	expiredPlaceholders int
+	waits               int
+	waited              float64 // seconds
 }
 
 func newJob(index int, description *scenario.Job) *job {
@@ -48,10 +51,10 @@ func newJob(index int, description *scenario.Job) *job {
 }
 
 func (s *simulation) arrive(j *job) {
-	j.makeTasks()
 	if j.Gang {
-		j.declaration = j.declare()
+		j.declare()
 	}
+	j.makeTasks()
 	for _, t := range j.tasks {
 		if name := t.role.StartOn; name != "" && s.nodeNamed(name, t.role.At) != nil {
 			s.adopt(t, name)
@@ -65,8 +68,12 @@ func (s *simulation) arrive(j *job) {
 func (j *job) makeTasks() {
 	for i := range j.roles {
 		r := &j.roles[i]
-		for n := range r.Count {
-			t := &task{seq: len(j.tasks), job: j, role: r, isMinMember: j.Gang && n < r.minimum()}
+		for range r.Count {
+			t := &task{seq: len(j.tasks), job: j, role: r}
+			if j.Gang {
+				t.isMinMember = r.declared.made < r.declared.minimum
+				r.declared.made++
+			}
 			// A gang's members are ordered by ID. Names need not be unique, and are there for an audit's message.
 			t.id = fmt.Sprintf("%s#%d.%07d/%s", j.Name, j.index, t.seq, r.Name)
 			j.tasks = append(j.tasks, t)
@@ -81,10 +88,23 @@ func (j *job) makeTasks() {
 // ask creates the tasks that are due among some tasks of one job.
 func (s *simulation) ask(tasks ...*task) {
 	for _, t := range tasks {
-		if t.isDue() {
+		switch {
+		case !t.isDue():
+		case t.role.Delay > 0 && !t.wasDelayed:
+			s.delay(t)
+		default:
 			s.create(t)
 		}
 	}
+}
+
+func (s *simulation) delay(t *task) {
+	s.setState(t, delayed)
+	t.wasDelayed = true
+	t.ending = s.after(t.role.Delay, func() {
+		s.setState(t, unasked)
+		s.ask(t)
+	})
 }
 
 func (t *task) isDue() bool {
@@ -92,6 +112,7 @@ func (t *task) isDue() bool {
 	switch {
 	case t.state != unasked || j.ended:
 		return false
+	case j.TaskGroups != nil: // placeholders stand for the tasks that wait for the driver
 	case t.inGang():
 		return true
 	case j.awaitsMinimum():
@@ -154,10 +175,11 @@ func (s *simulation) evictAlone(t *task, maxGrace time.Duration) {
 // restart ends all of a job's tasks, and has the finished tasks run again.
 func (s *simulation) restart(j *job, maxGrace time.Duration) {
 	for _, t := range j.tasks {
+		t.wasDelayed = false
 		switch t.state {
 		case running:
 			s.evictAlone(t, maxGrace)
-		case pending:
+		case delayed, pending:
 			s.remove(t)
 		case finished:
 			s.setState(t, unasked)
@@ -184,6 +206,8 @@ func (s *simulation) end(j *job) {
 		s.evict(t, s.maxGrace)
 		if t.state == pending {
 			s.recordWait(t)
+		}
+		if t.state == pending || t.state == delayed {
 			s.remove(t)
 		}
 	}

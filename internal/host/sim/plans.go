@@ -25,6 +25,8 @@ type PlanTask struct {
 	Job  string `json:"job"`
 	Task string `json:"task"`
 	Node string `json:"node"`
+	// Placeholder is set if it only stands for such a task.
+	Placeholder bool `json:"placeholder,omitempty"`
 }
 
 func (s *simulation) carryOut(plan *model.Plan) {
@@ -32,7 +34,9 @@ func (s *simulation) carryOut(plan *model.Plan) {
 		return
 	}
 	// The result names tasks by their roles, so the journal needs no names of jobs.
-	entry := loop.DescribePlan(plan, s.clock(), func(string) (view.JobName, bool) { return view.JobName{}, false })
+	entry := loop.DescribePlan(plan, s.clock(), func(id string) (view.JobName, bool) {
+		return view.JobName{}, s.tasks[id].placeholder != nil
+	})
 	s.plans = append(s.plans, &PlanResult{
 		At: s.now.Seconds(), Rule: entry.Rule, Queue: entry.Queue, DryRun: plan.DryRun,
 		For: s.planTasks(entry.Preemptors), Victims: s.planTasks(entry.Victims),
@@ -40,7 +44,7 @@ func (s *simulation) carryOut(plan *model.Plan) {
 	s.journal.Add(entry)
 	if !plan.DryRun {
 		for _, victim := range plan.Victims {
-			s.evict(s.tasks[victim.Task], s.maxGrace)
+			s.evict(s.tasks[victim.Task], s.maxGrace) // which leaves a placeholder to the manager of gangs
 		}
 	}
 	if plan.Rule == model.ForLifetime {
@@ -52,7 +56,7 @@ func (s *simulation) planTasks(parties []view.Party) []PlanTask {
 	tasks := make([]PlanTask, len(parties))
 	for i, party := range parties {
 		t := s.tasks[party.Pod]
-		tasks[i] = PlanTask{Job: t.job.Name, Task: t.role.Name, Node: party.Node}
+		tasks[i] = PlanTask{Job: t.job.Name, Task: t.role.Name, Node: party.Node, Placeholder: t.placeholder != nil}
 	}
 	return tasks
 }

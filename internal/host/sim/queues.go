@@ -36,7 +36,11 @@ func (s *simulation) queue(path string) *queueRecord {
 
 // recordUse charges a placed task's queue with its use up to now.
 func (s *simulation) recordUse(t *task) {
-	for id, amount := range s.views.ChargeOf(t.id).All() {
+	charge := s.views.ChargeOf(t.id)
+	if t.placeholder != nil {
+		charge = t.placeholder.charge
+	}
+	for id, amount := range charge.All() {
 		t.job.queue.use[id] += float64(amount) * (s.now - t.since).Seconds()
 		t.job.queue.tracks.add(id, float64(amount), t.since, s.now)
 	}

@@ -29,6 +29,9 @@ type Counts struct {
 	Pending   int `json:"pending"`
 	NeedsNode int `json:"needsNode"`
 	Evicted   int `json:"evicted"`
+	// Placeholders are neither running nor pending, but count in NeedsNode.
+	Placeholders        int `json:"placeholders"`
+	PlaceholdersExpired int `json:"placeholdersExpired"`
 }
 
 // TaskResult is about one role of one job.
@@ -77,6 +80,8 @@ func (c Counts) plus(d Counts) Counts {
 	c.Pending += d.Pending
 	c.NeedsNode += d.NeedsNode
 	c.Evicted += d.Evicted
+	c.Placeholders += d.Placeholders
+	c.PlaceholdersExpired += d.PlaceholdersExpired
 	return c
 }
 
@@ -84,6 +89,7 @@ func (c Counts) of(count scenario.Count) int {
 	return map[scenario.Count]int{
 		scenario.Running: c.Running, scenario.Finished: c.Finished, scenario.Pending: c.Pending,
 		scenario.NeedsNode: c.NeedsNode, scenario.Evicted: c.Evicted,
+		scenario.Placeholders: c.Placeholders, scenario.PlaceholdersExpired: c.PlaceholdersExpired,
 	}[count]
 }
 
@@ -135,12 +141,20 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait) []TaskResult 
 		case pending:
 			s.addPending(row, waits[t.id])
 			s.recordWait(t)
-		case unasked:
+		case unasked, delayed:
+		}
+	}
+	for _, t := range s.placeholdersOf(j) {
+		s.unplace(t)
+		rows[t.role.index].Placeholders++
+		if waits[t.id].Reason.NeedsNode() {
+			rows[t.role.index].NeedsNode++
 		}
 	}
 	for i, r := range j.roles {
 		rows[i].Job, rows[i].Task, rows[i].Queue = j.Name, r.Name, j.queue.path
 		rows[i].Evicted = r.evictions
+		rows[i].PlaceholdersExpired = r.expiredPlaceholders
 		rows[i].MeanWait = r.waited / float64(max(r.waits, 1))
 	}
 	return rows

@@ -155,7 +155,12 @@ func (s *simulation) act(decided *model.Decisions) {
 		s.noteCancelled(cancelled)
 	}
 	for _, start := range decided.Starts {
-		s.begin(s.tasks[start.Task], start.Node)
+		s.journal.Started(start.Task)
+		if t := s.tasks[start.Task]; t.placeholder != nil {
+			s.place(t, start.Node)
+		} else {
+			s.begin(t, start.Node)
+		}
 	}
 	for i := range decided.Plans {
 		s.carryOut(&decided.Plans[i])

@@ -33,6 +33,15 @@ func readText(t *testing.T, text string) *scenario.Scenario {
 	return read(t, path)
 }
 
+func run(t *testing.T, s *scenario.Scenario) *Result {
+	t.Helper()
+	result, err := Run(t.Context(), s, Options{Audit: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
 // meetExpectations runs a scenario under the auditor, and wants the same result under the conversion of its policy.
 func meetExpectations(t *testing.T, path string) {
 	s := read(t, path)
@@ -114,13 +123,16 @@ jobs:
 	if err != nil {
 		t.Fatal(err)
 	}
-	for i, want := range []string{
-		`"root","running":0,"finished":4,"pending":1,"needsNode":1,"evicted":0,"use":{},"meanUse":{"cpu":0.75,"pods":0.5},"waitP50":20,"waitP95":80,"lostWork":{}}`,
-		`"root.idle","running":0,"finished":0,"pending":0,"needsNode":0,"evicted":0,"use":{},"meanUse":{},"waitP50":null,"waitP95":null,"lostWork":{}}`,
-		`"root.p","running":0,"finished":4,"pending":1,"needsNode":1,"evicted":0,"use":{},"meanUse":{"cpu":0.75,"pods":0.5},"waitP50":20,"waitP95":80,"lostWork":{}}`,
-		`"root.p.a","running":0,"finished":4,"pending":0,"needsNode":0,"evicted":0,"use":{},"meanUse":{"cpu":0.75,"pods":0.5},"waitP50":10,"waitP95":30,"lostWork":{}}`,
+	const idle, busy = `"use":{},"meanUse":{},`, `"use":{},"meanUse":{"cpu":0.75,"pods":0.5},`
+	for i, want := range [][3]string{
+		{`"root","running":0,"finished":4,"pending":1,"needsNode":1,`, busy, `"waitP50":20,"waitP95":80,`},
+		{`"root.idle","running":0,"finished":0,"pending":0,"needsNode":0,`, idle, `"waitP50":null,"waitP95":null,`},
+		{`"root.p","running":0,"finished":4,"pending":1,"needsNode":1,`, busy, `"waitP50":20,"waitP95":80,`},
+		{`"root.p.a","running":0,"finished":4,"pending":0,"needsNode":0,`, busy, `"waitP50":10,"waitP95":30,`},
 	} {
-		if got, _ := json.Marshal(result.Queues[i]); string(got) != `{"queue":`+want {
+		got, _ := json.Marshal(result.Queues[i])
+		hasCounts := strings.HasPrefix(string(got), `{"queue":`+want[0]+`"evicted":0,`)
+		if !hasCounts || !strings.Contains(string(got), want[1]+want[2]+`"lostWork":{}`) {
 			t.Errorf("got %s", got)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
 
-// task stands for a pod, and for each pod that replaces it.
+// task stands for a pod and for each pod that replaces it, or else for a placeholder.
 type task struct {
 	id          string
 	seq         int // within the job
@@ -29,12 +29,18 @@ type task struct {
 	node    *node
 	ending  *loop.Timer
 	started bool // at least once
+	// wasDelayed is set once its role's delay has begun, until its job starts afresh.
+	wasDelayed bool
+
+	// placeholder is nil for a real task. A placeholder has no state, and is not among the tasks of its job or node.
+	placeholder *placeholder
 }
 
 type state uint8
 
 const (
 	unasked state = iota
+	delayed
 	pending
 	running
 	terminating
@@ -78,7 +84,10 @@ func (s *simulation) create(t *task) {
 	t.since = s.now
 	t.incarnation++
 	if t.job.Gang {
-		s.gangs.Put(t.asMember(), gang.HeldBack)
+		member := s.gangs.Put(t.asMember(), gang.HeldBack)
+		if t.job.goesSingly { // the manager forgets a gang that has no members for a while
+			member.Gang().RestoreSoftTimeout()
+		}
 	} else {
 		s.check(t.job.At, s.loop.Submit(s.describeTask(t)))
 	}
@@ -92,7 +101,7 @@ func (s *simulation) adopt(t *task, node string) {
 	if t.job.Gang {
 		s.gangs.Put(t.asMember(), gang.Bound)
 	}
-	if t.isMinMember && len(t.job.tasks) > 1 {
+	if t.isMinMember && max(len(t.job.tasks), t.job.declaration.Minimum) > 1 {
 		described.Gang, described.Topology = true, t.job.Together
 		s.gangs.Bound(t.id, t.uid())
 	}
@@ -110,7 +119,6 @@ func (s *simulation) begin(t *task, node string) {
 	}
 	s.setState(t, running)
 	t.since, t.began = s.now, s.now
-	s.journal.Started(t.id)
 	s.gangs.Bound(t.id, s.gangs.Member(t.id).Next())
 	if !t.started {
 		t.started = true

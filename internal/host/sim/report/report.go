@@ -137,7 +137,11 @@ func lost(work map[string]float64, names []string) string {
 func parties(tasks []sim.PlanTask) string {
 	var names []string
 	for _, t := range tasks {
-		names = append(names, t.Job+"/"+t.Task+" on "+t.Node)
+		name := t.Job + "/" + t.Task
+		if t.Placeholder {
+			name = "a placeholder for " + name
+		}
+		names = append(names, name+" on "+t.Node)
 	}
 	return rough.List(names, 4)
 }

@@ -19,9 +19,12 @@ const (
 	Pending   Count = "pending"
 	NeedsNode Count = "needsNode"
 	Evicted   Count = "evicted"
+
+	Placeholders        Count = "placeholders"
+	PlaceholdersExpired Count = "placeholdersExpired"
 )
 
-var counts = []Count{Running, Finished, Pending, NeedsNode, Evicted}
+var counts = []Count{Running, Finished, Pending, NeedsNode, Evicted, Placeholders, PlaceholdersExpired}
 
 // Expectation is a range in which one count, summed over the selected roles, must end.
 type Expectation struct {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
@@ -25,6 +24,7 @@ type roleEntry struct {
 
 // readJobs reads one entry of the jobs.
 func (r *reader) readJobs(v yamlfile.Value) {
+	failed := v.Watch()
 	fields := v.Fields()
 	defer fields.Close()
 	entry := Job{
@@ -42,6 +42,7 @@ func (r *reader) readJobs(v yamlfile.Value) {
 		Lifetime: yamlfile.Parsed(fields.Get("lifetime"), 0, quantity.ParseTime),
 	}
 
+	groups := r.readTaskGroups(fields, &entry)
 	readGangTerms(fields, &entry)
 
 	var roles []roleEntry
@@ -50,41 +51,23 @@ func (r *reader) readJobs(v yamlfile.Value) {
 	} else {
 		roles = r.readRoles(fields.Require("tasks"))
 	}
-	if !entry.Gang && !v.Has("csv") && (entry.Together.Key != "" || entry.GangTimeout > 0 || slices.ContainsFunc(roles, func(r roleEntry) bool { return r.Minimum != nil })) {
-		v.Errorf(`"minimum", "together", "preferTogether" and "gangTimeout" need "gang: true"`)
+	checkGang(v, &entry, roles, groups)
+	if !failed() {
+		r.checkTaskNames(roles, groups)
 	}
 	if v.Has("csv") {
-		r.readJobRows(fields, entry, roles)
+		r.readJobRows(fields, entry, roles, groups)
 		return
 	}
 	fields.Require("name")
+	r.countTaskGroups(entry.At, groups)
 	r.builders = append(r.builders, func() {
 		for _, role := range roles {
 			role.Spec = r.spec(&role, entry.Origin.Namespace)
 			entry.Roles = append(entry.Roles, new(role.Role))
 		}
-		r.addJob(&entry)
+		r.addJob(&entry, groups)
 	})
-}
-
-func readGangTerms(fields *yamlfile.Fields, job *Job) {
-	need, wish, style := fields.Get("together"), fields.Get("preferTogether"), fields.Get("gangStyle")
-	if need.Present() && wish.Present() {
-		wish.Errorf(`a gang has "together" or "preferTogether", not both`)
-	}
-	job.Together = model.TopologyRequest{Key: need.Text(wish.Text("")), Preferred: wish.Present()}
-	if job.Together.Key == "rack" {
-		job.Together.Key = constraint.RackLabel
-	}
-	for _, v := range []yamlfile.Value{need, wish} {
-		if err := policy.CheckLabel(v.Text(""), ""); v.Present() && err != nil {
-			v.Errorf("%v", err)
-		}
-	}
-	job.GangTimeout, job.HardTimeout = yamlfile.Parsed(fields.Get("gangTimeout"), 0, quantity.ParseTime), yamlfile.OneOf(style, "soft", "soft", "hard") == "hard"
-	if style.Present() && job.GangTimeout == 0 {
-		style.Errorf(`"gangStyle" needs a "gangTimeout"`)
-	}
 }
 
 func (r *reader) readRoles(list yamlfile.Value) (roles []roleEntry) {
@@ -114,10 +97,14 @@ func (r *reader) readRole(v yamlfile.Value, fields *yamlfile.Fields, name string
 			GracePeriod: yamlfile.Parsed(fields.Get("gracePeriod"), defaultGracePeriod, quantity.ParseTime),
 			RunTime:     yamlfile.Parsed(fields.Get("runTime"), 0, quantity.ParseTime),
 			StartOn:     fields.Get("startOn").Text(""),
+			Delay:       yamlfile.Parsed(fields.Get("delay"), 0, quantity.ParseTime),
 		},
 		pod: r.readPod(fields),
 	}
 	role.Prefer = role.pod.prefer
+	if role.Delay > 0 && role.StartOn != "" {
+		fields.Get("delay").Errorf(`a task that is found running, by "startOn", has no "delay"`)
+	}
 	if v := fields.Get("minimum"); v.Present() {
 		if role.Minimum = new(v.Int(0, 0, role.Count)); role.Driver && *role.Minimum == 0 {
 			v.Errorf("a gang needs its driver")
@@ -130,7 +117,7 @@ func (r *reader) readRole(v yamlfile.Value, fields *yamlfile.Fields, name string
 }
 
 // readJobRows makes a job of each row. The columns that describe tasks apply to every role but a driver.
-func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEntry) {
+func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles, groups []roleEntry) {
 	splitAt := r.readResources(fields.Get("splitAt"))
 	for _, name := range splitAt.Names() {
 		if splitAt[name] == 0 {
@@ -148,8 +135,9 @@ func (r *reader) readJobRows(fields *yamlfile.Fields, entry Job, roles []roleEnt
 		for i := range roles {
 			r.countTasks(w.At, roles[i].countIn(w, splitAt), size+roles[i].pod.size)
 		}
+		r.countTaskGroups(w.At, groups)
 	}
-	r.builders = append(r.builders, func() { r.addJobRows(rows, entry, roles, splitAt) })
+	r.builders = append(r.builders, func() { r.addJobRows(rows, entry, roles, groups, splitAt) })
 }
 
 // countIn returns how many tasks the role has in a row, at a small part of the cost of making them.
@@ -161,7 +149,7 @@ func (role *roleEntry) countIn(w row, splitAt resource.Amounts) int {
 	return w.int("count", role.Count, 0, MaxTasks) * int(min(parts, MaxTasks+1))
 }
 
-func (r *reader) addJobRows(rows *rows, entry Job, roles []roleEntry, splitAt resource.Amounts) {
+func (r *reader) addJobRows(rows *rows, entry Job, roles, groups []roleEntry, splitAt resource.Amounts) {
 	rows.readDates()
 	for i, w := range rows.all {
 		job := entry
@@ -185,7 +173,7 @@ func (r *reader) addJobRows(rows *rows, entry Job, roles []roleEntry, splitAt re
 			made.At, made.Spec = w.At, r.sharedSpec(&role, job.Origin.Namespace)
 			job.Roles = append(job.Roles, &made)
 		}
-		r.addJob(&job)
+		r.addJob(&job, groups)
 	}
 }
 
@@ -225,18 +213,10 @@ func (r *reader) sharedSpec(role *roleEntry, namespace string) *model.Spec {
 	return role.specs[key]
 }
 
-func (r *reader) addJob(job *Job) {
+func (r *reader) addJob(job *Job, groups []roleEntry) {
+	r.addTaskGroups(job, groups)
 	for _, role := range job.Roles {
-		if role.Spec == nil {
-			continue
-		}
-		for id, amount := range role.Spec.Request.All() {
-			before := r.asked[id]
-			r.asked[id] += float64(amount) * float64(role.Count)
-			if before <= resource.MaxTotal && r.asked[id] > resource.MaxTotal {
-				r.report.Errorf(job.At, "the tasks ask for more than 4Ei of %s in all", r.Names.Name(id))
-			}
-		}
+		r.countRequests(job.At, role.Spec, role.Count)
 	}
 	job.Origin.Job, job.Origin.Quota = job.Name, r.namespaces[job.Origin.Namespace].wishes
 	if job.Origin.Groups == nil {

@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 	"github.com/allot-scheduler/allot/internal/text/diag"
@@ -59,6 +60,27 @@ func (r *reader) countTasks(at diag.Place, count, size int) {
 	r.roles++
 	r.report.Spend(taskLimit, max(count, 1), at)
 	r.report.Spend(copyLimit, size, at)
+}
+
+// countRequests adds to what the whole scenario asks for. The spec is nil after an error.
+func (r *reader) countRequests(at diag.Place, spec *model.Spec, count int) {
+	if spec == nil {
+		return
+	}
+	for id, amount := range spec.Request.All() {
+		before := r.asked[id]
+		r.asked[id] += float64(amount) * float64(count)
+		if before <= resource.MaxTotal && r.asked[id] > resource.MaxTotal {
+			r.report.Errorf(at, "the tasks ask for more than 4Ei of %s in all", r.Names.Name(id))
+		}
+	}
+}
+
+// countTaskGroups counts placeholders as tasks.
+func (r *reader) countTaskGroups(at diag.Place, groups []roleEntry) {
+	for i := range groups {
+		r.countTasks(at, groups[i].Count, groups[i].pod.size)
+	}
 }
 
 func sizeOf(fields *yamlfile.Fields, keys ...string) (size int) {

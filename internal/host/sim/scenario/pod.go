@@ -29,15 +29,31 @@ type podEntry struct {
 }
 
 func (r *reader) readPod(fields *yamlfile.Fields) podEntry {
+	p := r.readShape(fields, "resources")
+	p.daemon = fields.Get("daemon").Bool(false)
+	p.optOut = !fields.Get("allowPreemption").Bool(true)
+	p.service = readName(fields.Get("service"), "")
+	policies := []v1.PreemptionPolicy{v1.PreemptLowerPriority, v1.PreemptNever}
+	p.rules.PreemptionPolicy = new(yamlfile.OneOf(fields.Get("preemptionPolicy"), policies[0], policies...))
+	p.size += sizeOf(fields, "prefer")
+
+	prefer := fields.Get("prefer").Fields()
+	defer prefer.Close()
+	p.prefer = constraint.Locality{Nodes: prefer.Get("nodes").Texts(), Racks: prefer.Get("racks").Texts()}
+	p.relax = prefer.Get("relax").Bool(true)
+	return p
+}
+
+// readShape reads the keys that a task and a task group have in common. They differ in the key of their request.
+func (r *reader) readShape(fields *yamlfile.Fields, requestKey string) podEntry {
 	p := podEntry{
-		request: r.readResources(fields.Get("resources")),
+		request: r.readResources(fields.Get(requestKey)),
 		labels:  fields.Get("labels").TextMap(),
 		rules:   v1.PodSpec{NodeSelector: fields.Get("nodeSelector").TextMap()},
+		relax:   true,
 	}
-	p.daemon, p.optOut = fields.Get("daemon").Bool(false), !fields.Get("allowPreemption").Bool(true)
-	p.service = readName(fields.Get("service"), "")
-	p.rules.PreemptionPolicy = new(yamlfile.OneOf(fields.Get("preemptionPolicy"), v1.PreemptLowerPriority, v1.PreemptLowerPriority, v1.PreemptNever))
-	affinity, tolerations, spread := fields.Get("affinity"), fields.Get("tolerations"), fields.Get("topologySpreadConstraints")
+	affinity, tolerations := fields.Get("affinity"), fields.Get("tolerations")
+	spread := fields.Get("topologySpreadConstraints")
 	// No API server stands between a scenario and the engine, so what it would refuse is refused here.
 	affinity.Decode(&p.rules.Affinity)
 	if err := checkAffinity(p.rules.Affinity); err != nil {
@@ -52,16 +68,10 @@ func (r *reader) readPod(fields *yamlfile.Fields) podEntry {
 		spread.Errorf("%v", err)
 	}
 	if _, given := p.request[resource.PodsName]; given {
-		fields.Get("resources").Errorf(`a task is one pod, and cannot ask for "pods": use "count"`)
+		fields.Get(requestKey).Errorf(`a task is one pod, and cannot ask for "pods": use "count"`)
 	}
-
 	p.size = sizeOf(fields,
-		"resources", "labels", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "prefer")
-
-	prefer := fields.Get("prefer").Fields()
-	defer prefer.Close()
-	p.prefer = constraint.Locality{Nodes: prefer.Get("nodes").Texts(), Racks: prefer.Get("racks").Texts()}
-	p.relax = prefer.Get("relax").Bool(true)
+		requestKey, "labels", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints")
 	return p
 }
 

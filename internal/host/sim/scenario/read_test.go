@@ -96,10 +96,55 @@ func TestErrorsNameTheirPlace(t *testing.T) {
 		"jobs: [{csv: t.csv, columns: {resources: {cpu: a}}, splitAt: {cpu: 0}}]":                  "s.yaml:1: nothing can be split into tasks of 0 cpu",
 		"jobs: [{csv: t.csv, count: 1500000, columns: {resources: {cpu: a}}, splitAt: {cpu: 1m}}]": "t.csv:2: the scenario has more than 1500000 tasks",
 	} {
-		s, report := read(t, text, "q.yaml", "version: 1\nqueues: {a: {}}", "t.csv", "a,b\n1,2\n3,x\n")
-		if got := fmt.Sprint(report.Err()); s != nil || !strings.HasPrefix(got, want) || strings.Contains(got, "\n") {
-			t.Errorf("%s\ngot %s", text, got)
-		}
+		wantOneError(t, text, want)
+	}
+}
+
+func wantOneError(t *testing.T, text, want string) {
+	t.Helper()
+	s, report := read(t, text, "q.yaml", "version: 1\nqueues: {a: {}}", "t.csv", "a,b\n1,2\n3,x\n")
+	if got := fmt.Sprint(report.Err()); s != nil || !strings.HasPrefix(got, want) || strings.Contains(got, "\n") {
+		t.Errorf("%s\ngot %s", text, got)
+	}
+}
+
+func TestErrorsInTaskGroupsNameTheirPlace(t *testing.T) {
+	const main = "{name: main, minMember: 1}"
+	for _, c := range []struct{ groups, task, rest, want string }{
+		{"", "", "", "3: a job has from 1 to 1000 task groups"},
+		{"{name: main}", "", "", `3: "minMember" is missing`},
+		{"{minMember: 1}", "", "", `3: "name" is missing`},
+		{"{name: main, minMember: -1}", "", "", `3: "minMember" must be a whole number from 0 to 1000`},
+		{"{name: main, minMember: 1, minResources: {}}", "", "", `3: unknown key "minResources": did you mean`},
+		{"{name: main, minMember: 1, minResource: {cpu: x}}", "", "", `3: cpu "x"`},
+		{main + ", " + main, "", "", `3: there is already a task group "main"`},
+		{main + ", {name: e, minMember: 1000}", "", "", "3: task groups may have 1000 members in all"},
+		{main, "name: mian", "", `4: there is no task group "mian"`},
+		{main, "minimum: 1", "", `2: with "taskGroups", the minimum is`},
+		{main, "delay: soon", "", `4: "soon" is not a length of time`},
+		{main, "delay: 1, startOn: n", "", `4: a task that is found running`},
+		{main, "", "gang: false", `5: a job with "taskGroups" is a gang`},
+	} {
+		const format = "jobs:\n- name: j\n  taskGroups: [%s]\n  tasks: [{%s}]\n  %s"
+		wantOneError(t, fmt.Sprintf(format, c.groups, c.task, c.rest), "s.yaml:"+c.want)
+	}
+}
+
+func TestEachRowHasTheTaskGroupsAndARoleForEach(t *testing.T) {
+	s, report := read(t, `
+jobs:
+  - csv: t.csv
+    columns: {count: n}
+    taskGroups: [{"name": "main", "minMember": 1}, {"name": "absent", "minMember": 3, "minResource": {"cpu": "2"}}]
+`, "t.csv", "n\n1\n5\n")
+	if s == nil {
+		t.Fatal(report.Err())
+	}
+	j := s.Jobs[1]
+	got := fmt.Sprint(j.Gang, j.GangTimeout, len(j.TaskGroups), s.Names.Amounts(j.TaskGroups[1].Spec.Request),
+		j.Roles[0].Count, j.Roles[1].Count)
+	if got != "true 15m0s 2 cpu=2 pods=1 5 0" {
+		t.Errorf("got %s", got)
 	}
 }
 

@@ -56,7 +56,9 @@ type Job struct {
 	Arrival  time.Duration
 	Priority int32
 	Gang     bool
-	Together model.TopologyRequest
+	// TaskGroups, unless it is nil, is the minimum of a gang that can start before its members exist.
+	TaskGroups []*TaskGroup
+	Together   model.TopologyRequest
 	// After GangTimeout, unless that is 0, a gang's tasks are asked for singly, or if it is hard the job fails.
 	GangTimeout time.Duration
 	HardTimeout bool
@@ -64,14 +66,24 @@ type Job struct {
 	Roles       []*Role
 }
 
-// Role is one entry of a job's tasks: a number of alike ones.
+// TaskGroup declares the members of a gang whose roles have its name, as YuniKorn's annotation does.
+type TaskGroup struct {
+	Name      string
+	MinMember int
+	// Spec is that of a placeholder.
+	Spec *model.Spec
+}
+
+// Role is one entry of a job's tasks: a number of alike tasks.
 type Role struct {
 	At    diag.Place
 	Name  string
 	Count int
 	// Minimum is how many of them a gang needs. Without one it needs all.
-	Minimum     *int
-	Driver      bool
+	Minimum *int
+	Driver  bool
+	// Delay is how long after they are due the tasks are first asked for.
+	Delay       time.Duration
 	RunTime     time.Duration // that they declare, or 0
 	Duration    time.Duration
 	GracePeriod time.Duration
