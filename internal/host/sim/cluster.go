@@ -35,9 +35,17 @@ func (s *simulation) setNode(n *node, cause diag.Place) {
 }
 
 func (s *simulation) apply(event scenario.Event) {
-	if event.Action == scenario.SetPolicy {
+	switch event.Action {
+	case scenario.SetPolicy:
 		s.replacePolicy(event.Policy)
+	case scenario.Fail:
+		s.fail(event.Job, event.Task)
+	default:
+		s.changeNodes(event)
 	}
+}
+
+func (s *simulation) changeNodes(event scenario.Event) {
 	for _, name := range event.Nodes {
 		n := s.nodeNamed(name, event.At)
 		if n == nil {

@@ -95,6 +95,12 @@ expect: [{running: 2, evicted: 1, pending: 1, needsNode: 1}]` + threeNodes,
 	}, story{"waits for its whole minimum once none runs", twoQueues, "", gang + `
 events: [{at: 1m, drain: n-0}, {at: 2m, drain: [n-1, n-2]}, {at: 3m, uncordon: [n-0, n-1]}]
 expect: [{running: 0, evicted: 3, needsNode: 3}]` + threeNodes,
+	}, story{"replaces a failed member at once", twoQueues, "", gang + `until: 1m
+events: [{at: 1m, fail: g}]
+expect: [{running: 3, evicted: 1}]` + threeNodes,
+	}, story{"ends with a driver that fails", twoQueues, "", spark("", "{name: e, count: 2, ONE}") + `
+events: [{at: 0, fail: s, task: e}, {at: 1m, fail: s, task: d}]
+expect: [{running: 3, evicted: 3, placeholders: 0}]` + threeNodes,
 	}, story{"keeps its driver", twoQueues, "", `
 jobs: [{name: g, queue: a, gang: true, tasks: [{name: d, driver: true, startOn: n-0, ONE}, {count: 2, ONE}]}]
 events: [{at: 1m, remove: n-2}]

@@ -2,11 +2,13 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
+	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 // job is the state of a job's controller, which asks for tasks and asks again for the tasks that are evicted.
@@ -185,6 +187,21 @@ func (s *simulation) restart(j *job, maxGrace time.Duration) {
 			s.setState(t, unasked)
 			s.recordLoss(t, min(t.role.Duration, s.now-t.began))
 			j.unfinished++
+		}
+	}
+}
+
+// fail ends the first running task with the given names, if there is one. It gets no grace period.
+func (s *simulation) fail(jobName, taskName string) {
+	for _, j := range s.jobs {
+		if j.Name != jobName {
+			continue
+		}
+		i := slices.IndexFunc(j.tasks, func(t *task) bool { return t.state == running && t.role.Name == taskName })
+		if i >= 0 {
+			s.evict(j.tasks[i], policy.Never)
+			s.replace(j.tasks[i])
+			return
 		}
 	}
 }

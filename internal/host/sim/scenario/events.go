@@ -5,7 +5,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
-var actions = []Action{Cordon, Uncordon, Drain, Remove, Resize, SetPolicy}
+var actions = []Action{Cordon, Uncordon, Drain, Remove, Resize, Fail, SetPolicy}
 
 func (r *reader) readEvent(v yamlfile.Value) {
 	fields := v.Fields()
@@ -18,19 +18,31 @@ func (r *reader) readEvent(v yamlfile.Value) {
 			continue
 		}
 		given++
-		if event.Action = action; action == SetPolicy {
-			if event.Policy = r.readPolicy(target); target.Text("x") == "" {
-				target.Errorf("%q names no file", action)
-			}
-		} else {
-			event.Nodes = target.Texts()
-		}
-		if action == Resize {
-			event.Capacity = r.readResources(fields.Require("resources"))
-		}
+		event.Action = action
+		r.readTarget(&event, target, fields)
 	}
 	if given != 1 {
 		v.Errorf("an event does exactly one of %v", actions)
 	}
 	r.Events = append(r.Events, event)
+}
+
+// readTarget reads what an event's action applies to.
+func (r *reader) readTarget(event *Event, target yamlfile.Value, fields *yamlfile.Fields) {
+	switch event.Action {
+	case SetPolicy:
+		event.Policy = r.readPolicy(target)
+		if target.Text("x") == "" {
+			target.Errorf("%q names no file", event.Action)
+		}
+	case Fail:
+		event.Job = target.Text("")
+		event.Task = fields.Get("task").Text(defaultTaskName)
+		target.Spend(comparisonLimit, r.roles)
+	case Resize:
+		event.Nodes = target.Texts()
+		event.Capacity = r.readResources(fields.Require("resources"))
+	default:
+		event.Nodes = target.Texts()
+	}
 }

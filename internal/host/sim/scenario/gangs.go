@@ -117,7 +117,7 @@ func (r *reader) addTaskGroups(job *Job, groups []roleEntry) {
 		r.countRequests(job.At, group.Spec, group.MinMember)
 		job.Gang = true
 		job.TaskGroups = append(job.TaskGroups, group)
-		if !slices.ContainsFunc(job.Roles, func(role *Role) bool { return role.Name == group.Name }) {
+		if !job.hasRole(group.Name) {
 			job.Roles = append(job.Roles, &Role{At: entry.At, Name: group.Name, Spec: group.Spec})
 		}
 	}

@@ -13,7 +13,10 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
-const defaultGracePeriod = 30 * time.Second
+const (
+	defaultGracePeriod = 30 * time.Second
+	defaultTaskName    = "main"
+)
 
 // roleEntry is a role as written, before a table's row has had its say.
 type roleEntry struct {
@@ -47,7 +50,7 @@ func (r *reader) readJobs(v yamlfile.Value) {
 
 	var roles []roleEntry
 	if v.Has("csv") && !v.Has("tasks") {
-		roles = append(roles, r.readRole(v, fields, "main"))
+		roles = append(roles, r.readRole(v, fields, defaultTaskName))
 	} else {
 		roles = r.readRoles(fields.Require("tasks"))
 	}
@@ -73,7 +76,7 @@ func (r *reader) readJobs(v yamlfile.Value) {
 func (r *reader) readRoles(list yamlfile.Value) (roles []roleEntry) {
 	readEach(list.List(), func(v yamlfile.Value) {
 		fields := v.Fields()
-		role := r.readRole(v, fields, readName(fields.Get("name"), "main"))
+		role := r.readRole(v, fields, readName(fields.Get("name"), defaultTaskName))
 		fields.Close()
 		if role.Driver && (role.Count != 1 || slices.ContainsFunc(roles, func(other roleEntry) bool { return other.Driver })) {
 			v.Errorf("a job has at most one driver")

@@ -31,8 +31,11 @@ var (
 		Max:     30_000_000,
 		Refusal: "the resources, labels and rules come to more than %d values, counted for each node and each row",
 	}
-	// Each expectation is compared with each role of each job.
-	comparisonLimit = diag.Limit{Max: 500_000_000, Refusal: "the expectations times the jobs come to more than %d"}
+	// Each expectation and each failure is compared with each role of each job.
+	comparisonLimit = diag.Limit{
+		Max:     500_000_000,
+		Refusal: "the expectations and failures, times the jobs, come to more than %d",
+	}
 )
 
 // countJob counts what an entry of the jobs has under "tasks", which is far quicker than to read it.

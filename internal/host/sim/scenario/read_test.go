@@ -75,6 +75,7 @@ func TestErrorsNameTheirPlace(t *testing.T) {
 		job + "expect: [{job: j}]":                                        "s.yaml:2: this expects nothing",
 		job + "expect: [{running: [2, 1]}]":                               `s.yaml:2: "running" has its larger bound first`,
 		job + "events: [{at: 1s, drain: m}]":                              `s.yaml:2: there is no node "m"`,
+		job + "events: [{at: 1s, fail: j}]":                               `s.yaml:2: there is no job "j" with a task "main"`,
 		job + "events: [{at: 1s}]":                                        "s.yaml:2: an event does exactly one of",
 		task("resources: {pods: 0}"):                                      `s.yaml:2: a task is one pod`,
 		task("count: 9000, resources: {memory: 1Pi}"):                     "s.yaml:2: the tasks ask for more than 4Ei of memory",

@@ -58,6 +58,9 @@ func (r *reader) checkReferences() {
 		for _, name := range event.Nodes {
 			checkNode(event.At, name, event.Time)
 		}
+		if event.Action == Fail && !r.hasTask(event.Job, event.Task) {
+			r.report.Errorf(event.At, "there is no job %q with a task %q", event.Job, event.Task)
+		}
 		if event.Policy != nil && !slices.Contains(policies, event.Policy) {
 			policies = append(policies, event.Policy)
 		}
@@ -80,6 +83,10 @@ func (r *reader) checkReferences() {
 		r.report.Warnf(r.Jobs[0].At, "every job arrives after the run has ended, this one at %s", r.Jobs[0].Arrival)
 	}
 	r.checkExpectations(r.checkQueues(policies))
+}
+
+func (r *reader) hasTask(jobName, taskName string) bool {
+	return slices.ContainsFunc(r.Jobs, func(job *Job) bool { return job.Name == jobName && job.hasRole(taskName) })
 }
 
 // checkQueues reports the jobs that no policy of the run takes. To name a queue that does not exist is an error. To be

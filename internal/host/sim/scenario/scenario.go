@@ -4,6 +4,7 @@ package scenario
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -66,6 +67,10 @@ type Job struct {
 	Roles       []*Role
 }
 
+func (j *Job) hasRole(name string) bool {
+	return slices.ContainsFunc(j.Roles, func(role *Role) bool { return role.Name == name })
+}
+
 // TaskGroup declares the members of a gang whose roles have its name, as YuniKorn's annotation does.
 type TaskGroup struct {
 	Name      string
@@ -103,6 +108,8 @@ type Event struct {
 	Nodes  []string
 	// Capacity replaces the amounts that it names, for Resize.
 	Capacity resource.Amounts
+	// Job and Task name the entry of which a task fails, for Fail.
+	Job, Task string
 	// Policy is for SetPolicy.
 	Policy *policy.Policy
 }
@@ -117,5 +124,6 @@ const (
 	Drain     Action = "drain"  // cordon, and evict every task
 	Remove    Action = "remove" // the node is lost, and its tasks with it
 	Resize    Action = "resize"
+	Fail      Action = "fail" // one task ends at once, and is asked for again
 	SetPolicy Action = "queues"
 )
