@@ -17,7 +17,8 @@ const maxRowsShown = 10
 
 func describeResult(r *sim.Result) string {
 	text := fmt.Sprintf("After %s of simulated time:\n\n", rough.Seconds(r.End)) +
-		describeQueues(r.Queues) + describePlans(r.Plans) + describePlaceholders(r.Tasks) + describeReasons(r.Tasks)
+		describeQueues(r.Queues) + describePlans(r.Plans) + describePlaceholders(r.Tasks) + describeDemand(r) +
+		describeReasons(r.Tasks)
 	var notes []string
 	if r.Audited {
 		notes = append(notes, "The audit found every promise kept.")
@@ -31,14 +32,23 @@ func describeResult(r *sim.Result) string {
 	return text
 }
 
+func resourcesBesidesPods(amounts map[string]float64) []string {
+	names := slices.Sorted(maps.Keys(amounts))
+	return slices.DeleteFunc(names, func(name string) bool { return name == resource.PodsName })
+}
+
+func resourceHeader(name string) string {
+	return strings.ToUpper(strings.Replace(name, resource.GPUName, "gpu", 1))
+}
+
 func describeQueues(queues []sim.QueueResult) string {
-	used := slices.Sorted(maps.Keys(queues[0].MeanUse))
-	if len(used) > 1 {
-		used = slices.DeleteFunc(used, func(name string) bool { return name == resource.PodsName })
+	used := resourcesBesidesPods(queues[0].MeanUse)
+	if len(used) == 0 {
+		used = slices.Collect(maps.Keys(queues[0].MeanUse))
 	}
 	header := []string{"QUEUE", "RUNNING", "FINISHED", "PENDING", "NEEDS NODE", "EVICTED", "WAIT P50", "WAIT P95"}
 	for _, name := range used {
-		header = append(header, "MEAN "+strings.ToUpper(strings.Replace(name, resource.GPUName, "gpu", 1)))
+		header = append(header, "MEAN "+resourceHeader(name))
 	}
 	rows := [][]string{header}
 	for _, q := range queues {
@@ -102,6 +112,33 @@ func describePlaceholders(tasks []sim.TaskResult) string {
 		return ""
 	}
 	return "\n" + firstRows([]string{"QUEUE", "PLACEHOLDERS FOR", "LEFT", "EXPIRED"}, rows, maxRowsShown, "task group")
+}
+
+// describeDemand shows what an autoscaler would have been asked for, and when.
+func describeDemand(r *sim.Result) string {
+	root := r.Queues[0]
+	if root.ScaleUpRequests == 0 {
+		return ""
+	}
+	names := resourcesBesidesPods(root.PeakDemand)
+	header := []string{"PEAK DEMAND FROM", "NEEDS NODE"}
+	for _, name := range names {
+		header = append(header, resourceHeader(name))
+	}
+	rows := [][]string{header}
+	for _, step := range r.DemandSummary {
+		row := []string{rough.Seconds(step.At), strconv.Itoa(step.NeedsNode)}
+		for _, name := range names {
+			row = append(row, rough.Amount(name, step.Resources[name]))
+		}
+		rows = append(rows, row)
+	}
+	total := fmt.Sprintf("An autoscaler would have had %s, with %d withdrawn.",
+		rough.Count(root.ScaleUpRequests, "scale-up request"), root.ScaleUpsWithdrawn)
+	if r.DemandIsSampled {
+		total += " In so large a run, demand is sampled."
+	}
+	return "\n" + columns(rows) + total + "\n"
 }
 
 // describeReasons lists why tasks still wait, the reasons of the most tasks first.

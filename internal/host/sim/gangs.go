@@ -95,12 +95,17 @@ func (h gangHost) Describe(member *gang.Member) model.Task {
 func (h gangHost) Notify(event gang.Event, members []*gang.Member, _ gang.Reason) {
 	j := h.tasks[members[0].ID].job
 	switch event {
+	case gang.Held:
+		for _, member := range members {
+			h.withdrawRequest(h.tasks[member.ID])
+		}
 	case gang.Expired:
 		for _, member := range members {
 			h.tasks[member.ID].role.expiredPlaceholders++
 		}
 	case gang.Dropped:
 		for _, member := range members {
+			h.withdrawRequest(h.tasks[member.ID])
 			h.unplace(h.tasks[member.ID])
 			delete(h.tasks, member.ID)
 		}

@@ -36,12 +36,13 @@ type role struct {
 	*scenario.Role
 	index int
 	// declared is the role as its job's gang has it, or nil. The entries of one task group share it.
-	declared            *gangRole
-	counts              [finished + 1]int // by state, but for unasked
-	evictions           int
-	expiredPlaceholders int
-	waits               int
-	waited              float64 // seconds
+	declared                           *gangRole
+	counts                             [finished + 1]int // by state, but for unasked
+	evictions                          int
+	expiredPlaceholders                int
+	scaleUpRequests, scaleUpsWithdrawn int
+	waits                              int
+	waited                             float64 // seconds
 }
 
 func newJob(index int, description *scenario.Job) *job {

@@ -18,7 +18,10 @@ type queueRecord struct {
 	waits  []time.Duration
 	use    map[resource.ID]float64 // amount × seconds
 	lost   map[string]float64      // likewise, in cores, bytes or pieces
-	tracks tracks
+	// These are nil in a run without timelines.
+	tracks, demandTracks tracks
+	// Unlike use and waits, demand is kept with the queue's subtree.
+	demand, peakDemand resource.Vector
 }
 
 func (s *simulation) queue(path string) *queueRecord {
@@ -26,6 +29,7 @@ func (s *simulation) queue(path string) *queueRecord {
 		s.queues[path] = &queueRecord{path: path, use: map[resource.ID]float64{}, lost: map[string]float64{}}
 		if s.options.Timelines {
 			s.queues[path].tracks = tracks{}
+			s.queues[path].demandTracks = tracks{}
 		}
 		if parent, _ := policy.SplitPath(path); parent != "" {
 			s.queues[path].parent = s.queue(parent)
@@ -77,6 +81,7 @@ func (s *simulation) queueResults(rows []TaskResult, span time.Duration) []Queue
 		results[i] = QueueResult{
 			Queue: path, Counts: counts[q], Use: s.Names.Units(final[path].Used.All()), MeanUse: s.Names.Units(final[path].Used.All()),
 			WaitP50: percentile(q.waits, 50), WaitP95: percentile(q.waits, 95), LostWork: q.lost,
+			PeakDemand: s.Names.Units(q.peakDemand.All()),
 		}
 		if s.options.Timelines {
 			t := s.closeTimeline(q)

@@ -17,7 +17,12 @@ type Result struct {
 	Queues          []QueueResult      `json:"queues"`
 	Tasks           []TaskResult       `json:"tasks"`
 	Plans           []*PlanResult      `json:"plans"`
-	Expect          []Verdict          `json:"expect"`
+	// Demand is what an autoscaler is told over time, and DemandSummary is the same in a few steps.
+	Demand        []DemandStep `json:"demand"`
+	DemandSummary []DemandStep `json:"-"`
+	// DemandIsSampled is set if the run was so large that demand was updated less often than on a cluster.
+	DemandIsSampled bool      `json:"demandIsSampled"`
+	Expect          []Verdict `json:"expect"`
 	// Compared is the result of the same scenario under another policy.
 	Compared *Result `json:"compared,omitempty"`
 }
@@ -32,6 +37,9 @@ type Counts struct {
 	// Placeholders are neither running nor pending, but count in NeedsNode.
 	Placeholders        int `json:"placeholders"`
 	PlaceholdersExpired int `json:"placeholdersExpired"`
+	// Of all the ScaleUpRequests that were made, ScaleUpsWithdrawn have ended without their task's start.
+	ScaleUpRequests   int `json:"scaleUpRequests"`
+	ScaleUpsWithdrawn int `json:"scaleUpsWithdrawn"`
 }
 
 // TaskResult is about one role of one job.
@@ -61,7 +69,9 @@ type QueueResult struct {
 	// LostWork is amount × seconds that evicted tasks had run for, and finished tasks that must run again
 	// with their jobs.
 	LostWork map[string]float64 `json:"lostWork"`
-	Timeline *Timeline          `json:"-"`
+	// PeakDemand is the most of each resource that the scale-up requests have asked for at one time.
+	PeakDemand map[string]float64 `json:"peakDemand"`
+	Timeline   *Timeline          `json:"-"`
 }
 
 // Verdict is how one expectation came out.
@@ -82,6 +92,8 @@ func (c Counts) plus(d Counts) Counts {
 	c.Evicted += d.Evicted
 	c.Placeholders += d.Placeholders
 	c.PlaceholdersExpired += d.PlaceholdersExpired
+	c.ScaleUpRequests += d.ScaleUpRequests
+	c.ScaleUpsWithdrawn += d.ScaleUpsWithdrawn
 	return c
 }
 
@@ -90,17 +102,17 @@ func (c Counts) of(count scenario.Count) int {
 		scenario.Running: c.Running, scenario.Finished: c.Finished, scenario.Pending: c.Pending,
 		scenario.NeedsNode: c.NeedsNode, scenario.Evicted: c.Evicted,
 		scenario.Placeholders: c.Placeholders, scenario.PlaceholdersExpired: c.PlaceholdersExpired,
+		scenario.ScaleUpRequests: c.ScaleUpRequests, scenario.ScaleUpsWithdrawn: c.ScaleUpsWithdrawn,
 	}[count]
 }
 
 func (s *simulation) result() *Result {
-	waits := map[string]model.Wait{}
-	for _, w := range s.loop.UpdateDemand(s.clock()) {
-		waits[w.Task] = w
-	}
+	waits := s.closeDemand()
 	r := &Result{
 		End: s.now.Seconds(), Audited: s.auditor != nil, UseWhileWaiting: s.meanOf(s.busy.use, s.busy.length),
 		Tasks: []TaskResult{}, Plans: s.plans, Expect: []Verdict{},
+		Demand: s.demandSteps(maxDemandSteps), DemandSummary: s.demandSteps(maxSummarySteps),
+		DemandIsSampled: s.demand.isSampled,
 	}
 	var span time.Duration
 	for _, j := range s.jobs {
@@ -155,6 +167,7 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait) []TaskResult 
 		rows[i].Job, rows[i].Task, rows[i].Queue = j.Name, r.Name, j.queue.path
 		rows[i].Evicted = r.evictions
 		rows[i].PlaceholdersExpired = r.expiredPlaceholders
+		rows[i].ScaleUpRequests, rows[i].ScaleUpsWithdrawn = r.scaleUpRequests, r.scaleUpsWithdrawn
 		rows[i].MeanWait = r.waited / float64(max(r.waits, 1))
 	}
 	return rows

@@ -62,6 +62,7 @@ type simulation struct {
 	tasks    map[string]*task // the tasks that exist now
 	queues   map[string]*queueRecord
 	busy     busyTime
+	demand   demand
 	plans    []*PlanResult
 	progress Progress
 	err      error
@@ -70,19 +71,31 @@ type simulation struct {
 // Run runs a scenario to its end.
 func Run(ctx context.Context, input *scenario.Scenario, options Options) (*Result, error) {
 	s := newSimulation(input, options)
-	s.fillAgenda()
-	for s.ok() && s.advance() {
-		s.loop.Agenda.Run(s.clock())
-		s.decide(ctx)
-	}
-	if s.Until != scenario.Forever && s.ok() {
-		s.passTo(s.Until)
-	}
+	s.run(ctx)
 	result := s.result()
 	if !s.ok() {
 		return nil, s.err
 	}
 	return result, nil
+}
+
+func (s *simulation) run(ctx context.Context) {
+	s.fillAgenda()
+	for s.ok() && s.advance() {
+		s.loop.Agenda.Run(s.clock())
+		s.decide(ctx)
+		next, pending := s.loop.Next(loop.Steps)
+		// Scale-up requests that no node answers may take turns for ever, so demand alone does not keep a run going.
+		if !pending && s.Until == scenario.Forever {
+			break
+		}
+		if !pending || next.After(s.clock()) {
+			s.followDemand()
+		}
+	}
+	if s.Until != scenario.Forever && s.ok() {
+		s.passTo(s.Until)
+	}
 }
 
 func newSimulation(input *scenario.Scenario, options Options) *simulation {
@@ -122,7 +135,7 @@ func (s *simulation) fillAgenda() {
 
 // advance moves the clock to the next thing that happens, if that is within the run.
 func (s *simulation) advance() bool {
-	at, pending := s.loop.Next(loop.Steps)
+	at, pending := s.loop.Next(loop.Steps | loop.Demand)
 	next := max(at.Sub(epoch), s.now)
 	if !pending || next > s.Until {
 		return false
@@ -154,9 +167,12 @@ func (s *simulation) act(decided *model.Decisions) {
 	for _, cancelled := range decided.Cancelled {
 		s.noteCancelled(cancelled)
 	}
+	s.withdrawDecided(decided)
 	for _, start := range decided.Starts {
-		s.journal.Started(start.Task)
-		if t := s.tasks[start.Task]; t.placeholder != nil {
+		t := s.tasks[start.Task]
+		s.journal.Started(t.id)
+		s.endRequest(t)
+		if t.placeholder != nil {
 			s.place(t, start.Node)
 		} else {
 			s.begin(t, start.Node)

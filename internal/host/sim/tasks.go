@@ -28,7 +28,8 @@ type task struct {
 	began   time.Duration // its last start
 	node    *node
 	ending  *loop.Timer
-	started bool // at least once
+	started bool            // at least once
+	request *scaleUpRequest // or nil
 	// wasDelayed is set once its role's delay has begun, until its job starts afresh.
 	wasDelayed bool
 
@@ -51,6 +52,13 @@ func (t *task) isActive() bool { return t.state == running || t.state == finishe
 
 func (t *task) inGang() bool { return t.isMinMember && !t.job.goesSingly }
 
+func (t *task) spec() *model.Spec {
+	if t.placeholder != nil {
+		return t.placeholder.spec
+	}
+	return t.role.Spec
+}
+
 func inOrder(tasks map[*task]struct{}) []*task {
 	return slices.SortedFunc(maps.Keys(tasks), func(a, b *task) int {
 		return cmp.Or(cmp.Compare(a.job.index, b.job.index), cmp.Compare(a.seq, b.seq))
@@ -67,6 +75,7 @@ func (s *simulation) describeTask(t *task) model.Task {
 	return model.Task{
 		ID: t.id, Job: j.key, Origin: j.Origin, Priority: j.Priority, Created: epoch.Add(t.since), Spec: spec,
 		Grace: t.role.GracePeriod, RunTime: s.runTimeOf(t.role), Submitted: epoch.Add(j.Arrival), Lifetime: j.Lifetime,
+		NeedsNode: t.request != nil,
 	}
 }
 
@@ -148,6 +157,7 @@ func (s *simulation) remove(t *task) {
 		s.recordUse(t)
 		delete(t.node.tasks, t)
 	}
+	s.withdrawRequest(t)
 	s.loop.Agenda.Cancel(t.ending)
 	s.loop.Remove(t.id)
 	s.gangs.Remove(t.id)

@@ -15,9 +15,9 @@ const (
 // Timeline is a queue's means over equal slices of the run, with its subtree. The last slice may be shorter.
 type Timeline struct {
 	Slice time.Duration
-	// Use is in cores, bytes or pieces, by resource. Pending is in tasks.
-	Use     map[string][]float64
-	Pending []float64
+	// Use and Demand are in cores, bytes or pieces, by resource. Pending is in tasks.
+	Use, Demand map[string][]float64
+	Pending     []float64
 	// These are as they stand at the end.
 	Guarantee, Maximum resource.Units
 }
@@ -59,25 +59,45 @@ func (all tracks) reaching(id resource.ID, end time.Duration) *track {
 	return t
 }
 
+// addTo adds a child's tracks to its parent's, at the end of a run.
+func (all tracks) addTo(parent tracks, end time.Duration) {
+	for id := range all {
+		total := parent.reaching(id, end)
+		for i, sum := range all.reaching(id, end).sums {
+			total.sums[i] += sum
+		}
+	}
+}
+
+// means returns the mean of each slice of a run, divided by a unit.
+func (t *track) means(end time.Duration, unit float64) (means []float64) {
+	for i := range max((end+t.slice-1)/t.slice, 1) {
+		length := max(min(t.slice, end-i*t.slice), 1)
+		means = append(means, t.sums[i]/length.Seconds()/unit)
+	}
+	return means
+}
+
+func (s *simulation) meansByResource(all tracks) map[string][]float64 {
+	means := map[string][]float64{}
+	for id := range all {
+		if id != pendingTrack {
+			name := s.Names.Name(id)
+			means[name] = all.reaching(id, s.now).means(s.now, resource.PerUnit(name))
+		}
+	}
+	return means
+}
+
 // closeTimeline must be called for a queue's children first, since it adds each queue's tracks to its parent's.
 func (s *simulation) closeTimeline(q *queueRecord) *Timeline {
-	timeline := &Timeline{Use: map[string][]float64{}, Slice: q.tracks.reaching(pendingTrack, s.now).slice}
-	for id := range q.tracks {
-		t := q.tracks.reaching(id, s.now)
-		var means []float64
-		for i := range max((s.now+t.slice-1)/t.slice, 1) {
-			if means = append(means, t.sums[i]/max(min(t.slice, s.now-i*t.slice), 1).Seconds()); q.parent != nil {
-				q.parent.tracks.reaching(id, s.now).sums[i] += t.sums[i]
-			}
-		}
-		if id == pendingTrack {
-			timeline.Pending = means
-			continue
-		}
-		for i := range means {
-			means[i] /= resource.PerUnit(s.Names.Name(id))
-		}
-		timeline.Use[s.Names.Name(id)] = means
+	pending := q.tracks.reaching(pendingTrack, s.now)
+	if q.parent != nil {
+		q.tracks.addTo(q.parent.tracks, s.now)
+		q.demandTracks.addTo(q.parent.demandTracks, s.now)
 	}
-	return timeline
+	return &Timeline{
+		Slice: pending.slice, Pending: pending.means(s.now, 1),
+		Use: s.meansByResource(q.tracks), Demand: s.meansByResource(q.demandTracks),
+	}
 }

@@ -44,16 +44,12 @@ func (a axis) fit(means []float64, slice time.Duration) []float64 {
 func (r *report) drawCharts() {
 	a := r.newAxis()
 	for i := range r.Runs {
+		run := &r.Runs[i]
 		for _, name := range r.Resources {
-			var parts []page.Series
-			for _, q := range r.Queues {
-				if parent, _ := policy.SplitPath(q.Path); parent == policy.RootName {
-					parts = append(parts, page.Series{Name: q.Name, Values: a.of(q.Results[i], useOf(name))})
-				}
-			}
-			stack := page.Stack(page.Title(name), name, a.times, parts)
-			stack.Averaged = true
-			r.Runs[i].Charts = append(r.Runs[i].Charts, stack)
+			run.Charts = append(run.Charts, r.stack(a, i, page.Title(name), name, useOf(name)))
+		}
+		for _, name := range shownResources(run.Queues[0].PeakDemand) {
+			run.DemandCharts = append(run.DemandCharts, r.stack(a, i, page.Title(name)+" demand", name, demandOf(name)))
 		}
 	}
 	for i := range r.Charted {
@@ -63,8 +59,27 @@ func (r *report) drawCharts() {
 				q.Charts = append(q.Charts, r.withBounds(c, q))
 			}
 		}
-		q.Charts = append(q.Charts, r.chart(a, q, "Pending tasks", resource.PodsName, func(t *sim.Timeline) []float64 { return t.Pending }))
+		q.Charts = append(q.Charts, r.withNeedsNode(a, r.chart(a, q, "Pending tasks", resource.PodsName, pendingOf), q))
 	}
+}
+
+// stack has a layer for each child of the root, in one run.
+func (r *report) stack(a axis, runIndex int, title, name string, means func(*sim.Timeline) []float64) page.Chart {
+	var parts []page.Series
+	for _, q := range r.Queues {
+		if parent, _ := policy.SplitPath(q.Path); parent == policy.RootName {
+			parts = append(parts, page.Series{Name: q.Name, Values: a.of(q.Results[runIndex], means)})
+		}
+	}
+	stack := page.Stack(title, name, a.times, parts)
+	stack.Averaged = true
+	return stack
+}
+
+func pendingOf(t *sim.Timeline) []float64 { return t.Pending }
+
+func demandOf(name string) func(*sim.Timeline) []float64 {
+	return func(t *sim.Timeline) []float64 { return t.Demand[name] }
 }
 
 func useOf(name string) func(*sim.Timeline) []float64 {
@@ -87,6 +102,15 @@ func (r *report) chart(a axis, q *queue, title, name string, means func(*sim.Tim
 			s.Name = q.Name
 		}
 		c.Series = append(c.Series, s)
+	}
+	return c
+}
+
+// withNeedsNode adds the tasks and placeholders that have scale-up requests, unless two policies are compared.
+func (r *report) withNeedsNode(a axis, c page.Chart, q *queue) page.Chart {
+	if len(r.Runs) == 1 && q.Results[0].ScaleUpRequests > 0 {
+		values := a.of(q.Results[0], demandOf(resource.PodsName))
+		c.Series = append(c.Series, page.Series{Name: "need a node", Tone: "tone2", Values: values})
 	}
 	return c
 }

@@ -47,9 +47,9 @@ type report struct {
 
 type run struct {
 	Run
-	Charts     []page.Chart
-	ShownPlans []*sim.PlanResult
-	byPath     map[string]*sim.QueueResult
+	Charts, DemandCharts []page.Chart
+	ShownPlans           []*sim.PlanResult
+	byPath               map[string]*sim.QueueResult
 }
 
 type queue struct {
@@ -75,14 +75,20 @@ func Write(w io.Writer, scenario string, runs ...Run) error {
 			used[name] = 0
 		}
 	}
-	if len(used) > 1 {
-		delete(used, resource.PodsName)
-	}
-	r.Resources = view.InOrder(used)[:min(len(used), mostResources)]
+	r.Resources = shownResources(used)
 	r.listQueues()
 	r.drawCharts()
 	functions := template.FuncMap{"lost": lost, "parties": parties}
 	return template.Must(page.NewTemplate(functions).Parse(text)).ExecuteTemplate(w, "report", r)
+}
+
+// shownResources returns the names of the most important resources. It has pods only if there is nothing else.
+func shownResources(amounts resource.Units) []string {
+	names := view.InOrder(amounts)
+	if len(names) > 1 {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == resource.PodsName })
+	}
+	return names[:min(len(names), mostResources)]
 }
 
 func (r *report) listQueues() {

@@ -11,6 +11,30 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
+func TestThePageChartsDemand(t *testing.T) {
+	s := scenario.Read("../testdata/demand-comes-and-goes.yaml", new(diag.Report))
+	result, err := sim.Run(t.Context(), s, sim.Options{Timelines: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	timeline, cpuSeconds := result.Queues[0].Timeline, 0.0
+	for _, mean := range timeline.Demand["cpu"] {
+		cpuSeconds += mean * timeline.Slice.Seconds()
+	}
+	if cpuSeconds != 2*300+4*120 {
+		t.Errorf("the timeline has demand for %v CPU-seconds", cpuSeconds)
+	}
+	var page strings.Builder
+	if err := Write(&page, "s", Run{Result: result}); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{"6 scale-up requests, 4 withdrawn", "CPU demand", "need a node"} {
+		if !strings.Contains(page.String(), want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}
+
 func TestEveryExampleHasAPageWhoseTimelinesAgreeWithItsTable(t *testing.T) {
 	paths, _ := filepath.Glob("../../../../examples/bug-reports/*/scenario.yaml")
 	if len(paths) == 0 {

@@ -22,9 +22,14 @@ const (
 
 	Placeholders        Count = "placeholders"
 	PlaceholdersExpired Count = "placeholdersExpired"
+	ScaleUpRequests     Count = "scaleUpRequests"
+	ScaleUpsWithdrawn   Count = "scaleUpsWithdrawn"
 )
 
-var counts = []Count{Running, Finished, Pending, NeedsNode, Evicted, Placeholders, PlaceholdersExpired}
+var counts = []Count{
+	Running, Finished, Pending, NeedsNode, Evicted, Placeholders, PlaceholdersExpired, ScaleUpRequests,
+	ScaleUpsWithdrawn,
+}
 
 // Expectation is a range in which one count, summed over the selected roles, must end.
 type Expectation struct {

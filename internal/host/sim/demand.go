@@ -1,0 +1,151 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/loop"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/resource/quantity"
+)
+
+// An update of demand visits every waiting task, and a long trace with a backlog would spend most of its time on that.
+// So only the first exactVisits have a cluster's timing. After that, an update that visits n tasks is followed by a
+// pause of n/sampledVisits of the run so far, and the visits grow only with the logarithm of the run's length.
+const (
+	exactVisits   = 1_000_000
+	sampledVisits = 200_000
+)
+
+// demand is what an autoscaler is told during a run.
+type demand struct {
+	// requesters is the tasks that had scale-up requests after the last update.
+	requesters      []*task
+	updates, visits int
+	isSampled       bool
+	history         demandHistory
+}
+
+// scaleUpRequest stands for the condition Unschedulable on a pod.
+type scaleUpRequest struct {
+	queue *queueRecord
+	// since is the beginning of the time that is not recorded yet.
+	since time.Duration
+	// update is the number of the last update of demand that has upheld it.
+	update int
+}
+
+// updateDemand returns why each task waits. Like a cluster, it withdraws requests before it makes new requests.
+func (s *simulation) updateDemand() []model.Wait {
+	d := &s.demand
+	waits := s.loop.UpdateDemand(s.clock())
+	d.updates++
+	former := d.requesters
+	d.requesters = make([]*task, 0, len(former))
+	for i := range waits {
+		if waits[i].Reason.NeedsNode() {
+			t := s.tasks[waits[i].Task]
+			d.requesters = append(d.requesters, t)
+			if t.request != nil {
+				t.request.update = d.updates
+			}
+		}
+	}
+	for _, t := range former {
+		if t.request != nil && t.request.update != d.updates {
+			s.withdrawRequest(t)
+		}
+	}
+	for _, t := range d.requesters {
+		if t.request == nil {
+			s.makeRequest(t)
+		}
+	}
+	return waits
+}
+
+// followDemand updates demand if that is due, and notes its total. It is for the end of an instant.
+func (s *simulation) followDemand() {
+	if s.loop.IsDemandDue(s.clock()) {
+		s.pauseDemandAfter(len(s.updateDemand()))
+	}
+	s.noteDemand()
+}
+
+func (s *simulation) pauseDemandAfter(visits int) {
+	s.demand.visits += visits
+	pause := time.Duration(min(float64(s.now)*float64(visits)/sampledVisits, float64(quantity.MaxTime)))
+	if s.demand.visits > exactVisits && pause > loop.DemandInterval {
+		s.demand.isSampled = true
+		s.loop.PostponeDemand(s.clock().Add(pause))
+	}
+}
+
+// withdrawDecided ends the requests that a step has ended, for which a cluster does not wait for the next update either.
+func (s *simulation) withdrawDecided(decided *model.Decisions) {
+	for _, wait := range decided.Withdrawn {
+		s.withdrawRequest(s.tasks[wait.Task])
+	}
+	for _, plan := range decided.Plans {
+		if plan.DryRun {
+			continue
+		}
+		for _, preemptor := range plan.Assignments {
+			s.withdrawRequest(s.tasks[preemptor.Task])
+		}
+	}
+}
+
+func (s *simulation) makeRequest(t *task) {
+	t.request = &scaleUpRequest{queue: t.job.queue, since: s.now, update: s.demand.updates}
+	t.role.scaleUpRequests++
+	for q := t.job.queue; q != nil; q = q.parent {
+		resource.Shift(&q.demand, &t.spec().Request, 1)
+		resource.Raise(&q.peakDemand, &q.demand)
+	}
+}
+
+// withdrawRequest ends the request of a task that has not started, if it has a request.
+func (s *simulation) withdrawRequest(t *task) {
+	if t.request != nil {
+		t.role.scaleUpsWithdrawn++
+		s.endRequest(t)
+	}
+}
+
+func (s *simulation) endRequest(t *task) {
+	if t.request == nil {
+		return
+	}
+	s.recordRequest(t)
+	for q := t.request.queue; q != nil; q = q.parent {
+		resource.Shift(&q.demand, &t.spec().Request, -1)
+	}
+	t.request = nil
+}
+
+// recordRequest adds a task's request, up to now, to its queue's timeline.
+func (s *simulation) recordRequest(t *task) {
+	for id, amount := range t.spec().Request.All() {
+		t.request.queue.demandTracks.add(id, float64(amount), t.request.since, s.now)
+	}
+	t.request.since = s.now
+}
+
+func (s *simulation) noteDemand() {
+	s.demand.history = s.demand.history.with(demandChange{s.now, s.queue(policy.RootName).demand})
+}
+
+// closeDemand makes the last update, whether or not it is due, and returns why each task waits.
+func (s *simulation) closeDemand() map[string]model.Wait {
+	waits := map[string]model.Wait{}
+	for _, w := range s.updateDemand() {
+		waits[w.Task] = w
+	}
+	for _, t := range s.demand.requesters {
+		s.recordRequest(t)
+	}
+	s.noteDemand()
+	return waits
+}
