@@ -116,9 +116,9 @@ func reportMisses(cmd *cobra.Command, verdicts []sim.Verdict) error {
 			continue
 		}
 		missed++
-		wanted := fmt.Sprint(v.Least)
-		if v.Most > v.Least {
-			wanted += fmt.Sprint(" to ", v.Most)
+		wanted := fmt.Sprint(v.Min)
+		if v.Max > v.Min {
+			wanted += fmt.Sprint(" to ", v.Max)
 		}
 		cmd.PrintErrf("%s: %s is %d, and %s was expected\n", printable(v.At), v.Count, v.Got, wanted)
 	}

@@ -166,8 +166,8 @@ func (m *Member) IsMinMember() bool { return m != nil && m.isMinMember }
 
 // Next is empty unless the job cannot run without the member, which may be nil. The host stores it with the binding.
 //
-// It is the UID of the next of the members that start together, in a ring. If only some of them are bound, one of them
-// names a member that is not. That tells a partly bound gang from a gang that has lost a member, even after a crash.
+// It is the UID of the next of the members that start together, in a ring. If only some are bound, a bound member
+// names an unbound member. That tells a partly bound gang from a gang that has lost a member, even after a crash.
 func (m *Member) Next() string {
 	if m == nil {
 		return ""

@@ -7,7 +7,8 @@ import (
 
 // tendStarted serves a gang that has a member on a node. Once its minimum is bound, the other members go singly.
 func (m *Manager) tendStarted(g *Gang, r roster, now time.Time) Phase {
-	if phase := m.finishBinding(g, r, now); phase != Running {
+	phase := m.finishBinding(g, r, now)
+	if phase != Running {
 		return phase
 	}
 	var lacking *shortfall

@@ -15,36 +15,35 @@ type busyTime struct {
 }
 
 func (s *simulation) passTo(at time.Duration) {
-	if b := &s.busy; b.pending > 0 {
-		b.length += at - s.now
-		if b.use == nil {
-			b.use = map[resource.ID]float64{}
-		}
-		for root := range s.views.Queues() {
-			for id, amount := range root.Used.All() {
-				b.use[id] += float64(amount) * (at - s.now).Seconds()
-			}
-			break
-		}
+	if s.busy.pending > 0 {
+		s.busy.add(s.clusterUse(), at-s.now)
 	}
 	s.now = at
 }
 
-func (s *simulation) meanOf(use map[resource.ID]float64, span time.Duration) map[string]float64 {
-	means := map[string]float64{}
-	for id, sum := range use {
-		if name := s.Names.Name(id); span > 0 {
-			means[name] = math.Round(sum/span.Seconds()/resource.PerUnit(name)*1000) / 1000
-		}
+func (b *busyTime) add(used resource.Vector, length time.Duration) {
+	b.length += length
+	for id, amount := range used.All() {
+		b.use[id] += float64(amount) * length.Seconds()
 	}
-	return means
 }
 
-// recordWait is for the end of a task's wait, or of the run.
-func (s *simulation) recordWait(t *task) {
-	wait, q := s.now-t.since, t.job.queue
-	q.waits = append(q.waits, wait)
-	q.tracks.add(pendingTrack, 1, t.since, s.now)
-	t.role.waits++
-	t.role.waited += wait.Seconds()
+func (s *simulation) clusterUse() resource.Vector {
+	for root := range s.views.Queues() { // the root comes first
+		return root.Used
+	}
+	return resource.Vector{}
+}
+
+// meanOf turns amount × seconds into cores, bytes or pieces, to three decimals.
+func (s *simulation) meanOf(use map[resource.ID]float64, span time.Duration) map[string]float64 {
+	means := map[string]float64{}
+	if span == 0 {
+		return means
+	}
+	for id, sum := range use {
+		name := s.Names.Name(id)
+		means[name] = math.Round(sum/span.Seconds()/resource.PerUnit(name)*1000) / 1000
+	}
+	return means
 }

@@ -108,13 +108,14 @@ func (s *simulation) replacePolicy(p *policy.Policy) {
 }
 
 func (s *simulation) usePolicy(p *policy.Policy) {
-	s.placer, s.maxGrace = policy.NewPlacer(p), p.Preemption.MaxGracePeriod
+	s.placer = policy.NewPlacer(p)
+	s.maxGrace = p.Preemption.MaxGracePeriod
 	for path := range p.Queues() {
 		s.queue(path)
 	}
 }
 
-// findQueue decides where a job is reported: in its queue or, if it has none just now, in the one that it is meant for.
+// findQueue decides where a job is reported. A job that has no queue just now goes under the queue that it asks for.
 func (s *simulation) findQueue(j *job) {
 	for _, t := range j.tasks {
 		if view, placed := s.views.JobOf(t.id); placed {

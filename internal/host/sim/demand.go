@@ -82,7 +82,7 @@ func (s *simulation) pauseDemandAfter(visits int) {
 	}
 }
 
-// withdrawDecided ends the requests that a step has ended, for which a cluster does not wait for the next update either.
+// withdrawDecided ends the requests that a step has ended. A cluster does not leave that to the next update either.
 func (s *simulation) withdrawDecided(decided *model.Decisions) {
 	for _, wait := range decided.Withdrawn {
 		s.withdrawRequest(s.tasks[wait.Task])
@@ -99,7 +99,7 @@ func (s *simulation) withdrawDecided(decided *model.Decisions) {
 
 func (s *simulation) makeRequest(t *task) {
 	t.request = &scaleUpRequest{queue: t.job.queue, since: s.now, update: s.demand.updates}
-	t.role.scaleUpRequests++
+	t.role.totals.ScaleUpRequests++
 	for q := t.job.queue; q != nil; q = q.parent {
 		resource.Shift(&q.demand, &t.spec().Request, 1)
 		resource.Raise(&q.peakDemand, &q.demand)
@@ -109,7 +109,7 @@ func (s *simulation) makeRequest(t *task) {
 // withdrawRequest ends the request of a task that has not started, if it has a request.
 func (s *simulation) withdrawRequest(t *task) {
 	if t.request != nil {
-		t.role.scaleUpsWithdrawn++
+		t.role.totals.ScaleUpsWithdrawn++
 		s.endRequest(t)
 	}
 }

@@ -56,7 +56,8 @@ func (t *task) uid() string { return t.id + "/" + strconv.Itoa(t.incarnation) }
 func (t *task) asMember() gang.Description {
 	j := t.job
 	return gang.Description{
-		ID: t.id, UID: t.uid(), Job: j.key, Role: t.role.declared.key, Created: epoch.Add(t.since), Driver: t.role.Driver,
+		ID: t.id, UID: t.uid(), Job: j.key, Role: t.role.declared.key,
+		Created: epoch.Add(t.since), Driver: t.role.Driver,
 		// As with Spark, only a driver has the task groups, so that their placeholders do not outlast it.
 		Declares: j.TaskGroups == nil || j.driver == nil || j.driver == t,
 	}
@@ -101,7 +102,7 @@ func (h gangHost) Notify(event gang.Event, members []*gang.Member, _ gang.Reason
 		}
 	case gang.Expired:
 		for _, member := range members {
-			h.tasks[member.ID].role.expiredPlaceholders++
+			h.tasks[member.ID].role.totals.PlaceholdersExpired++
 		}
 	case gang.Dropped:
 		for _, member := range members {

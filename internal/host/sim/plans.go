@@ -12,7 +12,7 @@ type PlanResult struct {
 	At    float64 `json:"at"`
 	Rule  string  `json:"rule"`
 	Queue string  `json:"queue"`
-	// For is empty under the rules "maximum" and "lifetime".
+	// For is the preemptors. It is empty under the rules "maximum" and "lifetime".
 	For     []PlanTask `json:"for"`
 	Victims []PlanTask `json:"victims"`
 	DryRun  bool       `json:"dryRun"`

@@ -25,17 +25,19 @@ type queueRecord struct {
 }
 
 func (s *simulation) queue(path string) *queueRecord {
-	if s.queues[path] == nil {
-		s.queues[path] = &queueRecord{path: path, use: map[resource.ID]float64{}, lost: map[string]float64{}}
-		if s.options.Timelines {
-			s.queues[path].tracks = tracks{}
-			s.queues[path].demandTracks = tracks{}
-		}
-		if parent, _ := policy.SplitPath(path); parent != "" {
-			s.queues[path].parent = s.queue(parent)
-		}
+	if q := s.queues[path]; q != nil {
+		return q
 	}
-	return s.queues[path]
+	q := &queueRecord{path: path, use: map[resource.ID]float64{}, lost: map[string]float64{}}
+	if s.options.Timelines {
+		q.tracks = tracks{}
+		q.demandTracks = tracks{}
+	}
+	if parent, _ := policy.SplitPath(path); parent != "" {
+		q.parent = s.queue(parent)
+	}
+	s.queues[path] = q
+	return q
 }
 
 // recordUse charges a placed task's queue with its use up to now.
@@ -49,6 +51,15 @@ func (s *simulation) recordUse(t *task) {
 		t.job.queue.tracks.add(id, float64(amount), t.since, s.now)
 	}
 	t.since = s.now
+}
+
+// recordWait is for the end of a task's wait, or of the run.
+func (s *simulation) recordWait(t *task) {
+	wait, q := s.now-t.since, t.job.queue
+	q.waits = append(q.waits, wait)
+	q.tracks.add(pendingTrack, 1, t.since, s.now)
+	t.role.waits++
+	t.role.waited += wait.Seconds()
 }
 
 func (s *simulation) recordLoss(t *task, ran time.Duration) {
@@ -70,34 +81,41 @@ func (s *simulation) queueResults(rows []TaskResult, span time.Duration) []Queue
 			counts[q] = counts[q].plus(row.Counts)
 		}
 	}
-	final := map[string]model.QueueStatus{}
-	for _, standing := range s.views.QueueStatuses() {
-		final[standing.Path] = standing
+	statuses := map[string]model.QueueStatus{}
+	for _, status := range s.views.QueueStatuses() {
+		statuses[status.Path] = status
 	}
 	results := make([]QueueResult, len(paths))
 	for i, path := range slices.Backward(paths) {
 		q := s.queues[path]
-		slices.Sort(q.waits)
-		results[i] = QueueResult{
-			Queue: path, Counts: counts[q], Use: s.Names.Units(final[path].Used.All()), MeanUse: s.Names.Units(final[path].Used.All()),
-			WaitP50: percentile(q.waits, 50), WaitP95: percentile(q.waits, 95), LostWork: q.lost,
-			PeakDemand: s.Names.Units(q.peakDemand.All()),
-		}
-		if s.options.Timelines {
-			t := s.closeTimeline(q)
-			t.Guarantee, t.Maximum, results[i].Timeline = s.Names.Units(final[path].Guarantee.All()), s.Names.Units(final[path].Maximum.All()), t
-		}
-		maps.Copy(results[i].MeanUse, s.meanOf(q.use, span))
-		for id, use := range q.use {
-			if q.parent != nil {
-				q.parent.use[id] += use
-			}
-		}
-		if q.parent != nil {
-			q.parent.waits = append(q.parent.waits, q.waits...)
-		}
+		results[i] = s.closeQueue(q, statuses[path], span)
+		results[i].Counts = counts[q]
 	}
 	return results
+}
+
+// closeQueue must be called for a queue's children first, since it adds each queue's records to its parent's.
+func (s *simulation) closeQueue(q *queueRecord, status model.QueueStatus, span time.Duration) QueueResult {
+	slices.Sort(q.waits)
+	result := QueueResult{
+		Queue: q.path, Use: s.Names.Units(status.Used.All()), PeakDemand: s.Names.Units(q.peakDemand.All()),
+		WaitP50: percentile(q.waits, 50), WaitP95: percentile(q.waits, 95), LostWork: q.lost,
+	}
+	result.MeanUse = maps.Clone(result.Use) // which stands if no time has passed
+	maps.Copy(result.MeanUse, s.meanOf(q.use, span))
+	if s.options.Timelines {
+		result.Timeline = s.timelineOf(q, status)
+	}
+	if q.parent == nil {
+		return result
+	}
+	for id, use := range q.use {
+		q.parent.use[id] += use
+	}
+	q.parent.waits = append(q.parent.waits, q.waits...)
+	q.tracks.addTo(q.parent.tracks, s.now)
+	q.demandTracks.addTo(q.parent.demandTracks, s.now)
+	return result
 }
 
 // percentile returns the nearest rank of sorted waits, in seconds, or nil if there are none.

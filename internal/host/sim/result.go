@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 )
 
@@ -27,21 +26,6 @@ type Result struct {
 	Compared *Result `json:"compared,omitempty"`
 }
 
-// Counts are numbers of tasks. A terminating task is still running.
-type Counts struct {
-	Running   int `json:"running"`
-	Finished  int `json:"finished"`
-	Pending   int `json:"pending"`
-	NeedsNode int `json:"needsNode"`
-	Evicted   int `json:"evicted"`
-	// Placeholders are neither running nor pending, but count in NeedsNode.
-	Placeholders        int `json:"placeholders"`
-	PlaceholdersExpired int `json:"placeholdersExpired"`
-	// Of all the ScaleUpRequests that were made, ScaleUpsWithdrawn have ended without their task's start.
-	ScaleUpRequests   int `json:"scaleUpRequests"`
-	ScaleUpsWithdrawn int `json:"scaleUpsWithdrawn"`
-}
-
 // TaskResult is about one role of one job.
 type TaskResult struct {
 	Job   string `json:"job"`
@@ -50,7 +34,7 @@ type TaskResult struct {
 	Counts
 	// Reason is why the first of the pending tasks waits.
 	Reason string `json:"reason,omitempty"`
-	// ExpectedStart is set if one of them has a reservation that is known to be enough by then.
+	// ExpectedStart is set if a pending task has a reservation that is known to be enough by then.
 	ExpectedStart *float64 `json:"expectedStart,omitempty"`
 	// MeanWait counts a task that still waits with its wait so far.
 	MeanWait float64 `json:"meanWait"`
@@ -74,38 +58,6 @@ type QueueResult struct {
 	Timeline   *Timeline          `json:"-"`
 }
 
-// Verdict is how one expectation came out.
-type Verdict struct {
-	At    string         `json:"at"`
-	Count scenario.Count `json:"count"`
-	Least int            `json:"least"`
-	Most  int            `json:"most"`
-	Got   int            `json:"got"`
-	Met   bool           `json:"met"`
-}
-
-func (c Counts) plus(d Counts) Counts {
-	c.Running += d.Running
-	c.Finished += d.Finished
-	c.Pending += d.Pending
-	c.NeedsNode += d.NeedsNode
-	c.Evicted += d.Evicted
-	c.Placeholders += d.Placeholders
-	c.PlaceholdersExpired += d.PlaceholdersExpired
-	c.ScaleUpRequests += d.ScaleUpRequests
-	c.ScaleUpsWithdrawn += d.ScaleUpsWithdrawn
-	return c
-}
-
-func (c Counts) of(count scenario.Count) int {
-	return map[scenario.Count]int{
-		scenario.Running: c.Running, scenario.Finished: c.Finished, scenario.Pending: c.Pending,
-		scenario.NeedsNode: c.NeedsNode, scenario.Evicted: c.Evicted,
-		scenario.Placeholders: c.Placeholders, scenario.PlaceholdersExpired: c.PlaceholdersExpired,
-		scenario.ScaleUpRequests: c.ScaleUpRequests, scenario.ScaleUpsWithdrawn: c.ScaleUpsWithdrawn,
-	}[count]
-}
-
 func (s *simulation) result() *Result {
 	waits := s.closeDemand()
 	r := &Result{
@@ -126,17 +78,6 @@ func (s *simulation) result() *Result {
 	return r
 }
 
-func judge(e scenario.Expectation, rows []TaskResult) Verdict {
-	var sum Counts
-	for _, row := range rows {
-		if e.Selects(row.Job, row.Task, row.Queue) {
-			sum = sum.plus(row.Counts)
-		}
-	}
-	got := sum.of(e.Count)
-	return Verdict{e.At.String(), e.Count, e.Least, e.Most, got, e.Least <= got && got <= e.Most}
-}
-
 // closeJob records the waits and the use that are still open, and returns a row for each role.
 func (s *simulation) closeJob(j *job, waits map[string]model.Wait) []TaskResult {
 	if j.queue == nil || j.unfinished > 0 {
@@ -144,7 +85,8 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait) []TaskResult 
 	}
 	rows := make([]TaskResult, len(j.roles))
 	for _, t := range j.tasks {
-		switch row := &rows[t.role.index]; t.state {
+		row := &rows[t.role.index]
+		switch t.state {
 		case running, terminating:
 			row.Running++
 			s.recordUse(t)
@@ -164,11 +106,10 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait) []TaskResult 
 		}
 	}
 	for i, r := range j.roles {
-		rows[i].Job, rows[i].Task, rows[i].Queue = j.Name, r.Name, j.queue.path
-		rows[i].Evicted = r.evictions
-		rows[i].PlaceholdersExpired = r.expiredPlaceholders
-		rows[i].ScaleUpRequests, rows[i].ScaleUpsWithdrawn = r.scaleUpRequests, r.scaleUpsWithdrawn
-		rows[i].MeanWait = r.waited / float64(max(r.waits, 1))
+		row := &rows[i]
+		row.Job, row.Task, row.Queue = j.Name, r.Name, j.queue.path
+		row.Counts = row.plus(r.totals)
+		row.MeanWait = r.waited / float64(max(r.waits, 1))
 	}
 	return rows
 }

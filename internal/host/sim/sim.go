@@ -18,6 +18,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/loop"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
@@ -38,7 +39,7 @@ type Progress struct {
 	Started, Tasks int
 }
 
-// lastMoment leaves room to add any time of a scenario to the clock.
+// lastMoment is early enough that adding any time of a scenario does not overflow the clock.
 const lastMoment = math.MaxInt64 - quantity.MaxTime - 1
 
 // epoch is the engine's time at the start of a run.
@@ -103,6 +104,7 @@ func newSimulation(input *scenario.Scenario, options Options) *simulation {
 	s := &simulation{
 		Scenario: input, options: options, engine: e, views: e, journal: loop.NewJournal(), plans: []*PlanResult{},
 		nodes: map[string]*node{}, tasks: map[string]*task{}, queues: map[string]*queueRecord{},
+		busy: busyTime{use: map[resource.ID]float64{}},
 	}
 	if options.Audit {
 		s.auditor = audit.New(e, s.Names, s.Policy)

@@ -20,14 +20,14 @@ type task struct {
 	seq         int // within the job
 	job         *job
 	role        *role
-	isMinMember bool // it is asked for before its job's gang has started
+	isMinMember bool // within its role's minimum, if its job is a gang
 	incarnation int  // how many pods it has been
 
 	state   state
 	since   time.Duration // of the wait, or of the use that is not recorded yet
 	began   time.Duration // its last start
 	node    *node
-	ending  *loop.Timer
+	ending  *loop.Timer     // of its delay, its run or its grace period
 	started bool            // at least once
 	request *scaleUpRequest // or nil
 	// wasDelayed is set once its role's delay has begun, until its job starts afresh.
@@ -49,8 +49,6 @@ const (
 )
 
 func (t *task) isActive() bool { return t.state == running || t.state == finished }
-
-func (t *task) inGang() bool { return t.isMinMember && !t.job.goesSingly }
 
 func (t *task) spec() *model.Spec {
 	if t.placeholder != nil {
@@ -103,7 +101,11 @@ func (s *simulation) create(t *task) {
 }
 
 // adopt is for a task that is found running.
-func (s *simulation) adopt(t *task, node string) {
+func (s *simulation) adopt(t *task) {
+	node := t.role.StartOn
+	if s.nodeNamed(node, t.role.At) == nil {
+		return
+	}
 	s.tasks[t.id] = t
 	t.since = s.now
 	described := s.describeTask(t)
@@ -111,7 +113,8 @@ func (s *simulation) adopt(t *task, node string) {
 		s.gangs.Put(t.asMember(), gang.Bound)
 	}
 	if t.isMinMember && max(len(t.job.tasks), t.job.declaration.Minimum) > 1 {
-		described.Gang, described.Topology = true, t.job.Together
+		described.Gang = true
+		described.Topology = t.job.Together
 		s.gangs.Bound(t.id, t.uid())
 	}
 	s.check(t.role.At, s.loop.Adopt(described, node))
@@ -120,14 +123,16 @@ func (s *simulation) adopt(t *task, node string) {
 
 func (s *simulation) begin(t *task, node string) {
 	j := t.job
-	if view, _ := s.views.JobOf(t.id); j.queue == nil || j.queue.path != view.Queue {
+	view, _ := s.views.JobOf(t.id)
+	if j.queue == nil || j.queue.path != view.Queue {
 		j.queue = s.queue(view.Queue)
 	}
 	if t.state == pending {
 		s.recordWait(t)
 	}
 	s.setState(t, running)
-	t.since, t.began = s.now, s.now
+	t.since = s.now
+	t.began = s.now
 	s.gangs.Bound(t.id, s.gangs.Member(t.id).Next())
 	if !t.started {
 		t.started = true
@@ -138,17 +143,10 @@ func (s *simulation) begin(t *task, node string) {
 	if t.role.Duration != scenario.Forever {
 		t.ending = s.after(t.role.Duration, func() { s.finish(t) })
 	}
-	if t == j.driver || j.Gang && j.active == 1 {
+	startsGang := j.Gang && j.active == 1
+	if t == j.driver || startsGang {
 		s.askSoon(j)
 	}
-}
-
-func (s *simulation) terminate(t *task, grace time.Duration) {
-	s.loop.SetTerminating(t.id, s.clock().Add(grace))
-	s.gangs.SetTerminating(t.id, true)
-	s.loop.Agenda.Cancel(t.ending)
-	t.ending = s.after(grace, func() { s.replace(t) })
-	s.setState(t, terminating)
 }
 
 // remove takes a task off its node, if it has one, and out of the engine.
@@ -163,7 +161,8 @@ func (s *simulation) remove(t *task) {
 	s.gangs.Remove(t.id)
 	delete(s.tasks, t.id)
 	s.setState(t, unasked)
-	t.node, t.ending = nil, nil
+	t.node = nil
+	t.ending = nil
 }
 
 // setState also plays the controller of the disruption budget that covers a task, if there is one.

@@ -3,12 +3,13 @@ package sim
 import (
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// A timeline has mostSlices of time, which double in length as often as the run needs.
+// A timeline has maxSlices of time, which double in length as often as the run needs.
 const (
-	mostSlices = 256
+	maxSlices  = 256
 	firstSlice = time.Second / 4
 )
 
@@ -18,17 +19,17 @@ type Timeline struct {
 	// Use and Demand are in cores, bytes or pieces, by resource. Pending is in tasks.
 	Use, Demand map[string][]float64
 	Pending     []float64
-	// These are as they stand at the end.
+	// Guarantee and Maximum are as they stand at the end.
 	Guarantee, Maximum resource.Units
 }
 
 // track is amount × seconds in each slice.
 type track struct {
 	slice time.Duration
-	sums  [mostSlices]float64
+	sums  [maxSlices]float64
 }
 
-// tracks has one for each resource, and one for the tasks that wait.
+// tracks has a track for each resource, and another for the tasks that wait.
 type tracks map[resource.ID]*track
 
 const pendingTrack = ^resource.ID(0)
@@ -44,13 +45,14 @@ func (all tracks) add(id resource.ID, amount float64, from, to time.Duration) {
 	}
 }
 
+// reaching returns a track, with slices long enough to reach a time.
 func (all tracks) reaching(id resource.ID, end time.Duration) *track {
 	if all[id] == nil {
 		all[id] = &track{slice: firstSlice}
 	}
 	t := all[id]
-	for ; end/t.slice >= mostSlices; t.slice *= 2 {
-		var joined [mostSlices]float64
+	for ; end/t.slice >= maxSlices; t.slice *= 2 {
+		var joined [maxSlices]float64
 		for i, sum := range t.sums {
 			joined[i/2] += sum
 		}
@@ -89,15 +91,11 @@ func (s *simulation) meansByResource(all tracks) map[string][]float64 {
 	return means
 }
 
-// closeTimeline must be called for a queue's children first, since it adds each queue's tracks to its parent's.
-func (s *simulation) closeTimeline(q *queueRecord) *Timeline {
+func (s *simulation) timelineOf(q *queueRecord, status model.QueueStatus) *Timeline {
 	pending := q.tracks.reaching(pendingTrack, s.now)
-	if q.parent != nil {
-		q.tracks.addTo(q.parent.tracks, s.now)
-		q.demandTracks.addTo(q.parent.demandTracks, s.now)
-	}
 	return &Timeline{
 		Slice: pending.slice, Pending: pending.means(s.now, 1),
 		Use: s.meansByResource(q.tracks), Demand: s.meansByResource(q.demandTracks),
+		Guarantee: s.Names.Units(status.Guarantee.All()), Maximum: s.Names.Units(status.Maximum.All()),
 	}
 }

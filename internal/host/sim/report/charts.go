@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,16 +11,20 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// axis is the times that all charts share, which are those of the longest run.
+// runTones are the colours of the two runs of a comparison.
+var runTones = [2]string{"tone0", "tone2"}
+
+// axis is the times that all charts share. They span the longest run.
 type axis struct {
 	slice time.Duration
 	times []string
 }
 
 func (r *report) newAxis() (a axis) {
-	var longest *sim.Timeline
-	for _, one := range r.Runs {
-		if t := one.Queues[0].Timeline; longest == nil || t.Slice*time.Duration(len(t.Pending)) > longest.Slice*time.Duration(len(longest.Pending)) {
+	length := func(t *sim.Timeline) time.Duration { return t.Slice * time.Duration(len(t.Pending)) }
+	longest := r.Runs[0].Queues[0].Timeline
+	for _, run := range r.Runs {
+		if t := run.Queues[0].Timeline; length(t) > length(longest) {
 			longest = t
 		}
 	}
@@ -34,7 +37,8 @@ func (r *report) newAxis() (a axis) {
 
 // fit takes the means of a run that may be shorter, and so have finer slices.
 func (a axis) fit(means []float64, slice time.Duration) []float64 {
-	values, joined := make([]float64, len(a.times)), int(a.slice/slice)
+	values := make([]float64, len(a.times))
+	joined := int(a.slice / slice)
 	for i, mean := range means {
 		values[i/joined] += mean / float64(joined)
 	}
@@ -55,7 +59,8 @@ func (r *report) drawCharts() {
 	for i := range r.Charted {
 		q := &r.Charted[i]
 		for _, name := range r.Resources {
-			if c := r.chart(a, q, page.Title(name), name, useOf(name)); slices.ContainsFunc(c.Series, func(s page.Series) bool { return slices.Max(s.Values) > 0 }) {
+			c := r.chart(a, q, page.Title(name), name, useOf(name))
+			if slices.ContainsFunc(c.Series, func(s page.Series) bool { return slices.Max(s.Values) > 0 }) {
 				q.Charts = append(q.Charts, r.withBounds(c, q))
 			}
 		}
@@ -96,8 +101,8 @@ func (a axis) of(q *sim.QueueResult, means func(*sim.Timeline) []float64) []floa
 // chart has a line for each run.
 func (r *report) chart(a axis, q *queue, title, name string, means func(*sim.Timeline) []float64) page.Chart {
 	c := page.Chart{Title: title, Resource: name, Times: a.times, Averaged: true}
-	for i, one := range r.Runs {
-		s := page.Series{Name: one.Policy, Tone: fmt.Sprint("tone", 2*i), Values: a.of(q.Results[i], means), Filled: true}
+	for i, run := range r.Runs {
+		s := page.Series{Name: run.Policy, Tone: runTones[i], Values: a.of(q.Results[i], means), Filled: true}
 		if len(r.Runs) == 1 {
 			s.Name = q.Name
 		}
@@ -120,11 +125,13 @@ func (r *report) withBounds(c page.Chart, q *queue) page.Chart {
 	if len(r.Runs) > 1 {
 		return c
 	}
-	t := q.Results[0].Timeline
-	for i, bounds := range []resource.Units{t.Guarantee, t.Maximum} {
-		if bound, tone := bounds[c.Resource], [...]string{"guarantee", "maximum"}[i]; bound > 0 {
-			c.Series = append(c.Series, page.Series{Name: tone, Tone: tone, Values: slices.Repeat([]float64{bound}, len(c.Times))})
+	add := func(name string, bounds resource.Units) {
+		if bound := bounds[c.Resource]; bound > 0 {
+			values := slices.Repeat([]float64{bound}, len(c.Times))
+			c.Series = append(c.Series, page.Series{Name: name, Tone: name, Values: values})
 		}
 	}
+	add("guarantee", q.Results[0].Timeline.Guarantee)
+	add("maximum", q.Results[0].Timeline.Maximum)
 	return c
 }

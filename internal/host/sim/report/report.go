@@ -17,11 +17,11 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// These keep the page to a few megabytes. The table of queues is whole.
+// These limits keep the page to a few megabytes. The table of queues is whole.
 const (
-	mostCharted   = 60 // leaves, those that ran most first
-	mostPlans     = 200
-	mostResources = 3
+	maxCharted   = 60 // leaves, by their number of tasks
+	maxPlans     = 200
+	maxResources = 3
 )
 
 //go:embed report.html
@@ -35,7 +35,7 @@ type Run struct {
 
 type report struct {
 	Scenario  string
-	Runs      []run
+	Runs      []shownRun
 	Resources []string
 	// Queues has each queue of any run, in the order of the tree.
 	Queues    []queue
@@ -45,17 +45,26 @@ type report struct {
 	Script    template.JS
 }
 
-type run struct {
+type shownRun struct {
 	Run
 	Charts, DemandCharts []page.Chart
 	ShownPlans           []*sim.PlanResult
 	byPath               map[string]*sim.QueueResult
 }
 
+func newShownRun(run Run) shownRun {
+	shown := shownRun{Run: run, byPath: map[string]*sim.QueueResult{}}
+	shown.ShownPlans = run.Plans[:min(len(run.Plans), maxPlans)]
+	for i, q := range run.Queues {
+		shown.byPath[q.Queue] = &run.Queues[i]
+	}
+	return shown
+}
+
 type queue struct {
 	Path, Name string
 	Depth      int
-	// Results has one for each run, which is nil if that has no such queue.
+	// Results has a result for each run, or nil if the run has no such queue.
 	Results []*sim.QueueResult
 	Charts  []page.Chart
 }
@@ -66,17 +75,15 @@ func Write(w io.Writer, scenario string, runs ...Run) error {
 	script, _ := page.Assets.ReadFile("page.js")
 	r := &report{Scenario: scenario, Style: template.CSS(style), Script: template.JS(script)}
 	used := resource.Units{}
-	for _, one := range runs {
-		r.Runs = append(r.Runs, run{Run: one, ShownPlans: one.Plans[:min(len(one.Plans), mostPlans)], byPath: map[string]*sim.QueueResult{}})
-		for i, q := range one.Queues {
-			r.Runs[len(r.Runs)-1].byPath[q.Queue] = &one.Queues[i]
-		}
-		for name := range one.Queues[0].Timeline.Use {
+	for _, run := range runs {
+		r.Runs = append(r.Runs, newShownRun(run))
+		for name := range run.Queues[0].Timeline.Use {
 			used[name] = 0
 		}
 	}
 	r.Resources = shownResources(used)
 	r.listQueues()
+	r.chooseCharted()
 	r.drawCharts()
 	functions := template.FuncMap{"lost": lost, "parties": parties}
 	return template.Must(page.NewTemplate(functions).Parse(text)).ExecuteTemplate(w, "report", r)
@@ -88,33 +95,40 @@ func shownResources(amounts resource.Units) []string {
 	if len(names) > 1 {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == resource.PodsName })
 	}
-	return names[:min(len(names), mostResources)]
+	return names[:min(len(names), maxResources)]
 }
 
 func (r *report) listQueues() {
 	var paths []string
-	for _, one := range r.Runs {
-		for _, q := range one.Queues {
+	for _, run := range r.Runs {
+		for _, q := range run.Queues {
 			paths = append(paths, q.Queue)
 		}
 	}
-	slices.SortFunc(paths, func(a, b string) int { return slices.Compare(strings.Split(a, "."), strings.Split(b, ".")) })
+	slices.SortFunc(paths, func(a, b string) int {
+		return slices.Compare(strings.Split(a, "."), strings.Split(b, "."))
+	})
 	for _, path := range slices.Compact(paths) {
 		named := view.Queue{Path: path}
 		q := queue{Path: path, Name: named.Name(), Depth: named.Depth()}
-		for _, one := range r.Runs {
-			q.Results = append(q.Results, one.byPath[path])
+		for _, run := range r.Runs {
+			q.Results = append(q.Results, run.byPath[path])
 		}
 		r.Queues = append(r.Queues, q)
 	}
+}
+
+func (r *report) chooseCharted() {
 	for i, q := range r.Queues {
-		if isLeaf := i+1 == len(r.Queues) || r.Queues[i+1].Depth <= q.Depth; isLeaf && q.tasks() > 0 {
+		isLeaf := i+1 == len(r.Queues) || r.Queues[i+1].Depth <= q.Depth
+		if isLeaf && q.tasks() > 0 {
 			r.Charted = append(r.Charted, q)
 		}
 	}
-	if r.Uncharted = max(len(r.Charted)-mostCharted, 0); r.Uncharted > 0 {
+	r.Uncharted = max(len(r.Charted)-maxCharted, 0)
+	if r.Uncharted > 0 {
 		slices.SortStableFunc(r.Charted, func(a, b queue) int { return cmp.Compare(b.tasks(), a.tasks()) })
-		r.Charted = r.Charted[:mostCharted]
+		r.Charted = r.Charted[:maxCharted]
 	}
 }
 
@@ -131,9 +145,13 @@ func (q *queue) tasks() (count int) {
 func lost(work map[string]float64, names []string) string {
 	var parts []string
 	for _, name := range names {
-		if hours := rough.Amount(name, work[name]/time.Hour.Seconds()); work[name] > 0 && name == resource.MemoryName {
+		if work[name] == 0 {
+			continue
+		}
+		hours := rough.Amount(name, work[name]/time.Hour.Seconds())
+		if name == resource.MemoryName {
 			parts = append(parts, hours+"\u2011hours")
-		} else if work[name] > 0 {
+		} else {
 			parts = append(parts, hours+"\u00a0"+page.Title(name)+"\u2011hours")
 		}
 	}

@@ -37,7 +37,7 @@ type Expectation struct {
 	// Each selector that is empty selects all.
 	Job, Task, Queue string
 	Count            Count
-	Least, Most      int
+	Min, Max         int
 }
 
 // Selects reports whether the expectation is about a role. A queue stands for its whole subtree.
@@ -60,7 +60,12 @@ func (e Expectation) selectsQueue(path string) bool {
 func (r *reader) readExpectation(v yamlfile.Value) {
 	failed := r.report.Watch()
 	fields := v.Fields()
-	e := Expectation{At: v.At(), Job: fields.Get("job").Text(""), Task: fields.Get("task").Text(""), Queue: fields.Get("queue").Text("")}
+	e := Expectation{
+		At:    v.At(),
+		Job:   fields.Get("job").Text(""),
+		Task:  fields.Get("task").Text(""),
+		Queue: fields.Get("queue").Text(""),
+	}
 	if e.Queue != "" && !strings.EqualFold(e.Queue, policy.RootName) {
 		e.Queue = policy.FullPath(e.Queue)
 	}
@@ -71,17 +76,20 @@ func (r *reader) readExpectation(v yamlfile.Value) {
 		}
 		bounds := wanted.OneOrList()
 		if wanted.IsList() && len(bounds) != 2 {
-			wanted.Errorf("%q must be a number, or a pair of the least and the most", count)
+			wanted.Errorf("%q must be a number, or a pair of a minimum and a maximum", count)
 			continue
 		}
-		e.Count, e.Least, e.Most = count, bounds[0].Int(0, 0, math.MaxInt32), bounds[len(bounds)-1].Int(math.MaxInt32, 0, math.MaxInt32)
-		if e.Least > e.Most {
+		e.Count = count
+		e.Min = bounds[0].Int(0, 0, math.MaxInt32)
+		e.Max = bounds[len(bounds)-1].Int(math.MaxInt32, 0, math.MaxInt32)
+		if e.Min > e.Max {
 			wanted.Errorf("%q has its larger bound first", count)
 		}
 		r.Expect = append(r.Expect, e)
 		v.Spend(comparisonLimit, r.roles)
 	}
-	if fields.Close(); e.Count == "" && !failed() {
+	fields.Close()
+	if e.Count == "" && !failed() {
 		v.Errorf("this expects nothing: give one of %v", counts)
 	}
 }

@@ -18,7 +18,8 @@ func (r *reader) readTaskGroups(fields *yamlfile.Fields, job *Job) (groups []rol
 	if !list.Present() {
 		return nil
 	}
-	if isGang := fields.Get("gang"); !isGang.Bool(true) {
+	isGang := fields.Get("gang")
+	if !isGang.Bool(true) {
 		isGang.Errorf(`a job with "taskGroups" is a gang`)
 	}
 	job.Gang = true
@@ -46,7 +47,8 @@ func (r *reader) readTaskGroups(fields *yamlfile.Fields, job *Job) (groups []rol
 func (r *reader) readTaskGroup(v yamlfile.Value) roleEntry {
 	fields := v.Fields()
 	defer fields.Close()
-	if annotations := fields.Get("annotations"); annotations.Present() {
+	annotations := fields.Get("annotations")
+	if annotations.Present() {
 		annotations.Warnf("a task group's annotations have no effect")
 	}
 	role := Role{

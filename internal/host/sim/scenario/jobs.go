@@ -22,7 +22,7 @@ const (
 type roleEntry struct {
 	Role
 	pod   podEntry
-	specs map[string]*model.Spec // rows that come out alike share one
+	specs map[string]*model.Spec // rows that come out alike share a spec
 }
 
 // readJobs reads one entry of the jobs.
@@ -78,7 +78,8 @@ func (r *reader) readRoles(list yamlfile.Value) (roles []roleEntry) {
 		fields := v.Fields()
 		role := r.readRole(v, fields, readName(fields.Get("name"), defaultTaskName))
 		fields.Close()
-		if role.Driver && (role.Count != 1 || slices.ContainsFunc(roles, func(other roleEntry) bool { return other.Driver })) {
+		isDriver := func(other roleEntry) bool { return other.Driver }
+		if role.Driver && (role.Count != 1 || slices.ContainsFunc(roles, isDriver)) {
 			v.Errorf("a job has at most one driver")
 		}
 		roles = append(roles, role)
@@ -108,15 +109,19 @@ func (r *reader) readRole(v yamlfile.Value, fields *yamlfile.Fields, name string
 	if role.Delay > 0 && role.StartOn != "" {
 		fields.Get("delay").Errorf(`a task that is found running, by "startOn", has no "delay"`)
 	}
-	if v := fields.Get("minimum"); v.Present() {
-		if role.Minimum = new(v.Int(0, 0, role.Count)); role.Driver && *role.Minimum == 0 {
-			v.Errorf("a gang needs its driver")
-		}
+	role.Minimum = optionalCount(fields.Get("minimum"), role.Count)
+	if role.Driver && role.Minimum != nil && *role.Minimum == 0 {
+		fields.Get("minimum").Errorf("a gang needs its driver")
 	}
-	if v := fields.Get("maxUnavailable"); v.Present() {
-		role.MaxUnavailable = new(v.Int(0, 0, MaxTasks))
-	}
+	role.MaxUnavailable = optionalCount(fields.Get("maxUnavailable"), MaxTasks)
 	return role
+}
+
+func optionalCount(v yamlfile.Value, highest int) *int {
+	if !v.Present() {
+		return nil
+	}
+	return new(v.Int(0, 0, highest))
 }
 
 // readJobRows makes a job of each row. The columns that describe tasks apply to every role but a driver.
@@ -162,7 +167,8 @@ func (r *reader) addJobRows(rows *rows, entry Job, roles, groups []roleEntry, sp
 			User: w.text("user", entry.Origin.User), Groups: w.list("groups", entry.Origin.Groups),
 			NamespaceImplied: entry.Origin.NamespaceImplied && w.text("namespace", "") == "",
 		}
-		job.Priority, job.Gang = w.priority(entry.Priority), w.bool("gang", entry.Gang)
+		job.Priority = w.priority(entry.Priority)
+		job.Gang = w.bool("gang", entry.Gang)
 		w.setArrival(&job.Arrival)
 		for _, role := range roles {
 			if !role.Driver {
@@ -170,7 +176,8 @@ func (r *reader) addJobRows(rows *rows, entry Job, roles, groups []roleEntry, sp
 				if column := w.plain["duration"]; column != "" && role.Duration == Forever {
 					r.warnOnce(w.At, fmt.Sprintf("a job runs for ever where column %q is empty, as it is here", column))
 				}
-				job.Gang = role.split(splitAt) || job.Gang
+				isSplit := role.split(splitAt)
+				job.Gang = job.Gang || isSplit
 			}
 			made := role.Role
 			made.At, made.Spec = w.At, r.sharedSpec(&role, job.Origin.Namespace)
@@ -190,7 +197,7 @@ func (role *roleEntry) fill(w row) {
 	role.pod.rules.NodeSelector = w.texts(w.selector, role.pod.rules.NodeSelector)
 }
 
-// split divides each task into the fewest equal ones of at most the given size, rounding their requests up.
+// split divides each task into the fewest equal tasks of at most the given size, rounding their requests up.
 func (role *roleEntry) split(size resource.Amounts) (divided bool) {
 	parts := partsOf(size, func(name string) int64 { return role.pod.request[name] })
 	for name, amount := range role.pod.request {
@@ -202,8 +209,8 @@ func (role *roleEntry) split(size resource.Amounts) (divided bool) {
 
 func partsOf(size resource.Amounts, request func(name string) int64) int64 {
 	parts := int64(1)
-	for name, most := range size {
-		parts = max(parts, (request(name)+most-1)/most)
+	for name, largest := range size {
+		parts = max(parts, (request(name)+largest-1)/largest)
 	}
 	return parts
 }
@@ -221,7 +228,8 @@ func (r *reader) addJob(job *Job, groups []roleEntry) {
 	for _, role := range job.Roles {
 		r.countRequests(job.At, role.Spec, role.Count)
 	}
-	job.Origin.Job, job.Origin.Quota = job.Name, r.namespaces[job.Origin.Namespace].wishes
+	job.Origin.Job = job.Name
+	job.Origin.Quota = r.namespaces[job.Origin.Namespace].quota
 	if job.Origin.Groups == nil {
 		job.Origin.Groups = []string{job.Origin.User}
 	}

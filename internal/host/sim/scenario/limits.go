@@ -58,7 +58,7 @@ func (r *reader) countNodes(at diag.Place, count, size int) {
 	r.report.Spend(copyLimit, count*size, at)
 }
 
-// countTasks counts a role, whose tasks share size values. A role without tasks costs as much as one with a task.
+// countTasks counts a role, whose tasks share size values. A role without tasks costs as much as a single task.
 func (r *reader) countTasks(at diag.Place, count, size int) {
 	r.roles++
 	r.report.Spend(taskLimit, max(count, 1), at)

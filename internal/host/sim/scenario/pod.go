@@ -24,7 +24,7 @@ type podEntry struct {
 	relax          bool
 	daemon, optOut bool
 	service        string
-	// size is how many values those keys have.
+	// size is how many values these keys have in all.
 	size int
 }
 
@@ -107,10 +107,12 @@ func podTerms(a *v1.Affinity) (terms []*v1.PodAffinityTerm) {
 		}
 	}
 	if a != nil && a.PodAffinity != nil {
-		add(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+		add(a.PodAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+			a.PodAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	if a != nil && a.PodAntiAffinity != nil {
-		add(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution, a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+		add(a.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
+			a.PodAntiAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	return terms
 }
@@ -131,7 +133,8 @@ func mergeLabelKeys(term *v1.PodAffinityTerm, labels map[string]string) {
 
 func checkAffinity(a *v1.Affinity) error {
 	if a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		if _, err := nodeaffinity.NewNodeSelector(a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution); err != nil {
+		required := a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		if _, err := nodeaffinity.NewNodeSelector(required); err != nil {
 			return fmt.Errorf("its node affinity is invalid: %w", err)
 		}
 	}
@@ -143,7 +146,9 @@ func checkAffinity(a *v1.Affinity) error {
 }
 
 func checkTolerations(tolerations []v1.Toleration) error {
-	operators := []v1.TolerationOperator{v1.TolerationOpEqual, v1.TolerationOpExists, v1.TolerationOpLt, v1.TolerationOpGt}
+	operators := []v1.TolerationOperator{
+		v1.TolerationOpEqual, v1.TolerationOpExists, v1.TolerationOpLt, v1.TolerationOpGt,
+	}
 	for _, t := range tolerations {
 		if t.Operator != "" && !slices.Contains(operators, t.Operator) {
 			return fmt.Errorf("a toleration's operator must be one of %v, not %q", operators, t.Operator)
@@ -157,8 +162,10 @@ func checkTolerations(tolerations []v1.Toleration) error {
 
 func checkSpread(constraints []v1.TopologySpreadConstraint) error {
 	for _, c := range constraints {
-		if c.TopologyKey == "" || c.MaxSkew < 1 || c.WhenUnsatisfiable != v1.DoNotSchedule && c.WhenUnsatisfiable != v1.ScheduleAnyway {
-			return errors.New("a spread constraint needs a topologyKey, a maxSkew of at least 1, and whenUnsatisfiable: DoNotSchedule or ScheduleAnyway")
+		hasAction := c.WhenUnsatisfiable == v1.DoNotSchedule || c.WhenUnsatisfiable == v1.ScheduleAnyway
+		if c.TopologyKey == "" || c.MaxSkew < 1 || !hasAction {
+			return errors.New("a spread constraint needs a topologyKey, a maxSkew of at least 1, " +
+				"and whenUnsatisfiable: DoNotSchedule or ScheduleAnyway")
 		}
 		for _, p := range []*v1.NodeInclusionPolicy{c.NodeAffinityPolicy, c.NodeTaintsPolicy} {
 			if p != nil && *p != v1.NodeInclusionPolicyHonor && *p != v1.NodeInclusionPolicyIgnore {
@@ -166,6 +173,7 @@ func checkSpread(constraints []v1.TopologySpreadConstraint) error {
 			}
 		}
 	}
-	_, err := constraint.Waiting(&v1.Pod{Spec: v1.PodSpec{TopologySpreadConstraints: constraints}}, resource.Vector{}, nil)
+	pod := &v1.Pod{Spec: v1.PodSpec{TopologySpreadConstraints: constraints}}
+	_, err := constraint.Waiting(pod, resource.Vector{}, nil)
 	return err
 }

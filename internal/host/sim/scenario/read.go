@@ -33,7 +33,7 @@ type reader struct {
 	warned        map[string]bool
 }
 
-// datedArrival is an arrival that a table gives as a date. The earliest of them all is the start of the run.
+// datedArrival is an arrival that a table gives as a date. The earliest date of all is the start of the run.
 type datedArrival struct {
 	at      diag.Place
 	date    time.Time
@@ -52,7 +52,8 @@ func Read(path string, report *diag.Report) *Scenario {
 		return nil
 	}
 	if document.Has("partitions") || document.Has("version") && !document.Has("jobs") {
-		document.Errorf(`this is a policy, not a scenario: name it under "queues" in a scenario, or give it to allot check`)
+		document.Errorf(`this is a policy, not a scenario: ` +
+			`name it under "queues" in a scenario, or give it to allot check`)
 		return nil
 	}
 	r := &reader{
@@ -90,7 +91,8 @@ func (r *reader) read(document yamlfile.Value) {
 	if err := r.source.CheckResourceNames(); err != nil {
 		fields.Get("resourceNames").Errorf("%v", err)
 	}
-	if r.Policy = r.readPolicy(fields.Get("queues")); r.source.Settings != "" && !fields.Get("queues").Present() {
+	r.Policy = r.readPolicy(fields.Get("queues"))
+	if r.source.Settings != "" && !fields.Get("queues").Present() {
 		fields.Get("settings").Errorf(`"settings" needs a policy of YARN's under "queues"`)
 	}
 	readEach(fields.Get("namespaces").Entries(), r.readNamespace)
@@ -126,7 +128,7 @@ func (r *reader) readPolicy(v yamlfile.Value) *policy.Policy {
 
 type namespace struct {
 	labels map[string]string
-	wishes *policy.NamespaceQuota
+	quota  *policy.NamespaceQuota
 }
 
 func (r *reader) readNamespace(v yamlfile.Value) {
@@ -150,7 +152,7 @@ func (r *reader) file(v yamlfile.Value) string {
 	return filepath.Join(r.directory, path)
 }
 
-// warnOnce gives a warning at the first place that calls for it, and at no other.
+// warnOnce gives a warning at the first place that calls for it, and at no other place.
 func (r *reader) warnOnce(at diag.Place, message string) {
 	if !r.warned[message] {
 		r.warned[message] = true
@@ -166,8 +168,10 @@ func (r *reader) settleDates() {
 		}
 	}
 	for _, d := range r.dated {
-		if *d.arrival = d.date.Sub(start); *d.arrival > quantity.MaxTime {
-			r.report.Errorf(d.at, "this date is more than 100 years after the earliest, %s", start.Format(time.DateOnly))
+		*d.arrival = d.date.Sub(start)
+		if *d.arrival > quantity.MaxTime {
+			r.report.Errorf(d.at, "this date is more than 100 years after the earliest, %s",
+				start.Format(time.DateOnly))
 		}
 	}
 }

@@ -11,10 +11,13 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-// impliedPolicy stands in for a policy file. It has the queues that the jobs name, or else their namespaces, all alike.
+// impliedPolicy is for a scenario without a policy. It has equal queues: what the jobs name, or else their namespaces.
 func impliedPolicy(jobs []*Job, report *diag.Report) *policy.Policy {
 	p := policy.New(policy.NewParent(policy.RootName))
-	p.Placement = []policy.Rule{{Queue: policy.RequestedVariable, Final: policy.AnyFailure}, {Queue: policy.NamespaceVariable, Create: true}}
+	p.Placement = []policy.Rule{
+		{Queue: policy.RequestedVariable, Final: policy.AnyFailure},
+		{Queue: policy.NamespaceVariable, Create: true},
+	}
 	queues := map[string]*policy.Queue{}
 	for _, job := range jobs {
 		if len(queues) > policy.MaxQueues {
@@ -25,10 +28,13 @@ func impliedPolicy(jobs []*Job, report *diag.Report) *policy.Policy {
 		}
 		parent, path := p.Root, ""
 		for _, name := range strings.SplitN(policy.FullPath(job.Origin.Requested), ".", policy.MaxDepth+2)[1:] {
-			if path += "." + strings.ToLower(name); queues[path] == nil {
+			path += "." + strings.ToLower(name)
+			if queues[path] == nil {
 				queues[path] = policy.NewLeaf(name)
 				queues[path].At = job.At
-				parent.Parent, parent.Template, parent.Children = true, p.Root.Template, append(parent.Children, queues[path])
+				parent.Parent = true
+				parent.Template = p.Root.Template
+				parent.Children = append(parent.Children, queues[path])
 			}
 			parent = queues[path]
 		}
@@ -37,14 +43,15 @@ func impliedPolicy(jobs []*Job, report *diag.Report) *policy.Policy {
 	return p
 }
 
-// checkReferences reports the names that lead nowhere. A misspelt one would give a run that looks fine and is not.
+// checkReferences reports the names that lead nowhere. A misspelt name would give a run that only looks fine.
 func (r *reader) checkReferences() {
 	nodes, racks := map[string]*Node{}, map[string]bool{}
 	for _, n := range r.Nodes {
 		if first := nodes[n.Name]; first != nil {
 			r.report.Errorf(n.At, "there is already a node %q, at %s", n.Name, first.At)
 		}
-		nodes[n.Name], racks[n.Labels[constraint.RackLabel]] = n, true
+		nodes[n.Name] = n
+		racks[n.Labels[constraint.RackLabel]] = true
 	}
 	checkNode := func(at diag.Place, name string, when time.Duration) {
 		if n := nodes[name]; n == nil {
@@ -70,19 +77,23 @@ func (r *reader) checkReferences() {
 			if role.StartOn != "" {
 				checkNode(role.At, role.StartOn, job.Arrival)
 			}
-			// A trace may well prefer a node that has gone.
-			if i := slices.IndexFunc(role.Prefer.Nodes, func(name string) bool { return nodes[name] == nil }); i >= 0 {
-				r.warnOnce(role.At, fmt.Sprintf("there is no node %q to prefer", role.Prefer.Nodes[i]))
-			}
-			if i := slices.IndexFunc(role.Prefer.Racks, func(name string) bool { return !racks[name] }); i >= 0 {
-				r.warnOnce(role.At, fmt.Sprintf("there is no rack %q to prefer", role.Prefer.Racks[i]))
-			}
+			r.checkPreferences(role, nodes, racks)
 		}
 	}
 	if len(r.Jobs) > 0 && !slices.ContainsFunc(r.Jobs, func(job *Job) bool { return job.Arrival <= r.Until }) {
 		r.report.Warnf(r.Jobs[0].At, "every job arrives after the run has ended, this one at %s", r.Jobs[0].Arrival)
 	}
 	r.checkExpectations(r.checkQueues(policies))
+}
+
+// checkPreferences only warns, since a trace may well prefer a node that has gone.
+func (r *reader) checkPreferences(role *Role, nodes map[string]*Node, racks map[string]bool) {
+	if i := slices.IndexFunc(role.Prefer.Nodes, func(name string) bool { return nodes[name] == nil }); i >= 0 {
+		r.warnOnce(role.At, fmt.Sprintf("there is no node %q to prefer", role.Prefer.Nodes[i]))
+	}
+	if i := slices.IndexFunc(role.Prefer.Racks, func(name string) bool { return !racks[name] }); i >= 0 {
+		r.warnOnce(role.At, fmt.Sprintf("there is no rack %q to prefer", role.Prefer.Racks[i]))
+	}
 }
 
 func (r *reader) hasTask(jobName, taskName string) bool {
@@ -108,10 +119,12 @@ func (r *reader) checkQueues(policies []*policy.Policy) (paths []string) {
 		for _, placer := range placers {
 			path, refusal := placer.Place(job.Origin, nil)
 			if refusal != nil {
-				path, refusals = placer.Intended(job.Origin), append(refusals, refusal)
+				path = placer.Intended(job.Origin)
+				refusals = append(refusals, refusal)
 			}
 			if !seen[path] {
-				seen[path], paths = true, append(paths, path)
+				seen[path] = true
+				paths = append(paths, path)
 			}
 		}
 		if len(refusals) < len(placers) || seen[refusals[0].Message] {
@@ -133,7 +146,9 @@ func (r *reader) checkExpectations(queues []string) {
 			return
 		}
 		hasRole := func(job *Job) bool {
-			return slices.ContainsFunc(job.Roles, func(role *Role) bool { return e.Selects(job.Name, role.Name, e.Queue) })
+			return slices.ContainsFunc(job.Roles, func(role *Role) bool {
+				return e.Selects(job.Name, role.Name, e.Queue)
+			})
 		}
 		switch {
 		case !slices.ContainsFunc(queues, e.selectsQueue):

@@ -41,13 +41,14 @@ type rows struct {
 	dates  []time.Time  // of the arrivals, if the table has dates
 }
 
-// readRows reads the table that an entry names. Keys are the ones that its columns may give.
+// readRows reads the table that an entry names. Its columns may give the listed keys.
 func (r *reader) readRows(entry *yamlfile.Fields, keys ...string) *rows {
 	failed := r.report.Watch()
 	t := &rows{columns: r.readColumns(entry, keys), reader: r}
 	file := entry.Require("csv")
 	file.Spend(tableLimit, 1)
-	if path := r.file(file); path != "" && !failed() && len(t.names()) > 0 {
+	path := r.file(file)
+	if path != "" && !failed() && len(t.names()) > 0 {
 		t.table = table.Read(path, t.names(), r.report)
 	}
 	return t
@@ -114,7 +115,8 @@ func (r *reader) readColumns(entry *yamlfile.Fields, keys []string) *columns {
 	defer fields.Close()
 	c := &columns{plain: map[string]string{}, units: map[string]string{}, parsed: map[[2]string]int64{}}
 	for _, key := range keys {
-		switch column := fields.Get(key); key {
+		column := fields.Get(key)
+		switch key {
 		case "resources":
 			c.resources = column.TextMap()
 			for name := range c.resources {
@@ -177,7 +179,8 @@ func (w row) name(ofEntry string, index int) string {
 }
 
 func (w row) list(key string, otherwise []string) []string {
-	if items := strings.FieldsFunc(w.text(key, ""), func(r rune) bool { return strings.ContainsRune(" ,;", r) }); len(items) > 0 {
+	items := strings.FieldsFunc(w.text(key, ""), func(r rune) bool { return strings.ContainsRune(" ,;", r) })
+	if len(items) > 0 {
 		return items
 	}
 	return otherwise
@@ -189,14 +192,15 @@ func cell[T any](w row, column string, otherwise T, parse func(string) (T, error
 		return otherwise
 	}
 	text, err := w.Number(column, w.units[strings.ToLower(column)])
+	var value T
 	if err == nil {
-		var value T
-		if value, err = parse(text); err == nil {
-			return value
-		}
+		value, err = parse(text)
 	}
-	w.reader.report.Errorf(w.At, "column %q: %v", column, err)
-	return otherwise
+	if err != nil {
+		w.reader.report.Errorf(w.At, "column %q: %v", column, err)
+		return otherwise
+	}
+	return value
 }
 
 func (w row) time(key string, otherwise time.Duration) time.Duration {
@@ -212,12 +216,12 @@ func (w row) setArrival(arrival *time.Duration) {
 	}
 }
 
-func (w row) int(key string, otherwise, least, most int) int {
+func (w row) int(key string, otherwise, lowest, highest int) int {
 	return cell(w, w.plain[key], otherwise, func(text string) (int, error) {
-		if n, err := strconv.Atoi(text); err == nil && least <= n && n <= most {
+		if n, err := strconv.Atoi(text); err == nil && lowest <= n && n <= highest {
 			return n, nil
 		}
-		return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, least, most)
+		return 0, fmt.Errorf("%q is not a whole number from %d to %d", text, lowest, highest)
 	})
 }
 
@@ -245,7 +249,7 @@ func (w row) amounts(otherwise resource.Amounts) resource.Amounts {
 	return amounts
 }
 
-// maxRemembered bounds the amounts that are remembered. A trace has few different ones, and they are slow to parse.
+// maxRemembered bounds the amounts that are remembered. A trace has few different amounts, and they are slow to parse.
 const maxRemembered = 10_000
 
 func (w row) amount(name string, otherwise int64) int64 {

@@ -16,7 +16,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-// Forever is the length of a run or a task that has none.
+// Forever is the length of a run or a task that has no end.
 const Forever = time.Duration(math.MaxInt64)
 
 // Scenario is one run. Its times count from the start.
@@ -33,7 +33,7 @@ type Scenario struct {
 	Expect         []Expectation
 }
 
-// Under returns the same run with another policy at its start. That has no expectations.
+// Under returns the same run with another policy at its start, and without expectations.
 func (s Scenario) Under(p *policy.Policy) *Scenario {
 	s.Policy, s.Expect = p, nil
 	return &s
@@ -84,7 +84,7 @@ type Role struct {
 	At    diag.Place
 	Name  string
 	Count int
-	// Minimum is how many of them a gang needs. Without one it needs all.
+	// Minimum is how many of them a gang needs. If it is nil, the gang needs all.
 	Minimum *int
 	Driver  bool
 	// Delay is how long after they are due the tasks are first asked for.
