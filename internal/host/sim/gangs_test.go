@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	twoQueues  = "version: 1\nqueues: {a: {}, b: {guarantee: {cpu: 2}}}\n"
+	twoQueues  = "version: 1\nqueues: {a: {}, b: {guarantee: {cpu: 2}}}"
 	threeNodes = "\nnodes: [{name: n, count: 3, resources: {cpu: 1, memory: 1Gi}}]"
 )
 

@@ -18,7 +18,8 @@ func tell(t *testing.T, stories ...story) {
 }
 
 func (s story) write(t *testing.T) (path string) {
-	directory, scenario := t.TempDir(), "queues: policy\n"+strings.ReplaceAll(s.scenario, "ONE", "resources: {cpu: 1, memory: 1Gi}")
+	directory := t.TempDir()
+	scenario := "queues: policy\n" + strings.ReplaceAll(s.scenario, "ONE", "resources: {cpu: 1, memory: 1Gi}")
 	if s.settings != "" {
 		scenario += "\nsettings: site.xml"
 	}
@@ -59,7 +60,8 @@ func properties(prefix, pairs string) string {
 }
 
 func yuniKorn(partition, queues string) string {
-	return fmt.Sprintf(`partitions: [{name: default, %s queues: [{name: root, submitacl: "*", queues: [%s]}]}]`, partition, queues)
+	return fmt.Sprintf(`partitions: [{name: default, %s queues: [{name: root, submitacl: "*", queues: [%s]}]}]`,
+		partition, queues)
 }
 
 func TestYuniKornPreemption(t *testing.T) {
@@ -69,19 +71,35 @@ func TestYuniKornPreemption(t *testing.T) {
 		story{"up to the guarantee", yuniKorn("", "{name: a}, "+b), "", contest("90s", 4)},
 		story{"switched off", yuniKorn("preemption: {enabled: false},", "{name: a}, "+b), "", contest("1h", 0)},
 		story{"not without a guarantee", yuniKorn("", "{name: a}, {name: b}"), "", contest("1h", 0)},
-		story{"down to the victim's guarantee", yuniKorn("", "{name: a, resources: {guaranteed: {vcore: 7}}}, "+b), "", contest("1h", 3)},
-		story{"disabled", yuniKorn("", "{name: a, properties: {preemption.policy: disabled}}, "+b), "", contest("1h", 0)},
-		story{"an ancestor's guarantee", yuniKorn("", "{name: a}, {name: p, resources: {guaranteed: {vcore: 2}}, queues: [{name: b}]}"), "", contestIn("root.a", "root.p.b", "1h", 2)},
-		story{"not out of a fence", yuniKorn("", "{name: a}, {name: p, properties: {preemption.policy: fence}, queues: ["+b+"]}"), "", contestIn("root.a", "root.p.b", "1h", 0)},
-		story{"into a fence", yuniKorn("", "{name: p, properties: {preemption.policy: fence}, queues: [{name: a}]}, "+b), "", contestIn("root.p.a", "root.b", "1h", 4)},
-		story{"not against an offset", yuniKorn("", "{name: a, properties: {priority.offset: 1}}, "+b), "", contest("1h", 0)},
-		story{"under a full parent", yuniKorn("", "{name: p, resources: {max: {vcore: 6}}, queues: [{name: a}, "+b+"]}"), "", contestIn("root.p.a", "root.p.b", "90s", 4)},
-		story{"not for work that a user limit stops", yuniKorn("", "{name: a}, {name: b, resources: {guaranteed: {vcore: 4}}, limits: [{users: [bob], maxresources: {vcore: 1}}]}"), "", contest("1h", 1)},
+		story{"down to the victim's guarantee", yuniKorn("", "{name: a, resources: {guaranteed: {vcore: 7}}}, "+b), "",
+			contest("1h", 3)},
+		story{"disabled", yuniKorn("", "{name: a, properties: {preemption.policy: disabled}}, "+b), "",
+			contest("1h", 0)},
+		story{"an ancestor's guarantee",
+			yuniKorn("", "{name: a}, {name: p, resources: {guaranteed: {vcore: 2}}, queues: [{name: b}]}"), "",
+			contestIn("root.a", "root.p.b", "1h", 2)},
+		story{"not out of a fence",
+			yuniKorn("", "{name: a}, {name: p, properties: {preemption.policy: fence}, queues: ["+b+"]}"), "",
+			contestIn("root.a", "root.p.b", "1h", 0)},
+		story{"into a fence",
+			yuniKorn("", "{name: p, properties: {preemption.policy: fence}, queues: [{name: a}]}, "+b), "",
+			contestIn("root.p.a", "root.b", "1h", 4)},
+		story{"not against an offset", yuniKorn("", "{name: a, properties: {priority.offset: 1}}, "+b), "",
+			contest("1h", 0)},
+		story{"under a full parent",
+			yuniKorn("", "{name: p, resources: {max: {vcore: 6}}, queues: [{name: a}, "+b+"]}"), "",
+			contestIn("root.p.a", "root.p.b", "90s", 4)},
+		story{"not for work that a user limit stops",
+			yuniKorn("", "{name: a}, {name: b, resources: {guaranteed: {vcore: 4}}, "+
+				"limits: [{users: [bob], maxresources: {vcore: 1}}]}"), "", contest("1h", 1)},
 		story{"behind a priority fence", yuniKorn("", "{name: a, properties: {priority.policy: fence}}, "+b), "", `
 jobs: [{name: a, queue: a, priority: 99, tasks: [{count: 10, ONE}]}, {name: b, queue: b, at: 1, tasks: [{ONE}]}]
 expect: [{job: b, running: 1}]`},
-		story{"a daemon of a higher priority, whatever the guarantees", yuniKorn("preemption: {enabled: false},", "{name: a, resources: {guaranteed: {vcore: 10}}}, {name: b}"), "", `until: 31s
-jobs: [{name: a, queue: a, tasks: [{count: 10, ONE}]}, {name: b, queue: b, at: 1, priority: 1, tasks: [{daemon: true, ONE}, {name: other, ONE}]}]
+		story{"a daemon of a higher priority, whatever the guarantees", yuniKorn("preemption: {enabled: false},",
+			"{name: a, resources: {guaranteed: {vcore: 10}}}, {name: b}"), "", `until: 31s
+jobs:
+  - {name: a, queue: a, tasks: [{count: 10, ONE}]}
+  - {name: b, queue: b, at: 1, priority: 1, tasks: [{daemon: true, ONE}, {name: other, ONE}]}
 expect: [{job: b, task: main, running: 1}, {evicted: 1}]`},
 	)
 }
@@ -89,12 +107,14 @@ expect: [{job: b, task: main, running: 1}, {evicted: 1}]`},
 func TestFairPreemption(t *testing.T) {
 	on := func(more string) string { return properties("yarn.scheduler.fair.", "preemption=true "+more) }
 	fair := func(top, a, b string) string {
-		return fmt.Sprintf(`<allocations>%s<queue name="a">%s</queue><queue name="b">%s</queue></allocations>`, top, a, b)
+		return fmt.Sprintf(`<allocations>%s<queue name="a">%s</queue><queue name="b">%s</queue></allocations>`,
+			top, a, b)
 	}
 	const (
 		timeout = "<defaultFairSharePreemptionTimeout>10</defaultFairSharePreemptionTimeout>"
 		whole   = timeout + "<defaultFairSharePreemptionThreshold>1</defaultFairSharePreemptionThreshold>"
-		minimum = "<minResources>3072 mb, 0 vcores</minResources><minSharePreemptionTimeout>10</minSharePreemptionTimeout>"
+		minimum = "<minResources>3072 mb, 0 vcores</minResources>" +
+			"<minSharePreemptionTimeout>10</minSharePreemptionTimeout>"
 	)
 	tell(t,
 		story{"never without a timeout", fair("", "", ""), on(""), contest("1h", 0)},
@@ -104,10 +124,13 @@ func TestFairPreemption(t *testing.T) {
 		story{"to half of it by default", fair(timeout, "", ""), on(""), contest("1h", 2)},
 		story{"by weight", fair(whole, "", "<weight>4</weight>"), on(""), contest("1h", 8)},
 		story{"to the minimum", fair("", "", minimum), on(""), contest("1h", 3)},
-		story{"not from a protected queue", fair(whole, "<allowPreemptionFrom>false</allowPreemptionFrom>", ""), on(""), contest("1h", 0)},
+		story{"not from a protected queue", fair(whole, "<allowPreemptionFrom>false</allowPreemptionFrom>", ""), on(""),
+			contest("1h", 0)},
 		story{"between the jobs of a queue", fair(whole, "", ""), on(""), contestIn("a", "a", "1h", 5)},
-		story{"not in a cluster with room", fair(whole, "", ""), on(""), strings.Replace(contest("1h", 0), "{count: 10, ONE}", "{count: 10, nodeSelector: {k: v}, ONE}", 1) +
-			"\nnodes: [{name: node, labels: {k: v}, resources: {cpu: 10, memory: 10Gi}}, {name: late, at: 1s, resources: {cpu: 10, memory: 10Gi}}]"},
+		story{"not in a cluster with free resources", fair(whole, "", ""), on(""),
+			strings.Replace(contest("1h", 0), "{count: 10, ONE}", "{count: 10, nodeSelector: {k: v}, ONE}", 1) +
+				"\nnodes: [{name: node, labels: {k: v}, resources: {cpu: 10, memory: 10Gi}}, " +
+				"{name: late, at: 1s, resources: {cpu: 10, memory: 10Gi}}]"},
 		story{"not a protected driver", fair("", "<weight>0</weight>", minimum), on("am.preemption=false"), `
 jobs:
   - {name: a, queue: a, tasks: [{driver: true, startOn: node, resources: {cpu: 1, memory: 10Gi}}]}
@@ -118,11 +141,13 @@ expect: [{evicted: 0}]`},
 
 func TestCapacityPreemption(t *testing.T) {
 	on := func(more string) string {
-		return properties("yarn.resourcemanager.monitor.capacity.preemption.", "yarn.resourcemanager.scheduler.monitor.enable=true "+more)
+		return properties("yarn.resourcemanager.monitor.capacity.preemption.",
+			"yarn.resourcemanager.scheduler.monitor.enable=true "+more)
 	}
 	capacity := func(a, b int, more string) string {
 		return properties("yarn.scheduler.capacity.root.", fmt.Sprintf(
-			"queues=a,b,c a.capacity=%d b.capacity=%d c.capacity=%d a.user-limit-factor=10 b.user-limit-factor=10 %s", a, b, 100-a-b, more))
+			"queues=a,b,c a.capacity=%d b.capacity=%d c.capacity=%d a.user-limit-factor=10 b.user-limit-factor=10 %s",
+			a, b, 100-a-b, more))
 	}
 	const (
 		atOnce  = "total_preemption_per_round=1 natural_termination_factor=1 "
@@ -135,7 +160,7 @@ func TestCapacityPreemption(t *testing.T) {
 	tell(t,
 		story{"not before the warning", capacity(50, 50, ""), on(atOnce), contest("74s", 0)},
 		story{"to the guarantee", capacity(50, 50, ""), on(atOnce), contest("75s", 5)},
-		story{"a small pace takes one task a round", capacity(50, 50, ""), on(""), contest("78s", 2)},
+		story{"a small limit per round takes one task a round", capacity(50, 50, ""), on(""), contest("78s", 2)},
 		story{"and gets there", capacity(50, 50, ""), on(""), contest("1h", 5)},
 		story{"not in the dead zone", capacity(50, 50, ""), on("max_ignored_over_capacity=0.4"), contest("1h", 3)},
 		story{"only observing", capacity(50, 50, ""), on("observe_only=true"), contest("1h", 0)},
@@ -144,10 +169,15 @@ func TestCapacityPreemption(t *testing.T) {
 		story{"not past the guarantee", capacity(20, 30, ""), on(atOnce), contest("1h", 3)},
 		story{"balancing waits longer", capacity(20, 30, ""), on(atOnce + balance), contest("359s", 3)},
 		story{"and divides the surplus", capacity(20, 30, ""), on(atOnce + balance), contest("6m", 6)},
-		story{"not within a queue by default", capacity(100, 0, "a.minimum-user-limit-percent=30"), on(atOnce), contestIn("a", "a", "1h", 0)},
-		story{"down to just above the user limit", capacity(100, 0, "a.minimum-user-limit-percent=30"), on(within), contestIn("a", "a", "1h", 3)},
-		story{"not by priority while the user limit is first", capacity(100, 0, ""), on(within + "yarn.cluster.max-application-priority=9"), urgent(0)},
-		story{"by priority", capacity(100, 0, ""), on(within + "yarn.cluster.max-application-priority=9 intra-queue-preemption.preemption-order-policy=priority_first"), urgent(10)},
+		story{"not within a queue by default", capacity(100, 0, "a.minimum-user-limit-percent=30"), on(atOnce),
+			contestIn("a", "a", "1h", 0)},
+		story{"down to just above the user limit", capacity(100, 0, "a.minimum-user-limit-percent=30"), on(within),
+			contestIn("a", "a", "1h", 3)},
+		story{"not by priority while the user limit is first", capacity(100, 0, ""),
+			on(within + "yarn.cluster.max-application-priority=9"), urgent(0)},
+		story{"by priority", capacity(100, 0, ""),
+			on(within + "yarn.cluster.max-application-priority=9 " +
+				"intra-queue-preemption.preemption-order-policy=priority_first"), urgent(10)},
 	)
 }
 
@@ -162,12 +192,16 @@ func TestPreemptionInAllotsOwnFormat(t *testing.T) {
 		story{"nothing without a guarantee", native("", "", ""), "", contest("1h", 0)},
 		story{"nothing if it is turned off", native("reclaim: none", "", "guarantee: {cpu: 4}"), "", contest("1h", 0)},
 		story{"to a fair share", native("reclaim: fairShare", "", ""), "", contest("90s", 5)},
-		story{"not within a minimum run", native("reclaim: fairShare", "eviction: {minimumRun: 10m}", ""), "", contest("599s", 0)},
-		story{"but right after it", native("reclaim: fairShare", "eviction: {minimumRun: 10m}", ""), "", contest("10m", 5)},
+		story{"not within a minimum run", native("reclaim: fairShare", "eviction: {minimumRun: 10m}", ""), "",
+			contest("599s", 0)},
+		story{"but right after it", native("reclaim: fairShare", "eviction: {minimumRun: 10m}", ""), "",
+			contest("10m", 5)},
 		story{"not between equal priorities", native("within: priority", "", ""), "", contestIn("a", "a", "1h", 0)},
-		story{"by priority", native("within: priority", "", ""), "", strings.Replace(contestIn("a", "a", "90s", 10), "user: bob", "priority: 1", 1)},
-		story{"not for a task that never preempts", reclaiming, "", strings.Replace(contest("1h", 0), "10, ONE", "10, preemptionPolicy: Never, ONE", 1)},
-		story{"within a budget, and then from those who opt out", reclaiming, "", `
+		story{"by priority", native("within: priority", "", ""), "",
+			strings.Replace(contestIn("a", "a", "90s", 10), "user: bob", "priority: 1", 1)},
+		story{"not for a task that never preempts", reclaiming, "",
+			strings.Replace(contest("1h", 0), "10, ONE", "10, preemptionPolicy: Never, ONE", 1)},
+		story{"within a budget, and then from tasks that opt out", reclaiming, "", `
 jobs:
   - {name: budgeted, queue: a, at: 1, tasks: [{count: 5, maxUnavailable: 1, ONE}]}
   - {name: opted, queue: a, tasks: [{count: 5, allowPreemption: false, ONE}]}
@@ -179,19 +213,22 @@ jobs:
   - {name: loose, queue: a, tasks: [{count: 2, ONE}]}
   - ` + strings.Replace(b, "at:", "gang: true, at:", 1) + `
 expect: [{job: a, evicted: 8, running: 0}, {job: loose, evicted: 0}, {job: b, running: 4}]`},
-		story{"no part of a gang preempts", reclaiming, "", strings.Replace(contest("1h", 0), "user: bob", "gang: true", 1)},
+		story{"no part of a gang preempts", reclaiming, "",
+			strings.Replace(contest("1h", 0), "user: bob", "gang: true", 1)},
 	)
 }
 
-func TestResultListsPlans(t *testing.T) {
-	s := story{policy: "version: 1\npreemption: {reclaim: guarantee}\nqueues: {a: {}, b: {guarantee: {cpu: 4}}}", scenario: `
+func TestResultListsPreemptions(t *testing.T) {
+	s := story{policy: twoQueues, scenario: `
 jobs: [{name: a, queue: a, tasks: [{count: 10, ONE}]}, {name: b, queue: b, at: 1m, tasks: [{ONE}]}]
 events: [{at: 100s, cordon: node}]`}
 	result, err := Run(t.Context(), read(t, s.write(t)), Options{Audit: true})
 	if err != nil || len(result.Plans) != 1 {
 		t.Fatalf("got %v and %v", result, err)
 	}
-	if got := fmt.Sprint(*result.Plans[0]); got != "{90 guarantee root.b [{b main node false}] [{a main node false}] false once the terminating tasks have gone, its node is cordoned}" {
+	const want = "{90 guarantee root.b [{b main node false}] [{a main node false}] false " +
+		"once the terminating tasks have gone, its node is cordoned}"
+	if got := fmt.Sprint(*result.Plans[0]); got != want {
 		t.Errorf("got %s", got)
 	}
 }

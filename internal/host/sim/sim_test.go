@@ -56,7 +56,8 @@ func meetExpectations(t *testing.T, path string) {
 	}
 	s.Policy, _ = policytest.Read(t, map[string]string{"policy": policytest.Convert(t, s.Policy)})
 	converted, err := Run(t.Context(), s, Options{})
-	if result.Audited = false; err != nil || !reflect.DeepEqual(result, converted) {
+	result.Audited = false
+	if err != nil || !reflect.DeepEqual(result, converted) {
 		t.Errorf("the converted policy gives another result: %v", err)
 	}
 }
@@ -139,13 +140,16 @@ jobs:
 }
 
 func TestRunsThatCannotGoOn(t *testing.T) {
-	for text, want := range map[string]string{
-		"nodes: [{resources: {cpu: 1}}]\njobs: [{name: j, tasks: [{count: 9, duration: 36000d, resources: {cpu: 1}}]}]": "more than 190 years",
-		"jobs: []\nnodes: [{count: 5000, resources: {memory: 1Pi}}]":                                                    "s.yaml:2: the cluster's total",
-		"jobs: []\nnodes: [{resources: {}}]\nevents:\n- {at: 1, remove: node}\n- {at: 2, drain: node}":                  "s.yaml:5: node node has been removed",
+	for _, c := range []struct{ text, want string }{
+		{"nodes: [{resources: {cpu: 1}}]\n" +
+			"jobs: [{name: j, tasks: [{count: 9, duration: 36000d, resources: {cpu: 1}}]}]", "more than 190 years"},
+		{"jobs: []\nnodes: [{count: 5000, resources: {memory: 1Pi}}]", "s.yaml:2: the cluster's total"},
+		{"jobs: []\nnodes: [{resources: {}}]\nevents:\n- {at: 1, remove: node}\n- {at: 2, drain: node}",
+			"s.yaml:5: node node has been removed"},
 	} {
-		if _, err := Run(t.Context(), readText(t, text), Options{}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
+		_, err := Run(t.Context(), readText(t, c.text), Options{})
+		if err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %s", err, c.want)
 		}
 	}
 }
@@ -155,7 +159,8 @@ func TestRunReportsProgressAndCanBeInterrupted(t *testing.T) {
 	defer cancel()
 	var last Progress
 	_, err := Run(ctx, read(t, "testdata/driver.yaml"), Options{Progress: func(p Progress) {
-		if last = p; p.Now > 0 {
+		last = p
+		if p.Now > 0 {
 			cancel()
 		}
 	}})

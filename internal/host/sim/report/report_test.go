@@ -51,11 +51,13 @@ func TestEveryExampleHasAPageWhoseTimelinesAgreeWithItsTable(t *testing.T) {
 				sum += mean * min(slice, result.End-float64(i)*slice)
 			}
 			if mean := sum / result.End; result.End > 0 && math.Abs(mean-q.MeanUse["cpu"]) > 0.001 {
-				t.Errorf("%s: %s has a mean of %f in its timeline, and %f in the table", path, q.Queue, mean, q.MeanUse["cpu"])
+				t.Errorf("%s: %s has a mean of %f in its timeline, and %f in the table", path, q.Queue, mean,
+					q.MeanUse["cpu"])
 			}
 		}
 		var page strings.Builder
-		if err := Write(&page, path, Run{Result: result}); err != nil || !strings.Contains(page.String(), "<svg") || strings.Contains(page.String(), "NaN") {
+		err = Write(&page, path, Run{Result: result})
+		if err != nil || !strings.Contains(page.String(), "<svg") || strings.Contains(page.String(), "NaN") {
 			t.Errorf("%s: %v", path, err)
 		}
 	}

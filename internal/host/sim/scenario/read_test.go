@@ -25,7 +25,8 @@ func read(t *testing.T, text string, files ...string) (*Scenario, *diag.Report) 
 func TestTables(t *testing.T) {
 	s, report := read(t, `
 nodes:
-  - {csv: nodes.csv, columns: {name: host, resources: {memory: mib}, labels: {model: gpu}}, units: {MiB: Mi}, resources: {cpu: 8}, rack: r1}
+  - {csv: nodes.csv, columns: {name: host, resources: {memory: mib}, labels: {model: gpu}}, units: {MiB: Mi},
+     resources: {cpu: 8}, rack: r1}
 jobs:
   - csv: jobs.csv
     queue: team
@@ -36,7 +37,8 @@ jobs:
   - {csv: more.csv, name: more, columns: {at: when, queue: team, count: n}}
 `,
 		"nodes.csv", "host,mib,gpu\na,512,T4\nb,2Gi,\n",
-		"jobs.csv", "id;submitted;took;prio;milli;gpus\nsmall;2026-03-04 10:00;1,5;;500;8\nlarge;2026-03-04 11:00;;-2;1000;20\n",
+		"jobs.csv", "id;submitted;took;prio;milli;gpus\nsmall;2026-03-04 10:00;1,5;;500;8\n"+
+			"large;2026-03-04 11:00;;-2;1000;20\n",
 		"more.csv", "when,team,n\n2026-03-04T09:30:00Z,other.sub,3\n")
 	if s == nil {
 		t.Fatal(report.Err())
@@ -48,7 +50,8 @@ jobs:
 	for _, j := range s.Jobs {
 		r := j.Roles[0]
 		got = append(got, fmt.Sprintf("%s %s %s at=%s p=%d gang=%t %dx[%s] for=%.1f",
-			j.At, j.Name, j.Origin.Requested, j.Arrival, j.Priority, j.Gang, r.Count, s.Names.Amounts(r.Spec.Request), min(r.Duration, time.Hour).Seconds()))
+			j.At, j.Name, j.Origin.Requested, j.Arrival, j.Priority, j.Gang, r.Count, s.Names.Amounts(r.Spec.Request),
+			min(r.Duration, time.Hour).Seconds()))
 	}
 	want := `a cpu=8 memory=512Mi pods=2147483648 map[allot.dev/rack:r1 kubernetes.io/hostname:a model:T4]
 b cpu=8 memory=2Gi pods=2147483648 map[allot.dev/rack:r1 kubernetes.io/hostname:b]
@@ -63,41 +66,46 @@ more.csv:2 more-0 other.sub at=0s p=0 gang=false 3x[pods=1] for=3600.0`
 func TestErrorsNameTheirPlace(t *testing.T) {
 	const node, job = "nodes: [{name: n, resources: {cpu: 1}}]\n", "jobs: [{name: j, tasks: [{name: t}]}]\n"
 	task := func(keys string) string { return node + "jobs: [{name: j, tasks: [{" + keys + "}]}]" }
-	for text, want := range map[string]string{
-		node:                                                              `s.yaml:1: "jobs" is missing`,
-		"version: 1":                                                      "s.yaml:1: this is a policy, not a scenario",
-		job + "queues: gone.yaml":                                         "gone.yaml: no such file or directory",
-		job + "until: soon":                                               `s.yaml:2: "soon" is not a length of time`,
-		job + "nodes: [{name: n}]":                                        `s.yaml:2: "resources" is missing`,
-		job + "expect: [{job: k, running: 1}]":                            `s.yaml:2: there is no job "k"`,
-		job + "expect: [{task: u, running: 1}]":                           `s.yaml:2: no selected job has a task "u"`,
-		job + "expect: [{queue: q, running: 1}]":                          `s.yaml:2: there is no queue "root.q"`,
-		job + "expect: [{job: j}]":                                        "s.yaml:2: this expects nothing",
-		job + "expect: [{running: [2, 1]}]":                               `s.yaml:2: "running" has its larger bound first`,
-		job + "events: [{at: 1s, drain: m}]":                              `s.yaml:2: there is no node "m"`,
-		job + "events: [{at: 1s, fail: j}]":                               `s.yaml:2: there is no job "j" with a task "main"`,
-		job + "events: [{at: 1s}]":                                        "s.yaml:2: an event does exactly one of",
-		task("resources: {pods: 0}"):                                      `s.yaml:2: a task is one pod`,
-		task("count: 9000, resources: {memory: 1Pi}"):                     "s.yaml:2: the tasks ask for more than 4Ei of memory",
-		"jobs: [{name: j, queue: root, tasks: [{}]}]":                     `s.yaml:1: job "j" cannot run: queue "root" is a parent`,
-		"jobs: [{name: j, gang: true, together: 'my rack', tasks: [{}]}]": `s.yaml:1: "my rack" is no label key`,
-		task("startOn: m"):                                                `s.yaml:2: there is no node "m"`,
-		task("count: 99999999999999999999"):                               `s.yaml:2: "count" must be a whole number from 0 to 1500000`,
-		task("count: 2, driver: true"):                                    "s.yaml:2: a job has at most one driver",
-		task("resources: {memory: 9Ei}"):                                  `s.yaml:2: memory "9Ei" is too large`,
-		task("affinity: {podAfinity: {}}"):                                `s.yaml:2: in "affinity": unknown field "podAfinity"`,
-		task("tolerations: [{operator: Any}]"):                            "s.yaml:2: a toleration's operator must be one of",
-		task("topologySpreadConstraints: [{}]"):                           "s.yaml:2: a spread constraint needs",
-		task("count: 1000000}, {count: 1000000"):                          "s.yaml:2: the scenario has more than 1500000 tasks",
+	for _, c := range []struct{ text, want string }{
+		{node, `s.yaml:1: "jobs" is missing`},
+		{"version: 1", "s.yaml:1: this is a policy, not a scenario"},
+		{job + "queues: gone.yaml", "gone.yaml: no such file or directory"},
+		{job + "until: soon", `s.yaml:2: "soon" is not a length of time`},
+		{job + "nodes: [{name: n}]", `s.yaml:2: "resources" is missing`},
+		{job + "expect: [{job: k, running: 1}]", `s.yaml:2: there is no job "k"`},
+		{job + "expect: [{task: u, running: 1}]", `s.yaml:2: no selected job has a task "u"`},
+		{job + "expect: [{queue: q, running: 1}]", `s.yaml:2: there is no queue "root.q"`},
+		{job + "expect: [{job: j}]", "s.yaml:2: this expects nothing"},
+		{job + "expect: [{running: [2, 1]}]", `s.yaml:2: "running" has its larger bound first`},
+		{job + "events: [{at: 1s, drain: m}]", `s.yaml:2: there is no node "m"`},
+		{job + "events: [{at: 1s, fail: j}]", `s.yaml:2: there is no job "j" with a task "main"`},
+		{job + "events: [{at: 1s}]", "s.yaml:2: an event does exactly one of"},
+		{task("resources: {pods: 0}"), `s.yaml:2: a task is one pod`},
+		{task("count: 9000, resources: {memory: 1Pi}"), "s.yaml:2: the tasks ask for more than 4Ei of memory"},
+		{"jobs: [{name: j, queue: root, tasks: [{}]}]", `s.yaml:1: job "j" cannot run: queue "root" is a parent`},
+		{"jobs: [{name: j, gang: true, together: 'my rack', tasks: [{}]}]", `s.yaml:1: "my rack" is no label key`},
+		{task("startOn: m"), `s.yaml:2: there is no node "m"`},
+		{task("count: 99999999999999999999"), `s.yaml:2: "count" must be a whole number from 0 to 1500000`},
+		{task("count: 2, driver: true"), "s.yaml:2: a job has at most one driver"},
+		{task("resources: {memory: 9Ei}"), `s.yaml:2: memory "9Ei" is too large`},
+		{task("affinity: {podAfinity: {}}"), `s.yaml:2: in "affinity": unknown field "podAfinity"`},
+		{task("tolerations: [{operator: Any}]"), "s.yaml:2: a toleration's operator must be one of"},
+		{task("topologySpreadConstraints: [{}]"), "s.yaml:2: a spread constraint needs"},
+		{task("count: 1000000}, {count: 1000000"), "s.yaml:2: the scenario has more than 1500000 tasks"},
 
-		"queues: q.yaml\njobs:\n- {name: j, queue: typo, tasks: [{}]}":                             `s.yaml:3: job "j" cannot run: queue "root.typo" is not in the policy`,
-		job + "nodes: [{name: n, count: 1, resources: {}}, {name: n-0, resources: {}}]":            `s.yaml:2: there is already a node "n-0"`,
-		"jobs: [{csv: t.csv, columns: {duration: b}}]":                                             `t.csv:3: column "b": "x" is not a length of time`,
-		"jobs: [{csv: t.csv, columns: {name: a}, units: {b: m}}]":                                  `s.yaml:1: "b" has a unit, but is not among the "columns"`,
-		"jobs: [{csv: t.csv, columns: {resources: {cpu: a}}, splitAt: {cpu: 0}}]":                  "s.yaml:1: nothing can be split into tasks of 0 cpu",
-		"jobs: [{csv: t.csv, count: 1500000, columns: {resources: {cpu: a}}, splitAt: {cpu: 1m}}]": "t.csv:2: the scenario has more than 1500000 tasks",
+		{"queues: q.yaml\njobs:\n- {name: j, queue: typo, tasks: [{}]}",
+			`s.yaml:3: job "j" cannot run: queue "root.typo" is not in the policy`},
+		{job + "nodes: [{name: n, count: 1, resources: {}}, {name: n-0, resources: {}}]",
+			`s.yaml:2: there is already a node "n-0"`},
+		{"jobs: [{csv: t.csv, columns: {duration: b}}]", `t.csv:3: column "b": "x" is not a length of time`},
+		{"jobs: [{csv: t.csv, columns: {name: a}, units: {b: m}}]",
+			`s.yaml:1: "b" has a unit, but is not among the "columns"`},
+		{"jobs: [{csv: t.csv, columns: {resources: {cpu: a}}, splitAt: {cpu: 0}}]",
+			"s.yaml:1: nothing can be split into tasks of 0 cpu"},
+		{"jobs: [{csv: t.csv, count: 1500000, columns: {resources: {cpu: a}}, splitAt: {cpu: 1m}}]",
+			"t.csv:2: the scenario has more than 1500000 tasks"},
 	} {
-		wantOneError(t, text, want)
+		wantOneError(t, c.text, c.want)
 	}
 }
 
@@ -159,27 +167,35 @@ func TestARowWithANamespaceIsHeldToIt(t *testing.T) {
 }
 
 func TestJobsThatWillNotGoAsMeantAreWarnedOf(t *testing.T) {
-	for text, want := range map[string]string{
-		"jobs: [{name: j, tasks: [{prefer: {nodes: [gone]}}]}]":                                `[s.yaml:1: there is no node "gone" to prefer]`,
-		"until: 1h\njobs: [{name: j, at: 2h, tasks: [{}]}]":                                    "[s.yaml:2: every job arrives after the run has ended, this one at 2h0m0s]",
-		"queues: q.yaml\njobs: [{name: j, queue: a, tasks: [{}]}]":                             `[s.yaml:2: job "j" will wait for ever: user "nobody" may not submit to queue root.a; to admit it, add this to queue root.a in the policy: submit: {users: [nobody]}]`,
-		"jobs: []\nnamespaces: {n: {annotations: {yunikorn.apache.org/namespace.maxApps: x}}}": `[s.yaml:2: the annotation yunikorn.apache.org/namespace.maxApps has no effect: "x" is not a whole number]`,
+	for _, c := range []struct{ text, want string }{
+		{"jobs: [{name: j, tasks: [{prefer: {nodes: [gone]}}]}]", `[s.yaml:1: there is no node "gone" to prefer]`},
+		{"until: 1h\njobs: [{name: j, at: 2h, tasks: [{}]}]",
+			"[s.yaml:2: every job arrives after the run has ended, this one at 2h0m0s]"},
+		{"queues: q.yaml\njobs: [{name: j, queue: a, tasks: [{}]}]",
+			`[s.yaml:2: job "j" will wait for ever: user "nobody" may not submit to queue root.a; to admit it, ` +
+				`add this to queue root.a in the policy: submit: {users: [nobody]}]`},
+		{"jobs: []\nnamespaces: {n: {annotations: {yunikorn.apache.org/namespace.maxApps: x}}}",
+			`[s.yaml:2: the annotation yunikorn.apache.org/namespace.maxApps has no effect: ` +
+				`"x" is not a whole number]`},
 	} {
-		if s, report := read(t, text, "q.yaml", "version: 1\nsubmit: {users: [ann]}\nqueues: {a: {}}"); s == nil || fmt.Sprint(report.Warnings()) != want {
-			t.Errorf("%s: got %v, %v", text, report.Warnings(), report.Err())
+		s, report := read(t, c.text, "q.yaml", "version: 1\nsubmit: {users: [ann]}\nqueues: {a: {}}")
+		if s == nil || fmt.Sprint(report.Warnings()) != c.want {
+			t.Errorf("%s: got %v, %v", c.text, report.Warnings(), report.Err())
 		}
 	}
 }
 
 func TestTablesThatMayBeMisreadAreWarnedOf(t *testing.T) {
-	for content, want := range map[string]string{
-		"at,took\n":                     "[t.csv:1: there are no rows below the header]",
-		"at,took\n0,1\n5,\n9,\n":        `[t.csv:3: a job runs for ever where column "took" is empty, as it is here]`,
-		"at,took\n46085.5,1\n46086,1\n": `[t.csv:2: column "at" is read as seconds, but looks like a spreadsheet's dates: give it the unit "d" or "s"]`,
-		"at,took\n46085.5,1\n60,1\n":    "[]",
+	for _, c := range []struct{ content, want string }{
+		{"at,took\n", "[t.csv:1: there are no rows below the header]"},
+		{"at,took\n0,1\n5,\n9,\n", `[t.csv:3: a job runs for ever where column "took" is empty, as it is here]`},
+		{"at,took\n46085.5,1\n46086,1\n", `[t.csv:2: column "at" is read as seconds, ` +
+			`but looks like a spreadsheet's dates: give it the unit "d" or "s"]`},
+		{"at,took\n46085.5,1\n60,1\n", "[]"},
 	} {
-		if s, report := read(t, "jobs: [{csv: t.csv, columns: {at: at, duration: took}}]", "t.csv", content); s == nil || fmt.Sprint(report.Warnings()) != want {
-			t.Errorf("%q: got %v, %v", content, report.Warnings(), report.Err())
+		s, report := read(t, "jobs: [{csv: t.csv, columns: {at: at, duration: took}}]", "t.csv", c.content)
+		if s == nil || fmt.Sprint(report.Warnings()) != c.want {
+			t.Errorf("%q: got %v, %v", c.content, report.Warnings(), report.Err())
 		}
 	}
 }
@@ -190,12 +206,15 @@ func FuzzRead(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(string(example), "build,submitted,seconds,shards,cores\nlint,0,45,4,2\n")
-	f.Add("jobs: [{csv: builds.csv, columns: {at: a, duration: b, resources: {cpu: c}}, splitAt: {cpu: 1}}]", "Title\na;b;c\n04.03.2026 15:30;1-02:00:00;1.234,5\n")
+	f.Add("jobs: [{csv: builds.csv, columns: {at: a, duration: b, resources: {cpu: c}}, splitAt: {cpu: 1}}]",
+		"Title\na;b;c\n04.03.2026 15:30;1-02:00:00;1.234,5\n")
 	f.Fuzz(func(t *testing.T, text, table string) {
 		report := diag.Report{Files: diag.Memory(map[string]string{
-			"s.yaml": text, "builds.csv": table, "queues.yaml": "version: 1\ncreateDepth: 2\nplacement: [{queue: '{requested}', create: true}]",
+			"s.yaml": text, "builds.csv": table,
+			"queues.yaml": "version: 1\ncreateDepth: 2\nplacement: [{queue: '{requested}', create: true}]",
 		})}
-		if s := Read("s.yaml", &report); (s == nil) == (report.Err() == nil) {
+		s := Read("s.yaml", &report)
+		if (s == nil) == (report.Err() == nil) {
 			t.Errorf("got the scenario %v with the error %v", s, report.Err())
 		}
 	})
