@@ -34,10 +34,10 @@ func (s *Scheduler) syncNamespace(name string) {
 	}
 	now := constraint.ReadNamespace(object.GetAnnotations(), before.Limits)
 	s.namespaces[name] = now
-	if now.Wishes == nil && len(now.Limits)+len(now.Faults) == 0 {
+	if now.Quota == nil && len(now.Limits)+len(now.Faults) == 0 {
 		delete(s.namespaces, name)
 	}
-	if !now.Wishes.Equal(before.Wishes) {
+	if !now.Quota.Equal(before.Quota) {
 		s.saved.noteChange()
 	}
 	for _, fault := range now.Faults {

@@ -236,7 +236,7 @@ func (s *Scheduler) factsOf(record *podRecord, id identity) (podFacts, error) {
 		request, err = constraint.Request(pod, s.names)
 	}
 	runTime, lifetime, timesErr := id.marks.Times(pod, graceOf(pod))
-	id.origin.Quota = s.namespaces[pod.Namespace].Wishes
+	id.origin.Quota = s.namespaces[pod.Namespace].Quota
 	return podFacts{
 		identity: id, role: s.roleOf(pod, id, record.facts.role), request: request, generation: pod.Generation, runTime: runTime, lifetime: lifetime,
 		labels: pod.Labels, namespaceLabels: s.watch.namespace(pod.Namespace).GetLabels(), tolerations: pod.Spec.Tolerations,

@@ -140,7 +140,7 @@ func (r *reader) readNamespace(v yamlfile.Value) {
 	}
 	labels := map[string]string{v1.LabelMetadataName: v.Name()}
 	maps.Copy(labels, fields.Get("labels").TextMap())
-	r.namespaces[v.Name()] = namespace{labels, annotated.Wishes}
+	r.namespaces[v.Name()] = namespace{labels, annotated.Quota}
 }
 
 // file returns the path that a value names, which is relative to the scenario, or "" if it names none.

@@ -40,8 +40,8 @@ type NamespaceLimits = map[string]resource.Amounts
 
 // Namespace is what YuniKorn's annotations on a namespace come to.
 type Namespace struct {
-	// Wishes is nil if they ask for nothing.
-	Wishes *policy.NamespaceQuota
+	// Quota is nil if they ask for nothing.
+	Quota *policy.NamespaceQuota
 	// Limits is for the next reading.
 	Limits NamespaceLimits
 	// Faults says what could not be read, and what holds in its place.
@@ -80,7 +80,7 @@ func ReadNamespace(annotations map[string]string, before NamespaceLimits) Namesp
 		w.MaxJobs = new(int(count))
 	}
 	if !w.Equal(&policy.NamespaceQuota{}) {
-		n.Wishes = w
+		n.Quota = w
 	}
 	return n
 }

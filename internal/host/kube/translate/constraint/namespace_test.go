@@ -39,7 +39,7 @@ func TestWishesOfANamespace(t *testing.T) {
 	} {
 		n := afterEdits(annotations)
 		got := fmt.Sprint("none ", n.Faults)
-		if w := n.Wishes; w != nil {
+		if w := n.Quota; w != nil {
 			got = fmt.Sprintf("%s [%s] [%s] %t %v", w.ParentQueue, w.Guarantee, w.Maximum, w.MaxJobs != nil, n.Faults)
 		}
 		if !strings.HasPrefix(got, want) {
@@ -66,7 +66,7 @@ func TestAFaultyAnnotationLiftsNoMaximum(t *testing.T) {
 		good + quota + "{ > other=":                                   "pods=9",
 		quota + `{"amd.com/gpu":1} > ` + quota + `{"amd.com/gpus":2}`: "amd.com/gpu=1 amd.com/gpus=2 pods=9",
 	} {
-		if got := afterEdits(versions).Wishes.Apply(template).Maximum.String(); got != want {
+		if got := afterEdits(versions).Quota.Apply(template).Maximum.String(); got != want {
 			t.Errorf("%s: got %s", versions, got)
 		}
 	}
@@ -75,7 +75,7 @@ func TestAFaultyAnnotationLiftsNoMaximum(t *testing.T) {
 func FuzzWishes(f *testing.F) {
 	f.Add(`{"cpu": "1.5", "nvidia.com/gpu": 2}`, "1Gi")
 	f.Fuzz(func(t *testing.T, quota, memory string) {
-		w := afterEdits("namespace.quota=" + quota + ";namespace.max.memory=" + memory).Wishes
+		w := afterEdits("namespace.quota=" + quota + ";namespace.max.memory=" + memory).Quota
 		if w == nil {
 			return
 		}
