@@ -1,0 +1,147 @@
+package translate
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+const (
+	// MaxOwners bounds a chain of owners, which may be a circle.
+	MaxOwners = 4
+	// PodGroupKind is the kind in the key of a job that is a pod group.
+	PodGroupKind = "PodGroup"
+
+	serviceAccountPrefix = "system:serviceaccount:"
+)
+
+// The keys that name a queue or a job, best first.
+var (
+	queueKeys = []string{keys.QueueLabel, keys.YuniKornPrefix + "queue", "queue"}
+	jobKeys   = []string{keys.JobLabel, keys.YuniKornPrefix + "app-id", "applicationId", "spark-app-selector"}
+)
+
+// Naming is the queue and the job that an object names. Either may be empty.
+type Naming struct{ Queue, Job string }
+
+// NamedBy reads an object's own labels and annotations.
+func NamedBy(object metav1.Object) Naming {
+	return Naming{FirstOf(object, queueKeys...), FirstOf(object, jobKeys...)}
+}
+
+// Identity is whose a pod is, and where it asks to go.
+type Identity struct {
+	// JobKey is the job's name in the cluster. Several users may each have a job of that name: see [Identity.Job].
+	JobKey   string
+	Origin   policy.Origin
+	Settings gangspec.Settings
+	Ties     Ties
+	// Submitted is when the pod or its topmost owner short of a CronJob was made.
+	Submitted time.Time
+	// workload is that owner, if the pod has an owner.
+	workload types.UID
+}
+
+// JobKey joins the parts of a job's name.
+func JobKey(namespace, kind, name string) string { return namespace + "/" + kind + "/" + name }
+
+// SplitJobKey is the inverse of [JobKey]. It also takes the result of [Identity.Job].
+func SplitJobKey(key string) (namespace, kind, name string) {
+	namespace, key, _ = strings.Cut(key, "/")
+	namespace, _, _ = strings.Cut(namespace, "@")
+	kind, name, _ = strings.Cut(key, "/")
+	return namespace, kind, name
+}
+
+// Identify finds a pod's queue and job on the pod, or else on its nearest owner that has them, and last on its pod
+// group. A pod whose job is named nowhere belongs to the job of its topmost owner, and the pods of a pod group are one
+// job whatever they say. Complete is false if an owner is unseen that may name the queue or declare a gang.
+func Identify(c Cluster, pod metav1.Object) (id Identity, complete bool) {
+	var named Naming
+	var ownersGroup gangspec.GroupName
+	var declarers []metav1.Object
+	var unseen, throughPod, ofCronJob bool
+	kind, name := PodKind.Kind, pod.GetName()
+	for object, owners := pod, 0; object != nil && owners <= MaxOwners; owners++ {
+		here := NamedBy(object)
+		named = Naming{cmp.Or(named.Queue, here.Queue), cmp.Or(named.Job, here.Job)}
+		// A driver's role and run time are its own.
+		if !throughPod {
+			declarers = append(declarers, object)
+		}
+		if owner, isPod := object.(*v1.Pod); isPod {
+			ownersGroup = cmp.Or(ownersGroup, gangspec.GroupOf(owner))
+		}
+		if !ofCronJob {
+			id.Submitted = object.GetCreationTimestamp().Time
+		}
+		reference := OwnerOf(object)
+		if reference == nil {
+			break
+		}
+		// Each run of a CronJob is a job of its own.
+		ofCronJob = reference.Kind == "CronJob"
+		if !ofCronJob {
+			kind, name, id.workload = reference.Kind, reference.Name, reference.UID
+		}
+		var watched bool
+		object, watched = c.Owner(pod.GetNamespace(), reference)
+		unseen = watched && object == nil
+		throughPod = throughPod || reference.Kind == PodKind.Kind
+	}
+	complete = !unseen || throughPod && named.Queue != ""
+	if named.Job != "" {
+		kind, name = "", named.Job
+	}
+	// Spark may put the driver alone into its group.
+	groupName := gangspec.GroupOf(pod)
+	if ownersGroup.Name != "" && !gangspec.SettingsOf(declarers...).InGang() {
+		groupName = ownersGroup
+	}
+	if groupName.Name != "" {
+		kind, name = PodGroupKind, groupName.Name
+		if group, _ := c.PodGroup(pod.GetNamespace(), groupName); group != nil {
+			named.Queue = cmp.Or(named.Queue, NamedBy(group).Queue, group.Queue())
+			declarers = append(declarers, group)
+		}
+	}
+	id.JobKey = JobKey(pod.GetNamespace(), kind, name)
+	id.Settings = gangspec.SettingsOf(declarers...)
+	id.Settings.Group = groupName
+	id.Origin = policy.Origin{Requested: named.Queue, Job: name, Namespace: pod.GetNamespace()}
+	return id, complete
+}
+
+// SetUser gives an identity a pod's user and groups. A service account cannot be forged, as the annotation can.
+// With an error the user is the service account.
+func (id *Identity) SetUser(pod *v1.Pod, trustAnnotation bool) error {
+	const accounts = "system:serviceaccounts"
+	id.Origin.User, id.Origin.Groups = serviceAccountOf(pod), []string{accounts + ":" + pod.Namespace, accounts}
+	text := pod.Annotations[keys.UserAnnotation]
+	if !trustAnnotation || text == "" {
+		return nil
+	}
+	submitter, valid := keys.ParseSubmitter(text)
+	if !valid {
+		const example = `{"user": "ann", "groups": ["red"]}`
+		return fmt.Errorf("its annotation %s is not JSON such as %s", keys.UserAnnotation, example)
+	}
+	id.Origin.User, id.Origin.Groups = submitter.User, submitter.Groups
+	if len(submitter.Groups) == 0 {
+		id.Origin.Groups = []string{submitter.User}
+	}
+	return nil
+}
+
+func serviceAccountOf(pod *v1.Pod) string {
+	return serviceAccountPrefix + pod.Namespace + ":" + cmp.Or(pod.Spec.ServiceAccountName, "default")
+}
