@@ -5,13 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+	"strings"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 // DefaultPlaceholderImage is never pulled, since the pod is never bound.
@@ -27,6 +28,18 @@ var sidecarOptOuts = map[string]string{
 // IsPlaceholder reports whether a pod is one. A pod that has been bound takes real room, whatever its labels say.
 func IsPlaceholder(pod *v1.Pod) bool {
 	return pod.Labels[keys.PlaceholderLabel] != "" && pod.Spec.NodeName == ""
+}
+
+// PlaceholderJob returns the job of a placeholder, which is never another namespace's. It returns "" for any other pod.
+func PlaceholderJob(pod *v1.Pod) string {
+	if !IsPlaceholder(pod) {
+		return ""
+	}
+	job := pod.Annotations[keys.PlaceholderForAnnotation]
+	if strings.HasPrefix(job, pod.Namespace+"@") {
+		return job
+	}
+	return pod.Namespace + "/" + strings.TrimPrefix(job, pod.Namespace+"/")
 }
 
 // Expected returns the pod that a shape describes, beside another pod of its gang.

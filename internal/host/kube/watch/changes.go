@@ -1,0 +1,133 @@
+package watch
+
+import (
+	"cmp"
+	"maps"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+)
+
+// changed notes the key of an object that has changed, and the keys of the pods that this concerns.
+func (w *Watch) changed(kind schema.GroupKind, key string, before, after metav1.Object) {
+	switch kind {
+	case PodKind:
+		w.podChanged(key, before, after)
+	case succeededKind:
+		w.groups.notify(groupKeyOf(cmp.Or(after, before)))
+		if before == nil {
+			w.noteSuccess()
+		}
+	case NodeKind:
+		w.dirty.add(&w.dirty.Nodes, key)
+	case NamespaceKind:
+		if before == nil || after == nil || !sameMetadata(before, after) {
+			w.dirty.add(&w.dirty.Namespaces, key)
+			w.requeueNamespace(key)
+		}
+	case BudgetKind:
+		w.dirty.add(&w.dirty.Budgets, key)
+		if !sameSpec(before, after) {
+			namespace, _, _ := strings.Cut(key, "/")
+			w.requeueNamespace(namespace)
+		}
+	case ClassKind:
+		w.priorityClassChanged(key, before, after)
+	case JobKind:
+		w.jobChanged(key, before, after)
+	default:
+		w.ownerChanged(before, after)
+	}
+}
+
+func sameMetadata(a, b metav1.Object) bool {
+	return maps.Equal(a.GetLabels(), b.GetLabels()) && maps.Equal(a.GetAnnotations(), b.GetAnnotations())
+}
+
+// sameSpec reports whether two versions, which may be nil, are of one object and have one spec.
+func sameSpec(a, b metav1.Object) bool {
+	return a != nil && b != nil && a.GetUID() == b.GetUID() && a.GetGeneration() == b.GetGeneration()
+}
+
+func (w *Watch) noteSuccess() { w.dirty.change(func() { w.dirty.AnySuccess = true }) }
+
+func (w *Watch) requeueNamespace(name string) {
+	w.dirty.addPods(indexed[*v1.Pod](w.pods, cache.NamespaceIndex, name))
+}
+
+func (w *Watch) podChanged(key string, before, after metav1.Object) {
+	if w.BeforePodChange != nil {
+		was, _ := before.(*v1.Pod)
+		is, _ := after.(*v1.Pod)
+		w.BeforePodChange(was, is)
+	}
+	w.RequeuePod(key)
+	w.groups.notify(groupKeyOf(cmp.Or(after, before)))
+	w.ownerChanged(before, after)
+	if after == nil || before != nil && translate.OwnerOf(before) != nil {
+		return
+	}
+	// A pod that comes to own another pod may be a driver.
+	if owner := translate.OwnerOf(after); owner != nil && owner.Kind == PodKind.Kind {
+		w.RequeuePod(after.GetNamespace() + "/" + owner.Name)
+	}
+}
+
+func (w *Watch) ownerChanged(before, after metav1.Object) {
+	if after == nil {
+		return
+	}
+	if before == nil || before.GetUID() != after.GetUID() || translate.NamedBy(before) != translate.NamedBy(after) ||
+		gangspec.SettingsOf(before) != gangspec.SettingsOf(after) {
+		w.requeueDependents(after.GetUID(), translate.MaxOwners)
+	}
+}
+
+func (w *Watch) requeueDependents(owner types.UID, depth int) {
+	owned := w.OwnedPods(owner)
+	w.dirty.addPods(owned)
+	if depth == 1 {
+		return
+	}
+	for _, pod := range owned {
+		w.requeueDependents(pod.UID, depth-1)
+	}
+	for kind := range ownerResources {
+		if informer := w.informers[kind]; informer != nil {
+			for _, dependent := range indexed[metav1.Object](informer, ownerIndex, string(owner)) {
+				w.requeueDependents(dependent.GetUID(), depth-1)
+			}
+		}
+	}
+}
+
+func (w *Watch) jobChanged(key string, before, after metav1.Object) {
+	w.ownerChanged(before, after)
+	was, _ := before.(*batchv1.Job)
+	is, _ := after.(*batchv1.Job)
+	if !sameSpec(before, after) || was.Status.Failed != is.Status.Failed {
+		w.dirty.add(&w.dirty.Jobs, key)
+	}
+	if was != nil && is != nil && (was.Status.Succeeded != is.Status.Succeeded || was.Generation != is.Generation) {
+		w.noteSuccess()
+	}
+}
+
+func (w *Watch) priorityClassChanged(name string, before, after metav1.Object) {
+	if before == nil && after != nil && translate.AllowsPreemption(after) == "" {
+		return
+	}
+	for _, object := range w.pods.GetStore().List() {
+		if pod := object.(*v1.Pod); pod.Spec.PriorityClassName == name {
+			w.RequeuePod(translate.Key(pod))
+		}
+	}
+}

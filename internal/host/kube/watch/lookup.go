@@ -1,0 +1,145 @@
+package watch
+
+import (
+	batchv1 "k8s.io/api/batch/v1"
+	v1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+)
+
+const (
+	ownerIndex       = "owner"
+	groupIndex       = "podGroup"
+	placeholderIndex = "placeholder"
+	nominatedIndex   = "nominated"
+)
+
+func indexersOf(kind schema.GroupKind) cache.Indexers {
+	indexers := cache.Indexers{}
+	// An object for which value returns "" is not in the index.
+	add := func(index string, value func(metav1.Object) string) {
+		indexers[index] = func(object any) ([]string, error) {
+			if v := value(object.(metav1.Object)); v != "" {
+				return []string{v}, nil
+			}
+			return nil, nil
+		}
+	}
+	if _, isOwner := ownerResources[kind]; isOwner {
+		add(ownerIndex, ownerUID)
+	}
+	if kind == PodKind || kind == succeededKind {
+		add(ownerIndex, ownerUID)
+		add(groupIndex, func(pod metav1.Object) string { return groupKeyOf(pod).index() })
+	}
+	if kind == PodKind {
+		add(cache.NamespaceIndex, metav1.Object.GetNamespace)
+		add(placeholderIndex, func(pod metav1.Object) string { return gangspec.PlaceholderJob(pod.(*v1.Pod)) })
+		add(nominatedIndex, nominatedNode)
+	}
+	return indexers
+}
+
+func ownerUID(object metav1.Object) string {
+	if owner := translate.OwnerOf(object); owner != nil {
+		return string(owner.UID)
+	}
+	return ""
+}
+
+func nominatedNode(object metav1.Object) string {
+	if pod := object.(*v1.Pod); pod.Spec.NodeName == "" {
+		return pod.Status.NominatedNodeName
+	}
+	return ""
+}
+
+// find returns an object of an informer, which may be nil, or the zero value if there is no such object.
+func find[T metav1.Object](informer cache.SharedIndexInformer, key string) (found T) {
+	if informer != nil {
+		object, _, _ := informer.GetStore().GetByKey(key) // an informer's store returns no errors
+		found, _ = object.(T)
+	}
+	return found
+}
+
+func findOrEmpty(informer cache.SharedIndexInformer, name string) metav1.Object {
+	if found := find[metav1.Object](informer, name); found != nil {
+		return found
+	}
+	return &metav1.ObjectMeta{}
+}
+
+func indexed[T metav1.Object](informer cache.SharedIndexInformer, index, value string) (found []T) {
+	objects, _ := informer.GetIndexer().ByIndex(index, value) // fails only for an unknown index
+	for _, object := range objects {
+		found = append(found, object.(T))
+	}
+	return found
+}
+
+// Pod returns an unfinished pod, or nil.
+func (w *Watch) Pod(key string) *v1.Pod { return find[*v1.Pod](w.pods, key) }
+
+// Node returns a node, or nil.
+func (w *Watch) Node(name string) *v1.Node { return find[*v1.Node](w.informers[NodeKind], name) }
+
+// Job returns a Job, or nil.
+func (w *Watch) Job(key string) *batchv1.Job { return find[*batchv1.Job](w.informers[JobKind], key) }
+
+// Budget returns a disruption budget, or nil.
+func (w *Watch) Budget(key string) *policyv1.PodDisruptionBudget {
+	return find[*policyv1.PodDisruptionBudget](w.informers[BudgetKind], key)
+}
+
+// Namespace returns an empty object for a namespace that it does not know.
+func (w *Watch) Namespace(name string) metav1.Object {
+	return findOrEmpty(w.informers[NamespaceKind], name)
+}
+
+// Namespaces returns the names of all namespaces.
+func (w *Watch) Namespaces() []string { return w.informers[NamespaceKind].GetStore().ListKeys() }
+
+// PriorityClass implements [translate.Cluster].
+func (w *Watch) PriorityClass(name string) metav1.Object {
+	return findOrEmpty(w.informers[ClassKind], name)
+}
+
+// Owner implements [translate.Cluster].
+func (w *Watch) Owner(namespace string, reference *metav1.OwnerReference) (owner metav1.Object, watched bool) {
+	kind := translate.KindOf(reference)
+	if _, isOwner := ownerResources[kind]; !isOwner && kind != PodKind || w.informers[kind] == nil {
+		return nil, false
+	}
+	owner = find[metav1.Object](w.informers[kind], namespace+"/"+reference.Name)
+	if owner == nil || owner.GetUID() != reference.UID {
+		return nil, true
+	}
+	return owner, true
+}
+
+// OwnedPods implements [translate.Cluster].
+func (w *Watch) OwnedPods(owner types.UID) []*v1.Pod {
+	return indexed[*v1.Pod](w.pods, ownerIndex, string(owner))
+}
+
+// SucceededPods returns the metadata of an owner's pods that have succeeded.
+func (w *Watch) SucceededPods(owner types.UID) []metav1.Object {
+	return indexed[metav1.Object](w.informers[succeededKind], ownerIndex, string(owner))
+}
+
+// PlaceholderPods returns the placeholder pods of a job.
+func (w *Watch) PlaceholderPods(job string) []*v1.Pod {
+	return indexed[*v1.Pod](w.pods, placeholderIndex, job)
+}
+
+// NominatedPods returns the unbound pods that are nominated to a node.
+func (w *Watch) NominatedPods(node string) []*v1.Pod {
+	return indexed[*v1.Pod](w.pods, nominatedIndex, node)
+}

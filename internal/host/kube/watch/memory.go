@@ -1,0 +1,65 @@
+package watch
+
+import (
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+)
+
+// Memory is a watch without a cluster. Its owner plays the informers, and never starts it.
+type Memory struct{ *Watch }
+
+// NewMemory returns an empty cluster that has every kind. It calls wake whenever there are changes to take.
+func NewMemory(wake func()) Memory {
+	w := newWatch(wake)
+	empty := func(kind schema.GroupKind) cache.SharedIndexInformer {
+		return cache.NewSharedIndexInformer(nil, &unstructured.Unstructured{}, 0, indexersOf(kind))
+	}
+	w.informers[succeededKind] = empty(succeededKind)
+	for kind := range Resources {
+		w.informers[kind] = empty(kind)
+	}
+	for _, api := range gangspec.APIs {
+		w.groups.informers[api] = w.informers[PodGroupKind(api)]
+	}
+	w.pods = w.informers[PodKind]
+	return Memory{w}
+}
+
+// Put adds an object of a watched kind, or replaces it. The object has been trimmed, and has the type of [Blank].
+func (m Memory) Put(kind schema.GroupKind, object metav1.Object) {
+	if pod, isPod := object.(*v1.Pod); isPod && podutil.IsPodTerminal(pod) {
+		m.Delete(PodKind, pod)
+		if pod.Status.Phase == v1.PodFailed {
+			return
+		}
+		kind = succeededKind
+	}
+	key := cache.MetaObjectToName(object).String()
+	before := find[metav1.Object](m.informers[kind], key)
+	_ = m.informers[kind].GetStore().Update(object) // it fails only for what is no API object
+	m.notify(kind, key, before, object)
+}
+
+// Delete removes an object, if it is there.
+func (m Memory) Delete(kind schema.GroupKind, object metav1.Object) {
+	key := cache.MetaObjectToName(object).String()
+	if before := find[metav1.Object](m.informers[kind], key); before != nil {
+		_ = m.informers[kind].GetStore().Delete(object) // it fails only for what is no API object
+		m.notify(kind, key, before, nil)
+	}
+}
+
+func (m Memory) notify(kind schema.GroupKind, key string, before, after metav1.Object) {
+	if kind.Kind == translate.PodGroupKind {
+		m.groupChanged(parseGroupKey(gangspec.API(kind.Group), key), before, after)
+	} else {
+		m.changed(kind, key, before, after)
+	}
+}

@@ -1,0 +1,168 @@
+// Package watch mirrors a cluster, and keeps the keys of the objects that each change concerns.
+//
+// The scheduler takes those keys and reads each object's latest state. So any number of changes cost one reading, and
+// a slow scheduler never holds up an informer.
+package watch
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	batchinformers "k8s.io/client-go/informers/batch/v1"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	policyinformers "k8s.io/client-go/informers/policy/v1"
+	"k8s.io/client-go/metadata/metadatainformer"
+	"k8s.io/client-go/tools/cache"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+)
+
+// succeededKind stands for the pods that have succeeded, which have an informer of their own.
+var succeededKind = schema.GroupKind{Kind: "SucceededPod"}
+
+var unfinishedPods = fmt.Sprintf("status.phase!=%s,status.phase!=%s", v1.PodSucceeded, v1.PodFailed)
+
+// Watch is the mirror. Its methods are safe for concurrent use, and what they return must not be changed.
+type Watch struct {
+	// BeforePodChange, if it is set before the start, sees each version of a pod before the scheduler hears of it.
+	// Either version may be nil.
+	BeforePodChange func(before, after *v1.Pod)
+
+	clients   client.Clients
+	log       *slog.Logger
+	informers map[schema.GroupKind]cache.SharedIndexInformer // without pod groups, and what allot may not watch
+	pods      cache.SharedIndexInformer
+	dirty     dirtySet
+	groups    podGroups
+}
+
+// New returns a watch of all that allot may watch in a cluster. It calls wake whenever there are changes to take.
+func New(ctx context.Context, clients client.Clients, log *slog.Logger, wake func()) *Watch {
+	mayWatch := func(kind schema.GroupKind, otherwise string) bool {
+		watched := Resources[kind]
+		if clients.IsDenied(ctx, "list", watched) || clients.IsDenied(ctx, "watch", watched) {
+			log.Warn("allot may not list and watch a resource, so "+otherwise, "resource", watched.Resource)
+			return false
+		}
+		return true
+	}
+	kinds := []schema.GroupKind{PodKind, succeededKind, NodeKind, NamespaceKind}
+	if mayWatch(BudgetKind, "it preempts without regard to disruption budgets") {
+		kinds = append(kinds, BudgetKind)
+	}
+	if mayWatch(ClassKind, "a priority class cannot opt out of preemption") {
+		kinds = append(kinds, ClassKind)
+	}
+	for kind := range ownerResources {
+		if mayWatch(kind, "a queue, job or gang that is named on such an owner has no effect") {
+			kinds = append(kinds, kind)
+		}
+	}
+	w := newWatch(wake)
+	w.clients, w.log = clients, log
+	for _, kind := range kinds {
+		w.informers[kind] = newInformer(clients, kind)
+	}
+	w.pods = w.informers[PodKind]
+	return w
+}
+
+func newWatch(wake func()) *Watch {
+	w := &Watch{informers: map[schema.GroupKind]cache.SharedIndexInformer{}}
+	w.dirty.wake = wake
+	w.groups.informers = map[gangspec.API]cache.SharedIndexInformer{}
+	w.groups.forbidden = map[gangspec.API]bool{}
+	return w
+}
+
+// newInformer watches only the metadata of the kinds of which the scheduler reads no more.
+func newInformer(clients client.Clients, kind schema.GroupKind) cache.SharedIndexInformer {
+	indexers := indexersOf(kind)
+	metadata := func(kind schema.GroupKind, filter func(*metav1.ListOptions)) cache.SharedIndexInformer {
+		all := metadatainformer.NewFilteredMetadataInformer(clients.Metadata, Resources[kind], "", 0, indexers, filter)
+		return all.Informer()
+	}
+	switch kind {
+	case PodKind:
+		return coreinformers.NewFilteredPodInformer(clients.Typed, "", 0, indexers, func(options *metav1.ListOptions) {
+			options.FieldSelector = unfinishedPods
+			// At any version, the API server would send all pods in one answer, which is held three times over while
+			// it is read.
+			if options.ResourceVersion == "0" {
+				options.ResourceVersion = ""
+			}
+		})
+	case succeededKind:
+		return metadata(PodKind, func(options *metav1.ListOptions) {
+			options.FieldSelector = "status.phase=" + string(v1.PodSucceeded)
+		})
+	case NodeKind:
+		return coreinformers.NewNodeInformer(clients.Typed, 0, indexers)
+	case BudgetKind:
+		return policyinformers.NewPodDisruptionBudgetInformer(clients.Typed, "", 0, indexers)
+	case JobKind:
+		return batchinformers.NewJobInformer(clients.Typed, "", 0, indexers)
+	}
+	return metadata(kind, nil)
+}
+
+// Start reports whether the whole cluster was among the changes before ctx ended. Nothing waits for the informers to
+// stop, since an informer that is backing off from a lost server does not notice for up to a minute.
+func (w *Watch) Start(ctx context.Context) bool {
+	var delivered []cache.InformerSynced
+	for kind, informer := range w.informers {
+		delivered = append(delivered, run(ctx, informer, func(key string, before, after metav1.Object) {
+			w.changed(kind, key, before, after)
+		}))
+	}
+	w.discoverGroups(ctx)
+	return cache.WaitForCacheSync(ctx.Done(), delivered...)
+}
+
+// handler is told of a change. Before is nil for a new object, and after is nil for an object that has gone.
+type handler func(key string, before, after metav1.Object)
+
+// run starts an informer, and returns whether its handler has been told of all the objects that there were.
+func run(ctx context.Context, informer cache.SharedIndexInformer, changed handler) cache.InformerSynced {
+	// These calls fail only for an informer that has been started.
+	_ = informer.SetTransform(transform)
+	registration, _ := notifyOf(informer, changed)
+	go informer.RunWithContext(ctx)
+	return registration.HasSynced
+}
+
+func notifyOf(informer cache.SharedIndexInformer, changed handler) (cache.ResourceEventHandlerRegistration, error) {
+	notify := func(object, before, after any) {
+		key, _ := cache.DeletionHandlingMetaNamespaceKeyFunc(object) // fails only for what is no API object
+		if last, missed := before.(cache.DeletedFinalStateUnknown); missed {
+			before = last.Obj
+		}
+		was, _ := before.(metav1.Object)
+		is, _ := after.(metav1.Object)
+		changed(key, was, is)
+	}
+	return informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(object any) { notify(object, nil, object) },
+		UpdateFunc: func(before, after any) { notify(after, before, after) },
+		DeleteFunc: func(object any) { notify(object, object, nil) },
+	})
+}
+
+// FollowPods has a function called with each pod that there is, and with each later version of a pod.
+// It fails if the watch has stopped.
+func (w *Watch) FollowPods(seen func(key string, pod *v1.Pod)) error {
+	_, err := notifyOf(w.pods, func(key string, _, after metav1.Object) {
+		if pod, exists := after.(*v1.Pod); exists {
+			seen(key, pod)
+		}
+	})
+	return err
+}
+
+// Informer returns the informer of pods or nodes, for Kubernetes's own plugins.
+func (w *Watch) Informer(kind schema.GroupKind) cache.SharedIndexInformer { return w.informers[kind] }
