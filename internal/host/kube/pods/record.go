@@ -1,0 +1,189 @@
+// Package pods is the scheduler's record of each pod that takes resources or is for allot to place. It belongs to the
+// goroutine that owns the engine.
+package pods
+
+import (
+	"maps"
+	"reflect"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+	"github.com/allot-scheduler/allot/internal/observe/view"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Record is one pod, or one placeholder.
+type Record struct {
+	// Key is also the ID of the pod's task.
+	Key string
+	// Pod is as it was last read. A placeholder without a pod has its blueprint.
+	Pod   *v1.Pod
+	State gang.State
+	// Node is set from the decision on.
+	Node  string
+	Facts Facts
+	// Spec is what the pod's gang submits, and Claims is nil without volumes and devices.
+	Spec   *model.Spec
+	Claims *claims.Set
+	// Start is set while the state is [gang.Binding].
+	Start *Start
+	// Placeholder is nil for a real pod.
+	Placeholder *Placeholder
+
+	// Resumes is set if the pod was nominated when this scheduler began, until the engine has been told so.
+	Resumes bool
+	// OwnerDeadline ends the wait of a new pod for its owner to be seen.
+	OwnerDeadline time.Time
+	// InheritsQueue is set if one of the pod's owners has named its queue.
+	InheritsQueue bool
+	// JoinedGang is when the pod came into its gang.
+	JoinedGang time.Time
+	// EvictedBy is when the pod should be gone, if allot has evicted it.
+	EvictedBy time.Time
+	// RefusedEviction says which eviction of the pod's plan the API server has refused, if any.
+	RefusedEviction string
+	// GrantedSize follows the pod until it is started, and then each resize that is admitted.
+	GrantedSize string
+	// Explained is what the pod's status says of its wait.
+	Explained Explained
+
+	size      translate.SizeText
+	status    translate.Status
+	hasStatus bool
+	// outdatedAt is the table's version from the last [Table.Outdate].
+	outdatedAt int
+}
+
+// Start is a decision to run a pod, until the watch or a refusal settles it. The pod counts on its node meanwhile.
+type Start struct {
+	model.Start
+	// IsPreparing is set while the pod or its gang waits for volumes and devices, and IsRefused while its binding
+	// waits to be tried again.
+	IsPreparing, IsRefused bool
+}
+
+// IsStalled reports whether there is a start, and no binding of it is on its way. The start may be nil.
+func (s *Start) IsStalled() bool { return s != nil && (s.IsPreparing || s.IsRefused) }
+
+// Placeholder is what the record of a placeholder has beyond the record of a pod.
+type Placeholder struct {
+	Role gangspec.Role
+	// Blueprint is the pod that shows it to autoscalers, and Expected is the pod that it stands for.
+	Blueprint, Expected *v1.Pod
+}
+
+// Explained is the parts of a wait for whose sake a status is written anew, even if its reason is the same.
+type Explained struct {
+	Limit    model.Reason
+	Reserves bool
+	Expected time.Time
+}
+
+// Facts is what the engine was told, of the things that can change in a pod's life.
+type Facts struct {
+	translate.Identity
+	Role    translate.Role
+	Request resource.Vector
+	// Generation is that of the spec that has this request.
+	Generation              int64
+	RunTime, Lifetime       time.Duration
+	Labels, NamespaceLabels map[string]string
+	Tolerations             []v1.Toleration
+}
+
+// Equal reports whether the engine would see no difference.
+func (f *Facts) Equal(g *Facts) bool {
+	return f.JobKey == g.JobKey && f.Ties == g.Ties && f.Origin.Equal(g.Origin) && f.Settings == g.Settings &&
+		f.Role.Equal(g.Role) && f.Request.Equal(g.Request) && f.RunTime == g.RunTime &&
+		maps.Equal(f.Labels, g.Labels) && maps.Equal(f.NamespaceLabels, g.NamespaceLabels) &&
+		reflect.DeepEqual(f.Tolerations, g.Tolerations)
+}
+
+// Task describes the pod to the engine, which must be told of it next.
+func (r *Record) Task(spec *model.Spec) model.Task {
+	pod := r.Described()
+	task := model.Task{
+		ID:        r.Key,
+		Job:       r.Facts.Job(),
+		Origin:    r.Facts.Origin,
+		Priority:  ptr.Deref(pod.Spec.Priority, 0),
+		Created:   pod.CreationTimestamp.Time,
+		Spec:      spec,
+		Gang:      pod.Spec.NodeName != "" && pod.Annotations[keys.GangMemberAnnotation] != "",
+		Resumes:   r.Resumes,
+		RunTime:   r.Facts.RunTime,
+		Submitted: r.Facts.Submitted,
+		Lifetime:  r.Facts.Lifetime,
+		Started:   translate.BoundAt(pod),
+		NeedsNode: translate.StatusOf(r.Pod).NeedsNode(),
+	}
+	if r.Placeholder == nil {
+		task.Grace = translate.GraceOf(pod)
+	}
+	if r.Claims != nil {
+		task.Claims = r.Claims
+	}
+	r.Resumes = false
+	return task
+}
+
+// Described returns the pod or, for a placeholder, the pod that it stands for.
+func (r *Record) Described() *v1.Pod {
+	if r.Placeholder != nil {
+		return r.Placeholder.Expected
+	}
+	return r.Pod
+}
+
+// SetState moves the record to a state other than [gang.Binding]. The node is empty unless the state is [gang.Bound].
+func (r *Record) SetState(state gang.State, node string) {
+	r.State = state
+	r.Node = node
+	r.Start = nil
+}
+
+// Status returns the status that the pod was last given, or else the status that it shows.
+func (r *Record) Status() translate.Status {
+	if r.hasStatus {
+		return r.status
+	}
+	return translate.StatusOf(r.Pod)
+}
+
+// HasOwnStatus reports whether the pod's status has come from this scheduler.
+func (r *Record) HasOwnStatus() bool { return r.hasStatus }
+
+// Size returns the pod's present size, as text.
+func (r *Record) Size() string { return r.size.Of(r.Pod, r.Facts.Request) }
+
+// GoneBy returns when a bound pod should be gone, or zero if it stays. An eviction may cut a deletion's grace period
+// short.
+func (r *Record) GoneBy() time.Time {
+	deletion := r.Pod.DeletionTimestamp
+	if deletion == nil || !r.EvictedBy.IsZero() && r.EvictedBy.Before(deletion.Time) {
+		return r.EvictedBy
+	}
+	return deletion.Time
+}
+
+// JobName returns the pod's job. A pod that waits for its owner to be seen is a job of its own.
+func (r *Record) JobName() view.JobName {
+	if r.Facts.JobKey == "" {
+		return view.JobName{Namespace: r.Pod.Namespace, Kind: translate.PodKind.Kind, Name: r.Pod.Name}
+	}
+	return JobName(r.Facts.JobKey)
+}
+
+// JobName returns the name for readers of a job that the engine knows by a key.
+func JobName(key string) (name view.JobName) {
+	name.Namespace, name.Kind, name.Name = translate.SplitJobKey(key)
+	return name
+}
