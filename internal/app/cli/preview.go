@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/preview"
 	"github.com/allot-scheduler/allot/internal/host/kube/remote"
@@ -89,7 +88,7 @@ the ConfigMap of allot's chart or of YuniKorn.
 	return cmd
 }
 
-func (p *previewing) snapshot(ctx context.Context) (*kube.Snapshot, error) {
+func (p *previewing) snapshot(ctx context.Context) (*preview.Snapshot, error) {
 	if len(p.files) > 0 {
 		var report diag.Report
 		snapshot := preview.ReadFiles(p.files, &report)
@@ -99,7 +98,7 @@ func (p *previewing) snapshot(ctx context.Context) (*kube.Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return kube.TakeSnapshot(ctx, cluster)
+	return preview.TakeSnapshot(ctx, cluster)
 }
 
 func (p *previewing) askAllot(ctx context.Context) (preview.Present, error) {
@@ -110,7 +109,7 @@ func (p *previewing) askAllot(ctx context.Context) (preview.Present, error) {
 	return preview.Ask(ctx, allot)
 }
 
-func (p *previewing) findPresent(ctx context.Context, snapshot *kube.Snapshot) (present preview.Present, err error) {
+func (p *previewing) findPresent(ctx context.Context, snapshot *preview.Snapshot) (present preview.Present, err error) {
 	if len(p.files) == 0 || p.server != "" {
 		present, err = p.askAllot(ctx)
 	}

@@ -54,7 +54,7 @@ func TestHalfBoundGangIsReleasedAfterARestartIfItsResourcesAreGone(t *testing.T)
 	allow()
 	h.addPod("intruder", "1", h.onNode("a"))
 	h.schedule()
-	h.awaitEvent("train-0", "GangReleased", "no room")
+	h.awaitEvent("train-0", "GangReleased", "did not fit")
 	h.awaitStandings(tally{"train running": 0, "train AwaitingGang": 2})
 }
 

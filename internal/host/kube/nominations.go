@@ -1,47 +1,31 @@
 package kube
 
 import (
-	"log/slog"
 	"maps"
-	"slices"
-	"strings"
 	"time"
-
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	expiring "k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/client-go/tools/cache"
 
-	"github.com/allot-scheduler/allot/internal/engine"
-	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/kube/pods"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-const (
-	// nominatedIndex finds the unbound pods by the node that they are nominated to.
-	nominatedIndex = "nominated"
-	// nominationTimeout is how long after a preemption its nomination is still expected.
-	nominationTimeout = 5 * time.Second
-)
+// nominationTimeout is how long after a preemption its nomination is still expected.
+const nominationTimeout = 5 * time.Second
 
-// nominations reserves the room that other schedulers have chosen or preempted for their pods. The engine counts each
-// such pod as if it were on its node. It does so against pods of any priority, since a tenant chooses that freely.
-// All but notePreemption is the owner's.
+// nominations reserves the resources that other schedulers have chosen or preempted for their pods. The engine counts
+// each such pod as if it were on its node. It does so against pods of any priority, since a tenant chooses that freely.
 type nominations struct {
-	watch  *watch
-	engine *engine.Engine
-	names  *resource.Names
-	owns   func(*v1.Pod) bool
-	log    *slog.Logger
-
+	*env
 	nominees map[string]nominee // by key
-	// A scheduler deletes its victims and nominates its pod at the same time, so a victim may be gone first.
-	// preempted has when the nomination is due, by the victim's UID, and vacated the room of the victims that are gone.
+	// A scheduler deletes its victims and nominates its pod at the same time, so a victim may be gone first. By the
+	// victim's UID, preempted has when the nomination is due, and vacated has the node of a victim that is gone.
 	preempted *expiring.Expiring
-	vacated   map[types.UID]vacatedRoom
+	vacated   map[types.UID]string
 }
 
 // nominee is a nominated pod as the engine was told of it.
@@ -57,123 +41,96 @@ func (n nominee) equal(other nominee) bool {
 		maps.Equal(n.namespaceLabels, other.namespaceLabels)
 }
 
-type vacatedRoom struct {
-	node  string
-	until time.Time
-}
-
-// The engine's IDs have a second slash, which no pod's key has.
+// These IDs have a second slash, which no pod's key has.
 func nomineeID(key string) string    { return "nominee/" + key }
 func vacatedID(uid types.UID) string { return "vacated/by/" + string(uid) }
 
-func newNominations(s *Scheduler) (*nominations, error) {
-	n := &nominations{
-		watch: s.watch, engine: s.engine, names: s.names, owns: s.owns, log: s.log,
-		nominees: map[string]nominee{}, preempted: expiring.NewExpiring(), vacated: map[types.UID]vacatedRoom{},
+func newNominations(e *env) *nominations {
+	return &nominations{
+		env: e, nominees: map[string]nominee{}, preempted: expiring.NewExpiring(), vacated: map[types.UID]string{},
 	}
-	s.watch.beforePodMail = n.notePreemption
-	return n, s.watch.pods.AddIndexers(cache.Indexers{nominatedIndex: nominatedNode})
 }
 
-func nominatedNode(object any) ([]string, error) {
-	if pod := object.(*v1.Pod); pod.Spec.NodeName == "" && pod.Status.NominatedNodeName != "" {
-		return []string{pod.Status.NominatedNodeName}, nil
-	}
-	return nil, nil
-}
-
-// notePreemption sees every version of a pod. The owner does not, and may miss a victim's last one.
+// notePreemption is called by an informer, which sees every version of a pod. The owner may miss a victim's last.
 func (n *nominations) notePreemption(before, after *v1.Pod) {
 	if isPreemptedByOther(after) && !isPreemptedByOther(before) {
-		n.preempted.Set(after.UID, time.Now().Add(nominationTimeout), nominationTimeout)
+		n.preempted.Set(after.UID, n.now().Add(nominationTimeout), nominationTimeout)
 	}
 }
 
 func isPreemptedByOther(pod *v1.Pod) bool {
-	return pod != nil && slices.ContainsFunc(pod.Status.Conditions, func(c v1.PodCondition) bool {
-		return c.Type == v1.DisruptionTarget && c.Status == v1.ConditionTrue &&
-			c.Reason == v1.PodReasonPreemptionByScheduler && !strings.HasPrefix(c.Message, keys.Component+":")
-	})
+	preempted, byAllot := translate.IsPreempted(pod)
+	return preempted && !byAllot
 }
 
-// syncPod follows the pod that now has a key, which may be nil. It reports whether the engine was told of a change.
-func (n *nominations) syncPod(key string, pod *v1.Pod) (changed bool) {
+// syncPod follows the pod that now has a key, which may be nil.
+func (n *nominations) syncPod(key string, pod *v1.Pod) {
 	former, wasCounted := n.nominees[key]
-	if !n.keepsRoom(pod) {
+	if !n.isNominee(pod) {
 		if wasCounted {
-			n.engine.Remove(nomineeID(key))
+			n.loop.Remove(nomineeID(key))
 			delete(n.nominees, key)
 		}
-		return wasCounted
+		return
 	}
 	request, _ := constraint.Request(pod, n.names) // a request that is too large is cut down
-	current := nominee{pod, request, n.watch.namespace(pod.Namespace).GetLabels()}
+	current := nominee{pod, request, n.watch.Namespace(pod.Namespace).GetLabels()}
 	if wasCounted && former.equal(current) {
-		return false
+		return
 	}
 	n.nominees[key] = current
-	node := pod.Status.NominatedNodeName
-	n.occupy(nomineeID(key), constraint.Nominated(pod, request, current.namespaceLabels), node)
-	n.release(func(room vacatedRoom) bool { return room.node == node })
-	return true
+	n.occupy(nomineeID(key), current, pod.Status.NominatedNodeName)
+	for uid, node := range n.vacated {
+		if node == pod.Status.NominatedNodeName {
+			n.release(uid)
+		}
+	}
 }
 
-// keepsRoom holds for another scheduler's nominated pod, unless that can never be bound to its node.
-func (n *nominations) keepsRoom(pod *v1.Pod) bool {
-	if pod == nil || pod.Status.NominatedNodeName == "" || pod.Spec.NodeName != "" || n.owns(pod) {
+// isNominee is true of another scheduler's nominated pod, unless that pod can never be bound to its node.
+func (n *nominations) isNominee(pod *v1.Pod) bool {
+	if pod == nil || pod.Status.NominatedNodeName == "" || pod.Spec.NodeName != "" || n.schedulers.Owns(pod) {
 		return false
 	}
-	node := n.watch.node(pod.Status.NominatedNodeName)
+	node := n.watch.Node(pod.Status.NominatedNodeName)
 	mayBeBound := pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0
 	return mayBeBound && node != nil && !constraint.Exceeds(pod, node)
 }
 
-// syncNode follows all the pods that are nominated to a node, and reports whether any of them keeps room there.
+// syncNode follows all the pods that are nominated to a node, and reports whether any of them counts there.
 func (n *nominations) syncNode(name string) (hasNominee bool) {
-	for _, pod := range indexed[*v1.Pod](n.watch.pods, nominatedIndex, name) {
-		key := cache.MetaObjectToName(pod).String()
+	for _, pod := range n.watch.NominatedPods(name) {
+		key := translate.Key(pod)
 		n.syncPod(key, pod)
 		hasNominee = hasNominee || n.nominees[key].pod != nil
 	}
 	return hasNominee
 }
 
-// vacate follows a pod that has gone, before its room can be given away.
-func (n *nominations) vacate(record *podRecord) {
-	if record.node == "" {
+// vacate follows a pod that has gone, before its resources can be given away.
+func (n *nominations) vacate(record *pods.Record) {
+	if record.Node == "" {
 		return
 	}
-	// An informer fills its store before it calls its handlers, so a nomination may not be in the mail yet.
-	hasNominee := n.syncNode(record.node)
-	due, isVictim := n.preempted.Get(record.pod.UID)
+	// An informer fills its store before it calls its handlers, so a nomination may not be among the changes yet.
+	hasNominee := n.syncNode(record.Node)
+	uid := record.Pod.UID
+	due, isVictim := n.preempted.Get(uid)
 	if !isVictim || hasNominee {
 		return
 	}
-	room := vacatedRoom{record.node, due.(time.Time)}
-	n.vacated[record.pod.UID] = room
-	spec := constraint.Nominated(record.pod, record.facts.request, record.facts.namespaceLabels)
-	n.occupy(vacatedID(record.pod.UID), spec, room.node)
-	time.AfterFunc(time.Until(room.until), func() { n.watch.mailbox.ring(func() {}) })
+	n.vacated[uid] = record.Node
+	n.occupy(vacatedID(uid), nominee{record.Pod, record.Facts.Request, record.Facts.NamespaceLabels}, record.Node)
+	n.loop.Agenda.Add(due.(time.Time), func() { n.release(uid) })
 }
 
-// expire gives up the vacated room whose nomination has not come. It reports whether there was any.
-func (n *nominations) expire(now time.Time) bool {
-	before := len(n.vacated)
-	n.release(func(room vacatedRoom) bool { return !room.until.After(now) })
-	return len(n.vacated) < before
+func (n *nominations) release(victim types.UID) {
+	n.loop.Remove(vacatedID(victim))
+	delete(n.vacated, victim)
 }
 
-func (n *nominations) release(selected func(vacatedRoom) bool) {
-	for uid, room := range n.vacated {
-		if selected(room) {
-			n.engine.Remove(vacatedID(uid))
-			delete(n.vacated, uid)
-		}
-	}
-}
-
-func (n *nominations) occupy(id string, spec *model.Spec, node string) {
-	if err := n.engine.Occupy(id, spec, node); err != nil {
-		n.log.Error("cannot reserve room for another scheduler", "for", id, "node", node, "error", err)
+func (n *nominations) occupy(id string, as nominee, node string) {
+	if err := n.loop.Occupy(id, constraint.Nominated(as.pod, as.request, as.namespaceLabels), node); err != nil {
+		n.log.Error("cannot reserve resources for another scheduler", "for", id, "node", node, "error", err)
 	}
 }

@@ -2,82 +2,100 @@ package kube
 
 import (
 	"context"
-	"iter"
+	"fmt"
 	"runtime/debug"
-	"time"
 
+	"github.com/allot-scheduler/allot/internal/host/loop"
 	"github.com/allot-scheduler/allot/internal/observe/metrics"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
-// Readers borrow the owner for short turns, one at a time, and only to copy. Between two it is left alone for
-// readerRest times as long, so all readers together take a fifth of its time at most, however many or slow they are.
-const readerRest = 4
-
-// readers is what they share.
-type readers struct {
-	turn    chan struct{}
-	tree    recent[view.Tree]
-	cluster recent[view.Cluster]
-}
-
-// lend has the owner run read, and returns when it has.
-func (s *Scheduler) lend(ctx context.Context, read func()) error {
-	if !s.synced.Load() {
+// read has the owner run a function that only copies, and returns when it has.
+func (s *Scheduler) read(ctx context.Context, read func()) error {
+	if !s.isScheduling.Load() {
 		return view.ErrNotScheduling
 	}
-	select {
-	case s.readers.turn <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	took := make(chan time.Duration, 1)
-	err := s.call(ctx, func() {
-		began := time.Now()
-		read()
-		took <- time.Since(began)
+	return s.owner.Read(ctx, read)
+}
+
+// Tree returns the queues.
+func (s *Scheduler) Tree(ctx context.Context) (*view.Tree, error) {
+	return s.tree.Get(ctx, func(ctx context.Context) (*view.Tree, error) {
+		var describe func() *view.Tree
+		if err := s.read(ctx, func() { describe = s.viewer.copyTree() }); err != nil {
+			return nil, err
+		}
+		return describe(), nil
 	})
+}
+
+// Cluster returns the queues, nodes, pods and jobs.
+func (s *Scheduler) Cluster(ctx context.Context) (*view.Cluster, error) {
+	return s.cluster.Get(ctx, s.survey)
+}
+
+func (s *Scheduler) survey(ctx context.Context) (*view.Cluster, error) {
+	tree, err := s.Tree(ctx)
 	if err != nil {
-		took <- 0
+		return nil, err
 	}
-	time.AfterFunc(readerRest*<-took, func() { <-s.readers.turn })
-	return err
+	nodeViews, err := loop.Collect(ctx, s.read, s.viewer.nodeViews)
+	if err != nil {
+		return nil, err
+	}
+	podViews, err := loop.Collect(ctx, s.read, s.viewer.podViews)
+	if err != nil {
+		return nil, err
+	}
+	return view.NewCluster(tree, distinct(nodeViews), distinct(podViews)), nil
 }
 
-// itemsPerTurn takes the owner about a millisecond.
-const itemsPerTurn = 1024
-
-// collect has the owner go through a long sequence over many turns.
-func collect[T any](ctx context.Context, s *Scheduler, sequence iter.Seq[T]) (all []T, err error) {
-	next, stop := iter.Pull(sequence)
-	defer stop()
-	for more := true; more && err == nil; {
-		err = s.lend(ctx, func() {
-			for range itemsPerTurn {
-				var item T
-				if item, more = next(); more {
-					all = append(all, item)
-				}
-			}
-		})
+// distinct keeps the last of what has gone and come again between two turns.
+func distinct[T view.Keyed](items []T) (kept []T) {
+	place := make(map[string]int, len(items))
+	for _, item := range items {
+		key := item.Key()
+		if i, seen := place[key]; seen {
+			kept[i] = item
+		} else {
+			place[key] = len(kept)
+			kept = append(kept, item)
+		}
 	}
-	return all, err
+	return kept
 }
 
-// About describes this copy.
+// Plans returns the recent preemptions, the newest first.
+func (s *Scheduler) Plans(ctx context.Context) (plans []view.Plan, err error) {
+	err = s.read(ctx, func() { plans = s.journal.NewestFirst() })
+	return plans, err
+}
+
+// Explain says why a pod waits, where it runs, or for whom it was evicted.
+func (s *Scheduler) Explain(ctx context.Context, namespace, name string) (x *view.Explanation, err error) {
+	key := namespace + "/" + name
+	err = s.read(ctx, func() { x = s.viewer.explain(key, view.ScopeOf(ctx)) })
+	if err == nil && x == nil {
+		err = fmt.Errorf("%w pod %.200q that has yet to end, nor a recent eviction of one", view.ErrUnknown, key)
+	}
+	return x, err
+}
+
+// About describes this replica.
 func (s *Scheduler) About() view.About {
 	status := view.PolicyStatus{PolicyState: view.PolicyCurrent}
 	if s.config.PolicySource != nil {
 		status = s.config.PolicySource.Status()
 	}
 	return view.About{
-		Version: Version(), Cluster: s.config.Cluster.Host, SchedulerNames: s.config.SchedulerNames, TrustUserAnnotation: s.config.TrustUserAnnotation,
-		Started: s.started, Scheduling: s.synced.Load(), Ready: s.Ready(), PolicyStatus: status,
+		Version: Version(), Cluster: s.config.Cluster.Host,
+		SchedulerNames: s.config.SchedulerNames, TrustUserAnnotation: s.config.TrustUserAnnotation,
+		Started: s.started, Scheduling: s.isScheduling.Load(), Ready: s.Ready(), PolicyStatus: status,
 	}
 }
 
-// Version returns allot's, as the Go toolchain has recorded it.
+// Version returns allot's version, as the Go toolchain has recorded it.
 func Version() string {
 	if info, found := debug.ReadBuildInfo(); found && info.Main.Version != "" {
 		return info.Main.Version
@@ -85,11 +103,11 @@ func Version() string {
 	return "(devel)"
 }
 
-// Policy returns the one in force.
+// Policy returns the policy in force.
 func (s *Scheduler) Policy() *policy.Policy { return s.policy.Load() }
 
-// Namespaces returns the names of the cluster's namespaces. Any goroutine may call it.
-func (s *Scheduler) Namespaces() []string { return s.watch.namespaces.GetStore().ListKeys() }
+// Namespaces returns the names of the cluster's namespaces.
+func (s *Scheduler) Namespaces() []string { return s.watch.Namespaces() }
 
 // Meter returns the counts of what the scheduler has done.
 func (s *Scheduler) Meter() *metrics.Meter { return s.meter }

@@ -1,57 +1,49 @@
 // Package kube drives the engine from a Kubernetes cluster.
 //
-// One goroutine owns the engine. The files follow the road of a pod:
+// One goroutine owns the engine. In each turn it reads what has changed, steps the engine, and hands out writes. The
+// subpackages lie along that road, and each imports only those before it:
 //
-//	watch.go, mailbox.go         an informer sees it, and leaves its key for the owner
-//	pods.go, identity.go         the owner reads it, and tells the engine
-//	nominations.go               or, of another scheduler's pod, reserves the room
-//	step.go, lanes.go, bind.go   it starts, and is bound in the background
-//	attachments.go               once its volumes and devices are ready
-//	review.go, report.go         or it waits, and its condition says why,
-//	withdrawals.go               never asking for more nodes than its limits admit
-//	plans.go, evict.go           or it has a plan, and its victims are deleted
-//	resizes.go, sizewriter.go    it may grow in place, as far as its limits admit
-//	receipts.go, standby.go      and a later leader finds it as it was left,
-//	savedstate.go                in its queue, even if the policy has dropped that,
-//	disruptions.go               and no longer a victim, if its eviction was cut short
+//	keys, client   the names on objects, and the way to the API server
+//	translate      what an object means to allot
+//	watch          informers, which leave the keys of the objects that have changed
+//	write          the Writer, through which every write goes
+//	claims         volumes and devices
+//	pods           the record of each pod
+//	gangs          pods to and from the life of a gang
 //
-// The pods of a gang reach the engine by way of these:
+// The parts in this package each have their own state, and turn.go calls them in order:
 //
-//	gangs.go, forming.go         they gather, and their minimum is submitted as one unit,
-//	podgroups.go, groupstatus.go which a pod group may declare,
-//	successes.go                 less the pods that have succeeded,
-//	standins.go, standinpods.go  with stand-ins for those to come
-//	timeouts.go                  for a limited time,
-//	savedtimeouts.go             which goes on under a later leader
-//	halfbound.go                 all of it is bound, or none stays
-//	started.go                   and the later pods go singly
+//	clustersync.go, podsync.go   tell the engine of nodes, budgets, namespaces and pods
+//	nominations.go               reserves what other schedulers have chosen for their pods
+//	resizer.go                   lets a pod grow in place, as far as its limits admit
+//	binder.go, bindqueue.go      bind the pods that start,
+//	preparation.go               once their volumes and devices are ready
+//	evictor.go                   carries out preemptions and other evictions
+//	statussync.go                has each pod that waits say why
+//	survey.go, inquiry.go        copy the state for readers
 //
-// These tell what is going on:
-//
-//	readers.go, survey.go        readers borrow the owner, to copy queues, nodes and pods
-//	recent.go                    which serve all who ask for a while,
-//	inquiry.go, journal.go       or to ask why one waits, or was evicted
-//	snapshot.go, forecast.go     a scheduler without a cluster runs a copy of one forward,
-//	load.go, controllers.go      and plays its informers and its controllers
+// run.go is a scheduler's life on a cluster, and savedstate.go is what it leaves to the next leader. offline.go is the
+// same scheduler on a cluster in memory, for package preview and for tests.
 package kube
 
 import (
 	"context"
-	"errors"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
+	"github.com/allot-scheduler/allot/internal/host/kube/gangs"
+	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/state"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/host/kube/watch"
+	"github.com/allot-scheduler/allot/internal/host/kube/write"
+	"github.com/allot-scheduler/allot/internal/host/loop"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 	"github.com/allot-scheduler/allot/internal/observe/metrics"
 	"github.com/allot-scheduler/allot/internal/observe/view"
@@ -64,7 +56,8 @@ type Config struct {
 	Cluster *rest.Config
 	// SchedulerNames are the values of spec.schedulerName to answer to.
 	SchedulerNames []string
-	// TrustUserAnnotation takes a pod's user from YuniKorn's annotation, which is safe only if admission control guards it.
+	// TrustUserAnnotation takes a pod's user from YuniKorn's annotation, which is safe only if admission control
+	// guards the annotation.
 	TrustUserAnnotation bool
 	Policy              *policy.Policy
 	Log                 *slog.Logger
@@ -74,247 +67,145 @@ type Config struct {
 	AwaitTurn func(context.Context) error
 	// State, if set, keeps the policy and its holdovers for the next leader.
 	State *state.Store
-	// PolicySource, if set, says whether the policy in force is the one that was asked for.
+	// PolicySource, if set, says whether the policy in force is the policy that was asked for.
 	PolicySource PolicySource
 }
 
 // PolicySource is whatever hands a scheduler its policies. Its methods are safe for concurrent use.
 type PolicySource interface {
 	Status() view.PolicyStatus
-	// KeepsUnready reports whether this copy must not count as ready, for lack of a policy.
+	// KeepsUnready reports whether this replica must not count as ready, for lack of a policy.
 	KeepsUnready() bool
 }
 
 // Scheduler schedules the pods of one cluster. All but its saved state is rebuilt from pods and nodes.
 type Scheduler struct {
-	config Config
-	log    *slog.Logger
-	clients
-	clock    clock
-	started  time.Time
-	meter    *metrics.Meter
-	watch    *watch
-	reporter *reporter
-	events   *recorder
+	config  Config
+	started time.Time
+	meter   *metrics.Meter
+	watch   *watch.Watch
+	owner   *loop.Owner
 
-	standInPods *standInPods
-	sizeWriter  *sizeWriter
-	timeouts    *timeoutWriter
-	saved       savedState
+	// These are for a real cluster only.
+	clients      client.Clients
+	live         *write.Live
+	contact      client.Contact
+	backpressure write.Backpressure
 
-	evictions     sync.WaitGroup
-	evictionSlots *semaphore.Weighted
+	// Once the scheduler has read the whole cluster, it is standing by or scheduling.
+	isStandingBy, isScheduling atomic.Bool
+	policy                     atomic.Pointer[policy.Policy]
+	// stateChanged has the saved state written again.
+	stateChanged chan struct{}
+	tree         loop.Recent[view.Tree]
+	cluster      loop.Recent[view.Cluster]
 
-	// The scheduler is ready once it is synced or standing by, having read the whole cluster, and is not cut off from it.
-	synced, standing, cutOff atomic.Bool
-	policy                   atomic.Pointer[policy.Policy]
-
-	// How other goroutines reach the owner.
-	mailbox  *mailbox
-	outcomes chan outcome
-	calls    chan func()
-	readers  readers
-
-	// The owner's alone.
-	names         *resource.Names
-	engine        *engine.Engine
-	broker        *claims.Broker
-	nodes         map[string]*v1.Node
-	pods          map[string]*podRecord // by key, which is also the task's ID
-	namespaces    namespaces
-	budgets       map[string]map[string]labels.Selector // by namespace and key
-	gangs         map[string]*gangRecord                // by job
-	incomplete    keySet                                // the gangs that may lack pods
-	nominations   *nominations
-	resized       keySet // the bound pods whose sizes are to be checked
-	jobUsers      jobUsers
-	lanes         lanes
-	warnedOfUsers bool
-	review        review
-	journal       journal
+	// The rest is the owner's alone. Events go through the loop, and questions go to the engine.
+	engine      *engine.Engine
+	loop        *loop.Loop
+	broker      *claims.Broker
+	pods        *pods.Table
+	gangs       *gangs.Gangs
+	journal     *loop.Journal
+	clusterSync *clusterSync
+	podSync     *podSync
+	resizer     *resizer
+	binder      *binder
+	evictor     *evictor
+	statusSync  *statusSync
+	viewer      *viewer
 }
 
 // New connects to a cluster, and checks that it may read what it needs.
 func New(ctx context.Context, config Config) (*Scheduler, error) {
-	c, err := connect(ctx, config.Cluster, config.Log)
+	clients, err := client.Connect(ctx, config.Cluster)
+	if err == nil {
+		err = clients.CheckRights(ctx, config.Log)
+	}
 	if err != nil {
 		return nil, err
 	}
-	s, err := newScheduler(config, c, c.mayWatch(ctx, config.Log))
-	if err == nil {
-		s.broker, err = s.newBroker(ctx)
-	}
-	return s, err
+	s := &Scheduler{config: config, owner: loop.NewOwner(), clients: clients}
+	s.watch = watch.New(ctx, clients, config.Log, s.owner.Wake)
+	s.live = write.NewLive(write.Config{
+		Clients: clients, Watch: s.watch, Schedulers: config.SchedulerNames, Log: config.Log,
+		Post: s.owner.Post, Backpressure: &s.backpressure, PlaceholderImage: config.PlaceholderImage,
+	})
+	return s, s.assemble(ctx, s.live, time.Now, watchableClaims(ctx, clients, config.Log))
 }
 
-// newScheduler uses none of the clients, and leaves the broker to the caller.
-func newScheduler(config Config, c clients, mayWatch watchRight) (s *Scheduler, err error) {
-	s = &Scheduler{
-		config:        config,
-		log:           config.Log,
-		clients:       c,
-		clock:         realClock{},
-		started:       time.Now(),
-		meter:         metrics.NewMeter(explain.RuleNames()),
-		readers:       readers{turn: make(chan struct{}, 1)},
-		mailbox:       newMailbox(),
-		outcomes:      make(chan outcome, mostInFlight),
-		calls:         make(chan func()),
-		names:         resource.NewNames(),
-		nodes:         map[string]*v1.Node{},
-		pods:          map[string]*podRecord{},
-		jobUsers:      jobUsers{},
-		sizeWriter:    newSizeWriter(c.client, config.Log),
-		gangs:         map[string]*gangRecord{},
-		namespaces:    namespaces{},
-		budgets:       map[string]map[string]labels.Selector{},
-		events:        newRecorder(c.client, config.Log),
-		evictionSlots: semaphore.NewWeighted(mostEvictionsInFlight),
-		lanes:         lanes{byNamespace: map[string]*lane{}},
+// assemble makes the parts of a scheduler that has its config, owner and watch.
+func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock, watchable claims.Config) (err error) {
+	log, names, schedulers := s.config.Log, resource.NewNames(), translate.SchedulerNames(s.config.SchedulerNames)
+	watchable.Pods, watchable.Nodes = s.watch.Informer(watch.PodKind), s.watch.Informer(watch.NodeKind)
+	watchable.Log, watchable.Ring = log, s.owner.Wake
+	s.broker, err = claims.New(ctx, watchable)
+	if err != nil {
+		return err
 	}
-	s.policy.Store(config.Policy)
-	s.engine, s.journal = engine.New(s.names, config.Policy), newJournal(s.meter)
-	if s.watch, err = newWatch(c, mayWatch, s.mailbox, s.log); err != nil {
-		return nil, err
+	s.started = now()
+	s.meter = metrics.NewMeter(explain.RuleNames())
+	s.policy.Store(s.config.Policy)
+	s.stateChanged = make(chan struct{}, 1)
+	s.engine = engine.New(names, s.config.Policy)
+	s.loop = loop.New(s.engine)
+	s.pods = pods.NewTable(writer)
+	s.journal = loop.NewJournal()
+	s.journal.OnEnd = func(plan *view.Plan) { s.meter.PlanEnded(plan.Rule, plan.State) }
+	s.gangs = gangs.New(gangs.Config{
+		Loop: s.loop, Engine: s.engine, Names: names, Watch: s.watch, Pods: s.pods, Writer: writer,
+		Schedulers: schedulers, Log: log,
+	})
+	e := &env{
+		log: log, now: now, schedulers: schedulers, policy: s.policy.Load, meter: s.meter, watch: s.watch,
+		writer: writer, names: names, engine: s.engine, loop: s.loop, pods: s.pods, gangs: s.gangs, journal: s.journal,
+		broker: s.broker,
 	}
-	if s.nominations, err = newNominations(s); err != nil {
-		return nil, err
+	nominated := newNominations(e)
+	s.watch.BeforePodChange = nominated.notePreemption
+	s.clusterSync = newClusterSync(e, nominated)
+	s.binder = &binder{env: e, post: s.owner.Post, queue: newBindQueue(bindWindow)}
+	s.evictor = &evictor{env: e, binder: s.binder}
+	s.resizer = &resizer{env: e, evictor: s.evictor, refused: map[*pods.Record]*refusedGrowth{}}
+	s.podSync = &podSync{
+		env: e, cluster: s.clusterSync, nominations: nominated, resizer: s.resizer,
+		jobUsers: translate.JobUsers{}, trustsUsers: s.config.TrustUserAnnotation, ownerTimeout: ownerTimeout,
 	}
-	s.timeouts = &timeoutWriter{client: c.client, watch: s.watch, log: s.log, wanted: map[types.UID]timeoutState{}}
-	s.saved.changed = make(chan struct{}, 1)
-	s.reporter = newReporter(c.client, s.watch, s.events, s.log)
-	s.standInPods = &standInPods{
-		client: c.client, watch: s.watch, events: s.events, log: s.log, owns: s.owns, image: config.PlaceholderImage,
-		line: newLine[string](), wanted: map[string]wantedPods{},
-	}
-	return s, nil
+	s.statusSync = &statusSync{env: e, backpressure: &s.backpressure}
+	s.viewer = &viewer{env: e, nodes: s.clusterSync.nodes}
+	return nil
 }
 
-// Run schedules until ctx ends, and then lets the bindings and evictions that are under way finish. It reports whether
-// they all have, and fails only if it cannot begin when its turn comes.
-func (s *Scheduler) Run(ctx context.Context) (finished bool, err error) {
-	var background sync.WaitGroup
-	defer background.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	background.Go(func() { s.keepContact(ctx) })
-	// A decision made on part of the cluster could overcommit the rest.
-	if !s.watch.start(ctx) || !s.broker.Start(ctx) {
-		return true, nil
-	}
-	defer s.standing.Store(false)
-	if err := s.standBy(ctx); err != nil {
-		return true, err
-	}
-	s.reporter.start(ctx, &background)
-	s.events.start(ctx, &background)
-	s.standInPods.start(ctx, &background)
-	s.sizeWriter.start(ctx, &background)
-	s.reportOnGroups(ctx, &background)
-	s.saved.inherited = s.loadState(ctx)
-	s.readMail(time.Now())
-	s.synced.Store(true)
-	defer s.synced.Store(false)
-	background.Go(func() { s.saveState(ctx) })
-	err = errors.Join(s.timeouts.start(ctx, &background, s.owns), s.withdrawStaleTargets(ctx, &background))
-	if err != nil && ctx.Err() == nil { // an informer that has stopped takes no more handlers
-		return true, err
-	}
-	s.log.Info("scheduling", "names", s.config.SchedulerNames, "nodes", len(s.nodes), "pods", len(s.pods))
+// clock is the time that a scheduler goes by, which offline is not the real time.
+type clock func() time.Time
 
-	writes, abandonWrites := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandonWrites()
-	for ctx.Err() == nil {
-		now := time.Now()
-		s.readMail(now)
-		s.checkResizes(writes, now)
-		s.tendGangs(writes, now)
-		more := s.step(writes, now)
-		more = s.continueReview(writes, now) || more
-		s.await(ctx, more)
-	}
-	s.awaitWrites()
-	return s.writesHaveEnded(), nil
-}
-
-func (s *Scheduler) readMail(now time.Time) {
-	mail := s.mailbox.take()
-	for _, name := range mail.namespaces.keys {
-		s.syncNamespace(name)
-	}
-	for _, name := range mail.nodes.keys {
-		s.syncNode(name)
-	}
-	for _, key := range mail.budgets.keys {
-		s.syncBudget(key)
-	}
-	for _, key := range mail.jobs.keys {
-		s.syncRetries(key)
-	}
-	if !s.synced.Load() {
-		s.watch.sortByAge(mail.pods.keys)
-		s.watch.putReceiptsFirst(mail.pods.keys)
-		mail.pods.keys = s.restoreQueues(mail.pods.keys, now)
-	}
-	for _, key := range append(mail.pods.keys, s.catchUpOnAttachments()...) {
-		s.syncPod(key, now)
-	}
-	if s.nominations.expire(now) {
-		s.review.stale = true
-	}
-}
-
-// await takes what other goroutines have for the owner. Unless it is busy, it waits until there is something to do.
-func (s *Scheduler) await(ctx context.Context, busy bool) {
-	var alarm <-chan time.Time
-	if busy {
-		alarm = time.After(0)
-	} else if due, pending := s.nextDeadline(); pending {
-		alarm = time.After(time.Until(due))
-	}
-	select {
-	case <-ctx.Done():
-	case <-alarm:
-	case <-s.mailbox.bell:
-	case call := <-s.calls:
-		call()
-	case o := <-s.outcomes:
-		s.settle(o)
-	}
-	for len(s.outcomes) > 0 {
-		s.settle(<-s.outcomes)
-	}
-}
-
-func (s *Scheduler) nextDeadline() (due time.Time, pending bool) {
-	// While no binding can go out the engine is not stepped, so its deadline would stay in the past.
-	if s.lanes.room() > 0 {
-		due, pending = s.engine.NextDeadline()
-	}
-	if s.review.stale && (!pending || s.review.notBefore.Before(due)) {
-		return s.review.notBefore, true
-	}
-	return due, pending
-}
-
-// call has the owner run f, unless ctx ends first.
-func (s *Scheduler) call(ctx context.Context, f func()) error {
-	select {
-	case s.calls <- f:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+// env is what the parts of a scheduler work on. It has no state of its own, and leads to no part.
+type env struct {
+	log        *slog.Logger
+	now        clock
+	schedulers translate.SchedulerNames
+	policy     func() *policy.Policy
+	meter      *metrics.Meter
+	watch      *watch.Watch
+	writer     write.Writer
+	names      *resource.Names
+	engine     *engine.Engine
+	loop       *loop.Loop
+	pods       *pods.Table
+	gangs      *gangs.Gangs
+	journal    *loop.Journal
+	broker     *claims.Broker
 }
 
 // SetPolicy hands the scheduler a new policy, unless ctx ends first.
 func (s *Scheduler) SetPolicy(ctx context.Context, p *policy.Policy) error {
-	return s.call(ctx, func() {
-		s.engine.SetPolicy(p)
-		s.policy.Store(p)
-		s.saved.noteChange()
-		s.review.stale = true
-	})
+	return s.owner.Call(ctx, func() { s.setPolicy(p) })
+}
+
+func (s *Scheduler) setPolicy(p *policy.Policy) {
+	s.loop.SetPolicy(p)
+	s.policy.Store(p)
+	s.noteStateChange()
 }
 
 // Ready reports whether the scheduler has read the whole cluster, and is in contact with it.
@@ -322,13 +213,13 @@ func (s *Scheduler) Ready() bool {
 	if source := s.config.PolicySource; source != nil && source.KeepsUnready() {
 		return false
 	}
-	return (s.synced.Load() || s.standing.Load()) && !s.cutOff.Load()
+	return (s.isScheduling.Load() || s.isStandingBy.Load()) && !s.contact.IsLost()
 }
 
 // Ping returns an error if the scheduler is stuck: it has begun, and does not answer before ctx ends.
 func (s *Scheduler) Ping(ctx context.Context) error {
-	if !s.synced.Load() {
+	if !s.isScheduling.Load() {
 		return nil
 	}
-	return s.call(ctx, func() {})
+	return s.owner.Call(ctx, func() {})
 }

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/text/diag"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
@@ -43,8 +42,8 @@ var (
 const SaveCommand = "kubectl get nodes,namespaces,pods,jobs,cronjobs,replicasets,deployments,statefulsets,daemonsets,pdb,priorityclasses --all-namespaces --output yaml"
 
 // ReadFiles puts a snapshot together from what kubectl has printed, as YAML or JSON. It returns nil if it has reported an error.
-func ReadFiles(paths []string, report *diag.Report) *kube.Snapshot {
-	failed, snapshot := report.Watch(), &kube.Snapshot{}
+func ReadFiles(paths []string, report *diag.Report) *Snapshot {
+	failed, snapshot := report.Watch(), &Snapshot{}
 	var files []*savedFile
 	for _, path := range paths {
 		opened, err := report.Open(path)
@@ -64,7 +63,7 @@ func ReadFiles(paths []string, report *diag.Report) *kube.Snapshot {
 	for _, f := range files {
 		f.read()
 	}
-	if !failed() && snapshot.Nodes() == 0 {
+	if !failed() && snapshot.nodes() == 0 {
 		report.Errorf(diag.Place{File: paths[0]}, "there are no nodes here: save the cluster with %s", SaveCommand)
 	}
 	if failed() {
@@ -77,7 +76,7 @@ func ReadFiles(paths []string, report *diag.Report) *kube.Snapshot {
 type savedFile struct {
 	path      string
 	report    *diag.Report
-	snapshot  *kube.Snapshot
+	snapshot  *Snapshot
 	content   *io.SectionReader // nil after an error
 	documents []document
 }

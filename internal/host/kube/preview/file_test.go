@@ -10,11 +10,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-func readSaved(t *testing.T, contents ...string) (*kube.Snapshot, error) {
+func readSaved(t *testing.T, contents ...string) (*Snapshot, error) {
 	t.Chdir(t.TempDir())
 	var paths []string
 	for i, content := range contents {
@@ -64,7 +63,7 @@ func TestALargeListIsReadAnItemAtATime(t *testing.T) {
 		"among other documents": "# saved\n---\n" + savedNode + "\n---\n" + asYAML + "---\n---\n" + savedNode,
 	} {
 		snapshot, err := readSaved(t, text, savedNode)
-		if err != nil || len(snapshot.Pods()) != savedPods || snapshot.Pods()[savedPods-1].Annotations["allot.dev/note"] != longNote {
+		if err != nil || len(snapshot.pods()) != savedPods || snapshot.pods()[savedPods-1].Annotations["allot.dev/note"] != longNote {
 			t.Errorf("%s: the pods are not all there: %v", name, err)
 		}
 	}

@@ -7,7 +7,6 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/host/kube/remote"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile"
@@ -47,9 +46,9 @@ func Ask(ctx context.Context, allot *remote.Client) (Present, error) {
 }
 
 // Find takes the policy from the ConfigMaps of allot's chart or of YuniKorn. Of source it uses the resource names.
-func (p *Present) Find(snapshot *kube.Snapshot, source policyfile.Source, report *diag.Report) {
+func (p *Present) Find(snapshot *Snapshot, source policyfile.Source, report *diag.Report) {
 	files, names := policyfile.ConfigMap{}, []string{}
-	for _, m := range snapshot.PolicyConfigMaps() {
+	for _, m := range snapshot.policyConfigMaps() {
 		files.Override(m.Data, m.BinaryData)
 		names = append(names, "configmap/"+m.Namespace+"/"+m.Name)
 	}

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -27,20 +26,21 @@ type Options struct {
 }
 
 // Run compares them. It has no way to write to a cluster.
-func Run(ctx context.Context, snapshot *kube.Snapshot, o Options) (*Result, error) {
-	present := kube.Trial{
-		SchedulerNames: o.Present.SchedulerNames, TrustUserAnnotation: o.Present.TrustUserAnnotation, Policy: o.Present.Policy,
-		Quiet: settling + max(longestDelay(o.Present.Policy), longestDelay(o.Proposed)),
+func Run(ctx context.Context, snapshot *Snapshot, o Options) (*Result, error) {
+	present := trial{
+		schedulerNames: o.Present.SchedulerNames, trustUserAnnotation: o.Present.TrustUserAnnotation,
+		policy: o.Present.Policy, quiet: settling + max(longestDelay(o.Present.Policy), longestDelay(o.Proposed)),
 	}
 	proposed := present
-	if proposed.Policy = o.Proposed; o.Present.Reloads {
-		proposed.Before = o.Present.Policy
+	proposed.policy = o.Proposed
+	if o.Present.Reloads {
+		proposed.before = o.Present.Policy
 	}
-	var outcomes [2]*kube.Outcome
+	var outcomes [2]*outcome
 	var forecasts errgroup.Group
-	for i, trial := range []kube.Trial{present, proposed} {
+	for i, t := range []trial{present, proposed} {
 		forecasts.Go(func() (err error) {
-			outcomes[i], err = snapshot.Forecast(ctx, trial)
+			outcomes[i], err = runForecast(ctx, snapshot, t)
 			return err
 		})
 	}
@@ -48,14 +48,14 @@ func Run(ctx context.Context, snapshot *kube.Snapshot, o Options) (*Result, erro
 		return nil, err
 	}
 	r := compare(snapshot, outcomes[0], outcomes[1])
-	for _, pod := range snapshot.Pods() {
+	for _, pod := range snapshot.pods() {
 		if o.Present.schedules(pod) {
 			r.Pods++
 		}
 	}
 	r.Present, r.Notes = o.Present.From, notes(snapshot, o, r)
 	// These are told even if the present policy refuses alike, since an earlier release may have admitted the jobs.
-	for _, refusal := range outcomes[1].Refusals {
+	for _, refusal := range outcomes[1].refusals {
 		r.Notes = append(r.Notes, "Under the proposed policy, some jobs can start no more pods: "+refusal)
 	}
 	return r, nil
@@ -85,7 +85,7 @@ func eachQueue(q *policy.Queue, visit func(*policy.Queue)) {
 }
 
 // notes says where the result may not hold.
-func notes(snapshot *kube.Snapshot, o Options, r *Result) []string {
+func notes(snapshot *Snapshot, o Options, r *Result) []string {
 	found := []string{}
 	note := func(applies bool, format string, args ...any) {
 		if applies {
@@ -94,13 +94,13 @@ func notes(snapshot *kube.Snapshot, o Options, r *Result) []string {
 	}
 	attached, ungrouped, placeholders, others := 0, 0, 0, map[string]bool{}
 	oneIf := map[bool]int{true: 1}
-	for _, pod := range snapshot.Pods() {
+	for _, pod := range snapshot.pods() {
 		if !o.Present.schedules(pod) {
 			others[pod.Spec.SchedulerName] = true
 		} else {
 			attached += oneIf[pod.Spec.NodeName == "" && claims.Needs(pod)]
-			ungrouped += oneIf[snapshot.LacksGroupOf(pod)]
-			placeholders += oneIf[kube.IsPlaceholder(pod)]
+			ungrouped += oneIf[snapshot.lacksGroupOf(pod)]
+			placeholders += oneIf[isYuniKornPlaceholder(pod)]
 		}
 	}
 	for _, job := range r.FailedJobs {
@@ -114,7 +114,7 @@ func notes(snapshot *kube.Snapshot, o Options, r *Result) []string {
 	note(r.Pods == 0, "No pod names the scheduler %s, and there are those of %q: see --scheduler-name.", strings.Join(o.Present.SchedulerNames, " or "), slices.Sorted(maps.Keys(others)))
 	note(attached > 0, "Volumes and devices are not judged, so any node is taken to provide them for %s.", rough.Count(attached, "waiting pod"))
 	note(len(snapshot.Unread) > 0, "You may not list %s, so those are left out.", strings.Join(snapshot.Unread, ", "))
-	note(snapshot.LacksOwners(o.Present.SchedulerNames), "The owners of some pods are missing, so a queue, job or gang that is named on an owner is not seen.")
+	note(snapshot.lacksOwners(o.Present.SchedulerNames), "The owners of some pods are missing, so a queue, job or gang that is named on an owner is not seen.")
 	note(o.Proposed.Preemption.DryRun, "The proposed policy is a dry run, and evicts nothing. Take dryRun out to see whom it would.")
 	return found
 }

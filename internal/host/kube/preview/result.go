@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -87,42 +86,44 @@ type Stranded struct {
 	Message     string `json:"message"`
 }
 
-func compare(snapshot *kube.Snapshot, present, proposed *kube.Outcome) *Result {
+func compare(snapshot *Snapshot, present, proposed *outcome) *Result {
 	waits := map[string]bool{}
-	for _, pod := range snapshot.Pods() {
+	for _, pod := range snapshot.pods() {
 		waits[pod.Namespace+"/"+pod.Name] = pod.Spec.NodeName == ""
 	}
 	r := &Result{
-		Nodes:      snapshot.Nodes(),
-		Queues:     compareQueues(present.End.Queues, proposed.End.Queues),
+		Nodes:      snapshot.nodes(),
+		Queues:     compareQueues(present.end.Queues, proposed.end.Queues),
 		Evictions:  merge(evictionsOf(snapshot, present), evictionsOf(snapshot, proposed), func(e *Eviction) *Under { return &e.Under }),
 		Starts:     merge(startsOf(present, waits), startsOf(proposed, waits), func(s *Start) *Under { return &s.Under }),
 		Stranded:   []Stranded{},
 		FailedJobs: merge(failuresOf(present), failuresOf(proposed), func(j *FailedJob) *Under { return &j.Under }),
-		At:         snapshot.At, Seconds: math.Round(proposed.Length.Seconds()),
+		At:         snapshot.At, Seconds: math.Round(proposed.length.Seconds()),
 	}
-	for _, p := range proposed.End.Pods {
-		if key, isReplacement := strings.CutSuffix(p.Key(), kube.Replacement); proposed.Stranded[p.Key()] && !present.Stranded[p.Key()] {
+	for _, p := range proposed.end.Pods {
+		if proposed.stranded[p.Key()] && !present.stranded[p.Key()] && !p.Placeholder {
+			key, isReplacement := strings.CutSuffix(p.Key(), replacementSuffix)
 			r.Stranded = append(r.Stranded, Stranded{key, isReplacement, p.Reason, p.Message})
 		}
 	}
 	return r
 }
 
-func failuresOf(o *kube.Outcome) map[string]FailedJob {
+func failuresOf(o *outcome) map[string]FailedJob {
 	failures := map[string]FailedJob{}
-	for _, key := range o.FailedJobs {
+	for _, key := range o.failedJobs {
 		failures[key] = FailedJob{Job: key}
 	}
 	return failures
 }
 
 // evictionsOf leaves out the pods that the forecast has made up.
-func evictionsOf(snapshot *kube.Snapshot, o *kube.Outcome) map[string]Eviction {
+func evictionsOf(snapshot *Snapshot, o *outcome) map[string]Eviction {
 	evictions := map[string]Eviction{}
-	for _, plan := range o.Plans {
+	for _, plan := range o.plans {
 		for _, v := range plan.Victims {
-			if !v.Spared && !strings.HasSuffix(v.Pod, kube.Replacement) {
+			isEvicted := !v.Spared && !v.Placeholder && plan.State != view.DryRun
+			if isEvicted && !strings.HasSuffix(v.Pod, replacementSuffix) {
 				evictions[v.Pod] = Eviction{
 					Pod: v.Pod, Queue: v.Queue, Node: v.Node, Rule: plan.Rule,
 					For: append([]string{}, view.PodsOf(plan.Preemptors)...), After: plan.At.Sub(snapshot.At).Seconds(),
@@ -133,9 +134,9 @@ func evictionsOf(snapshot *kube.Snapshot, o *kube.Outcome) map[string]Eviction {
 	return evictions
 }
 
-func startsOf(o *kube.Outcome, waits map[string]bool) map[string]Start {
+func startsOf(o *outcome, waits map[string]bool) map[string]Start {
 	starts := map[string]Start{}
-	for _, p := range o.End.Pods {
+	for _, p := range o.end.Pods {
 		if waits[p.Key()] && p.State == view.Running && !p.Placeholder {
 			starts[p.Key()] = Start{Pod: p.Key(), Queue: p.Queue, Node: p.Node}
 		}

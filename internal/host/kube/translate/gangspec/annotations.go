@@ -9,11 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
 

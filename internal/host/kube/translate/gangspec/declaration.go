@@ -15,8 +15,6 @@ const (
 	MaxMembers = 5000
 	// MaxPlaceholders bounds the pods that one annotation can have allot make.
 	MaxPlaceholders = 1000
-	// DefaultTimeout is YuniKorn's. It is also how long room stays held for pods that do not come, if a gang has no timeout.
-	DefaultTimeout = 15 * time.Minute
 )
 
 // Declaration is a gang: what must start together, and on what terms.
@@ -84,9 +82,6 @@ func (t Terms) Declare(group *PodGroup) (*Declaration, error) {
 	return d, nil
 }
 
-// HeldFor returns how long after the gang's start room stays held for pods that have not come.
-func (d *Declaration) HeldFor() time.Duration { return cmp.Or(d.Timeout, DefaultTimeout) }
-
 // addRole returns its error as a clause that follows the name of the role's source.
 func (d *Declaration) addRole(role Role) error {
 	switch role.Name = roleName(role.Name); {
@@ -104,63 +99,3 @@ func (d *Declaration) addRole(role Role) error {
 }
 
 var errTooMany = fmt.Errorf("asks for more than the %d members that a gang may have", MaxMembers)
-
-// Needs counts down the pods that a minimum lacks.
-type Needs struct {
-	declaration *Declaration
-	byRole      map[string]int
-	anyRole     int
-}
-
-// Needs returns those of a gang without pods.
-func (d *Declaration) Needs() *Needs {
-	n := &Needs{declaration: d, byRole: make(map[string]int, len(d.Roles)), anyRole: d.Minimum}
-	for _, role := range d.Roles {
-		n.byRole[role.Name], n.anyRole = role.Minimum, n.anyRole-role.Minimum
-	}
-	return n
-}
-
-// Fill counts one pod of a role, and reports whether the minimum had need of it.
-func (n *Needs) Fill(role string) bool {
-	switch {
-	case n.byRole[role] > 0:
-		n.byRole[role]--
-	case n.anyRole > 0:
-		n.anyRole--
-	default:
-		return false
-	}
-	return true
-}
-
-// Described returns the roles that lack pods and have a shape, each with the number lacking as its minimum.
-func (n *Needs) Described() (lacking []Role) {
-	for _, role := range n.declaration.Roles {
-		if role.Minimum = n.byRole[role.Name]; role.Minimum > 0 && role.Shape != nil {
-			lacking = append(lacking, role)
-		}
-	}
-	return lacking
-}
-
-// Awaited names, as in "4 pods", a part of the minimum that lacks pods and cannot start without them. It is "" if there is
-// none. The words do not change with each pod that comes.
-func (n *Needs) Awaited() string {
-	for _, role := range n.declaration.Roles {
-		if n.byRole[role.Name] > 0 && role.Shape == nil {
-			return fmt.Sprintf("%s in the role %.63q", pods(role.Minimum), role.Name)
-		}
-	}
-	if n.anyRole > 0 {
-		return pods(n.declaration.Minimum)
-	}
-	return ""
-}
-
-func pods(count int) string {
-	if count == 1 {
-		return "1 pod"
-	}
-	return fmt.Sprint(count, " pods")
-}

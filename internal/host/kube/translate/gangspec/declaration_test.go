@@ -159,17 +159,6 @@ func TestNearestObjectHasTheSayOnEachKey(t *testing.T) {
 	}
 }
 
-func TestNeedsAreFilledByRoleAndThenByAnyPod(t *testing.T) {
-	needs := (&Declaration{Minimum: 4, Roles: []Role{{"leader", 1, nil}, {"worker", 2, &Shape{}}}}).Needs()
-	var got []string
-	for _, role := range []string{"worker", "leader", "leader", "other", "worker"} {
-		got = append(got, fmt.Sprintf("%t %d %s", needs.Fill(role), len(needs.Described()), needs.Awaited()))
-	}
-	if want := `true 1 1 pod in the role "leader"|true 1 4 pods|true 1 |false 1 |true 0 `; strings.Join(got, "|") != want {
-		t.Errorf("the needs go %q, not %q", got, want)
-	}
-}
-
 func TestRunTimeIsTheShorterOfDeadlineWithGraceAndAnnotation(t *testing.T) {
 	for annotation, want := range map[string]time.Duration{"": 90 * time.Second, "1h": 90 * time.Second, "10": 10 * time.Second} {
 		pod := annotated(RunTimeKey, annotation, LifetimeKey, "2d")
@@ -191,8 +180,8 @@ func FuzzDeclare(f *testing.F) {
 		if d.Minimum < 0 || d.Minimum > MaxMembers || d.Timeout < 0 {
 			t.Errorf("the gang is %s", summary(d, nil))
 		}
-		for _, role := range d.Needs().Described() {
-			if !IsPlaceholder(role.Placeholder("gang", &v1.Pod{})) {
+		for _, role := range d.Roles {
+			if role.Shape != nil && !IsPlaceholder(role.Placeholder("gang", &v1.Pod{})) {
 				t.Errorf("the placeholder of %q is none", role.Name)
 			}
 		}

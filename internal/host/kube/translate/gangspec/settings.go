@@ -11,9 +11,9 @@ import (
 	"cmp"
 	"strings"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 // allot's own keys. Each may be an annotation or a label, on a pod, on its workload or on its pod group.

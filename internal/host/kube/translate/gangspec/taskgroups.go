@@ -11,6 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	kuberesource "k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
@@ -99,7 +100,7 @@ func quantityOf(name v1.ResourceName, amount int64) kuberesource.Quantity {
 }
 
 func (d *Declaration) readParameters(text string) (err error) {
-	d.Timeout = DefaultTimeout
+	d.Timeout = gang.DefaultTimeout
 	for _, pair := range pairsIn(text) {
 		switch name, value, _ := strings.Cut(pair, "="); strings.ToLower(name) {
 		case "placeholdertimeoutinseconds":

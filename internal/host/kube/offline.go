@@ -1,0 +1,89 @@
+package kube
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
+	"github.com/allot-scheduler/allot/internal/host/kube/state"
+	"github.com/allot-scheduler/allot/internal/host/kube/watch"
+	"github.com/allot-scheduler/allot/internal/host/kube/write"
+	"github.com/allot-scheduler/allot/internal/host/loop"
+	"github.com/allot-scheduler/allot/internal/observe/view"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+// Offline is a scheduler on a cluster in memory, in simulated time. Its caller is the owner of the engine: it fills the
+// cluster, calls Start, and then takes turns and moves the time on. Volumes and devices are not served.
+type Offline struct {
+	Cluster watch.Memory
+	Writer  *write.Memory
+	// Now must never go back.
+	Now time.Time
+
+	scheduler  *Scheduler
+	hasChanges bool
+}
+
+// NewOffline returns a scheduler on an empty cluster. Of the config it uses the names, the trust, the policy and the log.
+func NewOffline(ctx context.Context, config Config, now time.Time) (*Offline, error) {
+	s := &Scheduler{config: config, owner: loop.NewOwner()}
+	o := &Offline{Now: now, scheduler: s}
+	o.Cluster = watch.NewMemory(func() { o.hasChanges = true })
+	o.Writer = &write.Memory{Cluster: o.Cluster, Now: func() time.Time { return o.Now }, Post: s.owner.Post}
+	s.watch = o.Cluster.Watch
+	if err := s.assemble(ctx, o.Writer, o.Writer.Now, claims.Config{}); err != nil {
+		return nil, err
+	}
+	// Bindings take no time here, and no owner is on its way.
+	s.binder.queue = newBindQueue(math.MaxInt / 2)
+	s.podSync.ownerTimeout = 0
+	return o, nil
+}
+
+// Start reads the cluster as a new leader would.
+func (o *Offline) Start() {
+	o.scheduler.readCluster(state.State{}, o.Now)
+	o.scheduler.isScheduling.Store(true)
+}
+
+// SetPolicy replaces the policy.
+func (o *Offline) SetPolicy(p *policy.Policy) { o.scheduler.setPolicy(p) }
+
+// At has a function called at the start of the first turn from a time on.
+func (o *Offline) At(when time.Time, do func()) { o.scheduler.loop.Agenda.Add(when, do) }
+
+// Decide takes a turn, without the status sync. It returns the preemptions that have begun, and whether there is more
+// to do at this time.
+func (o *Offline) Decide(ctx context.Context) (plans []*view.Plan, more bool) {
+	o.hasChanges = false
+	plans, more = o.scheduler.decide(ctx, o.Now)
+	wasCalledBack := o.scheduler.owner.RunPosted()
+	return plans, more || wasCalledBack || o.hasChanges || o.scheduler.gangs.Manager.IsDue()
+}
+
+// Next returns when there is next something to decide. The time may have passed.
+func (o *Offline) Next() (at time.Time, pending bool) { return o.scheduler.loop.Next(loop.Steps) }
+
+// SyncStatuses updates demand, has every pod that waits say why, and returns the engine's reasons.
+func (o *Offline) SyncStatuses(ctx context.Context) []model.Wait {
+	pass := o.scheduler.statusSync
+	pass.begin(o.Now)
+	waits := pass.toShow
+	for more := true; more; {
+		more = pass.takeTurn(ctx)
+	}
+	return waits
+}
+
+// View returns the queues, nodes, pods and jobs.
+func (o *Offline) View() *view.Cluster {
+	v := o.scheduler.viewer
+	return view.NewCluster(v.copyTree()(), slices.Collect(v.nodeViews), slices.Collect(v.podViews))
+}
+
+// NamespaceRefusals says which queues are closed to a namespace whose jobs run in them or ask for them.
+func (o *Offline) NamespaceRefusals() []string { return o.scheduler.engine.NamespaceRefusals() }

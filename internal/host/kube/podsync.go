@@ -1,0 +1,308 @@
+package kube
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+	"github.com/allot-scheduler/allot/internal/host/kube/pods"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+)
+
+// ownerTimeout is how long a new pod waits for its owner to be seen, since the two come by separate watches.
+const ownerTimeout = 2 * time.Second
+
+// podSync brings the records and the engine up to date with pods.
+type podSync struct {
+	*env
+	cluster     *clusterSync
+	nominations *nominations
+	resizer     *resizer
+
+	trustsUsers  bool
+	ownerTimeout time.Duration
+	jobUsers     translate.JobUsers
+	// hasReadCluster is set once the pods that an earlier leader has left have been read.
+	hasReadCluster   bool
+	hasWarnedOfUsers bool
+}
+
+// inRecallOrder sorts the keys of the first reading. It restores the order of arrival, which a listing loses. Creation
+// times are whole seconds, so within a second the resource version decides.
+func (p *podSync) inRecallOrder(podKeys []string) []string {
+	type entry struct {
+		key  string
+		pod  *v1.Pod
+		rank int
+	}
+	entries, gone := make([]entry, len(podKeys)), &v1.Pod{}
+	for i, key := range podKeys {
+		pod := cmp.Or(p.watch.Pod(key), gone)
+		entries[i] = entry{key, pod, translate.RecallOrder(pod)}
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int {
+		if order := cmp.Or(a.rank-b.rank, a.pod.CreationTimestamp.Compare(b.pod.CreationTimestamp.Time)); order != 0 {
+			return order
+		}
+		return client.CompareVersions(a.pod.ResourceVersion, b.pod.ResourceVersion)
+	})
+	for i, e := range entries {
+		podKeys[i] = e.key
+	}
+	return podKeys
+}
+
+func (p *podSync) endFirstReading() { p.hasReadCluster = true }
+
+// sync follows the pod that now has a key.
+func (p *podSync) sync(key string, now time.Time) {
+	pod := p.watch.Pod(key)
+	p.nominations.syncPod(key, pod)
+	if p.gangs.SyncPlaceholder(key, pod) {
+		return
+	}
+	record, needsRecord := p.pods.Get(key), p.needsRecord(pod)
+	if record != nil && (!needsRecord || record.Pod.UID != pod.UID) {
+		p.remove(record)
+		record = nil
+	}
+	if !needsRecord {
+		return
+	}
+	if record == nil {
+		record = &pods.Record{Key: key, Resumes: pod.Status.NominatedNodeName != "" && !p.hasReadCluster}
+		p.pods.Add(record)
+		p.journal.Arrived(key)
+	}
+	record.Pod = pod
+	if pod.Spec.NodeName != "" {
+		p.syncBound(record, now)
+	} else if record.State != gang.Binding {
+		p.syncUnbound(record, now)
+	}
+}
+
+// needsRecord reports whether a pod, which may be nil, takes resources or is for allot to place.
+func (p *podSync) needsRecord(pod *v1.Pod) bool {
+	if pod == nil || pod.Spec.NodeName != "" {
+		return pod != nil
+	}
+	mayStart := pod.DeletionTimestamp == nil && len(pod.Spec.SchedulingGates) == 0
+	return mayStart && p.schedulers.Owns(pod) && !gangspec.IsPlaceholder(pod)
+}
+
+func (p *podSync) remove(record *pods.Record) {
+	p.loop.Remove(record.Key)
+	p.nominations.vacate(record)
+	p.broker.Forget(record.Key)
+	p.resizer.forget(record)
+	p.gangs.Manager.Remove(record.Key)
+	p.jobUsers.Move(record.Facts.Identity, translate.Identity{})
+	p.pods.Remove(record)
+}
+
+func (p *podSync) syncUnbound(record *pods.Record, now time.Time) {
+	p.loop.InvalidateDemand() // the pod's condition may have been overwritten
+	id, complete := translate.Identify(p.watch, record.Pod)
+	if !complete && p.awaitsOwner(record, now) {
+		return
+	}
+	keepInherited(&id, record, complete)
+	userErr := p.setUser(&id, record.Pod)
+	p.joinJob(&id, record.Pod)
+	facts, factsErr := p.factsOf(record, id)
+	set, claimsErr := p.broker.Waiting(record.Key, record.Pod)
+	err := cmp.Or(factsErr, userErr, unlessUnwatched(claimsErr))
+	isUnchanged := record.State != gang.Unknown && facts.Equal(&record.Facts) && set == record.Claims
+	p.jobUsers.Move(record.Facts.Identity, id)
+	record.Facts, record.Claims = facts, set
+	record.GrantedSize = record.Size()
+	if err == nil && isUnchanged {
+		if record.State == gang.HeldBack {
+			p.pods.RestoreStatus(record)
+		}
+		return
+	}
+	if err == nil {
+		err = p.submit(record)
+	}
+	if err != nil {
+		record.SetState(gang.Unknown, "")
+		p.loop.Remove(record.Key)
+		p.pods.SetStatus(record, notAccepted(err))
+	}
+	p.gangs.Put(record, now)
+}
+
+// awaitsOwner takes a pod whose owner is unseen, and reports whether it is to wait for that.
+func (p *podSync) awaitsOwner(record *pods.Record, now time.Time) bool {
+	if record.State != gang.Unknown || !p.hasReadCluster {
+		return false
+	}
+	if record.OwnerDeadline.IsZero() {
+		record.OwnerDeadline = now.Add(p.ownerTimeout)
+		p.loop.Agenda.Add(record.OwnerDeadline, func() { p.watch.RequeuePod(record.Key) })
+	}
+	return now.Before(record.OwnerDeadline)
+}
+
+// keepInherited keeps the pods of a deleted workload, which linger for a while, in its queue and in its gang.
+func keepInherited(id *translate.Identity, record *pods.Record, complete bool) {
+	before := &record.Facts.Identity
+	if id.Origin.Requested == "" && record.InheritsQueue {
+		*id = *before
+	}
+	if !complete && !id.Settings.Declares() && before.Settings.Declares() {
+		id.JobKey, id.Settings = before.JobKey, before.Settings
+	}
+	record.InheritsQueue = id.Origin.Requested != "" && translate.NamedBy(record.Pod).Queue == ""
+}
+
+// submit gives a pod to the engine, or readies it for its gang.
+func (p *podSync) submit(record *pods.Record) error {
+	spec, err := constraint.Waiting(record.Pod, record.Facts.Request, record.Facts.NamespaceLabels)
+	if err != nil {
+		return err
+	}
+	record.Facts.Role.ApplyTo(spec)
+	if !record.Facts.Settings.InGang() {
+		p.pods.SetWaiting(record)
+		return p.loop.Submit(record.Task(spec))
+	}
+	record.Spec = spec
+	if record.State == gang.Unknown {
+		record.SetState(gang.HeldBack, "")
+	}
+	return nil
+}
+
+// unreadyClaim is an obstacle that may pass, and that no node can help with.
+type unreadyClaim struct{ error }
+
+func unlessUnwatched(claimsErr error) error {
+	if claimsErr == nil || errors.Is(claimsErr, claims.ErrUnwatched) {
+		return claimsErr
+	}
+	return unreadyClaim{claimsErr}
+}
+
+func notAccepted(err error) translate.Status {
+	if errors.As(err, &unreadyClaim{}) {
+		return translate.CannotStart(keys.ReasonClaimsNotReady, err.Error())
+	}
+	return translate.Status{Reason: keys.ReasonNotAccepted, Message: "allot cannot accept this pod: " + err.Error()}
+}
+
+func (p *podSync) syncBound(record *pods.Record, now time.Time) {
+	pod, stateBefore := record.Pod, record.State
+	isOurs := p.schedulers.Owns(pod)
+	p.broker.Bound(record.Key, pod)
+	record.Claims = nil
+	record.Resumes = false
+	// A pod stays in the queue that admitted it, whatever its labels come to say.
+	id := record.Facts.Identity
+	if stateBefore == gang.Unknown && isOurs {
+		id = p.recall(pod)
+		p.jobUsers.Move(record.Facts.Identity, id)
+	}
+	facts, _ := p.factsOf(record, id) // a request that is too large still fills its node
+	hasChanged := record.Node != pod.Spec.NodeName || !facts.Equal(&record.Facts)
+	record.Facts = facts
+	record.SetState(gang.Bound, pod.Spec.NodeName)
+	if hasChanged {
+		p.adopt(record, isOurs)
+	}
+	if stateBefore == gang.Binding {
+		p.engine.ConfirmStart(record.Key, translate.BoundAt(pod)) // as a restart or a preview would find it
+	}
+	if hasChanged || stateBefore != gang.Bound {
+		p.gangs.Put(record, now)
+	}
+	p.gangs.Manager.Bound(record.Key, pod.Annotations[keys.GangMemberAnnotation])
+	if due := record.GoneBy(); !due.IsZero() {
+		p.loop.SetTerminating(record.Key, due)
+		p.gangs.Manager.SetTerminating(record.Key, true)
+	}
+	if isOurs {
+		p.resizer.note(record)
+	}
+	if isOurs && pod.Status.NominatedNodeName != "" {
+		p.writer.ClearNomination(record.Key)
+	}
+}
+
+// adopt has the engine count a bound pod as it is now.
+func (p *podSync) adopt(record *pods.Record, isOurs bool) {
+	spec := record.Facts.Role.ApplyTo(constraint.Bound(record.Pod, record.Facts.Request, record.Facts.NamespaceLabels))
+	var err error
+	if isOurs {
+		err = p.loop.Adopt(record.Task(spec), record.Node)
+	} else {
+		err = p.loop.Occupy(record.Key, spec, record.Node)
+	}
+	if err != nil {
+		p.log.Error("cannot count a bound pod", "pod", record.Key, "error", err)
+		p.loop.Remove(record.Key)
+	}
+	p.pods.ForgetStatus(record)
+}
+
+// recall returns the identity of a pod that was bound before this scheduler saw it.
+func (p *podSync) recall(pod *v1.Pod) translate.Identity {
+	id, _ := translate.Identify(p.watch, pod)
+	_ = p.setUser(&id, pod) // the pod runs, if need be as its service account
+	if namesJob := id.Recall(pod, p.trustsUsers); !namesJob {
+		p.joinJob(&id, pod)
+	}
+	return id
+}
+
+func (p *podSync) setUser(id *translate.Identity, pod *v1.Pod) error {
+	if pod.Annotations[keys.UserAnnotation] != "" && !p.trustsUsers && !p.hasWarnedOfUsers {
+		p.hasWarnedOfUsers = true
+		p.log.Warn("pods name their users in an annotation, which has no effect without --trust-user-annotation",
+			"annotation", keys.UserAnnotation)
+	}
+	return id.SetUser(pod, p.trustsUsers)
+}
+
+// joinJob gives a pod the user of the job that it belongs in.
+func (p *podSync) joinJob(id *translate.Identity, pod *v1.Pod) {
+	if !p.trustsUsers {
+		return
+	}
+	var creator translate.Ties
+	key, uid := translate.CreatorOf(pod)
+	if record := p.pods.Get(key); record != nil && record.Pod.UID == uid {
+		creator = record.Facts.Ties
+	}
+	p.jobUsers.Join(id, pod, creator)
+}
+
+func (p *podSync) factsOf(record *pods.Record, id translate.Identity) (pods.Facts, error) {
+	pod := record.Pod
+	facts := pods.Facts{
+		Identity: id, Role: p.cluster.roles.Of(pod, id.JobKey, record.Facts.Role),
+		Request: record.Facts.Request, Generation: pod.Generation,
+		Labels: pod.Labels, NamespaceLabels: p.watch.Namespace(pod.Namespace).GetLabels(),
+		Tolerations: pod.Spec.Tolerations,
+	}
+	facts.Origin.Quota = p.cluster.namespaces[pod.Namespace].Quota
+	// Until a pod has containers, only its spec says what it requests.
+	hasSameSpec := record.State != gang.Unknown && pod.Generation != 0 && pod.Generation == record.Facts.Generation
+	var requestErr, timesErr error
+	if !hasSameSpec || len(pod.Status.ContainerStatuses)+len(pod.Status.InitContainerStatuses) > 0 {
+		facts.Request, requestErr = constraint.Request(pod, p.names)
+	}
+	facts.RunTime, facts.Lifetime, timesErr = id.Settings.Times(pod, translate.GraceOf(pod))
+	return facts, cmp.Or(requestErr, timesErr)
+}

@@ -1,0 +1,210 @@
+package kube
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+	"github.com/allot-scheduler/allot/internal/host/kube/pods"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/host/kube/write"
+	"github.com/allot-scheduler/allot/internal/host/loop"
+	"github.com/allot-scheduler/allot/internal/observe/explain"
+)
+
+// conditionReasons lacks the kinds that pass too soon to be worth a write, or that are shown when they arise.
+var conditionReasons = map[model.ReasonKind]string{
+	model.NoQueue:          "NoQueue",
+	model.QueueFull:        "QueueFull",
+	model.TooLarge:         "TooLargeForQueue",
+	model.TaskTooLarge:     "TooLargeForQueue",
+	model.JobsFull:         "TooManyJobs",
+	model.UserShareFull:    "UserShareFull",
+	model.DriversFull:      "TooManyDrivers",
+	model.AwaitingLocality: "AwaitingLocality",
+	model.LifetimeOver:     "LifetimeOver",
+	model.NoPool:           "NoPool",
+	model.AwaitingVictims:  "AwaitingVictims",
+	model.OwnNodeBusy:      "OwnNodeBusy",
+	model.NoNode:           keys.ReasonNeedsNode,
+	model.NoNodesForGang:   keys.ReasonNeedsNode,
+}
+
+// heldReasons are those of a pod that the engine does not have, so they are untrue of any pod that it has.
+var heldReasons = []string{keys.ReasonAwaitingGang, keys.ReasonInvalidGang, keys.ReasonClaimsNotReady}
+
+const (
+	// Between two passes the owner pauses for pauseFactor times as long as the last pass took.
+	pauseFactor  = 10
+	waitsPerTurn = 1024
+)
+
+// statusSync makes passes over the waiting pods that bring their conditions up to date. A pass is spread over several
+// turns of the owner, so that decisions go on meanwhile.
+type statusSync struct {
+	*env
+	backpressure *write.Backpressure
+
+	// A pass goes through the waits twice. The first time it only withdraws scale-up requests, so that an autoscaler
+	// does not see them together with the requests that replace them.
+	toWithdraw, toShow []model.Wait
+	// version is that of the table of pods when the pass began.
+	version int
+	spent   time.Duration
+}
+
+// advance begins a pass if one is due, and does a turn's worth of it. It reports whether the pass goes on.
+func (s *statusSync) advance(ctx context.Context, now time.Time) (more bool) {
+	began := time.Now()
+	if len(s.toShow) == 0 {
+		if !s.loop.IsDemandDue(now) {
+			return false
+		}
+		s.begin(now)
+	}
+	more = s.takeTurn(ctx)
+	s.spent += time.Since(began)
+	pause := max(loop.DemandInterval, pauseFactor*s.spent)
+	if s.backpressure.IsOn(s.now()) {
+		pause = max(pause, write.MaxYield) // most of what waits is about to start
+	}
+	if !more {
+		s.loop.PostponeDemand(s.now().Add(pause))
+	}
+	return more
+}
+
+func (s *statusSync) begin(now time.Time) {
+	s.toShow = s.loop.UpdateDemand(now)
+	s.toWithdraw = s.toShow
+	s.version = s.pods.Version()
+	s.spent = 0
+}
+
+func (s *statusSync) takeTurn(ctx context.Context) (more bool) {
+	for w, record := range s.nextWaits(&s.toWithdraw) {
+		if !w.Reason.NeedsNode() && record.Status().NeedsNode() {
+			s.show(*w, record)
+		}
+	}
+	if len(s.toWithdraw) > 0 {
+		return true
+	}
+	for w, record := range s.nextWaits(&s.toShow) {
+		s.show(*w, record)
+		s.gangs.SaveTimeout(record)
+		if w.Reason.NeedsNode() && record.Claims != nil {
+			if deallocate := record.Claims.Deallocation(ctx); deallocate != nil {
+				s.writer.Go(deallocate)
+			}
+		}
+		if w.Reason.Kind == model.Queued {
+			s.loop.InvalidateDemand()
+		}
+	}
+	if len(s.toShow) == 0 {
+		s.toWithdraw, s.toShow = nil, nil
+	}
+	return s.toShow != nil
+}
+
+// nextWaits takes a turn's worth of waits off a list, and yields those that are still true, with their pods.
+func (s *statusSync) nextWaits(left *[]model.Wait) iter.Seq2[*model.Wait, *pods.Record] {
+	turn := (*left)[:min(len(*left), waitsPerTurn)]
+	*left = (*left)[len(turn):]
+	return func(yield func(*model.Wait, *pods.Record) bool) {
+		for i := range turn {
+			if record := s.pods.WaitingSince(turn[i].Task, s.version); record != nil && !yield(&turn[i], record) {
+				return
+			}
+		}
+	}
+}
+
+// nominate has a plan's preemptors show their nodes.
+func (s *statusSync) nominate(plan *model.Plan) {
+	if plan.DryRun {
+		return
+	}
+	for _, assigned := range plan.Assignments {
+		reason := model.Reason{Kind: model.AwaitingVictims, Detail: assigned.Node}
+		s.showAtOnce(model.Wait{Task: assigned.Task, Reason: reason})
+	}
+}
+
+// showAtOnce shows what a step has decided, which the pass that is under way knows nothing of.
+func (s *statusSync) showAtOnce(w model.Wait) {
+	record := s.pods.Get(w.Task)
+	s.pods.Outdate(record)
+	s.show(w, record)
+}
+
+func (s *statusSync) show(w model.Wait, record *pods.Record) {
+	status, before := translate.Status{Reason: conditionReasons[w.Reason.Kind]}, record.Status()
+	var obstacles []model.Obstacle
+	switch {
+	case w.Reason.NeedsNode():
+		obstacles = s.engine.Obstacles(w.Task)
+		// A pod that has a scale-up request keeps it, so that the request does not come and go with each search.
+		if !before.NeedsNode() && hasUndecidedClaims(s.env, record) {
+			const why = "it is still checking which nodes can provide the volumes and devices"
+			s.gangs.SetStatus(record, translate.Status{Reason: keys.ReasonQueued, Message: s.cannotStart(record, why)})
+			return
+		}
+	case w.Reason.Kind == model.AwaitingVictims:
+		status.Node = w.Reason.Detail
+	case status.Reason == "" && before.Node == "" && !slices.Contains(heldReasons, before.Reason):
+		return
+	case status.Reason == "":
+		status.Reason = keys.ReasonQueued
+	}
+	explained := pods.Explained{Limit: w.Reason, Reserves: w.Reserves, Expected: w.Expected.Truncate(time.Second)}
+	explained.Limit.QuotaCommitted, explained.Limit.Reserved = false, false
+	isRepeat := before.Reason == status.Reason && before.Node == "" &&
+		explained.Reserves == record.Explained.Reserves && explained.Expected.Equal(record.Explained.Expected)
+	if isRepeat && s.isPassing(w, obstacles, record, explained.Limit) {
+		status = before
+	} else {
+		status.Message = s.cannotStart(record, explain.Wait(w, obstacles, s.names))
+		if w.Reason.QuotaCommitted {
+			status.Reason = keys.ReasonQuotaCommitted
+		}
+	}
+	record.Explained = explained
+	s.gangs.SetStatus(record, status)
+}
+
+// isPassing reports whether a wait differs from what its pod shows only by a cause that comes and goes with each start
+// and end. Such a cause is not worth a write to every pod of a backlog.
+func (s *statusSync) isPassing(w model.Wait, obstacles []model.Obstacle, record *pods.Record, limit model.Reason) bool {
+	if !w.Reason.QuotaCommitted && !w.Reason.Reserved {
+		return slices.ContainsFunc(obstacles, func(o model.Obstacle) bool { return o.Reason.IsReservation() })
+	}
+	if record.HasOwnStatus() {
+		return record.Explained.Limit == limit
+	}
+	// The status is an earlier leader's. It stays if it is what this leader would have written of the same limit.
+	return slices.ContainsFunc([]bool{false, true}, func(isReserved bool) bool {
+		w.Reason = limit
+		w.Reason.Reserved = isReserved
+		return record.Status().Message == s.cannotStart(record, explain.Wait(w, nil, s.names))
+	})
+}
+
+func (s *statusSync) cannotStart(record *pods.Record, why string) string {
+	return "allot cannot start " + s.gangs.Subject(record) + " yet: " + why
+}
+
+// hasUndecidedClaims reports whether a pod may lack a node only because the broker has yet to answer, for the pod or
+// for another member of its gang. Such a pod must not trigger a scale-up.
+func hasUndecidedClaims(e *env, record *pods.Record) bool {
+	isUndecided := func(key string) bool {
+		member := e.pods.Get(key)
+		return member != nil && member.Claims != nil && member.Claims.IsUndecided()
+	}
+	return e.broker.HasUndecided() &&
+		(isUndecided(record.Key) || slices.ContainsFunc(e.gangs.UnitOf(record), isUndecided))
+}

@@ -1,0 +1,76 @@
+package kube
+
+import "testing"
+
+func TestOnlyThePodsThatTheQuotaAdmitsAskForNodes(t *testing.T) {
+	c := newClusterUnder(t, readPolicy(t, "queues: {ns: {maximum: {cpu: 8}}}"))
+	c.add("a", 4)
+	c.add("b", 4)
+	c.add("c", 4)
+	c.add("d", 9)
+	c.want("a:bound b:Unschedulable c:QueueSpokenFor d:TooLargeForQueue")
+	c.remove("b")
+	c.want("a:bound c:Unschedulable d:TooLargeForQueue")
+}
+
+func TestAFullQueueStaysTheReasonUntilItsLimitChanges(t *testing.T) {
+	c := newClusterUnder(t, readPolicy(t, "holds: 0\nqueues: {ns: {maximum: {cpu: 4}}}"))
+	for _, name := range []string{"a", "b", "c"} {
+		c.add(name, 4)
+	}
+	c.want("a:bound b:QueueFull c:QueueFull")
+	c.putNode(1)
+	c.remove("a")
+	c.want("b:Unschedulable c:QueueFull")
+	c = c.restart()
+	c.want("b:Unschedulable c:QueueFull")
+	c.SetPolicy(readPolicy(t, "holds: 0\nqueues: {ns: {maximum: {cpu: 5}}}"))
+	c.want("b:Unschedulable c:QueueSpokenFor")
+	c.wantMessage("c", "5 cpu")
+}
+
+func TestAnOverwrittenConditionIsWrittenAgain(t *testing.T) {
+	c := newCluster(t)
+	c.add("a", 5)
+	c.want("a:Unschedulable")
+	c.add("a", 5)
+	c.want("a:Unschedulable")
+}
+
+func TestAPodThatCannotBeReadSaysWhy(t *testing.T) {
+	c := newCluster(t)
+	c.add("a", 1, "metadata: {annotations: {allot.dev/run-time: soon}}")
+	c.want("a:NotAccepted")
+	c.wantMessage("a", "allot.dev/run-time")
+	c.add("a", 1)
+	c.want("a:bound")
+}
+
+func TestANewPodWaitsAMomentForItsOwner(t *testing.T) {
+	c := newCluster(t)
+	c.scheduler.podSync.ownerTimeout = ownerTimeout
+	c.add("a", 1, "metadata: {ownerReferences: [{apiVersion: batch/v1, kind: Job, name: late, uid: late}]}")
+	c.want("a:")
+	c.run(ownerTimeout)
+	c.want("a:bound")
+}
+
+func TestAPodNeedsTheFeaturesThatItUses(t *testing.T) {
+	for feature, use := range map[string]string{
+		"RestartAllContainersOnContainerExits": "spec: {initContainers: " +
+			"[{restartPolicyRules: [{action: RestartAllContainers}]}]}",
+		"UserNamespacesHostNetworkSupport": "spec: {hostNetwork: true, hostUsers: false}",
+		"VolumeBindMountOptions": "spec: {containers: " +
+			"[{volumeMounts: [{name: a}, {name: b, bindMountOptions: [noexec]}]}]}",
+	} {
+		t.Run(feature, func(t *testing.T) {
+			c := newCluster(t)
+			c.putNode(4, "Other")
+			c.add("plain", 1)
+			c.add("ours", 1, use)
+			c.want("ours:Unschedulable plain:bound")
+			c.putNode(4, "Other", feature)
+			c.want("ours:bound plain:bound")
+		})
+	}
+}
