@@ -1,8 +1,8 @@
 // Package admission is the webhook that records who submits a pod, routes pods to allot, and refuses a bad
 // policy.
 //
-// It has no settings and reads nothing from the cluster. The webhook configurations of the Helm chart choose what is sent
-// here, and leave the claims of a trusted controller alone.
+// It has no settings and reads nothing from the cluster. The webhook configurations of the Helm chart choose what is
+// sent here, and leave alone the submitters that a trusted controller has recorded.
 package admission
 
 import (
@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// mostBytes has room for an object and its former self, each as large as the API server takes.
-const mostBytes = 8 << 20
+// maxBytes is enough for an object and its former version, each as large as the API server takes.
+const maxBytes = 8 << 20
 
 // operation is one step of a JSON patch.
 type operation struct {
@@ -46,7 +46,7 @@ func Handler() http.Handler {
 			return route(request, strings.Split(r.PathValue("schedulers"), "/"))
 		})
 	})
-	return http.MaxBytesHandler(routes, mostBytes)
+	return http.MaxBytesHandler(routes, maxBytes)
 }
 
 // review answers an AdmissionReview. An error of judge refuses the object.
@@ -66,9 +66,13 @@ func review(w http.ResponseWriter, r *http.Request, judge func(*admissionv1.Admi
 		answer.PatchType = new(admissionv1.PatchTypeJSONPatch)
 		answer.Patch, err = json.Marshal(v.patch)
 	}
-	if answer.Allowed = err == nil; err != nil {
-		answer.Result = &metav1.Status{Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: err.Error()}
+	answer.Allowed = err == nil
+	if err != nil {
+		answer.Result = &metav1.Status{
+			Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: err.Error(),
+		}
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: asked.TypeMeta, Response: answer}) // a client that has gone needs no answer
+	// A client that has gone needs no answer.
+	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: asked.TypeMeta, Response: answer})
 }

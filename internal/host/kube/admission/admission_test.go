@@ -10,12 +10,13 @@ import (
 // What a real API server sends is tested in the sandbox.
 func TestWhatIsNoReviewIsTurnedAway(t *testing.T) {
 	for body, want := range map[string]int{
-		"garbage":                             http.StatusBadRequest,
-		"{}":                                  http.StatusBadRequest,
-		`{"` + strings.Repeat("x", mostBytes): http.StatusRequestEntityTooLarge,
+		"garbage":                            http.StatusBadRequest,
+		"{}":                                 http.StatusBadRequest,
+		`{"` + strings.Repeat("x", maxBytes): http.StatusRequestEntityTooLarge,
 	} {
 		answer := httptest.NewRecorder()
-		Handler().ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/record", strings.NewReader(body)))
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/record", strings.NewReader(body))
+		Handler().ServeHTTP(answer, request)
 		if answer.Code != want {
 			t.Errorf("%.20q gives %d, not %d", body, answer.Code, want)
 		}

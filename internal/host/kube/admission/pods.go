@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	admissionv1 "k8s.io/api/admission/v1"
 	v1 "k8s.io/api/core/v1"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 func readPod(request *admissionv1.AdmissionRequest) (*v1.Pod, error) {

@@ -35,7 +35,7 @@ func PolicyHandler(check PolicyCheck) http.Handler {
 		review(w, r, func(request *admissionv1.AdmissionRequest) (verdict, error) {
 			return judgePolicy(r.Context(), request, check)
 		})
-	}), mostBytes)
+	}), maxBytes)
 }
 
 func judgePolicy(ctx context.Context, request *admissionv1.AdmissionRequest, check PolicyCheck) (verdict, error) {
@@ -55,7 +55,7 @@ func judgePolicy(ctx context.Context, request *admissionv1.AdmissionRequest, che
 	// A policy that is bad already must not stop a change of labels or finalizers, nor an upgrade of all else.
 	case isUpdate && hasSameData(&before, &after):
 		return verdict{warnings: warnings("allot's policy is still invalid: ", errs)}, nil
-	// Another release may know keys that this one does not.
+	// Another release may know keys that this release does not.
 	case changesImage(&before, &after):
 		const doubt = "the image that is running would refuse this policy, and the new one may too: "
 		return verdict{warnings: warnings(doubt, errs)}, nil

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 // submission is a request to create or change a pod, or a workload with templates of pods.
@@ -19,11 +19,13 @@ type submission struct {
 
 func read(request *admissionv1.AdmissionRequest) (s submission, err error) {
 	s.by = submitterOf(request)
-	if s.object, err = readWorkload(request.Object.Raw); err != nil {
+	s.object, err = readWorkload(request.Object.Raw)
+	if err != nil {
 		return s, err
 	}
 	if len(s.object.strays) > 0 {
-		return s, fmt.Errorf("%s is at %s, outside a pod template, where allot cannot vouch for it", keys.UserAnnotation, s.object.strays[0])
+		return s, fmt.Errorf("%s is at %s, outside a pod template, where allot cannot vouch for it",
+			keys.UserAnnotation, s.object.strays[0])
 	}
 	if request.Operation == admissionv1.Update {
 		s.former, err = readWorkload(request.OldObject.Raw)
@@ -50,58 +52,66 @@ func record(request *admissionv1.AdmissionRequest) (v verdict, err error) {
 		return v, err
 	}
 	for _, t := range s.object.templates {
-		due, err := s.dueClaim(t)
+		due, err := s.dueSubmitter(t)
 		if err != nil {
 			return verdict{}, err
-		} else if due == t.claim() {
+		}
+		if due == t.submitter() {
 			continue
 		}
-		v.patch = append(v.patch, t.setClaim(due))
-		if before, valid := keys.ParseSubmitter(t.claim()); valid && before.User != s.by.User {
-			v.warnings = append(v.warnings, fmt.Sprintf("allot counts the new pods toward %q, and no longer toward %q", s.by.User, before.User))
+		v.patch = append(v.patch, t.setSubmitter(due))
+		if before, valid := keys.ParseSubmitter(t.submitter()); valid && before.User != s.by.User {
+			const format = "allot counts the new pods toward %q, and no longer toward %q"
+			v.warnings = append(v.warnings, fmt.Sprintf(format, s.by.User, before.User))
 		}
 	}
 	return v, nil
 }
 
 // verify sees the object as it will be stored, since another webhook may have named allot after record was passed over.
-// A template that is left without a claim runs as its service account.
+// A template that is left without a submitter runs as its service account.
 func verify(request *admissionv1.AdmissionRequest) (verdict, error) {
 	s, err := read(request)
 	if err != nil {
 		return verdict{}, err
 	}
 	for _, t := range s.object.templates {
-		if due, err := s.dueClaim(t); err != nil {
+		due, err := s.dueSubmitter(t)
+		if err != nil {
 			return verdict{}, err
-		} else if t.claim() != "" && t.claim() != due {
+		}
+		if t.submitter() != "" && t.submitter() != due {
 			return verdict{}, s.forged(t)
 		}
 	}
 	return verdict{}, nil
 }
 
-// dueClaim returns what a template must say: who has last changed it.
-func (s submission) dueClaim(t template) (string, error) {
+// dueSubmitter returns what a template must say: who has last changed it.
+func (s submission) dueSubmitter(t template) (string, error) {
 	former, existed := s.former.templateAt(t.path)
 	unchanged := existed && t.isAlike(former)
-	switch claim := t.claim(); {
-	// A new claim would have a Deployment replace its pods.
-	case unchanged && (claim == "" || claim == former.claim()):
-		return former.claim(), nil
+	stated := t.submitter()
+	switch {
+	// A new submitter would have a Deployment replace its pods.
+	case unchanged && (stated == "" || stated == former.submitter()):
+		return former.submitter(), nil
 	// A restore from a backup, kubectl's rollout undo, and its Job from a CronJob copy an earlier submitter's template.
-	case !unchanged || s.isOwn(claim):
+	case !unchanged || s.isOwn(stated):
 		return s.by.String(), nil
 	}
 	return "", s.forged(t)
 }
 
-// isOwn reports whether a claim is true, if not whole. It is still replaced, since a group that is left out has limits too.
-func (s submission) isOwn(claim string) bool {
-	claimed, valid := keys.ParseSubmitter(claim)
-	return valid && claimed.User == s.by.User && !slices.ContainsFunc(claimed.Groups, func(group string) bool { return !slices.Contains(s.by.Groups, group) })
+// isOwn reports whether a stated submitter is true, though it may lack groups. Such a submitter is still replaced,
+// since a group that is left out has limits too.
+func (s submission) isOwn(text string) bool {
+	stated, valid := keys.ParseSubmitter(text)
+	isForeign := func(group string) bool { return !slices.Contains(s.by.Groups, group) }
+	return valid && stated.User == s.by.User && !slices.ContainsFunc(stated.Groups, isForeign)
 }
 
 func (s submission) forged(t template) error {
-	return fmt.Errorf("%q may not claim to be %.200s: remove the annotation %s, and allot records the submitter", s.by.User, t.claim(), keys.UserAnnotation)
+	return fmt.Errorf("%q may not claim to be %.200s: remove the annotation %s, and allot records the submitter",
+		s.by.User, t.submitter(), keys.UserAnnotation)
 }

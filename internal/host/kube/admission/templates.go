@@ -28,7 +28,7 @@ func annotationsOf(object fields) fields { return child(child(object, "metadata"
 // workload is what admission needs of an object. Templates are found by their shape, so any operator's kind will do.
 type workload struct {
 	templates []template
-	// strays are the paths of the claims outside them, which an operator might still copy to a pod.
+	// strays are the paths of the submitters outside the templates, which an operator might still copy to a pod.
 	strays []string
 }
 
@@ -90,19 +90,20 @@ type template struct {
 	fields
 }
 
-func (t template) claim() string {
-	claim, _ := annotationsOf(t.fields)[keys.UserAnnotation].(string)
-	return claim
+func (t template) submitter() string {
+	text, _ := annotationsOf(t.fields)[keys.UserAnnotation].(string)
+	return text
 }
 
-func (t template) setClaim(claim string) operation {
-	switch only := (fields{keys.UserAnnotation: claim}); {
+func (t template) setSubmitter(text string) operation {
+	only := fields{keys.UserAnnotation: text}
+	switch {
 	case child(t.fields, "metadata") == nil:
 		return add(t.path+"/metadata", fields{"annotations": only})
 	case annotationsOf(t.fields) == nil:
 		return add(t.path+"/metadata/annotations", only)
 	}
-	return add(t.path+"/metadata/annotations/"+pointerEscapes.Replace(keys.UserAnnotation), claim)
+	return add(t.path+"/metadata/annotations/"+pointerEscapes.Replace(keys.UserAnnotation), text)
 }
 
 // isAlike reports whether two templates make the same pods, whoever has submitted or restarted them.

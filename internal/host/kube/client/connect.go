@@ -79,7 +79,8 @@ func (c Clients) CheckRights(ctx context.Context, log *slog.Logger) error {
 		{"create", "pods/binding"}, {"get", "pods"}, {"delete", "pods"}, {"patch", "pods/status"}, {"create", "events"},
 	} {
 		if c.IsDenied(ctx, right.verb, v1.SchemeGroupVersion.WithResource(right.resource)) {
-			log.Warn("allot lacks a right in some namespaces, or in all", "verb", right.verb, "resource", right.resource)
+			log.Warn("allot lacks a right in some namespaces, or in all",
+				"verb", right.verb, "resource", right.resource)
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package election lets one of several copies of allot write to the cluster: the holder of a Lease.
+// Package election lets one of several replicas of allot write to the cluster: the holder of a Lease.
 package election
 
 import (
@@ -26,13 +26,13 @@ import (
 const (
 	// DefaultDuration is how long a standby waits for a silent leader.
 	DefaultDuration = 15 * time.Second
-	// A Lease has its times in whole seconds, so the third of it in which a leader is silent must be longer than one.
-	shortestDuration = 5 * time.Second
-	longestDuration  = time.Hour
-	// retryPeriod is short, since a standby takes up to 2.2 of them to notice that the Lease is free.
+	// A Lease has its times in whole seconds, so the third of it in which a leader is silent must exceed a second.
+	minDuration = 5 * time.Second
+	maxDuration = time.Hour
+	// retryPeriod is short, since a standby takes up to 2.2 periods to notice that the Lease is free.
 	retryPeriod = 500 * time.Millisecond
-	// addressMark comes before the address in a holder's identity, so that both change in one write.
-	addressMark = "@"
+	// addressSeparator comes before the address in a holder's identity, so that both change in one write.
+	addressSeparator = "@"
 )
 
 // Lease says what to compete for.
@@ -40,7 +40,7 @@ type Lease struct {
 	// Name is NAMESPACE/NAME.
 	Name     string
 	Duration time.Duration
-	// Address is where the other copies can reach this one while it leads. It may be empty.
+	// Address is where the other replicas can reach this replica while it leads. It may be empty.
 	Address string
 }
 
@@ -60,8 +60,10 @@ func New(ctx context.Context, cluster *rest.Config, lease Lease, log *slog.Logge
 	namespace, name, _ := strings.Cut(lease.Name, "/")
 	if namespace == "" || name == "" {
 		return nil, fmt.Errorf("a Lease is named as NAMESPACE/NAME, not %q", lease.Name)
-	} else if lease.Duration < shortestDuration || lease.Duration > longestDuration || lease.Duration%time.Second != 0 {
-		return nil, fmt.Errorf("a Lease lasts whole seconds, from %s to %s, not %s", shortestDuration, longestDuration, lease.Duration)
+	}
+	if lease.Duration < minDuration || lease.Duration > maxDuration || lease.Duration%time.Second != 0 {
+		return nil, fmt.Errorf("a Lease lasts whole seconds, from %s to %s, not %s",
+			minDuration, maxDuration, lease.Duration)
 	}
 	renewWithin := lease.Duration * 2 / 3
 	config := rest.CopyConfig(cluster)
@@ -77,7 +79,7 @@ func New(ctx context.Context, cluster *rest.Config, lease Lease, log *slog.Logge
 	host, _ := os.Hostname() // only for people to read
 	identity := resourcelock.ResourceLockConfig{Identity: host + "_" + rand.Text()[:8]}
 	if lease.Address != "" {
-		identity.Identity += addressMark + lease.Address
+		identity.Identity += addressSeparator + lease.Address
 	}
 	c := &Candidate{term: newTerm(renewWithin), log: log.With("lease", lease.Name), withdraw: func() {}}
 	c.lock = &lock{
@@ -87,7 +89,10 @@ func New(ctx context.Context, cluster *rest.Config, lease Lease, log *slog.Logge
 	c.elector, err = leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: c.lock, LeaseDuration: lease.Duration, RenewDeadline: renewWithin, RetryPeriod: retryPeriod,
 		// The lock sees the term begin and end before the elector does.
-		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(context.Context) {}, OnStoppedLeading: func() { c.term.end(errNotRenewed) }},
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(context.Context) {},
+			OnStoppedLeading: func() { c.term.end(errNotRenewed) },
+		},
 	})
 	return c, err
 }
@@ -101,7 +106,7 @@ func rehearse(ctx context.Context, leases coordinationclient.LeaseInterface, met
 		return err
 	}
 	_, err = leases.Update(ctx, lease, metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}})
-	// Another copy may have renewed or created it meanwhile.
+	// Another replica may have renewed or created the Lease meanwhile.
 	cause, _ := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
 	if isOutrun(err) || cause.Field == "metadata.resourceVersion" {
 		return nil
@@ -109,7 +114,8 @@ func rehearse(ctx context.Context, leases coordinationclient.LeaseInterface, met
 	return err
 }
 
-// Win waits until this copy leads, or ctx ends. The Lease is then renewed until [Candidate.Resign], whatever becomes of ctx.
+// Win waits until this replica leads, or ctx ends. The Lease is then renewed until [Candidate.Resign], whatever becomes
+// of ctx.
 func (c *Candidate) Win(ctx context.Context) error {
 	c.log.Info("standing by", "identity", c.lock.Identity())
 	var campaign context.Context
@@ -125,20 +131,21 @@ func (c *Candidate) Win(ctx context.Context) error {
 	}
 }
 
-// RivalAddress returns the address of the copy that was last seen to lead. It is empty if that is this copy, or none.
+// RivalAddress returns the address of the replica that was last seen to lead. It is empty unless another replica leads.
 func (c *Candidate) RivalAddress() string {
 	holder := c.elector.GetLeader()
 	if holder == c.lock.Identity() {
 		return ""
 	}
-	_, address, _ := strings.Cut(holder, addressMark)
+	_, address, _ := strings.Cut(holder, addressSeparator)
 	return address
 }
 
 // Term ends when the Lease is lost or given up, and its cause says which.
 func (c *Candidate) Term() context.Context { return c.term.ctx }
 
-// Resign ends the campaign or the term. A standby takes over at once if release is set, and else when the Lease runs out.
+// Resign ends the campaign or the term. A standby takes over at once if release is set, and else when the Lease runs
+// out.
 func (c *Candidate) Resign(ctx context.Context, release bool) {
 	c.term.end(errResigned)
 	c.withdraw()

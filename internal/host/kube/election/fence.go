@@ -12,7 +12,7 @@ import (
 
 var errNotLeading = errors.New("this copy of allot does not hold the Lease")
 
-// Fence returns a configuration whose clients write only during the term. The writes under way are cut off when it ends.
+// Fence returns a configuration whose clients write only during the term, whose end cuts off the writes under way.
 func (c *Candidate) Fence(cluster *rest.Config) *rest.Config {
 	fenced := rest.CopyConfig(cluster)
 	fenced.Wrap(func(next http.RoundTripper) http.RoundTripper { return &fence{next, c.term} })
@@ -25,8 +25,9 @@ type fence struct {
 }
 
 func (f *fence) RoundTrip(request *http.Request) (*http.Response, error) {
-	// A question about one's rights is a POST, and changes nothing.
-	if request.Method == http.MethodGet || strings.HasSuffix(request.URL.Path, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews") {
+	// A question about a client's own rights is a POST, and changes nothing.
+	asksForRights := strings.HasSuffix(request.URL.Path, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews")
+	if request.Method == http.MethodGet || asksForRights {
 		return f.next.RoundTrip(request)
 	}
 	if !f.term.holds() {

@@ -52,7 +52,8 @@ func (l *lock) hold(write func() error) error {
 	if isOutrun(err) {
 		return err
 	}
-	if l.mayHold = true; err == nil {
+	l.mayHold = true
+	if err == nil {
 		l.term.renew(sent)
 	} else {
 		l.warn(err)
@@ -60,7 +61,7 @@ func (l *lock) hold(write func() error) error {
 	return err
 }
 
-// isOutrun reports whether another copy has renewed or created the Lease first.
+// isOutrun reports whether another replica has renewed or created the Lease first.
 func isOutrun(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 
 // warn leaves out the call that is cut short when the term ends.
@@ -70,7 +71,7 @@ func (l *lock) warn(err error) {
 	}
 }
 
-// release frees the Lease, if it is still this copy's. A renewal that was cut short may land meanwhile.
+// release frees the Lease, if it is still this replica's. A renewal that was cut short may land meanwhile.
 func (l *lock) release(ctx context.Context) error {
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		record, _, err := l.Interface.Get(ctx)
@@ -80,7 +81,8 @@ func (l *lock) release(ctx context.Context) error {
 			return err
 		}
 		record.HolderIdentity, record.RenewTime = "", metav1.Now()
-		if err = l.Interface.Update(ctx, *record); err == nil {
+		err = l.Interface.Update(ctx, *record)
+		if err == nil {
 			l.log.Info("the Lease is released")
 		}
 		return err

@@ -12,7 +12,7 @@ var (
 	errResigned   = errors.New("it was given up")
 )
 
-// term is the time in which this copy may write: from its first hold of the Lease until it is late with a renewal.
+// term is the time in which this replica may write: from when it first has the Lease until it is late with a renewal.
 type term struct {
 	begun       chan struct{}
 	ctx         context.Context

@@ -37,7 +37,7 @@ const (
 	GrantedSizeAnnotation = AllotPrefix + "granted-size"
 )
 
-// BindAnnotations lists them.
+// BindAnnotations lists what a binding writes.
 var BindAnnotations = []string{
 	RequestedQueueAnnotation, BoundJobAnnotation, GangMemberAnnotation, GrantedSizeAnnotation,
 }

@@ -18,11 +18,11 @@ import (
 
 const (
 	requestTimeout = 30 * time.Second
-	mostBytes      = 256 << 20
+	maxBytes       = 256 << 20
 	pageSize       = "1000"
 )
 
-// Client speaks to the copy of allot that schedules.
+// Client speaks to the replica of allot that schedules.
 type Client struct {
 	// Base is the URL of its routes, which Transport reaches.
 	Base      *url.URL
@@ -61,15 +61,16 @@ func (c *Client) read(ctx context.Context, route string, query url.Values) ([]by
 	if err != nil {
 		return nil, errors.Unwrap(err) // the caller says what it was asking
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, mostBytes))
-	if err = errors.Join(err, response.Body.Close()); err != nil || response.StatusCode == http.StatusOK {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxBytes))
+	err = errors.Join(err, response.Body.Close())
+	if err != nil || response.StatusCode == http.StatusOK {
 		return body, err
 	}
 	var problem struct {
 		Detail, Message string
 		Errors          []struct{ Location, Message string }
 	}
-	_ = json.Unmarshal(body, &problem) // the status stands in
+	_ = json.Unmarshal(body, &problem) // without a readable body, the status is the message
 	for _, e := range problem.Errors {
 		problem.Detail += ": " + e.Location + ": " + e.Message
 	}
@@ -88,23 +89,26 @@ func get[T any](ctx context.Context, c *Client, route string, query url.Values) 
 func (c *Client) Queues(ctx context.Context) (queues []view.Queue, err error) {
 	for after := ""; ; {
 		page, err := get[view.Page[view.Queue]](ctx, c, "queues", url.Values{"limit": {pageSize}, "after": {after}})
-		if queues, after = append(queues, page.Items...), page.Next; err != nil || after == "" {
+		queues = append(queues, page.Items...)
+		if err != nil || page.Next == "" {
 			return queues, err
 		}
+		after = page.Next
 	}
 }
 
-// Pod explains one.
+// Pod explains a pod.
 func (c *Client) Pod(ctx context.Context, namespace, name string) (*view.Explanation, error) {
 	return get[*view.Explanation](ctx, c, "explain/pod", url.Values{"namespace": {namespace}, "name": {name}})
 }
 
-// Job explains one.
+// Job explains a job.
 func (c *Client) Job(ctx context.Context, job view.JobName) (*view.JobExplanation, error) {
-	return get[*view.JobExplanation](ctx, c, "explain/job", url.Values{"namespace": {job.Namespace}, "kind": {job.Kind}, "name": {job.Name}})
+	query := url.Values{"namespace": {job.Namespace}, "kind": {job.Kind}, "name": {job.Name}}
+	return get[*view.JobExplanation](ctx, c, "explain/job", query)
 }
 
-// Policy returns the one in force, in allot's own format.
+// Policy returns the policy in force, in allot's own format.
 func (c *Client) Policy(ctx context.Context) (string, error) {
 	text, err := c.read(ctx, "policy", nil)
 	return string(text), err

@@ -2,11 +2,8 @@ package remote
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
-
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,6 +11,7 @@ import (
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/observe/view"
@@ -40,8 +38,9 @@ func FromEvents(ctx context.Context, cluster *rest.Config, namespace, name strin
 		return nil
 	}
 	last, key := list.Items[i], namespace+"/"+name
+	age := rough.Since(last.LastTimestamp.Time, time.Now())
 	return &view.Explanation{
 		Pod: key, State: view.Evicted, Summary: "Pod " + key + " was evicted.",
-		Lines: []view.Line{{Topic: explain.TopicEviction, Text: fmt.Sprintf("%s ago, as its event says: %s", rough.Since(last.LastTimestamp.Time, time.Now()), last.Message)}},
+		Lines: []view.Line{{Topic: explain.TopicEviction, Text: age + " ago, as its event says: " + last.Message}},
 	}
 }

@@ -23,7 +23,7 @@ const (
 	DefaultAddress = "127.0.0.1:9080"
 	// Signpost names a ConfigMap in kube-public.
 	Signpost = "allot"
-	// SignpostKey is where that has the URL of an allot that is no pod.
+	// SignpostKey is where that ConfigMap has the URL of an allot that is no pod.
 	SignpostKey = "url"
 	// greetTimeout leaves allot the time to review a tenant's rights.
 	greetTimeout = 15 * time.Second
@@ -52,7 +52,8 @@ func greet(ctx context.Context, base *url.URL, transport http.RoundTripper) (c *
 	ctx, cancel := context.WithTimeout(ctx, greetTimeout)
 	defer cancel()
 	c = &Client{Base: base, Transport: transport}
-	if c.About, err = get[view.About](ctx, c, "about", nil); IsUnknown(err) {
+	c.About, err = get[view.About](ctx, c, "about", nil)
+	if IsUnknown(err) {
 		err = errors.New("it has no such API: it is not allot, or runs with --no-views")
 	} else if err == nil && !c.About.Scheduling {
 		err = view.ErrNotScheduling
