@@ -56,7 +56,7 @@ func (r Role) ApplyTo(spec *model.Spec) *model.Spec {
 	return spec
 }
 
-// AllowsPreemption returns what a pod or a priority class says, if anything. With "false" it is a victim of last resort.
+// AllowsPreemption returns what a pod or a priority class says, if anything. "false" makes a victim of last resort.
 func AllowsPreemption(object metav1.Object) string {
 	return FirstOf(object, keys.AllotPrefix+"allow-preemption", keys.YuniKornPrefix+"allow-preemption")
 }

@@ -34,7 +34,8 @@ func antiAffinityRules(pod *v1.Pod) ([]affinity.Rule, error) {
 	}
 	var rules []affinity.Rule
 	for _, term := range terms {
-		rules = append(rules, affinity.Rule{Kind: affinity.AntiAffinity, Selector: newPodSelector(term), Key: term.TopologyKey})
+		selector := newPodSelector(term)
+		rules = append(rules, affinity.Rule{Kind: affinity.AntiAffinity, Selector: selector, Key: term.TopologyKey})
 	}
 	return rules, nil
 }
@@ -45,7 +46,8 @@ func attractionRules(pod *v1.Pod) ([]affinity.Rule, error) {
 	var weights []int
 	add := func(preferred []v1.WeightedPodAffinityTerm, sign int) {
 		for _, p := range preferred {
-			terms, weights = append(terms, p.PodAffinityTerm), append(weights, sign*int(p.Weight))
+			terms = append(terms, p.PodAffinityTerm)
+			weights = append(weights, sign*int(p.Weight))
 		}
 	}
 	if a := pod.Spec.Affinity; a != nil && a.PodAffinity != nil {
@@ -60,7 +62,9 @@ func attractionRules(pod *v1.Pod) ([]affinity.Rule, error) {
 	}
 	var rules []affinity.Rule
 	for i, term := range parsed {
-		rules = append(rules, affinity.Rule{Kind: affinity.Attraction, Selector: newPodSelector(term), Key: term.TopologyKey, Weight: weights[i]})
+		rules = append(rules, affinity.Rule{
+			Kind: affinity.Attraction, Selector: newPodSelector(term), Key: term.TopologyKey, Weight: weights[i],
+		})
 	}
 	return rules, nil
 }

@@ -12,13 +12,13 @@ import (
 // confinement reads a pod's node selector and required node affinity one label at a time.
 type confinement struct {
 	selector map[string]string
-	terms    []v1.NodeSelectorTerm // of which a node must match one, if there are any
+	terms    []v1.NodeSelectorTerm // if there are any, a node must match one of them
 }
 
 func confinementOf(pod *v1.Pod) policy.Confinement {
 	c := confinement{selector: pod.Spec.NodeSelector}
-	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
-		c.terms = a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms
+	if required := requiredNodeAffinity(pod); required != nil {
+		c.terms = required.NodeSelectorTerms
 	}
 	if len(c.selector)+len(c.terms) == 0 {
 		return nil
@@ -26,12 +26,22 @@ func confinementOf(pod *v1.Pod) policy.Confinement {
 	return c
 }
 
+// requiredNodeAffinity returns nil for a pod that has none.
+func requiredNodeAffinity(pod *v1.Pod) *v1.NodeSelector {
+	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil {
+		return a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	}
+	return nil
+}
+
 func (c confinement) Values(key string) (values []string, listed bool) {
 	if value, selected := c.selector[key]; selected {
 		return []string{value}, true
 	}
 	for _, term := range c.terms {
-		i := slices.IndexFunc(term.MatchExpressions, func(r v1.NodeSelectorRequirement) bool { return r.Key == key && r.Operator == v1.NodeSelectorOpIn })
+		i := slices.IndexFunc(term.MatchExpressions, func(r v1.NodeSelectorRequirement) bool {
+			return r.Key == key && r.Operator == v1.NodeSelectorOpIn
+		})
 		if i < 0 {
 			return nil, false
 		}
@@ -47,10 +57,12 @@ func (c confinement) Admits(key, value string) bool {
 	}
 	node := &v1.Node{}
 	node.Labels = map[string]string{key: value}
+	isOnOtherKey := func(r v1.NodeSelectorRequirement) bool { return r.Key != key }
 	return len(c.terms) == 0 || slices.ContainsFunc(c.terms, func(term v1.NodeSelectorTerm) bool {
-		onKey := slices.DeleteFunc(slices.Clone(term.MatchExpressions), func(r v1.NodeSelectorRequirement) bool { return r.Key != key })
+		onKey := slices.DeleteFunc(slices.Clone(term.MatchExpressions), isOnOtherKey)
 		selector := &v1.NodeSelector{NodeSelectorTerms: []v1.NodeSelectorTerm{{MatchExpressions: onKey}}}
-		matches, _ := nodeaffinity.NewLazyErrorNodeSelector(selector).Match(node) // a term that does not parse matches nothing
+		// A term that does not parse matches nothing.
+		matches, _ := nodeaffinity.NewLazyErrorNodeSelector(selector).Match(node)
 		return matches || len(onKey) == 0
 	})
 }

@@ -48,7 +48,8 @@ func vector(list v1.ResourceList, names *resource.Names) (v resource.Vector, err
 		name, q := string(key), list[key]
 		amount, fits := quantity.Amount(name, q, resource.MaxAmount)
 		if !fits {
-			err = fmt.Errorf("its request of %s is too large: the most is %s", name, resource.Format(name, resource.MaxAmount))
+			limit := resource.Format(name, resource.MaxAmount)
+			err = fmt.Errorf("its request of %s is too large: the most is %s", name, limit)
 		}
 		if amount > 0 {
 			v = v.With(names.ID(name), amount)
@@ -59,13 +60,22 @@ func vector(list v1.ResourceList, names *resource.Names) (v resource.Vector, err
 
 // Waiting describes a pod that is to be scheduled.
 func Waiting(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) (*model.Spec, error) {
-	spec := &model.Spec{Request: request, Filter: newNodeFilter(pod), Confinement: confinementOf(pod), Traits: podTraits(pod, namespaceLabels)}
-	spec.Rules, spec.NeverEvicts = portRules(pod), ptr.Deref(pod.Spec.PreemptionPolicy, "") == v1.PreemptNever
-	var err error
-	if spec.Prefer, err = nodePreferences(pod); err != nil {
+	preferences, err := nodePreferences(pod)
+	if err != nil {
 		return nil, err
 	}
-	for _, rulesOf := range []func(*v1.Pod) ([]affinity.Rule, error){affinityRules, antiAffinityRules, attractionRules, spreadRules} {
+	spec := &model.Spec{
+		Request:     request,
+		Filter:      newNodeFilter(pod),
+		Confinement: confinementOf(pod),
+		Traits:      podTraits(pod, namespaceLabels),
+		Rules:       portRules(pod),
+		Prefer:      preferences,
+		NeverEvicts: ptr.Deref(pod.Spec.PreemptionPolicy, "") == v1.PreemptNever,
+	}
+	for _, rulesOf := range []func(*v1.Pod) ([]affinity.Rule, error){
+		affinityRules, antiAffinityRules, attractionRules, spreadRules,
+	} {
 		rules, err := rulesOf(pod)
 		if err != nil {
 			return nil, err
@@ -78,5 +88,7 @@ func Waiting(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]st
 // Bound describes a pod that is on a node. Of its own rules, only anti-affinity still concerns anyone.
 func Bound(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) *model.Spec {
 	rules, _ := antiAffinityRules(pod) // like kube-scheduler, ignore a bound pod's terms if they do not parse
-	return &model.Spec{Request: request, Confinement: confinementOf(pod), Rules: rules, Traits: podTraits(pod, namespaceLabels)}
+	return &model.Spec{
+		Request: request, Confinement: confinementOf(pod), Rules: rules, Traits: podTraits(pod, namespaceLabels),
+	}
 }

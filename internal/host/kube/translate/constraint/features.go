@@ -13,7 +13,7 @@ import (
 var libraryVersion = version.MustParse(baseversion.DefaultKubeBinaryVersion)
 
 // neededFeatures returns, in order, the features that a node must declare to run a pod. Most pods need none. An API
-// server whose nodes cannot declare features admits no pod that needs one.
+// server whose nodes cannot declare features admits no pod that needs a feature.
 func neededFeatures(pod *v1.Pod) []string {
 	library := nodedeclaredfeatures.DefaultFramework
 	// The first call fails only without a version, and the second only for another framework's set.

@@ -23,6 +23,9 @@ const (
 // The API server admits the Gt and Lt operators of a toleration only where they are enabled.
 const comparisonOperators = true
 
+// cordonTaint is what a pod must tolerate to start on a cordoned node.
+var cordonTaint = v1.Taint{Key: v1.TaintNodeUnschedulable, Effect: v1.TaintEffectNoSchedule}
+
 // nodeFilter is a pod's node selector, required node affinity and tolerations, and the features that it needs.
 type nodeFilter struct {
 	key         string
@@ -34,9 +37,7 @@ type nodeFilter struct {
 func newNodeFilter(pod *v1.Pod) *nodeFilter {
 	relevant := v1.PodSpec{NodeSelector: pod.Spec.NodeSelector, Tolerations: pod.Spec.Tolerations}
 	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil {
-		relevant.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution: a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution,
-		}}
+		relevant.Affinity = requiring(requiredNodeAffinity(pod))
 	}
 	key, _ := relevant.Marshal() // generated code that writes to memory, with maps in key order
 	features := neededFeatures(pod)
@@ -48,6 +49,11 @@ func newNodeFilter(pod *v1.Pod) *nodeFilter {
 	}
 }
 
+// requiring returns the affinity of a pod that requires the nodes of a selector.
+func requiring(selector *v1.NodeSelector) *v1.Affinity {
+	return &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: selector}}
+}
+
 func (f *nodeFilter) Key() string { return f.key }
 
 func (f *nodeFilter) Refuses(traits affinity.Traits) string {
@@ -55,7 +61,7 @@ func (f *nodeFilter) Refuses(traits affinity.Traits) string {
 	switch {
 	case !f.selects(node):
 		return notSelected
-	case node.Spec.Unschedulable && !f.tolerates(v1.Taint{Key: v1.TaintNodeUnschedulable, Effect: v1.TaintEffectNoSchedule}):
+	case node.Spec.Unschedulable && !f.tolerates(cordonTaint):
 		return cordoned
 	case !f.toleratesAll(node):
 		return tainted

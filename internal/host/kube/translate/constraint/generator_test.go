@@ -49,7 +49,9 @@ func (g *generator) node() *v1.Node {
 	node.Labels[v1.LabelHostname] = node.Name
 	node.Spec.Unschedulable = g.IntN(12) == 0
 	node.Spec.Taints = some(g, 5, func() v1.Taint {
-		return v1.Taint{Key: "taint", Value: pick(g, "x", "y"), Effect: pick(g, v1.TaintEffectNoSchedule, v1.TaintEffectNoExecute, v1.TaintEffectPreferNoSchedule)}
+		value := pick(g, "x", "y")
+		effect := pick(g, v1.TaintEffectNoSchedule, v1.TaintEffectNoExecute, v1.TaintEffectPreferNoSchedule)
+		return v1.Taint{Key: "taint", Value: value, Effect: effect}
 	})
 	return node
 }
@@ -57,11 +59,14 @@ func (g *generator) node() *v1.Node {
 func (g *generator) selector(keys ...string) *metav1.LabelSelector {
 	key := pick(g, keys...)
 	expression := func(operator metav1.LabelSelectorOperator, values ...string) *metav1.LabelSelector {
-		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: key, Operator: operator, Values: values}}}
+		requirement := metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: values}
+		return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{requirement}}
 	}
 	return pick(g, nil, &metav1.LabelSelector{},
-		&metav1.LabelSelector{MatchLabels: map[string]string{key: "x"}}, &metav1.LabelSelector{MatchLabels: g.labels(keys...)},
-		expression(metav1.LabelSelectorOpIn, "x"), expression(metav1.LabelSelectorOpIn, "x", "y"), expression(metav1.LabelSelectorOpNotIn, "y"),
+		&metav1.LabelSelector{MatchLabels: map[string]string{key: "x"}},
+		&metav1.LabelSelector{MatchLabels: g.labels(keys...)},
+		expression(metav1.LabelSelectorOpIn, "x"), expression(metav1.LabelSelectorOpIn, "x", "y"),
+		expression(metav1.LabelSelectorOpNotIn, "y"),
 		expression(metav1.LabelSelectorOpExists), expression(metav1.LabelSelectorOpDoesNotExist))
 }
 
@@ -98,19 +103,25 @@ func (g *generator) spread() (constraints []v1.TopologySpreadConstraint) {
 }
 
 func (g *generator) container() v1.Container {
-	return v1.Container{RestartPolicy: pick(g, nil, new(v1.ContainerRestartPolicyAlways)), Ports: some(g, 4, func() v1.ContainerPort {
+	port := func() v1.ContainerPort {
 		return v1.ContainerPort{
-			HostPort: pick[int32](g, 0, 80, 80, 443), HostIP: pick(g, "", "0.0.0.0", "10.0.0.1", "10.0.0.2"), Protocol: pick(g, "", v1.ProtocolTCP, v1.ProtocolUDP),
+			HostPort: pick[int32](g, 0, 80, 80, 443),
+			HostIP:   pick(g, "", "0.0.0.0", "10.0.0.1", "10.0.0.2"),
+			Protocol: pick(g, "", v1.ProtocolTCP, v1.ProtocolUDP),
 		}
-	})}
+	}
+	return v1.Container{RestartPolicy: pick(g, nil, new(v1.ContainerRestartPolicyAlways)), Ports: some(g, 4, port)}
 }
 
 func (g *generator) nodeAffinity() *v1.NodeAffinity {
 	terms := some(g, 5, func() v1.NodeSelectorTerm {
 		operator := pick(g, v1.NodeSelectorOpIn, v1.NodeSelectorOpNotIn)
+		requiring := func(key, value string) []v1.NodeSelectorRequirement {
+			return []v1.NodeSelectorRequirement{{Key: key, Operator: operator, Values: []string{value}}}
+		}
 		return pick(g,
-			v1.NodeSelectorTerm{MatchExpressions: []v1.NodeSelectorRequirement{{Key: "rack", Operator: operator, Values: []string{"y"}}}},
-			v1.NodeSelectorTerm{MatchFields: []v1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: operator, Values: []string{g.nodeName()}}}})
+			v1.NodeSelectorTerm{MatchExpressions: requiring("rack", "y")},
+			v1.NodeSelectorTerm{MatchFields: requiring(metav1.ObjectNameField, g.nodeName())})
 	})
 	if terms == nil {
 		return nil
@@ -120,13 +131,17 @@ func (g *generator) nodeAffinity() *v1.NodeAffinity {
 
 func (g *generator) pod() *v1.Pod {
 	return &v1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("p", g.Uint32()), Namespace: g.namespace(), Labels: g.labels("app", "tier")},
+		ObjectMeta: metav1.ObjectMeta{
+			Name: fmt.Sprint("p", g.Uint32()), Namespace: g.namespace(), Labels: g.labels("app", "tier"),
+		},
 		Spec: v1.PodSpec{
 			NodeSelector: pick(g, nil, nil, nil, nil, map[string]string{"zone": "x"}),
 			Affinity: &v1.Affinity{
-				NodeAffinity:    g.nodeAffinity(),
-				PodAffinity:     &v1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: some(g, 3, g.term)},
-				PodAntiAffinity: &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: some(g, 4, g.term)},
+				NodeAffinity: g.nodeAffinity(),
+				PodAffinity:  &v1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: some(g, 3, g.term)},
+				PodAntiAffinity: &v1.PodAntiAffinity{
+					RequiredDuringSchedulingIgnoredDuringExecution: some(g, 4, g.term),
+				},
 			},
 			TopologySpreadConstraints: g.spread(),
 			Tolerations: some(g, 3, func() v1.Toleration {

@@ -14,7 +14,7 @@ import (
 // RackLabel is the node label that names the rack of a scenario's node.
 const RackLabel = "allot.dev/rack"
 
-// nodePreferences translates preferred node affinity. A term that names nodes is for those, and any other is a rack.
+// nodePreferences translates preferred node affinity. A term that does not name nodes counts as a rack.
 func nodePreferences(pod *v1.Pod) (preferences []model.Preference, err error) {
 	if pod.Spec.Affinity == nil || pod.Spec.Affinity.NodeAffinity == nil {
 		return nil, nil
@@ -31,7 +31,8 @@ func nodePreferences(pod *v1.Pod) (preferences []model.Preference, err error) {
 		namesNodes := slices.ContainsFunc(requirements, func(r v1.NodeSelectorRequirement) bool {
 			return r.Operator == v1.NodeSelectorOpIn && (r.Key == v1.LabelHostname || r.Key == "metadata.name")
 		})
-		preferences = append(preferences, model.Preference{Weight: int(term.Weight), Rack: !namesNodes, Filter: selectorFilter(selector)})
+		preference := model.Preference{Weight: int(term.Weight), Rack: !namesNodes, Filter: selectorFilter(selector)}
+		preferences = append(preferences, preference)
 	}
 	return preferences, nil
 }
@@ -39,7 +40,7 @@ func nodePreferences(pod *v1.Pod) (preferences []model.Preference, err error) {
 // selectorFilter returns a filter that minds nothing but a selector.
 func selectorFilter(selector *v1.NodeSelector) *nodeFilter {
 	return newNodeFilter(&v1.Pod{Spec: v1.PodSpec{
-		Affinity:    &v1.Affinity{NodeAffinity: &v1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: selector}},
+		Affinity:    requiring(selector),
 		Tolerations: []v1.Toleration{{Operator: v1.TolerationOpExists}},
 	}})
 }
@@ -52,10 +53,12 @@ type Locality struct {
 // Apply has a task prefer the nodes, and then the racks. Unless it may relax, it takes no others.
 func (l Locality) Apply(spec *model.Spec, relax bool) {
 	if len(l.Nodes) > 0 {
-		spec.Prefer = append(spec.Prefer, model.Preference{Filter: &localFilter{Locality: Locality{Nodes: l.Nodes}}, Weight: 100})
+		filter := &localFilter{Locality: Locality{Nodes: l.Nodes}}
+		spec.Prefer = append(spec.Prefer, model.Preference{Filter: filter, Weight: 100})
 	}
 	if len(l.Racks) > 0 {
-		spec.Prefer = append(spec.Prefer, model.Preference{Filter: &localFilter{Locality: Locality{Racks: l.Racks}}, Weight: 50, Rack: true})
+		filter := &localFilter{Locality: Locality{Racks: l.Racks}}
+		spec.Prefer = append(spec.Prefer, model.Preference{Filter: filter, Weight: 50, Rack: true})
 	}
 	if !relax && len(l.Nodes)+len(l.Racks) > 0 {
 		spec.Filter = &localFilter{Locality: l, within: spec.Filter}
@@ -71,7 +74,8 @@ type localFilter struct {
 
 func (f *localFilter) Key() string {
 	if f.key == "" {
-		if f.key = fmt.Sprintf("%q%q", f.Nodes, f.Racks); f.within != nil {
+		f.key = fmt.Sprintf("%q%q", f.Nodes, f.Racks)
+		if f.within != nil {
 			f.key += "within" + f.within.Key()
 		}
 	}
@@ -79,8 +83,9 @@ func (f *localFilter) Key() string {
 }
 
 func (f *localFilter) Refuses(traits affinity.Traits) string {
+	name, rack := traits.Detail.(*v1.Node).Name, traits.Labels[RackLabel]
 	switch {
-	case !slices.Contains(f.Nodes, traits.Detail.(*v1.Node).Name) && !slices.Contains(f.Racks, traits.Labels[RackLabel]):
+	case !slices.Contains(f.Nodes, name) && !slices.Contains(f.Racks, rack):
 		return "not among its preferred nodes and racks"
 	case f.within != nil:
 		return f.within.Refuses(traits)

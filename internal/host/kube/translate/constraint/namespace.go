@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
@@ -26,7 +25,7 @@ const (
 	maxMemoryKey  = "namespace.max.memory"
 )
 
-// limitParsers has a parser for each, which returns all that it could read beside what it could not.
+// limitParsers has a parser for each annotation, which returns all that it could read beside what it could not.
 var limitParsers = map[string]func(text string) (resource.Amounts, []error){
 	quotaKey: parseAmounts, guaranteedKey: parseAmounts, maxAppsKey: parseMaxApps,
 	maxCPUKey: parserOf(resource.CPUName), maxMemoryKey: parserOf(resource.MemoryName),
@@ -40,7 +39,7 @@ type NamespaceLimits = map[string]resource.Amounts
 
 // Namespace is what YuniKorn's annotations on a namespace come to.
 type Namespace struct {
-	// Quota is nil if they ask for nothing.
+	// Quota is nil if the annotations ask for nothing.
 	Quota *policy.NamespaceQuota
 	// Limits is for the next reading.
 	Limits NamespaceLimits
@@ -48,9 +47,9 @@ type Namespace struct {
 	Faults []string
 }
 
-// ReadNamespace reads a namespace's annotations. A fault lifts no limit: an annotation that has one keeps each amount
-// that it had before and does not validly replace, and what it still lacks comes from the older annotations or from the
-// queue's template.
+// ReadNamespace reads a namespace's annotations. A fault lifts no limit: a faulty annotation keeps each amount that it
+// had before and does not validly replace, and what it still lacks comes from the older annotations or from the queue's
+// template.
 func ReadNamespace(annotations map[string]string, before NamespaceLimits) Namespace {
 	n, faulty := Namespace{Limits: NamespaceLimits{}}, map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(limitParsers)) {
@@ -64,23 +63,26 @@ func ReadNamespace(annotations map[string]string, before NamespaceLimits) Namesp
 			n.Limits[key] = amounts
 		}
 	}
-	w := &policy.NamespaceQuota{ParentQueue: strings.TrimSpace(annotations[keys.YuniKornPrefix+"parentqueue"])}
+	q := &policy.NamespaceQuota{ParentQueue: strings.TrimSpace(annotations[keys.YuniKornPrefix+"parentqueue"])}
 	older := overlay(n.Limits[maxCPUKey], n.Limits[maxMemoryKey])
-	switch quota, hasQuota := n.Limits[quotaKey]; {
+	maximum, hasMaximum := n.Limits[quotaKey]
+	switch {
 	case faulty[quotaKey]:
-		w.Maximum, w.MaximumIsPartial = overlay(unlessZero(older), quota), true
-	case hasQuota:
-		w.Maximum = unlessZero(quota)
+		q.Maximum = overlay(unlessZero(older), maximum)
+		q.MaximumIsPartial = true
+	case hasMaximum:
+		q.Maximum = unlessZero(maximum)
 	default:
-		w.Maximum, w.MaximumIsPartial = unlessZero(older), faulty[maxCPUKey] || faulty[maxMemoryKey]
+		q.Maximum = unlessZero(older)
+		q.MaximumIsPartial = faulty[maxCPUKey] || faulty[maxMemoryKey]
 	}
-	w.MaximumIsPartial = w.MaximumIsPartial && w.Maximum != nil
-	w.Guarantee = unlessZero(n.Limits[guaranteedKey])
+	q.MaximumIsPartial = q.MaximumIsPartial && q.Maximum != nil
+	q.Guarantee = unlessZero(n.Limits[guaranteedKey])
 	if count := n.Limits[maxAppsKey][jobsName]; count > 0 {
-		w.MaxJobs = new(int(count))
+		q.MaxJobs = new(int(count))
 	}
-	if !w.Equal(&policy.NamespaceQuota{}) {
-		n.Quota = w
+	if !q.Equal(&policy.NamespaceQuota{}) {
+		n.Quota = q
 	}
 	return n
 }
@@ -111,7 +113,7 @@ func describeFault(key string, err error, inForce resource.Amounts) string {
 		keys.YuniKornPrefix, key, inForce, err)
 }
 
-// overlay returns the amounts of both, with the second's where both have one. It returns nil if there are none.
+// overlay returns the amounts of both, with the second's where both name a resource. It returns nil if there are none.
 func overlay(below, above resource.Amounts) resource.Amounts {
 	if len(below)+len(above) == 0 {
 		return nil

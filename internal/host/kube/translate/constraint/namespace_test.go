@@ -6,13 +6,12 @@ import (
 	"testing"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// afterEdits reads each version of a namespace's annotations in turn. " > " parts the versions, and ";" the annotations.
+// afterEdits reads each version of a namespace's annotations in turn. " > " parts versions, and ";" annotations.
 func afterEdits(versions string) (n constraint.Namespace) {
 	for annotations := range strings.SplitSeq(versions, " > ") {
 		prefixed := map[string]string{}
@@ -25,25 +24,35 @@ func afterEdits(versions string) (n constraint.Namespace) {
 	return n
 }
 
-func TestWishesOfANamespace(t *testing.T) {
-	for annotations, want := range map[string]string{
-		"": "none []",
-		`namespace.quota={"cpu":"0"};namespace.maxApps=0`:                        "none []",
-		`namespace.generateAppId=true;namespace.enableYuniKorn=true`:             "none []",
-		`namespace.max.cpu=500m;namespace.max.memory=1Gi;parentqueue=root.a`:     "root.a [] [cpu=500m memory=1Gi] false []",
-		`namespace.max.memory=1Gi;namespace.quota={"cpu":8};namespace.maxApps=2`: " [] [cpu=8] true []",
-		`namespace.guaranteed={"nvidia.com/gpu":"1"};namespace.quota=cpu: 8`:     " [nvidia.com/gpu=1] [] false [the annotation yunikorn.apache.org/namespace.quota has no effect",
-		`namespace.quota={"cpu":8} > namespace.quota={"cpu":"x"}`:                " [] [cpu=8] false [the annotation yunikorn.apache.org/namespace.quota counts as cpu=8 until it is mended",
-		`namespace.maxApps=2 > namespace.maxApps=two`:                            " [] [] true [the annotation",
-		`namespace.guaranteed={"cpu":1} > namespace.guaranteed={"cpu":2`:         " [cpu=1] [] false [the annotation",
+func TestQuotaOfANamespace(t *testing.T) {
+	const quotaFault = "[the annotation yunikorn.apache.org/namespace.quota "
+	for _, c := range []struct{ annotations, want string }{
+		{"", "none []"},
+		{`namespace.quota={"cpu":"0"};namespace.maxApps=0`, "none []"},
+		{`namespace.generateAppId=true;namespace.enableYuniKorn=true`, "none []"},
+		{
+			`namespace.max.cpu=500m;namespace.max.memory=1Gi;parentqueue=root.a`,
+			"root.a [] [cpu=500m memory=1Gi] false []",
+		},
+		{`namespace.max.memory=1Gi;namespace.quota={"cpu":8};namespace.maxApps=2`, " [] [cpu=8] true []"},
+		{
+			`namespace.guaranteed={"nvidia.com/gpu":"1"};namespace.quota=cpu: 8`,
+			" [nvidia.com/gpu=1] [] false " + quotaFault + "has no effect",
+		},
+		{
+			`namespace.quota={"cpu":8} > namespace.quota={"cpu":"x"}`,
+			" [] [cpu=8] false " + quotaFault + "counts as cpu=8 until it is mended",
+		},
+		{`namespace.maxApps=2 > namespace.maxApps=two`, " [] [] true [the annotation"},
+		{`namespace.guaranteed={"cpu":1} > namespace.guaranteed={"cpu":2`, " [cpu=1] [] false [the annotation"},
 	} {
-		n := afterEdits(annotations)
+		n := afterEdits(c.annotations)
 		got := fmt.Sprint("none ", n.Faults)
-		if w := n.Quota; w != nil {
-			got = fmt.Sprintf("%s [%s] [%s] %t %v", w.ParentQueue, w.Guarantee, w.Maximum, w.MaxJobs != nil, n.Faults)
+		if q := n.Quota; q != nil {
+			got = fmt.Sprintf("%s [%s] [%s] %t %v", q.ParentQueue, q.Guarantee, q.Maximum, q.MaxJobs != nil, n.Faults)
 		}
-		if !strings.HasPrefix(got, want) {
-			t.Errorf("%s: got %s", annotations, got)
+		if !strings.HasPrefix(got, c.want) {
+			t.Errorf("%s: got %s", c.annotations, got)
 		}
 	}
 }
@@ -72,14 +81,14 @@ func TestAFaultyAnnotationLiftsNoMaximum(t *testing.T) {
 	}
 }
 
-func FuzzWishes(f *testing.F) {
+func FuzzNamespaceQuota(f *testing.F) {
 	f.Add(`{"cpu": "1.5", "nvidia.com/gpu": 2}`, "1Gi")
 	f.Fuzz(func(t *testing.T, quota, memory string) {
-		w := afterEdits("namespace.quota=" + quota + ";namespace.max.memory=" + memory).Quota
-		if w == nil {
+		q := afterEdits("namespace.quota=" + quota + ";namespace.max.memory=" + memory).Quota
+		if q == nil {
 			return
 		}
-		for name, amount := range w.Maximum {
+		for name, amount := range q.Maximum {
 			if amount < 0 || amount > resource.MaxTotal {
 				t.Errorf("the maximum of %s is %d", name, amount)
 			}

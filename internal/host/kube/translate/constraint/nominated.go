@@ -9,8 +9,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// Nominated describes a pod whose room on a node is reserved. It is in others' way as a bound pod is. But it may never
-// arrive, so it satisfies nobody's required affinity.
+// Nominated describes a pod whose resources on a node are reserved. It is in other pods' way as a bound pod is. But it
+// may never arrive, so it satisfies nobody's required affinity.
 func Nominated(pod *v1.Pod, request resource.Vector, namespaceLabels map[string]string) *model.Spec {
 	spec := Bound(pod, request, namespaceLabels)
 	spec.Traits.Detail.(*podDetail).nominated = true

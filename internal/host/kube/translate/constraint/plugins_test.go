@@ -128,7 +128,8 @@ func (m *mirror) change() {
 		pod := m.pod()
 		pod.Spec.NodeName = pick(m.generator, m.nodes...).Name
 		m.pods = append(m.pods, pod)
-		must(m.t, m.engine.Occupy(pod.Name, constraint.Bound(pod, resource.Vector{}, namespaces[pod.Namespace]), pod.Spec.NodeName))
+		spec := constraint.Bound(pod, resource.Vector{}, namespaces[pod.Namespace])
+		must(m.t, m.engine.Occupy(pod.Name, spec, pod.Spec.NodeName))
 	case roll < 9:
 		pod := pick(m.generator, m.pods...)
 		pod.DeletionTimestamp = &pod.CreationTimestamp
@@ -157,8 +158,9 @@ func TestRulesAgreeWithKubeScheduler(t *testing.T) {
 	decisive := map[string]int{} // how often each plugin was alone in refusing, or none did
 	for seed := range *seeds {
 		names := resource.NewNames()
-		m := &mirror{generator: newGenerator(seed), t: t, names: names, engine: engine.New(names, policy.PerNamespace())}
-		// These wait throughout, so their counters are kept up through every change and never counted afresh.
+		m := &mirror{generator: newGenerator(seed), t: t, names: names}
+		m.engine = engine.New(names, policy.PerNamespace())
+		// These pods wait throughout, so their counters are kept up through every change and never counted afresh.
 		pods, specs := make([]*v1.Pod, 6), make([]*model.Spec, 6)
 		for i := range pods {
 			var err error
@@ -173,11 +175,14 @@ func TestRulesAgreeWithKubeScheduler(t *testing.T) {
 				return !slices.ContainsFunc(m.nodes, func(n *v1.Node) bool { return n.Name == p.Spec.NodeName })
 			})
 			i := m.IntN(len(pods))
-			refused := refusals(t, handle{snapshot: cache.NewSnapshot(onPresentNodes, m.nodes), informers: factory}, pods[i])
+			snapshot := cache.NewSnapshot(onPresentNodes, m.nodes)
+			refused := refusals(t, handle{snapshot: snapshot, informers: factory}, pods[i])
 			for _, node := range m.nodes {
 				by := refused[node.Name]
-				if starts := m.startsOn(pods[i], *specs[i], node.Name); starts != (len(by) == 0) {
-					t.Fatalf("seed %d: on %s the engine says %t, and the plugins that refuse are %v. The pod is %v", seed, node.Name, starts, by, pods[i])
+				starts := m.startsOn(pods[i], *specs[i], node.Name)
+				if starts != (len(by) == 0) {
+					t.Fatalf("seed %d: on %s the engine says %t, and the plugins that refuse are %v. The pod is %v",
+						seed, node.Name, starts, by, pods[i])
 				}
 				if len(by) <= 1 {
 					decisive[fmt.Sprint(by)]++

@@ -42,7 +42,8 @@ type podSelector struct {
 func newPodSelector(terms ...framework.AffinityTerm) *podSelector {
 	var key strings.Builder
 	for _, term := range terms {
-		fmt.Fprintf(&key, "%q%s%s", sets.List(term.Namespaces), selectorKey(term.NamespaceSelector), selectorKey(term.Selector))
+		ofNamespaces, ofPods := selectorKey(term.NamespaceSelector), selectorKey(term.Selector)
+		fmt.Fprintf(&key, "%q%s%s", sets.List(term.Namespaces), ofNamespaces, ofPods)
 	}
 	return &podSelector{key.String(), terms}
 }
@@ -61,7 +62,8 @@ func (s *podSelector) Requires() affinity.Label {
 	for _, term := range s.terms {
 		requirements, _ := term.Selector.Requirements()
 		for _, r := range requirements {
-			if values := r.ValuesUnsorted(); len(values) == 1 && (r.Operator() == selection.Equals || r.Operator() == selection.In) {
+			values := r.ValuesUnsorted()
+			if len(values) == 1 && (r.Operator() == selection.Equals || r.Operator() == selection.In) {
 				return affinity.Label{Key: r.Key(), Value: values[0]}
 			}
 		}
@@ -80,7 +82,7 @@ func (s *podSelector) Matches(traits affinity.Traits) bool {
 	return true
 }
 
-// portSelector picks the pods that hold a host port in conflict with one of its own.
+// portSelector picks the pods whose host ports conflict with its ports.
 type portSelector struct {
 	key   string
 	ports []v1.ContainerPort
@@ -103,9 +105,9 @@ func (s *portSelector) Key() string { return s.key }
 func (s *portSelector) Requires() affinity.Label { return affinity.Label{} }
 
 func (s *portSelector) Matches(traits affinity.Traits) bool {
-	held := traits.Detail.(*podDetail).ports
+	taken := traits.Detail.(*podDetail).ports
 	for _, port := range s.ports {
-		if len(held) > 0 && held.CheckConflict(port.HostIP, string(port.Protocol), port.HostPort) {
+		if len(taken) > 0 && taken.CheckConflict(port.HostIP, string(port.Protocol), port.HostPort) {
 			return true
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/affinity"
 )
 
-// spreadRules translates topology spread constraints. The required ones and the others each have their own scope.
+// spreadRules translates topology spread constraints. Required and preferred constraints each have their own scope.
 func spreadRules(pod *v1.Pod) ([]affinity.Rule, error) {
 	required, err := spreadRulesThat(v1.DoNotSchedule, pod)
 	if err != nil {
@@ -32,7 +32,8 @@ func spreadRulesThat(action v1.UnsatisfiableConstraintAction, pod *v1.Pod) ([]af
 	var keys []string
 	for _, c := range pod.Spec.TopologySpreadConstraints {
 		if c.WhenUnsatisfiable == action {
-			constraints, keys = append(constraints, c), append(keys, c.TopologyKey)
+			constraints = append(constraints, c)
+			keys = append(keys, c.TopologyKey)
 		}
 	}
 	if len(constraints) == 0 {
@@ -45,6 +46,8 @@ func spreadRulesThat(action v1.UnsatisfiableConstraintAction, pod *v1.Pod) ([]af
 		if err != nil {
 			return nil, fmt.Errorf("its topology spread constraint on %s is invalid: %w", c.TopologyKey, err)
 		}
+		affinityPolicy := ptr.Deref(c.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor)
+		taintsPolicy := ptr.Deref(c.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore)
 		rules[i] = affinity.Rule{
 			Kind: affinity.Spread,
 			Selector: newPodSelector(framework.AffinityTerm{
@@ -56,8 +59,8 @@ func spreadRulesThat(action v1.UnsatisfiableConstraintAction, pod *v1.Pod) ([]af
 			Scope: &spreadScope{
 				keys:          keys,
 				filter:        filter,
-				honorAffinity: ptr.Deref(c.NodeAffinityPolicy, v1.NodeInclusionPolicyHonor) == v1.NodeInclusionPolicyHonor,
-				honorTaints:   ptr.Deref(c.NodeTaintsPolicy, v1.NodeInclusionPolicyIgnore) == v1.NodeInclusionPolicyHonor,
+				honorAffinity: affinityPolicy == v1.NodeInclusionPolicyHonor,
+				honorTaints:   taintsPolicy == v1.NodeInclusionPolicyHonor,
 			},
 		}
 	}
@@ -84,7 +87,7 @@ func spreadSelector(c v1.TopologySpreadConstraint, pod *v1.Pod) (labels.Selector
 
 // spreadScope is the nodes whose pods count toward a spread constraint.
 type spreadScope struct {
-	keys                       []string // of all the pod's constraints of one action: a node must have every one
+	keys                       []string // of all the pod's constraints of one action: a node must have every key
 	filter                     *nodeFilter
 	honorAffinity, honorTaints bool
 }

@@ -20,10 +20,11 @@ var blanksAroundSign = regexp.MustCompile(`\s*[=:]\s*`)
 
 // pairsIn splits a list such as "a=1, b = 2" into its items, each without blanks.
 func pairsIn(text string) []string {
-	return strings.FieldsFunc(blanksAroundSign.ReplaceAllString(text, "="), func(r rune) bool { return strings.ContainsRune(",; \t\r\n", r) })
+	isSeparator := func(r rune) bool { return strings.ContainsRune(",; \t\r\n", r) }
+	return strings.FieldsFunc(blanksAroundSign.ReplaceAllString(text, "="), isSeparator)
 }
 
-// readMinimum reads a count, or one for each role.
+// readMinimum reads a count, or a count for each role.
 func (d *Declaration) readMinimum(text string) error {
 	items := pairsIn(text)
 	for _, item := range items {
@@ -31,10 +32,11 @@ func (d *Declaration) readMinimum(text string) error {
 		if !hasRole {
 			number = item
 		}
-		count, err := strconv.Atoi(number) // one that is out of range comes back as the nearest
+		count, err := strconv.Atoi(number) // a number that is out of range comes back as the nearest
 		switch {
 		case errors.Is(err, strconv.ErrSyntax) || !hasRole && len(items) > 1:
-			return fmt.Errorf(`%s is %.80q, and not a whole number such as "4" or a list such as "leader=1, worker=4"`, MinimumKey, text)
+			return fmt.Errorf(`%s is %.80q, and not a whole number such as "4" or a list such as "leader=1, worker=4"`,
+				MinimumKey, text)
 		case hasRole:
 			err = d.addRole(Role{Name: name, Minimum: count})
 		case count > MaxMembers:
@@ -53,22 +55,30 @@ func (d *Declaration) readMinimum(text string) error {
 }
 
 // domains are the short names of node labels.
-var domains = map[string]string{"node": v1.LabelHostname, "rack": keys.AllotPrefix + "rack", "zone": v1.LabelTopologyZone, "region": v1.LabelTopologyRegion}
+var domains = map[string]string{
+	"node":   v1.LabelHostname,
+	"rack":   keys.AllotPrefix + "rack",
+	"zone":   v1.LabelTopologyZone,
+	"region": v1.LabelTopologyRegion,
+}
 
 // readTerms reads the annotations that go with any way of declaring a gang.
 func (d *Declaration) readTerms(t Terms) (err error) {
 	key, within := WithinKey, cmp.Or(t.within, t.preferWithin)
-	if d.Preferred = t.preferWithin != ""; d.Preferred {
+	d.Within = cmp.Or(domains[strings.ToLower(within)], within)
+	d.Preferred = t.preferWithin != ""
+	if d.Preferred {
 		key = PreferWithinKey
 	}
-	switch d.Within = cmp.Or(domains[strings.ToLower(within)], within); {
+	switch {
 	case t.within != "" && d.Preferred:
 		return fmt.Errorf("it has both %s and %s, and may have one", WithinKey, PreferWithinKey)
 	case d.Within != "" && len(validation.IsQualifiedName(d.Within)) > 0:
 		return fmt.Errorf("%s is %.80q, and not node, rack, zone, region or the key of a node label", key, within)
 	}
 	if t.timeout != "" {
-		if d.Timeout, err = readTime(TimeoutKey, t.timeout); err != nil {
+		d.Timeout, err = readTime(TimeoutKey, t.timeout)
+		if err != nil {
 			return err
 		}
 	}
@@ -81,21 +91,22 @@ func (d *Declaration) readTerms(t Terms) (err error) {
 }
 
 func (d *Declaration) readStyle(key, text string) error {
-	if d.Hard = strings.EqualFold(text, "hard"); !d.Hard && !strings.EqualFold(text, "soft") {
+	d.Hard = strings.EqualFold(text, "hard")
+	if !d.Hard && !strings.EqualFold(text, "soft") {
 		return fmt.Errorf("%s is %.80q, and not soft or hard", key, text)
 	}
 	return nil
 }
 
-// Times returns the most that a pod says it will take from its start until it is gone, and the lifetime that it asks for its
-// job. Each is 0 if it does not say, or says so wrongly.
-func (m Settings) Times(pod *v1.Pod, grace time.Duration) (runTime, lifetime time.Duration, err error) {
+// Times returns the most that a pod says it will take from its start until it is gone, and the lifetime that it asks
+// for its job. Each is 0 if the pod does not say, or says so wrongly.
+func (s Settings) Times(pod *v1.Pod, grace time.Duration) (runTime, lifetime time.Duration, err error) {
 	var runTimeErr, lifetimeErr error
-	if m.RunTime != "" {
-		runTime, runTimeErr = readTime(RunTimeKey, m.RunTime)
+	if s.RunTime != "" {
+		runTime, runTimeErr = readTime(RunTimeKey, s.RunTime)
 	}
-	if m.Lifetime != "" {
-		lifetime, lifetimeErr = readTime(LifetimeKey, m.Lifetime)
+	if s.Lifetime != "" {
+		lifetime, lifetimeErr = readTime(LifetimeKey, s.Lifetime)
 	}
 	if seconds := pod.Spec.ActiveDeadlineSeconds; seconds != nil && float64(*seconds) < quantity.MaxTime.Seconds() {
 		deadline := time.Duration(*seconds)*time.Second + grace

@@ -24,10 +24,10 @@ type Declaration struct {
 	Roles   []Role
 	// Total, if it is set, is what the gang takes once its job has made all of its pods. See [Declaration.Remainder].
 	Total v1.ResourceList
-	// Within is a node label of which all members need one value, or with Preferred would like to.
+	// Within is a node label that must have one value for all members. With Preferred it only should.
 	Within    string
 	Preferred bool
-	// Timeout is 0 for none. A hard one fails the pods, and a soft one has them scheduled singly.
+	// Timeout is 0 for none. A hard timeout fails the pods, and a soft timeout has them scheduled singly.
 	Timeout time.Duration
 	Hard    bool
 	// Ignored says, in whole sentences, what was declared and has no effect.
@@ -59,32 +59,41 @@ func (t Terms) Declare(group *PodGroup) (*Declaration, error) {
 	var sources []string
 	var err error
 	if t.minimum != "" {
-		sources, err = append(sources, MinimumKey), d.readMinimum(t.minimum)
+		sources = append(sources, MinimumKey)
 	}
 	if t.taskGroups != "" {
-		if sources = append(sources, TaskGroupsKey); len(sources) == 1 {
-			err = cmp.Or(d.readTaskGroups(t.taskGroups), d.readParameters(t.parameters))
-		}
+		sources = append(sources, TaskGroupsKey)
 	}
 	if group != nil {
-		if sources = append(sources, t.Group.String()); len(sources) == 1 {
-			err = d.readPodGroup(group)
-		}
+		sources = append(sources, t.Group.String())
 	}
-	if len(sources) == 0 {
+	switch {
+	case t.minimum != "":
+		err = d.readMinimum(t.minimum)
+	case t.taskGroups != "":
+		err = cmp.Or(d.readTaskGroups(t.taskGroups), d.readParameters(t.parameters))
+	case group != nil:
+		err = d.readPodGroup(group)
+	default:
 		return nil, fmt.Errorf("it has terms for a gang, but no %s", MinimumKey)
-	} else if len(sources) > 1 {
-		d.Ignored = append(d.Ignored, fmt.Sprintf("%s declares the gang, in place of %s.", sources[0], strings.Join(sources[1:], " and ")))
 	}
-	if err = cmp.Or(err, d.readTerms(t)); err != nil {
+	if len(sources) > 1 {
+		d.ignore("%s declares the gang, in place of %s.", sources[0], strings.Join(sources[1:], " and "))
+	}
+	if err := cmp.Or(err, d.readTerms(t)); err != nil {
 		return nil, err
 	}
 	return d, nil
 }
 
+func (d *Declaration) ignore(format string, args ...any) {
+	d.Ignored = append(d.Ignored, fmt.Sprintf(format, args...))
+}
+
 // addRole returns its error as a clause that follows the name of the role's source.
 func (d *Declaration) addRole(role Role) error {
-	switch role.Name = roleName(role.Name); {
+	role.Name = roleName(role.Name)
+	switch {
 	case role.Name == "":
 		return fmt.Errorf("has a role of %d without a name", role.Minimum)
 	case slices.ContainsFunc(d.Roles, func(other Role) bool { return other.Name == role.Name }):
@@ -94,7 +103,8 @@ func (d *Declaration) addRole(role Role) error {
 	case role.Minimum > MaxMembers-d.Minimum || len(d.Roles) == MaxMembers:
 		return errTooMany
 	}
-	d.Roles, d.Minimum = append(d.Roles, role), d.Minimum+role.Minimum
+	d.Roles = append(d.Roles, role)
+	d.Minimum += role.Minimum
 	return nil
 }
 

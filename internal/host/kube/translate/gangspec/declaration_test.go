@@ -41,7 +41,8 @@ func summary(d *Declaration, err error) string {
 	}
 	words := []string{fmt.Sprint(d.Minimum)}
 	for _, role := range d.Roles {
-		if words = append(words, fmt.Sprint(role.Name, "=", role.Minimum)); role.Shape != nil {
+		words = append(words, fmt.Sprint(role.Name, "=", role.Minimum))
+		if role.Shape != nil {
 			words = append(words, sizes(role.Shape.Requests))
 		}
 	}
@@ -49,7 +50,7 @@ func summary(d *Declaration, err error) string {
 		words = append(words, "total", sizes(d.Total))
 	}
 	if d.Within != "" {
-		words = append(words, map[bool]string{false: "need", true: "wish"}[d.Preferred], d.Within)
+		words = append(words, map[bool]string{false: "required", true: "preferred"}[d.Preferred], d.Within)
 	}
 	if d.Timeout > 0 {
 		words = append(words, map[bool]string{false: "soft", true: "hard"}[d.Hard], d.Timeout.String())
@@ -71,8 +72,8 @@ func TestAnnotationsAsPeopleTypeThem(t *testing.T) {
 	}{
 		{"4", []string{MinimumKey, " 4\n"}},
 		{"5 leader=1 worker=4", []string{MinimumKey, "Leader = 1,\nworker: 4,"}},
-		{"2 need topology.kubernetes.io/zone", []string{MinimumKey, "2", WithinKey, "ZONE"}},
-		{"2 wish example.com/Pod", []string{MinimumKey, "2", PreferWithinKey, "example.com/Pod"}},
+		{"2 required topology.kubernetes.io/zone", []string{MinimumKey, "2", WithinKey, "ZONE"}},
+		{"2 preferred example.com/Pod", []string{MinimumKey, "2", PreferWithinKey, "example.com/Pod"}},
 		{"2 soft 1m30s", []string{MinimumKey, "2", TimeoutKey, "90"}},
 		{"2 hard 26h0m0s", []string{MinimumKey, "2", TimeoutKey, "1D 2h", StyleKey, "Hard"}},
 		{"error: not a whole number", []string{MinimumKey, "2.5"}},
@@ -93,21 +94,28 @@ func TestAnnotationsAsPeopleTypeThem(t *testing.T) {
 		{"error: 100 years", []string{MinimumKey, "2", TimeoutKey, "99999999999d"}},
 		{"error: not soft or hard", []string{MinimumKey, "2", TimeoutKey, "5", StyleKey, "firm"}},
 		{"error: no allot.dev/gang-timeout", []string{MinimumKey, "2", StyleKey, "hard"}},
-		{"2 allot.dev/gang-minimum declares the gang, in place of " + TaskGroupsKey + ".", []string{MinimumKey, "2", TaskGroupsKey, one}},
+		{"2 allot.dev/gang-minimum declares the gang, in place of " + TaskGroupsKey + ".",
+			[]string{MinimumKey, "2", TaskGroupsKey, one}},
 
 		{"2 head=2 [cpu:500 memory:1024] gpus=0 [nvidia.com/gpu:1] soft 15m0s", []string{TaskGroupsKey,
-			`[{"name": "Head", "minMember": 2, "minResource": {"cpu": 0.5, "memory": "1Ki"}}, {"name": "gpus", "minMember": 0, "minResource": {"nvidia.com/gpu": "1"}}]`}},
-		{"1 a=1 [] hard 1m0s", []string{TaskGroupsKey, one, ParametersKey, "placeholderTimeoutInSeconds=60  gangSchedulingStyle=hard"}},
+			`[{"name": "Head", "minMember": 2, "minResource": {"cpu": 0.5, "memory": "1Ki"}},
+			  {"name": "gpus", "minMember": 0, "minResource": {"nvidia.com/gpu": "1"}}]`}},
+		{"1 a=1 [] hard 1m0s",
+			[]string{TaskGroupsKey, one, ParametersKey, "placeholderTimeoutInSeconds=60  gangSchedulingStyle=hard"}},
 		{"1 a=1 [] soft 15m0s", []string{TaskGroupsKey, one, ParametersKey, "placeholderTimeoutInSeconds=0"}},
-		{"1 a=1 [] need allot.dev/rack hard 15m0s", []string{TaskGroupsKey, one, WithinKey, "rack", StyleKey, "hard"}},
-		{"1 a=1 [] soft 15m0s In " + TaskGroupsKey + ", these have no effect: minResources.", []string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResources": {}}]`}},
+		{"1 a=1 [] required allot.dev/rack hard 15m0s",
+			[]string{TaskGroupsKey, one, WithinKey, "rack", StyleKey, "hard"}},
+		{"1 a=1 [] soft 15m0s In " + TaskGroupsKey + ", these have no effect: minResources.",
+			[]string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResources": {}}]`}},
 		{`error: "timeout" is neither`, []string{TaskGroupsKey, one, ParametersKey, "timeout=5"}},
 		{"error: is not JSON", []string{TaskGroupsKey, "[{name: a}]"}},
 		{"error: not a JSON list", []string{TaskGroupsKey, `{"name": "a"}`}},
 		{"error: string for minMember", []string{TaskGroupsKey, `[{"name": "a", "minMember": "1"}]`}},
 		{"error: no minMember", []string{TaskGroupsKey, `[{"name": "a"}]`}},
-		{`error: did you mean "cpu"`, []string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResource": {"vcore": 1}}]`}},
-		{"error: unknown unit", []string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResource": {"memory": "1GB"}}]`}},
+		{`error: did you mean "cpu"`,
+			[]string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResource": {"vcore": 1}}]`}},
+		{"error: unknown unit",
+			[]string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResource": {"memory": "1GB"}}]`}},
 		{"error: more than the 1000", []string{TaskGroupsKey, `[{"name": "a", "minMember": 1001}]`}},
 	} {
 		if got := summary(SettingsOf(annotated(c.pairs...)).Declare(nil)); !matches(got, c.want) {
@@ -117,19 +125,22 @@ func TestAnnotationsAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestPodGroupsDeclare(t *testing.T) {
-	for spec, want := range map[string]string{
-		"{}": "0",
-		"{minMember: 4, minTaskMember: {ps: 1, worker: 2}}":                                              "4 ps=1 worker=2",
-		"{minTaskMember: {ps: 1, worker: 2}}":                                                            "3 ps=1 worker=2",
-		"{minMember: 1, minResources: {cpu: 2, requests.cpu: 2, limits.cpu: 4, pods: 2, count/pods: 2}}": "1 total [cpu:2000]",
-		"{minMember: 1, minTaskMember: {a: 2}}":                                                          `1 The minTaskMember of the PodGroup "g" of scheduling.volcano.sh has no effect, since it adds up to more than minMember.`,
-		"{minMember: many}":                                                                              "error: wrong type",
-		"{minMember: -1}":                                                                                "error: negative",
-		"{minMember: 5001}":                                                                              "error: more than the 5000",
-		"{minResources: {cpu: 9e99}}":                                                                    "error: too large",
+	for _, c := range []struct{ spec, want string }{
+		{"{}", "0"},
+		{"{minMember: 4, minTaskMember: {ps: 1, worker: 2}}", "4 ps=1 worker=2"},
+		{"{minTaskMember: {ps: 1, worker: 2}}", "3 ps=1 worker=2"},
+		{"{minMember: 1, minResources: {cpu: 2, requests.cpu: 2, limits.cpu: 4, pods: 2, count/pods: 2}}",
+			"1 total [cpu:2000]"},
+		{"{minMember: 1, minTaskMember: {a: 2}}", `1 The minTaskMember of the PodGroup "g" of scheduling.volcano.sh ` +
+			"has no effect, since it adds up to more than minMember."},
+		{"{minMember: many}", "error: wrong type"},
+		{"{minMember: -1}", "error: negative"},
+		{"{minMember: 5001}", "error: more than the 5000"},
+		{"{minResources: {cpu: 9e99}}", "error: too large"},
 	} {
-		if got := summary(SettingsOf(annotated(VolcanoGroupKey, "g")).Declare(groupWith(t, Volcano, spec))); !matches(got, want) {
-			t.Errorf("%s gives %q, not %q", spec, got, want)
+		got := summary(SettingsOf(annotated(VolcanoGroupKey, "g")).Declare(groupWith(t, Volcano, c.spec)))
+		if !matches(got, c.want) {
+			t.Errorf("%s gives %q, not %q", c.spec, got, c.want)
 		}
 	}
 }
@@ -139,12 +150,13 @@ func TestPodGroupsQueueIgnoredFieldsAndPhases(t *testing.T) {
 	if got := fmt.Sprintf("%q %v", group.Queue(), group.Ignored()); got != `"" [networkTopology priorityClassName]` {
 		t.Errorf("the queue and the ignored fields are %s", got)
 	}
-	for census, want := range map[PodCounts]string{
+	for counts, want := range map[PodCounts]string{
 		{}: "Pending Inqueue", {Live: 2}: "Scheduling Inqueue", {Live: 2, Bound: 1}: "Scheduling Inqueue",
 		{Live: 1, Bound: 1, Succeeded: 1}: "Running Running", {Succeeded: 2}: "Finished Completed",
 	} {
-		if got := (&PodGroup{Plugins, group.Unstructured}).StatusWith(census).Phase + " " + group.StatusWith(census).Phase; got != want {
-			t.Errorf("with %+v the phases are %s, not %s", census, got, want)
+		ofPlugins := &PodGroup{Plugins, group.Unstructured}
+		if got := ofPlugins.StatusWith(counts).Phase + " " + group.StatusWith(counts).Phase; got != want {
+			t.Errorf("with %+v the phases are %s, not %s", counts, got, want)
 		}
 	}
 }
@@ -154,16 +166,18 @@ func TestNearestObjectHasTheSayOnEachKey(t *testing.T) {
 	if got := summary(SettingsOf(annotated(MinimumKey, "2"), job).Declare(nil)); got != "2 soft 1m0s" {
 		t.Errorf("the gang is %q", got)
 	}
-	if m := SettingsOf(annotated(TaskGroupNameKey, "executor", ParametersKey, "gangSchedulingStyle=Hard")); m.Declares() || !m.InGang() {
-		t.Errorf("a role and parameters give %+v", m)
+	settings := SettingsOf(annotated(TaskGroupNameKey, "executor", ParametersKey, "gangSchedulingStyle=Hard"))
+	if settings.Declares() || !settings.InGang() {
+		t.Errorf("a role and parameters give %+v", settings)
 	}
 }
 
 func TestRunTimeIsTheShorterOfDeadlineWithGraceAndAnnotation(t *testing.T) {
-	for annotation, want := range map[string]time.Duration{"": 90 * time.Second, "1h": 90 * time.Second, "10": 10 * time.Second} {
+	for annotation, seconds := range map[string]float64{"": 90, "1h": 90, "10": 10} {
 		pod := annotated(RunTimeKey, annotation, LifetimeKey, "2d")
 		pod.Spec.ActiveDeadlineSeconds = new(int64(60))
-		if runTime, lifetime, err := SettingsOf(pod).Times(pod, 30*time.Second); runTime != want || lifetime != 48*time.Hour || err != nil {
+		runTime, lifetime, err := SettingsOf(pod).Times(pod, 30*time.Second)
+		if runTime.Seconds() != seconds || lifetime != 48*time.Hour || err != nil {
 			t.Errorf("with %q the times are %s and %s, and the error %v", annotation, runTime, lifetime, err)
 		}
 	}
@@ -173,7 +187,8 @@ func FuzzDeclare(f *testing.F) {
 	f.Add("a=1, b=2", "", "1d2h")
 	f.Add("", `[{"name": "a", "minMember": 2, "minResource": {"cpu": "1"}, "affinity": {"podAffinity": {}}}]`, "")
 	f.Fuzz(func(t *testing.T, minimum, taskGroups, timeout string) {
-		d, err := SettingsOf(annotated(MinimumKey, minimum, TaskGroupsKey, taskGroups, TimeoutKey, timeout)).Declare(nil)
+		pod := annotated(MinimumKey, minimum, TaskGroupsKey, taskGroups, TimeoutKey, timeout)
+		d, err := SettingsOf(pod).Declare(nil)
 		if err != nil {
 			return
 		}

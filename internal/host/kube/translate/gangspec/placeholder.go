@@ -25,7 +25,7 @@ var sidecarOptOuts = map[string]string{
 	"consul.hashicorp.com/connect-inject": "false",
 }
 
-// IsPlaceholder reports whether a pod is one. A pod that has been bound takes real room, whatever its labels say.
+// IsPlaceholder reports whether a pod is a placeholder. A bound pod takes real resources, whatever its labels say.
 func IsPlaceholder(pod *v1.Pod) bool {
 	return pod.Labels[keys.PlaceholderLabel] != "" && pod.Spec.NodeName == ""
 }
@@ -44,52 +44,67 @@ func PlaceholderJob(pod *v1.Pod) string {
 
 // Expected returns the pod that a shape describes, beside another pod of its gang.
 func (s *Shape) Expected(beside *v1.Pod) *v1.Pod {
+	// Devices must have limits, and a ResourceQuota may want them for the rest.
+	resources := v1.ResourceRequirements{Requests: s.Requests, Limits: s.Requests}
 	return &v1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: beside.Namespace, Labels: s.Labels, CreationTimestamp: beside.CreationTimestamp},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: beside.Namespace, Labels: s.Labels, CreationTimestamp: beside.CreationTimestamp,
+		},
 		Spec: v1.PodSpec{
+			Containers: []v1.Container{{Name: "stand-in", Image: DefaultPlaceholderImage, Resources: resources}},
+
 			SchedulerName:     beside.Spec.SchedulerName,
-			PriorityClassName: beside.Spec.PriorityClassName, Priority: beside.Spec.Priority, PreemptionPolicy: beside.Spec.PreemptionPolicy,
-			NodeSelector: s.NodeSelector, Tolerations: s.Tolerations, Affinity: s.Affinity, TopologySpreadConstraints: s.TopologySpreadConstraints,
-			// Devices must have limits, and a ResourceQuota may want them for the rest.
-			Containers: []v1.Container{{Name: "stand-in", Image: DefaultPlaceholderImage, Resources: v1.ResourceRequirements{Requests: s.Requests, Limits: s.Requests}}},
+			PriorityClassName: beside.Spec.PriorityClassName,
+			Priority:          beside.Spec.Priority,
+			PreemptionPolicy:  beside.Spec.PreemptionPolicy,
+
+			NodeSelector:              s.NodeSelector,
+			Tolerations:               s.Tolerations,
+			Affinity:                  s.Affinity,
+			TopologySpreadConstraints: s.TopologySpreadConstraints,
 		},
 	}
 }
 
-// Placeholder returns the pod that shows an autoscaler a missing member of a role. Its name lacks a number, and is the same for
-// the same gang and role, so that it is found again after a restart. The chart's role.yaml has the API server
+// Placeholder returns the pod that shows an autoscaler a missing member of a role. Its name lacks a number, and is the
+// same for the same gang and role, so that it is found again after a restart. The chart's role.yaml has the API server
 // hold allot to this shape and this form of name.
 //
-// It has none of the role's labels, and its owner is no controller, so nothing of the job's selects or adopts it.
+// The pod has none of the role's labels, and its owner is no controller, so nothing of the job's selects or adopts it.
 func (r Role) Placeholder(gangKey string, owner *v1.Pod) *v1.Pod {
 	described, _ := json.Marshal([]any{gangKey, r.Name, r.Shape, r.Shape.Requests}) // plain data
 	id := fmt.Sprintf("%.6x", sha256.Sum256(described))
 	pod := r.Shape.Expected(owner)
 	pod.ObjectMeta = metav1.ObjectMeta{
 		Namespace: owner.Namespace, Name: "stand-in-" + id + "-",
-		Labels: map[string]string{keys.PlaceholderLabel: id}, Annotations: map[string]string{keys.PlaceholderForAnnotation: gangKey},
+		Labels:          map[string]string{keys.PlaceholderLabel: id},
+		Annotations:     map[string]string{keys.PlaceholderForAnnotation: gangKey},
 		OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: owner.Name, UID: owner.UID}},
 	}
 	maps.Copy(pod.Annotations, sidecarOptOuts)
 	spec := &pod.Spec
 	spec.Priority, spec.PreemptionPolicy = nil, nil // admission sets them from the class
-	spec.RestartPolicy, spec.AutomountServiceAccountToken, spec.EnableServiceLinks = v1.RestartPolicyNever, new(false), new(false)
-	// These are what Pod Security's "restricted" asks for.
+	spec.RestartPolicy = v1.RestartPolicyNever
+	spec.AutomountServiceAccountToken = new(false)
+	spec.EnableServiceLinks = new(false)
+	// These settings are what Pod Security's "restricted" asks for.
 	spec.SecurityContext = &v1.PodSecurityContext{
 		RunAsNonRoot: new(true), SeccompProfile: &v1.SeccompProfile{Type: v1.SeccompProfileTypeRuntimeDefault},
 	}
-	// A cluster that allows only some UIDs has allowed the owner's, or else fills one in, as OpenShift does.
+	// A cluster that allows only some UIDs has allowed the owner's, or else fills in a UID, as OpenShift does.
 	if ofOwner := owner.Spec.SecurityContext; ofOwner != nil && ptr.Deref(ofOwner.RunAsUser, 0) != 0 {
 		spec.SecurityContext.RunAsUser = ofOwner.RunAsUser
 	}
-	spec.Containers[0].SecurityContext = &v1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &v1.Capabilities{Drop: []v1.Capability{"ALL"}}}
+	spec.Containers[0].SecurityContext = &v1.SecurityContext{
+		AllowPrivilegeEscalation: new(false), Capabilities: &v1.Capabilities{Drop: []v1.Capability{"ALL"}},
+	}
 	pod = pod.DeepCopy()
 	aimAtPeers(&pod.Spec, r.Shape.Labels, &metav1.LabelSelector{MatchLabels: pod.Labels})
 	return pod
 }
 
-// aimAtPeers has the rules by which a role's members select each other select its placeholders. Without that, an autoscaler
-// would buy one node for members that must be apart.
+// aimAtPeers has the rules by which a role's members select each other select its placeholders. Without that, an
+// autoscaler would buy one node for members that must be apart.
 func aimAtPeers(spec *v1.PodSpec, roleLabels labels.Set, peers *metav1.LabelSelector) {
 	aim := func(selector **metav1.LabelSelector) {
 		if s, err := metav1.LabelSelectorAsSelector(*selector); err == nil && !s.Empty() && s.Matches(roleLabels) {

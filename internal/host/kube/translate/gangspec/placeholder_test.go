@@ -21,7 +21,8 @@ func listOf(text string) v1.ResourceList {
 
 func requesting(text string) *v1.Pod {
 	return &v1.Pod{Spec: v1.PodSpec{
-		NodeSelector: map[string]string{"pool": "drivers"}, Containers: []v1.Container{{Resources: v1.ResourceRequirements{Requests: listOf(text)}}},
+		NodeSelector: map[string]string{"pool": "drivers"},
+		Containers:   []v1.Container{{Resources: v1.ResourceRequirements{Requests: listOf(text)}}},
 	}}
 }
 
@@ -61,18 +62,19 @@ func TestPlaceholdersKeepApartAsTheirMembersWouldWithoutTheirLabels(t *testing.T
 		return v1.PodAffinityTerm{LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"role": role}}}
 	}
 	terms := []v1.PodAffinityTerm{term("worker"), term("database")}
-	role := Role{"worker", 2, &Shape{
-		Labels: map[string]string{"role": "worker"}, Affinity: &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}},
-	}}
+	apart := &v1.Affinity{PodAntiAffinity: &v1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: terms}}
+	role := Role{"worker", 2, &Shape{Labels: map[string]string{"role": "worker"}, Affinity: apart}}
 	pod := role.Placeholder("team/a", &v1.Pod{})
 	aimed := pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
-	if len(pod.Labels) != 1 || fmt.Sprint(aimed[0].LabelSelector.MatchLabels) != fmt.Sprint(pod.Labels) || aimed[1].LabelSelector.MatchLabels["role"] != "database" {
+	if len(pod.Labels) != 1 || fmt.Sprint(aimed[0].LabelSelector.MatchLabels) != fmt.Sprint(pod.Labels) ||
+		aimed[1].LabelSelector.MatchLabels["role"] != "database" {
 		t.Errorf("it has the labels %v and the terms %v", pod.Labels, aimed)
 	}
 	if terms[0].LabelSelector.MatchLabels["role"] != "worker" {
 		t.Error("the declaration has been changed")
 	}
-	if again, other := role.Placeholder("team/a", &v1.Pod{}), role.Placeholder("team/b", &v1.Pod{}); again.Name != pod.Name || other.Name == pod.Name {
+	again, other := role.Placeholder("team/a", &v1.Pod{}), role.Placeholder("team/b", &v1.Pod{})
+	if again.Name != pod.Name || other.Name == pod.Name {
 		t.Errorf("the names are %s, again %s, and for another gang %s", pod.Name, again.Name, other.Name)
 	}
 }

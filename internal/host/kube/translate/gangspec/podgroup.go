@@ -20,7 +20,7 @@ const (
 	Volcano API = "scheduling.volcano.sh"
 )
 
-// APIs lists them.
+// APIs lists the kinds of PodGroup.
 var APIs = []API{Plugins, Volcano}
 
 // Resource returns where the API's PodGroups are served.
@@ -90,15 +90,18 @@ func (d *Declaration) readPodGroup(g *PodGroup) error {
 		return fmt.Errorf("%s %w", name, errTooMany)
 	case spec.MinMember > 0 && spec.MinMember < d.Minimum:
 		// Volcano's own jobs list every role in full, even where fewer pods will do.
-		d.Roles, d.Ignored = nil, append(d.Ignored, fmt.Sprintf("The minTaskMember of %s has no effect, since it adds up to more than minMember.", name))
+		d.ignore("The minTaskMember of %s has no effect, since it adds up to more than minMember.", name)
+		d.Roles = nil
 		d.Minimum = spec.MinMember
 	}
 	d.Minimum = max(d.Minimum, spec.MinMember)
 	// Volcano's own jobs repeat their totals under the names that a ResourceQuota uses.
 	maps.DeleteFunc(spec.MinResources, func(key string, _ json.RawMessage) bool {
-		return strings.HasPrefix(key, "requests.") || strings.HasPrefix(key, "limits.") || strings.HasPrefix(key, "count/")
+		return strings.HasPrefix(key, "requests.") || strings.HasPrefix(key, "limits.") ||
+			strings.HasPrefix(key, "count/")
 	})
-	if d.Total, err = readRequests(spec.MinResources); err != nil {
+	d.Total, err = readRequests(spec.MinResources)
+	if err != nil {
 		return fmt.Errorf("%s has wrong minResources: %.300s", name, err.Error())
 	}
 	return nil
@@ -114,7 +117,7 @@ type Status struct {
 	Succeeded int    `json:"succeeded"`
 }
 
-// StatusWith returns the group's status. Volcano's is never Pending, since operators make no pods until it is something else.
+// StatusWith returns the group's status. A Volcano group is never Pending, since operators make no pods for it then.
 func (g *PodGroup) StatusWith(c PodCounts) Status {
 	declared, _, _ := unstructured.NestedInt64(g.Object, "spec", "minMember")
 	minimum, status := max(int(declared), 1), Status{Running: c.Running, Succeeded: c.Succeeded}

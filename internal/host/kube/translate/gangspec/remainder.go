@@ -12,8 +12,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
 
-// A pod group's total says nothing of the pods that will take it up. So what its members leave of it is held in equal
-// pieces, which keeps the quota exactly and the room as nearly as can be guessed.
+// A pod group's total says nothing of the pods that will take it up. So what its members leave of it is reserved in
+// equal pieces, which keeps the quota exactly and the nodes' resources as nearly as can be guessed.
 
 type amounts map[v1.ResourceName]int64
 
@@ -30,7 +30,8 @@ func (d *Declaration) left(pods []*v1.Pod) (left, largest amounts) {
 	left, largest = amountsOf(d.Total), amounts{}
 	for _, pod := range pods {
 		for name, amount := range amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})) {
-			left[name], largest[name] = max(left[name]-amount, 0), max(largest[name], amount)
+			left[name] = max(left[name]-amount, 0)
+			largest[name] = max(largest[name], amount)
 		}
 	}
 	maps.DeleteFunc(left, func(_ v1.ResourceName, amount int64) bool { return amount == 0 })
@@ -42,10 +43,11 @@ var smallestPiece = amounts{v1.ResourceCPU: 1000, v1.ResourceMemory: 1 << 30}
 
 func isDevice(name v1.ResourceName) bool { return strings.Contains(string(name), "/") }
 
-// Remainder returns, as a role without a name, what a gang's members leave of its total. Its minimum is 0 if that is nothing.
+// Remainder returns, as a role without a name, what a gang's members leave of its total. The role's minimum is 0 if
+// they leave nothing.
 //
-// A piece is about as large as the largest member, and has one of each device that the members lack. It goes where the first
-// member may, or else wherever those devices are.
+// A piece is about as large as the largest member, and has one of each device that the members lack. It goes where the
+// first member may, or else wherever those devices are.
 func (d *Declaration) Remainder(members []*v1.Pod) Role {
 	if len(d.Total) == 0 {
 		return Role{}
@@ -55,7 +57,9 @@ func (d *Declaration) Remainder(members []*v1.Pod) Role {
 		return Role{}
 	}
 	first := &members[0].Spec
-	shape := &Shape{Requests: v1.ResourceList{}, NodeSelector: first.NodeSelector, Tolerations: slices.Clone(first.Tolerations)}
+	shape := &Shape{
+		Requests: v1.ResourceList{}, NodeSelector: first.NodeSelector, Tolerations: slices.Clone(first.Tolerations),
+	}
 	if first.Affinity != nil && first.Affinity.NodeAffinity != nil {
 		shape.Affinity = &v1.Affinity{NodeAffinity: first.Affinity.NodeAffinity}
 	}
@@ -63,14 +67,16 @@ func (d *Declaration) Remainder(members []*v1.Pod) Role {
 	for _, name := range slices.Sorted(maps.Keys(left)) {
 		least, splits := smallestPiece[name]
 		if isDevice(name) {
-			least, splits, fewestDevices = 1, true, min(fewestDevices, left[name])
+			least, splits = 1, true
+			fewestDevices = min(fewestDevices, left[name])
 		}
 		if size := max(largest[name], least); splits {
 			pieces = max(pieces, (left[name]+size-1)/size)
 		}
 		if isDevice(name) && largest[name] == 0 {
 			shape.NodeSelector, shape.Affinity = nil, nil
-			shape.Tolerations = append(shape.Tolerations, v1.Toleration{Key: string(name), Operator: v1.TolerationOpExists})
+			toleration := v1.Toleration{Key: string(name), Operator: v1.TolerationOpExists}
+			shape.Tolerations = append(shape.Tolerations, toleration)
 		}
 	}
 	pieces = min(pieces, fewestDevices) // a device cannot be split

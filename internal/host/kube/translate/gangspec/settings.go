@@ -39,7 +39,7 @@ const (
 	volcanoOwnNameKey = "scheduling.volcano.sh/group-name"
 )
 
-// IsPodGroupKey reports whether an annotation ties a pod to a pod group, or to a role in one.
+// IsPodGroupKey reports whether an annotation ties a pod to a pod group, or to a role in a group.
 func IsPodGroupKey(key string) bool {
 	return key == VolcanoGroupKey || key == volcanoOwnNameKey || key == VolcanoRoleKey
 }
@@ -65,11 +65,11 @@ func (t Terms) Declares() bool {
 	return t != Terms{}
 }
 
-// InGang reports whether a pod declares a gang, or has a role in one that another pod of its job may declare.
-func (m Settings) InGang() bool { return m.Declares() || m.Role != "" }
+// InGang reports whether a pod declares a gang, or has a role in a gang that another pod of its job may declare.
+func (s Settings) InGang() bool { return s.Declares() || s.Role != "" }
 
 // SettingsOf reads a pod and then its owners, the nearest first. The first to have a key has the say on it.
-func SettingsOf(objects ...metav1.Object) (m Settings) {
+func SettingsOf(objects ...metav1.Object) (s Settings) {
 	for _, object := range objects {
 		labels, annotations := object.GetLabels(), object.GetAnnotations()
 		read := func(into *string, names ...string) {
@@ -77,20 +77,20 @@ func SettingsOf(objects ...metav1.Object) (m Settings) {
 				*into = cmp.Or(*into, strings.TrimSpace(cmp.Or(annotations[key], labels[key])))
 			}
 		}
-		read(&m.minimum, MinimumKey)
-		read(&m.within, WithinKey)
-		read(&m.preferWithin, PreferWithinKey)
-		read(&m.timeout, TimeoutKey)
-		read(&m.style, StyleKey)
-		read(&m.taskGroups, TaskGroupsKey)
-		read(&m.parameters, ParametersKey)
-		read(&m.Role, RoleKey, TaskGroupNameKey, VolcanoRoleKey)
-		read(&m.RunTime, RunTimeKey)
-		read(&m.Lifetime, LifetimeKey)
+		read(&s.minimum, MinimumKey)
+		read(&s.within, WithinKey)
+		read(&s.preferWithin, PreferWithinKey)
+		read(&s.timeout, TimeoutKey)
+		read(&s.style, StyleKey)
+		read(&s.taskGroups, TaskGroupsKey)
+		read(&s.parameters, ParametersKey)
+		read(&s.Role, RoleKey, TaskGroupNameKey, VolcanoRoleKey)
+		read(&s.RunTime, RunTimeKey)
+		read(&s.Lifetime, LifetimeKey)
 	}
-	m.Group = GroupOf(objects[0])
-	m.Role = roleName(m.Role)
-	return m
+	s.Group = GroupOf(objects[0])
+	s.Role = roleName(s.Role)
+	return s
 }
 
 // GroupOf returns the pod group that a pod itself names.
@@ -98,7 +98,8 @@ func GroupOf(pod metav1.Object) GroupName {
 	if name := pod.GetLabels()[PluginsGroupKey]; name != "" {
 		return GroupName{Plugins, name}
 	}
-	if name := strings.TrimSpace(cmp.Or(pod.GetAnnotations()[VolcanoGroupKey], pod.GetAnnotations()[volcanoOwnNameKey])); name != "" {
+	annotations := pod.GetAnnotations()
+	if name := strings.TrimSpace(cmp.Or(annotations[VolcanoGroupKey], annotations[volcanoOwnNameKey])); name != "" {
 		return GroupName{Volcano, name}
 	}
 	return GroupName{}

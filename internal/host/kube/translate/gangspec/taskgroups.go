@@ -23,14 +23,18 @@ type taskGroup struct {
 	Shape
 }
 
-var taskGroupFields = []string{"name", "minMember", "minResource", "labels", "nodeSelector", "tolerations", "affinity", "topologySpreadConstraints"}
+var taskGroupFields = []string{
+	"name", "minMember", "minResource", "labels", "nodeSelector", "tolerations", "affinity",
+	"topologySpreadConstraints",
+}
 
-// readTaskGroups accepts a group of no members and one without resources. YuniKorn does not, but KubeRay sends them.
+// readTaskGroups accepts groups without members or resources. YuniKorn does not, but KubeRay sends them.
 func (d *Declaration) readTaskGroups(text string) error {
 	var groups []taskGroup
 	if err := json.Unmarshal([]byte(text), &groups); err != nil {
 		if wrong, isType := errors.AsType[*json.UnmarshalTypeError](err); isType && wrong.Field != "" {
-			return fmt.Errorf("%s has a JSON %.80s for %.80s, which does not fit there", TaskGroupsKey, wrong.Value, strings.TrimPrefix(wrong.Field, "Shape."))
+			return fmt.Errorf("%s has a JSON %.80s for %.80s, which does not fit there",
+				TaskGroupsKey, wrong.Value, strings.TrimPrefix(wrong.Field, "Shape."))
 		} else if isType {
 			return fmt.Errorf("%s is not a JSON list of objects", TaskGroupsKey)
 		}
@@ -41,7 +45,8 @@ func (d *Declaration) readTaskGroups(text string) error {
 			return fmt.Errorf("%s has no minMember for %.63q", TaskGroupsKey, group.Name)
 		}
 		var err error
-		if group.Requests, err = readRequests(group.MinResource); err != nil {
+		group.Requests, err = readRequests(group.MinResource)
+		if err != nil {
 			return fmt.Errorf("%s has a wrong minResource for %.63q: %.300s", TaskGroupsKey, group.Name, err.Error())
 		}
 		if err := d.addRole(Role{group.Name, *group.MinMember, &group.Shape}); err != nil {
@@ -49,7 +54,8 @@ func (d *Declaration) readTaskGroups(text string) error {
 		}
 	}
 	if d.Minimum > MaxPlaceholders {
-		return fmt.Errorf("%s asks for more than the %d members that task groups may have", TaskGroupsKey, MaxPlaceholders)
+		return fmt.Errorf("%s asks for more than the %d members that task groups may have",
+			TaskGroupsKey, MaxPlaceholders)
 	}
 	d.noteUnreadFields(text)
 	return nil
@@ -61,13 +67,15 @@ func (d *Declaration) noteUnreadFields(text string) {
 	unread := map[string]bool{}
 	for _, group := range groups {
 		for field := range group {
-			if !slices.ContainsFunc(taskGroupFields, func(known string) bool { return strings.EqualFold(known, field) }) {
+			isField := func(known string) bool { return strings.EqualFold(known, field) }
+			if !slices.ContainsFunc(taskGroupFields, isField) {
 				unread[field] = true
 			}
 		}
 	}
 	if len(unread) > 0 {
-		d.Ignored = append(d.Ignored, fmt.Sprintf("In %s, these have no effect: %.200s.", TaskGroupsKey, strings.Join(slices.Sorted(maps.Keys(unread)), ", ")))
+		fields := strings.Join(slices.Sorted(maps.Keys(unread)), ", ")
+		d.ignore("In %s, these have no effect: %.200s.", TaskGroupsKey, fields)
 	}
 }
 
@@ -102,7 +110,8 @@ func quantityOf(name v1.ResourceName, amount int64) kuberesource.Quantity {
 func (d *Declaration) readParameters(text string) (err error) {
 	d.Timeout = gang.DefaultTimeout
 	for _, pair := range pairsIn(text) {
-		switch name, value, _ := strings.Cut(pair, "="); strings.ToLower(name) {
+		name, value, _ := strings.Cut(pair, "=")
+		switch strings.ToLower(name) {
 		case "placeholdertimeoutinseconds":
 			if value != "0" { // which YuniKorn takes for the default
 				d.Timeout, err = readTime(name, value)
