@@ -14,13 +14,13 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
-// The largest saved cluster that is accepted, in all its files. Kubernetes supports 150,000 pods. There is room for
-// 13 KiB of text for each, and each takes about 30 KiB of memory in the two forecasts.
+// The largest saved cluster that is accepted, in all its files. Kubernetes supports 150,000 pods. The limit allows
+// 13 KiB of text for each pod, and each takes about 30 KiB of memory in the two forecasts.
 const (
 	maxBytes       = 2000 << 20
 	maxObjects     = 300_000
 	maxObjectBytes = 16 << 20
-	// maxBufferedBytes is for a file that must be held in memory: a pipe, or one in UTF-16.
+	// maxBufferedBytes is for a file that must be held in memory: a pipe, or a file in UTF-16.
 	maxBufferedBytes = 256 << 20
 	// A document of up to maxWholeBytes is parsed at once, so that one item may have an alias of another.
 	maxWholeBytes = 1 << 20
@@ -39,9 +39,11 @@ var (
 )
 
 // SaveCommand writes all that a preview reads, but for pod groups.
-const SaveCommand = "kubectl get nodes,namespaces,pods,jobs,cronjobs,replicasets,deployments,statefulsets,daemonsets,pdb,priorityclasses --all-namespaces --output yaml"
+const SaveCommand = "kubectl get nodes,namespaces,pods,jobs,cronjobs,replicasets,deployments,statefulsets," +
+	"daemonsets,pdb,priorityclasses --all-namespaces --output yaml"
 
-// ReadFiles puts a snapshot together from what kubectl has printed, as YAML or JSON. It returns nil if it has reported an error.
+// ReadFiles puts a snapshot together from what kubectl has printed, as YAML or JSON. It returns nil if it has reported
+// an error.
 func ReadFiles(paths []string, report *diag.Report) *Snapshot {
 	failed, snapshot := report.Watch(), &Snapshot{}
 	var files []*savedFile
@@ -187,7 +189,8 @@ func kindOf(v yamlfile.Value, implied unstructured.Unstructured) (of unstructure
 	return of, isList
 }
 
-// add takes an object or a list. The API server's own lists name the kind of their items only once, which is then in implied.
+// add takes an object or a list. The API server's own lists name the kind of their items only once, and that kind is
+// then implied.
 func (f *savedFile) add(v yamlfile.Value, implied unstructured.Unstructured) {
 	if !v.IsMap() || !v.Has("kind") && implied.GetKind() == "" {
 		v.Errorf(`this is no Kubernetes object, since it has no "kind": save the cluster with %s`, SaveCommand)

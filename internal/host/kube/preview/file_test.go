@@ -44,7 +44,8 @@ func TestALargeListIsReadAnItemAtATime(t *testing.T) {
 	longNote := strings.Repeat(note, maxWholeBytes/savedPods/len(note)+1)
 	var bare, typed []any
 	for i := range savedPods {
-		metadata := map[string]any{"name": fmt.Sprint("pod-", i), "annotations": map[string]string{"allot.dev/note": longNote}}
+		annotations := map[string]string{"allot.dev/note": longNote}
+		metadata := map[string]any{"name": fmt.Sprint("pod-", i), "annotations": annotations}
 		bare = append(bare, map[string]any{"metadata": metadata})
 		typed = append(typed, map[string]any{"apiVersion": "v1", "kind": "Pod", "metadata": metadata})
 	}
@@ -63,21 +64,24 @@ func TestALargeListIsReadAnItemAtATime(t *testing.T) {
 		"among other documents": "# saved\n---\n" + savedNode + "\n---\n" + asYAML + "---\n---\n" + savedNode,
 	} {
 		snapshot, err := readSaved(t, text, savedNode)
-		if err != nil || len(snapshot.pods()) != savedPods || snapshot.pods()[savedPods-1].Annotations["allot.dev/note"] != longNote {
+		if err != nil || len(snapshot.pods()) != savedPods ||
+			snapshot.pods()[savedPods-1].Annotations["allot.dev/note"] != longNote {
 			t.Errorf("%s: the pods are not all there: %v", name, err)
 		}
 	}
 	for _, text := range []string{asYAML, asJSON} {
 		var report diag.Report
-		if found := outline("f", strings.NewReader(text), &report); len(found) != 1 || len(found[0].items) != savedPods {
+		found := outline("f", strings.NewReader(text), &report)
+		if len(found) != 1 || len(found[0].items) != savedPods {
 			t.Errorf("%.20q is not split into its items: %v", text, report.Err())
 		}
 		before, after, _ := strings.Cut(text, "pod-30")
-		want := fmt.Sprintf("file0:%d: ", 1+strings.Count(before, "\n"))
-		broken := before + map[bool]string{true: "a\n    name: b", false: `a", "name": "b`}[text == asYAML] + after
+		line, twice := 1+strings.Count(before, "\n"), `a", "name": "b`
 		if text == asYAML {
-			want = fmt.Sprintf("file0:%d: ", 2+strings.Count(before, "\n"))
+			line++
+			twice = "a\n    name: b"
 		}
+		broken, want := before+twice+after, fmt.Sprintf("file0:%d: ", line)
 		if _, err := readSaved(t, broken); !strings.HasPrefix(fmt.Sprint(err), want+`"name" is already set`) {
 			t.Errorf("want an error at %s, got %v", want, err)
 		}
@@ -89,9 +93,10 @@ func TestALargeListIsReadAnItemAtATime(t *testing.T) {
 
 func TestOversizedSavedClustersAreRefusedUnparsed(t *testing.T) {
 	half := "kind: List\nitems:\n" + strings.Repeat("- {\n", maxObjects/2+1)
+	long := "kind: List\nitems:\n- a: " + strings.Repeat("x", 17<<20)
 	for want, contents := range map[string][]string{
 		"file1:150002: the saved cluster has more than 300000 objects": {half, half},
-		"file0:3: this object is longer than 16 MiB":                   {"kind: List\nitems:\n- a: " + strings.Repeat("x", 17<<20)},
+		"file0:3: this object is longer than 16 MiB":                   {long},
 	} {
 		if _, err := readSaved(t, contents...); !strings.HasPrefix(fmt.Sprint(err), want) {
 			t.Errorf("want %s, got %.300v", want, err)

@@ -32,7 +32,7 @@ type document struct {
 }
 
 // outliner finds the documents and their items without parsing them. A parsed cluster would take thirty times the
-// file's size in memory, so a large one is parsed an item at a time.
+// file's size in memory, so a large cluster is parsed an item at a time.
 type outliner struct {
 	path      string
 	report    *diag.Report
@@ -90,7 +90,7 @@ func outline(path string, content io.Reader, report *diag.Report) []document {
 
 func (o *outliner) last() *document { return &o.documents[len(o.documents)-1] }
 
-// read takes a line, or a part of a long one.
+// read takes a line, or a part of a long line.
 func (o *outliner) read(text []byte, startsLine bool) {
 	content := text
 	if o.at.offset == 0 {
@@ -154,7 +154,8 @@ func (o *outliner) readBrackets(text []byte) {
 		switch {
 		case c == ' ' && !o.escaped:
 		case o.depth == 1 && 'a' <= c && c <= 'z' && len(o.key) <= len("items"):
-			o.key, o.escaped = append(o.key, c), false
+			o.key = append(o.key, c)
+			o.escaped = false
 		case o.escaped:
 			o.escaped = false
 		case c == '"':
@@ -208,7 +209,8 @@ func (o *outliner) beginItem(at position) {
 func (o *outliner) endItem(end int64) {
 	if o.inItem {
 		items := o.last().items
-		items[len(items)-1].end, o.inItem = end, false
+		items[len(items)-1].end = end
+		o.inItem = false
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/remote"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -16,16 +17,16 @@ import (
 // Present is how a cluster is scheduled now.
 type Present struct {
 	Policy *policy.Policy
-	// From says where that was found.
+	// From says where the policy was found.
 	From                string
 	SchedulerNames      []string
 	TrustUserAnnotation bool
-	// Reloads is set if allot runs, and would be handed the new policy. Otherwise it would start with that.
+	// Reloads is set if allot runs, and would be handed the new policy. Otherwise it would start with the new policy.
 	Reloads bool
 }
 
 func (p *Present) schedules(pod *v1.Pod) bool {
-	return slices.Contains(p.SchedulerNames, pod.Spec.SchedulerName) && pod.Status.Phase != v1.PodFailed && pod.Status.Phase != v1.PodSucceeded
+	return slices.Contains(p.SchedulerNames, pod.Spec.SchedulerName) && !podutil.IsPodTerminal(pod)
 }
 
 // Assumed is what holds where no allot says otherwise. YuniKorn trusts the annotation, and so does allot's chart.
@@ -33,7 +34,7 @@ func Assumed() Present {
 	return Present{SchedulerNames: []string{"allot", "yunikorn"}, TrustUserAnnotation: true}
 }
 
-// Ask finds it out from a running allot.
+// Ask has a running allot say how it schedules.
 func Ask(ctx context.Context, allot *remote.Client) (Present, error) {
 	const name = "the running allot's"
 	text, err := allot.Policy(ctx)
@@ -53,8 +54,10 @@ func (p *Present) Find(snapshot *Snapshot, source policyfile.Source, report *dia
 		names = append(names, "configmap/"+m.Namespace+"/"+m.Name)
 	}
 	if len(names) == 0 {
-		p.Policy, p.From = policy.PerNamespace(), "taken to be a queue for each namespace, since none was found: see --present"
-	} else {
-		p.Policy, p.From = policyfile.ReadConfigMap(names[len(names)-1], files, source, report), strings.Join(names, " and ")
+		p.Policy = policy.PerNamespace()
+		p.From = "taken to be a queue for each namespace, since none was found: see --present"
+		return
 	}
+	p.Policy = policyfile.ReadConfigMap(names[len(names)-1], files, source, report)
+	p.From = strings.Join(names, " and ")
 }

@@ -25,7 +25,7 @@ type Options struct {
 	Proposed *policy.Policy
 }
 
-// Run compares them. It has no way to write to a cluster.
+// Run compares the two policies. It has no way to write to a cluster.
 func Run(ctx context.Context, snapshot *Snapshot, o Options) (*Result, error) {
 	present := trial{
 		schedulerNames: o.Present.SchedulerNames, trustUserAnnotation: o.Present.TrustUserAnnotation,
@@ -53,8 +53,9 @@ func Run(ctx context.Context, snapshot *Snapshot, o Options) (*Result, error) {
 			r.Pods++
 		}
 	}
-	r.Present, r.Notes = o.Present.From, notes(snapshot, o, r)
-	// These are told even if the present policy refuses alike, since an earlier release may have admitted the jobs.
+	r.Present = o.Present.From
+	r.Notes = notes(snapshot, o, r)
+	// Refusals are told even if the present policy refuses alike, since an earlier release may have admitted the jobs.
 	for _, refusal := range outcomes[1].refusals {
 		r.Notes = append(r.Notes, "Under the proposed policy, some jobs can start no more pods: "+refusal)
 	}
@@ -64,7 +65,8 @@ func Run(ctx context.Context, snapshot *Snapshot, o Options) (*Result, error) {
 // longestDelay returns the longest that a policy may put an eviction off.
 func longestDelay(p *policy.Policy) time.Duration {
 	longestOf := func(delays ...time.Duration) time.Duration {
-		return min(slices.Max(append(slices.DeleteFunc(delays, func(d time.Duration) bool { return d == policy.Never }), 0)), 24*time.Hour)
+		finite := slices.DeleteFunc(delays, func(d time.Duration) bool { return d == policy.Never })
+		return min(slices.Max(append(finite, 0)), 24*time.Hour)
 	}
 	var longest time.Duration
 	eachQueue(p.Root, func(q *policy.Queue) {
@@ -92,29 +94,45 @@ func notes(snapshot *Snapshot, o Options, r *Result) []string {
 			found = append(found, fmt.Sprintf(format, args...))
 		}
 	}
-	attached, ungrouped, placeholders, others := 0, 0, 0, map[string]bool{}
-	oneIf := map[bool]int{true: 1}
+	var withClaims, ungrouped, placeholders int
+	others := map[string]bool{}
 	for _, pod := range snapshot.pods() {
 		if !o.Present.schedules(pod) {
 			others[pod.Spec.SchedulerName] = true
-		} else {
-			attached += oneIf[pod.Spec.NodeName == "" && claims.Needs(pod)]
-			ungrouped += oneIf[snapshot.lacksGroupOf(pod)]
-			placeholders += oneIf[isYuniKornPlaceholder(pod)]
+			continue
+		}
+		if pod.Spec.NodeName == "" && claims.Needs(pod) {
+			withClaims++
+		}
+		if snapshot.lacksGroupOf(pod) {
+			ungrouped++
+		}
+		if isYuniKornPlaceholder(pod) {
+			placeholders++
 		}
 	}
 	for _, job := range r.FailedJobs {
-		note(job.Under != UnderPresent, "The Job %s would fail and lose all its pods, since it counts evictions as failures: see its backoffLimit and podFailurePolicy.", job.Job)
+		note(job.Under != UnderPresent, "The Job %s would fail and lose all its pods, since it counts evictions as "+
+			"failures: see its backoffLimit and podFailurePolicy.", job.Job)
 	}
 	hasLifetimes := false
-	eachQueue(o.Proposed.Root, func(q *policy.Queue) { hasLifetimes = hasLifetimes || q.DefaultLifetime > 0 || q.MaxLifetime > 0 })
-	note(hasLifetimes, "The proposed policy gives jobs lifetimes. Those that end later than in %s are not shown, and their jobs will be evicted then.", rough.Seconds(r.Seconds))
-	note(ungrouped > 0, "The PodGroups of %s are missing, so those cannot start here. To save them: kubectl get podgroups --all-namespaces --output yaml", rough.Count(ungrouped, "pod"))
-	note(placeholders > 0, "YuniKorn has %s, which count as members of their gangs. allot makes none.", rough.Count(placeholders, "placeholder pod"))
-	note(r.Pods == 0, "No pod names the scheduler %s, and there are those of %q: see --scheduler-name.", strings.Join(o.Present.SchedulerNames, " or "), slices.Sorted(maps.Keys(others)))
-	note(attached > 0, "Volumes and devices are not judged, so any node is taken to provide them for %s.", rough.Count(attached, "waiting pod"))
+	eachQueue(o.Proposed.Root, func(q *policy.Queue) {
+		hasLifetimes = hasLifetimes || q.DefaultLifetime > 0 || q.MaxLifetime > 0
+	})
+	note(hasLifetimes, "The proposed policy gives jobs lifetimes. Those that end later than in %s are not shown, "+
+		"and their jobs will be evicted then.", rough.Seconds(r.Seconds))
+	note(ungrouped > 0, "The PodGroups of %s are missing, so those cannot start here. To save them: "+
+		"kubectl get podgroups --all-namespaces --output yaml", rough.Count(ungrouped, "pod"))
+	note(placeholders > 0, "YuniKorn has %s, which count as members of their gangs. allot makes none.",
+		rough.Count(placeholders, "placeholder pod"))
+	note(r.Pods == 0, "No pod names the scheduler %s, and there are those of %q: see --scheduler-name.",
+		strings.Join(o.Present.SchedulerNames, " or "), slices.Sorted(maps.Keys(others)))
+	note(withClaims > 0, "Volumes and devices are not judged, so any node is taken to provide them for %s.",
+		rough.Count(withClaims, "waiting pod"))
 	note(len(snapshot.Unread) > 0, "You may not list %s, so those are left out.", strings.Join(snapshot.Unread, ", "))
-	note(snapshot.lacksOwners(o.Present.SchedulerNames), "The owners of some pods are missing, so a queue, job or gang that is named on an owner is not seen.")
-	note(o.Proposed.Preemption.DryRun, "The proposed policy is a dry run, and evicts nothing. Take dryRun out to see whom it would.")
+	note(snapshot.lacksOwners(o.Present.SchedulerNames),
+		"The owners of some pods are missing, so a queue, job or gang that is named on an owner is not seen.")
+	note(o.Proposed.Preemption.DryRun,
+		"The proposed policy is a dry run, and evicts nothing. Take dryRun out to see whom it would.")
 	return found
 }

@@ -14,19 +14,19 @@ import (
 
 // Result is what differs. Its JSON form is the output of allot preview. Amounts are cores, bytes or pieces.
 type Result struct {
-	// Present says where that policy was found.
+	// Present says where the present policy was found.
 	Present string `json:"present"`
 	// The cluster is as it was At that time, and is run forward for so many Seconds.
 	At      time.Time `json:"at"`
 	Seconds float64   `json:"seconds"`
 	Nodes   int       `json:"nodes"`
-	// Pods counts the scheduler's that have not ended.
+	// Pods counts the scheduler's pods that have not ended.
 	Pods       int         `json:"pods"`
 	Queues     []Queue     `json:"queues"`
 	Evictions  []Eviction  `json:"evictions"`
 	Starts     []Start     `json:"starts"`
 	FailedJobs []FailedJob `json:"failedJobs"`
-	// Stranded is the pods that could never start under the proposed policy, and could under the present one.
+	// Stranded is the pods that could never start under the proposed policy, and could under the present policy.
 	Stranded []Stranded `json:"stranded"`
 	Notes    []string   `json:"notes"`
 }
@@ -46,12 +46,12 @@ type Queue struct {
 	Queue    string      `json:"queue"`
 	Present  *view.Queue `json:"present"`
 	Proposed *view.Queue `json:"proposed"`
-	// These are the proposed policy's amounts less the present one's, where they differ.
+	// The changes are the proposed policy's amounts less the present policy's, where they differ.
 	UsedChange   resource.Units `json:"usedChange"`
 	DemandChange resource.Units `json:"demandChange"`
 }
 
-// Eviction is a pod that would be evicted. If that is so under both policies, the rest is as under the proposed one.
+// Eviction is a pod that would be evicted. If both policies evict it, the details are those of the proposed policy.
 type Eviction struct {
 	Pod   string   `json:"pod"`
 	Under Under    `json:"under"`
@@ -80,7 +80,7 @@ type FailedJob struct {
 // Stranded is a pod with the reason and message that it would show.
 type Stranded struct {
 	Pod string `json:"pod"`
-	// Replacement is set if it is the one that would be made after that pod's eviction.
+	// Replacement is set if the stranded pod is the pod that would be made after this pod's eviction.
 	Replacement bool   `json:"replacement"`
 	Reason      string `json:"reason"`
 	Message     string `json:"message"`
@@ -92,10 +92,12 @@ func compare(snapshot *Snapshot, present, proposed *outcome) *Result {
 		waits[pod.Namespace+"/"+pod.Name] = pod.Spec.NodeName == ""
 	}
 	r := &Result{
-		Nodes:      snapshot.nodes(),
-		Queues:     compareQueues(present.end.Queues, proposed.end.Queues),
-		Evictions:  merge(evictionsOf(snapshot, present), evictionsOf(snapshot, proposed), func(e *Eviction) *Under { return &e.Under }),
-		Starts:     merge(startsOf(present, waits), startsOf(proposed, waits), func(s *Start) *Under { return &s.Under }),
+		Nodes:  snapshot.nodes(),
+		Queues: compareQueues(present.end.Queues, proposed.end.Queues),
+		Evictions: merge(evictionsOf(snapshot, present), evictionsOf(snapshot, proposed),
+			func(e *Eviction) *Under { return &e.Under }),
+		Starts: merge(startsOf(present, waits), startsOf(proposed, waits),
+			func(s *Start) *Under { return &s.Under }),
 		Stranded:   []Stranded{},
 		FailedJobs: merge(failuresOf(present), failuresOf(proposed), func(j *FailedJob) *Under { return &j.Under }),
 		At:         snapshot.At, Seconds: math.Round(proposed.length.Seconds()),
@@ -175,7 +177,8 @@ func compareQueues(present, proposed []view.Queue) (queues []Queue) {
 	for _, key := range slices.Sorted(maps.Keys(byKey)) {
 		q := byKey[key]
 		before, after := cmp.Or(q.Present, &view.Queue{}), cmp.Or(q.Proposed, &view.Queue{})
-		q.UsedChange, q.DemandChange = difference(before.Used, after.Used), difference(before.Demand, after.Demand)
+		q.UsedChange = difference(before.Used, after.Used)
+		q.DemandChange = difference(before.Demand, after.Demand)
 		queues = append(queues, q)
 	}
 	return queues

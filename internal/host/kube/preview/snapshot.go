@@ -34,7 +34,7 @@ var yuniKornConfigMaps = []string{"yunikorn-defaults", "yunikorn-configs"}
 
 // Snapshot is a copy of all that a scheduler reads of a cluster, but for volumes and devices. Its zero value is empty.
 type Snapshot struct {
-	// At is when it was taken or, for one that is put together, the last time that its objects tell of.
+	// At is when the snapshot was taken or, if it is read from files, the last time that its objects tell of.
 	At time.Time
 	// Unread is the resources that could not be listed.
 	Unread  []string
@@ -43,7 +43,8 @@ type Snapshot struct {
 
 var configMapKind = schema.GroupKind{Kind: "ConfigMap"}
 
-// TakeSnapshot lists a cluster, with the ConfigMaps in which allot's chart and YuniKorn keep their policies. It only reads.
+// TakeSnapshot lists a cluster, with the ConfigMaps in which allot's chart and YuniKorn keep their policies. It only
+// reads.
 func TakeSnapshot(ctx context.Context, cluster *rest.Config) (*Snapshot, error) {
 	clients, err := client.Connect(ctx, cluster)
 	if err != nil {
@@ -54,7 +55,9 @@ func TakeSnapshot(ctx context.Context, cluster *rest.Config) (*Snapshot, error) 
 		pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return clients.Dynamic.Resource(listed).List(ctx, options)
 		})
-		err := pages.EachListItem(ctx, options, func(item runtime.Object) error { return s.Add(item.(*unstructured.Unstructured)) })
+		err := pages.EachListItem(ctx, options, func(item runtime.Object) error {
+			return s.Add(item.(*unstructured.Unstructured))
+		})
 		if apierrors.IsForbidden(err) {
 			s.Unread = append(s.Unread, listed.GroupResource().String())
 		} else if err != nil && !apierrors.IsNotFound(err) {
@@ -70,11 +73,12 @@ func TakeSnapshot(ctx context.Context, cluster *rest.Config) (*Snapshot, error) 
 	for _, listed := range watch.Resources {
 		err = cmp.Or(err, list(listed, metav1.ListOptions{}))
 	}
-	s.At, s.Unread = time.Now(), slices.Compact(slices.Sorted(slices.Values(s.Unread)))
+	s.At = time.Now()
+	s.Unread = slices.Compact(slices.Sorted(slices.Values(s.Unread)))
 	return s, err
 }
 
-// Add takes in an object, in place of an earlier one of its name. It ignores the kinds that no scheduler reads.
+// Add takes in an object, in place of an earlier object of its name. It ignores the kinds that no scheduler reads.
 func (s *Snapshot) Add(item *unstructured.Unstructured) (err error) {
 	kind := item.GroupVersionKind().GroupKind()
 	if _, watched := watch.Resources[kind]; !watched && kind != configMapKind {
@@ -105,10 +109,10 @@ func (s *Snapshot) Add(item *unstructured.Unstructured) (err error) {
 	object.SetUID(cmp.Or(object.GetUID(), types.UID(kind.Kind+"/"+key)))
 	s.noteTimes(object)
 	watch.Trim(object)
+	if s.objects == nil {
+		s.objects = map[schema.GroupKind]map[string]metav1.Object{}
+	}
 	if s.objects[kind] == nil {
-		if s.objects == nil {
-			s.objects = map[schema.GroupKind]map[string]metav1.Object{}
-		}
 		s.objects[kind] = map[string]metav1.Object{}
 	}
 	s.objects[kind][key] = object
@@ -144,13 +148,13 @@ func all[T metav1.Object](s *Snapshot, kind schema.GroupKind) (objects []T) {
 	return objects
 }
 
-// nodes counts them.
+// nodes counts the nodes.
 func (s *Snapshot) nodes() int { return len(s.objects[watch.NodeKind]) }
 
-// pods returns them in the order of their keys, those that have ended too.
+// pods returns the pods in the order of their keys, ended pods too.
 func (s *Snapshot) pods() []*v1.Pod { return all[*v1.Pod](s, watch.PodKind) }
 
-// lacksOwners reports whether some scheduler's pod has an owner of a kind that is watched, and none of that kind is here.
+// lacksOwners reports whether a pod of the schedulers has an owner of a watched kind that is missing altogether.
 func (s *Snapshot) lacksOwners(schedulerNames []string) bool {
 	return slices.ContainsFunc(s.pods(), func(pod *v1.Pod) bool {
 		owner := translate.OwnerOf(pod)
@@ -169,7 +173,8 @@ func (s *Snapshot) lacksGroupOf(pod *v1.Pod) bool {
 	return group.Name != "" && s.objects[watch.PodGroupKind(group.API)][pod.Namespace+"/"+group.Name] == nil
 }
 
-// policyConfigMaps returns the chart's, or YuniKorn's if more pods name that than allot. Each comes after those that it overrides.
+// policyConfigMaps returns the chart's ConfigMap, or YuniKorn's if more pods name YuniKorn than allot. Each comes after
+// the ConfigMaps that it overrides.
 func (s *Snapshot) policyConfigMaps() (found []*v1.ConfigMap) {
 	configMaps, pods := all[*v1.ConfigMap](s, configMapKind), map[string]int{}
 	for _, pod := range s.pods() {
