@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 func submitterOf(object interface{ GetAnnotations() map[string]string }) string {

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 var backlogNodes = flag.Int("backlog-nodes", 60,

@@ -14,8 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/client"
-
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -24,9 +22,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/yaml"
 
-	"github.com/allot-scheduler/allot/internal/host/kube"
-
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
+	"github.com/allot-scheduler/allot/internal/host/kube"
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
 )
 
 func fetch(t testing.TB, method, url, body string) (status int, answer string) {

@@ -10,11 +10,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	v1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 // wantDemandWithin checks that the CPUs of a subtree's pods that were bound or triggered scale-up

@@ -6,14 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
-
 	"github.com/allot-scheduler/allot/internal/dev/kubelet"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 const (

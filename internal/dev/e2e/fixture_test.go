@@ -22,9 +22,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/allot-scheduler/allot/internal/app/serve"
-	"github.com/allot-scheduler/allot/internal/policy/policyfile"
-
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile"
 )
 
 // anyPort has a server take a free port.

@@ -11,9 +11,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
-
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 // inGang makes a pod one of a workload that is a job and a gang.

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 func (r *release) testGuards(t *testing.T) {

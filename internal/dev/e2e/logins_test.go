@@ -11,14 +11,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/client"
-
 	v1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
 )
 
 // login is one user's way into the shared cluster.

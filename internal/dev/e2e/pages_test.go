@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 // contest has a queue and a job that are named in markup. One pod has been evicted for that job, and a second pod

@@ -20,10 +20,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
-
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
 	"github.com/allot-scheduler/allot/internal/dev/sandbox/demo"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
 func (f *fixture) objects(resource schema.GroupVersionResource) dynamic.ResourceInterface {

@@ -8,12 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 // These are the scenarios of examples/bug-reports, under their own policies.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-
 	appsv1 "k8s.io/api/apps/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 func TestOtherSchedulersPodsUseResourcesUntilTheyAreGone(t *testing.T) {

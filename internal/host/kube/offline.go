@@ -28,7 +28,7 @@ type Offline struct {
 	hasChanges bool
 }
 
-// NewOffline returns a scheduler on an empty cluster. Of the config it uses the names, the trust, the policy and the log.
+// NewOffline returns a scheduler on an empty cluster. It ignores the parts of the config that need a real cluster.
 func NewOffline(ctx context.Context, config Config, now time.Time) (*Offline, error) {
 	s := &Scheduler{config: config, owner: loop.NewOwner()}
 	o := &Offline{Now: now, scheduler: s}

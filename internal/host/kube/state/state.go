@@ -32,7 +32,7 @@ type State struct {
 
 const (
 	formatVersion = 1
-	// maxStoredBytes leaves a ConfigMap, which holds 1 MiB, a little room.
+	// maxStoredBytes is a little less than the 1 MiB that a ConfigMap holds.
 	maxStoredBytes = 1<<20 - 1<<10
 	// maxJSONBytes bounds the memory that reading a record takes.
 	maxJSONBytes = 64 << 20
@@ -91,7 +91,8 @@ func (e *encoder) encode(s State) (data []byte, leftOut string, err error) {
 
 func (e *encoder) recordOf(s State) (r record, err error) {
 	if s.Policy != e.policy {
-		e.policy, e.text = s.Policy, storableText(s.Policy)
+		e.policy = s.Policy
+		e.text = storableText(s.Policy)
 	}
 	r = record{Version: formatVersion, Policy: e.text, Draining: map[string]string{}, Namespaces: s.Namespaces}
 	for path, settings := range s.Holdovers.Draining {
@@ -106,8 +107,8 @@ func (e *encoder) recordOf(s State) (r record, err error) {
 	return r, nil
 }
 
-// storableText returns "" for a policy that is too large to be stored, or to be read back. A compressed file, or one
-// with aliases, can be far shorter than the policy that it stands for.
+// storableText returns "" for a policy that is too large to be stored, or to be read back. A file that is compressed,
+// or has aliases, can be far shorter than the policy that it stands for.
 func storableText(p *policy.Policy) string {
 	text, err := writePolicy(p)
 	if err == nil {

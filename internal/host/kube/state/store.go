@@ -115,7 +115,7 @@ func (s *Store) write(ctx context.Context, data []byte) error {
 	} else if err != nil || bytes.Equal(m.BinaryData[key], data) {
 		return err
 	}
-	// The version keeps a slow write of a former leader from undoing this one. A key cannot be in both kinds of data.
+	// The version keeps a former leader's slow write from undoing this write. A key cannot be in both kinds of data.
 	patch, err := json.Marshal(map[string]any{
 		"metadata":   map[string]any{"resourceVersion": m.ResourceVersion},
 		"data":       map[string]any{key: nil},

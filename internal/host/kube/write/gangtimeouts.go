@@ -23,7 +23,8 @@ type gangTimeouts struct {
 }
 
 func newGangTimeouts(config *Config) *gangTimeouts {
-	return &gangTimeouts{config: config, queue: client.NewQueue[string](), wanted: map[types.UID]translate.GangTimeout{}}
+	queue := client.NewQueue[string]()
+	return &gangTimeouts{config: config, queue: queue, wanted: map[types.UID]translate.GangTimeout{}}
 }
 
 func (w *gangTimeouts) start(ctx context.Context, background *sync.WaitGroup) error {
