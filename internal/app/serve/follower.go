@@ -11,7 +11,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/host/kube/election"
-	"github.com/allot-scheduler/allot/internal/host/kube/state"
+	"github.com/allot-scheduler/allot/internal/host/kube/saved"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
@@ -34,7 +34,7 @@ const (
 // follower keeps a scheduler on the newest valid policy, and says so while the source has a bad one.
 type follower struct {
 	source    source
-	store     *state.Store
+	store     *saved.Store
 	events    *eventWriter
 	candidate *election.Candidate // nil without a Lease
 	scheduler *kube.Scheduler
@@ -57,21 +57,21 @@ type follower struct {
 // newFollower falls back on the saved policy if the source's is bad. With neither, only a replica goes on, since others
 // depend on its webhook. Any other copy of allot has a person at its terminal.
 func newFollower(
-	ctx context.Context, o Options, store *state.Store, candidate *election.Candidate,
+	ctx context.Context, o Options, store *saved.Store, candidate *election.Candidate,
 ) (*follower, error) {
 	f := &follower{
 		source: o.Policy.source, store: store, candidate: candidate, log: o.Log,
 		last: o.Policy.first, inForce: o.Policy.first.policy, hasPolicy: make(chan struct{}),
 	}
 	if f.last.problem != nil {
-		saved, err := store.Load(ctx)
+		inherited, err := store.Load(ctx)
 		if err != nil {
 			return nil, err
 		}
-		if saved.Policy == nil && !o.IsReplica() {
+		if inherited.Policy == nil && !o.IsReplica() {
 			return nil, f.last.problem
 		}
-		f.inForce = saved.Policy
+		f.inForce = inherited.Policy
 	}
 	if f.inForce != nil {
 		close(f.hasPolicy)
@@ -199,11 +199,11 @@ func (f *follower) read(ctx context.Context) error {
 
 // takeSaved looks for a policy that a leader has saved since this replica started.
 func (f *follower) takeSaved(ctx context.Context) {
-	saved, err := f.store.Load(ctx)
-	if err != nil || saved.Policy == nil {
+	inherited, err := f.store.Load(ctx)
+	if err != nil || inherited.Policy == nil {
 		return
 	}
-	if err := f.enforce(ctx, saved.Policy); err == nil {
+	if err := f.enforce(ctx, inherited.Policy); err == nil {
 		f.log.Info("going on with the last good policy, which the leader has saved")
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/host/kube"
 	"github.com/allot-scheduler/allot/internal/host/kube/election"
-	"github.com/allot-scheduler/allot/internal/host/kube/state"
+	"github.com/allot-scheduler/allot/internal/host/kube/saved"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
@@ -93,7 +93,7 @@ func New(ctx context.Context, o Options) (_ *Server, err error) {
 		config.Cluster = s.candidate.Fence(o.Cluster)
 		config.AwaitTurn = s.candidate.Win
 	}
-	store, err := state.NewStore(config.Cluster, o.stateConfigMap(), o.Log)
+	store, err := saved.NewStore(config.Cluster, o.stateConfigMap(), o.Log)
 	if err != nil {
 		return nil, err
 	}

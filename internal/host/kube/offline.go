@@ -8,7 +8,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
-	"github.com/allot-scheduler/allot/internal/host/kube/state"
+	"github.com/allot-scheduler/allot/internal/host/kube/saved"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
 	"github.com/allot-scheduler/allot/internal/host/loop"
@@ -46,7 +46,7 @@ func NewOffline(ctx context.Context, config Config, now time.Time) (*Offline, er
 
 // Start reads the cluster as a new leader would.
 func (o *Offline) Start() {
-	o.scheduler.readCluster(state.State{}, o.Now)
+	o.scheduler.readCluster(saved.State{}, o.Now)
 	o.scheduler.isScheduling.Store(true)
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/client"
-	"github.com/allot-scheduler/allot/internal/host/kube/state"
+	"github.com/allot-scheduler/allot/internal/host/kube/saved"
 )
 
 const (
@@ -23,19 +23,19 @@ func (s *Scheduler) noteStateChange() {
 }
 
 // loadState reads what the last leader has left. Scheduling matters more than that, so it gives up after a few tries.
-func (s *Scheduler) loadState(ctx context.Context) (saved state.State) {
+func (s *Scheduler) loadState(ctx context.Context) (inherited saved.State) {
 	if s.config.State == nil {
-		return saved
+		return inherited
 	}
 	err := client.Retry(ctx, maxLoadTries, func(error) bool { return true }, func(ctx context.Context) (err error) {
-		saved, err = s.config.State.Load(ctx)
+		inherited, err = s.config.State.Load(ctx)
 		return err
 	})
 	if err != nil && ctx.Err() == nil {
 		s.config.Log.Warn("allot goes on without its saved state", "error", err)
-		return state.State{}
+		return saved.State{}
 	}
-	return saved
+	return inherited
 }
 
 // saveState keeps the saved state up to date until ctx ends.
@@ -43,12 +43,12 @@ func (s *Scheduler) saveState(ctx context.Context) {
 	if s.config.State == nil {
 		return
 	}
-	var saved state.State
+	var last saved.State
 	for ctx.Err() == nil {
-		if err := s.read(ctx, func() { saved = s.copyState(saved) }); err != nil {
+		if err := s.read(ctx, func() { last = s.copyState(last) }); err != nil {
 			return
 		}
-		s.config.State.Save(ctx, saved)
+		s.config.State.Save(ctx, last)
 		select {
 		case <-s.stateChanged:
 		case <-time.After(saveInterval):
@@ -57,8 +57,8 @@ func (s *Scheduler) saveState(ctx context.Context) {
 	}
 }
 
-func (s *Scheduler) copyState(last state.State) state.State {
-	current := state.State{Policy: s.policy.Load(), Namespaces: s.clusterSync.limits()}
+func (s *Scheduler) copyState(last saved.State) saved.State {
+	current := saved.State{Policy: s.policy.Load(), Namespaces: s.clusterSync.limits()}
 	if current.Policy == last.Policy {
 		current.Holdovers = s.engine.HoldoversLeft(last.Holdovers)
 	} else {

@@ -39,7 +39,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/client"
 	"github.com/allot-scheduler/allot/internal/host/kube/gangs"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
-	"github.com/allot-scheduler/allot/internal/host/kube/state"
+	"github.com/allot-scheduler/allot/internal/host/kube/saved"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
@@ -66,7 +66,7 @@ type Config struct {
 	// AwaitTurn, if set, is called once the cluster has been read. Nothing is decided until it returns nil.
 	AwaitTurn func(context.Context) error
 	// State, if set, keeps the policy and its holdovers for the next leader.
-	State *state.Store
+	State *saved.Store
 	// PolicySource, if set, says whether the policy in force is the policy that was asked for.
 	PolicySource PolicySource
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
-	"github.com/allot-scheduler/allot/internal/host/kube/state"
+	"github.com/allot-scheduler/allot/internal/host/kube/saved"
 	"github.com/allot-scheduler/allot/internal/observe/metrics"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
@@ -33,15 +33,15 @@ func (s *Scheduler) decide(ctx context.Context, now time.Time) (plans []*view.Pl
 }
 
 // readCluster is the first reading. It finds the pods as an earlier leader has left them.
-func (s *Scheduler) readCluster(saved state.State, now time.Time) {
+func (s *Scheduler) readCluster(inherited saved.State, now time.Time) {
 	changes := s.watch.TakeChanges()
-	s.clusterSync.sync(&changes, saved.Namespaces)
+	s.clusterSync.sync(&changes, inherited.Namespaces)
 	unread := s.podSync.inRecallOrder(changes.Pods.Keys)
-	s.engine.RestoreHoldovers(saved.Holdovers)
+	s.engine.RestoreHoldovers(inherited.Holdovers)
 	// If the policy has changed since the state was saved, the bound pods are read under the saved policy, and the new
 	// policy is then applied as it would have been to a leader. The pods that wait may be younger than that.
-	if current := s.policy.Load(); saved.Policy != nil && !state.SamePolicy(saved.Policy, current) {
-		s.loop.SetPolicy(saved.Policy)
+	if current := s.policy.Load(); inherited.Policy != nil && !saved.SamePolicy(inherited.Policy, current) {
+		s.loop.SetPolicy(inherited.Policy)
 		var unbound []string
 		for _, key := range unread {
 			if pod := s.watch.Pod(key); pod != nil && pod.Spec.NodeName != "" {

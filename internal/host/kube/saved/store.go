@@ -1,4 +1,4 @@
-package state
+package saved
 
 import (
 	"bytes"
@@ -72,12 +72,12 @@ func (s *Store) Load(ctx context.Context) (State, error) {
 	case m.BinaryData[key] == nil:
 		return State{}, nil
 	}
-	saved, err := decode(m.BinaryData[key])
+	state, err := decode(m.BinaryData[key])
 	if err != nil {
 		s.sayOnce(ctx, slog.LevelWarn, "allot goes on without the part of its saved state that it cannot read",
 			"error", err)
 	}
-	return saved, nil
+	return state, nil
 }
 
 // Save has the ConfigMap hold a state, and writes nothing if it does already.

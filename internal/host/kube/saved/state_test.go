@@ -1,4 +1,4 @@
-package state
+package saved
 
 import (
 	"bytes"
@@ -58,19 +58,19 @@ queues:
 		policies = append(policies, must(p, report.Err()))
 	}
 	for _, p := range policies {
-		saved := State{Policy: p, Holdovers: model.Holdovers{Draining: map[string]*policy.Queue{}}}
+		state := State{Policy: p, Holdovers: model.Holdovers{Draining: map[string]*policy.Queue{}}}
 		for path, q := range p.Queues() {
 			if path != policy.RootName {
-				saved.Holdovers.Draining[path] = q
+				state.Holdovers.Draining[path] = q
 				job := model.Holdover{Job: "team//" + path, Requested: q.Name, Queue: path}
-				saved.Holdovers.Jobs = append(saved.Holdovers.Jobs, job)
+				state.Holdovers.Jobs = append(state.Holdovers.Jobs, job)
 			}
 		}
-		got, leftOut := roundTrip(t, saved)
-		if leftOut != "" || !SamePolicy(got.Policy, p) || !slices.Equal(got.Holdovers.Jobs, saved.Holdovers.Jobs) {
+		got, leftOut := roundTrip(t, state)
+		if leftOut != "" || !SamePolicy(got.Policy, p) || !slices.Equal(got.Holdovers.Jobs, state.Holdovers.Jobs) {
 			t.Errorf("%q is left out, and the state is %+v", leftOut, got)
 		}
-		for path, q := range saved.Holdovers.Draining {
+		for path, q := range state.Holdovers.Draining {
 			read := got.Holdovers.Draining[path]
 			if !read.Draining || read.Parent != q.Parent || !SamePolicy(policyAround(read), policyAround(q)) {
 				t.Errorf("%s was\n%s\nand is\n%s", path,

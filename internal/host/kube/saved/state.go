@@ -1,6 +1,6 @@
-// Package state keeps, in one ConfigMap, the little that a new leader cannot read from pods and nodes: the last good
+// Package saved keeps, in one ConfigMap, the little that a new leader cannot read from pods and nodes: the last good
 // policy, the queues and jobs that earlier policies have left behind, and the last good limits of namespaces.
-package state
+package saved
 
 import (
 	"bytes"
