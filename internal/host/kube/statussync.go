@@ -161,8 +161,9 @@ func (s *statusSync) show(w model.Wait, record *pods.Record) {
 	case status.Reason == "":
 		status.Reason = keys.ReasonQueued
 	}
-	explained := pods.Explained{Limit: w.Reason, Reserves: w.Reserves, Expected: w.Expected.Truncate(time.Second)}
-	explained.Limit.QuotaCommitted, explained.Limit.Reserved = false, false
+	explained := pods.Explained{
+		Limit: limitOf(w.Reason), Reserves: w.Reserves, Expected: w.Expected.Truncate(time.Second),
+	}
 	isRepeat := before.Reason == status.Reason && before.Node == "" &&
 		explained.Reserves == record.Explained.Reserves && explained.Expected.Equal(record.Explained.Expected)
 	if isRepeat && s.isPassing(w, obstacles, record, explained.Limit) {
@@ -175,6 +176,19 @@ func (s *statusSync) show(w model.Wait, record *pods.Record) {
 	}
 	record.Explained = explained
 	s.gangs.SetStatus(record, status)
+}
+
+// limitOf returns the part of a reason that says which limit is in the way. The amount of a dynamic limit is left out,
+// as it is of the message, since it changes all the time.
+func limitOf(reason model.Reason) model.Reason {
+	reason.QuotaCommitted, reason.Reserved = false, false
+	switch reason.Kind {
+	case model.UserShareFull:
+		reason.Resource, reason.Bound = 0, 0
+	case model.DriversFull:
+		reason.Bound = 0
+	}
+	return reason
 }
 
 // isPassing reports whether a wait differs from what its pod shows only by a cause that comes and goes with each start

@@ -29,6 +29,20 @@ func TestAFullQueueStaysTheReasonUntilItsLimitChanges(t *testing.T) {
 	c.wantMessage("c", "5 cpu")
 }
 
+func TestADynamicLimitStaysTheReasonWhileItsAmountChanges(t *testing.T) {
+	c := newClusterUnder(t, readPolicy(t, "holds: 0\nqueues: {ns: {drivers: {share: 0.5}}}"))
+	const isDriver, fitsNoNode = "metadata: {labels: {allot.dev/driver: 'true'}}", "spec: {nodeSelector: {host: m}}"
+	c.add("a", 1, isDriver)
+	c.add("b", 1, isDriver)
+	c.want("a:bound b:bound")
+	c.add("c", 1, isDriver, fitsNoNode)
+	c.add("d", 1, isDriver, fitsNoNode)
+	c.want("a:bound b:bound c:TooManyDrivers d:TooManyDrivers")
+	c.putNode(5)
+	c.remove("a")
+	c.want("b:bound c:Unschedulable d:TooManyDrivers")
+}
+
 func TestAnOverwrittenConditionIsWrittenAgain(t *testing.T) {
 	c := newCluster(t)
 	c.add("a", 5)
