@@ -37,6 +37,21 @@ func TestAGangSaysWhatItWaitsForAndIsBoundInARing(t *testing.T) {
 	}
 }
 
+func TestNothingIsKeptOfAnIncompleteGangThatHasGone(t *testing.T) {
+	c := newCluster(t)
+	c.add("a", 1, pair)
+	c.want("a:")
+	manager := c.scheduler.gangs.Manager
+	job := manager.Member("ns/a").Job
+	c.remove("a")
+	c.want("")
+	manager.TaskSucceeded()
+	_, hasTimer := c.scheduler.loop.Agenda.Next()
+	if manager.Gang(job) != nil || manager.IsDue() || hasTimer {
+		t.Errorf("the gang is %v, is due: %t, and has a timer: %t", manager.Gang(job), manager.IsDue(), hasTimer)
+	}
+}
+
 func TestAnInvalidDeclarationHoldsItsPods(t *testing.T) {
 	c := newCluster(t)
 	c.add("a", 1, inGang("allot.dev/gang-minimum: many"))
