@@ -20,7 +20,7 @@ func (f *fixture) addSplitDevices(node string, perSocket int) {
 			Attributes: map[resourcev1.QualifiedName]resourcev1.DeviceAttribute{"socket": socket},
 		})
 	}
-	create(f, shared.Client.ResourceV1().ResourceSlices(), slice)
+	createTemporary(f, shared.Client.ResourceV1().ResourceSlices(), slice)
 }
 
 func TestExpensiveClaimStallsNobody(t *testing.T) {
@@ -35,7 +35,7 @@ func TestExpensiveClaimStallsNobody(t *testing.T) {
 	claim := &resourcev1.ResourceClaim{ObjectMeta: metav1.ObjectMeta{Name: "expensive"}, Spec: f.deviceSpec(32)}
 	socket := resourcev1.FullyQualifiedName(f.driver() + "/socket")
 	claim.Spec.Devices.Constraints = []resourcev1.DeviceConstraint{{MatchAttribute: &socket}}
-	create(f, shared.Client.ResourceV1().ResourceClaims(f.namespace), claim)
+	create(t, shared.Client.ResourceV1().ResourceClaims(f.namespace), claim)
 	own := f.withOwnDevice()
 	f.addPod("expensive", "1", claiming("expensive"))
 	f.schedule()
