@@ -133,7 +133,8 @@ func (b *binder) refuse(a *attempt, what string, cause error) {
 	record := a.record
 	b.log.Warn("a pod could not be started: "+what, "pod", record.Key, "node", a.start.Node, "error", cause)
 	forGang := "the binding of " + a.pod.Name + " was refused: " + cause.Error()
-	if keepsNode := b.gangs.Manager.Refused(record.Key, forGang, b.now()); keepsNode {
+	keepsNode := b.gangs.Manager.Refused(record.Key, forGang, b.now())
+	if keepsNode {
 		a.start.IsRefused = true
 	} else {
 		b.loop.StartFailed(record.Key, b.now())
@@ -146,7 +147,11 @@ func (b *binder) refuse(a *attempt, what string, cause error) {
 
 // cancel takes back a start whose binding is not on its way, and reports whether there was such a start.
 func (b *binder) cancel(record *pods.Record) bool {
-	if record.Start == nil || !record.Start.IsStalled() && !b.queue.cancel(record) {
+	if record.Start == nil {
+		return false
+	}
+	wasQueued := b.queue.cancel(record)
+	if !wasQueued && !record.Start.IsStalled() {
 		return false
 	}
 	b.takeBack(record)

@@ -44,9 +44,8 @@ type namespaceLimits = map[string]constraint.NamespaceLimits
 // sync reports whether a namespace's quota has changed.
 func (c *clusterSync) sync(changes *watch.Changes, inherited namespaceLimits) (quotasChanged bool) {
 	for _, name := range changes.Namespaces.Keys {
-		if c.syncNamespace(name, inherited[name]) {
-			quotasChanged = true
-		}
+		changed := c.syncNamespace(name, inherited[name])
+		quotasChanged = quotasChanged || changed
 	}
 	for _, name := range changes.Nodes.Keys {
 		c.syncNode(name)

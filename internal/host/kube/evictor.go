@@ -74,7 +74,8 @@ func (e *evictor) preempt(plan *view.Plan, victim view.Party, grace time.Duratio
 		e.writer.Event(event)
 		return
 	}
-	if wasNeverBound := e.binder.cancel(record); wasNeverBound {
+	wasNeverBound := e.binder.cancel(record)
+	if wasNeverBound {
 		e.journal.Spared(victim.Pod)
 		return
 	}

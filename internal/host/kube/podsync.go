@@ -67,7 +67,8 @@ func (p *podSync) endFirstReading() { p.hasReadCluster = true }
 func (p *podSync) sync(key string, now time.Time) {
 	pod := p.watch.Pod(key)
 	p.nominations.syncPod(key, pod)
-	if p.gangs.SyncPlaceholder(key, pod) {
+	isPlaceholder := p.gangs.SyncPlaceholder(key, pod)
+	if isPlaceholder {
 		return
 	}
 	record, needsRecord := p.pods.Get(key), p.needsRecord(pod)
@@ -113,8 +114,11 @@ func (p *podSync) remove(record *pods.Record) {
 func (p *podSync) syncUnbound(record *pods.Record, now time.Time) {
 	p.loop.InvalidateDemand() // the pod's condition may have been overwritten
 	id, complete := translate.Identify(p.watch, record.Pod)
-	if !complete && p.awaitsOwner(record, now) {
-		return
+	if !complete && record.State == gang.Unknown && p.hasReadCluster {
+		p.setOwnerDeadline(record, now)
+		if now.Before(record.OwnerDeadline) {
+			return
+		}
 	}
 	keepInherited(&id, record, complete)
 	userErr := p.setUser(&id, record.Pod)
@@ -143,16 +147,12 @@ func (p *podSync) syncUnbound(record *pods.Record, now time.Time) {
 	p.gangs.Put(record, now)
 }
 
-// awaitsOwner takes a pod whose owner is unseen, and reports whether it is to wait for that.
-func (p *podSync) awaitsOwner(record *pods.Record, now time.Time) bool {
-	if record.State != gang.Unknown || !p.hasReadCluster {
-		return false
-	}
+// setOwnerDeadline bounds the wait of a new pod whose owner is unseen, unless that wait has begun already.
+func (p *podSync) setOwnerDeadline(record *pods.Record, now time.Time) {
 	if record.OwnerDeadline.IsZero() {
 		record.OwnerDeadline = now.Add(p.ownerTimeout)
 		p.loop.Agenda.Add(record.OwnerDeadline, func() { p.watch.RequeuePod(record.Key) })
 	}
-	return now.Before(record.OwnerDeadline)
 }
 
 // keepInherited keeps the pods of a deleted workload, which linger for a while, in its queue and in its gang.
@@ -260,7 +260,8 @@ func (p *podSync) adopt(record *pods.Record, isOurs bool) {
 func (p *podSync) recall(pod *v1.Pod) translate.Identity {
 	id, _ := translate.Identify(p.watch, pod)
 	_ = p.setUser(&id, pod) // the pod runs, if need be as its service account
-	if namesJob := id.Recall(pod, p.trustsUsers); !namesJob {
+	namesJob := id.Recall(pod, p.trustsUsers)
+	if !namesJob {
 		p.joinJob(&id, pod)
 	}
 	return id

@@ -118,7 +118,8 @@ func (r *resizer) refuse(record *pods.Record, why string, now time.Time) {
 	granted, _ := translate.ParseSize(record.GrantedSize)
 	r.writer.RestoreSize(record.Pod, granted)
 	refused := r.refused[record]
-	if isDue := !now.Before(refused.deadline) || refused.count > maxRefusals; !isDue || !record.EvictedBy.IsZero() {
+	isDue := !now.Before(refused.deadline) || refused.count > maxRefusals
+	if !isDue || !record.EvictedBy.IsZero() {
 		return
 	}
 	// If the eviction is refused too, it is tried again at a new deadline.

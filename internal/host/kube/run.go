@@ -23,7 +23,8 @@ func (s *Scheduler) Run(ctx context.Context) (finished bool, err error) {
 	defer stop()
 	background.Go(func() { s.contact.Keep(ctx, s.clients, s.config.Log) })
 	// A decision made on part of the cluster could overcommit the rest.
-	if !s.watch.Start(ctx) || !s.broker.Start(ctx) {
+	hasSynced := s.watch.Start(ctx) && s.broker.Start(ctx)
+	if !hasSynced {
 		return true, nil
 	}
 	defer s.isStandingBy.Store(false)

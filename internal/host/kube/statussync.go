@@ -97,7 +97,8 @@ func (s *statusSync) takeTurn(ctx context.Context) (more bool) {
 		s.show(*w, record)
 		s.gangs.SaveTimeout(record)
 		if w.Reason.NeedsNode() && record.Claims != nil {
-			if deallocate := record.Claims.Deallocation(ctx); deallocate != nil {
+			deallocate := record.Claims.Deallocation(ctx)
+			if deallocate != nil {
 				s.writer.Go(deallocate)
 			}
 		}

@@ -59,7 +59,8 @@ func (s *Scheduler) readCluster(inherited saved.State, now time.Time) {
 
 func (s *Scheduler) readChanges(now time.Time) {
 	changes := s.watch.TakeChanges()
-	if quotasChanged := s.clusterSync.sync(&changes, nil); quotasChanged {
+	quotasChanged := s.clusterSync.sync(&changes, nil)
+	if quotasChanged {
 		s.noteStateChange()
 	}
 	s.readPods(changes.Pods.Keys, now)
@@ -106,7 +107,8 @@ func (s *Scheduler) carryOut(ctx context.Context, decided *model.Decisions, now 
 	for i := range decided.Plans {
 		plan := &decided.Plans[i]
 		s.statusSync.nominate(plan)
-		if preemption := s.evictor.carryOut(plan, now); len(preemption.Victims) > 0 {
+		preemption := s.evictor.carryOut(plan, now)
+		if len(preemption.Victims) > 0 {
 			plans = append(plans, preemption)
 		}
 	}

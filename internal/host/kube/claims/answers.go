@@ -189,7 +189,8 @@ func (g *group) refuseForNow(known answer) string {
 }
 
 func (b *Broker) ask(g *group, node string, known answer) string {
-	if !b.chooseAsker(g) {
+	hasAsker := b.chooseAsker(g)
+	if !hasAsker {
 		return "" // all members have their claims
 	}
 	status, found := b.judge(g, g.cycle, node)

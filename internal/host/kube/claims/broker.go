@@ -153,7 +153,8 @@ func (b *Broker) Waiting(key string, pod *v1.Pod) (*Set, error) {
 		b.addSet(s, signature)
 	}
 	s.pod = pod
-	if s.stale && !b.checkReadiness(s) {
+	isPostponed := s.stale && !b.checkReadiness(s)
+	if isPostponed {
 		b.unchecked = append(b.unchecked, s)
 		b.Ring()
 	}
@@ -187,7 +188,8 @@ func (b *Broker) continueChecks() (pods []string, checked bool) {
 			continue
 		}
 		wasUnready := s.unready != nil
-		if !b.checkReadiness(s) {
+		hadTime := b.checkReadiness(s)
+		if !hadTime {
 			b.Ring()
 			break
 		}
@@ -210,7 +212,8 @@ func (b *Broker) Bound(key string, pod *v1.Pod) {
 // Forget is for a pod that has ended or gone, once the engine has been told.
 func (b *Broker) Forget(key string) {
 	b.dropSet(key)
-	if b.lift(key) {
+	wasPlaced := b.lift(key)
+	if wasPlaced {
 		b.changes.noteEased()
 	}
 }

@@ -124,7 +124,8 @@ func (b *Broker) startSearch(p problem, claims []*resourcev1.ResourceClaim, used
 	go func() {
 		defer close(s.done)
 		defer cancel()
-		if try(quickSearchTimeout) {
+		timedOut := try(quickSearchTimeout)
+		if timedOut {
 			b.slowQueue.run(ctx, claims[0].Namespace, func() { try(searchTimeout) })
 		}
 	}()

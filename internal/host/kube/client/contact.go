@@ -26,7 +26,8 @@ func (c *Contact) Keep(ctx context.Context, clients Clients, log *slog.Logger) {
 		err := clients.Typed.Discovery().RESTClient().Get().AbsPath("/version").Timeout(connectTimeout).Do(ctx).Error()
 		if code := StatusCode(err); err == nil || code/100 == 4 && code != http.StatusUnauthorized {
 			missed = 0
-			if c.isLost.Swap(false) {
+			wasLost := c.isLost.Swap(false)
+			if wasLost {
 				log.Info("the API server answers again")
 			}
 			continue

@@ -36,7 +36,8 @@ func (h host) Placeholders(first *gang.Member, described gang.Role) (named []gan
 	for number := 0; len(named) < role.Minimum; number++ {
 		blueprint := *template
 		blueprint.Name += strconv.Itoa(number)
-		if record := h.placeholderRecord(first.Job, &blueprint); record != nil {
+		record := h.placeholderRecord(first.Job, &blueprint)
+		if record != nil {
 			record.Placeholder = &pods.Placeholder{Role: role, Blueprint: &blueprint, Expected: expected}
 			record.Spec, record.Facts = spec, facts
 			named = append(named, gang.Placeholder{ID: record.Key, Node: record.Pod.Status.NominatedNodeName})
@@ -107,7 +108,8 @@ func (g *Gangs) SetStatus(record *pods.Record, status translate.Status) {
 		return
 	}
 	owner := g.Manager.Member(record.Key).Gang()
-	if state := g.stateOf(owner.Job()); !state.showsPlaceholders {
+	state := g.stateOf(owner.Job())
+	if !state.showsPlaceholders {
 		state.showsPlaceholders = true
 		g.Manager.Touch(owner)
 	}

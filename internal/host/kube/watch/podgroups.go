@@ -96,12 +96,14 @@ func parseGroupKey(api gangspec.API, key string) GroupKey {
 // discoverGroups returns once the kinds that are installed have been read, and goes on looking for the other kinds.
 func (w *Watch) discoverGroups(ctx context.Context) {
 	for _, api := range gangspec.APIs {
-		if w.discover(ctx, api) {
+		found := w.discover(ctx, api)
+		if found {
 			continue
 		}
 		go func() {
 			for client.Sleep(ctx, discoveryInterval) {
-				if w.discover(ctx, api) {
+				found := w.discover(ctx, api)
+				if found {
 					return
 				}
 			}

@@ -69,7 +69,8 @@ func (w *groupStatuses) report(ctx context.Context, key watch.GroupKey, group *g
 		return nil
 	}
 	if !isOurs && report.status.Phase == "" {
-		if isTheirs, err := w.isLeftToVolcano(ctx, group); isTheirs || err != nil {
+		isTheirs, err := w.isLeftToVolcano(ctx, group)
+		if isTheirs || err != nil {
 			return err
 		}
 	}

@@ -146,7 +146,8 @@ func (w *statuses) write(ctx context.Context, key string) error {
 		return err
 	}
 	// A plan has an event of its own.
-	if isNews := w.endWrite(key, after, wanted); isNews && wanted.Node == "" {
+	isNews := w.endWrite(key, after, wanted)
+	if isNews && wanted.Node == "" {
 		w.events.Event(PodEvent(pod, v1.EventTypeWarning, keys.EventFailedScheduling, wanted.Message))
 	}
 	return nil
