@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -108,6 +109,10 @@ func installRole(ctx context.Context) error {
 	if err := yaml.UnmarshalStrict(manifest, &role); err != nil {
 		return err
 	}
+	// The chart grants the saved state in its own namespace alone, and tests count on its absence in theirs.
+	role.Rules = slices.DeleteFunc(role.Rules, func(rule rbacv1.PolicyRule) bool {
+		return slices.Contains(rule.ResourceNames, releaseName+"-state")
+	})
 	meta := named(releaseName)
 	rbac := shared.Client.RbacV1()
 	serviceAccount := &v1.ServiceAccount{ObjectMeta: meta}
