@@ -35,6 +35,34 @@ func TestGuaranteeHoldsInTheResourceThatIsScarce(t *testing.T) {
 	want(t, c.after(0), started{"none": 3})
 }
 
+func TestGangIsJudgedInTheResourcesThatItsLauncherDoesNotUse(t *testing.T) {
+	for _, test := range []struct {
+		name      string
+		guarantee resource.Amounts
+		victims   started
+	}{
+		{"within its GPUs", resource.Amounts{resource.GPUName: 8}, started{}},
+		{"within its GPUs and above its CPU", resource.Amounts{resource.CPUName: 1, resource.GPUName: 8}, started{}},
+		{"above its GPUs", resource.Amounts{resource.GPUName: 7}, started{"old": 3}},
+		{"above its GPUs and within its CPU", resource.Amounts{resource.CPUName: 9, resource.GPUName: 7},
+			started{"old": 3}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			guaranteed := func(size resource.Amounts) func(*policy.Queue) {
+				return func(q *policy.Queue) { q.Guarantee = policy.FixedSize(size) }
+			}
+			owed := leaf("b", guaranteed(resource.Amounts{resource.GPUName: 8}))
+			p := reclaiming(leaf("a", guaranteed(test.guarantee)), owed)
+			c := newCluster(t, p, amounts(99, 0, 8), amounts(0, 0, 4), amounts(0, 0, 4))
+			inGang := func(task *model.Task) { task.Gang = true }
+			c.run("n0", "a", "old", 1, asks(1, 0, 0), inGang)
+			c.run("n0", "a", "old", 2, asks(1, 0, 4), inGang)
+			c.submit("b", "new", 1, asks(1, 0, 8))
+			want(t, c.after(time.Minute), test.victims)
+		})
+	}
+}
+
 func TestQueueThatHasReclaimedGetsItsResourcesBackWithoutEvicting(t *testing.T) {
 	p := reclaiming(leaf("a"), leaf("b", guaranteeCPU(4)))
 	p.Root.ShareBy = policy.ShareByGuarantee // by which half of the cluster is less than three quarters of a guarantee

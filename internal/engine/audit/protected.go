@@ -39,7 +39,7 @@ func (s loss) keepsProtectedShares(v victim) bool {
 // guarantee in every resource that the victim uses.
 func (s loss) keepsWholeGuarantees(v victim) bool {
 	for _, q := range s.tree.leafOf(v.first.job).upward {
-		guarantee := s.indexed(s.among(q.bounds.Guarantee, v.first.charge))
+		guarantee := s.indexed(s.among(q.bounds.Guarantee, v.counted()))
 		if !q.contains(s.leaf) && !s.keptIn(s.accounts.ofQueue(q)).covers(guarantee) {
 			return false
 		}
@@ -111,7 +111,7 @@ func (s loss) keepsGuarantee(q *queue, charge amounts) bool {
 // keepsFairShare compares dominant shares, over the resources that a victim uses.
 func (s loss) keepsFairShare(v victim) bool {
 	j := v.first.job
-	share := s.among(shareFor(s.ledger, j, 1), v.first.charge)
+	share := s.among(shareFor(s.ledger, j, 1), v.counted())
 	kept := s.keptIn(s.accounts.ofQueue(s.tree.leafOf(j)))
 	if s.policy.Preemption.PerJob {
 		kept = s.keptBy(func(other *job) bool { return other == j })
@@ -126,7 +126,7 @@ func (s loss) keepsFairShare(v victim) bool {
 // judgedCharge returns the part of a victim's charge in which protected shares are compared. That is the part in its
 // pool alone, if the preemptor asks for something of the victim's that it is guaranteed in that pool.
 func (s loss) judgedCharge(v victim) amounts {
-	charge := v.first.charge
+	charge := v.counted()
 	if s.rule == model.ForMaximum || s.rule == model.ForFairShare {
 		return charge
 	}
@@ -142,15 +142,19 @@ func (s loss) keptIn(a *account) amounts {
 	return s.keptBy(func(j *job) bool { return slices.Contains(j.accounts, a) })
 }
 
-// keptBy returns what some jobs count as keeping. Their last victim costs them only its first task, or under the ideal
-// allocation nothing. A daemon's victims cost them every task.
+// keptBy returns what some jobs count as keeping. Their last victim costs them only its counted part, or under the
+// ideal allocation nothing. A daemon's victims cost them every task.
 func (s loss) keptBy(counts func(*job) bool) (kept amounts) {
 	for _, v := range s.victims {
+		if !counts(v.first.job) || s.rule == model.ForDaemon {
+			continue
+		}
 		var waived amounts
 		for _, t := range v.tasks {
-			if counts(t.job) && s.rule != model.ForDaemon && (t != v.first || s.isForIdeal()) {
-				waived = waived.plus(t.charge, 1)
-			}
+			waived = waived.plus(t.charge, 1)
+		}
+		if !s.isForIdeal() {
+			waived = waived.plus(v.counted(), -1)
 		}
 		kept = kept.max(waived)
 	}

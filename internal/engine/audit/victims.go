@@ -34,6 +34,18 @@ func (v victim) String() string { return v.first.ID }
 
 func (v victim) isWholeJob() bool { return v.first.Spec.Driver || v.first.Gang }
 
+// counted returns the first task's charge, with one unit of each resource that only the other tasks use.
+func (v victim) counted() amounts {
+	counted := slices.Clone(v.first.charge)
+	for _, t := range v.tasks {
+		counted = counted.grow(len(t.charge))
+		for id, amount := range t.charge {
+			counted[id] = max(counted[id], min(amount, 1))
+		}
+	}
+	return counted
+}
+
 func (v victim) priority() int32 { return highestPriority(v.tasks) }
 
 func (v victim) borrows() bool {

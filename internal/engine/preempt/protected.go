@@ -141,13 +141,13 @@ func (s *selection) keepsDrivers(v *victim) bool {
 
 // keeps tests what a queue, a user or a job would have left, once for what each of its victims uses.
 //
-// Its last victim counts in part. A whole job counts as its first task alone. Under the rules that take from a leaf for
-// as long as it is above its protected share, the last victim does not count at all. For a daemon all count in full.
+// Its last victim counts in part, as [victim.counted] says. Under the rules that take from a leaf for as long as it is
+// above its protected share, the last victim does not count at all. For a daemon all count in full.
 func (s *selection) keeps(party *state.Totals, v *victim, test func(left, uses resource.Vector) bool) bool {
 	s.work++
 	others := s.lossOf(party)
 	left := party.Remaining().Sub(v.frees(nil)).Add(others.uncounted.Max(s.uncounted(v)))
-	if !s.outranks(v) && !test(left, *v.first.Charge) {
+	if !s.outranks(v) && !test(left, v.counted()) {
 		return false
 	}
 	return !slices.ContainsFunc(others.uses, func(uses resource.Vector) bool { return !test(left, uses) })
@@ -178,8 +178,8 @@ func (s *selection) lossOf(party *state.Totals) loss {
 
 func (s *selection) lossWith(l loss, v *victim) loss {
 	l.uncounted = l.uncounted.Max(s.uncounted(v))
-	if !s.recalls(v) && !s.outranks(v) && !slices.ContainsFunc(l.uses, v.first.Charge.Equal) {
-		l.uses = append(l.uses, *v.first.Charge)
+	if uses := v.counted(); !s.recalls(v) && !s.outranks(v) && !slices.ContainsFunc(l.uses, uses.Equal) {
+		l.uses = append(l.uses, uses)
 	}
 	return l
 }
@@ -189,14 +189,10 @@ func (s *selection) uncounted(v *victim) resource.Vector {
 	if s.Rule == model.ForDaemon {
 		return resource.Vector{}
 	}
-	all := *v.first.Charge
-	if v.isWhole {
-		all = v.job().Remaining().Add(v.job().Selected)
-	}
 	if s.Rule == model.ForCapacity || s.Rule == model.ForBalance {
-		return all
+		return v.charge()
 	}
-	return all.Sub(*v.first.Charge)
+	return v.charge().Sub(v.counted())
 }
 
 // anyOf reports whether a test holds for one of a limit's bounds on the resources that a vector has.

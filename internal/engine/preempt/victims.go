@@ -10,8 +10,8 @@ import (
 
 // victim is what a search evicts as one: a task that its job can do without, or else a whole job.
 type victim struct {
-	// first is the task. For a whole job it is the driver or the oldest gang member, and the job is a legal victim if
-	// that task alone would be.
+	// first is the task. For a whole job it is the driver or the oldest gang member, which stands for
+	// the job when it is judged as a victim.
 	first   *state.Task
 	isWhole bool
 	// borrows is set if all of its tasks do.
@@ -57,6 +57,26 @@ func (v *victim) frees(n *state.Node) (amount resource.Vector) {
 		return v.first.Spec.Request
 	}
 	return amount
+}
+
+// charge returns all that the victim's tasks take in their accounts, whether or not they are selected.
+func (v *victim) charge() resource.Vector {
+	if v.isWhole {
+		return v.job().Remaining().Add(v.job().Selected)
+	}
+	return *v.first.Charge
+}
+
+// counted returns what protected shares judge the victim by. A whole job counts as its first task, and as one unit of
+// each other resource that it uses. Without those units, a launcher would expose the GPUs of its workers.
+func (v *victim) counted() resource.Vector {
+	counted := *v.first.Charge
+	if v.isWhole {
+		for id := range v.charge().All() {
+			counted = counted.With(id, max(counted.Get(id), 1))
+		}
+	}
+	return counted
 }
 
 // isStale reports whether plans that were made since the victim was found have ruled it out.
