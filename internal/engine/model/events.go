@@ -39,7 +39,7 @@ type Task struct {
 	Topology TopologyRequest
 	// Timeout, unless it is 0, is how long a gang waits from when some of it first fits the nodes.
 	Timeout time.Duration
-	// Replacement is set for a task that takes the place of a placeholder, or of a lost member of a running gang.
+	// Replacement is set for a task that takes the place of a placeholder, or of a member of a partly bound gang.
 	// It is tried once before all other tasks, whatever the dynamic limits say, and first on ReplacementNode if that
 	// is set. If it does not start then, it waits as any other task does.
 	Replacement     bool
