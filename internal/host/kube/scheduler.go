@@ -10,6 +10,7 @@
 //	claims         volumes and devices
 //	pods           the record of each pod
 //	gangs          pods to and from the life of a gang
+//	saved          what a leader leaves to the next, in a ConfigMap
 //
 // The parts in this package each have their own state, and turn.go calls them in order:
 //

@@ -13,8 +13,10 @@ import (
 const defaultBackoffLimit = 6
 
 var (
-	// PodKind and NodeKind are the core kinds that can own a pod.
-	PodKind, NodeKind = schema.GroupKind{Kind: "Pod"}, schema.GroupKind{Kind: "Node"}
+	// PodKind is the kind of an owner that may be a driver.
+	PodKind = schema.GroupKind{Kind: "Pod"}
+	// NodeKind is the kind of the owner of a static pod.
+	NodeKind = schema.GroupKind{Kind: "Node"}
 	// oneShotKinds are the controllers that by default fail their work when one of its pods is deleted.
 	oneShotKinds = []schema.GroupKind{{Group: "argoproj.io", Kind: "Workflow"}, {Group: "tekton.dev", Kind: "TaskRun"}}
 )

@@ -73,7 +73,7 @@ func (l *Live) Start(ctx, lasting context.Context, background *sync.WaitGroup) e
 	l.placeholders.start(ctx, background)
 	l.sizes.start(ctx, background)
 	l.groups.start(ctx, background)
-	return errors.Join(l.gangTimeouts.start(ctx, background), l.evictions.withdrawStaleTargets(ctx, background))
+	return errors.Join(l.gangTimeouts.start(ctx, background), l.withdrawStaleTargets(ctx, background))
 }
 
 // object is a part of a patch.
