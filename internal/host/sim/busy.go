@@ -14,11 +14,11 @@ type busyTime struct {
 	use     map[resource.ID]float64 // amount × seconds
 }
 
-func (s *simulation) passTo(at time.Duration) {
-	if s.busy.pending > 0 {
-		s.busy.add(s.clusterUse(), at-s.now)
+func (rec *recorder) passTo(at time.Duration) {
+	if rec.busy.pending > 0 {
+		rec.busy.add(rec.clusterUse(), at-rec.now)
 	}
-	s.now = at
+	rec.now = at
 }
 
 func (b *busyTime) add(used resource.Vector, length time.Duration) {
@@ -28,21 +28,21 @@ func (b *busyTime) add(used resource.Vector, length time.Duration) {
 	}
 }
 
-func (s *simulation) clusterUse() resource.Vector {
-	for root := range s.views.Queues() { // the root comes first
+func (rec *recorder) clusterUse() resource.Vector {
+	for root := range rec.engine.Queues() { // the root comes first
 		return root.Used
 	}
 	return resource.Vector{}
 }
 
 // meanOf turns amount × seconds into cores, bytes or pieces, to three decimals.
-func (s *simulation) meanOf(use map[resource.ID]float64, span time.Duration) map[string]float64 {
+func (rec *recorder) meanOf(use map[resource.ID]float64, span time.Duration) map[string]float64 {
 	means := map[string]float64{}
 	if span == 0 {
 		return means
 	}
 	for id, sum := range use {
-		name := s.Names.Name(id)
+		name := rec.names.Name(id)
 		means[name] = math.Round(sum/span.Seconds()/resource.PerUnit(name)*1000) / 1000
 	}
 	return means

@@ -100,7 +100,7 @@ func (s *simulation) replacePolicy(p *policy.Policy) {
 		}
 		for _, t := range slices.Concat(j.tasks, s.placeholdersOf(j)) {
 			if t.node != nil {
-				s.recordUse(t)
+				s.recorder.recordUse(t)
 			}
 		}
 		s.findQueue(j)
@@ -111,7 +111,7 @@ func (s *simulation) usePolicy(p *policy.Policy) {
 	s.placer = policy.NewPlacer(p)
 	s.maxGrace = p.Preemption.MaxGracePeriod
 	for path := range p.Queues() {
-		s.queue(path)
+		s.recorder.queue(path)
 	}
 }
 
@@ -119,9 +119,9 @@ func (s *simulation) usePolicy(p *policy.Policy) {
 func (s *simulation) findQueue(j *job) {
 	for _, t := range j.tasks {
 		if view, placed := s.views.JobOf(t.id); placed {
-			j.queue = s.queue(view.Queue)
+			j.queue = s.recorder.queue(view.Queue)
 			return
 		}
 	}
-	j.queue = s.queue(s.placer.Intended(j.Origin))
+	j.queue = s.recorder.queue(s.placer.Intended(j.Origin))
 }

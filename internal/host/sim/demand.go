@@ -5,8 +5,6 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/loop"
-	"github.com/allot-scheduler/allot/internal/policy"
-	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
 
@@ -24,16 +22,6 @@ type demand struct {
 	requesters      []*task
 	updates, visits int
 	isSampled       bool
-	history         demandHistory
-}
-
-// scaleUpRequest stands for the condition Unschedulable on a pod.
-type scaleUpRequest struct {
-	queue *queueRecord
-	// since is the beginning of the time that is not recorded yet.
-	since time.Duration
-	// update is the number of the last update of demand that has upheld it.
-	update int
 }
 
 // updateDemand returns why each task waits. Like a cluster, it withdraws requests before it makes new requests.
@@ -54,12 +42,12 @@ func (s *simulation) updateDemand() []model.Wait {
 	}
 	for _, t := range former {
 		if t.request != nil && t.request.update != d.updates {
-			s.withdrawRequest(t)
+			s.recorder.withdrawRequest(t)
 		}
 	}
 	for _, t := range d.requesters {
 		if t.request == nil {
-			s.makeRequest(t)
+			s.recorder.makeRequest(t, d.updates)
 		}
 	}
 	return waits
@@ -70,7 +58,7 @@ func (s *simulation) followDemand() {
 	if s.loop.IsDemandDue(s.clock()) {
 		s.pauseDemandAfter(len(s.updateDemand()))
 	}
-	s.noteDemand()
+	s.recorder.noteDemand()
 }
 
 func (s *simulation) pauseDemandAfter(visits int) {
@@ -85,56 +73,16 @@ func (s *simulation) pauseDemandAfter(visits int) {
 // withdrawDecided ends the requests that a step has ended. A cluster does not leave that to the next update either.
 func (s *simulation) withdrawDecided(decided *model.Decisions) {
 	for _, wait := range decided.Withdrawn {
-		s.withdrawRequest(s.tasks[wait.Task])
+		s.recorder.withdrawRequest(s.tasks[wait.Task])
 	}
 	for _, plan := range decided.Plans {
 		if plan.DryRun {
 			continue
 		}
 		for _, preemptor := range plan.Assignments {
-			s.withdrawRequest(s.tasks[preemptor.Task])
+			s.recorder.withdrawRequest(s.tasks[preemptor.Task])
 		}
 	}
-}
-
-func (s *simulation) makeRequest(t *task) {
-	t.request = &scaleUpRequest{queue: t.job.queue, since: s.now, update: s.demand.updates}
-	t.role.totals.ScaleUpRequests++
-	for q := t.job.queue; q != nil; q = q.parent {
-		resource.Shift(&q.demand, &t.spec().Request, 1)
-		resource.Raise(&q.peakDemand, &q.demand)
-	}
-}
-
-// withdrawRequest ends the request of a task that has not started, if it has a request.
-func (s *simulation) withdrawRequest(t *task) {
-	if t.request != nil {
-		t.role.totals.ScaleUpsWithdrawn++
-		s.endRequest(t)
-	}
-}
-
-func (s *simulation) endRequest(t *task) {
-	if t.request == nil {
-		return
-	}
-	s.recordRequest(t)
-	for q := t.request.queue; q != nil; q = q.parent {
-		resource.Shift(&q.demand, &t.spec().Request, -1)
-	}
-	t.request = nil
-}
-
-// recordRequest adds a task's request, up to now, to its queue's timeline.
-func (s *simulation) recordRequest(t *task) {
-	for id, amount := range t.spec().Request.All() {
-		t.request.queue.demandTracks.add(id, float64(amount), t.request.since, s.now)
-	}
-	t.request.since = s.now
-}
-
-func (s *simulation) noteDemand() {
-	s.demand.history = s.demand.history.with(demandChange{s.now, s.queue(policy.RootName).demand})
 }
 
 // closeDemand makes the last update, whether or not it is due, and returns why each task waits.
@@ -144,8 +92,8 @@ func (s *simulation) closeDemand() map[string]model.Wait {
 		waits[w.Task] = w
 	}
 	for _, t := range s.demand.requesters {
-		s.recordRequest(t)
+		s.recorder.recordRequest(t)
 	}
-	s.noteDemand()
+	s.recorder.noteDemand()
 	return waits
 }

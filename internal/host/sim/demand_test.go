@@ -90,10 +90,11 @@ jobs: [{name: j, tasks: [{count: 5000, duration: 1m, resources: {cpu: 1}}]}]
 }
 
 func TestPeaksCarryDemandIntoLaterPeriods(t *testing.T) {
-	s := newSimulation(readText(t, "jobs: []"), Options{})
+	rec := recorder{names: resource.NewNames()}
 	for _, change := range [][2]int64{{12, 5}, {13, 1}, {30, 0}, {41, 2}, {42, 0}, {50, 3}} {
-		s.now = time.Duration(change[0]) * time.Second
-		s.demand.history = s.demand.history.with(demandChange{s.now, resource.Vector{}.With(resource.Pods, change[1])})
+		rec.now = time.Duration(change[0]) * time.Second
+		total := resource.Vector{}.With(resource.Pods, change[1])
+		rec.demandHistory = rec.demandHistory.with(demandChange{rec.now, total})
 	}
-	wantDemand(t, s.demandSteps(5), "10s:5 20s:1 30s:0 40s:3")
+	wantDemand(t, rec.demandSteps(5), "10s:5 20s:1 30s:0 40s:3")
 }

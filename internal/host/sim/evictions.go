@@ -22,7 +22,7 @@ func (s *simulation) evict(t *task, maxGrace time.Duration) {
 func (s *simulation) evictAlone(t *task, maxGrace time.Duration) {
 	s.terminate(t, min(t.role.GracePeriod, maxGrace))
 	t.role.totals.Evicted++
-	s.recordLoss(t, s.now-t.began)
+	s.recorder.recordLoss(t, s.now-t.began)
 }
 
 func (s *simulation) terminate(t *task, grace time.Duration) {
@@ -44,7 +44,7 @@ func (s *simulation) restart(j *job, maxGrace time.Duration) {
 			s.remove(t)
 		case finished:
 			s.setState(t, unasked)
-			s.recordLoss(t, min(t.role.Duration, s.now-t.began))
+			s.recorder.recordLoss(t, min(t.role.Duration, s.now-t.began))
 			j.unfinished++
 		}
 	}
@@ -81,7 +81,7 @@ func (s *simulation) end(j *job) {
 	for _, t := range j.tasks {
 		s.evict(t, s.maxGrace)
 		if t.state == pending {
-			s.recordWait(t)
+			s.recorder.recordWait(t)
 		}
 		if t.state == pending || t.state == delayed {
 			s.remove(t)

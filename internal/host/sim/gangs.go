@@ -98,7 +98,7 @@ func (h gangHost) Notify(event gang.Event, members []*gang.Member, _ gang.Reason
 	switch event {
 	case gang.Held:
 		for _, member := range members {
-			h.withdrawRequest(h.tasks[member.ID])
+			h.recorder.withdrawRequest(h.tasks[member.ID])
 		}
 	case gang.Expired:
 		for _, member := range members {
@@ -106,7 +106,7 @@ func (h gangHost) Notify(event gang.Event, members []*gang.Member, _ gang.Reason
 		}
 	case gang.Dropped:
 		for _, member := range members {
-			h.withdrawRequest(h.tasks[member.ID])
+			h.recorder.withdrawRequest(h.tasks[member.ID])
 			h.unplace(h.tasks[member.ID])
 			delete(h.tasks, member.ID)
 		}

@@ -63,16 +63,16 @@ func (h demandHistory) peaks(end time.Duration, periods int) (peaks demandHistor
 }
 
 // demandSteps returns each change of demand or, if there are too many, the peaks.
-func (s *simulation) demandSteps(maxSteps int) []DemandStep {
-	history := s.demand.history
+func (rec *recorder) demandSteps(maxSteps int) []DemandStep {
+	history := rec.demandHistory
 	if len(history) > maxSteps {
-		history = history.peaks(s.now, maxSteps)
+		history = history.peaks(rec.now, maxSteps)
 	}
 	steps := make([]DemandStep, len(history))
 	for i, change := range history {
 		steps[i] = DemandStep{
 			At: change.at.Seconds(), NeedsNode: int(change.total.Get(resource.Pods)),
-			Resources: s.Names.Units(change.total.All()),
+			Resources: rec.names.Units(change.total.All()),
 		}
 	}
 	return steps

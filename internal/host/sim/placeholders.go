@@ -53,7 +53,7 @@ func (s *simulation) place(t *task, node string) {
 
 func (s *simulation) unplace(t *task) {
 	if t.node != nil {
-		s.recordUse(t)
+		s.recorder.recordUse(t)
 		t.node = nil
 	}
 }

@@ -61,9 +61,9 @@ type QueueResult struct {
 func (s *simulation) result() *Result {
 	waits := s.closeDemand()
 	r := &Result{
-		End: s.now.Seconds(), Audited: s.auditor != nil, UseWhileWaiting: s.meanOf(s.busy.use, s.busy.length),
-		Tasks: []TaskResult{}, Plans: s.plans, Expect: []Verdict{},
-		Demand: s.demandSteps(maxDemandSteps), DemandSummary: s.demandSteps(maxSummarySteps),
+		End: s.now.Seconds(), Audited: s.auditor != nil, Tasks: []TaskResult{}, Plans: s.plans, Expect: []Verdict{},
+		UseWhileWaiting: s.recorder.meanOf(s.recorder.busy.use, s.recorder.busy.length),
+		Demand:          s.recorder.demandSteps(maxDemandSteps), DemandSummary: s.recorder.demandSteps(maxSummarySteps),
 		DemandIsSampled: s.demand.isSampled,
 	}
 	var span time.Duration
@@ -71,7 +71,7 @@ func (s *simulation) result() *Result {
 		r.Tasks = append(r.Tasks, s.closeJob(j, waits)...)
 		span = max(span, s.now-j.Arrival)
 	}
-	r.Queues = s.queueResults(r.Tasks, span)
+	r.Queues = s.recorder.queueResults(r.Tasks, span)
 	for _, e := range s.Expect {
 		r.Expect = append(r.Expect, judge(e, r.Tasks))
 	}
@@ -89,12 +89,12 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait) []TaskResult 
 		switch t.state {
 		case running, terminating:
 			row.Running++
-			s.recordUse(t)
+			s.recorder.recordUse(t)
 		case finished:
 			row.Finished++
 		case pending:
 			s.addPending(row, waits[t.id])
-			s.recordWait(t)
+			s.recorder.recordWait(t)
 		case unasked, delayed:
 		}
 	}

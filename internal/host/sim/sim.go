@@ -61,8 +61,7 @@ type simulation struct {
 	nodes    map[string]*node
 	jobs     []*job
 	tasks    map[string]*task // the tasks that exist now
-	queues   map[string]*queueRecord
-	busy     busyTime
+	recorder recorder
 	demand   demand
 	plans    []*PlanResult
 	progress Progress
@@ -103,8 +102,11 @@ func newSimulation(input *scenario.Scenario, options Options) *simulation {
 	e := engine.New(input.Names, input.Policy)
 	s := &simulation{
 		Scenario: input, options: options, engine: e, views: e, journal: loop.NewJournal(), plans: []*PlanResult{},
-		nodes: map[string]*node{}, tasks: map[string]*task{}, queues: map[string]*queueRecord{},
-		busy: busyTime{use: map[resource.ID]float64{}},
+		nodes: map[string]*node{}, tasks: map[string]*task{},
+		recorder: recorder{
+			names: input.Names, engine: e, hasTimelines: options.Timelines, queues: map[string]*queueRecord{},
+			busy: busyTime{use: map[resource.ID]float64{}},
+		},
 	}
 	if options.Audit {
 		s.auditor = audit.New(e, s.Names, s.Policy)
@@ -173,7 +175,7 @@ func (s *simulation) act(decided *model.Decisions) {
 	for _, start := range decided.Starts {
 		t := s.tasks[start.Task]
 		s.journal.Started(t.id)
-		s.endRequest(t)
+		s.recorder.endRequest(t)
 		if t.placeholder != nil {
 			s.place(t, start.Node)
 		} else {
@@ -188,6 +190,11 @@ func (s *simulation) act(decided *model.Decisions) {
 			s.end(t.job)
 		}
 	}
+}
+
+func (s *simulation) passTo(at time.Duration) {
+	s.recorder.passTo(at)
+	s.now = at
 }
 
 func (s *simulation) clock() time.Time { return epoch.Add(s.now) }

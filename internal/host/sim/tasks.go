@@ -125,10 +125,10 @@ func (s *simulation) begin(t *task, node string) {
 	j := t.job
 	view, _ := s.views.JobOf(t.id)
 	if j.queue == nil || j.queue.path != view.Queue {
-		j.queue = s.queue(view.Queue)
+		j.queue = s.recorder.queue(view.Queue)
 	}
 	if t.state == pending {
-		s.recordWait(t)
+		s.recorder.recordWait(t)
 	}
 	s.setState(t, running)
 	t.since = s.now
@@ -152,10 +152,10 @@ func (s *simulation) begin(t *task, node string) {
 // remove takes a task off its node, if it has one, and out of the engine.
 func (s *simulation) remove(t *task) {
 	if t.node != nil {
-		s.recordUse(t)
+		s.recorder.recordUse(t)
 		delete(t.node.tasks, t)
 	}
-	s.withdrawRequest(t)
+	s.recorder.withdrawRequest(t)
 	s.loop.Agenda.Cancel(t.ending)
 	s.loop.Remove(t.id)
 	s.gangs.Remove(t.id)
@@ -181,7 +181,7 @@ func (s *simulation) count(t *task, delta int) {
 	t.role.counts[t.state] += delta
 	switch {
 	case t.state == pending:
-		s.busy.pending += delta
+		s.recorder.busy.pending += delta
 	case t.isActive():
 		t.job.active += delta
 	}

@@ -80,22 +80,22 @@ func (t *track) means(end time.Duration, unit float64) (means []float64) {
 	return means
 }
 
-func (s *simulation) meansByResource(all tracks) map[string][]float64 {
+func (rec *recorder) meansByResource(all tracks) map[string][]float64 {
 	means := map[string][]float64{}
 	for id := range all {
 		if id != pendingTrack {
-			name := s.Names.Name(id)
-			means[name] = all.reaching(id, s.now).means(s.now, resource.PerUnit(name))
+			name := rec.names.Name(id)
+			means[name] = all.reaching(id, rec.now).means(rec.now, resource.PerUnit(name))
 		}
 	}
 	return means
 }
 
-func (s *simulation) timelineOf(q *queueRecord, status model.QueueStatus) *Timeline {
-	pending := q.tracks.reaching(pendingTrack, s.now)
+func (rec *recorder) timelineOf(q *queueRecord, status model.QueueStatus) *Timeline {
+	pending := q.tracks.reaching(pendingTrack, rec.now)
 	return &Timeline{
-		Slice: pending.slice, Pending: pending.means(s.now, 1),
-		Use: s.meansByResource(q.tracks), Demand: s.meansByResource(q.demandTracks),
-		Guarantee: s.Names.Units(status.Guarantee.All()), Maximum: s.Names.Units(status.Maximum.All()),
+		Slice: pending.slice, Pending: pending.means(rec.now, 1),
+		Use: rec.meansByResource(q.tracks), Demand: rec.meansByResource(q.demandTracks),
+		Guarantee: rec.names.Units(status.Guarantee.All()), Maximum: rec.names.Units(status.Maximum.All()),
 	}
 }
