@@ -143,7 +143,8 @@ func TestCrowdedClustersAgreeWithBruteForceAndGoQuiet(t *testing.T) {
 	}
 	t.Logf("brute force judged %d preemptors; plans with victims, by rule: %v", enumerated, rules)
 	if len(rules) != int(model.ForMaximum) || uint64(enumerated) < *crowds {
-		t.Error("the runs prove little")
+		t.Errorf("the runs prove little: each of the %d rules must have plans, and these have: %v",
+			model.ForMaximum, rules)
 	}
 }
 

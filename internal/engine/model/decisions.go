@@ -50,7 +50,7 @@ type Victim struct {
 // Rule is what allows a plan.
 type Rule uint8
 
-// The rules.
+// The rules. Their order matters: the reclaims stand together, and every rule with a preemptor is before ForMaximum.
 const (
 	ForDaemon Rule = iota + 1
 	ForFairShare
@@ -63,7 +63,8 @@ const (
 	ForLifetime // a job's lifetime has passed, and its waiting tasks have the reason [LifetimeOver]
 )
 
-// IsReclaim reports whether the rule takes back what a queue or a job is entitled to.
+// IsReclaim reports whether the rule takes back what a queue or a job is entitled to. Such a rule may also
+// evict daemons, and recalls the borrowers of a pool.
 func (r Rule) IsReclaim() bool { return ForFairShare <= r && r <= ForBalance }
 
 // IsWithin reports whether the rule takes its victims from the preemptor's own leaf.

@@ -82,9 +82,7 @@ func (c *candidate) test() model.IneligibilityKind {
 	if c.judge.CheckJobLimits(j, &e.Ask, fit.Terms{When: state.Projected, Waive: must.waive}).Refuses() {
 		return model.Limited
 	}
-	if c.IsReclaim() {
-		c.fence = c.findFence()
-	}
+	c.fence = c.findFence()
 	if must.delay == policy.Never || must.warning == policy.Never {
 		return model.EndlessDelay
 	}

@@ -5,7 +5,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// When is one of two pictures of the cluster. A start must fit both, and a plan the second.
+// When is one of two pictures of the cluster. A start is checked in the first, and a plan in the second.
+// The first counts what plans take beyond their victims, so no start can break a plan.
 type When = affinity.When
 
 const (
