@@ -261,6 +261,14 @@ func TestEveryReasonIsExplained(t *testing.T) {
 	}
 }
 
+func TestEveryRuleHasANameAndAReason(t *testing.T) {
+	for rule := model.ForDaemon; rule <= model.ForLifetime; rule++ {
+		if words := rules[rule]; words.name == "" || words.reason == "" {
+			t.Errorf("rule %d has only %q", rule, words)
+		}
+	}
+}
+
 func wantAll[Kind ~uint8](t *testing.T, seen map[any]bool, last Kind) {
 	for kind := Kind(1); kind <= last; kind++ {
 		if !seen[kind] {

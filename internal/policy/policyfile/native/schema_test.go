@@ -2,6 +2,8 @@ package native_test
 
 import (
 	"bytes"
+	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,6 +15,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"sigs.k8s.io/yaml"
 
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/native"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/policytest"
@@ -27,20 +30,58 @@ func schemaDocument(t *testing.T) any {
 	return document
 }
 
-func TestSchemaTakesEveryConvertedPolicyAndRefusesSlips(t *testing.T) {
+// validator returns a function that checks a policy against the schema.
+func validator(t *testing.T) func(text string) error {
 	compiler := jsonschema.NewCompiler()
 	if err := compiler.AddResource("schema.json", schemaDocument(t)); err != nil {
 		t.Fatal(err)
 	}
 	schema := compiler.MustCompile("schema.json")
-	validate := func(text string) error {
+	return func(text string) error {
 		var document any
 		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 			t.Fatal(err)
 		}
 		return schema.Validate(document)
 	}
-	converted := 0
+}
+
+func TestSchemaTakesEveryOrderKey(t *testing.T) {
+	validate := validator(t)
+	for name, keys := range map[string][]policy.OrderKey{
+		"order": policy.JobOrderKeys, "queueOrder": policy.QueueOrderKeys,
+	} {
+		for _, key := range keys {
+			text := fmt.Sprintf("{version: 1, %[1]s: %[2]s, queues: {a: {%[1]s: [%[2]s]}}}", name, key)
+			if err := validate(text); err != nil {
+				t.Errorf("%s: %v", text, err)
+			}
+		}
+	}
+}
+
+func TestSchemaGivesEveryQueueTheKeysOfTheRoot(t *testing.T) {
+	type object struct{ Properties map[string]any }
+	var schema struct {
+		Properties  map[string]any
+		Definitions struct{ Queue object }
+	}
+	if err := json.Unmarshal(native.Schema, &schema); err != nil {
+		t.Fatal(err)
+	}
+	ofWholePolicy := []string{
+		"version", "placement", "firstTaskPlacesJob", "admitInOrder", "drainDropped", "nodes", "preemption", "pools",
+		"holds",
+	}
+	for key := range schema.Properties {
+		if schema.Definitions.Queue.Properties[key] == nil && !slices.Contains(ofWholePolicy, key) {
+			t.Errorf("definitions.queue lacks %s", key)
+		}
+	}
+}
+
+func TestSchemaTakesEveryConvertedPolicyAndRefusesSlips(t *testing.T) {
+	validate, converted := validator(t), 0
 	for _, pattern := range []string{
 		"../../../../examples/*",
 		"../../../../examples/*/*/*",
