@@ -4,10 +4,12 @@ import (
 	"testing"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 )
@@ -141,6 +143,30 @@ func TestAGangsTimeoutOutlastsARestart(t *testing.T) {
 			c.want(end)
 			c.wantEvent("b", keys.EventGangTimedOut, "within 1m")
 		})
+	}
+}
+
+func TestAPassedTimeoutMovesOffAVictim(t *testing.T) {
+	c := newClusterUnder(t, readPolicy(t, "queues: {owed: {guarantee: {cpu: 3}}, ns: {}}"))
+	timed := inGang("allot.dev/gang-timeout: 1m, allot.dev/gang-timeout-style: soft")
+	c.add("a", 2, pair, timed)
+	c.add("b", 3, pair, timed)
+	c.run(61 * time.Second)
+	c.putNode(5)
+	c.want("a:bound b:bound")
+
+	// As on a real cluster, the watch shows the deletion only after the turn that follows the plan.
+	var victim *v1.Pod
+	c.Writer.OnEvict = func(before *v1.Pod) {
+		victim = c.get(before.Name)
+		c.put(before)
+	}
+	c.add("ours", 3, ofOwed)
+	c.awaitPlan()
+	c.put(victim)
+	c.want("a:bound b:deleted ours:AwaitingVictims")
+	if translate.GangTimeoutOf(c.get("a")).Reason != keys.ReasonTimeoutPassed {
+		t.Error("the pod that stays does not show that the timeout has passed")
 	}
 }
 

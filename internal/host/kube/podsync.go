@@ -224,7 +224,8 @@ func (p *podSync) syncBound(record *pods.Record, now time.Time) {
 	if stateBefore == gang.Binding {
 		p.engine.ConfirmStart(record.Key, translate.BoundAt(pod)) // as a restart or a preview would find it
 	}
-	if hasChanged || stateBefore != gang.Bound {
+	// A gang must hear of a deletion even if it knew of the eviction, since the pod may show its timeout.
+	if hasChanged || stateBefore != gang.Bound || pod.DeletionTimestamp != nil {
 		p.gangs.Put(record, now)
 	}
 	p.gangs.Manager.Bound(record.Key, pod.Annotations[keys.GangMemberAnnotation])
