@@ -76,6 +76,26 @@ func TestARefusedEvictionNamesItsVictimWithinANamespace(t *testing.T) {
 	c.wantEvent("ours", keys.EventPreemptionCancelled, "the eviction of ns/victim was refused")
 }
 
+func TestAPreviewJudgesAResizeByThePolicyInForce(t *testing.T) {
+	inForce := readPolicy(t, "queues: {ns: {maximum: {cpu: 4}}}")
+	live := newClusterUnder(t, inForce)
+	live.add("a", 1, "metadata: {generation: 1}")
+	live.want("a:bound")
+	grown := live.get("a").DeepCopy()
+	grown.Spec.Containers[0].Resources.Requests = cpus(3)
+	grown.Generation++
+
+	c := emptyCluster(t, inForce, live.Now)
+	c.putNode(4)
+	c.put(grown)
+	c.Start()
+	c.SetPolicy(readPolicy(t, "queues: {ns: {maximum: {cpu: 2}}}"))
+	c.run(0)
+	if got := c.get("a").Spec.Containers[0].Resources.Requests.Cpu().Value(); got != 3 {
+		t.Errorf("the pod has shrunk to %d CPUs", got)
+	}
+}
+
 func TestAResizeIsGrantedWithinTheMaximumAndUndoneBeyondIt(t *testing.T) {
 	c := newClusterUnder(t, readPolicy(t, "queues: {ns: {maximum: {cpu: 2}}}"))
 	c.add("a", 1, "metadata: {generation: 1}")

@@ -44,9 +44,10 @@ func NewOffline(ctx context.Context, config Config, now time.Time) (*Offline, er
 	return o, nil
 }
 
-// Start reads the cluster as a new leader would.
+// Start reads the cluster as a new leader would. It judges the resizes under way at once, before any other policy.
 func (o *Offline) Start() {
 	o.scheduler.readCluster(saved.State{}, o.Now)
+	o.scheduler.resizer.check(o.Now)
 	o.scheduler.isScheduling.Store(true)
 }
 
