@@ -54,6 +54,8 @@ type statusSync struct {
 	// version is that of the table of pods when the pass began.
 	version int
 	spent   time.Duration
+	// undecided has this turn's answers of hasUndecidedClaims, by the first pod of each unit.
+	undecided map[string]bool
 }
 
 // advance begins a pass if one is due, and does a turn's worth of it. It reports whether the pass goes on.
@@ -85,6 +87,7 @@ func (s *statusSync) begin(now time.Time) {
 }
 
 func (s *statusSync) takeTurn(ctx context.Context) (more bool) {
+	s.undecided = map[string]bool{}
 	for w, record := range s.nextWaits(&s.toWithdraw) {
 		if !w.Reason.NeedsNode() && record.Status().NeedsNode() {
 			s.show(*w, record)
@@ -150,7 +153,7 @@ func (s *statusSync) show(w model.Wait, record *pods.Record) {
 	case w.Reason.NeedsNode():
 		obstacles = s.engine.Obstacles(w.Task)
 		// A pod that has a scale-up request keeps it, so that the request does not come and go with each search.
-		if !before.NeedsNode() && hasUndecidedClaims(s.env, record) {
+		if !before.NeedsNode() && s.isUndecided(record) {
 			const why = "it is still checking which nodes can provide the volumes and devices"
 			s.gangs.SetStatus(record, translate.Status{Reason: keys.ReasonQueued, Message: s.cannotStart(record, why)})
 			return
@@ -211,6 +214,18 @@ func (s *statusSync) isPassing(w model.Wait, obstacles []model.Obstacle, record 
 
 func (s *statusSync) cannotStart(record *pods.Record, why string) string {
 	return "allot cannot start " + s.gangs.Subject(record) + " yet: " + why
+}
+
+// isUndecided is hasUndecidedClaims, asked once for all the members of a unit.
+func (s *statusSync) isUndecided(record *pods.Record) bool {
+	unit := s.gangs.UnitOf(record)
+	if len(unit) == 0 {
+		return hasUndecidedClaims(s.env, record)
+	}
+	if _, known := s.undecided[unit[0]]; !known {
+		s.undecided[unit[0]] = hasUndecidedClaims(s.env, record)
+	}
+	return s.undecided[unit[0]]
 }
 
 // hasUndecidedClaims reports whether a pod may lack a node only because the broker has yet to answer, for the pod or
