@@ -111,9 +111,10 @@ func (b *Broker) startSearch(p problem, claims []*resourcev1.ResourceClaim, used
 	try := func(timeout time.Duration) (timedOut bool) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
+		s.result.err = nil // which may be the timeout of an earlier try
 		allocations, err := b.allocate(ctx, p.node, claims, reachable, used)
 		if err == nil && len(allocations) == len(claims) {
-			s.result.allocations, s.result.err = allocations, nil
+			s.result.allocations = allocations
 			return false
 		}
 		if !errors.Is(err, structured.ErrFailedAllocationOnNode) {
