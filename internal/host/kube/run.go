@@ -105,7 +105,8 @@ func (s *Scheduler) awaitWrites(ctx context.Context) bool {
 		if ctx.Err() != nil {
 			s.config.Log.Warn("stopping with calls unanswered",
 				"bindings", s.binder.queue.inFlight, "evicting", s.live.IsEvicting())
-			return false
+			// An event that is still being written cannot surprise the next leader.
+			return s.binder.queue.inFlight == 0 && s.live.StopEvicting()
 		}
 		s.owner.Await(ctx, nil)
 	}

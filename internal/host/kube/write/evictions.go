@@ -51,6 +51,9 @@ func (w *evictions) Go(write func()) {
 // IsEvicting reports whether any call of Evict, Fail or Go is still being carried out.
 func (w *evictions) IsEvicting() bool { return w.underWay.Load() > 0 }
 
+// StopEvicting reports whether no eviction is in flight. If so, none will be made.
+func (w *evictions) StopEvicting() bool { return w.slots.TryAcquire(maxEvictionsInFlight) }
+
 // inSlot makes a call once few enough other calls are in flight.
 func (w *evictions) inSlot(call func() error) error {
 	if err := w.slots.Acquire(w.ctx, 1); err != nil {
