@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
@@ -19,7 +20,7 @@ import (
 // Config is what the gangs of a cluster need.
 type Config struct {
 	Loop       *loop.Loop
-	Engine     Timeouts
+	Engine     *engine.Engine
 	Names      *resource.Names
 	Watch      *watch.Watch
 	Pods       *pods.Table

@@ -12,12 +12,6 @@ import (
 // restoredTimeoutDelay gives a gang whose time ran out while no replica led one more try to start.
 const restoredTimeoutDelay = 2 * time.Second
 
-// Timeouts is the part of the engine that runs the timeouts of gangs.
-type Timeouts interface {
-	TimesOutAt(id string) time.Time
-	RestoreTimeout(id string, at time.Time)
-}
-
 // savedTimeout is a gang's timeout, and the pod whose condition shows it to a later leader.
 type savedTimeout struct {
 	translate.GangTimeout
