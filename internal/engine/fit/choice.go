@@ -7,12 +7,16 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // BestNode returns the node to choose among those that take a shape now, or nil if none does.
 func (f *Judge) BestNode(s *Shape) *state.Node {
 	if generation := f.state.Generation.Placement; s.best.Generation != generation {
-		s.best.Value, s.best.Generation = f.searchIndex(s), generation
+		s.best = state.Cached[*state.Node]{Generation: generation}
+		if !f.stillFitsNowhere(s) {
+			s.best.Value = f.searchIndex(s)
+		}
 	}
 	return s.best.Value
 }
@@ -44,9 +48,6 @@ func (f *Judge) BestNodeIn(s *Shape, in Domain, when state.When) (best *state.No
 // searchIndex returns the node with the best score and, of several, the first in the policy's order. It stops at a node
 // that nothing could beat, which for a task without preferences is the first that takes it.
 func (f *Judge) searchIndex(s *Shape) (best *state.Node) {
-	if f.stillFitsNowhere(s) {
-		return nil
-	}
 	var bestScore Score
 	ideal, anyHasResources := s.idealScore(), false
 	f.state.Nodes.Index.First(s.Request, func(n *state.Node) bool {
@@ -83,7 +84,8 @@ func (f *Judge) stillFitsNowhere(s *Shape) bool {
 		return false
 	}
 	for i := s.noFit.freed; i < now.freed; i++ {
-		if n := latest[i%uint64(len(latest))]; s.FitsFree(n, state.Current) && !s.checkTraits(n).Refuses() {
+		n := latest[i%uint64(len(latest))]
+		if resource.Fits(&s.Request, &n.Free) && !s.checkTraits(n).Refuses() {
 			return false
 		}
 	}

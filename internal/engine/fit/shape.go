@@ -19,7 +19,11 @@ type Shape struct {
 	ID  side.ID
 	Seq int64
 
+	// A step in a full cluster reads these of every active shape, so they stand together.
+	best    state.Cached[*state.Node]
+	noFit   noFit
 	Request resource.Vector
+
 	state.Billing
 	Topology Topology
 	Checks   affinity.Checks
@@ -34,8 +38,6 @@ type Shape struct {
 
 	key    string
 	needs  int // that have the shape
-	noFit  noFit
-	best   state.Cached[*state.Node]
 	places state.Cached[int]
 }
 
@@ -205,6 +207,10 @@ func (n *Need) Counters(yield func(*affinity.Counter) bool) {
 
 // MayUse reports whether a node could take one of the tasks.
 func (n *Need) MayUse(node *state.Node) bool {
+	// This is asked of every blocked class, and most are refused here without a look at their shapes.
+	if !n.IsGang() && !resource.Fits(&n.Request, &node.Free) {
+		return false
+	}
 	return node.IsPresent() && slices.ContainsFunc(n.Shapes, func(s *Shape) bool {
 		if !s.FitsFree(node, state.Current) {
 			return false

@@ -50,7 +50,7 @@ type conditions struct {
 
 // consider makes a candidate of a queued entry, and reports whether it may preempt now. If not, it says why.
 func (c *candidate) consider(en *entitlements, e *pending.Entry, r *rule) (isEligible bool) {
-	j := e.Job()
+	j := e.Batch.Job // which, unlike e.Job, spares a pass a look at the first task of every batch
 	*c = candidate{entitlements: en, entry: e, leaf: j.Queue, asks: e.Ask.Used}
 	c.candidateKey = candidateKey{rule: r, class: e.Class(), priority: e.Priority}
 	if j.Charged > 0 {
@@ -64,7 +64,7 @@ func (c *candidate) consider(en *entitlements, e *pending.Entry, r *rule) (isEli
 
 // test completes a candidate, as far as the first test that it fails.
 func (c *candidate) test() model.IneligibilityKind {
-	e, j := c.entry, c.entry.Job()
+	e, j := c.entry, c.entry.Batch.Job
 	switch {
 	case e.Borrows:
 		return model.Borrower
@@ -109,7 +109,8 @@ func (c *candidate) qualifyAsDaemon() (conditions, model.IneligibilityKind) {
 func (c *candidate) qualifyForFairShare() (conditions, model.IneligibilityKind) {
 	settings, share := &c.leaf.Settings.Preemption, c.shareOf(c.leaf)
 	must := c.usualConditions(settings.FairShareDelay)
-	if j := c.entry.Job(); c.Policy.Preemption.PerJob {
+	if c.Policy.Preemption.PerJob {
+		j := c.entry.Job()
 		return c.qualifyToReclaim(must, &j.Totals, share.whole, settings.FairShareThreshold*share.partOf(j))
 	}
 	c.entitled = c.leaf

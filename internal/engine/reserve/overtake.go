@@ -26,7 +26,7 @@ func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
 	}
 	order := rs.pending.Order
 	rivals := rs.pending.Blocked.Rivals(e.Job(), func(c *pending.Class) bool {
-		return rs.nextToReserve(c) != nil && order.IsAhead(c.FirstBatch(), e.Batch)
+		return order.IsAhead(c.FirstBatch(), e.Batch) && rs.nextToReserve(c) != nil
 	})
 	if len(rivals) == 0 {
 		return false
