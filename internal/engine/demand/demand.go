@@ -136,13 +136,16 @@ func (d *Demand) count(u *pending.Unit, delta int) {
 // Update gives and withdraws the requests of all units, which come by urgency. It returns why each unit waits.
 func (d *Demand) Update(units []*pending.Unit) []model.Reason {
 	reasons := d.judgeAll(units, nil)
-	isContested := false
+	isContested, shapes := false, shapeSet{hasRequests: map[*fit.Shape]bool{}}
 	for i, u := range units {
 		d.record(u, reasons[i])
 		isContested = isContested || reasons[i].QuotaCommitted
+		if u.IsQueued() {
+			shapes.add(d.EntryOf(u).Shapes[0], reasons[i].NeedsNode())
+		}
 	}
 	d.yieldAt = time.Time{}
-	for s, hasRequests := range d.shapesOf(units) {
+	for s, hasRequests := range shapes.hasRequests {
 		h := d.shapes.Of(s.ID)
 		switch {
 		case !hasRequests && d.isTimedOut(s):
@@ -170,22 +173,19 @@ func (d *Demand) record(u *pending.Unit, reason model.Reason) {
 	}
 }
 
-// shapesOf returns the first shapes of the queued units, each with whether any of its units has a request.
-func (d *Demand) shapesOf(units []*pending.Unit) map[*fit.Shape]bool {
-	shapes := map[*fit.Shape]bool{}
-	var last *fit.Shape
-	var lastHas bool
-	for _, u := range units {
-		if !u.IsQueued() {
-			continue
-		}
-		// Alike units come in runs, which spares most of them the map.
-		if s, has := d.EntryOf(u).Shapes[0], u.Tasks[0].NeedsNode; s != last || has != lastHas {
-			shapes[s] = shapes[s] || has
-			last, lastHas = s, has
-		}
+// shapeSet has the first shapes of some units, each with whether any of its units has a request.
+type shapeSet struct {
+	hasRequests map[*fit.Shape]bool
+	// Alike units come in runs, which spares most of them the map.
+	last    *fit.Shape
+	lastHas bool
+}
+
+func (set *shapeSet) add(s *fit.Shape, hasRequest bool) {
+	if s != set.last || hasRequest != set.lastHas {
+		set.hasRequests[s] = set.hasRequests[s] || hasRequest
+		set.last, set.lastHas = s, hasRequest
 	}
-	return shapes
 }
 
 // isTimedOut reports whether no node has answered a shape's requests for so long that they yield their quota to others.

@@ -20,6 +20,8 @@ type trial struct {
 	reasons []model.Reason
 	// lacksNodes tells, for each entry of each unit, whether a new node would let it start.
 	lacksNodes [][]bool
+	// anyHasYielded is set if the requests of some unit's shape have timed out before.
+	anyHasYielded bool
 }
 
 // The turns in which the units without reservations are tried. The units that have requests go first, so that requests
@@ -37,14 +39,15 @@ const (
 func (d *Demand) judgeAll(units []*pending.Unit, besides map[*state.Account]resource.Vector) []model.Reason {
 	txn := d.state.Txn
 	defer txn.Rollback(txn.Savepoint())
-	t := trial{d, units, make([]model.Reason, len(units)), make([][]bool, len(units))}
+	t := trial{d, units, make([]model.Reason, len(units)), make([][]bool, len(units)), false}
 	reserving, byTurn := t.judgeAlone()
 	t.chargeReserving(reserving)
 	for a, asks := range besides {
 		txn.ChargeAccount(a, asks, 1)
 	}
-	yieldedAt := func(i int) time.Time { return d.shapes.Get(d.EntryOf(units[i]).Shapes[0].ID).yieldedAt }
-	slices.SortStableFunc(byTurn[unrequested], func(a, b int) int { return yieldedAt(a).Compare(yieldedAt(b)) })
+	if t.anyHasYielded {
+		slices.SortStableFunc(byTurn[unrequested], func(a, b int) int { return t.yieldedAt(a).Compare(t.yieldedAt(b)) })
+	}
 	for _, candidates := range byTurn {
 		t.charge(candidates)
 	}
@@ -66,6 +69,7 @@ func (t *trial) judgeAlone() (reserving []int, byTurn [turns][]int) {
 			t.reasons[i], t.lacksNodes[i] = t.reasonAlone(u)
 			if t.reasons[i].NeedsNode() {
 				turn = t.turnOf(u)
+				t.anyHasYielded = t.anyHasYielded || !t.yieldedAt(i).IsZero()
 			}
 		}
 		if t.reasons[i].NeedsNode() {
@@ -73,6 +77,10 @@ func (t *trial) judgeAlone() (reserving []int, byTurn [turns][]int) {
 		}
 	}
 	return reserving, byTurn
+}
+
+func (t *trial) yieldedAt(i int) time.Time {
+	return t.shapes.Get(t.EntryOf(t.units[i]).Shapes[0].ID).yieldedAt
 }
 
 func (t *trial) turnOf(u *pending.Unit) int {
