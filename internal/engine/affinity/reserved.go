@@ -155,27 +155,20 @@ func (cs Checks) BreaksReservation(slot int) bool {
 	return after > 0 && after > table.Broken()
 }
 
-// InTheWay yields, in no particular order and perhaps twice, the members that rules of one kind will count against a
+// InTheWay returns, in no particular order and perhaps twice, the members that rules of one kind will count against a
 // start on a node: for a conflict all must go, and for Spread some. Neighbours is the members that are placed on the
 // node.
-func (cs Checks) InTheWay(kind Kind, slot int, neighbours iter.Seq[*Member]) iter.Seq[*Member] {
-	return func(yield func(*Member) bool) {
-		for i := range cs {
-			c := &cs[i]
-			if c.role != demands || c.counter.kind != kind || cs.allows(c, slot, Projected) {
-				continue
-			}
-			for m := range c.counter.inDomainOf(slot, neighbours) {
-				if !yield(m) {
-					return
-				}
-			}
+func (cs Checks) InTheWay(kind Kind, slot int, neighbours iter.Seq[*Member]) (members []*Member) {
+	for i := range cs {
+		if c := &cs[i]; c.role == demands && c.counter.kind == kind && !cs.allows(c, slot, Projected) {
+			members = c.counter.appendInDomainOf(members, slot, neighbours)
 		}
 	}
+	return members
 }
 
-// inDomainOf yields the members that the Projected tally has in a node's domain.
-func (c *Counter) inDomainOf(slot int, neighbours iter.Seq[*Member]) iter.Seq[*Member] {
+// appendInDomainOf appends the members that the Projected tally has in a node's domain.
+func (c *Counter) appendInDomainOf(members []*Member, slot int, neighbours iter.Seq[*Member]) []*Member {
 	concerned := c.group.members
 	if c.kind == Repelled {
 		concerned = c.carriers
@@ -188,24 +181,21 @@ func (c *Counter) inDomainOf(slot int, neighbours iter.Seq[*Member]) iter.Seq[*M
 		its, inScope := c.layout.domainOf(m.slot)
 		return inScope && its == domain
 	}
-	return func(yield func(*Member) bool) {
-		// The neighbours are often all, which spares a pass over the group.
-		left := c.tallies[Projected].counts[domain]
-		for m := range neighbours {
-			if counted(m) {
-				left--
-				if !yield(m) {
-					return
-				}
-			}
-		}
-		if left == 0 {
-			return
-		}
-		for m := range concerned {
-			if counted(m) && (m.reserved || m.slot != slot) && !yield(m) {
-				return
-			}
+	// The neighbours are often all, which spares a pass over the group.
+	left := c.tallies[Projected].counts[domain]
+	for m := range neighbours {
+		if counted(m) {
+			left--
+			members = append(members, m)
 		}
 	}
+	if left == 0 {
+		return members
+	}
+	for m := range concerned {
+		if counted(m) && (m.reserved || m.slot != slot) {
+			members = append(members, m)
+		}
+	}
+	return members
 }

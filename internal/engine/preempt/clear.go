@@ -159,7 +159,7 @@ func (s *search) helpers(g goal, obstacle fit.Refusal) ([]*victim, shortfall) {
 
 func (s *search) helpersWithRule(g goal, kind model.ReasonKind) (helpers []*victim) {
 	var inTheWay []*state.Task
-	for m := range g.shape.Checks.InTheWay(fit.RuleOf(kind), g.node.Slot, g.node.Members) {
+	for _, m := range g.shape.Checks.InTheWay(fit.RuleOf(kind), g.node.Slot, g.node.Members) {
 		inTheWay = append(inTheWay, state.TaskOf(m))
 	}
 	s.work += len(inTheWay)

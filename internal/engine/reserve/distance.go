@@ -2,7 +2,6 @@ package reserve
 
 import (
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 	"time"
@@ -64,7 +63,7 @@ func (rs *Reservations) distanceOf(
 		return outOfReach
 	}
 	d.mustEnd = ofRequest.Share(lacking.Max(necessary.Sub(n.Releasing).Min(request).With(resource.Pods, 0)))
-	for t := range conflicts(s, n) {
+	for _, t := range conflicts(s, n) {
 		if !t.IsPlaced() || !r.waitsFor(t) {
 			return outOfReach
 		}
@@ -73,17 +72,14 @@ func (rs *Reservations) distanceOf(
 	return d
 }
 
-// conflicts yields the tasks that must all go before a node takes a shape.
-func conflicts(s *fit.Shape, n *state.Node) iter.Seq[*state.Task] {
-	return func(yield func(*state.Task) bool) {
-		for _, kind := range affinity.Conflicts {
-			for m := range s.Checks.InTheWay(kind, n.Slot, n.Members) {
-				if !yield(state.TaskOf(m)) {
-					return
-				}
-			}
+// conflicts returns the tasks that must all go before a node takes a shape.
+func conflicts(s *fit.Shape, n *state.Node) (tasks []*state.Task) {
+	for _, kind := range affinity.Conflicts {
+		for _, m := range s.Checks.InTheWay(kind, n.Slot, n.Members) {
+			tasks = append(tasks, state.TaskOf(m))
 		}
 	}
+	return tasks
 }
 
 // quotaDistance returns how far a lifted reservation's accounts are from admitting it.
@@ -106,7 +102,7 @@ func (rs *Reservations) quotaDistance(r *Reservation) distance {
 func (r *Reservation) nodeReadyAt(c *state.Cluster, s *fit.Shape, n *state.Node, request resource.Vector) time.Time {
 	missing := fit.HeadroomOn(n, n.Load(state.Current)).Missing(request)
 	at := r.freedBy(c, missing, n.Tasks, func(t *state.Task) *resource.Vector { return &t.Spec.Request })
-	for t := range conflicts(s, n) {
+	for _, t := range conflicts(s, n) {
 		at = lastOf(at, endOf(t, c.Now))
 	}
 	return at
