@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/allot-scheduler/allot/internal/app/serve"
 	"github.com/allot-scheduler/allot/internal/dev/cluster"
@@ -79,7 +80,9 @@ func newFixture(t testing.TB) *fixture {
 	t.Cleanup(func() {
 		ctx := context.Background()
 		must(t, core().Namespaces().Delete(ctx, f.namespace, atOnce))
-		must(t, f.pods.DeleteCollection(ctx, atOnce, metav1.ListOptions{}))
+		// The API server gives a request a minute, which may not be enough to delete a large backlog.
+		deletePods := func() error { return f.pods.DeleteCollection(ctx, atOnce, metav1.ListOptions{}) }
+		must(t, retry.OnError(retry.DefaultRetry, func(error) bool { return true }, deletePods))
 		must(t, core().Nodes().DeleteCollection(ctx, atOnce, metav1.ListOptions{}))
 		if t.Failed() {
 			t.Logf("allot's log:\n%s", &f.log)
