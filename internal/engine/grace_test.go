@@ -69,3 +69,31 @@ func TestPlanCountsOnASlowStrangerOnlyNearItsEnd(t *testing.T) {
 	c.after(time.Minute)
 	want(t, c.reasons(), waiting{model.AwaitingVictims: 1})
 }
+
+func TestPreemptorThatWaitsLongIsDemandUntilTheLastMinute(t *testing.T) {
+	for grace, isSlow := range map[time.Duration]bool{2 * time.Minute: false, 5 * time.Minute: true} {
+		c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(1, 0, 0))
+		c.run("n0", "a", "slow", 1, asks(1, 0, 0), withGrace(grace))
+		c.submit("b", "b", 1, asks(1, 0, 0))
+		want(t, c.after(0), started{"slow": 1})
+		demand := c.engine.QueueStatuses()[0].Demand.Largest()
+		if c.plans[0].IsSlow != isSlow || c.UpdateDemand()[0].Reason.NeedsNode() != isSlow || (demand == 1) != isSlow {
+			t.Errorf("with %v to terminate, it waits as %+v, and the demand is %d", grace, c.UpdateDemand(), demand)
+		}
+		c.after(grace - time.Minute)
+		if c.UpdateDemand()[0].Reason.NeedsNode() {
+			t.Errorf("with %v to terminate, it is demand in the last minute", grace)
+		}
+	}
+}
+
+func TestPreemptorThatWaitsForQuotaIsNoDemand(t *testing.T) {
+	parent := with(policy.NewParent("p", leaf("a"), leaf("b", guaranteeCPU(1))), maximumCPU(1))
+	c := newCluster(t, reclaiming(parent), amounts(1, 0, 0))
+	c.run("n0", "p.a", "slow", 1, asks(1, 0, 0), withGrace(year))
+	c.submit("p.b", "b", 1, asks(1, 0, 0))
+	want(t, c.after(0), started{"slow": 1})
+	if w := c.UpdateDemand()[0]; w.Reason.NeedsNode() {
+		t.Errorf("it waits as %+v", w)
+	}
+}

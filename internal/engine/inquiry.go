@@ -14,10 +14,16 @@ import (
 
 // appendWaits appends the state of each of a unit's tasks.
 func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Reason) []model.Wait {
+	var requested *pending.Entry
+	if reason.NeedsNode() {
+		requested = v.demand.EntryOf(u)
+	} else if p := v.plans.Of(u); p != nil && p.IsSlow(v.state.Now) {
+		requested, reason.IsSlow = p.Entry, true
+	}
 	for i, t := range u.Tasks {
 		w := model.Wait{Task: t.ID, Reason: reason}
-		if reason.NeedsNode() {
-			w.Pool = v.demand.EntryOf(u).Shapes[i].Pool.Name
+		if requested != nil {
+			w.Pool = requested.Shapes[i].Pool.Name
 		}
 		if t.Job != nil {
 			w.Queue = t.Job.Queue.Path

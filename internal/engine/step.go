@@ -41,7 +41,7 @@ func (e *Engine) IsSettled() bool { return e.nextTimer().IsZero() }
 func (p *parts) nextTimer() (first time.Time) {
 	for _, at := range []time.Time{
 		p.pending.NextTimer(), p.state.Tasks.NextTimer(), p.state.Jobs.NextExpiry(), p.preemption.NextPass(),
-		p.demand.NextTimer(),
+		p.plans.NextTimer(), p.demand.NextTimer(),
 	} {
 		first = state.Sooner(first, at)
 	}

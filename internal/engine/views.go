@@ -35,7 +35,17 @@ func (v *views) Queues() iter.Seq[model.QueueView] {
 // QueueStatuses returns the status of all queues, in the order of Queues.
 func (v *views) QueueStatuses() []model.QueueStatus {
 	all := make([]model.QueueStatus, 0, len(v.state.Queues.ByPath))
-	return v.appendStatuses(all, v.state.Queues.Root, v.preemption.Query(), true)
+	all = v.appendStatuses(all, v.state.Queues.Root, v.preemption.Query(), true)
+	slow := map[string]resource.Vector{}
+	for _, p := range v.plans.List {
+		for q := p.Entry.Job().Queue; q != nil && p.IsSlow(v.state.Now); q = q.Parent {
+			slow[q.Path] = slow[q.Path].Add(p.Entry.Ask.Used)
+		}
+	}
+	for i := range all {
+		all[i].Demand = all[i].Demand.Add(slow[all[i].Path])
+	}
+	return all
 }
 
 // appendStatuses is for a subtree. It is told whether weights divide the cluster down to there.

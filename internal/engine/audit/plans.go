@@ -65,12 +65,12 @@ func (a *Auditor) checkPlans(decisions []model.Plan) {
 		}
 		if decision.Rule == model.ForMaximum {
 			a.checkMaximumEvictions(a.tree.byPath[decision.Queue], vs)
+			a.evictAll(vs)
 		} else if p := a.readPlan(decision); p != nil {
 			a.checkPlan(p, decision.Rule, vs, ideals, mayShareVictims(&a.tree, decision, without(decisions, i)))
 			a.addPlan(p)
-		}
-		for _, t := range vs.tasks() {
-			a.evict(t)
+			a.evictAll(vs)
+			a.noteSlowness(p)
 		}
 	}
 }

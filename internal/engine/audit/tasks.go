@@ -170,6 +170,8 @@ type plan struct {
 	assignments []assignment
 	hasVictims  bool
 	locality    map[*task]locality // as it was when the plan was made
+	// slowestDue is when the last task that was terminating on its nodes should be gone.
+	slowestDue, surelySlowUntil time.Time
 }
 
 // id returns the ID of the task that a plan starts first.

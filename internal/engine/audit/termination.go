@@ -35,6 +35,12 @@ func (l *ledger) terminate(t *task, due time.Time) {
 	l.terminating[t] = true
 }
 
+func (l *ledger) evictAll(vs victims) {
+	for _, t := range vs.tasks() {
+		l.evict(t)
+	}
+}
+
 func (l *ledger) evict(t *task) {
 	if !t.lingers() {
 		l.budgets.spend(t)

@@ -144,6 +144,8 @@ func (p *preemptor) objectionWithinLeaf(v victim) string {
 	switch {
 	case settings.Preemption.ProtectedWithin:
 		return "is protected within its leaf"
+	case p.rule == model.ForPriority && !slices.ContainsFunc(v.tasks, func(t *task) bool { return !t.lingers() }):
+		return "is terminating already"
 	case p.rule == model.ForPriority:
 		return unless(order < 0, "has no lower priority")
 	case within == policy.PriorityFirst && order > 0:

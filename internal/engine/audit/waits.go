@@ -20,6 +20,7 @@ func (a *Auditor) checkWaits(waits []model.Wait) {
 			if w.Reason.Detail != p.nodeOf(t).name {
 				a.failf(reasonsAreTrue, "%s is said to wait for node %q, against its plan", t.ID, w.Reason.Detail)
 			}
+			a.checkSlowWait(p, w.Reason.IsSlow)
 			w.Reason.Detail = "" // the members of a gang have different nodes
 		}
 		if reason, seen := reasons[t.unit]; !seen {
@@ -40,6 +41,37 @@ func (a *Auditor) checkWaits(waits []model.Wait) {
 		}
 	}
 	a.checkDemand(units, reasons, poolNames)
+}
+
+// checkSlowWait wants a plan to be demand only while its nodes are far from free, and then at least in the plain case.
+func (a *Auditor) checkSlowWait(p *plan, isDemand bool) {
+	switch {
+	case isDemand && (p.unit.has((*task).isDaemon) || !p.slowestDue.After(a.now.Add(model.SlowWait/2))):
+		a.failf(demandIsExact, "%s is demand, though no new node would help it", p.id())
+	case !isDemand && p.surelySlowUntil.After(a.now):
+		a.failf(demandIsExact, "%s waits long for terminating tasks, and is no demand", p.id())
+	}
+}
+
+// noteSlowness follows the evictions of the newest plan.
+func (l *ledger) noteSlowness(p *plan) {
+	for _, assigned := range p.assignments {
+		for t := range assigned.node.tasks {
+			if t.terminating && t.due.After(p.slowestDue) {
+				p.slowestDue = t.due
+			}
+		}
+	}
+	if len(l.plans) > 1 || p.unit.has((*task).isDaemon) || !fitsFixedLimits(l, p.unit) {
+		return
+	}
+	tr, first := &trial{ledger: l}, p.assignments[0]
+	defer tr.rollback()
+	isSlow := func(t *task) bool { return t.due.Sub(l.now) > model.SlowWait }
+	tr.remove(slices.DeleteFunc(l.releasing(), isSlow))
+	if first.node.slotsFor(first.task.request) == 0 {
+		p.surelySlowUntil = l.now.Add(model.SlowWait / 2)
+	}
 }
 
 func (a *Auditor) isTrue(reason model.Reason, u *unit) bool {
@@ -82,7 +114,7 @@ func (a *Auditor) checkDemand(units []*unit, reasons map[*unit]model.Reason, poo
 	addReserved(l, 1, planned...)
 	defer addReserved(l, -1, planned...)
 	for _, u := range units {
-		if !reasons[u].NeedsNode() {
+		if !reasons[u].NeedsNode() || u.plan != nil {
 			continue
 		}
 		for _, t := range u.members {

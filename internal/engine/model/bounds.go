@@ -32,6 +32,9 @@ const (
 	// ScaleUpTimeout is how long alike tasks may have scale-up requests without any of them starting, before they
 	// yield their quota to other tasks. It is what Cluster Autoscaler gives a node to come.
 	ScaleUpTimeout = 15 * time.Minute
+	// SlowWait is how long a preemptor may have to wait for terminating tasks without triggering a scale-up. A new node
+	// takes about as long to come.
+	SlowWait = 2 * time.Minute
 
 	// MaxConsumers bounds the jobs that a [Quota] names.
 	MaxConsumers = 3

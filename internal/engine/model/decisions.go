@@ -33,6 +33,8 @@ type Plan struct {
 	Victims     []Victim
 	// DryRun is set if nothing is to be done, and the engine has done nothing.
 	DryRun bool
+	// IsSlow is set if the preemptors wait with [Reason.IsSlow] at first.
+	IsSlow bool
 }
 
 // Assignment is a waiting task, and the node that is reserved for it.

@@ -20,6 +20,8 @@ type Reason struct {
 	QuotaCommitted bool
 	// Reserved is set for a limit that would admit the task, but for what other tasks have reserved.
 	Reserved bool
+	// IsSlow is set with AwaitingVictims while a new node would let the task start much sooner.
+	IsSlow bool
 }
 
 // ReasonKind is one cause of waiting.
@@ -76,7 +78,7 @@ func (r Reason) IsReservation() bool { return r.Kind == NodeReserved || r.Kind =
 
 // NeedsNode reports whether a task with this reason triggers a scale-up: it lacks nothing but a node, even when all
 // other scale-up requests are met.
-func (r Reason) NeedsNode() bool { return r.Kind == NoNode || r.Kind == NoNodesForGang }
+func (r Reason) NeedsNode() bool { return r.Kind == NoNode || r.Kind == NoNodesForGang || r.IsSlow }
 
 // PreemptionFailure is why a task that is eligible to preempt has no plan. Zero is none.
 type PreemptionFailure uint8

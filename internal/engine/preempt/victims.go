@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -77,6 +78,17 @@ func (v *victim) counted() resource.Vector {
 		}
 	}
 	return counted
+}
+
+// isLingering reports whether all of the victim's tasks are on their way out already. Its own queue's priorities do not
+// cut such a victim's time short.
+func (v *victim) isLingering() bool {
+	for t := range v.tasks {
+		if !t.IsLingering() {
+			return false
+		}
+	}
+	return true
 }
 
 // isStale reports whether plans that were made since the victim was found have ruled it out.
@@ -217,6 +229,9 @@ func (vs *victims) isLegal(v *victim, priority int32) bool {
 	settings := &j.Queue.Settings.Preemption
 	sparesDrivers := settings.ProtectedDrivers || vs.IsWithin() && vs.Policy.Preemption.WithinSparesDrivers
 	if vs.only != nil && !vs.only[t] || vs.isImmune(t) || settings.Protected || t.Spec.Driver && sparesDrivers {
+		return false
+	}
+	if vs.Rule == model.ForPriority && v.isLingering() {
 		return false
 	}
 	if !vs.recalls(v) {

@@ -1,6 +1,8 @@
 package reserve
 
 import (
+	"time"
+
 	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/pending"
@@ -17,6 +19,7 @@ type Plan struct {
 	Entry *pending.Entry
 
 	hasEvicted bool // it has had victims of its own
+	slowUntil  time.Time
 }
 
 // Plans is the plans under way. Each can start once the releasing tasks have gone and the plans before it have started.
@@ -60,6 +63,7 @@ func (ps *Plans) Add(e *pending.Entry, assignments []state.Assignment, victims [
 	}
 	p.Await(append(candidates, victims...), amounts)
 	ps.rs.setAmounts(&p.Reservation, amounts)
+	p.slowUntil = p.findSlowUntil(ps.rs.state.Now)
 	ps.rs.assignmentsChanged(p.Entry)
 	ps.rs.state.Changes.Report(state.Event | state.Granted)
 	return p

@@ -128,6 +128,10 @@ var stories = []struct {
 		func(s *stage) { s.add("it", "a", 1, on("m")) },
 	},
 	{"victims that are terminating", owed, behindB()},
+	{"a victim that is slow to terminate", owed, func(s *stage) {
+		s.add("other", "b", 4, func(t *model.Task) { t.Grace = time.Hour })
+		s.add("it", "a", 2)
+	}},
 	{"a daemon", plain, func(s *stage) {
 		s.must(s.Occupy("stranger", &model.Spec{Request: cores(4)}, "n"))
 		s.add("it", "a", 1, func(t *model.Task) { t.Spec.Daemon = true })

@@ -49,6 +49,9 @@ func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.
 	case model.AwaitingLocality:
 		return "it waits for the nodes that it prefers"
 	case model.AwaitingVictims:
+		if reason.IsSlow {
+			return "it has a reservation on node " + reason.Detail + ", where the tasks in its way take long to terminate"
+		}
 		return "it has a reservation on node " + reason.Detail + ", and starts once the tasks in its way have gone"
 	case model.LifetimeOver:
 		return "its job's lifetime is over"

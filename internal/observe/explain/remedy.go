@@ -37,6 +37,8 @@ func (d details) remedy() string {
 	switch {
 	case kind == model.NoNode || kind == model.OwnNodeBusy:
 		return d.nodeRemedy()
+	case d.Reason.IsSlow:
+		return text + ", but a new node would let it start sooner"
 	case d.Quota == nil:
 		return text
 	case kind == model.JobsFull && d.Reason.Bound == 0:
