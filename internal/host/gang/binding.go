@@ -22,7 +22,7 @@ func (g *Gang) bindTimeout() time.Duration {
 	if g.declaration == nil {
 		return maxBindTimeout
 	}
-	return min(g.declaration.PlaceholderTimeout(), maxBindTimeout)
+	return min(g.declaration.MemberTimeout(), maxBindTimeout)
 }
 
 // Bound reports that a member is on its node. Next is what [Member.Next] was at the binding.
@@ -36,6 +36,7 @@ func (m *Manager) Bound(id, next string) {
 	}
 	member.state = Bound
 	member.next = next
+	member.replacesSince = time.Time{}
 	member.refusal = nil
 }
 
@@ -50,6 +51,7 @@ func (m *Manager) Refused(id, cause string, now time.Time) (keepsNode bool) {
 	}
 	if member != nil {
 		member.state = Waiting
+		m.touchIfShort(member.gang)
 	}
 	return false
 }
@@ -114,7 +116,7 @@ func (m *Manager) finishBinding(g *Gang, r roster, now time.Time) Phase {
 			_ = m.submitUnit(g, leftBehind, true)
 		}
 	case !inFlight: // a binding under way may yet finish the gang, and its outcome has the gang tended again
-		return m.release(g, r, refused, now)
+		return m.releasePartlyBound(g, r, refused, now)
 	}
 	return PartlyBound
 }
@@ -164,21 +166,26 @@ func (m *Manager) leftBehind(g *Gang, r roster) (rest []*Member) {
 	return rest
 }
 
-// release evicts the bound members of a partly bound gang. The others stay, and may be part of its next start.
-func (m *Manager) release(g *Gang, r roster, refused []*Member, now time.Time) Phase {
+// releasePartlyBound evicts the bound members of a gang. The others stay, and may be part of its next start.
+func (m *Manager) releasePartlyBound(g *Gang, r roster, refused []*Member, now time.Time) Phase {
 	cause := "the rest of it did not fit"
 	if len(refused) > 0 {
 		cause = refused[0].refusal.cause
 	}
-	g.beginBackoff(cause, now)
 	bound := slices.DeleteFunc(r.placed, func(member *Member) bool { return member.refusal != nil })
+	for _, member := range refused {
+		m.takeBack(member)
+	}
+	m.release(g, bound, Reason{Kind: StartFailed, Detail: cause}, now)
+	return m.backOff(g, append(r.unplaced, refused...))
+}
+
+// release has the host evict a gang's bound members, and begins its backoff.
+func (m *Manager) release(g *Gang, bound []*Member, why Reason, now time.Time) {
+	g.beginBackoff(why.Detail, now)
 	slices.SortFunc(bound, ByPrecedence)
 	for _, member := range bound {
 		member.terminating = true
 	}
-	for _, member := range refused {
-		m.takeBack(member)
-	}
-	m.notify(Released, bound, Reason{Kind: StartFailed, Detail: cause})
-	return m.backOff(g, append(r.unplaced, refused...))
+	m.notify(Released, bound, why)
 }

@@ -3,13 +3,14 @@ package gang
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/rough"
 )
 
-// DefaultTimeout is YuniKorn's. It is also how long the placeholders of a gang without a timeout last.
+// DefaultTimeout is YuniKorn's. It is also the [Declaration.MemberTimeout] of a gang without a timeout.
 const DefaultTimeout = 15 * time.Minute
 
 // Declaration is what must start together, and on what terms. It is not changed once handed over.
@@ -41,8 +42,9 @@ type Total interface {
 	PiecesBeside(members []*Member, shape any) int
 }
 
-// PlaceholderTimeout returns how long after the gang's start its placeholders last.
-func (d *Declaration) PlaceholderTimeout() time.Duration { return cmp.Or(d.Timeout, DefaultTimeout) }
+// MemberTimeout returns how long a gang that has started waits for a member: for the task of a placeholder to come, or
+// for a replacement to start.
+func (d *Declaration) MemberTimeout() time.Duration { return cmp.Or(d.Timeout, DefaultTimeout) }
 
 // shortfall counts down the tasks that a minimum lacks.
 type shortfall struct {
@@ -72,6 +74,12 @@ func (s *shortfall) fill(role string) bool {
 	}
 	return true
 }
+
+func (s *shortfall) clone() *shortfall {
+	return &shortfall{declaration: s.declaration, byRole: maps.Clone(s.byRole), anyRole: s.anyRole}
+}
+
+func (s *shortfall) isFilled() bool { return s.awaited() == "" && len(s.described()) == 0 }
 
 // described returns the roles that lack tasks and have a shape, each with the number lacking as its minimum.
 func (s *shortfall) described() (lacking []Role) {

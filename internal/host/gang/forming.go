@@ -13,7 +13,7 @@ import (
 // form submits the minimum of a gang that has not started as one unit, and holds the other members back.
 func (m *Manager) form(g *Gang, r roster) Phase {
 	lacking := m.shortfallOf(g, r)
-	if lacking.awaited() == "" && len(lacking.described()) == 0 && g.declaration.Total == nil {
+	if lacking.isFilled() && g.declaration.Total == nil {
 		m.dissolve(g, r.unplaced)
 		return Dissolved
 	}
@@ -74,6 +74,7 @@ func (m *Manager) submitMinimum(g *Gang, minMembers []*Member, lacking *shortfal
 	}
 	g.queue = queue
 	g.followed = true
+	g.strength = strength{isKnown: true, minimum: g.declaration.Minimum}
 	g.placeholdersExpire = time.Time{}
 	surplus, err := m.setPlaceholders(g, minMembers, lacking)
 	if err == nil {
@@ -115,6 +116,7 @@ func (m *Manager) submitUnit(g *Gang, minMembers []*Member, hasStarted bool) err
 	}
 	for i, member := range minMembers {
 		member.isMinMember = true
+		member.replacesSince = time.Time{}
 		member.next = ""
 		if hasStarted || len(members) > 1 {
 			member.next = minMembers[(i+1)%len(minMembers)].UID
@@ -164,6 +166,8 @@ func (m *Manager) breakUp(g *Gang) {
 func (m *Manager) dissolve(g *Gang, unplaced []*Member) {
 	m.breakUp(g)
 	m.keepPlaceholders(g, 0)
+	g.strength = strength{}
+	unmarkReplacements(unplaced)
 	m.submitSingly(g, unplaced, nil)
 }
 
@@ -188,5 +192,6 @@ func (m *Manager) withdraw(member *Member) {
 	}
 	member.state = HeldBack
 	member.isMinMember = false
+	member.replacesSince = time.Time{}
 	member.next = ""
 }

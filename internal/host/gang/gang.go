@@ -4,7 +4,8 @@
 // The tasks of a gang reach the engine only through a [Manager]. It holds them back until the gang's minimum exists,
 // and submits the minimum as one unit, with placeholders for the members that are described but do not exist yet. It
 // sees that all of the unit is bound or none stays, gives each placeholder's resources to the member that comes for
-// it, submits the later members singly, and ends a wait that has lasted too long. [Phase] lists the stages.
+// it, submits the later members singly, has a lost member's replacement served first, and ends a wait that has lasted
+// too long. [Phase] lists the stages.
 //
 // A host implements [Host], and does this:
 //
@@ -39,7 +40,7 @@ const (
 	WaitingForMembers Phase = "waiting for members" // its minimum does not exist yet
 	Submitted         Phase = "submitted"           // the engine has its minimum, as one unit
 	PartlyBound       Phase = "partly bound"        // it has started, and some of its minimum is not bound yet
-	BackingOff        Phase = "backing off"         // its last start has failed
+	BackingOff        Phase = "backing off"         // its last start has failed, or it has been released
 	Running           Phase = "running"             // its minimum is bound, and later members go singly
 	TimedOut          Phase = "timed out"           // its soft timeout has passed, so its members go singly
 	Dissolved         Phase = "dissolved"           // it has no members that need to start together
@@ -72,6 +73,8 @@ type Gang struct {
 	placeholdersEvicted bool
 	// placeholdersExpire is set from the gang's start.
 	placeholdersExpire time.Time
+
+	strength strength
 
 	// bindDeadline is set while a start has gone wrong. If it passes, the gang is released and backs off.
 	bindDeadline, backoffEnds time.Time
@@ -149,6 +152,8 @@ type Member struct {
 	hasPlan     bool
 	terminating bool
 	refusal     *refusal
+	// replacesSince is set while the member fills the shortfall of a running gang, until it is bound.
+	replacesSince time.Time
 
 	// shape and node are only a placeholder's.
 	shape any

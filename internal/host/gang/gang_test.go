@@ -22,20 +22,36 @@ type cluster struct {
 	now         time.Time
 	declaration *Declaration
 	succeeded   []string
+	isProtected bool              // from a release
 	refuses     string            // the ID whose bindings are refused
 	nodeOf      map[string]string // of the tasks and placeholders that have been placed
 	last        map[string]Event
 	why         map[string]Reason
+	submitted   map[string]model.Task // as the engine was last given them
 }
 
 func newCluster(t *testing.T, cpus int64, declaration Declaration) *cluster {
 	c := &cluster{
 		t: t, now: time.Unix(0, 0), declaration: &declaration,
 		nodeOf: map[string]string{}, last: map[string]Event{}, why: map[string]Reason{},
+		submitted: map[string]model.Task{},
 	}
-	c.Manager = NewManager(loop.New(engine.New(resource.NewNames(), policy.PerNamespace())), c)
+	e := engine.New(resource.NewNames(), policy.PerNamespace())
+	c.Manager = NewManager(loop.New(recordingEngine{e, c.submitted}), c)
 	c.setNode("n", cpus)
 	return c
+}
+
+type recordingEngine struct {
+	loop.Engine
+	submitted map[string]model.Task
+}
+
+func (e recordingEngine) Submit(gang ...model.Task) error {
+	for _, task := range gang {
+		e.submitted[task.ID] = task
+	}
+	return e.Engine.Submit(gang...)
 }
 
 func cpus(count int64) resource.Vector { return resource.Vector{}.With(resource.CPU, count) }
@@ -61,6 +77,8 @@ func (c *cluster) Describe(member *Member) model.Task {
 	origin := policy.Origin{Namespace: "ns"}
 	return model.Task{ID: member.ID, Job: member.Job, Origin: origin, Spec: &model.Spec{Request: cpus(1)}}
 }
+
+func (c *cluster) MayRelease([]*Member) bool { return !c.isProtected }
 
 func (c *cluster) Notify(event Event, members []*Member, why Reason) {
 	for _, member := range members {

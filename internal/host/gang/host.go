@@ -16,6 +16,9 @@ type Host interface {
 	// Describe returns the task of a member or placeholder that is about to be submitted. The manager fills in Gang,
 	// Topology, Timeout, Replacement and ReplacementNode.
 	Describe(member *Member) model.Task
+	// MayRelease reports whether the bound members of a gang that has lost a member may be evicted. It must be false
+	// if they may be working, or if they would not all be made again.
+	MayRelease(bound []*Member) bool
 	// Notify tells what has happened to some members of one gang, of which there is at least one.
 	Notify(event Event, members []*Member, why Reason)
 }
@@ -40,7 +43,7 @@ const (
 	Expired
 	// Retried members are to be bound again, on the nodes that have refused them.
 	Retried
-	// Released members are bound, and the host must evict them, since the rest of their gang could not be bound.
+	// Released members are bound, and the host must evict them, since their gang could not be made whole.
 	Released
 	// SoftTimeout members go on singly.
 	SoftTimeout
@@ -66,4 +69,5 @@ const (
 	Incomplete                          // Detail is the part of the minimum that lacks tasks, as in "4 pods"
 	BeyondMinimum                       // the minimum must start first
 	StartFailed                         // Detail says why the gang's last start has failed
+	NotReplaced                         // only for [Released]; Detail says that a replacement did not start in time
 )

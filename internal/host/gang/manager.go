@@ -18,7 +18,7 @@ type Manager struct {
 	members map[string]*Member // by ID, placeholders too
 	// revisions counts the members of each workload, by the job of their gang.
 	revisions map[string]map[string]int
-	// incomplete has the jobs of the gangs that wait for members.
+	// incomplete has the jobs of the gangs that wait for members, or for a replacement to start.
 	incomplete map[string]bool
 	due        []*Gang
 }
@@ -134,8 +134,8 @@ func (m *Manager) setHasPlan(preemptors []model.Assignment, hasPlan bool) {
 			continue
 		}
 		member.hasPlan = hasPlan
-		// With its plan gone, a gang may take in the tasks that have come meanwhile.
-		if !hasPlan && member.isMinMember {
+		// With its plan gone, a gang may take in the tasks that have come meanwhile, or be due for its release.
+		if !hasPlan {
 			m.Touch(member.gang)
 		}
 	}
@@ -155,6 +155,13 @@ func (m *Manager) Touch(g *Gang) {
 	if !g.isDue {
 		g.isDue = true
 		m.due = append(m.due, g)
+	}
+}
+
+// touchIfShort is for an event that matters only to a gang that lacks members.
+func (m *Manager) touchIfShort(g *Gang) {
+	if m.incomplete[g.job] {
+		m.Touch(g)
 	}
 }
 
@@ -182,7 +189,7 @@ func (m *Manager) Tend(now time.Time) []*Gang {
 		delete(m.incomplete, g.job)
 		if g.IsEmpty() {
 			delete(m.gangs, g.job)
-		} else if g.phase == WaitingForMembers {
+		} else if g.phase == WaitingForMembers || g.hasReplacement() {
 			m.incomplete[g.job] = true
 		}
 	}

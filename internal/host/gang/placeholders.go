@@ -58,7 +58,7 @@ func (m *Manager) tendPlaceholders(g *Gang, r roster, lacking *shortfall, now ti
 		if mustRebuild && !essential[0].Started.IsZero() {
 			started = essential[0].Started
 		}
-		g.placeholdersExpire = started.Add(g.declaration.PlaceholderTimeout())
+		g.placeholdersExpire = started.Add(g.declaration.MemberTimeout())
 	}
 	if !now.Before(g.placeholdersExpire) {
 		m.notify(Expired, g.placeholders, Reason{})

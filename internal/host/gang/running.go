@@ -12,12 +12,23 @@ func (m *Manager) tendStarted(g *Gang, r roster, now time.Time) Phase {
 		return phase
 	}
 	var lacking *shortfall
-	if g.declaration != nil && slices.ContainsFunc(r.placed, (*Member).isEssential) {
+	// A gang may have lost all but its members above the minimum.
+	runsAsGang := g.strength.wasWhole || slices.ContainsFunc(r.placed, (*Member).isEssential)
+	if g.declaration != nil && runsAsGang {
 		lacking = m.shortfallOf(g, r)
 		for _, member := range slices.Concat(r.placed, r.unplaced) {
 			if member.isEssential() && (member.state != Waiting || !member.isMinMember) {
 				lacking.fill(member.Role)
 			}
+		}
+	}
+	if lacking == nil {
+		unmarkReplacements(r.unplaced)
+	} else {
+		areEnough := m.markReplacements(g, r, now)
+		isReleased := areEnough && m.releaseIfOverdue(g, r, now)
+		if isReleased {
+			return BackingOff
 		}
 	}
 	m.tendPlaceholders(g, r, lacking, now)
@@ -42,8 +53,13 @@ func (m *Manager) submitSingly(g *Gang, unplaced []*Member, lacking *shortfall) 
 	g.unit = nil
 	for _, member := range unplaced {
 		if member.state == Waiting && !member.isMinMember {
+			// A member that was above the minimum may have taken a lost member's place.
+			if member.isReplacement() && !member.isEssential() {
+				lacking.fill(member.Role)
+				member.next = member.UID
+			}
 			if member.outdated {
-				m.submitAlone(member, false, "")
+				m.submitAlone(member, member.isReplacement(), "")
 			}
 			continue
 		}
@@ -52,8 +68,8 @@ func (m *Manager) submitSingly(g *Gang, unplaced []*Member, lacking *shortfall) 
 		if lacking != nil && lacking.fill(member.Role) {
 			member.next = member.UID
 		}
-		isReplacement, node := m.replacePlaceholders(g, member)
-		m.submitAlone(member, isReplacement, node)
+		werePlaced, node := m.replacePlaceholders(g, member)
+		m.submitAlone(member, werePlaced || member.isReplacement(), node)
 	}
 }
 

@@ -92,8 +92,7 @@ func (s *Scheduler) tendGangs(now time.Time) {
 		s.binder.retry(record)
 	}
 	for _, released := range outcome.Released {
-		message := "Deleted, since its gang could be bound only in part: " + released.Why
-		s.evictor.evictNow(released.Record, metrics.HalfBound, keys.EventGangReleased, message, now)
+		s.evictor.evictNow(released.Record, metrics.HalfBound, keys.EventGangReleased, released.Message, now)
 	}
 }
 

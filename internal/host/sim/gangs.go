@@ -91,8 +91,16 @@ func (h gangHost) Describe(member *gang.Member) model.Task {
 	return h.describePlaceholder(t)
 }
 
-// Notify leaves to the agenda whatever would call the manager back. No binding fails in a simulation, so no gang is
-// retried or released.
+// MayRelease spares what a cluster would spare. Every task of a scenario is asked for again.
+func (h gangHost) MayRelease(bound []*gang.Member) bool {
+	return !slices.ContainsFunc(bound, func(member *gang.Member) bool {
+		r := h.tasks[member.ID].role
+		return r.Spec.Service != "" || r.Spec.Daemon || r.Spec.OptOut || r.MaxUnavailable != nil
+	})
+}
+
+// Notify leaves to the agenda whatever would call the manager back. No binding fails in a simulation, so no member is
+// retried.
 func (h gangHost) Notify(event gang.Event, members []*gang.Member, _ gang.Reason) {
 	j := h.tasks[members[0].ID].job
 	switch event {
@@ -109,6 +117,11 @@ func (h gangHost) Notify(event gang.Event, members []*gang.Member, _ gang.Reason
 			h.recorder.withdrawRequest(h.tasks[member.ID])
 			h.unplace(h.tasks[member.ID])
 			delete(h.tasks, member.ID)
+		}
+	case gang.Released:
+		for _, member := range members {
+			t := h.tasks[member.ID]
+			h.after(0, func() { h.evict(t, h.maxGrace) })
 		}
 	case gang.SoftTimeout:
 		j.goesSingly = true

@@ -89,7 +89,7 @@ expect: [{evicted: 3, running: 1, pending: 3}]` + threeNodes},
 
 func TestAGangThatLosesMembers(t *testing.T) {
 	const gang = "jobs: [{name: g, queue: a, gang: true, tasks: [{count: 3, ONE}]}]\n"
-	tell(t, story{"asks for one node for one member", twoQueues, "", gang + `
+	tell(t, story{"asks for one node for one member", twoQueues, "", gang + `until: 15m
 events: [{at: 1m, drain: n-1}]
 expect: [{running: 2, evicted: 1, pending: 1, needsNode: 1}]` + threeNodes,
 	}, story{"waits for its whole minimum once none runs", twoQueues, "", gang + `

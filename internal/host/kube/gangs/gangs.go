@@ -7,6 +7,8 @@ import (
 	"log/slog"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
@@ -51,6 +53,8 @@ type gangState struct {
 	// showsPlaceholders is set once they have had something to tell an autoscaler. Until then they have no pods.
 	showsPlaceholders bool
 	timeout           savedTimeout
+	// owners has the owner of each pod that has been in the gang.
+	owners map[types.UID]bool
 }
 
 // Outcome is what a tending leaves to its caller.
@@ -61,10 +65,11 @@ type Outcome struct {
 	Released []Release
 }
 
-// Release is a bound pod of a gang that could be bound only in part.
+// Release is a bound pod of a gang that could not be made whole.
 type Release struct {
 	Record *pods.Record
-	Why    string
+	// Message is for the pod's event.
+	Message string
 }
 
 // New returns the gangs of a cluster whose pods have not been read yet.
@@ -76,7 +81,7 @@ func New(config Config) *Gangs {
 
 func (g *Gangs) stateOf(job string) *gangState {
 	if g.states[job] == nil {
-		g.states[job] = &gangState{}
+		g.states[job] = &gangState{owners: map[types.UID]bool{}}
 	}
 	return g.states[job]
 }
@@ -99,6 +104,9 @@ func (g *Gangs) Put(record *pods.Record, now time.Time) {
 		return
 	}
 	record.JoinedGang = now
+	if owner := translate.OwnerOf(pod); owner != nil {
+		g.stateOf(member.Job).owners[owner.UID] = true
+	}
 	if g.isInheriting {
 		g.inheritTimeout(member.Gang(), record)
 	}

@@ -69,16 +69,13 @@ func (h host) Notify(event gang.Event, members []*gang.Member, why gang.Reason) 
 		}
 	case gang.Expired:
 		message := fmt.Sprintf("The placeholders of its gang are dropped, since not all of their pods came within %s",
-			concerned.Declaration().PlaceholderTimeout())
+			concerned.Declaration().MemberTimeout())
 		first := h.Pods.Get(concerned.First().ID).Pod
 		h.Writer.Event(write.PodEvent(first, v1.EventTypeNormal, keys.EventPlaceholdersExpired, message))
 	case gang.Retried:
 		h.outcome.Retried = append(h.outcome.Retried, records...)
 	case gang.Released:
-		h.Log.Warn("releasing a gang that is partly bound", "job", concerned.Job(), "why", why.Detail)
-		for _, record := range records {
-			h.outcome.Released = append(h.outcome.Released, Release{record, why.Detail})
-		}
+		h.release(concerned, records, why)
 	case gang.SoftTimeout, gang.HardTimeout:
 		h.timeOut(concerned, records, event == gang.HardTimeout)
 	}

@@ -2,6 +2,7 @@ package translate
 
 import (
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
@@ -10,7 +11,10 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-const defaultBackoffLimit = 6
+const (
+	defaultBackoffLimit = 6
+	retriesPrefix       = "retries/"
+)
 
 var (
 	// PodKind is the kind of an owner that may be a driver.
@@ -52,9 +56,14 @@ func IsIrreplaceable(c Cluster, pod *v1.Pod) bool {
 	if controller := metav1.GetControllerOfNoCopy(pod); controller != nil {
 		return slices.Contains(oneShotKinds, KindOf(controller))
 	}
-	// A driver replaces its workers. In Spark's client mode it runs outside the cluster, and does not own them.
+	return !isWorkerOfDriver(pod)
+}
+
+// isWorkerOfDriver reports whether a driver makes and replaces a pod. In Spark's client mode the driver runs outside
+// the cluster, and does not own its workers.
+func isWorkerOfDriver(pod *v1.Pod) bool {
 	owner := OwnerOf(pod)
-	return (owner == nil || KindOf(owner) != PodKind) && pod.Labels["spark-role"] != "executor"
+	return owner != nil && KindOf(owner) == PodKind || pod.Labels["spark-role"] == "executor"
 }
 
 // survivesNoLoss reports whether any eviction fails a Job, or one of its indexes, whatever its backoffLimit.
@@ -76,7 +85,12 @@ func RetriesOf(job *batchv1.Job) (retries int, counts bool) {
 }
 
 // RetriesBudget returns the name under which the engine has a Job's retries. No disruption budget's key is like it.
-func RetriesBudget(jobKey string) string { return "retries/" + jobKey }
+func RetriesBudget(jobKey string) string { return retriesPrefix + jobKey }
+
+// isRetriesBudget counts the slashes too, since a namespace may be called "retries".
+func isRetriesBudget(name string) bool {
+	return strings.HasPrefix(name, retriesPrefix) && strings.Count(name, "/") > 1
+}
 
 // ActionOnDisruption returns what a Job does about an eviction. It passes over the rules on exit codes, which nobody
 // knows beforehand.

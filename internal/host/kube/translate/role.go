@@ -56,6 +56,14 @@ func (r Role) ApplyTo(spec *model.Spec) *model.Spec {
 	return spec
 }
 
+// MayBeReleased reports whether a bound pod with this role may be deleted because its gang has lost a member. A
+// replica, a daemon and a driver's worker go on working without that member, and a disruption budget says as much.
+func (r Role) MayBeReleased(pod *v1.Pod) bool {
+	hasBudget := slices.ContainsFunc(r.budgets, func(budget string) bool { return !isRetriesBudget(budget) })
+	mayBeWorking := r.service != "" || r.daemon || isWorkerOfDriver(pod) || hasBudget
+	return !mayBeWorking && !r.optOut && !r.irreplaceable
+}
+
 // AllowsPreemption returns what a pod or a priority class says, if anything. "false" makes a victim of last resort.
 func AllowsPreemption(object metav1.Object) string {
 	return FirstOf(object, keys.AllotPrefix+"allow-preemption", keys.YuniKornPrefix+"allow-preemption")
