@@ -71,6 +71,50 @@ func TestEvictionFollowsTheEtiquetteWithTheDocumentedRights(t *testing.T) {
 	h.log.wantNoWarning(t)
 }
 
+func TestPreemptorBehindASlowVictimAsksForANodeAcrossARestart(t *testing.T) {
+	h := reclaiming(t)
+	h.grantRole(func(*rbacv1.ClusterRole) {})
+	h.addNode("a", "1")
+	stop := h.schedule()
+	h.runPod("victim", "1", inQueue("batch"), stopsIn("1h"), withGrace(600))
+	h.addPod("preemptor", "1", inQueue("prod"))
+	h.await("preemptor", "^Unschedulable.*take long to terminate")
+	h.awaitSlowness(true)
+	stop()
+	h.schedule()
+	h.wantQuiet("batch", tally{"victim terminating": 1, "preemptor Unschedulable": 1}, tally{"victim": 1})
+	h.addNode("b", "1")
+	h.await("preemptor", "on b")
+	h.awaitSlowness(false)
+	isNominated := func(p *v1.Pod) bool { return p.Status.NominatedNodeName != "" }
+	if slices.ContainsFunc(h.versionsOf("preemptor"), isNominated) {
+		t.Error("the preemptor was nominated, which hides it from autoscalers")
+	}
+	h.log.wantNoWarning(t)
+}
+
+func TestCancelledSlowPreemptionLeavesNoCondition(t *testing.T) {
+	h := reclaiming(t)
+	h.addNode("a", "1")
+	h.schedule()
+	h.runPod("victim", "1", inQueue("batch"), stopsIn("1h"), withGrace(600))
+	h.addPod("preemptor", "1", inQueue("prod"))
+	h.awaitSlowness(true)
+	must(t, core().Nodes().Delete(t.Context(), h.nodeName("a"), metav1.DeleteOptions{}))
+	h.awaitSlowness(false)
+	h.await("preemptor", "^Unschedulable")
+}
+
+// awaitSlowness waits until the pod "preemptor" has the condition of a slow preemption, or until it lacks it.
+func (f *fixture) awaitSlowness(want bool) {
+	f.t.Helper()
+	eventually(f.t, func() string {
+		status := f.getPod("preemptor").Status
+		_, condition := podutil.GetPodCondition(&status, "allot.dev/Preempting")
+		return unless((condition != nil) == want, "the preemptor has the conditions %v", status.Conditions)
+	})
+}
+
 func TestEvictionDoesNotCatchANewPodOfTheSameName(t *testing.T) {
 	for _, method := range []string{http.MethodPatch, http.MethodDelete} {
 		t.Run(method, func(t *testing.T) {

@@ -73,7 +73,7 @@ func newNeighbours(t *testing.T) *neighbours {
 	add("classified-preemptor", "2", "^on")
 	r.addNode("b", "2")
 	add("classified-victim", "2", "^on", inQueue("shared"), stopsIn("never"), withGrace(600))
-	add("preemptor", "2", "^AwaitingVictims")
+	add("preemptor", "2", "^Unschedulable.*take long to terminate")
 	add("classified-waiter", "6", "^Unschedulable")
 	add("capped", "5", "^QueueFull", inQueue("shared"))
 	r.awaitViews()

@@ -80,7 +80,7 @@ func (p *podSync) sync(key string, now time.Time) {
 		return
 	}
 	if record == nil {
-		record = &pods.Record{Key: key, Resumes: pod.Status.NominatedNodeName != "" && !p.hasReadCluster}
+		record = &pods.Record{Key: key, Resumes: !p.hasReadCluster && translate.StatusOf(pod).IsNominated()}
 		p.pods.Add(record)
 		p.journal.Arrived(key)
 	}
@@ -236,7 +236,7 @@ func (p *podSync) syncBound(record *pods.Record, now time.Time) {
 	if isOurs {
 		p.resizer.note(record)
 	}
-	if isOurs && pod.Status.NominatedNodeName != "" {
+	if isOurs && translate.StatusOf(pod).IsNominated() {
 		p.writer.ClearNomination(record.Key)
 	}
 }

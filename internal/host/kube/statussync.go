@@ -15,7 +15,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/observe/explain"
 )
 
-// conditionReasons lacks the kinds that pass too soon to be worth a write, or that are shown when they arise.
+// conditionReasons is for the pods without a scale-up request.
 var conditionReasons = map[model.ReasonKind]string{
 	model.NoQueue:          "NoQueue",
 	model.QueueFull:        "QueueFull",
@@ -27,10 +27,16 @@ var conditionReasons = map[model.ReasonKind]string{
 	model.AwaitingLocality: "AwaitingLocality",
 	model.LifetimeOver:     "LifetimeOver",
 	model.NoPool:           "NoPool",
-	model.AwaitingVictims:  "AwaitingVictims",
+	model.AwaitingVictims:  keys.ReasonAwaitingVictims,
 	model.OwnNodeBusy:      "OwnNodeBusy",
-	model.NoNode:           keys.ReasonNeedsNode,
-	model.NoNodesForGang:   keys.ReasonNeedsNode,
+}
+
+// conditionReason returns "" for the kinds that pass too soon to be worth a write, or that are shown when they arise.
+func conditionReason(reason model.Reason) string {
+	if reason.NeedsNode() {
+		return keys.ReasonNeedsNode
+	}
+	return conditionReasons[reason.Kind]
 }
 
 // heldReasons are those of a pod that the engine does not have, so they are untrue of any pod that it has.
@@ -99,7 +105,8 @@ func (s *statusSync) takeTurn(ctx context.Context) (more bool) {
 	for w, record := range s.nextWaits(&s.toShow) {
 		s.show(*w, record)
 		s.gangs.SaveTimeout(record)
-		if w.Reason.NeedsNode() && record.Claims != nil {
+		// A preemptor's devices are those of the node that it has reserved.
+		if w.Reason.NeedsNode() && !w.Reason.IsSlow && record.Claims != nil {
 			deallocate := record.Claims.Deallocation(ctx)
 			if deallocate != nil {
 				s.writer.Go(deallocate)
@@ -128,13 +135,13 @@ func (s *statusSync) nextWaits(left *[]model.Wait) iter.Seq2[*model.Wait, *pods.
 	}
 }
 
-// nominate has a plan's preemptors show their nodes.
+// nominate has a plan's preemptors show their nodes, or their scale-up requests if the plan is slow.
 func (s *statusSync) nominate(plan *model.Plan) {
 	if plan.DryRun {
 		return
 	}
 	for _, assigned := range plan.Assignments {
-		reason := model.Reason{Kind: model.AwaitingVictims, Detail: assigned.Node}
+		reason := model.Reason{Kind: model.AwaitingVictims, Detail: assigned.Node, IsSlow: plan.IsSlow}
 		s.showAtOnce(model.Wait{Task: assigned.Task, Reason: reason})
 	}
 }
@@ -147,9 +154,11 @@ func (s *statusSync) showAtOnce(w model.Wait) {
 }
 
 func (s *statusSync) show(w model.Wait, record *pods.Record) {
-	status, before := translate.Status{Reason: conditionReasons[w.Reason.Kind]}, record.Status()
+	status, before := translate.Status{Reason: conditionReason(w.Reason)}, record.Status()
 	var obstacles []model.Obstacle
 	switch {
+	case w.Reason.IsSlow:
+		status.IsSlow = true
 	case w.Reason.NeedsNode():
 		obstacles = s.engine.Obstacles(w.Task)
 		// A pod that has a scale-up request keeps it, so that the request does not come and go with each search.
@@ -160,7 +169,7 @@ func (s *statusSync) show(w model.Wait, record *pods.Record) {
 		}
 	case w.Reason.Kind == model.AwaitingVictims:
 		status.Node = w.Reason.Detail
-	case status.Reason == "" && before.Node == "" && !slices.Contains(heldReasons, before.Reason):
+	case status.Reason == "" && !before.IsNominated() && !slices.Contains(heldReasons, before.Reason):
 		return
 	case status.Reason == "":
 		status.Reason = keys.ReasonQueued
@@ -168,7 +177,7 @@ func (s *statusSync) show(w model.Wait, record *pods.Record) {
 	explained := pods.Explained{
 		Limit: limitOf(w.Reason), Reserves: w.Reserves, Expected: w.Expected.Truncate(time.Second),
 	}
-	isRepeat := before.Reason == status.Reason && before.Node == "" &&
+	isRepeat := before.Reason == status.Reason && !before.IsNominated() &&
 		explained.Reserves == record.Explained.Reserves && explained.Expected.Equal(record.Explained.Expected)
 	if isRepeat && s.isPassing(w, obstacles, record, explained.Limit) {
 		status = before

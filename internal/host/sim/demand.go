@@ -76,7 +76,7 @@ func (s *simulation) withdrawDecided(decided *model.Decisions) {
 		s.recorder.withdrawRequest(s.tasks[wait.Task])
 	}
 	for _, plan := range decided.Plans {
-		if plan.DryRun {
+		if plan.DryRun || plan.IsSlow {
 			continue
 		}
 		for _, preemptor := range plan.Assignments {

@@ -98,3 +98,21 @@ func TestPeaksCarryDemandIntoLaterPeriods(t *testing.T) {
 	}
 	wantDemand(t, rec.demandSteps(5), "10s:5 20s:1 30s:0 40s:3")
 }
+
+func TestATaskThatWaitsLongForItsVictimsKeepsItsRequest(t *testing.T) {
+	const jobs = `
+jobs:
+  - {name: a, queue: a, tasks: [{gracePeriod: 5m, resources: {cpu: 2}}]}
+  - {name: b, queue: b, at: 1, gang: true, tasks: [{count: 2, ONE}]}
+nodes:
+  - {name: n, resources: {cpu: 2, memory: 2Gi}}
+`
+	tell(t, story{"through the preemption", twoQueues, "", jobs + `until: 270s
+expect: [{job: a, evicted: 1}, {job: b, needsNode: 2, scaleUpRequests: 2, scaleUpsWithdrawn: 0}]`,
+	}, story{"until the last minute", twoQueues, "", jobs + `until: 271s
+expect: [{job: b, pending: 2, needsNode: 0, scaleUpRequests: 2, scaleUpsWithdrawn: 2}]`,
+	}, story{"or until a node comes", twoQueues, "", jobs + `  - {name: new, at: 2m, resources: {cpu: 2, memory: 2Gi}}
+until: 2m
+expect: [{job: b, running: 2, scaleUpRequests: 2, scaleUpsWithdrawn: 0}]`,
+	})
+}

@@ -9,16 +9,17 @@ import (
 // The reasons of a pod's PodScheduled condition, besides those that are named after the engine's.
 const (
 	// ReasonNeedsNode is a scale-up request. Autoscalers buy nodes for this reason, and for no other.
-	ReasonNeedsNode      = v1.PodReasonUnschedulable
-	ReasonNotAccepted    = "NotAccepted"
-	ReasonQuotaCommitted = "QueueSpokenFor"
-	ReasonQueued         = "InLine" // only in place of what is no longer true
-	ReasonBindingRefused = "BindingRefused"
-	ReasonClaimsNotReady = "ClaimsNotReady"
-	ReasonPreparing      = "Preparing"
-	ReasonAwaitingGang   = "AwaitingGang"
-	ReasonInvalidGang    = "InvalidGang"
-	ReasonPlaced         = "RoomHeld" // only on a placeholder
+	ReasonNeedsNode       = v1.PodReasonUnschedulable
+	ReasonAwaitingVictims = "AwaitingVictims"
+	ReasonNotAccepted     = "NotAccepted"
+	ReasonQuotaCommitted  = "QueueSpokenFor"
+	ReasonQueued          = "InLine" // only in place of what is no longer true
+	ReasonBindingRefused  = "BindingRefused"
+	ReasonClaimsNotReady  = "ClaimsNotReady"
+	ReasonPreparing       = "Preparing"
+	ReasonAwaitingGang    = "AwaitingGang"
+	ReasonInvalidGang     = "InvalidGang"
+	ReasonPlaced          = "RoomHeld" // only on a placeholder
 )
 
 // ReasonHardTimeout is YuniKorn's, in the status of a pod that has failed.
@@ -34,6 +35,10 @@ const (
 	ReasonTimeoutRunning = "Running"
 	ReasonTimeoutPassed  = "Passed" // only of a soft timeout
 )
+
+// PreemptingCondition is on a preemptor for as long as it has a scale-up request, so that its preemption outlasts a
+// restart. A nominated node would say the same, but autoscalers pass over a pod that has one.
+const PreemptingCondition v1.PodConditionType = AllotPrefix + "Preempting"
 
 // The reasons of events.
 const (

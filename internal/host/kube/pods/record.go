@@ -38,7 +38,7 @@ type Record struct {
 	// Placeholder is nil for a real pod.
 	Placeholder *Placeholder
 
-	// Resumes is set if the pod was nominated when this scheduler began, until the engine has been told so.
+	// Resumes is set if the pod was preempting when this scheduler began, until the engine has been told so.
 	Resumes bool
 	// OwnerDeadline ends the wait of a new pod for its owner to be seen.
 	OwnerDeadline time.Time

@@ -12,7 +12,11 @@ import (
 )
 
 // Status is what a pod that waits says: its PodScheduled condition, and its nominated node.
-type Status struct{ Reason, Message, Node string }
+type Status struct {
+	Reason, Message, Node string
+	// IsSlow is set for a preemptor that has a scale-up request, and so no node. See [keys.PreemptingCondition].
+	IsSlow bool
+}
 
 // CannotStart returns the status of a pod that waits for something that may pass.
 func CannotStart(reason, why string) Status {
@@ -21,10 +25,23 @@ func CannotStart(reason, why string) Status {
 
 // StatusOf returns what a pod shows.
 func StatusOf(pod *v1.Pod) Status {
+	status := Status{Node: pod.Status.NominatedNodeName}
+	status.IsSlow = ConditionOf(pod, keys.PreemptingCondition).Status == v1.ConditionTrue
 	if c := ConditionOf(pod, v1.PodScheduled); c.Status == v1.ConditionFalse {
-		return Status{c.Reason, c.Message, pod.Status.NominatedNodeName}
+		status.Reason, status.Message = c.Reason, c.Message
 	}
-	return Status{Node: pod.Status.NominatedNodeName}
+	return status
+}
+
+// IsNominated reports whether the status says that a node is kept for the pod, whether or not it names the node.
+func (s Status) IsNominated() bool { return s.Node != "" || s.IsSlow }
+
+// PreemptingCondition returns the condition that goes with [Status.IsSlow].
+func PreemptingCondition(now time.Time) v1.PodCondition {
+	return v1.PodCondition{
+		Type: keys.PreemptingCondition, Status: v1.ConditionTrue, Reason: keys.ReasonAwaitingVictims,
+		Message: "It waits for pods that take long to terminate", LastTransitionTime: metav1.NewTime(now),
+	}
 }
 
 // NeedsNode reports whether the status is a scale-up request.

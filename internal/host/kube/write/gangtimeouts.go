@@ -71,7 +71,7 @@ func (w *gangTimeouts) write(ctx context.Context, key string) error {
 	if wanted == translate.GangTimeoutOf(pod) {
 		return nil
 	}
-	var condition any = object{"type": keys.GangTimeoutCondition, "$patch": "delete"}
+	condition := deletionOf(keys.GangTimeoutCondition)
 	if wanted.Reason != "" {
 		condition = wanted.Condition()
 	}

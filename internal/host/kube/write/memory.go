@@ -112,6 +112,11 @@ func (m *Memory) SetStatus(key string, pod *v1.Pod, status translate.Status) {
 		setCondition(pod, v1.PodCondition{
 			Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: status.Reason, Message: status.Message,
 		})
+		preempting := v1.PodCondition{Type: keys.PreemptingCondition}
+		if status.IsSlow {
+			preempting = translate.PreemptingCondition(m.Now())
+		}
+		setCondition(pod, preempting)
 	})
 }
 
@@ -120,7 +125,10 @@ func (m *Memory) ForgetStatus(string) {}
 
 // ClearNomination implements [Writer].
 func (m *Memory) ClearNomination(key string) {
-	m.update(m.Cluster.Pod(key), func(pod *v1.Pod) { pod.Status.NominatedNodeName = "" })
+	m.update(m.Cluster.Pod(key), func(pod *v1.Pod) {
+		pod.Status.NominatedNodeName = ""
+		setCondition(pod, v1.PodCondition{Type: keys.PreemptingCondition})
+	})
 }
 
 // SetGangTimeout implements [Writer].

@@ -98,8 +98,9 @@ func (w *statuses) SetStatus(key string, pod *v1.Pod, status translate.Status) {
 	before := p.wanted
 	p.wanted = status
 	shown, _ := p.shown(pod)
+	isNominationNew := status.Node != shown.Node || status.IsSlow != shown.IsSlow
 	queue := w.others
-	if status.NeedsNode() != shown.NeedsNode() || p.requesting || status.Node != shown.Node {
+	if status.NeedsNode() != shown.NeedsNode() || p.requesting || isNominationNew {
 		queue = w.demand
 	}
 	// A write that has failed keeps to its own pace of retries.
@@ -125,10 +126,11 @@ func (w *statuses) ClearNomination(key string) { w.others.Add(key) }
 
 func (w *statuses) write(ctx context.Context, key string) error {
 	pod := w.config.Watch.Pod(key)
-	if pod != nil && pod.Spec.NodeName != "" && pod.Status.NominatedNodeName != "" {
-		return w.config.patchStatus(ctx, pod, object{"nominatedNodeName": nil})
+	if pod != nil && pod.Spec.NodeName != "" && translate.StatusOf(pod).IsNominated() {
+		patch := object{"nominatedNodeName": nil, "conditions": []any{deletionOf(keys.PreemptingCondition)}}
+		return w.config.patchStatus(ctx, pod, patch)
 	}
-	wanted, version, isDue := w.beginWrite(key, pod)
+	wanted, shown, version, isDue := w.beginWrite(key, pod)
 	if !isDue {
 		return nil
 	}
@@ -139,8 +141,14 @@ func (w *statuses) write(ctx context.Context, key string) error {
 	if before := translate.ConditionOf(pod, v1.PodScheduled); before.Status == v1.ConditionFalse {
 		condition.LastTransitionTime = before.LastTransitionTime
 	}
+	conditions := []any{condition}
+	if wanted.IsSlow {
+		conditions = append(conditions, translate.PreemptingCondition(time.Now()))
+	} else if shown.IsSlow {
+		conditions = append(conditions, deletionOf(keys.PreemptingCondition))
+	}
 	// The version keeps this write from undoing the condition that a binding has set meanwhile.
-	patch := object{"conditions": []v1.PodCondition{condition}, "nominatedNodeName": wanted.Node}
+	patch := object{"conditions": conditions, "nominatedNodeName": wanted.Node}
 	after, err := w.config.patchStatusAt(ctx, pod, version, patch)
 	if err != nil {
 		return err
@@ -153,28 +161,31 @@ func (w *statuses) write(ctx context.Context, key string) error {
 	return nil
 }
 
-// beginWrite returns the status to write on a pod, which may be nil, and the version to write it over.
-func (w *statuses) beginWrite(key string, pod *v1.Pod) (wanted translate.Status, version string, isDue bool) {
+// deletionOf returns the part of a patch that removes a condition.
+func deletionOf(kind v1.PodConditionType) any { return object{"type": kind, "$patch": "delete"} }
+
+// beginWrite returns the status to write on a pod, which may be nil, and the status and version to write it over.
+func (w *statuses) beginWrite(key string, pod *v1.Pod) (wanted, shown translate.Status, version string, isDue bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	p := w.pods[key]
 	if p == nil || pod == nil || pod.UID != p.uid || pod.Spec.NodeName != "" {
 		w.withdrawals.end(key)
-		return wanted, "", false
+		return wanted, shown, "", false
 	}
-	shown, version := p.shown(pod)
+	shown, version = p.shown(pod)
 	if p.wanted.NeedsNode() || shown == p.wanted && !p.requesting {
 		w.withdrawals.end(key)
 	}
 	if shown == p.wanted && (shown.NeedsNode() || !p.requesting) {
-		return wanted, "", false
+		return wanted, shown, "", false
 	}
 	if p.wanted.NeedsNode() && !shown.NeedsNode() && len(w.withdrawals.underWay) > 0 {
 		w.withdrawals.putOff[key] = true
-		return wanted, "", false
+		return wanted, shown, "", false
 	}
 	p.requesting = p.requesting || p.wanted.NeedsNode()
-	return p.wanted, version, true
+	return p.wanted, shown, version, true
 }
 
 // endWrite reports whether the status is new to the pod.

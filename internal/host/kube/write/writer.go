@@ -28,7 +28,8 @@ type Writer interface {
 	SetStatus(key string, pod *v1.Pod, status translate.Status)
 	// ForgetStatus cancels the status of a pod that no longer waits.
 	ForgetStatus(key string)
-	// ClearNomination is for a bound pod, which before Kubernetes 1.35 keeps its nominated node.
+	// ClearNomination is for a bound pod, which keeps a slow preemptor's condition and, before Kubernetes 1.35, its
+	// nominated node.
 	ClearNomination(key string)
 	// SetGangTimeout has a pod show its gang's timeout. The zero value removes the condition.
 	SetGangTimeout(pod *v1.Pod, timeout translate.GangTimeout)
