@@ -31,6 +31,7 @@ func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Re
 		if r := v.reservations.Of(u); r != nil {
 			w.Reserves, w.QuotaOnly, w.Expected = true, len(r.Assignments) == 0, r.Expected
 		}
+		w.LacksPlace = v.reservations.LacksPlace(u)
 		if t.IsPlanned() {
 			w.Reason.Detail = t.NominatedNode().Name
 		} else {

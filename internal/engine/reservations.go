@@ -27,17 +27,13 @@ func (e *Engine) serveReservations(limit int) {
 	e.startReplacements(limit)
 	e.startPlans(limit)
 	renewal := e.reservations.BeginRenewal()
-	for _, r := range slices.Clone(e.reservations.List) {
-		// Another start may have had its job queued anew.
-		if e.reservations.Of(r.Entry.Unit) != r {
-			continue
-		}
+	for r := renewal.Next(); r != nil; r = renewal.Next() {
 		if len(e.decided.Starts) >= limit {
 			e.reservations.ServeAgain()
 		} else if e.startOutOfTurn(r.Entry.Unit, fit.Terms{Waive: fit.WaiveBusyCluster}) {
 			continue
 		}
-		e.reservations.Renew(r, renewal)
+		renewal.Renew(r)
 	}
 }
 

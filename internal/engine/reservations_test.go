@@ -230,8 +230,24 @@ func TestReservationThatTimesOutPausesForEverLonger(t *testing.T) {
 		c.now = c.now.Add(time.Second)
 		want(t, c.settleByJob(), started{"small": 1})
 		c.Remove(small.ID)
-		c.now = c.now.Add(timeout)
+		c.now = c.now.Add(9*timeout - time.Second)
+		small = c.submit("a", "small", 1, asks(1, 0, 0))[0]
+		want(t, c.settleByJob(), started{"small": 1})
+		c.Remove(small.ID)
+		c.now = c.now.Add(time.Second)
 	}
+}
+
+func TestNodeIsReservedAgainOnceTheTaskThatOutlastedAReservationEnds(t *testing.T) {
+	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0))
+	c.run("n0", "a", "long", 1, asks(2, 0, 0))
+	c.submit("a", "large", 1, asks(4, 0, 0))
+	c.submit("a", "small", 9, asks(1, 0, 0))
+	c.settle()
+	c.now = c.now.Add(model.ReservationTimeout)
+	want(t, c.settleByJob(), started{"small": 2})
+	c.Remove("long-1")
+	want(t, c.settleByJob(), started{})
 }
 
 func TestNoQuotaIsReservedForATaskThatNoNodeCouldTake(t *testing.T) {

@@ -138,7 +138,7 @@ func (v *views) TimesOutAt(task string) time.Time {
 	return time.Time{}
 }
 
-// Reservations returns those of the plans and then the others, each the oldest first.
+// Reservations returns those of the plans and then the others, each in the order in which they are served.
 func (v *views) Reservations() (all []model.Reservation) {
 	for _, p := range v.plans.List {
 		all = append(all, p.View())

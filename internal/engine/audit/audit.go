@@ -78,6 +78,7 @@ type Auditor struct {
 	quiet        bool                  // the engine has said that nothing more can start, and no event has come since
 	reservations []model.Reservation   // those of plans come first
 	expected     map[int64]expectation // by the ID of a reservation
+	stall        stall
 }
 
 // New returns an auditor of e, which must be new and have policy p.
@@ -222,6 +223,7 @@ func (a *Auditor) Step(now time.Time, limit int) (decisions model.Decisions, mor
 	a.checkStarts(decisions.Starts)
 	a.checkPlans(decisions.Plans)
 	a.readReservations()
+	a.noteStall()
 	if len(decisions.Plans) > 0 || len(decisions.Cancelled) > 0 {
 		a.expected = nil
 	}
@@ -230,6 +232,7 @@ func (a *Auditor) Step(now time.Time, limit int) (decisions model.Decisions, mor
 	}
 	if a.quiet && a.broken == nil {
 		a.checkNothingIdles()
+		a.checkReservedInOrder()
 		a.checkTotals()
 		a.checkNoJobOutlives()
 		if a.IsSettled() {

@@ -39,6 +39,20 @@ func (a *Auditor) checkExpectedStarts() {
 	}
 }
 
+// forgetExpectedIfOutranked follows a start. A unit with a reservation may have gone ahead of another reservation in
+// this step, if it has a higher priority or another leaf.
+func (a *Auditor) forgetExpectedIfOutranked(u *unit) {
+	if !a.hasReservation(u) && len(a.policy.Pools) == 0 {
+		return
+	}
+	for _, r := range a.reservations {
+		t := a.tasks[r.Tasks[0]]
+		if t == nil || t.job == nil || t.job.Queue != u.leaf() || t.Priority < highestPriority(u.members) {
+			delete(a.expected, r.ID)
+		}
+	}
+}
+
 func (a *Auditor) checkFreeInTime(r model.Reservation) {
 	free := map[*node]amounts{}
 	for _, assigned := range r.Assignments {

@@ -12,7 +12,7 @@ import (
 // announced, and the other reservations are no more than the policy allows.
 func (a *Auditor) readReservations() {
 	a.reservations = a.Reservations()
-	planned := 0
+	planned, inPlaces := 0, 0
 	for _, r := range a.reservations {
 		t := a.tasks[r.Tasks[0]]
 		if t == nil || t.unit == nil || r.Planned != (t.unit.plan != nil) {
@@ -25,14 +25,16 @@ func (a *Auditor) readReservations() {
 		}
 		if r.Planned {
 			planned++
+		} else if !r.IsExtra {
+			inPlaces++
 		}
 	}
 	if planned != len(a.plans) {
 		a.failf(noWastedEviction, "%d plans of %d have reservations", planned, len(a.plans))
 		a.plans = nil
 	}
-	if others := len(a.reservations) - planned; others > a.policy.Reservations {
-		a.failf(nothingIdles, "there are %d reservations, and the policy allows %d", others, a.policy.Reservations)
+	if inPlaces > a.policy.Reservations || a.policy.Reservations == 0 && len(a.reservations) > planned {
+		a.failf(nothingIdles, "there are more reservations than the %d that the policy allows", a.policy.Reservations)
 	}
 }
 

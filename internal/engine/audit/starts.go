@@ -22,6 +22,9 @@ func (a *Auditor) checkStarts(starts []model.Start) {
 			return
 		}
 		if u := t.unit; len(units) == 0 || units[len(units)-1] != u {
+			if len(units) == 0 {
+				a.checkTurn(u)
+			}
 			units = append(units, u)
 			wasPlanned = u.plan != nil
 			a.checkUnitPlacement(u, starts[i:min(i+len(u.members), len(starts))])
@@ -33,6 +36,7 @@ func (a *Auditor) checkStarts(starts []model.Start) {
 		t.Started = a.now
 		t.cancellations, t.cooldownUntil = 0, time.Time{}
 		a.place(t, n)
+		a.checkOvertaking(t)
 	}
 	for _, u := range units {
 		for _, t := range u.members {
@@ -96,11 +100,13 @@ func (a *Auditor) checkUnitLimits(u *unit) {
 	case u.plan != nil:
 		a.plans.drop(u.plan)
 		a.expected = nil
-	case u.has(func(t *task) bool { return t.Replacement }):
+	case u.has(isReplacement):
 		a.expected = nil
 	default:
-		isForUnit := func(r model.Reservation) bool { return slices.Contains(r.Tasks, id) }
-		refusals = append(refusals, dynamicRefusals(a.ledger, u, slices.ContainsFunc(a.reservations, isForUnit))...)
+		a.forgetExpectedIfOutranked(u)
+		// In this step the unit may have taken over any reservation.
+		mayHaveReserved := slices.ContainsFunc(a.reservations, func(r model.Reservation) bool { return !r.Planned })
+		refusals = append(refusals, dynamicRefusals(a.ledger, u, mayHaveReserved)...)
 	}
 	if len(refusals) > 0 {
 		a.failf(limitsHold, "%s went past a limit: %+v", id, refusals[0])

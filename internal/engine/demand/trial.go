@@ -103,7 +103,7 @@ func (t *trial) areAlike(u, other *pending.Unit) bool {
 		t.reservations.Of(other) == nil
 }
 
-// chargeReserving judges each unit with a reservation behind the older reservations. The unit keeps its reserved
+// chargeReserving judges each unit with a reservation behind the reservations before it. The unit keeps its reserved
 // amounts, unless it is charged in their place.
 func (t *trial) chargeReserving(reserving []int) {
 	txn := t.state.Txn
@@ -113,7 +113,8 @@ func (t *trial) chargeReserving(reserving []int) {
 			txn.LiftAmounts(&reservationOf(i).Reservation)
 		}
 	}
-	slices.SortFunc(reserving, func(a, b int) int { return cmp.Compare(reservationOf(a).Seq, reservationOf(b).Seq) })
+	placeOf := func(i int) int { return slices.Index(t.reservations.List, reservationOf(i)) }
+	slices.SortFunc(reserving, func(a, b int) int { return cmp.Compare(placeOf(a), placeOf(b)) })
 	liftAll()
 	for _, i := range reserving {
 		t.reasons[i], t.lacksNodes[i] = t.reasonAlone(t.units[i])

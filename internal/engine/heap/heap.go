@@ -91,6 +91,28 @@ func (h *Heap[T]) First() *Item[T] {
 	return (*h)[0]
 }
 
+// FirstWhere returns the value with the lowest key that passes a test. It looks below only the items that fail.
+func (h *Heap[T]) FirstWhere(test func(T) bool) (value T, found bool) {
+	if it := h.firstFrom(0, test); it != nil {
+		return it.Value, true
+	}
+	return value, false
+}
+
+func (h *Heap[T]) firstFrom(i int, test func(T) bool) *Item[T] {
+	if i >= len(*h) {
+		return nil
+	}
+	if it := (*h)[i]; test(it.Value) {
+		return it
+	}
+	left, right := h.firstFrom(2*i+1, test), h.firstFrom(2*i+2, test)
+	if left == nil || right != nil && right.Key.Compare(&left.Key) < 0 {
+		return right
+	}
+	return left
+}
+
 // fix moves the item at an index up or down to its place.
 func (h *Heap[T]) fix(from int) {
 	items := *h

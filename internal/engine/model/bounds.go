@@ -26,8 +26,7 @@ const (
 	MaxBacktracks        = 16 * MaxBacktracksPerNode
 
 	// ReservationTimeout is how long a reservation with no expected start may make no progress. What it has reserved
-	// is then open to all for as long. The timeout doubles each time, so that in the end it outlasts any task that
-	// ends.
+	// is then open to all. The timeout doubles each time, so that in the end it outlasts any task that ends.
 	ReservationTimeout = time.Hour
 	// ScaleUpTimeout is how long alike tasks may have scale-up requests without any of them starting, before they
 	// yield their quota to other tasks. It is what Cluster Autoscaler gives a node to come.

@@ -39,9 +39,9 @@ type Task struct {
 	Topology TopologyRequest
 	// Timeout, unless it is 0, is how long a gang waits from when some of it first fits the nodes.
 	Timeout time.Duration
-	// Replacement is set for a task that takes the place of a placeholder, or of a member of a partly bound gang.
-	// It is tried once before all other tasks, whatever the dynamic limits say, and first on ReplacementNode if that
-	// is set. If it does not start then, it waits as any other task does.
+	// Replacement is set for a task that takes the place of a placeholder, or of a member of a gang that has started.
+	// It is tried once whatever the dynamic limits and the reservations say, and first on ReplacementNode if that is
+	// set. If it does not start then, it waits ahead of all other tasks.
 	Replacement     bool
 	ReplacementNode string
 	// Resumes is set for a task that had a plan under an earlier engine. If it may still preempt, it does so without

@@ -59,6 +59,8 @@ type Reservation struct {
 	// A reservation without a plan has a unique ID, and Expected is when it will be enough, if that is known.
 	ID       int64
 	Expected time.Time
+	// IsExtra is set if it has none of the policy's places, because those were taken by stalled reservations.
+	IsExtra bool
 }
 
 // ReservedAmount is what a reservation takes of a node, or else of the quota of a queue or of a user or group there.

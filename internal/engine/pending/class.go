@@ -66,6 +66,8 @@ type ClassKey struct {
 	Path *state.AccountPath
 	// NeedsAdmission is set if the entries' jobs are not running yet, and a cap on jobs is on their path.
 	NeedsAdmission bool
+	// IsReplacement is set if the entries make running gangs whole, and so go before all others.
+	IsReplacement bool
 	// Choice is the index of the entries among their units' entries.
 	Choice int
 
@@ -98,6 +100,19 @@ func (c *Class) FirstBatch() *Batch { return c.batches.First().Value }
 
 // Head returns the entry whose turn it is.
 func (c *Class) Head() *Entry { return c.FirstBatch().Head() }
+
+// FirstWhere returns the first entry that passes a test, or nil. It is quick if few entries fail the test.
+func (c *Class) FirstWhere(test func(*Entry) bool) *Entry {
+	firstIn := func(b *Batch) *Entry {
+		e, _ := b.Entries.FirstWhere(test)
+		return e
+	}
+	b, found := c.batches.FirstWhere(func(b *Batch) bool { return firstIn(b) != nil })
+	if !found {
+		return nil
+	}
+	return firstIn(b)
+}
 
 // CompareClasses orders classes by their first batches.
 func CompareClasses(a, b *Class) int { return a.item.Key.Compare(&b.item.Key) }

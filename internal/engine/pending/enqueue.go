@@ -56,6 +56,9 @@ func (p *Pending) countQueued(u *Unit, delta int) {
 		NeedsAdmission: c.NeedsAdmission, OnlyDrivers: c.Ask.Drivers == len(c.Shapes),
 	}
 	p.state.CountQueued(u.Job(), queued, delta)
+	if c.IsReplacement {
+		p.replacements += delta
+	}
 }
 
 // QueuedUnitsOf returns the queued units of some jobs. It sorts the jobs, which may repeat.
@@ -158,7 +161,10 @@ func (p *Pending) classOf(u *Unit, pools []state.PoolAssignment) *Class {
 	for _, s := range shapes[1:] {
 		rest = binary.AppendVarint(rest, s.Seq)
 	}
-	key := ClassKey{j.AccountPath, !j.IsAdmitted && j.AccountPath.CapsJobs(), len(u.Entries), shapes[0], string(rest)}
+	key := ClassKey{
+		Path: j.AccountPath, NeedsAdmission: !j.IsAdmitted && j.AccountPath.CapsJobs(),
+		IsReplacement: u.Tasks[0].Replacement, Choice: len(u.Entries), first: shapes[0], rest: string(rest),
+	}
 	if c := p.Classes[key]; c != nil {
 		return c
 	}

@@ -11,11 +11,11 @@ import (
 // to a job's use or queued units, and by [Order.UpdateAll]. A key that depends on anything else needs a call of its
 // own.
 //
-// At every level, borrowers come last and the oldest breaks the ties.
+// At every level, replacements come first, borrowers come last, and the oldest breaks the ties.
 
 // The parts of a batch's key.
 const (
-	borrowsAt    = 0
+	rankAt       = 0
 	orderKeysAt  = 1
 	jobArrivalAt = orderKeysAt + maxJobOrderKeys
 	unitKeyAt    = jobArrivalAt + 2
@@ -53,12 +53,21 @@ func (o *Order) jobKey(j *state.Job) heap.Key {
 // dependsOnCluster reports whether jobKey changes with the size of the cluster under an order key.
 func dependsOnCluster(key policy.OrderKey) bool { return key == policy.ByShare || key == policy.BySize }
 
+// rankOf returns the part of a key that goes before the policy's order keys.
+func rankOf(c *Class) (rank int64) {
+	if c.IsReplacement {
+		rank -= 2
+	}
+	if c.Borrows {
+		rank++
+	}
+	return rank
+}
+
 // batchKey is the key of the batch's job, and then that of its first unit.
 func batchKey(b *Batch) heap.Key {
 	key := b.order.key
-	if b.Class.Borrows {
-		key[borrowsAt] = 1
-	}
+	key[rankAt] = rankOf(b.Class)
 	copy(key[unitKeyAt:choiceAt], b.Entries.First().Key[:])
 	key[choiceAt] = int64(b.Class.Choice)
 	return key
@@ -66,11 +75,9 @@ func batchKey(b *Batch) heap.Key {
 
 // queueKey orders a queue among its siblings, if the turn below it is that of a batch.
 func (o *Order) queueKey(q *state.Queue, b *Batch, due due) (key heap.Key) {
-	if b.Class.Borrows {
-		key[borrowsAt] = 2
-	}
+	key[rankAt] = 2 * rankOf(b.Class)
 	if due.isOwed {
-		key[borrowsAt]--
+		key[rankAt]--
 	}
 	next := orderKeysAt
 	add := func(number int64) {

@@ -124,12 +124,17 @@ func (o *Order) IsAhead(a, b *Batch) bool {
 	return x.Compare(&y) < 0
 }
 
-// keyApartFrom returns the key of the highest queue above a batch that does not contain another leaf.
 func (o *Order) keyApartFrom(b *Batch, other *state.Queue) heap.Key {
+	q, due := apartFrom(b, other)
+	return o.queueKey(q, b, due)
+}
+
+// apartFrom returns the highest queue above a batch that does not contain another leaf, and what is due there.
+func apartFrom(b *Batch, other *state.Queue) (*state.Queue, due) {
 	for q, due := b.Job.Queue, nothingDue; ; q = q.Parent {
 		due = dueIn(q, &b.Class.Ask.Used, due)
 		if q.Parent.Contains(other) {
-			return o.queueKey(q, b, due)
+			return q, due
 		}
 	}
 }

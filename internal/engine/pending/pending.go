@@ -33,6 +33,7 @@ type Pending struct {
 	unitIDs, classIDs, batchIDs side.IDs
 	timers                      heap.Heap[*Unit] // when a backoff or a locality delay ends
 	failedStarts                side.Table[int]  // by task
+	replacements                int              // that are queued
 	splitsGeneration            uint64           // of the nodes, when gangs were last split over pools
 }
 

@@ -67,12 +67,6 @@ func dueIn(q *state.Queue, request *resource.Vector, below due) due {
 	return due{unmet, below.isOwed || q.HasReclaimed && unmet < 1}
 }
 
-// IsGuaranteed reports whether the class would be served from its leaf's guarantee.
-func (c *Class) IsGuaranteed() bool {
-	leaf := c.Path.Leaf
-	return leaf.Parent != nil && leaf.Guarantee.NamesAny(c.Ask.Used) && unmetGuarantee(leaf, &c.Ask.Used, 1) < 1
-}
-
 // unmetGuarantee returns the used fraction of the guarantee that the next task would draw on, or 1 if there is none or
 // it is used up. Resources that the task does not ask for play no part: a guarantee of GPUs gives no right to CPU.
 // For a parent, below is the answer of the child that has the task.

@@ -74,7 +74,7 @@ func Assignments(own []state.Assignment) (assignments []model.Assignment) {
 // View returns the reservation as hosts see it.
 func (r *Reservation) View() model.Reservation {
 	v := view(&r.Reservation, r.Entry)
-	v.ID, v.Expected = r.Seq, r.Expected
+	v.ID, v.Expected, v.IsExtra = r.Seq, r.Expected, r.isExtra
 	return v
 }
 

@@ -49,13 +49,16 @@ func (rs *Reservations) distanceOf(
 	r *Reservation, s *fit.Shape, n *state.Node, besides resource.Vector, bound distance,
 ) distance {
 	isTaken := n.ReservedBy != nil && n.ReservedBy != &r.Reservation
-	if isTaken || !s.Suits(n) || rs.state.Now.Before(rs.openNodes.Get(n.ID)) {
+	if isTaken || !s.Suits(n) {
 		return outOfReach
 	}
 	request, ofRequest := besides.Add(s.Request), state.Against(&s.Request)
 	lacking := request.Sub(n.FreeProjected)
 	d := distance{r.nodeReadyAt(rs.state.Cluster, s, n, request), ofRequest.Share(lacking)}
 	if !d.isBelow(bound) {
+		return outOfReach
+	}
+	if before := r.distrustIn(rs.openNodes.Get(n.ID), rs.state.Now); !before.IsZero() && !r.fitsBeside(s, n, before) {
 		return outOfReach
 	}
 	necessary, possible := r.mustEnd(n, request)

@@ -41,23 +41,24 @@ func (rs *Reservations) gatherNearest(r *Reservation, freed []*state.Node, mayLo
 // betterPlace returns another pool or domain for a lifted reservation that is nearer or, failing progress, has turned
 // over. It returns nil if there is none.
 func (rs *Reservations) betterPlace(r *Reservation) (*pending.Entry, []state.Assignment) {
-	entry, place := rs.nearestElsewhere(r, func(*state.Node) bool { return true })
+	entry, place := rs.nearestElsewhere(r, r.trusts)
 	if place.isBelow(distance{r.Expected, r.left}) {
 		return entry, place.assignments
 	}
-	entry, place = rs.nearestElsewhere(r, func(n *state.Node) bool { return r.hasTurnedOver(n, rs.state.Now) })
+	entry, place = rs.nearestElsewhere(r, func(s *fit.Shape, n *state.Node) bool {
+		return r.hasTurnedOver(s, n, rs.state.Now)
+	})
 	if entry != nil {
-		r.abandon(r.Assignments...)
+		r.abandon()
 	}
 	return entry, place.assignments
 }
 
 // nearestElsewhere returns the nearest place but a reservation's own, among some nodes. No limit stops the unit there.
 func (rs *Reservations) nearestElsewhere(
-	r *Reservation, among func(*state.Node) bool,
+	r *Reservation, accepts func(*fit.Shape, *state.Node) bool,
 ) (entry *pending.Entry, nearest placement) {
 	nearest.distance = outOfReach
-	accepts := func(n *state.Node) bool { return among(n) && !slices.Contains(r.abandoned, n) }
 	txn := rs.state.Txn
 	for _, e := range r.Entry.Entries {
 		if e.Class().CheckLimits(fit.WaiveBusyCluster).Refuses() || e != r.Entry && !rs.isBelowBound(e.Class()) {

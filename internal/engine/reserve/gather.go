@@ -54,7 +54,8 @@ func (rs *Reservations) gatherQuota(r *Reservation, full *state.Account, quota d
 	if !fit.HeadroomIn(full, r.Entry.Job().DriversUse).Admits(r.Entry.Ask.Used) {
 		return false
 	}
-	if rs.state.Now.Before(rs.openAccounts.Get(full.ID)) {
+	before := r.distrustIn(rs.openAccounts.Get(full.ID), rs.state.Now)
+	if !before.IsZero() && !r.quotaSufficesBeside(full, before) {
 		return false
 	}
 	amounts := blankAmounts(r.Entry, nil)

@@ -36,7 +36,7 @@ func (rs *Reservations) keepOrFindNodes(r *Reservation, freed []*state.Node) pla
 	txn := rs.state.Txn
 	start := txn.Savepoint()
 	if had := r.Assignments; len(had) > 0 {
-		inDomain := func(n *state.Node) bool { return r.Entry.Shapes[0].Topology.Allows(had[0].Node, n) }
+		inDomain := func(s *fit.Shape, n *state.Node) bool { return s.Topology.Allows(had[0].Node, n) }
 		if kept := (nodeSearch{rs: rs, r: r, had: had, freed: freed, accepts: inDomain}).run(); kept.isComplete {
 			return kept
 		}
@@ -70,7 +70,7 @@ type nodeSearch struct {
 	rs      *Reservations
 	r       *Reservation
 	in      fit.Domain
-	accepts func(*state.Node) bool // nil accepts all
+	accepts func(*fit.Shape, *state.Node) bool // nil accepts all
 	// A member that had a node stays there, unless a freed node is better.
 	had   []state.Assignment
 	freed []*state.Node
@@ -116,13 +116,14 @@ func (s *nodeSearch) nearest(member int) candidate {
 		}
 		return best
 	}
+	shape := s.r.Entry.Shapes[member]
 	for _, n := range s.freed {
-		if slices.Contains(s.r.abandoned, n) {
+		if !n.IsPresent() || !s.r.trusts(shape, n) {
 			continue
 		}
 		s.consider(member, n, &best)
 		isStuck := best.node == former && best.mustEnd > 0
-		if !isStuck || slices.Contains(s.former, n) || !s.r.hasTurnedOver(n, s.rs.state.Now) {
+		if !isStuck || slices.Contains(s.former, n) || !s.r.hasTurnedOver(shape, n, s.rs.state.Now) {
 			continue
 		}
 		// Any distance will do.
@@ -130,7 +131,7 @@ func (s *nodeSearch) nearest(member int) candidate {
 		s.consider(member, n, &moved)
 		if moved.node == n {
 			best = moved
-			s.r.abandon(state.Assignment{Node: former})
+			s.r.abandon()
 		}
 	}
 	return best
@@ -140,7 +141,7 @@ func (s *nodeSearch) nearest(member int) candidate {
 func (s *nodeSearch) consider(member int, n *state.Node, best *candidate) {
 	shape := s.r.Entry.Shapes[member]
 	switch {
-	case n == nil, s.accepts != nil && !s.accepts(n):
+	case n == nil, s.accepts != nil && !s.accepts(shape, n):
 	case best.mustEnd == 0 && best.readyAt.Equal(s.rs.state.Now):
 	// A member does not take the node that another member is about to keep.
 	case best.node != nil && s.had != nil && n != s.former[member] && slices.Contains(s.former[member+1:], n):

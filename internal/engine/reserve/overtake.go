@@ -1,7 +1,6 @@
 package reserve
 
 import (
-	"math"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/fit"
@@ -13,21 +12,14 @@ import (
 // A unit reserves at the moment when a unit behind it in policy order would start in resources that it needs. Until
 // then there is nothing to keep from anyone, and among alike tasks there never is.
 
-// nodesPerReservation bounds the reservations of one class, which its queue's share does not count, to a small part of
-// the cluster.
-const nodesPerReservation = 20
-
-// ReserveAhead has the first unit that an entry's start would overtake make a reservation. It reports whether there was
-// such a unit, and then the entry must be tried again.
+// ReserveAhead has the first unit that an entry's start would overtake make a reservation. It reports whether the entry
+// must be tried again.
 func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
-	mayReserve := len(rs.List) < rs.state.Policy.Reservations && !rs.isPaused
+	mayReserve := rs.state.Policy.Reservations > 0 && !rs.isPaused
 	if !mayReserve || !e.IsGang() && rs.judge.BestNode(e.Shapes[0]) == nil {
 		return false
 	}
-	order := rs.pending.Order
-	rivals := rs.pending.Blocked.Rivals(e.Job(), func(c *pending.Class) bool {
-		return order.IsAhead(c.FirstBatch(), e.Batch) && rs.nextToReserve(c) != nil
-	})
+	rivals := rs.rivalsOf(e)
 	if len(rivals) == 0 {
 		return false
 	}
@@ -35,16 +27,40 @@ func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
 	if nodes == nil {
 		return false
 	}
-	var first *pending.Class
-	for _, c := range rivals {
-		if (first == nil || order.IsAhead(c.FirstBatch(), first.FirstBatch())) && competes(c, e, nodes) {
-			first = c
-		}
+	if !rs.hasFreePlace() {
+		hasSpare := rs.hasSparePlace()
+		return slices.ContainsFunc(rivals, func(rival *pending.Entry) bool {
+			return competes(rival.Class(), e, nodes) && rs.addWithoutFreePlace(rival, nodes, hasSpare)
+		})
 	}
-	if first != nil && !rs.add(rs.nextToReserve(first)) {
-		rs.record(first).failedAtEvent = rs.events
+	first := rs.firstCompeting(rivals, e, nodes)
+	if first != nil {
+		rs.add(first, progress{})
 	}
 	return first != nil
+}
+
+// rivalsOf returns the refused entries that are ahead of an entry, and may reserve.
+func (rs *Reservations) rivalsOf(e *pending.Entry) (rivals []*pending.Entry) {
+	isRival := func(c *pending.Class) bool {
+		return rs.pending.Order.IsAhead(c.FirstBatch(), e.Batch) && rs.nextToReserve(c) != nil
+	}
+	for _, c := range rs.pending.Blocked.Rivals(e.Job(), isRival) {
+		rivals = append(rivals, rs.nextToReserve(c))
+	}
+	return rivals
+}
+
+// firstCompeting returns the first in policy order of some rivals that an entry would take from on some nodes, or nil.
+func (rs *Reservations) firstCompeting(
+	rivals []*pending.Entry, e *pending.Entry, nodes []*state.Node,
+) (first *pending.Entry) {
+	for _, rival := range rivals {
+		if (first == nil || rs.pending.Order.IsAhead(rival.Batch, first.Batch)) && competes(rival.Class(), e, nodes) {
+			first = rival
+		}
+	}
+	return first
 }
 
 // nodesOfStart returns the node that each of an entry's tasks would start on, or nil if the entry is refused.
@@ -59,28 +75,24 @@ func (rs *Reservations) nodesOfStart(e *pending.Entry) (nodes []*state.Node) {
 	return nodes
 }
 
-// isBelowBound reports whether a class may have one more reservation.
-func (rs *Reservations) isBelowBound(c *pending.Class) bool {
-	bound := min(1+len(rs.state.Nodes.ByName)/nodesPerReservation, max(rs.state.Policy.Reservations/4, 1))
-	return !c.Borrows && rs.record(c).reservations < bound
-}
-
 // nextToReserve returns the entry of a class that may make a reservation, or nil.
 func (rs *Reservations) nextToReserve(c *pending.Class) *pending.Entry {
 	record := rs.record(c)
 	if !rs.isBelowBound(c) || record.failedAtEvent == rs.events || record.yieldedAtGrant == rs.grants {
 		return nil
 	}
-	// The first few of a heap are near enough to being the first in order.
-	for _, item := range c.FirstBatch().Entries {
-		switch e := item.Value; {
-		case e.AwaitsLocality():
-			return nil
-		case rs.Of(e.Unit) == nil:
-			return e
-		}
+	if e := rs.firstUnreserved(c); e != nil && !e.AwaitsLocality() {
+		return e
 	}
 	return nil
+}
+
+// firstUnreserved returns the first entry of a class that has no reservation, or nil.
+func (rs *Reservations) firstUnreserved(c *pending.Class) *pending.Entry {
+	if head := c.Head(); rs.Of(head.Unit) == nil {
+		return head
+	}
+	return c.FirstWhere(func(e *pending.Entry) bool { return rs.Of(e.Unit) == nil })
 }
 
 // competes reports whether the start of an entry on some nodes would take what a blocked class lacks.
@@ -105,39 +117,4 @@ func competes(c *pending.Class, e *pending.Entry, nodes []*state.Node) bool {
 		}
 	}
 	return false
-}
-
-// urgentClasses returns, in no particular order, the classes that may outrank a reservation.
-func (rs *Reservations) urgentClasses() (urgent []*pending.Class) {
-	if len(rs.List) == 0 {
-		return nil
-	}
-	lowest := int32(math.MaxInt32)
-	for _, r := range rs.List {
-		lowest = min(lowest, r.Entry.Priority)
-	}
-	// Usually no class need be looked at.
-	if !rs.state.Queues.HasGuarantees && rs.state.Priorities.Highest() <= lowest {
-		return nil
-	}
-	for _, c := range rs.pending.Classes {
-		if c.Head().Priority > lowest || c.IsGuaranteed() {
-			urgent = append(urgent, c)
-		}
-	}
-	return urgent
-}
-
-// isOutranked reports whether a lifted reservation must yield to a unit that has come to be ahead of it by priority or
-// by a guarantee, and can start. It does not yield to a lower share, which its own gathering brings about.
-func (rs *Reservations) isOutranked(r *Reservation, urgent []*pending.Class) bool {
-	own := r.Entry.Class()
-	return slices.ContainsFunc(urgent, func(c *pending.Class) bool {
-		if c.IsEmpty() || c == own || c.Borrows {
-			return false
-		}
-		isMoreUrgent := c.Head().Priority > r.Entry.Priority ||
-			c.Path.Leaf != own.Path.Leaf && c.IsGuaranteed() && !own.IsGuaranteed()
-		return isMoreUrgent && rs.pending.Order.IsAhead(c.FirstBatch(), r.Entry.Batch) && !c.Probe().Refuses()
-	})
 }

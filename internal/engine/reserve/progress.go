@@ -4,38 +4,92 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // A reservation may wait for tasks that will not end: a service, or a driver whose workers the reservation keeps out.
 // So it moves to nodes where tasks do end, and in the end it times out. Each timeout is twice as long as the last.
 
-// turnoverTimeout is how long a reservation may make no progress before it moves to a node whose tasks have all come
-// since, which shows that tasks do end there.
+// turnoverTimeout is how long a reservation may make no progress before it moves to a node where the tasks in its
+// way have all come since, which shows that tasks do end there.
 const turnoverTimeout = 2 * time.Minute
 
+// openFactor is how many times as long as it has waited a reservation that times out leaves its resources to others.
+const openFactor = 9
+
 type progress struct {
-	left                 float64       // how much must still end
-	abandoned            []*state.Node // for nodes that have turned over
-	turnovers            int
-	nearerAt, timesOutAt time.Time
+	left      float64 // how much must still end
+	turnovers int
+	// It has last come nearer at advancedAt. For its timeouts an expected start is as good, and that is in nearerAt.
+	advancedAt, nearerAt, timesOutAt time.Time
+	// It moves to no node where it would wait for a task that has started before this time.
+	distrustsBefore time.Time
+	// isExtra is set if it is beyond the policy's places. It then takes no such node at all.
+	isExtra bool
 }
+
+// opening is what a timeout leaves behind: until one time, nobody waits for the tasks that have started before another.
+type opening struct{ until, distrustsBefore time.Time }
 
 func doubled(timeout time.Duration, times int) time.Duration { return timeout << min(times, 16) }
 
-// hasTurnedOver reports whether the reservation should move to a node, although the node is no nearer.
-func (r *Reservation) hasTurnedOver(n *state.Node, now time.Time) bool {
-	isOld := func(t *state.Task) bool { return r.waitsFor(t) && t.Started.Before(r.nearerAt) }
-	isOverdue := !r.nearerAt.IsZero() && now.Sub(r.nearerAt) >= doubled(turnoverTimeout, r.turnovers)
-	return r.Expected.IsZero() && isOverdue && !slices.ContainsFunc(n.Tasks, isOld)
+// staysSince reports whether a placed task would stay, if the tasks that have started before a time never ended.
+func (r *Reservation) staysSince(t *state.Task, before time.Time) bool {
+	return !r.waitsFor(t) || t.Started.Before(before) && !t.IsTerminating()
 }
 
-// abandon follows a move from some nodes to nodes that have turned over.
-func (p *progress) abandon(assignments ...state.Assignment) {
-	for _, a := range assignments {
-		p.abandoned = append(p.abandoned, a.Node)
+// fitsBeside reports whether a node will take a shape beside the tasks that have started before a time.
+func (r *Reservation) fitsBeside(s *fit.Shape, n *state.Node, before time.Time) bool {
+	stays := func(t *state.Task) bool { return t.IsPlaced() && r.staysSince(t, before) }
+	var lasting resource.Vector
+	for _, t := range n.Tasks {
+		if stays(t) {
+			resource.Shift(&lasting, &t.Spec.Request, 1)
+		}
 	}
+	return fit.HeadroomOn(n, lasting).Admits(s.Request) && !slices.ContainsFunc(conflicts(s, n), stays)
+}
+
+// quotaSufficesBeside is fitsBeside for an account.
+func (r *Reservation) quotaSufficesBeside(a *state.Account, before time.Time) bool {
+	var lasting resource.Vector
+	for _, t := range a.PlacedTasks() {
+		if r.staysSince(t, before) {
+			resource.Shift(&lasting, t.Charge, 1)
+		}
+	}
+	return fit.HeadroomIn(a, lasting).Admits(r.Entry.Ask.Used)
+}
+
+// distrustIn returns the time before which tasks must not have started, for a reservation to wait for them where there
+// may have been an opening. It is zero if the reservation may wait for any.
+func (r *Reservation) distrustIn(o opening, now time.Time) (before time.Time) {
+	if now.Before(o.until) {
+		before = o.distrustsBefore
+	}
+	if r.isExtra {
+		before = state.Later(before, r.distrustsBefore)
+	}
+	return before
+}
+
+// trusts reports whether the reservation may move a member to a node.
+func (r *Reservation) trusts(s *fit.Shape, n *state.Node) bool {
+	return r.distrustsBefore.IsZero() || r.fitsBeside(s, n, r.distrustsBefore)
+}
+
+// hasTurnedOver reports whether the reservation should move a member to a node, although the node is no nearer.
+func (r *Reservation) hasTurnedOver(s *fit.Shape, n *state.Node, now time.Time) bool {
+	isOverdue := !r.nearerAt.IsZero() && now.Sub(r.nearerAt) >= doubled(turnoverTimeout, r.turnovers)
+	return r.Expected.IsZero() && isOverdue && r.fitsBeside(s, n, r.nearerAt)
+}
+
+// abandon follows a move to nodes that have turned over.
+func (p *progress) abandon() {
+	p.distrustsBefore = p.nearerAt
 	p.turnovers++
 	p.timesOutAt = time.Time{}
 }
@@ -46,7 +100,11 @@ func (rs *Reservations) timeoutOf(r *Reservation) time.Duration {
 
 // noteProgress follows a reservation's gathering, with how much must still end.
 func (rs *Reservations) noteProgress(r *Reservation, left float64) {
-	if left < r.left || r.timesOutAt.IsZero() || !r.Expected.IsZero() {
+	hasAdvanced := left < r.left || r.timesOutAt.IsZero()
+	if hasAdvanced {
+		r.advancedAt = rs.state.Now
+	}
+	if hasAdvanced || !r.Expected.IsZero() {
 		r.nearerAt = rs.state.Now
 		r.timesOutAt = state.Later(rs.state.Now, r.Expected).Add(rs.timeoutOf(r))
 	}
@@ -61,14 +119,14 @@ func (rs *Reservations) NextTimeout() (at time.Time) {
 	return at
 }
 
-// timeOut drops a reservation, and opens what it has gathered to all for as long as it has waited.
+// timeOut drops a reservation, and opens what it has gathered to all while the tasks that it has waited for go on.
 func (rs *Reservations) timeOut(r *Reservation) {
-	until := rs.state.Now.Add(rs.timeoutOf(r))
+	opened := opening{rs.state.Now.Add(openFactor * rs.timeoutOf(r)), rs.state.Now}
 	for _, a := range r.Assignments {
-		*rs.openNodes.Of(a.Node.ID) = until
+		*rs.openNodes.Of(a.Node.ID) = opened
 	}
 	if len(r.Assignments) == 0 {
-		*rs.openAccounts.Of(r.Amounts[len(r.Amounts)-1].Account.ID) = until
+		*rs.openAccounts.Of(r.Amounts[len(r.Amounts)-1].Account.ID) = opened
 	}
 	rs.record(r.Entry.Class()).timeouts++
 	rs.isPaused = true

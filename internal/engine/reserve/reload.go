@@ -9,13 +9,17 @@ import (
 // Carryover is what passes from one policy to the next. A new policy replaces every class and ends every reservation,
 // and without this each reload would idle the reserved nodes anew.
 type Carryover struct {
+	places       int
 	reservations []*Reservation
 	records      map[*pending.Entry]classRecord // each by one entry of its class
 }
 
 // Carryover comes before the units are dequeued.
 func (rs *Reservations) Carryover() Carryover {
-	c := Carryover{slices.Clone(rs.List), map[*pending.Entry]classRecord{}}
+	c := Carryover{reservations: slices.Clone(rs.List), records: map[*pending.Entry]classRecord{}}
+	if len(rs.List) > 0 {
+		c.places = rs.state.Policy.Reservations
+	}
 	for _, class := range rs.pending.Classes {
 		c.records[class.Head()] = rs.classes.Get(class.ID)
 	}
@@ -32,7 +36,8 @@ func (rs *Reservations) Restore(c Carryover) {
 		}
 	}
 	for _, r := range c.reservations {
-		if e := r.Entry.Successor(); e != nil && len(rs.List) < rs.state.Policy.Reservations {
+		hasPlace := rs.hasFreePlace() || rs.state.Policy.Reservations >= c.places
+		if e := r.Entry.Successor(); e != nil && hasPlace {
 			r.Entry, r.Amounts = e, nil
 			rs.record(e.Class()).reservations++
 			rs.enter(r)

@@ -18,7 +18,7 @@ import (
 //
 // It gathers from the leaf up: quota as far as the first account that is short of it, and nodes only when no account
 // is. So it never idles what it could not use yet. All but its choice of nodes is worked out afresh after each event,
-// behind the plans and the older reservations, to which it thus yields.
+// behind the plans and the reservations before it, to which it thus yields.
 type Reservation struct {
 	state.Reservation
 	Entry *pending.Entry
@@ -30,11 +30,14 @@ type Reservation struct {
 	looksAt time.Time // at other pools and domains, at the earliest
 	// feasibleIn is the generation of the nodes in which they were last found able to take the unit.
 	feasibleIn uint64
+	// These are the last renewals that have served it, and that have moved it past a reservation with some nodes.
+	servedIn, movedIn uint64
+	passed            []*state.Node
 }
 
 // Reservations is the reservations that have no plan.
 type Reservations struct {
-	// List has the oldest first.
+	// List has the oldest first, except that a reservation goes ahead of those that it outranks.
 	List []*Reservation
 
 	state   *state.State
@@ -42,11 +45,13 @@ type Reservations struct {
 	pending *pending.Pending
 	byUnit  side.Table[*Reservation]
 	classes side.Table[classRecord]
-	// No reservation is made on these nodes, or in these accounts, until a time.
-	openNodes, openAccounts side.Table[time.Time]
+	// These are the nodes and the accounts where reservations have timed out.
+	openNodes, openAccounts side.Table[opening]
 
-	isStale        bool          // something has happened since reservations and plans were last served
-	events, grants uint64        // count events, and starts and plans
+	isStale        bool   // something has happened since reservations and plans were last served
+	events, grants uint64 // count events, and starts and plans
+	changes        uint64 // counts both, but not the dropping of reservations
+	renewals       uint64
 	freed          []*state.Node // which may be nearer than the nodes that are reserved
 	mayBackfill    bool
 	// isPaused is set from a timeout until all that can start has, or another reservation would follow at once.
@@ -58,6 +63,9 @@ type classRecord struct {
 	reservations, timeouts int
 	// The class reserves nothing from finding no resources until the next event, or from yielding until the next grant.
 	failedAtEvent, yieldedAtGrant uint64
+	displacedAt                   uint64 // the count of changes when it last tried to displace a reservation
+	lacksPlace                    bool
+	looksAt                       time.Time // for nodes that would earn it an extra place, at the earliest
 }
 
 // New returns a set without reservations.
@@ -69,6 +77,9 @@ func New(s *state.State, judge *fit.Judge, p *pending.Pending) *Reservations {
 func (rs *Reservations) Notice(changes *state.Changes) {
 	for _, n := range changes.Nodes {
 		rs.noteFreed(n)
+	}
+	if changes.Has(state.Event | state.Granted) {
+		rs.changes++
 	}
 	if changes.Has(state.Event) {
 		rs.isStale = true
@@ -100,7 +111,7 @@ func (rs *Reservations) ServeAgain() { rs.isStale = true }
 // Resume allows new reservations after a timeout. It is for when nothing more can start.
 func (rs *Reservations) Resume() { rs.isPaused = false }
 
-// BeginServing suspends all reservations, so that plans are served first and each reservation behind the older ones.
+// BeginServing suspends all reservations, so that plans are served first, and each reservation in its turn.
 func (rs *Reservations) BeginServing() {
 	rs.isStale = false
 	rs.SuspendAll()
@@ -122,50 +133,28 @@ func (rs *Reservations) RenewSuspended() {
 	}
 }
 
-// Renewal is what all reservations are renewed by in one step.
-type Renewal struct {
-	freed  []*state.Node
-	urgent []*pending.Class
-}
-
-// BeginRenewal comes after the plans have been served.
-func (rs *Reservations) BeginRenewal() Renewal {
-	renewal := Renewal{rs.freed, rs.urgentClasses()}
-	rs.freed = nil
-	return renewal
-}
-
-// Renew has a suspended reservation gather anew. It is dropped if it must yield, cannot be honoured or has timed out.
-func (rs *Reservations) Renew(r *Reservation, renewal Renewal) {
-	switch {
-	case rs.isOutranked(r, renewal.urgent):
-		for _, e := range r.Entry.Entries {
-			rs.record(e.Class()).yieldedAtGrant = rs.grants
-		}
-		rs.Drop(r)
-	case !rs.gatherNearest(r, renewal.freed, len(renewal.freed) > 0):
-		rs.Drop(r)
-	case !r.timesOutAt.After(rs.state.Now):
-		rs.timeOut(r)
-	}
-}
-
-// add reports whether a queued unit has found something to reserve.
-func (rs *Reservations) add(e *pending.Entry) bool {
-	r, hasChoice := &Reservation{Entry: e, Seq: rs.state.NextSeq()}, len(e.Entries) > 1
+// add has a queued unit reserve, and returns nil if it finds nothing to reserve.
+func (rs *Reservations) add(e *pending.Entry, start progress) *Reservation {
+	r, hasChoice := &Reservation{Entry: e, Seq: rs.state.NextSeq(), progress: start}, len(e.Entries) > 1
 	rs.record(e.Class()).reservations++
 	if !rs.gatherNearest(r, nil, hasChoice) {
 		rs.record(r.Entry.Class()).reservations--
-		return false
+		rs.record(e.Class()).failedAtEvent = rs.events
+		return nil
 	}
 	rs.enter(r)
+	rs.record(e.Class()).lacksPlace = false
 	if hasChoice {
 		rs.isStale = true // Another pool may take it now.
 	}
+	rs.startTimeout(r)
+	return r
+}
+
+func (rs *Reservations) startTimeout(r *Reservation) {
 	if len(r.Assignments) > 0 {
-		rs.pending.Timeouts.Start(e.Unit)
+		rs.pending.Timeouts.Start(r.Entry.Unit)
 	}
-	return true
 }
 
 func (rs *Reservations) enter(r *Reservation) {
@@ -182,7 +171,7 @@ func (rs *Reservations) Drop(r *Reservation) {
 	*rs.byUnit.Of(r.Entry.ID) = nil
 	rs.List = state.Without(rs.List, r)
 	rs.record(r.Entry.Class()).reservations--
-	// The younger reservations may gather more, and the unit's classes may have been blocked by its own reservation.
+	// The later reservations may gather more, and the unit's classes may have been blocked by its own reservation.
 	rs.isStale = true
 	rs.events++
 	for _, e := range r.Entry.Entries {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -81,6 +82,8 @@ type Queues struct {
 	ByPath map[string]*Queue
 	// HasGuarantees is set if some queue of this policy has had a guarantee.
 	HasGuarantees bool
+	// ShiftsPriorities is set if some queue of this policy has not ranked its tasks by their own priorities.
+	ShiftsPriorities bool
 
 	cluster    *Cluster
 	placer     *policy.Placer
@@ -107,7 +110,7 @@ func (qs *Queues) replace() (former map[string]*Queue) {
 		}
 	}
 	qs.placer = policy.NewPlacer(qs.cluster.Policy)
-	qs.HasGuarantees = false
+	qs.HasGuarantees, qs.ShiftsPriorities = false, false
 	qs.ByPath = map[string]*Queue{}
 	qs.Root = qs.addDeclared(nil, policy.RootName, qs.cluster.Policy.Root)
 	qs.Resolve()
@@ -146,6 +149,10 @@ func (qs *Queues) addDeclared(parent *Queue, path string, settings *policy.Queue
 func (qs *Queues) add(parent *Queue, path string, settings *policy.Queue) *Queue {
 	q := &Queue{Path: path, Settings: settings, Parent: parent, Seq: qs.cluster.NextSeq()}
 	q.Account = qs.newAccount(q, Principal{})
+	if settings.PriorityOffset != 0 || settings.PriorityFence || settings.DefaultPriority != 0 ||
+		settings.MaxPriority != math.MaxInt32 {
+		qs.ShiftsPriorities = true
+	}
 	if q.IsLeaf() {
 		q.Jobs, q.AccountPaths = map[*Job]struct{}{}, map[Principal]*AccountPath{}
 	}

@@ -215,6 +215,9 @@ func (d details) position() string {
 }
 
 func (d details) reservation() string {
+	if d.LacksPlace {
+		return lacksPlace
+	}
 	if !d.Reserves {
 		return ""
 	}

@@ -157,6 +157,14 @@ var stories = []struct {
 		s.add("it", "a", 4)
 		s.add("later", "a", 1)
 	}},
+	{"no place for a reservation", "holds: 1\n" + plain, func(s *stage) {
+		s.node("m", 4)
+		s.add("one", "a", 3)
+		s.add("two", "a", 3)
+		s.add("earlier", "a", 4)
+		s.add("it", "a", 2)
+		s.add("later", "a", 1)
+	}},
 	{"a reserved node", plain, func(s *stage) {
 		s.add("other", "a", 3)
 		s.add("earlier", "a", 4)

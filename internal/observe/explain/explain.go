@@ -13,6 +13,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
+const lacksPlace = "it waits for a place among the reservations, since all that the policy's holds allows are taken"
+
 // Wait says why a task waits, as a clause in which "it" is the task. Obstacles may be nil unless it needs a node.
 //
 // The words have no count of nodes and no current use, so they stay the same for as long as the causes do.
@@ -26,6 +28,9 @@ func Wait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) strin
 		if !w.Expected.IsZero() {
 			text += ", which is expected to be enough by " + w.Expected.UTC().Format(time.RFC3339)
 		}
+	}
+	if w.LacksPlace {
+		text += "; " + lacksPlace
 	}
 	if w.Failure != 0 {
 		text += "; " + failures[w.Failure]

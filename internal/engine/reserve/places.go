@@ -1,0 +1,109 @@
+package reserve
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+)
+
+// The policy has places for so many reservations, which bounds what they keep idle. That number must not decide who
+// starves. So a unit takes the place of a reservation that it outranks. And a unit that has been overtaken by all the
+// tasks in its way would surely succeed, so for it the stalled reservations do not count.
+
+// nodesPerReservation bounds the reservations of one class, which its queue's share does not count, to a small part of
+// the cluster.
+const nodesPerReservation = 20
+
+// isBelowBound reports whether a class may have one more reservation.
+func (rs *Reservations) isBelowBound(c *pending.Class) bool {
+	bound := min(1+len(rs.state.Nodes.ByName)/nodesPerReservation, max(rs.state.Policy.Reservations/4, 1))
+	return !c.Borrows && rs.record(c).reservations < bound
+}
+
+func (rs *Reservations) hasFreePlace() bool { return len(rs.List) < rs.state.Policy.Reservations }
+
+// lastOutrankedBy returns the reservation whose place an entry may take, or nil.
+func (rs *Reservations) lastOutrankedBy(e *pending.Entry) *Reservation {
+	for _, r := range slices.Backward(rs.List) {
+		if rs.pending.Order.Outranks(e, r.Entry) {
+			return r
+		}
+	}
+	return nil
+}
+
+// mayDisplace allows a class one try for each change. Its reservation may be dropped again at once, and the two classes
+// would otherwise take turns for ever.
+func (rs *Reservations) mayDisplace(c *pending.Class) bool {
+	return rs.record(c).displacedAt != rs.changes
+}
+
+// freePlaceFor follows a new reservation that may have had no free place.
+func (rs *Reservations) freePlaceFor(added *Reservation) {
+	if len(rs.List) <= rs.state.Policy.Reservations {
+		return
+	}
+	// The new reservation may have moved to a pool in which it outranks none.
+	dropped := cmp.Or(rs.lastOutrankedBy(added.Entry), added)
+	added.isExtra = dropped.isExtra
+	rs.Drop(dropped)
+}
+
+// hasSparePlace reports whether the places are taken only because some reservations are stalled.
+func (rs *Reservations) hasSparePlace() bool {
+	active := 0
+	for _, r := range rs.List {
+		if rs.state.Now.Sub(r.advancedAt) < turnoverTimeout {
+			active++
+		}
+	}
+	return active < rs.state.Policy.Reservations
+}
+
+// addWithoutFreePlace is for an entry that a start on some nodes would overtake. It reports whether it has reserved.
+func (rs *Reservations) addWithoutFreePlace(e *pending.Entry, nodes []*state.Node, hasSpare bool) bool {
+	record := rs.record(e.Class())
+	if rs.mayDisplace(e.Class()) && rs.lastOutrankedBy(e) != nil {
+		record.displacedAt = rs.changes
+		added := rs.add(e, progress{})
+		if added != nil {
+			rs.freePlaceFor(added)
+		}
+		return added != nil
+	}
+	record.lacksPlace = true
+	arrival := time.UnixMicro(e.Arrival.At)
+	if !hasSpare || rs.state.Now.Before(record.looksAt) || !isOvertakenOn(e, nodes, arrival) {
+		return false
+	}
+	if rs.add(e, progress{distrustsBefore: arrival, isExtra: true}) != nil {
+		return true
+	}
+	record.looksAt = rs.state.Now.Add(lookAroundEvery)
+	return false
+}
+
+// isOvertakenOn reports whether some member of an entry has only tasks that came after it in its way, on one of some
+// nodes. For an entry that lacks quota the nodes do not tell.
+func isOvertakenOn(e *pending.Entry, nodes []*state.Node, arrival time.Time) bool {
+	r := Reservation{Entry: e}
+	if e.Class().CheckLimits(0).Account != nil {
+		return true
+	}
+	for _, s := range slices.Compact(slices.Clone(e.Shapes)) {
+		if slices.ContainsFunc(nodes, func(n *state.Node) bool { return s.Suits(n) && r.fitsBeside(s, n, arrival) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// LacksPlace reports whether a unit has been overtaken because there was no place for its reservation.
+func (rs *Reservations) LacksPlace(u *pending.Unit) bool {
+	return !rs.hasFreePlace() && rs.Of(u) == nil && slices.ContainsFunc(u.Entries, func(e *pending.Entry) bool {
+		return rs.classes.Get(e.Class().ID).lacksPlace && rs.firstUnreserved(e.Class()) == e
+	})
+}
