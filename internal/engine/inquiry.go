@@ -20,8 +20,10 @@ func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Re
 	} else if p := v.plans.Of(u); p != nil && p.IsSlow(v.state.Now) {
 		requested, reason.IsSlow = p.Entry, true
 	}
+	hasGivenUp := reason.Kind == model.NoNodesForGang && requested.Class().HasGivenUp
+	lacksPlace := v.reservations.LacksPlace(u)
 	for i, t := range u.Tasks {
-		w := model.Wait{Task: t.ID, Reason: reason}
+		w := model.Wait{Task: t.ID, Reason: reason, HasGivenUp: hasGivenUp, LacksPlace: lacksPlace}
 		if requested != nil {
 			w.Pool = requested.Shapes[i].Pool.Name
 		}
@@ -31,7 +33,6 @@ func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Re
 		if r := v.reservations.Of(u); r != nil {
 			w.Reserves, w.QuotaOnly, w.Expected = true, len(r.Assignments) == 0, r.Expected
 		}
-		w.LacksPlace = v.reservations.LacksPlace(u)
 		if t.IsPlanned() {
 			w.Reason.Detail = t.NominatedNode().Name
 		} else {

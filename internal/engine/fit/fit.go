@@ -71,4 +71,6 @@ type Refusal struct {
 	model.Reason
 	// Account is set if a fixed limit refuses. [HeadroomIn] tells how much is missing there.
 	Account *state.Account
+	// HasGivenUp is set if the nodes might take a gang after all, in a way that the search has not reached.
+	HasGivenUp bool
 }

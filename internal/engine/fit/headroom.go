@@ -84,6 +84,14 @@ func copiesIn(bounds iter.Seq2[resource.ID, int64], request resource.Vector) int
 	return int(copies)
 }
 
+// CopiesIn returns how many tasks of the shape fit in some free resources, up to more than any gang has members.
+func (s *Shape) CopiesIn(free resource.Vector) int {
+	if !resource.Fits(&s.Request, &free) {
+		return 0
+	}
+	return copiesIn(free.All(), s.Request)
+}
+
 // Places returns how many tasks of a shape the nodes would take if they were empty, rules between tasks aside.
 func (f *Judge) Places(s *Shape) int {
 	if s.places.Generation == f.state.Generation.Nodes {

@@ -17,12 +17,12 @@ func (f *Judge) CheckLimits(path *state.AccountPath, ask *Ask, needsAdmission bo
 	}
 	for _, a := range path.Accounts {
 		if reason := CheckMaximum(a, &ask.Used, &terms); reason.Refuses() {
-			return Refusal{reason, a}
+			return Refusal{Reason: reason, Account: a}
 		}
 		if needsAdmission && !admitsJob(a, terms.When) {
 			reason := limitReason(model.JobsFull, a)
 			reason.Bound, reason.Reserved = int64(a.MaxJobs), !a.IsFullOfJobs()
-			return Refusal{reason, a}
+			return Refusal{Reason: reason, Account: a}
 		}
 	}
 	if terms.waives(WaiveDynamicLimits) {
@@ -46,7 +46,8 @@ func checkLargestTask(leaf *state.Queue, request *resource.Vector) Refusal {
 		return Refusal{}
 	}
 	bound, _ := leaf.LargestTask.Get(id)
-	return Refusal{model.Reason{Kind: model.TaskTooLarge, Resource: id, Bound: bound, Detail: leaf.Path}, &leaf.Account}
+	reason := model.Reason{Kind: model.TaskTooLarge, Resource: id, Bound: bound, Detail: leaf.Path}
+	return Refusal{Reason: reason, Account: &leaf.Account}
 }
 
 func admitsJob(a *state.Account, when state.When) bool {

@@ -5,9 +5,10 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// maxRearrangements bounds the search for a gang that does not fit when each member takes its best node.
+// maxRearrangements bounds the search for a gang whose rules between tasks fail every arrangement.
 const maxRearrangements = 256
 
 // Try starts or plans some tasks in the open transaction if the check allows it, and otherwise leaves all as it was.
@@ -27,8 +28,10 @@ func (f *Judge) Try(tasks []*state.Task, need *Need, terms Terms) Refusal {
 	case terms.On != nil:
 		refusal.Reason = f.tryAssigned(need, &terms)
 	// Tasks that have reserved nodes are tried when their reservation is lifted.
-	case tasks[0].NominatedNode() != nil || !f.tryBestNodes(tasks, need):
+	case tasks[0].NominatedNode() != nil:
 		refusal.Kind = model.NoNode
+	default:
+		refusal = f.tryBestNodes(tasks, need)
 	}
 	// Other plans may count on these tasks, or on their victims.
 	if !refusal.Refuses() && (terms.HasPlan || terms.On != nil) && f.state.Affinity.Broken() > 0 {
@@ -66,26 +69,57 @@ func (f *Judge) tryAssigned(need *Need, terms *Terms) model.Reason {
 	return model.Reason{}
 }
 
-// tryBestNodes puts each task on a node, and reports whether all have found one.
-func (f *Judge) tryBestNodes(tasks []*state.Task, need *Need) bool {
-	txn := f.state.Txn
-	start := txn.Savepoint()
+// tryBestNodes puts each task on a node, unless it returns a refusal.
+func (f *Judge) tryBestNodes(tasks []*state.Task, need *Need) Refusal {
+	refusal := Refusal{Reason: model.Reason{Kind: model.NoNode}}
 	for _, in := range f.StartDomains(need) {
-		placeOne := func(i int) bool { return f.placeOnBestNode(tasks[i], need.Shapes[i], in) }
-		if need.PlaceEach(placeOne) {
-			return true
+		fits, placedAny := f.tryArrangement(tasks, need, in, Arrangement{})
+		if !fits && placedAny && need.IsOrderSensitive() {
+			var hasGivenUp bool
+			fits, hasGivenUp = f.rearrange(tasks, need, in)
+			refusal.HasGivenUp = refusal.HasGivenUp || hasGivenUp
 		}
-		placedAny := txn.Savepoint() != start
-		txn.Rollback(start)
-		if !placedAny || !need.IsOrderSensitive() {
-			continue
-		}
-		r := rearrangement{txn, tasks, need.Shapes, f.NodesIn(in), maxRearrangements}
-		if r.placeFrom(0, 0) {
-			return true
+		if fits {
+			return Refusal{}
 		}
 	}
-	return false
+	return refusal
+}
+
+// tryArrangement leaves all as it was unless every task fits.
+func (f *Judge) tryArrangement(tasks []*state.Task, need *Need, in Domain, a Arrangement) (fits, placedAny bool) {
+	txn := f.state.Txn
+	start := txn.Savepoint()
+	fits = need.PlaceEach(a, func(i int) bool { return f.placeOnBestNode(tasks[i], need.Shapes[i], a.DomainOf(i, in)) })
+	placedAny = txn.Savepoint() != start
+	if !fits {
+		txn.Rollback(start)
+	}
+	return fits, placedAny
+}
+
+// rearrange is for a gang that does not fit in the usual way.
+func (f *Judge) rearrange(tasks []*state.Task, need *Need, in Domain) (fits, hasGivenUp bool) {
+	arranger := f.NewArranger(tasks, need, Offer{
+		In:   in,
+		Free: func(n *state.Node) resource.Vector { return n.Free },
+		Accepts: func(s *Shape, n *state.Node) bool {
+			// Another member's start may yet satisfy these rules.
+			kind := CheckNode(s, n, state.Current).Kind
+			return kind == 0 || kind == model.Affinity || kind == model.Spread || kind == model.BreaksReservation
+		},
+	})
+	for a := range arranger.Arrangements {
+		if fits, _ := f.tryArrangement(tasks, need, in, a); fits {
+			return true, false
+		}
+	}
+	if arranger.IsImpossible {
+		return false, false
+	}
+	r := rearrangement{f.state.Txn, tasks, need.Shapes, f.NodesIn(in), maxRearrangements}
+	fits = r.placeFrom(0, 0)
+	return fits, r.tries == 0
 }
 
 func (f *Judge) placeOnBestNode(t *state.Task, s *Shape, in Domain) bool {
@@ -94,26 +128,6 @@ func (f *Judge) placeOnBestNode(t *state.Task, s *Shape, in Domain) bool {
 		f.state.Txn.Place(t, s.Billing, n)
 	}
 	return n != nil
-}
-
-// PlaceEach calls place for the members of a unit until it has succeeded for each, and reports whether it has. A member
-// that finds no node is tried again after the others, which it may have affinity to.
-func (n *Need) PlaceEach(place func(member int) bool) bool {
-	var left []int
-	for i, s := range n.Shapes {
-		if place(i) {
-			continue
-		}
-		if len(s.Checks) == 0 || len(n.Shapes) == 1 {
-			return false
-		}
-		left = append(left, i)
-	}
-	for before := len(n.Shapes); 0 < len(left) && len(left) < before; {
-		before = len(left)
-		left = slices.DeleteFunc(left, place)
-	}
-	return len(left) == 0
 }
 
 // rearrangement tries each node for each member of a gang, while its tries last.
@@ -159,7 +173,7 @@ func (f *Judge) ChooseShapes(tasks []*state.Task, need *Need, optionsOf func(mem
 	}
 	for _, in := range f.StartDomains(need) {
 		start := txn.Savepoint()
-		fits := need.PlaceEach(func(i int) bool {
+		fits := need.PlaceEach(Arrangement{}, func(i int) bool {
 			for _, s := range optionsOf(i) {
 				if !exceedsMaximum(s) && f.placeOnBestNode(tasks[i], s, in) {
 					chosen[i] = s

@@ -14,6 +14,8 @@ type Wait struct {
 	// Reserves is set if it has a reservation without a plan. With QuotaOnly it has no nodes yet, and may have to wait
 	// for nodes afterwards.
 	Reserves, QuotaOnly bool
+	// HasGivenUp is set if the search for nodes for its gang has ended at its bounds.
+	HasGivenUp bool
 	// LacksPlace is set if it has been overtaken, because the policy's places for reservations were all taken.
 	LacksPlace bool
 	// Expected is when the reservation will be enough, if that is known.

@@ -102,6 +102,7 @@ func (b *Blocked) ProbeNext() bool {
 // Block keeps a class with what has refused it.
 func (b *Blocked) Block(c *Class, refusal fit.Refusal) {
 	b.remove(c)
+	c.HasGivenUp = refusal.HasGivenUp
 	switch {
 	case refusal.Kind == model.NoNode:
 		b.onNodes.Push(&c.item)

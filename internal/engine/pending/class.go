@@ -53,6 +53,9 @@ type Class struct {
 	// ByRunTime has the entries that will be gone within a known time, keyed by a lower bound of that time.
 	ByRunTime heap.Heap[*Entry]
 
+	// HasGivenUp is set if the last search for its gangs' nodes has ended at its bounds.
+	HasGivenUp bool
+
 	judge   *fit.Judge
 	leaf    *queueOrder
 	batches heap.Heap[*Batch]

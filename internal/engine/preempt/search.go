@@ -153,7 +153,7 @@ func (s *search) assignInDomain(e *pending.Entry) ([]state.Assignment, bool) {
 // assignMembers keeps the first member off some nodes. It selects the victims for the limits with the last member, when
 // the other members' victims count toward them.
 func (s *search) assignMembers(e *pending.Entry, barred []*state.Node) (assignments []state.Assignment, found bool) {
-	found = e.PlaceEach(func(i int) bool {
+	found = e.PlaceEach(fit.Arrangement{}, func(i int) bool {
 		g := goal{shape: e.Shapes[i]}
 		if len(assignments) == len(e.Shapes)-1 {
 			g.entry = e

@@ -115,16 +115,11 @@ func (r *Reservation) givenBack(a *state.ReservedAmount, nodes []*state.Node, no
 // mustEnd returns what the tasks of a node have that cannot stay beside a request, whichever others end, and whether
 // the node will then take the request.
 func (r *Reservation) mustEnd(n *state.Node, request resource.Vector) (necessary resource.Vector, possible bool) {
-	var lasting resource.Vector
-	for _, t := range n.Tasks {
-		if !r.waitsFor(t) {
-			resource.Shift(&lasting, &t.Spec.Request, 1)
-		}
-	}
-	if !fit.HeadroomOn(n, lasting).Admits(request) {
+	free := r.freeInTheEnd(n)
+	if !resource.Fits(&request, &free) {
 		return necessary, false
 	}
-	spare := n.Capacity.Sub(lasting).Sub(request)
+	spare := free.Sub(request)
 	for _, t := range n.Tasks {
 		// A task that a plan waits for gives its resources to that plan.
 		if r.waitsFor(t) && t.AwaitedBy == nil && t.Spec.Request.Sub(spare).Shares(request) {
@@ -132,6 +127,17 @@ func (r *Reservation) mustEnd(n *state.Node, request resource.Vector) (necessary
 		}
 	}
 	return necessary, true
+}
+
+// freeInTheEnd returns what a node will have free once all the tasks that the reservation waits for have ended.
+func (r *Reservation) freeInTheEnd(n *state.Node) resource.Vector {
+	free := n.Capacity
+	for _, t := range n.Tasks {
+		if !r.waitsFor(t) {
+			free = free.Sub(t.Spec.Request)
+		}
+	}
+	return free
 }
 
 // waitsFor reports whether a placed task can be expected to end before the reservation's unit starts.

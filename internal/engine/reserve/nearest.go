@@ -85,15 +85,36 @@ type candidate struct {
 }
 
 // run nominates the members in the open transaction.
-func (s nodeSearch) run() (p placement) {
+func (s nodeSearch) run() placement {
+	e, txn := s.r.Entry, s.rs.state.Txn
+	start := txn.Savepoint()
+	p := s.runAs(fit.Arrangement{})
+	if p.isComplete || len(p.assignments) == 0 || s.had != nil || !e.IsOrderSensitive() {
+		return p
+	}
+	txn.Rollback(start)
+	offer := fit.Offer{In: s.in, Free: s.r.freeInTheEnd, Accepts: func(shape *fit.Shape, n *state.Node) bool {
+		isAccepted := s.accepts == nil || s.accepts(shape, n)
+		return isAccepted && s.rs.distanceOf(s.r, shape, n, resource.Vector{}, outOfReach) != outOfReach
+	}}
+	for a := range s.rs.judge.NewArranger(e.Tasks, e.Need, offer).Arrangements {
+		if p := s.runAs(a); p.isComplete {
+			return p
+		}
+		txn.Rollback(start)
+	}
+	return placement{}
+}
+
+func (s nodeSearch) runAs(arrangement fit.Arrangement) (p placement) {
 	e, st := s.r.Entry, s.rs.state
 	s.former, s.asked = make([]*state.Node, len(e.Tasks)), map[*state.Node]resource.Vector{}
 	for _, a := range s.had {
 		s.former[a.Member] = a.Node
 	}
 	p.readyAt = st.Now
-	p.isComplete = e.PlaceEach(func(i int) bool {
-		best := s.nearest(i)
+	p.isComplete = e.PlaceEach(arrangement, func(i int) bool {
+		best := s.nearest(i, arrangement.DomainOf(i, s.in))
 		if best.node == nil {
 			return false
 		}
@@ -107,11 +128,11 @@ func (s nodeSearch) run() (p placement) {
 	return p
 }
 
-func (s *nodeSearch) nearest(member int) candidate {
+func (s *nodeSearch) nearest(member int, in fit.Domain) candidate {
 	best, former := candidate{distance: outOfReach}, s.former[member]
 	s.consider(member, former, &best)
 	if best.node == nil {
-		for _, n := range s.rs.judge.NodesIn(s.in) {
+		for _, n := range s.rs.judge.NodesIn(in) {
 			s.consider(member, n, &best)
 		}
 		return best

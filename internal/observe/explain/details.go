@@ -68,7 +68,7 @@ func Details(x *view.Explanation, in *model.Inquiry, scope view.Scope, names *re
 }
 
 func (d details) why() string {
-	text := forReason(d.Reason, d.Obstacles, d.names)
+	text := forWait(d.Wait, d.Obstacles, d.names)
 	switch {
 	case d.Reason.Kind == model.NoNode && d.Nodes > 0:
 		text = "no node can take it" // the next line has the causes

@@ -19,7 +19,7 @@ const lacksPlace = "it waits for a place among the reservations, since all that 
 //
 // The words have no count of nodes and no current use, so they stay the same for as long as the causes do.
 func Wait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) string {
-	text := forReason(w.Reason, obstacles, names)
+	text := forWait(w, obstacles, names)
 	if w.Reserves {
 		text += "; it has a reservation"
 		if w.QuotaOnly {
@@ -41,6 +41,13 @@ func Wait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) strin
 // Growth says which limit refuses the growth of a task, as a clause in which "it" is the task.
 func Growth(reason model.Reason, names *resource.Names) string {
 	return "its new size passes " + limit(reason, names)
+}
+
+func forWait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) string {
+	if w.HasGivenUp {
+		return "allot gave up its search for nodes that take all of its gang at once, though there may be some"
+	}
+	return forReason(w.Reason, obstacles, names)
 }
 
 func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.Names) string {
