@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -27,7 +28,7 @@ type crowd struct {
 func (w *world) dialect(p *policy.Policy) {
 	var shareBy policy.ShareBasis
 	shareOn, maxGrace := pick(w, nil, []string{resource.MemoryName}), p.Preemption.MaxGracePeriod
-	switch e := &p.Preemption; w.IntN(4) {
+	switch e := &p.Preemption; w.IntN(5) {
 	case 0:
 		shareBy, shareOn = policy.ShareByGuarantee, nil
 		*e = policy.Preemption{
@@ -40,6 +41,11 @@ func (w *world) dialect(p *policy.Policy) {
 	case 2:
 		shareBy, e.Reclaim, e.Round = policy.ShareByCapacity, policy.ReclaimCapacity, 3*time.Second
 		e.Daemons, e.LoweredMaximum, e.WithinSparesDrivers = false, false, true
+	case 3: // allot's own format
+		own := policy.DefaultPreemption()
+		own.Reclaim = pick(w, policy.ReclaimGuarantee, policy.ReclaimFairShare)
+		own.Within = pick(w, "", policy.PriorityFirst, policy.PriorityFirst)
+		shareBy, shareOn, *e = policy.ShareByWeight, nil, own
 	default:
 		return
 	}
@@ -94,11 +100,17 @@ func runCrowd(seed uint64, wrap func(audit.Engine) audit.Engine) (*crowd, error)
 		}
 		spec.Request = amounts(1+c.Int64N(4), 1+c.Int64N(3), 0)
 		spec.Driver = spec.Driver && c.oneIn(2)
+		if c.oneIn(8) { // one borrower that is larger than most guarantees
+			spec.Request = amounts(4+c.Int64N(4), 2+c.Int64N(5), 0)
+		}
+		if c.oneIn(12) { // demand that no node can meet
+			confined(spec, "disk", "tape")
+		}
 	}
 	p := c.crowdedPolicy()
 	c.auditor = audit.New(wrap(engine.New(c.names, p)), c.names, p)
 	var errs []error
-	for i := range 1 + c.IntN(3) {
+	for i := range 1 + c.IntN(4) {
 		node := c.node()
 		node.Name, node.Capacity = fmt.Sprint("n", i), amounts(4+c.Int64N(5), 4+c.Int64N(5), 0)
 		errs = append(errs, c.auditor.SetNode(node))
@@ -111,7 +123,8 @@ func runCrowd(seed uint64, wrap func(audit.Engine) audit.Engine) (*crowd, error)
 		for range 2 + c.IntN(7) {
 			errs = append(errs, c.submit(pick(c.world, queue, other), user))
 		}
-		if err := c.runUntilQuiet(); err != nil {
+		// More work may come while preemptors wait for their victims.
+		if err := c.runUntilQuiet(c.oneIn(3)); err != nil {
 			return c, err
 		}
 		if len(c.placed) > 0 && c.oneIn(4) {
@@ -121,14 +134,15 @@ func runCrowd(seed uint64, wrap func(audit.Engine) audit.Engine) (*crowd, error)
 			c.auditor.SetPolicy(c.crowdedPolicy())
 		}
 	}
+	errs = append(errs, c.runUntilQuiet(false))
 	c.auditor.UpdateDemand()
-	return c, errors.Join(append(errs, c.auditor.Err())...)
+	return c, cmp.Or(errors.Join(errs...), c.auditor.Err())
 }
 
 func (c *crowd) submit(queue, user string) error {
 	task := model.Task{
 		ID: fmt.Sprint("t", len(c.units)), Job: fmt.Sprint(queue, user, c.IntN(2)),
-		Priority: pick[int32](c.world, 0, 0, 0, 1, 5), Created: c.now,
+		Priority: pick[int32](c.world, 0, 0, 0, 1, 5, 9), Created: c.now,
 		Origin: policy.Origin{Requested: queue, User: user}, Spec: pick(c.world, c.specs...),
 		Grace: pick(c.world, 0, time.Second, time.Second, time.Minute, time.Hour),
 	}
@@ -136,9 +150,13 @@ func (c *crowd) submit(queue, user string) error {
 		task.Topology = model.TopologyRequest{Key: "zone", Preferred: c.oneIn(2)}
 	}
 	unit := []model.Task{task}
-	for ; c.oneIn(10); unit = append(unit, task) {
+	for isGang := c.oneIn(6); isGang; isGang = c.oneIn(3) {
 		unit[0].Job = unit[0].ID
 		task.ID, task.Job = task.ID+"+", unit[0].ID
+		if c.oneIn(3) { // another role
+			task.Spec = pick(c.world, c.specs...)
+		}
+		unit = append(unit, task)
 	}
 	for _, member := range unit {
 		c.units[member.ID] = unit
@@ -147,7 +165,7 @@ func (c *crowd) submit(queue, user string) error {
 	return c.auditor.Submit(unit...)
 }
 
-func (c *crowd) runUntilQuiet() error {
+func (c *crowd) runUntilQuiet(stopsAtVictims bool) error {
 	for range 500 {
 		for steps := 0; c.step(c.auditor, math.MaxInt, &c.history); steps++ {
 			if steps > 1000 {
@@ -155,7 +173,7 @@ func (c *crowd) runUntilQuiet() error {
 			}
 		}
 		due, pending := c.auditor.NextDeadline()
-		if len(c.victims) == 0 && !pending || c.auditor.Err() != nil {
+		if len(c.victims) == 0 && !pending || len(c.victims) > 0 && stopsAtVictims || c.auditor.Err() != nil {
 			return c.auditor.Err()
 		}
 		if len(c.victims) == 0 || pending && due.Sub(c.now) < time.Second {

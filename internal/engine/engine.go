@@ -36,7 +36,7 @@ type Engine struct {
 	backfill reserve.Backfill
 
 	replacements []*pending.Unit // that have yet to have their one try before all others
-	resuming     []*pending.Unit // that had plans under an earlier engine
+	resuming     []*pending.Unit // that had plans under an earlier engine, or until a takeover
 	decided      model.Decisions // for the next step to return
 }
 

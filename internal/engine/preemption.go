@@ -5,6 +5,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/demand"
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/preempt"
 	"github.com/allot-scheduler/allot/internal/engine/reserve"
 	"github.com/allot-scheduler/allot/internal/engine/state"
@@ -32,7 +33,7 @@ func (e *Engine) preempt() (more bool) {
 	return planner.HasMore()
 }
 
-// resumePlans makes plans for the units that had plans before a restart.
+// resumePlans makes plans for the units that had plans before a restart or a takeover.
 func (e *Engine) resumePlans() {
 	units := e.resuming
 	e.resuming = nil
@@ -41,12 +42,7 @@ func (e *Engine) resumePlans() {
 	}
 	g := grants{parts: &e.parts, planner: e.preemption.Resume()}
 	for _, u := range units {
-		for _, entry := range u.Entries {
-			if proposal := g.planner.Plan(entry); proposal != nil {
-				g.commit(proposal)
-				break
-			}
-		}
+		g.planUnit(u)
 	}
 	e.decided.Plans = append(e.decided.Plans, g.finish()...)
 }
@@ -65,6 +61,17 @@ type grant struct {
 	wasAdmitted, hadRequest bool
 }
 
+// planUnit commits a plan for the first of a unit's entries that finds one, and reports whether any does.
+func (g *grants) planUnit(u *pending.Unit) bool {
+	for _, entry := range u.Entries {
+		if proposal := g.planner.Plan(entry); proposal != nil {
+			g.commit(proposal)
+			return true
+		}
+	}
+	return false
+}
+
 func (g *grants) commit(proposal *preempt.Proposal) {
 	p, granted := g.parts, grant{Proposal: proposal}
 	p.state.Txn.Commit(proposal.Savepoint)
@@ -74,7 +81,7 @@ func (g *grants) commit(proposal *preempt.Proposal) {
 	}
 	if entry := proposal.Entry; entry != nil {
 		granted.wasAdmitted, granted.hadRequest = entry.Job().IsAdmitted, demand.HasRequest(entry.Unit)
-		granted.plan = p.plans.Add(entry, proposal.Assignments, proposal.Victims)
+		granted.plan = p.plans.Add(entry, proposal.Decision.Rule, proposal.Assignments, proposal.Victims)
 		proposal.Decision.IsSlow = granted.plan.IsSlow(p.state.Now)
 		p.demand.Granted(entry)
 		p.dequeue(entry.Unit)

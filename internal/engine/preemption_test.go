@@ -75,18 +75,27 @@ func TestNoWastedEviction(t *testing.T) {
 	want(t, c.settleByJob(), started{"b": 1})
 }
 
-func TestCancelledPlansAreBackedOffAndBounded(t *testing.T) {
-	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(9, 0, 0))
-	c.run("n0", "a", "a", 9, asks(1, 0, 0))
+func TestCancelledPlansBackOffForEverLongerAndAreForgotten(t *testing.T) {
+	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(1))), amounts(20, 0, 0))
+	c.run("n0", "a", "a", 20, asks(1, 0, 0))
 	c.submit("b", "b", 1, asks(1, 0, 0))
-	began, evictions := c.now, []time.Duration{}
-	for due, pending := c.now, true; pending; due, pending = c.NextDeadline() {
-		if len(c.after(due.Sub(c.now))) > 0 { // and the victim never leaves
-			evictions = append(evictions, c.now.Sub(began))
+	var gaps []time.Duration
+	evictOnce := func() { // and the victim never leaves
+		last := c.now
+		for due := c.now; len(c.after(due.Sub(c.now))) == 0; {
+			due, _ = c.NextDeadline()
 		}
+		gaps = append(gaps, c.now.Sub(last)-model.OverdueTimeout)
 	}
-	got := fmt.Sprint(evictions, len(c.cancelled), c.UpdateDemand()[0].Failure == model.TooManyCancellations)
-	if got != "[0s 40s 1m30s] 3 true" {
+	for range 12 {
+		evictOnce()
+	}
+	c.after(model.OverdueTimeout)
+	c.now = c.now.Add(2 * time.Hour)
+	evictOnce()
+	evictOnce()
+	const wanted = "[10s 20s 40s 1m20s 2m40s 5m20s 10m40s 21m20s 42m40s 1h0m0s 1h0m0s] 10s"
+	if got := fmt.Sprint(gaps[1:12], gaps[13]); got != wanted {
 		t.Errorf("got %s", got)
 	}
 }

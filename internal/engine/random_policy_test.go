@@ -141,7 +141,7 @@ func (w *world) preemption() policy.Preemption {
 		Reclaim: pick(w, policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity),
 		Within:  pick(w, "", "", policy.PriorityFirst, policy.UserLimitFirst),
 		Daemons: w.oneIn(2), LoweredMaximum: w.oneIn(3), DryRun: w.oneIn(20), FenceAtMaximum: w.oneIn(2),
-		PerJob: w.oneIn(2), Utilization: pick(w, 0, 0, 0.5), Warning: pick(w, 0, 2*time.Second),
+		Overshoot: !w.oneIn(3), PerJob: w.oneIn(2), Utilization: pick(w, 0, 0, 0.5), Warning: pick(w, 0, 2*time.Second),
 		Round: pick(w, 0, 3*time.Second), Pace: pick(w, 0.2, 1), MaxPerRound: pick(w, 0.1, 1),
 		DeadZone: pick(w, 0, 0.1), Balance: w.oneIn(2), BalanceWarning: 4 * time.Second,
 		WithinThreshold: pick(w, 0, 0.5), WithinMaxPerRound: pick(w, 0.2, 1), WithinSparesDrivers: w.oneIn(2),

@@ -14,15 +14,19 @@ func (e *Engine) mustServeReservations() bool {
 	return e.reservations.IsStale() && len(e.reservations.List)+len(e.plans.List) > 0 || len(e.replacements) > 0
 }
 
-// serveReservations serves the units that have resources kept for them, before any other unit has its turn.
-func (e *Engine) serveReservations(limit int) {
+// serveReservations serves the units that have resources kept for them, before any other unit has its turn. It
+// reports whether a takeover has come first, which is then all that the step may decide.
+func (e *Engine) serveReservations(limit int) (isTakenOver bool) {
 	if !e.mustServeReservations() {
-		return
+		return false
 	}
 	e.reservations.BeginServing()
 	for _, broken := range e.plans.Review() {
 		e.cancel(broken.Plan, broken.Reason)
 		e.enqueue(broken.Plan.Entry.Unit)
+	}
+	if e.takeOver() {
+		return true
 	}
 	e.startReplacements(limit)
 	e.startPlans(limit)
@@ -35,6 +39,7 @@ func (e *Engine) serveReservations(limit int) {
 		}
 		renewal.Renew(r)
 	}
+	return false
 }
 
 // startReplacements gives each replacement its one try ahead of all others. The replacements that name their nodes go
@@ -99,8 +104,12 @@ func (e *Engine) cancel(p *reserve.Plan, reason model.Reason) {
 	if p == nil {
 		return
 	}
-	cancellation := model.Cancellation{Assignments: reserve.Assignments(p.Assignments), Reason: reason}
-	e.decided.Cancelled = append(e.decided.Cancelled, cancellation)
+	e.noteCancelled(p, reason)
 	e.plans.Cancel(p)
 	e.passOnChanges()
+}
+
+func (e *Engine) noteCancelled(p *reserve.Plan, reason model.Reason) {
+	cancellation := model.Cancellation{Assignments: reserve.Assignments(p.Assignments), Reason: reason}
+	e.decided.Cancelled = append(e.decided.Cancelled, cancellation)
 }

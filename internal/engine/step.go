@@ -18,15 +18,18 @@ func (e *Engine) Step(now time.Time, limit int) (decisions model.Decisions, more
 	expired := e.expireJobs()
 	e.catchUp()
 
-	e.serveReservations(limit)
-	// A resumed preemption goes first, so that no other task takes what its victims free.
-	more = len(e.resuming) > 0 || e.startTasks(limit) || e.offerSplits() || e.startBackfill(limit)
-	more = e.preempt() || more
+	more = e.serveReservations(limit) || e.startAndPreempt(limit)
 	e.evictExpired(expired)
 	e.withdrawDemand()
 
 	decisions, e.decided = e.decided, model.Decisions{}
 	return decisions, more || e.pending.Blocked.HasWork() || e.pending.Unplaced.IsDue() || e.mustServeReservations()
+}
+
+func (e *Engine) startAndPreempt(limit int) (more bool) {
+	// A resumed preemption goes first, so that no other task takes what its victims free.
+	more = len(e.resuming) > 0 || e.startTasks(limit) || e.offerSplits() || e.startBackfill(limit)
+	return e.preempt() || more
 }
 
 // NextDeadline returns the time at which [Engine.Step] will have something to do even if no event comes.

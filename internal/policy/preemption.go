@@ -29,6 +29,9 @@ type Preemption struct {
 	// Warning is added to the delay of every reclaim, and of every preemption within a leaf.
 	Warning time.Duration
 
+	// Overshoot lets a reclaim take, as a last resort, a victim whose queue is above its protected share by less than
+	// the victim uses. ReclaimCapacity always does so.
+	Overshoot bool
 	// FenceAtMaximum, for ReclaimGuarantee, makes a fence of a queue whose maximum stops the preemptor.
 	FenceAtMaximum bool
 	// PerJob, for ReclaimFairShare, divides each leaf's share among its jobs. A job then preempts up to its own part,
@@ -55,7 +58,7 @@ type Preemption struct {
 // DefaultPreemption returns what applies in allot's own format unless it says otherwise.
 func DefaultPreemption() Preemption {
 	return Preemption{
-		Reclaim: ReclaimGuarantee, Daemons: true, MaxGracePeriod: 10 * time.Minute,
+		Reclaim: ReclaimGuarantee, Overshoot: true, Daemons: true, MaxGracePeriod: 10 * time.Minute,
 		Pace: 1, MaxPerRound: 1, WithinMaxPerRound: 1,
 	}
 }

@@ -61,6 +61,8 @@ func describeReclaim(e policy.Preemption) (rules lines) {
 		rules.addf(e.Balance, "balance: the surplus is evened out too, with a warning of %s",
 			describeDelay(e.BalanceWarning))
 	}
+	rules.addf(e.Overshoot && e.Reclaim != policy.ReclaimCapacity,
+		"overshoot: as a last resort, a victim may be only in part borrowed")
 	rules.addf(e.Utilization > 0, "utilization: only while more than %s of the cluster is in use",
 		percent(e.Utilization))
 	return rules

@@ -74,11 +74,12 @@ type Auditor struct {
 	// Enumerated counts the preemptors whose victims were few enough for brute force to judge.
 	Enumerated int
 
-	broken       error
-	quiet        bool                  // the engine has said that nothing more can start, and no event has come since
-	reservations []model.Reservation   // those of plans come first
-	expected     map[int64]expectation // by the ID of a reservation
-	stall        stall
+	broken            error
+	quiet             bool                  // the engine has said that nothing more can start, and no event has come since
+	reservations      []model.Reservation   // those of plans come first
+	expected          map[int64]expectation // by the ID of a reservation
+	hasNewReplacement bool                  // which is served before any takeover
+	stall             stall
 }
 
 // New returns an auditor of e, which must be new and have policy p.
@@ -131,6 +132,7 @@ func (a *Auditor) Submit(gang ...model.Task) error {
 		return err
 	}
 	a.quiet = false
+	a.hasNewReplacement = a.hasNewReplacement || gang[0].Replacement
 	members := make([]*task, len(gang))
 	for i, description := range gang {
 		description.Gang = description.Gang || len(gang) > 1
@@ -220,8 +222,10 @@ func (a *Auditor) Step(now time.Time, limit int) (decisions model.Decisions, mor
 	a.quiet = !more
 	a.advance(now)
 	a.checkCancelled(decisions.Cancelled)
+	isTakeover := a.checkTakeover(decisions)
 	a.checkStarts(decisions.Starts)
-	a.checkPlans(decisions.Plans)
+	a.checkPlans(decisions.Plans, isTakeover)
+	a.hasNewReplacement = a.hasNewReplacement && more
 	a.readReservations()
 	a.noteStall()
 	if len(decisions.Plans) > 0 || len(decisions.Cancelled) > 0 {

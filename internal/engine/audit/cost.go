@@ -15,6 +15,15 @@ func (a *Auditor) checkLeastCost(p *preemptor, chosen victims) {
 	if len(chosen) == 0 || len(a.placed) > maxPlaced {
 		return
 	}
+	if p.overshoots {
+		strict := *p
+		strict.overshoots = false
+		for vs := range a.bruteForce(&strict, func(victim) bool { return true }) {
+			a.failf(leastHarm, "%s takes a protected share, where %v would do", p.unit.first().ID, vs)
+			return
+		}
+	}
+	a.checkFewestJobs(p, chosen)
 	for _, isCheaper := range cheaperVictims(p, chosen) {
 		for vs := range a.bruteForce(p, isCheaper) {
 			if disruptions, retries := a.budgets.overrunBy(vs); !disruptions && !retries {
@@ -25,10 +34,44 @@ func (a *Auditor) checkLeastCost(p *preemptor, chosen victims) {
 	}
 }
 
+// checkFewestJobs looks for a plan that ends fewer jobs, and has no kind of cost that counts for more.
+func (a *Auditor) checkFewestJobs(p *preemptor, chosen victims) {
+	if chosen.jobsEnded() < 2 || p.isLimitedPerRound() || !isWeighedInFull(p) || a.hasRulesAnywhere() {
+		return
+	}
+	takesOwners := slices.ContainsFunc(chosen, func(v victim) bool { return !v.borrows() })
+	for vs := range a.bruteForce(p, func(v victim) bool { return !v.isLastResort() && (takesOwners || v.borrows()) }) {
+		disruptions, retries := a.budgets.overrunBy(vs)
+		if !disruptions && !retries && vs.jobsEnded() < chosen.jobsEnded() {
+			a.failf(leastHarm, "%s ends the jobs of %v, where %v would do", p.unit.first().ID, chosen, vs)
+			return
+		}
+	}
+}
+
+func (p *preemptor) isLimitedPerRound() bool {
+	return p.isForIdeal() || (p.isWithinLeaf() || p.isMixed) && p.policy.Preemption.Round > 0
+}
+
+// jobsEnded counts each task that nothing would create again as one more job.
+func (vs victims) jobsEnded() (count int) {
+	for _, v := range vs {
+		if v.isWholeJob() {
+			count++
+		}
+	}
+	for _, t := range vs.tasks() {
+		if t.Spec.Irreplaceable && !t.lingers() {
+			count++
+		}
+	}
+	return count
+}
+
 // cheaperVictims returns tests of single victims. A plan within the budgets whose victims all pass one test costs less
 // than the chosen victims do. There is no test for a rule with a limit per round, since the ledger keeps no rounds.
 func cheaperVictims(p *preemptor, chosen victims) (tests []victimTest) {
-	if p.isForIdeal() || p.isWithinLeaf() && p.policy.Preemption.Round > 0 {
+	if p.isLimitedPerRound() {
 		return nil
 	}
 	breaksBudget, exhaustsRetries := p.budgets.overrunBy(chosen)

@@ -11,13 +11,24 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
+// right is the terms on which a unit evicts.
+type right struct {
+	rule model.Rule
+	// isMixed is set for a reclaim that evicts by priority in its own leaf besides.
+	isMixed bool
+	// sparedDelay is the part of its delay that a takeover spares it.
+	sparedDelay time.Duration
+}
+
 // preemptor is a unit's right to evict under one rule, as docs/preemption.md gives it.
 type preemptor struct {
 	*ledger
-	unit     *unit // nil under the rule for a lowered maximum
-	rule     model.Rule
-	priority int32
-	ideals   map[*queue]ideal
+	unit *unit // nil under the rule for a lowered maximum
+	right
+	// overshoots is set if the last victim in a queue may take the queue below its protected share.
+	overshoots bool
+	priority   int32
+	ideals     map[*queue]ideal
 	// asks is the unit's charge, and lacks is above zero for each resource that no node or no maximum has free for it.
 	asks, lacks amounts
 	// Victims are inside fence, and outside entitled unless that is nil.
@@ -25,24 +36,28 @@ type preemptor struct {
 }
 
 // newPreemptor returns an error that says why, if a unit is not eligible to preempt under a rule.
-func newPreemptor(l *ledger, u *unit, rule model.Rule, ideals ideals) (*preemptor, error) {
-	mayNotEvict := func(t *task) bool {
-		return t.Spec.NeverEvicts || t.borrowed || t.cancellations >= model.MaxCancellations
-	}
+func newPreemptor(l *ledger, u *unit, r right, ideals ideals) (*preemptor, error) {
+	rule := r.rule
+	mayNotEvict := func(t *task) bool { return t.Spec.NeverEvicts || t.borrowed || t.noPreemptionUntil.After(l.now) }
 	if !l.isQueued(u) || u.has(mayNotEvict) {
 		return nil, errors.New("it may not evict")
 	}
 	p := &preemptor{
 		ledger:   l,
 		unit:     u,
-		rule:     rule,
+		right:    r,
 		priority: highestPriority(u.members),
 		ideals:   ideals[rule],
 		asks:     u.charge(),
 		leaf:     l.tree.leafOf(u.job()),
 	}
 	delay, warning, allowed := p.terms()
-	isDelayed := delay == policy.Never || warning == policy.Never || l.now.Before(u.created().Add(delay).Add(warning))
+	if p.isMixed {
+		allowed = allowed && p.isReclaim() && l.policy.Preemption.Within == policy.PriorityFirst
+		delay = max(delay, p.leaf.settings.Preemption.WithinDelay)
+	}
+	isDelayed := delay == policy.Never || warning == policy.Never ||
+		l.now.Add(r.sparedDelay).Before(u.created().Add(delay).Add(warning))
 	if !allowed {
 		return nil, errors.New("the policy has no such rule")
 	}
@@ -78,6 +93,18 @@ func (p *preemptor) isReclaim() bool {
 
 func (p *preemptor) isForIdeal() bool {
 	return p.rule == model.ForCapacity || p.rule == model.ForBalance
+}
+
+// ruleIn returns the rule under which the preemptor evicts in a leaf.
+func (p *preemptor) ruleIn(leaf *queue) model.Rule {
+	if p.isMixed && leaf == p.leaf {
+		return model.ForPriority
+	}
+	return p.rule
+}
+
+func (p *preemptor) mayOvershoot() bool {
+	return p.policy.Preemption.Overshoot && (p.rule == model.ForGuarantee || p.rule == model.ForFairShare)
 }
 
 // terms returns what the policy says of the rule.
@@ -156,7 +183,8 @@ func (p *preemptor) lackingResources() amounts {
 // cannotLift reports whether the rule forbids evicting to get under a limit. Only priority may evict for the maximum
 // of a user or a group.
 func (p *preemptor) cannotLift(r refusal) bool {
-	return r.kind != model.QueueFull || p.rule == model.ForDaemon || !r.isWholeQueue() && p.rule != model.ForPriority
+	return r.kind != model.QueueFull || p.rule == model.ForDaemon ||
+		!r.isWholeQueue() && p.ruleIn(p.leaf) != model.ForPriority
 }
 
 // entitledQueue returns the queue whose entitlement counts, or nil if that of the job or the user does.
@@ -185,8 +213,18 @@ func (p *preemptor) isEntitled() bool {
 	if threshold > 0 && p.dominantShare(p.totalCharge(), isCPUOrMemory) <= threshold {
 		return false
 	}
+	if p.isMixed {
+		return p.isEntitledWithinLeaf() && len(p.among(p.due(), p.asks)) > 0
+	}
+	return p.isWithinEntitlement(nil)
+}
+
+// isEntitledAfter reports whether a mixed reclaim's own victims bring it within its entitlement.
+func (p *preemptor) isEntitledAfter(vs victims) bool { return !p.isMixed || p.isWithinEntitlement(vs) }
+
+func (p *preemptor) isWithinEntitlement(vs victims) bool {
 	due := p.due()
-	tr := project(p.ledger, nil)
+	tr := project(p.ledger, vs)
 	defer tr.rollback()
 	used := p.unit.job().used
 	if p.entitled != nil {
@@ -226,7 +264,7 @@ func (p *preemptor) isEntitledWithinLeaf() bool {
 		return false
 	}
 	afterStart := slices.Clone(p.accounts.ofUser(p.leaf, user).used).plus(p.asks, 1)
-	return p.rule == model.ForPriority || p.shareInLeaf(afterStart) <= limit
+	return p.rule != model.ForUserLimit || p.shareInLeaf(afterStart) <= limit
 }
 
 // isBelowThreshold reports whether the leaf has a guarantee, and uses too little of it for its jobs to evict each

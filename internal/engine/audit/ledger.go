@@ -150,7 +150,8 @@ func (l *ledger) add(description model.Task) *task {
 	l.joinJob(t) // first, so that a job outlasts the replacement of its only task
 	if old := l.tasks[t.ID]; old != nil {
 		l.remove(old)
-		t.cancellations, t.cooldownUntil = old.cancellations, old.cooldownUntil
+		t.cancellations, t.noPreemptionUntil = old.cancellations, old.noPreemptionUntil
+		t.cooldownUntil = old.cooldownUntil
 	}
 	l.tasks[t.ID] = t
 	return t
@@ -232,10 +233,13 @@ func (l *ledger) cancel(p *plan) {
 	}
 	earlier := 0
 	for _, t := range p.unit.members {
-		earlier = max(earlier, t.cancellations)
+		if t.noPreemptionUntil.Add(model.MaxPreemptionBackoff).After(l.now) {
+			earlier = max(earlier, t.cancellations)
+		}
 	}
+	backoff := min(model.FirstPreemptionBackoff<<min(earlier, 10), model.MaxPreemptionBackoff)
 	for _, t := range p.unit.members {
-		t.cancellations = earlier + 1
+		t.cancellations, t.noPreemptionUntil = earlier+1, l.now.Add(backoff)
 	}
 }
 

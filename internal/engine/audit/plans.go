@@ -1,9 +1,11 @@
 package audit
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 // checkCancelled requires that the engine cancel exactly the plans that events have made useless.
@@ -11,7 +13,7 @@ func (a *Auditor) checkCancelled(cancelled []model.Cancellation) {
 	var ids []string
 	for _, c := range cancelled {
 		// A plan that has no reason went with one of its tasks, and the ledger has dropped it already.
-		if c.Reason.Kind != 0 {
+		if c.Reason.Kind != 0 && c.Reason.Kind != model.TakenOver {
 			ids = append(ids, c.Assignments[0].Task)
 		}
 	}
@@ -39,7 +41,7 @@ func (a *Auditor) checkCancelled(cancelled []model.Cancellation) {
 }
 
 // checkPlans judges each plan against the cluster as the decisions before it have left it, and records it.
-func (a *Auditor) checkPlans(decisions []model.Plan) {
+func (a *Auditor) checkPlans(decisions []model.Plan, isTakeover bool) {
 	if failing := failingPlans(a.ledger, nil); len(failing) > 0 {
 		a.failf(noWastedEviction, "a start has made the plan of %s useless", failing[0].id())
 	}
@@ -67,12 +69,23 @@ func (a *Auditor) checkPlans(decisions []model.Plan) {
 			a.checkMaximumEvictions(a.tree.byPath[decision.Queue], vs)
 			a.evictAll(vs)
 		} else if p := a.readPlan(decision); p != nil {
-			a.checkPlan(p, decision.Rule, vs, ideals, mayShareVictims(&a.tree, decision, without(decisions, i)))
+			mayShare := isTakeover || mayShareVictims(&a.tree, decision, without(decisions, i))
+			a.checkPlan(p, rightOf(decision, isTakeover), vs, ideals, mayShare)
 			a.addPlan(p)
 			a.evictAll(vs)
 			a.noteSlowness(p)
 		}
 	}
+}
+
+func rightOf(decision model.Plan, isTakeover bool) right {
+	r := right{rule: decision.Rule, isMixed: decision.IsMixed}
+	if isTakeover && len(decision.Victims) == 0 {
+		r.sparedDelay = policy.Never
+	} else if isTakeover {
+		r.sparedDelay = model.TakeoverWindow
+	}
+	return r
 }
 
 // mayShareVictims reports whether other plans of the same step may use what a plan's victims free. The engine makes
@@ -143,20 +156,25 @@ func (a *Auditor) readPlan(decision model.Plan) *plan {
 	return p
 }
 
-func (a *Auditor) checkPlan(made *plan, rule model.Rule, vs victims, ideals ideals, mayShare bool) {
-	p, err := newPreemptor(a.ledger, made.unit, rule, ideals)
+func (a *Auditor) checkPlan(made *plan, r right, vs victims, ideals ideals, mayShare bool) {
+	p, err := newPreemptor(a.ledger, made.unit, r, ideals)
 	if err == nil {
+		p.overshoots = p.mayOvershoot() && p.mayEvict(vs) != nil
 		err = p.mayEvict(vs)
 	}
+	if err == nil && !p.isEntitledAfter(vs) {
+		err = errors.New("it would be past its entitlement")
+	}
 	if err != nil {
-		a.failf(evictionsStop, "the plan of %s under rule %d is not legal: %v", made.id(), rule, err)
+		a.failf(evictionsStop, "the plan of %s under rule %d is not legal: %v", made.id(), r.rule, err)
 		return
 	}
 	if len(failingPlans(a.ledger, vs, made)) > 0 {
 		a.failf(noWastedEviction, "%s, or an earlier preemptor, cannot start once its victims have gone", made.id())
 	}
 	for i, v := range vs {
-		if rest := without(vs, i); len(failingPlans(a.ledger, rest, made)) == 0 && p.mayEvict(rest) == nil {
+		rest := without(vs, i)
+		if len(failingPlans(a.ledger, rest, made)) == 0 && p.mayEvict(rest) == nil && p.isEntitledAfter(rest) {
 			a.failf(noNeedlessVictim, "%s could start without evicting %s", made.id(), v)
 		}
 	}
@@ -178,7 +196,8 @@ func (a *Auditor) checkMaximumEvictions(q *queue, vs victims) {
 		return excess
 	}
 	excess := excessWithout(nil)
-	p := &preemptor{ledger: a.ledger, rule: model.ForMaximum, leaf: q, fence: q, asks: excess, lacks: excess}
+	p := &preemptor{ledger: a.ledger, leaf: q, fence: q, asks: excess, lacks: excess}
+	p.rule = model.ForMaximum
 	if !a.policy.Preemption.LoweredMaximum {
 		a.failf(evictionsStop, "the policy does not allow an eviction for the maximum of %s", q.path)
 	}

@@ -18,7 +18,7 @@ type loss struct {
 // keepsProtectedShares reports whether the job, user and queues of one of the victims keep what the rule protects.
 func (s loss) keepsProtectedShares(v victim) bool {
 	j := v.first.job
-	switch s.rule {
+	switch s.ruleIn(s.tree.leafOf(j)) {
 	case model.ForPriority:
 		return true
 	case model.ForDaemon:
@@ -39,7 +39,7 @@ func (s loss) keepsProtectedShares(v victim) bool {
 // guarantee in every resource that the victim uses.
 func (s loss) keepsWholeGuarantees(v victim) bool {
 	for _, q := range s.tree.leafOf(v.first.job).upward {
-		guarantee := s.indexed(s.among(q.bounds.Guarantee, v.counted()))
+		guarantee := s.indexed(s.among(q.bounds.Guarantee, s.counted(v)))
 		if !q.contains(s.leaf) && !s.keptIn(s.accounts.ofQueue(q)).covers(guarantee) {
 			return false
 		}
@@ -111,7 +111,7 @@ func (s loss) keepsGuarantee(q *queue, charge amounts) bool {
 // keepsFairShare compares dominant shares, over the resources that a victim uses.
 func (s loss) keepsFairShare(v victim) bool {
 	j := v.first.job
-	share := s.among(shareFor(s.ledger, j, 1), v.counted())
+	share := s.among(shareFor(s.ledger, j, 1), s.counted(v))
 	kept := s.keptIn(s.accounts.ofQueue(s.tree.leafOf(j)))
 	if s.policy.Preemption.PerJob {
 		kept = s.keptBy(func(other *job) bool { return other == j })
@@ -126,7 +126,7 @@ func (s loss) keepsFairShare(v victim) bool {
 // judgedCharge returns the part of a victim's charge in which protected shares are compared. That is the part in its
 // pool alone, if the preemptor asks for something of the victim's that it is guaranteed in that pool.
 func (s loss) judgedCharge(v victim) amounts {
-	charge := v.counted()
+	charge := s.counted(v)
 	if s.rule == model.ForMaximum || s.rule == model.ForFairShare {
 		return charge
 	}
@@ -154,7 +154,7 @@ func (s loss) keptBy(counts func(*job) bool) (kept amounts) {
 			waived = waived.plus(t.charge, 1)
 		}
 		if !s.isForIdeal() {
-			waived = waived.plus(v.counted(), -1)
+			waived = waived.plus(s.counted(v), -1)
 		}
 		kept = kept.max(waived)
 	}

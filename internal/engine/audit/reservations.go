@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"math"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/affinity"
@@ -123,13 +124,16 @@ func newUnreserved(l *ledger, reservations []model.Reservation) *unreserved {
 	return &unreserved{l, reservations, map[shape]int64{}}
 }
 
-// couldStart reports whether a unit is sure to fit. It is false where the engine's search is not exact: for a gang of
-// unlike members or with rules between tasks, with a topology request, or with rules that concern a reserved task.
+// couldStart reports whether a unit is sure to fit. It is false where the engine's search is not exact: for a gang with
+// rules between tasks, with a topology request, or with rules that concern a reserved task.
 func (f *unreserved) couldStart(u *unit) bool {
 	t := u.first()
-	hasRules := slices.ContainsFunc(t.Spec.Rules, affinity.Rule.Demands)
-	if u.class.spec == nil || len(u.members) > 1 && hasRules || t.Topology.Key != "" || f.hasRulesWithReserved(t) {
+	hasRules := func(t *task) bool { return slices.ContainsFunc(t.Spec.Rules, affinity.Rule.Demands) }
+	if len(u.members) > 1 && u.has(hasRules) || t.Topology.Key != "" || u.has(f.hasRulesWithReserved) {
 		return false
+	}
+	if u.class.spec == nil {
+		return len(f.policy.Pools) == 0 && f.fitsUnlike(u) && len(dynamicRefusals(f.ledger, u, false)) == 0
 	}
 	return f.pools.anyChoice(u, func() bool { return f.fits(u) && len(dynamicRefusals(f.ledger, u, false)) == 0 })
 }
@@ -148,6 +152,24 @@ func (f *unreserved) fits(u *unit) bool {
 		f.slots[s] = f.slotsFor(t, s.locality)
 	}
 	return f.slots[s] >= needed && fitsFixedLimits(f.ledger, u)
+}
+
+// fitsUnlike is fits for a gang of unlike members. In a large gang it wants all but a few members alike.
+func (f *unreserved) fitsUnlike(u *unit) bool {
+	addReserved(f.ledger, 1, f.reservations...)
+	defer addReserved(f.ledger, -1, f.reservations...)
+	counts, commonest := map[*model.Spec]int{}, u.first()
+	for _, t := range u.members {
+		counts[t.Spec]++
+		if counts[t.Spec] > counts[commonest.Spec] {
+			commonest = t
+		}
+	}
+	others := slices.DeleteFunc(slices.Clone(u.members), func(t *task) bool { return t.Spec == commonest.Spec })
+	ways := math.Pow(float64(len(f.present)), float64(len(others)))
+	isExact := len(u.members) <= maxMembers || len(others) == 1
+	return isExact && ways <= maxWays && fitsFixedLimits(f.ledger, u) &&
+		nodesTake(f.ledger, others, commonest, counts[commonest.Spec])
 }
 
 func (f *unreserved) hasRulesWithReserved(t *task) bool {

@@ -34,9 +34,12 @@ func (a *Auditor) checkStarts(starts []model.Start) {
 		n := a.node(start.Node)
 		a.checkNode(t, n, wasPlanned)
 		t.Started = a.now
-		t.cancellations, t.cooldownUntil = 0, time.Time{}
+		t.cancellations, t.noPreemptionUntil, t.cooldownUntil = 0, time.Time{}, time.Time{}
 		a.place(t, n)
 		a.checkOvertaking(t)
+		if wasPlanned && i+1 == len(units[0].members) && !a.hasNewReplacement {
+			a.checkNotStartedInVain(units[0])
+		}
 	}
 	for _, u := range units {
 		for _, t := range u.members {

@@ -21,9 +21,10 @@ type task struct {
 	unit *unit // while it waits
 	node *node // once it is placed
 
-	failedStarts  int
-	cancellations int       // of its plans that had victims
-	cooldownUntil time.Time // it is no victim until then, because its eviction failed
+	failedStarts      int
+	cancellations     int // of its recent plans that had victims
+	noPreemptionUntil time.Time
+	cooldownUntil     time.Time // it is no victim until then, because its eviction failed
 
 	terminating  bool
 	due          time.Time // when a terminating task should be gone

@@ -60,6 +60,10 @@ func (t *tree) isCurrent(views iter.Seq[model.QueueView]) bool {
 	return len(rest) == 0 && !t.isStale
 }
 
+func (t *tree) hasGuarantees() bool {
+	return slices.ContainsFunc(t.listed, func(q *queue) bool { return len(q.bounds.Guarantee) > 0 })
+}
+
 func (t *tree) root() *queue { return t.listed[0] }
 
 func (t *tree) leafOf(j *job) *queue { return t.byPath[j.Queue] }

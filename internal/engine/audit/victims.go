@@ -34,9 +34,12 @@ func (v victim) String() string { return v.first.ID }
 
 func (v victim) isWholeJob() bool { return v.first.Spec.Driver || v.first.Gang }
 
-// counted returns the first task's charge, with one unit of each resource that only the other tasks use.
-func (v victim) counted() amounts {
-	counted := slices.Clone(v.first.charge)
+// counted returns a victim's first task's charge, or in an overshoot nothing, with one unit of each other resource that
+// the victim uses.
+func (p *preemptor) counted(v victim) (counted amounts) {
+	if !p.overshoots {
+		counted = slices.Clone(v.first.charge)
+	}
 	for _, t := range v.tasks {
 		counted = counted.grow(len(t.charge))
 		for id, amount := range t.charge {
@@ -90,7 +93,8 @@ func (p *preemptor) objectionTo(v victim) string {
 		}
 	}
 	settings := leaf.settings.Preemption
-	protectsDrivers := settings.ProtectedDrivers || p.isWithinLeaf() && p.policy.Preemption.WithinSparesDrivers
+	isWithinLeaf := p.isWithinLeaf() || p.isMixed && leaf == p.leaf
+	protectsDrivers := settings.ProtectedDrivers || isWithinLeaf && p.policy.Preemption.WithinSparesDrivers
 	switch {
 	case settings.Protected, t.Spec.Driver && protectsDrivers:
 		return "is protected"
@@ -98,6 +102,8 @@ func (p *preemptor) objectionTo(v victim) string {
 		return "has not had its minimum run"
 	case p.unit != nil && t.job == p.unit.job(), v.isWholeJob() && p.plans.includeJob(t.job):
 		return "is of the preemptor's job, or of a job with a plan"
+	case p.ruleIn(leaf) == model.ForPriority && !slices.ContainsFunc(v.tasks, func(t *task) bool { return !t.lingers() }):
+		return "is terminating already"
 	case p.recalls(v):
 		return ""
 	case p.rule == model.ForDaemon && v.priority() > p.priority:
@@ -125,7 +131,7 @@ func unless(isLegal bool, objection string) string {
 }
 
 func (p *preemptor) mayTakeFrom(leaf *queue) bool {
-	if p.isWithinLeaf() {
+	if p.isWithinLeaf() || p.isMixed && leaf == p.leaf {
 		return leaf == p.leaf
 	}
 	return p.fence.contains(leaf) && (p.entitled == nil || !p.entitled.contains(leaf))
@@ -144,9 +150,7 @@ func (p *preemptor) objectionWithinLeaf(v victim) string {
 	switch {
 	case settings.Preemption.ProtectedWithin:
 		return "is protected within its leaf"
-	case p.rule == model.ForPriority && !slices.ContainsFunc(v.tasks, func(t *task) bool { return !t.lingers() }):
-		return "is terminating already"
-	case p.rule == model.ForPriority:
+	case p.ruleIn(p.leaf) == model.ForPriority:
 		return unless(order < 0, "has no lower priority")
 	case within == policy.PriorityFirst && order > 0:
 		return "has a higher priority"

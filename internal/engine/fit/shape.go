@@ -76,7 +76,7 @@ func (ss *Shapes) ShapeOf(t *state.Task, pool state.PoolAssignment, topology Top
 		ID: ss.ids.New(), Seq: ss.cluster.NextSeq(), key: string(ss.key),
 		Request: t.Spec.Request, Topology: topology, Checks: checks,
 		Billing: state.Billing{Pool: pool, Charge: new(ss.cluster.InAccounts(t.Spec.Request, pool))},
-		Driver:  t.Spec.Driver, Daemon: t.Spec.Daemon, MayPreempt: t.MayPreempt(),
+		Driver:  t.Spec.Driver, Daemon: t.Spec.Daemon, MayPreempt: !t.Spec.NeverEvicts,
 		filter: ss.useFilter(t.Spec.Filter), locality: locality, claims: t.Claims, service: t.Service,
 	}
 	for _, p := range t.Spec.Prefer {
@@ -94,7 +94,7 @@ func appendTaskKey(key []byte, t *state.Task) []byte {
 	key = appendFilterKey(t.Spec.Request.AppendKey(key), t.Spec.Filter)
 	key = appendIf(key, 'd', t.Spec.Driver)
 	key = appendIf(key, 'D', t.Spec.Daemon)
-	key = appendIf(key, 'e', t.MayPreempt())
+	key = appendIf(key, 'e', !t.Spec.NeverEvicts)
 	if t.Claims != nil {
 		key = strconv.AppendQuote(append(key, 'c'), t.Claims.Key())
 	}

@@ -8,10 +8,13 @@ const (
 	FirstStartBackoff = time.Second
 	MaxStartBackoff   = 32 * time.Second
 
-	// A task whose plan is cancelled does not preempt for FirstPreemptionBackoff, and for twice as long the next time.
-	// After MaxCancellations it never does, which bounds the evictions that are made for it in vain.
+	// A task whose plan is cancelled does not preempt for FirstPreemptionBackoff, then for twice as long each time,
+	// up to MaxPreemptionBackoff. That bounds the evictions that are made for it in vain. It begins afresh if it has no
+	// cancellation for as long again.
 	FirstPreemptionBackoff = 10 * time.Second
-	MaxCancellations       = 3
+	MaxPreemptionBackoff   = time.Hour
+	// TakeoverWindow is how much of its delay a task is spared, if it takes over a plan and needs more victims besides.
+	TakeoverWindow = time.Minute
 
 	// OverdueTimeout is how long past its time a terminating task is still expected to go.
 	OverdueTimeout = 30 * time.Second

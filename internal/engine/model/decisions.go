@@ -27,6 +27,8 @@ type Start struct {
 // preemptors, which have their [Start] when it is free. It has no victims if enough tasks are terminating already.
 type Plan struct {
 	Rule Rule
+	// IsMixed is set for a reclaim that takes its victims in the preemptors' own leaf under [ForPriority].
+	IsMixed bool
 	// Queue is that of the preemptors. [ForMaximum] and [ForLifetime] have none, and name the queue of the rule.
 	Queue       string
 	Assignments []Assignment
@@ -75,7 +77,7 @@ func (r Rule) IsWithin() bool { return r == ForPriority || r == ForUserLimit }
 // IsLimitedPerRound reports whether the policy bounds what a leaf loses to the rule in one round.
 func (r Rule) IsLimitedPerRound() bool { return r == ForCapacity || r == ForBalance || r.IsWithin() }
 
-// Cancellation is a plan that events have made useless. Its victims go on terminating.
+// Cancellation is a plan that events have made useless, or that has been [TakenOver]. Its victims go on terminating.
 type Cancellation struct {
 	Assignments []Assignment
 	// Reason is what would stop the preemptors. It is zero if one of them was removed or replaced.

@@ -61,6 +61,9 @@ const (
 	BreaksReservation            // a task with a reservation could no longer meet its own rules
 )
 
+// TakenOver is why a plan is cancelled that has yielded to another task's. Detail is that task.
+const TakenOver = BreaksReservation + 1
+
 // Refuses reports whether the reason stops a task.
 func (r Reason) Refuses() bool { return r.Kind != 0 }
 
@@ -85,14 +88,13 @@ type PreemptionFailure uint8
 
 // The failures.
 const (
-	NoVictims            PreemptionFailure = iota + 1 // no set of legal victims would let it start
-	NoGangVictims                                     // no set was found by placing its gang's members one by one
-	NoVictimsForClaims                                // no set is on the nodes that can meet its claims
-	SearchLimit                                       // no set was found within MaxBacktracks
-	RoundLimit                                        // the round's evictions are used up
-	DryRun                                            // a set was found, but the policy asks for a dry run
-	CancelledRecently                                 // it backs off after a cancelled plan
-	TooManyCancellations                              // MaxCancellations of its plans were cancelled
+	NoVictims          PreemptionFailure = iota + 1 // no set of legal victims would let it start
+	NoGangVictims                                   // no set was found for its gang, but the search was not complete
+	NoVictimsForClaims                              // no set is on the nodes that can meet its claims
+	SearchLimit                                     // no set was found within MaxBacktracks
+	RoundLimit                                      // the round's evictions are used up
+	DryRun                                          // a set was found, but the policy asks for a dry run
+	CancelledRecently                               // it backs off after a cancelled plan
 )
 
 // Ineligibility is why a queued task may not preempt under a rule. The zero value is none.
@@ -117,7 +119,7 @@ const (
 	Borrower                                       // it could start only in a pool that is lent
 	LocalityDelay                                  // it still waits for the nodes that it prefers
 	DriverTerminating                              // its job is about to end
-	NeverEvicts                                    // it says so, or has had MaxCancellations
+	NeverEvicts                                    // it says so
 	NoEntitlement                                  // no entitlement names what it asks for
 	NoCauseWithin                                  // nothing in its leaf gives it a right over the other jobs
 	AtEntitlement                                  // its request would take it beyond its entitlement

@@ -32,6 +32,10 @@ func (s *search) obstacle(g goal) fit.Refusal {
 	if g.entry == nil {
 		return fit.Refusal{}
 	}
+	// The entitlement of a mixed reclaim is in the way as a maximum would be.
+	if id, isBeyond := (resource.Vector{}).Lacks(s.beyondEntitlement()); isBeyond {
+		return fit.Refusal{Reason: model.Reason{Kind: model.QueueFull, Resource: id}, Account: &s.entitled.Account}
+	}
 	return s.judge.CheckJobLimits(g.entry.Job(), &g.entry.Ask, fit.Terms{When: state.Projected})
 }
 
@@ -150,6 +154,9 @@ func (s *search) helpers(g goal, obstacle fit.Refusal) ([]*victim, shortfall) {
 	case model.QueueFull:
 		a := obstacle.Account
 		missing := fit.HeadroomIn(a, a.Load(state.Projected)).Missing(g.entry.Ask.Used)
+		if s.entitled != nil && a == &s.entitled.Account {
+			missing = missing.Max(s.beyondEntitlement())
+		}
 		return s.victims.in(a), shortfall{id: id, amount: missing.Get(id), account: a}
 	case model.AntiAffinity, model.Repelled, model.Exclusive, model.Spread:
 		return s.helpersWithRule(g, obstacle.Kind), shortfall{}
@@ -195,7 +202,11 @@ func (s *search) bestOf(helpers []*victim, short shortfall, areEnough bool) (bes
 		}
 		s.work++
 		useful := min(v.frees(short.node).Get(short.id), short.amount)
-		if short.amount > 0 && useful == 0 || s.isProtected(v) {
+		if short.amount > 0 && useful == 0 {
+			continue
+		}
+		if s.isProtected(v) {
+			s.hasMetProtection = true
 			continue
 		}
 		c := s.costNow(v)

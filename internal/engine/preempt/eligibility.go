@@ -27,7 +27,11 @@ type candidate struct {
 	// The victims of a reclaim are inside fence and, if the entitlement is a queue's, outside the entitled queue.
 	entitled, fence *state.Queue
 	// evictsEquals is set for a daemon that may take other leaves' tasks of its own priority.
-	evictsEquals  bool
+	evictsEquals bool
+	// overshoots is set if its last victim in a queue may take that queue below its protected share.
+	overshoots    bool
+	due           resource.Limit // to the entitled queue
+	delayEnds     time.Time
 	ineligibility model.Ineligibility
 }
 
@@ -87,10 +91,11 @@ func (c *candidate) test() model.IneligibilityKind {
 		return model.EndlessDelay
 	}
 	backoffEnds := e.Tasks[0].NoPreemptionUntil
-	if c.hasLasted(must.since, must.delay, must.warning) && c.hasLasted(backoffEnds) {
+	c.delayEnds = must.since.Add(must.delay).Add(must.warning)
+	if (c.waivesDelay || c.hasLasted(c.delayEnds)) && c.hasLasted(backoffEnds) {
 		return 0
 	}
-	c.ineligibility.Until = state.Later(must.since.Add(must.delay).Add(must.warning), backoffEnds)
+	c.ineligibility.Until = state.Later(c.delayEnds, backoffEnds)
 	return model.Delayed
 }
 
@@ -155,10 +160,17 @@ func (c *candidate) qualifyToReclaim(
 		return must, model.NoEntitlement
 	}
 	remaining, isStarved := party.Remaining(), true
+	var lower resource.Vector
+	if c.isMixed && c.entitled != nil {
+		lower = c.lowerUse()
+	}
 	for id, amount := range whole.All() {
 		has, asked, due := remaining.Get(id), c.asks.Get(id), scale(amount, fraction)
 		isStarved = isStarved && (asked == 0 || has < due)
-		if asked > 0 && asked > due-has && kind == 0 {
+		if c.isMixed {
+			c.due = c.due.With(id, due)
+		}
+		if asked > 0 && asked > due-max(has-lower.Get(id), 0) && kind == 0 {
 			kind = model.AtEntitlement
 			c.ineligibility = model.Ineligibility{
 				Rule: c.Rule, Queue: cmp.Or(c.entitled, c.leaf).Path, Resource: id, Has: has, Asks: asked, Due: due,

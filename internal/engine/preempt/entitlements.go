@@ -14,16 +14,21 @@ import (
 // entitlements works out what leaves and jobs are entitled to, once for a step.
 type entitlements struct {
 	env
-	isResuming bool // the candidates have been below their entitlements for long enough
-	isQuery    bool // nothing is to be remembered
-	hasRound   bool // a round has begun in this step
+	isResuming  bool // the candidates have been below their entitlements for long enough
+	waivesDelay bool // the candidates take over plans
+	isQuery     bool // nothing is to be remembered
+	hasRound    bool // a round has begun in this step
 
-	shares map[*state.Queue]*leafShare
-	ideals map[model.Rule]map[*state.Queue]ideal
+	shares        map[*state.Queue]*leafShare
+	ideals        map[model.Rule]map[*state.Queue]ideal
+	useByPriority map[*state.Queue]map[int32]resource.Vector // of a leaf's running tasks
 }
 
 func newEntitlements(e env) *entitlements {
-	return &entitlements{env: e, shares: map[*state.Queue]*leafShare{}, ideals: map[model.Rule]map[*state.Queue]ideal{}}
+	return &entitlements{
+		env: e, shares: map[*state.Queue]*leafShare{}, ideals: map[model.Rule]map[*state.Queue]ideal{},
+		useByPriority: map[*state.Queue]map[int32]resource.Vector{},
+	}
 }
 
 func scale(amount int64, fraction float64) int64 {

@@ -38,7 +38,7 @@ func (s *search) optionsFor(shape *fit.Shape) *heap.Heap[option] {
 		if isFull {
 			// Only a pool's node can have victims, its borrowers, in a leaf that the candidate does not reach.
 			c := s.cheapestOn(n)
-			if !c.exists || len(s.victims.leaves) == 0 && n.Pool == nil {
+			if !c.exists || len(s.victims.leaves) == 0 && n.Pool == nil && s.planned == nil {
 				continue
 			}
 			guess = cost{tier: c.tier, lost: workSince(s.Cluster, c.latestStart, c.leastShare), tasks: 1}
@@ -86,6 +86,9 @@ func (e *env) cheapestOn(n *state.Node) *cheapest {
 		its := tierOf(e.Cluster, t)
 		if t.IsEssential() {
 			its.ended++
+		}
+		if e.planned[t] != nil {
+			its = tier{owners: its.owners, priority: its.priority}
 		}
 		if order := its.compare(c.tier); !c.exists || order < 0 {
 			c.exists, c.tier = true, its

@@ -85,26 +85,26 @@ func (p *Planner) prepare() {
 // plan searches for the victims of an eligible candidate.
 func (p *Planner) plan(c *candidate) (*Proposal, model.PreemptionFailure) {
 	p.prepare()
-	c.lacks, c.evictsEquals = c.findLacks(), c.mayEvictEquals()
+	start := p.state.Txn.Savepoint()
 	if s := p.searches[c.candidateKey]; s != nil && s.stillHoldsFor(c) {
-		if proposal := s.run(c.entry); proposal != nil {
-			return proposal, 0
+		if assignments := s.run(c.entry); assignments != nil {
+			return s.propose(start, c.entry, assignments), 0
 		}
 	}
 	// What an earlier search knew of the nodes is a guide, and no proof that none will do.
-	s := newSearch(c, p.only)
+	s, assignments := c.search(p.only)
 	p.searches[c.candidateKey] = s
-	if proposal := s.run(c.entry); proposal != nil {
-		return proposal, 0
+	if assignments == nil {
+		return nil, s.failure()
 	}
-	return nil, s.failure()
+	return s.propose(start, c.entry, assignments), 0
 }
 
 // propose turns the selected victims, and the open try of an entry that may be nil, into a proposal.
 func (s *selection) propose(start state.Savepoint, e *pending.Entry, assignments []state.Assignment) *Proposal {
 	p := &Proposal{Savepoint: start, Entry: e, Assignments: assignments, rule: s.rule}
 	p.selected = slices.Clone(s.selected)
-	p.Decision = model.Plan{Rule: s.Rule, Queue: s.leaf.Path, DryRun: s.Policy.Preemption.DryRun}
+	p.Decision = model.Plan{Rule: s.Rule, IsMixed: s.isMixed, Queue: s.leaf.Path, DryRun: s.Policy.Preemption.DryRun}
 	for _, v := range s.selected {
 		for _, t := range slices.SortedFunc(v.tasks, state.ByArrival) {
 			victim := Describe(s.Cluster, t)
@@ -120,7 +120,7 @@ func (s *selection) propose(start state.Savepoint, e *pending.Entry, assignments
 	for _, t := range p.Victims {
 		s.state.Txn.Evict(t)
 	}
-	s.spendBudgets(p.Victims, s.Rule, 1)
+	s.spendBudgets(p, 1)
 	subjects := p.Victims
 	if e != nil {
 		subjects = e.Tasks
@@ -154,7 +154,7 @@ func markReported(tasks []*state.Task) (isNew bool) {
 
 // TakenBack follows the undoing of a proposal that had been committed.
 func (p *Planner) TakenBack(proposal *Proposal) {
-	p.spendBudgets(proposal.Victims, proposal.rule.Rule, -1)
+	p.spendBudgets(proposal, -1)
 	if proposal.Entry != nil {
 		clear(p.shares)
 	}

@@ -42,17 +42,20 @@ type env struct {
 	judge        *fit.Judge
 	pending      *pending.Pending
 	reservations *reserve.Reservations
+	// planned is nil except in a search for a takeover. It has the tasks that are placed only for that search.
+	planned map[*state.Task]*reserve.Plan
 }
 
 // schedule is when passes are made.
 type schedule struct {
-	isStale   bool      // something has happened since the last pass began
-	due       time.Time // when a delay ends
-	notBefore time.Time
-	pass      *pass // under way, or nil
-	passes    uint64
-	work      int
-	roundEnds time.Time
+	isStale          bool      // something has happened since the last pass began
+	due              time.Time // when a delay ends
+	notBefore        time.Time
+	pass             *pass // under way, or nil
+	passes           uint64
+	work             int
+	roundEnds        time.Time
+	noTakeoverBefore time.Time
 }
 
 // records is what is known of other packages' records. What is known of a queue outlives a change of policy.
@@ -72,7 +75,7 @@ type outcome struct {
 
 // New returns a preemption that has made no pass yet.
 func New(s *state.State, judge *fit.Judge, p *pending.Pending, rs *reserve.Reservations) *Preemption {
-	return &Preemption{env{s.Cluster, &schedule{}, &records{}, s, judge, p, rs}}
+	return &Preemption{env{s.Cluster, &schedule{}, &records{}, s, judge, p, rs, nil}}
 }
 
 // Notice follows some changes.
@@ -142,10 +145,7 @@ func (p *Preemption) Resume() *Planner {
 
 // Failure returns why a task of a unit without a plan has none, although it is eligible.
 func (p *Preemption) Failure(u *pending.Unit, t *state.Task) (failure model.PreemptionFailure) {
-	switch {
-	case t.Cancellations >= model.MaxCancellations:
-		return model.TooManyCancellations
-	case t.NoPreemptionUntil.After(p.Now):
+	if t.NoPreemptionUntil.After(p.Now) {
 		return model.CancelledRecently
 	}
 	for _, e := range u.Entries {

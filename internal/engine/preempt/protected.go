@@ -14,7 +14,33 @@ import (
 // and a set that leaves it whole has no part that does not. So a search can add victims one by one, and spare any.
 
 // isProtected reports whether a victim, with the victims that are selected, would take a protected share.
-func (s *selection) isProtected(v *victim) bool { return !s.recalls(v) && s.protects(s, v) }
+func (s *selection) isProtected(v *victim) bool { return !s.isUnjudged(v) && s.protects(s, v) }
+
+// isUnjudged reports whether no protected share applies to a victim.
+func (s *selection) isUnjudged(v *victim) bool {
+	return s.recalls(v) || s.ruleIn(v.job().Queue) == model.ForPriority
+}
+
+// mayOvershoot reports whether the candidate may take, as a last resort, a victim that is only in part borrowed. The
+// ideal allocation always does so.
+func (c *candidate) mayOvershoot() bool {
+	return c.Policy.Preemption.Overshoot && (c.Rule == model.ForGuarantee || c.Rule == model.ForFairShare)
+}
+
+// counted returns what protected shares judge a victim by. A whole job counts as its first task, and as one unit of
+// each other resource that it uses. Without those units, a launcher would expose the GPUs of its workers. In an
+// overshoot, any victim counts as those units alone.
+func (s *selection) counted(v *victim) (counted resource.Vector) {
+	if !s.overshoots {
+		counted = *v.first.Charge
+	}
+	if v.isWhole || s.overshoots {
+		for id := range v.charge().All() {
+			counted = counted.With(id, max(counted.Get(id), 1))
+		}
+	}
+	return counted
+}
 
 func (s *selection) protectsOthersGuarantees(v *victim) bool {
 	return !s.keepsGuarantees(v, func(q *state.Queue) bool { return !q.Contains(s.leaf) })
@@ -141,13 +167,13 @@ func (s *selection) keepsDrivers(v *victim) bool {
 
 // keeps tests what a queue, a user or a job would have left, once for what each of its victims uses.
 //
-// Its last victim counts in part, as [victim.counted] says. Under the rules that take from a leaf for as long as it is
+// Its last victim counts in part, as [selection.counted] says. Under the rules that take from a leaf for as long as it is
 // above its protected share, the last victim does not count at all. For a daemon all count in full.
 func (s *selection) keeps(party *state.Totals, v *victim, test func(left, uses resource.Vector) bool) bool {
 	s.work++
 	others := s.lossOf(party)
 	left := party.Remaining().Sub(v.frees(nil)).Add(others.uncounted.Max(s.uncounted(v)))
-	if !s.outranks(v) && !test(left, v.counted()) {
+	if !s.outranks(v) && !test(left, s.counted(v)) {
 		return false
 	}
 	return !slices.ContainsFunc(others.uses, func(uses resource.Vector) bool { return !test(left, uses) })
@@ -178,7 +204,7 @@ func (s *selection) lossOf(party *state.Totals) loss {
 
 func (s *selection) lossWith(l loss, v *victim) loss {
 	l.uncounted = l.uncounted.Max(s.uncounted(v))
-	if uses := v.counted(); !s.recalls(v) && !s.outranks(v) && !slices.ContainsFunc(l.uses, uses.Equal) {
+	if uses := s.counted(v); !s.isUnjudged(v) && !s.outranks(v) && !slices.ContainsFunc(l.uses, uses.Equal) {
 		l.uses = append(l.uses, uses)
 	}
 	return l
@@ -192,7 +218,7 @@ func (s *selection) uncounted(v *victim) resource.Vector {
 	if s.Rule == model.ForCapacity || s.Rule == model.ForBalance {
 		return v.charge()
 	}
-	return v.charge().Sub(v.counted())
+	return v.charge().Sub(s.counted(v))
 }
 
 // anyOf reports whether a test holds for one of a limit's bounds on the resources that a vector has.

@@ -109,7 +109,7 @@ func (c *candidate) mayEvictInOwnLeaf(j *state.Job, priority int32) bool {
 		return true
 	case within == policy.PriorityFirst && theirs > mine:
 		return false
-	case c.Rule == model.ForPriority:
+	case c.ruleIn(c.leaf) == model.ForPriority:
 		return theirs < mine
 	case c.Rule == model.ForUserLimit:
 		return !isSameUser

@@ -85,14 +85,18 @@ func (e *env) setBudget(leaf *state.Queue, rule model.Rule, fraction float64) {
 	*e.budgetOf(leaf, rule) = fraction
 }
 
-// spendBudgets counts some victims against their leaves' rounds, or with a delta of -1 takes them off.
-func (e *env) spendBudgets(victims []*state.Task, rule model.Rule, delta float64) {
+// spendBudgets counts a proposal's victims against their leaves' rounds, or with a delta of -1 takes them off.
+func (e *env) spendBudgets(p *Proposal, delta float64) {
 	const rounding = 1e-12
-	if !rule.IsLimitedPerRound() || e.Policy.Preemption.DryRun {
+	if e.Policy.Preemption.DryRun {
 		return
 	}
-	for _, t := range victims {
-		if leaf := t.Job.Queue; !t.Pool.Borrowed {
+	for _, t := range p.Victims {
+		leaf, rule := t.Job.Queue, p.rule.Rule
+		if p.rule.isMixed && leaf == p.Entry.Job().Queue {
+			rule = model.ForPriority
+		}
+		if rule.IsLimitedPerRound() && !t.Pool.Borrowed {
 			share := e.OfCluster(leaf.ShareOn).Share(t.Charge.With(resource.Pods, 0))
 			*e.budgetOf(leaf, rule) -= delta * (share + rounding)
 		}

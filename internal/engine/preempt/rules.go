@@ -11,6 +11,8 @@ import (
 // rule is one right to evict. Its functions are asked in the order in which they stand here.
 type rule struct {
 	model.Rule
+	// isMixed is set for a reclaim that evicts by priority in the candidate's own leaf besides.
+	isMixed bool
 	// isEnabled reports whether the policy has the rule at all.
 	isEnabled func(*env) bool
 	// isOfferedIn, unless it is nil, reports whether a leaf has the rule.
@@ -25,7 +27,9 @@ type rule struct {
 }
 
 // rules has the rules in the order in which a unit tries them. No two rules may undo each other's evictions.
-var rules = []*rule{
+var rules = append(plainRules, mixedWithPriority(plainRules)...)
+
+var plainRules = []*rule{
 	{
 		Rule:      model.ForDaemon,
 		isEnabled: func(e *env) bool { return e.Policy.Preemption.Daemons && e.judge.HasDaemons() },
@@ -103,7 +107,7 @@ func (e *env) rulesOfferedIn(leaf *state.Queue) (offered []*rule) {
 // rulesToTryIn leaves out the guarantee where it is met, which spares most leaves a look at each of their jobs.
 func (e *env) rulesToTryIn(leaf *state.Queue) []*rule {
 	return slices.DeleteFunc(e.rulesOfferedIn(leaf), func(r *rule) bool {
-		return r.Rule == model.ForGuarantee && !lacksSomeGuarantee(leaf)
+		return r.Rule == model.ForGuarantee && !r.isMixed && !lacksSomeGuarantee(leaf)
 	})
 }
 

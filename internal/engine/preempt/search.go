@@ -11,12 +11,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-const (
-	// secondOpinions is how many more nodes are tried, once one has a plan, for a plan that loses less work.
-	secondOpinions = 32
-	// firstNodesTried is how many nodes the first member of a gang may try, if its choice can keep the others out.
-	firstNodesTried = 8
-)
+// secondOpinions is how many more nodes are tried, once one has a plan, for a plan that loses less work.
+const secondOpinions = 32
 
 // search finds the nodes and the victims for the units of one candidate.
 type search struct {
@@ -28,6 +24,8 @@ type search struct {
 	exclusions                exclusions
 	backtracks, onThisNode    int
 	hasGivenUp, hasUnmetClaim bool
+	hasMetProtection          bool // a protected share has kept it from a victim
+	mayHaveMissed             bool // a set of victims for a gang
 }
 
 func newSearch(c *candidate, only map[*state.Task]bool) *search {
@@ -45,7 +43,8 @@ func (s *search) stillHoldsFor(c *candidate) bool {
 			return false
 		}
 	}
-	return !c.IsWithin() && s.fence == c.fence && s.lacks.Equal(c.lacks) && s.evictsEquals == c.evictsEquals
+	return !c.IsWithin() && !c.isMixed && !s.overshoots &&
+		s.fence == c.fence && s.lacks.Equal(c.findLacks()) && s.evictsEquals == c.mayEvictEquals()
 }
 
 // failure returns why the search has found nothing.
@@ -57,25 +56,38 @@ func (s *search) failure() model.PreemptionFailure {
 		return model.SearchLimit
 	case s.hasUnmetClaim:
 		return model.NoVictimsForClaims
-	case s.class.IsGang():
+	case s.mayHaveMissed:
 		return model.NoGangVictims
 	}
 	return model.NoVictims
 }
 
-// run returns a proposal for an entry, or else nil with all as it was.
-func (s *search) run(e *pending.Entry) *Proposal {
-	start := s.state.Txn.Savepoint()
-	if assignments := s.tryWithVictims(e); assignments != nil {
-		return s.propose(start, e, assignments)
+// search makes a new search among some victims, or with nil all. If it returns assignments, its victims are selected
+// and its unit is planned in the open transaction.
+func (c *candidate) search(only map[*state.Task]bool) (*search, []state.Assignment) {
+	c.lacks, c.evictsEquals = c.findLacks(), c.mayEvictEquals()
+	s := newSearch(c, only)
+	assignments := s.run(c.entry)
+	if assignments == nil && s.hasMetProtection && c.mayOvershoot() {
+		c.overshoots = true
+		s = newSearch(c, only)
+		assignments = s.run(c.entry)
 	}
-	s.deselectFrom(0)
-	s.state.Txn.Rollback(start)
-	return nil
+	return s, assignments
 }
 
-// tryWithVictims selects victims member by member, spares each that the whole unit does not need, and plans the unit if
-// the check, asked once more, allows it.
+// run returns the nodes for an entry, or else nil with all as it was.
+func (s *search) run(e *pending.Entry) []state.Assignment {
+	start := s.state.Txn.Savepoint()
+	assignments := s.tryWithVictims(e)
+	if assignments == nil {
+		s.deselectFrom(0)
+		s.state.Txn.Rollback(start)
+	}
+	return assignments
+}
+
+// tryWithVictims selects the victims for a unit, and plans the unit if the check, asked once more, allows it.
 func (s *search) tryWithVictims(e *pending.Entry) []state.Assignment {
 	clear(s.losses)
 	s.backtracks, s.onThisNode, s.exclusions = 0, 0, noExclusions
@@ -84,111 +96,75 @@ func (s *search) tryWithVictims(e *pending.Entry) []state.Assignment {
 		return nil
 	}
 	s.deselectFrom(0)
-	assignments, found := s.assignInBestDomain(e)
-	if !found {
+	var best choice
+	for _, domain := range s.judge.RequiredDomains(e.Need) {
+		if domain != nil {
+			s.setDomain(domain)
+		}
+		best.improve(s.weighTogether(e, s.complete(e)))
+	}
+	if best.assignments == nil {
 		return nil
 	}
-	terms, asked := fit.Terms{When: state.Projected, On: assignments}, map[*state.Node]resource.Vector{}
-	for _, a := range assignments {
+	s.addAll(best.victims)
+	if s.judge.Try(e.Tasks, e.Need, fit.Terms{When: state.Projected, On: best.assignments}).Refuses() {
+		return nil
+	}
+	return best.assignments
+}
+
+// choice is the nodes for a unit and its victims. The zero choice is none.
+type choice struct {
+	assignments []state.Assignment
+	victims     []*victim
+	cost        cost
+}
+
+func (c *choice) improve(other choice) {
+	if other.assignments != nil && (c.assignments == nil || other.cost.compare(&c.cost) < 0) {
+		*c = other
+	}
+}
+
+// complete adds victims to those that are selected, member by member, and spares each that the whole unit does not
+// need. It leaves none selected.
+func (s *search) complete(e *pending.Entry) (c choice) {
+	defer s.deselectFrom(0)
+	c.assignments = s.assign(e)
+	if c.assignments == nil {
+		return c
+	}
+	terms, asked := fit.Terms{When: state.Projected, On: c.assignments}, map[*state.Node]resource.Vector{}
+	for _, a := range c.assignments {
 		asked[a.Node] = asked[a.Node].Add(a.Task.Spec.Request)
 	}
-	s.reprieve(0, func() bool {
+	suffices := func() bool {
 		// The estimate spares a large gang a try for each victim.
 		for n, request := range asked {
 			if !fit.HeadroomOn(n, n.Load(state.Projected)).Admits(request) {
 				return false
 			}
 		}
-		return !s.judge.Probe(e.Tasks, e.Need, terms).Refuses()
-	})
-	if s.judge.Try(e.Tasks, e.Need, terms).Refuses() {
-		return nil
+		return s.isWithinEntitlement() && !s.judge.Probe(e.Tasks, e.Need, terms).Refuses()
 	}
-	return assignments
-}
-
-// assignInBestDomain returns the nodes for a unit in the domain where it costs least, and leaves the victims selected.
-func (s *search) assignInBestDomain(e *pending.Entry) (best []state.Assignment, found bool) {
-	domains := s.judge.RequiredDomains(e.Need)
-	if len(domains) == 1 && domains[0] == nil {
-		return s.assignInDomain(e)
+	s.reprieve(0, suffices)
+	if !suffices() {
+		return choice{}
 	}
-	var least cost
-	var victims []*victim
-	for _, domain := range domains {
-		s.setDomain(domain)
-		assignments, fits := s.assignInDomain(e)
-		selected := slices.Clone(s.selected)
-		s.deselectFrom(0)
-		c := s.addAll(selected)
-		s.deselectFrom(0)
-		if fits && (!found || c.compare(&least) < 0) {
-			best, least, victims = assignments, c, selected
-			found = true
+	c.victims = slices.Clone(s.selected)
+	s.deselectFrom(0)
+	c.cost = s.addAll(c.victims)
+	for _, a := range c.assignments {
+		for i, part := range dislike(e.Shapes[a.Member], a.Node) {
+			c.cost.dislike[i] += part
 		}
 	}
-	s.addAll(victims)
-	return best, found
+	return c
 }
 
 func (s *search) setDomain(domain fit.Domain) {
 	s.domain = domain
 	clear(s.options)
-}
-
-// assignInDomain has the first member try other nodes if its choice may have kept the others out.
-func (s *search) assignInDomain(e *pending.Entry) ([]state.Assignment, bool) {
-	var barred []*state.Node
-	for {
-		assignments, found := s.assignMembers(e, barred)
-		if found || len(assignments) == 0 || !e.IsOrderSensitive() || len(barred) == firstNodesTried-1 {
-			return assignments, found
-		}
-		s.deselectFrom(0)
-		clear(s.options)
-		barred = append(barred, assignments[0].Node)
-	}
-}
-
-// assignMembers keeps the first member off some nodes. It selects the victims for the limits with the last member, when
-// the other members' victims count toward them.
-func (s *search) assignMembers(e *pending.Entry, barred []*state.Node) (assignments []state.Assignment, found bool) {
-	found = e.PlaceEach(fit.Arrangement{}, func(i int) bool {
-		g := goal{shape: e.Shapes[i]}
-		if len(assignments) == len(e.Shapes)-1 {
-			g.entry = e
-		}
-		n := s.findNode(g, barred)
-		if n == nil {
-			return false
-		}
-		a := state.Assignment{Task: e.Tasks[i], Member: i, Node: n, Order: s.NextSeq()}
-		s.state.Txn.Assume(a)
-		assignments, barred = append(assignments, a), nil
-		return true
-	})
-	for _, a := range assignments {
-		s.state.Txn.Undo(a.Task)
-	}
-	return assignments, found
-}
-
-// findNode selects the victims for a member, and returns its node, which is not barred, or nil.
-func (s *search) findNode(g goal, barred []*state.Node) *state.Node {
-	if len(barred) > 0 {
-		defer s.setDomain(s.domain)
-		isBarred := func(n *state.Node) bool { return slices.Contains(barred, n) }
-		s.domain = slices.DeleteFunc(slices.Clone(s.judge.NodesIn(s.domain)), isBarred)
-	}
-	// A node that needs no victims has only those that the limits need on any node.
-	s.work += len(s.judge.NodesIn(s.domain)) / nodesPerWork
-	g.node = s.judge.BestNodeIn(g.shape, s.domain, state.Projected)
-	if g.node != nil {
-		if _, found := s.selectCheapest(g); found {
-			return g.node
-		}
-	}
-	return s.clearCheapestNode(g)
 }
 
 // clearCheapestNode selects the victims on the node where they cost least, and returns that node, or nil.

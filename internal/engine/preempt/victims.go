@@ -68,18 +68,6 @@ func (v *victim) charge() resource.Vector {
 	return *v.first.Charge
 }
 
-// counted returns what protected shares judge the victim by. A whole job counts as its first task, and as one unit of
-// each other resource that it uses. Without those units, a launcher would expose the GPUs of its workers.
-func (v *victim) counted() resource.Vector {
-	counted := *v.first.Charge
-	if v.isWhole {
-		for id := range v.charge().All() {
-			counted = counted.With(id, max(counted.Get(id), 1))
-		}
-	}
-	return counted
-}
-
 // isLingering reports whether all of the victim's tasks are on their way out already. Its own queue's priorities do not
 // cut such a victim's time short.
 func (v *victim) isLingering() bool {
@@ -114,11 +102,14 @@ func findVictims(c *candidate, only map[*state.Task]bool) *victims {
 		candidate: c, only: only, leaves: map[*state.Queue]int64{}, byNode: map[*state.Node][]*victim{},
 		byAccount: map[*state.Account][]*victim{}, wholeJobs: map[*state.Job]*victim{},
 	}
-	if c.IsLimitedPerRound() {
+	if c.IsLimitedPerRound() || c.isMixed {
 		c.beginRound()
 	}
 	for _, leaf := range c.leavesWithJobs() {
 		highest, reaches := c.reach(c, leaf)
+		if c.isMixed && leaf == c.leaf {
+			highest, reaches = anyPriority, c.evictsByPriority()
+		}
 		if !reaches || leaf.Settings.Preemption.Protected {
 			continue
 		}
@@ -127,7 +118,7 @@ func findVictims(c *candidate, only map[*state.Task]bool) *victims {
 			continue
 		}
 		// Only a leaf that has had something to lose in this round, or has come to since, is worth waiting for.
-		if isSpent := *c.budgetOf(leaf, c.Rule) < 0; c.Now.Before(c.roundEnds) && (isSpent || !c.hasRound) {
+		if isSpent := *c.budgetOf(leaf, c.ruleIn(leaf)) < 0; c.Now.Before(c.roundEnds) && (isSpent || !c.hasRound) {
 			vs.isBudgetSpent = vs.isBudgetSpent || isSpent
 			c.passAgainAt(c.roundEnds)
 		}
@@ -136,7 +127,8 @@ func findVictims(c *candidate, only map[*state.Task]bool) *victims {
 }
 
 func (vs *victims) hasBudget(leaf *state.Queue) bool {
-	return !vs.IsLimitedPerRound() || *vs.budgetOf(leaf, vs.Rule) > 0
+	rule := vs.ruleIn(leaf)
+	return !rule.IsLimitedPerRound() || *vs.budgetOf(leaf, rule) > 0
 }
 
 // on returns the victims that would free something on a node.
@@ -183,6 +175,9 @@ func (vs *victims) in(a *state.Account) []*victim {
 
 func (vs *victims) priced(v victim) *victim {
 	v.cost = costOf(vs.Cluster, &v)
+	if vs.isOnlyPlanned(&v) {
+		v.cost = cost{tier: tier{owners: v.cost.owners, priority: v.cost.priority}, tasks: v.cost.tasks}
+	}
 	return &v
 }
 
@@ -226,12 +221,15 @@ func standsForJob(t, other *state.Task) bool {
 // isLegal judges a victim of another job by all but the protected shares.
 func (vs *victims) isLegal(v *victim, priority int32) bool {
 	t, j := v.first, v.job()
-	settings := &j.Queue.Settings.Preemption
-	sparesDrivers := settings.ProtectedDrivers || vs.IsWithin() && vs.Policy.Preemption.WithinSparesDrivers
+	if vs.takesOverInOwnLeaf(v, priority) {
+		return true
+	}
+	settings, rule := &j.Queue.Settings.Preemption, vs.ruleIn(j.Queue)
+	sparesDrivers := settings.ProtectedDrivers || rule.IsWithin() && vs.Policy.Preemption.WithinSparesDrivers
 	if vs.only != nil && !vs.only[t] || vs.isImmune(t) || settings.Protected || t.Spec.Driver && sparesDrivers {
 		return false
 	}
-	if vs.Rule == model.ForPriority && v.isLingering() {
+	if rule == model.ForPriority && v.isLingering() {
 		return false
 	}
 	if !vs.recalls(v) {

@@ -17,6 +17,7 @@ type Plan struct {
 	state.Reservation
 	// Entry is in no class.
 	Entry *pending.Entry
+	Rule  model.Rule
 
 	hasEvicted bool // it has had victims of its own
 	slowUntil  time.Time
@@ -45,10 +46,11 @@ func (ps *Plans) Notice(changes *state.Changes) {
 func (ps *Plans) Of(u *pending.Unit) *Plan { return ps.byUnit.Get(u.ID) }
 
 // Add keeps what an entry has just been granted on some nodes. Its victims are releasing already.
-func (ps *Plans) Add(e *pending.Entry, assignments []state.Assignment, victims []*state.Task) *Plan {
+func (ps *Plans) Add(e *pending.Entry, rule model.Rule, assignments []state.Assignment, victims []*state.Task) *Plan {
 	p := &Plan{
 		Reservation: state.Reservation{Assignments: assignments, IsPlan: true},
 		Entry:       &pending.Entry{Unit: e.Unit, Need: fit.NewNeed(e.Shapes), Pools: e.Pools},
+		Rule:        rule,
 		hasEvicted:  len(victims) > 0,
 	}
 	*ps.byUnit.Of(e.ID) = p
@@ -147,18 +149,29 @@ func (ps *Plans) TryStart(p *Plan) bool {
 
 // Cancel drops a plan that has come to nothing. If it has evicted in vain, its tasks back off from preempting.
 func (ps *Plans) Cancel(p *Plan) {
+	ps.Withdraw(p)
+	if p.hasEvicted {
+		ps.BackOff(p.Entry.Unit)
+	}
+}
+
+// Withdraw drops a plan whose tasks are to wait again.
+func (ps *Plans) Withdraw(p *Plan) {
 	ps.Drop(p)
 	ps.rs.state.Jobs.UnadmitIfIdle(p.Entry.Job())
-	if !p.hasEvicted {
-		return
+}
+
+// BackOff keeps a unit from preempting for a time that doubles with each of its recent cancellations.
+func (ps *Plans) BackOff(u *pending.Unit) {
+	now, before := ps.rs.state.Now, 0
+	for _, t := range u.Tasks {
+		if now.Sub(t.NoPreemptionUntil) < model.MaxPreemptionBackoff {
+			before = max(before, t.Cancellations)
+		}
 	}
-	before := 0
-	for _, t := range p.Entry.Tasks {
-		before = max(before, t.Cancellations)
-	}
-	for _, t := range p.Entry.Tasks {
-		t.Cancellations = before + 1
-		t.NoPreemptionUntil = ps.rs.state.Now.Add(model.FirstPreemptionBackoff << before)
+	backoff := min(doubled(model.FirstPreemptionBackoff, before), model.MaxPreemptionBackoff)
+	for _, t := range u.Tasks {
+		t.Cancellations, t.NoPreemptionUntil = before+1, now.Add(backoff)
 	}
 }
 

@@ -45,7 +45,7 @@ type Billing struct {
 
 // History is what has gone wrong for a task. It outlasts the task's replacement, and ends with its start.
 type History struct {
-	// Cancellations counts the task's plans that were cancelled after they had evicted.
+	// Cancellations counts the task's recent plans that were cancelled after they had evicted.
 	Cancellations                      int
 	NoPreemptionUntil, NoEvictionUntil time.Time
 	// TimesOutAt is zero until the timeout of its gang has started.
@@ -72,11 +72,6 @@ func (t *Task) NominatedNode() *Node { return t.nomination.Node }
 
 // IsEssential reports whether the task's job ends with it.
 func (t *Task) IsEssential() bool { return t.Spec.Driver || t.Gang }
-
-// MayPreempt is false for a task that never evicts, by its own word or after too many cancelled plans.
-func (t *Task) MayPreempt() bool {
-	return !t.Spec.NeverEvicts && t.Cancellations < model.MaxCancellations
-}
 
 // Tasks is every task that the engine knows, other schedulers' too.
 type Tasks struct {

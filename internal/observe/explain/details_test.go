@@ -40,19 +40,6 @@ func beside(changes ...change) func(*stage) {
 	}
 }
 
-func cancelPlans(times int) func(*stage) {
-	return func(s *stage) {
-		behindB()(s)
-		for i := range times {
-			s.EvictionFailed("other", s.now)
-			if i < times-1 {
-				s.pass(model.EvictionCooldown + time.Second)
-			}
-		}
-		s.pass(time.Second)
-	}
-}
-
 var stories = []struct {
 	name, policy string
 	play         func(*stage)
@@ -148,6 +135,14 @@ var stories = []struct {
 		s.must(s.Occupy("stranger", &model.Spec{Request: cores(1)}, "n"))
 		s.gang("a", 2, 2)
 	}},
+	// Each member keeps the others out of its zone, and the two zones have many nodes.
+	{"a search for nodes that gives up", plain, func(s *stage) {
+		for i := range 40 {
+			zone := affinity.Traits{Labels: map[string]string{"name": fmt.Sprint(i % 2)}}
+			s.must(s.SetNode(model.Node{Name: fmt.Sprint("m", i), Capacity: cores(4), Traits: zone}))
+		}
+		s.gang("a", 4, 1, ruled(affinity.AntiAffinity, "it"), func(t *model.Task) { t.Spec.Traits = labelled("it") })
+	}},
 	{"a gang in one domain", plain, func(s *stage) {
 		s.node("m", 4)
 		s.gang("a", 2, 3, func(t *model.Task) { t.Topology.Key = "name" })
@@ -214,12 +209,26 @@ var stories = []struct {
 		s.add("earlier", "a", 2)
 		s.add("it", "a", 2)
 	}},
-	{"a cancelled plan", owed, cancelPlans(1)},
-	{"three cancelled plans", owed, cancelPlans(model.MaxCancellations)},
+	{"a cancelled plan", owed, func(s *stage) {
+		behindB()(s)
+		s.EvictionFailed("other", s.now)
+		s.pass(time.Second)
+	}},
+	// Queue b can spare less than the gang needs, in too many ways to try them all.
+	{"a search for a gang that gives up", reclaims + "queues: {a: {guarantee: {cpu: 8}}, b: {guarantee: {cpu: 9}}}",
+		func(s *stage) {
+			s.node("n", 12)
+			for i := range 12 {
+				s.add(fmt.Sprint("other", i), "b", 1)
+			}
+			s.gang("a", 2, 2)
+		},
+	},
 	// Queue b can spare just what is needed, which is odd, and has only even tasks.
 	{
 		"a search that gives up",
-		reclaims + "queues: {a: {guarantee: {cpu: 141}}, b: {guarantee: {cpu: 459}}}",
+		strings.Replace(reclaims, "}", ", overshoot: false}", 1) +
+		"queues: {a: {guarantee: {cpu: 141}}, b: {guarantee: {cpu: 459}}}",
 		func(s *stage) {
 			s.node("n", 600)
 			for cpus := int64(2); cpus <= 48; cpus += 2 {
@@ -261,7 +270,7 @@ func TestEveryReasonIsExplained(t *testing.T) {
 		}
 	}
 	wantAll(t, seen, model.BreaksReservation)
-	wantAll(t, seen, model.TooManyCancellations)
+	wantAll(t, seen, model.CancelledRecently)
 	wantAll(t, seen, model.Delayed)
 
 	const path = "testdata/explanations.txt"

@@ -10,17 +10,15 @@ import (
 
 var failures = map[model.PreemptionFailure]string{
 	model.NoVictims:     "it may preempt, but no legal victims would let it start",
-	model.NoGangVictims: "it may preempt, but no legal victims were found by placing its gang's members one by one",
+	model.NoGangVictims: "it may preempt, but allot gave up its search for legal victims for all of its gang",
 	model.NoVictimsForClaims: "it may preempt, but not for volumes or devices, " +
 		"since allot cannot tell whether an eviction would free them",
 	model.SearchLimit: fmt.Sprintf(
-		"it may preempt, but no legal victims were found in %d backtracks on a node, or %d in all",
+		"it may preempt, but allot gave up its search for legal victims after %d backtracks on a node, or %d in all",
 		model.MaxBacktracksPerNode, model.MaxBacktracks),
 	model.RoundLimit:        "it may preempt, but the policy's preemption limit for this round is used up",
 	model.DryRun:            "it would preempt, but the policy asks for a dry run",
 	model.CancelledRecently: "its last preemption was cancelled, and it will try again after a backoff",
-	model.TooManyCancellations: fmt.Sprintf(
-		"it no longer preempts, since %d of its preemptions were cancelled", model.MaxCancellations),
 }
 
 var entitlements = map[model.Rule]string{
@@ -32,7 +30,7 @@ var entitlements = map[model.Rule]string{
 
 func (d details) preemption() string {
 	isEligible := d.Ineligibility.Kind == 0
-	wasCancelled := d.Failure == model.TooManyCancellations || d.Failure == model.CancelledRecently
+	wasCancelled := d.Failure == model.CancelledRecently
 	switch {
 	case d.Reason.Kind == model.AwaitingVictims && len(d.Awaits)+d.otherAwaited > 0:
 		return "it waits for " + view.ListPods(d.Awaits, d.otherAwaited, maxNamed) + " to terminate"

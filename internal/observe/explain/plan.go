@@ -38,6 +38,10 @@ func RuleNames() (names []string) {
 
 // PlanReason says why a plan was made, as a clause in which "it" is the preemptor.
 func PlanReason(plan *model.Plan) string {
+	if plan.IsMixed {
+		const both = " without its pods of lower priority (rules %s and priority)"
+		return fmt.Sprintf(rules[plan.Rule].reason+both, plan.Queue, RuleName(plan.Rule))
+	}
 	return fmt.Sprintf(rules[plan.Rule].reason+" (rule %s)", plan.Queue, RuleName(plan.Rule))
 }
 
@@ -46,6 +50,8 @@ func Cancellation(reason model.Reason, names *resource.Names) string {
 	switch {
 	case reason.Kind == 0:
 		return "it has been changed or removed"
+	case reason.Kind == model.TakenOver:
+		return "work that is ahead of it has taken over its preemption"
 	case reason.Kind >= model.Insufficient:
 		return "once the terminating tasks have gone, its node is " + node(reason, names)
 	}

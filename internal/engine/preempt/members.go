@@ -1,0 +1,110 @@
+package preempt
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// This file finds a node for each member of a unit in turn, and selects the victims that each needs there.
+
+// firstNodesTried is how many nodes the first member of a gang may try, if its rules can keep the others out.
+const firstNodesTried = 8
+
+// assign returns the nodes for a unit in the search's domain, or nil. The victims that were selected before stay.
+func (s *search) assign(e *pending.Entry) []state.Assignment {
+	before := len(s.selected)
+	assignments, found := s.assignMembers(e, fit.Arrangement{}, nil)
+	if found {
+		return assignments
+	}
+	if len(assignments) == 0 || !e.IsOrderSensitive() {
+		return nil
+	}
+	startAfresh := func() {
+		s.deselectFrom(before)
+		clear(s.options)
+	}
+	startAfresh()
+	s.work += len(s.judge.NodesIn(s.domain))
+	arranger := s.judge.NewArranger(e.Tasks, e.Need, fit.Offer{In: s.domain, Free: s.freeAtBest})
+	for a := range arranger.Arrangements {
+		if assignments, found := s.assignMembers(e, a, nil); found {
+			return assignments
+		}
+		startAfresh()
+	}
+	s.mayHaveMissed = s.mayHaveMissed || !arranger.IsImpossible
+	var barred []*state.Node
+	for !arranger.IsImpossible && len(assignments) > 0 && len(barred) < firstNodesTried-1 {
+		barred = append(barred, assignments[0].Node)
+		assignments, found = s.assignMembers(e, fit.Arrangement{}, barred)
+		if found {
+			return assignments
+		}
+		startAfresh()
+	}
+	return nil
+}
+
+// freeAtBest returns at least what a node will have free if all of its victims go that may.
+func (s *search) freeAtBest(n *state.Node) resource.Vector {
+	load := n.Load(state.Projected)
+	for _, v := range s.victims.on(n) {
+		if s.isAvailable(v) {
+			load = load.Sub(v.frees(n))
+		}
+	}
+	return n.Capacity.Sub(load)
+}
+
+func (s *search) isAvailable(v *victim) bool { return !v.isStale() && !s.isProtected(v) }
+
+// assignMembers keeps the first member off some nodes. It selects the victims for the limits with the last member, when
+// the other members' victims count toward them.
+func (s *search) assignMembers(
+	e *pending.Entry, arrangement fit.Arrangement, barred []*state.Node,
+) (assignments []state.Assignment, found bool) {
+	found = e.PlaceEach(arrangement, func(i int) bool {
+		g, only := goal{shape: e.Shapes[i]}, arrangement.DomainOf(i, nil)
+		if len(assignments) == len(e.Shapes)-1 {
+			g.entry = e
+		}
+		if len(assignments) == 0 && len(barred) > 0 {
+			isBarred := func(n *state.Node) bool { return slices.Contains(barred, n) }
+			only = slices.DeleteFunc(slices.Clone(s.judge.NodesIn(s.domain)), isBarred)
+		}
+		n := s.findNode(g, only)
+		if n == nil {
+			return false
+		}
+		a := state.Assignment{Task: e.Tasks[i], Member: i, Node: n, Order: s.NextSeq()}
+		s.state.Txn.Assume(a)
+		assignments = append(assignments, a)
+		return true
+	})
+	for _, a := range assignments {
+		s.state.Txn.Undo(a.Task)
+	}
+	return assignments, found
+}
+
+// findNode selects the victims for a member, and returns its node or nil. It keeps to some nodes, unless those are nil.
+func (s *search) findNode(g goal, only fit.Domain) *state.Node {
+	if only != nil {
+		defer s.setDomain(s.domain)
+		s.setDomain(only)
+	}
+	// A node that needs no victims has only those that the limits need on any node.
+	s.work += len(s.judge.NodesIn(s.domain)) / nodesPerWork
+	g.node = s.judge.BestNodeIn(g.shape, s.domain, state.Projected)
+	if g.node != nil {
+		if _, found := s.selectCheapest(g); found {
+			return g.node
+		}
+	}
+	return s.clearCheapestNode(g)
+}

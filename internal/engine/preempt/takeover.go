@@ -1,0 +1,165 @@
+package preempt
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/reserve"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+// No task should start only to be evicted. So the waiting units search for victims as if the plans had started, and a
+// plan whose tasks would be victims is taken over. A lower plan of a unit's own leaf yields to it even where the policy
+// would not evict for that.
+
+// freeTakeoverWork is how much a search in vain may do without a pause after it.
+const freeTakeoverWork = 5000
+
+// Takeover is a unit that is to have a plan in place of some others.
+type Takeover struct {
+	Entry *pending.Entry
+	Plans []*reserve.Plan
+
+	victims map[*state.Task]bool // that it needs besides
+}
+
+// FindTakeover returns the first takeover in policy order, or nil, and changes nothing. The reservations are suspended.
+func (p *Preemption) FindTakeover(plans []*reserve.Plan) *Takeover {
+	if len(plans) == 0 || p.Now.Before(p.noTakeoverBefore) || p.Policy.Preemption.DryRun {
+		return nil
+	}
+	e := p.env
+	e.schedule = &schedule{passes: p.passes, roundEnds: p.roundEnds}
+	e.records = &records{budgets: p.budgets, starvation: p.starvation}
+	e.planned = map[*state.Task]*reserve.Plan{}
+	en := newEntitlements(e)
+	en.isQuery, en.waivesDelay = true, true
+	found := en.findTakeover(plans)
+	if found == nil {
+		p.noTakeoverBefore = p.Now.Add(time.Duration(en.work-freeTakeoverWork) * pausePerWork)
+	}
+	return found
+}
+
+func (en *entitlements) findTakeover(plans []*reserve.Plan) *Takeover {
+	rivals := en.rivalsOf(plans)
+	if len(rivals) == 0 {
+		return nil
+	}
+	txn := en.state.Txn
+	defer txn.Rollback(txn.Savepoint())
+	en.state.Nodes.NumberByName()
+	for _, plan := range plans {
+		txn.Lift(&plan.Reservation)
+		for _, a := range plan.Assignments {
+			txn.Place(a.Task, plan.Entry.Shapes[a.Member].Billing, a.Node)
+			a.Task.SetStarted(en.Now)
+			en.planned[a.Task] = plan
+			en.work += 4
+		}
+	}
+	for _, e := range rivals {
+		if found := en.takeoverFor(e); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+// rivalsOf returns, in order, the first entry of each class that cannot start, and might have a right over some plan.
+func (en *entitlements) rivalsOf(plans []*reserve.Plan) (rivals []*pending.Entry) {
+	lowest, anyIsExposed := map[*state.Queue]int32{}, en.judge.HasDaemons()
+	for _, plan := range plans {
+		leaf := plan.Entry.Job().Queue
+		if priority, known := lowest[leaf]; !known || leaf.PriorityOf(plan.Entry.Priority) < priority {
+			lowest[leaf] = leaf.PriorityOf(plan.Entry.Priority)
+		}
+		anyIsExposed = anyIsExposed || en.isExposed(plan.Rule)
+	}
+	en.work += len(plans)/8 + len(en.pending.Classes)/8
+	for _, c := range en.pending.Classes {
+		leaf := c.Path.Leaf
+		priority, hasPlans := lowest[leaf]
+		if anyIsExposed || hasPlans && leaf.PriorityOf(c.Head().Priority) > priority {
+			rivals = append(rivals, c.Head())
+		}
+	}
+	slices.SortFunc(rivals, func(a, b *pending.Entry) int { return pending.CompareClasses(a.Class(), b.Class()) })
+	return slices.DeleteFunc(rivals, func(e *pending.Entry) bool {
+		return len(en.rulesToTryIn(e.Job().Queue)) == 0 ||
+			!en.pending.Blocked.IsOnNodes(e.Class()) && !e.Class().Probe().Refuses()
+	})
+}
+
+// isExposed reports whether a rule lets a preemptor have what another rule could reclaim from it.
+func (e *env) isExposed(rule model.Rule) bool {
+	return rule.IsWithin() || rule == model.ForBalance || rule == model.ForFairShare && e.state.Queues.HasGuarantees
+}
+
+// takeoverFor goes by the first rule that finds victims for an entry. It returns nil if none of those is planned.
+func (en *entitlements) takeoverFor(e *pending.Entry) *Takeover {
+	txn := en.state.Txn
+	defer txn.Rollback(txn.Savepoint())
+	for _, r := range en.rulesToTryIn(e.Job().Queue) {
+		c := new(candidate)
+		if !c.consider(en, e, r) {
+			continue
+		}
+		if s, assignments := c.search(nil); assignments != nil {
+			return s.asTakeover()
+		}
+	}
+	return nil
+}
+
+func (s *search) asTakeover() *Takeover {
+	found, plans := &Takeover{Entry: s.entry, victims: map[*state.Task]bool{}}, map[*reserve.Plan]bool{}
+	for _, v := range s.selected {
+		for t := range v.tasks {
+			if plan := s.planned[t]; plan != nil {
+				plans[plan] = true
+			} else {
+				found.victims[t] = true
+			}
+		}
+	}
+	// The delay is there to spare running tasks.
+	isTooEarly := len(found.victims) > 0 && s.delayEnds.Sub(s.Now) > model.TakeoverWindow
+	if len(plans) == 0 || isTooEarly {
+		return nil
+	}
+	found.Plans = slices.SortedFunc(maps.Keys(plans), func(a, b *reserve.Plan) int {
+		return pending.CompareUrgency(a.Entry.Unit, b.Entry.Unit)
+	})
+	return found
+}
+
+// isOnlyPlanned reports whether none of a victim's tasks has really started.
+func (e *env) isOnlyPlanned(v *victim) bool {
+	for t := range v.tasks {
+		if e.planned[t] == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// takesOverInOwnLeaf reports whether a victim is a lower plan of the candidate's leaf, which nothing protects.
+func (c *candidate) takesOverInOwnLeaf(v *victim, priority int32) bool {
+	leaf := v.job().Queue
+	countsPriority := c.Policy.Preemption.Within == policy.PriorityFirst ||
+		slices.Contains(leaf.Settings.Order, policy.ByPriority)
+	return leaf == c.leaf && c.ruleIn(leaf) == model.ForPriority && c.isOnlyPlanned(v) && countsPriority &&
+		leaf.PriorityOf(priority) < leaf.PriorityOf(c.priority)
+}
+
+// TakeOver returns a planner for a takeover's unit, once the plans that it takes over have been cancelled.
+func (p *Preemption) TakeOver(t *Takeover) *Planner {
+	planner := p.Resume()
+	planner.waivesDelay, planner.only = true, t.victims
+	return planner
+}

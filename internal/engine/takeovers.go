@@ -1,0 +1,36 @@
+package engine
+
+import "github.com/allot-scheduler/allot/internal/engine/model"
+
+// takeOver has one unit take over the plans whose tasks it would evict, and reports whether there was such a unit.
+func (e *Engine) takeOver() bool {
+	// No plan may count on resources that a replacement has yet to be offered.
+	if len(e.replacements) > 0 {
+		return false
+	}
+	takeover := e.preemption.FindTakeover(e.plans.List)
+	if takeover == nil {
+		return false
+	}
+	u := takeover.Entry.Unit
+	for _, p := range takeover.Plans {
+		e.noteCancelled(p, model.Reason{Kind: model.TakenOver, Detail: u.Tasks[0].ID})
+		e.plans.Withdraw(p)
+		e.passOnChanges()
+		e.enqueue(p.Entry.Unit)
+	}
+	g := grants{parts: &e.parts, planner: e.preemption.TakeOver(takeover)}
+	hasPlan := g.planUnit(u)
+	e.decided.Plans = append(e.decided.Plans, g.finish()...)
+	for _, p := range takeover.Plans {
+		if hasPlan {
+			// It has waited for long enough, and may find other victims.
+			e.resuming = append(e.resuming, p.Entry.Unit)
+		} else {
+			e.plans.BackOff(p.Entry.Unit)
+		}
+	}
+	e.reservations.RenewSuspended()
+	e.reservations.ServeAgain()
+	return true
+}
