@@ -63,7 +63,7 @@ func (v *views) appendStatuses(
 	case isIdeal && q.IsLeaf():
 		s.Share = query.IdealShare(q)
 	case !isIdeal && byWeight && q.HasRunnableJob():
-		s.Share = v.state.Names.Vector(v.state.FairShare(q))
+		s.Share = query.FairShare(q)
 	}
 	if q.IsLeaf() {
 		s.Waiting = q.Queued.Add(q.Planned)

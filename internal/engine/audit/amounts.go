@@ -45,6 +45,14 @@ func (a amounts) max(b amounts) amounts {
 	return a
 }
 
+// min takes the smaller amount of each resource, in place.
+func (a amounts) min(b amounts) amounts {
+	for id, amount := range a {
+		a[id] = min(amount, b.of(id))
+	}
+	return a
+}
+
 func (a amounts) covers(b amounts) bool {
 	for id, amount := range b {
 		if a.of(id) < amount {

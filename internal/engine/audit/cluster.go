@@ -79,15 +79,7 @@ func (c *cluster) lift(t *task) {
 }
 
 // size returns the cluster's capacity by name.
-func (c *cluster) size() resource.Amounts {
-	size := resource.Amounts{}
-	for id, amount := range c.capacity {
-		if amount > 0 {
-			size[c.name(id)] = amount
-		}
-	}
-	return size
-}
+func (c *cluster) size() resource.Amounts { return c.named(c.capacity) }
 
 // totalCharge returns what all placed tasks are charged, other schedulers' included.
 func (c *cluster) totalCharge() (sum amounts) {

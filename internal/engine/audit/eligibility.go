@@ -239,7 +239,7 @@ func (p *preemptor) due() resource.Amounts {
 	case model.ForGuarantee:
 		return guaranteeOf(p.ledger, p.entitled)
 	case model.ForFairShare:
-		return shareFor(p.ledger, p.unit.job(), p.leaf.settings.Preemption.FairShareThreshold)
+		return p.shareFor(p.unit.job(), p.leaf.settings.Preemption.FairShareThreshold)
 	}
 	return p.whereGuaranteed(p.leaf, p.ideals[p.leaf].due, p.asks)
 }

@@ -9,13 +9,17 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// ideals is the ideal allocation by rule and queue, as it is before a step's first plan.
+// ideals is the ideal allocation or the max-min shares, by rule and queue, as it is before a step's first plan.
 type ideals map[model.Rule]map[*queue]ideal
 
 // ideal is what a leaf may preempt for, and what it keeps when others do.
 type ideal struct{ due, protected resource.Amounts }
 
 func idealAllocations(l *ledger) ideals {
+	if l.policy.Preemption.Reclaim == policy.ReclaimFairShare {
+		shares := maxMinShares(l)
+		return ideals{model.ForFairShare: shares, model.ForGuarantee: shares}
+	}
 	if l.policy.Preemption.Reclaim != policy.ReclaimCapacity {
 		return nil
 	}

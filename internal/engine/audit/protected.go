@@ -108,13 +108,17 @@ func (s loss) keepsGuarantee(q *queue, charge amounts) bool {
 	return true
 }
 
-// keepsFairShare compares dominant shares, over the resources that a victim uses.
+// keepsFairShare compares dominant shares, over the resources that a victim uses. A max-min share is kept if it is in
+// one of those resources.
 func (s loss) keepsFairShare(v victim) bool {
 	j := v.first.job
-	share := s.among(shareFor(s.ledger, j, 1), s.counted(v))
+	share := s.among(s.shareFor(j, 1), s.counted(v))
 	kept := s.keptIn(s.accounts.ofQueue(s.tree.leafOf(j)))
 	if s.policy.Preemption.PerJob {
 		kept = s.keptBy(func(other *job) bool { return other == j })
+	}
+	if s.tree.leafOf(j).isMaxMin() {
+		return len(share) == 0 || s.exceedsBy(kept, share, 0)
 	}
 	isInShare := func(name string) bool {
 		_, named := share[name]

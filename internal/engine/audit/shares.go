@@ -24,14 +24,7 @@ func fairShare(l *ledger, q *queue) resource.Amounts {
 	if q.parent == nil {
 		return l.size()
 	}
-	isActive := map[*queue]bool{}
-	for _, j := range l.jobs {
-		if leaf := l.tree.leafOf(j); !isActive[leaf] && l.isRunnable(j) {
-			for _, above := range leaf.upward {
-				isActive[above] = true
-			}
-		}
-	}
+	isActive := activeQueues(l)
 	var active []*entitlement.Bounds
 	for _, sibling := range q.parent.children {
 		if isActive[sibling] {
@@ -41,8 +34,22 @@ func fairShare(l *ledger, q *queue) resource.Amounts {
 	return q.parent.bounds.FairShares(fairShare(l, q.parent), active)[slices.Index(active, q.bounds)]
 }
 
+// activeQueues returns the queues that have a runnable job.
+func activeQueues(l *ledger) map[*queue]bool {
+	isActive := map[*queue]bool{}
+	for _, j := range l.jobs {
+		if leaf := l.tree.leafOf(j); !isActive[leaf] && l.isRunnable(j) {
+			for _, above := range leaf.upward {
+				isActive[above] = true
+			}
+		}
+	}
+	return isActive
+}
+
 // shareFor returns a fraction of the fair share of a job's leaf or, where the policy divides that, of the job.
-func shareFor(l *ledger, j *job, fraction float64) resource.Amounts {
+func (p *preemptor) shareFor(j *job, fraction float64) resource.Amounts {
+	l := p.ledger
 	leaf := l.tree.leafOf(j)
 	counted := leaf.settings.ShareOn
 	if l.policy.Preemption.PerJob {
@@ -53,6 +60,9 @@ func shareFor(l *ledger, j *job, fraction float64) resource.Amounts {
 	}
 	share := resource.Amounts{}
 	for name, amount := range fairShare(l, leaf) {
+		if leaf.isMaxMin() {
+			amount = max(amount, p.ideals[leaf].due[name])
+		}
 		if name != resource.PodsName && (counted == nil || slices.Contains(counted, resource.Plain(name))) {
 			share[name] = entitlement.Part(amount, fraction)
 		}

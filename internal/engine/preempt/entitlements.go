@@ -21,6 +21,7 @@ type entitlements struct {
 
 	shares        map[*state.Queue]*leafShare
 	ideals        map[model.Rule]map[*state.Queue]ideal
+	usable        map[*state.Queue]*entitlement.Usable       // nil until the max-min shares are needed
 	useByPriority map[*state.Queue]map[int32]resource.Vector // of a leaf's running tasks
 }
 
@@ -71,7 +72,10 @@ func (en *entitlements) shareOf(leaf *state.Queue) *leafShare {
 	}
 	if leaf.HasRunnableJob() {
 		isCounted := func(id resource.ID, _ int64) bool { return id != resource.Pods && counted.Has(id) }
-		s.whole = en.Names.Limit(en.FairShare(leaf)).Only(isCounted)
+		share := en.fairShareOf(leaf)
+		for id := range en.Names.Limit(en.FairShare(leaf)).Only(isCounted).All() {
+			s.whole = s.whole.With(id, share.Get(id))
+		}
 	}
 	en.shares[leaf] = s
 	return s

@@ -8,6 +8,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/reserve"
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 // Planner makes one step's proposals, and remembers what holds for all of them.
@@ -76,7 +77,10 @@ func (p *Planner) prepare() {
 	p.hasSuspended = true
 	p.state.Nodes.NumberByName()
 	p.reservations.SuspendAll()
-	// The ideal allocation is worked out before the first plan changes what is used.
+	// Shares are worked out before the first plan changes what is used.
+	if p.reclaims(policy.ReclaimFairShare) && slices.ContainsFunc(p.leavesWithJobs(), isMaxMin) {
+		p.findMaxMinShares()
+	}
 	for _, rule := range p.idealRules() {
 		p.idealOf(nil, rule)
 	}

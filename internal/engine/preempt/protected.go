@@ -131,9 +131,14 @@ func (s *selection) keepsGuarantee(guarantee resource.Limit, before, left, uses 
 	return true
 }
 
-// keepsShare compares dominant shares, over the resources that the victim uses.
+// keepsShare compares dominant shares, over the resources that the victim uses. A max-min share may be large in a
+// resource that nobody else wants, so there each resource is compared by itself.
 func (s *selection) keepsShare(party *state.Totals, v *victim, share resource.Limit, part float64) bool {
 	return s.keeps(party, v, func(left, uses resource.Vector) bool {
+		if isMaxMin(v.job().Queue) {
+			keepsIt := func(id resource.ID, amount int64) bool { return left.Get(id) >= scale(amount, part) }
+			return !share.NamesAny(uses) || anyOf(share, uses, keepsIt)
+		}
 		var has, due float64
 		for id, amount := range share.All() {
 			if whole := float64(s.Capacity.Get(id)); uses.Get(id) > 0 && whole > 0 {

@@ -7,6 +7,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -25,6 +26,14 @@ func (p *Preemption) Query() Query {
 // IdealShare returns a leaf's part of the ideal allocation.
 func (q Query) IdealShare(leaf *state.Queue) resource.Vector {
 	return q.entitlements.idealOf(leaf, model.ForCapacity).amounts.Vector()
+}
+
+// FairShare returns that of a queue with a runnable job.
+func (q Query) FairShare(queue *state.Queue) resource.Vector {
+	if en := q.entitlements; !en.reclaims(policy.ReclaimFairShare) {
+		return en.Names.Vector(en.FairShare(queue))
+	}
+	return q.entitlements.fairShareOf(queue)
 }
 
 // Ineligibility returns why a queued unit may not preempt, under the rule by which it comes furthest. It is zero if the
