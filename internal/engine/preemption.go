@@ -103,12 +103,25 @@ func (g *grants) finish() (plans []model.Plan) {
 			plans = append(plans, proposal.Decision)
 		}
 	}
-	if isDryRun && len(proposals) > 0 {
+	if !isDryRun {
+		g.noteLosses()
+	} else if len(proposals) > 0 {
 		g.takeBackFrom(0)
 		g.planner.EndDryRun(proposals)
 	}
 	g.planner.End()
 	return plans
+}
+
+func (g *grants) noteLosses() {
+	for _, granted := range g.list {
+		for _, t := range granted.Victims {
+			g.parts.state.Jobs.NoteEviction(t)
+		}
+		if granted.plan != nil {
+			g.parts.state.Jobs.NotePreemption(granted.Entry.Job())
+		}
+	}
 }
 
 func (g *grants) proposalsFrom(first int) (proposals []*preempt.Proposal) {

@@ -16,19 +16,19 @@ func (e *Engine) takeOver() bool {
 	for _, p := range takeover.Plans {
 		e.noteCancelled(p, model.Reason{Kind: model.TakenOver, Detail: u.Tasks[0].ID})
 		e.plans.Withdraw(p)
+		e.state.Jobs.NoteSetback(p.Entry.Job())
 		e.passOnChanges()
 		e.enqueue(p.Entry.Unit)
 	}
 	g := grants{parts: &e.parts, planner: e.preemption.TakeOver(takeover)}
-	hasPlan := g.planUnit(u)
+	// Shares and dynamic limits depend on who waits, so the unit may be refused after all.
+	if !g.planUnit(u) {
+		e.plans.BackOff(u)
+	}
 	e.decided.Plans = append(e.decided.Plans, g.finish()...)
+	// The units that have lost their plans have waited for long enough, and may find other victims.
 	for _, p := range takeover.Plans {
-		if hasPlan {
-			// It has waited for long enough, and may find other victims.
-			e.resuming = append(e.resuming, p.Entry.Unit)
-		} else {
-			e.plans.BackOff(p.Entry.Unit)
-		}
+		e.resuming = append(e.resuming, p.Entry.Unit)
 	}
 	e.reservations.RenewSuspended()
 	e.reservations.ServeAgain()

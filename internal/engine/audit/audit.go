@@ -222,6 +222,7 @@ func (a *Auditor) Step(now time.Time, limit int) (decisions model.Decisions, mor
 	a.quiet = !more
 	a.advance(now)
 	a.checkCancelled(decisions.Cancelled)
+	a.countSetbacks(decisions)
 	isTakeover := a.checkTakeover(decisions)
 	a.checkStarts(decisions.Starts)
 	a.checkPlans(decisions.Plans, isTakeover)

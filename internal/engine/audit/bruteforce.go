@@ -44,7 +44,11 @@ func (a *Auditor) isSmall() bool {
 
 func (a *Auditor) missesPlan(u *unit, r right, ideals ideals) bool {
 	p, ineligible := newPreemptor(a.ledger, u, r, ideals)
-	if ineligible != nil {
+	if r.rule != model.ForPriority && a.setbacks[u.first().Job] >= model.MaxReversals {
+		return false
+	}
+	// No real gang has daemons among other tasks.
+	if ineligible != nil || r.rule == model.ForDaemon && u.has(func(t *task) bool { return !t.isDaemon() }) {
 		return false
 	}
 	p.overshoots = p.mayOvershoot()

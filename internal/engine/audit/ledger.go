@@ -28,7 +28,8 @@ type ledger struct {
 	tasks       map[string]*task
 	terminating map[*task]bool
 	lingering   map[*task]bool
-	hadPools    bool // some policy has had pools, so the charges of placed tasks can change
+	setbacks    map[string]int // by job name: the steps in which it has lost tasks or a plan
+	hadPools    bool           // some policy has had pools, so the charges of placed tasks can change
 }
 
 func newLedger(source Engine, names *resource.Names, p *policy.Policy) *ledger {
@@ -39,6 +40,7 @@ func newLedger(source Engine, names *resource.Names, p *policy.Policy) *ledger {
 		tasks:       map[string]*task{},
 		terminating: map[*task]bool{},
 		lingering:   map[*task]bool{},
+		setbacks:    map[string]int{},
 	}
 	l.budgets = budgets{&l.cluster, map[string]*budget{}}
 	l.setPolicy(p)
@@ -228,17 +230,20 @@ func (l *ledger) cancel(p *plan) {
 	l.plans.drop(p)
 	l.stopIfIdle(p.unit.job())
 	l.wait(p.unit)
-	if !p.hasVictims {
-		return
+	if p.hasVictims {
+		l.backOff(p.unit)
 	}
+}
+
+func (l *ledger) backOff(u *unit) {
 	earlier := 0
-	for _, t := range p.unit.members {
+	for _, t := range u.members {
 		if t.noPreemptionUntil.Add(model.MaxPreemptionBackoff).After(l.now) {
 			earlier = max(earlier, t.cancellations)
 		}
 	}
 	backoff := min(model.FirstPreemptionBackoff<<min(earlier, 10), model.MaxPreemptionBackoff)
-	for _, t := range p.unit.members {
+	for _, t := range u.members {
 		t.cancellations, t.noPreemptionUntil = earlier+1, l.now.Add(backoff)
 	}
 }

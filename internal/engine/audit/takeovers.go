@@ -32,9 +32,42 @@ func (a *Auditor) checkTakeover(decisions model.Decisions) bool {
 	}
 	isTakers := func(assigned model.Assignment) bool { return assigned.Task == taker }
 	if taker != "" && (len(decisions.Plans) == 0 || !slices.ContainsFunc(decisions.Plans[0].Assignments, isTakers)) {
-		a.failf(noWastedEviction, "%s takes over a plan, and has none of its own", taker)
+		a.checkFailedTakeover(a.tasks[taker].unit)
 	}
 	return taker != ""
+}
+
+// countSetbacks keeps an upper bound of each job's reversals, after enough of which it may stop preempting.
+func (l *ledger) countSetbacks(decisions model.Decisions) {
+	var ids []string
+	for _, c := range decisions.Cancelled {
+		if c.Reason.Kind == model.TakenOver {
+			ids = append(ids, c.Assignments[0].Task)
+		}
+	}
+	for _, plan := range decisions.Plans {
+		for _, v := range plan.Victims {
+			ids = append(ids, v.Task)
+		}
+	}
+	names := map[string]bool{}
+	for _, id := range ids {
+		if t := l.tasks[id]; t != nil && !names[t.Job] {
+			names[t.Job] = true
+			l.setbacks[t.Job]++
+		}
+	}
+}
+
+// checkFailedTakeover excuses a unit whose rights depend on who waits, which its takeover has changed.
+func (a *Auditor) checkFailedTakeover(u *unit) {
+	settings, reclaim := a.tree.leafOf(u.job()).settings, a.policy.Preemption.Reclaim
+	hasFixedRights := settings.UserLimit == nil && settings.Drivers == nil && !u.has((*task).isDaemon) &&
+		a.policy.Preemption.WithinThreshold == 0 && (reclaim == policy.NoReclaim || reclaim == policy.ReclaimGuarantee)
+	if hasFixedRights {
+		a.failf(noWastedEviction, "%s takes over a plan, and has none of its own", u.first().ID)
+	}
+	a.backOff(u)
 }
 
 // checkNotStartedInVain follows the start of the only plan, before any other start. No waiting task may need to evict

@@ -16,10 +16,17 @@ const (
 	// TakeoverWindow is how much of its delay a task is spared, if it takes over a plan and needs more victims besides.
 	TakeoverWindow = time.Minute
 
+	// A job stops preempting once MaxReversals of its preemptions in a row were each followed, within ReversalWindow,
+	// by a loss of its own. Entitlements in unlike resources can otherwise have two jobs evict each other for ever.
+	MaxReversals   = 3
+	ReversalWindow = time.Hour
+
 	// OverdueTimeout is how long past its time a terminating task is still expected to go.
 	OverdueTimeout = 30 * time.Second
 	// EvictionCooldown is how long a task whose eviction failed is no victim.
 	EvictionCooldown = 5 * time.Minute
+	// RestartCost is how much longer a victim counts as having run, for each time that its job has lost work before.
+	RestartCost = 24 * time.Hour
 	// UsualGrace is the grace period up to which victims count as equally quick. It is Kubernetes's default.
 	UsualGrace = 30 * time.Second
 

@@ -125,6 +125,7 @@ const (
 	AtEntitlement                                  // its request would take it beyond its entitlement
 	LowUtilization                                 // the cluster is too idle for the policy to reclaim
 	Limited                                        // a limit stops it that no victims can change
+	Reversed                                       // its job has had MaxReversals
 	EndlessDelay                                   // its delay is set to never end
 	Delayed                                        // its delay is still running
 )

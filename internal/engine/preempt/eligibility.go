@@ -86,6 +86,11 @@ func (c *candidate) test() model.IneligibilityKind {
 	if c.judge.CheckJobLimits(j, &e.Ask, fit.Terms{When: state.Projected, Waive: must.waive}).Refuses() {
 		return model.Limited
 	}
+	// Priorities alone cannot go round in a circle.
+	if until, isBraked := c.state.Jobs.BrakedUntil(j); isBraked && c.Rule != model.ForPriority {
+		c.passAgainAt(until)
+		return model.Reversed
+	}
 	c.fence = c.findFence()
 	if must.delay == policy.Never || must.warning == policy.Never {
 		return model.EndlessDelay

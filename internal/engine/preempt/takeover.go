@@ -39,10 +39,23 @@ func (p *Preemption) FindTakeover(plans []*reserve.Plan) *Takeover {
 	en := newEntitlements(e)
 	en.isQuery, en.waivesDelay = true, true
 	found := en.findTakeover(plans)
+	if found != nil && p.areCountedOn(found.Plans) {
+		return nil
+	}
 	if found == nil {
 		p.noTakeoverBefore = p.Now.Add(time.Duration(en.work-freeTakeoverWork) * pausePerWork)
 	}
 	return found
+}
+
+// areCountedOn reports whether another plan's affinity or spread needs some plans.
+func (e *env) areCountedOn(plans []*reserve.Plan) bool {
+	txn := e.state.Txn
+	defer txn.Rollback(txn.Savepoint())
+	for _, plan := range plans {
+		txn.Lift(&plan.Reservation)
+	}
+	return e.Affinity.Broken() > 0
 }
 
 func (en *entitlements) findTakeover(plans []*reserve.Plan) *Takeover {
@@ -150,9 +163,10 @@ func (e *env) isOnlyPlanned(v *victim) bool {
 
 // takesOverInOwnLeaf reports whether a victim is a lower plan of the candidate's leaf, which nothing protects.
 func (c *candidate) takesOverInOwnLeaf(v *victim, priority int32) bool {
-	leaf := v.job().Queue
-	countsPriority := c.Policy.Preemption.Within == policy.PriorityFirst ||
-		slices.Contains(leaf.Settings.Order, policy.ByPriority)
+	leaf, settings := v.job().Queue, &c.Policy.Preemption
+	// Under any other rule within a leaf, the lower task could evict the higher in turn.
+	countsPriority := settings.Within == policy.PriorityFirst ||
+		settings.Within == "" && !settings.PerJob && slices.Contains(leaf.Settings.Order, policy.ByPriority)
 	return leaf == c.leaf && c.ruleIn(leaf) == model.ForPriority && c.isOnlyPlanned(v) && countsPriority &&
 		leaf.PriorityOf(priority) < leaf.PriorityOf(c.priority)
 }

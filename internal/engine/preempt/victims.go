@@ -221,7 +221,7 @@ func standsForJob(t, other *state.Task) bool {
 // isLegal judges a victim of another job by all but the protected shares.
 func (vs *victims) isLegal(v *victim, priority int32) bool {
 	t, j := v.first, v.job()
-	if vs.takesOverInOwnLeaf(v, priority) {
+	if !vs.isImmune(t) && vs.takesOverInOwnLeaf(v, priority) {
 		return true
 	}
 	settings, rule := &j.Queue.Settings.Preemption, vs.ruleIn(j.Queue)

@@ -40,7 +40,9 @@ func (w *Renewal) Next() *Reservation {
 			return nil
 		}
 		r := w.rs.List[i]
-		if len(w.outrankers) == 0 || !w.yieldToReservation(i) && !w.yieldToClass(r) {
+		// A reservation that is due to time out does so, or reservations could pass its nodes round for ever.
+		isDue := !r.timesOutAt.After(w.rs.state.Now)
+		if len(w.outrankers) == 0 || isDue || !w.yieldToReservation(i) && !w.yieldToClass(r) {
 			r.servedIn = w.number
 			return r
 		}

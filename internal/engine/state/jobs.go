@@ -34,6 +34,7 @@ type Job struct {
 	// IsAdmitted is set once a start or a plan has been committed, or the job has been admitted in order.
 	IsAdmitted bool
 	Lifetime
+	Losses
 	// Queued and Priorities are of its queued tasks.
 	Queued     resource.Vector
 	Priorities Priorities
@@ -76,6 +77,9 @@ type Jobs struct {
 	unadmitted []*Job // the oldest first, and only where the policy admits in order
 	lifetimes  heap.Heap[*Job]
 	holdovers  map[holdoverKey]*Queue // their former leaves, until the first step
+	losses     map[jobName]Losses     // of the jobs that have ended with an eviction
+	endings    uint64                 // of tasks that were not evicted
+	sweepAt    int                    // the size at which old losses are next forgotten
 }
 
 // For returns the job that a waiting task is to join, which may be new, or else why no queue takes the task.
@@ -107,6 +111,7 @@ func (js *Jobs) find(t *Task, running bool) (*Job, *policy.Refusal) {
 	js.ByName[j.Name] = append(namesakes, j)
 	c.Changes.NewJobs = append(c.Changes.NewJobs, j)
 	js.settle(j, leaf)
+	js.recallLosses(j)
 	if c.Policy.AdmitInOrder {
 		js.unadmitted = append(js.unadmitted, j)
 		c.admitAgain = true
@@ -180,6 +185,7 @@ func (js *Jobs) Release(j *Job) {
 		delete(js.ByName, j.Name)
 	}
 	js.ids.Free(j.ID)
+	js.rememberLosses(j)
 	j.timer.Remove()
 	js.queues.releasePath(j.AccountPath)
 	delete(j.Queue.Jobs, j)

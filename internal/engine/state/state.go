@@ -27,7 +27,7 @@ type State struct {
 func New(names *resource.Names) *State {
 	c := &Cluster{Names: names, Affinity: affinity.NewTable(), Generation: Generations{Placement: 1, Nodes: 1}}
 	queues := &Queues{cluster: c}
-	jobs := &Jobs{cluster: c, queues: queues, ByName: map[string][]*Job{}}
+	jobs := &Jobs{cluster: c, queues: queues, ByName: map[string][]*Job{}, losses: map[jobName]Losses{}}
 	nodes := &Nodes{cluster: c, ByName: map[string]*Node{}}
 	reservations := &Reservations{cluster: c, nodes: nodes}
 	budgets := &Budgets{ByName: map[string]*Budget{}}

@@ -29,11 +29,11 @@ type Task struct {
 	Node *Node
 	Termination
 
-	nodeIndex, jobIndex int // in Node.Tasks and Job.PlacedTasks
-	nomination          Assignment
-	isPlanned           bool // it takes its request of the node that it is nominated to
-	isSelected          bool
-	logIndex            int // of its open eviction or assumption
+	nodeIndex, jobIndex    int // in Node.Tasks and Job.PlacedTasks
+	nomination             Assignment
+	isPlanned              bool // it takes its request of the node that it is nominated to
+	isSelected, wasEvicted bool
+	logIndex               int // of its open eviction or assumption
 }
 
 // Billing is how a task is charged to its accounts, which depends on its node's pool.
@@ -114,6 +114,9 @@ func (ts *Tasks) Add(description model.Task, old *Task) (t *Task, affected []*Ta
 
 // Remove forgets a task that is placed, or that waits without a reservation.
 func (ts *Tasks) Remove(t *Task) {
+	if t.IsPlaced() && t.Job != nil {
+		ts.jobs.noteEnd(t)
+	}
 	if t.IsPlaced() {
 		ts.Vacate(t)
 	}

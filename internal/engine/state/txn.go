@@ -256,6 +256,7 @@ func (x *Txn) Commit(since Savepoint) {
 		switch t := op.Task; op.kind {
 		case placed:
 			t.Started, t.History = c.Now, History{}
+			t.Job.noteStart()
 			c.Changes.Report(Granted)
 			c.reportCounters()
 		case evicted:

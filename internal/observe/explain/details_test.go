@@ -228,13 +228,29 @@ var stories = []struct {
 	{
 		"a search that gives up",
 		strings.Replace(reclaims, "}", ", overshoot: false}", 1) +
-		"queues: {a: {guarantee: {cpu: 141}}, b: {guarantee: {cpu: 459}}}",
+			"queues: {a: {guarantee: {cpu: 141}}, b: {guarantee: {cpu: 459}}}",
 		func(s *stage) {
 			s.node("n", 600)
 			for cpus := int64(2); cpus <= 48; cpus += 2 {
 				s.add(fmt.Sprint("other", cpus), "b", cpus)
 			}
 			s.add("it", "a", 141)
+		},
+	},
+	{"preemptions that are reversed", strings.Replace(owed, "{reclaim:", "{within: priority, reclaim:", 1),
+		func(s *stage) {
+			s.add("other", "b", 4)
+			s.add("it", "a", 4)
+			for range model.MaxReversals {
+				s.Remove("other")
+				s.pass(time.Second)
+				s.add("urgent", "a", 4, func(t *model.Task) { t.Priority = 1 })
+				s.pass(time.Minute)
+				s.Remove("it")
+				s.Remove("urgent")
+				s.add("other", "b", 4)
+				s.add("it", "a", 4)
+			}
 		},
 	},
 	{"a lent pool", owed + "\npools: {p: {selector: {name: n}, access: lent}}", func(s *stage) {
