@@ -207,7 +207,9 @@ func TestProtectedSharesThatMakeAKnapsackAreSolvedOrSaidToBe(t *testing.T) {
 		}
 		c.run("n0", "a", "a", int(odd), asks(1, 0, 0))
 		c.addNode("n0", amounts(total, 0, 0))
-		c.SetPolicy(reclaiming(leaf("a", guaranteeCPU(total-need)), leaf("b", guaranteeCPU(need))))
+		p := reclaiming(leaf("a", guaranteeCPU(total-need)), leaf("b", guaranteeCPU(need)))
+		p.Preemption.Overshoot = false
+		c.SetPolicy(p)
 		c.submit("b", "b", 1, asks(need, 0, 0))
 		c.settle()
 		if w := c.UpdateDemand()[0]; w.Failure != wanted || (w.Reason.Kind == model.AwaitingVictims) != (wanted == 0) {

@@ -45,7 +45,8 @@ func (ns *Nodes) Order(n *Node) nodeindex.Order {
 		load /= total
 	}
 	if ns.order.binPack {
-		return nodeindex.Order{Score: -load, Tie: -len(n.Tasks), Name: n.Name}
+		// A plain negation would give an empty node a score of -0, which prints unlike the 0 that it equals.
+		return nodeindex.Order{Score: 0 - load, Tie: -len(n.Tasks), Name: n.Name}
 	}
 	return nodeindex.Order{Score: load, Tie: len(n.Tasks), Name: n.Name}
 }
