@@ -43,6 +43,14 @@ func drainAMember(t *testing.T, hardTimeout string) *history {
 	return h
 }
 
+func TestReplacementGetsANewNodeAheadOfOlderAndHigherWork(t *testing.T) {
+	h := drainAMember(t, "1h")
+	h.await("replacement", "^Unschedulable")
+	h.addNode("c", "1")
+	h.await("replacement", "on c")
+	h.awaitStandings(tally{"train running": 3, "rival Unschedulable": 1})
+}
+
 func TestGangWhoseReplacementCannotStartIsReleased(t *testing.T) {
 	h := drainAMember(t, "3s")
 	h.await("rival", "on a")

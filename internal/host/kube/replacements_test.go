@@ -44,6 +44,28 @@ const (
 	released   = "a:deleted b:deleted d:AwaitingGang older:Unschedulable"
 )
 
+func TestAReplacementIsServedFirstAfterAChangeAndARestart(t *testing.T) {
+	for name, meanwhile := range map[string]func(c *cluster) *cluster{
+		"nothing": func(c *cluster) *cluster { return c },
+		"restart": (*cluster).restart,
+		"change": func(c *cluster) *cluster {
+			changed := c.get("d").DeepCopy()
+			changed.Labels["new"] = "label"
+			c.put(changed)
+			return c
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t)
+			c.loseAMember(ofOperator)
+			c = meanwhile(c)
+			c.run(time.Minute)
+			c.putNode(3)
+			c.want("a:bound b:bound d:bound older:Unschedulable")
+		})
+	}
+}
+
 func TestAGangWhoseReplacementWaitsIsReleasedOnTimeAcrossARestart(t *testing.T) {
 	c := newCluster(t)
 	c.loseAMember(ofOperator)

@@ -24,6 +24,20 @@ func lateNode(at string) string {
 	return "{name: late, at: " + at + ", resources: {nvidia.com/gpu: 8}}"
 }
 
+func TestAReplacementIsServedFirst(t *testing.T) {
+	for _, action := range []string{"remove", "drain"} {
+		tell(t, story{action, equalQueues, "", losing(action, "", "", lateNode("20m")) + `
+expect: [{job: train, running: 4, evicted: 1}, {job: older, pending: 1}, {job: small, pending: 2}]`})
+	}
+	tell(t, story{"on a node that comes free", equalQueues, "", `
+jobs:
+  - {name: train, queue: a, gang: true, tasks: [{count: 2, ONE}]}
+  - {name: brief, queue: b, tasks: [{duration: 20m, runTime: 20m, ONE}]}
+  - {name: older, queue: b, at: 1m, priority: 9, tasks: [{ONE}]}
+events: [{at: 10m, remove: n-0}]
+expect: [{job: train, running: 2, evicted: 1}, {job: older, pending: 1}]` + threeNodes})
+}
+
 func TestAGangThatCannotBeMadeWholeIsReleased(t *testing.T) {
 	const kept = "expect: [{job: train, running: 3, evicted: 1, needsNode: 1}, {job: older, pending: 1}]"
 	const released = `
