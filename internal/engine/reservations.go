@@ -31,15 +31,24 @@ func (e *Engine) serveReservations(limit int) (isTakenOver bool) {
 	e.startReplacements(limit)
 	e.startPlans(limit)
 	renewal := e.reservations.BeginRenewal()
-	for r := renewal.Next(); r != nil; r = renewal.Next() {
-		if len(e.decided.Starts) >= limit {
-			e.reservations.ServeAgain()
-		} else if e.startOutOfTurn(r.Entry.Unit, fit.Terms{Waive: fit.WaiveBusyCluster}) {
-			continue
+	for turn, more := renewal.Next(); more; turn, more = renewal.Next() {
+		if !e.startInTurn(turn, limit) {
+			renewal.Renew(turn.Reservation)
 		}
-		renewal.Renew(r)
 	}
 	return false
+}
+
+// startInTurn starts what a reservation's turn allows, and reports whether anything has started.
+func (e *Engine) startInTurn(turn reserve.Turn, limit int) bool {
+	switch {
+	case len(e.decided.Starts) >= limit:
+		e.reservations.ServeAgain()
+		return false
+	case turn.Rival != nil:
+		return !e.start(turn.Rival, fit.Terms{}).Refuses()
+	}
+	return !turn.MustWait && e.startOutOfTurn(turn.Entry.Unit, fit.Terms{Waive: fit.WaiveBusyCluster})
 }
 
 // startReplacements gives each replacement its one try ahead of all others. The replacements that name their nodes go

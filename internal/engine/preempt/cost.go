@@ -82,9 +82,6 @@ func (c *cost) add(other *cost) {
 	c.tasks += other.tasks
 }
 
-// maxRestarts keeps what a job's restarts cost within the range of a duration.
-const maxRestarts = 1000
-
 // costOf leaves out the disruption budgets, which depend on the other victims.
 func costOf(c *state.Cluster, v *victim) cost {
 	sum := noCost
@@ -92,7 +89,7 @@ func costOf(c *state.Cluster, v *victim) cost {
 		sum.ended = 1
 	}
 	for t := range v.tasks {
-		started := t.Started.Add(-time.Duration(min(t.Job.Restarts, maxRestarts)) * model.RestartCost)
+		started := t.Started.Add(-t.Job.LostBefore)
 		sum.add(&cost{tier: tierOf(c, t), lost: workSince(c, started, shareLost(c, t)), tasks: 1})
 	}
 	return sum

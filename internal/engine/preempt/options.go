@@ -1,6 +1,7 @@
 package preempt
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -10,8 +11,8 @@ import (
 )
 
 // A search tries nodes in the order of a guess at their cost that is never too high. The first guess is the cost of the
-// node's cheapest task, legal or not, which holds for all searches. A node that comes up gets a better guess, the cost
-// of its cheapest victim. After a try the guess is what the try came to, since plans use the cheap victims up.
+// node's cheapest task, legal or not, which holds for all searches. A node that comes up gets a better guess, from
+// its victims. After a try the guess is what the try came to, since plans use the cheap victims up.
 
 // option is a node that may come to take a shape.
 type option struct {
@@ -55,12 +56,28 @@ func (s *search) nextOption(shape *fit.Shape, options *heap.Heap[option]) *heap.
 	for first := options.First(); first != nil && first.Value.isRough; first = options.First() {
 		first.Value.isRough = false
 		if victims := s.victims.on(first.Value.node); len(victims) > 0 {
-			first.SetKey(slices.MinFunc(victims, compareVictims).cost.keyOn(first.Value.node, shape))
+			guess := slices.MinFunc(victims, compareVictims).cost
+			guess.lost = max(guess.lost, leastLostOn(first.Value.node, shape, victims))
+			first.SetKey(guess.keyOn(first.Value.node, shape))
 		} else {
 			first.Remove()
 		}
 	}
 	return options.First()
+}
+
+// leastLostOn returns the work that is lost if a node's victims make up what a shape lacks at the best rate of any.
+func leastLostOn(n *state.Node, shape *fit.Shape, victims []*victim) (lost float64) {
+	for id, missing := range fit.HeadroomOn(n, n.Load(state.Projected)).Missing(shape.Request).All() {
+		rate := math.MaxFloat32
+		for _, v := range victims {
+			if freed := v.frees(n).Get(id); freed > 0 {
+				rate = min(rate, v.cost.lost/float64(freed))
+			}
+		}
+		lost = max(lost, rate*float64(missing))
+	}
+	return lost
 }
 
 // cheapest bounds the cost of a node's tasks from below, at any time.

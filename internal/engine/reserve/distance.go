@@ -66,6 +66,10 @@ func (rs *Reservations) distanceOf(
 		return outOfReach
 	}
 	d.mustEnd = ofRequest.Share(lacking.Max(necessary.Sub(n.Releasing).Min(request).With(resource.Pods, 0)))
+	if d.readyAt.IsZero() && 0 < d.mustEnd && d.mustEnd < 1 && !r.fitsBeside(s, n, rs.longRunningSince(r)) {
+		// What the node has free would idle for long. So it is further than a node on which nothing is free.
+		d.mustEnd = 2 - d.mustEnd
+	}
 	for _, t := range conflicts(s, n) {
 		if !t.IsPlaced() || !r.waitsFor(t) {
 			return outOfReach

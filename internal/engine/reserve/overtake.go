@@ -63,6 +63,17 @@ func (rs *Reservations) firstCompeting(
 	return first
 }
 
+// firstInOrder is for entries of different classes, of which there is at least one.
+func (rs *Reservations) firstInOrder(entries []*pending.Entry) *pending.Entry {
+	first := entries[0]
+	for _, e := range entries[1:] {
+		if rs.pending.Order.IsAhead(e.Batch, first.Batch) {
+			first = e
+		}
+	}
+	return first
+}
+
 // nodesOfStart returns the node that each of an entry's tasks would start on, or nil if the entry is refused.
 func (rs *Reservations) nodesOfStart(e *pending.Entry) (nodes []*state.Node) {
 	defer rs.state.Txn.Rollback(rs.state.Txn.Savepoint())
@@ -77,8 +88,7 @@ func (rs *Reservations) nodesOfStart(e *pending.Entry) (nodes []*state.Node) {
 
 // nextToReserve returns the entry of a class that may make a reservation, or nil.
 func (rs *Reservations) nextToReserve(c *pending.Class) *pending.Entry {
-	record := rs.record(c)
-	if !rs.isBelowBound(c) || record.failedAtEvent == rs.events || record.yieldedAtGrant == rs.grants {
+	if !rs.isBelowBound(c) || rs.record(c).failedAtEvent == rs.events {
 		return nil
 	}
 	if e := rs.firstUnreserved(c); e != nil && !e.AwaitsLocality() {

@@ -19,7 +19,7 @@ const nodesPerReservation = 20
 
 // isBelowBound reports whether a class may have one more reservation.
 func (rs *Reservations) isBelowBound(c *pending.Class) bool {
-	bound := min(1+len(rs.state.Nodes.ByName)/nodesPerReservation, max(rs.state.Policy.Reservations/4, 1))
+	bound := min(1+len(rs.state.Nodes.ByName)/nodesPerReservation, max(rs.state.Policy.Reservations/2, 1))
 	return !c.Borrows && rs.record(c).reservations < bound
 }
 

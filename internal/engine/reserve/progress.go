@@ -20,6 +20,9 @@ const turnoverTimeout = 2 * time.Minute
 // openFactor is how many times as long as it has waited a reservation that times out leaves its resources to others.
 const openFactor = 9
 
+// longRunFactor is for how many of a reservation's timeouts a task must have run to count as long-running.
+const longRunFactor = 3
+
 type progress struct {
 	left      float64 // how much must still end
 	turnovers int
@@ -96,6 +99,12 @@ func (p *progress) abandon() {
 
 func (rs *Reservations) timeoutOf(r *Reservation) time.Duration {
 	return doubled(model.ReservationTimeout, rs.record(r.Entry.Class()).timeouts)
+}
+
+// longRunningSince returns the time before which a task must have started to be unlikely to end while a reservation
+// waits. A task that has run for long tends to run on for as long again.
+func (rs *Reservations) longRunningSince(r *Reservation) time.Time {
+	return rs.state.Now.Add(-longRunFactor * rs.timeoutOf(r))
 }
 
 // noteProgress follows a reservation's gathering, with how much must still end.

@@ -32,7 +32,6 @@ func (rs *Reservations) Restore(c Carryover) {
 		if e := head.Successor(); e != nil {
 			record := rs.record(e.Class())
 			record.timeouts = max(record.timeouts, former.timeouts)
-			record.yieldedAtGrant = max(record.yieldedAtGrant, former.yieldedAtGrant)
 		}
 	}
 	for _, r := range c.reservations {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 )
@@ -32,25 +33,39 @@ func (rs *Reservations) BeginRenewal() Renewal {
 	return renewal
 }
 
-// Next returns the reservation whose unit may now be started, or nil. The caller renews it if the unit does not start.
-func (w *Renewal) Next() *Reservation {
+// Turn is what is to happen next with a lifted reservation. Unless something starts, the caller renews it.
+type Turn struct {
+	*Reservation
+	// Rival, unless it is nil, is to start in the reservation's resources. The reservation then has another turn.
+	Rival *pending.Entry
+	// MustWait is set if its unit is not to start yet, because units that outrank it are about to start elsewhere.
+	MustWait bool
+}
+
+// Next returns the next turn, and false if all reservations have been served.
+func (w *Renewal) Next() (Turn, bool) {
 	for {
 		i := slices.IndexFunc(w.rs.List, func(r *Reservation) bool { return r.servedIn != w.number })
 		if i < 0 {
-			return nil
+			return Turn{}, false
 		}
 		r := w.rs.List[i]
 		// A reservation that is due to time out does so, or reservations could pass its nodes round for ever.
-		isDue := !r.timesOutAt.After(w.rs.state.Now)
-		if len(w.outrankers) == 0 || isDue || !w.yieldToReservation(i) && !w.yieldToClass(r) {
-			r.servedIn = w.number
-			return r
+		if len(w.outrankers) == 0 || !r.timesOutAt.After(w.rs.state.Now) {
+			return Turn{Reservation: r}, true
+		}
+		if w.yieldToReservation(i) {
+			continue
+		}
+		if turn, isItsTurn := w.yieldToClasses(r); isItsTurn {
+			return turn, true
 		}
 	}
 }
 
 // Renew has a suspended reservation gather anew. It is dropped if it cannot be honoured or has timed out.
 func (w *Renewal) Renew(r *Reservation) {
+	r.servedIn = w.number
 	freed := w.freed
 	if r.movedIn == w.number {
 		freed = append(slices.Clip(freed), r.passed...)
@@ -83,33 +98,67 @@ func (rs *Reservations) moveAhead(r, of *Reservation) {
 	rs.List = slices.Insert(rs.List, slices.Index(rs.List, of), r)
 }
 
-// yieldToClass reports whether a reservation has yielded to a unit that had no reservation.
-func (w *Renewal) yieldToClass(r *Reservation) bool {
-	rs, order := w.rs, w.rs.pending.Order
-	var rivals []*pending.Entry
+// yieldToClasses returns a reservation's turn, or false if the list of reservations has changed instead.
+func (w *Renewal) yieldToClasses(r *Reservation) (Turn, bool) {
+	rs := w.rs
+	var ready, refused []*pending.Entry
+	for _, e := range w.rivalsOf(r) {
+		switch {
+		case e.Class() == r.Entry.Class() && len(e.Entries) == 1:
+			rs.handOver(r, e)
+			return Turn{}, false
+		case e.Class().Probe().Refuses():
+			refused = append(refused, e)
+		default:
+			ready = append(ready, e)
+		}
+	}
+	if len(refused) > 0 && w.reserveAheadOf(r, refused) {
+		return Turn{}, false
+	}
+	if len(ready) == 0 {
+		return Turn{Reservation: r}, true
+	}
+	canStart := slices.ContainsFunc(r.Entry.Entries, func(e *pending.Entry) bool {
+		return !rs.judge.Probe(e.Tasks, e.Need, fit.Terms{Waive: fit.WaiveBusyCluster}).Refuses()
+	})
+	// If nothing has started since it last waited, later reservations keep the rivals out.
+	if canStart && r.waitedAtGrant == rs.grants {
+		return Turn{Reservation: r, Rival: rs.firstInOrder(ready)}, true
+	}
+	if keptOut := w.keptOutBy(r, ready); len(keptOut) > 0 {
+		return Turn{Reservation: r, Rival: rs.firstInOrder(keptOut)}, true
+	}
+	if canStart {
+		r.waitedAtGrant = rs.grants
+		rs.ServeAgain()
+	}
+	return Turn{Reservation: r, MustWait: canStart}, true
+}
+
+// rivalsOf returns, for each class, the first entry without a reservation if that outranks a given reservation.
+func (w *Renewal) rivalsOf(r *Reservation) (rivals []*pending.Entry) {
+	order := w.rs.pending.Order
 	for _, c := range w.outrankers {
 		if c.IsEmpty() || !order.Outranks(c.Head(), r.Entry) {
 			continue
 		}
-		if e := rs.firstUnreserved(c); e != nil && order.Outranks(e, r.Entry) {
+		if e := w.rs.firstUnreserved(c); e != nil && order.Outranks(e, r.Entry) {
 			rivals = append(rivals, e)
 		}
 	}
 	slices.SortFunc(rivals, func(a, b *pending.Entry) int { return pending.CompareClasses(a.Class(), b.Class()) })
-	for _, e := range rivals {
-		if e.Class() == r.Entry.Class() && len(e.Entries) == 1 {
-			rs.handOver(r, e)
-			return true
-		}
-		if !e.Class().Probe().Refuses() {
-			for _, own := range r.Entry.Entries {
-				rs.record(own.Class()).yieldedAtGrant = rs.grants
-			}
-			rs.Drop(r)
-			return true
-		}
+	return rivals
+}
+
+// keptOutBy returns the entries, of some that can start, that no longer could once a lifted reservation has gathered.
+func (w *Renewal) keptOutBy(r *Reservation, ready []*pending.Entry) []*pending.Entry {
+	rs := w.rs
+	defer rs.state.Txn.Suspend(&r.Reservation)
+	if !rs.gatherNearest(r, w.freed, len(w.freed) > 0) {
+		return nil
 	}
-	return len(rivals) > 0 && w.reserveAheadOf(r, rivals)
+	return slices.DeleteFunc(ready, func(e *pending.Entry) bool { return !e.Class().Probe().Refuses() })
 }
 
 // handOver gives a lifted reservation, with its nodes and its progress, to an alike unit.

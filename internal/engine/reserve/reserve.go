@@ -32,6 +32,7 @@ type Reservation struct {
 	feasibleIn uint64
 	// These are the last renewals that have served it, and that have moved it past a reservation with some nodes.
 	servedIn, movedIn uint64
+	waitedAtGrant     uint64 // the count of grants when it last let others start first
 	passed            []*state.Node
 }
 
@@ -61,11 +62,11 @@ type Reservations struct {
 // classRecord is how the reservations of one class have fared.
 type classRecord struct {
 	reservations, timeouts int
-	// The class reserves nothing from finding no resources until the next event, or from yielding until the next grant.
-	failedAtEvent, yieldedAtGrant uint64
-	displacedAt                   uint64 // the count of changes when it last tried to displace a reservation
-	lacksPlace                    bool
-	looksAt                       time.Time // for nodes that would earn it an extra place, at the earliest
+	// The class reserves nothing from finding no resources until the next event.
+	failedAtEvent uint64
+	displacedAt   uint64 // the count of changes when it last tried to displace a reservation
+	lacksPlace    bool
+	looksAt       time.Time // for nodes that would earn it an extra place, at the earliest
 }
 
 // New returns a set without reservations.

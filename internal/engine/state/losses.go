@@ -13,13 +13,17 @@ import (
 // lossMemory is how long after an eviction a job may come back, and still be known as the same.
 const lossMemory = time.Hour
 
+// maxLoss keeps sums of losses within the range of a duration.
+const maxLoss = 365 * 24 * time.Hour
+
 // Losses is the evictions that a job has had.
 type Losses struct {
-	// Restarts is how often it has started tasks again after it had lost some. The victims of one time count once.
-	Restarts int
+	// LostBefore is how much longer its tasks count as having run, as victims. It grows only when the job starts a task
+	// again, so that the victims of one reclaim come from as few jobs as they would otherwise.
+	LostBefore time.Duration
 
-	evictedAt  time.Time
-	hasNewLoss bool
+	evictedAt time.Time
+	newLoss   time.Duration // that is not in LostBefore yet
 
 	// A reversal is a loss that closely follows a preemption of the job's own.
 	reversals               int
@@ -33,8 +37,9 @@ type jobName struct{ name, queue string }
 func (js *Jobs) NoteEviction(t *Task) {
 	t.wasEvicted = true
 	if !t.IsLingering() {
-		t.Job.evictedAt, t.Job.hasNewLoss = js.cluster.Now, true
-		js.NoteSetback(t.Job)
+		j, now := t.Job, js.cluster.Now
+		j.evictedAt, j.newLoss = now, max(j.newLoss, min(now.Sub(t.Started), maxLoss)+model.RestartCost)
+		js.NoteSetback(j)
 	}
 }
 
@@ -80,10 +85,7 @@ func (js *Jobs) BrakedUntil(j *Job) (until time.Time, isBraked bool) {
 
 // noteStart follows the start of one of a job's tasks.
 func (l *Losses) noteStart() {
-	if l.hasNewLoss {
-		l.Restarts++
-		l.hasNewLoss = false
-	}
+	l.LostBefore, l.newLoss = min(l.LostBefore+l.newLoss, maxLoss), 0
 }
 
 func (js *Jobs) isRecent(l Losses) bool {
@@ -92,7 +94,7 @@ func (js *Jobs) isRecent(l Losses) bool {
 
 // rememberLosses follows the end of a job.
 func (js *Jobs) rememberLosses(j *Job) {
-	if !j.hasNewLoss || !js.isRecent(j.Losses) {
+	if j.newLoss == 0 || !js.isRecent(j.Losses) {
 		return
 	}
 	if len(js.losses) >= js.sweepAt {
