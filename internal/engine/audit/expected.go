@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 // expectation is a reservation's expected start, and the older reservations that it was worked out behind.
@@ -39,18 +40,28 @@ func (a *Auditor) checkExpectedStarts() {
 	}
 }
 
-// forgetExpectedIfOutranked follows a start. A unit with a reservation may have gone ahead of another reservation in
-// this step, if it has a higher priority or another leaf.
+// forgetExpectedIfOutranked follows a start. The unit may have gone ahead of a reservation in this step, by its priority,
+// by its queues' guarantees, or with a reservation of its own in another leaf.
 func (a *Auditor) forgetExpectedIfOutranked(u *unit) {
-	if !a.hasReservation(u) && len(a.policy.Pools) == 0 {
-		return
-	}
+	isGuaranteed := func(q *queue) bool { return q.path != policy.RootName && len(q.bounds.Guarantee) > 0 }
+	mayPassLeaves := a.hasReservation(u) || len(a.policy.Pools) > 0 ||
+		slices.ContainsFunc(a.tree.leafOf(u.job()).upward, isGuaranteed)
 	for _, r := range a.reservations {
 		t := a.tasks[r.Tasks[0]]
-		if t == nil || t.job == nil || t.job.Queue != u.leaf() || t.Priority < highestPriority(u.members) {
+		if t == nil || t.job == nil || t.Priority < highestPriority(u.members) ||
+			t.job.Queue != u.leaf() && (mayPassLeaves || a.shiftsPriorities()) {
 			delete(a.expected, r.ID)
 		}
 	}
+}
+
+func (a *Auditor) shiftsPriorities() bool {
+	for _, q := range a.policy.Queues() {
+		if q.PriorityOffset != 0 || q.PriorityFence {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *Auditor) checkFreeInTime(r model.Reservation) {
