@@ -100,10 +100,11 @@ func (v *views) quotaOf(u *pending.Unit, reason model.Reason) *model.Quota {
 		findConsumers(quota, a, placesOf)
 	case model.DriversFull:
 		quota.Used, quota.Asked = a.DriversUse.Get(id), ask.DriversUse.Get(id)
+		quota.Reserved = a.ReservedDrivers.Sub(keptIn(a, v.reservations.Of(u)).Drivers).Get(id)
 		findConsumers(quota, a, func(j *state.Job) int64 { return j.DriversUse.Get(id) })
 	default:
 		quota.Used, quota.Demand = a.Placed().Get(id), requested.Asks.Get(id)
-		quota.Reserved = a.Load(state.Current).Sub(a.Placed()).Sub(keptIn(a, v.reservations.Of(u))).Get(id)
+		quota.Reserved = a.Load(state.Current).Sub(a.Placed()).Sub(keptIn(a, v.reservations.Of(u)).Kept).Get(id)
 		findConsumers(quota, a, func(j *state.Job) int64 { return j.Placed().Get(id) })
 	}
 	return quota
@@ -118,15 +119,15 @@ func placesOf(j *state.Job) int64 {
 }
 
 // keptIn returns what a reservation, which may be nil, keeps in an account.
-func keptIn(a *state.Account, r *reserve.Reservation) resource.Vector {
+func keptIn(a *state.Account, r *reserve.Reservation) (sum state.ReservedAmount) {
 	if r != nil {
 		for _, amount := range r.Amounts {
 			if amount.Account == a {
-				return amount.Kept
+				sum.Kept, sum.Drivers = sum.Kept.Add(amount.Kept), sum.Drivers.Add(amount.Drivers)
 			}
 		}
 	}
-	return resource.Vector{}
+	return sum
 }
 
 func findConsumers(quota *model.Quota, a *state.Account, partOf func(*state.Job) int64) {

@@ -108,3 +108,45 @@ func TestHopelessReservationsStarveNobody(t *testing.T) {
 		}
 	}
 }
+
+func TestLargeDriverIsNotOvertakenUnderTheDriversShare(t *testing.T) {
+	for name, limit := range map[string]func(*policy.Queue){
+		"of the fair share": func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfFairShare} },
+		"of the capacity":   func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfCapacity} },
+		"of a user": func(q *policy.Queue) {
+			q.Drivers, q.UserLimit = &policy.DriverLimit{Share: 0.2, Of: policy.OfCapacity}, &policy.UserLimit{MinimumPercent: 100, Factor: 0.5}
+			guaranteeCPU(40)(q)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, tree(leaf("a", limit, order(policy.ByArrival))), amounts(40, 0, 0)).as("ann")
+			old := c.submit("a", "old", 4, driver(1))
+			c.settle()
+			c.submit("a", "large", 1, driver(3))
+			c.submit("a", "small", 9, driver(1))
+			c.submit("a", "workers", 2, asks(1, 0, 0))
+			want(t, c.settleByJob(), started{"workers": 2})
+			for _, task := range old[:2] {
+				c.Remove(task.ID)
+				want(t, c.settleByJob(), started{})
+				want(t, c.reasons(), waiting{model.DriversFull: 10})
+			}
+			c.Remove(old[2].ID)
+			want(t, c.settleByJob(), started{"large": 1})
+		})
+	}
+}
+
+func TestDriversShareIsNotKeptForEverBehindEndlessDrivers(t *testing.T) {
+	limit := func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfFairShare} }
+	c := newCluster(t, tree(leaf("a", limit, order(policy.ByArrival))), amounts(40, 0, 0))
+	c.run("n0", "a", "endless", 2, driver(1))
+	c.submit("a", "oversized", 1, driver(5))
+	c.submit("a", "first", 1, driver(1))
+	want(t, c.settleByJob(), started{"first": 1})
+	c.submit("a", "large", 1, driver(3))
+	c.submit("a", "second", 1, driver(1))
+	want(t, c.settleByJob(), started{})
+	c.now = c.now.Add(model.ReservationTimeout)
+	want(t, c.settleByJob(), started{"second": 1})
+}

@@ -15,12 +15,14 @@ type dynamicLimits struct {
 	user string
 	// asIfEmpty counts the whole cluster as free, as it does for a preemptor or a unit with a reservation.
 	asIfEmpty bool
+	// What these keep of the drivers' share counts as taken.
+	ahead []model.Reservation
 }
 
 // dynamicRefusals returns every dynamic limit that refuses a unit. Planned tasks count as running.
-func dynamicRefusals(l *ledger, u *unit, asIfEmpty bool) (refusals []refusal) {
+func dynamicRefusals(l *ledger, u *unit, asIfEmpty bool, ahead ...model.Reservation) (refusals []refusal) {
 	j := u.job()
-	d := dynamicLimits{l, l.tree.leafOf(j), j.User, asIfEmpty}
+	d := dynamicLimits{l, l.tree.leafOf(j), j.User, asIfEmpty, ahead}
 	settings := d.leaf.settings
 	if settings.UserLimit == nil && settings.Drivers == nil {
 		return nil
@@ -117,8 +119,9 @@ func (d dynamicLimits) driverRefusals(id int, asked int64) (refusals []refusal) 
 	limit := settings.Drivers
 	check := func(a *account, bound int64) {
 		// A share of the capacity always admits the first driver in a pool.
-		applies := d.pools.usesPoolOf(a.driversUse, id) || limit.Of == policy.OfFairShare
-		if applies && a.driversUse.of(id)+asked > bound {
+		taken := d.reservedDrivers(a).plus(a.driversUse, 1)
+		applies := d.pools.usesPoolOf(taken, id) || limit.Of == policy.OfFairShare
+		if applies && taken.of(id)+asked > bound {
 			refusals = append(refusals, refusal{model.DriversFull, a.accountID})
 		}
 	}
@@ -128,6 +131,17 @@ func (d dynamicLimits) driverRefusals(id int, asked int64) (refusals []refusal) 
 		check(d.accounts.ofUser(d.leaf, d.user), bound)
 	}
 	return refusals
+}
+
+func (d dynamicLimits) reservedDrivers(a *account) (sum amounts) {
+	for _, r := range d.ahead {
+		for _, reserved := range r.Amounts {
+			if a.accountID == (accountID{reserved.Queue, reserved.User, reserved.Group}) {
+				sum = sum.plus(amountsOf(reserved.Drivers), 1)
+			}
+		}
+	}
+	return sum
 }
 
 // driverBasis returns the amount of a resource that the drivers' share is a fraction of.

@@ -49,7 +49,7 @@ func reservesTooMuch(c catalog, r model.Reservation, u *unit) bool {
 		if reserved.Node != "" {
 			onNodes = onNodes.plus(amountsOf(reserved.Amount), 1)
 		}
-		for id, amount := range reserved.Amount.All() {
+		for id, amount := range reserved.Amount.Max(reserved.Drivers).All() {
 			if amount > request.of(c.id(resource.Plain(c.name(int(id))))) {
 				return true
 			}
@@ -132,10 +132,11 @@ func (f *unreserved) couldStart(u *unit) bool {
 	if len(u.members) > 1 && u.has(hasRules) || t.Topology.Key != "" || u.has(f.hasRulesWithReserved) {
 		return false
 	}
+	isAdmitted := func() bool { return len(dynamicRefusals(f.ledger, u, false, f.reservations...)) == 0 }
 	if u.class.spec == nil {
-		return len(f.policy.Pools) == 0 && f.fitsUnlike(u) && len(dynamicRefusals(f.ledger, u, false)) == 0
+		return len(f.policy.Pools) == 0 && f.fitsUnlike(u) && isAdmitted()
 	}
-	return f.pools.anyChoice(u, func() bool { return f.fits(u) && len(dynamicRefusals(f.ledger, u, false)) == 0 })
+	return f.pools.anyChoice(u, func() bool { return f.fits(u) && isAdmitted() })
 }
 
 // fits reports whether the nodes and the fixed limits take a unit of alike members.

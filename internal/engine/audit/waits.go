@@ -88,6 +88,9 @@ func (a *Auditor) isTrue(reason model.Reason, u *unit) bool {
 		return reason.Kind == model.AwaitingVictims && u.plan != nil
 	case reason.Kind == model.OwnNodeBusy:
 		return u.has((*task).isDaemon)
+	case reason.Reserved && reason.Kind == model.DriversFull:
+		isNamed := func() bool { return slices.Contains(dynamicRefusals(l, u, false, a.reservations...), named) }
+		return l.pools.anyChoice(u, isNamed)
 	case reason.Reserved:
 		addReserved(l, 1, a.reservations...)
 		defer addReserved(l, -1, a.reservations...)

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -15,10 +16,24 @@ import (
 
 func (f *Judge) checkDynamicLimits(path *state.AccountPath, ask *Ask, terms *Terms) model.Reason {
 	asIfEmpty := terms.waives(WaiveNodes|WaiveBusyCluster) || terms.When == state.Projected
-	if reason := f.checkDriverShare(path, ask, asIfEmpty); reason.Refuses() {
-		return reason
+	taken := takenByDrivers
+	if terms.waives(WaiveDriversUse) {
+		taken = func(*state.Account) resource.Vector { return resource.Vector{} }
+	}
+	if reason := f.checkDriverShare(path, ask, asIfEmpty, taken); reason.Refuses() {
+		reason.Reserved = true
+		return cmp.Or(f.checkDriverShare(path, ask, asIfEmpty, usedByDrivers), reason)
 	}
 	return f.checkUserShare(path, &ask.Used)
+}
+
+func usedByDrivers(a *state.Account) resource.Vector { return a.DriversUse }
+
+func takenByDrivers(a *state.Account) resource.Vector { return a.DriversUse.Add(a.ReservedDrivers) }
+
+// AdmitsDriversBeside reports whether the drivers' share would admit a unit, if other drivers had some amounts of it.
+func (f *Judge) AdmitsDriversBeside(path *state.AccountPath, ask *Ask, taken func(*state.Account) resource.Vector) bool {
+	return !f.checkDriverShare(path, ask, true, taken).Refuses()
 }
 
 // checkUserShare stops a user whose dominant share is above that of the user limit.
@@ -99,7 +114,9 @@ func (f *Judge) activityOf(leaf *state.Queue) *activity {
 	return &cached.Value
 }
 
-func (f *Judge) checkDriverShare(path *state.AccountPath, ask *Ask, asIfEmpty bool) model.Reason {
+func (f *Judge) checkDriverShare(
+	path *state.AccountPath, ask *Ask, asIfEmpty bool, taken func(*state.Account) resource.Vector,
+) model.Reason {
 	leaf, l, s := path.Leaf, path.Leaf.Settings.Drivers, f.state
 	if l == nil || ask.Drivers == 0 {
 		return model.Reason{}
@@ -108,21 +125,21 @@ func (f *Judge) checkDriverShare(path *state.AccountPath, ask *Ask, asIfEmpty bo
 	ofCapacity, userLimit := l.Of == policy.OfCapacity, leaf.Settings.UserLimit
 	for id, asked := range ask.DriversUse.All() {
 		name := s.Names.Name(id)
-		isFirst := ofCapacity && !s.UsesPoolOf(leaf.DriversUse, id)
+		isFirst := ofCapacity && !s.UsesPoolOf(taken(&leaf.Account), id)
 		if !entitlement.BoundsDrivers(leaf.Settings, name) || s.Capacity.Get(id) == 0 || isFirst {
 			continue
 		}
 		reason := model.Reason{Kind: model.DriversFull, Resource: id, Detail: leaf.Path}
 		reason.Bound = entitlement.DriverShare(l, name, f.driverBasis(leaf, id, asIfEmpty))
-		if asked > reason.Bound-leaf.DriversUse.Get(id) {
+		if asked > reason.Bound-taken(&leaf.Account).Get(id) {
 			return reason
 		}
-		if !ofCapacity || userLimit == nil || !s.UsesPoolOf(path.UserAccount.DriversUse, id) {
+		if !ofCapacity || userLimit == nil || !s.UsesPoolOf(taken(path.UserAccount), id) {
 			continue
 		}
 		reason.User = path.User
 		reason.Bound = entitlement.UserDriverShare(l, userLimit, path.User, f.describe(leaf, id))
-		if asked > reason.Bound-path.UserAccount.DriversUse.Get(id) {
+		if asked > reason.Bound-taken(path.UserAccount).Get(id) {
 			return reason
 		}
 	}

@@ -59,6 +59,8 @@ const (
 	// WaiveQueueUse and WaiveUserUse ignore what is used of a queue's maximum, and of a user's or a group's.
 	WaiveQueueUse
 	WaiveUserUse
+	// WaiveDriversUse ignores what other drivers have of their share.
+	WaiveDriversUse
 
 	// WaiveUse leaves only what no task's end could change.
 	WaiveUse = WaiveQueueUse | WaiveUserUse

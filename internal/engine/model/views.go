@@ -70,4 +70,6 @@ type ReservedAmount struct {
 	Amount             resource.Vector
 	// Job is set if it also takes a place under the cap on jobs.
 	Job bool
+	// Drivers is what it takes of the share for drivers.
+	Drivers resource.Vector
 }

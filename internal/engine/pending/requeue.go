@@ -43,6 +43,9 @@ func (b *Blocked) AccountFreed(a *state.Account) {
 // AnswersChanged notes that any rule between tasks, or any claim, may have another answer on some node.
 func (b *Blocked) AnswersChanged() { b.answersChanged = true }
 
+// LimitsMoved notes that a dynamic limit may admit more than it did.
+func (b *Blocked) LimitsMoved() { b.limitsMoved = true }
+
 // HasWork reports whether the next step has blocked classes to look at.
 func (b *Blocked) HasWork() bool {
 	return b.answersChanged || b.limitsMoved || len(b.freedNodes)+len(b.freedAccounts)+len(b.requeued) > 0

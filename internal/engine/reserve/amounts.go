@@ -40,10 +40,13 @@ func (rs *Reservations) setAmounts(r *state.Reservation, amounts []state.Reserve
 // free tells the blocked classes and the other reservations of amounts that are no longer kept.
 func (rs *Reservations) free(amounts []state.ReservedAmount) {
 	for _, a := range amounts {
-		if a.Node != nil {
+		switch {
+		case a.Node != nil:
 			rs.noteFreed(a.Node)
 			rs.pending.Blocked.NodeFreed(a.Node)
-		} else {
+		case a.Drivers.Largest() > 0:
+			rs.pending.Blocked.LimitsMoved()
+		default:
 			rs.pending.Blocked.AccountFreed(a.Account)
 		}
 	}
@@ -87,7 +90,7 @@ func view(r *state.Reservation, e *pending.Entry) model.Reservation {
 		v.Tasks = append(v.Tasks, t.ID)
 	}
 	for _, a := range r.Amounts {
-		amount := model.ReservedAmount{Amount: a.Kept, Job: a.Job}
+		amount := model.ReservedAmount{Amount: a.Kept, Job: a.Job, Drivers: a.Drivers}
 		if r.IsPlan {
 			amount.Amount = a.Asked.Sub(a.Overlap)
 		}

@@ -12,7 +12,7 @@ import (
 
 // lacksOnlyResources reports whether nothing stops a class that a reservation cannot gather.
 func lacksOnlyResources(c *pending.Class) bool {
-	return !c.CheckLimits(fit.WaiveUse | fit.WaiveBusyCluster).Refuses()
+	return !c.CheckLimits(fit.WaiveUse | fit.WaiveDriversUse | fit.WaiveBusyCluster).Refuses()
 }
 
 // gather gives a lifted reservation what it keeps now, and reports whether it can still be honoured.
@@ -23,10 +23,17 @@ func (rs *Reservations) gather(r *Reservation, freed []*state.Node) bool {
 	}
 	full, quota := class.CheckLimits(0).Account, rs.quotaDistance(r)
 	rs.mayBackfill = true
-	// A reservation of quota alone still needs nodes that could take it.
-	wantsNodes := full == nil || len(r.Assignments) > 0
-	if !wantsNodes && r.feasibleIn == rs.state.Generation.Nodes {
+	fullOfDrivers := accountFullOfDrivers(class)
+	gatherWithoutNodes := func() bool {
+		if fullOfDrivers != nil {
+			return rs.gatherDriversShare(r, fullOfDrivers)
+		}
 		return rs.gatherQuota(r, full, quota)
+	}
+	// A reservation of quota alone still needs nodes that could take it.
+	wantsNodes := fullOfDrivers == nil && (full == nil || len(r.Assignments) > 0)
+	if !wantsNodes && len(r.Assignments) == 0 && r.feasibleIn == rs.state.Generation.Nodes {
+		return gatherWithoutNodes()
 	}
 	start := txn.Savepoint()
 	nodes, found := rs.chooseNodes(r, freed)
@@ -38,14 +45,14 @@ func (rs *Reservations) gather(r *Reservation, freed []*state.Node) bool {
 	r.Expected = lastOf(quota.readyAt, nodes.readyAt)
 	if amounts, suffices := rs.amountsWithNodes(r); suffices && wantsNodes {
 		txn.Commit(start)
-		rs.setAmounts(&r.Reservation, amounts)
+		rs.setAmounts(&r.Reservation, append(driversAmounts(r.Entry), amounts...))
 		rs.noteProgress(r, quota.mustEnd+nodes.mustEnd)
 		return true
 	}
 	txn.Rollback(start)
 	rs.release(&r.Reservation, r.Entry)
 	r.Assignments = nil
-	return rs.gatherQuota(r, full, quota)
+	return gatherWithoutNodes()
 }
 
 // gatherQuota has a reservation keep all that it asks for in each account, as far as the first that is full.
@@ -64,7 +71,7 @@ func (rs *Reservations) gatherQuota(r *Reservation, full *state.Account, quota d
 		amounts[i].Kept, amounts[i].Job = amounts[i].Asked, r.Entry.Class().NeedsAdmission
 	}
 	r.Expected = quota.readyAt
-	rs.setAmounts(&r.Reservation, amounts)
+	rs.setAmounts(&r.Reservation, append(driversAmounts(r.Entry), amounts...))
 	rs.noteProgress(r, quota.mustEnd)
 	return true
 }

@@ -110,6 +110,9 @@ func competes(c *pending.Class, e *pending.Entry, nodes []*state.Node) bool {
 	if !lacksOnlyResources(c) {
 		return false
 	}
+	if full := accountFullOfDrivers(c); full != nil {
+		return e.Ask.Drivers > 0 && e.Job().AccountPath.Has(full)
+	}
 	if refusal := c.CheckLimits(0); refusal.Kind == model.QueueFull {
 		// A node that has come while the unit waited may have been bought for it, as demand that the limit admitted.
 		mayBeBought := func(n *state.Node) bool { return n.Seq > e.Arrival.Seq }

@@ -90,7 +90,7 @@ func (rs *Reservations) addWithoutFreePlace(e *pending.Entry, nodes []*state.Nod
 // nodes. For an entry that lacks quota the nodes do not tell.
 func isOvertakenOn(e *pending.Entry, nodes []*state.Node, arrival time.Time) bool {
 	r := Reservation{Entry: e}
-	if e.Class().CheckLimits(0).Account != nil {
+	if e.Class().CheckLimits(0).Account != nil || accountFullOfDrivers(e.Class()) != nil {
 		return true
 	}
 	for _, s := range slices.Compact(slices.Clone(e.Shapes)) {

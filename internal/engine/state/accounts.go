@@ -21,6 +21,8 @@ type Account struct {
 	Totals
 	// ReservedJobs is the places under MaxJobs that reservations keep.
 	RunningJobs, ReservedJobs int
+	// ReservedDrivers is what reservations keep of the drivers' share.
+	ReservedDrivers resource.Vector
 
 	reserved reservedSum
 	paths    int // that have the account

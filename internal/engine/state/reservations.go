@@ -44,6 +44,8 @@ type ReservedAmount struct {
 	Kept resource.Vector
 	// Job is set if it keeps a place under the account's cap on jobs too.
 	Job bool
+	// Drivers is what it keeps of the account's share for drivers.
+	Drivers resource.Vector
 	// Overlap is what the tasks that a plan waits for have here, and no more than Asked.
 	Overlap resource.Vector
 
@@ -67,7 +69,7 @@ func (a *ReservedAmount) Covers(t *Task) bool {
 // Equal reports whether two amounts have the same effect on others.
 func (a ReservedAmount) Equal(b ReservedAmount) bool {
 	return a.Node == b.Node && a.Account == b.Account && a.Job == b.Job &&
-		a.Kept.Equal(b.Kept) && a.Overlap.Equal(b.Overlap)
+		a.Kept.Equal(b.Kept) && a.Drivers.Equal(b.Drivers) && a.Overlap.Equal(b.Overlap)
 }
 
 // useOf returns what a task that the amount covers has there.
@@ -153,6 +155,7 @@ func (rs *Reservations) count(a *ReservedAmount, delta int) {
 		return
 	}
 	a.Account.reserved.add(a, delta)
+	resource.Shift(&a.Account.ReservedDrivers, &a.Drivers, delta)
 	if a.Job {
 		a.Account.ReservedJobs += delta
 	}
