@@ -54,7 +54,6 @@ func TestGangIsJudgedInTheResourcesThatItsLauncherDoesNotUse(t *testing.T) {
 			owed := leaf("b", guaranteed(resource.Amounts{resource.GPUName: 8}))
 			p := reclaiming(leaf("a", guaranteed(test.guarantee)), owed)
 			c := newCluster(t, p, amounts(99, 0, 8), amounts(0, 0, 4), amounts(0, 0, 4))
-			inGang := func(task *model.Task) { task.Gang = true }
 			c.run("n0", "a", "old", 1, asks(1, 0, 0), inGang)
 			c.run("n0", "a", "old", 2, asks(1, 0, 4), inGang)
 			c.submit("b", "new", 1, asks(1, 0, 8))

@@ -29,3 +29,19 @@ func TestFirstIsTheLowestAfterAnyChange(t *testing.T) {
 		}
 	}
 }
+
+func TestFirstWhereIsTheLowestThatPasses(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 0))
+	var h Heap[int]
+	items := make([]Item[int], 50)
+	for i, value := range random.Perm(len(items)) {
+		items[i] = Item[int]{Value: value, Key: Key{int64(value)}}
+		h.Push(&items[i])
+	}
+	for bound := range len(items) + 1 {
+		value, found := h.FirstWhere(func(value int) bool { return value >= bound })
+		if found != (bound < len(items)) || found && value != bound {
+			t.Errorf("from %d on, got %d and %v", bound, value, found)
+		}
+	}
+}

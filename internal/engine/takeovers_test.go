@@ -1,0 +1,48 @@
+package engine_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+)
+
+func slowToGo(task *model.Task) { task.Grace = 5 * time.Minute }
+
+func TestHigherWorkTakesOverAPreemption(t *testing.T) {
+	for name, test := range map[string]struct {
+		isWithin bool
+		queue    string
+		priority int32
+		members  int
+		starts   started
+	}{
+		"a higher task":            {false, "b", 9, 1, started{"late": 1}},
+		"a higher gang":            {false, "b", 9, 2, started{"late": 2}},
+		"an equal task":            {false, "b", 5, 1, started{"first": 1}},
+		"a task that could evict":  {true, "a", 9, 1, started{"late": 1}},
+		"a reclaim":                {true, "b", 9, 1, started{"late": 1}},
+		"a task without the right": {false, "a", 9, 1, started{"first": 1}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, firstQueue := reclaiming(leaf("a"), leaf("b", guaranteeCPU(4))), "b"
+			if test.isWithin {
+				p, firstQueue = byPriority(p), "a"
+			}
+			c := newCluster(t, p, amounts(4, 0, 0))
+			c.run("n0", "a", "low", 1, asks(4, 0, 0), slowToGo)
+			c.submitGang(firstQueue, "first", 1, asks(4, 0, 0), withPriority(5))
+			want(t, c.after(0), started{"low": 1})
+
+			c.submitGang(test.queue, "late", test.members, asks(2, 0, 0), withPriority(test.priority))
+			want(t, c.after(time.Minute), started{})
+			c.Remove("low-1")
+			want(t, c.settleByJob(), test.starts)
+			want(t, c.after(time.Hour), started{})
+			isTakenOver := len(c.cancelled) == 1 && c.cancelled[0].Reason.Kind == model.TakenOver
+			if isTakenOver != (test.starts["late"] > 0) {
+				t.Errorf("the cancellations are %v", c.cancelled)
+			}
+		})
+	}
+}
