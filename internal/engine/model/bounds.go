@@ -25,7 +25,7 @@ const (
 	OverdueTimeout = 30 * time.Second
 	// EvictionCooldown is how long a task whose eviction failed is no victim.
 	EvictionCooldown = 5 * time.Minute
-	// RestartCost is what each earlier loss of a victim's job adds to its time run, besides the time that was lost.
+	// RestartCost is what each earlier loss of a victim's job adds to its time run.
 	RestartCost = time.Hour
 	// UsualGrace is the grace period up to which victims count as equally quick. It is Kubernetes's default.
 	UsualGrace = 30 * time.Second

@@ -13,17 +13,17 @@ import (
 // lossMemory is how long after an eviction a job may come back, and still be known as the same.
 const lossMemory = time.Hour
 
-// maxLoss keeps sums of losses within the range of a duration.
-const maxLoss = 365 * 24 * time.Hour
+// maxRestarts keeps the cost of a job's restarts within the range of a duration.
+const maxRestarts = 10_000
 
 // Losses is the evictions that a job has had.
 type Losses struct {
-	// LostBefore is how much longer its tasks count as having run, as victims. It grows only when the job starts a task
-	// again, so that the victims of one reclaim come from as few jobs as they would otherwise.
-	LostBefore time.Duration
+	// Restarts is how often the job has lost work. It grows only when the job starts a task again, so that the victims
+	// of one reclaim come from as few jobs as they would otherwise.
+	Restarts int
 
-	evictedAt time.Time
-	newLoss   time.Duration // that is not in LostBefore yet
+	evictedAt  time.Time
+	hasNewLoss bool // that is not in Restarts yet
 
 	// A reversal is a loss that closely follows a preemption of the job's own.
 	reversals               int
@@ -37,9 +37,8 @@ type jobName struct{ name, queue string }
 func (js *Jobs) NoteEviction(t *Task) {
 	t.wasEvicted = true
 	if !t.IsLingering() {
-		j, now := t.Job, js.cluster.Now
-		j.evictedAt, j.newLoss = now, max(j.newLoss, min(now.Sub(t.Started), maxLoss)+model.RestartCost)
-		js.NoteSetback(j)
+		t.Job.evictedAt, t.Job.hasNewLoss = js.cluster.Now, true
+		js.NoteSetback(t.Job)
 	}
 }
 
@@ -85,7 +84,9 @@ func (js *Jobs) BrakedUntil(j *Job) (until time.Time, isBraked bool) {
 
 // noteStart follows the start of one of a job's tasks.
 func (l *Losses) noteStart() {
-	l.LostBefore, l.newLoss = min(l.LostBefore+l.newLoss, maxLoss), 0
+	if l.hasNewLoss {
+		l.Restarts, l.hasNewLoss = min(l.Restarts+1, maxRestarts), false
+	}
 }
 
 func (js *Jobs) isRecent(l Losses) bool {
@@ -94,7 +95,7 @@ func (js *Jobs) isRecent(l Losses) bool {
 
 // rememberLosses follows the end of a job.
 func (js *Jobs) rememberLosses(j *Job) {
-	if j.newLoss == 0 || !js.isRecent(j.Losses) {
+	if !j.hasNewLoss || !js.isRecent(j.Losses) {
 		return
 	}
 	if len(js.losses) >= js.sweepAt {
