@@ -20,7 +20,7 @@ const (
 	otherQueues   = "other"
 )
 
-// HalfBound is the rule under which the pods of a gang are deleted that could be bound only in part.
+// HalfBound is the rule under which a gang is released: it could be bound only in part, or has lost a member.
 const HalfBound = "halfBound"
 
 // Outgrown is the rule under which a pod is deleted that has grown past a limit, and cannot be resized back.
