@@ -46,3 +46,28 @@ func TestHigherWorkTakesOverAPreemption(t *testing.T) {
 		})
 	}
 }
+
+func TestJobThatKeepsLosingWhatItPreemptsForPauses(t *testing.T) {
+	c := newCluster(t, byPriority(reclaiming(leaf("a"), leaf("b", guaranteeCPU(1)))), amounts(1, 0, 0))
+	c.run("n0", "a", "borrower", 1, asks(1, 0, 0))
+	for range model.MaxReversals {
+		c.submit("b", "unlucky", 1, asks(1, 0, 0))
+		want(t, c.after(0), started{"borrower": 1})
+		c.victimsGo()
+		c.settle()
+		high := c.submitGang("b", "high", 1, asks(1, 0, 0), withPriority(1))[0]
+		want(t, c.after(time.Minute), started{"unlucky": 1})
+		c.victimsGo()
+		c.settle()
+		c.Remove(high.ID)
+		c.run("n0", "a", "borrower", 1, asks(1, 0, 0))
+		c.now = c.now.Add(time.Minute)
+	}
+	last := c.submit("b", "unlucky", 1, asks(1, 0, 0))[0]
+	want(t, c.after(0), started{})
+	if inquiry, _ := c.engine.Inquire(last.ID); inquiry.Ineligibility.Kind != model.Reversed {
+		t.Errorf("its ineligibility is %+v", inquiry.Ineligibility)
+	}
+	due, _ := c.NextDeadline()
+	want(t, c.after(due.Sub(c.now)), started{"borrower": 1})
+}

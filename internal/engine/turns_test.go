@@ -124,6 +124,7 @@ func TestLargeDriverIsNotOvertakenUnderTheDriversShare(t *testing.T) {
 			c.settle()
 			c.submit("a", "large", 1, driver(3))
 			c.submit("a", "small", 9, driver(1))
+			c.now = c.now.Add(10 * time.Minute)
 			c.submit("a", "workers", 2, asks(1, 0, 0))
 			want(t, c.settleByJob(), started{"workers": 2})
 			for _, task := range old[:2] {
@@ -137,16 +138,18 @@ func TestLargeDriverIsNotOvertakenUnderTheDriversShare(t *testing.T) {
 	}
 }
 
-func TestDriversShareIsNotKeptForEverBehindEndlessDrivers(t *testing.T) {
+func TestDriversShareIsReservedNeitherAtOnceNorForEver(t *testing.T) {
 	limit := func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfFairShare} }
 	c := newCluster(t, tree(leaf("a", limit, order(policy.ByArrival))), amounts(40, 0, 0))
 	c.run("n0", "a", "endless", 2, driver(1))
 	c.submit("a", "oversized", 1, driver(5))
-	c.submit("a", "first", 1, driver(1))
-	want(t, c.settleByJob(), started{"first": 1})
+	c.now = c.now.Add(time.Hour)
 	c.submit("a", "large", 1, driver(3))
-	c.submit("a", "second", 1, driver(1))
+	c.submit("a", "early", 1, driver(1))
+	want(t, c.settleByJob(), started{"early": 1})
+	c.now = c.now.Add(10 * time.Minute)
+	c.submit("a", "late", 1, driver(1))
 	want(t, c.settleByJob(), started{})
 	c.now = c.now.Add(model.ReservationTimeout)
-	want(t, c.settleByJob(), started{"second": 1})
+	want(t, c.settleByJob(), started{"late": 1})
 }

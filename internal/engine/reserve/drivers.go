@@ -15,6 +15,9 @@ import (
 // Small drivers could overtake a large one under the drivers' share for ever. So a reservation gathers that share
 // first, and keeps it while it gathers quota and nodes.
 
+// driversShareDelay is how long smaller drivers may overtake one all the same, as they do in YARN.
+const driversShareDelay = 10 * time.Minute
+
 // accountFullOfDrivers returns the account whose share for drivers stops a class, or nil.
 func accountFullOfDrivers(c *pending.Class) *state.Account {
 	if c.Ask.Drivers == 0 || c.Path.Leaf.Settings.Drivers == nil {

@@ -2,6 +2,7 @@ package reserve
 
 import (
 	"slices"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -30,7 +31,7 @@ func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
 	if !rs.hasFreePlace() {
 		hasSpare := rs.hasSparePlace()
 		return slices.ContainsFunc(rivals, func(rival *pending.Entry) bool {
-			return competes(rival.Class(), e, nodes) && rs.addWithoutFreePlace(rival, nodes, hasSpare)
+			return rs.competes(rival, e, nodes) && rs.addWithoutFreePlace(rival, nodes, hasSpare)
 		})
 	}
 	first := rs.firstCompeting(rivals, e, nodes)
@@ -56,7 +57,7 @@ func (rs *Reservations) firstCompeting(
 	rivals []*pending.Entry, e *pending.Entry, nodes []*state.Node,
 ) (first *pending.Entry) {
 	for _, rival := range rivals {
-		if (first == nil || rs.pending.Order.IsAhead(rival.Batch, first.Batch)) && competes(rival.Class(), e, nodes) {
+		if (first == nil || rs.pending.Order.IsAhead(rival.Batch, first.Batch)) && rs.competes(rival, e, nodes) {
 			first = rival
 		}
 	}
@@ -105,13 +106,15 @@ func (rs *Reservations) firstUnreserved(c *pending.Class) *pending.Entry {
 	return c.FirstWhere(func(e *pending.Entry) bool { return rs.Of(e.Unit) == nil })
 }
 
-// competes reports whether the start of an entry on some nodes would take what a blocked class lacks.
-func competes(c *pending.Class, e *pending.Entry, nodes []*state.Node) bool {
+// competes reports whether the start of an entry on some nodes would take what a blocked rival lacks.
+func (rs *Reservations) competes(rival, e *pending.Entry, nodes []*state.Node) bool {
+	c := rival.Class()
 	if !lacksOnlyResources(c) {
 		return false
 	}
 	if full := accountFullOfDrivers(c); full != nil {
-		return e.Ask.Drivers > 0 && e.Job().AccountPath.Has(full)
+		hasWaited := rs.state.Now.Sub(time.UnixMicro(rival.Arrival.At)) >= driversShareDelay
+		return hasWaited && e.Ask.Drivers > 0 && e.Job().AccountPath.Has(full)
 	}
 	if refusal := c.CheckLimits(0); refusal.Kind == model.QueueFull {
 		// A node that has come while the unit waited may have been bought for it, as demand that the limit admitted.
