@@ -23,6 +23,7 @@ nodes:
   weights: {cpu: 1, memory: 1}
 preemption:
   fenceAtMaximum: true
+  overshoot: false
 firstTaskPlacesJob: true
 drainDropped: true
 placement:
