@@ -25,8 +25,10 @@ const (
 	OverdueTimeout = 30 * time.Second
 	// EvictionCooldown is how long a task whose eviction failed is no victim.
 	EvictionCooldown = 5 * time.Minute
-	// RestartCost is what each earlier loss of a victim's job adds to its time run.
-	RestartCost = time.Hour
+	// A job's first loss of work adds FirstRestartCost to its time run as a victim, and each further loss adds
+	// RestartCostGrowth times as much as the last. So one loss changes few choices, and no job is picked again and again.
+	FirstRestartCost  = time.Hour
+	RestartCostGrowth = 4
 	// UsualGrace is the grace period up to which victims count as equally quick. It is Kubernetes's default.
 	UsualGrace = 30 * time.Second
 

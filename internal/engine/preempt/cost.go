@@ -89,7 +89,7 @@ func costOf(c *state.Cluster, v *victim) cost {
 		sum.ended = 1
 	}
 	for t := range v.tasks {
-		started := t.Started.Add(-time.Duration(t.Job.Restarts) * model.RestartCost)
+		started := t.Started.Add(-t.Job.RestartCost)
 		sum.add(&cost{tier: tierOf(c, t), lost: workSince(c, started, shareLost(c, t)), tasks: 1})
 	}
 	return sum

@@ -13,17 +13,17 @@ import (
 // lossMemory is how long after an eviction a job may come back, and still be known as the same.
 const lossMemory = time.Hour
 
-// maxRestarts keeps the cost of a job's restarts within the range of a duration.
-const maxRestarts = 10_000
+// maxRestartCost keeps the cost of a job's losses within the range of a duration.
+const maxRestartCost = 10 * 365 * 24 * time.Hour
 
 // Losses is the evictions that a job has had.
 type Losses struct {
-	// Restarts is how often the job has lost work. It grows only when the job starts a task again, so that the victims
-	// of one reclaim come from as few jobs as they would otherwise.
-	Restarts int
+	// RestartCost is how much longer its tasks count as having run, as victims. It grows only when the job starts a
+	// task again, so that the victims of one reclaim come from as few jobs as they would otherwise.
+	RestartCost time.Duration
 
 	evictedAt  time.Time
-	hasNewLoss bool // that is not in Restarts yet
+	hasNewLoss bool // that is not in RestartCost yet
 
 	// A reversal is a loss that closely follows a preemption of the job's own.
 	reversals               int
@@ -85,7 +85,8 @@ func (js *Jobs) BrakedUntil(j *Job) (until time.Time, isBraked bool) {
 // noteStart follows the start of one of a job's tasks.
 func (l *Losses) noteStart() {
 	if l.hasNewLoss {
-		l.Restarts, l.hasNewLoss = min(l.Restarts+1, maxRestarts), false
+		l.RestartCost = min(model.RestartCostGrowth*l.RestartCost+model.FirstRestartCost, maxRestartCost)
+		l.hasNewLoss = false
 	}
 }
 
