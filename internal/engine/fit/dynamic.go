@@ -17,8 +17,11 @@ import (
 func (f *Judge) checkDynamicLimits(path *state.AccountPath, ask *Ask, terms *Terms) model.Reason {
 	asIfEmpty := terms.waives(WaiveNodes|WaiveBusyCluster) || terms.When == state.Projected
 	taken := takenByDrivers
-	if terms.waives(WaiveDriversUse) {
+	switch {
+	case terms.waives(WaiveDriversUse):
 		taken = func(*state.Account) resource.Vector { return resource.Vector{} }
+	case terms.When == state.Projected: // Reservations yield to plans.
+		taken = usedByDrivers
 	}
 	if reason := f.checkDriverShare(path, ask, asIfEmpty, taken); reason.Refuses() {
 		reason.Reserved = true
