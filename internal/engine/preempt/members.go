@@ -19,7 +19,7 @@ func (s *search) assign(e *pending.Entry) []state.Assignment {
 	before := len(s.selected)
 	assignments, found := s.assignMembers(e, fit.Arrangement{}, nil)
 	if found {
-		return assignments
+		return s.spareByArranging(e, assignments, before)
 	}
 	if len(assignments) == 0 || !e.IsOrderSensitive() {
 		return nil
@@ -50,6 +50,28 @@ func (s *search) assign(e *pending.Entry) []state.Assignment {
 	return nil
 }
 
+// spareByArranging returns nodes for a gang that need none of the victims from an index on, and deselects those
+// victims. If there are no such nodes it returns the usual nodes.
+func (s *search) spareByArranging(e *pending.Entry, usual []state.Assignment, before int) []state.Assignment {
+	if len(s.selected) == before || !e.IsOrderSensitive() {
+		return usual
+	}
+	victims := slices.Clone(s.selected[before:])
+	s.deselectFrom(before)
+	s.work += len(s.judge.NodesIn(s.domain))
+	free := func(n *state.Node) resource.Vector { return n.FreeProjected }
+	for a := range s.judge.NewArranger(e.Tasks, e.Need, fit.Offer{In: s.domain, Free: free}).Arrangements {
+		assignments, found := s.assignMembers(e, a, nil)
+		if found && len(s.selected) == before {
+			return assignments
+		}
+		s.deselectFrom(before)
+		clear(s.options)
+	}
+	s.addAll(victims)
+	return usual
+}
+
 // freeAtBest returns at least what a node will have free if all of its victims go that may.
 func (s *search) freeAtBest(n *state.Node) resource.Vector {
 	load := n.Load(state.Projected)
@@ -61,7 +83,14 @@ func (s *search) freeAtBest(n *state.Node) resource.Vector {
 	return n.Capacity.Sub(load)
 }
 
-func (s *search) isAvailable(v *victim) bool { return !v.isStale() && !s.isProtected(v) }
+func (s *search) isAvailable(v *victim) bool {
+	if v.isStale() {
+		return false
+	}
+	isProtected := s.isProtected(v)
+	s.hasMetProtection = s.hasMetProtection || isProtected
+	return !isProtected
+}
 
 // assignMembers keeps the first member off some nodes. It selects the victims for the limits with the last member, when
 // the other members' victims count toward them.
