@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -93,6 +92,17 @@ func (w *world) crowdedPolicy() *policy.Policy {
 // runCrowd fills a few nodes, has more work arrive, and wants the cluster to go quiet.
 func runCrowd(seed uint64, wrap func(audit.Engine) audit.Engine) (*crowd, error) {
 	c := &crowd{world: newWorld(seed), units: map[string][]model.Task{}}
+	fill := c.fill
+	if seed%4 == 3 {
+		fill = c.train
+	}
+	if err := fill(wrap); err != nil {
+		return c, err
+	}
+	return c, c.runUntilQuiet(false)
+}
+
+func (c *crowd) fill(wrap func(audit.Engine) audit.Engine) error {
 	isPlain := c.oneIn(2)
 	for _, spec := range c.specs {
 		if isPlain {
@@ -125,7 +135,7 @@ func runCrowd(seed uint64, wrap func(audit.Engine) audit.Engine) (*crowd, error)
 		}
 		// More work may come while preemptors wait for their victims.
 		if err := c.runUntilQuiet(c.oneIn(3)); err != nil {
-			return c, err
+			return err
 		}
 		if len(c.placed) > 0 && c.oneIn(4) {
 			c.auditor.SetTerminating(pick(c.world, c.placed...), c.now.Add(24*time.Hour))
@@ -134,9 +144,7 @@ func runCrowd(seed uint64, wrap func(audit.Engine) audit.Engine) (*crowd, error)
 			c.auditor.SetPolicy(c.crowdedPolicy())
 		}
 	}
-	errs = append(errs, c.runUntilQuiet(false))
-	c.auditor.UpdateDemand()
-	return c, cmp.Or(errors.Join(errs...), c.auditor.Err())
+	return errors.Join(errs...)
 }
 
 func (c *crowd) submit(queue, user string) error {
@@ -158,6 +166,10 @@ func (c *crowd) submit(queue, user string) error {
 		}
 		unit = append(unit, task)
 	}
+	return c.submitUnit(unit)
+}
+
+func (c *crowd) submitUnit(unit []model.Task) error {
 	for _, member := range unit {
 		c.units[member.ID] = unit
 	}
@@ -174,6 +186,7 @@ func (c *crowd) runUntilQuiet(stopsAtVictims bool) error {
 		}
 		due, pending := c.auditor.NextDeadline()
 		if len(c.victims) == 0 && !pending || len(c.victims) > 0 && stopsAtVictims || c.auditor.Err() != nil {
+			c.auditor.UpdateDemand()
 			return c.auditor.Err()
 		}
 		if len(c.victims) == 0 || pending && due.Sub(c.now) < time.Second {

@@ -83,6 +83,10 @@ func guaranteeCPU(amount int64) func(*policy.Queue) {
 	return func(q *policy.Queue) { q.Guarantee = policy.Size{resource.CPUName: {Amount: amount}} }
 }
 
+func guaranteeGPUs(amount int64) func(*policy.Queue) {
+	return func(q *policy.Queue) { q.Guarantee = policy.Size{resource.GPUName: {Amount: amount}} }
+}
+
 func order(keys ...policy.OrderKey) func(*policy.Queue) {
 	return func(q *policy.Queue) { q.Order = keys }
 }
