@@ -20,15 +20,17 @@ var reportedBugs = []struct {
 	edits         []edit
 }{
 	{"YUNIKORN-3442 victims are trimmed by resources after the check", "No wasted eviction", []edit{{
-		"preempt/search.go", "		return s.propose(start, e, assignments)\n",
-		`s.reprieve(0, func() bool {
+		"preempt/planner.go", "		return nil, s.failure()\n	}\n",
+		`return nil, s.failure()
+		}
+		s.reprieve(0, func() bool {
 			overfills := func(a state.Assignment) bool { return !a.Node.Capacity.Covers(a.Node.Load(state.Projected)) }
 			isOver := func(a *state.Account) bool {
-				return fit.HeadroomIn(a, a.Load(state.Projected)).Excess().Largest() > 0
+				_, stops := a.Maximum.Stops(a.Load(state.Projected).Sub(s.asks), s.asks)
+				return stops
 			}
 			return !slices.ContainsFunc(assignments, overfills) && !slices.ContainsFunc(s.class.Path.Accounts, isOver)
 		})
-		return s.propose(start, e, assignments)
 		`,
 	}}},
 	{"YARN-11428 the search ends once the node has the resources", "No missed plan", []edit{{
@@ -53,6 +55,33 @@ var reportedBugs = []struct {
 		"preempt/clear.go", "		defer s.deselectFrom(before)\n",
 		"s.exclusions.ended = true\ndefer s.deselectFrom(before)\n",
 	}}},
+	{"PBS forum 533 a reservation puts off a higher job", "Nothing starves", []edit{{
+		"reserve/renewal.go", "renewal.outrankers = rs.pending.Outrankers(lowest)", "",
+	}}},
+	{"Kubernetes 106780 a preemptor starts only to be evicted", "No wasted eviction", []edit{{
+		"takeovers.go", "if takeover == nil {", "if true {",
+	}}},
+	{"Kueue 15373 a gang's workers take its leader's node", "Nothing idles", []edit{{
+		"fit/try.go", "if !fits && placedAny &&", "if false && placedAny &&",
+	}}},
+	{"Volcano 4637 a gang's victims are picked member by member", "Least harm", []edit{{
+		"preempt/together.go", "if isFound && len(first.victims) < 2 ||", "if isFound ||",
+	}}},
+	{"Kueue 410 a preemption takes victims under one rule only", "No missed plan", []edit{{
+		"preempt/mixed.go", "if !r.IsReclaim() {", "if true {",
+	}}},
+	{"scheduler-plugins 73 one large pod keeps what it has borrowed", "No missed plan", []edit{{
+		"preempt/protected.go", "return c.Policy.Preemption.Overshoot &&", "return false &&",
+	}}},
+	{"KAI 374 a share that cannot be used stays with whoever came first", "Evictions stop", []edit{{
+		"preempt/maxmin.go", "return share.Max(en.Names.Vector(usable.Share))", "return share",
+	}}},
+	{"Flux 1210 hopeless reservations use all the places", "Nothing starves", []edit{{
+		"reserve/places.go", "if !hasSpare ||", "if true ||",
+	}}},
+	{"Volcano 3681 a pod behind a slow one is no demand", "Demand is exact", []edit{{
+		"reserve/slow.go", "if p.Entry.Shapes[0].Daemon {", "if true {",
+	}}},
 }
 
 func TestReportedBugsAreCaught(t *testing.T) {
@@ -61,8 +90,8 @@ func TestReportedBugsAreCaught(t *testing.T) {
 	}
 	for _, bug := range reportedBugs {
 		t.Run(bug.name, func(t *testing.T) {
-			test := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay(t, bug.edits), "-run",
-				"BruteForce", ".", "-args", "-crowds", "20000")
+			test := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay(t, bug.edits), "-failfast",
+				"-run", "BruteForce|KeepEveryPromise|Hopeless", ".", "-args", "-crowds", "20000")
 			output, _ := test.CombinedOutput()
 			if !strings.Contains(string(output), `"`+bug.promise+`" is broken`) {
 				t.Errorf("the tests do not find %q broken:\n%s", bug.promise, output)

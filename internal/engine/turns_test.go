@@ -88,7 +88,7 @@ func TestHopelessReservationsStarveNobody(t *testing.T) {
 		ends := map[string]time.Time{}
 		for round, hasStarted := 0, false; !hasStarted; round++ {
 			if round == 60 {
-				t.Fatalf("seed %d: it still waits, with the reservations %+v", seed, c.Reservations())
+				t.Fatalf(`seed %d: "Nothing starves" is broken, with the reservations %+v`, seed, c.Reservations())
 			}
 			if round == 1 {
 				c.submitGang("a", "large", members, asks(4, 0, 0))
