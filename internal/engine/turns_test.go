@@ -110,16 +110,20 @@ func TestHopelessReservationsStarveNobody(t *testing.T) {
 }
 
 func TestLargeDriverIsNotOvertakenUnderTheDriversShare(t *testing.T) {
-	for name, limit := range map[string]func(*policy.Queue){
-		"of the fair share": func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfFairShare} },
-		"of the capacity":   func(q *policy.Queue) { q.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfCapacity} },
-		"of a user": func(q *policy.Queue) {
-			q.Drivers, q.UserLimit = &policy.DriverLimit{Share: 0.2, Of: policy.OfCapacity}, &policy.UserLimit{MinimumPercent: 100, Factor: 0.5}
-			guaranteeCPU(40)(q)
+	for name, limits := range map[string]struct {
+		drivers policy.DriverLimit
+		users   *policy.UserLimit
+	}{
+		"of the fair share": {drivers: policy.DriverLimit{Share: 0.1, Of: policy.OfFairShare}},
+		"of the capacity":   {drivers: policy.DriverLimit{Share: 0.1, Of: policy.OfCapacity}},
+		"of a user": {
+			policy.DriverLimit{Share: 0.2, Of: policy.OfCapacity}, &policy.UserLimit{MinimumPercent: 100, Factor: 0.5},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := newCluster(t, tree(leaf("a", limit, order(policy.ByArrival))), amounts(40, 0, 0)).as("ann")
+			queue := leaf("a", guaranteeCPU(40), order(policy.ByArrival))
+			queue.Drivers, queue.UserLimit = &limits.drivers, limits.users
+			c := newCluster(t, tree(queue), amounts(40, 0, 0)).as("ann")
 			old := c.submit("a", "old", 4, driver(1))
 			c.settle()
 			c.submit("a", "large", 1, driver(3))

@@ -75,7 +75,7 @@ type Auditor struct {
 	Enumerated int
 
 	broken            error
-	quiet             bool                  // the engine has said that nothing more can start, and no event has come since
+	quiet             bool                  // the engine has said that nothing more can start, since the last event
 	reservations      []model.Reservation   // those of plans come first
 	expected          map[int64]expectation // by the ID of a reservation
 	hasNewReplacement bool                  // which is served before any takeover

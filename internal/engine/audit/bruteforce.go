@@ -31,7 +31,8 @@ func (a *Auditor) checkNoMissedPlan() {
 	for _, u := range possiblePreemptors(a.ledger) {
 		for rule := model.ForDaemon; rule < model.ForMaximum; rule++ {
 			for _, isMixed := range []bool{false, true} {
-				a.pools.anyChoice(u, func() bool { return a.missesPlan(u, right{rule: rule, isMixed: isMixed}, ideals) })
+				r := right{rule: rule, isMixed: isMixed}
+				a.pools.anyChoice(u, func() bool { return a.missesPlan(u, r, ideals) })
 			}
 		}
 	}

@@ -40,8 +40,8 @@ func (a *Auditor) checkExpectedStarts() {
 	}
 }
 
-// forgetExpectedIfOutranked follows a start. The unit may have gone ahead of a reservation in this step, by its priority,
-// by its queues' guarantees, or with a reservation of its own in another leaf.
+// forgetExpectedIfOutranked follows a start. The unit may have gone ahead of a reservation in this step, by its
+// priority, by its queues' guarantees, or with a reservation of its own in another leaf.
 func (a *Auditor) forgetExpectedIfOutranked(u *unit) {
 	isGuaranteed := func(q *queue) bool { return q.path != policy.RootName && len(q.bounds.Guarantee) > 0 }
 	mayPassLeaves := a.hasReservation(u) || len(a.policy.Pools) > 0 ||

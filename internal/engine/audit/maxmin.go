@@ -11,7 +11,8 @@ import (
 
 // isMaxMin reports whether some queue above a leaf shares by weight, and so passes on what a child cannot use.
 func (q *queue) isMaxMin() bool {
-	return slices.ContainsFunc(q.upward[1:], func(above *queue) bool { return above.settings.ShareBy == policy.ShareByWeight })
+	sharesByWeight := func(above *queue) bool { return above.settings.ShareBy == policy.ShareByWeight }
+	return slices.ContainsFunc(q.upward[1:], sharesByWeight)
 }
 
 // maxMinShares returns the share of each queue that has a runnable job, as what is due to it.

@@ -102,7 +102,8 @@ func (p *preemptor) objectionTo(v victim) string {
 		return "has not had its minimum run"
 	case p.unit != nil && t.job == p.unit.job(), v.isWholeJob() && p.plans.includeJob(t.job):
 		return "is of the preemptor's job, or of a job with a plan"
-	case p.ruleIn(leaf) == model.ForPriority && !slices.ContainsFunc(v.tasks, func(t *task) bool { return !t.lingers() }):
+	case p.ruleIn(leaf) == model.ForPriority &&
+		!slices.ContainsFunc(v.tasks, func(t *task) bool { return !t.lingers() }):
 		return "is terminating already"
 	case p.recalls(v):
 		return ""

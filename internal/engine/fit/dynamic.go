@@ -35,7 +35,9 @@ func usedByDrivers(a *state.Account) resource.Vector { return a.DriversUse }
 func takenByDrivers(a *state.Account) resource.Vector { return a.DriversUse.Add(a.ReservedDrivers) }
 
 // AdmitsDriversBeside reports whether the drivers' share would admit a unit, if other drivers had some amounts of it.
-func (f *Judge) AdmitsDriversBeside(path *state.AccountPath, ask *Ask, taken func(*state.Account) resource.Vector) bool {
+func (f *Judge) AdmitsDriversBeside(
+	path *state.AccountPath, ask *Ask, taken func(*state.Account) resource.Vector,
+) bool {
 	return !f.checkDriverShare(path, ask, true, taken).Refuses()
 }
 

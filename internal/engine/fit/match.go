@@ -162,7 +162,8 @@ func (m *matching) displace(r *role, b *bin, others []*role) bool {
 	return false
 }
 
-// tryAll places the members of some roles, of which the first has some placed already. Alike members take bins in order.
+// tryAll places the members of some roles, of which the first has some placed already. Alike members take bins in
+// order.
 func (m *matching) tryAll(roles []*role, placed, firstBin int) bool {
 	if len(roles) == 0 {
 		return true

@@ -26,7 +26,8 @@ const (
 	// EvictionCooldown is how long a task whose eviction failed is no victim.
 	EvictionCooldown = 5 * time.Minute
 	// A job's first loss of work adds FirstRestartCost to its time run as a victim, and each further loss adds
-	// RestartCostGrowth times as much as the last. So one loss changes few choices, and no job is picked again and again.
+	// RestartCostGrowth times as much as the last. So one loss changes few choices, and no job is picked again and
+	// again.
 	FirstRestartCost  = time.Hour
 	RestartCostGrowth = 4
 	// UsualGrace is the grace period up to which victims count as equally quick. It is Kubernetes's default.

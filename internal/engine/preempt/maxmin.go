@@ -92,9 +92,11 @@ func (en *entitlements) isUnusable(e *pending.Entry) bool {
 		slices.ContainsFunc(rolesOf(e), lacksNodes)
 }
 
-// clampToNodes returns as much of what a leaf wants as there is on the nodes that would take one of its shapes, were the
-// other queues' tasks gone.
-func (en *entitlements) clampToNodes(leaf *state.Queue, shapes map[*fit.Shape]bool, wanted resource.Vector) resource.Vector {
+// clampToNodes returns as much of what a leaf wants as there is on the nodes that would take one of its shapes, were
+// the other queues' tasks gone.
+func (en *entitlements) clampToNodes(
+	leaf *state.Queue, shapes map[*fit.Shape]bool, wanted resource.Vector,
+) resource.Vector {
 	var sum resource.Vector
 	for n := range en.state.Nodes.Present {
 		if sum.Covers(wanted) {

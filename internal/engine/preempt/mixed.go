@@ -7,8 +7,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// A reclaim may be mixed with the rule for priorities. It then takes lower tasks of its own leaf too, and need be within
-// its entitlement only once those have gone.
+// A reclaim may be mixed with the rule for priorities. It then takes lower tasks of its own leaf too, and need be
+// within its entitlement only once those have gone.
 
 // mixedWithPriority returns the mixed form of each reclaim among some rules.
 func mixedWithPriority(plain []*rule) (mixed []*rule) {

@@ -172,8 +172,8 @@ func (s *selection) keepsDrivers(v *victim) bool {
 
 // keeps tests what a queue, a user or a job would have left, once for what each of its victims uses.
 //
-// Its last victim counts in part, as [selection.counted] says. Under the rules that take from a leaf for as long as it is
-// above its protected share, the last victim does not count at all. For a daemon all count in full.
+// Its last victim counts in part, as [selection.counted] says. Under the rules that take from a leaf for as long as it
+// is above its protected share, the last victim does not count at all. For a daemon all count in full.
 func (s *selection) keeps(party *state.Totals, v *victim, test func(left, uses resource.Vector) bool) bool {
 	s.work++
 	others := s.lossOf(party)

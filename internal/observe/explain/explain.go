@@ -62,7 +62,8 @@ func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.
 		return "it waits for the nodes that it prefers"
 	case model.AwaitingVictims:
 		if reason.IsSlow {
-			return "it has a reservation on node " + reason.Detail + ", where the tasks in its way take long to terminate"
+			return "it has a reservation on node " + reason.Detail +
+				", where the tasks in its way take long to terminate"
 		}
 		return "it has a reservation on node " + reason.Detail + ", and starts once the tasks in its way have gone"
 	case model.LifetimeOver:

@@ -30,8 +30,8 @@ type Usable struct {
 // Requests is some alike tasks or gangs that wait.
 type Requests struct{ Each, Sum resource.Amounts }
 
-// ShareOut sets the max-min fair shares throughout a tree: where a parent shares by weight, a child gets no more than it
-// can use, and its siblings divide the rest. A request that is larger than its leaf's whole share is of no use.
+// ShareOut sets the max-min fair shares throughout a tree: where a parent shares by weight, a child gets no more than
+// it can use, and its siblings divide the rest. A request that is larger than its leaf's whole share is of no use.
 func (u *Usable) ShareOut(cluster resource.Amounts) {
 	leaves := u.appendLeaves(nil)
 	for division := 1; ; division++ {
