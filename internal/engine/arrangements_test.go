@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // These gangs have roles that compete for the same nodes, so that the largest members must leave some nodes alone.
@@ -67,6 +68,18 @@ func TestGangWithALeaderReservesAndPreempts(t *testing.T) {
 		starts += c.settleByJob()["gang"]
 		if starts != workers+1 || preempts != (len(c.plans) > 0) {
 			t.Errorf("with preemption %v, %d members start after %d plans", preempts, starts, len(c.plans))
+		}
+	}
+}
+
+// Each node takes one task of 6 CPUs and two of 5, and no other mix leaves room for all.
+func TestTwoRolesArePackedExactly(t *testing.T) {
+	for _, nodes := range []int{8, 200} {
+		for _, leaders := range []int{0, 1} {
+			c := newCluster(t, tree(leaf("a")), slices.Repeat([]resource.Vector{amounts(16, 1, 0)}, nodes)...)
+			c.submitRoles(c.tasks("a", "gang", nodes, asks(6, 0, 0)), c.tasks("a", "gang", 2*nodes, asks(5, 0, 0)),
+				c.tasks("a", "gang", leaders, asks(0, 1, 0)))
+			want(t, c.settleByJob(), started{"gang": 3*nodes + leaders})
 		}
 	}
 }

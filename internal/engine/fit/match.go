@@ -7,9 +7,9 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// Matching members to nodes is bin packing, so it has two searches. In the first, a member without a node moves others
-// on. That is exact at any size where a node takes one member, or where the members differ only in their nodes. The
-// second search tries every way, and is exact for any small gang.
+// Matching members to nodes is bin packing, so it has three searches. In the first, a member without a node moves
+// others on. That is exact at any size where a node takes one member, or where the members differ only in their nodes.
+// The second is exact for two roles: see pair.go. The third tries every way, and is exact for any small gang.
 
 // These bound how often each search looks at a node.
 const (
@@ -23,7 +23,10 @@ func (a *Arranger) match() []*state.Node {
 		a.keepBestBins(r)
 	}
 	m := matching{looks: maxMoves}
-	if !m.moveAllIn(a.roles) {
+	if !m.moveAllIn(a.roles) && !a.packPair(&m) {
+		if a.IsImpossible {
+			return nil
+		}
 		m.undoTo(0)
 		m.looks = maxTries
 		if !m.tryAll(a.roles, 0, 0) {
