@@ -65,13 +65,13 @@ var reportedBugs = []struct {
 		"fit/try.go", "if !fits && placedAny &&", "if false && placedAny &&",
 	}}},
 	{"Volcano 4637 a gang's victims are picked member by member", "Least harm", []edit{{
-		"preempt/together.go", "if isFound && len(first.victims) < 2 ||", "if isFound ||",
+		"preempt/together.go", "if isPlain ||", "if isPlain || first.assignments != nil ||",
 	}}},
 	{"Kueue 410 a preemption takes victims under one rule only", "No missed plan", []edit{{
 		"preempt/mixed.go", "if !r.IsReclaim() {", "if true {",
 	}}},
 	{"scheduler-plugins 73 one large pod keeps what it has borrowed", "No missed plan", []edit{{
-		"preempt/protected.go", "return c.Policy.Preemption.Overshoot &&", "return false &&",
+		"preempt/overshoot.go", "return c.Policy.Preemption.Overshoot &&", "return false &&",
 	}}},
 	{"KAI 374 a share that cannot be used stays with whoever came first", "Evictions stop", []edit{{
 		"preempt/maxmin.go", "return share.Max(en.Names.Vector(usable.Share))", "return share",
@@ -80,7 +80,7 @@ var reportedBugs = []struct {
 		"reserve/places.go", "if !hasSpare ||", "if true ||",
 	}}},
 	{"Volcano 3681 a pod behind a slow one is no demand", "Demand is exact", []edit{{
-		"reserve/slow.go", "if p.Entry.Shapes[0].Daemon {", "if true {",
+		"reserve/slow.go", "if freeAt.Sub(now) <= model.SlowWait {", "if true {",
 	}}},
 }
 

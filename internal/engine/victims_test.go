@@ -93,6 +93,14 @@ func TestOneLargeBorrowerGoesOnlyAsALastResort(t *testing.T) {
 	}
 }
 
+func TestOvershootTakesAWorkerAndNotItsWholeJob(t *testing.T) {
+	c := newCluster(t, reclaiming(leaf("a", guaranteeGPUs(12)), leaf("b", guaranteeGPUs(12))), amounts(9, 0, 24))
+	c.run("n0", "a", "spark", 1, driver(1))
+	c.run("n0", "a", "spark", 3, asks(1, 0, 8))
+	c.submit("b", "owed", 3, asks(1, 0, 4))
+	want(t, c.after(0), started{"spark": 2})
+}
+
 func TestJobThatHasLostWorkIsSpared(t *testing.T) {
 	for _, reclaim := range []policy.Reclaim{policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity} {
 		p := reclaiming(leaf("a", weight(2)), leaf("b", guaranteeCPU(1)))

@@ -15,14 +15,10 @@ func (a *Auditor) checkLeastCost(p *preemptor, chosen victims) {
 	if len(chosen) == 0 || len(a.placed) > maxPlaced {
 		return
 	}
-	if p.overshoots {
-		strict := *p
-		strict.overshoots = false
-		for vs := range a.bruteForce(&strict, func(victim) bool { return true }) {
-			a.failf(leastHarm, "%s takes a protected share, where %v would do", p.unit.first().ID, vs)
-			return
-		}
+	if p.overshoots && !a.checkLastResort(p, chosen) {
+		return
 	}
+	a.checkPartOfJobWouldNotDo(p, chosen)
 	a.checkFewestJobs(p, chosen)
 	for _, isCheaper := range cheaperVictims(p, chosen) {
 		for vs := range a.bruteForce(p, isCheaper) {
@@ -31,6 +27,41 @@ func (a *Auditor) checkLeastCost(p *preemptor, chosen victims) {
 				return
 			}
 		}
+	}
+}
+
+// checkLastResort reports whether no plan would do without an overshoot. Any such plan must end a job that the chosen
+// victims are only a part of.
+func (a *Auditor) checkLastResort(p *preemptor, chosen victims) bool {
+	strict := *p
+	strict.overshoots = false
+	hasChosen := func(v victim) bool {
+		return v.isWholeJob() && slices.ContainsFunc(chosen, func(c victim) bool { return c.first.job == v.first.job })
+	}
+	var other victims
+	for vs := range a.bruteForce(&strict, func(victim) bool { return true }) {
+		if slices.ContainsFunc(vs, hasChosen) {
+			return false
+		}
+		other = vs
+	}
+	if other != nil {
+		a.failf(leastHarm, "%s takes a protected share, where %v would do", p.unit.first().ID, other)
+	}
+	return other == nil
+}
+
+// checkPartOfJobWouldNotDo wants no job ended where an overshoot could do with some of its workers.
+func (a *Auditor) checkPartOfJobWouldNotDo(p *preemptor, chosen victims) {
+	if !p.mayOvershoot() || !slices.ContainsFunc(chosen, victim.isWholeJob) {
+		return
+	}
+	overshooting := *p
+	overshooting.overshoots = true
+	isWorker := func(v victim) bool { return !v.isWholeJob() && slices.Contains(chosen.tasks(), v.first) }
+	for vs := range a.bruteForce(&overshooting, isWorker) {
+		a.failf(leastHarm, "%s ends a job, where %v would do", p.unit.first().ID, vs)
+		return
 	}
 }
 

@@ -64,7 +64,9 @@ func (a *Auditor) checkFailedTakeover(u *unit) {
 	settings, reclaim := a.tree.leafOf(u.job()).settings, a.policy.Preemption.Reclaim
 	hasFixedRights := settings.UserLimit == nil && settings.Drivers == nil && !u.has((*task).isDaemon) &&
 		a.policy.Preemption.WithinThreshold == 0 && (reclaim == policy.NoReclaim || reclaim == policy.ReclaimGuarantee)
-	if hasFixedRights {
+	// Which resources a guarantee is judged in depends on what the unit lacks.
+	namesSeveral := func(q *queue) bool { return len(q.bounds.Guarantee) > 1 }
+	if hasFixedRights && !slices.ContainsFunc(a.tree.listed[1:], namesSeveral) {
 		a.failf(noWastedEviction, "%s takes over a plan, and has none of its own", u.first().ID)
 	}
 	a.backOff(u)

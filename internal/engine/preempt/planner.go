@@ -91,9 +91,10 @@ func (p *Planner) plan(c *candidate) (*Proposal, model.PreemptionFailure) {
 	p.prepare()
 	start := p.state.Txn.Savepoint()
 	if s := p.searches[c.candidateKey]; s != nil && s.stillHoldsFor(c) {
-		if assignments := s.run(c.entry); assignments != nil {
+		if assignments := s.run(c.entry); assignments != nil && !s.mayEndJobNeedlessly() {
 			return s.propose(start, c.entry, assignments), 0
 		}
+		s.giveUp(start)
 	}
 	// What an earlier search knew of the nodes is a guide, and no proof that none will do.
 	s, assignments := c.search(p.only)

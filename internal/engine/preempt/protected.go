@@ -21,12 +21,6 @@ func (s *selection) isUnjudged(v *victim) bool {
 	return s.recalls(v) || s.ruleIn(v.job().Queue) == model.ForPriority
 }
 
-// mayOvershoot reports whether the candidate may take, as a last resort, a victim that is only in part borrowed. The
-// ideal allocation always does so.
-func (c *candidate) mayOvershoot() bool {
-	return c.Policy.Preemption.Overshoot && (c.Rule == model.ForGuarantee || c.Rule == model.ForFairShare)
-}
-
 // counted returns what protected shares judge a victim by. A whole job counts as its first task, and as one unit of
 // each other resource that it uses. Without those units, a launcher would expose the GPUs of its workers. In an
 // overshoot, any victim counts as those units alone.

@@ -62,18 +62,10 @@ func (s *search) failure() model.PreemptionFailure {
 	return model.NoVictims
 }
 
-// search makes a new search among some victims, or with nil all. If it returns assignments, its victims are selected
-// and its unit is planned in the open transaction.
-func (c *candidate) search(only map[*state.Task]bool) (*search, []state.Assignment) {
-	c.lacks, c.evictsEquals = c.findLacks(), c.mayEvictEquals()
-	s := newSearch(c, only)
-	assignments := s.run(c.entry)
-	if assignments == nil && s.hasMetProtection && c.mayOvershoot() {
-		c.overshoots = true
-		s = newSearch(c, only)
-		assignments = s.run(c.entry)
-	}
-	return s, assignments
+// giveUp leaves no victim selected, and the transaction as it was at a savepoint.
+func (s *search) giveUp(start state.Savepoint) {
+	s.deselectFrom(0)
+	s.state.Txn.Rollback(start)
 }
 
 // run returns the nodes for an entry, or else nil with all as it was.
@@ -81,8 +73,7 @@ func (s *search) run(e *pending.Entry) []state.Assignment {
 	start := s.state.Txn.Savepoint()
 	assignments := s.tryWithVictims(e)
 	if assignments == nil {
-		s.deselectFrom(0)
-		s.state.Txn.Rollback(start)
+		s.giveUp(start)
 	}
 	return assignments
 }

@@ -48,8 +48,8 @@ type slots []int
 
 // weighTogether returns the best choice that it finds, which may be the first. No victims are selected.
 func (s *search) weighTogether(e *pending.Entry, first choice) choice {
-	isFound := first.assignments != nil
-	if isFound && len(first.victims) < 2 || len(e.Tasks) == 1 && first.cost.ended < 2 {
+	isPlain := first.assignments != nil && len(first.victims) < 2 && first.cost.ended == 0
+	if isPlain || len(e.Tasks) == 1 && first.cost.ended < 2 {
 		return first
 	}
 	w := weighing{search: s, entry: e, best: first, roles: rolesOf(e), isUsable: map[*state.Node]bool{}}
