@@ -55,6 +55,7 @@ func describeUsable(l *ledger, leaf *queue, usable *entitlement.Usable, pending 
 		if u.leaf() != leaf.path || !l.isQueued(u) {
 			continue
 		}
+		usable.MayMakeRoom = usable.MayMakeRoom || mayEvictByPriority(l, leaf, u)
 		var least, most amounts
 		l.pools.anyChoice(u, func() bool {
 			if !couldEverStart(l, u) {
@@ -79,6 +80,15 @@ func describeUsable(l *ledger, leaf *queue, usable *entitlement.Usable, pending 
 		}
 	}
 	usable.MaxWaiting = l.named(onNodes.min(pending))
+}
+
+func mayEvictByPriority(l *ledger, leaf *queue, u *unit) bool {
+	for t := range l.placed {
+		if t.job != nil && t.job.Queue == leaf.path && leaf.rank(t.Priority) < leaf.rank(highestPriority(u.members)) {
+			return l.policy.Preemption.Within == policy.PriorityFirst
+		}
+	}
+	return false
 }
 
 // couldEverStart reports whether an empty cluster would have a unit's quota, and nodes for each of its roles alone.

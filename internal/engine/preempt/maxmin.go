@@ -1,6 +1,7 @@
 package preempt
 
 import (
+	"math"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/fit"
@@ -55,8 +56,10 @@ func (en *entitlements) describeUsable(q *state.Queue) *entitlement.Usable {
 	}
 	u.Used = en.Names.Amounts(q.Used)
 	units, shapes := map[*pending.Class]int{}, map[*fit.Shape]bool{}
+	highest := int32(math.MinInt32)
 	for j := range q.Jobs {
 		for c, b := range en.pending.Order.BatchesOf(j) {
+			highest = max(highest, q.PriorityOf(b.Head().Priority))
 			if c.Choice == 0 {
 				units[c] += len(b.Entries)
 			}
@@ -79,6 +82,9 @@ func (en *entitlements) describeUsable(q *state.Queue) *entitlement.Usable {
 		u.Waiting = append(u.Waiting, requests)
 	}
 	if len(u.Waiting) > 0 {
+		isLower := func(t *state.Task) bool { return q.PriorityOf(t.Priority) < highest }
+		evictsByPriority := en.Policy.Preemption.Within == policy.PriorityFirst
+		u.MayMakeRoom = evictsByPriority && slices.ContainsFunc(q.PlacedTasks(), isLower)
 		u.MaxWaiting = en.Names.Amounts(en.clampToNodes(q, shapes, en.wantedIn(q)))
 	}
 	return u

@@ -21,6 +21,9 @@ type Usable struct {
 	// MaxWaiting caps the sum of Waiting. A resource that it does not name counts as 0.
 	MaxWaiting resource.Amounts
 
+	// MayMakeRoom is set if some request may preempt within the leaf, and so need not fit beside what is used.
+	MayMakeRoom bool
+
 	// Share is the result.
 	Share resource.Amounts
 
@@ -31,7 +34,7 @@ type Usable struct {
 type Requests struct{ Each, Sum resource.Amounts }
 
 // ShareOut sets the max-min fair shares throughout a tree: where a parent shares by weight, a child gets no more than
-// it can use, and its siblings divide the rest. A request that is larger than its leaf's whole share is of no use.
+// it can use, and its siblings divide the rest. A request that does not fit its leaf's share is of no use.
 func (u *Usable) ShareOut(cluster resource.Amounts) {
 	leaves := u.appendLeaves(nil)
 	for division := 1; ; division++ {
@@ -118,12 +121,18 @@ func (u *Usable) cappedAtUse(share resource.Amounts) *Bounds {
 	return &capped
 }
 
-// sizeOf returns the largest fraction of a leaf's share that one request needs.
+// sizeOf returns the largest fraction of a leaf's share that it needs for one more request. Where the leaf has its share
+// already, the request counts alone: nothing is left there to pass on, and the share may yet grow.
 func (u *Usable) sizeOf(requests Requests) (size float64) {
 	for name, amount := range requests.Each {
-		if share, isShared := u.Share[name]; isShared && amount > 0 && name != resource.PodsName {
-			size = max(size, float64(amount)/float64(share))
+		share, isShared := u.Share[name]
+		if !isShared || amount == 0 || name == resource.PodsName {
+			continue
 		}
+		if used := u.Used[name]; used < share && !u.MayMakeRoom {
+			amount += used
+		}
+		size = max(size, float64(amount)/float64(share))
 	}
 	return size
 }
