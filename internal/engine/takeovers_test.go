@@ -1,10 +1,14 @@
 package engine_test
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 func slowToGo(task *model.Task) { task.Grace = 5 * time.Minute }
@@ -70,4 +74,23 @@ func TestJobThatKeepsLosingWhatItPreemptsForPauses(t *testing.T) {
 	}
 	due, _ := c.NextDeadline()
 	want(t, c.after(due.Sub(c.now)), started{"borrower": 1})
+}
+
+// The cluster is too small for alike tasks to have more than one reservation in the usual way.
+func TestNoTaskStartsWhereAlikePreemptorsWillEvictIt(t *testing.T) {
+	for queue, borrowers := range map[string]int{"a": 0, "guaranteed": 0, "half": 8} {
+		p := tree(leaf("a"), leaf("guaranteed", guaranteeCPU(32)), leaf("half", guaranteeCPU(16)))
+		p.Preemption.Within = policy.PriorityFirst
+		c := newCluster(t, p, slices.Repeat([]resource.Vector{amounts(8, 0, 0)}, 4)...)
+		for i := range 4 {
+			c.run(fmt.Sprint("n", i), "a", "old", 1, asks(4, 0, 0))
+		}
+		for range 4 {
+			c.submitGang(queue, "top", 1, asks(8, 0, 0), withPriority(9))
+		}
+		c.submit("a", "low", 16, asks(1, 0, 0))
+		if got := c.settleByJob()["low"]; got != borrowers {
+			t.Errorf("beside tasks of queue %s, %d start, want %d", queue, got, borrowers)
+		}
+	}
 }

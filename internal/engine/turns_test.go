@@ -70,6 +70,29 @@ func TestReplacementWaitsAheadOfAllOthers(t *testing.T) {
 	want(t, c.settleByJob(), started{"lost": 1})
 }
 
+func TestReplacementKeepsItsQuotaUntilANodeComes(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", maximumCPU(16))), amounts(8, 0, 0), amounts(1, 0, 0))
+	c.run("n0", "a", "gang", 1, asks(8, 0, 0), inGang)
+	c.submitGang("a", "gang", 1, asks(8, 0, 0), asReplacement)
+	c.submit("a", "small", 1, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{})
+	want(t, c.reasons(), waiting{model.NoNode: 1, model.QueueFull: 1})
+	c.addNode("new", amounts(8, 0, 0))
+	want(t, c.settleByJob(), started{"gang": 1})
+}
+
+func TestAlikeTaskSaysThatItWaitsForAPlace(t *testing.T) {
+	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0), amounts(4, 0, 0))
+	c.run("n0", "a", "old", 1, asks(1, 0, 0))
+	c.run("n1", "a", "old", 1, asks(1, 0, 0))
+	c.submit("a", "large", 2, asks(4, 0, 0))
+	c.submit("a", "small", 3, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{"small": 3})
+	if waits := c.UpdateDemand(); !waits[0].Reserves || waits[0].LacksPlace || !waits[1].LacksPlace {
+		t.Errorf("the waits are %+v", waits)
+	}
+}
+
 // Older tasks, each for a node with a service that never ends, are more than the places for reservations.
 func TestHopelessReservationsStarveNobody(t *testing.T) {
 	for seed := range *seeds / 2 {

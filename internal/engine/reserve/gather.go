@@ -1,6 +1,7 @@
 package reserve
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -39,7 +40,7 @@ func (rs *Reservations) gather(r *Reservation, freed []*state.Node) bool {
 	nodes, found := rs.chooseNodes(r, freed)
 	if !found {
 		txn.Rollback(start)
-		return false
+		return class.IsReplacement && rs.gatherForMissingNode(r)
 	}
 	r.feasibleIn = rs.state.Generation.Nodes
 	r.Expected = lastOf(quota.readyAt, nodes.readyAt)
@@ -53,6 +54,19 @@ func (rs *Reservations) gather(r *Reservation, freed []*state.Node) bool {
 	rs.release(&r.Reservation, r.Entry)
 	r.Assignments = nil
 	return gatherWithoutNodes()
+}
+
+// gatherForMissingNode has a replacement keep the lost task's quota until some node could take it. Otherwise small
+// tasks would use that quota on other nodes, and the gang could not be made whole on a new one.
+func (rs *Reservations) gatherForMissingNode(r *Reservation) bool {
+	rs.release(&r.Reservation, r.Entry)
+	r.Assignments = nil
+	amounts := blankAmounts(r.Entry, nil)
+	if len(amounts) == 0 {
+		return false
+	}
+	last := cmp.Or(r.Entry.Class().CheckLimits(0).Account, amounts[len(amounts)-1].Account)
+	return rs.gatherQuota(r, last, distance{})
 }
 
 // gatherQuota has a reservation keep all that it asks for in each account, as far as the first that is full.

@@ -44,7 +44,14 @@ func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
 // rivalsOf returns the refused entries that are ahead of an entry, and may reserve.
 func (rs *Reservations) rivalsOf(e *pending.Entry) (rivals []*pending.Entry) {
 	isRival := func(c *pending.Class) bool {
-		return rs.pending.Order.IsAhead(c.FirstBatch(), e.Batch) && rs.nextToReserve(c) != nil
+		if !rs.pending.Order.IsAhead(c.FirstBatch(), e.Batch) {
+			return false
+		}
+		if rs.isBelowBound(c) || rs.wouldEvict(c, e) {
+			return rs.nextToReserve(c) != nil
+		}
+		rs.record(c).lacksPlace = !c.Borrows
+		return false
 	}
 	for _, c := range rs.pending.Blocked.Rivals(e.Job(), isRival) {
 		rivals = append(rivals, rs.nextToReserve(c))
@@ -87,9 +94,9 @@ func (rs *Reservations) nodesOfStart(e *pending.Entry) (nodes []*state.Node) {
 	return nodes
 }
 
-// nextToReserve returns the entry of a class that may make a reservation, or nil.
+// nextToReserve returns the entry of a class that may make a reservation if the class is below its bound, or nil.
 func (rs *Reservations) nextToReserve(c *pending.Class) *pending.Entry {
-	if !rs.isBelowBound(c) || rs.record(c).failedAtEvent == rs.events {
+	if rs.record(c).failedAtEvent == rs.events {
 		return nil
 	}
 	if e := rs.firstUnreserved(c); e != nil && !e.AwaitsLocality() {
@@ -124,6 +131,10 @@ func (rs *Reservations) competes(rival, e *pending.Entry, nodes []*state.Node) b
 		}
 		return e.Ask.Used.Get(refusal.Resource) > 0 &&
 			!slices.ContainsFunc(nodes, mayBeBought) && !slices.ContainsFunc(c.Path.Accounts, isFullElsewhere)
+	}
+	isShared := func(a *state.Account) bool { return a.Maximum.NamesAny(c.Ask.Used) && e.Job().AccountPath.Has(a) }
+	if c.IsReplacement && slices.ContainsFunc(c.Path.Accounts, isShared) {
+		return true
 	}
 	for i, n := range nodes {
 		for _, s := range c.Shapes {

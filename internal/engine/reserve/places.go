@@ -7,6 +7,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 // The policy has places for so many reservations, which bounds what they keep idle. That number must not decide who
@@ -20,7 +21,30 @@ const nodesPerReservation = 20
 // isBelowBound reports whether a class may have one more reservation.
 func (rs *Reservations) isBelowBound(c *pending.Class) bool {
 	bound := min(1+len(rs.state.Nodes.ByName)/nodesPerReservation, max(rs.state.Policy.Reservations/2, 1))
-	return !c.Borrows && rs.record(c).reservations < bound
+	return !c.Borrows && rs.classes.Get(c.ID).reservations < bound
+}
+
+// wouldEvict reports whether one more unit of a class, besides those with reservations, is likely to preempt an entry
+// that starts. The class's bound would then only have tasks start in order to be evicted.
+func (rs *Reservations) wouldEvict(c *pending.Class, e *pending.Entry) bool {
+	settings, leaf, other := &rs.state.Policy.Preemption, c.Path.Leaf, e.Job().Queue
+	switch {
+	case c.Borrows || settings.DryRun || other.Settings.Preemption.Protected:
+		return false
+	case leaf == other:
+		isHigher := leaf.PriorityOf(c.Head().Priority) > leaf.PriorityOf(e.Priority)
+		return isHigher && settings.Within == policy.PriorityFirst
+	case settings.Reclaim == policy.NoReclaim:
+		return false
+	}
+	asked := c.Ask.Used.Times(rs.record(c).reservations + 1)
+	for q := leaf; !q.Contains(other); q = q.Parent {
+		if q.Guarantee.NamesAny(asked) {
+			_, isBeyond := q.Guarantee.Stops(q.Used, asked)
+			return !isBeyond
+		}
+	}
+	return false
 }
 
 func (rs *Reservations) hasFreePlace() bool { return len(rs.List) < rs.state.Policy.Reservations }
@@ -103,7 +127,9 @@ func isOvertakenOn(e *pending.Entry, nodes []*state.Node, arrival time.Time) boo
 
 // LacksPlace reports whether a unit has been overtaken because there was no place for its reservation.
 func (rs *Reservations) LacksPlace(u *pending.Unit) bool {
-	return !rs.hasFreePlace() && rs.Of(u) == nil && slices.ContainsFunc(u.Entries, func(e *pending.Entry) bool {
-		return rs.classes.Get(e.Class().ID).lacksPlace && rs.firstUnreserved(e.Class()) == e
+	return rs.Of(u) == nil && slices.ContainsFunc(u.Entries, func(e *pending.Entry) bool {
+		c := e.Class()
+		isShut := !rs.hasFreePlace() || !rs.isBelowBound(c)
+		return rs.classes.Get(c.ID).lacksPlace && isShut && rs.firstUnreserved(c) == e
 	})
 }

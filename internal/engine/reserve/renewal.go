@@ -176,8 +176,9 @@ func (rs *Reservations) handOver(r *Reservation, to *pending.Entry) {
 func (w *Renewal) reserveAheadOf(r *Reservation, rivals []*pending.Entry) bool {
 	rs := w.rs
 	rivals = slices.DeleteFunc(rivals, func(e *pending.Entry) bool {
-		isAlike := e.Class() == r.Entry.Class()
-		return !rs.mayDisplace(e.Class()) || !isAlike && rs.nextToReserve(e.Class()) != e
+		c := e.Class()
+		mayReserve := c == r.Entry.Class() || rs.isBelowBound(c) && rs.nextToReserve(c) == e
+		return !rs.mayDisplace(c) || !mayReserve
 	})
 	if len(rivals) == 0 || rs.isPaused {
 		return false

@@ -27,7 +27,7 @@ func (ps *Plans) NextTimer() (first time.Time) {
 
 // findSlowUntil is for the newest plan. It returns zero if the plan is not slow.
 func (p *Plan) findSlowUntil(now time.Time) time.Time {
-	if p.Entry.Shapes[0].Daemon {
+	if slices.ContainsFunc(p.Entry.Shapes, func(s *fit.Shape) bool { return s.Daemon }) {
 		return time.Time{}
 	}
 	freeAt := now

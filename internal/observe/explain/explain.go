@@ -13,7 +13,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-const lacksPlace = "it waits for a place among the reservations, since all that the policy's holds allows are taken"
+const lacksPlace = "it waits for a place among the reservations, since those that it may have are taken"
 
 // Wait says why a task waits, as a clause in which "it" is the task. Obstacles may be nil unless it needs a node.
 //
