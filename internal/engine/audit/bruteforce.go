@@ -55,7 +55,8 @@ func (a *Auditor) missesPlan(u *unit, r right, ideals ideals) bool {
 	p.overshoots = p.mayOvershoot()
 	isOwn := func(v victim) bool { return v.first.job.Queue == u.leaf() && !p.recalls(v) }
 	for vs := range a.bruteForce(p, p.isOutsideDeadZone) {
-		if !r.isMixed || slices.ContainsFunc(vs, isOwn) {
+		own := slices.DeleteFunc(slices.Clone(vs), func(v victim) bool { return !isOwn(v) })
+		if !r.isMixed || len(own) > 0 && p.isEntitledAfter(own) {
 			a.failf(noMissedPlan, "%s could start under rule %d by evicting %v", u.first().ID, r.rule, vs)
 			return true
 		}

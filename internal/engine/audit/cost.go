@@ -15,8 +15,8 @@ func (a *Auditor) checkLeastCost(p *preemptor, chosen victims) {
 	if len(chosen) == 0 || len(a.placed) > maxPlaced {
 		return
 	}
-	if p.overshoots && !a.checkLastResort(p, chosen) {
-		return
+	if p.overshoots {
+		a.checkLastResort(p)
 	}
 	a.checkPartOfJobWouldNotDo(p, chosen)
 	a.checkFewestJobs(p, chosen)
@@ -30,25 +30,23 @@ func (a *Auditor) checkLeastCost(p *preemptor, chosen victims) {
 	}
 }
 
-// checkLastResort reports whether no plan would do without an overshoot. Any such plan must end a job that the chosen
-// victims are only a part of.
-func (a *Auditor) checkLastResort(p *preemptor, chosen victims) bool {
+// checkLastResort wants an overshoot only where any other plan would end a job that has workers.
+func (a *Auditor) checkLastResort(p *preemptor) {
 	strict := *p
 	strict.overshoots = false
-	hasChosen := func(v victim) bool {
-		return v.isWholeJob() && slices.ContainsFunc(chosen, func(c victim) bool { return c.first.job == v.first.job })
+	hasWorkers := func(v victim) bool {
+		return v.isWholeJob() && slices.ContainsFunc(v.tasks, func(t *task) bool { return !t.Spec.Driver && !t.Gang })
 	}
 	var other victims
 	for vs := range a.bruteForce(&strict, func(victim) bool { return true }) {
-		if slices.ContainsFunc(vs, hasChosen) {
-			return false
+		if slices.ContainsFunc(vs, hasWorkers) {
+			return
 		}
 		other = vs
 	}
 	if other != nil {
 		a.failf(leastHarm, "%s takes a protected share, where %v would do", p.unit.first().ID, other)
 	}
-	return other == nil
 }
 
 // checkPartOfJobWouldNotDo wants no job ended where an overshoot could do with some of its workers.

@@ -36,11 +36,9 @@ func (c *candidate) search(only map[*state.Task]bool) (*search, []state.Assignme
 	tasks, ended := s.selectedTasks(), s.jobsEnded()
 	s.giveUp(start)
 	s, assignments = run(tasks, true)
-	if assignments != nil && s.jobsEnded() < ended {
-		return s, assignments
-	}
+	partWouldDo := assignments != nil && s.jobsEnded() < ended
 	s.giveUp(start)
-	return run(only, false)
+	return run(only, partWouldDo)
 }
 
 // mayEndJobNeedlessly reports whether an overshoot might do with the workers of a job that is selected whole. The
