@@ -27,11 +27,13 @@ func (a *Auditor) checkExpectedStarts() {
 		if known && was.behind == behind && isPutOff && !isAnyOverdue(a.ledger) {
 			a.failf(nothingStarves, "%s was expected to start at %v, and now is at %v", r.Tasks[0], was.at, r.Expected)
 		}
-		// Three things make a start uncertain: an older reservation's quota may grow, a reservation of quota alone has
-		// yet to find its nodes, and a task's partners may end.
+		// Four things make a start uncertain: an older reservation's quota may grow, a reservation of quota alone has
+		// yet to find its nodes, a task's partners may end, and the drivers' share may shrink.
+		isForDrivers := func(amount model.ReservedAmount) bool { return amount.Drivers.Largest() > 0 }
+		hasDrivers := slices.ContainsFunc(r.Amounts, isForDrivers)
 		hasQuota := slices.ContainsFunc(r.Amounts, func(amount model.ReservedAmount) bool { return amount.Node == "" })
 		hasPartners := slices.ContainsFunc(r.Tasks, func(id string) bool { return a.tasks[id].dependsOnOthers() })
-		isUncertain := i > 0 && hasQuota || len(r.Assignments) == 0 || hasPartners
+		isUncertain := i > 0 && hasQuota || len(r.Assignments) == 0 || hasPartners || hasDrivers
 		if !isUncertain && !r.Expected.IsZero() && len(a.plans) == 0 {
 			a.expected[r.ID] = expectation{r.Expected, behind}
 			a.checkFreeInTime(r)
