@@ -48,9 +48,14 @@ func (a *Auditor) forgetExpectedIfOutranked(u *unit) {
 	isGuaranteed := func(q *queue) bool { return q.path != policy.RootName && len(q.bounds.Guarantee) > 0 }
 	mayPassLeaves := a.hasReservation(u) || len(a.policy.Pools) > 0 ||
 		slices.ContainsFunc(a.tree.leafOf(u.job()).upward, isGuaranteed)
+	// A job is ranked by its most urgent waiting task.
+	priority := highestPriority(u.members)
+	for sibling := range u.job().units {
+		priority = max(priority, highestPriority(sibling.members))
+	}
 	for _, r := range a.reservations {
 		t := a.tasks[r.Tasks[0]]
-		if t == nil || t.job == nil || t.Priority < highestPriority(u.members) ||
+		if t == nil || t.job == nil || t.Priority < priority ||
 			t.job.Queue != u.leaf() && (mayPassLeaves || a.shiftsPriorities()) {
 			delete(a.expected, r.ID)
 		}
