@@ -54,16 +54,20 @@ func (c *Class) drawsOnGuaranteeOf(q *state.Queue) bool {
 	return q.Parent != nil && q.Guarantee.NamesAny(c.Ask.Used) && unmetGuarantee(q, &c.Ask.Used, 1) < 1
 }
 
+// MayBeOutranked is quick, and false only if no unit outranks any that has a given priority or more.
+func (p *Pending) MayBeOutranked(priority int32) bool {
+	queues := p.state.Queues
+	return queues.HasGuarantees || queues.ShiftsPriorities || p.replacements > 0 ||
+		p.state.Priorities.Highest() > priority
+}
+
 // Outrankers returns, in no particular order, the classes that could outrank some unit of a given priority or more.
 func (p *Pending) Outrankers(priority int32) (classes []*Class) {
-	queues := p.state.Queues
-	// Usually no class need be looked at.
-	if !queues.HasGuarantees && !queues.ShiftsPriorities && p.replacements == 0 &&
-		p.state.Priorities.Highest() <= priority {
+	if !p.MayBeOutranked(priority) {
 		return nil
 	}
 	for _, c := range p.Classes {
-		if queues.ShiftsPriorities || c.mayOutrank(priority) {
+		if p.state.Queues.ShiftsPriorities || c.mayOutrank(priority) {
 			classes = append(classes, c)
 		}
 	}

@@ -49,10 +49,30 @@ func (rs *Reservations) wouldEvict(c *pending.Class, e *pending.Entry) bool {
 
 func (rs *Reservations) hasFreePlace() bool { return len(rs.List) < rs.state.Policy.Reservations }
 
+// With no place free, every start could look at every class in vain. So among many classes, a look is paid for by some
+// starts or by some time.
+const (
+	fewClasses       = 128
+	classesPerStart  = 8
+	lookAtLeastEvery = time.Second
+)
+
+// look is when the classes were last looked at with no place free.
+type look struct {
+	at     time.Time
+	grants uint64
+}
+
+func (rs *Reservations) isDueToLook() bool {
+	classes := uint64(len(rs.pending.Classes))
+	return classes <= fewClasses || classes <= classesPerStart*(rs.grants-rs.lastLook.grants) ||
+		rs.state.Now.Sub(rs.lastLook.at) >= lookAtLeastEvery
+}
+
 // lastOutrankedBy returns the reservation whose place an entry may take, or nil.
 func (rs *Reservations) lastOutrankedBy(e *pending.Entry) *Reservation {
 	for _, r := range slices.Backward(rs.List) {
-		if rs.pending.Order.Outranks(e, r.Entry) {
+		if rs.pending.MayBeOutranked(r.Entry.Priority) && rs.pending.Order.Outranks(e, r.Entry) {
 			return r
 		}
 	}
