@@ -149,6 +149,10 @@ func (a *Auditor) isStarvedBy(started *task, u *unit) bool {
 			slices.ContainsFunc(r.Assignments, isOnNode) {
 			return false
 		}
+		// The start may be that of this reservation, which does not yield to age.
+		if holder.Spec.Request.Equal(started.Spec.Request) {
+			return false
+		}
 	}
 	return fitsFixedLimits(a.ledger, u) && len(dynamicRefusals(a.ledger, u, true)) == 0
 }
