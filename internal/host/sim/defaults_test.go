@@ -44,7 +44,11 @@ func runWithGuaranteesAlone(t *testing.T, reclaim policy.Reclaim) (gpus, lost fl
 }
 
 func TestDefaultsKeepGPUsBusyAndLoseLittleWork(t *testing.T) {
-	if gpus, lost := runWithGuaranteesAlone(t, policy.DefaultPreemption().Reclaim); gpus < 1245 || lost > 0.5 {
+	gpus, lost := runWithGuaranteesAlone(t, policy.DefaultPreemption().Reclaim)
+	if gpus < 1245 || lost > 0.5 {
 		t.Error("fewer than 1,245 GPUs are in use while work waits, or more than 0.5% of the work is lost")
+	}
+	if _, lostForCapacity := runWithGuaranteesAlone(t, policy.ReclaimCapacity); lostForCapacity < lost {
+		t.Error("the default is not the way to reclaim that loses least")
 	}
 }
