@@ -3,6 +3,7 @@ package audit
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -85,15 +86,15 @@ func (a *Auditor) hasReservation(u *unit) bool {
 
 // noteStall follows the reading of the reservations.
 func (a *Auditor) noteStall() {
-	state := ""
+	var described strings.Builder
 	if len(a.reservations) >= a.policy.Reservations && len(a.plans) == 0 {
 		for _, r := range a.reservations {
 			for _, assigned := range r.Assignments {
-				state += fmt.Sprint(r.ID, assigned.Node, a.node(assigned.Node).used)
+				fmt.Fprint(&described, r.ID, assigned.Node, a.node(assigned.Node).used)
 			}
 		}
 	}
-	if state == "" || state != a.stall.state {
+	if state := described.String(); state == "" || state != a.stall.state {
 		a.stall = stall{state: state, since: a.now}
 	}
 }

@@ -78,7 +78,7 @@ var stories = []struct {
 		s.add("it", "a", 3)
 		s.add("later", "a", 1)
 	}},
-	{"above a maximum", "queues: {a: {maximum: {cpu: 3}}}", func(s *stage) { s.gang("a", 2, 2) }},
+	{"above a maximum", "queues: {a: {maximum: {cpu: 3}}}", func(s *stage) { s.gang(2, 2) }},
 	{"above the largest task", "queues: {a: {largestTask: {cpu: 1}}}", func(s *stage) { s.add("it", "a", 2) }},
 	{"a cap of none, and no node large enough", "queues: {a: {maxJobs: 0}}", func(s *stage) { s.add("it", "a", 9) }},
 	{"two maximums", "queues: {p: {maximum: {cpu: 2}, queues: {a: {maximum: {cpu: 2}}}}}", func(s *stage) {
@@ -133,7 +133,7 @@ var stories = []struct {
 	}},
 	{"a gang", owed, func(s *stage) {
 		s.must(s.Occupy("stranger", &model.Spec{Request: cores(1)}, "n"))
-		s.gang("a", 2, 2)
+		s.gang(2, 2)
 	}},
 	// Each member keeps the others out of its zone, and the two zones have many nodes.
 	{"a search for nodes that gives up", plain, func(s *stage) {
@@ -141,11 +141,11 @@ var stories = []struct {
 			zone := affinity.Traits{Labels: map[string]string{"name": fmt.Sprint(i % 2)}}
 			s.must(s.SetNode(model.Node{Name: fmt.Sprint("m", i), Capacity: cores(4), Traits: zone}))
 		}
-		s.gang("a", 4, 1, ruled(affinity.AntiAffinity, "it"), func(t *model.Task) { t.Spec.Traits = labelled("it") })
+		s.gang(4, 1, ruled(affinity.AntiAffinity, "it"), func(t *model.Task) { t.Spec.Traits = labelled("it") })
 	}},
 	{"a gang in one domain", plain, func(s *stage) {
 		s.node("m", 4)
-		s.gang("a", 2, 3, func(t *model.Task) { t.Topology.Key = "name" })
+		s.gang(2, 3, func(t *model.Task) { t.Topology.Key = "name" })
 	}},
 	{"a reservation on a node", plain, func(s *stage) {
 		s.add("other", "a", 3, lasting(time.Hour))
@@ -221,7 +221,7 @@ var stories = []struct {
 			for i := range 12 {
 				s.add(fmt.Sprint("other", i), "b", 1)
 			}
-			s.gang("a", 2, 2)
+			s.gang(2, 2)
 		},
 	},
 	// Queue b can spare just what is needed, which is odd, and has only even tasks.

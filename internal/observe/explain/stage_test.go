@@ -67,10 +67,10 @@ func (s *stage) add(id, queue string, cpus int64, changes ...change) {
 	s.pass(time.Second)
 }
 
-func (s *stage) gang(queue string, size int, cpus int64, changes ...change) {
-	members := []model.Task{s.task("it", queue, cpus, changes...)}
+func (s *stage) gang(size int, cpus int64, changes ...change) {
+	members := []model.Task{s.task("it", "a", cpus, changes...)}
 	for i := 1; i < size; i++ {
-		members = append(members, s.task(fmt.Sprint("member", i), queue, cpus, append(changes, inJob("it"))...))
+		members = append(members, s.task(fmt.Sprint("member", i), "a", cpus, append(changes, inJob("it"))...))
 	}
 	s.must(s.Submit(members...))
 	s.pass(time.Second)

@@ -121,8 +121,8 @@ func (u *Usable) cappedAtUse(share resource.Amounts) *Bounds {
 	return &capped
 }
 
-// sizeOf returns the largest fraction of a leaf's share that it needs for one more request. Where the leaf has its share
-// already, the request counts alone: nothing is left there to pass on, and the share may yet grow.
+// sizeOf returns the largest fraction of a leaf's share that it needs for one more request. Where the leaf has its
+// share already, the request counts alone: nothing is left there to pass on, and the share may yet grow.
 func (u *Usable) sizeOf(requests Requests) (size float64) {
 	for name, amount := range requests.Each {
 		share, isShared := u.Share[name]

@@ -34,7 +34,7 @@ func TestShareOutPassesOnWhatIsOfNoUse(t *testing.T) {
 		}
 		addChildren(root, settings)
 		addChildren(root.Children[1], p)
-		leaves := append(root.Children[:1:1], root.Children[1].Children...)
+		leaves := append([]*Usable{root.Children[0]}, root.Children[1].Children...)
 		for i, w := range test.leaves {
 			leaves[i].Used = gpus(w.used)
 			leaves[i].Waiting, leaves[i].MaxWaiting = []Requests{{gpus(w.each), gpus(w.sum)}}, gpus(24)
