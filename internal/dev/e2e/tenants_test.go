@@ -208,7 +208,7 @@ func (n *neighbours) testRoutes(t *testing.T) {
 		"plans?search=" + secret:  `"total":0`,
 		"nodes?search=" + secret:  `"total":0`,
 		"queues?search=" + secret: `"total":0`,
-		"demand":                  `"total":0`,
+		"demand":                  `"total":1`, // its own preemptor, whose victim is slow
 		"summary":                 `"jobs":2,"pods":2`,
 		"plans":                   `"otherVictims":1`,
 	} {
