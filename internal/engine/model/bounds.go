@@ -13,7 +13,7 @@ const (
 	// cancellation for as long again.
 	FirstPreemptionBackoff = 10 * time.Second
 	MaxPreemptionBackoff   = time.Hour
-	// TakeoverWindow is how much of its delay a task is spared, if it takes over a plan and needs more victims besides.
+	// TakeoverWindow is how long before the end of its delay a task may take over a plan, if it needs more victims too.
 	TakeoverWindow = time.Minute
 
 	// A job stops preempting once MaxReversals of its preemptions in a row were each followed, within ReversalWindow,

@@ -16,7 +16,7 @@ type Wait struct {
 	Reserves, QuotaOnly bool
 	// HasGivenUp is set if the search for nodes for its gang has ended at its bounds.
 	HasGivenUp bool
-	// LacksPlace is set if it has been overtaken, because the policy's places for reservations were all taken.
+	// LacksPlace is set if it has been overtaken, because there was no place for its reservation.
 	LacksPlace bool
 	// Expected is when the reservation will be enough, if that is known.
 	Expected time.Time

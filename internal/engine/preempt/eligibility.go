@@ -87,7 +87,7 @@ func (c *candidate) test() model.IneligibilityKind {
 		return model.Limited
 	}
 	// Priorities alone cannot go round in a circle.
-	if until, isBraked := c.state.Jobs.BrakedUntil(j); isBraked && c.Rule != model.ForPriority {
+	if until, isPaused := c.state.Jobs.PausedUntil(j); isPaused && c.Rule != model.ForPriority {
 		c.passAgainAt(until)
 		return model.Reversed
 	}

@@ -16,12 +16,13 @@ import (
 // ReserveAhead has the first unit that an entry's start would overtake make a reservation. It reports whether the entry
 // must be tried again.
 func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
-	mayReserve := rs.state.Policy.Reservations > 0 && !rs.isPaused && (rs.hasFreePlace() || rs.isDueToLook())
+	mayReserve := rs.state.Policy.Reservations > 0 && !rs.isPaused
 	if !mayReserve || !e.IsGang() && rs.judge.BestNode(e.Shapes[0]) == nil {
 		return false
 	}
-	if !rs.hasFreePlace() {
-		rs.lastLook = look{rs.state.Now, rs.grants}
+	isDue := rs.beginScan()
+	if !isDue {
+		return false
 	}
 	rivals := rs.rivalsOf(e)
 	if len(rivals) == 0 {

@@ -11,8 +11,8 @@ import (
 )
 
 // The policy has places for so many reservations, which bounds what they keep idle. That number must not decide who
-// starves. So a unit takes the place of a reservation that it outranks. And a unit that has been overtaken by all the
-// tasks in its way would surely succeed, so for it the stalled reservations do not count.
+// starves. So a unit takes the place of a reservation that it outranks. A unit also gets an extra place if other
+// reservations are stalled and all the tasks in its way have started since it came, which shows that tasks end there.
 
 // nodesPerReservation bounds the reservations of one class, which its queue's share does not count, to a small part of
 // the cluster.
@@ -49,24 +49,32 @@ func (rs *Reservations) wouldEvict(c *pending.Class, e *pending.Entry) bool {
 
 func (rs *Reservations) hasFreePlace() bool { return len(rs.List) < rs.state.Policy.Reservations }
 
-// With no place free, every start could look at every class in vain. So among many classes, a look is paid for by some
-// starts or by some time.
+// With no place free, each start would scan all classes for rivals, mostly in vain. So where there are many classes,
+// only some starts do.
 const (
 	fewClasses       = 128
 	classesPerStart  = 8
-	lookAtLeastEvery = time.Second
+	scanAtLeastEvery = time.Second
 )
 
-// look is when the classes were last looked at with no place free.
-type look struct {
+// rivalScan is when the classes were scanned with no place free.
+type rivalScan struct {
 	at     time.Time
 	grants uint64
 }
 
-func (rs *Reservations) isDueToLook() bool {
+// beginScan reports whether a start is to scan for rivals.
+func (rs *Reservations) beginScan() bool {
+	if rs.hasFreePlace() {
+		return true
+	}
 	classes := uint64(len(rs.pending.Classes))
-	return classes <= fewClasses || classes <= classesPerStart*(rs.grants-rs.lastLook.grants) ||
-		rs.state.Now.Sub(rs.lastLook.at) >= lookAtLeastEvery
+	isDue := classes <= fewClasses || classes <= classesPerStart*(rs.grants-rs.lastScan.grants) ||
+		rs.state.Now.Sub(rs.lastScan.at) >= scanAtLeastEvery
+	if isDue {
+		rs.lastScan = rivalScan{rs.state.Now, rs.grants}
+	}
+	return isDue
 }
 
 // lastOutrankedBy returns the reservation whose place an entry may take, or nil.
@@ -149,7 +157,7 @@ func isOvertakenOn(e *pending.Entry, nodes []*state.Node, arrival time.Time) boo
 func (rs *Reservations) LacksPlace(u *pending.Unit) bool {
 	return rs.Of(u) == nil && slices.ContainsFunc(u.Entries, func(e *pending.Entry) bool {
 		c := e.Class()
-		isShut := !rs.hasFreePlace() || !rs.isBelowBound(c)
-		return rs.classes.Get(c.ID).lacksPlace && isShut && rs.firstUnreserved(c) == e
+		isAtLimit := !rs.hasFreePlace() || !rs.isBelowBound(c)
+		return rs.classes.Get(c.ID).lacksPlace && isAtLimit && rs.firstUnreserved(c) == e
 	})
 }

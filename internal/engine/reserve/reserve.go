@@ -55,7 +55,7 @@ type Reservations struct {
 	renewals       uint64
 	freed          []*state.Node // which may be nearer than the nodes that are reserved
 	mayBackfill    bool
-	lastLook       look
+	lastScan       rivalScan
 	// isPaused is set from a timeout until all that can start has, or another reservation would follow at once.
 	isPaused bool
 }

@@ -69,9 +69,9 @@ func (js *Jobs) noteEnd(t *Task) {
 // outsideChanges counts the changes of nodes and policies, and the tasks that have ended without an eviction.
 func (js *Jobs) outsideChanges() uint64 { return js.endings + js.cluster.Generation.Nodes }
 
-// BrakedUntil reports whether a job has had too many reversals in a row to preempt. It may do so again from the time
+// PausedUntil reports whether a job has had too many reversals in a row to preempt. It may do so again from the time
 // that is returned, which is zero while nothing else has happened in the cluster.
-func (js *Jobs) BrakedUntil(j *Job) (until time.Time, isBraked bool) {
+func (js *Jobs) PausedUntil(j *Job) (until time.Time, isPaused bool) {
 	if j.reversals < model.MaxReversals {
 		return until, false
 	}

@@ -82,7 +82,7 @@ type Queues struct {
 	ByPath map[string]*Queue
 	// HasGuarantees is set if some queue of this policy has had a guarantee.
 	HasGuarantees bool
-	// ShiftsPriorities is set if some queue of this policy has not ranked its tasks by their own priorities.
+	// ShiftsPriorities is set once a queue of this policy has a priority offset, fence, default or maximum.
 	ShiftsPriorities bool
 
 	cluster    *Cluster
