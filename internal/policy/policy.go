@@ -29,9 +29,11 @@ type Policy struct {
 	// nothing, and is empty in allot's own format.
 	ImportedACLKey string
 
-	Nodes      NodeChoice
-	Pools      []Pool
-	Preemption Preemption
+	Nodes NodeChoice
+	Pools []Pool
+	// DeviceClasses gives the resource that the devices of a DRA class count as, where that is not the usual one.
+	DeviceClasses map[string]string
+	Preemption    Preemption
 	// Reservations is how many waiting tasks or gangs may have reservations at one time. Preemptors do not count.
 	Reservations int
 }
@@ -48,6 +50,7 @@ type NodeChoice struct {
 	// NodeDelay is how long a task that prefers certain nodes takes no others.
 	// RackDelay is how much longer it takes only those nodes, or the racks that it prefers.
 	NodeDelay, RackDelay time.Duration
+	Topology             Levels
 }
 
 // Strategy is which end of the nodes, sorted by load, is tried first.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // ID is a resource's number in a [Names] table.
@@ -24,6 +25,9 @@ const (
 	PodsName   = "pods"
 	GPUName    = "nvidia.com/gpu"
 )
+
+// IsExtended reports whether a name has a domain, as those of devices have.
+func IsExtended(name string) bool { return strings.Contains(name, "/") }
 
 const (
 	// MaxAmount is the most of one resource that a single task may ask for or a single node may offer: 1Pi.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,12 @@ func describePlacement(p *policy.Policy) string {
 	fmt.Fprintf(&text, "Node choice: %s", p.Nodes.Strategy)
 	text.WriteString(describeLocalityDelay(p.Nodes.NodeDelay, "nodes"))
 	text.WriteString(describeLocalityDelay(p.Nodes.RackDelay, "racks"))
+	if levels := p.Nodes.Topology; len(levels) > 0 {
+		fmt.Fprintf(&text, "\nTopology, from the widest level: %s", strings.Join(levels, ", "))
+	}
+	for _, class := range slices.Sorted(maps.Keys(p.DeviceClasses)) {
+		fmt.Fprintf(&text, "\nThe devices of the class %s count as %s.", class, p.DeviceClasses[class])
+	}
 	return text.String() + "\n"
 }
 

@@ -54,6 +54,7 @@ func Read(document yamlfile.Value) *policy.Policy {
 	r.readSubtree(fields, p.Root, top)
 
 	readNodes(fields.Get("nodes"), &p.Nodes)
+	p.DeviceClasses = readDeviceClasses(fields.Get("deviceClasses"))
 	jobSettings(p).read(fields)
 	if rules := fields.Get("placement"); rules.Present() {
 		p.Placement = readRules(rules)
@@ -190,23 +191,6 @@ func (r *reader) readParent(fields *yamlfile.Fields, q *policy.Queue, as role) {
 		}
 		r.queues++
 		q.Children = append(q.Children, r.readChild(v, q, declared))
-	}
-}
-
-func readNodes(v yamlfile.Value, choice *policy.NodeChoice) {
-	fields := v.Fields()
-	defer fields.Close()
-	choice.Strategy = yamlfile.OneOf(fields.Get("choice"), choice.Strategy, policy.Spread, policy.BinPack)
-	choice.NodeDelay, choice.RackDelay = readDelay(fields.Get("nodeDelay"), 0), readDelay(fields.Get("rackDelay"), 0)
-	if weights := fields.Get("weights"); weights.Present() {
-		choice.Weights = map[string]float64{}
-		for _, entry := range weights.Entries() {
-			if err := quantity.CheckName(entry.Name()); err != nil {
-				entry.Errorf("%v", err)
-			}
-			quantity.WarnOfName(entry, entry.Name())
-			choice.Weights[entry.Name()] = entry.Float(1, 0, policy.MaxWeight)
-		}
 	}
 }
 

@@ -70,7 +70,7 @@ func TestSchemaGivesEveryQueueTheKeysOfTheRoot(t *testing.T) {
 		t.Fatal(err)
 	}
 	ofWholePolicy := []string{
-		"version", "placement", "firstTaskPlacesJob", "admitInOrder", "drainDropped", "nodes", "preemption", "pools",
+		"version", "placement", "firstTaskPlacesJob", "admitInOrder", "drainDropped", "nodes", "deviceClasses", "preemption", "pools",
 		"holds",
 	}
 	for key := range schema.Properties {

@@ -20,6 +20,7 @@ func Write(w io.Writer, p *policy.Policy) error {
 	m := newMapping()
 	m.add("version", bare(version))
 	m.addUnlessEmpty("nodes", writeNodes(p.Nodes, usual.Nodes))
+	m.addUnlessEmpty("deviceClasses", writeDeviceClasses(p.DeviceClasses))
 	m.addUnlessEmpty("pools", writePools(p.Pools))
 	m.addUnlessEmpty("preemption", writePreemption(p.Preemption, usual.Preemption))
 	m.addIf(p.Reservations != usual.Reservations, "holds", p.Reservations)
@@ -38,15 +39,6 @@ func writeRules(rules []policy.Rule) (written []*mapping) {
 		written = append(written, writeRule(rule))
 	}
 	return written
-}
-
-func writeNodes(choice, usual policy.NodeChoice) *mapping {
-	m := newMapping()
-	m.addIf(choice.Strategy != usual.Strategy, "choice", choice.Strategy)
-	m.addIf(!maps.Equal(choice.Weights, usual.Weights), "weights", writeWeights(choice.Weights))
-	m.addIf(choice.NodeDelay != 0, "nodeDelay", choice.NodeDelay)
-	m.addIf(choice.RackDelay != 0, "rackDelay", choice.RackDelay)
-	return m
 }
 
 func writeChild(q, parent *policy.Queue, as role) *mapping {
