@@ -62,7 +62,7 @@ var reportedBugs = []struct {
 		"takeovers.go", "if takeover == nil {", "if true {",
 	}}},
 	{"Kueue 15373 a gang's workers take its leader's node", "Nothing idles", []edit{{
-		"fit/try.go", "if !fits && placedAny &&", "if false && placedAny &&",
+		"fit/start.go", "if !fits && placedAny &&", "if false && placedAny &&",
 	}}},
 	{"Volcano 4637 a gang's victims are picked member by member", "Least harm", []edit{{
 		"preempt/together.go", "if isPlain ||", "if isPlain || first.assignments != nil ||",

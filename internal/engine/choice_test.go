@@ -30,7 +30,11 @@ func TestAvoidedNodeIsUsedLast(t *testing.T) {
 				c.run("avoided", "a", "earlier", 1, asks(1, 0, 0))
 				spec := averse(1)
 				spec.Prefer = []model.Preference{{Filter: labelled("zone", "avoided"), Weight: 100}}
-				c.submitGang("a", "gang", 2, spec, func(task *model.Task) { task.Topology.Key = together })
+				c.submitGang("a", "gang", 2, spec, func(task *model.Task) {
+					if together != "" {
+						task.Topology = model.Topology{{Required: together}}
+					}
+				})
 				want(t, c.settleByNode(), started{"other": 2})
 				c.submit("a", "single", 3, spec)
 				want(t, c.settleByNode(), started{"other": 2, "avoided": 1})

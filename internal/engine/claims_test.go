@@ -15,14 +15,16 @@ type device struct {
 
 func (*device) Key() string { return "device" }
 
-func (d *device) Refuses(node string) string {
+func (d *device) Refuses(node string, _ model.Gone) string {
 	if d.free[node] > 0 {
 		return ""
 	}
 	return "out of devices"
 }
 
-func (d *device) Take(node string) {
+func (*device) Holders(string) []string { return nil }
+
+func (d *device) Take(node string, _ model.Gone) {
 	d.on = node
 	d.free[node]--
 }

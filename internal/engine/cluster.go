@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // These events describe the cluster and its policy.
@@ -23,6 +24,12 @@ func (e *Engine) RemoveNode(name string) {
 func (e *Engine) ClaimsChanged() {
 	e.state.ClaimsChanged()
 	e.passOnChanges()
+}
+
+// SetSharedCapacity replaces the count of the devices that belong to no single node.
+func (e *Engine) SetSharedCapacity(devices resource.Vector) error {
+	defer e.passOnChanges()
+	return e.state.SetSharedCapacity(devices)
 }
 
 // SetBudget adds a disruption budget that tasks may name, or replaces it.

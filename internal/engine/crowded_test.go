@@ -155,7 +155,7 @@ func (c *crowd) submit(queue, user string) error {
 		Grace: pick(c.world, 0, time.Second, time.Second, time.Minute, time.Hour),
 	}
 	if c.oneIn(20) {
-		task.Topology = model.TopologyRequest{Key: "zone", Preferred: c.oneIn(2)}
+		task.Topology = inZone(c.oneIn(2))
 	}
 	unit := []model.Task{task}
 	for isGang := c.oneIn(6); isGang; isGang = c.oneIn(3) {

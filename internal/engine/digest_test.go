@@ -156,14 +156,16 @@ type countedDevice struct {
 
 func (d *countedDevice) Key() string { return "device" }
 
-func (d *countedDevice) Refuses(node string) string {
+func (d *countedDevice) Refuses(node string, _ model.Gone) string {
 	if d.claimed[node] >= 2 {
 		return "no free device"
 	}
 	return ""
 }
 
-func (d *countedDevice) Take(node string) {
+func (*countedDevice) Holders(string) []string { return nil }
+
+func (d *countedDevice) Take(node string, _ model.Gone) {
 	d.node = node
 	d.claimed[node]++
 }

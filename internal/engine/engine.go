@@ -70,6 +70,7 @@ func New(names *resource.Names, p *policy.Policy) *Engine {
 func (p *parts) passOnChanges() {
 	changes := &p.state.Changes
 	p.judge.Notice(changes)
+	changes.Reclassified = append(changes.Reclassified, p.pending.FollowAnchors(changes.Recharged...)...)
 	if len(changes.Reclassified) > 0 {
 		p.reclassify(p.pending.QueuedUnitsOf(changes.Reclassified)...)
 	}

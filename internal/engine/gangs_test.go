@@ -29,7 +29,14 @@ func lasting(runTime time.Duration) func(*model.Task) {
 }
 
 func together(preferred bool) func(*model.Task) {
-	return func(task *model.Task) { task.Topology = model.TopologyRequest{Key: "zone", Preferred: preferred} }
+	return func(task *model.Task) { task.Topology = inZone(preferred) }
+}
+
+func inZone(isPreferred bool) model.Topology {
+	if isPreferred {
+		return model.Topology{{Preferred: "zone"}}
+	}
+	return model.Topology{{Required: "zone"}}
 }
 
 // Gangs and single tasks, all finite and each able to run alone, must all come to their end.

@@ -147,7 +147,7 @@ func (w *world) gang() []model.Task {
 	first := w.task()
 	first.Timeout = pick(w, 0, 20*time.Second)
 	if w.oneIn(4) {
-		first.Topology = model.TopologyRequest{Key: "zone", Preferred: w.oneIn(2)}
+		first.Topology = inZone(w.oneIn(2))
 	}
 	gang, mixed := []model.Task{first}, !w.exactGangs && w.oneIn(2)
 	if w.exactGangs && len(first.Spec.Rules) > 0 {

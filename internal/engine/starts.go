@@ -62,12 +62,13 @@ func (e *Engine) commitStart(entry *pending.Entry, since state.Savepoint) {
 	e.demand.Granted(entry)
 	e.dissolve(entry.Unit)
 	e.state.Jobs.SetAdmitted(j, true)
+	e.state.Changes.Reclassified = append(e.state.Changes.Reclassified, e.pending.FollowAnchors(j)...)
 	e.passOnChanges()
 	e.pending.Blocked.RequeueLimited(j.Queue)
 }
 
-// offerSplits queues each first gang that would fit if it were split over pools for that split too, and reports whether
-// any split is new. It is for when nothing else can start.
+// offerSplits queues each first gang that would fit if it were split over flavors for that split too, and reports
+// whether any split is new. It is for when nothing else can start.
 func (p *parts) offerSplits() (hasOffered bool) {
 	for _, class := range p.pending.SplittableGangs() {
 		u := class.Head().Unit

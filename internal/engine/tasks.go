@@ -19,7 +19,7 @@ func (e *Engine) Submit(gang ...model.Task) error {
 	}
 	known := e.state.Jobs.Retain(e.state.Tasks.ByID[gang[0].ID], gang[0])
 	tasks := make([]*state.Task, len(gang))
-	for i, description := range gang {
+	for i, description := range shareClaims(gang) {
 		description.Gang = description.Gang || len(gang) > 1
 		tasks[i] = e.addTask(description)
 	}
@@ -94,7 +94,7 @@ func (p *parts) joinJob(u *pending.Unit, j *state.Job) {
 // Adopt reports a task that is on a node already, such as after a restart or a resize. It is counted whatever the
 // limits say. A task that is known already is replaced.
 func (e *Engine) Adopt(description model.Task, node string) error {
-	if err := e.state.CheckTotal(description.Spec.Request); err != nil {
+	if err := e.state.CheckTotal(description.Spec); err != nil {
 		return err
 	}
 	known := e.state.Jobs.Retain(e.state.Tasks.ByID[description.ID], description)
@@ -106,7 +106,7 @@ func (e *Engine) Adopt(description model.Task, node string) error {
 
 // Occupy is Adopt for another scheduler's task, which takes resources of its node but belongs to no queue.
 func (e *Engine) Occupy(id string, spec *model.Spec, node string) error {
-	if err := e.state.CheckTotal(spec.Request); err != nil {
+	if err := e.state.CheckTotal(spec); err != nil {
 		return err
 	}
 	e.state.Tasks.Occupy(e.addTask(model.Task{ID: id, Spec: spec}), node)

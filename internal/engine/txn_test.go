@@ -90,7 +90,7 @@ func (m *meddler) operateOnUnit(u *pending.Unit, n *state.Node) {
 	case kind == "charge":
 		txn.Charge(t, e.Shapes[0].Billing)
 	case kind == "assume":
-		txn.Assume(a)
+		txn.Assume(a, e.Shapes[0].Billing)
 	case n.ReservedBy == nil:
 		txn.Nominate(&state.Reservation{}, a)
 	}

@@ -138,7 +138,7 @@ func isSearchExact(p *preemptor) bool {
 	ways := math.Pow(float64(len(p.present)), float64(len(p.unit.members)-1))
 	isPlainGang := len(p.unit.members) <= maxMembers && ways <= maxWays && !p.hasRulesAnywhere() &&
 		len(p.policy.Pools) == 0
-	return (len(p.unit.members) == 1 || isPlainGang) && t.Topology.Key == "" &&
+	return (len(p.unit.members) == 1 || isPlainGang) && !p.unit.has(hasTopology) &&
 		!slices.ContainsFunc(p.plans, dependsOnOthers) && !slices.ContainsFunc(t.Spec.Rules, selectsItself)
 }
 
@@ -177,7 +177,7 @@ func legalVictims(p *preemptor, test victimTest) (legal victims) {
 			continue
 		}
 		isRival := func(other *task) bool {
-			couldStand := other.Spec.Driver || other.Gang && !t.Spec.Driver
+			couldStand := other.Spec.Driver || other.isEssential() && !t.Spec.Driver
 			isAlike := other.Spec == t.Spec && other.poolAssignment == t.poolAssignment &&
 				other.Started.Equal(t.Started)
 			return couldStand && (!isAlike || other.ID < t.ID)

@@ -143,12 +143,3 @@ func (c *cluster) staysSpread(t *task, rule affinity.Rule) constraint {
 		return in && counts[domain] <= maxCount
 	}
 }
-
-// meetsTopology reports whether a gang that requires one domain has one. Its nodes must be present.
-func meetsTopology(gang []assignment) bool {
-	request := gang[0].task.Topology
-	return request.Key == "" || request.Preferred || !slices.ContainsFunc(gang, func(a assignment) bool {
-		domain, labelled := a.node.traits.Labels[request.Key]
-		return !labelled || domain != gang[0].node.traits.Labels[request.Key]
-	})
-}

@@ -35,7 +35,7 @@ func (a *Auditor) checkLastResort(p *preemptor) {
 	strict := *p
 	strict.overshoots = false
 	hasWorkers := func(v victim) bool {
-		return v.isWholeJob() && slices.ContainsFunc(v.tasks, func(t *task) bool { return !t.Spec.Driver && !t.Gang })
+		return v.isWholeJob() && slices.ContainsFunc(v.tasks, func(t *task) bool { return !t.isEssential() })
 	}
 	var other victims
 	for vs := range a.bruteForce(&strict, func(victim) bool { return true }) {

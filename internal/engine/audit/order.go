@@ -66,12 +66,12 @@ func (a *Auditor) checkReservedInOrder() {
 	}
 	for _, r := range a.reservations[len(a.plans):] {
 		u := a.tasks[r.Tasks[0]].unit
-		if t := u.first(); u.class.spec == nil || t.Topology.Key != "" || len(t.Spec.Prefer) > 0 {
+		if t := u.first(); u.class.spec == nil || u.has(hasTopology) || len(t.Spec.Prefer) > 0 {
 			continue
 		}
 		for other := range a.backlog[u.class] {
 			t := other.first()
-			isAlike := t.Topology.Key == "" && t.Replacement == u.first().Replacement && t.Gang == u.first().Gang
+			isAlike := !hasTopology(t) && t.Replacement == u.first().Replacement && t.Gang == u.first().Gang
 			if isAlike && a.isQueued(other) && isPlainlyAhead(a.ledger, other, u) && !a.hasReservation(other) {
 				a.failf(nothingStarves, "%s has a reservation, and not %s, which is ahead of it", r.Tasks[0], t.ID)
 			}
@@ -128,7 +128,7 @@ func (a *Auditor) isStarvedBy(started *task, u *unit) bool {
 	t, n := u.first(), started.node
 	isAhead := t.Created.Before(started.job.submitted) && t.Priority >= started.Priority &&
 		started.RunTime == 0 && t.Created.Before(a.stall.since.Add(stallTimeout/2))
-	isPlain := len(t.Spec.Rules)+len(t.Spec.Prefer) == 0 && t.Topology.Key == "" && a.isQueued(u)
+	isPlain := len(t.Spec.Rules)+len(t.Spec.Prefer) == 0 && !u.has(hasTopology) && a.isQueued(u)
 	if !isAhead || !isPlain || !t.suits(n, anyNode) || !n.capacity.covers(t.request) {
 		return false
 	}

@@ -20,7 +20,7 @@ func (a *Auditor) checkCancelled(cancelled []model.Cancellation) {
 	// A trial sees neither a job's lifetime, nor the domain that a gang's running members have tied it to.
 	for _, p := range slices.Clone(a.plans) {
 		i := slices.Index(ids, p.id())
-		if i >= 0 && (a.isExpired(p.unit.job()) || p.assignments[0].task.Topology.Key != "") {
+		if i >= 0 && (a.isExpired(p.unit.job()) || p.unit.has(hasTopology)) {
 			a.cancel(p)
 			ids = without(ids, i)
 		}

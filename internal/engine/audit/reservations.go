@@ -95,7 +95,7 @@ func (a *Auditor) checkNothingIdles() {
 	free := newUnreserved(a.ledger, a.reservations)
 	for _, units := range a.backlog {
 		for u := range units {
-			if !a.isQueued(u) || u.first().Topology.Key != "" {
+			if !a.isQueued(u) || u.has(hasTopology) {
 				continue
 			}
 			check(u, free)
@@ -127,9 +127,8 @@ func newUnreserved(l *ledger, reservations []model.Reservation) *unreserved {
 // couldStart reports whether a unit is sure to fit. It is false where the engine's search is not exact: for a gang with
 // rules between tasks, with a topology request, or with rules that concern a reserved task.
 func (f *unreserved) couldStart(u *unit) bool {
-	t := u.first()
 	hasRules := func(t *task) bool { return slices.ContainsFunc(t.Spec.Rules, affinity.Rule.Demands) }
-	if len(u.members) > 1 && u.has(hasRules) || t.Topology.Key != "" || u.has(f.hasRulesWithReserved) {
+	if len(u.members) > 1 && u.has(hasRules) || u.has(hasTopology) || u.has(f.hasRulesWithReserved) {
 		return false
 	}
 	isAdmitted := func() bool { return len(dynamicRefusals(f.ledger, u, false, f.reservations...)) == 0 }

@@ -78,9 +78,7 @@ func (a *Auditor) checkUnitPlacement(u *unit, starts []model.Start) {
 			a.assignPool(t, n)
 		}
 	}
-	if len(gang) > 0 && !meetsTopology(gang) {
-		a.failf(limitsHold, "%s was started across domains", u.first().ID)
-	}
+	a.checkTopology(u, gang)
 }
 
 // assignPool gives a task the pool of the node that a start or a plan puts it on.

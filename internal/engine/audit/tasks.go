@@ -38,6 +38,9 @@ func (t *task) hasRule(kinds ...affinity.Kind) bool {
 // dependsOnOthers reports whether the end of another task can keep a task from its node.
 func (t *task) dependsOnOthers() bool { return t.hasRule(affinity.Affinity, affinity.Spread) }
 
+// isEssential reports whether a task's job is evicted with it.
+func (t *task) isEssential() bool { return t.Spec.Driver || t.Gang && !t.Separable }
+
 func (t *task) isDaemon() bool { return t.Spec.Daemon }
 
 func (t *task) isBorrower() bool { return t.borrowed }

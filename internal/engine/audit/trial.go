@@ -89,7 +89,7 @@ func (tr *trial) start(p *plan) bool {
 		}
 		tr.place(a)
 	}
-	if !meetsTopology(p.assignments) {
+	if _, isMet := l.requiredDomains(p.assignments); !isMet {
 		tr.rollbackTo(savepoint)
 		return false
 	}

@@ -32,7 +32,7 @@ func victimOf(l *ledger, first *task) victim {
 
 func (v victim) String() string { return v.first.ID }
 
-func (v victim) isWholeJob() bool { return v.first.Spec.Driver || v.first.Gang }
+func (v victim) isWholeJob() bool { return v.first.isEssential() }
 
 // counted returns a victim's first task's charge, or in an overshoot nothing, with one unit of each other resource that
 // the victim uses.

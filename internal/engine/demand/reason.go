@@ -76,10 +76,8 @@ func (d *Demand) reasonOfEntry(e *pending.Entry) model.Reason {
 		return model.Reason{Kind: model.AwaitingLocality}
 	case first.Daemon:
 		return model.Reason{Kind: model.OwnNodeBusy}
-	case first.Topology.IsRequired():
-		return model.Reason{Kind: model.NoNodesForGang, Detail: first.Topology.Key}
-	case len(c.Shapes) > 1:
-		return model.Reason{Kind: model.NoNodesForGang}
+	case c.Required != "" || len(c.Shapes) > 1:
+		return model.Reason{Kind: model.NoNodesForGang, Detail: c.Required}
 	}
 	return model.Reason{Kind: model.NoNode}
 }
@@ -102,7 +100,7 @@ func (d *Demand) poolsSuit(e *pending.Entry) bool {
 // the pool, or its leaf has a guarantee or a maximum there of something that it asks for.
 func (d *Demand) awaitsFirstNode(e *pending.Entry, s *fit.Shape) bool {
 	leaf := e.Job().Queue
-	namesPools := !slices.ContainsFunc(e.Entries[0].Pools, func(p state.PoolAssignment) bool { return p.Name == "" })
+	namesPools := !slices.ContainsFunc(e.Entries[0].Flavors, func(f state.Flavor) bool { return f.Pool.Name == "" })
 	quota := leaf.Guarantee.Vector().Add(leaf.Maximum.Vector())
 	for id := range s.Charge.All() {
 		isEmptyPool := d.state.Names.Pool(id) != "" && !d.state.UsesPoolOf(d.state.Capacity, id)

@@ -7,6 +7,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -16,7 +17,23 @@ import (
 // Arrangement is a way to go about placing a unit's members. The zero Arrangement is the usual way.
 type Arrangement struct {
 	order []int         // of the members, or nil for their own
+	ranks []int         // by member, its place in that order
 	nodes []*state.Node // by member, or nil if each is to take its best node
+}
+
+func (a Arrangement) rank(member int) int {
+	if a.ranks == nil {
+		return member
+	}
+	return a.ranks[member]
+}
+
+// sorted returns some members, which are in their own order, in the arrangement's.
+func (a Arrangement) sorted(members []int) []int {
+	if a.ranks == nil {
+		return members
+	}
+	return slices.SortedFunc(slices.Values(members), func(x, y int) int { return cmp.Compare(a.ranks[x], a.ranks[y]) })
 }
 
 // DomainOf returns the nodes among which a member is to choose.
@@ -30,10 +47,18 @@ func (a Arrangement) DomainOf(member int, usual Domain) Domain {
 // PlaceEach calls place for the members of a unit until it has succeeded for each, and reports whether it has. A member
 // that finds no node is tried again after the others, which it may have affinity to.
 func (n *Need) PlaceEach(a Arrangement, place func(member int) bool) bool {
+	return n.placeSome(a, nil, place)
+}
+
+// placeSome is PlaceEach for some members in a given order, or with nil for all.
+func (n *Need) placeSome(a Arrangement, members []int, place func(member int) bool) bool {
+	if members == nil {
+		members = a.order
+	}
 	var left []int
-	for i := range n.Shapes {
-		if a.order != nil {
-			i = a.order[i]
+	for i := range cmp.Or(len(members), len(n.Shapes)) {
+		if members != nil {
+			i = members[i]
 		}
 		if place(i) {
 			continue
@@ -141,13 +166,11 @@ func (a *Arranger) binFor(n *state.Node, offer Offer) (b *bin) {
 func (r *role) repels(other *role) bool {
 	return slices.ContainsFunc(r.spec.Rules, func(rule affinity.Rule) bool {
 		keepsApart := rule.Kind == affinity.AntiAffinity || rule.Kind == affinity.Exclusive
-		isByNode := rule.Key == "" || rule.Key == hostnameLabel
+		// A rule on any other label may not apply to a node.
+		isByNode := rule.Key == "" || rule.Key == policy.HostnameLabel
 		return keepsApart && isByNode && rule.Selector.Matches(other.spec.Traits)
 	})
 }
-
-// hostnameLabel has a value on every node of a Kubernetes cluster. A rule on any other label may not apply to a node.
-const hostnameLabel = "kubernetes.io/hostname"
 
 // Arrangements yields the members with the fewest nodes first, each on its best node, and then a matching of the
 // members to nodes.
@@ -159,10 +182,14 @@ func (a *Arranger) Arrangements(yield func(Arrangement) bool) {
 	for _, r := range a.roles {
 		order = append(order, r.members...)
 	}
-	if !slices.IsSorted(order) && !yield(Arrangement{order: order}) {
+	ranks := make([]int, len(order))
+	for rank, member := range order {
+		ranks[member] = rank
+	}
+	if !slices.IsSorted(order) && !yield(Arrangement{order, ranks, nil}) {
 		return
 	}
 	if nodes := a.match(); nodes != nil {
-		yield(Arrangement{order, nodes})
+		yield(Arrangement{order, ranks, nodes})
 	}
 }

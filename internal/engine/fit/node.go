@@ -44,9 +44,9 @@ func CheckNode(s *Shape, n *state.Node, when state.When) model.Reason {
 		return model.Reason{Kind: ruleReasons[kind], Detail: key}
 	}
 	if when == state.Current && s.Checks.BreaksReservation(n.Slot) {
-		return cmp.Or(s.CheckClaims(n), model.Reason{Kind: model.BreaksReservation})
+		return cmp.Or(s.CheckClaims(n, nil), model.Reason{Kind: model.BreaksReservation})
 	}
-	return s.CheckClaims(n)
+	return s.checkClaimsAt(n, when)
 }
 
 // checkTraits is the part of CheckNode that no task's end can change.
@@ -74,16 +74,6 @@ func (s *Shape) FitsFree(n *state.Node, when state.When) bool {
 		return resource.Fits(&s.Request, &n.FreeProjected)
 	}
 	return resource.Fits(&s.Request, &n.Free)
-}
-
-// CheckClaims is the part of CheckNode that concerns volumes and devices.
-func (s *Shape) CheckClaims(n *state.Node) model.Reason {
-	if s.claims != nil {
-		if answer := s.claims.Refuses(n.Name); answer != "" {
-			return model.Reason{Kind: model.UnmetClaims, Detail: answer}
-		}
-	}
-	return model.Reason{}
 }
 
 // Suits reports whether a node would take the shape if it were empty.

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -25,17 +26,20 @@ type Shape struct {
 	Request resource.Vector
 
 	state.Billing
-	Topology Topology
-	Checks   affinity.Checks
+	Checks affinity.Checks
 	// Tasks that differ in these get the same nodes, but are not counted alike, or do not preempt alike.
 	Driver, Daemon, MayPreempt bool
 
-	filter   *cachedFilter
-	prefer   []preference
-	locality Locality
-	claims   model.Claims
-	service  *state.Service
+	hasTopology bool
+	required    string // the widest label
+	filter      *cachedFilter
+	prefer      []preference
+	locality    Locality
+	claims      model.Claims
+	surcharge   resource.Vector
+	service     *state.Service
 
+	shapes *Shapes
 	key    string
 	needs  int // that have the shape
 	places state.Cached[int]
@@ -49,7 +53,11 @@ type preference struct {
 
 // Shapes is the shapes that some waiting task has, and their filters.
 type Shapes struct {
+	// Unknowns counts the times that a node's answer to some claims was not known yet.
+	Unknowns int
+
 	cluster *state.Cluster
+	tasks   *state.Tasks
 	ids     side.IDs
 	byKey   map[string]*Shape
 	filters map[string]*cachedFilter
@@ -60,24 +68,24 @@ type Shapes struct {
 // HasDaemons reports whether some shape is a daemon's.
 func (ss *Shapes) HasDaemons() bool { return ss.daemons > 0 }
 
-// ShapeOf returns a task's shape in a pool. The caller must put a new shape into a [Need], or it is never dropped.
-func (ss *Shapes) ShapeOf(t *state.Task, pool state.PoolAssignment, topology Topology, locality Locality) *Shape {
-	checks, locality := t.Member.Checks(), locality.of(t)
-	ss.key = append(checks.AppendKey(ss.key[:0]), byte(locality))
-	ss.key = appendTaskKey(ss.key, t)
-	if pool != (state.PoolAssignment{}) || topology.Key != "" {
+// ShapeOf returns a task's shape in a flavor. The caller must put a new shape into a [Need], or it is never dropped.
+func (ss *Shapes) ShapeOf(t *state.Task, flavor state.Flavor, locality Locality) *Shape {
+	checks, locality, option, pool := t.Member.Checks(), locality.of(t), t.OptionAt(flavor.Option), flavor.Pool
+	ss.key = append(checks.AppendKey(ss.key[:0]), byte(locality), byte(flavor.Option))
+	ss.key = appendTaskKey(appendOptionKey(ss.key, option), t)
+	if pool != (state.PoolAssignment{}) {
 		ss.key = fmt.Appendf(ss.key, "%q%t%t", pool.Name, pool.Separate, pool.Borrowed)
-		ss.key = fmt.Appendf(ss.key, "%q%t%q%t", topology.Key, topology.Preferred, topology.domain, topology.anchored)
 	}
 	if s := ss.byKey[string(ss.key)]; s != nil {
 		return s
 	}
 	s := &Shape{
-		ID: ss.ids.New(), Seq: ss.cluster.NextSeq(), key: string(ss.key),
-		Request: t.Spec.Request, Topology: topology, Checks: checks,
-		Billing: state.Billing{Pool: pool, Charge: new(ss.cluster.InAccounts(t.Spec.Request, pool))},
+		ID: ss.ids.New(), Seq: ss.cluster.NextSeq(), shapes: ss, key: string(ss.key),
+		Request: option.Spec.Request, surcharge: option.Spec.Surcharge, Checks: checks,
+		Billing: state.Billing{Flavor: flavor, Charge: new(ss.cluster.ChargeOf(option.Spec, pool))},
 		Driver:  t.Spec.Driver, Daemon: t.Spec.Daemon, MayPreempt: !t.Spec.NeverEvicts,
-		filter: ss.useFilter(t.Spec.Filter), locality: locality, claims: t.Claims, service: t.Service,
+		filter: ss.useFilter(t.Spec.Filter), locality: locality, claims: option.Claims, service: t.Service,
+		hasTopology: len(t.Topology) > 0, required: t.Topology.Required(),
 	}
 	for _, p := range t.Spec.Prefer {
 		s.prefer = append(s.prefer, preference{ss.useFilter(p.Filter), p.Weight, p.Rack})
@@ -89,17 +97,26 @@ func (ss *Shapes) ShapeOf(t *state.Task, pool state.PoolAssignment, topology Top
 	return s
 }
 
-// appendTaskKey appends bytes that are the same exactly for alike tasks, and are no prefix of another task's.
+// appendOptionKey appends bytes that are the same exactly for alike options, and are no prefix of another option's.
+func appendOptionKey(key []byte, option model.Option) []byte {
+	key = option.Spec.Surcharge.AppendKey(option.Spec.Request.AppendKey(key))
+	if option.Claims != nil {
+		key = strconv.AppendQuote(append(key, 'c'), option.Claims.Key())
+	}
+	return append(key, 0)
+}
+
+// appendTaskKey does the same for the rest of a task.
 func appendTaskKey(key []byte, t *state.Task) []byte {
-	key = appendFilterKey(t.Spec.Request.AppendKey(key), t.Spec.Filter)
+	key = appendFilterKey(key, t.Spec.Filter)
 	key = appendIf(key, 'd', t.Spec.Driver)
 	key = appendIf(key, 'D', t.Spec.Daemon)
 	key = appendIf(key, 'e', !t.Spec.NeverEvicts)
-	if t.Claims != nil {
-		key = strconv.AppendQuote(append(key, 'c'), t.Claims.Key())
-	}
 	if t.Service != nil {
 		key = strconv.AppendQuote(append(key, 's'), t.Spec.Service)
+	}
+	for _, g := range t.Topology {
+		key = strconv.AppendQuote(strconv.AppendQuote(append(key, 't'), g.Required), g.Preferred)
 	}
 	for _, p := range t.Spec.Prefer {
 		key = append(appendIf(key, 'r', p.Rack), 'p')
@@ -131,6 +148,9 @@ type Need struct {
 	Ask     Ask
 	// Borrows is set if some task is in a pool that is only lent to its queue.
 	Borrows bool
+	// HasTopology is set if some task is in a group, and Required is a label that one of the groups requires, if any.
+	HasTopology bool
+	Required    string
 }
 
 // Ask is what some tasks would add to their accounts.
@@ -151,8 +171,9 @@ func NewNeed(shapes []*Shape) *Need {
 		}
 		n.Request = n.Request.Add(s.Request)
 		n.Ask.Add(use)
-		n.Ask.Largest = n.Ask.Largest.Max(s.Request)
+		n.Ask.Largest = n.Ask.Largest.Max(s.Request.Add(s.surcharge))
 		n.Borrows = n.Borrows || s.Pool.Borrowed
+		n.HasTopology, n.Required = n.HasTopology || s.hasTopology, cmp.Or(n.Required, s.required)
 	}
 	return n
 }
@@ -180,15 +201,10 @@ func (ss *Shapes) Release(n *Need) {
 }
 
 // IsGang holds if a look at one shape's best node cannot tell whether the nodes take the tasks.
-func (n *Need) IsGang() bool { return len(n.Shapes) > 1 || n.Shapes[0].Topology.Key != "" }
-
-// HasClaims reports whether some task needs volumes or devices.
-func (n *Need) HasClaims() bool {
-	return slices.ContainsFunc(n.Shapes, func(s *Shape) bool { return s.claims != nil })
-}
+func (n *Need) IsGang() bool { return len(n.Shapes) > 1 || n.HasTopology }
 
 // IsOrderSensitive reports whether one member's node can be what keeps the others out. Alike members without rules
-// between tasks fit or do not, wherever the first members go.
+// between tasks fit or do not, wherever the first members go, and so do equal parts.
 func (n *Need) IsOrderSensitive() bool {
 	return len(n.Shapes) > 1 &&
 		slices.ContainsFunc(n.Shapes, func(s *Shape) bool { return s != n.Shapes[0] || len(s.Checks) > 0 })

@@ -33,11 +33,16 @@ type Task struct {
 	Spec     *Spec
 	// Claims is nil if the task has none, and for a task that is adopted.
 	Claims Claims
+	// Fallbacks is the options that a waiting task has besides its spec and its claims, in falling order of preference.
+	Fallbacks []Option
 	// Gang is set for a task that its job cannot run without. The engine sets it for tasks that are submitted together.
 	Gang bool
-	// Topology and Timeout are the same for all members of a gang.
-	Topology TopologyRequest
-	// Timeout, unless it is 0, is how long a gang waits from when some of it first fits the nodes.
+	// Separable is set for a member of a gang that may be evicted without the rest of its job.
+	Separable bool
+	// Topology counts for an adopted task too, since the later tasks of its groups join it.
+	Topology Topology
+	// Timeout, unless it is 0, is how long a gang waits from when some of it first fits the nodes. It is the same for
+	// all members.
 	Timeout time.Duration
 	// Replacement is set for a task that takes the place of a placeholder, or of a member of a gang that has started.
 	// It is tried once whatever the dynamic limits and the reservations say, and first on ReplacementNode if that is
@@ -61,21 +66,13 @@ type Task struct {
 	NeedsNode bool
 }
 
-// TopologyRequest asks that a gang be within one domain of nodes. If some members are placed, that is their domain.
-type TopologyRequest struct {
-	// Key is the node label whose values are the domains. If it is empty, nothing is asked.
-	Key string
-	// Preferred lets the gang start across domains when no single domain can take it.
-	Preferred bool
-}
-
-// IsRequired reports whether the gang must wait for a single domain.
-func (r TopologyRequest) IsRequired() bool { return r.Key != "" && !r.Preferred }
-
 // Spec is what a task needs of a node, and how it looks to other tasks' rules.
 // Alike tasks may share a spec. It is not changed once handed over.
 type Spec struct {
 	Request resource.Vector
+	// Surcharge is what its accounts are charged besides, and its node is not, such as devices that many nodes reach.
+	Surcharge    resource.Vector
+	SharedClaims []SharedClaim
 	// Filter says which nodes can take the task at all. Nil means all.
 	Filter Filter
 	// Confinement is what the filter says of single node labels, by which pools are told apart. It may be nil.
@@ -116,22 +113,6 @@ type Filter interface {
 	Refuses(node affinity.Traits) string
 	// Aversion counts the reasons for taking a node only as a last resort, such as soft taints.
 	Aversion(node affinity.Traits) int
-}
-
-// Claims is the volumes and devices that one waiting task needs besides its request. Which nodes can provide them
-// changes as other tasks take theirs, so they are taken and released inside the engine's transaction. The engine
-// does not know which task's end would free any, so it neither evicts nor reserves for them.
-//
-// No method may block. A host that does not know the answer yet refuses, and tells the engine when it knows.
-type Claims interface {
-	// Key is equal only for tasks that get the same answers.
-	Key() string
-	// Refuses is [Filter.Refuses] for any task with this key that has not taken its own claims. It outlasts the task.
-	Refuses(node string) string
-	// Take reserves the volumes and devices on a node, for a start or a plan.
-	Take(node string)
-	// Release undoes Take, if the task does not run there after all.
-	Release()
 }
 
 // Budget is the state of a disruption budget: how many of its tasks may be evicted, and how many were healthy when

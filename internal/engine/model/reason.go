@@ -90,7 +90,7 @@ type PreemptionFailure uint8
 const (
 	NoVictims          PreemptionFailure = iota + 1 // no set of legal victims would let it start
 	NoGangVictims                                   // no set was found for its gang, but the search was not complete
-	NoVictimsForClaims                              // no set is on the nodes that can meet its claims
+	NoVictimsForClaims                              // no set would give it its volumes and devices too
 	SearchLimit                                     // no set was found within MaxBacktracks
 	RoundLimit                                      // the round's evictions are used up
 	DryRun                                          // a set was found, but the policy asks for a dry run

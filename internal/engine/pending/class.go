@@ -11,14 +11,14 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/state"
 )
 
-// Entry is a unit that is queued for one choice of pools. Without pools, each unit has one entry.
+// Entry is a unit that is queued for one choice of flavors. Without pools or fallbacks, each unit has one entry.
 type Entry struct {
 	*Unit
 	*fit.Need
-	// Pools has the pool of each task, or is nil.
-	Pools []state.PoolAssignment
-	Batch *Batch
-	// Spans is set if the entry splits alike members over pools.
+	// Flavors has the flavor of each task, or is nil if the unit has no choice.
+	Flavors []state.Flavor
+	Batch   *Batch
+	// Spans is set if the entry splits alike members over flavors.
 	Spans bool
 
 	item      heap.Item[*Entry]  // in its batch
@@ -33,12 +33,12 @@ func (e *Entry) Compare(other *Entry) int {
 	return cmp.Or(e.Batch.order.key.Compare(&other.Batch.order.key), e.item.Key.Compare(&other.item.Key))
 }
 
-// Successor returns the entry for the same pools that the unit has since it was queued anew, or nil.
-func (e *Entry) Successor() *Entry { return e.entryFor(e.Pools) }
+// Successor returns the entry for the same flavors that the unit has since it was queued anew, or nil.
+func (e *Entry) Successor() *Entry { return e.entryFor(e.Flavors) }
 
-func (u *Unit) entryFor(pools []state.PoolAssignment) *Entry {
+func (u *Unit) entryFor(flavors []state.Flavor) *Entry {
 	for _, e := range u.Entries {
-		if slices.Equal(e.Pools, pools) {
+		if slices.Equal(e.Flavors, flavors) {
 			return e
 		}
 	}
@@ -75,7 +75,9 @@ type ClassKey struct {
 	Choice int
 
 	first *fit.Shape
-	rest  string // the shapes of a gang's other members
+	rest  string // the shapes of a gang's other members, and its groups
+	// job is set if where the entries may start depends on where their job's other tasks are.
+	job *state.Job
 }
 
 // CheckLimits asks the check's first half about any entry of the class.

@@ -19,8 +19,11 @@ func (p *Pending) Enqueue(u *Unit) {
 		return
 	}
 	p.setLocality(u)
-	for _, pools := range p.poolChoices(u) {
-		p.addEntry(u, pools)
+	for _, t := range u.Tasks {
+		t.ForgetOption()
+	}
+	for _, flavors := range p.flavorChoices(u) {
+		p.addEntry(u, flavors)
 	}
 	if !u.IsQueued() {
 		return
@@ -59,6 +62,12 @@ func (p *Pending) countQueued(u *Unit, delta int) {
 	if c.IsReplacement {
 		p.replacements += delta
 	}
+	if c.HasTopology {
+		p.withTopology += delta
+	}
+	if slices.ContainsFunc(u.Tasks, hasFallbacks) {
+		p.withFallbacks += delta
+	}
 }
 
 // QueuedUnitsOf returns the queued units of some jobs. It sorts the jobs, which may repeat.
@@ -80,9 +89,9 @@ func (p *Pending) QueuedUnitsOf(jobs []*state.Job) (units []*Unit) {
 	return units
 }
 
-func (p *Pending) addEntry(u *Unit, pools []state.PoolAssignment) *Entry {
-	c := p.classOf(u, pools)
-	e := &Entry{Unit: u, Need: c.Need, Pools: pools, Batch: p.batchOf(u.Job(), c)}
+func (p *Pending) addEntry(u *Unit, flavors []state.Flavor) *Entry {
+	c := p.classOf(u, flavors)
+	e := &Entry{Unit: u, Need: c.Need, Flavors: flavors, Batch: p.batchOf(u.Job(), c)}
 	u.Entries = append(u.Entries, e)
 	e.item.Value, e.item.Key = e, unitKey(u)
 	e.Batch.Entries.Push(&e.item)
@@ -155,8 +164,8 @@ func (p *Pending) batchOf(j *state.Job, c *Class) *Batch {
 }
 
 // classOf is for the next of a unit's entries.
-func (p *Pending) classOf(u *Unit, pools []state.PoolAssignment) *Class {
-	j, shapes := u.Job(), p.ShapesOf(u, pools, fit.TopologyOf(u.Tasks[0]))
+func (p *Pending) classOf(u *Unit, flavors []state.Flavor) *Class {
+	j, shapes := u.Job(), p.ShapesOf(u, flavors)
 	var rest []byte
 	for _, s := range shapes[1:] {
 		rest = binary.AppendVarint(rest, s.Seq)
@@ -165,6 +174,7 @@ func (p *Pending) classOf(u *Unit, pools []state.PoolAssignment) *Class {
 		Path: j.AccountPath, NeedsAdmission: !j.IsAdmitted && j.AccountPath.CapsJobs(),
 		IsReplacement: u.Tasks[0].Replacement, Choice: len(u.Entries), first: shapes[0], rest: string(rest),
 	}
+	key.addGroups(u)
 	if c := p.Classes[key]; c != nil {
 		return c
 	}
@@ -176,15 +186,15 @@ func (p *Pending) classOf(u *Unit, pools []state.PoolAssignment) *Class {
 	return c
 }
 
-// ShapesOf returns the shapes that a unit's tasks have in some pools.
-func (p *Pending) ShapesOf(u *Unit, pools []state.PoolAssignment, topology fit.Topology) []*fit.Shape {
+// ShapesOf returns the shapes that a unit's tasks have in some flavors.
+func (p *Pending) ShapesOf(u *Unit, flavors []state.Flavor) []*fit.Shape {
 	shapes := make([]*fit.Shape, len(u.Tasks))
 	for i, t := range u.Tasks {
-		var pool state.PoolAssignment
-		if pools != nil {
-			pool = pools[i]
+		var flavor state.Flavor
+		if flavors != nil {
+			flavor = flavors[i]
 		}
-		shapes[i] = p.judge.ShapeOf(t, pool, topology, u.locality)
+		shapes[i] = p.judge.ShapeOf(t, flavor, u.locality)
 	}
 	return shapes
 }

@@ -1,6 +1,6 @@
 // Package pending knows whose turn it is.
 //
-// Waiting tasks form units, and a unit is queued once for each choice of pools. Entries that get the same answer from
+// Waiting tasks form units, and a unit is queued once for each choice of flavors. Entries that get the same answer from
 // the check form a class, so that the cost of a backlog grows with its classes and not with its tasks. [Order] ranks
 // the classes that are worth trying, and [Blocked] keeps the others until something happens that can help them.
 package pending
@@ -34,6 +34,7 @@ type Pending struct {
 	timers                      heap.Heap[*Unit] // when a backoff or a locality delay ends
 	failedStarts                side.Table[int]  // by task
 	replacements                int              // that are queued
+	withTopology, withFallbacks int              // likewise
 	splitsGeneration            uint64           // of the nodes, when gangs were last split over pools
 }
 

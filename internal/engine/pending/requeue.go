@@ -67,7 +67,7 @@ func (b *Blocked) RequeueHelped() {
 	}
 	b.answersChanged = false
 	for _, item := range slices.Clone(b.onNodes) {
-		if c := item.Value; c.Shapes[0].Topology.Key != "" || c.HasClaims() {
+		if c := item.Value; c.HasTopology || c.HasClaims() {
 			b.requeue(c)
 		}
 	}

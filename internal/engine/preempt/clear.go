@@ -24,6 +24,9 @@ type goal struct {
 // obstacle asks the check what will be in the way of a goal once the selected victims have gone.
 func (s *search) obstacle(g goal) fit.Refusal {
 	s.work++
+	if t := s.remainingSharer(); t != nil {
+		return fit.Refusal{Reason: model.Reason{Kind: stillShared, Detail: t.ID}}
+	}
 	if g.node != nil {
 		if reason := fit.CheckNode(g.shape, g.node, state.Projected); reason.Refuses() {
 			return fit.Refusal{Reason: reason}
@@ -111,7 +114,7 @@ func (s *search) clearWay(g goal, last shortfall) bool {
 		s.deselectFrom(len(s.selected) - 1)
 		s.work += len(helpers)
 		for _, other := range helpers {
-			if !other.isRuledOut && (other == v || s.areAlike(v, other, isLimit)) {
+			if !other.isRuledOut && (other == v || s.areAlike(g, v, other, isLimit)) {
 				other.isRuledOut = true
 				ruledOut = append(ruledOut, other)
 			}
@@ -160,6 +163,10 @@ func (s *search) helpers(g goal, obstacle fit.Refusal) ([]*victim, shortfall) {
 		return s.victims.in(a), shortfall{id: id, amount: missing.Get(id), account: a}
 	case model.AntiAffinity, model.Repelled, model.Exclusive, model.Spread:
 		return s.helpersWithRule(g, obstacle.Kind), shortfall{}
+	case model.UnmetClaims:
+		return s.helpersWithDevices(g), shortfall{}
+	case stillShared:
+		return s.victims.taking(s.state.Tasks.ByID[obstacle.Detail]), shortfall{}
 	}
 	return nil, shortfall{}
 }
@@ -175,14 +182,7 @@ func (s *search) helpersWithRule(g goal, kind model.ReasonKind) (helpers []*vict
 		inTheWay = []*state.Task{slices.MinFunc(inTheWay, state.ByArrival)}
 	}
 	for _, t := range inTheWay {
-		if !t.IsPlaced() || t.IsTerminating() {
-			continue
-		}
-		for _, v := range s.victims.on(t.Node) {
-			if v.first == t || v.isWhole && v.job() == t.Job {
-				helpers = append(helpers, v)
-			}
-		}
+		helpers = append(helpers, s.victims.taking(t)...)
 	}
 	return helpers
 }
@@ -238,11 +238,12 @@ func (s *search) isExcluded(v *victim) bool {
 }
 
 // areAlike reports whether one victim would fail wherever another has.
-func (s *search) areAlike(a, b *victim, onAnyNode bool) bool {
+func (s *search) areAlike(g goal, a, b *victim, onAnyNode bool) bool {
 	x, y := a.first, b.first
 	return !a.isWhole && !b.isWhole && s.outranks(a) == s.outranks(b) && x.IsLingering() == y.IsLingering() &&
 		x.Job.AccountPath == y.Job.AccountPath && (x.Job == y.Job || !s.Policy.Preemption.PerJob) &&
 		x.Spec.Request.Equal(y.Spec.Request) && x.Pool == y.Pool && x.Member.Alike(&y.Member) &&
 		(!s.exclusions.mindsBudgets() || slices.Equal(x.Budgets, y.Budgets)) &&
-		(x.Node == y.Node || onAnyNode && !x.Member.Concerned())
+		(x.Node == y.Node || onAnyNode && !x.Member.Concerned()) &&
+		x.Spec.Surcharge.Equal(y.Spec.Surcharge) && !differInDevices(g, x, y)
 }

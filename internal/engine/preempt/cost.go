@@ -127,7 +127,7 @@ func shareLost(c *state.Cluster, t *state.Task) float64 {
 	case t.IsLingering():
 		return 0
 	case t.Pool.Borrowed:
-		return c.OfCluster(nil).Share(c.InAccounts(t.Spec.Request, t.Pool.Owned()))
+		return c.OfCluster(nil).Share(c.ChargeOf(t.Spec, t.Pool.Owned()))
 	}
 	return c.OfCluster(nil).Share(*t.Charge)
 }

@@ -24,8 +24,8 @@ func (p *Planner) trimIfDue(q *state.Queue) *Proposal {
 	p.prepare()
 	c := &candidate{entitlements: p.entitlements, leaf: q, fence: q, asks: excessOf(q), lacks: excessOf(q)}
 	c.rule = maximumRule
-	t := trim{newSelection(c), map[*state.Queue][]*victim{}}
-	for _, v := range findVictims(c, p.only).in(&q.Account) {
+	t := trim{newSelection(c), findVictims(c, p.only), map[*state.Queue][]*victim{}}
+	for _, v := range t.victims.in(&q.Account) {
 		t.byLeaf[v.job().Queue] = append(t.byLeaf[v.job().Queue], v)
 	}
 	return t.run()
@@ -40,7 +40,8 @@ func excessOf(q *state.Queue) resource.Vector {
 // victims of one tier it takes from the leaf that is furthest above its guarantee, which spreads the loss.
 type trim struct {
 	selection
-	byLeaf map[*state.Queue][]*victim // the cheapest first
+	victims *victims
+	byLeaf  map[*state.Queue][]*victim // the cheapest first
 }
 
 func (t *trim) run() *Proposal {
@@ -50,14 +51,17 @@ func (t *trim) run() *Proposal {
 		if v == nil {
 			break
 		}
+		before := len(t.selected)
 		t.add(v)
-		if t.Affinity.Broken() > 0 {
-			t.deselectFrom(len(t.selected) - 1)
+		if !t.addSharers(t.victims) || t.Affinity.Broken() > 0 {
+			t.deselectFrom(before)
 			v.isRuledOut = true
 		}
 	}
 	left := excessOf(q)
-	t.reprieve(0, func() bool { return left.Covers(excessOf(q)) && t.Affinity.Broken() == 0 })
+	t.reprieve(0, func() bool {
+		return left.Covers(excessOf(q)) && t.Affinity.Broken() == 0 && t.remainingSharer() == nil
+	})
 	if len(t.selected) == 0 {
 		t.state.Txn.Rollback(start)
 		return nil

@@ -92,33 +92,57 @@ func (s *search) isAvailable(v *victim) bool {
 	return !isProtected
 }
 
-// assignMembers keeps the first member off some nodes. It selects the victims for the limits with the last member, when
-// the other members' victims count toward them.
+// assignMembers keeps the first member off some nodes.
 func (s *search) assignMembers(
 	e *pending.Entry, arrangement fit.Arrangement, barred []*state.Node,
 ) (assignments []state.Assignment, found bool) {
-	found = e.PlaceEach(arrangement, func(i int) bool {
-		g, only := goal{shape: e.Shapes[i]}, arrangement.DomainOf(i, nil)
-		if len(assignments) == len(e.Shapes)-1 {
-			g.entry = e
-		}
-		if len(assignments) == 0 && len(barred) > 0 {
-			isBarred := func(n *state.Node) bool { return slices.Contains(barred, n) }
-			only = slices.DeleteFunc(slices.Clone(s.judge.NodesIn(s.domain)), isBarred)
-		}
-		n := s.findNode(g, only)
-		if n == nil {
-			return false
-		}
-		a := state.Assignment{Task: e.Tasks[i], Member: i, Node: n, Order: s.NextSeq()}
-		s.state.Txn.Assume(a)
-		assignments = append(assignments, a)
-		return true
-	})
-	for _, a := range assignments {
-		s.state.Txn.Undo(a.Task)
-	}
+	a := assigning{search: s, entry: e, arrangement: arrangement, barred: barred}
+	found = a.assignGroup(s.group)
+	assignments = a.assignments
+	a.unassignFrom(0)
 	return assignments, found
+}
+
+// assigning is one try to find nodes for all members of a unit. Those that have one are assumed there.
+type assigning struct {
+	*search
+	entry       *pending.Entry
+	arrangement fit.Arrangement
+	barred      []*state.Node
+	assignments []state.Assignment
+}
+
+func (a *assigning) assignGroup(g *fit.Group) bool {
+	return g.PlaceEach(a.arrangement, a.assignMember, a.assignPart)
+}
+
+// assignMember selects the victims for the limits with the last member, when the other members' victims count toward
+// them.
+func (a *assigning) assignMember(i int) bool {
+	e := a.entry
+	g, only := goal{shape: e.Shapes[i]}, a.arrangement.DomainOf(i, nil)
+	if len(a.assignments) == len(e.Shapes)-1 {
+		g.entry = e
+	}
+	if len(a.assignments) == 0 && len(a.barred) > 0 {
+		isBarred := func(n *state.Node) bool { return slices.Contains(a.barred, n) }
+		only = slices.DeleteFunc(slices.Clone(a.judge.NodesIn(a.domain)), isBarred)
+	}
+	n := a.findNode(g, only)
+	if n == nil {
+		return false
+	}
+	assignment := state.Assignment{Task: e.Tasks[i], Member: i, Node: n, Order: a.NextSeq()}
+	a.state.Txn.Assume(assignment, g.shape.Billing)
+	a.assignments = append(a.assignments, assignment)
+	return true
+}
+
+func (a *assigning) unassignFrom(first int) {
+	for _, assignment := range a.assignments[first:] {
+		a.state.Txn.Undo(assignment.Task)
+	}
+	a.assignments = a.assignments[:first]
 }
 
 // findNode selects the victims for a member, and returns its node or nil. It keeps to some nodes, unless those are nil.

@@ -47,7 +47,7 @@ func NeededVictims(proposals []*Proposal) map[*state.Task]bool {
 // isExactSwap reports whether the proposal evicts one task of its preemptor's size.
 func (p *Proposal) isExactSwap() bool {
 	return len(p.selected) == 1 && !p.selected[0].isWhole &&
-		p.selected[0].first.Spec.Request.Equal(p.Entry.Tasks[0].Spec.Request)
+		p.selected[0].first.Spec.Request.Equal(p.Entry.Shapes[0].Request)
 }
 
 // Restrict has later searches take no victims but some, or with nil any.

@@ -31,10 +31,6 @@ func (s *search) optionsFor(shape *fit.Shape) *heap.Heap[option] {
 		if n == nil || !shape.Suits(n) {
 			continue
 		}
-		if shape.CheckClaims(n).Refuses() {
-			s.hasUnmetClaim = true
-			continue
-		}
 		guess, isFull := noCost, !shape.FitsFree(n, state.Projected)
 		if isFull {
 			// Only a pool's node can have victims, its borrowers, in a leaf that the candidate does not reach.

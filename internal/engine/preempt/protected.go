@@ -33,6 +33,12 @@ func (s *selection) counted(v *victim) (counted resource.Vector) {
 			counted = counted.With(id, max(counted.Get(id), 1))
 		}
 	}
+	// A task uses the devices that it shares, whoever is charged for them.
+	for _, claim := range v.first.Spec.SharedClaims {
+		for id := range s.chargeFor(claim, v.first).All() {
+			counted = counted.With(id, max(counted.Get(id), 1))
+		}
+	}
 	return counted
 }
 

@@ -18,6 +18,7 @@ const secondOpinions = 32
 type search struct {
 	selection
 	victims *victims
+	group   *fit.Group // of the unit that it is about
 	domain  fit.Domain
 	options map[*fit.Shape]*heap.Heap[option] // in that domain
 
@@ -70,10 +71,12 @@ func (s *search) giveUp(start state.Savepoint) {
 
 // run returns the nodes for an entry, or else nil with all as it was.
 func (s *search) run(e *pending.Entry) []state.Assignment {
-	start := s.state.Txn.Savepoint()
+	start, unknowns := s.state.Txn.Savepoint(), s.judge.Unknowns
 	assignments := s.tryWithVictims(e)
-	if assignments == nil {
+	// An outstanding answer may yet show that a victim is not needed.
+	if assignments == nil || s.judge.Unknowns != unknowns {
 		s.giveUp(start)
+		return nil
 	}
 	return assignments
 }
@@ -87,13 +90,7 @@ func (s *search) tryWithVictims(e *pending.Entry) []state.Assignment {
 		return nil
 	}
 	s.deselectFrom(0)
-	var best choice
-	for _, domain := range s.judge.RequiredDomains(e.Need) {
-		if domain != nil {
-			s.setDomain(domain)
-		}
-		best.improve(s.weighTogether(e, s.complete(e)))
-	}
+	best := s.chooseDomain(e)
 	if best.assignments == nil {
 		return nil
 	}
@@ -127,7 +124,7 @@ func (s *search) complete(e *pending.Entry) (c choice) {
 	}
 	terms, asked := fit.Terms{When: state.Projected, On: c.assignments}, map[*state.Node]resource.Vector{}
 	for _, a := range c.assignments {
-		asked[a.Node] = asked[a.Node].Add(a.Task.Spec.Request)
+		asked[a.Node] = asked[a.Node].Add(e.Shapes[a.Member].Request)
 	}
 	suffices := func() bool {
 		// The estimate spares a large gang a try for each victim.
@@ -136,7 +133,7 @@ func (s *search) complete(e *pending.Entry) (c choice) {
 				return false
 			}
 		}
-		return s.isWithinEntitlement() && !s.judge.Probe(e.Tasks, e.Need, terms).Refuses()
+		return s.isWithinEntitlement() && s.remainingSharer() == nil && !s.judge.Probe(e.Tasks, e.Need, terms).Refuses()
 	}
 	s.reprieve(0, suffices)
 	if !suffices() {
@@ -174,6 +171,9 @@ func (s *search) clearCheapestNode(g goal) (best *state.Node) {
 		}
 		next.Remove()
 		g.node = next.Value.node
+		if !s.couldMeetClaims(g.shape, g.node) {
+			continue
+		}
 		c, found := s.selectCheapest(g)
 		if !found {
 			continue

@@ -69,7 +69,7 @@ func (en *entitlements) findTakeover(plans []*reserve.Plan) *Takeover {
 	for _, plan := range plans {
 		txn.Lift(&plan.Reservation)
 		for _, a := range plan.Assignments {
-			txn.Place(a.Task, plan.Entry.Shapes[a.Member].Billing, a.Node)
+			txn.PlaceEarly(a.Task, plan.Entry.Shapes[a.Member].Billing, a.Node)
 			a.Task.SetStarted(en.Now)
 			en.planned[a.Task] = plan
 			en.work += 4

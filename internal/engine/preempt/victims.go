@@ -153,6 +153,19 @@ func (vs *victims) on(n *state.Node) []*victim {
 	return found
 }
 
+// taking returns the victims that a running task would go with. There are none for any other task.
+func (vs *victims) taking(t *state.Task) (found []*victim) {
+	if !t.IsPlaced() || t.IsTerminating() {
+		return nil
+	}
+	for _, v := range vs.on(t.Node) {
+		if v.first == t || v.isWhole && v.job() == t.Job {
+			found = append(found, v)
+		}
+	}
+	return found
+}
+
 // in returns the victims that are charged to an account, on whichever nodes. The cheapest come first.
 func (vs *victims) in(a *state.Account) []*victim {
 	found, known := vs.byAccount[a]

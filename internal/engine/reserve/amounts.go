@@ -54,7 +54,7 @@ func (rs *Reservations) free(amounts []state.ReservedAmount) {
 
 // assignmentsChanged follows a unit's coming to nodes, leaving them or moving between them.
 func (rs *Reservations) assignmentsChanged(e *pending.Entry) {
-	if slices.ContainsFunc(e.Tasks, func(t *state.Task) bool { return t.Member.Concerned() || t.Claims != nil }) {
+	if e.HasClaims() || slices.ContainsFunc(e.Tasks, func(t *state.Task) bool { return t.Member.Concerned() }) {
 		rs.pending.Blocked.AnswersChanged()
 	}
 }

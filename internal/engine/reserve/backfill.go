@@ -136,7 +136,7 @@ func (b Backfill) findFirst(lenders []*Reservation) (first *pending.Entry, neede
 func (b Backfill) mayBorrow(e *pending.Entry, lenders []*Reservation) bool {
 	// A reservation does not count on the end of a driver or a gang of its own job.
 	isOfSameJob := func(r *Reservation) bool { return r.Entry.Unit != e.Unit && r.Entry.Job() == e.Job() }
-	if slices.ContainsFunc(e.Tasks, (*state.Task).IsEssential) && slices.ContainsFunc(lenders, isOfSameJob) {
+	if slices.ContainsFunc(e.Tasks, outlastsOwnJob) && slices.ContainsFunc(lenders, isOfSameJob) {
 		return false
 	}
 	defer b.rs.state.Txn.Rollback(b.rs.state.Txn.Savepoint())

@@ -62,13 +62,16 @@ func (rs *Reservations) distanceOf(
 		return outOfReach
 	}
 	necessary, possible := r.mustEnd(n, request)
-	if !possible || s.Checks.Misplaced(n.Slot) > 0 || s.CheckClaims(n).Refuses() {
+	if !possible || s.Checks.Misplaced(n.Slot) > 0 || !rs.meetsClaimsInTheEnd(r, s, n) {
 		return outOfReach
 	}
 	d.mustEnd = ofRequest.Share(lacking.Max(necessary.Sub(n.Releasing).Min(request).With(resource.Pods, 0)))
 	if d.readyAt.IsZero() && 0 < d.mustEnd && d.mustEnd < 1 && !r.fitsBeside(s, n, rs.longRunningSince(r)) {
 		// What the node has free would idle for long. So it is further than a node on which nothing is free.
 		d.mustEnd = 2 - d.mustEnd
+	}
+	if s.HasWrongDevices(n) {
+		d = distance{mustEnd: d.mustEnd + 1}
 	}
 	for _, t := range conflicts(s, n) {
 		if !t.IsPlaced() || !r.waitsFor(t) {
@@ -77,6 +80,16 @@ func (rs *Reservations) distanceOf(
 		d.mustEnd++
 	}
 	return d
+}
+
+// meetsClaimsInTheEnd reports whether a node will meet a shape's claims, once the tasks there that a reservation waits
+// for have ended. No node is reserved for the sake of devices that tasks on other nodes have.
+func (rs *Reservations) meetsClaimsInTheEnd(r *Reservation, s *fit.Shape, n *state.Node) bool {
+	if !s.HasClaims() {
+		return true
+	}
+	gone := rs.state.Tasks.GoneIf(func(t *state.Task) bool { return t.Node == n && r.waitsFor(t) })
+	return !s.CheckClaims(n, gone).Refuses()
 }
 
 // conflicts returns the tasks that must all go before a node takes a shape.

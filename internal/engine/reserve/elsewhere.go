@@ -17,7 +17,7 @@ func (rs *Reservations) gatherNearest(r *Reservation, freed []*state.Node, mayLo
 	if !rs.gather(r, freed) {
 		return false
 	}
-	hasChoice := len(r.Entry.Entries) > 1 || r.Entry.Shapes[0].Topology.IsRequired()
+	hasChoice := len(r.Entry.Entries) > 1 || r.Entry.Required != ""
 	if !mayLook || !hasChoice || rs.state.Now.Before(r.looksAt) {
 		return true
 	}
@@ -64,12 +64,13 @@ func (rs *Reservations) nearestElsewhere(
 		if e.Class().CheckLimits(fit.WaiveBusyCluster).Refuses() || e != r.Entry && !rs.isBelowBound(e.Class()) {
 			continue
 		}
-		for _, in := range rs.judge.RequiredDomains(e.Need) {
-			if e == r.Entry && (in == nil || len(r.Assignments) == 0 || slices.Contains(in, r.Assignments[0].Node)) {
+		group := rs.judge.GroupOf(e.Tasks, e.Need)
+		for _, in := range group.RequiredDomains(nil) {
+			if e == r.Entry && !r.couldMoveTo(in, group) {
 				continue
 			}
 			start := txn.Savepoint()
-			p := nodeSearch{rs: rs, r: &Reservation{Entry: e}, in: in, accepts: accepts}.run()
+			p := nodeSearch{rs: rs, r: &Reservation{Entry: e}, group: group, in: in, accepts: accepts}.run()
 			txn.Rollback(start)
 			if p.isComplete && p.isBelow(nearest.distance) {
 				entry, nearest = e, p
@@ -77,4 +78,13 @@ func (rs *Reservations) nearestElsewhere(
 		}
 	}
 	return entry, nearest
+}
+
+// couldMoveTo reports whether a domain has another place for a reservation than its own. The parts of a gang may find
+// better domains within the same.
+func (r *Reservation) couldMoveTo(in fit.Domain, group *fit.Group) bool {
+	if len(r.Assignments) == 0 {
+		return false
+	}
+	return group.HasRequiredParts() || in != nil && !slices.Contains(in, r.Assignments[0].Node)
 }

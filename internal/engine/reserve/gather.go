@@ -106,6 +106,7 @@ func (rs *Reservations) amountsWithNodes(r *Reservation) (amounts []state.Reserv
 			necessary, _ := r.mustEnd(n, a.Asked)
 			a.Kept = a.Asked.Sub(necessary)
 			gathered = gathered.Add(rs.state.InAccounts(a.Kept.Min(n.Free), n.Assignment()))
+			a.Kept = a.Kept.Max(r.devicesToKeep(n))
 			nodes = append(nodes, n)
 			continue
 		}
@@ -117,6 +118,22 @@ func (rs *Reservations) amountsWithNodes(r *Reservation) (amounts []state.Reserv
 		a.Kept, a.Job = a.Asked.Sub(givenBack).Max(gathered), r.Entry.Class().NeedsAdmission
 	}
 	return amounts, true
+}
+
+// devicesToKeep returns all of a node's devices of the kinds that a member asks for, if the free ones will not do. To
+// keep a count would then keep the wrong ones, while other tasks took the right ones as they came free.
+func (r *Reservation) devicesToKeep(n *state.Node) (kept resource.Vector) {
+	if !r.Entry.HasClaims() {
+		return kept
+	}
+	for _, a := range r.Assignments {
+		if s := r.Entry.Shapes[a.Member]; a.Node == n && s.HasWrongDevices(n) {
+			for id := range fit.Devices(s.Request).All() {
+				kept = kept.With(id, n.Capacity.Get(id))
+			}
+		}
+	}
+	return kept
 }
 
 // givenBack returns what the tasks on some nodes will have given back to an account when the unit starts.
@@ -170,6 +187,8 @@ func (r *Reservation) waitsFor(t *state.Task) bool {
 	case t.Job == nil, t.Spec.Daemon && t.GoneBy(t.Started).IsZero():
 		return false
 	}
-	// A driver or a gang outlasts the rest of its own job.
-	return !t.IsEssential() || t.Job != r.Entry.Job()
+	return !outlastsOwnJob(t) || t.Job != r.Entry.Job()
 }
+
+// outlastsOwnJob reports whether a task ends only with the rest of its job, as a driver or a gang does.
+func outlastsOwnJob(t *state.Task) bool { return t.Spec.Driver || t.Gang }

@@ -33,29 +33,56 @@ func (rs *Reservations) chooseNodes(r *Reservation, freed []*state.Node) (distan
 }
 
 func (rs *Reservations) keepOrFindNodes(r *Reservation, freed []*state.Node) placement {
-	txn := rs.state.Txn
+	txn, e := rs.state.Txn, r.Entry
 	start := txn.Savepoint()
-	if had := r.Assignments; len(had) > 0 {
-		inDomain := func(s *fit.Shape, n *state.Node) bool { return s.Topology.Allows(had[0].Node, n) }
-		if kept := (nodeSearch{rs: rs, r: r, had: had, freed: freed, accepts: inDomain}).run(); kept.isComplete {
+	search := nodeSearch{rs: rs, r: r, group: rs.judge.GroupOf(e.Tasks, e.Need)}
+	if len(r.Assignments) > 0 {
+		again := search
+		again.former, again.freed = fit.NodesOf(r.Assignments, len(e.Tasks)), freed
+		again.isInDomain = search.group.Beside(again.former)
+		if kept := again.run(); kept.isComplete {
 			return kept
 		}
 		txn.Rollback(start)
 	}
-	domains := rs.judge.RequiredDomains(r.Entry.Need)
-	if len(domains) == 0 {
+	in, found := search.nearestDomain(search.group, nil, func(in fit.Domain) placement {
+		defer txn.Rollback(start)
+		search.in = in
+		return search.run()
+	})
+	if !found {
 		return placement{}
 	}
-	nearest, least := domains[0], outOfReach
-	if len(domains) > 1 {
-		for _, in := range domains {
-			if p := (nodeSearch{rs: rs, r: r, in: in}).run(); p.isComplete && p.isBelow(least) {
-				nearest, least = in, p.distance
+	search.in = in
+	return search.run()
+}
+
+// nearestDomain returns the domain among some nodes in which a trial finds the nearest place for a group. It takes a
+// narrower domain than the group requires if that is no further.
+func (s *nodeSearch) nearestDomain(g *fit.Group, in fit.Domain, try func(fit.Domain) placement) (fit.Domain, bool) {
+	required, narrower := g.RequiredDomains(in), g.NarrowerDomains(in)
+	if len(required) == 1 && len(narrower) == 0 {
+		return required[0], true
+	}
+	nearestOf := func(domains []fit.Domain) (nearest fit.Domain, least distance) {
+		least = outOfReach
+		for _, d := range domains {
+			if p := try(d); p.isComplete && p.isBelow(least) {
+				nearest, least = d, p.distance
 			}
-			txn.Rollback(start)
+		}
+		return nearest, least
+	}
+	nearest, least := nearestOf(required)
+	if least == outOfReach {
+		return nil, false
+	}
+	for _, domains := range narrower {
+		if narrow, its := nearestOf(domains); !least.isBelow(its) {
+			return narrow, true
 		}
 	}
-	return nodeSearch{rs: rs, r: r, in: nearest}.run()
+	return nearest, true
 }
 
 // placement is the nodes that a search has found for the members of a unit.
@@ -69,14 +96,17 @@ type placement struct {
 type nodeSearch struct {
 	rs      *Reservations
 	r       *Reservation
+	group   *fit.Group
 	in      fit.Domain
 	accepts func(*fit.Shape, *state.Node) bool // nil accepts all
-	// A member that had a node stays there, unless a freed node is better.
-	had   []state.Assignment
-	freed []*state.Node
+	// These are set if the members had nodes. Each stays on its node, unless a freed node in its domains is better.
+	former     []*state.Node // by member
+	freed      []*state.Node
+	isInDomain func(member int, n *state.Node) bool
 
-	former []*state.Node                   // by member
-	asked  map[*state.Node]resource.Vector // by the members so far
+	arrangement fit.Arrangement
+	found       placement                       // so far
+	asked       map[*state.Node]resource.Vector // by the members so far
 }
 
 type candidate struct {
@@ -89,7 +119,7 @@ func (s nodeSearch) run() placement {
 	e, txn := s.r.Entry, s.rs.state.Txn
 	start := txn.Savepoint()
 	p := s.runAs(fit.Arrangement{})
-	if p.isComplete || len(p.assignments) == 0 || s.had != nil || !e.IsOrderSensitive() {
+	if p.isComplete || len(p.assignments) == 0 || s.former != nil || !e.IsOrderSensitive() {
 		return p
 	}
 	txn.Rollback(start)
@@ -106,30 +136,63 @@ func (s nodeSearch) run() placement {
 	return placement{}
 }
 
-func (s nodeSearch) runAs(arrangement fit.Arrangement) (p placement) {
-	e, st := s.r.Entry, s.rs.state
-	s.former, s.asked = make([]*state.Node, len(e.Tasks)), map[*state.Node]resource.Vector{}
-	for _, a := range s.had {
-		s.former[a.Member] = a.Node
+func (s nodeSearch) runAs(arrangement fit.Arrangement) placement {
+	s.arrangement, s.asked = arrangement, map[*state.Node]resource.Vector{}
+	s.found.readyAt = s.rs.state.Now
+	var isComplete bool
+	if s.former != nil {
+		isComplete = s.r.Entry.PlaceEach(arrangement, func(i int) bool { return s.nominate(i, nil) })
+	} else {
+		isComplete = s.nominateGroup(s.group, s.in)
 	}
-	p.readyAt = st.Now
-	p.isComplete = e.PlaceEach(arrangement, func(i int) bool {
-		best := s.nearest(i, arrangement.DomainOf(i, s.in))
-		if best.node == nil {
-			return false
+	s.found.isComplete = isComplete
+	return s.found
+}
+
+func (s *nodeSearch) nominateGroup(g *fit.Group, in fit.Domain) bool {
+	return g.PlaceEach(s.arrangement,
+		func(i int) bool { return s.nominate(i, s.arrangement.DomainOf(i, in)) },
+		func(part *fit.Group) bool { return s.nominatePart(part, in) })
+}
+
+func (s *nodeSearch) nominatePart(part *fit.Group, in fit.Domain) bool {
+	txn, before := s.rs.state.Txn, s.found
+	start := txn.Savepoint()
+	nearest, found := s.nearestDomain(part, in, func(d fit.Domain) placement {
+		s.found.distance = distance{readyAt: s.rs.state.Now}
+		isComplete := s.nominateGroup(part, d)
+		tried := placement{distance: s.found.distance, isComplete: isComplete}
+		for _, a := range s.found.assignments[len(before.assignments):] {
+			s.asked[a.Node] = s.asked[a.Node].Sub(s.r.Entry.Shapes[a.Member].Request)
 		}
-		a := state.Assignment{Task: e.Tasks[i], Member: i, Node: best.node, Order: firstReservationOrder + st.NextSeq()}
-		st.Txn.Nominate(&s.r.Reservation, a)
-		s.asked[a.Node] = s.asked[a.Node].Add(e.Shapes[i].Request)
-		p.assignments = append(p.assignments, a)
-		p.distance = distance{lastOf(p.readyAt, best.readyAt), p.mustEnd + best.mustEnd}
-		return true
+		txn.Rollback(start)
+		s.found = before
+		return tried
 	})
-	return p
+	return found && s.nominateGroup(part, nearest)
+}
+
+func (s *nodeSearch) nominate(member int, in fit.Domain) bool {
+	e, st, p := s.r.Entry, s.rs.state, &s.found
+	best := s.nearest(member, in)
+	if best.node == nil {
+		return false
+	}
+	order := firstReservationOrder + st.NextSeq()
+	a := state.Assignment{Task: e.Tasks[member], Member: member, Node: best.node, Order: order}
+	st.Txn.Nominate(&s.r.Reservation, a)
+	s.asked[a.Node] = s.asked[a.Node].Add(e.Shapes[member].Request)
+	p.assignments = append(p.assignments, a)
+	p.distance = distance{lastOf(p.readyAt, best.readyAt), p.mustEnd + best.mustEnd}
+	return true
 }
 
 func (s *nodeSearch) nearest(member int, in fit.Domain) candidate {
-	best, former := candidate{distance: outOfReach}, s.former[member]
+	best := candidate{distance: outOfReach}
+	var former *state.Node
+	if s.former != nil {
+		former = s.former[member]
+	}
 	s.consider(member, former, &best)
 	if best.node == nil {
 		for _, n := range s.rs.judge.NodesIn(in) {
@@ -162,10 +225,10 @@ func (s *nodeSearch) nearest(member int, in fit.Domain) candidate {
 func (s *nodeSearch) consider(member int, n *state.Node, best *candidate) {
 	shape := s.r.Entry.Shapes[member]
 	switch {
-	case n == nil, s.accepts != nil && !s.accepts(shape, n):
+	case n == nil, s.accepts != nil && !s.accepts(shape, n), s.former != nil && !s.isInDomain(member, n):
 	case best.mustEnd == 0 && best.readyAt.Equal(s.rs.state.Now):
 	// A member does not take the node that another member is about to keep.
-	case best.node != nil && s.had != nil && n != s.former[member] && slices.Contains(s.former[member+1:], n):
+	case best.node != nil && s.former != nil && n != s.former[member] && slices.Contains(s.former[member+1:], n):
 	case !s.rs.state.KnowsTimes && isNoNearer(n, shape, best.distance):
 	default:
 		if d := s.rs.distanceOf(s.r, shape, n, s.asked[n], best.distance); d.isBelow(best.distance) {

@@ -49,7 +49,7 @@ func (ps *Plans) Of(u *pending.Unit) *Plan { return ps.byUnit.Get(u.ID) }
 func (ps *Plans) Add(e *pending.Entry, rule model.Rule, assignments []state.Assignment, victims []*state.Task) *Plan {
 	p := &Plan{
 		Reservation: state.Reservation{Assignments: assignments, IsPlan: true},
-		Entry:       &pending.Entry{Unit: e.Unit, Need: fit.NewNeed(e.Shapes), Pools: e.Pools},
+		Entry:       &pending.Entry{Unit: e.Unit, Need: fit.NewNeed(e.Shapes), Flavors: e.Flavors},
 		Rule:        rule,
 		hasEvicted:  len(victims) > 0,
 	}
@@ -85,7 +85,7 @@ func (ps *Plans) Recount(p *Plan) {
 // Reshape follows a new rule between tasks that can stop one of a plan's tasks.
 func (ps *Plans) Reshape(p *Plan) {
 	e, former := p.Entry, p.Entry.Need
-	e.Need = fit.NewNeed(ps.rs.pending.ShapesOf(e.Unit, e.Pools, former.Shapes[0].Topology))
+	e.Need = fit.NewNeed(ps.rs.pending.ShapesOf(e.Unit, e.Flavors))
 	ps.rs.judge.Release(former)
 }
 

@@ -213,9 +213,5 @@ func (r *Reservation) nodes() []*state.Node {
 	if len(r.Assignments) == 0 {
 		return nil
 	}
-	nodes := make([]*state.Node, len(r.Assignments))
-	for _, a := range r.Assignments {
-		nodes[a.Member] = a.Node
-	}
-	return nodes
+	return fit.NodesOf(r.Assignments, len(r.Assignments))
 }

@@ -26,8 +26,9 @@ type Cluster struct {
 	Generation Generations
 	Changes    Changes
 
-	lastSeq    int64
-	admitAgain bool // a cap on jobs may have a place for one more
+	sharedCapacity resource.Vector // the part of Capacity that no node has
+	lastSeq        int64
+	admitAgain     bool // a cap on jobs may have a place for one more
 }
 
 // NextSeq numbers things as they are made. It is the last tie-break of every order.

@@ -71,7 +71,8 @@ type Nodes struct {
 	ids       side.IDs
 	freeSlots []int
 	order     nodeOrder
-	numbered  bool // no node has come since NumberByName
+	levels    Cached[map[string]*Level] // by label
+	numbered  bool                      // no node has come since NumberByName
 }
 
 // Present yields the nodes that are in the cluster. The state may take events between two.

@@ -77,9 +77,9 @@ func (c *Cluster) assignmentOn(t *Task, n *Node) PoolAssignment {
 
 // assign is for a task that is not charged.
 func (c *Cluster) assign(t *Task, pool PoolAssignment) {
-	t.Billing = Billing{pool, &t.Spec.Request}
-	if pool.Name != "" {
-		t.Charge = new(c.InAccounts(t.Spec.Request, pool))
+	t.Pool, t.Charge = pool, &t.Spec.Request
+	if pool.Name != "" || t.Spec.Surcharge.Largest() > 0 {
+		t.Charge = new(c.ChargeOf(t.Spec, pool))
 	}
 }
 

@@ -211,7 +211,7 @@ func (rs *Reservations) unnominate(t *Task) {
 // assume is the part of a plan that concerns the node.
 func (rs *Reservations) assume(a Assignment) {
 	rs.nominate(a)
-	a.Task.takeClaims(a.Node)
+	a.Task.takeClaims(a.Node, rs.txn.tasks.Releasing)
 	a.Task.isPlanned = true
 	rs.countPlanned(a, 1)
 }

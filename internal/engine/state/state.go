@@ -33,8 +33,9 @@ func New(names *resource.Names) *State {
 	budgets := &Budgets{ByName: map[string]*Budget{}}
 	tasks := &Tasks{
 		cluster: c, jobs: jobs, nodes: nodes, reservations: reservations, budgets: budgets,
-		ByID: map[string]*Task{}, Services: map[string]*Service{},
+		ByID: map[string]*Task{}, Services: map[string]*Service{}, Sharers: map[string][]*Task{},
 	}
+	tasks.Releasing = tasks.GoneIf((*Task).IsReleasing)
 	txn := &Txn{cluster: c, tasks: tasks, reservations: reservations}
 	reservations.txn = txn
 	return &State{c, queues, jobs, nodes, reservations, budgets, tasks, txn}

@@ -13,6 +13,7 @@ import (
 
 // Task is either waiting, or placed on a node.
 type Task struct {
+	// Task has the spec and the claims of the option by which the task is billed.
 	model.Task
 	// Index is for side tables. ID is the host's name for the task.
 	Index   side.ID
@@ -29,6 +30,7 @@ type Task struct {
 	Node *Node
 	Termination
 
+	preferred              model.Option
 	nodeIndex, jobIndex    int // in Node.Tasks and Job.PlacedTasks
 	nomination             Assignment
 	isPlanned              bool // it takes its request of the node that it is nominated to
@@ -36,9 +38,15 @@ type Task struct {
 	logIndex               int // of its open eviction or assumption
 }
 
-// Billing is how a task is charged to its accounts, which depends on its node's pool.
+// Flavor is one way for a task to start: in which pool, and by which of its options.
+type Flavor struct {
+	Pool   PoolAssignment
+	Option int
+}
+
+// Billing is how a task is charged to its accounts, which depends on its flavor.
 type Billing struct {
-	Pool PoolAssignment
+	Flavor
 	// Charge is the request, as accounts count it.
 	Charge *resource.Vector
 }
@@ -71,12 +79,16 @@ func (t *Task) IsPlanned() bool { return t.isPlanned }
 func (t *Task) NominatedNode() *Node { return t.nomination.Node }
 
 // IsEssential reports whether the task's job ends with it.
-func (t *Task) IsEssential() bool { return t.Spec.Driver || t.Gang }
+func (t *Task) IsEssential() bool { return t.Spec.Driver || t.Gang && !t.Separable }
 
 // Tasks is every task that the engine knows, other schedulers' too.
 type Tasks struct {
 	ByID     map[string]*Task
 	Services map[string]*Service
+	// Sharers has the placed users of each shared claim, the oldest first.
+	Sharers map[string][]*Task
+	// Releasing is the view of claims that goes with [Projected].
+	Releasing model.Gone
 
 	cluster      *Cluster
 	jobs         *Jobs
@@ -93,6 +105,7 @@ type Tasks struct {
 func (ts *Tasks) Add(description model.Task, old *Task) (t *Task, affected []*Task) {
 	c := ts.cluster
 	t = &Task{Task: description, Index: ts.ids.New(), Arrival: Arrival{At: description.Created.UnixMicro()}}
+	t.preferred = model.Option{Spec: t.Spec, Claims: t.Claims}
 	if old != nil {
 		t.Arrival.Seq, t.History = old.Arrival.Seq, old.History
 		t.NeedsNode = t.NeedsNode || old.NeedsNode
@@ -129,9 +142,9 @@ func (ts *Tasks) Remove(t *Task) {
 	delete(ts.ByID, t.ID)
 }
 
-// CheckTotal refuses a request that would take what all placed tasks request past its bound.
-func (c *Cluster) CheckTotal(request resource.Vector) error {
-	if c.Used.Add(request).Largest() > resource.MaxTotal {
+// CheckTotal refuses a task that would take what all placed tasks request past its bound.
+func (c *Cluster) CheckTotal(spec *model.Spec) error {
+	if c.Used.Add(spec.Request).Add(spec.Surcharge).Largest() > resource.MaxTotal {
 		return model.ErrTooLarge
 	}
 	return nil
@@ -155,7 +168,7 @@ func (ts *Tasks) Occupy(t *Task, node string) {
 		t.Started = t.Created
 	}
 	c.assign(t, c.assignmentOn(t, n))
-	ts.place(t, n)
+	ts.place(t, n, nil)
 	c.Changes.Report(Event | PlansAtRisk)
 	c.reportCounters()
 }
@@ -179,19 +192,13 @@ func (ts *Tasks) Vacate(t *Task) {
 	ts.nodes.ForgetIfUnused(n)
 }
 
-// ClaimsChanged follows a change to the answers of tasks' claims, other than by their Take or Release.
-func (c *Cluster) ClaimsChanged() {
-	c.Generation.Placement++
-	c.Changes.Report(Event | NodeAnswers | PlansAtRisk)
-}
-
 // place and its inverse, unplace, are the only ways for a task to come onto a node and to leave it.
-func (ts *Tasks) place(t *Task, n *Node) {
+func (ts *Tasks) place(t *Task, n *Node, gone model.Gone) {
 	c := ts.cluster
 	c.charge(t, Current, 1)
 	t.Node, t.nodeIndex = n, len(n.Tasks)
 	n.Tasks = append(n.Tasks, t)
-	t.takeClaims(n)
+	t.takeClaims(n, gone)
 	if j := t.Job; j != nil {
 		t.jobIndex = len(j.PlacedTasks)
 		j.PlacedTasks = append(j.PlacedTasks, t)
@@ -228,6 +235,7 @@ func (ts *Tasks) countOnNode(t *Task, n *Node, delta int) {
 		t.Job.Essential += delta
 	}
 	t.countAsHealthy(n, delta)
+	ts.countSharer(t, delta)
 }
 
 // countAsHealthy adds a task on a node to the counts that leave out ending tasks, or with a delta of -1 takes it out.
@@ -242,18 +250,6 @@ func (t *Task) countAsHealthy(n *Node, delta int) {
 		for _, b := range t.Budgets {
 			b.healthy += delta
 		}
-	}
-}
-
-func (t *Task) takeClaims(n *Node) {
-	if t.Claims != nil {
-		t.Claims.Take(n.Name)
-	}
-}
-
-func (t *Task) releaseClaims() {
-	if t.Claims != nil {
-		t.Claims.Release()
 	}
 }
 

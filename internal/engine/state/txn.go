@@ -58,7 +58,13 @@ func (x *Txn) Savepoint() Savepoint { return Savepoint(len(x.log)) }
 // Place starts a waiting task on a node.
 func (x *Txn) Place(t *Task, billing Billing, n *Node) {
 	x.logCharge(placed, t, billing)
-	x.tasks.place(t, n)
+	x.tasks.place(t, n, nil)
+}
+
+// PlaceEarly is Place for a task whose plan is lifted, as if its victims had gone. It must not be committed.
+func (x *Txn) PlaceEarly(t *Task, billing Billing, n *Node) {
+	x.logCharge(placed, t, billing)
+	x.tasks.place(t, n, x.tasks.Releasing)
 }
 
 // Plan gives a waiting task its quota, and a node that it will start on when the releasing tasks have gone.
@@ -78,9 +84,10 @@ func (x *Txn) unplan(t *Task) {
 }
 
 // Assume is Plan without the quota. It must not be committed.
-func (x *Txn) Assume(a Assignment) {
+func (x *Txn) Assume(a Assignment, billing Billing) {
 	a.Task.logIndex = len(x.log)
-	x.log = append(x.log, operation{kind: assumed, Assignment: a})
+	x.log = append(x.log, operation{kind: assumed, Assignment: a, before: a.Task.Billing})
+	a.Task.bill(billing)
 	x.reservations.assume(a)
 }
 
@@ -93,7 +100,7 @@ func (x *Txn) Charge(t *Task, billing Billing) {
 func (x *Txn) logCharge(kind operationKind, t *Task, billing Billing) {
 	x.log = append(x.log, operation{kind: kind, Assignment: Assignment{Task: t}, before: t.Billing})
 	x.charges++
-	t.Billing = billing
+	t.bill(billing)
 }
 
 // ChargeAccount adds an amount to an account's use, or with a delta of -1 takes it out. It must not be committed.
@@ -214,6 +221,7 @@ func (x *Txn) undo(op *operation) {
 		x.cluster.Generation.Usage++
 	case assumed:
 		x.reservations.unassume(t)
+		t.bill(op.before)
 	case evicted:
 		t.countSelected(-1)
 		t.refundBudgets()
@@ -228,7 +236,7 @@ func (x *Txn) undo(op *operation) {
 		x.reservations.setCounted(op.reservation, op.kind == amountsLifted)
 	}
 	if op.isCharge() {
-		op.Task.Billing = op.before
+		op.Task.bill(op.before)
 		x.charges--
 	}
 }

@@ -20,7 +20,7 @@ type Declaration struct {
 	Roles   []Role
 	// Total is nil unless the gang declares what it takes once its job has made all of its tasks.
 	Total    Total
-	Topology model.TopologyRequest
+	Topology model.Topology
 	// Timeout is 0 for none. A hard timeout fails the members, and a soft timeout has them scheduled singly.
 	Timeout time.Duration
 	Hard    bool

@@ -145,7 +145,7 @@ var stories = []struct {
 	}},
 	{"a gang in one domain", plain, func(s *stage) {
 		s.node("m", 4)
-		s.gang(2, 3, func(t *model.Task) { t.Topology.Key = "name" })
+		s.gang(2, 3, func(t *model.Task) { t.Topology = model.Topology{{Required: "name"}} })
 	}},
 	{"a reservation on a node", plain, func(s *stage) {
 		s.add("other", "a", 3, lasting(time.Hour))

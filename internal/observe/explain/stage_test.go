@@ -124,7 +124,8 @@ func (n named) Refuses(traits affinity.Traits) string {
 
 type noVolume struct{}
 
-func (noVolume) Key() string           { return "" }
-func (noVolume) Refuses(string) string { return "unable to provide its volumes" }
-func (noVolume) Take(string)           {}
-func (noVolume) Release()              {}
+func (noVolume) Key() string                       { return "" }
+func (noVolume) Holders(string) []string           { return nil }
+func (noVolume) Refuses(string, model.Gone) string { return "unable to provide its volumes" }
+func (noVolume) Take(string, model.Gone)           {}
+func (noVolume) Release()                          {}

@@ -10,10 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
-)
 
-// notKnown is the refusal of a node whose answer is not known yet.
-const notKnown = "not yet checked for its volumes or devices"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+)
 
 // answers is what the nodes have said to each group of pods with the same signature.
 //
@@ -185,7 +184,7 @@ func (b *Broker) refuses(signature, node string) string {
 
 func (g *group) refuseForNow(known answer) string {
 	g.lacksAnswer = g.lacksAnswer || g.postponed && known.refusal == ""
-	return cmp.Or(known.refusal, notKnown)
+	return cmp.Or(known.refusal, model.NotKnown)
 }
 
 func (b *Broker) ask(g *group, node string, known answer) string {

@@ -357,7 +357,7 @@ func TestNobodyIsEvictedWhileAFreeNodeIsSearched(t *testing.T) {
 		check(h.t, h.engine.Adopt(h.task("old", "batch", 4), "n0"))
 		h.submit(h.claiming("a", "pod", "gpu"))
 		h.broker.CatchUp()
-		if refusal := h.sets["pod"].Refuses("n0"); refusal != "" {
+		if refusal := h.sets["pod"].Refuses("n0", nil); refusal != "" {
 			h.t.Fatalf("the full node is %s", refusal)
 		}
 		h.run(time.Minute)

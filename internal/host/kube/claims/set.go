@@ -7,6 +7,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
 // Set is the volume claims and resource claims of one waiting pod. It implements the engine's Claims.
@@ -36,7 +38,10 @@ type Set struct {
 func (s *Set) Key() string { return s.group.key }
 
 // Refuses implements the engine's Claims.
-func (s *Set) Refuses(node string) string { return s.broker.refuses(s.group.key, node) }
+func (s *Set) Refuses(node string, _ model.Gone) string { return s.broker.refuses(s.group.key, node) }
+
+// Holders implements the engine's Claims.
+func (*Set) Holders(string) []string { return nil }
 
 // IsUndecided reports whether nodes have refused the pod only because their answers are not known yet. CatchUp reports
 // a change when they may be.
@@ -46,7 +51,7 @@ func (s *Set) IsUndecided() bool {
 
 // Take implements the engine's Claims. The node's yes may have been to another pod, so the plugins are asked again.
 // The devices are those of the search that gave the yes.
-func (s *Set) Take(node string) {
+func (s *Set) Take(node string, _ model.Gone) {
 	b := s.broker
 	defer b.budget.creditStart(s.group)
 	defer b.budget.charge(s.group, time.Now())

@@ -68,7 +68,11 @@ func (h host) convert(spec *gangspec.Declaration) *gang.Declaration {
 		return nil
 	}
 	d := &gang.Declaration{Minimum: spec.Minimum, Timeout: spec.Timeout, Hard: spec.Hard}
-	d.Topology = model.TopologyRequest{Key: spec.Within, Preferred: spec.Preferred}
+	if spec.Preferred {
+		d.Topology = model.Topology{{Preferred: spec.Within}}
+	} else if spec.Within != "" {
+		d.Topology = model.Topology{{Required: spec.Within}}
+	}
 	for _, role := range spec.Roles {
 		d.Roles = append(d.Roles, convertRole(role))
 	}

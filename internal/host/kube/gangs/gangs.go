@@ -157,8 +157,8 @@ func (g *Gangs) Subject(record *pods.Record) string {
 	if size < 2 {
 		return "this pod"
 	}
-	if d := g.Manager.Member(record.Key).Gang().Declaration(); d != nil && d.Topology.IsRequired() {
-		return fmt.Sprintf("this pod, in a gang of %d within one %s,", size, d.Topology.Key)
+	if d := g.Manager.Member(record.Key).Gang().Declaration(); d != nil && d.Topology.Required() != "" {
+		return fmt.Sprintf("this pod, in a gang of %d within one %s,", size, d.Topology.Required())
 	}
 	return fmt.Sprintf("this pod, in a gang of %d,", size)
 }

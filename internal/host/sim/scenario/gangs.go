@@ -68,14 +68,20 @@ func hasName(roles []roleEntry, name string) bool {
 	return false
 }
 
+func labelOf(v yamlfile.Value) string {
+	if v.Text("") == "rack" {
+		return constraint.RackLabel
+	}
+	return v.Text("")
+}
+
 func readGangTerms(fields *yamlfile.Fields, job *Job) {
 	required, preferred := fields.Get("together"), fields.Get("preferTogether")
 	if required.Present() && preferred.Present() {
 		preferred.Errorf(`a gang has "together" or "preferTogether", not both`)
 	}
-	job.Together = model.TopologyRequest{Key: required.Text(preferred.Text("")), Preferred: preferred.Present()}
-	if job.Together.Key == "rack" {
-		job.Together.Key = constraint.RackLabel
+	if required.Present() || preferred.Present() {
+		job.Together = model.Topology{{Required: labelOf(required), Preferred: labelOf(preferred)}}
 	}
 	for _, v := range []yamlfile.Value{required, preferred} {
 		if err := policy.CheckLabel(v.Text(""), ""); v.Present() && err != nil {
@@ -93,7 +99,7 @@ func readGangTerms(fields *yamlfile.Fields, job *Job) {
 // checkGang reports the keys that do not go with the way in which a job declares its gang.
 func checkGang(v yamlfile.Value, job *Job, roles, groups []roleEntry) {
 	hasMinimum := slices.ContainsFunc(roles, func(role roleEntry) bool { return role.Minimum != nil })
-	hasTerms := hasMinimum || job.Together.Key != "" || job.GangTimeout > 0
+	hasTerms := hasMinimum || len(job.Together) > 0 || job.GangTimeout > 0
 	switch {
 	case hasTerms && !job.Gang && !v.Has("csv"): // a table's rows may be gangs
 		v.Errorf(`"minimum", "together", "preferTogether" and "gangTimeout" need "gang: true"`)

@@ -59,7 +59,7 @@ type Job struct {
 	Gang     bool
 	// TaskGroups, unless it is nil, is the minimum of a gang that can start before its members exist.
 	TaskGroups []*TaskGroup
-	Together   model.TopologyRequest
+	Together   model.Topology
 	// After GangTimeout, unless that is 0, a gang's tasks are asked for singly, or if it is hard the job fails.
 	GangTimeout time.Duration
 	HardTimeout bool

@@ -9,41 +9,59 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
-// A task's charge depends on its node's pool, so a unit is queued once for each choice of pools that it has.
+// A task's charge depends on its node's pool and on which of its options it starts by. Those two are its flavor, and a
+// unit is queued once for each choice of flavors that it has, the preferred first.
 //
-// Those choices keep a gang's alike members in one pool, since the ways to split them are too many to queue. Two splits
-// are tried besides: a split that fits what is free, and a split to reserve and preempt by if no one pool could ever
-// do.
+// Those choices keep a gang's alike members in one flavor, since the ways to split them are too many to queue. Two
+// splits are tried besides: a split that fits what is free, and a split to reserve and preempt by if no one flavor could
+// ever do.
 
-// maxChoices bounds the choices of a gang of unlike members.
+// maxChoices bounds the choices of a gang of unlike members, for each option of its members.
 const maxChoices = policy.MaxPools + 1
 
-var noPools = [][]state.PoolAssignment{nil}
+var noChoice = [][]state.Flavor{nil}
 
-func (p *Pending) poolChoices(u *Unit) [][]state.PoolAssignment {
-	if len(p.state.Policy.Pools) == 0 {
-		return noPools
+func hasFallbacks(t *state.Task) bool { return len(t.Fallbacks) > 0 }
+
+func (p *Pending) flavorChoices(u *Unit) [][]state.Flavor {
+	if len(p.state.Policy.Pools) == 0 && !slices.ContainsFunc(u.Tasks, hasFallbacks) {
+		return noChoice
 	}
-	choices := [][]state.PoolAssignment{make([]state.PoolAssignment, len(u.Tasks))}
+	choices, options := [][]state.Flavor{make([]state.Flavor, len(u.Tasks))}, 1
 	var kinds []int // the first member of each kind
 	for i, t := range u.Tasks {
-		if kind := slices.IndexFunc(kinds, func(k int) bool { return areAlike(u.Tasks[k].Spec, t.Spec) }); kind >= 0 {
+		isAlike := func(k int) bool { return areAlike(u.Tasks[k].Spec, t.Spec) && u.Tasks[k].Options() == t.Options() }
+		if kind := slices.IndexFunc(kinds, isAlike); kind >= 0 {
 			for _, choice := range choices {
 				choice[i] = choice[kinds[kind]]
 			}
 			continue
 		}
-		kinds = append(kinds, i)
-		var longer [][]state.PoolAssignment
-		for _, pool := range p.state.Policy.AssignmentsFor(u.Job().Queue.Settings, t.Spec.Confinement, t.Spec.Driver) {
+		kinds, options = append(kinds, i), max(options, t.Options())
+		var longer [][]state.Flavor
+		for _, flavor := range p.flavorsOf(t) {
 			for _, choice := range choices {
-				choice[i] = state.AssignmentOf(pool)
+				choice[i] = flavor
 				longer = append(longer, slices.Clone(choice))
 			}
 		}
-		choices = longer[:min(len(longer), maxChoices)]
+		choices = longer[:min(len(longer), options*maxChoices)]
 	}
 	return choices
+}
+
+// flavorsOf puts all pools of a preferred option before the next option.
+func (p *Pending) flavorsOf(t *state.Task) (flavors []state.Flavor) {
+	pools := []policy.PoolAssignment{{}}
+	if len(p.state.Policy.Pools) > 0 {
+		pools = p.state.Policy.AssignmentsFor(t.Job.Queue.Settings, t.Spec.Confinement, t.Spec.Driver)
+	}
+	for option := range t.Options() {
+		for _, pool := range pools {
+			flavors = append(flavors, state.Flavor{Pool: state.AssignmentOf(pool), Option: option})
+		}
+	}
+	return flavors
 }
 
 func areAlike(a, b *model.Spec) bool {
@@ -67,7 +85,7 @@ func (c *Class) BestEntry() *Entry {
 		if !least.Any() {
 			break
 		}
-		if other.Borrows || other.Spans {
+		if other.Borrows || other.Spans || other.Shapes[0].Option > best.Shapes[0].Option {
 			continue
 		}
 		if its := c.judge.DrawbacksOf(other.Shapes[0]); its.Less(least) && !other.Class().Probe().Refuses() {
@@ -77,9 +95,9 @@ func (c *Class) BestEntry() *Entry {
 	return best
 }
 
-// SplittableGangs returns, in order, the classes of the first entries of the gangs that have a choice of pools.
+// SplittableGangs returns, in order, the classes of the first entries of the gangs that have a choice of flavors.
 func (p *Pending) SplittableGangs() (gangs []*Class) {
-	if len(p.state.Policy.Pools) == 0 {
+	if len(p.state.Policy.Pools)+p.withFallbacks == 0 {
 		return nil
 	}
 	for _, c := range p.Classes {
@@ -91,7 +109,7 @@ func (p *Pending) SplittableGangs() (gangs []*Class) {
 	return gangs
 }
 
-// ownShapes returns the shapes that a member has in the pools that it may use other than as a borrower.
+// ownShapes returns the shapes that a member has in the flavors that it may use other than as a borrower.
 func (u *Unit) ownShapes(member int) (shapes []*fit.Shape) {
 	for _, e := range u.Entries {
 		if s := e.Shapes[member]; !s.Pool.Borrowed && !slices.Contains(shapes, s) {
@@ -101,16 +119,16 @@ func (u *Unit) ownShapes(member int) (shapes []*fit.Shape) {
 	return shapes
 }
 
-func poolsOf(shapes []*fit.Shape) (pools []state.PoolAssignment) {
+func flavorsIn(shapes []*fit.Shape) (flavors []state.Flavor) {
 	for _, s := range shapes {
-		pools = append(pools, s.Pool)
+		flavors = append(flavors, s.Flavor)
 	}
-	return pools
+	return flavors
 }
 
-// NewSplit returns the pools by which a gang would start now, unless it has an entry for those already. Else it is nil.
-func (p *Pending) NewSplit(u *Unit) []state.PoolAssignment {
-	split := poolsOf(p.judge.ChooseShapes(u.Tasks, u.Entries[0].Need, u.ownShapes))
+// NewSplit returns the flavors by which a gang would start now. It returns nil if the gang has an entry for those.
+func (p *Pending) NewSplit(u *Unit) []state.Flavor {
+	split := flavorsIn(p.judge.ChooseShapes(u.Tasks, u.Entries[0].Need, u.ownShapes))
 	if u.entryFor(split) != nil {
 		return nil
 	}
@@ -121,7 +139,7 @@ func (p *Pending) NewSplit(u *Unit) []state.PoolAssignment {
 func (u *Unit) Offered() *Entry { return u.offer }
 
 // Offer queues a gang for a split too, in place of the split that it was offered before.
-func (p *Pending) Offer(u *Unit, split []state.PoolAssignment) {
+func (p *Pending) Offer(u *Unit, split []state.Flavor) {
 	if u.offer != nil {
 		p.removeEntry(u.offer)
 		u.Entries = state.Without(u.Entries, u.offer)
@@ -131,9 +149,9 @@ func (p *Pending) Offer(u *Unit, split []state.PoolAssignment) {
 	p.Order.Update(u.Job())
 }
 
-// splitOfCapacity returns the pools by which a gang fills the pools in turn, were they empty. It returns nil if one of
+// splitOfCapacity returns the flavors that a gang would fill in turn, were the nodes empty. It returns nil if one of
 // the gang's entries would fit them, or if no split would.
-func (p *Pending) splitOfCapacity(u *Unit) []state.PoolAssignment {
+func (p *Pending) splitOfCapacity(u *Unit) []state.Flavor {
 	if len(u.Tasks) == 1 || len(u.Entries) == 1 {
 		return nil
 	}
@@ -159,7 +177,7 @@ func (p *Pending) splitOfCapacity(u *Unit) []state.PoolAssignment {
 		}
 		shapes[i] = own[first]
 	}
-	return poolsOf(shapes)
+	return flavorsIn(shapes)
 }
 
 // OutdatedSplits returns the gangs that must be queued anew, because the nodes have changed since its last call.
@@ -170,10 +188,10 @@ func (p *Pending) OutdatedSplits() (outdated []*Unit) {
 	p.splitsGeneration = p.state.Generation.Nodes
 	for _, c := range p.SplittableGangs() {
 		for e := range c.entries {
-			var has []state.PoolAssignment
+			var has []state.Flavor
 			isSplit := func(other *Entry) bool { return other.Spans && other != e.offer }
 			if i := slices.IndexFunc(e.Entries, isSplit); i >= 0 {
-				has = e.Entries[i].Pools
+				has = e.Entries[i].Flavors
 			}
 			if !slices.Equal(has, p.splitOfCapacity(e.Unit)) {
 				outdated = append(outdated, e.Unit)

@@ -1,0 +1,100 @@
+package preempt
+
+import (
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// Devices are counted as any resource is, so a search first frees enough of them. If the claims still refuse the node,
+// it goes on with the holders of the devices that would do. Sparing then gives back the victims with the wrong ones.
+
+// meetsClaimsWithout reports whether a node would meet a shape's claims, once some further tasks have gone.
+func (s *search) meetsClaimsWithout(shape *fit.Shape, n *state.Node, goes func(*state.Task) bool) bool {
+	gone := s.state.Tasks.GoneIf(func(t *state.Task) bool { return t.IsReleasing() || goes(t) })
+	meets := !shape.CheckClaims(n, gone).Refuses()
+	s.hasUnmetClaim = s.hasUnmetClaim || !meets
+	return meets
+}
+
+// couldMeetClaims reports whether a node would meet a shape's claims if all victims went.
+func (s *search) couldMeetClaims(shape *fit.Shape, n *state.Node) bool {
+	isVictim := func(t *state.Task) bool { return len(s.victims.taking(t)) > 0 }
+	return !shape.HasClaims() || s.meetsClaimsWithout(shape, n, isVictim)
+}
+
+// helpersWithDevices returns the victims that have devices for a goal, unless all of them together have too few.
+func (s *search) helpersWithDevices(g goal) (helpers []*victim) {
+	holders, mayGo := g.shape.Holders(g.node), map[*state.Task]bool{}
+	s.work += len(holders)
+	for _, t := range holders {
+		for _, v := range s.victims.taking(t) {
+			if v.isRuledOut || s.isExcluded(v) || !s.isAvailable(v) {
+				continue
+			}
+			mayGo[t] = true
+			if !slices.Contains(helpers, v) {
+				helpers = append(helpers, v)
+			}
+		}
+	}
+	if !s.meetsClaimsWithout(g.shape, g.node, func(t *state.Task) bool { return mayGo[t] }) {
+		return nil
+	}
+	return helpers
+}
+
+// differInDevices reports whether the devices of two tasks may matter to a goal. Their counts do not tell them apart.
+func differInDevices(g goal, x, y *state.Task) bool {
+	if len(x.Spec.SharedClaims)+len(y.Spec.SharedClaims) > 0 {
+		return true
+	}
+	return g.node != nil && slices.ContainsFunc(g.shape.Holders(g.node), func(t *state.Task) bool {
+		return t == x || t == y
+	})
+}
+
+// stillShared is the obstacle that [selection.remainingSharer] finds. Detail is the task.
+const stillShared = model.TakenOver + 1
+
+// remainingSharer returns a running task that would keep devices which the selected victims seem to free, or nil. Only
+// one user of a shared claim is charged for it, and the charge passes on when that user goes.
+func (s *selection) remainingSharer() *state.Task {
+	if len(s.state.Tasks.Sharers) == 0 {
+		return nil
+	}
+	for _, v := range s.selected {
+		for t := range v.tasks {
+			for _, claim := range t.Spec.SharedClaims {
+				if !claim.IsCharged || !s.chargeFor(claim, t).Shares(s.asks) {
+					continue
+				}
+				sharers := s.state.Tasks.Sharers[claim.Name]
+				if i := slices.IndexFunc(sharers, func(t *state.Task) bool { return !t.IsReleasing() }); i >= 0 {
+					return sharers[i]
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (e *env) chargeFor(claim model.SharedClaim, t *state.Task) resource.Vector {
+	return e.InAccounts(claim.Request.Add(claim.Surcharge), t.Pool)
+}
+
+// addSharers selects the victims that must go with the selected ones, and reports whether that is allowed.
+func (s *selection) addSharers(vs *victims) bool {
+	for t := s.remainingSharer(); t != nil; t = s.remainingSharer() {
+		taking := vs.taking(t)
+		i := slices.IndexFunc(taking, func(v *victim) bool { return !v.isStale() && !s.isProtected(v) })
+		if i < 0 {
+			return false
+		}
+		s.add(taking[i])
+	}
+	return true
+}
