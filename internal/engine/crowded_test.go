@@ -81,7 +81,7 @@ func (w *world) crowdedPolicy() *policy.Policy {
 			q.UserLimit = &policy.UserLimit{MinimumPercent: pick(w, 50.0, 30)}
 		}
 	}
-	p.Preemption, p.Nodes.Strategy = w.preemption(), pick(w, policy.Spread, policy.BinPack)
+	p.Preemption, p.Nodes.Strategy = w.preemption(), pick(w, policy.Spread, policy.BinPack, policy.GPUPack)
 	w.dialect(p)
 	if w.oneIn(2) {
 		p.Pools = w.pools()

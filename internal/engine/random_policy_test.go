@@ -103,7 +103,7 @@ func (w *world) policy() *policy.Policy {
 	p.Placement = []policy.Rule{{Queue: policy.RequestedVariable, Create: !w.oneIn(4)}}
 	p.FirstTaskPlacesJob = w.oneIn(5)
 	p.AdmitInOrder, p.DrainDropped = w.oneIn(3), w.oneIn(2)
-	p.Nodes.Strategy = pick(w, policy.Spread, policy.BinPack)
+	p.Nodes.Strategy = pick(w, policy.Spread, policy.BinPack, policy.GPUPack)
 	p.Nodes.NodeDelay, p.Nodes.RackDelay = pick(w, 0, 5*time.Second), pick(w, 0, 9*time.Second, policy.Never)
 	p.Preemption, p.Reservations = w.preemption(), pick(w, 0, 1, 8, 16)
 	return p

@@ -74,6 +74,7 @@ func (p *parts) retryUnplaced() {
 
 // catchUp follows the events since the last step that concern the whole tree, so that a burst of them costs one pass.
 func (p *parts) catchUp() {
+	p.state.RefreshMix()
 	p.state.Jobs.AdmitInOrder()
 	p.passOnChanges()
 	if p.state.Queues.IsUnresolved() {

@@ -53,13 +53,14 @@ type NodeChoice struct {
 	Topology             Levels
 }
 
-// Strategy is which end of the nodes, sorted by load, is tried first.
+// Strategy is how a task chooses among the nodes that suit it equally.
 type Strategy string
 
 // The strategies, as policy files spell them.
 const (
 	Spread  Strategy = "spread"  // the least loaded node
 	BinPack Strategy = "binpack" // the most loaded node
+	GPUPack Strategy = "gpupack" // the same, but for the nodes on which the task would strand more GPUs
 )
 
 // New returns a policy for the given tree under which everyone may submit, and all else has allot's defaults.
@@ -73,7 +74,7 @@ func New(root *Queue) *Policy {
 			{Queue: "root.default"},
 		},
 		Nodes: NodeChoice{
-			Strategy: BinPack,
+			Strategy: GPUPack,
 			Weights: map[string]float64{
 				resource.CPUName: 1, resource.MemoryName: 1, resource.PodsName: 1, resource.GPUName: 1,
 			},

@@ -31,29 +31,31 @@ func (f *Judge) BestNodeIn(s *Shape, in Domain, when state.When) (best *state.No
 	if in == nil && when == state.Current {
 		return f.BestNode(s)
 	}
-	var bestScore Score
+	var bestRank Rank
 	var bestOrder nodeindex.Order
 	for _, n := range f.NodesIn(in) {
 		if n == nil || !s.FitsFree(n, when) || CheckNode(s, n, when).Refuses() {
 			continue
 		}
-		score, order := f.score(s, n), f.state.Nodes.Order(n)
-		if best == nil || cmp.Or(bestScore.compare(&score), order.Compare(bestOrder)) < 0 {
-			best, bestScore, bestOrder = n, score, order
+		rank, order := f.RankOf(s, n, when), f.state.Nodes.Order(n)
+		if best == nil || cmp.Or(rank.Compare(&bestRank), order.Compare(bestOrder)) < 0 {
+			best, bestRank, bestOrder = n, rank, order
 		}
 	}
 	return best
 }
 
 // searchIndex returns the node with the best score and, of several, the first in the policy's order. It stops at a node
-// that nothing could beat, which for a task without preferences is the first that takes it.
+// that nothing could beat, which for a task without preferences is the first that takes it. If that node has GPUs,
+// a few others are ranked beside it.
 func (f *Judge) searchIndex(s *Shape) (best *state.Node) {
 	var bestScore Score
 	ideal, anyHasResources := s.idealScore(), false
 	f.state.Nodes.Index.First(s.Request, func(n *state.Node) bool {
 		score := f.score(s, n)
+		ideal[byGPUs] = score[byGPUs] // The nodes without GPUs come first.
 		if best != nil && score.compare(&bestScore) <= 0 {
-			return false
+			return bestScore.compare(&ideal) >= 0
 		}
 		reason := CheckNode(s, n, state.Current)
 		anyHasResources = anyHasResources || reason.Kind != model.Filtered
@@ -65,6 +67,9 @@ func (f *Judge) searchIndex(s *Shape) (best *state.Node) {
 	})
 	if !anyHasResources {
 		s.noFit = f.noFitNow()
+	}
+	if best != nil && f.ranksByStranding(best) {
+		return f.leastStranding(s, best, bestScore)
 	}
 	return best
 }

@@ -1,19 +1,21 @@
 package fit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/state"
 )
 
 // Score is how well a node suits a task. Scores are compared from left to right, and higher is better.
-type Score [4]int
+type Score [5]int
 
 // The parts of a score.
 const (
 	ByPreference = iota // of nodes, less the aversion
 	ByAttraction        // to other tasks
 	byEmptiness         // of the domains that the task would rather spread over
+	byGPUs              // which a task without any is to leave alone
 	byReplicas
 )
 
@@ -46,8 +48,38 @@ func (s *Shape) idealScore() (score Score) {
 
 func (f *Judge) score(s *Shape, n *state.Node) Score {
 	score := s.Score(n)
-	score[byReplicas] = f.replicaScore(s, n)
+	score[byGPUs], score[byReplicas] = f.gpuScore(s, n), f.replicaScore(s, n)
 	return score
+}
+
+// gpuScore returns -1 if a task without GPUs would take what a node's GPUs need, and else 0.
+func (f *Judge) gpuScore(s *Shape, n *state.Node) int {
+	if !s.hasGPUs && n.HasGPUs() && f.state.Nodes.SparesGPUs() {
+		return -1
+	}
+	return 0
+}
+
+// Rank is all that the choice of nodes says of a node, but for the policy's order.
+type Rank struct {
+	score     Score
+	stranding int
+}
+
+// RankOf returns how well a node suits a shape, for a start, a reservation or a plan.
+func (f *Judge) RankOf(s *Shape, n *state.Node, when state.When) Rank {
+	return Rank{f.score(s, n), f.Stranding(s, n, when)}
+}
+
+// Compare returns a negative number if r is the better.
+func (r *Rank) Compare(other *Rank) int {
+	return cmp.Or(other.score.compare(&r.score), cmp.Compare(r.stranding, other.stranding))
+}
+
+// TellsNodesApart reports whether two nodes may have different ranks for a shape.
+func (f *Judge) TellsNodesApart(s *Shape) bool {
+	hasGPUsToSpare := f.state.Nodes.SparesGPUs() && len(f.state.Nodes.Idle) > 0
+	return hasGPUsToSpare || s.filter != nil || len(s.prefer)+len(s.Checks) > 0 || s.service != nil
 }
 
 // Packing would put all replicas of a service on one node, and lose them all with it. So a replica avoids a node that
@@ -73,7 +105,7 @@ func (f *Judge) replicaScore(s *Shape, n *state.Node) int {
 func keepsNodeInUse(t *state.Task) bool { return !t.Spec.Daemon && !t.IsEnding() }
 
 // Drawbacks is what speaks against a node, and counts across pools. Load does not, since the policy orders the pools.
-type Drawbacks struct{ aversion, forReplica int }
+type Drawbacks struct{ aversion, forGPUs, forReplica int }
 
 // DrawbacksOf returns those of a shape's best node, and none if it has no node.
 func (f *Judge) DrawbacksOf(s *Shape) Drawbacks {
@@ -81,16 +113,19 @@ func (f *Judge) DrawbacksOf(s *Shape) Drawbacks {
 	if n == nil {
 		return Drawbacks{}
 	}
-	return Drawbacks{s.filter.aversion(n), f.replicaScore(s, n)}
+	return Drawbacks{s.filter.aversion(n), f.gpuScore(s, n), f.replicaScore(s, n)}
 }
 
 // Any reports whether another pool could be better.
-func (d Drawbacks) Any() bool { return d.aversion > 0 || d.forReplica == crowded }
+func (d Drawbacks) Any() bool { return d.aversion > 0 || d.forGPUs < 0 || d.forReplica == crowded }
 
 // Less reports whether a node with d is to be preferred.
 func (d Drawbacks) Less(other Drawbacks) bool {
 	if d.aversion != other.aversion {
 		return d.aversion < other.aversion
+	}
+	if d.forGPUs != other.forGPUs {
+		return d.forGPUs > other.forGPUs
 	}
 	return d.forReplica == 0 && other.forReplica == crowded
 }

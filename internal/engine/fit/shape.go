@@ -30,14 +30,14 @@ type Shape struct {
 	// Tasks that differ in these get the same nodes, but are not counted alike, or do not preempt alike.
 	Driver, Daemon, MayPreempt bool
 
-	hasTopology bool
-	required    string // the widest label
-	filter      *cachedFilter
-	prefer      []preference
-	locality    Locality
-	claims      model.Claims
-	surcharge   resource.Vector
-	service     *state.Service
+	hasTopology, hasGPUs bool
+	required             string // the widest label
+	filter               *cachedFilter
+	prefer               []preference
+	locality             Locality
+	claims               model.Claims
+	surcharge            resource.Vector
+	service              *state.Service
 
 	shapes *Shapes
 	key    string
@@ -86,6 +86,7 @@ func (ss *Shapes) ShapeOf(t *state.Task, flavor state.Flavor, locality Locality)
 		Driver:  t.Spec.Driver, Daemon: t.Spec.Daemon, MayPreempt: !t.Spec.NeverEvicts,
 		filter: ss.useFilter(t.Spec.Filter), locality: locality, claims: option.Claims, service: t.Service,
 		hasTopology: len(t.Topology) > 0, required: t.Topology.Required(),
+		hasGPUs: ss.cluster.Mix.HasGPUs(&option.Spec.Request),
 	}
 	for _, p := range t.Spec.Prefer {
 		s.prefer = append(s.prefer, preference{ss.useFilter(p.Filter), p.Weight, p.Rack})

@@ -82,6 +82,27 @@ func (x *Index[N]) First(request resource.Vector, accept func(N) bool) *Entry[N]
 	return x.root.first(&request, accept)
 }
 
+// FirstAfter is First among the nodes that come after an order.
+func (x *Index[N]) FirstAfter(order Order, request resource.Vector, accept func(N) bool) *Entry[N] {
+	return x.root.firstAfter(&order, &request, accept)
+}
+
+func (e *Entry[N]) firstAfter(order *Order, request *resource.Vector, accept func(N) bool) *Entry[N] {
+	for e != nil && e.order.Compare(*order) <= 0 {
+		e = e.right
+	}
+	if e == nil {
+		return nil
+	}
+	if found := e.left.firstAfter(order, request, accept); found != nil {
+		return found
+	}
+	if resource.Fits(request, &e.free) && accept(e.Node) {
+		return e
+	}
+	return e.right.first(request, accept)
+}
+
 func (e *Entry[N]) first(request *resource.Vector, accept func(N) bool) *Entry[N] {
 	if e == nil || !resource.Fits(request, &e.maxFree) || len(e.outline) > 0 && !e.outline.covers(cornerOf(request)) {
 		return nil

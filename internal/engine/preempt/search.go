@@ -1,6 +1,7 @@
 package preempt
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/fit"
@@ -11,8 +12,12 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// secondOpinions is how many more nodes are tried, once one has a plan, for a plan that loses less work.
-const secondOpinions = 32
+const (
+	// secondOpinions is how many more nodes are tried, once one has a plan, for a plan that loses less work.
+	secondOpinions = 32
+	// tiesRanked is how many of those may be no cheaper, and are tried only for the choice of nodes to decide.
+	tiesRanked = 3
+)
 
 // search finds the nodes and the victims for the units of one candidate.
 type search struct {
@@ -161,11 +166,17 @@ func (s *search) clearCheapestNode(g goal) (best *state.Node) {
 	var least cost
 	var victims []*victim
 	var tried []*heap.Item[option]
-	opinions := 0
+	var bestRank fit.Rank
+	opinions, tiesLeft := 0, 0
+	if s.judge.TellsNodesApart(g.shape) {
+		tiesLeft = tiesRanked
+	}
 	for next := s.nextOption(g.shape, options); next != nil; next = s.nextOption(g.shape, options) {
 		if bound := least.key(0); best != nil && slices.Compare(next.Key[:kindLength], bound[:kindLength]) >= 0 {
 			opinions++
-			if opinions > secondOpinions || next.Key.Compare(&bound) >= 0 {
+			if tie := least.key(next.Value.node.Number); next.Key == tie && tiesLeft > 0 {
+				tiesLeft--
+			} else if opinions > secondOpinions || next.Key.Compare(&bound) >= 0 {
 				break
 			}
 		}
@@ -179,8 +190,9 @@ func (s *search) clearCheapestNode(g goal) (best *state.Node) {
 			continue
 		}
 		c.dislike = dislike(g.shape, g.node)
-		if best == nil || c.compare(&least) < 0 {
-			best, least, victims = g.node, c, slices.Clone(s.selected[before:])
+		rank := s.judge.RankOf(g.shape, g.node, state.Projected)
+		if best == nil || cmp.Or(c.compare(&least), rank.Compare(&bestRank)) < 0 {
+			best, least, bestRank, victims = g.node, c, rank, slices.Clone(s.selected[before:])
 		}
 		s.deselectFrom(before)
 		next.Key = c.key(g.node.Number)

@@ -29,8 +29,13 @@ func (d distance) isBelow(other distance) bool {
 	return cmp.Or(d.readyAt.Compare(other.readyAt), cmp.Compare(d.mustEnd, other.mustEnd)) < 0
 }
 
-// isNoNearer spares most nodes of a full cluster a look at their tasks. It is for when no task has a known end.
-func isNoNearer(n *state.Node, s *fit.Shape, than distance) bool {
+// justBeyond returns the least distance that is further.
+func (d distance) justBeyond() distance {
+	return distance{d.readyAt, math.Nextafter(d.mustEnd, math.Inf(1))}
+}
+
+// lacksAsMuch spares most nodes of a full cluster a look at their tasks. It is for when no task has a known end.
+func lacksAsMuch(n *state.Node, s *fit.Shape, than distance) bool {
 	if s.FitsFree(n, state.Current) {
 		return false
 	}

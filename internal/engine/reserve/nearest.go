@@ -104,6 +104,8 @@ type nodeSearch struct {
 	freed      []*state.Node
 	isInDomain func(member int, n *state.Node) bool
 
+	// breaksTies is set while a member that has no node looks for one. To move for a tie would be to wander.
+	breaksTies  bool
 	arrangement fit.Arrangement
 	found       placement                       // so far
 	asked       map[*state.Node]resource.Vector // by the members so far
@@ -112,6 +114,7 @@ type nodeSearch struct {
 type candidate struct {
 	node *state.Node
 	distance
+	rank fit.Rank // in a search that breaks ties by it
 }
 
 // run nominates the members in the open transaction.
@@ -195,9 +198,11 @@ func (s *nodeSearch) nearest(member int, in fit.Domain) candidate {
 	}
 	s.consider(member, former, &best)
 	if best.node == nil {
+		s.breaksTies = s.rs.judge.TellsNodesApart(s.r.Entry.Shapes[member])
 		for _, n := range s.rs.judge.NodesIn(in) {
 			s.consider(member, n, &best)
 		}
+		s.breaksTies = false
 		return best
 	}
 	shape := s.r.Entry.Shapes[member]
@@ -211,7 +216,7 @@ func (s *nodeSearch) nearest(member int, in fit.Domain) candidate {
 			continue
 		}
 		// Any distance will do.
-		moved := candidate{former, outOfReach}
+		moved := candidate{node: former, distance: outOfReach}
 		s.consider(member, n, &moved)
 		if moved.node == n {
 			best = moved
@@ -221,18 +226,38 @@ func (s *nodeSearch) nearest(member int, in fit.Domain) candidate {
 	return best
 }
 
-// consider replaces the best candidate with a node, which may be nil, if that is nearer.
+// consider replaces the best candidate with a node, which may be nil, if that is nearer. Of two that are as near, a
+// start would choose the one with the better rank, and so does this.
 func (s *nodeSearch) consider(member int, n *state.Node, best *candidate) {
 	shape := s.r.Entry.Shapes[member]
 	switch {
 	case n == nil, s.accepts != nil && !s.accepts(shape, n), s.former != nil && !s.isInDomain(member, n):
-	case best.mustEnd == 0 && best.readyAt.Equal(s.rs.state.Now):
+		return
 	// A member does not take the node that another member is about to keep.
 	case best.node != nil && s.former != nil && n != s.former[member] && slices.Contains(s.former[member+1:], n):
-	case !s.rs.state.KnowsTimes && isNoNearer(n, shape, best.distance):
-	default:
-		if d := s.rs.distanceOf(s.r, shape, n, s.asked[n], best.distance); d.isBelow(best.distance) {
-			*best = candidate{n, d}
+		return
+	}
+	bound := best.distance
+	var rank fit.Rank
+	if s.breaksTies {
+		if s.isNoNearer(n, shape, bound.justBeyond()) {
+			return
+		}
+		rank = s.rs.judge.RankOf(shape, n, state.Projected)
+		if rank.Compare(&best.rank) < 0 {
+			bound = bound.justBeyond()
 		}
 	}
+	if s.isNoNearer(n, shape, bound) {
+		return
+	}
+	if d := s.rs.distanceOf(s.r, shape, n, s.asked[n], bound); d.isBelow(bound) {
+		*best = candidate{n, d, rank}
+	}
+}
+
+// isNoNearer may miss that a node is not.
+func (s *nodeSearch) isNoNearer(n *state.Node, shape *fit.Shape, than distance) bool {
+	st := s.rs.state
+	return than.mustEnd == 0 && than.readyAt.Equal(st.Now) || !st.KnowsTimes && lacksAsMuch(n, shape, than)
 }

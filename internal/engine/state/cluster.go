@@ -19,6 +19,7 @@ type Cluster struct {
 	// as accounts count them.
 	Capacity, Used resource.Vector
 	Affinity       *affinity.Table
+	Mix            Mix
 	// KnowsTimes is set once a task has declared a run time, or a job has had a lifetime.
 	KnowsTimes bool
 	// Priorities is those of all queued tasks.
@@ -29,6 +30,13 @@ type Cluster struct {
 	sharedCapacity resource.Vector // the part of Capacity that no node has
 	lastSeq        int64
 	admitAgain     bool // a cap on jobs may have a place for one more
+}
+
+// RefreshMix has the choice of nodes follow the tasks that have come and gone.
+func (c *Cluster) RefreshMix() {
+	if hasChanged := c.Mix.Refresh(); hasChanged {
+		c.Generation.Placement++
+	}
 }
 
 // NextSeq numbers things as they are made. It is the last tie-break of every order.

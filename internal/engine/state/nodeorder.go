@@ -12,8 +12,8 @@ import (
 
 // nodeOrder is a policy's choice of nodes, with its resources numbered.
 type nodeOrder struct {
-	binPack bool
-	weights []resourceWeight
+	binPack, sparesGPUs bool
+	weights             []resourceWeight
 }
 
 type resourceWeight struct {
@@ -22,7 +22,7 @@ type resourceWeight struct {
 }
 
 func newNodeOrder(choice policy.NodeChoice, names *resource.Names) nodeOrder {
-	o := nodeOrder{binPack: choice.Strategy == policy.BinPack}
+	o := nodeOrder{binPack: choice.Strategy != policy.Spread, sparesGPUs: choice.Strategy == policy.GPUPack}
 	for _, name := range slices.Sorted(maps.Keys(choice.Weights)) {
 		o.weights = append(o.weights, resourceWeight{names.ID(name), choice.Weights[name]})
 	}
@@ -32,7 +32,11 @@ func newNodeOrder(choice policy.NodeChoice, names *resource.Names) nodeOrder {
 // Packs reports whether the most loaded node comes first.
 func (ns *Nodes) Packs() bool { return ns.order.binPack }
 
-// Order ranks a node by its load: the weighted mean of the used fractions of the resources that it has.
+// SparesGPUs reports whether nodes are chosen so that GPUs stay usable.
+func (ns *Nodes) SparesGPUs() bool { return ns.order.sparesGPUs }
+
+// Order ranks a node by its load: the weighted mean of the used fractions of the resources that it has. Where GPUs are
+// spared, the nodes that have any come after all others.
 func (ns *Nodes) Order(n *Node) nodeindex.Order {
 	var load, total float64
 	for _, w := range ns.order.weights {
@@ -43,6 +47,9 @@ func (ns *Nodes) Order(n *Node) nodeindex.Order {
 	}
 	if total > 0 {
 		load /= total
+	}
+	if ns.order.sparesGPUs && n.HasGPUs() {
+		return nodeindex.Order{Score: 1 / (1 + load), Tie: -len(n.Tasks), Name: n.Name}
 	}
 	if ns.order.binPack {
 		// A plain negation would give an empty node a score of -0, which prints unlike the 0 that it equals.

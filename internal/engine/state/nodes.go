@@ -35,6 +35,7 @@ type Node struct {
 	reserved  reservedSum
 	nominated []*Task // by a reservation or a plan
 	entry     nodeindex.Entry[*Node]
+	idle      *idleRecord // nil unless it is present and has GPUs
 }
 
 // IsPresent reports whether the node is in the cluster.
@@ -66,6 +67,8 @@ type Nodes struct {
 	// Index has the same nodes in the policy's order.
 	Index         nodeindex.Index[*Node]
 	RecentlyFreed RecentlyFreed
+	// Idle has each size of GPU node, the fewest GPUs first.
+	Idle []*IdleNodes
 
 	cluster   *Cluster
 	ids       side.IDs
@@ -114,6 +117,7 @@ func (ns *Nodes) offer(n *Node) {
 		n.Slot = len(ns.Slots)
 		ns.Slots = append(ns.Slots, n)
 	}
+	ns.joinSize(n)
 	table := ns.cluster.Affinity
 	table.AddNode(n.Slot, n.Traits)
 	for _, t := range n.Tasks {
@@ -140,6 +144,7 @@ func (ns *Nodes) withdraw(n *Node) {
 	c.Capacity = c.Capacity.Sub(n.counted)
 	c.Generation.Placement++
 	ns.Index.Remove(&n.entry)
+	ns.leaveSize(n)
 	ns.Slots[n.Slot] = nil
 	ns.freeSlots = append(ns.freeSlots, n.Slot)
 	n.Node, n.Slot, n.Pool = model.Node{Name: n.Name}, absent, nil
@@ -165,7 +170,11 @@ func (ns *Nodes) reindex(n *Node) {
 	if !resource.Fits(&n.Free, &before) {
 		ns.RecentlyFreed.add(n)
 	}
-	ns.Index.Put(&n.entry, ns.Order(n), n.Free)
+	order := ns.Order(n)
+	ns.Index.Put(&n.entry, order, n.Free)
+	if n.HasGPUs() {
+		ns.reindexIdle(n, order)
+	}
 	ns.cluster.Generation.Placement++
 }
 

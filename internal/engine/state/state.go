@@ -26,6 +26,7 @@ type State struct {
 // New returns a state without nodes or tasks, which needs a policy next. Names numbers every vector that it is given.
 func New(names *resource.Names) *State {
 	c := &Cluster{Names: names, Affinity: affinity.NewTable(), Generation: Generations{Placement: 1, Nodes: 1}}
+	c.Mix = Mix{names: names, sizes: map[sizeKey]*sizeSum{}}
 	queues := &Queues{cluster: c}
 	jobs := &Jobs{cluster: c, queues: queues, ByName: map[string][]*Job{}, losses: map[jobName]Losses{}}
 	nodes := &Nodes{cluster: c, ByName: map[string]*Node{}}

@@ -118,6 +118,7 @@ func (ts *Tasks) Add(description model.Task, old *Task) (t *Task, affected []*Ta
 	}
 	ts.budgets.cover(t)
 	ts.joinService(t)
+	c.Mix.count(&t.Spec.Request, 1)
 	t.Member.Task = t
 	for _, m := range c.Affinity.Add(&t.Member, t.Spec.Traits, t.Spec.Rules) {
 		affected = append(affected, TaskOf(m))
@@ -138,6 +139,7 @@ func (ts *Tasks) Remove(t *Task) {
 	ts.cluster.Changes.Report(Event)
 	ts.budgets.uncover(t)
 	ts.leaveService(t)
+	ts.cluster.Mix.count(&t.preferred.Spec.Request, -1)
 	ts.ids.Free(t.Index)
 	delete(ts.ByID, t.ID)
 }

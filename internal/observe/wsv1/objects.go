@@ -71,7 +71,9 @@ type partition struct {
 	source view.Source
 }
 
-var nodeSorting = map[policy.Strategy]string{policy.Spread: "fair", policy.BinPack: "binpacking"}
+var nodeSorting = map[policy.Strategy]string{
+	policy.Spread: "fair", policy.BinPack: "binpacking", policy.GPUPack: "binpacking",
+}
 
 func (p partition) describe() object {
 	states := map[string]int{"total": len(p.Jobs)}

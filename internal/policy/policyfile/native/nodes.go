@@ -14,7 +14,8 @@ import (
 func readNodes(v yamlfile.Value, choice *policy.NodeChoice) {
 	fields := v.Fields()
 	defer fields.Close()
-	choice.Strategy = yamlfile.OneOf(fields.Get("choice"), choice.Strategy, policy.Spread, policy.BinPack)
+	choice.Strategy = yamlfile.OneOf(fields.Get("choice"), choice.Strategy,
+		policy.GPUPack, policy.BinPack, policy.Spread)
 	choice.NodeDelay, choice.RackDelay = readDelay(fields.Get("nodeDelay"), 0), readDelay(fields.Get("rackDelay"), 0)
 	choice.Topology = readLevels(fields.Get("topology"))
 	if weights := fields.Get("weights"); weights.Present() {
