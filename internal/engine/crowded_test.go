@@ -82,6 +82,7 @@ func (w *world) crowdedPolicy() *policy.Policy {
 		}
 	}
 	p.Preemption, p.Nodes.Strategy = w.preemption(), pick(w, policy.Spread, policy.BinPack, policy.GPUPack)
+	p.Nodes.Topology = pick(w, nil, policy.Levels{"zone", "rack"})
 	w.dialect(p)
 	if w.oneIn(2) {
 		p.Pools = w.pools()
@@ -165,6 +166,9 @@ func (c *crowd) submit(queue, user string) error {
 			task.Spec = pick(c.world, c.specs...)
 		}
 		unit = append(unit, task)
+	}
+	if len(unit) > 1 {
+		unit = c.group(unit)
 	}
 	return c.submitUnit(unit)
 }

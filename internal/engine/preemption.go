@@ -58,6 +58,7 @@ type grants struct {
 type grant struct {
 	*preempt.Proposal
 	plan                    *reserve.Plan // nil if there is no preemptor
+	moves                   []*reserve.Plan
 	wasAdmitted, hadRequest bool
 }
 
@@ -86,6 +87,14 @@ func (g *grants) commit(proposal *preempt.Proposal) {
 		p.demand.Granted(entry)
 		p.dequeue(entry.Unit)
 		p.state.Jobs.SetAdmitted(entry.Job(), true)
+		p.passOnChanges()
+	}
+	for _, move := range proposal.Moves {
+		granted.moves = append(granted.moves, p.plans.AddMove(move))
+		p.pending.Order.Update(move.Job)
+	}
+	for _, move := range proposal.Moves {
+		p.reshape(move.Affected)
 		p.passOnChanges()
 	}
 	g.list = append(g.list, granted)
@@ -166,6 +175,9 @@ func (g *grants) planAgain(first int, proposals []*preempt.Proposal, only map[*s
 func (g *grants) takeBackFrom(first int) {
 	p := g.parts
 	for _, granted := range slices.Backward(g.list[first:]) {
+		for _, move := range granted.moves {
+			p.plans.Drop(move)
+		}
 		if granted.plan != nil {
 			u := granted.Entry.Unit
 			p.plans.Drop(granted.plan)

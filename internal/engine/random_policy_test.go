@@ -104,6 +104,7 @@ func (w *world) policy() *policy.Policy {
 	p.FirstTaskPlacesJob = w.oneIn(5)
 	p.AdmitInOrder, p.DrainDropped = w.oneIn(3), w.oneIn(2)
 	p.Nodes.Strategy = pick(w, policy.Spread, policy.BinPack, policy.GPUPack)
+	p.Nodes.Topology = pick(w, nil, policy.Levels{"zone", "rack"})
 	p.Nodes.NodeDelay, p.Nodes.RackDelay = pick(w, 0, 5*time.Second), pick(w, 0, 9*time.Second, policy.Never)
 	p.Preemption, p.Reservations = w.preemption(), pick(w, 0, 1, 8, 16)
 	return p
@@ -141,7 +142,8 @@ func (w *world) preemption() policy.Preemption {
 		Reclaim: pick(w, policy.ReclaimGuarantee, policy.ReclaimFairShare, policy.ReclaimCapacity),
 		Within:  pick(w, "", "", policy.PriorityFirst, policy.UserLimitFirst),
 		Daemons: w.oneIn(2), LoweredMaximum: w.oneIn(3), DryRun: w.oneIn(20), FenceAtMaximum: w.oneIn(2),
-		Overshoot: !w.oneIn(3), PerJob: w.oneIn(2), Utilization: pick(w, 0, 0, 0.5), Warning: pick(w, 0, 2*time.Second),
+		Overshoot: !w.oneIn(3), Moves: !w.oneIn(3),
+		PerJob: w.oneIn(2), Utilization: pick(w, 0, 0, 0.5), Warning: pick(w, 0, 2*time.Second),
 		Round: pick(w, 0, 3*time.Second), Pace: pick(w, 0.2, 1), MaxPerRound: pick(w, 0.1, 1),
 		DeadZone: pick(w, 0, 0.1), Balance: w.oneIn(2), BalanceWarning: 4 * time.Second,
 		WithinThreshold: pick(w, 0, 0.5), WithinMaxPerRound: pick(w, 0.2, 1), WithinSparesDrivers: w.oneIn(2),

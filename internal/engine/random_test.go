@@ -115,7 +115,27 @@ func (w *world) node() model.Node {
 	if !w.oneIn(6) {
 		node.Traits.Labels["zone"] = fmt.Sprint(w.IntN(3))
 	}
+	if !w.oneIn(6) {
+		node.Traits.Labels["rack"] = fmt.Sprint(w.IntN(2))
+	}
 	return node
+}
+
+// group may give the members of a gang levels, and divide them into parts.
+func (w *world) group(gang []model.Task) []model.Task {
+	if !w.oneIn(4) {
+		return gang
+	}
+	whole := model.Group{Required: pick(w, "", "zone", "zone", "rack"), Preferred: pick(w, "", "zone", "rack")}
+	part, size := model.Group{Required: pick(w, "", "rack"), Preferred: pick(w, "", policy.HostnameLabel)}, w.IntN(3)
+	for i := range gang {
+		gang[i].Topology = model.Topology{whole}
+		if size > 0 {
+			part.Name = fmt.Sprint(i / size)
+			gang[i].Topology = append(gang[i].Topology, part)
+		}
+	}
+	return gang
 }
 
 func (w *world) task() model.Task {
@@ -146,9 +166,7 @@ func (w *world) task() model.Task {
 func (w *world) gang() []model.Task {
 	first := w.task()
 	first.Timeout = pick(w, 0, 20*time.Second)
-	if w.oneIn(4) {
-		first.Topology = inZone(w.oneIn(2))
-	}
+	first.Separable = w.oneIn(6)
 	gang, mixed := []model.Task{first}, !w.exactGangs && w.oneIn(2)
 	if w.exactGangs && len(first.Spec.Rules) > 0 {
 		return gang
@@ -179,7 +197,7 @@ func (w *world) happen(e audit.Engine) error {
 	case roll < 50:
 		return e.Submit(w.task())
 	case roll < 56:
-		return e.Submit(w.gang()...)
+		return e.Submit(w.group(w.gang())...)
 	case roll < 58:
 		return e.Adopt(w.task(), w.nodeName())
 	case roll < 59 && len(w.described) > 0:
@@ -221,10 +239,10 @@ var errBusy = errors.New("the engine always has more to do")
 
 // history is what an engine said during a run.
 type history struct {
-	decisions                       []string
-	starts, cancelled, reservations int
-	rules                           map[model.Rule]int // of the plans that had victims
-	waits                           []model.Wait
+	decisions                              []string
+	starts, cancelled, reservations, moves int
+	rules                                  map[model.Rule]int // of the plans that had victims
+	waits                                  []model.Wait
 }
 
 // run drives an engine through random events and steps, calling beforeStep before each step.
@@ -275,6 +293,9 @@ func (w *world) step(e audit.Engine, limit int, h *history) (more bool) {
 		h.rules[plan.Rule]++
 		for _, v := range plan.Victims {
 			w.victims = append(w.victims, v.Task)
+			if v.MovesTo != "" {
+				h.moves++
+			}
 		}
 	}
 	h.starts += len(decided.Starts)

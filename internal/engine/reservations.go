@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/pending"
@@ -23,8 +21,11 @@ func (e *Engine) serveReservations(limit int) (isTakenOver bool) {
 	e.reservations.BeginServing()
 	for _, broken := range e.plans.Review() {
 		e.cancel(broken.Plan, broken.Reason)
-		e.enqueue(broken.Plan.Entry.Unit)
+		if broken.Plan.Move == nil {
+			e.enqueue(broken.Plan.Entry.Unit)
+		}
 	}
+	e.planSuccessors()
 	if e.takeOver() {
 		return true
 	}
@@ -89,7 +90,7 @@ func (p *parts) namedNodes(u *pending.Unit) (on []state.Assignment) {
 
 // startPlans starts the planned units that fit by now.
 func (e *Engine) startPlans(limit int) {
-	for _, p := range slices.Clone(e.plans.List) {
+	for _, p := range e.plans.WithTasks() {
 		if !e.plans.MayStart(p) {
 			continue
 		}

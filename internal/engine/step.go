@@ -44,7 +44,7 @@ func (e *Engine) IsSettled() bool { return e.nextTimer().IsZero() }
 func (p *parts) nextTimer() (first time.Time) {
 	for _, at := range []time.Time{
 		p.pending.NextTimer(), p.state.Tasks.NextTimer(), p.state.Jobs.NextExpiry(), p.preemption.NextPass(),
-		p.plans.NextTimer(), p.demand.NextTimer(),
+		p.plans.NextTimer(), p.plans.NextMoveTimeout(), p.demand.NextTimer(),
 	} {
 		first = state.Sooner(first, at)
 	}
@@ -61,6 +61,7 @@ func (e *Engine) fireTimers() {
 	if at := e.reservations.NextTimeout(); !at.IsZero() && !at.After(e.state.Now) {
 		e.state.Changes.Report(state.Event)
 	}
+	e.abandonMoves()
 	e.demand.FireTimer()
 	e.passOnChanges()
 }

@@ -8,7 +8,7 @@ func (e *Engine) takeOver() bool {
 	if len(e.replacements) > 0 {
 		return false
 	}
-	takeover := e.preemption.FindTakeover(e.plans.List)
+	takeover := e.preemption.FindTakeover(e.plans.WithTasks())
 	if takeover == nil {
 		return false
 	}

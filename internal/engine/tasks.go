@@ -59,17 +59,22 @@ func (e *Engine) addTask(description model.Task) *state.Task {
 		e.Remove(old.ID)
 	}
 	t, affected := e.state.Tasks.Add(description, old)
-	// One more rule can stop these tasks now, so they are no longer like the rest of their classes.
-	for _, other := range affected {
-		switch u := e.pending.UnitOf(other); {
+	e.reshape(affected)
+	return t
+}
+
+// reshape is for some tasks that one more rule can stop, which are then no longer like the rest of their classes.
+func (p *parts) reshape(tasks []*state.Task) {
+	for _, t := range tasks {
+		switch u := p.pending.UnitOf(t); {
 		case u == nil:
+			p.plans.ReshapePlace(t)
 		case u.IsQueued():
-			e.reclassify(u)
-		case e.plans.Of(u) != nil:
-			e.plans.Reshape(e.plans.Of(u))
+			p.reclassify(u)
+		case p.plans.Of(u) != nil:
+			p.plans.Reshape(p.plans.Of(u))
 		}
 	}
-	return t
 }
 
 // joinJob has a unit join a job and be queued, or notes why no queue takes it. Without a job it finds its own.

@@ -18,6 +18,8 @@ var notRestored = []string{
 	// Caches, and the counters that outdate them.
 	"state.Cluster.Generation", "state.Node.Revision", "state.Nodes.RecentlyFreed", "state.Queue.fairShare",
 	"nodeindex.Entry[*github.com/allot-scheduler/allot/internal/engine/state.Node].outline",
+	// An entry keeps what it last had while it is out of its index. Which are in follows from the nodes' loads.
+	"state.idleRecord.entry", "state.IdleNodes.Index",
 	// The counters that open operations have freed are dropped by the outermost rollback.
 	"affinity.Table.freed",
 	// This only has the caps on jobs looked at once more.
@@ -60,6 +62,9 @@ func (m *meddler) operate() {
 		}
 	case roll < 9 && len(reserved) > 0:
 		r := pick(m.world, reserved...)
+		if slices.ContainsFunc(r.Assignments, func(a state.Assignment) bool { return m.isBusy[a.Task] }) {
+			return // Its tasks are no longer where it has them.
+		}
 		pick(m.world, s.Txn.Lift, s.Txn.Lift, s.Txn.LiftAmounts, s.Txn.RestoreAmounts)(r)
 		if r.IsPlan {
 			m.made["lift plan"]++

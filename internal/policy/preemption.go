@@ -32,6 +32,8 @@ type Preemption struct {
 	// Overshoot lets a reclaim take, as a last resort, a victim whose queue is above its protected share by less than
 	// the victim uses. ReclaimCapacity always does so.
 	Overshoot bool
+	// Moves lets a guarantee, as a last resort, evict tasks that have places reserved on other nodes.
+	Moves bool
 	// FenceAtMaximum, for ReclaimGuarantee, makes a fence of a queue whose maximum stops the preemptor.
 	FenceAtMaximum bool
 	// PerJob, for ReclaimFairShare, divides each leaf's share among its jobs. A job then preempts up to its own part,
@@ -58,7 +60,7 @@ type Preemption struct {
 // DefaultPreemption returns what applies in allot's own format unless it says otherwise.
 func DefaultPreemption() Preemption {
 	return Preemption{
-		Reclaim: ReclaimGuarantee, Overshoot: true, Daemons: true, MaxGracePeriod: 10 * time.Minute,
+		Reclaim: ReclaimGuarantee, Overshoot: true, Moves: true, Daemons: true, MaxGracePeriod: 10 * time.Minute,
 		Pace: 1, MaxPerRound: 1, WithinMaxPerRound: 1,
 	}
 }

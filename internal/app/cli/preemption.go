@@ -63,6 +63,8 @@ func describeReclaim(e policy.Preemption) (rules lines) {
 	}
 	rules.addf(e.Overshoot && e.Reclaim != policy.ReclaimCapacity,
 		"overshoot: as a last resort, a victim may be only in part borrowed")
+	rules.addf(e.Moves && e.Reclaim != policy.ReclaimCapacity,
+		"moves: if no eviction would do, a guarantee may move pods to other nodes")
 	rules.addf(e.Utilization > 0, "utilization: only while more than %s of the cluster is in use",
 		percent(e.Utilization))
 	return rules

@@ -221,7 +221,9 @@ func (a *Auditor) Step(now time.Time, limit int) (decisions model.Decisions, mor
 	decisions, more = a.Engine.Step(now, limit)
 	a.quiet = !more
 	a.advance(now)
+	a.checkAbandoned(decisions.Cancelled)
 	a.checkCancelled(decisions.Cancelled)
+	a.checkSuccessions(decisions.Successions)
 	a.countSetbacks(decisions)
 	isTakeover := a.checkTakeover(decisions)
 	a.checkStarts(decisions.Starts)

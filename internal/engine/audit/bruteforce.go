@@ -35,6 +35,7 @@ func (a *Auditor) checkNoMissedPlan() {
 				a.pools.anyChoice(u, func() bool { return a.missesPlan(u, r, ideals) })
 			}
 		}
+		a.checkNoMissedMove(u, ideals)
 	}
 }
 

@@ -153,7 +153,7 @@ func (l *ledger) add(description model.Task) *task {
 	if old := l.tasks[t.ID]; old != nil {
 		l.remove(old)
 		t.cancellations, t.noPreemptionUntil = old.cancellations, old.noPreemptionUntil
-		t.cooldownUntil = old.cooldownUntil
+		t.cooldownUntil, t.isSuccessor = old.cooldownUntil, old.isSuccessor
 	}
 	l.tasks[t.ID] = t
 	return t
@@ -228,6 +228,11 @@ func (l *ledger) addPlan(p *plan) {
 // cancel has a plan's unit wait again. A cancellation counts against its members only if the plan had victims.
 func (l *ledger) cancel(p *plan) {
 	l.plans.drop(p)
+	if p.move != nil {
+		delete(l.tasks, p.id())
+		l.leaveJob(p.unit.first())
+		return
+	}
 	l.stopIfIdle(p.unit.job())
 	l.wait(p.unit)
 	if p.hasVictims {

@@ -70,8 +70,15 @@ func (a *Auditor) checkPlans(decisions []model.Plan, isTakeover bool) {
 			a.evictAll(vs)
 		} else if p := a.readPlan(decision); p != nil {
 			mayShare := isTakeover || mayShareVictims(&a.tree, decision, without(decisions, i))
-			a.checkPlan(p, rightOf(decision, isTakeover), vs, ideals, mayShare)
-			a.addPlan(p)
+			evicted, moved, places := a.splitMoves(decision, vs)
+			if len(moved) == 0 {
+				a.checkPlan(p, rightOf(decision, isTakeover), vs, ideals, mayShare)
+			} else {
+				a.checkPlanWithMoves(p, rightOf(decision, isTakeover), evicted, moved, places, ideals)
+			}
+			for _, made := range slices.Concat(plans{p}, places) {
+				a.addPlan(made)
+			}
 			a.evictAll(vs)
 			a.noteSlowness(p)
 		}

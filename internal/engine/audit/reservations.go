@@ -79,8 +79,10 @@ func addReserved(l *ledger, times int, reservations ...model.Reservation) {
 
 // checkNothingIdles looks for a waiting unit that could start in resources that are not reserved, or reserved for it.
 func (a *Auditor) checkNothingIdles() {
-	if len(a.plans) > 0 && len(a.releasing()) == 0 {
-		a.failf(noWastedEviction, "%s has no victim left to wait for, and does not start", a.plans[0].id())
+	// Under rules between tasks, a plan may have to wait for an earlier move's successor.
+	i := slices.IndexFunc(a.plans, func(p *plan) bool { return p.move == nil })
+	if i >= 0 && len(a.releasing()) == 0 && (i == 0 || !a.hasRulesAnywhere()) {
+		a.failf(noWastedEviction, "%s has no victim left to wait for, and does not start", a.plans[i].id())
 	}
 	check := func(u *unit, free *unreserved) {
 		if free.couldStart(u) {

@@ -26,6 +26,8 @@ type task struct {
 	noPreemptionUntil time.Time
 	cooldownUntil     time.Time // it is no victim until then, because its eviction failed
 
+	isSuccessor bool // it has taken the place of a move
+
 	terminating  bool
 	due          time.Time // when a terminating task should be gone
 	lingersUntil time.Time
@@ -170,6 +172,7 @@ func (b backlog) all() iter.Seq[*unit] {
 
 // plan is a unit to which the engine has promised nodes.
 type plan struct {
+	move        *move // nil unless it only keeps a place
 	unit        *unit
 	assignments []assignment
 	hasVictims  bool

@@ -110,12 +110,19 @@ func (a *Auditor) checkPreferred(u *unit, starts []assignment) {
 				slots[[2]string{a.domainAt(n, g.Required), a.domainAt(n, label)}] += int(min(n.slotsFor(t.request), math.MaxInt32))
 			}
 		}
-		own := a.domainAt(starts[0].node, label)
-		isInOne := own != "" && !slices.ContainsFunc(starts, func(s assignment) bool { return a.domainAt(s.node, label) != own })
+		// A node may lack the label of a wider level.
+		narrower := levels[levels.Index(label)+1:]
+		isInOne := a.areInOne(starts, label) || levels.Index(label) >= 0 &&
+			slices.ContainsFunc(narrower, func(label string) bool { return a.areInOne(starts, label) })
 		for domain, count := range slots {
 			if !isInOne && count >= len(starts) {
 				a.failf(limitsHold, "%s was not started within one %s, though %s had room", t.ID, label, domain[1])
 			}
 		}
 	}
+}
+
+func (l *ledger) areInOne(unit []assignment, label string) bool {
+	first := l.domainAt(unit[0].node, label)
+	return first != "" && !slices.ContainsFunc(unit, func(a assignment) bool { return l.domainAt(a.node, label) != first })
 }

@@ -31,7 +31,8 @@ func (a *Auditor) checkWaits(waits []model.Wait) {
 		reasons[t.unit] = w.Reason
 		poolNames[t] = w.Pool
 	}
-	if unlisted := len(a.tasks) - len(a.placed) - len(waits); unlisted > 0 {
+	places := slices.DeleteFunc(slices.Clone(a.plans), func(p *plan) bool { return p.move == nil })
+	if unlisted := len(a.tasks) - len(a.placed) - len(places) - len(waits); unlisted > 0 {
 		a.failf(reasonsAreTrue, "%d waiting tasks have no reason", unlisted)
 	}
 	for _, u := range units {

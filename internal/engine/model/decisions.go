@@ -4,9 +4,11 @@ import "time"
 
 // Decisions is what one step has decided. Its lists are in the order in which they took effect.
 type Decisions struct {
-	Cancelled []Cancellation
-	Starts    []Start
-	Plans     []Plan
+	// Cancelled has the places of moves too, by their IDs.
+	Cancelled   []Cancellation
+	Successions []Succession
+	Starts      []Start
+	Plans       []Plan
 	// TimedOut is the members of the gangs whose timeout has passed. Each is listed once, and goes on waiting.
 	TimedOut []string
 	// Expired is the waiting tasks of the jobs whose lifetime has just passed. They go on waiting, and never start.
@@ -47,6 +49,8 @@ type Victim struct {
 	Task, Node, Queue string
 	// With is the driver or gang member whose eviction ends the victim's job, or empty.
 	With string
+	// MovesTo is the node that is reserved for its successor, or empty if it is not moved.
+	MovesTo string
 	// Grace is how long it is given to terminate, which the policy caps. It may be terminating already, more slowly.
 	Grace time.Duration
 }

@@ -60,6 +60,9 @@ type Task struct {
 	Lifetime time.Duration
 	// Grace is how long the task asks to be given to terminate. See [Victim.Grace].
 	Grace time.Duration
+	// Successor describes the task that would replace it after a move, and returns nil if it cannot be moved. Without
+	// it, a task that has no claims is taken to come back as it is.
+	Successor func() *Successor
 	// Started is when an adopted task began to run. If it is zero, Created is used.
 	Started time.Time
 	// NeedsNode is set if the task has a scale-up request already, so that it keeps the request.

@@ -240,7 +240,8 @@ func (s *search) isExcluded(v *victim) bool {
 // areAlike reports whether one victim would fail wherever another has.
 func (s *search) areAlike(g goal, a, b *victim, onAnyNode bool) bool {
 	x, y := a.first, b.first
-	return !a.isWhole && !b.isWhole && s.outranks(a) == s.outranks(b) && x.IsLingering() == y.IsLingering() &&
+	return !a.isWhole && !b.isWhole && a.mayMove == b.mayMove &&
+		s.outranks(a) == s.outranks(b) && x.IsLingering() == y.IsLingering() &&
 		x.Job.AccountPath == y.Job.AccountPath && (x.Job == y.Job || !s.Policy.Preemption.PerJob) &&
 		x.Spec.Request.Equal(y.Spec.Request) && x.Pool == y.Pool && x.Member.Alike(&y.Member) &&
 		(!s.exclusions.mindsBudgets() || slices.Equal(x.Budgets, y.Budgets)) &&

@@ -29,10 +29,13 @@ type candidate struct {
 	// evictsEquals is set for a daemon that may take other leaves' tasks of its own priority.
 	evictsEquals bool
 	// overshoots is set if its last victim in a queue may take that queue below its protected share.
-	overshoots    bool
-	due           resource.Limit // to the entitled queue
-	delayEnds     time.Time
-	ineligibility model.Ineligibility
+	overshoots bool
+	// mayMove is nil unless it is looking for moves. While it presumesPlaces, such a victim takes no protected share.
+	mayMove        func(*victim) bool
+	presumesPlaces bool
+	due            resource.Limit // to the entitled queue
+	delayEnds      time.Time
+	ineligibility  model.Ineligibility
 }
 
 // candidateKey is equal for candidates that have the same victims.

@@ -15,6 +15,7 @@ import (
 type Planner struct {
 	*entitlements
 	hasSuspended bool // the reservations, which yield to plans
+	hasProposed  bool
 	searches     map[candidateKey]*search
 	failed       map[candidateKey]model.PreemptionFailure
 	only         map[*state.Task]bool // unless it is nil, no other victims are taken
@@ -39,6 +40,7 @@ type Proposal struct {
 	// Entry is nil if there is no preemptor.
 	Entry       *pending.Entry
 	Assignments []state.Assignment
+	Moves       []*reserve.Move
 	// Reclaimer is the queue whose guarantee is reclaimed, or nil.
 	Reclaimer *state.Queue
 
@@ -51,12 +53,14 @@ func (p *Planner) Plan(e *pending.Entry) *Proposal {
 	var worst model.PreemptionFailure
 	for _, r := range p.rulesToTryIn(e.Job().Queue) {
 		c := new(candidate)
-		if !c.consider(p.entitlements, e, r) {
+		// A step may make its plans again, to spare victims. A plan with moves has a step to itself instead.
+		if r.moves && (p.hasProposed || p.isResuming) || !c.consider(p.entitlements, e, r) {
 			continue
 		}
 		if _, known := p.failed[c.candidateKey]; !known {
 			proposal, failure := p.plan(c)
 			if proposal != nil {
+				p.hasProposed = true
 				return proposal
 			}
 			p.failed[c.candidateKey] = failure
@@ -89,6 +93,9 @@ func (p *Planner) prepare() {
 // plan searches for the victims of an eligible candidate.
 func (p *Planner) plan(c *candidate) (*Proposal, model.PreemptionFailure) {
 	p.prepare()
+	if c.moves {
+		return p.planMoves(c)
+	}
 	start := p.state.Txn.Savepoint()
 	if s := p.searches[c.candidateKey]; s != nil && s.stillHoldsFor(c) {
 		if assignments := s.run(c.entry); assignments != nil && !s.mayEndJobNeedlessly() {
@@ -103,6 +110,22 @@ func (p *Planner) plan(c *candidate) (*Proposal, model.PreemptionFailure) {
 		return nil, s.failure()
 	}
 	return s.propose(start, c.entry, assignments), 0
+}
+
+// planMoves adds nothing to what the other rules' failures say.
+func (p *Planner) planMoves(c *candidate) (*Proposal, model.PreemptionFailure) {
+	start := p.state.Txn.Savepoint()
+	s, assignments, moves := c.searchWithMoves()
+	if assignments == nil {
+		return nil, model.NoVictims
+	}
+	proposal := s.propose(start, c.entry, assignments)
+	proposal.Moves = moves
+	for _, m := range moves {
+		proposal.Decision.Victims[slices.Index(proposal.Victims, m.Of)].MovesTo = m.Assignment.Node.Name
+	}
+	p.maxWork = p.work
+	return proposal, 0
 }
 
 // propose turns the selected victims, and the open try of an entry that may be nil, into a proposal.

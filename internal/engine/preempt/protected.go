@@ -14,11 +14,13 @@ import (
 // and a set that leaves it whole has no part that does not. So a search can add victims one by one, and spare any.
 
 // isProtected reports whether a victim, with the victims that are selected, would take a protected share.
-func (s *selection) isProtected(v *victim) bool { return !s.isUnjudged(v) && s.protects(s, v) }
+func (s *selection) isProtected(v *victim) bool {
+	return !s.isUnjudged(v) && (s.mustMoveIn(v.job().Queue) || s.protects(s, v))
+}
 
 // isUnjudged reports whether no protected share applies to a victim.
 func (s *selection) isUnjudged(v *victim) bool {
-	return s.recalls(v) || s.ruleIn(v.job().Queue) == model.ForPriority
+	return v.isMoved || v.mayMove && s.presumesPlaces || s.recalls(v) || s.ruleIn(v.job().Queue) == model.ForPriority
 }
 
 // counted returns what protected shares judge a victim by. A whole job counts as its first task, and as one unit of

@@ -13,6 +13,8 @@ type rule struct {
 	model.Rule
 	// isMixed is set for a reclaim that evicts by priority in the candidate's own leaf besides.
 	isMixed bool
+	// moves is set for a reclaim that may move the tasks which it cannot evict.
+	moves bool
 	// isEnabled reports whether the policy has the rule at all.
 	isEnabled func(*env) bool
 	// isOfferedIn, unless it is nil, reports whether a leaf has the rule.
@@ -27,7 +29,7 @@ type rule struct {
 }
 
 // rules has the rules in the order in which a unit tries them. No two rules may undo each other's evictions.
-var rules = append(plainRules, mixedWithPriority(plainRules)...)
+var rules = slices.Concat(plainRules, mixedWithPriority(plainRules), []*rule{moveRule})
 
 var plainRules = []*rule{
 	{
@@ -46,13 +48,11 @@ var plainRules = []*rule{
 		protects:    (*selection).protectsFairShare,
 	},
 	{
-		Rule: model.ForGuarantee,
-		isEnabled: func(e *env) bool {
-			return e.reclaims(policy.ReclaimFairShare) || e.reclaims(policy.ReclaimGuarantee)
-		},
-		qualify:  (*candidate).qualifyForGuarantee,
-		reach:    (*candidate).reachForGuarantee,
-		protects: (*selection).protectsGuarantee,
+		Rule:      model.ForGuarantee,
+		isEnabled: (*env).reclaimsGuarantees,
+		qualify:   (*candidate).qualifyForGuarantee,
+		reach:     (*candidate).reachForGuarantee,
+		protects:  (*selection).protectsGuarantee,
 	},
 	{
 		Rule:      model.ForCapacity,
@@ -85,6 +85,16 @@ var plainRules = []*rule{
 	},
 }
 
+// moveRule is the last resort of a guarantee.
+var moveRule = &rule{
+	Rule:      model.ForGuarantee,
+	moves:     true,
+	isEnabled: func(e *env) bool { return e.Policy.Preemption.Moves && e.reclaimsGuarantees() },
+	qualify:   (*candidate).qualifyForGuarantee,
+	reach:     (*candidate).reachForMoves,
+	protects:  (*selection).protectsGuarantee,
+}
+
 // maximumRule has no preemptor: it trims a queue that is above its maximum.
 var maximumRule = &rule{
 	Rule:     model.ForMaximum,
@@ -93,6 +103,10 @@ var maximumRule = &rule{
 }
 
 func (e *env) reclaims(kind policy.Reclaim) bool { return e.Policy.Preemption.Reclaim == kind }
+
+func (e *env) reclaimsGuarantees() bool {
+	return e.reclaims(policy.ReclaimFairShare) || e.reclaims(policy.ReclaimGuarantee)
+}
 
 // rulesOfferedIn returns the rules that the policy gives a leaf.
 func (e *env) rulesOfferedIn(leaf *state.Queue) (offered []*rule) {

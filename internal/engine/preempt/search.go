@@ -86,16 +86,21 @@ func (s *search) run(e *pending.Entry) []state.Assignment {
 	return assignments
 }
 
-// tryWithVictims selects the victims for a unit, and plans the unit if the check, asked once more, allows it.
-func (s *search) tryWithVictims(e *pending.Entry) []state.Assignment {
+// choose returns the best choice that it finds for a unit. No victims are selected.
+func (s *search) choose(e *pending.Entry) choice {
 	clear(s.losses)
 	s.backtracks, s.onThisNode, s.exclusions = 0, 0, noExclusions
 	// The limits are the same on every node, so if victims cannot meet those no node need be tried.
 	if !s.clearWay(goal{entry: e}, shortfall{}) {
-		return nil
+		return choice{}
 	}
 	s.deselectFrom(0)
-	best := s.chooseDomain(e)
+	return s.chooseDomain(e)
+}
+
+// tryWithVictims selects the victims for a unit, and plans the unit if the check, asked once more, allows it.
+func (s *search) tryWithVictims(e *pending.Entry) []state.Assignment {
+	best := s.choose(e)
 	if best.assignments == nil {
 		return nil
 	}

@@ -119,7 +119,7 @@ func (en *entitlements) takeoverFor(e *pending.Entry) *Takeover {
 	defer txn.Rollback(txn.Savepoint())
 	for _, r := range en.rulesToTryIn(e.Job().Queue) {
 		c := new(candidate)
-		if !c.consider(en, e, r) {
+		if r.moves || !c.consider(en, e, r) {
 			continue
 		}
 		if s, assignments := c.search(nil); assignments != nil {

@@ -20,6 +20,8 @@ type victim struct {
 	cost    cost
 	// isRuledOut is set while a search has no use for it.
 	isRuledOut bool
+	// mayMove is set if it could be moved rather than evicted, and isMoved once it is to be.
+	mayMove, isMoved bool
 }
 
 // isEvictable holds for a task that is running, or is terminating only for a search's sake.
@@ -142,8 +144,8 @@ func (vs *victims) on(n *state.Node) []*victim {
 		if t.Job == nil || t.Job == vs.job || !isEvictable(t) {
 			continue
 		}
-		if v := (victim{first: t, borrows: t.Pool.Borrowed}); !t.IsEssential() && vs.isLegal(&v, t.Priority) {
-			found = append(found, vs.priced(v))
+		if v := vs.single(t); v != nil {
+			found = append(found, v)
 		}
 		if whole := vs.wholeJob(t.Job); whole != nil && !slices.Contains(found, whole) {
 			found = append(found, whole)
@@ -151,6 +153,17 @@ func (vs *victims) on(n *state.Node) []*victim {
 	}
 	vs.byNode[n] = found
 	return found
+}
+
+// single returns a task as a victim by itself, or nil if it is essential or not legal.
+func (vs *victims) single(t *state.Task) *victim {
+	v := victim{first: t, borrows: t.Pool.Borrowed}
+	if t.IsEssential() || !vs.isLegal(&v, t.Priority) {
+		return nil
+	}
+	priced := vs.priced(v)
+	priced.mayMove = vs.mayMove != nil && vs.mayMove(priced)
+	return priced
 }
 
 // taking returns the victims that a running task would go with. There are none for any other task.

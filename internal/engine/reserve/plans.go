@@ -18,6 +18,8 @@ type Plan struct {
 	// Entry is in no class.
 	Entry *pending.Entry
 	Rule  model.Rule
+	// Move is nil unless the plan only keeps the place of a move. The entry's unit is then known to no other part.
+	Move *Move
 
 	hasEvicted bool // it has had victims of its own
 	slowUntil  time.Time
@@ -54,9 +56,15 @@ func (ps *Plans) Add(e *pending.Entry, rule model.Rule, assignments []state.Assi
 		hasEvicted:  len(victims) > 0,
 	}
 	*ps.byUnit.Of(e.ID) = p
+	ps.keep(p, victims)
+	p.slowUntil = p.findSlowUntil(ps.rs.state.Now)
+	return p
+}
+
+func (ps *Plans) keep(p *Plan, victims []*state.Task) {
 	ps.List = append(ps.List, p)
 	// It waits for the tasks on its nodes first. A victim that it has no use for is left for another plan to count on.
-	amounts := blankAmounts(p.Entry, assignments)
+	amounts := blankAmounts(p.Entry, p.Assignments)
 	var candidates []*state.Task
 	for _, a := range amounts {
 		if a.Node != nil {
@@ -65,10 +73,8 @@ func (ps *Plans) Add(e *pending.Entry, rule model.Rule, assignments []state.Assi
 	}
 	p.Await(append(candidates, victims...), amounts)
 	ps.rs.setAmounts(&p.Reservation, amounts)
-	p.slowUntil = p.findSlowUntil(ps.rs.state.Now)
 	ps.rs.assignmentsChanged(p.Entry)
 	ps.rs.state.Changes.Report(state.Event | state.Granted)
-	return p
 }
 
 // Recount works out a plan's amounts anew, as it must when its accounts have been replaced.
@@ -158,7 +164,9 @@ func (ps *Plans) Cancel(p *Plan) {
 // Withdraw drops a plan whose tasks are to wait again.
 func (ps *Plans) Withdraw(p *Plan) {
 	ps.Drop(p)
-	ps.rs.state.Jobs.UnadmitIfIdle(p.Entry.Job())
+	if p.Move == nil {
+		ps.rs.state.Jobs.UnadmitIfIdle(p.Entry.Job())
+	}
 }
 
 // BackOff keeps a unit from preempting for a time that doubles with each of its recent cancellations.
@@ -179,8 +187,12 @@ func (ps *Plans) BackOff(u *pending.Unit) {
 func (ps *Plans) Drop(p *Plan) {
 	ps.rs.release(&p.Reservation, p.Entry)
 	ps.rs.judge.Release(p.Entry.Need)
-	*ps.byUnit.Of(p.Entry.ID) = nil
 	ps.List = state.Without(ps.List, p)
 	ps.rs.pending.Order.Update(p.Entry.Job())
 	ps.rs.state.Changes.Report(state.Event)
+	if p.Move != nil {
+		ps.rs.state.Tasks.RemovePlace(p.Move.Place)
+	} else {
+		*ps.byUnit.Of(p.Entry.ID) = nil
+	}
 }

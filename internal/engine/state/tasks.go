@@ -29,6 +29,8 @@ type Task struct {
 	// Node is nil unless the task is placed.
 	Node *Node
 	Termination
+	// IsSuccessor is set if it has taken the place of a move.
+	IsSuccessor bool
 
 	preferred              model.Option
 	nodeIndex, jobIndex    int // in Node.Tasks and Job.PlacedTasks
@@ -107,7 +109,7 @@ func (ts *Tasks) Add(description model.Task, old *Task) (t *Task, affected []*Ta
 	t = &Task{Task: description, Index: ts.ids.New(), Arrival: Arrival{At: description.Created.UnixMicro()}}
 	t.preferred = model.Option{Spec: t.Spec, Claims: t.Claims}
 	if old != nil {
-		t.Arrival.Seq, t.History = old.Arrival.Seq, old.History
+		t.Arrival.Seq, t.History, t.IsSuccessor = old.Arrival.Seq, old.History, old.IsSuccessor
 		t.NeedsNode = t.NeedsNode || old.NeedsNode
 	} else {
 		t.Arrival.Seq = c.NextSeq()
@@ -134,9 +136,13 @@ func (ts *Tasks) Remove(t *Task) {
 	if t.IsPlaced() {
 		ts.Vacate(t)
 	}
+	ts.forget(t)
+	ts.cluster.Changes.Report(Event)
+}
+
+func (ts *Tasks) forget(t *Task) {
 	ts.jobs.Release(t.Job)
 	ts.cluster.Affinity.Remove(&t.Member)
-	ts.cluster.Changes.Report(Event)
 	ts.budgets.uncover(t)
 	ts.leaveService(t)
 	ts.cluster.Mix.count(&t.preferred.Spec.Request, -1)

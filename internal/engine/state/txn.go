@@ -142,7 +142,8 @@ func (x *Txn) nominate(r *Reservation, a Assignment) {
 
 func (x *Txn) unnominate(r *Reservation, a Assignment) {
 	x.reservations.unnominate(a.Task)
-	if a.Node.ReservedBy == r {
+	hasAnother := slices.ContainsFunc(a.Node.nominated, func(t *Task) bool { return !t.isPlanned })
+	if a.Node.ReservedBy == r && !hasAnother {
 		a.Node.ReservedBy = nil
 	}
 }

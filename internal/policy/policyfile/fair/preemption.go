@@ -29,7 +29,7 @@ func (r *reader) readPreemption(p *policy.Preemption) {
 	if r.preempts {
 		p.Reclaim = policy.ReclaimFairShare
 		p.PerJob = true
-		p.Overshoot = false
+		p.Overshoot, p.Moves = false, false
 		p.Utilization = utilization
 		p.Warning = duration(int64(milliseconds), time.Millisecond)
 	}

@@ -29,7 +29,7 @@ func (r *reader) needs(p *policy.Policy) []need {
 		of(e.Reclaim == policy.ReclaimGuarantee, `"reclaim: guarantee"`, "fenceAtMaximum"),
 		of(e.Reclaim == policy.ReclaimFairShare, `"reclaim: fairShare"`,
 			"perJob", "fairShareDelay", "fairShareThreshold"),
-		of(reclaim && !capacity, `"reclaim: guarantee" or "reclaim: fairShare"`, "overshoot"),
+		of(reclaim && !capacity, `"reclaim: guarantee" or "reclaim: fairShare"`, "overshoot", "moves"),
 		of(capacity, `"reclaim: capacity"`, "pace", "mostPerRound", "deadZone", "balance", "balanceWarning"),
 		of(within, `"within" under "preemption"`,
 			"withinThreshold", "withinMostPerRound", "withinSparesDrivers", "withinDelay", "protectedWithin"),

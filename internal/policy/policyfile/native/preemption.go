@@ -12,7 +12,7 @@ func preemptionSettings(p *policy.Preemption) plainSettings {
 		switches: []keyed[bool]{
 			{"daemons", &p.Daemons}, {"loweredMaximum", &p.LoweredMaximum}, {"dryRun", &p.DryRun},
 			{"fenceAtMaximum", &p.FenceAtMaximum}, {"perJob", &p.PerJob}, {"balance", &p.Balance},
-			{"withinSparesDrivers", &p.WithinSparesDrivers}, {"overshoot", &p.Overshoot},
+			{"withinSparesDrivers", &p.WithinSparesDrivers}, {"overshoot", &p.Overshoot}, {"moves", &p.Moves},
 		},
 		fractions: []keyed[float64]{
 			{"utilization", &p.Utilization}, {"pace", &p.Pace},

@@ -172,7 +172,7 @@ func preemption(enabled, forQuota bool) policy.Preemption {
 	if enabled {
 		p.Reclaim = policy.ReclaimGuarantee
 		p.FenceAtMaximum = true
-		p.Overshoot = false
+		p.Overshoot, p.Moves = false, false
 	}
 	return p
 }
