@@ -150,6 +150,11 @@ func (r *relocation) run(victims []*victim) (culprit *state.Task, found bool) {
 	}
 	r.reprieve(0, fits)
 	r.dropMoves(func(m *reserve.Move) bool { return !m.Of.IsSelected() })
+	// The decision lists the moved victims in the order in which their places are planned.
+	placeOf := func(v *victim) int {
+		return slices.IndexFunc(r.moves, func(m *reserve.Move) bool { return m.Of == v.first })
+	}
+	slices.SortStableFunc(r.selected, func(a, b *victim) int { return cmp.Compare(placeOf(a), placeOf(b)) })
 	for _, m := range r.moves {
 		if slices.ContainsFunc(m.Of.Budgets, func(b *state.Budget) bool { return b.Overdraft(0) > 0 }) {
 			return m.Of, false
