@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -74,4 +75,41 @@ func TestReplicasAreKeptApartAcrossPools(t *testing.T) {
 	c.run("pooled", "a", "other", 1, asks(1, 0, 0))
 	c.submit("a", "web", 4, replica)
 	want(t, c.settleByNode(), started{"n0": 2, "pooled": 2})
+}
+
+func TestTasksWithoutGPUsStayOffGPUNodesWhileOthersHaveRoom(t *testing.T) {
+	pooled := tree(leaf("a"))
+	for _, zone := range []string{"gpu", "cpu"} {
+		pool := policy.Pool{Name: zone, Selector: map[string]string{"zone": zone}, Access: policy.Open}
+		pooled.Pools = append(pooled.Pools, pool)
+	}
+	for name, p := range map[string]*policy.Policy{"without pools": tree(leaf("a")), "with pools": pooled} {
+		t.Run(name, func(t *testing.T) {
+			c := newCluster(t, p)
+			c.addNode("gpu", amounts(4, 0, 2), "zone", "gpu")
+			c.addNode("cpu", amounts(5, 0, 0), "zone", "cpu")
+			c.run("gpu", "a", "trains", 1, asks(1, 0, 1))
+			c.submitGang("a", "gang", 2, asks(1, 0, 0), together(false))
+			want(t, c.settleByNode(), started{"cpu": 2})
+			replica := asks(1, 0, 0)
+			replica.Service = "web"
+			c.submit("a", "web", 4, replica)
+			want(t, c.settleByNode(), started{"cpu": 3, "gpu": 1})
+		})
+	}
+}
+
+func TestPlansAndReservationsBreakTiesAsAStartWould(t *testing.T) {
+	for _, queue := range []string{"owed", "a"} {
+		c := newCluster(t, reclaiming(leaf("a"), leaf("owed", guaranteeCPU(4))), amounts(4, 0, 2), amounts(4, 0, 0))
+		startedAtOnce := func(task *model.Task) { task.Started = time.Unix(0, 0) }
+		c.run("n0", "a", "old", 1, asks(3, 0, 0), startedAtOnce)
+		c.run("n1", "a", "old", 1, asks(3, 0, 0), startedAtOnce)
+		c.submit(queue, "large", 1, asks(4, 0, 0))
+		c.submit("a", "small", 2, asks(1, 0, 0))
+		c.settle()
+		if got := c.Reservations(); len(got) != 1 || got[0].Assignments[0].Node != "n1" {
+			t.Errorf("in queue %s the reservations are %+v", queue, got)
+		}
+	}
 }

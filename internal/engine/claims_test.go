@@ -35,7 +35,7 @@ func needing(free map[string]int) func(*model.Task) {
 	return func(task *model.Task) { task.Claims = &device{free: free} }
 }
 
-// The auditor knows nothing of attachments, so these tests drive the engine alone.
+// The auditor knows nothing of claims, so these tests drive the engine alone.
 func (c *cluster) unaudited() *cluster {
 	c.Engine = c.engine
 	return c
@@ -54,7 +54,7 @@ func TestGangTakesClaimsAllOrNone(t *testing.T) {
 	want(t, c.settleByNode(), started{"n0": 3, "n1": 1})
 }
 
-func TestNobodyIsEvictedForClaimsButAPlanKeepsItsOwn(t *testing.T) {
+func TestNobodyIsEvictedForClaimsThatNoVictimHolds(t *testing.T) {
 	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(2))), amounts(3, 0, 0)).unaudited()
 	free := map[string]int{}
 	c.run("n0", "a", "old", 1, asks(2, 0, 0))

@@ -98,7 +98,7 @@ func tree(children ...*policy.Queue) *policy.Policy {
 // cluster is an audited engine for tests that tell a story.
 type cluster struct {
 	audit.Engine
-	t      *testing.T
+	t      testing.TB
 	engine *engine.Engine
 	now    time.Time
 	nextID int
@@ -112,7 +112,7 @@ type cluster struct {
 	timedOut  []string
 }
 
-func newCluster(t *testing.T, p *policy.Policy, nodes ...resource.Vector) *cluster {
+func newCluster(t testing.TB, p *policy.Policy, nodes ...resource.Vector) *cluster {
 	names := resource.NewNames()
 	e := engine.New(names, p)
 	auditor := audit.New(e, names, p)

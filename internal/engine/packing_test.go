@@ -201,6 +201,28 @@ func BenchmarkChoiceCost(b *testing.B) {
 	}
 }
 
+// BenchmarkChoiceCostInBacklog is the same for jobs of many alike pods, where all else about a start costs least.
+func BenchmarkChoiceCostInBacklog(b *testing.B) {
+	nodes, pods := threeNodeSizes(b)
+	spent := map[policy.Strategy]time.Duration{}
+	for b.Loop() {
+		for _, choice := range choices[1:] {
+			l := newLoad(b, 0, 5, func(p *policy.Policy) { p.Nodes.Strategy = choice })
+			for i, capacity := range slices.Repeat(nodes, 16) {
+				if err := l.SetNode(model.Node{Name: strconv.Itoa(i), Capacity: capacity}); err != nil {
+					b.Fatal(err)
+				}
+			}
+			spent[choice] += l.time(func() {
+				l.submit(4000, func(job int) *model.Spec { return &model.Spec{Request: pods[job]} })
+				l.drain()
+			})
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(spent[policy.GPUPack])/float64(spent[policy.BinPack]), "times-binpack")
+}
+
 func TestDefaultChoiceKeepsMoreGPUsUsableThanBinpack(t *testing.T) {
 	leastGain := map[string]float64{"openb": 2.1, "three-sizes": 3, "lopsided": 0.1}
 	for _, w := range workloads {

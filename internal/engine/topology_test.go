@@ -178,3 +178,32 @@ func TestEqualPartsMissNoPlace(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkTopology times one decision for a gang of 512 in parts of 8, among 4,860 nodes in 540 racks.
+func BenchmarkTopology(b *testing.B) {
+	for _, queue := range []string{"start", "a", "owed"} {
+		for _, whole := range []model.Group{{}, {Preferred: "block"}, {Required: "zone"}} {
+			b.Run(fmt.Sprint(queue, whole), func(b *testing.B) {
+				for b.Loop() {
+					b.StopTimer()
+					p := reclaiming(leaf("a"), leaf("start"), leaf("owed", guaranteeGPUs(1000)))
+					p.Nodes.Topology = policy.Levels{"zone", "block", "rack"}
+					c := newCluster(b, p).unaudited()
+					for i := range 4860 {
+						c.addNode(fmt.Sprint(i), amounts(8, 0, 1),
+							"zone", fmt.Sprint(i/1620), "block", fmt.Sprint(i/162), "rack", fmt.Sprint(i/9))
+						if queue != "start" && i%9 > 0 {
+							c.run(fmt.Sprint(i), "a", fmt.Sprint("old", i), 1, asks(1, 0, 1))
+						}
+					}
+					c.submitGang(queue, "gang", 512, asks(1, 0, 1), grouped(whole, 8))
+					c.submit("a", "small", 1, asks(1, 0, 1))
+					b.StartTimer()
+					if len(c.settle()) < 512 && len(c.Reservations()) == 0 {
+						b.Fatal("the gang has got nothing")
+					}
+				}
+			})
+		}
+	}
+}

@@ -75,6 +75,9 @@ func describePlans(plans []*sim.PlanResult) string {
 	sums := map[[2]string]sum{}
 	for _, p := range plans {
 		key := [2]string{p.Queue, p.Rule}
+		if slices.ContainsFunc(p.Victims, func(v sim.PlanTask) bool { return v.MovesTo != "" }) {
+			key[1] += ", with moves"
+		}
 		if p.DryRun {
 			key[1] += " (dry run)"
 		}

@@ -21,10 +21,10 @@ func (f *Judge) NodesIn(d Domain) []*state.Node {
 	return d
 }
 
-// free returns what is free on the domain's nodes, but for the nodes that a filter is averse to.
-func (d Domain) free(filter *cachedFilter) (free resource.Vector) {
+// free returns what is free on the domain's nodes, but for some that are avoided. Nil avoids none.
+func (d Domain) free(isAvoided func(*state.Node) bool) (free resource.Vector) {
 	for _, n := range d {
-		if filter.aversion(n) == 0 {
+		if isAvoided == nil || !isAvoided(n) {
 			resource.Shift(&free, &n.Free, 1)
 		}
 	}
@@ -128,7 +128,7 @@ func (g *Group) RequiredDomains(in Domain) []Domain {
 // NarrowerDomains returns the domains of each level that a group does not require but would rather have, the narrowest
 // level first. They are worth neither a longer wait nor one more victim.
 func (g *Group) NarrowerDomains(in Domain) (levels [][]Domain) {
-	if g.Required == "" && g.Preferred == "" {
+	if labels := g.labels(); len(labels) == 0 || labels[len(labels)-1] == g.Required {
 		return nil
 	}
 	_, byLevel := g.tree(in)

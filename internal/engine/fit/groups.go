@@ -99,6 +99,17 @@ func (g *Group) HasRequiredParts() bool {
 	return slices.ContainsFunc(g.parts, func(part *Group) bool { return part.Required != "" || part.HasRequiredParts() })
 }
 
+// OneRole returns the shape and the number of a group's members, if nothing else decides where in a domain they fit.
+// Otherwise the shape is nil.
+func (g *Group) OneRole() (shape *Shape, members int) {
+	shape = g.need.Shapes[g.members[0]]
+	differs := func(member int) bool { return g.need.Shapes[member] != shape }
+	if len(g.parts)+len(shape.Checks) > 0 || slices.ContainsFunc(g.members, differs) {
+		return nil, 0
+	}
+	return shape, len(g.members)
+}
+
 // Allows reports whether the members may have some nodes. A member that has none yet has nil.
 func (g *Group) Allows(nodes []*state.Node) bool {
 	accepts := g.Beside(nodes)

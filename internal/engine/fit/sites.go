@@ -47,7 +47,7 @@ func (g *Group) sites(in Domain) iter.Seq[site] {
 }
 
 // sitesAmong returns the sites in those of some domains that have a group's request free. The domains in which the
-// group would need nodes that it is averse to come last, and only at a level that it has asked for or a wider one.
+// group would need nodes that it avoids come last, and only at a level that it has asked for or a wider one.
 func (g *Group) sitesAmong(branches []*branch, size *size, isAsked bool) []site {
 	type ranked struct {
 		site
@@ -59,7 +59,7 @@ func (g *Group) sitesAmong(branches []*branch, size *size, isAsked bool) []site 
 	for _, b := range branches {
 		switch {
 		case !b.nodes.free(nil).Covers(request):
-		case b.nodes.free(size.shape.filter).Covers(request):
+		case b.nodes.free(size.avoids).Covers(request):
 			core, span := b.cover(size.slots)
 			usual = append(usual, ranked{site{b.nodes, core}, span})
 		case isAsked:
@@ -77,6 +77,8 @@ func (g *Group) sitesAmong(branches []*branch, size *size, isAsked bool) []site 
 type size struct {
 	role
 	slots int
+	// avoids holds for the nodes that the role takes only if no others will do.
+	avoids func(*state.Node) bool
 	// Its parts take partSlots each, within a domain of partLabel.
 	partLabel string
 	partSlots int
@@ -99,6 +101,10 @@ func (g *Group) size() *size {
 	}
 	s := &size{role: role{shape: g.need.Shapes[main], spec: g.tasks[main].Spec}}
 	s.slots = s.slotsOf(g)
+	hasOthers := g.judge.state.Nodes.HasAnyWithoutGPUs()
+	s.avoids = func(n *state.Node) bool {
+		return s.shape.filter.aversion(n) > 0 || hasOthers && g.judge.gpuScore(s.shape, n) < 0
+	}
 	for part := g; len(part.parts) > 0 && s.partLabel == ""; {
 		i := slices.IndexFunc(part.parts, func(p *Group) bool { return slices.Contains(p.members, main) })
 		if i < 0 {
@@ -136,7 +142,7 @@ func (s *size) count(b *branch, labels []string, label string) {
 }
 
 func (s *size) slotsOn(n *state.Node) int {
-	if s.shape.checkTraits(n).Refuses() || s.shape.filter.aversion(n) > 0 {
+	if s.shape.checkTraits(n).Refuses() || s.avoids(n) {
 		return 0
 	}
 	copies := min(s.shape.CopiesIn(n.Free), math.MaxInt16)

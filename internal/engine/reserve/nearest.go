@@ -45,7 +45,7 @@ func (rs *Reservations) keepOrFindNodes(r *Reservation, freed []*state.Node) pla
 		}
 		txn.Rollback(start)
 	}
-	in, found := search.nearestDomain(search.group, nil, func(in fit.Domain) placement {
+	in, found := nearestDomain(search.group, nil, func(in fit.Domain) placement {
 		defer txn.Rollback(start)
 		search.in = in
 		return search.run()
@@ -55,34 +55,6 @@ func (rs *Reservations) keepOrFindNodes(r *Reservation, freed []*state.Node) pla
 	}
 	search.in = in
 	return search.run()
-}
-
-// nearestDomain returns the domain among some nodes in which a trial finds the nearest place for a group. It takes a
-// narrower domain than the group requires if that is no further.
-func (s *nodeSearch) nearestDomain(g *fit.Group, in fit.Domain, try func(fit.Domain) placement) (fit.Domain, bool) {
-	required, narrower := g.RequiredDomains(in), g.NarrowerDomains(in)
-	if len(required) == 1 && len(narrower) == 0 {
-		return required[0], true
-	}
-	nearestOf := func(domains []fit.Domain) (nearest fit.Domain, least distance) {
-		least = outOfReach
-		for _, d := range domains {
-			if p := try(d); p.isComplete && p.isBelow(least) {
-				nearest, least = d, p.distance
-			}
-		}
-		return nearest, least
-	}
-	nearest, least := nearestOf(required)
-	if least == outOfReach {
-		return nil, false
-	}
-	for _, domains := range narrower {
-		if narrow, its := nearestOf(domains); !least.isBelow(its) {
-			return narrow, true
-		}
-	}
-	return nearest, true
 }
 
 // placement is the nodes that a search has found for the members of a unit.
@@ -107,6 +79,7 @@ type nodeSearch struct {
 	// breaksTies is set while a member that has no node looks for one. To move for a tie would be to wander.
 	breaksTies  bool
 	arrangement fit.Arrangement
+	trials      *partTrials                     // nil during the trial of a part
 	found       placement                       // so far
 	asked       map[*state.Node]resource.Vector // by the members so far
 }
@@ -142,6 +115,9 @@ func (s nodeSearch) run() placement {
 func (s nodeSearch) runAs(arrangement fit.Arrangement) placement {
 	s.arrangement, s.asked = arrangement, map[*state.Node]resource.Vector{}
 	s.found.readyAt = s.rs.state.Now
+	if s.r.Entry.HasTopology {
+		s.trials = &partTrials{map[partTrial]placement{}, map[*state.Node][]partTrial{}}
+	}
 	var isComplete bool
 	if s.former != nil {
 		isComplete = s.r.Entry.PlaceEach(arrangement, func(i int) bool { return s.nominate(i, nil) })
@@ -158,23 +134,6 @@ func (s *nodeSearch) nominateGroup(g *fit.Group, in fit.Domain) bool {
 		func(part *fit.Group) bool { return s.nominatePart(part, in) })
 }
 
-func (s *nodeSearch) nominatePart(part *fit.Group, in fit.Domain) bool {
-	txn, before := s.rs.state.Txn, s.found
-	start := txn.Savepoint()
-	nearest, found := s.nearestDomain(part, in, func(d fit.Domain) placement {
-		s.found.distance = distance{readyAt: s.rs.state.Now}
-		isComplete := s.nominateGroup(part, d)
-		tried := placement{distance: s.found.distance, isComplete: isComplete}
-		for _, a := range s.found.assignments[len(before.assignments):] {
-			s.asked[a.Node] = s.asked[a.Node].Sub(s.r.Entry.Shapes[a.Member].Request)
-		}
-		txn.Rollback(start)
-		s.found = before
-		return tried
-	})
-	return found && s.nominateGroup(part, nearest)
-}
-
 func (s *nodeSearch) nominate(member int, in fit.Domain) bool {
 	e, st, p := s.r.Entry, s.rs.state, &s.found
 	best := s.nearest(member, in)
@@ -186,6 +145,7 @@ func (s *nodeSearch) nominate(member int, in fit.Domain) bool {
 	st.Txn.Nominate(&s.r.Reservation, a)
 	s.asked[a.Node] = s.asked[a.Node].Add(e.Shapes[member].Request)
 	p.assignments = append(p.assignments, a)
+	s.trials.forget(a.Node)
 	p.distance = distance{lastOf(p.readyAt, best.readyAt), p.mustEnd + best.mustEnd}
 	return true
 }

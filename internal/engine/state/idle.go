@@ -24,6 +24,15 @@ type idleRecord struct {
 // HasGPUs reports whether a present node has GPUs of any kind.
 func (n *Node) HasGPUs() bool { return n.idle != nil }
 
+// HasAnyWithoutGPUs reports whether some node of the cluster has none.
+func (ns *Nodes) HasAnyWithoutGPUs() bool {
+	others := ns.Count()
+	for _, size := range ns.Idle {
+		others -= size.nodes
+	}
+	return others > 0
+}
+
 // joinSize is for a node that has just been offered.
 func (ns *Nodes) joinSize(n *Node) {
 	ns.cluster.Mix.gpusIn(&n.Capacity, func(gpu resource.ID, _ int64) {

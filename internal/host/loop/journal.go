@@ -55,7 +55,7 @@ func DescribePlan(plan *model.Plan, now time.Time, identify func(id string) (vie
 		}
 	}
 	for _, v := range plan.Victims {
-		victim := view.Party{Pod: v.Task, Node: v.Node, Queue: v.Queue, With: v.With}
+		victim := view.Party{Pod: v.Task, Node: v.Node, Queue: v.Queue, With: v.With, MovesTo: v.MovesTo}
 		victim.Job, victim.Placeholder = identify(v.Task)
 		p.Victims = append(p.Victims, victim)
 	}

@@ -25,6 +25,8 @@ type PlanTask struct {
 	Job  string `json:"job"`
 	Task string `json:"task"`
 	Node string `json:"node"`
+	// MovesTo is the node that is reserved for a victim that is moved.
+	MovesTo string `json:"movesTo,omitempty"`
 	// Placeholder is set if it only stands for such a task.
 	Placeholder bool `json:"placeholder,omitempty"`
 }
@@ -56,7 +58,10 @@ func (s *simulation) planTasks(parties []view.Party) []PlanTask {
 	tasks := make([]PlanTask, len(parties))
 	for i, party := range parties {
 		t := s.tasks[party.Pod]
-		tasks[i] = PlanTask{Job: t.job.Name, Task: t.role.Name, Node: party.Node, Placeholder: t.placeholder != nil}
+		tasks[i] = PlanTask{
+			Job: t.job.Name, Task: t.role.Name, Node: party.Node, MovesTo: party.MovesTo,
+			Placeholder: t.placeholder != nil,
+		}
 	}
 	return tasks
 }

@@ -67,5 +67,9 @@ func Eviction(plan *view.Plan, victim view.Party) string {
 	if len(plan.Preemptors)+plan.OtherPreemptors > 0 {
 		text += " for " + view.ListPods(view.PodsOf(plan.Preemptors), plan.OtherPreemptors, MaxInEvent)
 	}
-	return text + ": " + plan.Reason
+	text += ": " + plan.Reason
+	if victim.MovesTo != "" {
+		text += ". It only moves: node " + victim.MovesTo + " is reserved for the pod that replaces it"
+	}
+	return text
 }

@@ -189,6 +189,7 @@ type Party struct {
 	Node        string  `json:"node"`
 	Queue       string  `json:"queue"`
 	With        string  `json:"with,omitempty" doc:"The driver or gang member whose eviction ends this pod's job"`
+	MovesTo     string  `json:"movesTo,omitempty" doc:"The node that is reserved for the pod that replaces it"`
 	Placeholder bool    `json:"standIn,omitempty" doc:"It was only a placeholder"`
 	Spared      bool    `json:"spared,omitempty" doc:"Not deleted after all: the API server refused, or it was unbound"`
 }

@@ -165,7 +165,11 @@ func parties(tasks []sim.PlanTask) string {
 		if t.Placeholder {
 			name = "a placeholder for " + name
 		}
-		names = append(names, name+" on "+t.Node)
+		name += " on " + t.Node
+		if t.MovesTo != "" {
+			name += " (moved to " + t.MovesTo + ")"
+		}
+		names = append(names, name)
 	}
 	return rough.List(names, 4)
 }
