@@ -113,7 +113,7 @@ func (m *Manager) finishBinding(g *Gang, r roster, now time.Time) Phase {
 		m.retry(g, refused, now)
 		if len(leftBehind) > 0 {
 			// The engine refuses only members that disagree, and these are given one origin.
-			_ = m.submitUnit(g, leftBehind, true)
+			_ = m.submitUnit(g, leftBehind, nil, true)
 		}
 	case !inFlight: // a binding under way may yet finish the gang, and its outcome has the gang tended again
 		return m.releasePartlyBound(g, r, refused, now)

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/observe/rough"
 )
 
@@ -19,12 +18,30 @@ type Declaration struct {
 	Minimum int
 	Roles   []Role
 	// Total is nil unless the gang declares what it takes once its job has made all of its tasks.
-	Total    Total
-	Topology model.Topology
+	Total Total
+	// Required and Preferred are node labels for the minimum alone, as in a group of the engine's. See also [Layout].
+	Required, Preferred string
+	// GatherDelay is how long a group that may lack members waits after the latest has come, before it takes a domain.
+	GatherDelay time.Duration
+	// IsImplied is set for a minimum that nobody has asked for, which gives way if its members do not all come.
+	IsImplied bool
+	// AtEveryStart has the minimum count for replacements too, and leaves out the tasks that have succeeded.
+	AtEveryStart bool
+	Disruption   Disruption
 	// Timeout is 0 for none. A hard timeout fails the members, and a soft timeout has them scheduled singly.
 	Timeout time.Duration
 	Hard    bool
 }
+
+// Disruption is which members go together when one is preempted.
+type Disruption uint8
+
+// The kinds of disruption.
+const (
+	MinimumTogether Disruption = iota // the members above the minimum go singly, and any other takes all with it
+	Singly
+	AllTogether
+)
 
 // Role is a number of a gang's members.
 type Role struct {

@@ -10,6 +10,9 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
+// ImpliedTimeout is how long after its latest member has come an implied minimum waits for the rest.
+const ImpliedTimeout = 30 * time.Second
+
 // form submits the minimum of a gang that has not started as one unit, and holds the other members back.
 func (m *Manager) form(g *Gang, r roster) Phase {
 	lacking := m.shortfallOf(g, r)
@@ -19,15 +22,37 @@ func (m *Manager) form(g *Gang, r roster) Phase {
 	}
 	minMembers, others := chooseMinMembers(r.unplaced, lacking)
 	if awaited := lacking.awaited(); awaited != "" {
+		if m.givesWay(g, r.unplaced) {
+			m.dissolve(g, r.unplaced)
+			return Dissolved
+		}
 		m.holdAll(g, r.unplaced, Reason{Kind: Incomplete, Detail: awaited, Unknown: g.firstUnknown()})
 		return WaitingForMembers
 	}
-	if err := m.submitMinimum(g, minMembers, lacking); err != nil {
+	if !g.declaration.IsImplied && mayGainCompanions(r.unplaced) && m.isGathering(g, r.unplaced) {
+		m.holdAll(g, r.unplaced, Reason{Kind: Gathering})
+		return WaitingForMembers
+	}
+	companions := m.chooseCompanions(g, minMembers, others)
+	if err := m.submitMinimum(g, minMembers, companions, lacking); err != nil {
 		m.holdAll(g, r.unplaced, Reason{Kind: Invalid, Detail: err.Error()})
 		return Undeclared
 	}
-	m.hold(others, Reason{Kind: BeyondMinimum})
+	m.hold(without(others, companions), Reason{Kind: BeyondMinimum})
 	return Submitted
+}
+
+// givesWay reports whether an implied minimum has waited long enough for its missing members.
+func (m *Manager) givesWay(g *Gang, unplaced []*Member) bool {
+	if !g.declaration.IsImplied {
+		return false
+	}
+	deadline := slices.MaxFunc(unplaced, byJoining).joined.Add(ImpliedTimeout)
+	if m.now.Before(deadline) {
+		m.TendAt(g, deadline)
+		return false
+	}
+	return true
 }
 
 // chooseMinMembers keeps to the members that were chosen before, since a unit that changes loses its reservation.
@@ -53,7 +78,7 @@ func chooseMinMembers(unplaced []*Member, lacking *shortfall) (minMembers, other
 	if len(minMembers) == 0 {
 		return others[:1], others[1:]
 	}
-	slices.SortFunc(minMembers, ByPrecedence)
+	slices.SortFunc(minMembers, func(a, b *Member) int { return cmp.Or(byRank(a, b), ByPrecedence(a, b)) })
 	return minMembers, others
 }
 
@@ -67,7 +92,7 @@ func (g *Gang) firstUnknown() (first *Member) {
 }
 
 // submitMinimum submits some members together with placeholders for what they leave lacking.
-func (m *Manager) submitMinimum(g *Gang, minMembers []*Member, lacking *shortfall) error {
+func (m *Manager) submitMinimum(g *Gang, minMembers, companions []*Member, lacking *shortfall) error {
 	queue, err := commonQueue(minMembers)
 	if err != nil {
 		return err
@@ -78,7 +103,7 @@ func (m *Manager) submitMinimum(g *Gang, minMembers []*Member, lacking *shortfal
 	g.placeholdersExpire = time.Time{}
 	surplus, err := m.setPlaceholders(g, minMembers, lacking)
 	if err == nil {
-		err = m.submitUnit(g, minMembers, false)
+		err = m.submitUnit(g, minMembers, companions, false)
 	}
 	// The surplus goes only now, so that its successors take over the timeout and the scale-up request.
 	m.drop(surplus)
@@ -95,13 +120,15 @@ func commonQueue(members []*Member) (queue string, err error) {
 	return queue, nil
 }
 
-// submitUnit submits some members and, unless the gang has started, its placeholders. It does nothing if the engine
-// has them as they are.
-func (m *Manager) submitUnit(g *Gang, minMembers []*Member, hasStarted bool) error {
+// submitUnit submits some members and, unless the gang has started, its placeholders. The companions are above the
+// minimum. It does nothing if the engine has them all as they are.
+func (m *Manager) submitUnit(g *Gang, minMembers, companions []*Member, hasStarted bool) error {
 	members := minMembers
 	if !hasStarted {
 		members = slices.Concat(minMembers, g.placeholders)
 	}
+	isGang := hasStarted || len(members) > 1
+	members = slices.Concat(members, companions)
 	ids := make([]string, len(members))
 	hasChanged := g.redeclared
 	for i, member := range members {
@@ -118,13 +145,17 @@ func (m *Manager) submitUnit(g *Gang, minMembers []*Member, hasStarted bool) err
 		member.isMinMember = true
 		member.replacesSince = time.Time{}
 		member.next = ""
-		if hasStarted || len(members) > 1 {
+		if isGang {
 			member.next = minMembers[(i+1)%len(minMembers)].UID
 		}
 	}
+	for _, member := range companions {
+		member.isMinMember = false
+		member.next = ""
+	}
 	tasks := make([]model.Task, len(members))
 	for i, member := range members {
-		tasks[i] = m.taskOf(member)
+		tasks[i] = m.taskOf(member, members)
 		// The members may differ in their users, and the first has the say, as in any job.
 		tasks[i].Origin = tasks[0].Origin
 		tasks[i].Origin.Requested = cmp.Or(g.queue, tasks[0].Origin.Requested)
@@ -138,16 +169,18 @@ func (m *Manager) submitUnit(g *Gang, minMembers []*Member, hasStarted bool) err
 	return m.loop.Submit(tasks...)
 }
 
-// taskOf returns the task of a member or placeholder, which the caller must submit.
-func (m *Manager) taskOf(member *Member) model.Task {
+// taskOf returns the task of a member or placeholder, which the caller must submit in the given unit.
+func (m *Manager) taskOf(member *Member, unit []*Member) model.Task {
 	member.state = Waiting
 	member.node = ""
 	member.outdated = false
+	member.grouping = member.wantedGrouping()
+	member.unitHead, member.unitSize = unit[0], len(unit)
 	task := m.host.Describe(member)
 	task.Gang = member.next != "" || member.IsPlaceholder()
-	if d := member.gang.declaration; d != nil && (task.Gang || member.isMinMember) {
-		task.Topology = d.Topology
-	}
+	task = member.Complete(task)
+	// The engine takes any task of a larger unit for one that its job cannot run without.
+	task.Separable = task.Separable || !task.Gang && len(unit) > 1
 	return task
 }
 
@@ -175,6 +208,7 @@ func (m *Manager) dissolve(g *Gang, unplaced []*Member) {
 func (m *Manager) holdAll(g *Gang, unplaced []*Member, why Reason) {
 	m.breakUp(g)
 	m.keepPlaceholders(g, 0)
+	g.trials = nil
 	m.hold(unplaced, why)
 }
 
@@ -191,6 +225,7 @@ func (m *Manager) withdraw(member *Member) {
 		m.loop.Remove(member.ID)
 	}
 	member.state = HeldBack
+	member.hasPlan = false
 	member.isMinMember = false
 	member.replacesSince = time.Time{}
 	member.next = ""

@@ -11,6 +11,7 @@
 //
 //   - It calls [Manager.Put] for a task that is in a gang, in place of submitting it, and [Manager.Remove] once the
 //     task has gone. Adopting a task and removing it from the engine remain the host's work.
+//   - It passes each member that it adopts through [Member.Complete].
 //   - It calls [Manager.Tend] before every step of the engine, and takes another turn while [Manager.IsDue].
 //   - It hands the decisions of every step to [Manager.Observe], before it carries them out. A placeholder's start is
 //     not to be carried out, and neither is its eviction.
@@ -75,6 +76,8 @@ type Gang struct {
 	placeholdersExpire time.Time
 
 	strength strength
+	// trials is by the name of the group.
+	trials map[string]trial
 
 	// bindDeadline is set while a start has gone wrong. If it passes, the gang is released and backs off.
 	bindDeadline, backoffEnds time.Time
@@ -138,6 +141,8 @@ type Description struct {
 	Created, Started time.Time
 	// Declares is set for a task that declares the gang, and does not merely have a role in it.
 	Driver, Declares bool
+	// Implies is set for a task with a layout of its own. It has the say on the declaration if no task declares one.
+	Implies bool
 }
 
 // Member is a task of a gang, or a placeholder for a task. To the engine a placeholder is a task like any other.
@@ -154,6 +159,13 @@ type Member struct {
 	refusal     *refusal
 	// replacesSince is set while the member fills the shortfall of a running gang, until it is bound.
 	replacesSince time.Time
+	// joined is when the member was first tended.
+	joined   time.Time
+	position position
+	// grouping, unitHead and unitSize are what the engine was last told.
+	grouping grouping
+	unitHead *Member
+	unitSize int
 
 	// shape and node are only a placeholder's.
 	shape any
@@ -182,19 +194,23 @@ func (m *Member) Next() string {
 
 // ByPrecedence puts drivers first, and then the oldest members.
 func ByPrecedence(a, b *Member) int {
+	return cmp.Or(driversFirst(a, b), a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
+}
+
+func driversFirst(a, b *Member) int {
 	switch {
 	case a.Driver && !b.Driver:
 		return -1
 	case b.Driver && !a.Driver:
 		return 1
 	}
-	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
+	return 0
 }
 
 // roster is a gang's members that are not terminating.
 type roster struct {
 	placed   []*Member
-	unplaced []*Member // in order of precedence
+	unplaced []*Member // in order of precedence, and once they are laid out in order of rank
 	first    *Member
 }
 
@@ -209,10 +225,17 @@ func (g *Gang) roster() (r roster) {
 		case HeldBack, Waiting:
 			r.unplaced = append(r.unplaced, member)
 		}
-		if member.Declares && (r.first == nil || ByPrecedence(member, r.first) < 0) {
+		if (member.Declares || member.Implies) && (r.first == nil || member.hasSayBefore(r.first)) {
 			r.first = member
 		}
 	}
 	slices.SortFunc(r.unplaced, ByPrecedence)
 	return r
+}
+
+func (m *Member) hasSayBefore(other *Member) bool {
+	if m.Declares != other.Declares {
+		return m.Declares
+	}
+	return ByPrecedence(m, other) < 0
 }

@@ -21,6 +21,7 @@ type cluster struct {
 	t           *testing.T
 	now         time.Time
 	declaration *Declaration
+	layout      Layout // of every member
 	succeeded   []string
 	isProtected bool              // from a release
 	refuses     string            // the ID whose bindings are refused
@@ -77,6 +78,8 @@ func (c *cluster) Describe(member *Member) model.Task {
 	origin := policy.Origin{Namespace: "ns"}
 	return model.Task{ID: member.ID, Job: member.Job, Origin: origin, Spec: &model.Spec{Request: cpus(1)}}
 }
+
+func (c *cluster) Layout(*Member) Layout { return c.layout }
 
 func (c *cluster) MayRelease([]*Member) bool { return !c.isProtected }
 

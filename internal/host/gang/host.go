@@ -14,8 +14,11 @@ type Host interface {
 	// role. The owner is the member that has the say on the declaration.
 	Placeholders(owner *Member, role Role) ([]Placeholder, error)
 	// Describe returns the task of a member or placeholder that is about to be submitted. The manager fills in Gang,
-	// Topology, Timeout, Replacement and ReplacementNode.
+	// Separable, Topology, Timeout, Replacement and ReplacementNode.
 	Describe(member *Member) model.Task
+	// Layout returns the layout of a member or placeholder of a declared gang. It is asked again only once the member
+	// or the declaration has changed.
+	Layout(member *Member) Layout
 	// MayRelease reports whether the bound members of a gang that has lost a member may be evicted. It must be false
 	// if they may be working, or if they would not all be made again.
 	MayRelease(bound []*Member) bool
@@ -45,6 +48,8 @@ const (
 	Retried
 	// Released members are bound, and the host must evict them, since their gang could not be made whole.
 	Released
+	// Regrouped members are bound, and the host must adopt them again, since what [Member.Complete] adds has changed.
+	Regrouped
 	// SoftTimeout members go on singly.
 	SoftTimeout
 	// HardTimeout members have been removed from the engine, and the host must fail them. They count as terminating.
@@ -68,6 +73,7 @@ const (
 	Invalid                             // Detail says what is wrong with the declaration or the members
 	Incomplete                          // Detail is the part of the minimum that lacks tasks, as in "4 pods"
 	BeyondMinimum                       // the minimum must start first
+	Gathering                           // more members of its group may come, or others of them must start first
 	StartFailed                         // Detail says why the gang's last start has failed
 	NotReplaced                         // only for [Released]; Detail says that a replacement did not start in time
 )

@@ -21,6 +21,8 @@ type Manager struct {
 	// incomplete has the jobs of the gangs that wait for members, or for a replacement to start.
 	incomplete map[string]bool
 	due        []*Gang
+	// now is the time of the tending under way.
+	now time.Time
 }
 
 // NewManager returns a manager that sends its events through a loop, and keeps its timers on the loop's agenda.
@@ -57,6 +59,7 @@ func (m *Manager) Put(d Description, state State) *Member {
 	m.countRevision(member, 1)
 	member.state = state
 	member.outdated = true
+	member.position.readUnder = nil
 	if state == Unknown {
 		member.isMinMember = false
 	}
@@ -108,6 +111,7 @@ func (m *Manager) Observe(decided *model.Decisions) {
 		} else if member != nil {
 			member.state = Binding
 			member.hasPlan = false
+			member.position.keepsRank = true
 		}
 	}
 	for _, plan := range decided.Plans {
@@ -145,8 +149,16 @@ func (m *Manager) noteVictim(id string) {
 	if member := m.members[id]; member.IsPlaceholder() {
 		member.gang.placeholdersEvicted = true
 		m.Touch(member.gang)
-	} else {
+	} else if member != nil {
+		member.gang.strength.wasPreempted = member.grouping.disruption == Singly
 		m.SetTerminating(id, true)
+	}
+}
+
+// TouchAll has every gang tended, for a change that may concern any declaration.
+func (m *Manager) TouchAll() {
+	for _, job := range slices.Sorted(maps.Keys(m.gangs)) {
+		m.Touch(m.gangs[job])
 	}
 }
 
@@ -180,7 +192,7 @@ func (m *Manager) IsDue() bool { return len(m.due) > 0 }
 // and the next step, which would start what is left of a unit.
 func (m *Manager) Tend(now time.Time) []*Gang {
 	due := m.due
-	m.due = nil
+	m.due, m.now = nil, now
 	for _, g := range due {
 		m.loop.Agenda.Cancel(g.timer)
 		g.timer = nil
@@ -204,6 +216,7 @@ func (m *Manager) tend(g *Gang, now time.Time) Phase {
 	}
 	r := g.roster()
 	obstacle := m.declare(g, r.first)
+	m.layOut(g, r, now)
 	timeoutPassed := g.timeoutPassed
 	g.timeoutPassed = false
 	if len(r.placed) > 0 {
@@ -244,6 +257,9 @@ func (m *Manager) declare(g *Gang, first *Member) (obstacle Reason) {
 // shortfallOf returns what a declared gang needs beyond the tasks that have succeeded.
 func (m *Manager) shortfallOf(g *Gang, r roster) *shortfall {
 	lacking := newShortfall(g.declaration)
+	if g.declaration.AtEveryStart {
+		return lacking
+	}
 	for _, role := range m.host.Succeeded(slices.Concat(r.placed, r.unplaced)) {
 		lacking.fill(role)
 	}

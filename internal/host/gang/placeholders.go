@@ -35,6 +35,10 @@ func (m *Manager) setPlaceholders(g *Gang, members []*Member, lacking *shortfall
 			g.placeholders = append(g.placeholders, placeholder)
 		}
 	}
+	// The last placeholder is replaced first, by the member with the lowest rank.
+	lastFirst := slices.Clone(g.placeholders)
+	slices.Reverse(lastFirst)
+	m.number(g, lastFirst, members)
 	return slices.DeleteFunc(former, func(placeholder *Member) bool { return isWanted[placeholder] }), err
 }
 
@@ -97,11 +101,14 @@ func (m *Manager) replacePlaceholders(g *Gang, member *Member) (werePlaced bool,
 		return m.replacePieces(g, member)
 	}
 	// The last goes first, so that the placeholders that are left have the IDs that a restart would give them.
-	for i, placeholder := range slices.Backward(g.placeholders) {
-		if placeholder.Role == member.Role {
-			g.placeholders = slices.Delete(g.placeholders, i, i+1)
-			m.drop([]*Member{placeholder})
-			return placeholder.state != Waiting, placeholder.node
+	for _, mustShareParts := range []bool{true, false} {
+		for i, placeholder := range slices.Backward(g.placeholders) {
+			sharesParts := slices.Equal(placeholder.position.groups, member.position.groups)
+			if placeholder.Role == member.Role && (sharesParts || !mustShareParts) {
+				g.placeholders = slices.Delete(g.placeholders, i, i+1)
+				m.drop([]*Member{placeholder})
+				return placeholder.state != Waiting, placeholder.node
+			}
 		}
 	}
 	return false, ""

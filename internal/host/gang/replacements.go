@@ -18,6 +18,9 @@ type strength struct {
 	minimum int
 	// wasWhole is set once the gang has had its minimum bound, until it turns out to have scaled down.
 	wasWhole bool
+	// wasPreempted is set from when a member is preempted without the rest until the gang is whole again. Its
+	// replacement then waits as any task does, or it would take back what the preemption has freed.
+	wasPreempted bool
 	// shrunkSince is set while too few tasks exist for the minimum, in any state.
 	shrunkSince time.Time
 }
@@ -38,6 +41,7 @@ func (m *Manager) markReplacements(g *Gang, r roster, now time.Time) (areEnough 
 	since := now
 	if !g.strength.isKnown {
 		g.strength = strength{isKnown: true, minimum: g.declaration.Minimum, wasWhole: hasLostMember(r.placed)}
+		g.strength.wasPreempted = g.declaration.Disruption == Singly // nothing says how it has lost a member
 		since = inheritedWait(g.declaration, r.unplaced, now)
 	}
 	lacking := m.shortfallOf(g, r)
@@ -48,6 +52,7 @@ func (m *Manager) markReplacements(g *Gang, r roster, now time.Time) (areEnough 
 	if lacking.isFilled() {
 		g.strength.minimum = g.declaration.Minimum
 		g.strength.wasWhole = true
+		g.strength.wasPreempted = false
 	}
 	// A job that raises its minimum has lost nothing, and must not get ahead of all other work by that.
 	if g.declaration.Minimum > g.strength.minimum {
@@ -155,7 +160,8 @@ func (m *Manager) mayBeWorking(g *Gang, r roster) bool {
 	hasSoftTimeout := g.declaration.Timeout > 0 && !g.declaration.Hard
 	hasDriver := slices.ContainsFunc(r.placed, func(member *Member) bool { return member.Driver })
 	isUpdating := len(m.otherRevisions(r.placed[0])) > 0
-	return !g.strength.wasWhole || hasSoftTimeout || hasDriver || isUpdating || len(m.host.Succeeded(live)) > 0
+	return !g.strength.wasWhole || hasSoftTimeout || hasDriver || isUpdating ||
+		g.declaration.Disruption == Singly || len(m.host.Succeeded(live)) > 0
 }
 
 // releaseIfOverdue evicts a gang whose replacement has waited too long, so that its other members do not keep their

@@ -32,10 +32,12 @@ func (m *Manager) tendStarted(g *Gang, r roster, now time.Time) Phase {
 		}
 	}
 	m.tendPlaceholders(g, r, lacking, now)
-	m.submitSingly(g, r.unplaced, lacking)
+	if !m.regather(g, r) {
+		m.submitSingly(g, r.unplaced, lacking)
+	}
 	for _, placeholder := range g.placeholders {
 		if placeholder.state == HeldBack {
-			m.submitAlone(placeholder, true, placeholder.node)
+			m.submitReplacement(placeholder, placeholder.node)
 		}
 	}
 	if len(g.placeholders) > 0 {
@@ -47,34 +49,79 @@ func (m *Manager) tendStarted(g *Gang, r roster, now time.Time) Phase {
 // isEssential reports whether the member's job cannot run without it.
 func (m *Member) isEssential() bool { return m.next != "" }
 
-// submitSingly submits the members that the engine does not have by themselves, as they are. A member that fills the
-// shortfall, which may be nil, replaces a lost member or a placeholder, and is as essential as the minimum.
-func (m *Manager) submitSingly(g *Gang, unplaced []*Member, lacking *shortfall) {
-	g.unit = nil
-	for _, member := range unplaced {
-		if member.state == Waiting && !member.isMinMember {
-			// A member that was above the minimum may have taken a lost member's place.
-			if member.isReplacement() && !member.isEssential() {
-				lacking.fill(member.Role)
-				member.next = member.UID
-			}
-			if member.outdated {
-				m.submitAlone(member, member.isReplacement(), "")
-			}
-			continue
-		}
-		member.isMinMember = false
-		member.next = ""
-		if lacking != nil && lacking.fill(member.Role) {
-			member.next = member.UID
-		}
-		werePlaced, node := m.replacePlaceholders(g, member)
-		m.submitAlone(member, werePlaced || member.isReplacement(), node)
+// regather serves a gang whose minimum counts at every start, and reports whether it is below that. The members that
+// bring it back start together, and before any others.
+func (m *Manager) regather(g *Gang, r roster) (isShort bool) {
+	if g.declaration == nil || !g.declaration.AtEveryStart || g.goesSingly {
+		return false
 	}
+	lacking := m.shortfallOf(g, r)
+	for _, member := range r.placed {
+		lacking.fill(member.Role)
+	}
+	if lacking.isFilled() {
+		return false
+	}
+	g.unit = nil
+	var needed batch
+	for _, isOnItsWay := range []bool{true, false} {
+		for _, member := range r.unplaced {
+			if isOnItsWay == (member.isReplacement() || member.hasPlan) && lacking.fill(member.Role) {
+				needed = append(needed, member)
+			}
+		}
+	}
+	if awaited := lacking.awaited(); awaited != "" {
+		m.hold(r.unplaced, Reason{Kind: Incomplete, Detail: awaited, Unknown: g.firstUnknown()})
+		return true
+	}
+	for _, member := range needed {
+		member.outdated = member.outdated || !member.isEssential()
+		member.isMinMember = false
+		member.next = member.UID
+	}
+	m.hold(without(r.unplaced, needed), Reason{Kind: BeyondMinimum})
+	m.submitBatch(needed)
+	return true
 }
 
-func (m *Manager) submitAlone(member *Member, isReplacement bool, node string) {
-	task := m.taskOf(member)
-	task.Replacement, task.ReplacementNode = isReplacement, node
+// submitSingly submits members that need not start together, unless the engine has them as they are. A member that
+// fills the shortfall, which may be nil, replaces a lost member or a placeholder, and is as essential as the minimum.
+// The members that are in groups go in batches.
+func (m *Manager) submitSingly(g *Gang, unplaced []*Member, lacking *shortfall) {
+	g.unit = nil
+	mayBatch := g.declaration != nil && !g.goesSingly && !g.holdsPieces()
+	var grouped []*Member
+	for i, member := range unplaced {
+		werePlaced, node := false, ""
+		if member.state != Waiting || member.isMinMember {
+			member.isMinMember = false
+			member.outdated = true
+			member.next = ""
+			if lacking != nil && lacking.fill(member.Role) {
+				member.next = member.UID
+			}
+			werePlaced, node = m.replacePlaceholders(g, member)
+		} else if member.isReplacement() && !member.isEssential() {
+			// A member that was above the minimum has taken a lost member's place.
+			lacking.fill(member.Role)
+			member.next = member.UID
+		}
+		switch {
+		case werePlaced:
+			m.submitReplacement(member, node)
+		case mayBatch && len(member.position.groups) > 0:
+			grouped = append(grouped, member)
+		default:
+			m.submitBatch(unplaced[i : i+1])
+		}
+	}
+	m.submitInBatches(g, grouped)
+}
+
+// submitReplacement is for what takes the place of a placeholder, which was on a node unless that is empty.
+func (m *Manager) submitReplacement(member *Member, node string) {
+	task := m.taskOf(member, []*Member{member})
+	task.Replacement, task.ReplacementNode = true, node
 	_ = m.loop.Submit(task) // the engine refuses only a unit whose members disagree
 }

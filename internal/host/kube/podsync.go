@@ -246,7 +246,7 @@ func (p *podSync) adopt(record *pods.Record, isOurs bool) {
 	spec := record.Facts.Role.ApplyTo(constraint.Bound(record.Pod, record.Facts.Request, record.Facts.NamespaceLabels))
 	var err error
 	if isOurs {
-		err = p.loop.Adopt(record.Task(spec), record.Node)
+		err = p.loop.Adopt(p.gangs.Manager.Member(record.Key).Complete(record.Task(spec)), record.Node)
 	} else {
 		err = p.loop.Occupy(record.Key, spec, record.Node)
 	}

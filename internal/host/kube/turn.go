@@ -91,6 +91,9 @@ func (s *Scheduler) tendGangs(now time.Time) {
 	for _, record := range outcome.Retried {
 		s.binder.retry(record)
 	}
+	for _, record := range outcome.Regrouped {
+		s.podSync.adopt(record, true)
+	}
 	for _, released := range outcome.Released {
 		s.evictor.evictNow(released.Record, metrics.HalfBound, keys.EventGangReleased, released.Message, now)
 	}

@@ -6,7 +6,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
@@ -69,9 +68,9 @@ func (h host) convert(spec *gangspec.Declaration) *gang.Declaration {
 	}
 	d := &gang.Declaration{Minimum: spec.Minimum, Timeout: spec.Timeout, Hard: spec.Hard}
 	if spec.Preferred {
-		d.Topology = model.Topology{{Preferred: spec.Within}}
+		d.Preferred = spec.Within
 	} else if spec.Within != "" {
-		d.Topology = model.Topology{{Required: spec.Within}}
+		d.Required = spec.Within
 	}
 	for _, role := range spec.Roles {
 		d.Roles = append(d.Roles, convertRole(role))

@@ -61,6 +61,8 @@ type gangState struct {
 type Outcome struct {
 	// Retried has the pods whose refused bindings are to be sent again.
 	Retried []*pods.Record
+	// Regrouped has the bound pods to adopt again.
+	Regrouped []*pods.Record
 	// Released has the pods to evict.
 	Released []Release
 }
@@ -157,8 +159,8 @@ func (g *Gangs) Subject(record *pods.Record) string {
 	if size < 2 {
 		return "this pod"
 	}
-	if d := g.Manager.Member(record.Key).Gang().Declaration(); d != nil && d.Topology.Required() != "" {
-		return fmt.Sprintf("this pod, in a gang of %d within one %s,", size, d.Topology.Required())
+	if d := g.Manager.Member(record.Key).Gang().Declaration(); d != nil && d.Required != "" {
+		return fmt.Sprintf("this pod, in a gang of %d within one %s,", size, d.Required)
 	}
 	return fmt.Sprintf("this pod, in a gang of %d,", size)
 }

@@ -30,6 +30,8 @@ func (h host) Describe(member *gang.Member) model.Task {
 	return record.Task(record.Spec)
 }
 
+func (h host) Layout(*gang.Member) gang.Layout { return gang.Layout{} }
+
 // Succeeded counts the pods that share an owner with the live pods, which keeps out an earlier run of the same name.
 func (h host) Succeeded(live []*gang.Member) (roles []string) {
 	counted := map[types.UID]bool{}
@@ -72,6 +74,8 @@ func (h host) Notify(event gang.Event, members []*gang.Member, why gang.Reason) 
 			concerned.Declaration().MemberTimeout())
 		first := h.Pods.Get(concerned.First().ID).Pod
 		h.Writer.Event(write.PodEvent(first, v1.EventTypeNormal, keys.EventPlaceholdersExpired, message))
+	case gang.Regrouped:
+		h.outcome.Regrouped = append(h.outcome.Regrouped, records...)
 	case gang.Retried:
 		h.outcome.Retried = append(h.outcome.Retried, records...)
 	case gang.Released:
@@ -106,6 +110,8 @@ func (h host) statusFor(held *gang.Gang, record *pods.Record, why gang.Reason) t
 		text = "its gang needs " + text + ", " + h.whyIncomplete(held, record, why.Unknown)
 	case gang.BeyondMinimum:
 		text = "it is not among its gang's minimum, which must start first"
+	case gang.Gathering:
+		text = "the pods that it is to be near are still being made, or some of them must start first"
 	case gang.StartFailed:
 		text = "its gang backs off before another start, since " + text
 	}

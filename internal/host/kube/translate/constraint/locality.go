@@ -9,10 +9,8 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/policy"
 )
-
-// RackLabel is the node label that names the rack of a scenario's node.
-const RackLabel = "allot.dev/rack"
 
 // nodePreferences translates preferred node affinity. A term that does not name nodes counts as a rack.
 func nodePreferences(pod *v1.Pod) (preferences []model.Preference, err error) {
@@ -83,7 +81,7 @@ func (f *localFilter) Key() string {
 }
 
 func (f *localFilter) Refuses(traits affinity.Traits) string {
-	name, rack := traits.Detail.(*v1.Node).Name, traits.Labels[RackLabel]
+	name, rack := traits.Detail.(*v1.Node).Name, traits.Labels[policy.RackLabel]
 	switch {
 	case !slices.Contains(f.Nodes, name) && !slices.Contains(f.Racks, rack):
 		return "not among its preferred nodes and racks"
