@@ -109,7 +109,7 @@ func (s *simulation) replacePolicy(p *policy.Policy) {
 
 func (s *simulation) usePolicy(p *policy.Policy) {
 	s.placer = policy.NewPlacer(p)
-	s.maxGrace = p.Preemption.MaxGracePeriod
+	s.maxGrace, s.levels = p.Preemption.MaxGracePeriod, p.Nodes.Topology
 	for path := range p.Queues() {
 		s.recorder.queue(path)
 	}

@@ -23,7 +23,9 @@ type gangRole struct {
 
 // declare gives a job its declaration, and each of its entries a role in the gang.
 func (j *job) declare() {
-	j.declaration = &gang.Declaration{Topology: j.Together, Timeout: j.GangTimeout, Hard: j.HardTimeout}
+	j.declaration = &gang.Declaration{
+		Required: j.Together.Required, Preferred: j.Together.Preferred, Timeout: j.GangTimeout, Hard: j.HardTimeout,
+	}
 	groups := map[string]*gangRole{}
 	for _, group := range j.TaskGroups {
 		groups[group.Name] = j.declareRole(group.MinMember, group)
@@ -91,6 +93,40 @@ func (h gangHost) Describe(member *gang.Member) model.Task {
 	return h.describePlaceholder(t)
 }
 
+// Layout numbers tasks in the scenario's order. The tasks of task groups have no ranks, as Spark's have none.
+func (h gangHost) Layout(member *gang.Member) (layout gang.Layout) {
+	t := h.tasks[member.ID]
+	j, r, parts := t.job, t.role, t.role.Parts
+	name := "entry " + strconv.Itoa(r.index)
+	if r.declared.group != nil {
+		r, name = r.declared.entries[0], "group "+r.Name
+		parts = r.Parts
+	}
+	if r.Together != (scenario.Nearness{}) {
+		layout.Scopes = append(layout.Scopes, gang.Scope{Group: groupOf(name, r.Together)})
+	}
+	layout.Series = name
+	if j.Divides(r.Role) {
+		parts = j.Parts
+		if j.TaskGroups == nil {
+			layout.Series = "job"
+		}
+	}
+	if parts != nil {
+		scope := gang.Scope{Group: groupOf("part", parts.Nearness), Size: parts.Size, Divides: true}
+		layout.Scopes = append(layout.Scopes, scope)
+	}
+	if layout.Scopes == nil {
+		return gang.Layout{}
+	}
+	layout.Rank, layout.HasRank = t.rank, j.TaskGroups == nil
+	return layout
+}
+
+func groupOf(name string, near scenario.Nearness) model.Group {
+	return model.Group{Name: name, Required: near.Required, Preferred: near.Preferred}
+}
+
 // MayRelease spares what a cluster would spare. Every task of a scenario is asked for again.
 func (h gangHost) MayRelease(bound []*gang.Member) bool {
 	return !slices.ContainsFunc(bound, func(member *gang.Member) bool {
@@ -122,6 +158,10 @@ func (h gangHost) Notify(event gang.Event, members []*gang.Member, _ gang.Reason
 		for _, member := range members {
 			t := h.tasks[member.ID]
 			h.after(0, func() { h.evict(t, h.maxGrace) })
+		}
+	case gang.Regrouped:
+		for _, member := range members {
+			h.readopt(h.tasks[member.ID])
 		}
 	case gang.SoftTimeout:
 		j.goesSingly = true

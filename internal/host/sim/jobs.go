@@ -64,10 +64,15 @@ func (s *simulation) arrive(j *job) {
 }
 
 func (j *job) makeTasks() {
+	divided := 0
 	for i := range j.roles {
 		r := &j.roles[i]
-		for range r.Count {
-			t := &task{seq: len(j.tasks), job: j, role: r}
+		for rank := range r.Count {
+			t := &task{seq: len(j.tasks), rank: rank, job: j, role: r}
+			if j.Divides(r.Role) {
+				t.rank = divided
+				divided++
+			}
 			if j.Gang {
 				t.isMinMember = r.declared.made < r.declared.minimum
 				r.declared.made++

@@ -38,6 +38,8 @@ type TaskResult struct {
 	ExpectedStart *float64 `json:"expectedStart,omitempty"`
 	// MeanWait counts a task that still waits with its wait so far.
 	MeanWait float64 `json:"meanWait"`
+	// Domains is set for the running tasks of a gang that has a topology. It counts them in each domain, by level.
+	Domains map[string]map[string]int `json:"domains,omitempty"`
 }
 
 // QueueResult is about a queue with its subtree. Amounts are cores, bytes or pieces.
@@ -84,11 +86,13 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait) []TaskResult 
 		s.findQueue(j)
 	}
 	rows := make([]TaskResult, len(j.roles))
+	levels := s.levelsOf(j)
 	for _, t := range j.tasks {
 		row := &rows[t.role.index]
 		switch t.state {
 		case running, terminating:
 			row.Running++
+			s.addDomains(row, levels, t.node)
 			s.recorder.recordUse(t)
 		case finished:
 			row.Finished++

@@ -58,6 +58,7 @@ type simulation struct {
 	now      time.Duration
 	placer   *policy.Placer
 	maxGrace time.Duration // of the policy
+	levels   policy.Levels // likewise
 	nodes    map[string]*node
 	jobs     []*job
 	tasks    map[string]*task // the tasks that exist now

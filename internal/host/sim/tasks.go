@@ -18,6 +18,7 @@ import (
 type task struct {
 	id          string
 	seq         int // within the job
+	rank        int // within its entry, or among the tasks that the job's parts divide
 	job         *job
 	role        *role
 	isMinMember bool // within its role's minimum, if its job is a gang
@@ -114,11 +115,19 @@ func (s *simulation) adopt(t *task) {
 	}
 	if t.isMinMember && max(len(t.job.tasks), t.job.declaration.Minimum) > 1 {
 		described.Gang = true
-		described.Topology = t.job.Together
 		s.gangs.Bound(t.id, t.uid())
 	}
 	s.check(t.role.At, s.loop.Adopt(described, node))
 	s.begin(t, node)
+}
+
+// readopt tells the engine of the groups of a task that runs.
+func (s *simulation) readopt(t *task) {
+	member := s.gangs.Member(t.id)
+	described := s.describeTask(t)
+	described.Gang = member.Next() != ""
+	described.Started = epoch.Add(t.began)
+	s.check(t.role.At, s.loop.Adopt(member.Complete(described), t.node.Name))
 }
 
 func (s *simulation) begin(t *task, node string) {

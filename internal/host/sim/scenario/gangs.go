@@ -5,9 +5,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/gang"
-	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
-	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
@@ -68,26 +66,8 @@ func hasName(roles []roleEntry, name string) bool {
 	return false
 }
 
-func labelOf(v yamlfile.Value) string {
-	if v.Text("") == "rack" {
-		return constraint.RackLabel
-	}
-	return v.Text("")
-}
-
 func readGangTerms(fields *yamlfile.Fields, job *Job) {
-	required, preferred := fields.Get("together"), fields.Get("preferTogether")
-	if required.Present() && preferred.Present() {
-		preferred.Errorf(`a gang has "together" or "preferTogether", not both`)
-	}
-	if required.Present() || preferred.Present() {
-		job.Together = model.Topology{{Required: labelOf(required), Preferred: labelOf(preferred)}}
-	}
-	for _, v := range []yamlfile.Value{required, preferred} {
-		if err := policy.CheckLabel(v.Text(""), ""); v.Present() && err != nil {
-			v.Errorf("%v", err)
-		}
-	}
+	job.Together, job.Parts = readNearness(fields), readParts(fields.Get("parts"))
 	style := fields.Get("gangStyle")
 	job.GangTimeout = yamlfile.Parsed(fields.Get("gangTimeout"), job.GangTimeout, quantity.ParseTime)
 	job.HardTimeout = yamlfile.OneOf(style, "soft", "soft", "hard") == "hard"
@@ -99,10 +79,12 @@ func readGangTerms(fields *yamlfile.Fields, job *Job) {
 // checkGang reports the keys that do not go with the way in which a job declares its gang.
 func checkGang(v yamlfile.Value, job *Job, roles, groups []roleEntry) {
 	hasMinimum := slices.ContainsFunc(roles, func(role roleEntry) bool { return role.Minimum != nil })
-	hasTerms := hasMinimum || len(job.Together) > 0 || job.GangTimeout > 0
+	hasLayout := job.Together != Nearness{} || job.Parts != nil ||
+		slices.ContainsFunc(roles, func(role roleEntry) bool { return role.Together != Nearness{} || role.Parts != nil })
+	hasTerms := hasMinimum || hasLayout || job.GangTimeout > 0
 	switch {
 	case hasTerms && !job.Gang && !v.Has("csv"): // a table's rows may be gangs
-		v.Errorf(`"minimum", "together", "preferTogether" and "gangTimeout" need "gang: true"`)
+		v.Errorf(`"minimum", "together", "preferTogether", "parts" and "gangTimeout" need "gang: true"`)
 	case hasMinimum && groups != nil:
 		v.Errorf(`with "taskGroups", the minimum is each group's "minMember", and a task has no "minimum"`)
 	}

@@ -77,6 +77,7 @@ func (r *reader) readRoles(list yamlfile.Value) (roles []roleEntry) {
 	readEach(list.List(), func(v yamlfile.Value) {
 		fields := v.Fields()
 		role := r.readRole(v, fields, readName(fields.Get("name"), defaultTaskName))
+		role.Together, role.Parts = readNearness(fields), readParts(fields.Get("parts"))
 		fields.Close()
 		isDriver := func(other roleEntry) bool { return other.Driver }
 		if role.Driver && (role.Count != 1 || slices.ContainsFunc(roles, isDriver)) {
@@ -225,6 +226,7 @@ func (r *reader) sharedSpec(role *roleEntry, namespace string) *model.Spec {
 
 func (r *reader) addJob(job *Job, groups []roleEntry) {
 	r.addTaskGroups(job, groups)
+	r.checkLayout(job)
 	for _, role := range job.Roles {
 		r.countRequests(job.At, role.Spec, role.Count)
 	}

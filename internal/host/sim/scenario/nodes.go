@@ -7,7 +7,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
@@ -69,7 +69,7 @@ func (r *reader) addNodes(entry Node, count int, rack string, from *row) {
 		n := entry
 		n.Name, n.Capacity, n.Labels = name, capacity, map[string]string{v1.LabelHostname: name}
 		if rack != "" {
-			n.Labels[constraint.RackLabel] = rack
+			n.Labels[policy.RackLabel] = rack
 		}
 		maps.Copy(n.Labels, entry.Labels)
 		if from != nil {

@@ -31,6 +31,8 @@ type reader struct {
 	asked         map[resource.ID]float64
 	dated         []datedArrival
 	warned        map[string]bool
+	// isNodeLabel has the keys of all nodes' labels, from when the first job needs them.
+	isNodeLabel map[string]bool
 }
 
 // datedArrival is an arrival that a table gives as a date. The earliest date of all is the start of the run.

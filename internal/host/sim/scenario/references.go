@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
@@ -51,7 +50,7 @@ func (r *reader) checkReferences() {
 			r.report.Errorf(n.At, "there is already a node %q, at %s", n.Name, first.At)
 		}
 		nodes[n.Name] = n
-		racks[n.Labels[constraint.RackLabel]] = true
+		racks[n.Labels[policy.RackLabel]] = true
 	}
 	checkNode := func(at diag.Place, name string, when time.Duration) {
 		if n := nodes[name]; n == nil {

@@ -59,7 +59,9 @@ type Job struct {
 	Gang     bool
 	// TaskGroups, unless it is nil, is the minimum of a gang that can start before its members exist.
 	TaskGroups []*TaskGroup
-	Together   model.Topology
+	// Together is for the minimum. Parts, unless it is nil, divides the tasks for which [Job.Divides] is true.
+	Together Nearness
+	Parts    *Parts
 	// After GangTimeout, unless that is 0, a gang's tasks are asked for singly, or if it is hard the job fails.
 	GangTimeout time.Duration
 	HardTimeout bool
@@ -69,6 +71,23 @@ type Job struct {
 
 func (j *Job) hasRole(name string) bool {
 	return slices.ContainsFunc(j.Roles, func(role *Role) bool { return role.Name == name })
+}
+
+// Divides reports whether the job's parts take in a role's tasks.
+func (j *Job) Divides(role *Role) bool {
+	return j.Parts != nil && !role.Driver && role.Parts == nil && role.Together == Nearness{}
+}
+
+// Nearness is the node labels of which some tasks require and prefer one value. Either may be empty.
+type Nearness struct {
+	At                  diag.Place
+	Required, Preferred string
+}
+
+// Parts divides tasks, in their order, into equal parts that each have a domain.
+type Parts struct {
+	Nearness
+	Size int
 }
 
 // TaskGroup declares the members of a gang whose roles have its name, as YuniKorn's annotation does.
@@ -87,6 +106,9 @@ type Role struct {
 	// Minimum is how many of them a gang needs. If it is nil, the gang needs all.
 	Minimum *int
 	Driver  bool
+	// Together and Parts, which may be nil, are for all of them, above the minimum too.
+	Together Nearness
+	Parts    *Parts
 	// Delay is how long after they are due the tasks are first asked for.
 	Delay       time.Duration
 	RunTime     time.Duration // that they declare, or 0
