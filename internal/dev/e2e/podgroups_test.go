@@ -70,7 +70,7 @@ func (f *fixture) awaitPhase(api gangspec.API, name, want string) {
 }
 
 func withPodGroups(t *testing.T) *history {
-	for _, api := range gangspec.APIs {
+	for _, api := range gangspec.CustomAPIs {
 		must(t, shared.InstallPodGroups(t.Context(), api.Resource()))
 	}
 	return newFixture(t).record()

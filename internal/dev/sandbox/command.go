@@ -147,7 +147,7 @@ func (l *launch) openPolicy(ctx context.Context) (*serve.Policy, error) {
 }
 
 func (l *launch) populate(ctx context.Context, c *cluster.Cluster, policy *serve.Policy) error {
-	for _, api := range gangspec.APIs {
+	for _, api := range gangspec.CustomAPIs {
 		if err := c.InstallPodGroups(ctx, api.Resource()); err != nil {
 			return err
 		}

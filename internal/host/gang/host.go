@@ -62,6 +62,8 @@ type Reason struct {
 	Detail string
 	// Unknown is set for [Incomplete] if the gang has a member that the host cannot submit.
 	Unknown *Member
+	// HoldsAll is set for a missing declaration without which even a gang that runs may start no more members.
+	HoldsAll bool
 }
 
 // ReasonKind is one cause of holding members back.

@@ -108,8 +108,16 @@ func (m *Member) Complete(task model.Task) model.Task {
 	return task
 }
 
-// Topology returns the groups that the member was last submitted or adopted with.
-func (m *Member) Topology() model.Topology { return m.grouping.topology }
+// Scopes returns all scopes that the member was last submitted or adopted in, that of its gang's minimum too.
+func (m *Member) Scopes() []Scope {
+	if groups := m.grouping.topology; len(groups) > 0 && groups[0].Name == minimumGroup {
+		return append([]Scope{{Group: groups[0]}}, m.position.Scopes...)
+	}
+	return m.position.Scopes
+}
+
+// UnitSize returns how many members and placeholders were in the unit that the member was last submitted in.
+func (m *Member) UnitSize() int { return m.unitSize }
 
 // layOut brings the positions of a gang's members up to date, and puts the unplaced members in the order of their
 // ranks. It has the engine told of each member whose groups have changed.

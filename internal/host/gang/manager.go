@@ -221,6 +221,10 @@ func (m *Manager) tend(g *Gang, now time.Time) Phase {
 	g.timeoutPassed = false
 	if len(r.placed) > 0 {
 		m.touchRevisions(r.placed[0])
+		if obstacle.HoldsAll {
+			m.hold(r.unplaced, obstacle)
+			r.unplaced = nil
+		}
 		return m.tendStarted(g, r, now)
 	}
 	g.bindDeadline = time.Time{}

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -107,6 +108,9 @@ func (b *binder) annotations(a *attempt) map[string]string {
 	annotations[keys.GrantedSizeAnnotation] = a.record.GrantedSize
 	if next := b.memberOf(a).Next(); next != "" {
 		annotations[keys.GangMemberAnnotation] = next
+	}
+	if rank, isInPart := b.memberOf(a).Rank(); isInPart {
+		annotations[keys.GangRankAnnotation] = strconv.Itoa(rank)
 	}
 	return annotations
 }

@@ -178,6 +178,9 @@ func (p *podSync) submit(record *pods.Record) error {
 		p.pods.SetWaiting(record)
 		return p.loop.Submit(record.Task(spec))
 	}
+	if err := record.Facts.Settings.Layout.Check(); err != nil {
+		return invalidGang{err}
+	}
 	record.Spec = spec
 	if record.State == gang.Unknown {
 		record.SetState(gang.HeldBack, "")
@@ -195,7 +198,13 @@ func unlessUnwatched(claimsErr error) error {
 	return unreadyClaim{claimsErr}
 }
 
+// invalidGang is a mistake in what one pod says of its gang.
+type invalidGang struct{ error }
+
 func notAccepted(err error) translate.Status {
+	if errors.As(err, &invalidGang{}) {
+		return translate.InvalidGang(err.Error())
+	}
 	if errors.As(err, &unreadyClaim{}) {
 		return translate.CannotStart(keys.ReasonClaimsNotReady, err.Error())
 	}

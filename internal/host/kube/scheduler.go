@@ -155,7 +155,7 @@ func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock
 	s.journal.OnEnd = func(plan *view.Plan) { s.meter.PlanEnded(plan.Rule, plan.State) }
 	s.gangs = gangs.New(gangs.Config{
 		Loop: s.loop, Engine: s.engine, Names: names, Watch: s.watch, Pods: s.pods, Writer: writer,
-		Schedulers: schedulers, Log: log,
+		Schedulers: schedulers, Policy: s.policy.Load, Log: log,
 	})
 	e := &env{
 		log: log, now: now, schedulers: schedulers, policy: s.policy.Load, meter: s.meter, watch: s.watch,
@@ -206,6 +206,7 @@ func (s *Scheduler) SetPolicy(ctx context.Context, p *policy.Policy) error {
 func (s *Scheduler) setPolicy(p *policy.Policy) {
 	s.loop.SetPolicy(p)
 	s.policy.Store(p)
+	s.gangs.Manager.TouchAll() // their tiers may stand for other levels now
 	s.noteStateChange()
 }
 

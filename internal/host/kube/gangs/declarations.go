@@ -2,15 +2,17 @@ package gangs
 
 import (
 	"reflect"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
+	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 // declared is the last reading of a gang's declaration.
@@ -24,26 +26,38 @@ type declared struct {
 	hasWarned bool
 }
 
-// source is all that a declaration is read from.
+// gatherDelay is long enough for a controller to make the next of its pods.
+const gatherDelay = time.Second
+
+// source is all that a declaration is read from. Kubernetes's own groups have no generation, so each version of a group
+// counts as another.
 type source struct {
-	terms           gangspec.Terms
-	groupUID        types.UID
-	groupGeneration int64
+	terms    gangspec.Terms
+	layout   gangspec.LayoutTerms
+	workload gangspec.Workload
+	group    *unstructured.Unstructured
+	policy   *policy.Policy
 }
 
 func (h host) Declaration(first *gang.Member) (*gang.Declaration, gang.Reason) {
 	record, last := h.Pods.Get(first.ID), &h.stateOf(first.Job).declared
-	from := source{terms: record.Facts.Settings.Terms}
-	group, absence := h.Watch.PodGroup(record.Pod.Namespace, from.terms.Group)
+	settings := record.Facts.Settings
+	from := source{terms: settings.Terms, layout: settings.Layout, policy: h.Policy()}
+	group, absence := h.Watch.PodGroup(record.Pod.Namespace, settings.Group)
 	if absence != "" {
 		*last = declared{}
-		return nil, gang.Reason{Kind: gang.NoDeclaration, Detail: absence}
+		// Kubernetes's own group may bind every pod, and stays for as long as it has any.
+		return nil, gang.Reason{Kind: gang.NoDeclaration, Detail: absence, HoldsAll: settings.Group.API == gangspec.Native}
 	}
 	if group != nil {
-		from.groupUID, from.groupGeneration = group.GetUID(), group.GetGeneration()
+		from.group = group.Unstructured
+	}
+	if !settings.Declares() {
+		from.workload = h.workloadOf(record)
 	}
 	if from != last.source {
-		spec, err := from.terms.Declare(group)
+		around := gangspec.Surroundings{Group: group, Levels: from.policy.Nodes.Topology, Workload: from.workload}
+		spec, err := settings.Declare(around)
 		if !reflect.DeepEqual(spec, last.spec) {
 			*last = declared{spec: spec, declaration: h.convert(spec)}
 		}
@@ -66,11 +80,10 @@ func (h host) convert(spec *gangspec.Declaration) *gang.Declaration {
 	if spec == nil {
 		return nil
 	}
-	d := &gang.Declaration{Minimum: spec.Minimum, Timeout: spec.Timeout, Hard: spec.Hard}
-	if spec.Preferred {
-		d.Preferred = spec.Within
-	} else if spec.Within != "" {
-		d.Required = spec.Within
+	d := &gang.Declaration{
+		Minimum: spec.Minimum, Timeout: spec.Timeout, Hard: spec.Hard,
+		Required: spec.Within.Required, Preferred: spec.Within.Preferred, GatherDelay: gatherDelay,
+		IsImplied: spec.IsImplied, AtEveryStart: spec.AtEveryStart, Disruption: spec.Disruption,
 	}
 	for _, role := range spec.Roles {
 		d.Roles = append(d.Roles, convertRole(role))

@@ -3,7 +3,6 @@
 package gangs
 
 import (
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
 	"github.com/allot-scheduler/allot/internal/host/loop"
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -28,7 +28,9 @@ type Config struct {
 	Pods       *pods.Table
 	Writer     write.Writer
 	Schedulers translate.SchedulerNames
-	Log        *slog.Logger
+	// Policy returns the policy in force.
+	Policy func() *policy.Policy
+	Log    *slog.Logger
 }
 
 // Gangs is the gangs of a cluster. It belongs to the goroutine that owns the engine.
@@ -55,6 +57,8 @@ type gangState struct {
 	timeout           savedTimeout
 	// owners has the owner of each pod that has been in the gang.
 	owners map[types.UID]bool
+	// warned has the texts of the events about what its pods' layouts ask in vain.
+	warned map[string]bool
 }
 
 // Outcome is what a tending leaves to its caller.
@@ -83,7 +87,7 @@ func New(config Config) *Gangs {
 
 func (g *Gangs) stateOf(job string) *gangState {
 	if g.states[job] == nil {
-		g.states[job] = &gangState{owners: map[types.UID]bool{}}
+		g.states[job] = &gangState{owners: map[types.UID]bool{}, warned: map[string]bool{}}
 	}
 	return g.states[job]
 }
@@ -100,7 +104,7 @@ func (g *Gangs) Put(record *pods.Record, now time.Time) {
 		ID: record.Key, UID: string(pod.UID), Job: facts.Job(), Role: facts.Settings.Role,
 		Queue: facts.Origin.Requested, Workload: facts.Workload(),
 		Created: pod.CreationTimestamp.Time, Started: translate.BoundAt(pod),
-		Driver: facts.Role.Driver, Declares: facts.Settings.Declares(),
+		Driver: facts.Role.Driver, Declares: facts.Settings.Declares(), Implies: facts.Settings.HasLayout(),
 	}, record.State)
 	if member == before {
 		return
@@ -151,16 +155,4 @@ func (g *Gangs) UnitOf(record *pods.Record) []string {
 		return member.Gang().Unit()
 	}
 	return nil
-}
-
-// Subject returns what the status of a pod that waits speaks of. The limits are put to a gang as a whole.
-func (g *Gangs) Subject(record *pods.Record) string {
-	size := len(g.UnitOf(record))
-	if size < 2 {
-		return "this pod"
-	}
-	if d := g.Manager.Member(record.Key).Gang().Declaration(); d != nil && d.Required != "" {
-		return fmt.Sprintf("this pod, in a gang of %d within one %s,", size, d.Required)
-	}
-	return fmt.Sprintf("this pod, in a gang of %d,", size)
 }

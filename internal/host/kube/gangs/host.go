@@ -7,14 +7,12 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
-	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
 )
 
@@ -29,8 +27,6 @@ func (h host) Describe(member *gang.Member) model.Task {
 	h.Pods.SetWaiting(record)
 	return record.Task(record.Spec)
 }
-
-func (h host) Layout(*gang.Member) gang.Layout { return gang.Layout{} }
 
 // Succeeded counts the pods that share an owner with the live pods, which keeps out an earlier run of the same name.
 func (h host) Succeeded(live []*gang.Member) (roles []string) {
@@ -105,7 +101,7 @@ func (h host) statusFor(held *gang.Gang, record *pods.Record, why gang.Reason) t
 	text := why.Detail
 	switch why.Kind {
 	case gang.Invalid:
-		return translate.Status{Reason: keys.ReasonInvalidGang, Message: "allot cannot accept this pod's gang: " + text}
+		return translate.InvalidGang(text)
 	case gang.Incomplete:
 		text = "its gang needs " + text + ", " + h.whyIncomplete(held, record, why.Unknown)
 	case gang.BeyondMinimum:
@@ -122,13 +118,11 @@ func (h host) whyIncomplete(held *gang.Gang, record *pods.Record, unknown *gang.
 	if unknown != nil {
 		return "and the pod " + h.Pods.Get(unknown.ID).Pod.Name + " cannot start, as its own condition says"
 	}
-	job := translate.JobOf(h.Watch, record.Pod)
-	if job != nil && record.Facts.JobKey == translate.JobKey(job.Namespace, watch.JobKind.Kind, job.Name) {
-		parallelism := ptr.Deref(job.Spec.Parallelism, 1)
-		atOnce := int(min(parallelism, ptr.Deref(job.Spec.Completions, parallelism)))
-		if atOnce < held.Declaration().Minimum {
-			return fmt.Sprintf("but the Job %s runs only %d at a time", job.Name, atOnce)
-		}
+	if job := h.ownJobOf(record); job != nil && podsAtOnce(job) < held.Declaration().Minimum {
+		return fmt.Sprintf("but the Job %s runs only %d at a time", job.Name, podsAtOnce(job))
+	}
+	if held.Declaration().AtEveryStart {
+		return "and not all of them exist yet. Pods that have ended do not count"
 	}
 	return "and not all of them exist yet"
 }

@@ -33,13 +33,15 @@ const (
 	BoundJobAnnotation = AllotPrefix + "bound-job"
 	// GangMemberAnnotation is on a pod that its job cannot run without, and has the UID of the next such pod.
 	GangMemberAnnotation = AllotPrefix + "gang-member"
+	// GangRankAnnotation is on a pod that is in a part of its gang, and has its number among the pods that are divided.
+	GangRankAnnotation = AllotPrefix + "gang-rank"
 	// GrantedSizeAnnotation is the size that allot has granted, so that a resize can be undone.
 	GrantedSizeAnnotation = AllotPrefix + "granted-size"
 )
 
 // BindAnnotations lists what a binding writes.
 var BindAnnotations = []string{
-	RequestedQueueAnnotation, BoundJobAnnotation, GangMemberAnnotation, GrantedSizeAnnotation,
+	RequestedQueueAnnotation, BoundJobAnnotation, GangMemberAnnotation, GangRankAnnotation, GrantedSizeAnnotation,
 }
 
 const (

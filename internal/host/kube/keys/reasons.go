@@ -22,6 +22,9 @@ const (
 	ReasonPlaced          = "RoomHeld" // only on a placeholder
 )
 
+// ReasonGroupScheduled is in the conditions of one of Kubernetes's own PodGroups.
+const ReasonGroupScheduled = "Scheduled"
+
 // ReasonHardTimeout is YuniKorn's, in the status of a pod that has failed.
 const ReasonHardTimeout = "ResourceReservationTimeout"
 

@@ -64,7 +64,8 @@ func SplitJobKey(key string) (namespace, kind, name string) {
 
 // Identify finds a pod's queue and job on the pod, or else on its nearest owner that has them, and last on its pod
 // group. A pod whose job is named nowhere belongs to the job of its topmost owner, and the pods of a pod group are one
-// job whatever they say. Complete is false if an owner is unseen that may name the queue or declare a gang.
+// job whatever they say, unless the group asks nothing of them. Complete is false if an owner is unseen that may name
+// the queue or declare a gang.
 func Identify(c Cluster, pod metav1.Object) (id Identity, complete bool) {
 	var named Naming
 	var ownersGroup gangspec.GroupName
@@ -104,21 +105,38 @@ func Identify(c Cluster, pod metav1.Object) (id Identity, complete bool) {
 	}
 	// Spark may put the driver alone into its group.
 	groupName := gangspec.GroupOf(pod)
-	if ownersGroup.Name != "" && !gangspec.SettingsOf(declarers...).InGang() {
+	if ownersGroup.Name != "" && !gangspec.SettingsOf(declarers...).NamesGang() {
 		groupName = ownersGroup
 	}
-	if groupName.Name != "" {
-		kind, name = PodGroupKind, groupName.Name
-		if group, _ := c.PodGroup(pod.GetNamespace(), groupName); group != nil {
-			named.Queue = cmp.Or(named.Queue, NamedBy(group).Queue, group.Queue())
-			declarers = append(declarers, group)
-		}
+	group, _ := c.PodGroup(pod.GetNamespace(), groupName)
+	if group != nil {
+		named.Queue = cmp.Or(named.Queue, NamedBy(group).Queue, group.Queue())
+		declarers = append(declarers, group)
 	}
-	id.JobKey = JobKey(pod.GetNamespace(), kind, name)
+	if group.AsksNothing() {
+		groupName = gangspec.GroupName{}
+	}
 	id.Settings = gangspec.SettingsOf(declarers...)
 	id.Settings.Group = groupName
+	switch {
+	case groupName.Name != "" && !isBasicGroupOfJob(group, kind, id.workload):
+		kind, name = PodGroupKind, groupName.Name
+	case id.Settings.Layout.IsKueues() && !id.Settings.Declares() && named.Job == "" && gangspec.KueueGroupOf(pod) != "":
+		kind, name = PodGroupKind, gangspec.KueueGroupOf(pod)
+	}
+	id.JobKey = JobKey(pod.GetNamespace(), kind, name)
 	id.Origin = policy.Origin{Requested: named.Queue, Job: name, Namespace: pod.GetNamespace()}
 	return id, complete
+}
+
+// isBasicGroupOfJob reports whether a group, which may be nil, is no gang and has been made for the Job that is its
+// pods' job already. The pods of any other group must become one job, since the engine keeps only those together.
+func isBasicGroupOfJob(group *gangspec.PodGroup, kind string, workload types.UID) bool {
+	if !group.IsBasic() || kind != "Job" {
+		return false
+	}
+	owner := OwnerOf(group)
+	return owner != nil && owner.UID == workload
 }
 
 // SetUser gives an identity a pod's user and groups. A service account cannot be forged, as the annotation can.

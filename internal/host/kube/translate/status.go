@@ -23,6 +23,11 @@ func CannotStart(reason, why string) Status {
 	return Status{Reason: reason, Message: "allot cannot start this pod yet: " + why}
 }
 
+// InvalidGang returns the status of a pod whose gang is declared wrongly.
+func InvalidGang(why string) Status {
+	return Status{Reason: keys.ReasonInvalidGang, Message: "allot cannot accept this pod's gang: " + why}
+}
+
 // StatusOf returns what a pod shows.
 func StatusOf(pod *v1.Pod) Status {
 	status := Status{Node: pod.Status.NominatedNodeName}

@@ -22,7 +22,7 @@ func (w *Watch) changed(kind schema.GroupKind, key string, before, after metav1.
 	case PodKind:
 		w.podChanged(key, before, after)
 	case succeededKind:
-		w.groups.notify(groupKeyOf(cmp.Or(after, before)))
+		w.groups.notify(GroupKeyOf(cmp.Or(after, before)))
 		if before == nil {
 			w.noteSuccess()
 		}
@@ -70,8 +70,11 @@ func (w *Watch) podChanged(key string, before, after metav1.Object) {
 		w.BeforePodChange(was, is)
 	}
 	w.RequeuePod(key)
-	w.groups.notify(groupKeyOf(cmp.Or(after, before)))
+	w.groups.notify(GroupKeyOf(cmp.Or(after, before)))
 	w.ownerChanged(before, after)
+	if before == nil && kueueGroupJob(after) != "" {
+		w.dirty.add(&w.dirty.PodGroups, kueueGroupJob(after))
+	}
 	if after == nil || before != nil && translate.OwnerOf(before) != nil {
 		return
 	}

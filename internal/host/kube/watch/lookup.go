@@ -16,6 +16,7 @@ import (
 const (
 	ownerIndex       = "owner"
 	groupIndex       = "podGroup"
+	kueueGroupIndex  = "kueueGroup"
 	placeholderIndex = "placeholder"
 	nominatedIndex   = "nominated"
 )
@@ -36,12 +37,13 @@ func indexersOf(kind schema.GroupKind) cache.Indexers {
 	}
 	if kind == PodKind || kind == succeededKind {
 		add(ownerIndex, ownerUID)
-		add(groupIndex, func(pod metav1.Object) string { return groupKeyOf(pod).index() })
+		add(groupIndex, func(pod metav1.Object) string { return GroupKeyOf(pod).index() })
 	}
 	if kind == PodKind {
 		add(cache.NamespaceIndex, metav1.Object.GetNamespace)
 		add(placeholderIndex, func(pod metav1.Object) string { return gangspec.PlaceholderJob(pod.(*v1.Pod)) })
 		add(nominatedIndex, nominatedNode)
+		add(kueueGroupIndex, kueueGroupJob)
 	}
 	return indexers
 }
@@ -49,6 +51,14 @@ func indexersOf(kind schema.GroupKind) cache.Indexers {
 func ownerUID(object metav1.Object) string {
 	if owner := translate.OwnerOf(object); owner != nil {
 		return string(owner.UID)
+	}
+	return ""
+}
+
+// kueueGroupJob returns the key of the job that a pod's group of Kueue's would be, or "".
+func kueueGroupJob(pod metav1.Object) string {
+	if name := gangspec.KueueGroupOf(pod); name != "" {
+		return translate.JobKey(pod.GetNamespace(), translate.PodGroupKind, name)
 	}
 	return ""
 }
@@ -132,6 +142,11 @@ func (w *Watch) OwnedPods(owner types.UID) []*v1.Pod {
 // SucceededPods returns the metadata of an owner's pods that have succeeded.
 func (w *Watch) SucceededPods(owner types.UID) []metav1.Object {
 	return indexed[metav1.Object](w.informers[succeededKind], ownerIndex, string(owner))
+}
+
+// KueueGroupPods returns the unfinished pods of a pod group of Kueue's.
+func (w *Watch) KueueGroupPods(namespace, name string) []*v1.Pod {
+	return indexed[*v1.Pod](w.pods, kueueGroupIndex, translate.JobKey(namespace, translate.PodGroupKind, name))
 }
 
 // PlaceholderPods returns the placeholder pods of a job.

@@ -3,7 +3,9 @@ package watch
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic/dynamicinformer"
 	"k8s.io/client-go/tools/cache"
 
@@ -30,8 +33,8 @@ type GroupKey struct {
 	gangspec.GroupName
 }
 
-// groupKeyOf takes nil for a deleted pod whose last state is not known.
-func groupKeyOf(pod metav1.Object) GroupKey {
+// GroupKeyOf returns the group that a pod names. It takes nil for a deleted pod whose last state is not known.
+func GroupKeyOf(pod metav1.Object) GroupKey {
 	if pod == nil {
 		return GroupKey{}
 	}
@@ -96,46 +99,92 @@ func parseGroupKey(api gangspec.API, key string) GroupKey {
 // discoverGroups returns once the kinds that are installed have been read, and goes on looking for the other kinds.
 func (w *Watch) discoverGroups(ctx context.Context) {
 	for _, api := range gangspec.APIs {
-		found := w.discover(ctx, api)
-		if found {
-			continue
-		}
+		withdrawn := w.discover(ctx, api)
 		go func() {
-			for client.Sleep(ctx, discoveryInterval) {
-				found := w.discover(ctx, api)
-				if found {
+			for {
+				if withdrawn != nil {
+					<-withdrawn
+				}
+				if !client.Sleep(ctx, discoveryInterval) {
 					return
 				}
+				withdrawn = w.discover(ctx, api)
 			}
 		}()
 	}
 }
 
-func (w *Watch) discover(ctx context.Context, api gangspec.API) (found bool) {
-	err := client.WithTimeout(ctx, func(ctx context.Context) error {
-		_, err := w.clients.Dynamic.Resource(api.Resource()).List(ctx, metav1.ListOptions{Limit: 1})
+// locate returns where an API's groups can be listed.
+func (w *Watch) locate(ctx context.Context, api gangspec.API) (served schema.GroupVersionResource, err error) {
+	candidates := api.Resources()
+	// Discovery needs no rights, so a cluster without Kubernetes's own groups never seems to forbid them.
+	if api == gangspec.Native {
+		var group metav1.APIGroup
+		request := w.clients.Typed.Discovery().RESTClient().Get().AbsPath("/apis", string(api))
+		if err := request.Do(ctx).Into(&group); err != nil {
+			return served, err
+		}
+		candidates = slices.DeleteFunc(candidates, func(r schema.GroupVersionResource) bool {
+			return !slices.ContainsFunc(group.Versions, func(v metav1.GroupVersionForDiscovery) bool {
+				return v.Version == r.Version
+			})
+		})
+	}
+	for _, served = range candidates {
+		_, err = w.clients.Dynamic.Resource(served).List(ctx, metav1.ListOptions{Limit: 1})
+		if !apierrors.IsNotFound(err) {
+			return served, err
+		}
+	}
+	return served, errNotServed
+}
+
+var errNotServed = errors.New("the cluster does not have the API")
+
+// followGroups starts an informer. It stops when its version is withdrawn, as at an upgrade of Kubernetes, and closes
+// the channel then.
+func (w *Watch) followGroups(
+	ctx context.Context, served schema.GroupVersionResource,
+) (informer cache.SharedIndexInformer, withdrawn <-chan struct{}) {
+	ctx, stop := context.WithCancel(ctx)
+	informer = dynamicinformer.NewFilteredDynamicInformer(w.clients.Dynamic, served, "", 0, nil, nil).Informer()
+	// This fails only for an informer that has been started.
+	_ = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
+		if apierrors.IsNotFound(err) {
+			stop()
+		} else {
+			cache.DefaultWatchErrorHandler(ctx, r, err)
+		}
+	})
+	run(ctx, informer, func(key string, before, after metav1.Object) {
+		w.groupChanged(parseGroupKey(gangspec.API(served.Group), key), before, after)
+	})
+	return informer, ctx.Done()
+}
+
+// discover returns nil if it has not found an API, and else a channel that is closed once the API has gone.
+func (w *Watch) discover(ctx context.Context, api gangspec.API) (withdrawn <-chan struct{}) {
+	var served schema.GroupVersionResource
+	err := client.WithTimeout(ctx, func(ctx context.Context) (err error) {
+		served, err = w.locate(ctx, api)
 		return err
 	})
 	var informer cache.SharedIndexInformer
 	if err == nil {
-		all := dynamicinformer.NewFilteredDynamicInformer(w.clients.Dynamic, api.Resource(), "", 0, nil, nil)
-		informer = all.Informer()
-		run(ctx, informer, func(key string, before, after metav1.Object) {
-			w.groupChanged(parseGroupKey(api, key), before, after)
-		})
-		if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-			return false
+		informer, withdrawn = w.followGroups(ctx, served)
+		if !cache.WaitForCacheSync(withdrawn, informer.HasSynced) {
+			return nil
 		}
-		w.log.Info("found pod groups", "api", api)
+		w.log.Info("found pod groups", "api", api, "version", served.Version)
 	}
 	isForbidden := apierrors.IsForbidden(err)
 	w.groups.mu.Lock()
-	isNews := err == nil || w.groups.forbidden[api] != isForbidden
+	isNews := err == nil || w.groups.informers[api] != nil || w.groups.forbidden[api] != isForbidden
 	w.groups.informers[api] = informer
 	w.groups.forbidden[api] = isForbidden
 	w.groups.mu.Unlock()
 	if !isNews {
-		return false
+		return nil
 	}
 	if isForbidden {
 		w.log.Info("allot may not list a kind of pod group, so pods that name such a group wait", "api", api)
@@ -143,7 +192,7 @@ func (w *Watch) discover(ctx context.Context, api gangspec.API) (found bool) {
 	// What was delivered until now could not be looked up yet.
 	groups := groupKeysIn(api, informer)
 	for _, pod := range w.pods.GetStore().List() {
-		if key := groupKeyOf(pod.(*v1.Pod)); key.API == api {
+		if key := GroupKeyOf(pod.(*v1.Pod)); key.API == api {
 			groups = append(groups, key)
 		}
 	}
@@ -151,15 +200,21 @@ func (w *Watch) discover(ctx context.Context, api gangspec.API) (found bool) {
 	for _, key := range slices.Compact(groups) {
 		w.groupChanged(key, nil, nil)
 	}
-	return informer != nil
+	return withdrawn
 }
 
 func (w *Watch) groupChanged(key GroupKey, before, after metav1.Object) {
 	w.groups.notify(key)
-	if !sameSpec(before, after) || !sameMetadata(before, after) {
+	if !sameGroupSpec(before, after) || !sameMetadata(before, after) {
 		w.dirty.addPods(indexed[*v1.Pod](w.pods, groupIndex, key.index()))
 		w.dirty.add(&w.dirty.PodGroups, translate.JobKey(key.Namespace, translate.PodGroupKind, key.Name))
 	}
+}
+
+// sameGroupSpec compares the specs themselves, since Kubernetes's own groups have no generation.
+func sameGroupSpec(a, b metav1.Object) bool {
+	specOf := func(group metav1.Object) any { return group.(*unstructured.Unstructured).Object["spec"] }
+	return sameSpec(a, b) && reflect.DeepEqual(specOf(a), specOf(b))
 }
 
 // GroupPods returns the unfinished pods of a group, and counts the pods that have succeeded.

@@ -23,7 +23,7 @@ func Trim(object any) {
 		meta.SetManagedFields(nil)
 		maps.DeleteFunc(meta.GetAnnotations(), func(key, _ string) bool {
 			return !strings.HasPrefix(key, keys.AllotPrefix) && !strings.HasPrefix(key, keys.YuniKornPrefix) &&
-				!gangspec.IsPodGroupKey(key)
+				!gangspec.IsForeignKey(key)
 		})
 	}
 	switch object := object.(type) {

@@ -10,9 +10,8 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
 
@@ -54,27 +53,17 @@ func (d *Declaration) readMinimum(text string) error {
 	return nil
 }
 
-// domains are the short names of node labels.
-var domains = map[string]string{
-	"node":   v1.LabelHostname,
-	"rack":   keys.AllotPrefix + "rack",
-	"zone":   v1.LabelTopologyZone,
-	"region": v1.LabelTopologyRegion,
-}
-
 // readTerms reads the annotations that go with any way of declaring a gang.
-func (d *Declaration) readTerms(t Terms) (err error) {
-	key, within := WithinKey, cmp.Or(t.within, t.preferWithin)
-	d.Within = cmp.Or(domains[strings.ToLower(within)], within)
-	d.Preferred = t.preferWithin != ""
-	if d.Preferred {
-		key = PreferWithinKey
+func (d *Declaration) readTerms(t Terms, levels policy.Levels) (err error) {
+	required, requiredErr := readLevel(WithinKey, t.within)
+	preferred, preferredErr := readLevel(PreferWithinKey, t.preferWithin)
+	if err := cmp.Or(requiredErr, preferredErr); err != nil {
+		return err
 	}
-	switch {
-	case t.within != "" && d.Preferred:
-		return fmt.Errorf("it has both %s and %s, and may have one", WithinKey, PreferWithinKey)
-	case d.Within != "" && len(validation.IsQualifiedName(d.Within)) > 0:
-		return fmt.Errorf("%s is %.80q, and not node, rack, zone, region or the key of a node label", key, within)
+	d.Within = Level{required, preferred}
+	isWider := levels.Index(preferred) >= 0 && levels.Index(preferred) < levels.Index(required)
+	if preferred != "" && (isWider || preferred == required || required == policy.HostnameLabel) {
+		d.ignore("%s has no effect, since it is no narrower than %s.", PreferWithinKey, WithinKey)
 	}
 	if t.timeout != "" {
 		d.Timeout, err = readTime(TimeoutKey, t.timeout)

@@ -8,6 +8,9 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+
+	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 const (
@@ -24,14 +27,45 @@ type Declaration struct {
 	Roles   []Role
 	// Total, if it is set, is what the gang takes once its job has made all of its pods. See [Declaration.Remainder].
 	Total v1.ResourceList
-	// Within is a node label that must have one value for all members. With Preferred it only should.
-	Within    string
-	Preferred bool
+	// Within is for the minimum, and AllWithin for all of the gang's pods.
+	Within, AllWithin Level
 	// Timeout is 0 for none. A hard timeout fails the pods, and a soft timeout has them scheduled singly.
 	Timeout time.Duration
 	Hard    bool
+	// IsImplied, AtEveryStart and Disruption are as in [gang.Declaration].
+	IsImplied, AtEveryStart bool
+	Disruption              gang.Disruption
+	notes
+
+	parts     partTerms
+	subGroups []subGroupPolicy
+	// isOfReplicas is set if Kueue and KAI would take each of the pods for a workload of its own.
+	isOfReplicas bool
+}
+
+type notes struct {
 	// Ignored says, in whole sentences, what was declared and has no effect.
 	Ignored []string
+}
+
+func (n *notes) ignore(format string, args ...any) {
+	n.Ignored = append(n.Ignored, fmt.Sprintf(format, args...))
+}
+
+// Workload is what a pod that has a layout and declares no minimum is a part of.
+type Workload struct {
+	// Size is how many of its pods run at once, or 0 if nothing says.
+	Size int
+	// HasLoneReplicas is set for a workload such as a Deployment, whose pods do not work together.
+	HasLoneReplicas bool
+}
+
+// Surroundings is what a declaration depends on, besides the settings of the pod that has the say.
+type Surroundings struct {
+	// Group is the pod group that the settings name, if they do.
+	Group    *PodGroup
+	Levels   policy.Levels
+	Workload Workload
 }
 
 // Role is a number of a gang's members.
@@ -52,42 +86,67 @@ type Shape struct {
 	TopologySpreadConstraints []v1.TopologySpreadConstraint `json:"topologySpreadConstraints"`
 }
 
-// Declare reads terms that declare a gang. Group is the pod group that they name, if they do. The error is a clause for
-// the gang's pods.
-func (t Terms) Declare(group *PodGroup) (*Declaration, error) {
-	d := &Declaration{}
+// Declare reads settings that declare a gang, or have a layout. The error is a clause for the gang's pods.
+func (s Settings) Declare(around Surroundings) (*Declaration, error) {
+	d, group := &Declaration{}, around.Group
+	if !s.Declares() {
+		d.imply(around.Workload, s.Layout)
+		return d, nil
+	}
+	d.parts = s.Layout.parts
+	err := d.readSource(s.Terms, group)
+	switch {
+	case group != nil && group.API == Native:
+		err = cmp.Or(err, d.readNativeTerms(group))
+	case group != nil && group.API == Volcano:
+		d.readVolcanoTopology(group, around.Levels)
+	}
+	if err := cmp.Or(err, d.readTerms(s.Terms, around.Levels)); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// imply makes a gang of a whole workload, since its first pod would otherwise choose a domain for itself alone.
+func (d *Declaration) imply(workload Workload, terms LayoutTerms) {
+	if workload.Size > 0 && workload.Size <= MaxMembers {
+		d.Minimum, d.IsImplied = workload.Size, true
+	}
+	d.isOfReplicas = workload.HasLoneReplicas
+	if d.isOfReplicas && terms != (LayoutTerms{parts: terms.parts}) {
+		d.ignore("Kueue's and KAI's topology has no effect on replicas, each of which they would place by itself. "+
+			"To keep these pods together, give them %s too.", MinimumKey)
+	}
+}
+
+// readSource reads the minimum from the best source that there is.
+func (d *Declaration) readSource(t Terms, group *PodGroup) error {
 	var sources []string
-	var err error
 	if t.minimum != "" {
 		sources = append(sources, MinimumKey)
 	}
 	if t.taskGroups != "" {
 		sources = append(sources, TaskGroupsKey)
 	}
-	if group != nil {
+	if group != nil && !group.IsBasic() {
 		sources = append(sources, t.Group.String())
-	}
-	switch {
-	case t.minimum != "":
-		err = d.readMinimum(t.minimum)
-	case t.taskGroups != "":
-		err = cmp.Or(d.readTaskGroups(t.taskGroups), d.readParameters(t.parameters))
-	case group != nil:
-		err = d.readPodGroup(group)
-	default:
-		return nil, fmt.Errorf("it has terms for a gang, but no %s", MinimumKey)
 	}
 	if len(sources) > 1 {
 		d.ignore("%s declares the gang, in place of %s.", sources[0], strings.Join(sources[1:], " and "))
 	}
-	if err := cmp.Or(err, d.readTerms(t)); err != nil {
-		return nil, err
+	switch {
+	case t.minimum != "":
+		return d.readMinimum(t.minimum)
+	case t.taskGroups != "":
+		return cmp.Or(d.readTaskGroups(t.taskGroups), d.readParameters(t.parameters))
+	case group.IsBasic() && t == Terms{Group: t.Group, parameters: t.parameters}:
+		return nil
+	case group == nil || group.IsBasic():
+		return fmt.Errorf("it has terms for a gang, but no %s", MinimumKey)
+	case group.API == Native:
+		return d.readMinCount(group)
 	}
-	return d, nil
-}
-
-func (d *Declaration) ignore(format string, args ...any) {
-	d.Ignored = append(d.Ignored, fmt.Sprintf(format, args...))
+	return d.readPodGroup(group)
 }
 
 // addRole returns its error as a clause that follows the name of the role's source.

@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/allot-scheduler/allot/internal/host/gang"
 )
 
 // annotated takes keys and values in turn.
@@ -28,6 +30,12 @@ func groupWith(t *testing.T, api API, spec string) *PodGroup {
 		t.Fatal(err)
 	}
 	return &PodGroup{api, object}
+}
+
+func declareGroup(t *testing.T, api API, spec string, levels ...string) (*Declaration, error) {
+	t.Helper()
+	settings := Settings{Terms: Terms{Group: GroupName{api, "g"}}}
+	return settings.Declare(Surroundings{Group: groupWith(t, api, spec), Levels: levels})
 }
 
 func sizes(list v1.ResourceList) string {
@@ -49,8 +57,17 @@ func summary(d *Declaration, err error) string {
 	if len(d.Total) > 0 {
 		words = append(words, "total", sizes(d.Total))
 	}
-	if d.Within != "" {
-		words = append(words, map[bool]string{false: "required", true: "preferred"}[d.Preferred], d.Within)
+	if d.Within.Required != "" {
+		words = append(words, "required", d.Within.Required)
+	}
+	if d.Within.Preferred != "" {
+		words = append(words, "preferred", d.Within.Preferred)
+	}
+	if d.AllWithin != (Level{}) {
+		words = append(words, fmt.Sprint("all ", d.AllWithin))
+	}
+	if d.Disruption != gang.MinimumTogether {
+		words = append(words, map[gang.Disruption]string{gang.Singly: "singly", gang.AllTogether: "whole"}[d.Disruption])
 	}
 	if d.Timeout > 0 {
 		words = append(words, map[bool]string{false: "soft", true: "hard"}[d.Hard], d.Timeout.String())
@@ -86,7 +103,9 @@ func TestAnnotationsAsPeopleTypeThem(t *testing.T) {
 		{"error: more than the 5000", []string{MinimumKey, "99999999999999999999999"}},
 		{"error: more than the 5000", []string{MinimumKey, "a=4000, b=4000"}},
 		{"error: no allot.dev/gang-minimum", []string{WithinKey, "zone"}},
-		{"error: has both", []string{MinimumKey, "2", WithinKey, "zone", PreferWithinKey, "rack"}},
+		{"2 required block preferred allot.dev/rack", []string{MinimumKey, "2", WithinKey, "block", PreferWithinKey, "rack"}},
+		{"2 required a preferred a allot.dev/gang-prefer-within has no effect, since it is no narrower than " +
+			WithinKey + ".", []string{MinimumKey, "2", WithinKey, "a", PreferWithinKey, "a"}},
 		{"error: key of a node label", []string{MinimumKey, "2", WithinKey, "one zone"}},
 		{"error: not a length of time", []string{MinimumKey, "2", TimeoutKey, "5 minutes"}},
 		{"error: negative", []string{MinimumKey, "2", TimeoutKey, "-5"}},
@@ -118,7 +137,7 @@ func TestAnnotationsAsPeopleTypeThem(t *testing.T) {
 			[]string{TaskGroupsKey, `[{"name": "a", "minMember": 1, "minResource": {"memory": "1GB"}}]`}},
 		{"error: more than the 1000", []string{TaskGroupsKey, `[{"name": "a", "minMember": 1001}]`}},
 	} {
-		if got := summary(SettingsOf(annotated(c.pairs...)).Declare(nil)); !matches(got, c.want) {
+		if got := summary(SettingsOf(annotated(c.pairs...)).Declare(Surroundings{})); !matches(got, c.want) {
 			t.Errorf("%q gives %q, not %q", c.pairs, got, c.want)
 		}
 	}
@@ -138,7 +157,7 @@ func TestPodGroupsDeclare(t *testing.T) {
 		{"{minMember: 5001}", "error: more than the 5000"},
 		{"{minResources: {cpu: 9e99}}", "error: too large"},
 	} {
-		got := summary(SettingsOf(annotated(VolcanoGroupKey, "g")).Declare(groupWith(t, Volcano, c.spec)))
+		got := summary(declareGroup(t, Volcano, c.spec))
 		if !matches(got, c.want) {
 			t.Errorf("%s gives %q, not %q", c.spec, got, c.want)
 		}
@@ -147,7 +166,7 @@ func TestPodGroupsDeclare(t *testing.T) {
 
 func TestPodGroupsQueueIgnoredFieldsAndPhases(t *testing.T) {
 	group := groupWith(t, Volcano, "{minMember: 2, queue: default, priorityClassName: high, networkTopology: {}}")
-	if got := fmt.Sprintf("%q %v", group.Queue(), group.Ignored()); got != `"" [networkTopology priorityClassName]` {
+	if got := fmt.Sprintf("%q %v", group.Queue(), group.Ignored(nil)); got != `"" [priorityClassName]` {
 		t.Errorf("the queue and the ignored fields are %s", got)
 	}
 	for counts, want := range map[PodCounts]string{
@@ -163,7 +182,7 @@ func TestPodGroupsQueueIgnoredFieldsAndPhases(t *testing.T) {
 
 func TestNearestObjectHasTheSayOnEachKey(t *testing.T) {
 	job := &metav1.ObjectMeta{Labels: map[string]string{MinimumKey: "8", TimeoutKey: "1m"}}
-	if got := summary(SettingsOf(annotated(MinimumKey, "2"), job).Declare(nil)); got != "2 soft 1m0s" {
+	if got := summary(SettingsOf(annotated(MinimumKey, "2"), job).Declare(Surroundings{})); got != "2 soft 1m0s" {
 		t.Errorf("the gang is %q", got)
 	}
 	settings := SettingsOf(annotated(TaskGroupNameKey, "executor", ParametersKey, "gangSchedulingStyle=Hard"))
@@ -188,7 +207,7 @@ func FuzzDeclare(f *testing.F) {
 	f.Add("", `[{"name": "a", "minMember": 2, "minResource": {"cpu": "1"}, "affinity": {"podAffinity": {}}}]`, "")
 	f.Fuzz(func(t *testing.T, minimum, taskGroups, timeout string) {
 		pod := annotated(MinimumKey, minimum, TaskGroupsKey, taskGroups, TimeoutKey, timeout)
-		d, err := SettingsOf(pod).Declare(nil)
+		d, err := SettingsOf(pod).Declare(Surroundings{})
 		if err != nil {
 			return
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -18,17 +19,28 @@ type API string
 const (
 	Plugins API = "scheduling.x-k8s.io" // scheduler-plugins
 	Volcano API = "scheduling.volcano.sh"
+	Native  API = "scheduling.k8s.io" // Kubernetes's own
 )
 
-// APIs lists the kinds of PodGroup.
-var APIs = []API{Plugins, Volcano}
+var (
+	// CustomAPIs lists the kinds of PodGroup that are custom resources.
+	CustomAPIs = []API{Plugins, Volcano}
+	// APIs lists all kinds.
+	APIs = []API{Plugins, Volcano, Native}
+)
 
-// Resource returns where the API's PodGroups are served.
-func (a API) Resource() schema.GroupVersionResource {
-	version := "v1alpha1"
-	if a == Volcano {
-		version = "v1beta1"
+// Resources returns where the API's PodGroups may be served, the best first.
+func (a API) Resources() (resources []schema.GroupVersionResource) {
+	for _, version := range map[API][]string{Plugins: {"v1alpha1"}, Volcano: {"v1beta1"}, Native: nativeVersions}[a] {
+		resources = append(resources, a.resourceIn(version))
 	}
+	return resources
+}
+
+// Resource returns the best of [API.Resources].
+func (a API) Resource() schema.GroupVersionResource { return a.Resources()[0] }
+
+func (a API) resourceIn(version string) schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: string(a), Version: version, Resource: "podgroups"}
 }
 
@@ -40,10 +52,17 @@ type GroupName struct {
 
 func (n GroupName) String() string { return fmt.Sprintf("the PodGroup %.253q of %s", n.Name, n.API) }
 
-// PodGroup is an object of either API.
+// PodGroup is an object of any of the APIs.
 type PodGroup struct {
 	API API
 	*unstructured.Unstructured
+}
+
+func (g *PodGroup) name() GroupName { return GroupName{g.API, g.GetName()} }
+
+// Resource returns where the group has been read from.
+func (g *PodGroup) Resource() schema.GroupVersionResource {
+	return g.API.resourceIn(g.GroupVersionKind().Version)
 }
 
 // Queue returns the queue that the group names, if any. Volcano's API fills in "default" for a group that names none.
@@ -54,12 +73,27 @@ func (g *PodGroup) Queue() string {
 	return ""
 }
 
-// Ignored returns the fields of the group's spec that have no effect, in order.
-func (g *PodGroup) Ignored() []string {
+// Ignored returns the fields of the group's spec that have no effect on its pods, in order.
+func (g *PodGroup) Ignored(pods []*v1.Pod) []string {
+	read := []string{"minMember", "minTaskMember", "minResources", "queue"}
+	switch g.API {
+	case Native:
+		return g.nativeIgnored(pods)
+	case Volcano:
+		read = append(read, "networkTopology", "subGroupPolicy")
+	}
 	spec, _ := g.Object["spec"].(map[string]any)
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(spec)), func(field string) bool {
-		return slices.Contains([]string{"minMember", "minTaskMember", "minResources", "queue"}, field)
+		return slices.Contains(read, field)
 	})
+}
+
+func (g *PodGroup) decodeSpec(into any) error {
+	text, err := json.Marshal(g.Object["spec"])
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, into)
 }
 
 type podGroupSpec struct {
@@ -69,12 +103,9 @@ type podGroupSpec struct {
 }
 
 func (d *Declaration) readPodGroup(g *PodGroup) error {
-	name := GroupName{g.API, g.GetName()}
+	name := g.name()
 	var spec podGroupSpec
-	text, err := json.Marshal(g.Object["spec"])
-	if err == nil {
-		err = json.Unmarshal(text, &spec)
-	}
+	err := g.decodeSpec(&spec)
 	if err != nil {
 		return fmt.Errorf("%s has a minMember, minTaskMember or minResources of the wrong type", name)
 	}
@@ -110,7 +141,7 @@ func (d *Declaration) readPodGroup(g *PodGroup) error {
 // PodCounts counts a group's pods. Bound includes Running, and Live includes both.
 type PodCounts struct{ Live, Bound, Running, Succeeded int }
 
-// Status is the part of a PodGroup's status that allot writes, which is the same in both APIs.
+// Status is the part of a PodGroup's status that allot writes, which is the same in both custom APIs.
 type Status struct {
 	Phase     string `json:"phase"`
 	Running   int    `json:"running"`

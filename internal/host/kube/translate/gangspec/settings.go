@@ -1,9 +1,11 @@
-// Package gangspec reads what pods and pod groups declare of a gang, in allot's own annotations, YuniKorn's task groups
-// and the PodGroups of scheduler-plugins and Volcano. It talks to no cluster.
+// Package gangspec reads what pods and pod groups declare of a gang: allot's own annotations, YuniKorn's task groups,
+// Kueue's and KAI's topology, and the PodGroups of Kubernetes, scheduler-plugins and Volcano. It talks to no cluster.
 //
 //	settings.go                                  what a pod and its owners say, as written
 //	annotations.go, taskgroups.go, podgroup.go   what that means in each dialect
+//	native.go, volcano.go, kueue.go, kai.go
 //	declaration.go                               the result: a minimum, by role
+//	layout.go, ranks.go                          which pods each pod is to be near
 //	remainder.go, placeholder.go                 the placeholders for the pods that are still to come
 package gangspec
 
@@ -18,14 +20,17 @@ import (
 
 // allot's own keys. Each may be an annotation or a label, on a pod, on its workload or on its pod group.
 const (
-	MinimumKey      = keys.AllotPrefix + "gang-minimum"
-	RoleKey         = keys.AllotPrefix + "gang-role"
-	WithinKey       = keys.AllotPrefix + "gang-within"
-	PreferWithinKey = keys.AllotPrefix + "gang-prefer-within"
-	TimeoutKey      = keys.AllotPrefix + "gang-timeout"
-	StyleKey        = keys.AllotPrefix + "gang-timeout-style"
-	RunTimeKey      = keys.AllotPrefix + "run-time"
-	LifetimeKey     = keys.AllotPrefix + "lifetime"
+	MinimumKey          = keys.AllotPrefix + "gang-minimum"
+	RoleKey             = keys.AllotPrefix + "gang-role"
+	WithinKey           = keys.AllotPrefix + "gang-within"
+	PreferWithinKey     = keys.AllotPrefix + "gang-prefer-within"
+	PartSizeKey         = keys.AllotPrefix + "gang-part-size"
+	PartWithinKey       = keys.AllotPrefix + "gang-part-within"
+	PartPreferWithinKey = keys.AllotPrefix + "gang-part-prefer-within"
+	TimeoutKey          = keys.AllotPrefix + "gang-timeout"
+	StyleKey            = keys.AllotPrefix + "gang-timeout-style"
+	RunTimeKey          = keys.AllotPrefix + "run-time"
+	LifetimeKey         = keys.AllotPrefix + "lifetime"
 )
 
 // The keys of other schedulers.
@@ -39,14 +44,16 @@ const (
 	volcanoOwnNameKey = "scheduling.volcano.sh/group-name"
 )
 
-// IsPodGroupKey reports whether an annotation ties a pod to a pod group, or to a role in a group.
-func IsPodGroupKey(key string) bool {
-	return key == VolcanoGroupKey || key == volcanoOwnNameKey || key == VolcanoRoleKey
+// IsForeignKey reports whether an annotation of another scheduler's, or of an operator's, may bear on a pod's gang.
+func IsForeignKey(key string) bool {
+	return key == VolcanoGroupKey || key == volcanoOwnNameKey || key == VolcanoRoleKey ||
+		strings.HasPrefix(key, kueuePrefix) || strings.HasPrefix(key, kaiPrefix) || isRankKey(key)
 }
 
 // Settings is what a pod and its owners say of its gang and its times, as written. It can be compared.
 type Settings struct {
 	Terms
+	Layout LayoutTerms
 	// Role is in lower case.
 	Role              string
 	RunTime, Lifetime string
@@ -65,18 +72,19 @@ func (t Terms) Declares() bool {
 	return t != Terms{}
 }
 
-// InGang reports whether a pod declares a gang, or has a role in a gang that another pod of its job may declare.
-func (s Settings) InGang() bool { return s.Declares() || s.Role != "" }
+// HasLayout reports whether a pod asks to be near others.
+func (s Settings) HasLayout() bool { return s.Layout != LayoutTerms{} }
+
+// NamesGang reports whether a pod declares a gang, or has a role in a gang that another pod of its job may declare.
+func (s Settings) NamesGang() bool { return s.Declares() || s.Role != "" }
+
+// InGang reports whether a pod reaches the engine through a gang.
+func (s Settings) InGang() bool { return s.NamesGang() || s.HasLayout() }
 
 // SettingsOf reads a pod and then its owners, the nearest first. The first to have a key has the say on it.
 func SettingsOf(objects ...metav1.Object) (s Settings) {
 	for _, object := range objects {
-		labels, annotations := object.GetLabels(), object.GetAnnotations()
-		read := func(into *string, names ...string) {
-			for _, key := range names {
-				*into = cmp.Or(*into, strings.TrimSpace(cmp.Or(annotations[key], labels[key])))
-			}
-		}
+		read := func(into *string, names ...string) { *into = cmp.Or(*into, firstValue(object, names...)) }
 		read(&s.minimum, MinimumKey)
 		read(&s.within, WithinKey)
 		read(&s.preferWithin, PreferWithinKey)
@@ -87,6 +95,22 @@ func SettingsOf(objects ...metav1.Object) (s Settings) {
 		read(&s.Role, RoleKey, TaskGroupNameKey, VolcanoRoleKey)
 		read(&s.RunTime, RunTimeKey)
 		read(&s.Lifetime, LifetimeKey)
+		parts, kueue, kai := &s.Layout.parts, &s.Layout.kueue, &s.Layout.kai
+		read(&parts.size, PartSizeKey)
+		read(&parts.within, PartWithinKey)
+		read(&parts.preferWithin, PartPreferWithinKey)
+		read(&kueue.required, KueueRequiredKey)
+		read(&kueue.preferred, KueuePreferredKey)
+		read(&kueue.groupName, kueueGroupNameKey)
+		read(&kueue.sliceLevel, kueueSliceLevelKey)
+		read(&kueue.sliceSize, kueueSliceSizeKey)
+		read(&kueue.layers, kueueLayersKey)
+		read(&kai.required, KAIRequiredKey)
+		read(&kai.preferred, kaiPreferredKey)
+		read(&kai.segmentSize, kaiSegmentSizeKey)
+		read(&kai.segmentRequired, kaiSegmentRequiredKey)
+		read(&kai.segmentPreferred, kaiSegmentPreferredKey)
+		read(&kai.indexLabel, kaiIndexLabelKey)
 	}
 	s.Group = GroupOf(objects[0])
 	s.Role = roleName(s.Role)
@@ -102,7 +126,7 @@ func GroupOf(pod metav1.Object) GroupName {
 	if name := strings.TrimSpace(cmp.Or(annotations[VolcanoGroupKey], annotations[volcanoOwnNameKey])); name != "" {
 		return GroupName{Volcano, name}
 	}
-	return GroupName{}
+	return nativeGroupOf(pod)
 }
 
 func roleName(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
