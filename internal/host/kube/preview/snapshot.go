@@ -71,7 +71,15 @@ func TakeSnapshot(ctx context.Context, cluster *rest.Config) (*Snapshot, error) 
 		err = cmp.Or(err, list(configMaps, metav1.ListOptions{FieldSelector: "metadata.name=" + name}))
 	}
 	for _, listed := range watch.Resources {
-		err = cmp.Or(err, list(listed, metav1.ListOptions{}))
+		if listed != gangspec.Native.Resource() {
+			err = cmp.Or(err, list(listed, metav1.ListOptions{}))
+		}
+	}
+	// Most clusters do not have Kubernetes's own groups, and the rest differ in their versions.
+	for _, listed := range gangspec.Native.Resources() {
+		if slices.ContainsFunc(s.pods(), s.lacksNativeGroupOf) {
+			err = cmp.Or(err, list(listed, metav1.ListOptions{}))
+		}
 	}
 	s.At = time.Now()
 	s.Unread = slices.Compact(slices.Sorted(slices.Values(s.Unread)))
@@ -171,6 +179,10 @@ func (s *Snapshot) lacksOwners(schedulerNames []string) bool {
 func (s *Snapshot) lacksGroupOf(pod *v1.Pod) bool {
 	group := gangspec.GroupOf(pod)
 	return group.Name != "" && s.objects[watch.PodGroupKind(group.API)][pod.Namespace+"/"+group.Name] == nil
+}
+
+func (s *Snapshot) lacksNativeGroupOf(pod *v1.Pod) bool {
+	return gangspec.GroupOf(pod).API == gangspec.Native && s.lacksGroupOf(pod)
 }
 
 // policyConfigMaps returns the chart's ConfigMap, or YuniKorn's if more pods name YuniKorn than allot. Each comes after

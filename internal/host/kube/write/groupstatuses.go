@@ -22,9 +22,10 @@ import (
 
 // groupStatuses keeps the status of pod groups.
 type groupStatuses struct {
-	config  *Config
-	events  *events
-	reports map[watch.GroupKey]*groupReport // only the one worker uses them
+	config    *Config
+	events    *events
+	reports   map[watch.GroupKey]*groupReport // only the one worker uses them
+	preempted preemptedGroups
 }
 
 // groupReport is what allot has last said of a pod group.
@@ -37,17 +38,26 @@ type groupReport struct {
 func (w *groupStatuses) start(ctx context.Context, background *sync.WaitGroup) {
 	queue := client.NewQueue[watch.GroupKey]()
 	w.config.Watch.FollowGroups(queue.Add)
+	// This fails only once the watch has stopped.
+	_ = w.config.Watch.FollowPods(func(_ string, pod *v1.Pod) {
+		key := watch.GroupKeyOf(pod)
+		isVictim := w.preempted.note(key, pod)
+		if isVictim {
+			queue.Add(key)
+		}
+	})
 	queue.Serve(ctx, background, 1, func(key watch.GroupKey) error {
 		group, _ := w.config.Watch.PodGroup(key.Namespace, key.GroupName)
 		if group == nil {
 			delete(w.reports, key)
+			w.preempted.Delete(key)
 			return nil
 		}
 		if w.reports[key] == nil || w.reports[key].uid != group.GetUID() {
 			w.reports[key] = &groupReport{uid: group.GetUID()}
 		}
 		err := client.WithTimeout(ctx, func(ctx context.Context) error { return w.report(ctx, key, group) })
-		if err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) && ctx.Err() == nil {
 			log := w.config.Log.With("group", translate.Key(group), "api", key.API)
 			log.Warn("cannot write a pod group's status", "error", err)
 		}
@@ -59,6 +69,9 @@ func (w *groupStatuses) start(ctx context.Context, background *sync.WaitGroup) {
 }
 
 func (w *groupStatuses) report(ctx context.Context, key watch.GroupKey, group *gangspec.PodGroup) error {
+	if key.API == gangspec.Native {
+		return w.reportConditions(ctx, key, group)
+	}
 	report := w.reports[key]
 	counts, isOurs := w.count(key)
 	shown := shownStatus(group)
@@ -75,7 +88,7 @@ func (w *groupStatuses) report(ctx context.Context, key watch.GroupKey, group *g
 		}
 	}
 	if isOurs {
-		w.warnOfIgnored(group, report)
+		w.warnOfIgnored(group, nil, report)
 	}
 	// allot says each thing once, and so never quarrels with the API's own controller.
 	status := group.StatusWith(counts)
@@ -88,8 +101,8 @@ func (w *groupStatuses) report(ctx context.Context, key watch.GroupKey, group *g
 	return nil
 }
 
-func (w *groupStatuses) warnOfIgnored(group *gangspec.PodGroup, report *groupReport) {
-	ignored := strings.Join(group.Ignored(), ", ")
+func (w *groupStatuses) warnOfIgnored(group *gangspec.PodGroup, live []*v1.Pod, report *groupReport) {
+	ignored := strings.Join(group.Ignored(live), ", ")
 	if ignored != report.ignored && ignored != "" {
 		about := v1.ObjectReference{
 			APIVersion: group.GetAPIVersion(), Kind: group.GetKind(),
