@@ -55,3 +55,18 @@ func (c *Cluster) InstallPodGroups(ctx context.Context, resource schema.GroupVer
 	}
 	return nil
 }
+
+// NativeGroupFlags returns the flags with which the API server of a minor release has Kubernetes's own PodGroups, with
+// their topology and disruption mode. A release without them gets no flags.
+func NativeGroupFlags(minor uint) []string {
+	const gates = "--feature-gates=GenericWorkload=true,TopologyAwareWorkloadScheduling=true"
+	switch {
+	case minor == 36:
+		return []string{
+			gates + ",GangScheduling=true,WorkloadAwarePreemption=true", "--runtime-config=scheduling.k8s.io/v1alpha2=true",
+		}
+	case minor > 36:
+		return []string{gates, "--runtime-config=scheduling.k8s.io/v1beta1=true"}
+	}
+	return nil
+}

@@ -71,6 +71,9 @@ func RunControllers(ctx context.Context, config *rest.Config) error {
 		return err
 	}
 	var parts sync.WaitGroup
+	if err := startGroupController(ctx, &parts, client, typed); err != nil {
+		return err
+	}
 	if err := startClaimControllers(ctx, &parts, client, typed); err != nil {
 		return err
 	}

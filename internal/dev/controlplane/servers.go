@@ -67,7 +67,8 @@ func startEtcd(ctx context.Context, c *cluster.Cluster) (endpoint string, err er
 	}
 }
 
-// RunAPIServer runs a kube-apiserver with some flags. With a nil listener it uses the port in the flags.
+// RunAPIServer runs a kube-apiserver with some flags, and with Kubernetes's own PodGroups unless they say otherwise.
+// With a nil listener it uses the port in the flags.
 func RunAPIServer(ctx context.Context, args []string, listener net.Listener) error {
 	registry := compatibility.NewComponentGlobalsRegistry()
 	version := moduleVersion{apiservercompatibility.DefaultBuildEffectiveVersion()}
@@ -82,6 +83,7 @@ func RunAPIServer(ctx context.Context, args []string, listener net.Listener) err
 	for _, set := range settings.Flags().FlagSets {
 		flags.AddFlagSet(set)
 	}
+	args = append(cluster.NativeGroupFlags(version.BinaryVersion().Minor()), args...)
 	if err := errors.Join(flags.Parse(args), registry.Set()); err != nil {
 		return err
 	}

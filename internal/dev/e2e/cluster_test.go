@@ -3,6 +3,8 @@ package e2e
 import (
 	"context"
 	"flag"
+	"fmt"
+	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
@@ -29,8 +31,21 @@ func programPath(name string) string {
 	return filepath.Join(*programs, name)
 }
 
+// nativeGroupFlags returns the flags for another release's API server. The built API server sets its own.
+func nativeGroupFlags() []string {
+	if *programs == "" {
+		return nil
+	}
+	// A program that does not run is reported when it is started.
+	printed, _ := exec.CommandContext(context.Background(), programPath("kube-apiserver"), "--version").Output()
+	var minor uint
+	_, _ = fmt.Sscanf(string(printed), "Kubernetes v1.%d", &minor)
+	return cluster.NativeGroupFlags(minor)
+}
+
 // startCluster sets shared and account. The caller must stop shared, unless there is an error.
 func startCluster(ctx context.Context, directory string, servers *cluster.Programs) error {
+	servers.MoreFlags = append(nativeGroupFlags(), servers.MoreFlags...)
 	started, err := cluster.Start(ctx, directory, servers.Start)
 	if err != nil {
 		return err
