@@ -42,8 +42,11 @@ func (id *Identity) Recall(pod *v1.Pod, trustAnnotations bool) bool {
 		id.Origin.Requested = cmp.Or(queue, id.Origin.Requested)
 		return false
 	}
-	id.JobKey = pod.Namespace + "/" + bound.Job
-	id.Origin.Job, id.Origin.Requested = name, queue
+	id.Origin.Requested = queue
+	// A release that did not read such a group may have bound the pod. The group's later pods must find it all the same.
+	if !id.hasFixedJob {
+		id.JobKey, id.Origin.Job = pod.Namespace+"/"+bound.Job, name
+	}
 	// Only admission control keeps a pod from changing its annotations.
 	if trustAnnotations {
 		id.Ties = tiesOf(pod, *id)

@@ -49,6 +49,8 @@ type Identity struct {
 	Submitted time.Time
 	// workload is that owner, if the pod has an owner.
 	workload types.UID
+	// hasFixedJob is set if the pod's spec decides its job, by naming one of Kubernetes's own groups.
+	hasFixedJob bool
 }
 
 // JobKey joins the parts of a job's name.
@@ -121,6 +123,7 @@ func Identify(c Cluster, pod metav1.Object) (id Identity, complete bool) {
 	switch {
 	case groupName.Name != "" && !isBasicGroupOfJob(group, kind, id.workload):
 		kind, name = PodGroupKind, groupName.Name
+		id.hasFixedJob = group != nil && group.API == gangspec.Native
 	case id.Settings.Layout.IsKueues() && !id.Settings.Declares() && named.Job == "" && gangspec.KueueGroupOf(pod) != "":
 		kind, name = PodGroupKind, gangspec.KueueGroupOf(pod)
 	}
