@@ -117,8 +117,13 @@ func (b *batcher) begin(peers []*Member, depth int) []batch {
 		b.held = append(b.held, peers...)
 		return nil
 	}
-	if scope.startsWhole() {
+	if scope.startsWhole() && scope.Divides {
 		return []batch{peers}
+	}
+	if scope.startsWhole() {
+		needed := min(len(peers), scope.Size)
+		b.held = append(b.held, peers[needed:]...)
+		return []batch{peers[:needed]}
 	}
 	batches := smallestBatches(peers, depth+1)
 	first := slices.DeleteFunc(slices.Clone(batches), func(members batch) bool {

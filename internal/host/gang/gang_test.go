@@ -21,7 +21,6 @@ type cluster struct {
 	t           *testing.T
 	now         time.Time
 	declaration *Declaration
-	layout      Layout // of every member
 	succeeded   []string
 	isProtected bool              // from a release
 	refuses     string            // the ID whose bindings are refused
@@ -79,7 +78,7 @@ func (c *cluster) Describe(member *Member) model.Task {
 	return model.Task{ID: member.ID, Job: member.Job, Origin: origin, Spec: &model.Spec{Request: cpus(1)}}
 }
 
-func (c *cluster) Layout(*Member) Layout { return c.layout }
+func (c *cluster) Layout(*Member) Layout { return Layout{} }
 
 func (c *cluster) MayRelease([]*Member) bool { return !c.isProtected }
 

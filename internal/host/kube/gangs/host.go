@@ -60,7 +60,11 @@ func (h host) Notify(event gang.Event, members []*gang.Member, why gang.Reason) 
 	}
 	switch event {
 	case gang.Held:
-		h.hold(concerned, records, h.statusFor(concerned, records[0], why))
+		delay := heldStatusDelay
+		if why.Kind == gang.Gathering {
+			delay += 2 * gatherDelay // such a wait is usual, and short
+		}
+		h.hold(concerned, records, h.statusFor(concerned, records[0], why), delay)
 	case gang.Dropped:
 		for _, record := range records {
 			h.Pods.Remove(record)
@@ -81,13 +85,13 @@ func (h host) Notify(event gang.Event, members []*gang.Member, why gang.Reason) 
 	}
 }
 
-func (h host) hold(held *gang.Gang, records []*pods.Record, status translate.Status) {
+func (h host) hold(held *gang.Gang, records []*pods.Record, status translate.Status, delay time.Duration) {
 	for _, record := range records {
 		if record.State == gang.Binding {
 			h.Watch.RequeuePod(record.Key) // changes to the pod were put off during its binding
 		}
 		record.SetState(gang.HeldBack, "")
-		due := record.JoinedGang.Add(heldStatusDelay)
+		due := record.JoinedGang.Add(delay)
 		if h.now.Before(due) && record.Status() == (translate.Status{}) {
 			h.Manager.TendAt(held, due)
 		} else {

@@ -44,23 +44,24 @@ func (w *groupStatuses) reportConditions(ctx context.Context, key watch.GroupKey
 	if len(live) > 0 {
 		w.warnOfIgnored(group, live, w.reports[key])
 	}
-	changed := changedConditions(group, live, preemption)
-	if len(changed) == 0 {
+	conditions, hasChanged := conditionsOf(group, live, preemption)
+	if !hasChanged {
 		return nil
 	}
-	// With the version, a condition that has just become true is never overwritten from an older copy.
+	// With the version, no condition is ever overwritten from an older copy.
 	version := object{"resourceVersion": group.GetResourceVersion()}
-	patch, _ := json.Marshal(object{"metadata": version, "status": object{"conditions": changed}}) // plain data
+	patch, _ := json.Marshal(object{"metadata": version, "status": object{"conditions": conditions}}) // plain data
 	groups := w.config.Clients.Dynamic.Resource(group.Resource()).Namespace(group.GetNamespace())
-	_, err := groups.Patch(ctx, group.GetName(), types.StrategicMergePatchType, patch, metav1.PatchOptions{}, "status")
+	_, err := groups.Patch(ctx, group.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	if err != nil && noted != nil {
 		w.preempted.LoadOrStore(key, noted)
 	}
 	return err
 }
 
-// changedConditions takes the message of a preemption that has not been reported, or "".
-func changedConditions(group *gangspec.PodGroup, live []*v1.Pod, preemption string) (changed []metav1.Condition) {
+// conditionsOf returns all conditions that a group is to have. It takes the message of a preemption that has not been
+// reported, or "".
+func conditionsOf(group *gangspec.PodGroup, live []*v1.Pod, preemption string) (_ []metav1.Condition, hasChanged bool) {
 	var shown struct {
 		Conditions []metav1.Condition `json:"conditions"`
 	}
@@ -72,9 +73,7 @@ func changedConditions(group *gangspec.PodGroup, live []*v1.Pod, preemption stri
 			Type: kind, Status: status, Reason: reason, Message: message, ObservedGeneration: group.GetGeneration(),
 		}
 		isChange := meta.SetStatusCondition(&shown.Conditions, wanted)
-		if isChange {
-			changed = append(changed, *meta.FindStatusCondition(shown.Conditions, kind))
-		}
+		hasChanged = hasChanged || isChange
 	}
 	bound, staying, victims := countBound(live)
 	scheduled, disrupted := group.ScheduledCondition(), string(v1.DisruptionTarget)
@@ -96,7 +95,7 @@ func changedConditions(group *gangspec.PodGroup, live []*v1.Pod, preemption stri
 		strings.HasPrefix(before.Message, translate.DisruptionPrefix):
 		set(disrupted, metav1.ConditionFalse, keys.ReasonGroupScheduled, "allot has started it again")
 	}
-	return changed
+	return shown.Conditions, hasChanged
 }
 
 // countBound counts the bound pods, and of these the pods that stay and the pods that are being preempted.

@@ -90,7 +90,7 @@ type Shape struct {
 func (s Settings) Declare(around Surroundings) (*Declaration, error) {
 	d, group := &Declaration{}, around.Group
 	if !s.Declares() {
-		d.imply(around.Workload, s.Layout)
+		d.imply(around.Workload, s)
 		return d, nil
 	}
 	d.parts = s.Layout.parts
@@ -108,8 +108,10 @@ func (s Settings) Declare(around Surroundings) (*Declaration, error) {
 }
 
 // imply makes a gang of a whole workload, since its first pod would otherwise choose a domain for itself alone.
-func (d *Declaration) imply(workload Workload, terms LayoutTerms) {
-	if workload.Size > 0 && workload.Size <= MaxMembers {
+func (d *Declaration) imply(workload Workload, s Settings) {
+	terms := s.Layout
+	layout, _ := d.LayoutOf(Member{Pod: &v1.Pod{}, Settings: s})
+	if len(layout.Scopes) > 0 && workload.Size > 0 && workload.Size <= MaxMembers {
 		d.Minimum, d.IsImplied = workload.Size, true
 	}
 	d.isOfReplicas = workload.HasLoneReplicas

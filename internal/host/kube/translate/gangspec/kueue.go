@@ -52,6 +52,10 @@ func (t kueueTerms) podSetLevel(r *layoutReader) Level {
 func (t kueueTerms) slices(r *layoutReader) (layers []gang.Scope) {
 	hasOneLayer := t.sliceLevel != "" || t.sliceSize != ""
 	size, isSize := readSize(t.sliceSize)
+	// By default each Job of a JobSet is a slice.
+	if t.sliceSize == "" && firstValue(r.Pod, jobSetIndexKey) != "" {
+		size, isSize = r.JobSize, r.JobSize > 0
+	}
 	switch {
 	case t.layers != "":
 		if hasOneLayer {
