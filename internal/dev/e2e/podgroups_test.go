@@ -208,7 +208,7 @@ func TestExamplesOfGangsRunInTheSandbox(t *testing.T) {
 		file               string
 		pods, placeholders int
 	}{
-		{"job.yaml", 4, 0}, {"trainer-coscheduling.yaml", 2, 0}, {"trainer-volcano.yaml", 2, 0},
+		{"job.yaml", 4, 0}, {"parts.yaml", 4, 0}, {"trainer-coscheduling.yaml", 2, 0}, {"trainer-volcano.yaml", 2, 0},
 		{"spark-driver.yaml", 1, 3}, {"spark-executors.yaml", 3, 0}, {"ray.yaml", 3, 1},
 	}
 	for _, example := range examples {
@@ -223,7 +223,8 @@ func TestExamplesOfGangsRunInTheSandbox(t *testing.T) {
 			t.Errorf("%s is in no gang", pod.Name)
 		}
 	}
-	if files, _ := os.ReadDir("../../../examples/gangs"); len(files) != len(examples) {
+	// The example of Kubernetes's own PodGroup has a test of its own.
+	if files, _ := os.ReadDir("../../../examples/gangs"); len(files) != len(examples)+1 {
 		t.Errorf("there are %d examples, and %d are tested", len(files), len(examples))
 	}
 }

@@ -71,10 +71,12 @@ func readPolicy(t *testing.T, text string) *policy.Policy {
 	return p
 }
 
-// restart returns a new scheduler that finds the node and the pods as they are.
+// restart returns a new scheduler that finds the nodes and the pods as they are.
 func (c *cluster) restart() *cluster {
 	next := emptyCluster(c.t, c.scheduler.Policy(), c.Now)
-	next.Cluster.Put(watch.NodeKind, c.Cluster.Node("n"))
+	for _, node := range c.Cluster.Informer(watch.NodeKind).GetStore().List() {
+		next.Cluster.Put(watch.NodeKind, node.(*v1.Node))
+	}
 	for _, pod := range c.pods() {
 		next.put(pod)
 	}
