@@ -29,6 +29,8 @@ type Task struct {
 	// Node is nil unless the task is placed.
 	Node *Node
 	Termination
+	// IsSuccessor is set if it has taken the place of a move.
+	IsSuccessor bool
 
 	preferred              model.Option
 	nodeIndex, jobIndex    int // in Node.Tasks and Job.PlacedTasks
@@ -107,7 +109,7 @@ func (ts *Tasks) Add(description model.Task, old *Task) (t *Task, affected []*Ta
 	t = &Task{Task: description, Index: ts.ids.New(), Arrival: Arrival{At: description.Created.UnixMicro()}}
 	t.preferred = model.Option{Spec: t.Spec, Claims: t.Claims}
 	if old != nil {
-		t.Arrival.Seq, t.History = old.Arrival.Seq, old.History
+		t.Arrival.Seq, t.History, t.IsSuccessor = old.Arrival.Seq, old.History, old.IsSuccessor
 		t.NeedsNode = t.NeedsNode || old.NeedsNode
 	} else {
 		t.Arrival.Seq = c.NextSeq()
@@ -118,6 +120,7 @@ func (ts *Tasks) Add(description model.Task, old *Task) (t *Task, affected []*Ta
 	}
 	ts.budgets.cover(t)
 	ts.joinService(t)
+	c.Mix.count(&t.Spec.Request, 1)
 	t.Member.Task = t
 	for _, m := range c.Affinity.Add(&t.Member, t.Spec.Traits, t.Spec.Rules) {
 		affected = append(affected, TaskOf(m))
@@ -133,11 +136,16 @@ func (ts *Tasks) Remove(t *Task) {
 	if t.IsPlaced() {
 		ts.Vacate(t)
 	}
+	ts.forget(t)
+	ts.cluster.Changes.Report(Event)
+}
+
+func (ts *Tasks) forget(t *Task) {
 	ts.jobs.Release(t.Job)
 	ts.cluster.Affinity.Remove(&t.Member)
-	ts.cluster.Changes.Report(Event)
 	ts.budgets.uncover(t)
 	ts.leaveService(t)
+	ts.cluster.Mix.count(&t.preferred.Spec.Request, -1)
 	ts.ids.Free(t.Index)
 	delete(ts.ByID, t.ID)
 }
