@@ -63,7 +63,8 @@ func NativeGroupFlags(minor uint) []string {
 	switch {
 	case minor == 36:
 		return []string{
-			gates + ",GangScheduling=true,WorkloadAwarePreemption=true", "--runtime-config=scheduling.k8s.io/v1alpha2=true",
+			gates + ",GangScheduling=true,WorkloadAwarePreemption=true",
+			"--runtime-config=scheduling.k8s.io/v1alpha2=true",
 		}
 	case minor > 36:
 		return []string{gates, "--runtime-config=scheduling.k8s.io/v1beta1=true"}

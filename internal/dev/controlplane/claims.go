@@ -33,8 +33,8 @@ func startClaimControllers(
 	usedClaims, claimErr := pvcprotection.NewPVCProtectionController(log,
 		core.PersistentVolumeClaims(), core.Pods(), client)
 	usedVolumes, volumeErr := pvprotection.NewPVProtectionController(log, core.PersistentVolumes(), client)
-	deviceClaims, deviceErr := resourceclaim.NewController(log, client, core.Pods(), typed.Scheduling().V1beta1().PodGroups(),
-		devices.ResourceClaims(), devices.ResourceClaimTemplates())
+	deviceClaims, deviceErr := resourceclaim.NewController(log, client, core.Pods(),
+		typed.Scheduling().V1beta1().PodGroups(), devices.ResourceClaims(), devices.ResourceClaimTemplates())
 	if err := errors.Join(binderErr, ephemeralErr, claimErr, volumeErr, deviceErr); err != nil {
 		return err
 	}

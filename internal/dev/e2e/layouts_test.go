@@ -60,7 +60,8 @@ func TestVolcanosTierFollowsThePolicysLevels(t *testing.T) {
 	h.addRack("a", "1")
 	h.addRack("b", "1")
 	h.schedule()
-	h.addGroup(gangspec.Volcano, "train", "{minMember: 2, queue: a, networkTopology: {mode: hard, highestTierAllowed: 1}}")
+	h.addGroup(gangspec.Volcano, "train",
+		"{minMember: 2, queue: a, networkTopology: {mode: hard, highestTierAllowed: 1}}")
 	h.addPods("pod", 2, "1", inGroup(gangspec.Volcano, "train"))
 	for i := range 2 {
 		h.await(fmt.Sprint("pod-", i), "^Unschedulable: .*within one example.com/rack")

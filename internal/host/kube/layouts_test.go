@@ -86,8 +86,9 @@ func ownedBy(kind, name string) string {
 	return fmt.Sprintf(text, version, kind, name)
 }
 
-func (c *cluster) putJob(name string, parallelism int32, annotations map[string]string) {
-	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, UID: "job", Annotations: annotations}}
+func (c *cluster) putJob(parallelism int32, annotations map[string]string) {
+	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "job", UID: "job"}}
+	job.Annotations = annotations
 	job.Spec.Parallelism = &parallelism
 	watch.Trim(job)
 	c.Cluster.Put(watch.JobKind, job)
@@ -154,7 +155,7 @@ func TestWrongPartsHoldOnlyWhereTheyAreAllotsOwn(t *testing.T) {
 
 func TestAJobWithOnlyATopologyIsAGangOfItsParallelism(t *testing.T) {
 	c := newRacks(t, 1, 2, 4)
-	c.putJob("job", 3, map[string]string{gangspec.KAIRequiredKey: "rack"})
+	c.putJob(3, map[string]string{gangspec.KAIRequiredKey: "rack"})
 	c.addEach("p0 p1", ownedBy("Job", "job"))
 	c.wantRacks("--")
 	c.addEach("p2", ownedBy("Job", "job"))
@@ -163,7 +164,7 @@ func TestAJobWithOnlyATopologyIsAGangOfItsParallelism(t *testing.T) {
 
 func TestAnImpliedMinimumGivesWayIfItsPodsDoNotCome(t *testing.T) {
 	c := newRacks(t, 1, 2)
-	c.putJob("job", 3, nil)
+	c.putJob(3, nil)
 	c.addEach("p0 p1", ownedBy("Job", "job"), annotations(kueuesRack))
 	c.run(gang.ImpliedTimeout)
 	c.wantRacks("bb")
@@ -223,16 +224,16 @@ func TestPlaceholdersAreInTheDomainOfTheirGroup(t *testing.T) {
 }
 
 func TestExecutorsTakeThePartsOfTheirPlaceholders(t *testing.T) {
-	c := newRacks(t, 2, 3)
+	c := newRacks(t, 1, 3, 3)
 	c.add("driver", 0, "spec: {nodeSelector: {rack: a}}", labelled("spark-role: driver"),
 		inGang(inPairs+", yunikorn.apache.org/task-group-name: driver, yunikorn.apache.org/task-groups: '"+
 			`[{"name": "driver", "minMember": 1}, {"name": "worker", "minMember": 4, "minResource": {"cpu": 1}}]'`))
 	c.wantRacks("a")
 	c.addEach("e0", worker, labelled("spark-role: executor"))
-	c.wantRacks("ab")
+	c.wantRacks("ac")
 	c = c.restart()
 	c.addEach("e1 e2 e3", worker, labelled("spark-role: executor"))
-	c.wantRacks("abbaa")
+	c.wantRacks("accbb")
 }
 
 func TestANativeMinimumTakesADomainWithRoomForItsOtherPods(t *testing.T) {
@@ -249,7 +250,7 @@ func TestANativeMinimumTakesADomainWithRoomForItsOtherPods(t *testing.T) {
 
 func TestReplacementsBringANativeGangBackTogether(t *testing.T) {
 	c := newRacks(t, 3)
-	c.putJob("job", 3, nil)
+	c.putJob(3, nil)
 	c.putGroup(gangspec.Native, "", "schedulingPolicy: {gang: {minCount: 3}}")
 	member := []string{nativeGroup, ownedBy("Job", "job")}
 	c.addEach("p0 p1 p2", member...)
@@ -310,7 +311,7 @@ func TestABasicGroupLeavesItsPodsAlone(t *testing.T) {
 
 func TestABasicGroupsTopologyAndModeCount(t *testing.T) {
 	c := newRacks(t, 1, 2)
-	c.putJob("job", 3, nil)
+	c.putJob(3, nil)
 	c.putGroup(gangspec.Native, "ownerReferences: [{apiVersion: batch/v1, kind: Job, name: job, uid: job}]",
 		"schedulingPolicy: {basic: {}}, disruptionMode: PodGroup, "+nativeRack)
 	c.addEach("p0 p1 p2 p3", nativeGroup, ownedBy("Job", "job"))
@@ -344,7 +345,7 @@ func TestPodsThatWereBoundWithoutRegardToTheirNativeGroupCountInIt(t *testing.T)
 
 func TestTermsWithoutEffectMakeNoGangOfAJob(t *testing.T) {
 	c := newRacks(t, 1)
-	c.putJob("job", 2, map[string]string{gangspec.KAIRequiredKey: "one rack"})
+	c.putJob(2, map[string]string{gangspec.KAIRequiredKey: "one rack"})
 	c.addEach("p0 p1", ownedBy("Job", "job"))
 	c.wantRacks("a-")
 	c.wantEvent("p0", keys.EventNoEffect, "not the key of a node label")

@@ -33,8 +33,8 @@ func TestWhereGangsGo(t *testing.T) {
 			racksOf("x", "p", 3, "x", "q", 4, "y", "r", 1), "[map[y/r:1] map[x/q:1] map[x/q:3]]",
 		},
 		"a level for one entry": {
-			"tasks: [{count: 3, together: Rack, ONE}, {count: 2, ONE}]",
-			racksOf("x", "p", 2, "x", "q", 3), "[map[x/q:3] map[x/p:2]]",
+			"tasks: [{count: 3, together: Rack, ONE}, {count: 4, ONE}]",
+			racksOf("x", "p", 2, "x", "q", 3, "x", "r", 2), "[map[x/q:3] map[x/p:2 x/r:2]]",
 		},
 		"a part above the minimum begins where all of it fits": {
 			"tasks: [{count: 8, minimum: 4, " + fourInARack + ", ONE}]",
@@ -63,7 +63,7 @@ func TestWhereGangsGo(t *testing.T) {
 			"taskGroups: [{name: d, minMember: 1}, {name: e, minMember: 4, minResource: {cpu: 1, memory: 1Gi}}], " +
 				"parts: {size: 2, together: rack}, tasks: [{name: d, driver: true, nodeSelector: {block: y}}, " +
 				"{name: e, count: 2, delay: 1m, ONE}, {name: e, count: 2, delay: 2m, ONE}]",
-			racksOf("x", "p", 2, "x", "q", 3, "y", "r", 1), "[map[y/r:1] map[x/q:2] map[x/p:2]]",
+			racksOf("x", "o", 1, "x", "p", 2, "x", "q", 3, "y", "r", 1), "[map[y/r:1] map[x/q:2] map[x/p:2]]",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

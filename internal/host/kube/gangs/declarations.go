@@ -47,7 +47,8 @@ func (h host) Declaration(first *gang.Member) (*gang.Declaration, gang.Reason) {
 	if absence != "" {
 		*last = declared{}
 		// Kubernetes's own group may bind every pod, and stays for as long as it has any.
-		return nil, gang.Reason{Kind: gang.NoDeclaration, Detail: absence, HoldsAll: settings.Group.API == gangspec.Native}
+		isNative := settings.Group.API == gangspec.Native
+		return nil, gang.Reason{Kind: gang.NoDeclaration, Detail: absence, HoldsAll: isNative}
 	}
 	if group != nil {
 		from.group = group.Unstructured

@@ -43,7 +43,7 @@ func (id *Identity) Recall(pod *v1.Pod, trustAnnotations bool) bool {
 		return false
 	}
 	id.Origin.Requested = queue
-	// A release that did not read such a group may have bound the pod. The group's later pods must find it all the same.
+	// A release that did not read such a group may have bound the pod. The group's later pods must still find it.
 	if !id.hasFixedJob {
 		id.JobKey, id.Origin.Job = pod.Namespace+"/"+bound.Job, name
 	}

@@ -120,12 +120,13 @@ func Identify(c Cluster, pod metav1.Object) (id Identity, complete bool) {
 	}
 	id.Settings = gangspec.SettingsOf(declarers...)
 	id.Settings.Group = groupName
+	kueueGroup := gangspec.KueueGroupOf(pod)
 	switch {
 	case groupName.Name != "" && !isBasicGroupOfJob(group, kind, id.workload):
 		kind, name = PodGroupKind, groupName.Name
 		id.hasFixedJob = group != nil && group.API == gangspec.Native
-	case id.Settings.Layout.IsKueues() && !id.Settings.Declares() && named.Job == "" && gangspec.KueueGroupOf(pod) != "":
-		kind, name = PodGroupKind, gangspec.KueueGroupOf(pod)
+	case kueueGroup != "" && id.Settings.Layout.IsKueues() && !id.Settings.Declares() && named.Job == "":
+		kind, name = PodGroupKind, kueueGroup
 	}
 	id.JobKey = JobKey(pod.GetNamespace(), kind, name)
 	id.Origin = policy.Origin{Requested: named.Queue, Job: name, Namespace: pod.GetNamespace()}

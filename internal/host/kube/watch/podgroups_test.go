@@ -52,7 +52,8 @@ func TestNativeGroupsAreFollowedFrom136To137(t *testing.T) {
 			group, _ := w.PodGroup("ns", gangspec.GroupName{API: gangspec.Native, Name: "g"})
 			return group != nil && group.Resource().Version == version, nil
 		}
-		if err := wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, isRead); err != nil {
+		err := wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, isRead)
+		if err != nil {
 			t.Fatalf("the group is not read in %s: %v", version, err)
 		}
 	}

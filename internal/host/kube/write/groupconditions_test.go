@@ -15,7 +15,9 @@ import (
 func TestConditionsOfAGroupOf136(t *testing.T) {
 	const started = "{type: PodGroupScheduled, status: 'True', reason: Scheduled}"
 	bound, waiting := &v1.Pod{Spec: v1.PodSpec{NodeName: "n"}}, &v1.Pod{}
-	waiting.Status.Conditions = []v1.PodCondition{{Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: "QueueFull"}}
+	waiting.Status.Conditions = []v1.PodCondition{
+		{Type: v1.PodScheduled, Status: v1.ConditionFalse, Reason: "QueueFull"},
+	}
 	for _, c := range []struct {
 		mode, shown, preemption string
 		live                    []*v1.Pod
@@ -26,7 +28,8 @@ func TestConditionsOfAGroupOf136(t *testing.T) {
 		{"Pod", "", "", []*v1.Pod{bound, bound, waiting}, "PodGroupScheduled=True/Scheduled"},
 		{"Pod", started, "", []*v1.Pod{waiting, waiting}, ""},
 		{"Pod", started, "allot: why", []*v1.Pod{bound}, ""},
-		{"Pod", started, "allot: why", nil, "PodGroupScheduled=True/Scheduled DisruptionTarget=True/PreemptionByScheduler"},
+		{"Pod", started, "allot: why", nil,
+			"PodGroupScheduled=True/Scheduled DisruptionTarget=True/PreemptionByScheduler"},
 		{"PodGroup", started, "allot: why", []*v1.Pod{bound},
 			"PodGroupScheduled=True/Scheduled DisruptionTarget=True/PreemptionByScheduler"},
 		{"PodGroup", started + ", {type: DisruptionTarget, status: 'True', message: not by allot}", "",

@@ -79,8 +79,8 @@ func readGangTerms(fields *yamlfile.Fields, job *Job) {
 // checkGang reports the keys that do not go with the way in which a job declares its gang.
 func checkGang(v yamlfile.Value, job *Job, roles, groups []roleEntry) {
 	hasMinimum := slices.ContainsFunc(roles, func(role roleEntry) bool { return role.Minimum != nil })
-	hasLayout := job.Together != Nearness{} || job.Parts != nil ||
-		slices.ContainsFunc(roles, func(role roleEntry) bool { return role.Together != Nearness{} || role.Parts != nil })
+	hasOwnLayout := func(role roleEntry) bool { return role.Together != Nearness{} || role.Parts != nil }
+	hasLayout := job.Together != Nearness{} || job.Parts != nil || slices.ContainsFunc(roles, hasOwnLayout)
 	hasTerms := hasMinimum || hasLayout || job.GangTimeout > 0
 	switch {
 	case hasTerms && !job.Gang && !v.Has("csv"): // a table's rows may be gangs

@@ -67,7 +67,8 @@ func summary(d *Declaration, err error) string {
 		words = append(words, fmt.Sprint("all ", d.AllWithin))
 	}
 	if d.Disruption != gang.MinimumTogether {
-		words = append(words, map[gang.Disruption]string{gang.Singly: "singly", gang.AllTogether: "whole"}[d.Disruption])
+		names := map[gang.Disruption]string{gang.Singly: "singly", gang.AllTogether: "whole"}
+		words = append(words, names[d.Disruption])
 	}
 	if d.Timeout > 0 {
 		words = append(words, map[bool]string{false: "soft", true: "hard"}[d.Hard], d.Timeout.String())
@@ -103,7 +104,8 @@ func TestAnnotationsAsPeopleTypeThem(t *testing.T) {
 		{"error: more than the 5000", []string{MinimumKey, "99999999999999999999999"}},
 		{"error: more than the 5000", []string{MinimumKey, "a=4000, b=4000"}},
 		{"error: no allot.dev/gang-minimum", []string{WithinKey, "zone"}},
-		{"2 required block preferred allot.dev/rack", []string{MinimumKey, "2", WithinKey, "block", PreferWithinKey, "rack"}},
+		{"2 required block preferred allot.dev/rack",
+			[]string{MinimumKey, "2", WithinKey, "block", PreferWithinKey, "rack"}},
 		{"2 required a preferred a allot.dev/gang-prefer-within has no effect, since it is no narrower than " +
 			WithinKey + ".", []string{MinimumKey, "2", WithinKey, "a", PreferWithinKey, "a"}},
 		{"error: key of a node label", []string{MinimumKey, "2", WithinKey, "one zone"}},

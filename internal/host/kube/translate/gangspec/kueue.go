@@ -71,7 +71,9 @@ func (t kueueTerms) slices(r *layoutReader) (layers []gang.Scope) {
 	}
 	// Where Kueue itself has chosen the domains, it may have numbered the pods in another way.
 	selector := r.Pod.Spec.NodeSelector
-	isChosen := func(layer gang.Scope) bool { return selector[layer.Required] != "" || selector[v1.LabelHostname] != "" }
+	isChosen := func(layer gang.Scope) bool {
+		return selector[layer.Required] != "" || selector[v1.LabelHostname] != ""
+	}
 	if slices.ContainsFunc(layers, isChosen) {
 		return nil
 	}

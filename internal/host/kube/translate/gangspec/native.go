@@ -96,7 +96,8 @@ func (d *Declaration) readNativeTerms(g *PodGroup) error {
 		if i == 0 {
 			d.AllWithin.Required = constraint.Key
 		} else {
-			d.ignore("The topology key %.100q of %s has no effect, since only the first counts.", constraint.Key, g.name())
+			d.ignore("The topology key %.100q of %s has no effect, since only the first counts.",
+				constraint.Key, g.name())
 		}
 	}
 	// A minimum from an annotation keeps its own meaning, since the API fills in the mode.

@@ -1,6 +1,7 @@
 package gangspec
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -44,7 +45,8 @@ type subGroupPolicy struct {
 func (d *Declaration) readVolcanoTopology(g *PodGroup, levels policy.Levels) {
 	var spec volcanoTopology
 	if err := g.decodeSpec(&spec); err != nil {
-		d.ignore("The networkTopology and subGroupPolicy of %s have no effect, since a field has the wrong type.", g.name())
+		d.ignore("The networkTopology and subGroupPolicy of %s have no effect, since a field has the wrong type.",
+			g.name())
 		return
 	}
 	d.AllWithin = d.readTier("The networkTopology of "+g.name().String(), spec.NetworkTopology, levels)
@@ -56,7 +58,7 @@ func (d *Declaration) readVolcanoTopology(g *PodGroup, levels policy.Levels) {
 			selector, err = metav1.LabelSelectorAsSelector(listed.LabelSelector)
 		}
 		if err != nil || listed.LabelSelector == nil && len(listed.MatchLabelKeys) == 0 {
-			d.ignore("The %s has no effect, since it has neither a valid labelSelector nor only matchLabelKeys.", subject)
+			d.ignore("The %s has no effect, since its labelSelector is missing or invalid.", subject)
 			continue
 		}
 		size := min(max(listed.SubGroupSize, 1), MaxMembers)
@@ -81,30 +83,33 @@ func (d *Declaration) readTier(subject string, t *networkTopology, levels policy
 	if t == nil {
 		return Level{}
 	}
+	level, err := t.level(levels)
+	if err != nil {
+		d.ignore("%s has no effect, since %v.", subject, err)
+	}
+	return level
+}
+
+func (t *networkTopology) level(levels policy.Levels) (Level, error) {
 	mode, name := strings.ToLower(strings.TrimSpace(t.Mode)), strings.TrimSpace(t.HighestTierName)
-	index, why := len(levels)-1, ""
+	named, tier := levelNamed(levels, name), t.HighestTierAllowed
 	switch {
 	case mode != "" && mode != "hard" && mode != "soft":
-		why = fmt.Sprintf("its mode is %.63q, and not hard or soft", t.Mode)
+		return Level{}, fmt.Errorf("its mode is %.63q, and not hard or soft", t.Mode)
 	case len(levels) == 0:
-		why = "the policy lists no levels under nodes.topology"
-	case mode == "soft": // Volcano reads no tier then, and keeps the pods as near as it can
-		return Level{Preferred: levels[index]}
+		return Level{}, errors.New("the policy lists no levels under nodes.topology")
+	case mode == "soft": // a limit is only for the hard mode
+		return Level{Preferred: levels[len(levels)-1]}, nil
+	case named >= 0:
+		return Level{Required: levels[named]}, nil
 	case name != "":
-		index = levelNamed(levels, name)
-		why = fmt.Sprintf("%.63q is none of the policy's levels, which are %s", name, strings.Join(levels, ", "))
-	case t.HighestTierAllowed == nil:
-		why = "it has neither highestTierAllowed nor highestTierName"
-	default:
-		index = len(levels) - *t.HighestTierAllowed
-		why = fmt.Sprintf("the policy's levels are the tiers 1 to %d, and it names %d", len(levels), *t.HighestTierAllowed)
+		return Level{}, fmt.Errorf("%.63q is none of the policy's levels: %s", name, strings.Join(levels, ", "))
+	case tier == nil:
+		return Level{}, errors.New("it has neither highestTierAllowed nor highestTierName")
+	case *tier < 1 || *tier > len(levels):
+		return Level{}, fmt.Errorf("the policy's levels are the tiers 1 to %d, and it names %d", len(levels), *tier)
 	}
-	namesTier := (mode == "" || mode == "hard") && (name != "" || t.HighestTierAllowed != nil)
-	if namesTier && index >= 0 && index < len(levels) {
-		return Level{Required: levels[index]}
-	}
-	d.ignore("%s has no effect, since %s.", subject, why)
-	return Level{}
+	return Level{Required: levels[len(levels)-*tier]}, nil
 }
 
 // levelNamed also knows a level by what follows the slash in its label. It returns -1 if there is no such level.
@@ -112,7 +117,7 @@ func levelNamed(levels policy.Levels, name string) int {
 	if index := levels.Index(name); index >= 0 {
 		return index
 	}
-	return slices.IndexFunc(levels, func(label string) bool { return strings.EqualFold(path.Base(label), path.Base(name)) })
+	return slices.IndexFunc(levels, func(label string) bool { return strings.EqualFold(path.Base(label), name) })
 }
 
 // addSubGroup puts the member into a subgroup of the first policy that takes it, and returns its name or "".
