@@ -78,6 +78,8 @@ func (c *cluster) Describe(member *Member) model.Task {
 	return model.Task{ID: member.ID, Job: member.Job, Origin: origin, Spec: &model.Spec{Request: cpus(1)}}
 }
 
+func (c *cluster) Layout(*Member) Layout { return Layout{} }
+
 func (c *cluster) MayRelease([]*Member) bool { return !c.isProtected }
 
 func (c *cluster) Notify(event Event, members []*Member, why Reason) {

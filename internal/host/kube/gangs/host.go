@@ -7,14 +7,12 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/ptr"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
-	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
 )
 
@@ -62,7 +60,11 @@ func (h host) Notify(event gang.Event, members []*gang.Member, why gang.Reason) 
 	}
 	switch event {
 	case gang.Held:
-		h.hold(concerned, records, h.statusFor(concerned, records[0], why))
+		delay := heldStatusDelay
+		if why.Kind == gang.Gathering {
+			delay += 2 * gatherDelay // such a wait is usual, and short
+		}
+		h.hold(concerned, records, h.statusFor(concerned, records[0], why), delay)
 	case gang.Dropped:
 		for _, record := range records {
 			h.Pods.Remove(record)
@@ -72,6 +74,8 @@ func (h host) Notify(event gang.Event, members []*gang.Member, why gang.Reason) 
 			concerned.Declaration().MemberTimeout())
 		first := h.Pods.Get(concerned.First().ID).Pod
 		h.Writer.Event(write.PodEvent(first, v1.EventTypeNormal, keys.EventPlaceholdersExpired, message))
+	case gang.Regrouped:
+		h.outcome.Regrouped = append(h.outcome.Regrouped, records...)
 	case gang.Retried:
 		h.outcome.Retried = append(h.outcome.Retried, records...)
 	case gang.Released:
@@ -81,13 +85,13 @@ func (h host) Notify(event gang.Event, members []*gang.Member, why gang.Reason) 
 	}
 }
 
-func (h host) hold(held *gang.Gang, records []*pods.Record, status translate.Status) {
+func (h host) hold(held *gang.Gang, records []*pods.Record, status translate.Status, delay time.Duration) {
 	for _, record := range records {
 		if record.State == gang.Binding {
 			h.Watch.RequeuePod(record.Key) // changes to the pod were put off during its binding
 		}
 		record.SetState(gang.HeldBack, "")
-		due := record.JoinedGang.Add(heldStatusDelay)
+		due := record.JoinedGang.Add(delay)
 		if h.now.Before(due) && record.Status() == (translate.Status{}) {
 			h.Manager.TendAt(held, due)
 		} else {
@@ -101,11 +105,13 @@ func (h host) statusFor(held *gang.Gang, record *pods.Record, why gang.Reason) t
 	text := why.Detail
 	switch why.Kind {
 	case gang.Invalid:
-		return translate.Status{Reason: keys.ReasonInvalidGang, Message: "allot cannot accept this pod's gang: " + text}
+		return translate.InvalidGang(text)
 	case gang.Incomplete:
 		text = "its gang needs " + text + ", " + h.whyIncomplete(held, record, why.Unknown)
 	case gang.BeyondMinimum:
 		text = "it is not among its gang's minimum, which must start first"
+	case gang.Gathering:
+		text = "the pods that it is to be near are still being made, or some of them must start first"
 	case gang.StartFailed:
 		text = "its gang backs off before another start, since " + text
 	}
@@ -116,13 +122,11 @@ func (h host) whyIncomplete(held *gang.Gang, record *pods.Record, unknown *gang.
 	if unknown != nil {
 		return "and the pod " + h.Pods.Get(unknown.ID).Pod.Name + " cannot start, as its own condition says"
 	}
-	job := translate.JobOf(h.Watch, record.Pod)
-	if job != nil && record.Facts.JobKey == translate.JobKey(job.Namespace, watch.JobKind.Kind, job.Name) {
-		parallelism := ptr.Deref(job.Spec.Parallelism, 1)
-		atOnce := int(min(parallelism, ptr.Deref(job.Spec.Completions, parallelism)))
-		if atOnce < held.Declaration().Minimum {
-			return fmt.Sprintf("but the Job %s runs only %d at a time", job.Name, atOnce)
-		}
+	if job := h.ownJobOf(record); job != nil && podsAtOnce(job) < held.Declaration().Minimum {
+		return fmt.Sprintf("but the Job %s runs only %d at a time", job.Name, podsAtOnce(job))
+	}
+	if held.Declaration().AtEveryStart {
+		return "and not all of them exist yet. Pods that have ended do not count"
 	}
 	return "and not all of them exist yet"
 }
