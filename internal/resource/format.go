@@ -38,6 +38,15 @@ func Format(name string, amount int64) string {
 	return strconv.FormatInt(amount, 10)
 }
 
+// Format writes an amount as the table's vectors count it. Parts of a piece are given to three decimals.
+func (n *Names) Format(name string, amount int64) string {
+	if !n.divided.Has(name) {
+		return Format(name, amount)
+	}
+	text := strconv.FormatFloat(float64(amount)/PartsPerPiece, 'f', 3, 64)
+	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+}
+
 // String lists the amounts, as in "cpu=4 memory=16Gi".
 func (a Amounts) String() string {
 	parts := make([]string, 0, len(a))

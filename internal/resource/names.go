@@ -37,14 +37,16 @@ const (
 )
 
 // Amounts maps Kubernetes resource names to amounts: millicores for cpu, bytes or pieces for the rest.
+// Amounts that go into a vector, or come out of one, have parts of the resources that are [Divided].
 type Amounts map[string]int64
 
 // Names numbers resources as they are first seen. It is not safe for concurrent use.
 type Names struct {
-	ids    map[string]ID
-	names  []string
-	pools  []string
-	inPool map[pooled]ID
+	ids     map[string]ID
+	names   []string
+	pools   []string
+	inPool  map[pooled]ID
+	divided Divided
 }
 
 // NewNames returns a table that knows CPU, Memory, Pods and GPU.

@@ -79,6 +79,7 @@ func (f *Judge) describe(leaf *state.Queue, id resource.ID) entitlement.Leaf {
 	return entitlement.Leaf{
 		Resource: name, Guarantee: leaf.Bounds.Guarantee[name], Used: leaf.Used.Get(id), Reach: f.ceiling(leaf, id),
 		ActiveUsers: active.users, ActiveWeight: float64(active.microWeights) / 1e6, ActiveUse: active.used.Get(id),
+		Divided: f.state.Names.Divided(),
 	}
 }
 
@@ -125,6 +126,10 @@ func (f *Judge) checkDriverShare(
 	leaf, l, s := path.Leaf, path.Leaf.Settings.Drivers, f.state
 	if l == nil || ask.Drivers == 0 {
 		return model.Reason{}
+	}
+	if divided := s.Names.Divided(); len(divided) > 0 {
+		l = new(*l)
+		l.Step = divided.CountAll(l.Step)
 	}
 	// A share of the capacity always lets a first driver in.
 	ofCapacity, userLimit := l.Of == policy.OfCapacity, leaf.Settings.UserLimit

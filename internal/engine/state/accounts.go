@@ -163,7 +163,8 @@ func (c *Cluster) setLimits(a *Account) {
 	q := a.Queue
 	limit := &policy.Limit{Maximum: q.Bounds.Maximum, MaxJobs: q.Settings.MaxJobs}
 	if a.Group != "" {
-		limit = q.Settings.LimitOnGroup(a.Group)
+		limit = new(*q.Settings.LimitOnGroup(a.Group))
+		limit.Maximum = c.Names.Divided().CountAll(limit.Maximum)
 	} else if a.User != "" {
 		limit = c.limitOnUser(q, a.User)
 	}
@@ -181,7 +182,7 @@ func (c *Cluster) setLimits(a *Account) {
 func (c *Cluster) limitOnUser(q *Queue, user string) *policy.Limit {
 	limit := policy.Limit{Maximum: resource.Amounts{}}
 	if plain := q.Settings.LimitOnUser(user); plain != nil {
-		maps.Copy(limit.Maximum, plain.Maximum)
+		maps.Copy(limit.Maximum, c.Names.Divided().CountAll(plain.Maximum))
 		limit.MaxJobs = plain.MaxJobs
 	}
 	if !q.IsLeaf() || q.Settings.UserLimit == nil {
@@ -189,7 +190,7 @@ func (c *Cluster) limitOnUser(q *Queue, user string) *policy.Limit {
 	}
 	for id, guarantee := range q.Guarantee.All() {
 		name := c.Names.Name(id)
-		leaf := entitlement.Leaf{Resource: name, Guarantee: guarantee}
+		leaf := entitlement.Leaf{Resource: name, Guarantee: guarantee, Divided: c.Names.Divided()}
 		userCap, capped := entitlement.UserCap(q.Settings.UserLimit, user, leaf)
 		// A cap of the whole cluster is left to the nodes, so that it does not keep the cluster from growing.
 		if !capped || !q.ShareOn.Has(id) || userCap >= c.Capacity.Get(id) {

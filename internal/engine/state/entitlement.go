@@ -25,7 +25,9 @@ func (qs *Queues) IsUnresolved() bool { return qs.unresolved }
 // Resolve works out the entitlements and limits of all queues.
 func (qs *Queues) Resolve() {
 	qs.unresolved = false
-	qs.resolveSubtree(qs.Root, entitlement.Root(qs.Root.Settings, qs.cluster.Names.Amounts(qs.cluster.Capacity)))
+	names := qs.cluster.Names
+	capacity := names.Amounts(qs.cluster.Capacity)
+	qs.resolveSubtree(qs.Root, entitlement.RootInParts(qs.Root.Settings, capacity, names.Divided()))
 }
 
 func (qs *Queues) resolveSubtree(q *Queue, bounds *entitlement.Bounds) {
@@ -60,7 +62,7 @@ func (qs *Queues) setBounds(q *Queue, bounds *entitlement.Bounds) {
 	q.Entitlement = Entitlement{
 		Bounds:      bounds,
 		Guarantee:   c.Names.Limit(bounds.Guarantee),
-		LargestTask: c.Names.Limit(q.Settings.LargestTask),
+		LargestTask: c.Names.Limit(c.Names.Divided().CountAll(q.Settings.LargestTask)),
 		ShareOn:     c.ResourceSet(q.Settings.ShareOn),
 		JobsShareOn: c.ResourceSet(q.Settings.JobsShareOn),
 	}

@@ -71,7 +71,7 @@ func (q *Queue) walk(yield func(*Queue) bool) bool {
 func (q *Queue) draining() *policy.Queue {
 	settings := *q.Settings
 	settings.Draining = true
-	settings.Guarantee = policy.FixedSize(q.Bounds.Guarantee)
+	settings.Guarantee = q.Bounds.FixedGuarantee()
 	return &settings
 }
 

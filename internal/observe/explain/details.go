@@ -87,12 +87,12 @@ func (d details) measure() (name string, perUnit float64) {
 		return "jobs", 1
 	}
 	name = d.names.Name(d.Reason.Resource)
-	return name, resource.PerUnit(name)
+	return name, d.names.PerUnit(name)
 }
 
 func (d details) number(amount int64) string {
 	name, _ := d.measure()
-	return exactly(name, amount)
+	return d.exactly(name, amount)
 }
 
 func (d details) amount(amount int64) string {
@@ -103,8 +103,8 @@ func (d details) amount(amount int64) string {
 }
 
 // exactly rounds only the bytes that no short quantity can give.
-func exactly(name string, amount int64) string {
-	if text := resource.Format(name, amount); !resource.IsBytes(name) || len(text) <= len("10240Mi") {
+func (d details) exactly(name string, amount int64) string {
+	if text := d.names.Format(name, amount); !resource.IsBytes(name) || len(text) <= len("10240Mi") {
 		return text
 	}
 	return rough.Amount(name, float64(amount))

@@ -70,8 +70,8 @@ func (d details) ineligibility() string {
 	case model.AtEntitlement:
 		name := d.names.Name(why.Resource)
 		return fmt.Sprintf("it can preempt only up to the %s of %s %s in queue %s: %s in use, and it asks for %s%s",
-			entitlement, exactly(name, why.Due), rough.Resource(name), why.Queue,
-			exactly(name, why.Has), exactly(name, why.Asks), rule)
+			entitlement, d.exactly(name, why.Due), rough.Resource(name), why.Queue,
+			d.exactly(name, why.Has), d.exactly(name, why.Asks), rule)
 	case model.LowUtilization:
 		return "the cluster is not full enough for the policy to allow preemption" + rule
 	case model.Limited:

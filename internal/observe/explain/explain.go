@@ -103,7 +103,7 @@ func limit(reason model.Reason, names *resource.Names) string {
 		on = fmt.Sprintf("group %q in %s", reason.Group, on)
 	}
 	name := names.Name(reason.Resource)
-	amount := resource.Format(name, reason.Bound) + " " + rough.Resource(name)
+	amount := names.Format(name, reason.Bound) + " " + rough.Resource(name)
 	switch reason.Kind {
 	case model.TaskTooLarge:
 		return fmt.Sprintf("the %s that one task may have in %s", amount, on)

@@ -52,7 +52,10 @@ func (d details) remedy() string {
 }
 
 func (d details) orRaise() string {
-	return ", or the limit must be raised to " + d.number(d.Reason.Bound+d.shortfall())
+	// A policy names whole pieces.
+	name, _ := d.measure()
+	piece := d.names.Divided().Count(name, 1)
+	return ", or the limit must be raised to " + d.number((d.Reason.Bound+d.shortfall()+piece-1)/piece*piece)
 }
 
 // afterTheLimit says what would stop the task next.

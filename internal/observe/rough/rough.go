@@ -3,6 +3,7 @@ package rough
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -31,13 +32,16 @@ func Seconds(s float64) string { return Time(time.Duration(s * float64(time.Seco
 // Since shows how long ago something was, in whole seconds.
 func Since(then, now time.Time) string { return Time(max(now.Sub(then), 0).Truncate(time.Second)) }
 
-// Amount shows cores, bytes or pieces to one decimal.
+// Amount shows cores, bytes or pieces to one decimal. A few devices get two, so that a quarter is exact.
 func Amount(name string, amount float64) string {
 	suffix := ""
 	for _, larger := range []string{"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"} {
 		if resource.IsBytes(name) && amount >= 1024 {
 			amount, suffix = amount/1024, larger
 		}
+	}
+	if resource.IsExtended(name) && amount >= 0.01 && amount < 10 {
+		return strconv.FormatFloat(math.Round(amount*100)/100, 'f', -1, 64)
 	}
 	if amount > 0 && amount < 0.05 {
 		return "<0.1"

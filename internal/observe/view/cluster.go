@@ -153,6 +153,14 @@ func newJob(pods []*Pod) *Job {
 
 var nothing = resource.Units{}
 
+// finest returns the most steps that one unit of a resource may be counted in.
+func finest(name string) float64 {
+	if resource.IsExtended(name) {
+		return resource.PartsPerPiece
+	}
+	return resource.PerUnit(name)
+}
+
 // Sum returns what some pods request, which must not be changed.
 func Sum(pods []*Pod) resource.Units {
 	switch len(pods) {
@@ -164,11 +172,11 @@ func Sum(pods []*Pod) resource.Units {
 	sum := resource.Units{}
 	for _, p := range pods {
 		for name, amount := range p.Request {
-			sum[name] += amount * resource.PerUnit(name) // whole numbers, which add up exactly
+			sum[name] += math.Round(amount * finest(name)) // whole numbers, which add up exactly
 		}
 	}
 	for name := range sum {
-		sum[name] = math.Round(sum[name]) / resource.PerUnit(name)
+		sum[name] /= finest(name)
 	}
 	return sum
 }

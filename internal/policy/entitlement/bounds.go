@@ -21,17 +21,28 @@ type Bounds struct {
 
 	settings *policy.Queue
 	cluster  resource.Amounts
+	divided  resource.Divided
 	exact    map[string]float64 // the guarantee before rounding, so that errors do not add up down the tree
 }
 
 // Root returns the bounds of a policy's root.
 func Root(root *policy.Queue, cluster resource.Amounts) *Bounds {
-	b := (&Bounds{cluster: cluster}).child(root, nil)
+	return RootInParts(root, cluster, nil)
+}
+
+// RootInParts is Root for a cluster that counts some resources in parts, as all bounds below it then do.
+func RootInParts(root *policy.Queue, cluster resource.Amounts, divided resource.Divided) *Bounds {
+	b := (&Bounds{cluster: cluster, divided: divided}).child(root, nil)
 	b.exact = map[string]float64{}
 	for name, amount := range cluster {
 		b.exact[name] = float64(amount)
 	}
 	return b
+}
+
+// FixedGuarantee returns the guarantee as a policy would give it, in whole pieces.
+func (b *Bounds) FixedGuarantee() policy.Size {
+	return policy.FixedSize(b.divided.InPieces(b.Guarantee))
 }
 
 // Follows reports whether a queue's bounds depend on the cluster's size or on its siblings.
@@ -66,7 +77,7 @@ func (b *Bounds) divide(name string, children []*policy.Queue, guarantees []map[
 	each := func(kind policy.PortionKind, do func(i int, portion policy.Portion)) {
 		for i, child := range children {
 			if portion, named := child.Guarantee[name]; named && child.Draining {
-				guarantees[i][name] = float64(portion.Amount)
+				guarantees[i][name] = float64(b.divided.Count(name, portion.Amount))
 			} else if named && portion.Kind == kind {
 				do(i, portion)
 			}
@@ -77,8 +88,9 @@ func (b *Bounds) divide(name string, children []*policy.Queue, guarantees []map[
 	each(policy.Fixed, func(i int, p policy.Portion) {
 		// A created queue, which has no name, takes nothing from the queues that were there before it.
 		guarantees[i][name] = 0
-		if !mustFit || children[i].Name != "" || taken+float64(p.Amount) <= b.exact[name] {
-			guarantees[i][name] = float64(p.Amount)
+		amount := float64(b.divided.Count(name, p.Amount))
+		if !mustFit || children[i].Name != "" || taken+amount <= b.exact[name] {
+			guarantees[i][name] = amount
 		}
 		taken += guarantees[i][name]
 	})
@@ -108,18 +120,19 @@ func (b *Bounds) divide(name string, children []*policy.Queue, guarantees []map[
 func (b *Bounds) child(q *policy.Queue, guarantee map[string]float64) *Bounds {
 	c := &Bounds{
 		Guarantee: resource.Amounts{}, Maximum: resource.Amounts{}, Ceiling: resource.Amounts{},
-		settings: q, cluster: b.cluster, exact: guarantee,
+		settings: q, cluster: b.cluster, divided: b.divided, exact: guarantee,
 	}
 	for name, exact := range guarantee {
 		c.Guarantee[name] = floor(exact)
 		// A float64 cannot hold every fixed amount exactly.
-		if portion := q.Guarantee[name]; portion.Kind == policy.Fixed && exact == float64(portion.Amount) {
-			c.Guarantee[name] = portion.Amount
+		fixed := b.divided.Count(name, q.Guarantee[name].Amount)
+		if q.Guarantee[name].Kind == policy.Fixed && exact == float64(fixed) {
+			c.Guarantee[name] = fixed
 		}
 	}
 	maps.Copy(c.Ceiling, b.Ceiling)
 	for name, portion := range q.Maximum {
-		amount := portion.Amount
+		amount := b.divided.Count(name, portion.Amount)
 		if portion.Kind != policy.Fixed {
 			whole := b.cluster[name]
 			if above, capped := b.Ceiling[name]; capped && portion.Kind == policy.OfParent {

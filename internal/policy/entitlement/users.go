@@ -18,6 +18,12 @@ type Leaf struct {
 	ActiveUsers  int
 	ActiveWeight float64
 	ActiveUse    int64
+	// Divided says whether the amounts here are parts.
+	Divided resource.Divided
+}
+
+func (leaf *Leaf) stepOf(l *policy.UserLimit) int64 {
+	return leaf.Divided.Count(leaf.Resource, l.Step[resource.Plain(leaf.Resource)])
 }
 
 // UserCap returns what a user may never pass, and false if there is no such cap.
@@ -25,7 +31,7 @@ func UserCap(l *policy.UserLimit, user string, leaf Leaf) (limit int64, capped b
 	if l.Factor == 0 || leaf.Guarantee == 0 {
 		return 0, false
 	}
-	return floor(float64(max(leaf.Guarantee, l.Step[resource.Plain(leaf.Resource)])) * l.Factor * l.Weight(user)), true
+	return floor(float64(max(leaf.Guarantee, leaf.stepOf(l))) * l.Factor * l.Weight(user)), true
 }
 
 // UserShareMoves reports whether [UserShare] can stop a user before the queue's own limits or [UserCap] do.
@@ -36,7 +42,7 @@ func UserShareMoves(l *policy.UserLimit, user string) bool {
 // UserShare returns the dynamic limit on a user: an even part of what the active users have, but no less than the
 // minimum percentage of the queue. It stops only a user who has more already, so one start may overshoot it.
 func UserShare(l *policy.UserLimit, user string, leaf Leaf) int64 {
-	step := max(l.Step[resource.Plain(leaf.Resource)], 1)
+	step := max(leaf.stepOf(l), 1)
 	guarantee := max(leaf.Guarantee, step)
 	size := guarantee
 	if used := roundUp(float64(leaf.Used), step); used >= guarantee {

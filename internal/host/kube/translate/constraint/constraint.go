@@ -52,7 +52,7 @@ func vector(list v1.ResourceList, names *resource.Names) (v resource.Vector, err
 			err = fmt.Errorf("its request of %s is too large: the most is %s", name, limit)
 		}
 		if amount > 0 {
-			v = v.With(names.ID(name), amount)
+			v = v.With(names.ID(name), min(names.Divided().Count(name, amount), resource.MaxAmount))
 		}
 	}
 	return v, err
