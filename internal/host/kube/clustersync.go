@@ -97,10 +97,18 @@ func (c *clusterSync) syncNode(name string) {
 	if before != nil && node != nil && schedulesAlike(before, node) {
 		return
 	}
+	c.describeNode(name)
+}
+
+// describeNode tells the engine of a node as it is now, with its devices.
+func (c *clusterSync) describeNode(name string) {
+	node := c.watch.Node(name)
 	c.broker.SetNode(name, node)
 	c.nominations.syncNode(name)
 	if node != nil {
-		err := c.loop.SetNode(constraint.Node(node, c.names))
+		description := constraint.Node(node, c.names)
+		description.Capacity = c.broker.Capacity(name, description.Capacity)
+		err := c.loop.SetNode(description)
 		if err == nil {
 			c.nodes[name] = node
 			return

@@ -120,7 +120,8 @@ func (n *nominations) vacate(record *pods.Record) {
 		return
 	}
 	n.vacated[uid] = record.Node
-	n.occupy(vacatedID(uid), nominee{record.Pod, record.Facts.Request, record.Facts.NamespaceLabels}, record.Node)
+	request := record.Facts.Devices.Request(record.Facts.Request)
+	n.occupy(vacatedID(uid), nominee{record.Pod, request, record.Facts.NamespaceLabels}, record.Node)
 	n.loop.Agenda.Add(due.(time.Time), func() { n.release(uid) })
 }
 

@@ -34,6 +34,8 @@ type podSync struct {
 	// hasReadCluster is set once the pods that an earlier leader has left have been read.
 	hasReadCluster   bool
 	hasWarnedOfUsers bool
+	// counting rises whenever the devices of any pod may count differently.
+	counting int
 }
 
 // inRecallOrder sorts the keys of the first reading. It restores the order of arrival, which a listing loses. Creation
@@ -125,6 +127,13 @@ func (p *podSync) syncUnbound(record *pods.Record, now time.Time) {
 	p.joinJob(&id, record.Pod)
 	facts, factsErr := p.factsOf(record, id)
 	set, claimsErr := p.broker.Waiting(record.Key, record.Pod)
+	facts.Devices = set.Count()
+	if claims.MayHaveDevices(record.Pod) {
+		facts.Counting = p.counting
+	}
+	if set != nil && record.Resumes {
+		set.Resume()
+	}
 	err := cmp.Or(factsErr, userErr, unlessUnwatched(claimsErr))
 	isUnchanged := record.State != gang.Unknown && facts.Equal(&record.Facts) && set == record.Claims
 	p.jobUsers.Move(record.Facts.Identity, id)
@@ -174,6 +183,7 @@ func (p *podSync) submit(record *pods.Record) error {
 		return err
 	}
 	record.Facts.Role.ApplyTo(spec)
+	p.broker.Confine(spec)
 	if !record.Facts.Settings.InGang() {
 		p.pods.SetWaiting(record)
 		return p.loop.Submit(record.Task(spec))
@@ -205,8 +215,12 @@ func notAccepted(err error) translate.Status {
 func (p *podSync) syncBound(record *pods.Record, now time.Time) {
 	pod, stateBefore := record.Pod, record.State
 	isOurs := p.schedulers.Owns(pod)
-	p.broker.Bound(record.Key, pod)
-	record.Claims = nil
+	count := p.broker.Bound(record.Key, pod)
+	isCounted := record.Claims == nil || record.Claims.IsCountedAs(count)
+	if record.Claims != nil {
+		record.Facts.Devices = count
+	}
+	record.Claims, record.Facts.Counting = nil, 0
 	record.Resumes = false
 	// A pod stays in the queue that admitted it, whatever its labels come to say.
 	id := record.Facts.Identity
@@ -215,7 +229,8 @@ func (p *podSync) syncBound(record *pods.Record, now time.Time) {
 		p.jobUsers.Move(record.Facts.Identity, id)
 	}
 	facts, _ := p.factsOf(record, id) // a request that is too large still fills its node
-	hasChanged := record.Node != pod.Spec.NodeName || !facts.Equal(&record.Facts)
+	facts.Devices = count
+	hasChanged := !isCounted || record.Node != pod.Spec.NodeName || !facts.Equal(&record.Facts)
 	record.Facts = facts
 	record.SetState(gang.Bound, pod.Spec.NodeName)
 	if hasChanged {
@@ -248,7 +263,7 @@ func (p *podSync) adopt(record *pods.Record, isOurs bool) {
 	if isOurs {
 		err = p.loop.Adopt(record.Task(spec), record.Node)
 	} else {
-		err = p.loop.Occupy(record.Key, spec, record.Node)
+		err = p.loop.Occupy(record.Key, record.Facts.Devices.Apply(spec), record.Node)
 	}
 	if err != nil {
 		p.log.Error("cannot count a bound pod", "pod", record.Key, "error", err)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -38,7 +39,18 @@ func watchableClaims(ctx context.Context, clients client.Clients, log *slog.Logg
 	config.Volumes = mayWatch(claims.Volumes, "it accepts no pod with a persistent volume")
 	config.Devices = mayWatch(claims.Devices, "it accepts no pod with a resource claim")
 	config.DeviceTaints = config.Devices && mayWatch(claims.DeviceTaints, "it ignores the rules that taint devices")
+	config.ExtendedResources = config.Devices && mayMakeClaims(ctx, clients, log)
 	return config
+}
+
+func mayMakeClaims(ctx context.Context, clients client.Clients, log *slog.Logger) bool {
+	claims := resourcev1.SchemeGroupVersion.WithResource("resourceclaims")
+	if clients.IsDenied(ctx, "create", claims) || clients.IsDenied(ctx, "delete", claims) {
+		log.Warn("allot may not create and delete a resource, so only device plugins meet requests for extended resources",
+			"resource", claims.Resource)
+		return false
+	}
+	return true
 }
 
 // prepare binds the volumes and allocates the devices of a single pod, or of a gang's minimum. No pod of the unit is

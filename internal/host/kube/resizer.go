@@ -80,7 +80,7 @@ func (r *resizer) check(now time.Time) {
 		if !isResized || within.Equal(record.Facts.Request) {
 			r.grant(record)
 		} else {
-			growths = append(growths, model.Growth{Task: key, Granted: within})
+			growths = append(growths, model.Growth{Task: key, Granted: record.Facts.Devices.Request(within)})
 		}
 	}
 	r.resized = watch.KeySet{}

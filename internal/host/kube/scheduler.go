@@ -7,6 +7,7 @@
 //	translate      what an object means to allot
 //	watch          informers, which leave the keys of the objects that have changed
 //	write          the Writer, through which every write goes
+//	devices        what DRA devices count as
 //	claims         volumes and devices
 //	pods           the record of each pod
 //	gangs          pods to and from the life of a gang
@@ -15,6 +16,7 @@
 // The parts in this package each have their own state, and turn.go calls them in order:
 //
 //	clustersync.go, podsync.go   tell the engine of nodes, budgets, namespaces and pods
+//	devicesync.go                has them all counted anew when devices change
 //	nominations.go               reserves what other schedulers have chosen for their pods
 //	resizer.go                   lets a pod grow in place, as far as its limits admit
 //	binder.go, bindqueue.go      bind the pods that start,
@@ -110,6 +112,7 @@ type Scheduler struct {
 	journal     *loop.Journal
 	clusterSync *clusterSync
 	podSync     *podSync
+	deviceSync  *deviceSync
 	resizer     *resizer
 	binder      *binder
 	evictor     *evictor
@@ -140,6 +143,7 @@ func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock
 	log, names, schedulers := s.config.Log, resource.NewNames(), translate.SchedulerNames(s.config.SchedulerNames)
 	watchable.Pods, watchable.Nodes = s.watch.Informer(watch.PodKind), s.watch.Informer(watch.NodeKind)
 	watchable.Log, watchable.Ring = log, s.owner.Wake
+	watchable.Names, watchable.ClassNames = names, s.config.Policy.DeviceClasses
 	s.broker, err = claims.New(ctx, watchable)
 	if err != nil {
 		return err
@@ -155,7 +159,7 @@ func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock
 	s.journal.OnEnd = func(plan *view.Plan) { s.meter.PlanEnded(plan.Rule, plan.State) }
 	s.gangs = gangs.New(gangs.Config{
 		Loop: s.loop, Engine: s.engine, Names: names, Watch: s.watch, Pods: s.pods, Writer: writer,
-		Schedulers: schedulers, Log: log,
+		Schedulers: schedulers, Log: log, Broker: s.broker,
 	})
 	e := &env{
 		log: log, now: now, schedulers: schedulers, policy: s.policy.Load, meter: s.meter, watch: s.watch,
@@ -172,6 +176,7 @@ func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock
 		env: e, cluster: s.clusterSync, nominations: nominated, resizer: s.resizer,
 		jobUsers: translate.JobUsers{}, trustsUsers: s.config.TrustUserAnnotation, ownerTimeout: ownerTimeout,
 	}
+	s.deviceSync = &deviceSync{env: e, cluster: s.clusterSync, podSync: s.podSync}
 	s.statusSync = &statusSync{env: e, backpressure: &s.backpressure}
 	s.viewer = &viewer{env: e, nodes: s.clusterSync.nodes}
 	return nil
@@ -205,6 +210,7 @@ func (s *Scheduler) SetPolicy(ctx context.Context, p *policy.Policy) error {
 
 func (s *Scheduler) setPolicy(p *policy.Policy) {
 	s.loop.SetPolicy(p)
+	s.broker.SetClassNames(p.DeviceClasses)
 	s.policy.Store(p)
 	s.noteStateChange()
 }

@@ -90,8 +90,9 @@ func (v *viewer) describePod(record *pods.Record, units func(resource.Vector) re
 	p := &view.Pod{
 		Namespace: record.Pod.Namespace, Name: record.Pod.Name, Job: record.JobName(), Queue: job.Queue,
 		User: cmp.Or(job.User, record.Facts.Origin.User), State: view.Running, Node: record.Node,
-		Request: units(record.Facts.Request), Priority: ptr.Deref(pod.Spec.Priority, 0),
-		Created: pod.CreationTimestamp.Time, Submitted: cmp.Or(record.Facts.Submitted, pod.CreationTimestamp.Time),
+		Request:  units(record.Facts.Devices.Charge(record.Facts.Request)),
+		Priority: ptr.Deref(pod.Spec.Priority, 0),
+		Created:  pod.CreationTimestamp.Time, Submitted: cmp.Or(record.Facts.Submitted, pod.CreationTimestamp.Time),
 		Placeholder: record.Placeholder != nil,
 	}
 	switch {

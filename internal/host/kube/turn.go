@@ -35,6 +35,7 @@ func (s *Scheduler) decide(ctx context.Context, now time.Time) (plans []*view.Pl
 // readCluster is the first reading. It finds the pods as an earlier leader has left them.
 func (s *Scheduler) readCluster(inherited saved.State, now time.Time) {
 	changes := s.watch.TakeChanges()
+	s.deviceSync.sync(now)
 	s.clusterSync.sync(&changes, inherited.Namespaces)
 	unread := s.podSync.inRecallOrder(changes.Pods.Keys)
 	s.engine.RestoreHoldovers(inherited.Holdovers)
@@ -81,8 +82,15 @@ func (s *Scheduler) readPods(changed []string, now time.Time) {
 		s.engine.ClaimsChanged()
 		s.loop.InvalidateDemand()
 	}
+	s.deviceSync.sync(now)
 	for _, key := range append(changed, concerned...) {
 		s.podSync.sync(key, now)
+	}
+	// The charge for a shared claim passes on before the engine can give the devices away.
+	for keys := s.broker.Recounts(); len(keys) > 0; keys = s.broker.Recounts() {
+		for _, key := range keys {
+			s.deviceSync.recount(key, now)
+		}
 	}
 }
 

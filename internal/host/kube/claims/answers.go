@@ -6,20 +6,18 @@ import (
 	"strings"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	fwk "k8s.io/kube-scheduler/framework"
-	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
-// answers is what the nodes have said to each group of pods with the same signature.
+// answers is what the nodes have said to each group: one option of the pods with the same signature.
 //
 // A node's yes holds until anything changes. Its no holds through reservations, which only take, so a backlog in a
 // cluster without free devices is not asked about again with every start.
 type answers struct {
-	groups    map[string]*group // by signature
+	groups    map[string]*group // by key
 	epoch     uint64            // counts every change
 	refusals  []refusal         // the oldest first
 	searching sets.Set[*group]  // the groups whose searches have outlasted the owner's wait
@@ -29,11 +27,16 @@ type answers struct {
 type group struct {
 	key     string
 	isNamed bool
-	members sets.Set[*Set]
-	byNode  map[string]answer
-	results map[string][]*result // by node
-	search  *search
-	warned  bool
+	members sets.Set[*option]
+	// preferred is the group of the option before this one, or nil.
+	preferred *group
+	// classes is those that its claims ask for, and takesAll is set if one may ask for all matching devices.
+	classes  []string
+	takesAll bool
+	byNode   map[string]answer
+	results  map[string][]*result // by node
+	search   *search
+	warned   bool
 
 	// A sweep is one pass over the nodes, and a refusal holds for the sweep that gave it. The next sweep waits while
 	// the group is behind, or steady changes would keep the group from ever reaching the last node.
@@ -41,16 +44,19 @@ type group struct {
 	needsSweep bool
 	// In this turn, a question was postponed, and a node without an earlier refusal was concerned.
 	postponed, lacksAnswer bool
+	// A member's plan is checked again in the turn reviewedIn, or is to be made again by the turn resumesUntil.
+	reviewedIn, resumesUntil uint64
 
 	// The plugins are asked about one member for all.
-	asker *Set
+	asker *option
 	cycle *cycle
 }
 
 type answer struct {
 	refusal      string
 	epoch, sweep uint64
-	isFromSearch bool
+	// These are as in a verdict.
+	isAboutDevices, isPassing bool
 	// releasedIn is the turn in which a member has given its claims on the node back.
 	releasedIn uint64
 }
@@ -61,21 +67,21 @@ type refusal struct {
 	epoch uint64
 }
 
-func (a *answers) join(s *Set, signature string) {
-	if a.groups[signature] == nil {
-		a.groups[signature] = &group{
-			key: signature, isNamed: strings.HasPrefix(signature, named), members: sets.New[*Set](),
-			byNode: map[string]answer{}, results: map[string][]*result{}, sweep: 1,
-		}
+// join makes an option a member of the group with a key, which is made from a pattern if it is new.
+func (a *answers) join(o *option, key string, pattern group) {
+	if a.groups[key] == nil {
+		pattern.key, pattern.isNamed, pattern.sweep = key, strings.HasPrefix(key, named), 1
+		pattern.members, pattern.byNode, pattern.results = sets.New[*option](), map[string]answer{}, map[string][]*result{}
+		a.groups[key] = &pattern
 	}
-	s.group = a.groups[signature]
-	s.group.members.Insert(s)
+	o.group = a.groups[key]
+	o.group.members.Insert(o)
 }
 
-func (a *answers) leave(s *Set) {
-	g := s.group
-	g.members.Delete(s)
-	if g.asker == s {
+func (a *answers) leave(o *option) {
+	g := o.group
+	g.members.Delete(o)
+	if g.asker == o {
 		g.asker = nil
 	}
 	if len(g.members) > 0 {
@@ -107,10 +113,12 @@ func (a *answers) forgetRefusals(since uint64) {
 	a.refusals = slices.Delete(a.refusals, first, len(a.refusals))
 }
 
-func (a *answers) forgetNode(name string) {
+func (a *answers) forgetNode(name string, hasGone bool) {
 	for _, g := range a.groups {
 		delete(g.byNode, name)
-		delete(g.results, name)
+		if hasGone {
+			delete(g.results, name)
+		}
 	}
 }
 
@@ -159,53 +167,79 @@ func (b *Broker) postpone(g *group) {
 // would evict on a node that has answered, when the outstanding node has free resources.
 func (g *group) isWaiting() bool { return g.search != nil || g.postponed }
 
-func (b *Broker) refuses(signature, node string) string {
-	g := b.groups[signature]
+// waitsForPreferred reports whether an option that the group's pods would rather start by is still undecided.
+func (g *group) waitsForPreferred() bool {
+	return g.preferred != nil && (g.preferred.isWaiting() || g.preferred.waitsForPreferred())
+}
+
+func (b *Broker) refuses(key, node string, gone model.Gone) string {
+	g := b.groups[key]
 	if g == nil {
 		return ""
 	}
+	if gone != nil && len(b.freedIn(b.poolsFor(g, node), view{gone: gone})) == 0 {
+		gone = nil // nothing that is imagined concerns this node, so its usual answer holds
+	}
 	known := g.byNode[node]
+	isCurrent := known.epoch == b.epoch
+	stillRefuses := known.refusal != "" && known.sweep == g.sweep && (isCurrent || !known.isPassing) &&
+		(gone == nil || !known.isAboutDevices)
+	// The engine checks a plan by releasing its claims and asking again. No answer would cancel the plan.
+	isUrgent := known.releasedIn == b.budget.turn || g.resumesUntil >= b.budget.turn && g.search == nil
 	switch {
-	case known.refusal != "" && known.sweep == g.sweep:
+	case stillRefuses && (isCurrent || !isUrgent || !g.needsSweep):
 		return known.refusal
-	case known.releasedIn == b.budget.turn:
-		// The engine checks a plan by releasing its claims and asking again. No answer would cancel the plan.
+	case isUrgent:
+	case gone != nil && g.needsSweep, g.waitsForPreferred():
+		return model.NotKnown // an outdated refusal may hide devices that are free without any victim
 	case g.isWaiting():
-		return g.refuseForNow(known)
-	case known.refusal == "" && known.epoch == b.epoch:
+		return g.refuseForNow(known, gone)
+	case known.refusal == "" && isCurrent:
 		return ""
 	case !b.budget.allows(g):
 		b.postpone(g)
-		return g.refuseForNow(known)
+		return g.refuseForNow(known, gone)
 	}
 	defer b.budget.charge(g, time.Now())
-	return b.ask(g, node, known)
+	return b.ask(g, node, gone)
 }
 
-func (g *group) refuseForNow(known answer) string {
+func (g *group) refuseForNow(known answer, gone model.Gone) string {
 	g.lacksAnswer = g.lacksAnswer || g.postponed && known.refusal == ""
+	if gone != nil {
+		return model.NotKnown
+	}
 	return cmp.Or(known.refusal, model.NotKnown)
 }
 
-func (b *Broker) ask(g *group, node string, known answer) string {
+// ask keeps the answer for the present alone. The results of searches serve for any view.
+func (b *Broker) ask(g *group, node string, gone model.Gone) string {
 	hasAsker := b.chooseAsker(g)
 	if !hasAsker {
 		return "" // all members have their claims
 	}
-	status, found := b.judge(g, g.cycle, node)
-	if status.Code() == fwk.Pending {
-		return g.refuseForNow(known)
+	known, said := g.byNode[node], b.judge(g.cycle, node, gone, nil)
+	if said.status.Code() == fwk.Pending {
+		return g.refuseForNow(known, gone)
 	}
-	b.budget.progressed = b.budget.progressed || known.sweep != g.sweep
-	given := answer{epoch: b.epoch, sweep: g.sweep, isFromSearch: found != nil, releasedIn: known.releasedIn}
-	if !status.IsSuccess() {
-		given.refusal = cmp.Or(refusals[status.Plugin()], "unable to provide its volumes or devices")
-		b.refusals = append(b.refusals, refusal{g, node, b.epoch})
+	given := answer{
+		epoch: b.epoch, sweep: g.sweep, releasedIn: known.releasedIn,
+		isAboutDevices: said.isAboutDevices, isPassing: said.isPassing,
 	}
-	if status.Code() == fwk.Error && !g.warned {
+	if !said.status.IsSuccess() {
+		given.refusal = cmp.Or(refusals[said.status.Plugin()], "unable to provide its volumes or devices")
+	}
+	if said.status.Code() == fwk.Error && !g.warned {
 		g.warned = true
 		b.Log.Warn("cannot judge a node for a pod's volumes or devices",
-			"pod", g.asker.key, "node", node, "error", status.AsError())
+			"pod", g.asker.set.key, "node", node, "error", said.status.AsError())
+	}
+	if gone != nil && given.refusal == "" {
+		return ""
+	}
+	b.budget.progressed = b.budget.progressed || known.sweep != g.sweep
+	if given.refusal != "" && !given.isPassing && (known.refusal == "" || known.isPassing || known.sweep != g.sweep) {
+		b.refusals = append(b.refusals, refusal{g, node, b.epoch})
 	}
 	g.byNode[node] = given
 	return given.refusal
@@ -216,44 +250,11 @@ func (b *Broker) chooseAsker(g *group) bool {
 	if g.asker != nil && g.cycle.epoch == b.epoch {
 		return true
 	}
-	for s := range g.members {
-		if s.node == "" && s.unready == nil {
-			g.asker, g.cycle = s, b.begin(s.pod)
+	for o := range g.members {
+		if o.set.taken == nil && o.set.unready == nil {
+			g.asker, g.cycle = o, b.begin(o)
 			return true
 		}
 	}
 	return false
-}
-
-// cycle is the part of the work on a pod that is the same for every node.
-type cycle struct {
-	epoch  uint64
-	pod    *v1.Pod // without its unallocated claims
-	wanted *unallocated
-	state  fwk.CycleState
-	status *fwk.Status
-}
-
-func (b *Broker) begin(pod *v1.Pod) *cycle {
-	c := &cycle{epoch: b.epoch}
-	c.pod, c.wanted = b.split(pod)
-	c.state, c.status = b.preFilter(c.pod)
-	return c
-}
-
-// judge puts a node to the plugins, and then to the allocator if need be. The status is Pending while that searches.
-func (b *Broker) judge(g *group, c *cycle, node string) (*fwk.Status, *result) {
-	if status := b.filter(c, node); !status.IsSuccess() || len(c.wanted.claims) == 0 {
-		return status, nil
-	}
-	found := b.findDevices(g, c.wanted, b.nodes[node].Node())
-	switch {
-	case found == nil:
-		return fwk.NewStatus(fwk.Pending, "the node's devices have changed"), nil
-	case found.allocations != nil:
-		return nil, found
-	case found.err != nil:
-		return fwk.AsStatus(found.err).WithPlugin(dynamicresources.Name), found
-	}
-	return fwk.NewStatus(fwk.Unschedulable, "cannot allocate all claims").WithPlugin(dynamicresources.Name), found
 }

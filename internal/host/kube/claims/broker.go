@@ -7,14 +7,24 @@
 //	broker.go                  which pods wait, and which are on each node
 //	signature.go, answers.go   alike pods share what the nodes answer,
 //	budget.go                  as far as the turn has time
-//	search.go, inventory.go    the search for devices, and for how long its result holds
+//	capacity.go, counts.go     what nodes and bound pods count as, by package devices
+//	options.go                 the ways in which a waiting pod may get its devices, each with its charge
+//	ledger.go                  who has which devices, and which are free once some pods have gone
+//	judge.go                   whether one node can meet one option
+//	search.go, results.go      the search for devices, and for how long its result holds
 //	set.go, allocations.go     a pod's claims are reserved, and then prepared for its binding or released
+//	extended.go                the life of the claims that are made for extended resources
+//	successor.go               the claims of a pod that is to take a running pod's place
 package claims
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"hash/maphash"
 	"log/slog"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -25,6 +35,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 	fwk "k8s.io/kube-scheduler/framework"
 	"k8s.io/kubernetes/pkg/scheduler/framework"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/devices"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // Config is what a broker needs.
@@ -34,7 +47,13 @@ type Config struct {
 	Pods, Nodes cache.SharedIndexInformer
 	// Volumes, Devices and DeviceTaints say which of the resources listed under those names can be watched.
 	Volumes, Devices, DeviceTaints bool
-	Log                            *slog.Logger
+	// ExtendedResources is set if claims may be created and deleted.
+	ExtendedResources bool
+	// Names numbers the resources that devices count as.
+	Names *resource.Names
+	// ClassNames is the first value of [Broker.SetClassNames].
+	ClassNames map[string]string
+	Log        *slog.Logger
 	// Ring is called, from any goroutine, when [Broker.CatchUp] has something to do.
 	Ring func()
 }
@@ -58,14 +77,30 @@ type Broker struct {
 	budget    budget
 	answers
 
-	devices   fwk.SharedDRAManager
-	catalog   *catalog
-	inventory *inventory
-	// beforeReleases is the inventory before the latest series of releases.
-	beforeReleases *inventory
-	allocate       allocator
-	searchWait     time.Duration
-	slowQueue      *slowQueue
+	devices    fwk.SharedDRAManager
+	catalog    *devices.Catalog
+	outdated   Outdated
+	allocate   allocator
+	searchWait time.Duration
+	slowQueue  *slowQueue
+	locks      claimLocks
+
+	ledger
+	timeouts   []time.Time          // of the holdings that are about to be freed
+	bound      map[string]*boundPod // by the pod's key
+	claimUsers map[cache.ObjectName][]*boundPod
+	payers     map[cache.ObjectName]string
+	recounts   sets.Set[string]
+	// retaken has the shared claims that pods have taken or released in this turn.
+	retaken sets.Set[cache.ObjectName]
+	// undoing has the pods whose claims are being given up, after a start that was taken back.
+	undoing sets.Set[string]
+	// deleting has the claims for extended resources that are being deleted.
+	deleting sets.Set[cache.ObjectName]
+
+	servesExtended bool
+	// lacksFeature is set once the API server has dropped the status that a claim for extended resources needs.
+	lacksFeature atomic.Bool
 }
 
 // placement is a pod that counts on a node, because it is bound there or has its claims reserved there.
@@ -90,7 +125,11 @@ func New(ctx context.Context, config Config) (*Broker, error) {
 		answers: answers{
 			groups: map[string]*group{}, epoch: 1, searching: sets.New[*group](), behind: sets.New[*group](),
 		},
-		catalog: &catalog{}, searchWait: searchWait, slowQueue: newSlowQueue(),
+		catalog: devices.NewCatalog(nil), searchWait: searchWait, slowQueue: newSlowQueue(),
+		locks: claimLocks{seed: maphash.MakeSeed()}, ledger: newLedger(),
+		bound: map[string]*boundPod{}, claimUsers: map[cache.ObjectName][]*boundPod{},
+		payers: map[cache.ObjectName]string{}, recounts: sets.New[string](), undoing: sets.New[string](),
+		retaken: sets.New[cache.ObjectName](), deleting: sets.New[cache.ObjectName](),
 	}
 	b.changes.ring = config.Ring
 	return b, b.loadPlugins()
@@ -117,7 +156,15 @@ func (b *Broker) SetNode(name string, node *v1.Node) {
 		info.RemoveNode()
 		b.dropIfUnused(name)
 	}
-	b.forgetNode(name)
+	b.forgetNode(name, node == nil)
+}
+
+// node returns a node, or nil.
+func (b *Broker) node(name string) *v1.Node {
+	if info := b.nodes[name]; info != nil {
+		return info.Node()
+	}
+	return nil
 }
 
 func (b *Broker) nodeInfo(name string) *framework.NodeInfo {
@@ -141,18 +188,18 @@ var ErrUnwatched = errors.New("it has a volume or a resource claim, and allot ma
 // the pod when that may have changed.
 func (b *Broker) Waiting(key string, pod *v1.Pod) (*Set, error) {
 	hasVolumes, hasDevices := hasVolumes(pod), len(pod.Spec.ResourceClaims) > 0
-	if !hasVolumes && !hasDevices {
+	n := needs{extended: b.extendedOf(pod)}
+	b.deleteLeftovers(key, pod)
+	if !hasVolumes && !hasDevices && len(n.extended) == 0 && !b.namesLeftover(pod) {
+		b.dropSet(key)
 		return nil, nil
 	} else if hasVolumes && !b.Volumes || hasDevices && !b.Devices {
 		return nil, ErrUnwatched
 	}
-	s := b.sets[key]
-	if signature, names := b.signatureOf(pod); s == nil || s.group.key != signature {
-		b.dropSet(key)
-		s = &Set{broker: b, key: key, names: names, stale: true}
-		b.addSet(s, signature)
+	if b.isUndoing(key) {
+		return nil, errors.New("the devices of its last start are being given up")
 	}
-	s.pod = pod
+	s := b.setFor(key, pod, n)
 	isPostponed := s.stale && !b.checkReadiness(s)
 	if isPostponed {
 		b.unchecked = append(b.unchecked, s)
@@ -164,9 +211,34 @@ func (b *Broker) Waiting(key string, pod *v1.Pod) (*Set, error) {
 	return s, nil
 }
 
+// setFor returns a new set only if the pod's claims or options have changed.
+func (b *Broker) setFor(key string, pod *v1.Pod, n needs) *Set {
+	fresh := &Set{broker: b, key: key, pod: pod, needs: n, stale: true}
+	fresh.claims, fresh.hasAllNames = claimsOf(pod)
+	fresh.signature, fresh.names = b.signatureOf(key, pod, &fresh.needs)
+	s := b.sets[key]
+	// A plan goes on under the option that it was made for, as long as that covers what its devices cost.
+	isSame := s != nil && s.signature == fresh.signature && slices.Equal(s.names, fresh.names)
+	var choices []choice
+	if !isSame || s.taken == nil {
+		choices = b.choicesOf(key, &fresh.needs)
+		fresh.choicesKey = keyOf(choices)
+		isSame = isSame && s.choicesKey == fresh.choicesKey
+	} else {
+		s.wasPassedOver = true
+	}
+	if isSame {
+		s.pod = pod
+		return s
+	}
+	b.dropSet(key)
+	b.addSet(fresh, choices)
+	return fresh
+}
+
 // checkReadiness finds out whether a pod's claims exist and can be used. It reports whether the turn had time for that.
 func (b *Broker) checkReadiness(s *Set) bool {
-	if s.node != "" {
+	if s.taken != nil {
 		s.checkedIn = b.epoch
 		return true // its own reservation would be in its way
 	}
@@ -201,17 +273,23 @@ func (b *Broker) continueChecks() (pods []string, checked bool) {
 	return pods, checked
 }
 
-// Bound counts a pod of any scheduler's on its node.
-func (b *Broker) Bound(key string, pod *v1.Pod) {
+// Bound counts a pod of any scheduler's on its node, and returns what its devices count as.
+func (b *Broker) Bound(key string, pod *v1.Pod) *Count {
+	if s := b.sets[key]; s != nil {
+		s.isBound = true
+	}
+	b.setBound(key, pod)
 	b.dropSet(key)
 	if p := b.placed[key]; hasVolumes(pod) && (p.pod == nil || p.set != nil) {
 		b.place(key, placement{pod: pod, node: pod.Spec.NodeName})
 	}
+	return b.countBound(key)
 }
 
 // Forget is for a pod that has ended or gone, once the engine has been told.
 func (b *Broker) Forget(key string) {
 	b.dropSet(key)
+	b.setBound(key, nil)
 	wasPlaced := b.lift(key)
 	if wasPlaced {
 		b.changes.noteEased()
@@ -222,7 +300,7 @@ func (b *Broker) place(key string, p placement) {
 	b.lift(key)
 	b.placed[key] = p
 	b.nodeInfo(p.node).AddPod(p.pod)
-	b.countUsers(p.pod, 1)
+	b.countVolumeUsers(p.pod, 1)
 }
 
 func (b *Broker) lift(key string) (was bool) {
@@ -231,12 +309,12 @@ func (b *Broker) lift(key string) (was bool) {
 		delete(b.placed, key)
 		_ = b.nodes[p.node].RemovePod(logr.Discard(), p.pod) // it is there
 		b.dropIfUnused(p.node)
-		b.countUsers(p.pod, -1)
+		b.countVolumeUsers(p.pod, -1)
 	}
 	return was
 }
 
-func (b *Broker) countUsers(pod *v1.Pod, delta int) {
+func (b *Broker) countVolumeUsers(pod *v1.Pod, delta int) {
 	b.epoch++
 	for _, volume := range pod.Spec.Volumes {
 		if claim := volume.PersistentVolumeClaim; claim != nil {
@@ -249,14 +327,25 @@ func (b *Broker) countUsers(pod *v1.Pod, delta int) {
 	}
 }
 
-func (b *Broker) addSet(s *Set, signature string) {
+func (b *Broker) addSet(s *Set, choices []choice) {
 	b.sets[s.key] = s
-	b.join(s, signature)
-	for _, name := range s.names {
-		if b.byName[name] == nil {
-			b.byName[name] = sets.New[*Set]()
+	asked := slices.Clone(s.imagined)
+	for _, own := range s.claims {
+		if claim := b.claim(own.name); claim != nil {
+			asked = append(asked, claim)
 		}
-		b.byName[name].Insert(s)
+	}
+	pattern := group{classes: devices.ClassesOf(asked...), takesAll: slices.ContainsFunc(asked, devices.TakesAll)}
+	for _, e := range s.extended {
+		pattern.classes = append(pattern.classes, e.Class)
+	}
+	for i, c := range choices {
+		o := &option{set: s, choice: c}
+		b.join(o, fmt.Sprint(s.signature, "|", s.choicesKey, i), pattern)
+		s.options, pattern.preferred = append(s.options, o), o.group
+	}
+	for _, name := range s.names {
+		insertAt(b.byName, name, s)
 	}
 }
 
@@ -266,11 +355,13 @@ func (b *Broker) dropSet(key string) {
 		return
 	}
 	delete(b.sets, key)
-	b.leave(s)
+	for _, o := range s.options {
+		b.leave(o)
+	}
 	for _, name := range s.names {
-		b.byName[name].Delete(s)
-		if len(b.byName[name]) == 0 {
-			delete(b.byName, name)
-		}
+		deleteAt(b.byName, name, s)
+	}
+	if s.isBound {
+		b.releaseDevices(s) // the engine may keep the set for as long as the pod runs
 	}
 }

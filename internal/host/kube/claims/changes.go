@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
-	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/dynamic-resource-allocation/resourceslice/tracker"
@@ -25,6 +25,8 @@ type news struct {
 	eased   bool // any node that has refused may take a pod now
 	catalog bool // a slice or a class of devices has changed
 	claims  []claimName
+	// ended has what the owner must do for each goroutine that has finished writing.
+	ended []func()
 }
 
 func (c *changes) note(change func()) {
@@ -40,6 +42,8 @@ func (c *changes) noteCatalog() { c.note(func() { c.eased, c.catalog = true, tru
 
 func (c *changes) noteClaim(name claimName) { c.note(func() { c.claims = append(c.claims, name) }) }
 
+func (c *changes) noteEnd(then func()) { c.note(func() { c.ended = append(c.ended, then) }) }
+
 func (c *changes) take() news {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -52,19 +56,49 @@ func (c *changes) take() news {
 // be called again, and whether a node may have another answer for any pod that waits.
 func (b *Broker) CatchUp() (pods []string, changed bool) {
 	b.budget.nextTurn()
-	b.beforeReleases = nil
 	searched := b.collectSearches()
 	resumed := b.resume()
 	pods, checked := b.continueChecks()
 	concerned, renewed := b.takeNews()
 	pods = append(pods, concerned...)
+	for name := range b.retaken {
+		b.reviewSharers(name)
+	}
+	clear(b.retaken)
 	slices.Sort(pods)
-	return pods, searched || resumed || checked || renewed
+	return pods, searched || resumed || checked || renewed || b.takeTimeouts()
+}
+
+// wakeAt has CatchUp report a change from a time on. The times come in rising order.
+func (b *Broker) wakeAt(at time.Time) {
+	b.timeouts = append(b.timeouts, at)
+	time.AfterFunc(time.Until(at), b.Ring)
+}
+
+func (b *Broker) takeTimeouts() (anyIsDue bool) {
+	for len(b.timeouts) > 0 && !b.timeouts[0].After(time.Now()) {
+		b.timeouts, anyIsDue = b.timeouts[1:], true
+	}
+	return anyIsDue
+}
+
+// readClaim brings the ledger up to date with a resource claim, and reports whether a plan may be at risk.
+func (b *Broker) readClaim(name cache.ObjectName, news *news) (hasTaken bool) {
+	hasFreed, hasTaken := b.follow(name, b.claim(name))
+	news.eased = news.eased || hasFreed
+	b.recountUsers(name)
+	return hasTaken && len(b.pending) > 0
+}
+
+func (b *Broker) recountUsers(name cache.ObjectName) {
+	for _, user := range b.claimUsers[name] {
+		b.recounts.Insert(user.key)
+	}
 }
 
 func (b *Broker) takeNews() (pods []string, changed bool) {
 	news := b.changes.take()
-	if !news.eased && len(news.claims) == 0 {
+	if !news.eased && len(news.claims)+len(news.ended) == 0 {
 		return nil, false
 	}
 	b.epoch++
@@ -74,6 +108,14 @@ func (b *Broker) takeNews() (pods []string, changed bool) {
 	concerned := sets.New[*Set]()
 	for _, name := range news.claims {
 		maps.Copy(concerned, b.byName[name])
+		if name.isDevice {
+			hasTaken := b.readClaim(name.ObjectName, &news)
+			changed = changed || hasTaken
+		}
+	}
+	// The ledger has what was written by now, so the pending holdings may go.
+	for _, then := range news.ended {
+		then()
 	}
 	if news.eased {
 		b.sweepAgain()
@@ -86,24 +128,24 @@ func (b *Broker) takeNews() (pods []string, changed bool) {
 	for s := range concerned {
 		s.stale = true
 		pods = append(pods, s.key)
-		if s.node == "" && s.group.isNamed {
-			clear(s.group.byNode)
-			changed = true
+		for _, o := range s.options {
+			if s.taken == nil && o.group.isNamed {
+				clear(o.group.byNode)
+				changed = true
+			}
 		}
 	}
 	return pods, changed || news.eased && len(b.groups) > 0
 }
 
-// onChange has changed called with the object as it was and as it is. One is nil if it has come or gone.
-func onChange(changed func(name cache.ObjectName, before, after any)) cache.ResourceEventHandler {
-	notify := func(object, before, after any) {
+// onChange has changed called for each object that has come, changed or gone.
+func onChange(changed func(cache.ObjectName)) cache.ResourceEventHandler {
+	notify := func(object any) {
 		name, _ := cache.DeletionHandlingObjectToName(object) // fails only for what is no API object
-		changed(name, before, after)
+		changed(name)
 	}
 	return cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { notify(object, nil, object) },
-		UpdateFunc: func(before, after any) { notify(after, before, after) },
-		DeleteFunc: func(object any) { notify(object, object, nil) },
+		AddFunc: notify, UpdateFunc: func(_, after any) { notify(after) }, DeleteFunc: notify,
 	}
 }
 
@@ -114,7 +156,7 @@ type source interface {
 // follow has note called after any change to some objects.
 func follow(note func(), sources ...source) (err error) {
 	for _, s := range sources {
-		_, addErr := s.AddEventHandler(onChange(func(cache.ObjectName, any, any) { note() }))
+		_, addErr := s.AddEventHandler(onChange(func(cache.ObjectName) { note() }))
 		err = errors.Join(err, addErr)
 	}
 	return err
@@ -122,7 +164,7 @@ func follow(note func(), sources ...source) (err error) {
 
 func (b *Broker) followVolumes() error {
 	core, storage := b.informers.Core().V1(), b.informers.Storage().V1()
-	noteClaim := func(name cache.ObjectName, _, _ any) { b.changes.noteClaim(claimName{name, false}) }
+	noteClaim := func(name cache.ObjectName) { b.changes.noteClaim(claimName{name, false}) }
 	_, err := core.PersistentVolumeClaims().Informer().AddEventHandler(onChange(noteClaim))
 	return errors.Join(err, follow(b.changes.noteEased,
 		core.PersistentVolumes().Informer(), storage.StorageClasses().Informer(), storage.CSINodes().Informer(),
@@ -132,22 +174,9 @@ func (b *Broker) followVolumes() error {
 
 // followDevices listens to the plugin's own caches, which an informer's news would overtake.
 func (b *Broker) followDevices(claims *assumecache.AssumeCache, slices *tracker.Tracker) error {
-	delivered := claims.AddEventHandler(onChange(func(name cache.ObjectName, before, after any) {
+	delivered := claims.AddEventHandler(onChange(func(name cache.ObjectName) {
 		b.changes.noteClaim(claimName{name, true})
-		if mayHaveFreed(before, after) {
-			b.changes.noteEased()
-		}
 	}))
 	b.synced = append(b.synced, delivered.HasSynced, slices.HasSynced)
 	return follow(b.changes.noteCatalog, slices, b.informers.Resource().V1().DeviceClasses().Informer())
-}
-
-// mayHaveFreed reports whether a change to a resource claim may have freed devices.
-func mayHaveFreed(before, after any) bool {
-	was, known := before.(*resourcev1.ResourceClaim)
-	if before == nil || known && was.Status.Allocation == nil {
-		return false
-	}
-	is, _ := after.(*resourcev1.ResourceClaim)
-	return is == nil || is.Status.Allocation == nil || known && is.UID != was.UID
 }

@@ -110,7 +110,8 @@ func (h *host) startBroker() {
 	var err error
 	h.broker, err = New(h.t.Context(), Config{
 		Client: h.client, Pods: core.Core().V1().Pods().Informer(), Nodes: core.Core().V1().Nodes().Informer(),
-		Volumes: true, Devices: true, Log: slog.New(slog.DiscardHandler), Ring: ring,
+		Volumes: true, Devices: true, ExtendedResources: true, Names: h.names,
+		Log: slog.New(slog.DiscardHandler), Ring: ring,
 	})
 	check(h.t, err)
 	allocate := h.broker.allocate
@@ -189,7 +190,7 @@ func (h *host) claiming(namespace, name, request string) model.Task {
 	h.sets[name], err = h.broker.Waiting(name, pod)
 	check(h.t, err)
 	task := h.task(name, "prod", 1)
-	task.Claims = h.sets[name]
+	h.sets[name].Describe(&task)
 	return task
 }
 
@@ -357,7 +358,7 @@ func TestNobodyIsEvictedWhileAFreeNodeIsSearched(t *testing.T) {
 		check(h.t, h.engine.Adopt(h.task("old", "batch", 4), "n0"))
 		h.submit(h.claiming("a", "pod", "gpu"))
 		h.broker.CatchUp()
-		if refusal := h.sets["pod"].Refuses("n0", nil); refusal != "" {
+		if refusal := h.sets["pod"].options[0].Refuses("n0", nil); refusal != "" {
 			h.t.Fatalf("the full node is %s", refusal)
 		}
 		h.run(time.Minute)

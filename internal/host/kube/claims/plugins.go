@@ -35,6 +35,8 @@ import (
 	frameworkruntime "k8s.io/kubernetes/pkg/scheduler/framework/runtime"
 	"k8s.io/kubernetes/pkg/scheduler/metrics"
 	"k8s.io/kubernetes/pkg/scheduler/util/assumecache"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/devices"
 )
 
 // The resources that the plugins watch.
@@ -59,10 +61,8 @@ var (
 const (
 	// prepareTimeout is kube-scheduler's, for a volume to be made or a device to be ready.
 	prepareTimeout = 10 * time.Minute
-	// undoTimeout bounds the write that undoes the reservation of a resource claim.
-	undoTimeout = 5 * time.Second
-	// maxCompiledSelectors is how many device selectors are kept in their compiled form.
-	maxCompiledSelectors = 64
+	// undoTimeout bounds the writes that undo the reservation of volumes and devices.
+	undoTimeout = 15 * time.Second
 )
 
 // refusals has what each plugin's refusal of a node comes to, in words that follow "the node is".
@@ -80,7 +80,7 @@ var createMetrics = sync.OnceFunc(metrics.InitMetrics)
 func (b *Broker) loadPlugins() error {
 	createMetrics()
 	features := feature.NewSchedulerFeaturesFromGates(utilfeature.DefaultFeatureGate)
-	// The engine counts extended resources by a node's allocatable, and chooses among nodes itself.
+	// The broker makes the claims for extended resources itself, and the engine chooses among nodes.
 	features.EnableDRAExtendedResource, features.EnableStorageCapacityScoring = false, false
 
 	b.informers = informers.NewSharedInformerFactory(b.Client, 0)
@@ -142,17 +142,18 @@ func (b *Broker) loadDevices(features feature.Features) error {
 	logger := klog.FromContext(b.ctx)
 	claims := assumecache.NewAssumeCache(logger, resources.ResourceClaims().Informer(), "ResourceClaim", "", nil)
 	b.devices = dynamicresources.NewDRAManager(b.ctx, claims, slices, b.informers)
-	b.allocate = newAllocator(features, b.devices.DeviceClasses())
+	selectors := devices.NewSelectors(cel.Features{
+		EnableConsumableCapacity: features.EnableDRAConsumableCapacity,
+		EnableListTypeAttributes: features.EnableDRAListTypeAttributes,
+	})
+	b.catalog = devices.NewCatalog(selectors)
+	b.allocate = newAllocator(features, b.devices.DeviceClasses(), selectors.Cache)
 	return b.followDevices(claims, slices)
 }
 
 // newAllocator sets Kubernetes's allocator up as the DRA plugin does.
-func newAllocator(features feature.Features, classes structured.DeviceClassLister) allocator {
+func newAllocator(features feature.Features, classes structured.DeviceClassLister, selectors *cel.Cache) allocator {
 	enabled := dynamicresources.AllocatorFeatures(features)
-	selectors := cel.NewCache(maxCompiledSelectors, cel.Features{
-		EnableConsumableCapacity: features.EnableDRAConsumableCapacity,
-		EnableListTypeAttributes: features.EnableDRAListTypeAttributes,
-	})
 	return func(
 		ctx context.Context, node *v1.Node, claims []*resourcev1.ResourceClaim, slices []*resourcev1.ResourceSlice,
 		allocated *structured.AllocatedState,

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"hash/maphash"
-	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
 	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/dynamic-resource-allocation/structured"
 )
 
@@ -16,12 +16,12 @@ const (
 	// searchWait is how long the owner waits for a search. An ordinary search ends well within it, so its pod keeps
 	// its place in the queue.
 	searchWait = 10 * time.Millisecond
+	// planSearchWait is searchWait for a pod whose victims are going already. No answer would cancel its plan.
+	planSearchWait = 250 * time.Millisecond
 	// A search that has not ended after quickSearchTimeout begins again when the slow searches before it have ended.
 	quickSearchTimeout = 50 * time.Millisecond
 	// After searchTimeout a slow search counts as a refusal.
 	searchTimeout = time.Second
-	// maxResults is how many results a group keeps for one node. A gang needs one for each of its members there.
-	maxResults = 256
 )
 
 // allocator finds devices for claims on a node. It returns no allocations if there are none.
@@ -66,31 +66,22 @@ func (q *slowQueue) run(ctx context.Context, namespace string, f func()) {
 	f()
 }
 
-// findDevices returns what the allocator says of some claims on a node, or nil if that is not known yet.
-func (b *Broker) findDevices(g *group, wanted *unallocated, node *v1.Node) *result {
-	now, err := b.currentInventory()
-	if err != nil {
-		b.postpone(g)
-		return nil
-	}
-	pools := slices.Concat(b.catalog.local[node.Name], b.catalog.shared)
-	p := problem{specs: wanted.specs, node: node, classes: b.catalog.classes, pools: pools}
-	p.measure(now)
-	for _, r := range g.results[node.Name] {
-		if r.answers(&p) {
-			return r
-		}
-	}
+// search returns what the allocator says of some claims, or nil if that is not known yet.
+func (b *Broker) search(o *option, p *problem, wanted []usedClaim) *result {
+	g, wait := o.group, b.searchWait
 	if g.search != nil {
 		return nil
 	}
-	s := b.startSearch(p, wanted.claims, now.allocated)
+	if max(g.reviewedIn, g.resumesUntil) >= b.budget.turn {
+		wait = planSearchWait
+	}
+	s := b.startSearch(o, p, wanted)
 	b.budget.progressed = true
 	select {
 	case <-s.done:
 		g.remember(s.result)
 		return s.result
-	case <-time.After(b.searchWait):
+	case <-time.After(wait):
 	}
 	g.search = s
 	b.searching.Insert(g)
@@ -101,12 +92,21 @@ func (b *Broker) findDevices(g *group, wanted *unallocated, node *v1.Node) *resu
 	return nil
 }
 
-func (b *Broker) startSearch(p problem, claims []*resourcev1.ResourceClaim, used *structured.AllocatedState) *search {
+func (b *Broker) startSearch(o *option, p *problem, wanted []usedClaim) *search {
 	ctx, cancel := context.WithCancel(b.ctx)
-	s := &search{result: &result{problem: p}, done: make(chan struct{}), cancel: cancel}
+	s := &search{result: &result{problem: *p}, done: make(chan struct{}), cancel: cancel}
+	var claims []*resourcev1.ResourceClaim
+	for _, w := range wanted {
+		claims = append(claims, w.claim)
+	}
 	var reachable []*resourcev1.ResourceSlice
-	for _, pool := range p.pools {
-		reachable = append(reachable, pool.slices...)
+	used := &structured.AllocatedState{
+		AllocatedDevices: sets.New[structured.DeviceID](), AggregatedCapacity: structured.NewConsumedCapacityCollection(),
+		AllocatedSharedDeviceIDs: sets.New[structured.SharedDeviceID](),
+	}
+	for i, pool := range p.pools {
+		reachable = append(reachable, o.Slices(pool, p.used[i])...)
+		p.used[i].AddTo(used)
 	}
 	try := func(timeout time.Duration) (timedOut bool) {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
@@ -146,42 +146,4 @@ func (b *Broker) collectSearches() (ended bool) {
 		}
 	}
 	return ended
-}
-
-// remember puts a new result after the older results, so that a gang that is tried again is given the same devices.
-func (g *group) remember(r *result) {
-	known := slices.DeleteFunc(g.results[r.node.Name], func(old *result) bool {
-		return old.releasedIn != 0 && old.releasedIn < r.releasedIn
-	})
-	if len(known) == maxResults {
-		known = slices.Delete(known, 0, 1)
-	}
-	g.results[r.node.Name] = append(known, r)
-}
-
-// currentInventory fails only while claims change too fast to be copied.
-func (b *Broker) currentInventory() (*inventory, error) {
-	const maxTries = 8
-	if b.inventory != nil && b.inventory.epoch == b.epoch {
-		return b.inventory, nil
-	}
-	for try := 1; ; try++ {
-		allocated, err := b.devices.ResourceClaims().GatherAllocatedState()
-		if err == nil {
-			b.inventory = newInventory(allocated, b.epoch)
-			return b.inventory, nil
-		} else if try == maxTries {
-			return nil, err
-		}
-	}
-}
-
-func (b *Broker) readCatalog() {
-	all, slicesErr := b.devices.ResourceSlices().ListWithDeviceTaintRules()
-	classes, classesErr := b.devices.DeviceClasses().List()
-	if err := errors.Join(slicesErr, classesErr); err != nil {
-		b.Log.Error("cannot list devices", "error", err)
-		return
-	}
-	b.catalog = newCatalog(b.catalog, all, classes)
 }

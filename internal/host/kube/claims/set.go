@@ -3,136 +3,167 @@ package claims
 import (
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
-// Set is the volume claims and resource claims of one waiting pod. It implements the engine's Claims.
+// Set is the volumes and devices that one waiting pod needs.
 type Set struct {
 	broker *Broker
 	key    string
 	pod    *v1.Pod
-	names  []claimName
-	group  *group
+	needs
+	hasAllNames           bool // of the resource claims that are made for it
+	names                 []claimName
+	signature, choicesKey string
+	options               []*option
+	// A successor's claims are imagined, and exist nowhere else.
+	isSuccessor bool
+	imagined    []*resourcev1.ResourceClaim
 
 	unready   error
 	stale     bool   // unready may be out of date
 	checkedIn uint64 // the epoch of unready, or 0 before the first check
+	// wasPassedOver is set if its options were not worked out anew, because it had a plan.
+	wasPassedOver bool
+	isBound       bool
+	// last is the devices that it had when it last took any.
+	last *result
 
-	// These are set from Take until Release.
+	reservation
+}
+
+// reservation is what a set has from Take until Release.
+type reservation struct {
+	taken       *option
 	node        string
 	takenIn     uint64 // an epoch
 	takenInTurn uint64
-	cycle       *cycle
-	devices     *allocation // nil if no claim needs any
-	refusal     error       // why nothing is reserved after all
-	// abandon is set once the claims have been handed over.
-	abandon context.CancelFunc
+	volumes     *cycle // nil without any
+	used        []usedClaim
+	refusal     error // why nothing is reserved after all
+	// start is set once the claims have been handed over.
+	start *start
 }
-
-// Key implements the engine's Claims.
-func (s *Set) Key() string { return s.group.key }
-
-// Refuses implements the engine's Claims.
-func (s *Set) Refuses(node string, _ model.Gone) string { return s.broker.refuses(s.group.key, node) }
-
-// Holders implements the engine's Claims.
-func (*Set) Holders(string) []string { return nil }
 
 // IsUndecided reports whether nodes have refused the pod only because their answers are not known yet. CatchUp reports
 // a change when they may be.
 func (s *Set) IsUndecided() bool {
-	return s.checkedIn == 0 || s.group.search != nil || s.group.lacksAnswer
+	return s.checkedIn == 0 ||
+		slices.ContainsFunc(s.options, func(o *option) bool { return o.group.search != nil || o.group.lacksAnswer })
 }
 
-// Take implements the engine's Claims. The node's yes may have been to another pod, so the plugins are asked again.
-// The devices are those of the search that gave the yes.
-func (s *Set) Take(node string, _ model.Gone) {
+// Resume is for a pod that had a plan under an earlier leader. The engine tries only once to make that plan again, in
+// the step of the next turn, so its questions are not postponed until then.
+func (s *Set) Resume() {
+	for _, o := range s.options {
+		o.group.resumesUntil = s.broker.budget.turn + 1
+	}
+}
+
+// take asks again, since the node's yes may have been to another pod. The devices are those of a search that is known.
+func (s *Set) take(o *option, node string, gone model.Gone) {
 	b := s.broker
-	defer b.budget.creditStart(s.group)
-	defer b.budget.charge(s.group, time.Now())
-	s.node, s.cycle = node, b.begin(s.pod)
-	s.refusal = s.reserve()
+	defer b.budget.creditStart(o.group)
+	defer b.budget.charge(o.group, time.Now())
+	s.taken, s.node = o, node
+	s.refusal = s.reserve(b.begin(o), gone)
 	b.epoch++
 	s.takenIn, s.takenInTurn = b.epoch, b.budget.turn
-	b.beforeReleases = nil
 	if hasVolumes(s.pod) {
 		b.place(s.key, placement{s.pod, node, s})
 	}
 }
 
-func (s *Set) reserve() error {
+func (s *Set) reserve(c *cycle, gone model.Gone) error {
 	b := s.broker
-	status, found := b.judge(s.group, s.cycle, s.node)
-	if !status.IsSuccess() {
-		return status.AsError()
+	said := b.judge(c, s.node, gone, s.last)
+	if !said.status.IsSuccess() {
+		return said.status.AsError()
 	}
-	s.cycle.pod.Spec.NodeName = s.node // as the plugins expect from now on
-	err := b.plugins.RunReservePluginsReserve(b.ctx, s.cycle.state, s.cycle.pod, s.node).AsError()
-	if err == nil && found != nil {
-		s.devices = &allocation{broker: b, pod: s.cycle.pod, unallocated: s.cycle.wanted, found: found}
-		err = s.devices.reserve()
+	if hasVolumes(s.pod) {
+		if err := s.reserveVolumes(c); err != nil {
+			return err
+		}
 	}
+	s.used, s.last = b.reserveDevices(c, said, view{gone, s.claims}), said.found
+	return nil
+}
+
+func (s *Set) reserveVolumes(c *cycle) error {
+	b := s.broker
+	// The DRA plugin would write to the claims that it has seen, without taking turns with their other users.
+	if len(c.pod.Spec.ResourceClaims) > 0 {
+		c = &cycle{pod: new(*c.pod)}
+		c.pod.Spec.ResourceClaims = nil
+		c.state, c.status = b.preFilter(c.pod)
+		if status := b.filter(c, s.node); !status.IsSuccess() {
+			return status.AsError()
+		}
+	}
+	c.pod.Spec.NodeName = s.node // as the plugins expect from now on
+	err := b.plugins.RunReservePluginsReserve(b.ctx, c.state, c.pod, s.node).AsError()
 	if err != nil {
-		s.unreserve()
+		b.unreserve(c.state, c.pod)
+		return err
 	}
-	return err
+	s.volumes = c
+	return nil
 }
 
-// unreserve writes nothing. The DRA plugin would write to a claim that names the pod's UID, so it is not told that.
-func (s *Set) unreserve() {
-	pod := *s.cycle.pod
-	pod.UID = ""
-	s.broker.unreserve(s.cycle.state, &pod)
-	if s.devices != nil {
-		s.devices.unreserve()
-	}
-}
-
-// Release implements the engine's Claims.
-func (s *Set) Release() {
+func (s *Set) release() {
 	b := s.broker
-	if s.abandon != nil {
+	if s.start != nil {
 		s.abandon()
 	} else if s.refusal == nil {
 		s.expectRetake()
-		s.unreserve()
+		if s.volumes != nil {
+			b.unreserve(s.volumes.state, s.volumes.pod)
+		}
 		s.retrySharers()
 	}
+	b.releaseDevices(s)
 	if b.placed[s.key].set == s {
 		b.lift(s.key)
 	}
 	// A pod that has been bound gives nothing back here.
-	if b.sets[s.key] == s || s.abandon == nil {
+	if !s.isBound || s.start == nil {
 		b.forgetRefusals(s.takenIn)
 	}
-	b.epoch++
-	s.node, s.cycle, s.devices, s.refusal, s.abandon = "", nil, nil, nil, nil
+	// If it does not take its claims again in this turn, its plan has ended.
+	if s.wasPassedOver {
+		s.wasPassedOver = false
+		b.recounts.Insert(s.key)
+		b.Ring()
+	}
+	s.reservation = reservation{}
 }
 
 // expectRetake makes sure that the node answers at once for the rest of the turn. The exception is a try that has been
 // rolled back for lack of another node's answer.
 func (s *Set) expectRetake() {
-	b, g := s.broker, s.group
-	known := g.byNode[s.node]
-	isPlan := s.takenInTurn != b.budget.turn || known.releasedIn == b.budget.turn
+	b, g := s.broker, s.taken.group
+	known, isOlder := g.byNode[s.node], s.takenInTurn != b.budget.turn
+	isPlan := isOlder || known.releasedIn == b.budget.turn
 	if b.sets[s.key] != s || g.isWaiting() && !isPlan {
 		return
 	}
 	known.releasedIn = b.budget.turn
 	g.byNode[s.node] = known
-	if s.devices == nil || !isPlan {
-		return
+	if isOlder {
+		g.reviewedIn = b.budget.turn
 	}
-	if b.beforeReleases == nil {
-		b.beforeReleases, _ = b.currentInventory() // without it, the devices are searched for again
-	}
-	if b.beforeReleases != nil {
-		g.remember(s.devices.found.released(b.beforeReleases, b.budget.turn))
+	if s.last != nil {
+		g.remember(s.last)
 	}
 }
 
@@ -149,36 +180,122 @@ func (s *Set) retrySharers() {
 
 // Assumed is the volumes and devices of a pod that has started. Any one goroutine may have it.
 type Assumed struct {
-	// Prepare binds the volumes and allocates the devices, which may take minutes. A release ends it early.
+	// Prepare binds the volumes and allocates the devices, which may take minutes. A release ends it early. It must be
+	// called.
 	Prepare func() error
 	// Undo is for when Prepare fails, or the pod's binding does.
 	Undo func()
 }
 
+// start is the preparation of a pod, as the owner sees it.
+type start struct {
+	cancel   context.CancelFunc
+	prepared chan struct{}
+	// undoDevices may be called from any goroutine once prepared is closed. It is nil without devices.
+	undoDevices func()
+	isUndone    atomic.Bool
+}
+
 // HandOver is for when the engine has started the pod.
 func (s *Set) HandOver(ctx context.Context) Assumed {
-	b, c, devices, refusal := s.broker, s.cycle, s.devices, s.refusal
-	s.cycle, s.devices = nil, nil // the engine keeps the set for as long as the pod runs
+	b, volumes, refusal := s.broker, s.volumes, s.refusal
 	b.budget.progressed = true
-	ctx, s.abandon = context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(ctx)
+	begun := &start{cancel: cancel, prepared: make(chan struct{})}
+	s.start, s.volumes, s.last = begun, nil, nil // the engine keeps the set for as long as the pod runs
 	if refusal != nil {
 		return Assumed{Prepare: func() error { return refusal }, Undo: func() {}}
 	}
+	devices := &allocation{broker: b, pod: new(*s.pod), claims: s.used}
+	devices.pod.Spec.NodeName = s.node
+	undoDevices := sync.OnceFunc(func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(b.ctx), undoTimeout)
+		defer cancel()
+		devices.undo(ctx)
+		begun.isUndone.Store(true)
+	})
+	if len(s.used) > 0 {
+		begun.undoDevices = undoDevices
+	}
+	endWriting := b.beginWriting(devices)
 	prepare := func() error {
-		err := b.plugins.RunPreBindPlugins(ctx, c.state, c.pod, c.pod.Spec.NodeName).AsError()
-		if err != nil || devices == nil {
-			return err
+		defer close(begun.prepared)
+		defer endWriting()
+		if volumes != nil {
+			status := b.plugins.RunPreBindPlugins(ctx, volumes.state, volumes.pod, volumes.pod.Spec.NodeName)
+			if !status.IsSuccess() {
+				return status.AsError()
+			}
 		}
 		return devices.prepare(ctx)
 	}
 	undo := func() {
-		if devices != nil {
-			devices.undo()
+		undoDevices()
+		if volumes != nil {
+			b.unreserve(volumes.state, volumes.pod)
 		}
-		b.unreserve(c.state, c.pod)
 		b.changes.noteEased()
 	}
 	return Assumed{prepare, undo}
+}
+
+// beginWriting keeps the pending holdings of an allocation, whatever becomes of its pod, until the ledger has what was
+// written. The result is for the writing goroutine to call at its end.
+func (b *Broker) beginWriting(a *allocation) (end func()) {
+	if len(a.claims) == 0 {
+		return func() {}
+	}
+	count := func(delta int) {
+		for _, u := range a.claims {
+			if u.pending != nil {
+				u.pending.writers += delta
+				b.dropIfUnheld(u.name)
+			}
+		}
+	}
+	count(1)
+	return func() {
+		for _, u := range a.touched {
+			b.changes.noteClaim(claimName{nameOf(u.claim), true})
+		}
+		b.changes.noteEnd(func() { count(-1) })
+	}
+}
+
+// abandon ends the preparation. If the start has been taken back, as for a victim that was not bound yet, its devices
+// are given up. They would else stay allocated to a pod that waits.
+func (s *Set) abandon() {
+	b, begun, pod := s.broker, s.start, s.pod
+	begun.cancel()
+	if s.isBound || begun.undoDevices == nil || begun.isUndone.Load() {
+		return
+	}
+	b.undoing.Insert(s.key)
+	go func() {
+		<-begun.prepared
+		if current, isKnown := b.readPod(pod); isKnown && (current == nil || current.Spec.NodeName == "") {
+			begun.undoDevices()
+		}
+		b.changes.noteEnd(func() {
+			b.undoing.Delete(s.key)
+			b.recounts.Insert(s.key)
+		})
+		b.changes.noteEased()
+	}()
+}
+
+func (b *Broker) isUndoing(key string) bool { return b.undoing.Has(key) }
+
+// readPod asks the API server, since the watch may be behind. It returns nil for a pod that has gone, and is for any
+// goroutine.
+func (b *Broker) readPod(pod *v1.Pod) (current *v1.Pod, isKnown bool) {
+	ctx, cancel := context.WithTimeout(b.ctx, undoTimeout)
+	defer cancel()
+	current, err := b.Client.CoreV1().Pods(pod.Namespace).Get(ctx, pod.Name, metav1.GetOptions{})
+	if err != nil || current.UID != pod.UID {
+		return nil, err == nil || apierrors.IsNotFound(err)
+	}
+	return current, true
 }
 
 // Deallocation is for a pod that no node takes. If a node has refused it because it has devices allocated elsewhere, as
@@ -186,26 +303,20 @@ func (s *Set) HandOver(ctx context.Context) Assumed {
 // Otherwise the result is nil.
 func (s *Set) Deallocation(ctx context.Context) func() {
 	b := s.broker
-	if !slices.ContainsFunc(s.names, b.isAllocated) {
+	if !slices.ContainsFunc(s.claims, func(c podClaim) bool { return b.written[c.name] != nil }) {
 		return nil
 	}
-	for node, answer := range s.group.byNode {
-		if answer.refusal != refusals[dynamicresources.Name] || answer.isFromSearch {
-			continue
+	for _, o := range s.options {
+		for node, answer := range o.group.byNode {
+			if answer.refusal != refusals[dynamicresources.Name] || answer.isAboutDevices {
+				continue
+			}
+			c := b.begin(o)
+			if !c.status.IsSuccess() || b.filter(c, node).IsSuccess() {
+				return nil
+			}
+			return func() { b.plugins.RunPostFilterPlugins(ctx, c.state, c.pod, nil) }
 		}
-		c := b.begin(s.pod)
-		if !c.status.IsSuccess() || b.filter(c, node).IsSuccess() {
-			break
-		}
-		return func() { b.plugins.RunPostFilterPlugins(ctx, c.state, c.pod, nil) }
 	}
 	return nil
-}
-
-func (b *Broker) isAllocated(name claimName) bool {
-	if !name.isDevice {
-		return false
-	}
-	claim, err := b.devices.ResourceClaims().Get(name.Namespace, name.Name)
-	return err == nil && claim.Status.Allocation != nil
 }

@@ -9,7 +9,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/component-helpers/storage/ephemeral"
 	"k8s.io/component-helpers/storage/volume"
-	"k8s.io/dynamic-resource-allocation/resourceclaim"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/devices"
 )
 
 // claimName is a PersistentVolumeClaim or a ResourceClaim.
@@ -35,7 +36,7 @@ const named = "named"
 
 // signatureOf returns a key that is equal for pods to which each node gives the same answer, and a pod's claims.
 // A claim that was made for the pod alone counts by what it asks for, until it is given something.
-func (b *Broker) signatureOf(pod *v1.Pod) (signature string, names []claimName) {
+func (b *Broker) signatureOf(podKey string, pod *v1.Pod, n *needs) (signature string, names []claimName) {
 	var key strings.Builder
 	prefix := ""
 	add := func(name string, isDevice bool, fresh interface{ Marshal() ([]byte, error) }) {
@@ -66,20 +67,24 @@ func (b *Broker) signatureOf(pod *v1.Pod) (signature string, names []claimName) 
 			fmt.Fprintf(&key, "%q", disk)
 		}
 	}
-	for _, asked := range pod.Spec.ResourceClaims {
-		name, isOwn, err := resourceclaim.Name(pod, &asked)
-		if err != nil {
-			fmt.Fprint(&key, pod.UID) // until its status names the claim
-		}
-		if err != nil || name == nil {
+	if _, hasAllNames := claimsOf(pod); !hasAllNames {
+		fmt.Fprint(&key, pod.UID)
+	}
+	for _, own := range n.claims {
+		claim := b.claim(own.name)
+		if claim != nil && own.isOwn && claim.Status.Allocation == nil && !b.isPaidFor(own.name, podKey) {
+			add(own.name.Name, true, &claim.Spec)
 			continue
 		}
-		claim, err := b.devices.ResourceClaims().Get(pod.Namespace, *name)
-		if isOwn && err == nil && claim.Status.Allocation == nil {
-			add(*name, true, &claim.Spec)
-		} else {
-			add(*name, true, nil)
+		add(own.name.Name, true, nil)
+		if claim != nil {
+			fmt.Fprint(&key, claim.UID)
 		}
+	}
+	for _, e := range n.extended {
+		claim, _ := devices.ExtendedClaim(pod, []devices.Extended{e})
+		asked, _ := claim.Spec.Marshal()
+		fmt.Fprintf(&key, "%s=%q", e.Name, asked)
 	}
 	return prefix + "/" + pod.Namespace + "/" + key.String(), names
 }

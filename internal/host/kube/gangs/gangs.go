@@ -11,6 +11,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
@@ -26,6 +27,7 @@ type Config struct {
 	Names      *resource.Names
 	Watch      *watch.Watch
 	Pods       *pods.Table
+	Broker     *claims.Broker
 	Writer     write.Writer
 	Schedulers translate.SchedulerNames
 	Log        *slog.Logger

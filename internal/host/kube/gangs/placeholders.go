@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
@@ -27,8 +29,8 @@ func (h host) Placeholders(first *gang.Member, described gang.Role) (named []gan
 		facts.RunTime = owner.Facts.RunTime
 	}
 	facts.Origin.Requested = cmp.Or(first.Gang().Queue(), facts.Origin.Requested)
-	facts.Request, _ = constraint.Request(expected, h.Names) // a shape's amounts are within bounds
-	spec, err := constraint.Waiting(expected, facts.Request, owner.Facts.NamespaceLabels)
+	facts.NamespaceLabels = owner.Facts.NamespaceLabels
+	spec, err := h.describe(expected, &facts)
 	if err != nil {
 		return nil, fmt.Errorf("in the task group %.63q, %w", role.Name, err)
 	}
@@ -44,6 +46,31 @@ func (h host) Placeholders(first *gang.Member, described gang.Role) (named []gan
 		}
 	}
 	return named, nil
+}
+
+// describe counts the pod that a placeholder stands for. A placeholder has no claims, so its devices are only counted.
+func (g *Gangs) describe(expected *v1.Pod, facts *pods.Facts) (*model.Spec, error) {
+	facts.Request, _ = constraint.Request(expected, g.Names) // a shape's amounts are within bounds
+	facts.Devices = g.Broker.Estimate(expected)
+	spec, err := constraint.Waiting(expected, facts.Request, facts.NamespaceLabels)
+	if err == nil {
+		g.Broker.Confine(spec)
+	}
+	return spec, err
+}
+
+// RecountPlaceholder follows a change to what devices count as.
+func (g *Gangs) RecountPlaceholder(record *pods.Record, now time.Time) {
+	record.Spec, _ = g.describe(record.Placeholder.Expected, &record.Facts) // it has been described before
+	if record.State == gang.Bound {
+		task := record.Task(record.Spec)
+		task.Gang = true
+		if err := g.Loop.Adopt(task, record.Node); err != nil {
+			g.Log.Error("cannot count a placeholder", "placeholder", record.Key, "error", err)
+		}
+	} else if first := g.Manager.Member(record.Key).Gang().First(); first != nil {
+		g.Put(g.Pods.Get(first.ID), now) // which has the gang submitted anew
+	}
 }
 
 // placeholderRecord finds or makes the record of a placeholder. It returns nil if another pod has that name.

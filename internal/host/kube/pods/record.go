@@ -93,7 +93,11 @@ type Facts struct {
 	Role    translate.Role
 	Request resource.Vector
 	// Generation is that of the spec that has this request.
-	Generation              int64
+	Generation int64
+	// Devices is what DRA devices add to the request. For a pod that waits, it is the option that the pod prefers.
+	Devices *claims.Count
+	// Counting tells apart the ways in which the requests of waiting pods for devices have been counted.
+	Counting                int
 	RunTime, Lifetime       time.Duration
 	Labels, NamespaceLabels map[string]string
 	Tolerations             []v1.Toleration
@@ -103,11 +107,12 @@ type Facts struct {
 func (f *Facts) Equal(g *Facts) bool {
 	return f.JobKey == g.JobKey && f.Ties == g.Ties && f.Origin.Equal(g.Origin) && f.Settings == g.Settings &&
 		f.Role.Equal(g.Role) && f.Request.Equal(g.Request) && f.RunTime == g.RunTime &&
+		f.Devices.Equal(g.Devices) && f.Counting == g.Counting &&
 		maps.Equal(f.Labels, g.Labels) && maps.Equal(f.NamespaceLabels, g.NamespaceLabels) &&
 		reflect.DeepEqual(f.Tolerations, g.Tolerations)
 }
 
-// Task describes the pod to the engine, which must be told of it next.
+// Task describes the pod to the engine, which must be told of it next. The spec has the pod's plain request.
 func (r *Record) Task(spec *model.Spec) model.Task {
 	pod := r.Described()
 	task := model.Task{
@@ -129,7 +134,9 @@ func (r *Record) Task(spec *model.Spec) model.Task {
 		task.Grace = translate.GraceOf(pod)
 	}
 	if r.Claims != nil {
-		task.Claims = r.Claims
+		r.Claims.Describe(&task)
+	} else {
+		task.Spec = r.Facts.Devices.Apply(spec)
 	}
 	r.Resumes = false
 	return task
