@@ -1,6 +1,7 @@
 package preempt
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/fit"
@@ -11,8 +12,12 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// secondOpinions is how many more nodes are tried, once one has a plan, for a plan that loses less work.
-const secondOpinions = 32
+const (
+	// secondOpinions is how many more nodes are tried, once one has a plan, for a plan that loses less work.
+	secondOpinions = 32
+	// tiesRanked is how many of those may be no cheaper, and are tried only for the choice of nodes to decide.
+	tiesRanked = 3
+)
 
 // search finds the nodes and the victims for the units of one candidate.
 type search struct {
@@ -81,16 +86,21 @@ func (s *search) run(e *pending.Entry) []state.Assignment {
 	return assignments
 }
 
-// tryWithVictims selects the victims for a unit, and plans the unit if the check, asked once more, allows it.
-func (s *search) tryWithVictims(e *pending.Entry) []state.Assignment {
+// choose returns the best choice that it finds for a unit. No victims are selected.
+func (s *search) choose(e *pending.Entry) choice {
 	clear(s.losses)
 	s.backtracks, s.onThisNode, s.exclusions = 0, 0, noExclusions
 	// The limits are the same on every node, so if victims cannot meet those no node need be tried.
 	if !s.clearWay(goal{entry: e}, shortfall{}) {
-		return nil
+		return choice{}
 	}
 	s.deselectFrom(0)
-	best := s.chooseDomain(e)
+	return s.chooseDomain(e)
+}
+
+// tryWithVictims selects the victims for a unit, and plans the unit if the check, asked once more, allows it.
+func (s *search) tryWithVictims(e *pending.Entry) []state.Assignment {
+	best := s.choose(e)
 	if best.assignments == nil {
 		return nil
 	}
@@ -161,11 +171,17 @@ func (s *search) clearCheapestNode(g goal) (best *state.Node) {
 	var least cost
 	var victims []*victim
 	var tried []*heap.Item[option]
-	opinions := 0
+	var bestRank fit.Rank
+	opinions, tiesLeft := 0, 0
+	if s.judge.TellsNodesApart(g.shape) {
+		tiesLeft = tiesRanked
+	}
 	for next := s.nextOption(g.shape, options); next != nil; next = s.nextOption(g.shape, options) {
 		if bound := least.key(0); best != nil && slices.Compare(next.Key[:kindLength], bound[:kindLength]) >= 0 {
 			opinions++
-			if opinions > secondOpinions || next.Key.Compare(&bound) >= 0 {
+			if tie := least.key(next.Value.node.Number); next.Key == tie && tiesLeft > 0 {
+				tiesLeft--
+			} else if opinions > secondOpinions || next.Key.Compare(&bound) >= 0 {
 				break
 			}
 		}
@@ -179,8 +195,9 @@ func (s *search) clearCheapestNode(g goal) (best *state.Node) {
 			continue
 		}
 		c.dislike = dislike(g.shape, g.node)
-		if best == nil || c.compare(&least) < 0 {
-			best, least, victims = g.node, c, slices.Clone(s.selected[before:])
+		rank := s.judge.RankOf(g.shape, g.node, state.Projected)
+		if best == nil || cmp.Or(c.compare(&least), rank.Compare(&bestRank)) < 0 {
+			best, least, bestRank, victims = g.node, c, rank, slices.Clone(s.selected[before:])
 		}
 		s.deselectFrom(before)
 		next.Key = c.key(g.node.Number)
