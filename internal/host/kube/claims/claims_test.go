@@ -161,8 +161,9 @@ func (h *host) addNode(name string) {
 	_, err := h.client.ResourceV1().ResourceSlices().Create(h.t.Context(), slice, metav1.CreateOptions{})
 	check(h.t, err)
 	synctest.Wait()
+	h.broker.CatchUp()
 	h.broker.SetNode(name, &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}})
-	check(h.t, h.engine.SetNode(model.Node{Name: name, Capacity: h.cpus(4)}))
+	check(h.t, h.engine.SetNode(model.Node{Name: name, Capacity: h.broker.Capacity(name, h.cpus(4))}))
 }
 
 func (h *host) task(name, queue string, cpus int64) model.Task {

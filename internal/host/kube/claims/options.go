@@ -23,8 +23,10 @@ type choice struct {
 	devices.Option
 	// isFree says for each claim whether another pod pays for it.
 	isFree []bool
-	charge devices.Cost
-	key    string
+	// isLocal is the same in all of a pod's choices, since the engine keeps a gang on one node under all or none.
+	isLocal []bool
+	charge  devices.Cost
+	key     string
 }
 
 // choicesOf returns at least one choice for the pod with a key.
@@ -41,8 +43,13 @@ func (b *Broker) choicesOf(key string, n *needs) (choices []choice) {
 			claims[i].Status.Allocation = h.allocation
 		}
 	}
-	for _, option := range b.catalog.Options(claims, n.extended) {
-		c := choice{Option: option, isFree: isFree, charge: option.Extended, key: fmt.Sprint(option.Key(), isFree)}
+	options, isLocal := b.catalog.Options(claims, n.extended), make([]bool, len(claims))
+	for i := range claims {
+		isLocal[i] = !slices.ContainsFunc(options, func(o devices.Option) bool { return !o.Claims[i].IsLocal })
+	}
+	for _, option := range options {
+		c := choice{Option: option, isFree: isFree, isLocal: isLocal}
+		c.charge, c.key = option.Extended, fmt.Sprint(option.Key(), isFree)
 		for i, claim := range option.Claims {
 			if !isFree[i] {
 				c.charge = c.charge.Plus(claim.Cost)
@@ -90,7 +97,7 @@ func (b *Broker) countOf(n *needs, c *choice) *Count {
 		if own := c.Claims[i]; claim.isOwn && !c.isFree[i] {
 			count.add(own.Cost, b.Names)
 		} else {
-			shared := model.SharedClaim{Name: claim.name.String(), IsCharged: !c.isFree[i], IsLocal: own.IsLocal}
+			shared := model.SharedClaim{Name: claim.name.String(), IsCharged: !c.isFree[i], IsLocal: c.isLocal[i]}
 			count.addShared(shared, own.Cost, b.Names)
 		}
 	}

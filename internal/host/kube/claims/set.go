@@ -65,8 +65,15 @@ func (s *Set) IsUndecided() bool {
 // Resume is for a pod that had a plan under an earlier leader. The engine tries only once to make that plan again, in
 // the step of the next turn, so its questions are not postponed until then.
 func (s *Set) Resume() {
+	b := s.broker
 	for _, o := range s.options {
-		o.group.resumesUntil = s.broker.budget.turn + 1
+		o.group.resumesUntil = b.budget.turn + 1
+	}
+	// A claim there that has no users may be a victim's, which the earlier leader has seen lose them.
+	for _, pool := range b.poolsFor(s.options[0].group, s.pod.Status.NominatedNodeName) {
+		for h := range b.byPool[pool.ID] {
+			h.hadUsers = true
+		}
 	}
 }
 
