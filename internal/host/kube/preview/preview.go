@@ -94,9 +94,12 @@ func notes(snapshot *Snapshot, o Options, r *Result) []string {
 			found = append(found, fmt.Sprintf(format, args...))
 		}
 	}
-	var withClaims, ungrouped, placeholders int
+	var withClaims, withDevices, ungrouped, placeholders int
 	others := map[string]bool{}
 	for _, pod := range snapshot.pods() {
+		if len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil {
+			withDevices++
+		}
 		if !o.Present.schedules(pod) {
 			others[pod.Spec.SchedulerName] = true
 			continue
@@ -129,6 +132,9 @@ func notes(snapshot *Snapshot, o Options, r *Result) []string {
 		strings.Join(o.Present.SchedulerNames, " or "), slices.Sorted(maps.Keys(others)))
 	note(withClaims > 0, "Volumes and devices are not judged, so any node is taken to provide them for %s.",
 		rough.Count(withClaims, "waiting pod"))
+	note(withDevices > 0 || len(o.Proposed.DeviceClasses) > 0, "DRA devices are not read, and are missing from the "+
+		"nodes and from the claims of %s. So the figures for those devices are wrong, and so may be the starts and "+
+		"evictions that depend on them.", rough.Count(withDevices, "pod"))
 	note(len(snapshot.Unread) > 0, "You may not list %s, so those are left out.", strings.Join(snapshot.Unread, ", "))
 	note(snapshot.lacksOwners(o.Present.SchedulerNames),
 		"The owners of some pods are missing, so a queue, job or gang that is named on an owner is not seen.")
