@@ -9,6 +9,8 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	nodev1 "k8s.io/api/node/v1"
+	resourcev1 "k8s.io/api/resource/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/storage/volume"
 
@@ -40,6 +42,9 @@ func (w *island) addNodes() {
 		node := cluster.NewNode(w.nodeName(name), 0, cpus(fmt.Sprint(2+w.IntN(3))))
 		node.Labels[islandLabel] = w.nodeName(w.name)
 		node.Labels[v1.LabelTopologyZone] = w.zone()
+		if w.oneIn(3) {
+			node.Status.Allocatable[gpuName] = *resource.NewQuantity(w.Int64N(3), resource.DecimalSI)
+		}
 		node.Spec.Unschedulable = w.oneIn(12)
 		if w.oneIn(8) {
 			node.Spec.Taints = []v1.Taint{{Key: "special", Effect: v1.TaintEffectNoSchedule}}
@@ -153,8 +158,21 @@ func (w *island) populate() {
 		}
 		if w.oneIn(3) {
 			claiming(w.addDeviceClaim(w.name, 1+w.IntN(2)).Name)(p)
+		} else if w.oneIn(2) {
+			w.requestExtended(p)
 		}
 	})
+}
+
+// requestExtended asks for what a class serves, and some nodes' device plugins too. Init containers may reuse devices.
+func (w *island) requestExtended(p *v1.Pod) {
+	name := []string{gpuName, gpuName, resourcev1.ResourceDeviceClassPrefix + w.namespace}[w.IntN(3)]
+	request(&p.Spec.Containers[0], name, 1+w.IntN(2)*w.IntN(2))
+	for i := range p.Spec.InitContainers {
+		if w.oneIn(2) {
+			request(&p.Spec.InitContainers[i], name, 1+w.IntN(2))
+		}
+	}
 }
 
 // judgeIslands makes the same islands each time. It returns "" for each pod that is placed, or else the reason.
@@ -163,6 +181,7 @@ func judgeIslands(t *testing.T, startScheduler func(*fixture)) map[string]string
 	defer part.close()
 	f := newFixture(part)
 	f.addDeviceClass()
+	f.serveAs(gpuName)
 	f.addRuntimeClass("500m")
 	for seed := range *agreementCases {
 		(&island{fixture: f, Rand: rand.New(rand.NewPCG(uint64(seed), 0)), name: fmt.Sprint("i", seed)}).populate()

@@ -141,7 +141,7 @@ func TestGangGetsAllOfItsDevicesOrNone(t *testing.T) {
 	f.wantDevicesGiven(4)
 }
 
-func TestNobodyIsEvictedForADevice(t *testing.T) {
+func TestPreemptorTakesOnlyNodesThatHaveItsDevices(t *testing.T) {
 	h := newFixture(t).record()
 	h.writePolicy(`preemption: {reclaim: guarantee}
 eviction: {guaranteeDelay: 0s}
@@ -151,10 +151,12 @@ queues: {batch: {}, prod: {guarantee: {cpu: 9}}}`)
 	h.addDevices("a", 1)
 	own := h.withOwnDevice()
 	h.schedule()
-	h.addPod("holder", "2", inQueue("batch"), own)
+	h.addPod("holder", "1", inQueue("prod"), own)
 	h.await("holder", "on a")
+	h.addPod("beside", "1", inQueue("batch"))
+	h.await("beside", "on a")
 	h.addPod("preemptor", "1", inQueue("prod"), own)
-	h.await("preemptor", "^Unschedulable.*but not for volumes or devices")
+	h.await("preemptor", "^Unschedulable.*it may preempt, but")
 
 	// Where a device is free, it evicts for the rest.
 	h.addPod("plain", "2", inQueue("batch"))

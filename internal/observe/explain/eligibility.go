@@ -11,8 +11,7 @@ import (
 var failures = map[model.PreemptionFailure]string{
 	model.NoVictims:     "it may preempt, but no legal victims would let it start",
 	model.NoGangVictims: "it may preempt, but allot gave up its search for legal victims for all of its gang",
-	model.NoVictimsForClaims: "it may preempt, but not for volumes or devices, " +
-		"since allot cannot tell whether an eviction would free them",
+	model.NoVictimsForClaims: "it may preempt, but no legal victims would give it the volumes or devices that it needs",
 	model.SearchLimit: fmt.Sprintf(
 		"it may preempt, but allot gave up its search for legal victims after %d backtracks on a node, or %d in all",
 		model.MaxBacktracksPerNode, model.MaxBacktracks),
