@@ -13,7 +13,10 @@ import (
 	allotresource "github.com/allot-scheduler/allot/internal/resource"
 )
 
-const zones = 3
+const (
+	zones       = 3
+	gpusPerNode = 8
+)
 
 // Nodes describes the sandbox's usual machines, spread over three zones.
 func Nodes(plain, withGPUs int) (nodes []*v1.Node) {
@@ -23,13 +26,15 @@ func Nodes(plain, withGPUs int) (nodes []*v1.Node) {
 		}))
 	}
 	for i := range withGPUs {
-		nodes = append(nodes, NewNode(fmt.Sprint("gpu-", i), i%zones, v1.ResourceList{
-			v1.ResourceCPU:        resource.MustParse("32"),
-			v1.ResourceMemory:     resource.MustParse("256Gi"),
-			allotresource.GPUName: resource.MustParse("8"),
-		}))
+		resources := largeNode()
+		resources[allotresource.GPUName] = *resource.NewQuantity(gpusPerNode, resource.DecimalSI)
+		nodes = append(nodes, NewNode(fmt.Sprint("gpu-", i), i%zones, resources))
 	}
 	return nodes
+}
+
+func largeNode() v1.ResourceList {
+	return v1.ResourceList{v1.ResourceCPU: resource.MustParse("32"), v1.ResourceMemory: resource.MustParse("256Gi")}
 }
 
 // NewNode describes a ready node with the labels, the number of pods and the disk that a usual node has.

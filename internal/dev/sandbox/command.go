@@ -35,6 +35,7 @@ const maxNodes = 10_000
 // launch is one run of allot-sandbox. The exported fields are for the welcome.
 type launch struct {
 	Nodes, GPUNodes     uint
+	DRANodes            uint
 	Queues, Kubeconfig  string
 	NoDemo, NoScheduler bool
 	Directory, URL      string
@@ -62,6 +63,7 @@ All is gone on exit.`,
 	flags := cmd.Flags()
 	flags.UintVar(&l.Nodes, "nodes", 4, "the `number` of nodes with 16 CPUs and 64Gi")
 	flags.UintVar(&l.GPUNodes, "gpu-nodes", 2, "the `number` of nodes with 32 CPUs, 256Gi and 8 GPUs")
+	flags.UintVar(&l.DRANodes, "dra-nodes", 0, "the `number` of such nodes whose GPUs are DRA devices")
 	flags.StringVar(&l.Queues, "queues", "", "a policy `file` of your own, which also leaves out the demo")
 	flags.BoolVar(&l.NoDemo, "no-demo", false, "submit no Jobs")
 	flags.BoolVar(&l.NoScheduler, "no-scheduler", false,
@@ -74,7 +76,7 @@ All is gone on exit.`,
 	cmd.MarkFlagsMutuallyExclusive("no-scheduler", "listen")
 	newSource, newLogger := cli.AddSourceFlags(cmd), cli.AddLogFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if l.Nodes > maxNodes || l.GPUNodes > maxNodes {
+		if max(l.Nodes, l.GPUNodes, l.DRANodes) > maxNodes {
 			return fmt.Errorf("the sandbox has at most %d nodes of each kind", maxNodes)
 		}
 		l.source, err = newSource(l.Queues)
@@ -152,6 +154,9 @@ func (l *launch) populate(ctx context.Context, c *cluster.Cluster, policy *serve
 			return err
 		}
 	}
+	if err := c.AddDRANodes(ctx, int(l.DRANodes)); err != nil {
+		return err
+	}
 	if err := c.AddNodes(ctx, cluster.Nodes(int(l.Nodes), int(l.GPUNodes))...); err != nil || l.NoScheduler {
 		return err
 	}
@@ -189,7 +194,8 @@ func logTo(path string) error {
 }
 
 var welcome = template.Must(template.New("").Funcs(template.FuncMap{"quote": shellWord}).Parse(`
-The sandbox is ready, with {{.Nodes}} plain and {{.GPUNodes}} GPU nodes.
+The sandbox is ready, with {{.Nodes}} plain and {{.GPUNodes}} GPU nodes
+{{- if .DRANodes}}, and {{.DRANodes}} with DRA{{end}}.
 {{- if not .NoDemo}} Three teams are competing for them.{{end}}
 In another terminal, try:
 
@@ -201,6 +207,9 @@ In another terminal, try:
   kubectl create job hello --image busybox -- sleep 5
 {{- if not (or .OwnPolicy .NoScheduler)}}
   kubectl apply -f examples/job.yaml    # from allot's source: six pods, and a queue that admits two
+{{- if .DRANodes}}
+  kubectl apply -f examples/devices.yaml    # claims for GPUs and for parts of them, under a maximum of 8
+{{- end}}
 {{- end}}
   kubectl get pods --all-namespaces --output wide
   kubectl get events --all-namespaces --field-selector reason=FailedScheduling
