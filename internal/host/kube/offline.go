@@ -30,12 +30,16 @@ type Offline struct {
 
 // NewOffline returns a scheduler on an empty cluster. It ignores the parts of the config that need a real cluster.
 func NewOffline(ctx context.Context, config Config, now time.Time) (*Offline, error) {
+	return newOffline(ctx, config, now, claims.Config{})
+}
+
+func newOffline(ctx context.Context, config Config, now time.Time, watchable claims.Config) (*Offline, error) {
 	s := &Scheduler{config: config, owner: loop.NewOwner()}
 	o := &Offline{Now: now, scheduler: s}
 	o.Cluster = watch.NewMemory(func() { o.hasChanges = true })
 	o.Writer = &write.Memory{Cluster: o.Cluster, Now: func() time.Time { return o.Now }, Post: s.owner.Post}
 	s.watch = o.Cluster.Watch
-	if err := s.assemble(ctx, o.Writer, o.Writer.Now, claims.Config{}); err != nil {
+	if err := s.assemble(ctx, o.Writer, o.Writer.Now, watchable); err != nil {
 		return nil, err
 	}
 	// Bindings take no time here, and no owner is on its way.

@@ -169,7 +169,8 @@ func (g *group) isWaiting() bool { return g.search != nil || g.postponed }
 
 // waitsForPreferred reports whether an option that the group's pods would rather start by is still undecided.
 func (g *group) waitsForPreferred() bool {
-	return g.preferred != nil && (g.preferred.isWaiting() || g.preferred.waitsForPreferred())
+	p := g.preferred
+	return p != nil && (p.isWaiting() || p.needsSweep || p.waitsForPreferred())
 }
 
 func (b *Broker) refuses(key, node string, gone model.Gone) string {

@@ -43,7 +43,7 @@ import (
 // Config is what a broker needs.
 type Config struct {
 	Client kubernetes.Interface
-	// Pods and Nodes are run by the caller, which must not have started them yet.
+	// Pods and Nodes are run by the caller, which must not have started them yet. They must have synced before Start.
 	Pods, Nodes cache.SharedIndexInformer
 	// Volumes, Devices and DeviceTaints say which of the resources listed under those names can be watched.
 	Volumes, Devices, DeviceTaints bool

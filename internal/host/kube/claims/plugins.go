@@ -220,6 +220,21 @@ func (runElsewhere) Run(<-chan struct{}) {}
 
 func (runElsewhere) RunWithContext(context.Context) {}
 
+// HasSyncedChecker leaves the wait to the informer's owner. A cluster in memory never runs its informers.
+func (runElsewhere) HasSyncedChecker() cache.DoneChecker { return synced{} }
+
+func (runElsewhere) HasSynced() bool { return true }
+
+type synced struct{}
+
+func (synced) Name() string { return "an informer that runs elsewhere" }
+
+func (synced) Done() <-chan struct{} {
+	done := make(chan struct{})
+	close(done)
+	return done
+}
+
 // snapshot answers all that these plugins ask of one.
 type snapshot struct {
 	fwk.SharedLister
