@@ -110,7 +110,8 @@ func (h *host) startBroker() {
 	var err error
 	h.broker, err = New(h.t.Context(), Config{
 		Client: h.client, Pods: core.Core().V1().Pods().Informer(), Nodes: core.Core().V1().Nodes().Informer(),
-		Volumes: true, Devices: true, Log: slog.New(slog.DiscardHandler), Ring: ring,
+		Volumes: true, Devices: true, ExtendedResources: true, Names: h.names,
+		Log: slog.New(slog.DiscardHandler), Ring: ring,
 	})
 	check(h.t, err)
 	allocate := h.broker.allocate
@@ -160,8 +161,9 @@ func (h *host) addNode(name string) {
 	_, err := h.client.ResourceV1().ResourceSlices().Create(h.t.Context(), slice, metav1.CreateOptions{})
 	check(h.t, err)
 	synctest.Wait()
+	h.broker.CatchUp()
 	h.broker.SetNode(name, &v1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}})
-	check(h.t, h.engine.SetNode(model.Node{Name: name, Capacity: h.cpus(4)}))
+	check(h.t, h.engine.SetNode(model.Node{Name: name, Capacity: h.broker.Capacity(name, h.cpus(4))}))
 }
 
 func (h *host) task(name, queue string, cpus int64) model.Task {
@@ -189,7 +191,7 @@ func (h *host) claiming(namespace, name, request string) model.Task {
 	h.sets[name], err = h.broker.Waiting(name, pod)
 	check(h.t, err)
 	task := h.task(name, "prod", 1)
-	task.Claims = h.sets[name]
+	h.sets[name].Describe(&task)
 	return task
 }
 
@@ -357,7 +359,7 @@ func TestNobodyIsEvictedWhileAFreeNodeIsSearched(t *testing.T) {
 		check(h.t, h.engine.Adopt(h.task("old", "batch", 4), "n0"))
 		h.submit(h.claiming("a", "pod", "gpu"))
 		h.broker.CatchUp()
-		if refusal := h.sets["pod"].Refuses("n0", nil); refusal != "" {
+		if refusal := h.sets["pod"].options[0].Refuses("n0", nil); refusal != "" {
 			h.t.Fatalf("the full node is %s", refusal)
 		}
 		h.run(time.Minute)
