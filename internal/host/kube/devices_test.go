@@ -1,13 +1,11 @@
 package kube
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 )
 
@@ -250,15 +248,14 @@ func TestSuccessorAsksForTheSameDevicesAnew(t *testing.T) {
 		c.run(0)
 
 		broker := c.scheduler.broker
-		if _, err := broker.Successor("ns/named", c.get("named")); !errors.Is(err, claims.ErrImmovable) {
-			t.Errorf("a named claim gives %v", err)
+		if named := broker.Successor("ns/named", c.get("named")); named != nil {
+			t.Errorf("a named claim gives %v", named)
 		}
-		if none, err := broker.Successor("ns/none", c.get("none")); none != nil || err != nil {
-			t.Errorf("a pod without devices gives %v and %v", none, err)
+		if none := broker.Successor("ns/none", c.get("none")); none == nil || none.Claims != nil {
+			t.Errorf("a pod without devices gives %v", none)
 		}
 		for name, want := range map[string]string{"listed": "like", "plain": "like unlike"} {
-			successor, err := broker.Successor("ns/"+name, c.get(name))
-			c.must(err)
+			successor := broker.Successor("ns/"+name, c.get(name)).Claims
 			var accepting []string
 			for _, node := range c.nodes {
 				if successor.Refuses(node.Name, nil) == "" {
@@ -269,15 +266,5 @@ func TestSuccessorAsksForTheSameDevicesAnew(t *testing.T) {
 				t.Errorf("the successor of %s fits %q, not %q", name, got, want)
 			}
 		}
-
-		successor, err := broker.Successor("ns/listed", c.get("listed"))
-		c.must(err)
-		successor.Take("like", nil)
-		c.addInTurn(exactly(gpus(1, "new")), "rival")
-		c.want("listed:bound named:bound none:bound plain:bound rival:Unschedulable")
-		successor.Release()
-		broker.DiscardSuccessor("ns/listed")
-		c.scheduler.engine.ClaimsChanged()
-		c.want("listed:bound named:bound none:bound plain:bound rival:bound")
 	})
 }

@@ -178,15 +178,13 @@ func keepInherited(id *translate.Identity, record *pods.Record, complete bool) {
 
 // submit gives a pod to the engine, or readies it for its gang.
 func (p *podSync) submit(record *pods.Record) error {
-	spec, err := constraint.Waiting(record.Pod, record.Facts.Request, record.Facts.NamespaceLabels)
+	spec, err := record.WaitingSpec(p.broker)
 	if err != nil {
 		return err
 	}
-	record.Facts.Role.ApplyTo(spec)
-	p.broker.Confine(spec)
 	if !record.Facts.Settings.InGang() {
 		p.pods.SetWaiting(record)
-		return p.loop.Submit(record.Task(spec))
+		return p.loop.Submit(record.Task(spec, p.broker))
 	}
 	if err := record.Facts.Settings.Layout.Check(); err != nil {
 		return invalidGang{err}
@@ -270,7 +268,7 @@ func (p *podSync) adopt(record *pods.Record, isOurs bool) {
 	spec := record.Facts.Role.ApplyTo(constraint.Bound(record.Pod, record.Facts.Request, record.Facts.NamespaceLabels))
 	var err error
 	if isOurs {
-		err = p.loop.Adopt(p.gangs.Manager.Member(record.Key).Complete(record.Task(spec)), record.Node)
+		err = p.loop.Adopt(p.gangs.Manager.Member(record.Key).Complete(record.Task(spec, p.broker)), record.Node)
 	} else {
 		err = p.loop.Occupy(record.Key, record.Facts.Devices.Apply(spec), record.Node)
 	}

@@ -63,7 +63,7 @@ func (l *Loop) Step(now time.Time, limit int) (decided model.Decisions, more boo
 		l.InvalidateDemand()
 	}
 	decided, more = l.engine.Step(now, limit)
-	if len(decided.Cancelled)+len(decided.Starts)+len(decided.Plans) > 0 {
+	if len(decided.Cancelled)+len(decided.Starts)+len(decided.Plans)+len(decided.Successions) > 0 {
 		l.InvalidateDemand()
 	}
 	return decided, more

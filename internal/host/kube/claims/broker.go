@@ -29,6 +29,7 @@ import (
 
 	"github.com/go-logr/logr"
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
@@ -289,6 +290,7 @@ func (b *Broker) Bound(key string, pod *v1.Pod) *Count {
 // Forget is for a pod that has ended or gone, once the engine has been told.
 func (b *Broker) Forget(key string) {
 	b.dropSet(key)
+	b.forgetSuccessor(key)
 	b.setBound(key, nil)
 	wasPlaced := b.lift(key)
 	if wasPlaced {
@@ -329,7 +331,10 @@ func (b *Broker) countVolumeUsers(pod *v1.Pod, delta int) {
 
 func (b *Broker) addSet(s *Set, choices []choice) {
 	b.sets[s.key] = s
-	asked := slices.Clone(s.imagined)
+	var asked []*resourcev1.ResourceClaim
+	if s.successor != nil {
+		asked = slices.Clone(s.successor.imagined)
+	}
 	for _, own := range s.claims {
 		if claim := b.claim(own.name); claim != nil {
 			asked = append(asked, claim)

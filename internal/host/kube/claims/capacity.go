@@ -62,7 +62,7 @@ func (b *Broker) reviewOptions() {
 		}
 		isOutdated, isKnown := false, false
 		for o := range g.members {
-			if s := o.set; !isKnown && !s.isSuccessor {
+			if s := o.set; !isKnown && s.successor == nil {
 				isOutdated, isKnown = keyOf(b.choicesOf(s.key, &s.needs)) != s.choicesKey, true
 			}
 			if !isOutdated {

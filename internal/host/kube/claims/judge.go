@@ -65,8 +65,8 @@ func (b *Broker) begin(o *option) *cycle {
 // sortClaim enters the claim with an index in the part of a cycle that it belongs in.
 func (b *Broker) sortClaim(c *cycle, index int, own podClaim) {
 	o, pending := c.option, b.pending[own.name]
-	if o.set.isSuccessor {
-		c.wanted = append(c.wanted, usedClaim{name: own.name, claim: o.set.imagined[index]})
+	if o.set.successor != nil {
+		c.wanted = append(c.wanted, usedClaim{name: own.name, claim: o.set.successor.imagined[index]})
 		return
 	}
 	claim := b.claim(own.name)

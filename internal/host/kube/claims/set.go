@@ -8,7 +8,6 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kubernetes/pkg/scheduler/framework/plugins/dynamicresources"
@@ -26,9 +25,8 @@ type Set struct {
 	names                 []claimName
 	signature, choicesKey string
 	options               []*option
-	// A successor's claims are imagined, and exist nowhere else.
-	isSuccessor bool
-	imagined    []*resourcev1.ResourceClaim
+	// successor is nil for a pod that exists.
+	successor *successorState
 
 	unready   error
 	stale     bool   // unready may be out of date

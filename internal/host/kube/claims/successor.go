@@ -1,7 +1,6 @@
 package claims
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -13,44 +12,69 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/devices"
 )
 
-// ErrImmovable is for a pod whose successor would need the very volumes or devices that the pod has.
-var ErrImmovable = errors.New("it has a persistent volume or a resource claim that outlasts it, so it cannot be moved")
+// successorState is what only the set of a successor has.
+type successorState struct {
+	// imagined is its claims, which exist nowhere else.
+	imagined []*resourcev1.ResourceClaim
+	// isLent is set while the engine has the set, and isOrphan once the pod that it would replace has gone.
+	isLent, isOrphan bool
+}
 
 // Successor returns the claims of a pod that is just like a bound pod, does not exist yet, and asks for the same
 // devices anew. They accept a node only where those cost no more than the bound pod's, and have the alternatives that
-// it was given. The result is nil if the pod needs no devices. The only error is [ErrImmovable].
+// it was given. The result has no spec. It is nil if the pod has a volume or a resource claim that outlasts it.
 //
-// The claims are never started. They last until [Broker.DiscardSuccessor], or until the pod's next successor.
-func (b *Broker) Successor(key string, pod *v1.Pod) (model.Claims, error) {
-	b.DiscardSuccessor(key)
+// The claims are never started. What the nodes have said of them is kept for as long as the pod exists, since a search
+// for moves may need several turns to hear all the answers.
+func (b *Broker) Successor(key string, pod *v1.Pod) *model.Successor {
 	claims, _ := claimsOf(pod)
 	if hasVolumes(pod) || len(pod.Spec.ResourceClaims) > 0 && !b.Devices {
-		return nil, ErrImmovable
+		return nil
 	}
-	s := &Set{broker: b, key: successorKey(key), pod: new(*pod), isSuccessor: true, hasAllNames: true}
+	s := &Set{broker: b, key: successorKey(key), pod: new(*pod), successor: &successorState{}, hasAllNames: true}
 	s.pod.UID += "-successor"
 	s.pod.Spec.NodeName, s.pod.Spec.ResourceClaims, s.extended = "", nil, b.extendedOf(pod)
 	c := choice{isFree: make([]bool, len(claims))}
 	for _, own := range claims {
 		claim := b.claim(own.name)
 		if !own.isOwn || claim == nil || claim.Status.Allocation == nil || len(b.claimUsers[own.name]) > 1 {
-			return nil, ErrImmovable
+			return nil
 		}
 		c.charge = c.charge.Plus(b.catalog.CostOf(claim, claim.Status.Allocation))
-		s.imagined = append(s.imagined, unallocatedLike(claim))
+		s.successor.imagined = append(s.successor.imagined, unallocatedLike(claim))
 		s.claims = append(s.claims, podClaim{name: cache.NewObjectName(pod.Namespace, "successor of "+claim.Name)})
 	}
 	if len(s.claims)+len(s.extended) == 0 {
-		return nil, nil
+		return &model.Successor{}
 	}
 	c.charge = c.charge.Plus(b.costOfExtended(pod, s.extended))
-	s.signature, s.checkedIn = s.key+"/"+string(pod.UID), b.epoch
-	b.addSet(s, []choice{c})
-	return s.options[0], nil
+	s.signature, s.choicesKey, s.checkedIn = s.key+"/"+string(pod.UID), c.charge.Key(), b.epoch
+	if known := b.sets[s.key]; known != nil && known.signature == s.signature && known.choicesKey == s.choicesKey {
+		s = known
+	} else {
+		b.dropSet(s.key)
+		b.addSet(s, []choice{c})
+	}
+	s.successor.isLent = true
+	return &model.Successor{Option: model.Option{Claims: s.options[0]}, Discard: func() {
+		s.successor.isLent = false
+		b.dropIfUnneeded(s)
+	}}
 }
 
-// DiscardSuccessor forgets the successor of the pod with a key, if it has any. The engine must release its claims too.
-func (b *Broker) DiscardSuccessor(key string) { b.dropSet(successorKey(key)) }
+// forgetSuccessor is for a pod that has gone. The place of its move keeps the successor's claims for the time being.
+func (b *Broker) forgetSuccessor(key string) {
+	if s := b.sets[successorKey(key)]; s != nil {
+		s.successor.isOrphan = true
+		b.dropIfUnneeded(s)
+	}
+}
+
+func (b *Broker) dropIfUnneeded(s *Set) {
+	if s.successor.isOrphan && !s.successor.isLent && b.sets[s.key] == s {
+		b.dropSet(s.key)
+	}
+}
 
 // successorKey has a second slash, which no pod's key has.
 func successorKey(key string) string { return "successor/" + key }

@@ -25,7 +25,7 @@ type host struct{ *Gangs }
 func (h host) Describe(member *gang.Member) model.Task {
 	record := h.Pods.Get(member.ID)
 	h.Pods.SetWaiting(record)
-	return record.Task(record.Spec)
+	return record.Task(record.Spec, h.Broker)
 }
 
 // Succeeded counts the pods that share an owner with the live pods, which keeps out an earlier run of the same name.

@@ -63,7 +63,7 @@ func (g *Gangs) describe(expected *v1.Pod, facts *pods.Facts) (*model.Spec, erro
 func (g *Gangs) RecountPlaceholder(record *pods.Record, now time.Time) {
 	record.Spec, _ = g.describe(record.Placeholder.Expected, &record.Facts) // it has been described before
 	if record.State == gang.Bound {
-		task := record.Task(record.Spec)
+		task := record.Task(record.Spec, g.Broker)
 		task.Gang = true
 		if err := g.Loop.Adopt(task, record.Node); err != nil {
 			g.Log.Error("cannot count a placeholder", "placeholder", record.Key, "error", err)

@@ -8,12 +8,10 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/observe/view"
@@ -110,36 +108,6 @@ func (f *Facts) Equal(g *Facts) bool {
 		f.Devices.Equal(g.Devices) && f.Counting == g.Counting &&
 		maps.Equal(f.Labels, g.Labels) && maps.Equal(f.NamespaceLabels, g.NamespaceLabels) &&
 		reflect.DeepEqual(f.Tolerations, g.Tolerations)
-}
-
-// Task describes the pod to the engine, which must be told of it next. The spec has the pod's plain request.
-func (r *Record) Task(spec *model.Spec) model.Task {
-	pod := r.Described()
-	task := model.Task{
-		ID:        r.Key,
-		Job:       r.Facts.Job(),
-		Origin:    r.Facts.Origin,
-		Priority:  ptr.Deref(pod.Spec.Priority, 0),
-		Created:   pod.CreationTimestamp.Time,
-		Spec:      spec,
-		Gang:      pod.Spec.NodeName != "" && pod.Annotations[keys.GangMemberAnnotation] != "",
-		Resumes:   r.Resumes,
-		RunTime:   r.Facts.RunTime,
-		Submitted: r.Facts.Submitted,
-		Lifetime:  r.Facts.Lifetime,
-		Started:   translate.BoundAt(pod),
-		NeedsNode: translate.StatusOf(r.Pod).NeedsNode(),
-	}
-	if r.Placeholder == nil {
-		task.Grace = translate.GraceOf(pod)
-	}
-	if r.Claims != nil {
-		r.Claims.Describe(&task)
-	} else {
-		task.Spec = r.Facts.Devices.Apply(spec)
-	}
-	r.Resumes = false
-	return task
 }
 
 // Described returns the pod or, for a placeholder, the pod that it stands for.
