@@ -119,3 +119,19 @@ func TestPreviewReadsAClusterOfYuniKorns(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestPreviewForeseesAReclaimOfDevices(t *testing.T) {
+	g := newGPUs(t, "queues: {a: {}, b: {}}")
+	g.addGPUNode("n", "rare", "common")
+	g.start()
+	g.runPod("victim", "1", inQueue("a"), g.asking(oneOfModel("rare")))
+	g.runPod("spared", "1", inQueue("a"), g.asking(someGPUs(1)))
+	g.addPod("preemptor", "1", inQueue("b"), g.asking(oneOfModel("rare")))
+	g.awaitStandings(tally{"running": 2, "Unschedulable": 1})
+
+	proposed := "deviceClasses: {" + g.namespace + ": " + gpuName + "}\nqueues: {a: {}, b: {guarantee: {nvidia.com/gpu: 1}}}"
+	r := g.preview(proposed, "--kubeconfig", g.readOnly(), "--server", g.log.await(t, `http=(\S+)`))
+	if len(r.Evictions) != 1 || r.Evictions[0].Pod != g.namespace+"/victim" || len(r.Starts) != 1 {
+		t.Errorf("the preview has %+v", r)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -22,6 +23,8 @@ type binder struct {
 	// post has the owner run a function.
 	post  func(func())
 	queue *bindQueue
+	// preparations lets a scheduler in simulated time wait for them.
+	preparations sync.WaitGroup
 }
 
 // attempt is one binding for a start.

@@ -47,7 +47,7 @@ func offlineConfig(p *policy.Policy) Config {
 }
 
 func emptyCluster(t *testing.T, p *policy.Policy, now time.Time) *cluster {
-	offline, err := NewOffline(t.Context(), offlineConfig(p), now)
+	offline, err := NewOffline(t.Context(), offlineConfig(p), now, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

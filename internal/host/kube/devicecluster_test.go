@@ -118,7 +118,7 @@ func (c *deviceCluster) lead(p *policy.Policy) {
 	}
 	ctx, stop := context.WithCancel(c.t.Context())
 	watchable := claims.Config{Client: c.client, Devices: true, ExtendedResources: c.mayMakeClaims}
-	offline, err := newOffline(ctx, offlineConfig(p), time.Now(), watchable)
+	offline, err := newOffline(ctx, offlineConfig(p), time.Now(), func(*Offline) claims.Config { return watchable })
 	c.must(err)
 	c.Offline, c.stop = offline, stop
 	c.Writer.OnEvict = func(pod *v1.Pod) { c.victims = append(c.victims, pod.Name) }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/saved"
@@ -17,7 +19,7 @@ import (
 )
 
 // Offline is a scheduler on a cluster in memory, in simulated time. Its caller is the owner of the engine: it fills the
-// cluster, calls Start, and then takes turns and moves the time on. Volumes and devices are not served.
+// cluster, calls Start, and then takes turns and moves the time on. Volumes are not served.
 type Offline struct {
 	Cluster watch.Memory
 	Writer  *write.Memory
@@ -28,24 +30,40 @@ type Offline struct {
 	hasChanges bool
 }
 
-// NewOffline returns a scheduler on an empty cluster. It ignores the parts of the config that need a real cluster.
-func NewOffline(ctx context.Context, config Config, now time.Time) (*Offline, error) {
-	return newOffline(ctx, config, now, claims.Config{})
+// NewOffline returns a scheduler on a cluster without nodes and pods. The devices may be nil. It ignores the parts of
+// the config that need a real cluster.
+func NewOffline(ctx context.Context, config Config, now time.Time, devices *claims.Memory) (*Offline, error) {
+	return newOffline(ctx, config, now, func(o *Offline) claims.Config {
+		if devices == nil {
+			return claims.Config{}
+		}
+		return devices.Config(claims.MemoryPods{Get: o.Cluster.Pod, SetExtendedClaim: o.setExtendedClaim})
+	})
 }
 
-func newOffline(ctx context.Context, config Config, now time.Time, watchable claims.Config) (*Offline, error) {
+func newOffline(ctx context.Context, config Config, now time.Time, serve func(*Offline) claims.Config) (*Offline, error) {
 	s := &Scheduler{config: config, owner: loop.NewOwner()}
 	o := &Offline{Now: now, scheduler: s}
 	o.Cluster = watch.NewMemory(func() { o.hasChanges = true })
 	o.Writer = &write.Memory{Cluster: o.Cluster, Now: func() time.Time { return o.Now }, Post: s.owner.Post}
 	s.watch = o.Cluster.Watch
-	if err := s.assemble(ctx, o.Writer, o.Writer.Now, watchable); err != nil {
+	if err := s.assemble(ctx, o.Writer, o.Writer.Now, serve(o)); err != nil {
 		return nil, err
 	}
 	// Bindings take no time here, and no owner is on its way.
 	s.binder.queue = newBindQueue(math.MaxInt / 2)
 	s.podSync.ownerTimeout = 0
 	return o, nil
+}
+
+func (o *Offline) setExtendedClaim(key string, status *v1.PodExtendedResourceClaimStatus) {
+	o.scheduler.owner.Post(func() {
+		if pod := o.Cluster.Pod(key); pod != nil {
+			pod = new(*pod)
+			pod.Status.ExtendedResourceClaimStatus = status
+			o.Cluster.Put(watch.PodKind, pod)
+		}
+	})
 }
 
 // Start reads the cluster as a new leader would. It judges the resizes under way at once, before any other policy.
@@ -66,8 +84,10 @@ func (o *Offline) At(when time.Time, do func()) { o.scheduler.loop.Agenda.Add(wh
 func (o *Offline) Decide(ctx context.Context) (plans []*view.Plan, more bool) {
 	o.hasChanges = false
 	plans, more = o.scheduler.decide(ctx, o.Now)
+	o.scheduler.binder.preparations.Wait()
 	wasCalledBack := o.scheduler.owner.RunPosted()
-	return plans, more || wasCalledBack || o.hasChanges || o.scheduler.gangs.Manager.IsDue()
+	hasNews := o.hasChanges || o.scheduler.broker.HasNews()
+	return plans, more || wasCalledBack || hasNews || o.scheduler.gangs.Manager.IsDue()
 }
 
 // Next returns when there is next something to decide. The time may have passed.

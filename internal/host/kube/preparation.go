@@ -65,7 +65,7 @@ func (b *binder) prepare(ctx context.Context, unit []*attempt) {
 			a.undo = assumed[len(assumed)-1].Undo
 		}
 	}
-	go func() {
+	b.preparations.Go(func() {
 		slow := time.AfterFunc(write.SlowBinding, func() { b.post(func() { b.showPreparing(unit) }) })
 		for _, one := range assumed {
 			steps.Go(one.Prepare)
@@ -78,7 +78,7 @@ func (b *binder) prepare(ctx context.Context, unit []*attempt) {
 			}
 		}
 		b.post(func() { b.endPreparation(unit, err) })
-	}()
+	})
 }
 
 // stillPreparing returns the attempts whose pods have not gone, or been preempted, meanwhile.

@@ -25,7 +25,7 @@ import (
 func crowded(t testing.TB, nodes int) *Offline {
 	config := offlineConfig(policy.PerNamespace())
 	config.Cluster = &rest.Config{}
-	o, err := NewOffline(t.Context(), config, time.Now())
+	o, err := NewOffline(t.Context(), config, time.Now(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

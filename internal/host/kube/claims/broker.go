@@ -15,6 +15,7 @@
 //	set.go, allocations.go     a pod's claims are reserved, and then prepared for its binding or released
 //	extended.go                the life of the claims that are made for extended resources
 //	successor.go               the claims of a pod that is to take a running pod's place
+//	memory.go                  devices without an API server, for a preview
 package claims
 
 import (
@@ -23,6 +24,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"log/slog"
+	"math"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -57,6 +59,9 @@ type Config struct {
 	Log        *slog.Logger
 	// Ring is called, from any goroutine, when [Broker.CatchUp] has something to do.
 	Ring func()
+
+	// memory is set by [Memory.Config].
+	memory *Memory
 }
 
 // Broker belongs to the goroutine that owns the engine.
@@ -133,10 +138,17 @@ func New(ctx context.Context, config Config) (*Broker, error) {
 		retaken: sets.New[cache.ObjectName](), deleting: sets.New[cache.ObjectName](),
 	}
 	b.changes.ring = config.Ring
-	return b, b.loadPlugins()
+	if err := b.loadPlugins(); err != nil {
+		return nil, err
+	}
+	if b.memory != nil {
+		b.budget.isUnlimited, b.searchWait = true, math.MaxInt64
+		b.readCatalog()
+	}
+	return b, nil
 }
 
-// Start reports whether all volumes and devices had been read before ctx ended.
+// Start reports whether all volumes and devices had been read before ctx ended. It is not for a [Memory].
 func (b *Broker) Start(ctx context.Context) bool {
 	b.informers.Start(ctx.Done())
 	b.informers.WaitForCacheSync(ctx.Done())
@@ -188,7 +200,7 @@ var ErrUnwatched = errors.New("it has a volume or a resource claim, and allot ma
 // the engine need not be told again. Any error but [ErrUnwatched] says what no node can help with, and CatchUp names
 // the pod when that may have changed.
 func (b *Broker) Waiting(key string, pod *v1.Pod) (*Set, error) {
-	hasVolumes, hasDevices := hasVolumes(pod), len(pod.Spec.ResourceClaims) > 0
+	hasVolumes, hasDevices := HasVolumes(pod), len(pod.Spec.ResourceClaims) > 0
 	n := needs{extended: b.extendedOf(pod)}
 	b.deleteLeftovers(key, pod)
 	if !hasVolumes && !hasDevices && len(n.extended) == 0 && !b.namesLeftover(pod) {
@@ -243,7 +255,7 @@ func (b *Broker) checkReadiness(s *Set) bool {
 		s.checkedIn = b.epoch
 		return true // its own reservation would be in its way
 	}
-	if b.budget.checking >= turnBudget {
+	if !b.budget.allowsCheck() {
 		return false
 	}
 	began := time.Now()
@@ -281,7 +293,7 @@ func (b *Broker) Bound(key string, pod *v1.Pod) *Count {
 	}
 	b.setBound(key, pod)
 	b.dropSet(key)
-	if p := b.placed[key]; hasVolumes(pod) && (p.pod == nil || p.set != nil) {
+	if p := b.placed[key]; HasVolumes(pod) && (p.pod == nil || p.set != nil) {
 		b.place(key, placement{pod: pod, node: pod.Spec.NodeName})
 	}
 	return b.countBound(key)

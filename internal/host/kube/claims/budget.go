@@ -23,6 +23,8 @@ type budget struct {
 	// large gang is cut short, since the next turn would fare no better.
 	scale                 time.Duration
 	postponed, progressed bool // in this turn
+	// isUnlimited is set where no real cluster waits.
+	isUnlimited bool
 }
 
 func (b *budget) nextTurn() {
@@ -41,7 +43,11 @@ func (b *budget) nextTurn() {
 
 func (b *budget) allowsMore() bool { return b.spent < b.scale*turnBudget }
 
-func (b *budget) allows(g *group) bool { return b.allowsMore() && b.byGroup[g] < b.scale*groupBudget }
+func (b *budget) allows(g *group) bool {
+	return b.isUnlimited || b.allowsMore() && b.byGroup[g] < b.scale*groupBudget
+}
+
+func (b *budget) allowsCheck() bool { return b.isUnlimited || b.checking < turnBudget }
 
 // charge adds the time since a moment to a group's account.
 func (b *budget) charge(g *group, since time.Time) {

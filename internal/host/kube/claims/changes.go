@@ -52,6 +52,14 @@ func (c *changes) take() news {
 	return taken
 }
 
+// HasNews reports whether [Broker.CatchUp] has something to take in.
+func (b *Broker) HasNews() bool {
+	b.changes.mu.Lock()
+	defer b.changes.mu.Unlock()
+	news := &b.changes.news
+	return news.eased || len(news.claims)+len(news.ended)+len(b.retaken)+len(b.recounts) > 0
+}
+
 // CatchUp begins a turn of the owner's loop, and takes in what has changed. It returns the pods for which Waiting must
 // be called again, and whether a node may have another answer for any pod that waits.
 func (b *Broker) CatchUp() (pods []string, changed bool) {

@@ -100,6 +100,15 @@ func claimsOf(pod *v1.Pod) (claims []podClaim, areNamed bool) {
 	return claims, areNamed
 }
 
+// extendedClaimOf returns the claim that was made for a pod's extended resources, if there is one.
+func extendedClaimOf(pod *v1.Pod) []podClaim {
+	status := pod.Status.ExtendedResourceClaimStatus
+	if status == nil {
+		return nil
+	}
+	return []podClaim{{name: cache.NewObjectName(pod.Namespace, status.ResourceClaimName), isOwn: true}}
+}
+
 // claim returns the latest that is known of a resource claim, or nil.
 func (b *Broker) claim(name cache.ObjectName) *resourcev1.ResourceClaim {
 	claim, err := b.devices.ResourceClaims().Get(name.Namespace, name.Name)
@@ -123,10 +132,7 @@ func (b *Broker) setBound(key string, pod *v1.Pod) {
 	before, after := b.bound[key], &boundPod{key: key, pod: pod}
 	if pod != nil && b.Devices {
 		after.claims, _ = claimsOf(pod)
-		if status := pod.Status.ExtendedResourceClaimStatus; status != nil {
-			name := cache.NewObjectName(pod.Namespace, status.ResourceClaimName)
-			after.claims = append(after.claims, podClaim{name: name, isOwn: true})
-		}
+		after.claims = append(after.claims, extendedClaimOf(pod)...)
 	}
 	sameName := func(x, y podClaim) bool { return x.name == y.name }
 	switch {

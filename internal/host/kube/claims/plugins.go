@@ -140,7 +140,15 @@ func (b *Broker) loadDevices(features feature.Features) error {
 		return err
 	}
 	logger := klog.FromContext(b.ctx)
-	claims := assumecache.NewAssumeCache(logger, resources.ResourceClaims().Informer(), "ResourceClaim", "", nil)
+	var claimSource assumecache.Informer = resources.ResourceClaims().Informer()
+	if b.memory != nil {
+		claimSource = b.memory
+		err := b.memory.fill(options.SliceInformer.Informer().GetStore(), resources.DeviceClasses().Informer().GetStore())
+		if err != nil {
+			return err
+		}
+	}
+	claims := assumecache.NewAssumeCache(logger, claimSource, "ResourceClaim", "", nil)
 	b.devices = dynamicresources.NewDRAManager(b.ctx, claims, slices, b.informers)
 	selectors := devices.NewSelectors(cel.Features{
 		EnableConsumableCapacity: features.EnableDRAConsumableCapacity,

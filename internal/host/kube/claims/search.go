@@ -73,7 +73,7 @@ func (b *Broker) search(o *option, p *problem, wanted []usedClaim) *result {
 		return nil
 	}
 	if max(g.reviewedIn, g.resumesUntil) >= b.budget.turn {
-		wait = planSearchWait
+		wait = max(wait, planSearchWait)
 	}
 	s := b.startSearch(o, p, wanted)
 	b.budget.progressed = true

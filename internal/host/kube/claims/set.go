@@ -84,7 +84,7 @@ func (s *Set) take(o *option, node string, gone model.Gone) {
 	s.refusal = s.reserve(b.begin(o), gone)
 	b.epoch++
 	s.takenIn, s.takenInTurn = b.epoch, b.budget.turn
-	if hasVolumes(s.pod) {
+	if HasVolumes(s.pod) {
 		b.place(s.key, placement{s.pod, node, s})
 	}
 }
@@ -95,7 +95,7 @@ func (s *Set) reserve(c *cycle, gone model.Gone) error {
 	if !said.status.IsSuccess() {
 		return said.status.AsError()
 	}
-	if hasVolumes(s.pod) {
+	if HasVolumes(s.pod) {
 		if err := s.reserveVolumes(c); err != nil {
 			return err
 		}

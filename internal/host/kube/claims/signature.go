@@ -19,10 +19,8 @@ type claimName struct {
 	isDevice bool
 }
 
-// Needs reports whether a pod has volumes or devices that concern its node.
-func Needs(pod *v1.Pod) bool { return hasVolumes(pod) || len(pod.Spec.ResourceClaims) > 0 }
-
-func hasVolumes(pod *v1.Pod) bool { return slices.ContainsFunc(pod.Spec.Volumes, concernsNodes) }
+// HasVolumes reports whether a pod has a volume that not every node may be able to provide.
+func HasVolumes(pod *v1.Pod) bool { return slices.ContainsFunc(pod.Spec.Volumes, concernsNodes) }
 
 // The inline disks here have attach limits or rules for sharing.
 func concernsNodes(v v1.Volume) bool {

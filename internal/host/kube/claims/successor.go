@@ -28,7 +28,7 @@ type successorState struct {
 // for moves may need several turns to hear all the answers.
 func (b *Broker) Successor(key string, pod *v1.Pod) *model.Successor {
 	claims, _ := claimsOf(pod)
-	if hasVolumes(pod) || len(pod.Spec.ResourceClaims) > 0 && !b.Devices {
+	if HasVolumes(pod) || len(pod.Spec.ResourceClaims) > 0 && !b.Devices {
 		return nil
 	}
 	s := &Set{broker: b, key: successorKey(key), pod: new(*pod), successor: &successorState{}, hasAllNames: true}

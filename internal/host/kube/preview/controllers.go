@@ -6,6 +6,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
@@ -30,35 +31,39 @@ func (f *forecast) noteEviction(before *v1.Pod) {
 func (f *forecast) awaitDeletion(pod *v1.Pod, isLoss bool) {
 	f.lastUntil(pod.DeletionTimestamp.Time)
 	f.offline.At(pod.DeletionTimestamp.Time, func() {
+		ownClaims := f.ownClaimsOf(pod)
 		if current := f.offline.Cluster.Pod(translate.Key(pod)); current != nil && current.UID == pod.UID {
 			f.offline.Cluster.Delete(watch.PodKind, pod)
+			if f.devices != nil {
+				f.devices.Vacate(current)
+			}
 		}
-		if isLoss {
-			f.answerLoss(pod)
+		if !isLoss {
+			return
+		}
+		isReplaced := f.answerLoss(pod)
+		if isReplaced {
+			f.replace(*pod, ownClaims)
 		}
 	})
 }
 
-// answerLoss does what the owner of a victim would do at its end.
-func (f *forecast) answerLoss(pod *v1.Pod) {
+// answerLoss does what the owner of a victim would do at its end, but for the new pod.
+func (f *forecast) answerLoss(pod *v1.Pod) (isReplaced bool) {
 	cluster := f.offline.Cluster
 	job := translate.JobOf(cluster, pod)
 	if job == nil {
-		if !translate.IsIrreplaceable(cluster, pod) && !f.hasLostDriver(pod) && !isYuniKornPlaceholder(pod) {
-			f.replace(*pod)
-		}
-		return
+		return !translate.IsIrreplaceable(cluster, pod) && !f.hasLostDriver(pod) && !isYuniKornPlaceholder(pod)
 	}
 	key := translate.Key(job)
 	if slices.Contains(f.failedJobs, key) {
-		return
+		return false
 	}
 	f.losses[key]++
 	retries, counts := translate.RetriesOf(job)
 	failsAtOnce := translate.ActionOnDisruption(job) == batchv1.PodFailurePolicyActionFailJob
 	if !failsAtOnce && (!counts || f.losses[key] <= retries) {
-		f.replace(*pod)
-		return
+		return true
 	}
 	f.failedJobs = append(f.failedJobs, key)
 	rest := cluster.OwnedPods(job.UID)
@@ -71,6 +76,7 @@ func (f *forecast) answerLoss(pod *v1.Pod) {
 			f.awaitDeletion(&deleted, false)
 		}
 	}
+	return false
 }
 
 func (f *forecast) hasLostDriver(pod *v1.Pod) bool {
@@ -82,12 +88,13 @@ func (f *forecast) hasLostDriver(pod *v1.Pod) bool {
 	return driver == nil || driver.DeletionTimestamp != nil
 }
 
-func (f *forecast) replace(pod v1.Pod) {
+func (f *forecast) replace(pod v1.Pod, ownClaims map[string]*resourcev1.ResourceClaim) {
 	pod.Name = strings.TrimSuffix(pod.Name, replacementSuffix) + replacementSuffix
 	pod.UID += replacementSuffix
 	pod.CreationTimestamp = metav1.NewTime(f.offline.Now)
 	pod.DeletionTimestamp = nil
 	pod.Spec.NodeName = ""
 	pod.Status = v1.PodStatus{}
+	f.copyClaims(&pod, ownClaims)
 	f.offline.Cluster.Put(watch.PodKind, &pod)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube"
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
@@ -50,20 +51,25 @@ type outcome struct {
 type forecast struct {
 	outcome
 	offline *kube.Offline
+	// devices is nil if the snapshot has none.
+	devices *claims.Memory
 	quiet   time.Duration
 	endsAt  time.Time
 	losses  map[string]int // of each Job
 }
 
 func runForecast(ctx context.Context, snapshot *Snapshot, t trial) (*outcome, error) {
+	devices := snapshot.devices()
 	offline, err := kube.NewOffline(ctx, kube.Config{
 		SchedulerNames: t.schedulerNames, TrustUserAnnotation: t.trustUserAnnotation,
 		Policy: cmp.Or(t.before, t.policy), Log: slog.New(slog.DiscardHandler),
-	}, snapshot.At)
+	}, snapshot.At, devices)
 	if err != nil {
 		return nil, err
 	}
-	f := &forecast{offline: offline, quiet: t.quiet, endsAt: snapshot.At.Add(t.quiet), losses: map[string]int{}}
+	f := &forecast{
+		offline: offline, devices: devices, quiet: t.quiet, endsAt: snapshot.At.Add(t.quiet), losses: map[string]int{},
+	}
 	offline.Writer.OnEvict = f.noteEviction
 	f.load(snapshot)
 	offline.Start()
@@ -83,7 +89,7 @@ func runForecast(ctx context.Context, snapshot *Snapshot, t trial) (*outcome, er
 	return &f.outcome, ctx.Err()
 }
 
-// load fills the cluster. Volumes and devices are not judged, so the pods lose theirs.
+// load fills the cluster. The pods lose their volumes, which are not judged, and their claims if it has no devices.
 func (f *forecast) load(snapshot *Snapshot) {
 	for kind := range watch.Resources {
 		if kind == watch.PodKind {
@@ -98,11 +104,17 @@ func (f *forecast) load(snapshot *Snapshot) {
 			continue
 		}
 		detached := *pod
-		detached.Spec.Volumes, detached.Spec.ResourceClaims = nil, nil
+		detached.Spec.Volumes = nil
+		if f.devices == nil {
+			detached.Spec.ResourceClaims = nil
+		}
 		f.offline.Cluster.Put(watch.PodKind, &detached)
 		if pod.DeletionTimestamp != nil && pod.Spec.NodeName != "" && !podutil.IsPodTerminal(pod) {
 			f.awaitDeletion(&detached, false)
 		}
+	}
+	if f.devices != nil {
+		f.loadClaims(snapshot)
 	}
 }
 

@@ -94,18 +94,18 @@ func notes(snapshot *Snapshot, o Options, r *Result) []string {
 			found = append(found, fmt.Sprintf(format, args...))
 		}
 	}
-	var withClaims, withDevices, ungrouped, placeholders int
+	var withVolumes, withDevices, ungrouped, placeholders int
 	others := map[string]bool{}
 	for _, pod := range snapshot.pods() {
-		if len(pod.Spec.ResourceClaims) > 0 || pod.Status.ExtendedResourceClaimStatus != nil {
+		if usesDevices(pod) {
 			withDevices++
 		}
 		if !o.Present.schedules(pod) {
 			others[pod.Spec.SchedulerName] = true
 			continue
 		}
-		if pod.Spec.NodeName == "" && claims.Needs(pod) {
-			withClaims++
+		if pod.Spec.NodeName == "" && claims.HasVolumes(pod) {
+			withVolumes++
 		}
 		if snapshot.lacksGroupOf(pod) {
 			ungrouped++
@@ -130,11 +130,11 @@ func notes(snapshot *Snapshot, o Options, r *Result) []string {
 		rough.Count(placeholders, "placeholder pod"))
 	note(r.Pods == 0, "No pod names the scheduler %s, and there are those of %q: see --scheduler-name.",
 		strings.Join(o.Present.SchedulerNames, " or "), slices.Sorted(maps.Keys(others)))
-	note(withClaims > 0, "Volumes and devices are not judged, so any node is taken to provide them for %s.",
-		rough.Count(withClaims, "waiting pod"))
-	note(withDevices > 0 || len(o.Proposed.DeviceClasses) > 0, "DRA devices are not read, and are missing from the "+
-		"nodes and from the claims of %s. So the figures for those devices are wrong, and so may be the starts and "+
-		"evictions that depend on them.", rough.Count(withDevices, "pod"))
+	note(withVolumes > 0, "Volumes are not judged, so any node is taken to provide them for %s.",
+		rough.Count(withVolumes, "waiting pod"))
+	note(withDevices > 0 && !snapshot.hasDevices(), "The DRA devices of %s are missing, so no queue counts them, and any "+
+		"node is taken to provide them. To save them: kubectl get resourceslices,deviceclasses,resourceclaims "+
+		"--all-namespaces --output yaml", rough.Count(withDevices, "pod"))
 	note(len(snapshot.Unread) > 0, "You may not list %s, so those are left out.", strings.Join(snapshot.Unread, ", "))
 	note(snapshot.lacksOwners(o.Present.SchedulerNames),
 		"The owners of some pods are missing, so a queue, job or gang that is named on an owner is not seen.")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	resourcev1 "k8s.io/api/resource/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,6 +23,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/client"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
@@ -32,7 +34,7 @@ import (
 // yuniKornConfigMaps has YuniKorn's policy. The second overrides the first.
 var yuniKornConfigMaps = []string{"yunikorn-defaults", "yunikorn-configs"}
 
-// Snapshot is a copy of all that a scheduler reads of a cluster, but for volumes and devices. Its zero value is empty.
+// Snapshot is a copy of all that a scheduler reads of a cluster, but for volumes. Its zero value is empty.
 type Snapshot struct {
 	// At is when the snapshot was taken or, if it is read from files, the last time that its objects tell of.
 	At time.Time
@@ -41,7 +43,12 @@ type Snapshot struct {
 	objects map[schema.GroupKind]map[string]metav1.Object
 }
 
-var configMapKind = schema.GroupKind{Kind: "ConfigMap"}
+var (
+	configMapKind    = schema.GroupKind{Kind: "ConfigMap"}
+	clusterWideKinds = []schema.GroupKind{
+		watch.NodeKind, watch.NamespaceKind, watch.ClassKind, sliceKind, deviceClassKind,
+	}
+)
 
 // TakeSnapshot lists a cluster, with the ConfigMaps in which allot's chart and YuniKorn keep their policies. It only
 // reads.
@@ -75,6 +82,9 @@ func TakeSnapshot(ctx context.Context, cluster *rest.Config) (*Snapshot, error) 
 			err = cmp.Or(err, list(listed, metav1.ListOptions{}))
 		}
 	}
+	for _, listed := range claims.Devices {
+		err = cmp.Or(err, list(listed, metav1.ListOptions{}))
+	}
 	// Most clusters do not have Kubernetes's own groups, and the rest differ in their versions.
 	for _, listed := range gangspec.Native.Resources() {
 		if slices.ContainsFunc(s.pods(), s.lacksNativeGroupOf) {
@@ -89,7 +99,12 @@ func TakeSnapshot(ctx context.Context, cluster *rest.Config) (*Snapshot, error) 
 // Add takes in an object, in place of an earlier object of its name. It ignores the kinds that no scheduler reads.
 func (s *Snapshot) Add(item *unstructured.Unstructured) (err error) {
 	kind := item.GroupVersionKind().GroupKind()
-	if _, watched := watch.Resources[kind]; !watched && kind != configMapKind {
+	isOfDevices := blankDeviceObjects[kind] != nil
+	if isOfDevices && item.GroupVersionKind().GroupVersion() != resourcev1.SchemeGroupVersion {
+		return fmt.Errorf("the %s %.200q has apiVersion %.200q: save it as %s",
+			kind.Kind, item.GetName(), item.GetAPIVersion(), resourcev1.SchemeGroupVersion)
+	}
+	if _, watched := watch.Resources[kind]; !watched && kind != configMapKind && !isOfDevices {
 		// A misspelt node or pod would else be missing from the result without a word.
 		if kind.Group == v1.GroupName && !scheme.Scheme.Recognizes(item.GroupVersionKind()) {
 			return fmt.Errorf("there is no kind %.200q in apiVersion %.200q", kind.Kind, item.GetAPIVersion())
@@ -110,13 +125,14 @@ func (s *Snapshot) Add(item *unstructured.Unstructured) (err error) {
 	} else if object.GetName() == "" {
 		return errors.New("this " + kind.Kind + " has no name")
 	}
-	if kind != watch.NodeKind && kind != watch.NamespaceKind && kind != watch.ClassKind {
+	if !slices.Contains(clusterWideKinds, kind) {
 		object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
 	}
 	key := cache.MetaObjectToName(object).String()
 	object.SetUID(cmp.Or(object.GetUID(), types.UID(kind.Kind+"/"+key)))
 	s.noteTimes(object)
 	watch.Trim(object)
+	presumeReady(object)
 	if s.objects == nil {
 		s.objects = map[schema.GroupKind]map[string]metav1.Object{}
 	}
@@ -130,6 +146,9 @@ func (s *Snapshot) Add(item *unstructured.Unstructured) (err error) {
 func blankOf(kind schema.GroupKind) metav1.Object {
 	if kind == configMapKind {
 		return &v1.ConfigMap{}
+	}
+	if blank := blankDeviceObjects[kind]; blank != nil {
+		return blank()
 	}
 	return watch.Blank(kind)
 }
