@@ -63,7 +63,7 @@ func meetExpectations(t *testing.T, path string) {
 }
 
 func TestScenarios(t *testing.T) {
-	paths := []string{"../../../examples/three-teams.yaml"}
+	paths := []string{"../../../examples/three-teams.yaml", "../../../examples/gpus.yaml"}
 	for _, pattern := range []string{
 		"../../../examples/bug-reports/*/scenario.yaml", "testdata/defaults/*/scenario.yaml", "testdata/*.yaml",
 		"testdata/owed/*/scenario.yaml",

@@ -16,6 +16,8 @@ nodes:
   weights: {nvidia.com/gpu: 2}
   nodeDelay: 1m30s
   rackDelay: never
+  topology: [zone, example.com/block]
+deviceClasses: {gpu.amd.com: amd.com/gpu}
 preemption:
   reclaim: capacity
   within: priority
@@ -24,6 +26,7 @@ preemption:
   dryRun: true
   balance: true
   withinSparesDrivers: true
+  moves: false
   utilization: 0.8
   pace: 0.2
   mostPerRound: 0.1
@@ -145,6 +148,11 @@ func TestProblemsNameTheirLine(t *testing.T) {
 		{"placement: [{queue: root.default}]", ":2: this rule can place nothing"},
 		{"submit: ann", `:2: "submit" must be everyone, nobody, or`},
 		{"nodes: {nodeDelay: 5}", `:2: "nodeDelay" must be a length of time`},
+		{"nodes: {topology: [rack, allot.dev/rack]}", ":2: the topology has the level allot.dev/rack twice"},
+		{"nodes: {topology: [node, rack]}", ":2: levels go from the widest to the narrowest"},
+		{"deviceClasses: {amd.com/gpu: gpu.amd.com}", `:2: "amd.com/gpu" is no name of a DeviceClass`},
+		{"deviceClasses: {gpu.amd.com: cpu}", ":2: devices cannot count as cpu"},
+		{"deviceClasses: {gpu.amd.com: }", ":2: the class gpu.amd.com needs the resource"},
 		{"placement: [{queue: gone}]", `:2: this rule can place nothing: queue "root.gone" is not in the policy`},
 		{"placement: [{queue: '{usr}'}]", `:2: "{usr}" has an unknown variable`},
 		{"submit: {namespaces: [team-*]}", `:2: "team-*" is no namespace's name`},
