@@ -172,24 +172,40 @@ func (r *role) repels(other *role) bool {
 	})
 }
 
+// maxRolesToLead bounds the roles with claims that are each tried ahead of the others.
+const maxRolesToLead = 8
+
 // Arrangements yields the members with the fewest nodes first, each on its best node, and then a matching of the
-// members to nodes.
+// members to nodes. A role may also have taken the very devices that a later role needs, so such roles then get a turn
+// at going first.
 func (a *Arranger) Arrangements(yield func(Arrangement) bool) {
 	if a.IsImpossible {
 		return
 	}
-	var order []int
-	for _, r := range a.roles {
-		order = append(order, r.members...)
-	}
-	ranks := make([]int, len(order))
-	for rank, member := range order {
-		ranks[member] = rank
-	}
-	if !slices.IsSorted(order) && !yield(Arrangement{order, ranks, nil}) {
+	constrainedFirst := inOrderOf(a.roles)
+	if !slices.IsSorted(constrainedFirst.order) && !yield(constrainedFirst) {
 		return
 	}
-	if nodes := a.match(); nodes != nil {
-		yield(Arrangement{order, ranks, nodes})
+	constrainedFirst.nodes = a.match()
+	if constrainedFirst.nodes != nil && !yield(constrainedFirst) {
+		return
 	}
+	claiming := slices.DeleteFunc(slices.Clone(a.roles), func(r *role) bool { return !r.shape.HasClaims() })
+	for i := 1; i < min(len(claiming), maxRolesToLead); i++ {
+		others := state.Without(slices.Clone(a.roles), claiming[i])
+		if !yield(inOrderOf(slices.Insert(others, 0, claiming[i]))) {
+			return
+		}
+	}
+}
+
+func inOrderOf(roles []*role) (a Arrangement) {
+	for _, r := range roles {
+		a.order = append(a.order, r.members...)
+	}
+	a.ranks = make([]int, len(a.order))
+	for rank, member := range a.order {
+		a.ranks[member] = rank
+	}
+	return a
 }
