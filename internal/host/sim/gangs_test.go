@@ -70,7 +70,7 @@ func TestPlaceholdersCountAsUseAndAsVictims(t *testing.T) {
 	if use := result.Queues[1].MeanUse["cpu"]; use != 1.23 {
 		t.Errorf("the mean use is %v", use)
 	}
-	if got := fmt.Sprint(result.Plans[0].Victims); got != "[{s d n-0 false} {s e n-1 true} {s e n-2 true}]" {
+	if got := fmt.Sprint(result.Plans[0].Victims); got != "[{s d n-0  false} {s e n-1  true} {s e n-2  true}]" {
 		t.Errorf("the victims are %s", got)
 	}
 }

@@ -28,7 +28,7 @@ func TestPreemption(t *testing.T) {
 	usual := policy.Preemption{
 		Reclaim: policy.ReclaimCapacity, Round: 3 * time.Second, Warning: 15 * time.Second, MaxPerRound: 0.1,
 		DeadZone: 0.1, Pace: 0.2, WithinMaxPerRound: 1,
-		MaxGracePeriod: off.MaxGracePeriod, Overshoot: true,
+		MaxGracePeriod: off.MaxGracePeriod, Overshoot: true, Moves: true,
 	}
 	unceasing := usual
 	unceasing.Round = time.Millisecond
@@ -40,7 +40,7 @@ func TestPreemption(t *testing.T) {
 			Reclaim: policy.ReclaimCapacity, DryRun: true, Round: time.Second, Warning: time.Minute, MaxPerRound: 0.3,
 			Pace: 1, Balance: true, BalanceWarning: 5 * time.Minute, MaxGracePeriod: off.MaxGracePeriod,
 			Within: policy.PriorityFirst, WithinThreshold: 0.5, WithinMaxPerRound: 0.4, WithinSparesDrivers: true,
-			Overshoot: true,
+			Overshoot: true, Moves: true,
 		},
 		monitor + tuned + "; yarn.resourcemanager.scheduler.monitor.policies=com.example.Other": off,
 	} {

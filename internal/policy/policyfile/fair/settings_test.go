@@ -38,7 +38,7 @@ func TestClusterPreemption(t *testing.T) {
 	off.Reclaim, off.Daemons = policy.NoReclaim, false
 	on := func(utilization float64, warning time.Duration) policy.Preemption {
 		p := off
-		p.Reclaim, p.PerJob, p.Overshoot = policy.ReclaimFairShare, true, false
+		p.Reclaim, p.PerJob, p.Overshoot, p.Moves = policy.ReclaimFairShare, true, false, false
 		p.Utilization, p.Warning = utilization, warning
 		return p
 	}

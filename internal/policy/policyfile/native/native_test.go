@@ -17,7 +17,8 @@ nodes:
   nodeDelay: 1m30s
   rackDelay: never
   topology: [zone, example.com/block]
-deviceClasses: {gpu.amd.com: amd.com/gpu}
+deviceClasses:
+  gpu.amd.com: amd.com/gpu
 preemption:
   reclaim: capacity
   within: priority

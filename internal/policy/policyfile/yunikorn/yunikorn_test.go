@@ -24,6 +24,7 @@ nodes:
 preemption:
   fenceAtMaximum: true
   overshoot: false
+  moves: false
 firstTaskPlacesJob: true
 drainDropped: true
 placement:
