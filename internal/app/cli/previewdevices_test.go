@@ -20,7 +20,10 @@ const (
       nodeName: n1
       pool: {name: n1, resourceSliceCount: 1}
       devices:
-        - {name: new, attributes: {isNew: {bool: true}}, bindingConditions: [Attached], bindingFailureConditions: [Lost]}
+        - name: new
+          attributes: {isNew: {bool: true}}
+          bindingConditions: [Attached]
+          bindingFailureConditions: [Lost]
         - {name: old, attributes: {isNew: {bool: false}}}`
 	savedClaim = `
   - apiVersion: resource.k8s.io/v1

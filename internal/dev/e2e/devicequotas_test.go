@@ -86,8 +86,8 @@ func someGPUs(count int) string {
 }
 
 func ofModel(model string) string {
-	const selector = `deviceClassName: $GPU, selectors: [{cel: {expression: 'device.attributes["$DRIVER"].model == %q'}}]`
-	return fmt.Sprintf(selector, model)
+	const selector = `{cel: {expression: 'device.attributes["$DRIVER"].model == %q'}}`
+	return fmt.Sprintf("deviceClassName: $GPU, selectors: ["+selector+"]", model)
 }
 
 func oneOfModel(model string) string { return "exactly: {" + ofModel(model) + "}" }
@@ -266,7 +266,8 @@ func TestPartsOfADeviceCountAsParts(t *testing.T) {
 		onNode+", devices: ["+strings.Join(devices, ",")+"]")
 	g.awaitGPUs("allot_cluster_capacity", "", "6")
 	partition := func(model string) podChange {
-		return g.asking(strings.Replace(oneOfModel(model), "'device", `'"model" in device.attributes["$DRIVER"] && device`, 1))
+		const guarded = `'"model" in device.attributes["$DRIVER"] && device`
+		return g.asking(strings.Replace(oneOfModel(model), "'device", guarded, 1))
 	}
 	g.runPod("half", "1", inQueue("cuts"), partition("g20"))
 	g.addPods("cut", 3, "1", inQueue("cuts"), partition("g10"))

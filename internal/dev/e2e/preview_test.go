@@ -129,7 +129,8 @@ func TestPreviewForeseesAReclaimOfDevices(t *testing.T) {
 	g.addPod("preemptor", "1", inQueue("b"), g.asking(oneOfModel("rare")))
 	g.awaitStandings(tally{"running": 2, "Unschedulable": 1})
 
-	proposed := "deviceClasses: {" + g.namespace + ": " + gpuName + "}\nqueues: {a: {}, b: {guarantee: {nvidia.com/gpu: 1}}}"
+	proposed := "deviceClasses: {" + g.namespace + ": " + gpuName + "}\n" +
+		"queues: {a: {}, b: {guarantee: {nvidia.com/gpu: 1}}}"
 	r := g.preview(proposed, "--kubeconfig", g.readOnly(), "--server", g.log.await(t, `http=(\S+)`))
 	if len(r.Evictions) != 1 || r.Evictions[0].Pod != g.namespace+"/victim" || len(r.Starts) != 1 {
 		t.Errorf("the preview has %+v", r)

@@ -64,7 +64,7 @@ func (a *Auditor) checkPlanWithMoves(made *plan, r right, evicted, moved victims
 		return len(failingPlans(a.ledger, vs, slices.Concat(plans{made}, places)...)) == 0
 	}
 	if !suffice(all, places) {
-		a.failf(noWastedEviction, "%s, or the successor of a moved task, cannot start once the victims have gone", made.id())
+		a.failf(noWastedEviction, "%s, or a moved task's successor, cannot start once the victims have gone", made.id())
 	}
 	for i, v := range all {
 		left := places
@@ -94,7 +94,8 @@ func (p *preemptor) objectionToMoving(v victim, all victims) string {
 	}
 	for _, name := range t.Spec.Budgets {
 		isUncovered := func(other *task) bool { return !slices.Contains(other.Spec.Budgets, name) || other.lingers() }
-		if p.budgets.byName[name] != nil && len(slices.DeleteFunc(all.tasks(), isUncovered)) > p.budgets.remaining(name) {
+		covered := slices.DeleteFunc(all.tasks(), isUncovered)
+		if p.budgets.byName[name] != nil && len(covered) > p.budgets.remaining(name) {
 			return "is beyond its budget"
 		}
 	}
@@ -125,7 +126,8 @@ func (a *Auditor) checkNoMissedMove(u *unit, ideals ideals) {
 	if !a.policy.Preemption.Moves || ineligible != nil || isPaused || len(u.members) > 1 || hasTopology(u.first()) {
 		return
 	}
-	if len(a.policy.Pools)+len(a.plans)+len(a.terminating) > 0 || a.hasRulesAnywhere() || len(a.placed) > maxCandidates {
+	isPlain := len(a.policy.Pools)+len(a.plans)+len(a.terminating) == 0 && !a.hasRulesAnywhere()
+	if !isPlain || len(a.placed) > maxCandidates {
 		return
 	}
 	for _, t := range slices.SortedFunc(maps.Keys(a.placed), byID) {
@@ -186,7 +188,8 @@ func (a *Auditor) checkSuccessions(successions []model.Succession) {
 		}
 		former := place.unit.plan
 		n, position := former.assignments[0].node, slices.Index(a.plans, former)
-		p := &plan{unit: t.unit, assignments: []assignment{{t, n}}, locality: map[*task]locality{t: localityOf(a.ledger, t)}}
+		p := &plan{unit: t.unit, assignments: []assignment{{t, n}}}
+		p.locality = map[*task]locality{t: localityOf(a.ledger, t)}
 		a.assignPool(t, n)
 		a.addPlan(p)
 		a.cancel(former)

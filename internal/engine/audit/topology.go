@@ -107,7 +107,8 @@ func (a *Auditor) checkPreferred(u *unit, starts []assignment) {
 		for _, n := range a.present {
 			isUsable := a.domainAt(n, label) != "" && (g.Required == "" || a.domainAt(n, g.Required) != "")
 			if isUsable && constraints.admit(n) && (t.Spec.Filter == nil || t.Spec.Filter.Aversion(*n.traits) == 0) {
-				slots[[2]string{a.domainAt(n, g.Required), a.domainAt(n, label)}] += int(min(n.slotsFor(t.request), math.MaxInt32))
+				domain := [2]string{a.domainAt(n, g.Required), a.domainAt(n, label)}
+				slots[domain] += int(min(n.slotsFor(t.request), math.MaxInt32))
 			}
 		}
 		// A node may lack the label of a wider level.
@@ -124,5 +125,6 @@ func (a *Auditor) checkPreferred(u *unit, starts []assignment) {
 
 func (l *ledger) areInOne(unit []assignment, label string) bool {
 	first := l.domainAt(unit[0].node, label)
-	return first != "" && !slices.ContainsFunc(unit, func(a assignment) bool { return l.domainAt(a.node, label) != first })
+	isOutside := func(a assignment) bool { return l.domainAt(a.node, label) != first }
+	return first != "" && !slices.ContainsFunc(unit, isOutside)
 }

@@ -156,7 +156,8 @@ func nodesOfEach(branches []*branch) (domains []Domain) {
 	return domains
 }
 
-// Missing returns the largest fraction of a group's request that a domain will lack, once the releasing tasks have gone.
+// Missing returns the largest fraction of a group's request that a domain will lack, once the releasing tasks have
+// gone.
 func (g *Group) Missing(d Domain) float64 {
 	request := g.request()
 	missing := request

@@ -20,7 +20,9 @@ type Judge struct {
 
 // New returns the judge of a state.
 func New(s *state.State) *Judge {
-	shapes := Shapes{cluster: s.Cluster, tasks: s.Tasks, byKey: map[string]*Shape{}, filters: map[string]*cachedFilter{}}
+	shapes := Shapes{
+		cluster: s.Cluster, tasks: s.Tasks, byKey: map[string]*Shape{}, filters: map[string]*cachedFilter{},
+	}
 	return &Judge{Shapes: shapes, state: s}
 }
 

@@ -85,7 +85,9 @@ func (g *Group) PlaceEach(a Arrangement, place func(member int) bool, placePart 
 		return g.Allows(a.nodes) && g.need.PlaceEach(a, place)
 	}
 	loose, parts := a.sorted(g.loose), slices.Clone(g.parts)
-	slices.SortStableFunc(parts, func(x, y *Group) int { return cmp.Compare(a.rank(x.members[0]), a.rank(y.members[0])) })
+	slices.SortStableFunc(parts, func(x, y *Group) int {
+		return cmp.Compare(a.rank(x.members[0]), a.rank(y.members[0]))
+	})
 	placeLoose := func() bool { return len(loose) == 0 && parts != nil || g.need.placeSome(a, loose, place) }
 	placeParts := func() bool { return !slices.ContainsFunc(parts, func(part *Group) bool { return !placePart(part) }) }
 	if len(loose) > 0 && len(parts) > 0 && a.rank(loose[0]) < a.rank(parts[0].members[0]) {
@@ -96,7 +98,7 @@ func (g *Group) PlaceEach(a Arrangement, place func(member int) bool, placePart 
 
 // HasRequiredParts reports whether some group within this one requires a domain.
 func (g *Group) HasRequiredParts() bool {
-	return slices.ContainsFunc(g.parts, func(part *Group) bool { return part.Required != "" || part.HasRequiredParts() })
+	return slices.ContainsFunc(g.parts, func(p *Group) bool { return p.Required != "" || p.HasRequiredParts() })
 }
 
 // OneRole returns the shape and the number of a group's members, if nothing else decides where in a domain they fit.

@@ -9,8 +9,9 @@ import (
 
 // A free GPU is stranded for a task if its node lacks the CPU, the memory or the further GPUs that the task needs with
 // it. A task goes where it strands the fewest for the tasks that the cluster usually has. The idea is that of Weng et
-// al., "Beware of Fragmentation" (USENIX ATC 2023). They count a node's GPUs as stranded only once a task no longer fits
-// at all. To count those that its CPU and memory could not serve warns earlier, and so does with a look at a few nodes.
+// al., "Beware of Fragmentation" (USENIX ATC 2023). They count a node's GPUs as stranded only once a task no longer
+// fits at all. allot also counts the GPUs that the node's CPU and memory could not serve. That warns earlier, so a look
+// at a few nodes is enough.
 
 const (
 	// strandingStep is the least difference that counts, as a part of the smallest common request for GPUs. Among

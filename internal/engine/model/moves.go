@@ -5,8 +5,8 @@ import "time"
 // A move is an eviction for which a place is reserved elsewhere. The task that its job then asks for is its successor.
 
 const (
-	// MoveTimeout is how long a place is kept for a successor, after the moved task should have gone. A Job waits for up
-	// to six minutes before it replaces a pod.
+	// MoveTimeout is how long a place is kept for a successor, after the moved task should have gone. A Job waits for
+	// up to six minutes before it replaces a pod.
 	MoveTimeout = 10 * time.Minute
 	// MoveCooldown is how long a successor runs before it may be moved in turn.
 	MoveCooldown = time.Hour

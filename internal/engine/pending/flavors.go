@@ -13,8 +13,8 @@ import (
 // unit is queued once for each choice of flavors that it has, the preferred first.
 //
 // Those choices keep a gang's alike members in one flavor, since the ways to split them are too many to queue. Two
-// splits are tried besides: a split that fits what is free, and a split to reserve and preempt by if no one flavor could
-// ever do.
+// splits are tried besides: a split that fits what is free, and a split to reserve and preempt by if no one flavor
+// could ever do.
 
 // maxChoices bounds the choices of a gang of unlike members, for each option of its members.
 const maxChoices = policy.MaxPools + 1

@@ -40,7 +40,9 @@ func (ns *Nodes) joinSize(n *Node) {
 			return
 		}
 		size := sizeOf(&n.Capacity, gpu)
-		i, exists := slices.BinarySearchFunc(ns.Idle, size, func(x *IdleNodes, k sizeKey) int { return x.size.compare(k) })
+		i, exists := slices.BinarySearchFunc(ns.Idle, size, func(x *IdleNodes, k sizeKey) int {
+			return x.size.compare(k)
+		})
 		if !exists {
 			ns.Idle = slices.Insert(ns.Idle, i, &IdleNodes{size: size})
 		}

@@ -114,7 +114,8 @@ func (m *Mix) Refresh() bool {
 	counts, totals := map[resource.ID]int{}, map[resource.ID]float64{}
 	for _, s := range sums {
 		if tasks := float64(s.tasks); counts[s.resource] < maxCommonSizes {
-			m.Common = append(m.Common, CommonSize{s.resource, float64(s.gpus), s.cpu / tasks, s.memory / tasks, gpusOf(s)})
+			mean := CommonSize{s.resource, float64(s.gpus), s.cpu / tasks, s.memory / tasks, gpusOf(s)}
+			m.Common = append(m.Common, mean)
 			counts[s.resource]++
 			totals[s.resource] += gpusOf(s)
 		}

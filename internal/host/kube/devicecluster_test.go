@@ -48,7 +48,8 @@ func withDevices(t *testing.T, policyText string, test func(*deviceCluster)) {
 		c := &deviceCluster{cluster: &cluster{t: t}, client: fake.NewSimpleClientset()}
 		c.mayMakeClaims, c.keepsStatus, c.refused = true, true, map[string]bool{}
 		c.serveClaimsAndPods()
-		c.addClass("gpu", `extendedResourceName: nvidia.com/gpu, selectors: [{cel: {expression: 'device.driver == "d"'}}]`)
+		c.addClass("gpu",
+			`extendedResourceName: nvidia.com/gpu, selectors: [{cel: {expression: 'device.driver == "d"'}}]`)
 		c.lead(readPolicy(t, "submit: everyone\n"+policyText))
 		test(c)
 	})

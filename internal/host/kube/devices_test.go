@@ -202,7 +202,8 @@ func TestRefusedBindingGivesItsDevicesBack(t *testing.T) {
 		c.add("plain", 1, inQueue("batch"), plainGPUs(1))
 		c.want("claims:BindingRefused plain:BindingRefused")
 		left := c.claims()
-		if len(left) != 1 || left[0].Status.Allocation != nil || c.get("plain").Status.ExtendedResourceClaimStatus != nil {
+		extended := c.get("plain").Status.ExtendedResourceClaimStatus
+		if len(left) != 1 || left[0].Status.Allocation != nil || extended != nil {
 			t.Fatalf("the claims are %v", left)
 		}
 		clear(c.refused)

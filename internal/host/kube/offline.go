@@ -41,7 +41,9 @@ func NewOffline(ctx context.Context, config Config, now time.Time, devices *clai
 	})
 }
 
-func newOffline(ctx context.Context, config Config, now time.Time, serve func(*Offline) claims.Config) (*Offline, error) {
+func newOffline(
+	ctx context.Context, config Config, now time.Time, serve func(*Offline) claims.Config,
+) (*Offline, error) {
 	s := &Scheduler{config: config, owner: loop.NewOwner()}
 	o := &Offline{Now: now, scheduler: s}
 	o.Cluster = watch.NewMemory(func() { o.hasChanges = true })

@@ -46,7 +46,7 @@ func watchableClaims(ctx context.Context, clients client.Clients, log *slog.Logg
 func mayMakeClaims(ctx context.Context, clients client.Clients, log *slog.Logger) bool {
 	claims := resourcev1.SchemeGroupVersion.WithResource("resourceclaims")
 	if clients.IsDenied(ctx, "create", claims) || clients.IsDenied(ctx, "delete", claims) {
-		log.Warn("allot may not create and delete a resource, so only device plugins meet requests for extended resources",
+		log.Warn("allot may not create and delete a resource, so only device plugins serve extended resources",
 			"resource", claims.Resource)
 		return false
 	}

@@ -140,7 +140,7 @@ func (a *allocation) reserve(ctx context.Context, u usedClaim) error {
 	if u.pending != nil {
 		expected = u.pending.allocation
 	}
-	return a.broker.change(ctx, u.claim, func(claim *resourcev1.ResourceClaim) (_ *resourcev1.ResourceClaim, err error) {
+	return a.broker.change(ctx, u.claim, func(claim *resourcev1.ResourceClaim) (*resourcev1.ResourceClaim, error) {
 		isFirst := u.pending != nil && claim.Status.Allocation == nil
 		if claim.DeletionTimestamp != nil || !isFirst && !sameDevices(claim.Status.Allocation, expected) {
 			return nil, errClaimLost
@@ -150,10 +150,11 @@ func (a *allocation) reserve(ctx context.Context, u usedClaim) error {
 		}
 		if isFirst && !slices.Contains(claim.Finalizers, resourcev1.Finalizer) {
 			claim.Finalizers = append(claim.Finalizers, resourcev1.Finalizer)
-			claim, err = client.Update(ctx, claim, metav1.UpdateOptions{})
+			updated, err := client.Update(ctx, claim, metav1.UpdateOptions{})
 			if err != nil {
 				return nil, err
 			}
+			claim = updated
 		}
 		if isFirst {
 			claim.Status.Allocation = expected.DeepCopy()

@@ -71,7 +71,8 @@ type refusal struct {
 func (a *answers) join(o *option, key string, pattern group) {
 	if a.groups[key] == nil {
 		pattern.key, pattern.isNamed, pattern.sweep = key, strings.HasPrefix(key, named), 1
-		pattern.members, pattern.byNode, pattern.results = sets.New[*option](), map[string]answer{}, map[string][]*result{}
+		pattern.members = sets.New[*option]()
+		pattern.byNode, pattern.results = map[string]answer{}, map[string][]*result{}
 		a.groups[key] = &pattern
 	}
 	o.group = a.groups[key]

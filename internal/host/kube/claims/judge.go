@@ -70,7 +70,8 @@ func (b *Broker) sortClaim(c *cycle, index int, own podClaim) {
 		return
 	}
 	claim := b.claim(own.name)
-	isUsable := claim != nil && claim.DeletionTimestamp == nil && (!own.isOwn || metav1.IsControlledBy(claim, o.set.pod))
+	isUsable := claim != nil && claim.DeletionTimestamp == nil &&
+		(!own.isOwn || metav1.IsControlledBy(claim, o.set.pod))
 	if !isUsable || claim.Status.Allocation != nil {
 		c.pod.Spec.ResourceClaims = append(c.pod.Spec.ResourceClaims, own.reference)
 	}
@@ -194,7 +195,8 @@ func (c *cycle) onNode(node *v1.Node) (wanted []usedClaim, specs string, cost de
 	}
 	if len(byClass) > 0 {
 		claim, mappings := devices.ExtendedClaim(s.pod, byClass)
-		wanted = append(wanted, usedClaim{name: extendedName(s.pod.Namespace, s.pod.UID), claim: claim, mappings: mappings})
+		name := extendedName(s.pod.Namespace, s.pod.UID)
+		wanted = append(wanted, usedClaim{name: name, claim: claim, mappings: mappings})
 	}
 	return wanted, specs, cost
 }

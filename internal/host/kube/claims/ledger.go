@@ -146,7 +146,10 @@ func extendedName(namespace string, pod types.UID) cache.ObjectName {
 
 // sameDevices ignores what an API server may add or drop.
 func sameDevices(a, b *resourcev1.AllocationResult) bool {
-	return a != nil && b != nil && slices.EqualFunc(a.Devices.Results, b.Devices.Results, func(x, y devices.Result) bool {
+	if a == nil || b == nil {
+		return false
+	}
+	return slices.EqualFunc(a.Devices.Results, b.Devices.Results, func(x, y devices.Result) bool {
 		return devices.PoolOf(&x) == devices.PoolOf(&y) && x.Device == y.Device &&
 			equality.Semantic.DeepEqual(x.ShareID, y.ShareID)
 	})

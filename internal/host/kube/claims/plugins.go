@@ -143,7 +143,8 @@ func (b *Broker) loadDevices(features feature.Features) error {
 	var claimSource assumecache.Informer = resources.ResourceClaims().Informer()
 	if b.memory != nil {
 		claimSource = b.memory
-		err := b.memory.fill(options.SliceInformer.Informer().GetStore(), resources.DeviceClasses().Informer().GetStore())
+		classes := resources.DeviceClasses().Informer().GetStore()
+		err := b.memory.fill(options.SliceInformer.Informer().GetStore(), classes)
 		if err != nil {
 			return err
 		}

@@ -101,7 +101,8 @@ func (b *Broker) startSearch(o *option, p *problem, wanted []usedClaim) *search 
 	}
 	var reachable []*resourcev1.ResourceSlice
 	used := &structured.AllocatedState{
-		AllocatedDevices: sets.New[structured.DeviceID](), AggregatedCapacity: structured.NewConsumedCapacityCollection(),
+		AllocatedDevices:         sets.New[structured.DeviceID](),
+		AggregatedCapacity:       structured.NewConsumedCapacityCollection(),
 		AllocatedSharedDeviceIDs: sets.New[structured.SharedDeviceID](),
 	}
 	for i, pool := range p.pools {

@@ -96,7 +96,8 @@ func (b *Broker) costOfExtended(pod *v1.Pod, extended []devices.Extended) (cost 
 		if claim != nil && claim.Status.Allocation != nil {
 			cost = b.catalog.CostOf(claim, claim.Status.Allocation)
 			mapped := mappedResources(status)
-			extended = slices.DeleteFunc(slices.Clone(extended), func(e devices.Extended) bool { return mapped.Has(e.Name) })
+			isMapped := func(e devices.Extended) bool { return mapped.Has(e.Name) }
+			extended = slices.DeleteFunc(slices.Clone(extended), isMapped)
 		}
 	}
 	for _, e := range extended {

@@ -32,11 +32,12 @@ func ofType(name string) string {
 func catalogOf(t *testing.T, mapped map[string]string, specs ...string) *Catalog {
 	var classes []*resourcev1.DeviceClass
 	for name, spec := range map[string]string{
-		"gpu.nvidia.com": ofType("gpu"), "mig": ofType("mig"), "nic": ofType("nic") + ", extendedResourceName: x.io/nic",
-		"any": "",
+		"gpu.nvidia.com": ofType("gpu"), "mig": ofType("mig"), "any": "",
+		"nic": ofType("nic") + ", extendedResourceName: x.io/nic",
 	} {
-		meta := metav1.ObjectMeta{Name: name}
-		classes = append(classes, &resourcev1.DeviceClass{ObjectMeta: meta, Spec: decode[resourcev1.DeviceClassSpec](t, spec)})
+		classes = append(classes, &resourcev1.DeviceClass{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: decode[resourcev1.DeviceClassSpec](t, spec),
+		})
 	}
 	var all []*resourcev1.ResourceSlice
 	for i, spec := range specs {
@@ -105,7 +106,7 @@ func TestNodesCountEachDeviceOnceUnderEachName(t *testing.T) {
 		{"usual names", nil, []string{onNode("a", "gpu x", "gpu z", "nic p")}, "gpu=2,nic=1"},
 		{"no name", nil, []string{onNode("a", "fpga x")}, "any=1"},
 		{"the policy's name", map[string]string{"nic": "x.io/port"}, []string{onNode("a", "nic p")}, "port=1"},
-		{"two classes of one name", map[string]string{"any": "nvidia.com/gpu"}, []string{onNode("a", "gpu x")}, "gpu=1"},
+		{"two classes, one name", map[string]string{"any": "nvidia.com/gpu"}, []string{onNode("a", "gpu x")}, "gpu=1"},
 		{"two names", map[string]string{"any": "x.io/all"}, []string{onNode("a", "gpu x")}, "gpu=1,all=1"},
 		{"partitions", nil, migNode(), "gpu=1"},
 		{"generations", nil, []string{onNode("a", "gpu x", "gpu z"), newer}, "gpu=1"},
@@ -155,7 +156,8 @@ func TestOptionsCoverWhatARequestMayCost(t *testing.T) {
 	const stepped = "nic s, allowMultipleAllocations: true, capacity: {rate: {value: 100, " +
 		"requestPolicy: {default: 10, validRange: {min: 10, step: 20}}}}"
 	plain := catalogOf(t, nil, onNode("a", "gpu x", "gpu z", "nic p"), onNode("b", "gpu x", "gpu w", "gpu z"))
-	const gpu, halfOrMore = "deviceClassName: gpu.nvidia.com", `device.capacity["d"].memory.isGreaterThan(quantity("1"))`
+	const gpu = "deviceClassName: gpu.nvidia.com"
+	const halfOrMore = `device.capacity["d"].memory.isGreaterThan(quantity("1"))`
 	for _, c := range []struct {
 		catalog       *Catalog
 		request, want string

@@ -132,8 +132,8 @@ func notes(snapshot *Snapshot, o Options, r *Result) []string {
 		strings.Join(o.Present.SchedulerNames, " or "), slices.Sorted(maps.Keys(others)))
 	note(withVolumes > 0, "Volumes are not judged, so any node is taken to provide them for %s.",
 		rough.Count(withVolumes, "waiting pod"))
-	note(withDevices > 0 && !snapshot.hasDevices(), "The DRA devices of %s are missing, so no queue counts them, and any "+
-		"node is taken to provide them. To save them: kubectl get resourceslices,deviceclasses,resourceclaims "+
+	note(withDevices > 0 && !snapshot.hasDevices(), "The DRA devices of %s are missing, so no queue counts them, and "+
+		"any node is taken to provide them. To save them: kubectl get resourceslices,deviceclasses,resourceclaims "+
 		"--all-namespaces --output yaml", rough.Count(withDevices, "pod"))
 	note(len(snapshot.Unread) > 0, "You may not list %s, so those are left out.", strings.Join(snapshot.Unread, ", "))
 	note(snapshot.lacksOwners(o.Present.SchedulerNames),

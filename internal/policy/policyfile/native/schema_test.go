@@ -70,8 +70,8 @@ func TestSchemaGivesEveryQueueTheKeysOfTheRoot(t *testing.T) {
 		t.Fatal(err)
 	}
 	ofWholePolicy := []string{
-		"version", "placement", "firstTaskPlacesJob", "admitInOrder", "drainDropped", "nodes", "deviceClasses", "preemption", "pools",
-		"holds",
+		"version", "placement", "firstTaskPlacesJob", "admitInOrder", "drainDropped", "nodes", "deviceClasses",
+		"preemption", "pools", "holds",
 	}
 	for key := range schema.Properties {
 		if schema.Definitions.Queue.Properties[key] == nil && !slices.Contains(ofWholePolicy, key) {
