@@ -94,7 +94,7 @@ func (c gpuCluster) release(task string) {
 // claim submits a task with an option for each word, which has a letter for each GPU.
 func (c gpuCluster) claim(queue, job, options string) string {
 	task := c.tasks(queue, job, 1, nil)[0]
-	for _, kinds := range strings.Fields(options) {
+	for _, kinds := range strings.FieldsSeq(options) {
 		claims := gpuClaim{c, task.ID, rune(kinds[0]), len(kinds)}
 		task.Fallbacks = append(task.Fallbacks, model.Option{Spec: asks(1, 0, int64(len(kinds))), Claims: claims})
 	}

@@ -181,7 +181,7 @@ func judgeIslands(t *testing.T, startScheduler func(*fixture)) map[string]string
 	defer part.close()
 	f := newFixture(part)
 	f.addDeviceClass()
-	f.serveAs(gpuName)
+	f.servePlainRequests()
 	f.addRuntimeClass("500m")
 	for seed := range *agreementCases {
 		(&island{fixture: f, Rand: rand.New(rand.NewPCG(uint64(seed), 0)), name: fmt.Sprint("i", seed)}).populate()

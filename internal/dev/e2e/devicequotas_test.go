@@ -102,9 +102,9 @@ func request(c *v1.Container, name string, count int) {
 	c.Resources.Limits = v1.ResourceList{v1.ResourceName(name): amount}
 }
 
-// serveAs has the test's class meet plain requests for a resource.
-func (f *fixture) serveAs(name string) {
-	patch := fmt.Sprintf(`{"spec": {"extendedResourceName": %q}}`, name)
+// servePlainRequests has the test's class meet plain requests for GPUs.
+func (f *fixture) servePlainRequests() {
+	patch := fmt.Sprintf(`{"spec": {"extendedResourceName": %q}}`, gpuName)
 	mergePatch(f.t, shared.Client.ResourceV1().DeviceClasses(), f.namespace, patch)
 }
 
@@ -293,7 +293,7 @@ func TestExtendedResourceIsServedInAMixedCluster(t *testing.T) {
 	g.addPod("early", "1", inQueue("a"), requesting(gpuName, 1))
 	g.await("early", "only to resource claims")
 
-	g.serveAs(gpuName)
+	g.servePlainRequests()
 	g.awaitStandings(tally{"running": 3})
 	g.awaitUsed("a", "5")
 	for _, pod := range g.listPods() {
@@ -318,7 +318,7 @@ func TestExtendedResourceIsServedInAMixedCluster(t *testing.T) {
 
 func TestLeftoverClaimForAnExtendedResourceIsDeleted(t *testing.T) {
 	g := newGPUs(t, "queues: {a: {}}")
-	g.serveAs(gpuName)
+	g.servePlainRequests()
 	g.addGPUNode("dra", "x")
 	pod := create(t, g.pods, g.pod("pod", "1", inQueue("a"), requesting(gpuName, 1)))
 	left := &resourcev1.ResourceClaim{ObjectMeta: named("left"), Spec: g.spec(someGPUs(1))}
@@ -335,7 +335,7 @@ func TestLeftoverClaimForAnExtendedResourceIsDeleted(t *testing.T) {
 
 func TestPlaceholdersKeepGPUsThatAClassServes(t *testing.T) {
 	g := newGPUs(t, "queues: {a: {}}")
-	g.serveAs(gpuName)
+	g.servePlainRequests()
 	g.addGPUNode("dra", "x", "x")
 	g.start()
 	const groups = `[{"name": "workers", "minMember": 2, "minResource": {"cpu": "1", "nvidia.com/gpu": "1"}}]`
@@ -409,7 +409,7 @@ func TestReclaimTakesOnlyTheHoldersOfDevicesThatWillDo(t *testing.T) {
 
 func TestReclaimTakesEveryUserOfASharedClaim(t *testing.T) {
 	g := newGPUs(t, reclaimsGPUs)
-	g.serveAs(gpuName)
+	g.servePlainRequests()
 	g.addGPUNode("n", "x", "x")
 	g.start()
 	both := g.sharing("both", someGPUs(2))

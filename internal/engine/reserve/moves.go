@@ -80,7 +80,7 @@ func (ps *Plans) TrySuccessor(p *Plan) (*pending.Entry, []state.Assignment) {
 	txn, m := ps.rs.state.Txn, p.Move
 	batches := maps.Values(ps.rs.pending.Order.BatchesOf(m.Job))
 	for _, b := range slices.SortedFunc(batches, pending.CompareBatches) {
-		isNew := func(e *pending.Entry) bool { return e.Unit.Arrival.Seq > m.Arrival.Seq }
+		isNew := func(e *pending.Entry) bool { return e.Arrival.Seq > m.Arrival.Seq }
 		if b.Class.IsGang() || !b.Class.Request.Equal(p.Entry.Request) {
 			continue
 		}

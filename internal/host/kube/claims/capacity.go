@@ -129,7 +129,9 @@ func (b *Broker) Capacity(node string, allocatable resource.Vector) resource.Vec
 func (b *Broker) Confine(spec *model.Spec) {
 	var names []string
 	for id := range spec.Request.All() {
-		if name := b.Names.Name(id); b.catalog.IsOnNodes(name) && !(b.servesExtended && b.catalog.Serves(name)) {
+		name := b.Names.Name(id)
+		isServed := b.servesExtended && b.catalog.Serves(name)
+		if b.catalog.IsOnNodes(name) && !isServed {
 			names = append(names, name)
 		}
 	}

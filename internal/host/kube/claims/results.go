@@ -45,7 +45,7 @@ func (r *result) solves(p *problem) bool {
 		return false
 	}
 	sameLabels := r.node == p.node || maps.Equal(r.node.Labels, p.node.Labels)
-	if p.takesAll && !(sameLabels && slices.Equal(r.pools, p.pools)) {
+	if p.takesAll && (!sameLabels || !slices.Equal(r.pools, p.pools)) {
 		return false
 	}
 	for _, then := range r.pools {
