@@ -106,7 +106,8 @@ func (a *Auditor) checkOvertaking(started *task) {
 	order := slices.DeleteFunc(slices.Clone(leaf.settings.Order), func(key policy.OrderKey) bool {
 		return key == policy.ByPriority
 	})
-	isDue := a.now.Sub(a.stall.since) >= stallTimeout && a.now.Sub(a.stall.judgedAt) >= time.Minute
+	isStalled := a.stall.state != "" && a.now.Sub(a.stall.since) >= stallTimeout
+	isDue := isStalled && a.now.Sub(a.stall.judgedAt) >= time.Minute
 	if !isDue || len(order) > 0 && order[0] != policy.ByArrival || len(a.policy.Pools) > 0 || started.Replacement {
 		return
 	}
