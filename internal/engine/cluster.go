@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -33,10 +34,21 @@ func (e *Engine) SetSharedCapacity(devices resource.Vector) error {
 }
 
 // SetBudget adds a disruption budget that tasks may name, or replaces it.
-func (e *Engine) SetBudget(name string, budget model.Budget) { e.state.Budgets.Set(name, budget) }
+func (e *Engine) SetBudget(name string, budget model.Budget) {
+	e.state.Budgets.Set(name, budget)
+	e.noteBudgetChange()
+}
 
 // RemoveBudget has a disruption budget cover nothing.
-func (e *Engine) RemoveBudget(name string) { e.state.Budgets.Remove(name) }
+func (e *Engine) RemoveBudget(name string) {
+	e.state.Budgets.Remove(name)
+	e.noteBudgetChange()
+}
+
+func (e *Engine) noteBudgetChange() {
+	e.state.Changes.Report(state.BudgetChanged)
+	e.passOnChanges()
+}
 
 // SetPolicy replaces the policy, and stops nothing. A job that is not running yet is placed anew if a rule takes it.
 // Every other job stays in its queue, which keeps its old settings and drains if the policy has dropped it.

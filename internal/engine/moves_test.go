@@ -83,6 +83,24 @@ func TestSomeTasksAreNeverMoved(t *testing.T) {
 	})
 }
 
+func TestMoveFollowsOnceItsBudgetAllowsIt(t *testing.T) {
+	for name, relax := range map[string]func(*cluster){
+		"raised":  func(c *cluster) { c.SetBudget("tight", model.Budget{Healthy: 2, Allowed: 1}) },
+		"removed": func(c *cluster) { c.RemoveBudget("tight") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			spec := asks(0, 0, 4)
+			spec.Budgets = []string{"tight"}
+			c := inFragments(t, halfEach(), spec)
+			c.SetBudget("tight", model.Budget{Healthy: 2})
+			want(t, c.after(0), started{})
+			want(t, c.after(time.Hour), started{})
+			relax(c)
+			want(t, c.after(time.Second), started{"a": 1})
+		})
+	}
+}
+
 func TestMoveGoesByWhatTheSuccessorWillAskFor(t *testing.T) {
 	discarded := 0
 	c := inFragments(t, halfEach(), asks(0, 0, 4), func(task *model.Task) {
