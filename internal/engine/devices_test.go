@@ -94,7 +94,7 @@ func (c gpuCluster) release(task string) {
 // claim submits a task with an option for each word, which has a letter for each GPU.
 func (c gpuCluster) claim(queue, job, options string) string {
 	task := c.tasks(queue, job, 1, nil)[0]
-	for _, kinds := range strings.FieldsSeq(options) {
+	for kinds := range strings.FieldsSeq(options) {
 		claims := gpuClaim{c, task.ID, rune(kinds[0]), len(kinds)}
 		task.Fallbacks = append(task.Fallbacks, model.Option{Spec: asks(1, 0, int64(len(kinds))), Claims: claims})
 	}
@@ -145,6 +145,14 @@ func TestTaskGetsItsFirstOptionThatNodesAndQuotaAdmit(t *testing.T) {
 	want(t, c.settleByNode(), started{"n0": 1})
 	c.claim("a", "third", "AA T")
 	want(t, c.settleByNode(), started{})
+	want(t, c.reasons(), waiting{model.QueueFull: 1})
+}
+
+func TestTaskIsNotTooLargeIfOneOptionIsNot(t *testing.T) {
+	c := newGPUCluster(t, tree(leaf("a", maximumGPUs(3))), "TTTTAAAA")
+	c.claim("a", "first", "TTTT AA")
+	c.claim("a", "second", "TTTT AA")
+	want(t, c.settleByJob(), started{"first": 1})
 	want(t, c.reasons(), waiting{model.QueueFull: 1})
 }
 

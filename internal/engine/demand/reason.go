@@ -39,7 +39,8 @@ func (d *Demand) reasonAlone(u *pending.Unit) (reason model.Reason, lacksNodes [
 	case u.Tasks[0].IsPlanned():
 		return model.Reason{Kind: model.AwaitingVictims}, nil
 	}
-	// The most hopeful entry speaks for the unit: one that is about to start, or else one that lacks only nodes.
+	// The most hopeful entry speaks for the unit: one that is about to start, or else one that lacks only nodes, or
+	// else one that could start some day.
 	lacksNodes = make([]bool, len(u.Entries))
 	for i, e := range u.Entries {
 		its := d.reasonOfEntry(e)
@@ -47,7 +48,8 @@ func (d *Demand) reasonAlone(u *pending.Unit) (reason model.Reason, lacksNodes [
 			continue
 		}
 		lacksNodes[i] = its.NeedsNode()
-		if reason.Kind != model.Queued && (!reason.Refuses() || its.Kind == model.Queued || its.NeedsNode()) {
+		isMoreHopeful := its.Kind == model.Queued || its.NeedsNode() || reason.IsLasting() && !its.IsLasting()
+		if reason.Kind != model.Queued && (!reason.Refuses() || isMoreHopeful) {
 			reason = its
 		}
 	}
