@@ -93,7 +93,8 @@ func TestStrictTellsMisspeltResourcesFromRealOnes(t *testing.T) {
 		}
 	}
 	for name := range strings.FieldsSeq(`nvidia.com/gpus nvidia.com/GPU nvida.com/gpu nvidia.com/gup nvidia.io/gpu
-		nvidia/gpu amd.com/gpus google.com/tpus requests.nvidia.com/gpu nvidia.com/mig-1g-5gb hugepages-2mi`) {
+		nvidia/gpu amd.com/gpus google.com/tpus requests.nvidia.com/gpu nvidia.com/mig-1g-5gb hugepages-2mi
+		gpu.nvidia.com.deviceclass.resource.k8s.io/devices`) {
 		for where, args := range dialects(name) {
 			got, passed := checked(t, args[0], args[1:]...)
 			if passed || !strings.Contains(got, `warning: "`+name+`" is probably misspelt`) {

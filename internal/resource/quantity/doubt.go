@@ -48,6 +48,10 @@ func meantDevice(name string) string {
 	if rest, found := strings.CutPrefix(name, "requests."); found && CheckName(rest) == nil {
 		return meantDevice(rest)
 	}
+	// A ResourceQuota counts the devices of a class under this name.
+	if class, found := strings.CutSuffix(name, ".deviceclass.resource.k8s.io/devices"); found {
+		return "deviceclass.resource.kubernetes.io/" + class
+	}
 	domain, device, hasDomain := strings.Cut(strings.ToLower(name), "/")
 	if !hasDomain || slices.Contains(commonDevices, name) || otherProcessor.MatchString(device) {
 		return name
