@@ -16,8 +16,9 @@ func readNearness(fields *yamlfile.Fields) (near Nearness) {
 			return ""
 		}
 		near.At = v.At()
+		failed := v.Watch()
 		label := strings.TrimSpace(v.Text(""))
-		if err := policy.CheckLabel(label, ""); err != nil {
+		if err := policy.CheckLabel(label, ""); err != nil && !failed() {
 			v.Errorf("%v", err)
 		}
 		return label

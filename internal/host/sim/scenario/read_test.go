@@ -83,6 +83,7 @@ func TestErrorsNameTheirPlace(t *testing.T) {
 		{task("resources: {pods: 0}"), `s.yaml:2: a task is one pod`},
 		{task("count: 9000, resources: {memory: 1Pi}"), "s.yaml:2: the tasks ask for more than 4Ei of memory"},
 		{"jobs: [{name: j, queue: root, tasks: [{}]}]", `s.yaml:1: job "j" cannot run: queue "root" is a parent`},
+		{"jobs: [{name: j, gang: true, together: [rack], tasks: [{}]}]", `s.yaml:1: "together" must be`},
 		{"jobs: [{name: j, gang: true, together: 'my rack', tasks: [{}]}]", `s.yaml:1: "my rack" is no label key`},
 		{task("together: rack"), `s.yaml:2: "minimum", "together", "preferTogether", "parts" and "gangTimeout" need`},
 		{"jobs:\n- {name: j, gang: true, tasks: [{count: 6}],\n   parts: {size: 4, together: rack}}",

@@ -38,8 +38,10 @@ func readLevels(list yamlfile.Value) (levels policy.Levels) {
 		return nil
 	}
 	for i, v := range items {
+		failed := v.Watch()
 		label := v.Text("")
 		switch err := policy.CheckLabel(label, ""); {
+		case failed():
 		case err != nil:
 			v.Errorf("%v", err)
 		case levels.Index(label) >= 0:
