@@ -169,6 +169,19 @@ func TestDevicesAreCountedAnewWhenTheirNamesChange(t *testing.T) {
 	})
 }
 
+func TestMaximumHoldsUnderTheImplicitNameOfAClass(t *testing.T) {
+	for class, want := range map[string]string{"gpu": "other:QueueFull", "large": "other:bound"} {
+		policy := "queues: {batch: {maximum: {deviceclass.resource.kubernetes.io/" + class + ": 1}}}"
+		withDevices(t, policy, func(c *deviceCluster) {
+			c.addClass("large", `selectors: [{cel: {expression: 'device.attributes["d"].model == "large"'}}]`)
+			c.addNode("n", "large", "large", "small")
+			c.addInTurn(exactly(gpus(1, "large")), "first", "second")
+			c.addInTurn(exactly(gpus(1, "small")), "other")
+			c.want("first:bound " + want + " second:QueueFull")
+		})
+	}
+}
+
 func TestClaimIsDemandBeforeAnyNodeHasTheDevice(t *testing.T) {
 	withDevices(t, "queues: {batch: {maximum: {nvidia.com/gpu: 1}}}", func(c *deviceCluster) {
 		c.addNode("n")

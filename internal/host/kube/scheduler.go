@@ -39,6 +39,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
+	"github.com/allot-scheduler/allot/internal/host/kube/devices"
 	"github.com/allot-scheduler/allot/internal/host/kube/client"
 	"github.com/allot-scheduler/allot/internal/host/kube/gangs"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
@@ -143,7 +144,7 @@ func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock
 	log, names, schedulers := s.config.Log, resource.NewNames(), translate.SchedulerNames(s.config.SchedulerNames)
 	watchable.Pods, watchable.Nodes = s.watch.Informer(watch.PodKind), s.watch.Informer(watch.NodeKind)
 	watchable.Log, watchable.Ring = log, s.owner.Wake
-	watchable.Names, watchable.ClassNames = names, s.config.Policy.DeviceClasses
+	watchable.Names, watchable.ClassNames = names, devices.NamesIn(s.config.Policy)
 	s.broker, err = claims.New(ctx, watchable)
 	if err != nil {
 		return err
@@ -210,7 +211,7 @@ func (s *Scheduler) SetPolicy(ctx context.Context, p *policy.Policy) error {
 
 func (s *Scheduler) setPolicy(p *policy.Policy) {
 	s.loop.SetPolicy(p)
-	s.broker.SetClassNames(p.DeviceClasses)
+	s.broker.SetClassNames(devices.NamesIn(p))
 	s.policy.Store(p)
 	s.gangs.Manager.TouchAll() // their tiers may stand for other levels now
 	s.noteStateChange()

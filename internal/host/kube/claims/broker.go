@@ -55,7 +55,7 @@ type Config struct {
 	// Names numbers the resources that devices count as.
 	Names *resource.Names
 	// ClassNames is the first value of [Broker.SetClassNames].
-	ClassNames map[string]string
+	ClassNames devices.PolicyNames
 	Log        *slog.Logger
 	// Ring is called, from any goroutine, when [Broker.CatchUp] has something to do.
 	Ring func()

@@ -2,11 +2,11 @@ package claims
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -15,8 +15,8 @@ import (
 )
 
 // SetClassNames takes the names that the policy has for classes. They count from the next [Broker.CatchUp] on.
-func (b *Broker) SetClassNames(names map[string]string) {
-	if b.Devices && !maps.Equal(names, b.ClassNames) {
+func (b *Broker) SetClassNames(names devices.PolicyNames) {
+	if b.Devices && !names.Equal(b.ClassNames) {
 		b.ClassNames = names
 		b.changes.noteCatalog()
 	}
@@ -47,9 +47,9 @@ func (b *Broker) readCatalog() {
 }
 
 func (b *Broker) warnOfUnknownClasses() {
-	for _, class := range slices.Sorted(maps.Keys(b.ClassNames)) {
+	for _, class := range sets.List(sets.KeySet(b.ClassNames.Mapped).Union(b.ClassNames.Implicit)) {
 		if b.catalog.Class(class) == nil {
-			b.Log.Warn("the policy's deviceClasses names a class that the cluster does not have", "class", class)
+			b.Log.Warn("the policy names a device class that the cluster does not have", "class", class)
 		}
 	}
 }

@@ -37,16 +37,16 @@ type Catalog struct {
 
 // NewCatalog returns a catalog without devices or classes.
 func NewCatalog(selectors *Selectors) *Catalog {
-	return &Catalog{selectors: selectors, naming: newNaming(nil, nil)}
+	return &Catalog{selectors: selectors, naming: newNaming(nil, PolicyNames{})}
 }
 
 // Next returns the catalog of some slices and classes, given the names that the policy has for classes. It keeps the
 // pools that have not changed, and sorts both lists.
 func (c *Catalog) Next(
-	all []*resourcev1.ResourceSlice, classes []*resourcev1.DeviceClass, mapped map[string]string,
+	all []*resourcev1.ResourceSlice, classes []*resourcev1.DeviceClass, names PolicyNames,
 ) *Catalog {
 	next := &Catalog{
-		selectors: c.selectors, naming: newNaming(classes, mapped), pools: map[PoolID]*Pool{},
+		selectors: c.selectors, naming: newNaming(classes, names), pools: map[PoolID]*Pool{},
 		local: map[string][]*Pool{}, capacity: map[string]Cost{},
 		divisible: sets.New[string](), onNodes: sets.New[string](),
 	}

@@ -201,7 +201,7 @@ func (c *Catalog) CostOf(claim *resourcev1.ResourceClaim, allocation *resourcev1
 		if d := c.pools[PoolOf(result)].device(result.Device); d != nil && len(d.names) > 0 {
 			cost = cost.Plus(d.costOf(result.ConsumedCapacity))
 		} else if class := classOf(claim, result.Request); class != "" {
-			cost = cost.Plus(Pieces(c.naming.nameOf(class), 1))
+			cost = cost.Plus(c.naming.guess(class, 1))
 		}
 	}
 	return cost

@@ -45,7 +45,8 @@ func catalogOf(t *testing.T, mapped map[string]string, specs ...string) *Catalog
 		slice.Name = fmt.Sprint(i)
 		all = append(all, slice)
 	}
-	return NewCatalog(NewSelectors(cel.Features{EnableConsumableCapacity: true})).Next(all, classes, mapped)
+	selectors := NewSelectors(cel.Features{EnableConsumableCapacity: true})
+	return NewCatalog(selectors).Next(all, classes, PolicyNames{Mapped: mapped})
 }
 
 // onNode returns a slice of a node's own pool. Each device is a type and a name, and any more fields after a comma.

@@ -106,7 +106,7 @@ func (c *Catalog) findVariants(r *request) []variant {
 	ofClass := kindsIn(c.survey(&request{DeviceClassName: r.DeviceClassName, Capacity: r.Capacity}))
 	// A node that an autoscaler has yet to add may have the devices, so the request counts all the same.
 	if len(ofClass) == 0 {
-		return []variant{{cost: Pieces(c.naming.nameOf(r.DeviceClassName), count)}}
+		return []variant{{cost: c.naming.guess(r.DeviceClassName, count)}}
 	}
 	var variants []variant
 	switch {
