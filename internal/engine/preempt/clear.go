@@ -45,8 +45,8 @@ func (s *search) obstacle(g goal) fit.Refusal {
 // selectCheapest selects victims that meet a goal, of the lowest tier that any do and none of them needless. It returns
 // their cost, and false if there are none. The victims that were selected before stay.
 func (s *search) selectCheapest(g goal) (least cost, found bool) {
-	before, kept := len(s.selected), noExclusions
-	var best []*victim
+	before, kept, deviceSearches := len(s.selected), noExclusions, s.deviceSearches
+	var best, latest []*victim
 	attempt := func() bool {
 		s.exclusions, s.onThisNode = kept, 0
 		defer s.deselectFrom(before)
@@ -54,10 +54,10 @@ func (s *search) selectCheapest(g goal) (least cost, found bool) {
 			return false
 		}
 		s.reprieve(before, func() bool { return !s.obstacle(g).Refuses() && s.Affinity.Broken() == 0 })
-		victims := slices.Clone(s.selected[before:])
+		latest = slices.Clone(s.selected[before:])
 		s.deselectFrom(before)
-		if c := s.addAll(victims); !found || c.compare(&least) < 0 {
-			best, least, found = victims, c, true
+		if c := s.addAll(latest); !found || c.compare(&least) < 0 {
+			best, least, found = latest, c, true
 		}
 		return true
 	}
@@ -82,6 +82,13 @@ func (s *search) selectCheapest(g goal) (least cost, found bool) {
 	kept.fromPriority, kept.fromSlowness = least.priority+1, least.slowness
 	for least.slowness > 0 && attempt() && least.slowness < kept.fromSlowness {
 		kept.fromSlowness = least.slowness
+	}
+	if s.deviceSearches != deviceSearches && len(best) > 1 {
+		kept.fromSlowness = least.slowness + 1
+		tryOtherDevices(best, func() ([]*victim, bool) {
+			isMet := attempt()
+			return latest, isMet
+		})
 	}
 	s.addAll(best)
 	return least, true

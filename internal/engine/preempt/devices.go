@@ -30,6 +30,7 @@ func (s *search) couldMeetClaims(shape *fit.Shape, n *state.Node) bool {
 func (s *search) helpersWithDevices(g goal) (helpers []*victim) {
 	holders, mayGo := g.shape.Holders(g.node), map[*state.Task]bool{}
 	s.work += len(holders)
+	s.deviceSearches++
 	for _, t := range holders {
 		for _, v := range s.victims.taking(t) {
 			if v.isRuledOut || s.isExcluded(v) || !s.isAvailable(v) {
@@ -45,6 +46,25 @@ func (s *search) helpersWithDevices(g goal) (helpers []*victim) {
 		return nil
 	}
 	return helpers
+}
+
+// maxOtherDevices bounds the further sets of victims that are compared on one node.
+const maxOtherDevices = 7
+
+// tryOtherDevices repeats an attempt without the victims that have been found so far. Where tasks share devices, the
+// cheapest tasks may be many on one device, while a single task has another.
+func tryOtherDevices(found []*victim, attempt func() ([]*victim, bool)) {
+	var ruledOut []*victim
+	for left, isMet := maxOtherDevices, true; left > 0 && isMet; left-- {
+		for _, v := range found {
+			v.isRuledOut = true
+		}
+		ruledOut = append(ruledOut, found...)
+		found, isMet = attempt()
+	}
+	for _, v := range ruledOut {
+		v.isRuledOut = false
+	}
 }
 
 // differInDevices reports whether the devices of two tasks may matter to a goal. Their counts do not tell them apart.

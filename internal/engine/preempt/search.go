@@ -29,6 +29,7 @@ type search struct {
 
 	exclusions                exclusions
 	backtracks, onThisNode    int
+	deviceSearches            int // the times that enough devices were free, but not the right ones
 	hasGivenUp, hasUnmetClaim bool
 	hasMetProtection          bool // a protected share has kept it from a victim
 	mayHaveMissed             bool // a set of victims for a gang

@@ -144,7 +144,11 @@ func (c *cluster) get(name string) *v1.Pod {
 	return all[i]
 }
 
-func (c *cluster) remove(name string) { c.Cluster.Delete(watch.PodKind, c.get(name)) }
+func (c *cluster) remove(names ...string) {
+	for _, name := range names {
+		c.Cluster.Delete(watch.PodKind, c.get(name))
+	}
+}
 
 // run lets some time pass, and does all that is due in it.
 func (c *cluster) run(length time.Duration) {

@@ -282,3 +282,15 @@ func TestSuccessorAsksForTheSameDevicesAnew(t *testing.T) {
 		}
 	})
 }
+
+func TestReclaimEmptiesTheSharedDeviceThatLosesLeast(t *testing.T) {
+	withDevices(t, reclaimsGPUs, func(c *deviceCluster) {
+		c.addNode("n", "shared", "shared")
+		c.addInTurn(quarterGPU, "a0", "a1", "a2", "a3", "b0", "b1", "b2", "b3")
+		c.remove("a1", "a2", "a3")
+		c.freeClaims()
+		c.run(time.Hour)
+		c.addClaiming("whole", "prod", oneGPU)
+		c.want("a0:deleted b0:bound b1:bound b2:bound b3:bound whole:AwaitingVictims")
+	})
+}
