@@ -1,10 +1,12 @@
 package preempt
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -75,6 +77,32 @@ func differInDevices(g goal, x, y *state.Task) bool {
 	return g.node != nil && slices.ContainsFunc(g.shape.Holders(g.node), func(t *state.Task) bool {
 		return t == x || t == y
 	})
+}
+
+// awaitsRecount reports whether an entry is charged for a shared claim that another task has just started or been
+// planned with. Its host has yet to hear of that, and until then it would evict for devices that it does not need.
+func (p *Planner) awaitsRecount(e *pending.Entry) bool {
+	stays := func(t *state.Task) bool { return !t.IsEnding() }
+	for name := range chargedClaims(e) {
+		payer := p.payers[name]
+		if payer != nil && payer.IsPlanned() || slices.ContainsFunc(p.state.Tasks.Sharers[name], stays) {
+			return true
+		}
+	}
+	return false
+}
+
+// chargedClaims yields the shared claims that an entry is charged for, each with the member that is.
+func chargedClaims(e *pending.Entry) iter.Seq2[string, *state.Task] {
+	return func(yield func(string, *state.Task) bool) {
+		for _, t := range e.Tasks {
+			for _, claim := range t.Spec.SharedClaims {
+				if claim.IsCharged && !yield(claim.Name, t) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // stillShared is the obstacle that [selection.remainingSharer] finds. Detail is the task.

@@ -1,6 +1,7 @@
 package preempt
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/heap"
@@ -18,7 +19,8 @@ type Planner struct {
 	hasProposed  bool
 	searches     map[candidateKey]*search
 	failed       map[candidateKey]model.PreemptionFailure
-	only         map[*state.Task]bool // unless it is nil, no other victims are taken
+	only         map[*state.Task]bool   // unless it is nil, no other victims are taken
+	payers       map[string]*state.Task // by shared claim, the preemptor that has been proposed with it
 
 	// These are how far Next has come.
 	toTrim  []*state.Queue
@@ -27,7 +29,9 @@ type Planner struct {
 }
 
 func (p *Preemption) newPlanner() *Planner {
-	return &Planner{entitlements: newEntitlements(p.env), searches: map[candidateKey]*search{}}
+	return &Planner{
+		entitlements: newEntitlements(p.env), searches: map[candidateKey]*search{}, payers: map[string]*state.Task{},
+	}
 }
 
 // Proposal is a plan that is open in the transaction: its victims are evicted there, and its preemptor is planned.
@@ -50,6 +54,9 @@ type Proposal struct {
 
 // Plan returns a proposal for a queued entry, under the first rule that gives one, or nil.
 func (p *Planner) Plan(e *pending.Entry) *Proposal {
+	if p.awaitsRecount(e) {
+		return nil
+	}
 	var worst model.PreemptionFailure
 	for _, r := range p.rulesToTryIn(e.Job().Queue) {
 		c := new(candidate)
@@ -61,6 +68,7 @@ func (p *Planner) Plan(e *pending.Entry) *Proposal {
 			proposal, failure := p.plan(c)
 			if proposal != nil {
 				p.hasProposed = true
+				maps.Insert(p.payers, chargedClaims(e))
 				return proposal
 			}
 			p.failed[c.candidateKey] = failure

@@ -294,3 +294,20 @@ func TestReclaimEmptiesTheSharedDeviceThatLosesLeast(t *testing.T) {
 		c.want("a0:deleted b0:bound b1:bound b2:bound b3:bound whole:AwaitingVictims")
 	})
 }
+
+func TestPodsThatShareAClaimReclaimItOnce(t *testing.T) {
+	withDevices(t, reclaimsGPUs, func(c *deviceCluster) {
+		c.addNode("n", "x", "x", "x")
+		c.addInTurn(oneGPU, "a0", "a1", "a2")
+		c.addClaim("shared", oneGPU)
+		for _, name := range []string{"p0", "p1", "p2"} {
+			c.add(name, 1, inQueue("prod"), using("shared"))
+		}
+		c.run(10 * time.Second)
+		c.wantVictims("a2")
+		c.remove("a2")
+		c.freeClaims()
+		c.want("a0:bound a1:bound p0:bound p1:bound p2:bound")
+		c.wantUsed("prod", 1)
+	})
+}
