@@ -107,6 +107,10 @@ func (v *views) quotaOf(u *pending.Unit, reason model.Reason) *model.Quota {
 		quota.Reserved = a.Load(state.Current).Sub(a.Placed()).Sub(keptIn(a, v.reservations.Of(u)).Kept).Get(id)
 		findConsumers(quota, a, func(j *state.Job) int64 { return j.Placed().Get(id) })
 	}
+	if reason.Kind == model.SharedClaimsFull {
+		quota.Used += v.judge.PaidByOthers(a, state.Current).Get(id)
+		quota.Asked = v.judge.WithJoins(&ask, a, state.Current).Get(id)
+	}
 	return quota
 }
 

@@ -70,6 +70,13 @@ const (
 
 func (t *Terms) waives(w Waiver) bool { return t.Waive&w != 0 }
 
+func (t *Terms) waivesUseOf(a *state.Account) bool {
+	if a.IsOfQueue() {
+		return t.waives(WaiveQueueUse)
+	}
+	return t.waives(WaiveUserUse)
+}
+
 // Refusal is why tasks do not start. The zero Refusal refuses nothing.
 type Refusal struct {
 	model.Reason

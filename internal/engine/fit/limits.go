@@ -59,13 +59,9 @@ func CheckMaximum(a *state.Account, request *resource.Vector, terms *Terms) mode
 	if a.Maximum.IsUnlimited() {
 		return model.Reason{}
 	}
-	waiver := WaiveUserUse
-	if a.IsOfQueue() {
-		waiver = WaiveQueueUse
-	}
 	kind := model.TooLarge
 	id, stops := a.Maximum.Stops(resource.Vector{}, *request)
-	if !stops && !terms.waives(waiver) {
+	if !stops && !terms.waivesUseOf(a) {
 		kind = model.QueueFull
 		id, stops = a.Maximum.Stops(a.Load(terms.When), *request)
 	}

@@ -37,6 +37,7 @@ type Shape struct {
 	locality             Locality
 	claims               model.Claims
 	surcharge            resource.Vector
+	shared               []model.SharedClaim
 	service              *state.Service
 
 	shapes *Shapes
@@ -86,7 +87,7 @@ func (ss *Shapes) ShapeOf(t *state.Task, flavor state.Flavor, locality Locality)
 		Driver:  t.Spec.Driver, Daemon: t.Spec.Daemon, MayPreempt: !t.Spec.NeverEvicts,
 		filter: ss.useFilter(t.Spec.Filter), locality: locality, claims: option.Claims, service: t.Service,
 		hasTopology: len(t.Topology) > 0, required: t.Topology.Required(),
-		hasGPUs: ss.cluster.Mix.HasGPUs(&option.Spec.Request),
+		hasGPUs: ss.cluster.Mix.HasGPUs(&option.Spec.Request), shared: option.Spec.SharedClaims,
 	}
 	for _, p := range t.Spec.Prefer {
 		s.prefer = append(s.prefer, preference{ss.useFilter(p.Filter), p.Weight, p.Rack})
@@ -103,6 +104,11 @@ func appendOptionKey(key []byte, option model.Option) []byte {
 	key = option.Spec.Surcharge.AppendKey(option.Spec.Request.AppendKey(key))
 	if option.Claims != nil {
 		key = strconv.AppendQuote(append(key, 'c'), option.Claims.Key())
+	}
+	for _, claim := range option.Spec.SharedClaims {
+		if !claim.IsCharged {
+			key = claim.Request.Add(claim.Surcharge).AppendKey(strconv.AppendQuote(append(key, 'j'), claim.Name))
+		}
 	}
 	return append(key, 0)
 }
@@ -159,11 +165,13 @@ type Ask struct {
 	state.Use
 	// Largest is the most that any one task requests.
 	Largest resource.Vector
+	// Joins has the shared claims that other tasks pay for, each with the charge that may pass on.
+	Joins map[string]resource.Vector
 }
 
 // NewNeed keeps some shapes until [Shapes.Release].
 func NewNeed(shapes []*Shape) *Need {
-	n := &Need{Shapes: shapes}
+	n := &Need{Shapes: shapes, Ask: Ask{Joins: joinedClaims(shapes)}}
 	for _, s := range shapes {
 		s.needs++
 		use := state.Use{Used: *s.Charge}

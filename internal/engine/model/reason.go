@@ -38,6 +38,7 @@ const (
 	JobsFull                               // a cap on running jobs does not admit its job
 	UserShareFull                          // its user has more than an even part of the leaf
 	DriversFull                            // drivers have their share of the leaf
+	SharedClaimsFull                       // a maximum would not admit it, with the claims that others pay for
 	AwaitingLocality                       // the nodes that it prefers refuse it, and it takes no others yet
 	LifetimeOver                           // its job's lifetime has passed
 	NoPool                                 // it names only pools that are closed to its queue
@@ -68,7 +69,7 @@ const TakenOver = BreaksReservation + 1
 func (r Reason) Refuses() bool { return r.Kind != 0 }
 
 // IsLimit reports whether a reason is a limit on a queue, a user or a group.
-func (r Reason) IsLimit() bool { return QueueFull <= r.Kind && r.Kind <= DriversFull }
+func (r Reason) IsLimit() bool { return QueueFull <= r.Kind && r.Kind <= SharedClaimsFull }
 
 // IsLasting reports whether a task with this reason will wait for ever, unless it or the policy is changed.
 func (r Reason) IsLasting() bool {

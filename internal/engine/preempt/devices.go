@@ -8,7 +8,6 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/state"
-	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // Devices are counted as any resource is, so a search first frees enough of them. If the claims still refuse the node,
@@ -117,7 +116,7 @@ func (s *selection) remainingSharer() *state.Task {
 	for _, v := range s.selected {
 		for t := range v.tasks {
 			for _, claim := range t.Spec.SharedClaims {
-				if !claim.IsCharged || !s.chargeFor(claim, t).Shares(s.asks) {
+				if !claim.IsCharged || !s.ChargeForClaim(claim, t.Pool).Shares(s.asks) {
 					continue
 				}
 				sharers := s.state.Tasks.Sharers[claim.Name]
@@ -128,10 +127,6 @@ func (s *selection) remainingSharer() *state.Task {
 		}
 	}
 	return nil
-}
-
-func (e *env) chargeFor(claim model.SharedClaim, t *state.Task) resource.Vector {
-	return e.InAccounts(claim.Request.Add(claim.Surcharge), t.Pool)
 }
 
 // addSharers selects the victims that must go with the selected ones, and reports whether that is allowed.

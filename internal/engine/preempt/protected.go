@@ -37,7 +37,7 @@ func (s *selection) counted(v *victim) (counted resource.Vector) {
 	}
 	// A task uses the devices that it shares, whoever is charged for them.
 	for _, claim := range v.first.Spec.SharedClaims {
-		for id := range s.chargeFor(claim, v.first).All() {
+		for id := range s.ChargeForClaim(claim, v.first.Pool).All() {
 			counted = counted.With(id, max(counted.Get(id), 1))
 		}
 	}

@@ -96,5 +96,19 @@ func (ts *Tasks) countSharer(t *Task, delta int) {
 		if len(sharers) == 0 {
 			delete(ts.Sharers, claim.Name)
 		}
+		delete(ts.SharedAcross, claim.Name)
+		if slices.ContainsFunc(sharers, func(other *Task) bool { return !haveOneOwner(sharers[0].Job, other.Job) }) {
+			ts.SharedAcross[claim.Name] = struct{}{}
+		}
 	}
+}
+
+// haveOneOwner takes nil for the job of another scheduler's task.
+func haveOneOwner(x, y *Job) bool {
+	return x == y || x != nil && y != nil && x.Queue == y.Queue && x.Origin.User == y.Origin.User
+}
+
+// ChargeForClaim returns what a task's accounts are charged in a pool, if it pays for a shared claim.
+func (c *Cluster) ChargeForClaim(claim model.SharedClaim, pool PoolAssignment) resource.Vector {
+	return c.InAccounts(claim.Request.Add(claim.Surcharge), pool)
 }

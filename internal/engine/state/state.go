@@ -34,7 +34,8 @@ func New(names *resource.Names) *State {
 	budgets := &Budgets{ByName: map[string]*Budget{}}
 	tasks := &Tasks{
 		cluster: c, jobs: jobs, nodes: nodes, reservations: reservations, budgets: budgets,
-		ByID: map[string]*Task{}, Services: map[string]*Service{}, Sharers: map[string][]*Task{},
+		ByID: map[string]*Task{}, Services: map[string]*Service{},
+		Sharers: map[string][]*Task{}, SharedAcross: map[string]struct{}{},
 	}
 	tasks.Releasing = tasks.GoneIf((*Task).IsReleasing)
 	txn := &Txn{cluster: c, tasks: tasks, reservations: reservations}

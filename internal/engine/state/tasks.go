@@ -89,6 +89,8 @@ type Tasks struct {
 	Services map[string]*Service
 	// Sharers has the placed users of each shared claim, the oldest first.
 	Sharers map[string][]*Task
+	// SharedAcross has the names of the shared claims whose placed users differ in queue or user.
+	SharedAcross map[string]struct{}
 	// Releasing is the view of claims that goes with [Projected].
 	Releasing model.Gone
 

@@ -311,3 +311,27 @@ func TestPodsThatShareAClaimReclaimItOnce(t *testing.T) {
 		c.wantUsed("prod", 1)
 	})
 }
+
+func TestQueueNeedsRoomForTheSharedClaimsThatOthersPayFor(t *testing.T) {
+	withDevices(t, "queues: {open: {}, small: {maximum: {nvidia.com/gpu: 1}}}", func(c *deviceCluster) {
+		c.addNode("n", "x", "x", "x")
+		for _, claim := range []string{"a", "b"} {
+			c.addClaim(claim, oneGPU)
+			c.add("payer-"+claim, 1, inQueue("open"), using(claim))
+		}
+		c.want("payer-a:bound payer-b:bound")
+		c.add("guest-a", 1, inQueue("small"), using("a"))
+		c.run(time.Second)
+		c.add("guest-a2", 1, inQueue("small"), using("a"))
+		c.add("guest-b", 1, inQueue("small"), using("b"))
+		c.addClaiming("own", "small", oneGPU)
+		c.want("guest-a:bound guest-a2:bound guest-b:QueueFull own:QueueFull payer-a:bound payer-b:bound")
+		c.wantUsed("open", 2)
+		c.wantUsed("small", 0)
+		c.remove("payer-a")
+		c.want("guest-a:bound guest-a2:bound guest-b:QueueFull own:QueueFull payer-b:bound")
+		c.wantUsed("small", 1)
+		c.remove("own", "guest-a", "guest-a2")
+		c.want("guest-b:bound payer-b:bound")
+	})
+}

@@ -19,6 +19,7 @@ import (
 var conditionReasons = map[model.ReasonKind]string{
 	model.NoQueue:          "NoQueue",
 	model.QueueFull:        "QueueFull",
+	model.SharedClaimsFull: "QueueFull",
 	model.TooLarge:         "TooLargeForQueue",
 	model.TaskTooLarge:     "TooLargeForQueue",
 	model.JobsFull:         "TooManyJobs",

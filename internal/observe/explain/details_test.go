@@ -104,6 +104,15 @@ var stories = []struct {
 		s.add("other", "a", 1, driver)
 		s.add("it", "a", 1, driver)
 	}},
+	{"a claim that another queue pays for", "queues: {a: {maximum: {cpu: 2}}, b: {}}", func(s *stage) {
+		sharing := func(isCharged bool) change {
+			claim := model.SharedClaim{Name: "claim", Request: cores(1), IsCharged: isCharged}
+			return func(t *model.Task) { t.Spec.SharedClaims = []model.SharedClaim{claim} }
+		}
+		s.add("payer", "b", 1, sharing(true))
+		s.add("other", "a", 1)
+		s.add("it", "a", 1, sharing(false))
+	}},
 	{"a preferred node", owed + "\nnodes: {nodeDelay: 1m}", func(s *stage) {
 		preferred := []model.Preference{{Filter: named("m"), Weight: 1}}
 		s.add("it", "a", 1, func(t *model.Task) { t.Spec.Prefer = preferred })

@@ -113,6 +113,8 @@ func limit(reason model.Reason, names *resource.Names) string {
 		return "the share of " + on
 	case model.DriversFull:
 		return fmt.Sprintf("the share of %s that drivers may take in %s", rough.Resource(name), on)
+	case model.SharedClaimsFull:
+		return fmt.Sprintf("the maximum of %s on %s, with the shared claims that others pay for", amount, on)
 	default:
 		return fmt.Sprintf("the maximum of %s on %s", amount, on)
 	}

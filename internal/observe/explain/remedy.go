@@ -45,7 +45,7 @@ func (d details) remedy() string {
 		text = "that limit must be raised"
 	case kind == model.JobsFull:
 		text = d.amount(d.shortfall()) + " must end there" + d.orRaise()
-	case kind == model.QueueFull:
+	case kind == model.QueueFull || kind == model.SharedClaimsFull:
 		text = d.amount(d.shortfall()) + " must become free under that limit" + d.orRaise()
 	}
 	return text + d.afterTheLimit()
