@@ -286,12 +286,17 @@ func TestSuccessorAsksForTheSameDevicesAnew(t *testing.T) {
 func TestReclaimEmptiesTheSharedDeviceThatLosesLeast(t *testing.T) {
 	withDevices(t, reclaimsGPUs, func(c *deviceCluster) {
 		c.addNode("n", "shared", "shared")
-		c.addInTurn(quarterGPU, "a0", "a1", "a2", "a3", "b0", "b1", "b2", "b3")
+		// These pods are replaced, so that their number decides nothing but the work that is lost.
+		for name := range strings.FieldsSeq("a0 a1 a2 a3 b0 b1 b2 b3") {
+			c.addClaiming(name, "batch", quarterGPU, ofReplicaSet)
+			c.run(time.Second)
+		}
 		c.remove("a1", "a2", "a3")
 		c.freeClaims()
 		c.run(time.Hour)
 		c.addClaiming("whole", "prod", oneGPU)
-		c.want("a0:deleted b0:bound b1:bound b2:bound b3:bound whole:AwaitingVictims")
+		c.run(time.Second)
+		c.wantVictims("a0")
 	})
 }
 
