@@ -49,7 +49,7 @@ func (c *churn) submit() {
 	case 1:
 		c.addClaim(name, request)
 		c.add(name+"-0", 1, inQueue(queue), using(name))
-		c.add(name+"-1", 1, inQueue(queue), using(name))
+		c.add(name+"-1", 1, inQueue(c.pick(queue, "a", "c")), using(name))
 	case 2:
 		c.addClaim(name, request)
 		c.add(name+"-0", 1, inQueue(queue), using(name), gang)
@@ -62,17 +62,19 @@ func (c *churn) submit() {
 	}
 }
 
-// given returns the GPUs that each queue's bound pods have, and fails if a device is given beyond its capacity.
-func (c *churn) given() map[string]float64 {
-	byQueue, byDevice := map[string]float64{}, map[string]float64{}
+// given returns the GPUs that each queue's bound pods use, those that only they use, and the total of all queues. It
+// fails if a device is given beyond its capacity.
+func (c *churn) given() (byQueue, alone map[string]float64, total float64) {
+	byQueue, alone = map[string]float64{}, map[string]float64{}
+	byDevice := map[string]float64{}
 	for _, claim := range c.claims() {
 		if claim.Status.Allocation == nil {
 			continue
 		}
-		queue := ""
+		queues := map[string]bool{}
 		for _, user := range claim.Status.ReservedFor {
 			if pod := c.Cluster.Pod("ns/" + user.Name); pod != nil && pod.Spec.NodeName != "" {
-				queue = pod.Labels[keys.QueueLabel]
+				queues[pod.Labels[keys.QueueLabel]] = true
 				if pool := claim.Status.Allocation.Devices.Results[0].Pool; pool != pod.Spec.NodeName {
 					c.t.Fatalf("%s is on %s, and its devices on %s", pod.Name, pod.Spec.NodeName, pool)
 				}
@@ -83,19 +85,28 @@ func (c *churn) given() map[string]float64 {
 			if memory, isShare := result.ConsumedCapacity["memory"]; isShare {
 				part = memory.AsApproximateFloat64() / 4
 			}
-			byQueue[queue] += part
+			for queue := range queues {
+				byQueue[queue] += part
+				if len(queues) == 1 {
+					alone[queue] += part
+				}
+			}
+			if len(queues) > 0 {
+				total += part
+			}
 			byDevice[device] += part
 			if byDevice[device] > 1 {
 				c.t.Fatalf("%s is given %v times", device, byDevice[device])
 			}
 		}
 	}
-	return byQueue
+	return byQueue, alone, total
 }
 
 func (c *churn) checkMaximums() {
-	for queue, given := range c.given() {
-		if queue != "" && given > churnMaximums[queue] {
+	byQueue, _, _ := c.given()
+	for queue, given := range byQueue {
+		if given > churnMaximums[queue] {
 			c.t.Fatalf("%s has %v GPUs", queue, given)
 		}
 	}
@@ -103,12 +114,18 @@ func (c *churn) checkMaximums() {
 
 func (c *churn) checkCharges() {
 	c.t.Helper()
-	given := c.given()
+	byQueue, alone, total := c.given()
 	hasPlan := slices.ContainsFunc(c.pods(), func(pod *v1.Pod) bool { return translate.StatusOf(pod).IsNominated() })
+	charged := 0.0
 	for queue := range churnMaximums {
-		if used := c.used(queue); used < given[queue] || used > given[queue] && !hasPlan {
-			c.t.Fatalf("%s has %v GPUs, and is charged %v", queue, given[queue], used)
+		used := c.used(queue)
+		charged += used
+		if used < alone[queue] || used > byQueue[queue] && !hasPlan {
+			c.t.Fatalf("%s has %v GPUs, %v of them alone, and is charged %v", queue, byQueue[queue], alone[queue], used)
 		}
+	}
+	if charged < total || charged > total && !hasPlan {
+		c.t.Fatalf("%v GPUs are given, and %v are charged", total, charged)
 	}
 }
 
