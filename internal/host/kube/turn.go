@@ -24,6 +24,7 @@ func (s *Scheduler) decide(ctx context.Context, now time.Time) (plans []*view.Pl
 		decided, more = s.loop.Step(now, free)
 		s.meter.Stepped(time.Since(began))
 		plans = s.carryOut(ctx, &decided, now)
+		more = s.broker.ReviewPayers() || more
 	}
 	s.binder.send()
 	if s.binder.queue.isBusy() {

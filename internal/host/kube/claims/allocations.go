@@ -52,13 +52,23 @@ func (b *Broker) releaseDevices(s *Set) {
 	b.epoch++
 }
 
-// noteTakers has the next turn look at who pays for a claim, if other pods wait for it. Most takes are rolled back.
+// noteTakers leaves a claim for [Broker.ReviewPayers], if other pods wait for it. It asks for no turn, since most takes
+// are rolled back, and each turn may try the same again.
 func (b *Broker) noteTakers(name cache.ObjectName, s *Set) {
 	waiting := b.byName[claimName{name, true}]
 	if len(waiting) > 1 || len(waiting) == 1 && !waiting.Has(s) {
 		b.retaken.Insert(name)
-		b.Ring()
 	}
+}
+
+// ReviewPayers follows a step. It reports whether [Broker.Recounts] has pods, as when the step has given a claim to
+// another of its users.
+func (b *Broker) ReviewPayers() (mustRecount bool) {
+	for name := range b.retaken {
+		b.reviewSharers(name)
+	}
+	clear(b.retaken)
+	return len(b.recounts) > 0
 }
 
 // withOwnShares returns a copy of an allocation with share IDs that follow from its claim. Alike pods use one result

@@ -57,7 +57,7 @@ func (b *Broker) HasNews() bool {
 	b.changes.mu.Lock()
 	defer b.changes.mu.Unlock()
 	news := &b.changes.news
-	return news.eased || len(news.claims)+len(news.ended)+len(b.retaken)+len(b.recounts) > 0
+	return news.eased || len(news.claims)+len(news.ended)+len(b.recounts) > 0
 }
 
 // CatchUp begins a turn of the owner's loop, and takes in what has changed. It returns the pods for which Waiting must
@@ -69,10 +69,7 @@ func (b *Broker) CatchUp() (pods []string, changed bool) {
 	pods, checked := b.continueChecks()
 	concerned, renewed := b.takeNews()
 	pods = append(pods, concerned...)
-	for name := range b.retaken {
-		b.reviewSharers(name)
-	}
-	clear(b.retaken)
+	b.ReviewPayers()
 	slices.Sort(pods)
 	return pods, searched || resumed || checked || renewed || b.takeTimeouts()
 }
