@@ -434,3 +434,23 @@ func TestGangThatOutlastsTheBudgetStillStarts(t *testing.T) {
 		}
 	})
 }
+
+// A step may try the same gang again, so a turn for each try would never end.
+func TestTryOfASharedClaimAsksForNoTurn(t *testing.T) {
+	inBubble(t, 1, func(h *host) {
+		claims := h.claiming("a", "first", "any").Claims
+		sharer := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "a", Name: "sharer", UID: "sharer"}}
+		sharer.Spec.ResourceClaims = []v1.PodResourceClaim{{Name: "gpu", ResourceClaimName: new("first")}}
+		_, err := h.broker.Waiting("sharer", sharer)
+		check(t, err)
+		if refusal := claims.Refuses("n0", nil); refusal != "" {
+			t.Fatal(refusal)
+		}
+		h.run(time.Second)
+		claims.Take("n0", nil)
+		claims.Release()
+		if h.broker.ReviewPayers() || len(h.bell) > 0 {
+			t.Error("another turn is asked for")
+		}
+	})
+}
