@@ -27,9 +27,6 @@ func (f *Judge) checkDynamicLimits(path *state.AccountPath, ask *Ask, terms *Ter
 		reason.Reserved = true
 		return cmp.Or(f.checkDriverShare(path, ask, asIfEmpty, usedByDrivers), reason)
 	}
-	if reason := f.checkSharedClaims(path, ask, terms); reason.Refuses() {
-		return reason
-	}
 	return f.checkUserShare(path, &ask.Used)
 }
 

@@ -25,8 +25,9 @@ func (f *Judge) CheckLimits(path *state.AccountPath, ask *Ask, needsAdmission bo
 			return Refusal{Reason: reason, Account: a}
 		}
 	}
-	if terms.waives(WaiveDynamicLimits) {
-		return Refusal{}
+	// This too is dynamic, but it guards a maximum, and so binds even a task that has passed it before.
+	if reason := f.checkSharedClaims(path, ask, &terms); reason.Refuses() || terms.waives(WaiveDynamicLimits) {
+		return Refusal{Reason: reason}
 	}
 	return Refusal{Reason: f.checkDynamicLimits(path, ask, &terms)}
 }
