@@ -152,7 +152,13 @@ func (c *churn) end(ofTerminating, ofRunning float64) {
 
 func TestRandomClaimsStayWithinQuotasAndAllRun(t *testing.T) {
 	victims := 0
+	// These seeds have a user of a claim that could overtake its payer's plan, and a plan that could start too early in
+	// a queue that uses another's claim.
+	seeds := []int{734, 1185}
 	for seed := range *churnSeeds {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			withDevices(t, churnPolicy, func(cluster *deviceCluster) {
 				c := &churn{deviceCluster: cluster, Rand: rand.New(rand.NewPCG(uint64(seed), 0))}

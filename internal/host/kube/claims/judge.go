@@ -33,6 +33,9 @@ type cycle struct {
 	cost devices.Cost
 	// isBarred is set if one of those is not to be had for now.
 	isBarred bool
+	// awaitsPayer is set if the pod that pays for one of those has only a plan. A start would take the devices over, and
+	// they would count twice against that plan.
+	awaitsPayer bool
 }
 
 type usedClaim struct {
@@ -95,6 +98,8 @@ func (b *Broker) sortClaim(c *cycle, index int, own podClaim) {
 	c.isBarred = c.isBarred || b.countUsers(own.name, claim, o.set) > resourcev1.ResourceClaimReservedForMaxSize
 	if !o.isFree[index] || !b.isPaidFor(own.name, o.set.key) {
 		c.cost = c.cost.Plus(b.catalog.CostOf(claim, allocation))
+	} else if b.isOnlyPlanned(own.name) {
+		c.awaitsPayer = true
 	}
 }
 
@@ -214,7 +219,7 @@ func (b *Broker) mayJoin(c *cycle, node *v1.Node, v view) bool {
 			return false
 		}
 	}
-	return !c.isBarred
+	return !c.isBarred && (v.gone != nil || !c.awaitsPayer)
 }
 
 func (b *Broker) problemOf(g *group, specs string, node *v1.Node, v view) *problem {

@@ -75,6 +75,20 @@ func (b *Broker) isPaidFor(name cache.ObjectName, key string) bool {
 			return true
 		}
 	}
+	return b.hasLastingUser(name)
+}
+
+// isOnlyPlanned reports whether nothing but plans will go on having a claim.
+func (b *Broker) isOnlyPlanned(name cache.ObjectName) bool {
+	for s := range b.takers[name] {
+		if !s.isPlan {
+			return false
+		}
+	}
+	return !b.hasLastingUser(name)
+}
+
+func (b *Broker) hasLastingUser(name cache.ObjectName) bool {
 	return slices.ContainsFunc(b.claimUsers[name], func(p *boundPod) bool { return !p.isTerminating() })
 }
 

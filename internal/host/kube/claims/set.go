@@ -44,6 +44,7 @@ type Set struct {
 type reservation struct {
 	taken       *option
 	node        string
+	isPlan      bool
 	takenIn     uint64 // an epoch
 	takenInTurn uint64
 	volumes     *cycle // nil without any
@@ -80,7 +81,7 @@ func (s *Set) take(o *option, node string, gone model.Gone) {
 	b := s.broker
 	defer b.budget.creditStart(o.group)
 	defer b.budget.charge(o.group, time.Now())
-	s.taken, s.node = o, node
+	s.taken, s.node, s.isPlan = o, node, gone != nil
 	s.refusal = s.reserve(b.begin(o), gone)
 	b.epoch++
 	s.takenIn, s.takenInTurn = b.epoch, b.budget.turn
