@@ -4,23 +4,28 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
+// efficiency is the GPUs in use while work waits, and the percentage of work lost.
+type efficiency struct{ gpus, lost float64 }
+
 // runWithGuaranteesAlone replays the ITP trace under a policy in allot's own format that has only the tenants'
-// guarantees and a way to reclaim. It returns the GPUs in use while work waits, and the percentage of work lost.
-func runWithGuaranteesAlone(t *testing.T, reclaim policy.Reclaim) (gpus, lost float64) {
+// guarantees, with a change. The delay before a reclaim is off the default by some time.
+func runWithGuaranteesAlone(t *testing.T, change func(*policy.Policy), offset time.Duration) efficiency {
 	s := read(t, sharedTrace(t, "itp-ten-tenants"))
 	var tenants []*policy.Queue
 	for _, q := range s.Policy.Root.Children {
 		tenant := policy.NewLeaf(q.Name)
 		tenant.Guarantee = q.Guarantee
+		tenant.Preemption.GuaranteeDelay += offset
 		tenants = append(tenants, tenant)
 	}
 	s.Policy = policy.New(policy.NewParent(policy.RootName, tenants...))
-	s.Policy.Preemption.Reclaim = reclaim
+	change(s.Policy)
 	result, err := Run(t.Context(), s, Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -36,19 +41,36 @@ func runWithGuaranteesAlone(t *testing.T, reclaim policy.Reclaim) (gpus, lost fl
 		}
 	}
 	root := result.Queues[0]
-	gpus = result.UseWhileWaiting[resource.GPUName]
-	lost = 100 * root.LostWork[resource.GPUName] / (root.MeanUse[resource.GPUName] * result.End)
-	t.Logf("reclaim %s: %.1f GPUs in use, %.2f%% of the work lost, %d pods evicted, a job preempted at most %d times",
-		reclaim, gpus, lost, root.Evicted, slices.Max(slices.Collect(maps.Values(losses))))
-	return gpus, lost
+	gpus := result.UseWhileWaiting[resource.GPUName]
+	lost := 100 * root.LostWork[resource.GPUName] / (root.MeanUse[resource.GPUName] * result.End)
+	t.Logf("delay %+v: %.1f GPUs in use, %.2f%% of the work lost, %d pods evicted, a job preempted at most %d times",
+		offset, gpus, lost, root.Evicted, slices.Max(slices.Collect(maps.Values(losses))))
+	return efficiency{gpus, lost}
+}
+
+// meanOfRuns is over several delays, since any small change sends a single run down another path.
+func meanOfRuns(t *testing.T, name string, change func(*policy.Policy)) (mean efficiency) {
+	offsets := []int{-2, -1, 0, 1, 2}
+	for _, seconds := range offsets {
+		run := runWithGuaranteesAlone(t, change, time.Duration(seconds)*time.Second)
+		mean.gpus += run.gpus / float64(len(offsets))
+		mean.lost += run.lost / float64(len(offsets))
+	}
+	t.Logf("%s: %.1f GPUs in use, %.2f%% of the work lost", name, mean.gpus, mean.lost)
+	return mean
 }
 
 func TestDefaultsKeepGPUsBusyAndLoseLittleWork(t *testing.T) {
-	gpus, lost := runWithGuaranteesAlone(t, policy.DefaultPreemption().Reclaim)
-	if gpus < 1245 || lost > 0.5 {
+	usual := meanOfRuns(t, "the defaults", func(*policy.Policy) {})
+	if usual.gpus < 1245 || usual.lost > 0.5 {
 		t.Error("fewer than 1,245 GPUs are in use while work waits, or more than 0.5% of the work is lost")
 	}
-	if _, lostForCapacity := runWithGuaranteesAlone(t, policy.ReclaimCapacity); lostForCapacity < lost {
+	binpack := meanOfRuns(t, "binpack", func(p *policy.Policy) { p.Nodes.Strategy = policy.BinPack })
+	if usual.gpus < binpack.gpus-1 {
+		t.Error("binpack keeps more GPUs in use than the default choice")
+	}
+	capacity := meanOfRuns(t, "capacity", func(p *policy.Policy) { p.Preemption.Reclaim = policy.ReclaimCapacity })
+	if capacity.lost < usual.lost {
 		t.Error("the default is not the way to reclaim that loses least")
 	}
 }
