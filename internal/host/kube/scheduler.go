@@ -39,8 +39,8 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
-	"github.com/allot-scheduler/allot/internal/host/kube/devices"
 	"github.com/allot-scheduler/allot/internal/host/kube/client"
+	"github.com/allot-scheduler/allot/internal/host/kube/devices"
 	"github.com/allot-scheduler/allot/internal/host/kube/gangs"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/saved"

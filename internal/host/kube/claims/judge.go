@@ -33,8 +33,8 @@ type cycle struct {
 	cost devices.Cost
 	// isBarred is set if one of those is not to be had for now.
 	isBarred bool
-	// awaitsPayer is set if the pod that pays for one of those has only a plan. A start would take the devices over, and
-	// they would count twice against that plan.
+	// awaitsPayer is set if the pod that pays for one of those has only a plan. A start would take the devices over,
+	// and they would count twice against that plan.
 	awaitsPayer bool
 }
 
