@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -14,7 +15,8 @@ var bugs = flag.Bool("bugs", false, "put each reported bug into a copy of the en
 
 type edit struct{ file, from, to string }
 
-// Each of these is a bug that has been reported against another scheduler, with the promise that it breaks.
+// Each of these is a bug that has been reported against another scheduler, with the promise that it breaks. Where it
+// breaks several, the seeds decide which is found first.
 var reportedBugs = []struct {
 	name, promise string
 	edits         []edit
@@ -39,7 +41,7 @@ var reportedBugs = []struct {
 	{"YUNIKORN-3148 every task is shown the whole of the quota", "Demand is exact", []edit{{
 		"demand/trial.go", "t.judge.Try(", "t.judge.Probe(",
 	}}},
-	{"YARN-6081 a reservation is taken off its queue's need", "No missed plan", []edit{{
+	{"YARN-6081 a reservation is taken off its queue's need", "No missed plan|Evictions stop", []edit{{
 		"preempt/ideal.go", "		root.Allocate(",
 		`for _, r := range en.reservations.List {
 			d := demands[r.Entry.Job().Queue]
@@ -93,7 +95,7 @@ func TestReportedBugsAreCaught(t *testing.T) {
 			test := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay(t, bug.edits), "-failfast",
 				"-run", "BruteForce|KeepEveryPromise|Hopeless", ".", "-args", "-crowds", "20000")
 			output, _ := test.CombinedOutput()
-			if !strings.Contains(string(output), `"`+bug.promise+`" is broken`) {
+			if !regexp.MustCompile(`"(` + bug.promise + `)" is broken`).Match(output) {
 				t.Errorf("the tests do not find %q broken:\n%s", bug.promise, output)
 			}
 			t.Logf("%s", output)
