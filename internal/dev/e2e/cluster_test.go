@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -31,21 +32,31 @@ func programPath(name string) string {
 	return filepath.Join(*programs, name)
 }
 
-// nativeGroupFlags returns the flags for another release's API server. The built API server sets its own.
-func nativeGroupFlags() []string {
+// otherRelease returns the minor version of another release's programs, or 0 for the built ones.
+func otherRelease() (minor uint) {
 	if *programs == "" {
-		return nil
+		return 0
 	}
 	// A program that does not run is reported when it is started.
 	printed, _ := exec.CommandContext(context.Background(), programPath("kube-apiserver"), "--version").Output()
-	var minor uint
 	_, _ = fmt.Sscanf(string(printed), "Kubernetes v1.%d", &minor)
-	return cluster.NativeGroupFlags(minor)
+	return minor
+}
+
+// nativeGroupFlags returns the flags for another release's API server. The built API server sets its own.
+func nativeGroupFlags() []string { return cluster.NativeGroupFlags(otherRelease()) }
+
+// deviceFlags turns on what the tests use of DRA, in a release that has it off by default.
+func deviceFlags() []string {
+	if minor := otherRelease(); minor == 0 || minor >= 36 {
+		return nil
+	}
+	return []string{"--feature-gates=DRAExtendedResource=true,DRAConsumableCapacity=true,DRAPartitionableDevices=true"}
 }
 
 // startCluster sets shared and account. The caller must stop shared, unless there is an error.
 func startCluster(ctx context.Context, directory string, servers *cluster.Programs) error {
-	servers.MoreFlags = append(nativeGroupFlags(), servers.MoreFlags...)
+	servers.MoreFlags = slices.Concat(nativeGroupFlags(), deviceFlags(), servers.MoreFlags)
 	started, err := cluster.Start(ctx, directory, servers.Start)
 	if err != nil {
 		return err

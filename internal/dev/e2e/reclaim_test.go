@@ -136,6 +136,7 @@ func (f *fixture) startKubeScheduler() {
 	must(f.t, os.WriteFile(config, cluster.KubeSchedulerConfig(shared.Path("kubeconfig"), f.namespace), 0o600))
 	ctx, cancel := context.WithCancel(f.t.Context())
 	cmd := cluster.Command(ctx, programPath("kube-scheduler"), "kube-scheduler", "--config", config, "--secure-port=0")
+	cmd.Args = append(cmd.Args, deviceFlags()...)
 	cmd.Stderr = &f.log
 	must(f.t, cmd.Start())
 	f.t.Cleanup(func() {
