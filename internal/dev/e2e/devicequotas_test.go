@@ -251,6 +251,9 @@ func TestPartsOfADeviceCountAsParts(t *testing.T) {
 	g.addPods("share", 4, "1", inQueue("shares"), quarter)
 	g.awaitStandings(tally{"running": 5, "QueueFull": 1})
 
+	if otherRelease() == 34 {
+		t.Skip("this release has counters and devices in one slice, which later allocators do not read")
+	}
 	g.addNode("cut", "99")
 	var sets, devices []string
 	for _, gpu := range []string{"a", "b"} {
