@@ -43,7 +43,10 @@ func (w *island) addNodes() {
 		node.Labels[islandLabel] = w.nodeName(w.name)
 		node.Labels[v1.LabelTopologyZone] = w.zone()
 		if w.oneIn(3) {
-			node.Status.Allocatable[gpuName] = *resource.NewQuantity(w.Int64N(3), resource.DecimalSI)
+			// The kube-scheduler of 1.34 takes a count of none for a device plugin, unlike later ones.
+			if count := w.Int64N(3); count > 0 || otherRelease() != 34 {
+				node.Status.Allocatable[gpuName] = *resource.NewQuantity(count, resource.DecimalSI)
+			}
 		}
 		node.Spec.Unschedulable = w.oneIn(12)
 		if w.oneIn(8) {
