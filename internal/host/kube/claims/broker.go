@@ -228,7 +228,7 @@ func (b *Broker) Waiting(key string, pod *v1.Pod) (*Set, error) {
 func (b *Broker) setFor(key string, pod *v1.Pod, n needs) *Set {
 	fresh := &Set{broker: b, key: key, pod: pod, needs: n, stale: true}
 	fresh.claims, fresh.hasAllNames = claimsOf(pod)
-	fresh.signature, fresh.names = b.signatureOf(key, pod, &fresh.needs)
+	fresh.signature, fresh.names = b.signatureOf(fresh)
 	s := b.sets[key]
 	// A plan goes on under the option that it was made for, as long as that covers what its devices cost.
 	isSame := s != nil && s.signature == fresh.signature && slices.Equal(s.names, fresh.names)

@@ -129,15 +129,18 @@ func (p *boundPod) isTerminating() bool { return p.pod.DeletionTimestamp != nil 
 
 // setBound takes nil for a pod that has gone.
 func (b *Broker) setBound(key string, pod *v1.Pod) {
-	before, after := b.bound[key], &boundPod{key: key, pod: pod}
+	var claims []podClaim
 	if pod != nil && b.Devices {
-		after.claims, _ = claimsOf(pod)
-		after.claims = append(after.claims, extendedClaimOf(pod)...)
+		claims, _ = claimsOf(pod)
+		claims = append(claims, extendedClaimOf(pod)...)
 	}
+	before := b.bound[key]
+	if before == nil && len(claims) == 0 {
+		return
+	}
+	after := &boundPod{key: key, pod: pod, claims: claims}
 	sameName := func(x, y podClaim) bool { return x.name == y.name }
 	switch {
-	case before == nil && len(after.claims) == 0:
-		return
 	case before == nil:
 		before = &boundPod{}
 	case slices.EqualFunc(before.claims, after.claims, sameName) && before.isTerminating() == after.isTerminating():

@@ -34,7 +34,8 @@ const named = "named"
 
 // signatureOf returns a key that is equal for pods to which each node gives the same answer, and a pod's claims.
 // A claim that was made for the pod alone counts by what it asks for, until it is given something.
-func (b *Broker) signatureOf(podKey string, pod *v1.Pod, n *needs) (signature string, names []claimName) {
+func (b *Broker) signatureOf(s *Set) (signature string, names []claimName) {
+	pod := s.pod
 	var key strings.Builder
 	prefix := ""
 	add := func(name string, isDevice bool, fresh interface{ Marshal() ([]byte, error) }) {
@@ -65,12 +66,12 @@ func (b *Broker) signatureOf(podKey string, pod *v1.Pod, n *needs) (signature st
 			fmt.Fprintf(&key, "%q", disk)
 		}
 	}
-	if _, hasAllNames := claimsOf(pod); !hasAllNames {
-		fmt.Fprint(&key, pod.UID)
+	if !s.hasAllNames {
+		fmt.Fprint(&key, pod.UID) // until its status names its claims
 	}
-	for _, own := range n.claims {
+	for _, own := range s.claims {
 		claim := b.claim(own.name)
-		if claim != nil && own.isOwn && claim.Status.Allocation == nil && !b.isPaidFor(own.name, podKey) {
+		if claim != nil && own.isOwn && claim.Status.Allocation == nil && !b.isPaidFor(own.name, s.key) {
 			add(own.name.Name, true, &claim.Spec)
 			continue
 		}
@@ -79,7 +80,7 @@ func (b *Broker) signatureOf(podKey string, pod *v1.Pod, n *needs) (signature st
 			fmt.Fprint(&key, claim.UID)
 		}
 	}
-	for _, e := range n.extended {
+	for _, e := range s.extended {
 		claim, _ := devices.ExtendedClaim(pod, []devices.Extended{e})
 		asked, _ := claim.Spec.Marshal()
 		fmt.Fprintf(&key, "%s=%q", e.Name, asked)

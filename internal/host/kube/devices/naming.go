@@ -76,7 +76,7 @@ func (n *naming) equal(other *naming) bool {
 }
 
 func sameClass(a, b *resourcev1.DeviceClass) bool {
-	return a == b || a != nil && b != nil && a.UID == b.UID && equality.Semantic.DeepEqual(a.Spec, b.Spec)
+	return a == b || a.UID == b.UID && equality.Semantic.DeepEqual(a.Spec, b.Spec)
 }
 
 func implicitName(class string) string { return resourcev1.ResourceDeviceClassPrefix + class }
