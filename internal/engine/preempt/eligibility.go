@@ -30,7 +30,8 @@ type candidate struct {
 	evictsEquals bool
 	// overshoots is set if its last victim in a queue may take that queue below its protected share.
 	overshoots bool
-	// mayMove is nil unless it is looking for moves. While it presumesPlaces, such a victim takes no protected share.
+	// mayMove is nil unless it is looking for moves. While presumesPlaces is set, a victim that may move is taken to
+	// have a place elsewhere, so that no protected share keeps it.
 	mayMove        func(*victim) bool
 	presumesPlaces bool
 	due            resource.Limit // to the entitled queue

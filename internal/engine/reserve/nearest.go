@@ -216,7 +216,7 @@ func (s *nodeSearch) consider(member int, n *state.Node, best *candidate) {
 	}
 }
 
-// isNoNearer may miss that a node is not.
+// isNoNearer is a quick test that rules a node out. A node that passes it may still be no nearer.
 func (s *nodeSearch) isNoNearer(n *state.Node, shape *fit.Shape, than distance) bool {
 	st := s.rs.state
 	return than.mustEnd == 0 && than.readyAt.Equal(st.Now) || !st.KnowsTimes && lacksAsMuch(n, shape, than)

@@ -103,7 +103,7 @@ func (ts *Tasks) countSharer(t *Task, delta int) {
 	}
 }
 
-// haveOneOwner takes nil for the job of another scheduler's task.
+// haveOneOwner reports whether two jobs are of one queue and user. The job of another scheduler's task is nil.
 func haveOneOwner(x, y *Job) bool {
 	return x == y || x != nil && y != nil && x.Queue == y.Queue && x.Origin.User == y.Origin.User
 }

@@ -103,7 +103,7 @@ type allocation struct {
 	claims []usedClaim
 	// touched has the claims that a write was sent for, whether or not it has taken effect.
 	touched       []usedClaim
-	hasToldOfMade bool // the pod's status may name a claim for extended resources
+	hasNamedClaim bool // the pod's status may name a claim for extended resources
 }
 
 // prepare writes the allocations, and has the plugin wait for the devices that must be made ready.
@@ -190,7 +190,7 @@ func (a *allocation) undo(ctx context.Context) {
 			err = errors.Join(err, a.leave(ctx, u.claim))
 		}
 	}
-	if a.hasToldOfMade {
+	if a.hasNamedClaim {
 		err = errors.Join(err, ignoreGone(a.tellPod(ctx, nil)))
 	}
 	if err != nil {

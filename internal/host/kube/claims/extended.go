@@ -44,7 +44,7 @@ func (a *allocation) tellPod(ctx context.Context, status *v1.PodExtendedResource
 	patch, _ := json.Marshal(map[string]any{ // plain data
 		"metadata": map[string]any{"uid": a.pod.UID}, "status": map[string]any{"extendedResourceClaimStatus": status},
 	})
-	a.hasToldOfMade = status != nil
+	a.hasNamedClaim = status != nil
 	pods := b.Client.CoreV1().Pods(a.pod.Namespace)
 	pod, err := pods.Patch(ctx, a.pod.Name, types.MergePatchType, patch, metav1.PatchOptions{}, "status")
 	if err != nil || status == nil || pod.Status.ExtendedResourceClaimStatus != nil {

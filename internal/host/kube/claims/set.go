@@ -159,8 +159,8 @@ func (s *Set) release() {
 func (s *Set) expectRetake() {
 	b, g := s.broker, s.taken.group
 	known, isOlder := g.byNode[s.node], s.takenInTurn != b.budget.turn
-	isPlan := isOlder || known.releasedIn == b.budget.turn
-	if b.sets[s.key] != s || g.isWaiting() && !isPlan {
+	isReview := isOlder || known.releasedIn == b.budget.turn
+	if b.sets[s.key] != s || g.isWaiting() && !isReview {
 		return
 	}
 	known.releasedIn = b.budget.turn

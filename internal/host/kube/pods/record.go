@@ -94,7 +94,7 @@ type Facts struct {
 	Generation int64
 	// Devices is what DRA devices add to the request. For a pod that waits, it is the option that the pod prefers.
 	Devices *claims.Count
-	// Counting tells apart the ways in which the requests of waiting pods for devices have been counted.
+	// Counting rises for a waiting pod with devices whenever those count differently, so that it is submitted anew.
 	Counting                int
 	RunTime, Lifetime       time.Duration
 	Labels, NamespaceLabels map[string]string
