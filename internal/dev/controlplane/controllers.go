@@ -17,14 +17,13 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/scale"
 	"k8s.io/controller-manager/pkg/informerfactory"
+	"k8s.io/klog/v2"
 	"k8s.io/kubernetes/pkg/controller/clusterroleaggregation"
-	"k8s.io/kubernetes/pkg/controller/deployment"
 	"k8s.io/kubernetes/pkg/controller/disruption"
 	"k8s.io/kubernetes/pkg/controller/garbagecollector"
-	"k8s.io/kubernetes/pkg/controller/job"
 	"k8s.io/kubernetes/pkg/controller/namespace"
 	"k8s.io/kubernetes/pkg/controller/podgc"
-	"k8s.io/kubernetes/pkg/controller/replicaset"
+	"k8s.io/kubernetes/pkg/controller/serviceaccount"
 
 	"github.com/allot-scheduler/allot/internal/dev/kubelet"
 )
@@ -42,7 +41,7 @@ type controller interface {
 	Run(ctx context.Context, workers int)
 }
 
-// RunControllers runs what a cluster needs to run Jobs and Deployments and to clear them away, and the kubelet.
+// RunControllers runs what a cluster needs to run its workloads and to clear them away, and the kubelet.
 func RunControllers(ctx context.Context, config *rest.Config) error {
 	client, err := kubernetes.NewForConfig(config)
 	if err != nil {
@@ -61,13 +60,13 @@ func RunControllers(ctx context.Context, config *rest.Config) error {
 	core, apps := typed.Core().V1(), typed.Apps().V1()
 	started := make(chan struct{})
 
-	jobs, jobErr := job.NewController(ctx, client, core.Pods(), typed.Batch().V1().Jobs(), nil, nil)
-	deployments, deploymentErr := deployment.NewDeploymentController(ctx,
-		apps.Deployments(), apps.ReplicaSets(), core.Pods(), client)
+	workloads, workloadsErr := workloadControllers(ctx, client, typed)
+	accounts, accountsErr := serviceaccount.NewServiceAccountsController(klog.FromContext(ctx),
+		core.ServiceAccounts(), core.Namespaces(), client, serviceaccount.DefaultServiceAccountsControllerOptions())
 	garbage, garbageErr := garbagecollector.NewGarbageCollector(ctx, client, metadataClient, mapper,
 		garbagecollector.DefaultIgnoredResources(), all, started)
 	nodes, kubeletErr := kubelet.New(client, core)
-	if err := errors.Join(jobErr, deploymentErr, garbageErr, kubeletErr); err != nil {
+	if err := errors.Join(workloadsErr, accountsErr, garbageErr, kubeletErr); err != nil {
 		return err
 	}
 	var parts sync.WaitGroup
@@ -77,19 +76,17 @@ func RunControllers(ctx context.Context, config *rest.Config) error {
 	if err := startClaimControllers(ctx, &parts, client, typed); err != nil {
 		return err
 	}
-	for _, controller := range []controller{
-		jobs,
-		deployments,
+	for _, controller := range append(workloads,
+		accounts,
 		nodes,
 		// The built-in roles view, edit and admin have no rules without this.
 		clusterroleaggregation.NewClusterRoleAggregation(typed.Rbac().V1().ClusterRoles(), client.RbacV1()),
-		replicaset.NewReplicaSetController(ctx, apps.ReplicaSets(), core.Pods(), client, replicaset.BurstReplicas),
 		disruption.NewDisruptionController(ctx, core.Pods(), typed.Policy().V1().PodDisruptionBudgets(),
 			core.ReplicationControllers(), apps.ReplicaSets(), apps.Deployments(), apps.StatefulSets(),
 			client, mapper, scales, discovery),
 		namespace.NewNamespaceController(ctx, client, metadataClient, discovery.ServerPreferredNamespacedResources,
 			core.Namespaces(), namespaceResync, v1.FinalizerKubernetes),
-	} {
+	) {
 		parts.Go(func() { controller.Run(ctx, workers) })
 	}
 	orphans := podgc.NewPodGC(ctx, client, core.Pods(), core.Nodes(), maxFinishedPods)

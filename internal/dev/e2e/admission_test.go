@@ -102,7 +102,7 @@ func (r *release) testRecords(t *testing.T) {
 	create(t, r.as("bob").BatchV1().Jobs(r.namespace), r.job("outsider"))
 	r.awaitPodOf(t, "outsider", "bob", "NoQueue")
 
-	// The sandbox has no CronJob controller, so the test acts as that.
+	// The test cannot wait for the schedule, so it acts as the CronJob controller.
 	cron := create(t, ann.BatchV1().CronJobs(r.namespace), &batchv1.CronJob{
 		ObjectMeta: named("nightly"),
 		Spec: batchv1.CronJobSpec{

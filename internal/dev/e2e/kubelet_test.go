@@ -4,9 +4,12 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	v1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/allot-scheduler/allot/internal/dev/cluster"
 )
 
 func TestDeploymentRunsIsBudgetedAndIsClearedAway(t *testing.T) {
@@ -32,4 +35,27 @@ func TestDeploymentRunsIsBudgetedAndIsClearedAway(t *testing.T) {
 	})
 	must(t, deployments.Delete(t.Context(), meta.Name, metav1.DeleteOptions{}))
 	f.awaitCounts(map[string]int{})
+}
+
+func TestNodeThatAnAutoscalerMakesBecomesReadyAndRunsAStatefulSet(t *testing.T) {
+	f := newFixture(t)
+	node := cluster.NewNode(f.nodeName("bought"), 0, cpus("4"))
+	node.Status.Conditions = nil
+	node.Spec.Taints = []v1.Taint{{Key: v1.TaintNodeNotReady, Effect: v1.TaintEffectNoSchedule}}
+	create(t, core().Nodes(), node)
+	f.schedule()
+	create(t, shared.Client.AppsV1().StatefulSets(f.namespace), &appsv1.StatefulSet{
+		ObjectMeta: named("db"),
+		Spec: appsv1.StatefulSetSpec{
+			Selector: selecting("db"), Template: templateOf(f.pod("", "1", withLabel(appLabel, "db"))),
+		},
+	})
+	f.await("db-0", "on bought")
+	node, err := core().Nodes().Get(t.Context(), node.Name, metav1.GetOptions{})
+	must(t, err)
+	if c := node.Status.Conditions; len(c) != 1 || c[0].Type != v1.NodeReady || c[0].Status != v1.ConditionTrue {
+		t.Errorf("the node has the conditions %v", c)
+	}
+	_, err = shared.Client.StorageV1().CSINodes().Get(t.Context(), node.Name, metav1.GetOptions{})
+	must(t, err)
 }

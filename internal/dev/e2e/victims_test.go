@@ -88,29 +88,18 @@ func TestVictimsAreTakenInOrderOfCostAndNeverFromOtherSchedulers(t *testing.T) {
 
 func TestDaemonSetPodGetsItsNodeAndIsNeverDemand(t *testing.T) {
 	h := reclaiming(t)
-	template := h.pod("", "1", withLabel(appLabel, "daemon"))
-	set := create(t, shared.Client.AppsV1().DaemonSets(h.namespace), &appsv1.DaemonSet{
-		ObjectMeta: named("daemon"),
-		Spec:       appsv1.DaemonSetSpec{Selector: selecting("daemon"), Template: templateOf(template)},
-	})
+	template := h.pod("", "1", inQueue("batch"), withLabel(appLabel, "daemon"))
 	h.addNode("a", "1")
 	h.addNode("b", "1")
 	h.runPod("victim", "1", inQueue("batch"), h.onNode("a"))
 	h.runPod("foreign", "1", forScheduler("another"), h.onNode("b"))
 	h.addNode("empty", "8")
 	h.schedule()
-	// The sandbox has no DaemonSet controller, so these are made as that makes them.
-	for _, node := range []string{"a", "b"} {
-		h.addPod("daemon-"+node, "1", inQueue("batch"), withLabel(appLabel, "daemon"), func(p *v1.Pod) {
-			owner := metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("DaemonSet"))
-			p.OwnerReferences = []metav1.OwnerReference{*owner}
-			p.Spec.Affinity = &v1.Affinity{NodeAffinity: &v1.NodeAffinity{
-				RequiredDuringSchedulingIgnoredDuringExecution: h.byNodeName(node),
-			}}
-		})
-	}
-	h.awaitStandings(tally{"daemon running": 1, "daemon OwnNodeBusy": 1})
-	h.await("daemon-a", "on a")
+	create(t, shared.Client.AppsV1().DaemonSets(h.namespace), &appsv1.DaemonSet{
+		ObjectMeta: named("daemon"),
+		Spec:       appsv1.DaemonSetSpec{Selector: selecting("daemon"), Template: templateOf(template)},
+	})
+	h.awaitStandings(tally{"daemon running": 2, "daemon OwnNodeBusy": 1})
 	h.awaitEvent("victim", "Preempted", "(rule daemon)")
 	h.wantVictims(tally{"victim": 1})
 	isDemand := func(p *v1.Pod) bool { return h.standing(p) == v1.PodReasonUnschedulable }

@@ -80,11 +80,16 @@ func (f *fixture) withOwnVolume(class string) podChange {
 }
 
 func (f *fixture) limitAttachments(node string, limit int32) {
-	createTemporary(f, shared.Client.StorageV1().CSINodes(), &storagev1.CSINode{
-		ObjectMeta: named(f.nodeName(node)),
-		Spec: storagev1.CSINodeSpec{Drivers: []storagev1.CSINodeDriver{
-			{Name: f.driver(), NodeID: node, Allocatable: &storagev1.VolumeNodeResources{Count: &limit}},
-		}},
+	nodes := shared.Client.StorageV1().CSINodes()
+	eventually(f.t, func() string {
+		object, err := nodes.Get(f.t.Context(), f.nodeName(node), metav1.GetOptions{})
+		if err == nil {
+			object.Spec.Drivers = []storagev1.CSINodeDriver{
+				{Name: f.driver(), NodeID: node, Allocatable: &storagev1.VolumeNodeResources{Count: &limit}},
+			}
+			_, err = nodes.Update(f.t.Context(), object, metav1.UpdateOptions{})
+		}
+		return unless(err == nil, "%v", err)
 	})
 }
 

@@ -27,7 +27,8 @@ type Kubelet struct {
 	client kubernetes.Interface
 	pods   corelisters.PodLister
 	nodes  corelisters.NodeLister
-	queue  workqueue.TypedRateLimitingInterface[cache.ObjectName]
+	// queue has pods, and under names without a namespace the new nodes.
+	queue workqueue.TypedRateLimitingInterface[cache.ObjectName]
 	// stopping has, by UID, when each pod was first seen to be deleted. The pod has that in whole seconds only.
 	stopping sync.Map
 }
@@ -44,7 +45,10 @@ func New(client kubernetes.Interface, core coreinformers.Interface) (*Kubelet, e
 			k.queue.Add(cache.MetaObjectToName(pod))
 		}
 	}
-	_, err := core.Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+	_, nodesErr := core.Nodes().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: func(object any) { k.queue.Add(cache.MetaObjectToName(object.(*v1.Node))) },
+	})
+	_, podsErr := core.Pods().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{
 		AddFunc:    enqueue,
 		UpdateFunc: func(_, after any) { enqueue(after) },
 		DeleteFunc: func(object any) {
@@ -53,7 +57,7 @@ func New(client kubernetes.Interface, core coreinformers.Interface) (*Kubelet, e
 			}
 		},
 	})
-	return k, err
+	return k, errors.Join(nodesErr, podsErr)
 }
 
 // Run has the signature of Kubernetes's controllers.
@@ -66,7 +70,7 @@ func (k *Kubelet) Run(ctx context.Context, workers int) {
 				if err := k.sync(ctx, name); err == nil || apierrors.IsNotFound(err) {
 					k.queue.Forget(name)
 				} else {
-					klog.FromContext(ctx).V(2).Info("Trying a pod again", "pod", name, "err", err)
+					klog.FromContext(ctx).V(2).Info("Trying again", "object", name, "err", err)
 					k.queue.AddRateLimited(name)
 				}
 				k.queue.Done(name)
@@ -77,6 +81,9 @@ func (k *Kubelet) Run(ctx context.Context, workers int) {
 }
 
 func (k *Kubelet) sync(ctx context.Context, name cache.ObjectName) error {
+	if name.Namespace == "" {
+		return k.register(ctx, name.Name)
+	}
 	pod, err := k.pods.Pods(name.Namespace).Get(name.Name)
 	if err != nil || pod.Spec.NodeName == "" {
 		return err

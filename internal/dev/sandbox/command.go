@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc/grpclog"
 	v1 "k8s.io/api/core/v1"
+	crd "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/klog/v2"
 
@@ -153,6 +154,11 @@ func (l *launch) populate(ctx context.Context, c *cluster.Cluster, policy *serve
 		if err := c.InstallPodGroups(ctx, api.Resource()); err != nil {
 			return err
 		}
+	}
+	// Operators' samples come with Volcano's queues. allot reads none of them.
+	queues := gangspec.Volcano.Resource().GroupVersion().WithResource("queues")
+	if err := c.InstallKind(ctx, queues, "Queue", crd.ClusterScoped); err != nil {
+		return err
 	}
 	if err := c.AddDRANodes(ctx, int(l.DRANodes)); err != nil {
 		return err

@@ -13,8 +13,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// InstallPodGroups has the cluster serve a kind of PodGroup, with any fields. It returns once that can be listed.
+// InstallPodGroups has the cluster serve a kind of PodGroup.
 func (c *Cluster) InstallPodGroups(ctx context.Context, resource schema.GroupVersionResource) error {
+	return c.InstallKind(ctx, resource, "PodGroup", crd.NamespaceScoped,
+		crd.CustomResourceColumnDefinition{Name: "Phase", Type: "string", JSONPath: ".status.phase"},
+		crd.CustomResourceColumnDefinition{Name: "Minimum", Type: "integer", JSONPath: ".spec.minMember"},
+		crd.CustomResourceColumnDefinition{Name: "Running", Type: "integer", JSONPath: ".status.running"})
+}
+
+// InstallKind has the cluster serve a custom resource, with any fields. It returns once that can be listed.
+func (c *Cluster) InstallKind(
+	ctx context.Context, resource schema.GroupVersionResource, kind string, scope crd.ResourceScope,
+	columns ...crd.CustomResourceColumnDefinition,
+) error {
 	client, err := apiextensions.NewForConfig(c.Config)
 	if err != nil {
 		return err
@@ -26,19 +37,15 @@ func (c *Cluster) InstallPodGroups(ctx context.Context, resource schema.GroupVer
 			Annotations: map[string]string{crd.KubeAPIApprovedAnnotation: "unapproved, for a sandbox"},
 		},
 		Spec: crd.CustomResourceDefinitionSpec{
-			Group: resource.Group, Scope: crd.NamespaceScoped,
-			Names: crd.CustomResourceDefinitionNames{Plural: resource.Resource, Kind: "PodGroup"},
+			Group: resource.Group, Scope: scope,
+			Names: crd.CustomResourceDefinitionNames{Plural: resource.Resource, Kind: kind},
 			Versions: []crd.CustomResourceDefinitionVersion{{
 				Name: resource.Version, Served: true, Storage: true,
 				Schema: &crd.CustomResourceValidation{
 					OpenAPIV3Schema: &crd.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
 				},
-				Subresources: &crd.CustomResourceSubresources{Status: &crd.CustomResourceSubresourceStatus{}},
-				AdditionalPrinterColumns: []crd.CustomResourceColumnDefinition{
-					{Name: "Phase", Type: "string", JSONPath: ".status.phase"},
-					{Name: "Minimum", Type: "integer", JSONPath: ".spec.minMember"},
-					{Name: "Running", Type: "integer", JSONPath: ".status.running"},
-				},
+				Subresources:             &crd.CustomResourceSubresources{Status: &crd.CustomResourceSubresourceStatus{}},
+				AdditionalPrinterColumns: columns,
 			}},
 		},
 	}
@@ -51,7 +58,7 @@ func (c *Cluster) InstallPodGroups(ctx context.Context, resource schema.GroupVer
 		err = wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, startTimeout, true, isServed)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot install the PodGroups of %s: %w", resource.Group, err)
+		return fmt.Errorf("cannot install %s: %w", resource.GroupResource(), err)
 	}
 	return nil
 }
