@@ -22,8 +22,11 @@ func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Re
 	}
 	hasGivenUp := reason.Kind == model.NoNodesForGang && requested.Class().HasGivenUp
 	lacksPlace := v.reservations.LacksPlace(u)
+	followsNodes := v.followsNodes(u, reason)
 	for i, t := range u.Tasks {
-		w := model.Wait{Task: t.ID, Reason: reason, HasGivenUp: hasGivenUp, LacksPlace: lacksPlace}
+		w := model.Wait{
+			Task: t.ID, Reason: reason, HasGivenUp: hasGivenUp, LacksPlace: lacksPlace, LimitFollowsNodes: followsNodes,
+		}
 		if requested != nil {
 			w.Pool = requested.Shapes[i].Pool.Name
 		}
@@ -41,6 +44,24 @@ func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Re
 		waits = append(waits, w)
 	}
 	return waits
+}
+
+func (v *views) followsNodes(u *pending.Unit, reason model.Reason) bool {
+	if reason.Kind != model.QueueFull && reason.Kind != model.TooLarge {
+		return false
+	}
+	a := accountOf(u, reason)
+	return a != nil && a.FollowsNodes(v.state.Names.Name(reason.Resource))
+}
+
+// accountOf returns the account whose limit a reason names, or nil.
+func accountOf(u *pending.Unit, reason model.Reason) *state.Account {
+	for _, a := range u.Job().AccountPath.Accounts {
+		if reason.IsLimit() && a.Queue.Path == reason.Detail && a.User == reason.User && a.Group == reason.Group {
+			return a
+		}
+	}
+	return nil
 }
 
 // Inquire asks the check about one task, and reports whether that task waits. It visits the nodes, and the jobs under
@@ -74,11 +95,8 @@ func (v *views) Inquire(task string) (model.Inquiry, bool) {
 
 // quotaOf returns the state of the limit that a reason names, or nil if it names none.
 func (v *views) quotaOf(u *pending.Unit, reason model.Reason) *model.Quota {
-	accounts, id := u.Job().AccountPath.Accounts, reason.Resource
-	i := slices.IndexFunc(accounts, func(a *state.Account) bool {
-		return a.Queue.Path == reason.Detail && a.User == reason.User && a.Group == reason.Group
-	})
-	if !reason.IsLimit() || i < 0 {
+	a, id := accountOf(u, reason), reason.Resource
+	if a == nil {
 		return nil
 	}
 	var ask fit.Ask
@@ -87,7 +105,7 @@ func (v *views) quotaOf(u *pending.Unit, reason model.Reason) *model.Quota {
 			ask = e.Ask
 		}
 	}
-	a, quota := accounts[i], &model.Quota{Asked: ask.Used.Get(id)}
+	quota := &model.Quota{Asked: ask.Used.Get(id)}
 	requested := v.demand.In(a)
 	switch reason.Kind {
 	case model.TaskTooLarge:

@@ -31,6 +31,8 @@ type Policy struct {
 
 	Nodes NodeChoice
 	Pools []Pool
+	// GrowsTo is what the cluster has once an autoscaler has added all that it may. See [Policy.FullSize].
+	GrowsTo resource.Amounts
 	// DeviceClasses gives the resource that the devices of a DRA class count as, where that is not the usual one.
 	DeviceClasses map[string]string
 	Preemption    Preemption

@@ -3,6 +3,7 @@ package policy
 import (
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
@@ -16,6 +17,8 @@ type Pool struct {
 	Access   Access
 	// Separate keeps the pool's nodes, and what runs on them, out of the amounts that name no pool.
 	Separate bool
+	// GrowsTo is as for a whole [Policy], under plain names.
+	GrowsTo resource.Amounts
 }
 
 // MaxPools bounds a policy's pools, since a task is queued once for each pool that it may use.

@@ -31,10 +31,11 @@ func (c *clusterCheck) slack(whole int64) int64 {
 }
 
 func checkAgainstCluster(p *policy.Policy, cluster resource.Amounts, report *diag.Report) {
+	cluster, _ = p.FullSize(cluster, nil)
 	c := &clusterCheck{cluster: cluster, report: report}
 	c.checkNames(p)
 	c.cluster = withOmittedPools(p, cluster)
-	c.checkGuarantees(policy.RootName, p.Root, entitlement.Root(p.Root, c.cluster))
+	c.checkGuarantees(policy.RootName, p.Root, entitlement.Root(p, c.cluster, nil))
 }
 
 // withOmittedPools adds what the policy guarantees in a pool and the cluster omits, at the most that it can be: all

@@ -19,16 +19,18 @@ type treeView struct {
 	notes          [][]string
 	evictions      [][]string
 	weightsShownAt map[*policy.UserLimit]string
+	ceilings       map[string]resource.Amounts // as shown, by path
 }
 
 func describePolicy(p *policy.Policy, cluster resource.Amounts) string {
 	v := &treeView{
 		policy: p, cluster: cluster, weightsShownAt: map[*policy.UserLimit]string{},
+		ceilings:  map[string]resource.Amounts{},
 		rows:      [][]string{{"QUEUE", "WEIGHT", "GUARANTEE", "FAIR SHARE", "MAXIMUM", "ORDER"}},
 		notes:     [][]string{{"QUEUE", "ALSO"}},
 		evictions: [][]string{slices.Clone(evictionHeader)},
 	}
-	v.add(policy.RootName, p.Root, entitlement.Root(p.Root, cluster), cluster)
+	v.add(policy.RootName, p.Root, entitlement.Root(p, cluster, nil), cluster)
 	v.rows[1][1] = "" // root has no siblings
 	if cluster == nil || !p.Root.ShareBy.ByWeight() {
 		for i := range v.rows {
@@ -42,6 +44,7 @@ func describePolicy(p *policy.Policy, cluster resource.Amounts) string {
 	if len(p.Pools) > 0 {
 		text += "\n" + describePools(p.Pools)
 	}
+	text += describeGrowth(p)
 	text += "\n" + describePreemption(p.Preemption)
 	if len(v.evictions) > 1 {
 		text += "\n" + columns(v.evictions)
@@ -49,12 +52,27 @@ func describePolicy(p *policy.Policy, cluster resource.Amounts) string {
 	return text + "\n" + printable(describePlacement(p))
 }
 
+// knownCeiling leaves out the percentages of what the given cluster omits, which would show as 0.
+func (v *treeView) knownCeiling(path string, bounds *entitlement.Bounds) resource.Amounts {
+	parent, _ := policy.SplitPath(path)
+	ceiling := maps.Clone(bounds.Ceiling)
+	maps.DeleteFunc(ceiling, func(name string, amount int64) bool {
+		_, isOwn := bounds.Maximum[name]
+		_, isAbove := v.ceilings[parent][name]
+		isUnknown := bounds.MaximumFollowsNodes(name) && v.cluster[name] == 0
+		return amount == 0 && !isAbove && (!isOwn || isUnknown)
+	})
+	v.ceilings[path] = ceiling
+	return ceiling
+}
+
 func (v *treeView) add(path string, q *policy.Queue, bounds *entitlement.Bounds, fairShare resource.Amounts) {
+	ceiling := v.knownCeiling(path, bounds)
 	sizes := func(pool string) []string {
 		if v.cluster == nil {
 			return []string{policy.PartIn(q.Guarantee, pool).String(), "", policy.PartIn(q.Maximum, pool).String()}
 		}
-		return []string{v.rough(bounds.Guarantee, pool), v.rough(fairShare, pool), v.rough(bounds.Ceiling, pool)}
+		return []string{v.rough(bounds.Guarantee, pool), v.rough(fairShare, pool), v.rough(ceiling, pool)}
 	}
 	addRow := func(name, weight string, sizes []string, order string) {
 		v.rows = append(v.rows, slices.Concat([]string{name, weight}, sizes, []string{order}))
@@ -118,6 +136,13 @@ func describePools(pools []policy.Pool) string {
 		rows = append(rows, []string{pool.Name, strings.Join(labels, ","), string(pool.Access), separate})
 	}
 	return columns(rows)
+}
+
+func describeGrowth(p *policy.Policy) string {
+	if _, stated := p.FullSize(nil, nil); len(stated) > 0 {
+		return "\nPercentages refer to at least " + stated.String() + "\n"
+	}
+	return ""
 }
 
 func describeOrder(q *policy.Queue) string {

@@ -113,14 +113,17 @@ func (d dynamicLimits) isAboveUserShare(charge amounts) bool {
 // driverRefusals judges what a unit's drivers ask of one resource.
 func (d dynamicLimits) driverRefusals(id int, asked int64) (refusals []refusal) {
 	settings := d.leaf.settings
-	if asked == 0 || d.capacity.of(id) == 0 || !entitlement.BoundsDrivers(settings, d.name(id)) {
+	if asked == 0 || !entitlement.BoundsDrivers(settings, d.name(id)) {
 		return nil
 	}
 	limit := settings.Drivers
 	check := func(a *account, bound int64) {
-		// A share of the capacity always admits the first driver in a pool.
+		// A share of the capacity always admits the first driver in a pool, and so does a resource that no node has.
 		taken := d.reservedDrivers(a).plus(a.driversUse, 1)
 		applies := d.pools.usesPoolOf(taken, id) || limit.Of == policy.OfFairShare
+		if d.capacity.of(id) == 0 {
+			applies = taken.of(id) > 0
+		}
 		if applies && taken.of(id)+asked > bound {
 			refusals = append(refusals, refusal{model.DriversFull, a.accountID})
 		}

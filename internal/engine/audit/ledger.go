@@ -107,7 +107,7 @@ func (l *ledger) advance(now time.Time) {
 
 func (l *ledger) readTree() {
 	if !l.tree.isCurrent(l.source.Queues()) {
-		l.tree = newTree(l.source.Queues(), l.size())
+		l.tree = newTree(l.source.Queues(), l.policy, l.size())
 	}
 }
 

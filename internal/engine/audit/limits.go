@@ -3,7 +3,6 @@ package audit
 import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
-	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -28,10 +27,8 @@ func limitsOn(l *ledger, a *account) (limits []policy.Limit) {
 	if a.user == "" || q.settings.Parent || q.settings.UserLimit == nil {
 		return limits
 	}
-	for name, guarantee := range q.bounds.Guarantee {
-		leaf := entitlement.Leaf{Resource: name, Guarantee: guarantee}
-		bound, capped := entitlement.UserCap(q.settings.UserLimit, a.user, leaf)
-		if capped && q.sharesOn(name) && bound < l.capacity.of(l.id(name)) {
+	for name := range q.bounds.Guarantee {
+		if bound, capped := q.bounds.UserCap(a.user, name); capped && q.sharesOn(name) {
 			limits = append(limits, policy.Limit{Maximum: resource.Amounts{name: bound}})
 		}
 	}

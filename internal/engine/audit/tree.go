@@ -27,7 +27,7 @@ type queue struct {
 	upward   []*queue // the queue itself, and then its ancestors
 }
 
-func newTree(views iter.Seq[model.QueueView], size resource.Amounts) tree {
+func newTree(views iter.Seq[model.QueueView], p *policy.Policy, size resource.Amounts) tree {
 	t := tree{byPath: map[string]*queue{}}
 	for view := range views {
 		above, _ := policy.SplitPath(view.Path)
@@ -40,7 +40,7 @@ func newTree(views iter.Seq[model.QueueView], size resource.Amounts) tree {
 		t.listed = append(t.listed, q)
 		t.byPath[q.path] = q
 	}
-	t.root().bounds = entitlement.Root(t.root().settings, size)
+	t.root().bounds = entitlement.Root(p, size, nil)
 	for _, q := range t.listed {
 		for i, bounds := range q.bounds.Children(settingsOf(q.children)) {
 			q.children[i].bounds = bounds

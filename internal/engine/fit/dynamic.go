@@ -136,7 +136,11 @@ func (f *Judge) checkDriverShare(
 	for id, asked := range ask.DriversUse.All() {
 		name := s.Names.Name(id)
 		isFirst := ofCapacity && !s.UsesPoolOf(taken(&leaf.Account), id)
-		if !entitlement.BoundsDrivers(leaf.Settings, name) || s.Capacity.Get(id) == 0 || isFirst {
+		// Where no node has the resource, one driver has the first bought, by which the share can then be judged.
+		if s.Capacity.Get(id) == 0 {
+			isFirst = taken(&leaf.Account).Get(id) == 0
+		}
+		if !entitlement.BoundsDrivers(leaf.Settings, name) || isFirst {
 			continue
 		}
 		reason := model.Reason{Kind: model.DriversFull, Resource: id, Detail: leaf.Path}

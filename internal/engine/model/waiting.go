@@ -16,6 +16,8 @@ type Wait struct {
 	Reserves, QuotaOnly bool
 	// HasGivenUp is set if the search for nodes for its gang has ended at its bounds.
 	HasGivenUp bool
+	// LimitFollowsNodes is set if its limit is a percentage of the nodes that there are, so that it has none bought.
+	LimitFollowsNodes bool
 	// LacksPlace is set if it has been overtaken, because there was no place for its reservation.
 	LacksPlace bool
 	// Expected is when the reservation will be enough, if that is known.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/side"
 	"github.com/allot-scheduler/allot/internal/policy"
-	"github.com/allot-scheduler/allot/internal/policy/entitlement"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -178,6 +177,20 @@ func (c *Cluster) setLimits(a *Account) {
 	}
 }
 
+// FollowsNodes reports whether the account's maximum of a resource is a part of the nodes that there are now, so that
+// it admits no more until some have been added.
+func (a *Account) FollowsNodes(name string) bool {
+	q := a.Queue
+	if a.IsOfQueue() {
+		return q.Bounds.MaximumFollowsNodes(name)
+	}
+	if a.User == "" || !q.IsLeaf() || q.Settings.UserLimit == nil || !q.Bounds.GuaranteeFollowsNodes(name) {
+		return false
+	}
+	_, capped := q.Bounds.UserCap(a.User, name)
+	return capped
+}
+
 // limitOnUser joins a queue's plain limit on a user with the cap of its user limit.
 func (c *Cluster) limitOnUser(q *Queue, user string) *policy.Limit {
 	limit := policy.Limit{Maximum: resource.Amounts{}}
@@ -188,12 +201,10 @@ func (c *Cluster) limitOnUser(q *Queue, user string) *policy.Limit {
 	if !q.IsLeaf() || q.Settings.UserLimit == nil {
 		return &limit
 	}
-	for id, guarantee := range q.Guarantee.All() {
+	for id := range q.Guarantee.All() {
 		name := c.Names.Name(id)
-		leaf := entitlement.Leaf{Resource: name, Guarantee: guarantee, Divided: c.Names.Divided()}
-		userCap, capped := entitlement.UserCap(q.Settings.UserLimit, user, leaf)
-		// A cap of the whole cluster is left to the nodes, so that it does not keep the cluster from growing.
-		if !capped || !q.ShareOn.Has(id) || userCap >= c.Capacity.Get(id) {
+		userCap, capped := q.Bounds.UserCap(user, name)
+		if !capped || !q.ShareOn.Has(id) {
 			continue
 		}
 		if plain, limited := limit.Maximum[name]; !limited || userCap < plain {

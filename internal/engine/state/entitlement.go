@@ -27,7 +27,7 @@ func (qs *Queues) Resolve() {
 	qs.unresolved = false
 	names := qs.cluster.Names
 	capacity := names.Amounts(qs.cluster.Capacity)
-	qs.resolveSubtree(qs.Root, entitlement.RootInParts(qs.Root.Settings, capacity, names.Divided()))
+	qs.resolveSubtree(qs.Root, entitlement.Root(qs.cluster.Policy, capacity, names.Divided()))
 }
 
 func (qs *Queues) resolveSubtree(q *Queue, bounds *entitlement.Bounds) {

@@ -13,13 +13,20 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-const lacksPlace = "it waits for a place among the reservations, since those that it may have are taken"
+const (
+	lacksPlace   = "it waits for a place among the reservations, since those that it may have are taken"
+	followsNodes = "that is a percentage of the present nodes, so an autoscaler adds none for it " +
+		"unless the policy has growsTo for that resource"
+)
 
 // Wait says why a task waits, as a clause in which "it" is the task. Obstacles may be nil unless it needs a node.
 //
 // The words have no count of nodes and no current use, so they stay the same for as long as the causes do.
 func Wait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) string {
 	text := forWait(w, obstacles, names)
+	if w.LimitFollowsNodes {
+		text += "; " + followsNodes
+	}
 	if w.Reserves {
 		text += "; it has a reservation"
 		if w.QuotaOnly {

@@ -48,6 +48,9 @@ func (d details) remedy() string {
 	case kind == model.QueueFull || kind == model.SharedClaimsFull:
 		text = d.amount(d.shortfall()) + " must become free under that limit" + d.orRaise()
 	}
+	if d.LimitFollowsNodes {
+		text += "; " + followsNodes
+	}
 	return text + d.afterTheLimit()
 }
 

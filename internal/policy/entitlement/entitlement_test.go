@@ -72,12 +72,12 @@ func TestBoundsFollowTheCluster(t *testing.T) {
 	}{
 		{policy.ShareByWeight, 108, "[8/10 10/54 90/none 0/500] 27"},
 		{policy.ShareByWeight, 18, "[8/8 1/9 9/none 0/500] 4"},
-		{policy.ShareByWeight, 4, "[8/none 0/2 0/none 0/500] 1"},
-		{policy.ShareByCapacity, 4, "[4/none 0/2 0/none 0/500] 1"},
-		{policy.ShareByWeight, 0, "[8/none 0/none 0/none 0/500] 0"},
+		{policy.ShareByWeight, 4, "[8/8 0/2 0/none 0/500] 1"},
+		{policy.ShareByCapacity, 4, "[4/4 0/2 0/none 0/500] 1"},
+		{policy.ShareByWeight, 0, "[8/8 0/0 0/none 0/500] 0"},
 	} {
 		root.ShareBy = test.basis
-		children := Root(root, resource.Amounts{gpu: test.cluster}).Children(root.Children)
+		children := Root(policy.New(root), resource.Amounts{gpu: test.cluster}, nil).Children(root.Children)
 		var got []string
 		for _, b := range children {
 			maximum := "none"
@@ -98,7 +98,7 @@ func TestCreatedQueuesTakeCapacityInTurn(t *testing.T) {
 	root.ShareBy = policy.ShareByCapacity
 	root.Template.Guarantee = policy.Size{resource.GPUName: {Amount: 4}}
 	created := slices.Repeat([]*policy.Queue{root.Template}, 3)
-	children := Root(root, resource.Amounts{resource.GPUName: 10}).Children(created)
+	children := Root(policy.New(root), resource.Amounts{resource.GPUName: 10}, nil).Children(created)
 	got := fmt.Sprint(children[1].Guarantee, " ", children[2].Guarantee)
 	if got != "nvidia.com/gpu=4 nvidia.com/gpu=0" {
 		t.Errorf("the second and third have %s", got)
@@ -132,7 +132,7 @@ func TestIdealAllocation(t *testing.T) {
 			settings = append(settings, policy.NewLeaf("q"))
 			settings[len(settings)-1].Guarantee = policy.FixedSize(resource.Amounts{"x": l.guarantee})
 		}
-		root := &Demand{Bounds: Root(policy.NewParent(policy.RootName), resource.Amounts{"x": 100})}
+		root := &Demand{Bounds: Root(policy.New(policy.NewParent(policy.RootName)), resource.Amounts{"x": 100}, nil)}
 		for i, bounds := range root.Bounds.Children(settings) {
 			l := test.leaves[i]
 			child := &Demand{Bounds: bounds, Used: l.used, Pending: l.pending, Protected: l.protected}

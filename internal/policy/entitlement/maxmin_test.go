@@ -26,7 +26,7 @@ func TestShareOutPassesOnWhatIsOfNoUse(t *testing.T) {
 	} {
 		p := policy.NewParent("p", policy.NewLeaf("b"), policy.NewLeaf("c"))
 		settings := policy.New(policy.NewParent(policy.RootName, policy.NewLeaf("a"), p)).Root
-		root := &Usable{Bounds: Root(settings, gpus(24))}
+		root := &Usable{Bounds: Root(policy.New(settings), gpus(24), nil)}
 		addChildren := func(parent *Usable, q *policy.Queue) {
 			for _, bounds := range parent.Bounds.Children(q.Children) {
 				parent.Children = append(parent.Children, &Usable{Bounds: bounds})

@@ -34,6 +34,26 @@ func UserCap(l *policy.UserLimit, user string, leaf Leaf) (limit int64, capped b
 	return floor(float64(max(leaf.Guarantee, leaf.stepOf(l))) * l.Factor * l.Weight(user)), true
 }
 
+// UserCap returns the fixed limit that a leaf's user limit puts on a user, and false if it puts none.
+//
+// A cap that comes to the whole cluster only binds once nodes are added. So it is given as it will be then, where that
+// is certain.
+func (b *Bounds) UserCap(user, name string) (limit int64, capped bool) {
+	l, setting := b.settings.UserLimit, b.settings.Guarantee[name]
+	leaf := Leaf{Resource: name, Guarantee: b.Guarantee[name], Divided: b.divided}
+	keepsPace := isWhole(b.parts[name].fraction * l.Factor * l.Weight(user))
+	switch {
+	case keepsPace && setting.Kind == policy.Fixed:
+		leaf.Guarantee = b.divided.Count(name, setting.Amount)
+	case keepsPace:
+		return 0, false
+	case b.cluster[name] == 0 && leaf.Guarantee == 0:
+		willHaveGuarantee := setting.Amount > 0 || setting.Value > 0
+		return 0, l.Factor > 0 && willHaveGuarantee
+	}
+	return UserCap(l, user, leaf)
+}
+
 // UserShareMoves reports whether [UserShare] can stop a user before the queue's own limits or [UserCap] do.
 func UserShareMoves(l *policy.UserLimit, user string) bool {
 	return l.MinimumPercent < 100 || l.Weight(user) < 1

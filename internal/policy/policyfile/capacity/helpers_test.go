@@ -59,7 +59,7 @@ func read(t testing.TB, pairs string) *policy.Policy {
 
 // boundsIn returns the bounds of every declared queue, by path.
 func boundsIn(p *policy.Policy, cluster resource.Amounts) map[string]*entitlement.Bounds {
-	all := map[string]*entitlement.Bounds{policy.RootName: entitlement.Root(p.Root, cluster)}
+	all := map[string]*entitlement.Bounds{policy.RootName: entitlement.Root(p, cluster, nil)}
 	for path, q := range p.Queues() {
 		for i, bounds := range all[path].Children(q.Children) {
 			all[path+"."+q.Children[i].Name] = bounds

@@ -98,7 +98,7 @@ func TestHadoopsSpellings(t *testing.T) {
 		{"  5120. mb, 2. vcores  ", "", "cpu=2 memory=5Gi"},
 		{"  50  %  memory,  50  %  cpu  ", "", "cpu=2 memory=5Gi"},
 		{"50% memory, 0% cpu", "", "cpu=0 memory=5Gi"},
-		{"50%", "example.com/test1", "cpu=2 example.com/test1=4 memory=5Gi"},
+		{"50%", "example.com/test1", "cpu=2 example.com/test1=4 memory=5Gi nvidia.com/gpu=0"},
 		{"vcores=75%, memory-mb=40%", "example.com/test1", "cpu=3 memory=4Gi"},
 		{
 			"example.com/test1=50%, vcores=75%, memory-mb=40%",
@@ -106,7 +106,7 @@ func TestHadoopsSpellings(t *testing.T) {
 		},
 	} {
 		p := mustRead(t, queue("a", tag("maxResources", test.text)), "yarn.resource-types="+test.declared)
-		got := entitlement.Root(p.Root, cluster).Children(p.Root.Children)[0].Maximum
+		got := entitlement.Root(p, cluster, nil).Children(p.Root.Children)[0].Maximum
 		expect(t, test.text, got, test.want)
 	}
 }

@@ -30,7 +30,7 @@ func sharesOf(p *policy.Policy, cluster resource.Amounts, active ...string) map[
 			divide(path+".", children[i], bounds[i], share)
 		}
 	}
-	divide("", p.Root, entitlement.Root(p.Root, cluster), cluster)
+	divide("", p.Root, entitlement.Root(p, cluster, nil), cluster)
 	return shares
 }
 

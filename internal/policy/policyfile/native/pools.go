@@ -9,6 +9,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/resource/quantity"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
@@ -28,11 +29,20 @@ func (r *reader) readPools(v yamlfile.Value) (pools []policy.Pool) {
 			Name: entry.Name(), At: entry.At(), Selector: readSelector(fields.Require("selector")),
 			Access:   yamlfile.OneOf(fields.Get("access"), policy.Open, policy.Open, policy.Lent, policy.Exclusive),
 			Separate: fields.Get("separate").Bool(false),
+			GrowsTo:  readGrowsTo(fields.Get("growsTo")),
 		})
 		fields.Close()
 		r.pools = append(r.pools, entry.Name())
 	}
 	return pools
+}
+
+// readGrowsTo returns nil for no amounts, so that such a policy reads back the same.
+func readGrowsTo(v yamlfile.Value) resource.Amounts {
+	if amounts := quantity.ReadLimit(v); len(amounts) > 0 {
+		return amounts
+	}
+	return nil
 }
 
 func readSelector(v yamlfile.Value) map[string]string {
@@ -153,6 +163,7 @@ func writePools(pools []policy.Pool) *mapping {
 		m.add("selector", selector)
 		m.addIf(pool.Access != policy.Open, "access", pool.Access)
 		m.addIf(pool.Separate, "separate", true)
+		m.addIf(len(pool.GrowsTo) > 0, "growsTo", writeAmounts(pool.GrowsTo))
 		written.add(pool.Name, m)
 	}
 	return written

@@ -51,6 +51,7 @@ func Read(document yamlfile.Value) *policy.Policy {
 	r.readPreemption(fields.Get("preemption"), &p.Preemption)
 	p.Reservations = fields.Get("holds").Int(p.Reservations, 0, maxReservations)
 	p.Pools = r.readPools(fields.Get("pools"))
+	p.GrowsTo = readGrowsTo(fields.Get("growsTo"))
 	r.readSubtree(fields, p.Root, top)
 
 	readNodes(fields.Get("nodes"), &p.Nodes)

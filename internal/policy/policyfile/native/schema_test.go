@@ -71,7 +71,7 @@ func TestSchemaGivesEveryQueueTheKeysOfTheRoot(t *testing.T) {
 	}
 	ofWholePolicy := []string{
 		"version", "placement", "firstTaskPlacesJob", "admitInOrder", "drainDropped", "nodes", "deviceClasses",
-		"preemption", "pools", "holds",
+		"preemption", "pools", "growsTo", "holds",
 	}
 	for key := range schema.Properties {
 		if schema.Definitions.Queue.Properties[key] == nil && !slices.Contains(ofWholePolicy, key) {

@@ -22,6 +22,7 @@ func Write(w io.Writer, p *policy.Policy) error {
 	m.addUnlessEmpty("nodes", writeNodes(p.Nodes, usual.Nodes))
 	m.addUnlessEmpty("deviceClasses", writeDeviceClasses(p.DeviceClasses))
 	m.addUnlessEmpty("pools", writePools(p.Pools))
+	m.addIf(len(p.GrowsTo) > 0, "growsTo", writeAmounts(p.GrowsTo))
 	m.addUnlessEmpty("preemption", writePreemption(p.Preemption, usual.Preemption))
 	m.addIf(p.Reservations != usual.Reservations, "holds", p.Reservations)
 	jobSettings(p).write(m, jobSettings(usual))
