@@ -21,6 +21,10 @@ func (e *Engine) RemoveNode(name string) {
 	e.passOnChanges()
 }
 
+// ExpectAutoscaler says that scale-up requests may have nodes bought. They then say what those must be like, and do
+// not keep them idle for ever.
+func (e *Engine) ExpectAutoscaler() { e.demand.ExpectAutoscaler() }
+
 // ClaimsChanged reports that the tasks' claims may have other answers, for a reason other than a Take or a Release.
 func (e *Engine) ClaimsChanged() {
 	e.state.ClaimsChanged()

@@ -14,21 +14,22 @@ import (
 
 // appendWaits appends the state of each of a unit's tasks.
 func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Reason) []model.Wait {
-	var requested *pending.Entry
-	if reason.NeedsNode() {
-		requested = v.demand.EntryOf(u)
-	} else if p := v.plans.Of(u); p != nil && p.IsSlow(v.state.Now) {
-		requested, reason.IsSlow = p.Entry, true
+	requested := v.requestedEntry(u, reason)
+	if requested != nil && !reason.NeedsNode() {
+		reason.IsSlow = true
 	}
 	hasGivenUp := reason.Kind == model.NoNodesForGang && requested.Class().HasGivenUp
 	lacksPlace := v.reservations.LacksPlace(u)
-	followsNodes := v.followsNodes(u, reason)
+	percentLimit := v.percentLimit(u, reason)
 	for i, t := range u.Tasks {
 		w := model.Wait{
-			Task: t.ID, Reason: reason, HasGivenUp: hasGivenUp, LacksPlace: lacksPlace, LimitFollowsNodes: followsNodes,
+			Task: t.ID, Reason: reason, HasGivenUp: hasGivenUp, LacksPlace: lacksPlace, PercentLimit: percentLimit,
 		}
 		if requested != nil {
 			w.Pool = requested.Shapes[i].Pool.Name
+		}
+		if reason.Kind == model.ScaleUpPaused {
+			w.PausedUntil = v.demand.PausedUntil(u)
 		}
 		if t.Job != nil {
 			w.Queue = t.Job.Queue.Path
@@ -44,6 +45,33 @@ func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Re
 		waits = append(waits, w)
 	}
 	return waits
+}
+
+// requestedEntry returns the entry for which a unit has a scale-up request, or nil.
+func (v *views) requestedEntry(u *pending.Unit, reason model.Reason) *pending.Entry {
+	if reason.NeedsNode() {
+		return v.demand.EntryOf(u)
+	}
+	if p := v.plans.Of(u); p != nil && p.IsSlow(v.state.Now) {
+		return p.Entry
+	}
+	return nil
+}
+
+// percentLimit looks in the other pools only for a unit that no node would take, even when empty.
+func (v *views) percentLimit(u *pending.Unit, reason model.Reason) (none model.Reason) {
+	if v.followsNodes(u, reason) {
+		return reason
+	}
+	if !reason.NeedsNode() || len(u.Entries) < 2 || v.judge.Places(v.demand.EntryOf(u).Shapes[0]) > 0 {
+		return none
+	}
+	for _, e := range u.Entries {
+		if other := e.Class().CheckLimits(fit.WaiveNodes).Reason; v.followsNodes(u, other) {
+			return other
+		}
+	}
+	return none
 }
 
 func (v *views) followsNodes(u *pending.Unit, reason model.Reason) bool {

@@ -37,6 +37,7 @@ func TestRandomClustersKeepEveryPromise(t *testing.T) {
 	}
 	t.Logf("plans by rule: %v", rules)
 	reasons[model.SharedClaimsFull] = true // The random clusters with claims are the Kubernetes host's.
+	reasons[model.ScaleUpPaused] = true    // Those with an autoscaler are the simulator's.
 	if uint64(starts) < 20**seeds || len(reasons) != int(model.NoNodesForGang) {
 		t.Errorf("the runs prove little: %d starts, and only the reasons %v", starts, reasons)
 	}

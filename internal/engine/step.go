@@ -41,10 +41,17 @@ func (e *Engine) NextDeadline() (at time.Time, isSet bool) {
 // IsSettled reports whether the only deadlines left are the timeouts of reservations, for which no plan waits.
 func (e *Engine) IsSettled() bool { return e.nextTimer().IsZero() }
 
-func (p *parts) nextTimer() (first time.Time) {
+// AwaitsOnlyScaleUps is IsSettled, but for the deadlines of scale-up requests.
+func (e *Engine) AwaitsOnlyScaleUps() bool { return e.nextTimerBesideDemand().IsZero() }
+
+func (p *parts) nextTimer() time.Time {
+	return state.Sooner(p.nextTimerBesideDemand(), p.demand.NextTimer())
+}
+
+func (p *parts) nextTimerBesideDemand() (first time.Time) {
 	for _, at := range []time.Time{
 		p.pending.NextTimer(), p.state.Tasks.NextTimer(), p.state.Jobs.NextExpiry(), p.preemption.NextPass(),
-		p.plans.NextTimer(), p.plans.NextMoveTimeout(), p.demand.NextTimer(),
+		p.plans.NextTimer(), p.plans.NextMoveTimeout(),
 	} {
 		first = state.Sooner(first, at)
 	}
@@ -102,7 +109,14 @@ func (e *Engine) UpdateDemand() []model.Wait {
 	units := e.pending.ByUrgency()
 	waits := make([]model.Wait, 0, len(units))
 	for i, reason := range e.demand.Update(units) {
+		first := len(waits)
 		waits = e.appendWaits(waits, units[i], reason)
+		if requested := e.requestedEntry(units[i], reason); requested != nil {
+			scaleUp := e.demand.ScaleUp(requested)
+			for member := range units[i].Tasks {
+				waits[first+member].ScaleUp = scaleUp
+			}
+		}
 	}
 	return waits
 }

@@ -149,6 +149,9 @@ func (v *views) Reservations() (all []model.Reservation) {
 	return all
 }
 
+// Marks returns what an autoscaler must know of the nodes that have reservations or plans, by name.
+func (v *views) Marks() map[string]model.Mark { return v.demand.Marks(v.plans.List) }
+
 // Holdovers asks the placement rules about every job, so it is for the time after a change of policy.
 func (v *views) Holdovers() model.Holdovers {
 	return v.state.Jobs.Holdovers(maps.Keys(v.state.Jobs.ByName))

@@ -89,6 +89,20 @@ func (p *Policy) AssignmentsFor(leaf *Queue, c Confinement, driver bool) (assign
 	return assignments
 }
 
+// PoolsAdmittedBy returns the pools that a task's own selector and affinity leave, whether or not it may use them. Nil
+// stands for the nodes that are in none.
+func (p *Policy) PoolsAdmittedBy(c Confinement) (pools []*Pool) {
+	if !p.confines(c) {
+		pools = append(pools, nil)
+	}
+	for i := range p.Pools {
+		if p.Pools[i].admittedBy(c) {
+			pools = append(pools, &p.Pools[i])
+		}
+	}
+	return pools
+}
+
 // AssignmentOn returns the assignment of a leaf's task that is found on a node of a pool. The pool may be nil.
 func (p *Policy) AssignmentOn(pool *Pool, leaf *Queue, c Confinement) PoolAssignment {
 	return PoolAssignment{pool, pool != nil && pool.Access == Lent && pool.Name != leaf.DefaultPool && !p.confines(c)}

@@ -30,6 +30,7 @@ func (a *Auditor) checkWaits(waits []model.Wait) {
 		}
 		reasons[t.unit] = w.Reason
 		poolNames[t] = w.Pool
+		a.checkScaleUp(t, w)
 	}
 	places := slices.DeleteFunc(slices.Clone(a.plans), func(p *plan) bool { return p.move == nil })
 	if unlisted := len(a.tasks) - len(a.placed) - len(places) - len(waits); unlisted > 0 {
@@ -42,6 +43,26 @@ func (a *Auditor) checkWaits(waits []model.Wait) {
 		}
 	}
 	a.checkDemand(units, reasons, poolNames)
+}
+
+// checkScaleUp wants a request to ask for nodes in the pool whose quota it counts on, and in no pool that is closed.
+func (a *Auditor) checkScaleUp(t *task, w model.Wait) {
+	if w.ScaleUp == nil {
+		return
+	}
+	i := slices.IndexFunc(w.ScaleUp.Members, func(wanted model.WantedNode) bool { return wanted.Task == t.ID })
+	if i < 0 || !w.Reason.NeedsNode() {
+		a.failf(demandIsExact, "%s is wrongly among the tasks that nodes are asked for", t.ID)
+		return
+	}
+	pools := w.ScaleUp.Members[i].Pools
+	isClosed := func(name string) bool {
+		isNamed := func(c poolAssignment) bool { return c.pool.name == name && !c.borrowed }
+		return !slices.ContainsFunc(a.pools.choicesFor(t), isNamed)
+	}
+	if pools != nil && t.unit.plan == nil && (!slices.Contains(pools, w.Pool) || slices.ContainsFunc(pools, isClosed)) {
+		a.failf(demandIsExact, "%s is demand in pool %q, and asks for nodes in %q", t.ID, w.Pool, pools)
+	}
 }
 
 // checkSlowWait wants a plan to be demand only while its nodes are far from free, and then at least in the plain case.
@@ -102,7 +123,9 @@ func (a *Auditor) isTrue(reason model.Reason, u *unit) bool {
 		return !a.quiet
 	case reason.Kind == model.AwaitingLocality:
 		return u.has(func(t *task) bool { return localityOf(l, t) != anyNode })
-	case reason.QuotaCommitted || reason.NeedsNode():
+	case reason.Kind == model.ScaleUpPaused && len(u.members) == 1:
+		return false
+	case reason.QuotaCommitted || reason.NeedsNode() || reason.Kind == model.ScaleUpPaused:
 		// That the nodes do refuse the unit is for checkNothingIdles to see.
 		return l.pools.anyChoice(u, func() bool { return fitsFixedLimits(l, u) })
 	}

@@ -32,7 +32,12 @@ type Demand struct {
 	// byClass has the units whose requests are charged to a class, the least urgent first.
 	byClass   map[*pending.Class]*heap.Heap[*pending.Unit]
 	overdrawn []*state.Account // that may no longer admit their requests
-	yieldAt   time.Time        // when some requests will time out
+	yieldAt   time.Time        // when some requests will time out, stall or be made again
+
+	isAutoscaled bool
+	attempts     side.Table[attempt]
+	reachables   side.Table[state.Cached[[]string]] // by shape
+	poolChoices  map[poolAsker]poolChoice           // since the last update
 }
 
 // request is what is known of a unit's scale-up request. Whether the unit has one is in its tasks' NeedsNode.
@@ -60,7 +65,7 @@ type history struct {
 func New(s *state.State, judge *fit.Judge, p *pending.Pending, rs *reserve.Reservations) *Demand {
 	return &Demand{
 		state: s, judge: judge, pending: p, reservations: rs,
-		byClass: map[*pending.Class]*heap.Heap[*pending.Unit]{},
+		byClass: map[*pending.Class]*heap.Heap[*pending.Unit]{}, poolChoices: map[poolAsker]poolChoice{},
 	}
 }
 
@@ -135,16 +140,21 @@ func (d *Demand) count(u *pending.Unit, delta int) {
 
 // Update gives and withdraws the requests of all units, which come by urgency. It returns why each unit waits.
 func (d *Demand) Update(units []*pending.Unit) []model.Reason {
+	for _, u := range units {
+		d.reviewAttempt(u)
+	}
+	clear(d.poolChoices)
 	reasons := d.judgeAll(units, nil)
+	d.yieldAt = time.Time{}
 	isContested, shapes := false, shapeSet{hasRequests: map[*fit.Shape]bool{}}
 	for i, u := range units {
 		d.record(u, reasons[i])
+		d.yieldAt = state.Sooner(d.yieldAt, d.noteAttempt(u))
 		isContested = isContested || reasons[i].QuotaCommitted
 		if u.IsQueued() {
 			shapes.add(d.EntryOf(u).Shapes[0], reasons[i].NeedsNode())
 		}
 	}
-	d.yieldAt = time.Time{}
 	for s, hasRequests := range shapes.hasRequests {
 		h := d.shapes.Of(s.ID)
 		switch {
@@ -155,7 +165,8 @@ func (d *Demand) Update(units []*pending.Unit) []model.Reason {
 		case h.since.IsZero():
 			h.since = d.state.Now
 		}
-		if hasRequests && isContested && !d.isTimedOut(s) {
+		hasEffect := isContested || d.isAutoscaled && len(d.reservations.List) > 0
+		if hasRequests && hasEffect && !d.isTimedOut(s) {
 			d.yieldAt = state.Sooner(d.yieldAt, h.since.Add(model.ScaleUpTimeout))
 		}
 	}
@@ -194,7 +205,7 @@ func (d *Demand) isTimedOut(s *fit.Shape) bool {
 	return !since.IsZero() && d.state.Now.Sub(since) >= model.ScaleUpTimeout
 }
 
-// NextTimer returns when an update would have some requests yield, or zero.
+// NextTimer returns when an update would change some requests, or zero.
 func (d *Demand) NextTimer() time.Time { return d.yieldAt }
 
 // FireTimer stops the timer once it has expired. The host's next update does the rest.

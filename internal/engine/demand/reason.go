@@ -78,6 +78,8 @@ func (d *Demand) reasonOfEntry(e *pending.Entry) model.Reason {
 		return model.Reason{Kind: model.AwaitingLocality}
 	case first.Daemon:
 		return model.Reason{Kind: model.OwnNodeBusy}
+	case !d.PausedUntil(e.Unit).IsZero():
+		return model.Reason{Kind: model.ScaleUpPaused}
 	case c.Required != "" || len(c.Shapes) > 1:
 		return model.Reason{Kind: model.NoNodesForGang, Detail: c.Required}
 	}
@@ -99,11 +101,14 @@ func (d *Demand) poolsSuit(e *pending.Entry) bool {
 }
 
 // awaitsFirstNode reports whether a shape's pool has no node to judge by, and seems to be meant for it: the task names
-// the pool, or its leaf has a guarantee or a maximum there of something that it asks for.
+// the pool, or asks for something there that its leaf is guaranteed or that one of its maximums names.
 func (d *Demand) awaitsFirstNode(e *pending.Entry, s *fit.Shape) bool {
 	leaf := e.Job().Queue
 	namesPools := !slices.ContainsFunc(e.Entries[0].Flavors, func(f state.Flavor) bool { return f.Pool.Name == "" })
-	quota := leaf.Guarantee.Vector().Add(leaf.Maximum.Vector())
+	quota := leaf.Guarantee.Vector()
+	for _, a := range e.Job().AccountPath.Accounts {
+		quota = quota.Max(a.Maximum.Vector())
+	}
 	for id := range s.Charge.All() {
 		isEmptyPool := d.state.Names.Pool(id) != "" && !d.state.UsesPoolOf(d.state.Capacity, id)
 		if isEmptyPool && (namesPools || quota.Get(id) > 0) {

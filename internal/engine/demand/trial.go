@@ -100,7 +100,7 @@ func (t *trial) turnOf(u *pending.Unit) int {
 func (t *trial) areAlike(u, other *pending.Unit) bool {
 	return len(u.Entries) == 1 && len(other.Entries) == 1 && u.Entries[0].Class() == other.Entries[0].Class() &&
 		HasRequest(u) == HasRequest(other) && !u.AwaitsLocality() && !other.AwaitsLocality() &&
-		t.reservations.Of(other) == nil
+		t.reservations.Of(other) == nil && (len(u.Tasks) == 1 || t.PausedUntil(u).Equal(t.PausedUntil(other)))
 }
 
 // chargeReserving judges each unit with a reservation behind the reservations before it. The unit keeps its reserved

@@ -44,6 +44,11 @@ const (
 	// ScaleUpTimeout is how long alike tasks may have scale-up requests without any of them starting, before they
 	// yield their quota to other tasks. It is what Cluster Autoscaler gives a node to come.
 	ScaleUpTimeout = 15 * time.Minute
+	// A gang whose request has kept nodes idle in vain has none for FirstScaleUpPause, which is long enough for an
+	// autoscaler to remove them. Each further pause is ScaleUpPauseGrowth times as long, up to MaxScaleUpPause.
+	FirstScaleUpPause  = time.Hour
+	ScaleUpPauseGrowth = 4
+	MaxScaleUpPause    = 24 * time.Hour
 	// SlowWait is how long a preemptor may have to wait for terminating tasks without triggering a scale-up. A new node
 	// takes about as long to come.
 	SlowWait = 2 * time.Minute

@@ -44,6 +44,7 @@ const (
 	NoPool                                 // it names only pools that are closed to its queue
 	AwaitingVictims                        // it has a plan; Detail is the node
 	OwnNodeBusy                            // it is a daemon, and its node refuses it
+	ScaleUpPaused                          // its gang lacks nodes, and asks for none since they have not all come
 	NoNode                                 // every node refuses it
 	NoNodesForGang                         // the nodes do not take all of its gang; Detail is its topology key
 )

@@ -16,12 +16,17 @@ type Wait struct {
 	Reserves, QuotaOnly bool
 	// HasGivenUp is set if the search for nodes for its gang has ended at its bounds.
 	HasGivenUp bool
-	// LimitFollowsNodes is set if its limit is a percentage of the nodes that there are, so that it has none bought.
-	LimitFollowsNodes bool
+	// PercentLimit, unless it is zero, is a maximum that keeps nodes from being bought for it, and is a percentage of
+	// the nodes that there are. It is the reason, or else a maximum in another pool than that of its request.
+	PercentLimit Reason
 	// LacksPlace is set if it has been overtaken, because there was no place for its reservation.
 	LacksPlace bool
 	// Expected is when the reservation will be enough, if that is known.
 	Expected time.Time
+	// PausedUntil is set with [ScaleUpPaused].
+	PausedUntil time.Time
+	// ScaleUp is nil unless its request needs one. The tasks of a unit share it. Only an update of demand sets it.
+	ScaleUp *ScaleUp
 }
 
 // Inquiry is all that can be said of why one task waits.

@@ -59,7 +59,7 @@ func Details(x *view.Explanation, in *model.Inquiry, scope view.Scope, names *re
 		{Topic: TopicPosition, Text: d.position()},
 		{Topic: TopicReservation, Text: d.reservation()},
 		{Topic: TopicPreemption, Text: d.preemption()},
-		{Topic: TopicRemedy, Text: d.remedy()},
+		{Topic: TopicRemedy, Text: d.remedy() + percentLimit(d.Wait, names)},
 	} {
 		if line.Text != "" {
 			x.Lines = append(x.Lines, line)
@@ -72,7 +72,7 @@ func (d details) why() string {
 	switch {
 	case d.Reason.Kind == model.NoNode && d.Nodes > 0:
 		text = "no node can take it" // the next line has the causes
-	case d.Members > 1 && d.Reason.Kind != model.NoNodesForGang:
+	case d.Members > 1 && d.Reason.Kind != model.NoNodesForGang && d.Reason.Kind != model.ScaleUpPaused:
 		text = fmt.Sprintf("with its gang of %d, %s", d.Members, text)
 	}
 	if d.Reason.NeedsNode() {

@@ -144,6 +144,12 @@ var stories = []struct {
 		s.must(s.Occupy("stranger", &model.Spec{Request: cores(1)}, "n"))
 		s.gang(2, 2)
 	}},
+	{"a gang that no autoscaler completes", plain, func(s *stage) {
+		s.ExpectAutoscaler()
+		s.gang(2, 3)
+		s.pass(model.ScaleUpTimeout)
+	}},
+	{"a percentage of the present nodes", "queues: {a: {maximum: 25%}}", func(s *stage) { s.add("it", "a", 2) }},
 	// Each member keeps the others out of its zone, and the two zones have many nodes.
 	{"a search for nodes that gives up", plain, func(s *stage) {
 		for i := range 40 {

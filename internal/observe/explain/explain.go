@@ -13,20 +13,17 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-const (
-	lacksPlace   = "it waits for a place among the reservations, since those that it may have are taken"
-	followsNodes = "that is a percentage of the present nodes, so an autoscaler adds none for it " +
-		"unless the policy has growsTo for that resource"
-)
+const lacksPlace = "it waits for a place among the reservations, since those that it may have are taken"
 
 // Wait says why a task waits, as a clause in which "it" is the task. Obstacles may be nil unless it needs a node.
 //
 // The words have no count of nodes and no current use, so they stay the same for as long as the causes do.
 func Wait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) string {
 	text := forWait(w, obstacles, names)
-	if w.LimitFollowsNodes {
-		text += "; " + followsNodes
+	if !w.PausedUntil.IsZero() {
+		text += "; it asks again at " + w.PausedUntil.UTC().Format(time.RFC3339)
 	}
+	text += percentLimit(w, names)
 	if w.Reserves {
 		text += "; it has a reservation"
 		if w.QuotaOnly {
@@ -43,6 +40,19 @@ func Wait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) strin
 		text += "; " + failures[w.Failure]
 	}
 	return text
+}
+
+// percentLimit returns a further clause, or "".
+func percentLimit(w model.Wait, names *resource.Names) string {
+	if !w.PercentLimit.Refuses() {
+		return ""
+	}
+	subject := "that limit"
+	if !w.Reason.IsLimit() {
+		subject = limit(w.PercentLimit, names)
+	}
+	return "; " + subject + " is a percentage of the present nodes, and no node is bought beyond it " +
+		"unless the policy states a size in growsTo"
 }
 
 // Growth says which limit refuses the growth of a task, as a clause in which "it" is the task.
@@ -84,6 +94,9 @@ func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.
 			return "no nodes with the same value of the label " + reason.Detail + " can take all of its gang at once"
 		}
 		return "the nodes cannot take all of its gang at once"
+	case model.ScaleUpPaused:
+		return "the nodes cannot take all of its gang at once, and no autoscaler has added enough, " +
+			"so it has stopped asking for nodes and keeps none idle"
 	case model.NoNode:
 		return noNode(obstacles, names)
 	case model.TooLarge, model.TaskTooLarge:

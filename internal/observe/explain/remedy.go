@@ -37,6 +37,8 @@ func (d details) remedy() string {
 	switch {
 	case kind == model.NoNode || kind == model.OwnNodeBusy:
 		return d.nodeRemedy()
+	case kind == model.ScaleUpPaused:
+		return remedies[model.NoNodesForGang] + "; it asks for nodes again in " + d.until(d.PausedUntil)
 	case d.Reason.IsSlow:
 		return text + ", but a new node would let it start sooner"
 	case d.Quota == nil:
@@ -47,9 +49,6 @@ func (d details) remedy() string {
 		text = d.amount(d.shortfall()) + " must end there" + d.orRaise()
 	case kind == model.QueueFull || kind == model.SharedClaimsFull:
 		text = d.amount(d.shortfall()) + " must become free under that limit" + d.orRaise()
-	}
-	if d.LimitFollowsNodes {
-		text += "; " + followsNodes
 	}
 	return text + d.afterTheLimit()
 }
