@@ -18,7 +18,7 @@ const maxRowsShown = 10
 func describeResult(r *sim.Result) string {
 	text := fmt.Sprintf("After %s of simulated time:\n\n", rough.Seconds(r.End)) +
 		describeQueues(r.Queues) + describePlans(r.Plans) + describePlaceholders(r.Tasks) + describeDemand(r) +
-		describeReasons(r.Tasks)
+		describeNodeGroups(r.NodeGroups) + describeReasons(r.Tasks)
 	var notes []string
 	if r.Audited {
 		notes = append(notes, "The audit found every promise kept.")
@@ -118,6 +118,21 @@ func describePlaceholders(tasks []sim.TaskResult) string {
 }
 
 // describeDemand shows what an autoscaler would have been asked for, and when.
+func describeNodeGroups(groups []sim.NodeGroupResult) string {
+	if len(groups) == 0 {
+		return ""
+	}
+	rows := [][]string{{"NODE GROUP", "PEAK", "AT THE END", "BOUGHT", "NEVER USED", "NODE HOURS"}}
+	for _, g := range groups {
+		row := []string{g.Name}
+		for _, count := range []int{g.Peak, g.End, g.Bought, g.Unused} {
+			row = append(row, strconv.Itoa(count))
+		}
+		rows = append(rows, append(row, strconv.FormatFloat(g.NodeHours, 'f', 1, 64)))
+	}
+	return "\n" + columns(rows)
+}
+
 func describeDemand(r *sim.Result) string {
 	root := r.Queues[0]
 	if root.ScaleUpRequests == 0 {
@@ -136,7 +151,11 @@ func describeDemand(r *sim.Result) string {
 		}
 		rows = append(rows, row)
 	}
-	total := fmt.Sprintf("An autoscaler would have had %s, with %d withdrawn.",
+	subject := "An autoscaler would have had"
+	if len(r.NodeGroups) > 0 {
+		subject = "The autoscaler had"
+	}
+	total := fmt.Sprintf("%s %s, with %d withdrawn.", subject,
 		rough.Count(root.ScaleUpRequests, "scale-up request"), root.ScaleUpsWithdrawn)
 	if r.DemandIsSampled {
 		total += " In so large a run, demand is sampled."

@@ -7,6 +7,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
@@ -16,22 +17,31 @@ import (
 
 type node struct {
 	scenario.Node
-	cordoned bool
-	tasks    map[*task]struct{}
+	cordoned            bool
+	tasks, placeholders map[*task]struct{}
+	scaling
+}
+
+func newNode(description *scenario.Node) *node {
+	return &node{Node: *description, tasks: map[*task]struct{}{}, placeholders: map[*task]struct{}{}}
+}
+
+func (n *node) traits() affinity.Traits {
+	return constraint.NodeTraits(&v1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels},
+		Spec:       v1.NodeSpec{Unschedulable: n.cordoned, Taints: n.Taints},
+	})
 }
 
 func (s *simulation) addNode(description *scenario.Node) {
-	n := &node{Node: *description, tasks: map[*task]struct{}{}}
+	n := newNode(description)
 	s.nodes[n.Name] = n
+	s.enterGroup(n)
 	s.setNode(n, n.At)
 }
 
 func (s *simulation) setNode(n *node, cause diag.Place) {
-	traits := constraint.NodeTraits(&v1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels},
-		Spec:       v1.NodeSpec{Unschedulable: n.cordoned, Taints: n.Taints},
-	})
-	s.check(cause, s.loop.SetNode(model.Node{Name: n.Name, Capacity: s.Names.Vector(n.Capacity), Traits: traits}))
+	s.check(cause, s.loop.SetNode(model.Node{Name: n.Name, Capacity: s.Names.Vector(n.Capacity), Traits: n.traits()}))
 }
 
 func (s *simulation) apply(event scenario.Event) {
@@ -87,6 +97,9 @@ func (s *simulation) removeNode(n *node) {
 		s.replace(t)
 	}
 	delete(s.nodes, n.Name)
+	if n.group != nil {
+		n.group.remove(n, s.now)
+	}
 	s.loop.RemoveNode(n.Name)
 	s.gangs.RemoveNode(n.Name)
 }
@@ -108,8 +121,7 @@ func (s *simulation) replacePolicy(p *policy.Policy) {
 }
 
 func (s *simulation) usePolicy(p *policy.Policy) {
-	s.placer = policy.NewPlacer(p)
-	s.maxGrace, s.levels = p.Preemption.MaxGracePeriod, p.Nodes.Topology
+	s.policy, s.placer = p, policy.NewPlacer(p)
 	for path := range p.Queues() {
 		s.recorder.queue(path)
 	}

@@ -56,7 +56,9 @@ func (s *simulation) updateDemand() []model.Wait {
 // followDemand updates demand if that is due, and notes its total. It is for the end of an instant.
 func (s *simulation) followDemand() {
 	if s.loop.IsDemandDue(s.clock()) {
-		s.pauseDemandAfter(len(s.updateDemand()))
+		waits := s.updateDemand()
+		s.pauseDemandAfter(len(waits))
+		s.scaleUp(waits)
 	}
 	s.recorder.noteDemand()
 }

@@ -27,9 +27,9 @@ func (s *simulation) levelsOf(j *job) (labels []string) {
 	if len(labels) == 0 || !j.Gang {
 		return nil
 	}
-	labels = slices.DeleteFunc(labels, func(label string) bool { return s.levels.Index(label) >= 0 })
+	labels = slices.DeleteFunc(labels, func(label string) bool { return s.policy.Nodes.Topology.Index(label) >= 0 })
 	slices.Sort(labels)
-	return slices.Concat(s.levels, slices.Compact(labels))
+	return slices.Concat(s.policy.Nodes.Topology, slices.Compact(labels))
 }
 
 func (s *simulation) addDomains(row *TaskResult, labels []string, n *node) {
@@ -40,7 +40,7 @@ func (s *simulation) addDomains(row *TaskResult, labels []string, n *node) {
 		if row.Domains[label] == nil {
 			row.Domains[label] = map[string]int{}
 		}
-		row.Domains[label][domainOf(s.levels, label, n.Labels)]++
+		row.Domains[label][domainOf(s.policy.Nodes.Topology, label, n.Labels)]++
 	}
 }
 

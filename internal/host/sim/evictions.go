@@ -79,7 +79,7 @@ func (s *simulation) replace(t *task) {
 func (s *simulation) end(j *job) {
 	j.ended = true
 	for _, t := range j.tasks {
-		s.evict(t, s.maxGrace)
+		s.evict(t, s.policy.Preemption.MaxGracePeriod)
 		if t.state == pending {
 			s.recorder.recordWait(t)
 		}

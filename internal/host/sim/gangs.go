@@ -157,7 +157,7 @@ func (h gangHost) Notify(event gang.Event, members []*gang.Member, _ gang.Reason
 	case gang.Released:
 		for _, member := range members {
 			t := h.tasks[member.ID]
-			h.after(0, func() { h.evict(t, h.maxGrace) })
+			h.after(0, func() { h.evict(t, h.policy.Preemption.MaxGracePeriod) })
 		}
 	case gang.Regrouped:
 		for _, member := range members {

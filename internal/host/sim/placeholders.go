@@ -47,6 +47,7 @@ func (s *simulation) describePlaceholder(t *task) model.Task {
 
 func (s *simulation) place(t *task, node string) {
 	t.node = s.nodes[node]
+	t.node.placeholders[t] = struct{}{}
 	t.since = s.now
 	t.placeholder.charge = s.views.ChargeOf(t.id)
 }
@@ -54,6 +55,7 @@ func (s *simulation) place(t *task, node string) {
 func (s *simulation) unplace(t *task) {
 	if t.node != nil {
 		s.recorder.recordUse(t)
+		delete(t.node.placeholders, t)
 		t.node = nil
 	}
 }

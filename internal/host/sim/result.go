@@ -16,6 +16,7 @@ type Result struct {
 	Queues          []QueueResult      `json:"queues"`
 	Tasks           []TaskResult       `json:"tasks"`
 	Plans           []*PlanResult      `json:"plans"`
+	NodeGroups      []NodeGroupResult  `json:"nodeGroups"`
 	// Demand is what an autoscaler is told over time, and DemandSummary is the same in a few steps.
 	Demand        []DemandStep `json:"demand"`
 	DemandSummary []DemandStep `json:"-"`
@@ -66,7 +67,7 @@ func (s *simulation) result() *Result {
 		End: s.now.Seconds(), Audited: s.auditor != nil, Tasks: []TaskResult{}, Plans: s.plans, Expect: []Verdict{},
 		UseWhileWaiting: s.recorder.meanOf(s.recorder.busy.use, s.recorder.busy.length),
 		Demand:          s.recorder.demandSteps(maxDemandSteps), DemandSummary: s.recorder.demandSteps(maxSummarySteps),
-		DemandIsSampled: s.demand.isSampled,
+		DemandIsSampled: s.demand.isSampled, NodeGroups: s.nodeGroupResults(),
 	}
 	var span time.Duration
 	for _, j := range s.jobs {
@@ -126,7 +127,7 @@ func (s *simulation) addPending(row *TaskResult, w model.Wait) {
 	if row.Pending == 0 && w.Task == "" {
 		row.Reason = "its gang's minimum must exist, and start first"
 	} else if row.Pending == 0 {
-		w.Expected = time.Time{} // which is no date here
+		w.Expected, w.PausedUntil = time.Time{}, time.Time{} // which are no dates here
 		row.Reason = explain.Wait(w, s.views.Obstacles(w.Task), s.Names)
 	}
 	row.Pending++

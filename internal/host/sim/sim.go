@@ -55,18 +55,18 @@ type simulation struct {
 	journal *loop.Journal
 	gangs   *gang.Manager
 
-	now      time.Duration
-	placer   *policy.Placer
-	maxGrace time.Duration // of the policy
-	levels   policy.Levels // likewise
-	nodes    map[string]*node
-	jobs     []*job
-	tasks    map[string]*task // the tasks that exist now
-	recorder recorder
-	demand   demand
-	plans    []*PlanResult
-	progress Progress
-	err      error
+	now        time.Duration
+	policy     *policy.Policy // that is in force
+	placer     *policy.Placer
+	nodes      map[string]*node
+	jobs       []*job
+	tasks      map[string]*task // the tasks that exist now
+	recorder   recorder
+	demand     demand
+	autoscaler autoscaler
+	plans      []*PlanResult
+	progress   Progress
+	err        error
 }
 
 // Run runs a scenario to its end.
@@ -85,18 +85,29 @@ func (s *simulation) run(ctx context.Context) {
 	for s.ok() && s.advance() {
 		s.loop.Agenda.Run(s.clock())
 		s.decide(ctx)
-		next, pending := s.loop.Next(loop.Steps)
-		// Scale-up requests that no node answers may take turns for ever, so demand alone does not keep a run going.
-		if !pending && s.Until == scenario.Forever {
+		if isOver := s.endInstant(); isOver && s.Until == scenario.Forever {
 			break
-		}
-		if !pending || next.After(s.clock()) {
-			s.followDemand()
 		}
 	}
 	if s.Until != scenario.Forever && s.ok() {
 		s.passTo(s.Until)
 	}
+}
+
+// endInstant follows demand, unless more is to happen at this time. It reports whether the run has come to rest.
+func (s *simulation) endInstant() (isOver bool) {
+	next, pending := s.loop.Next(loop.Steps)
+	isAutoscaled := len(s.autoscaler.groups) > 0
+	switch {
+	case pending && !next.After(s.clock()):
+		return false
+	// Scale-up requests that no node answers may take turns for ever, so demand alone does not keep a run going.
+	case !pending && !isAutoscaled && s.Until == scenario.Forever:
+		return true
+	}
+	s.followDemand()
+	s.scaleDown()
+	return isAutoscaled && s.isAutoscalerDone()
 }
 
 func newSimulation(input *scenario.Scenario, options Options) *simulation {
@@ -125,6 +136,7 @@ func (s *simulation) fillAgenda() {
 	for _, n := range s.Nodes {
 		s.loop.Agenda.AddLast(epoch.Add(n.Arrival), func() { s.addNode(n) })
 	}
+	s.startAutoscaler()
 	for _, event := range s.Events {
 		s.loop.Agenda.AddLast(epoch.Add(event.Time), func() { s.apply(event) })
 	}

@@ -91,6 +91,7 @@ func (s *simulation) create(t *task) {
 	s.tasks[t.id] = t
 	t.since = s.now
 	t.incarnation++
+	s.autoscaler.lastChange = s.now
 	if t.job.Gang {
 		member := s.gangs.Put(t.asMember(), gang.HeldBack)
 		if t.job.goesSingly { // the manager forgets a gang that has no members for a while
@@ -149,6 +150,8 @@ func (s *simulation) begin(t *task, node string) {
 	}
 	t.node = s.nodes[node]
 	t.node.tasks[t] = struct{}{}
+	t.node.noteUse()
+	s.autoscaler.lastChange = s.now
 	if t.role.Duration != scenario.Forever {
 		t.ending = s.after(t.role.Duration, func() { s.finish(t) })
 	}
@@ -163,6 +166,7 @@ func (s *simulation) remove(t *task) {
 	if t.node != nil {
 		s.recorder.recordUse(t)
 		delete(t.node.tasks, t)
+		s.autoscaler.lastChange = s.now
 	}
 	s.recorder.withdrawRequest(t)
 	s.loop.Agenda.Cancel(t.ending)

@@ -32,7 +32,11 @@ type track struct {
 // tracks has a track for each resource, and another for the tasks that wait.
 type tracks map[resource.ID]*track
 
-const pendingTrack = ^resource.ID(0)
+// These tracks are of no resource.
+const (
+	pendingTrack = ^resource.ID(0)
+	nodesTrack   = pendingTrack - 1
+)
 
 // add does nothing to nil, which stands for a run without timelines.
 func (all tracks) add(id resource.ID, amount float64, from, to time.Duration) {

@@ -52,6 +52,9 @@ func (r *report) drawCharts() {
 		for _, name := range r.Resources {
 			run.Charts = append(run.Charts, r.stack(a, i, page.Title(name), name, useOf(name)))
 		}
+		if len(run.NodeGroups) > 0 {
+			run.NodeChart = new(a.nodeChart(run.NodeGroups))
+		}
 		for _, name := range shownResources(run.Queues[0].PeakDemand) {
 			run.DemandCharts = append(run.DemandCharts, r.stack(a, i, page.Title(name)+" demand", name, demandOf(name)))
 		}
@@ -77,6 +80,17 @@ func (r *report) stack(a axis, runIndex int, title, name string, means func(*sim
 		}
 	}
 	stack := page.Stack(title, name, a.times, parts)
+	stack.Averaged = true
+	return stack
+}
+
+// nodeChart has a layer for each group of nodes that is autoscaled.
+func (a axis) nodeChart(groups []sim.NodeGroupResult) page.Chart {
+	var parts []page.Series
+	for _, g := range groups {
+		parts = append(parts, page.Series{Name: g.Name, Values: a.fit(g.Nodes, g.Slice)})
+	}
+	stack := page.Stack("Nodes", resource.PodsName, a.times, parts)
 	stack.Averaged = true
 	return stack
 }

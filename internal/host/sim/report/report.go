@@ -48,6 +48,7 @@ type report struct {
 type shownRun struct {
 	Run
 	Charts, DemandCharts []page.Chart
+	NodeChart            *page.Chart
 	ShownPlans           []*sim.PlanResult
 	byPath               map[string]*sim.QueueResult
 }

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -125,7 +126,11 @@ func (r *reader) resolve(near *Nearness) {
 func (r *reader) hasNodeLabel(key string) bool {
 	if r.isNodeLabel == nil {
 		r.isNodeLabel = map[string]bool{}
-		for _, n := range r.Nodes {
+		nodes := slices.Clone(r.Nodes)
+		for _, g := range r.NodeGroups {
+			nodes = append(nodes, g.NodeNamed(g.Template.Name))
+		}
+		for _, n := range nodes {
 			for label := range n.Labels {
 				r.isNodeLabel[label] = true
 			}

@@ -25,6 +25,7 @@ var (
 	taskLimit      = diag.Limit{Max: MaxTasks, Refusal: "the scenario has more than %d tasks"}
 	taskEntryLimit = diag.Limit{Max: 200_000, Refusal: `the scenario has more than %d entries of "tasks": use a table`}
 	tableLimit     = diag.Limit{Max: 10_000, Refusal: "the scenario has more than %d tables"}
+	nodeGroupLimit = diag.Limit{Max: 1000, Refusal: `the scenario has more than %d entries with "autoscale"`}
 	policyLimit    = diag.Limit{Max: 100, Refusal: "the scenario has more than %d different policies"}
 	resourceLimit  = diag.Limit{Max: 100, Refusal: "the scenario has more than %d different resources"}
 	copyLimit      = diag.Limit{

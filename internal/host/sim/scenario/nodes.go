@@ -41,11 +41,20 @@ func (r *reader) readNodes(v yamlfile.Value) {
 		}
 	}
 	size := sizeOf(fields, "resources", "labels", "taints")
+	autoscale := fields.Get("autoscale")
 	if !v.Has("csv") {
 		fields.Require("resources")
-		r.countNodes(entry.At, count, size)
+		most := count
+		if autoscale.Present() {
+			entry.Group = r.readNodeGroup(autoscale, entry, count)
+			most = entry.Group.Max
+		}
+		r.countNodes(entry.At, most, size)
 		r.builders = append(r.builders, func() { r.addNodes(entry, count, rack, nil) })
 		return
+	}
+	if autoscale.Present() {
+		autoscale.Errorf(`"autoscale" is for an entry of alike nodes, and not for a table`)
 	}
 	rows := r.readRows(fields, "name", "at", "count", "rack", "resources", "labels")
 	for _, w := range rows.all {
@@ -65,17 +74,21 @@ func (r *reader) readNodes(v yamlfile.Value) {
 func (r *reader) addNodes(entry Node, count int, rack string, from *row) {
 	capacity := resource.Amounts{resource.PodsName: unlimitedPods}
 	maps.Copy(capacity, entry.Capacity)
+	labels := map[string]string{}
+	if rack != "" {
+		labels[policy.RackLabel] = rack
+	}
+	maps.Copy(labels, entry.Labels)
+	entry.Capacity, entry.Labels = capacity, labels
+	if entry.Group != nil {
+		entry.Group.Template = entry
+	}
 	add := func(name string) {
-		n := entry
-		n.Name, n.Capacity, n.Labels = name, capacity, map[string]string{v1.LabelHostname: name}
-		if rack != "" {
-			n.Labels[policy.RackLabel] = rack
-		}
-		maps.Copy(n.Labels, entry.Labels)
+		n := entry.named(name)
 		if from != nil {
 			from.setArrival(&n.Arrival)
 		}
-		r.Nodes = append(r.Nodes, &n)
+		r.Nodes = append(r.Nodes, n)
 	}
 	if count == uncounted {
 		add(entry.Name)

@@ -52,6 +52,10 @@ func (r *reader) checkReferences() {
 		nodes[n.Name] = n
 		racks[n.Labels[policy.RackLabel]] = true
 	}
+	r.nodesByName = nodes
+	for _, g := range r.NodeGroups {
+		racks[g.Template.Labels[policy.RackLabel]] = true
+	}
 	checkNode := func(at diag.Place, name string, when time.Duration) {
 		if n := nodes[name]; n == nil {
 			r.report.Errorf(at, "there is no node %q", name)

@@ -28,9 +28,12 @@ type Scenario struct {
 	// KnownDurations, unless it is 0, has each task declare that many times its duration as its run time.
 	KnownDurations float64
 	Nodes          []*Node
+	NodeGroups     []*NodeGroup
 	Jobs           []*Job
 	Events         []Event
 	Expect         []Expectation
+
+	nodesByName map[string]*Node
 }
 
 // Under returns the same run with another policy at its start, and without expectations.
@@ -47,6 +50,8 @@ type Node struct {
 	Capacity resource.Amounts
 	Labels   map[string]string
 	Taints   []v1.Taint
+	// Group is nil unless an autoscaler may remove the node.
+	Group *NodeGroup
 }
 
 // Job is tasks that arrive together, in one queue.

@@ -1,0 +1,205 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/loop"
+	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
+)
+
+// NodeGroupResult is about one entry of the nodes that has an autoscaler. A node counts from when it is bought.
+type NodeGroupResult struct {
+	Name      string  `json:"name"`
+	Peak      int     `json:"peak"`
+	End       int     `json:"end"`
+	NodeHours float64 `json:"nodeHours"`
+	// Bought and Unused count the nodes that the autoscaler has added, and those of them that no task has run on.
+	Bought int `json:"bought"`
+	Unused int `json:"unused"`
+	// Nodes has the mean number of nodes in each Slice of the run, as a [Timeline] would.
+	Nodes []float64     `json:"-"`
+	Slice time.Duration `json:"-"`
+}
+
+// autoscaler adds and removes the nodes of some groups.
+type autoscaler struct {
+	groups []*nodeGroup
+	// timer is for the next node that will have been idle for long enough.
+	timer *loop.Timer
+	// lastChange is when a task was last asked for, started or ended.
+	lastChange time.Duration
+}
+
+type nodeGroup struct {
+	*scenario.NodeGroup
+	// nodes has those that are still starting too, the oldest first.
+	nodes  []*node
+	named  int
+	result NodeGroupResult
+	// The size has been recorded up to this time.
+	recordedTo time.Duration
+	tracks     tracks
+}
+
+// scaling is what the autoscaler knows of one of its nodes.
+type scaling struct {
+	group *nodeGroup
+	// isAwaited is set while the autoscaler would place a waiting task there.
+	isAwaited bool
+	// idleSince is nil unless the node is empty and not awaited.
+	idleSince *time.Duration
+	isUnused  bool
+}
+
+func (s *simulation) startAutoscaler() {
+	for _, group := range s.NodeGroups {
+		g := &nodeGroup{NodeGroup: group, named: group.Min, tracks: tracks{}}
+		g.result.Name = group.Template.Name
+		s.autoscaler.groups = append(s.autoscaler.groups, g)
+		s.views.ExpectAutoscaler()
+		s.loop.Agenda.AddLast(epoch.Add(group.Template.Arrival), s.loop.InvalidateDemand)
+	}
+}
+
+// enterGroup is for a node of the scenario's own.
+func (s *simulation) enterGroup(n *node) {
+	for _, g := range s.autoscaler.groups {
+		if g.NodeGroup == n.Group {
+			g.add(n, s.now)
+		}
+	}
+}
+
+func (g *nodeGroup) record(now time.Duration) {
+	g.result.NodeHours += float64(len(g.nodes)) * (now - g.recordedTo).Hours()
+	g.tracks.add(nodesTrack, float64(len(g.nodes)), g.recordedTo, now)
+	g.recordedTo = now
+}
+
+func (g *nodeGroup) add(n *node, now time.Duration) {
+	g.record(now)
+	n.group = g
+	g.nodes = append(g.nodes, n)
+	g.result.Peak = max(g.result.Peak, len(g.nodes))
+}
+
+func (g *nodeGroup) remove(n *node, now time.Duration) {
+	g.record(now)
+	g.nodes = slices.DeleteFunc(g.nodes, func(other *node) bool { return other == n })
+}
+
+// describeNext returns the node that a group would buy next.
+func (s *simulation) describeNext(g *nodeGroup) *node {
+	for s.IsNodeName(fmt.Sprint(g.Template.Name, "-", g.named)) {
+		g.named++
+	}
+	return newNode(g.NodeNamed(fmt.Sprint(g.Template.Name, "-", g.named)))
+}
+
+// buy takes the result of describeNext.
+func (s *simulation) buy(g *nodeGroup, n *node) {
+	g.named++
+	g.result.Bought++
+	g.result.Unused++
+	n.isUnused = true
+	g.add(n, s.now)
+	s.after(g.Startup, func() {
+		s.nodes[n.Name] = n
+		s.setNode(n, n.At)
+	})
+}
+
+// noteUse follows the start of a task on a node.
+func (n *node) noteUse() {
+	if n.isUnused {
+		n.isUnused = false
+		n.group.result.Unused--
+	}
+}
+
+// scaleUp follows an update of demand.
+func (s *simulation) scaleUp(waits []model.Wait) {
+	for _, g := range s.autoscaler.groups {
+		// This replaces the nodes that the scenario has removed.
+		for g.isOpen(s.now) && len(g.nodes) < g.Min {
+			s.buy(g, s.describeNext(g))
+		}
+		for _, n := range g.nodes {
+			n.isAwaited = false
+		}
+	}
+	if len(s.autoscaler.groups) > 0 && len(s.demand.requesters) > 0 {
+		s.newEstimate(waits).placeAll()
+	}
+}
+
+func (g *nodeGroup) isOpen(now time.Duration) bool {
+	return now >= g.Template.Arrival && len(g.nodes) < g.Max
+}
+
+// scaleDown removes the nodes that have been idle for long enough. It is for the end of an instant.
+func (s *simulation) scaleDown() {
+	if len(s.autoscaler.groups) == 0 {
+		return
+	}
+	marks, next := s.views.Marks(), scenario.Forever
+	for _, g := range s.autoscaler.groups {
+		for _, n := range slices.Backward(slices.Clone(g.nodes)) {
+			switch {
+			case s.nodes[n.Name] != n || len(n.tasks)+len(n.placeholders) > 0 || n.isAwaited || marks[n.Name] != 0:
+				n.idleSince = nil
+				continue
+			case n.idleSince == nil:
+				n.idleSince = new(s.now)
+			}
+			switch due := *n.idleSince + g.Idle; {
+			case len(g.nodes) <= g.Min:
+			case due <= s.now:
+				s.removeNode(n)
+			default:
+				next = min(next, due)
+			}
+		}
+	}
+	s.loop.Agenda.Cancel(s.autoscaler.timer)
+	s.autoscaler.timer = nil
+	if next != scenario.Forever {
+		s.autoscaler.timer = s.after(next-s.now, func() {})
+	}
+}
+
+// patience is how long a run without an end goes on for scale-up requests alone. It covers one more try after a pause.
+const patience = 2 * model.FirstScaleUpPause
+
+// isAutoscalerDone reports whether nothing is left but requests that no purchase has helped, and no node idles for
+// them.
+func (s *simulation) isAutoscalerDone() bool {
+	if _, isPending := s.loop.Next(loop.Steps | loop.Demand); !isPending {
+		return true
+	}
+	if _, isPending := s.loop.Next(loop.Demand); isPending || !s.views.AwaitsOnlyScaleUps() {
+		return false
+	}
+	for _, g := range s.autoscaler.groups {
+		idles := func(n *node) bool { return n.isAwaited && len(n.tasks)+len(n.placeholders) == 0 }
+		if len(g.nodes) > g.Min && slices.ContainsFunc(g.nodes, idles) {
+			return false
+		}
+	}
+	next, _ := s.loop.Next(loop.Steps)
+	return next.Sub(epoch) > s.autoscaler.lastChange+patience
+}
+
+func (s *simulation) nodeGroupResults() []NodeGroupResult {
+	results := []NodeGroupResult{}
+	for _, g := range s.autoscaler.groups {
+		g.record(s.now)
+		sizes := g.tracks.reaching(nodesTrack, s.now)
+		g.result.End, g.result.Nodes, g.result.Slice = len(g.nodes), sizes.means(s.now, 1), sizes.slice
+		results = append(results, g.result)
+	}
+	return results
+}
