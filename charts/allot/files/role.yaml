@@ -17,6 +17,8 @@ rules:
   - {apiGroups: [confinement.allot.dev], resources: [schedulers], verbs: [be]}
   # Optional: placeholder pods, which show autoscalers the members of a gang that do not exist yet.
   - {apiGroups: [""], resources: [pods], verbs: [create]}
+  # Optional: marks on nodes, without which autoscalers remove the nodes that allot has reserved.
+  - {apiGroups: [""], resources: [nodes], verbs: [patch]}
   # Optional: the PodGroups of scheduler-plugins and Volcano. Some releases have no status subresource.
   - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch]}
   - {apiGroups: [scheduling.x-k8s.io, scheduling.volcano.sh], resources: [podgroups, podgroups/status], verbs: [patch]}
@@ -86,8 +88,8 @@ spec:
         oldObject != null || variables.spec.all(field, field in [
           "affinity", "automountServiceAccountToken", "containers", "dnsConfig", "dnsPolicy", "enableServiceLinks",
           "hostUsers", "imagePullSecrets", "nodeSelector", "os", "overhead", "preemptionPolicy", "priority",
-          "priorityClassName", "restartPolicy", "runtimeClassName", "schedulerName", "schedulingGates", "securityContext",
-          "serviceAccount", "serviceAccountName", "terminationGracePeriodSeconds", "tolerations", "topologySpreadConstraints"])
+          "priorityClassName", "resourceClaims", "restartPolicy", "runtimeClassName", "schedulerName", "schedulingGates",
+          "securityContext", "serviceAccount", "serviceAccountName", "terminationGracePeriodSeconds", "tolerations", "topologySpreadConstraints"])
       message: a placeholder has no node, volumes, init containers or access to its host
       reason: Forbidden
     - expression: >-
@@ -132,6 +134,51 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: account.allot.dev
 spec: {policyName: account.allot.dev, validationActions: [Deny]}
+---
+# The right to patch a node would let allot drain it, or draw pods to it. So it may write only its mark.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: nodes.allot.dev
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [nodes]}
+  matchConditions:
+    - name: by-allot
+      expression: >-
+        !("system:nodes" in request.userInfo.?groups.orValue([])) &&
+        authorizer.group("confinement.allot.dev").resource("schedulers").check("be").allowed() &&
+        !authorizer.group("confinement.allot.dev").resource("administrators").check("be").allowed()
+  variables:
+    - name: marks
+      expression: '["allot.dev/reserved", "karpenter.sh/do-not-disrupt", "cluster-autoscaler.kubernetes.io/scale-down-disabled"]'
+    - name: specs
+      expression: "[dyn(object).?spec.orValue({}), dyn(oldObject).?spec.orValue({})]"
+    - name: annotations
+      expression: "[object.metadata.?annotations.orValue({}), oldObject.metadata.?annotations.orValue({})]"
+    - name: taints
+      expression: >-
+        variables.specs.map(spec,
+          spec.?taints.orValue([]).filter(t, t.key != "allot.dev/reserved" || t.effect != "PreferNoSchedule"))
+  validations:
+    - expression: >-
+        variables.taints[0] == variables.taints[1] &&
+        variables.specs.all(spec, spec.all(field,
+          field == "taints" || variables.specs[0][?field] == variables.specs[1][?field])) &&
+        variables.annotations.all(some, some.all(key,
+          key in variables.marks || variables.annotations[0][?key] == variables.annotations[1][?key])) &&
+        ["labels", "ownerReferences", "finalizers"].all(field,
+          dyn(object.metadata)[?field] == dyn(oldObject.metadata)[?field])
+      message: allot may change only its mark for autoscalers on a node
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: nodes.allot.dev
+spec: {policyName: nodes.allot.dev, validationActions: [Deny]}
 ---
 # A binding shows only its pod's name, which is why a placeholder's has a form of its own.
 apiVersion: admissionregistration.k8s.io/v1

@@ -192,6 +192,11 @@ func (m *Member) Next() string {
 	return m.next
 }
 
+// IsIndispensable reports whether the loss of the member, which may be nil, would stop the rest of its gang.
+func (m *Member) IsIndispensable() bool {
+	return m != nil && (m.next != "" || m.grouping.disruption == AllTogether)
+}
+
 // ByPrecedence puts drivers first, and then the oldest members.
 func ByPrecedence(a, b *Member) int {
 	return cmp.Or(driversFirst(a, b), a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -47,6 +48,7 @@ func (b *binder) start(ctx context.Context, starts []model.Start) {
 	for _, start := range starts {
 		record := b.pods.Get(start.Task)
 		b.journal.Started(start.Task)
+		b.scaleUps.Withdraw(start.Task)
 		if record.Placeholder != nil {
 			b.gangs.PlaceholderStarted(record, start.Node)
 			continue
@@ -111,6 +113,12 @@ func (b *binder) annotations(a *attempt) map[string]string {
 	annotations[keys.GrantedSizeAnnotation] = a.record.GrantedSize
 	if next := b.memberOf(a).Next(); next != "" {
 		annotations[keys.GangMemberAnnotation] = next
+	}
+	// An autoscaler would evict one rank to empty its node. A pod that says otherwise itself has the say.
+	if b.memberOf(a).IsIndispensable() {
+		for key, value := range keys.KeepPod {
+			annotations[key] = cmp.Or(a.pod.Annotations[key], value)
+		}
 	}
 	if rank, isInPart := b.memberOf(a).Rank(); isInPart {
 		annotations[keys.GangRankAnnotation] = strconv.Itoa(rank)

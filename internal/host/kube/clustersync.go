@@ -124,7 +124,7 @@ func (c *clusterSync) describeNode(name string) {
 func schedulesAlike(a, b *v1.Node) bool {
 	return a.Spec.Unschedulable == b.Spec.Unschedulable && maps.Equal(a.Labels, b.Labels) &&
 		slices.Equal(a.Status.DeclaredFeatures, b.Status.DeclaredFeatures) &&
-		equality.Semantic.DeepEqual(a.Spec.Taints, b.Spec.Taints) &&
+		equality.Semantic.DeepEqual(constraint.WithoutMark(a.Spec.Taints), constraint.WithoutMark(b.Spec.Taints)) &&
 		equality.Semantic.DeepEqual(a.Status.Allocatable, b.Status.Allocatable)
 }
 

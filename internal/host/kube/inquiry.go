@@ -107,7 +107,7 @@ func (v *viewer) explainWait(x *view.Explanation, p *view.Pod, scope view.Scope)
 		x.Lines = append(x.Lines, view.Line{Topic: explain.TopicWhy, Text: p.Message})
 		return
 	}
-	x.Reason = cmp.Or(conditionReason(inquiry.Reason), keys.ReasonQueued)
+	x.Reason = cmp.Or(v.conditionReason(x.Pod, inquiry.Reason), keys.ReasonQueued)
 	if inquiry.Reason.QuotaCommitted {
 		x.Reason = keys.ReasonQuotaCommitted
 	}

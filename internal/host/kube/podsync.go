@@ -69,7 +69,7 @@ func (p *podSync) endFirstReading() { p.hasReadCluster = true }
 func (p *podSync) sync(key string, now time.Time) {
 	pod := p.watch.Pod(key)
 	p.nominations.syncPod(key, pod)
-	isPlaceholder := p.gangs.SyncPlaceholder(key, pod)
+	isPlaceholder := p.scaleUps.SyncPlaceholder(key, pod) || p.gangs.SyncPlaceholder(key, pod)
 	if isPlaceholder {
 		return
 	}

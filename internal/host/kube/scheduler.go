@@ -11,6 +11,7 @@
 //	claims         volumes and devices
 //	pods           the record of each pod
 //	gangs          pods to and from the life of a gang
+//	scaleup        placeholders that tell autoscalers of pools and topology
 //	saved          what a leader leaves to the next, in a ConfigMap
 //
 // The parts in this package each have their own state, and turn.go calls them in order:
@@ -44,6 +45,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/gangs"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/saved"
+	"github.com/allot-scheduler/allot/internal/host/kube/scaleup"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
@@ -110,6 +112,7 @@ type Scheduler struct {
 	broker      *claims.Broker
 	pods        *pods.Table
 	gangs       *gangs.Gangs
+	scaleUps    *scaleup.Requests
 	journal     *loop.Journal
 	clusterSync *clusterSync
 	podSync     *podSync
@@ -155,17 +158,23 @@ func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock
 	s.stateChanged = make(chan struct{}, 1)
 	s.engine = engine.New(names, s.config.Policy)
 	s.loop = loop.New(s.engine)
+	s.engine.ExpectAutoscaler()
 	s.pods = pods.NewTable(writer)
+	s.pods.OnNomination = s.loop.InvalidateDemand // whose update marks the nodes
 	s.journal = loop.NewJournal()
 	s.journal.OnEnd = func(plan *view.Plan) { s.meter.PlanEnded(plan.Rule, plan.State) }
 	s.gangs = gangs.New(gangs.Config{
 		Loop: s.loop, Engine: s.engine, Names: names, Watch: s.watch, Pods: s.pods, Writer: writer,
 		Schedulers: schedulers, Policy: s.policy.Load, Log: log, Broker: s.broker,
 	})
+	s.scaleUps = scaleup.New(scaleup.Config{
+		Loop: s.loop, Watch: s.watch, Pods: s.pods, Broker: s.broker, Writer: writer, Schedulers: schedulers,
+		Policy: s.policy.Load,
+	})
 	e := &env{
 		log: log, now: now, schedulers: schedulers, policy: s.policy.Load, meter: s.meter, watch: s.watch,
 		writer: writer, names: names, engine: s.engine, loop: s.loop, pods: s.pods, gangs: s.gangs, journal: s.journal,
-		broker: s.broker,
+		broker: s.broker, scaleUps: s.scaleUps,
 	}
 	nominated := newNominations(e)
 	s.watch.BeforePodChange = nominated.notePreemption
@@ -200,6 +209,7 @@ type env struct {
 	loop       *loop.Loop
 	pods       *pods.Table
 	gangs      *gangs.Gangs
+	scaleUps   *scaleup.Requests
 	journal    *loop.Journal
 	broker     *claims.Broker
 }

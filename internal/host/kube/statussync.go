@@ -29,11 +29,15 @@ var conditionReasons = map[model.ReasonKind]string{
 	model.LifetimeOver:     "LifetimeOver",
 	model.NoPool:           "NoPool",
 	model.AwaitingVictims:  keys.ReasonAwaitingVictims,
+	model.ScaleUpPaused:    "ScaleUpPaused",
 	model.OwnNodeBusy:      "OwnNodeBusy",
 }
 
 // conditionReason returns "" for the kinds that pass too soon to be worth a write, or that are shown when they arise.
-func conditionReason(reason model.Reason) string {
+func (e *env) conditionReason(key string, reason model.Reason) string {
+	if reason.NeedsNode() && e.scaleUps.Covers(key) {
+		return keys.ReasonAwaitingScaleUp
+	}
 	if reason.NeedsNode() {
 		return keys.ReasonNeedsNode
 	}
@@ -91,6 +95,27 @@ func (s *statusSync) begin(now time.Time) {
 	s.toWithdraw = s.toShow
 	s.version = s.pods.Version()
 	s.spent = 0
+	s.undecided = map[string]bool{}
+	s.scaleUps.Sync(s.scaleUpsIn(s.toShow))
+	marks := s.engine.Marks()
+	for node := range s.pods.NominatedNodes {
+		marks[node] = model.Closed
+	}
+	s.writer.SetMarks(marks)
+}
+
+// scaleUpsIn returns the requests that say more than their pods' specs do.
+func (s *statusSync) scaleUpsIn(waits []model.Wait) (scaleUps []*model.ScaleUp) {
+	for i := range waits {
+		w := &waits[i]
+		if w.ScaleUp == nil || w.ScaleUp.Members[0].Task != w.Task {
+			continue
+		}
+		if record := s.pods.Get(w.Task); record.Status().HasRequest() || !s.isUndecided(record) {
+			scaleUps = append(scaleUps, w.ScaleUp)
+		}
+	}
+	return scaleUps
 }
 
 func (s *statusSync) takeTurn(ctx context.Context) (more bool) {
@@ -151,11 +176,14 @@ func (s *statusSync) nominate(plan *model.Plan) {
 func (s *statusSync) showAtOnce(w model.Wait) {
 	record := s.pods.Get(w.Task)
 	s.pods.Outdate(record)
+	if !w.Reason.NeedsNode() {
+		s.scaleUps.Withdraw(w.Task)
+	}
 	s.show(w, record)
 }
 
 func (s *statusSync) show(w model.Wait, record *pods.Record) {
-	status, before := translate.Status{Reason: conditionReason(w.Reason)}, record.Status()
+	status, before := translate.Status{Reason: s.conditionReason(w.Task, w.Reason)}, record.Status()
 	var obstacles []model.Obstacle
 	switch {
 	case w.Reason.IsSlow:
@@ -163,7 +191,7 @@ func (s *statusSync) show(w model.Wait, record *pods.Record) {
 	case w.Reason.NeedsNode():
 		obstacles = s.engine.Obstacles(w.Task)
 		// A pod that has a scale-up request keeps it, so that the request does not come and go with each search.
-		if !before.NeedsNode() && s.isUndecided(record) {
+		if !before.HasRequest() && s.isUndecided(record) {
 			const why = "it is still checking which nodes can provide the volumes and devices"
 			s.gangs.SetStatus(record, translate.Status{Reason: keys.ReasonQueued, Message: s.cannotStart(record, why)})
 			return

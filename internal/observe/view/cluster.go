@@ -113,7 +113,9 @@ func groupBy[K comparable](pods []*Pod, keyOf func(*Pod) (K, bool)) (groups [][]
 }
 
 // IsDemand reports whether the pod triggers a scale-up.
-func (p *Pod) IsDemand() bool { return p.State == Waiting && p.Reason == "Unschedulable" }
+func (p *Pod) IsDemand() bool {
+	return p.State == Waiting && (p.Reason == "Unschedulable" || p.Reason == "AwaitingScaleUp")
+}
 
 func demandKey(p *Pod) (key string, counts bool) {
 	if !p.IsDemand() {

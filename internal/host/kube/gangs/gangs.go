@@ -129,7 +129,7 @@ func (g *Gangs) Tend(now time.Time) Outcome {
 		if named := g.Manager.Gang(job); named != nil {
 			g.Manager.Touch(named)
 		} else {
-			g.Writer.SetPlaceholders(job, nil)
+			g.Writer.SetPlaceholders(job, nil, nil)
 		}
 	}
 	g.named = watch.KeySet{}

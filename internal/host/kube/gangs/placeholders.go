@@ -15,6 +15,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+	"github.com/allot-scheduler/allot/internal/host/kube/write"
 )
 
 // Placeholders keeps each placeholder's record among those of the pods, under the key of the pod that shows it to
@@ -159,5 +160,11 @@ func (g *Gangs) showPlaceholders(tended *gang.Gang) {
 			blueprints = append(blueprints, placeholder.Blueprint)
 		}
 	}
-	g.Writer.SetPlaceholders(tended.Job(), blueprints)
+	g.Writer.SetPlaceholders(tended.Job(), blueprints, func(refusal error) {
+		owner, about := translate.OwnerOf(blueprints[0]), write.ReferenceTo(blueprints[0])
+		about.Name, about.UID = owner.Name, owner.UID
+		message := "Its gang is scheduled, but autoscalers do not see the members that are to come, " +
+			"since their placeholder pods were refused: " + refusal.Error()
+		g.Writer.Event(write.NewEvent(about, v1.EventTypeWarning, keys.EventPlaceholdersRefused, message))
+	})
 }

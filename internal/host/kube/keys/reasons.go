@@ -9,7 +9,9 @@ import (
 // The reasons of a pod's PodScheduled condition, besides those that are named after the engine's.
 const (
 	// ReasonNeedsNode is a scale-up request. Autoscalers buy nodes for this reason, and for no other.
-	ReasonNeedsNode       = v1.PodReasonUnschedulable
+	ReasonNeedsNode = v1.PodReasonUnschedulable
+	// ReasonAwaitingScaleUp is for a pod whose scale-up request a placeholder makes.
+	ReasonAwaitingScaleUp = "AwaitingScaleUp"
 	ReasonAwaitingVictims = "AwaitingVictims"
 	ReasonNotAccepted     = "NotAccepted"
 	ReasonQuotaCommitted  = "QueueSpokenFor"

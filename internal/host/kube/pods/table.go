@@ -14,11 +14,15 @@ type Table struct {
 	records map[string]*Record
 	writer  write.Writer
 	version int
+	// nominated has the records whose status names a node.
+	nominated map[*Record]bool
+	// OnNomination is called whenever those change.
+	OnNomination func()
 }
 
 // NewTable returns an empty table.
 func NewTable(writer write.Writer) *Table {
-	return &Table{records: map[string]*Record{}, writer: writer}
+	return &Table{records: map[string]*Record{}, writer: writer, nominated: map[*Record]bool{}}
 }
 
 // Get returns the record with a key, or nil.
@@ -44,9 +48,30 @@ func (t *Table) Remove(record *Record) {
 
 // SetStatus has a pod that is not bound say why.
 func (t *Table) SetStatus(record *Record, status translate.Status) {
+	t.noteNomination(record, status.Node)
 	record.status = status
 	record.hasStatus = true
 	t.writer.SetStatus(record.Key, record.Pod, status)
+}
+
+func (t *Table) noteNomination(record *Record, node string) {
+	if node == record.status.Node {
+		return
+	}
+	t.nominated[record] = true
+	if node == "" {
+		delete(t.nominated, record)
+	}
+	t.OnNomination()
+}
+
+// NominatedNodes yields the node of each pod or placeholder that has one and is not bound, in no particular order.
+func (t *Table) NominatedNodes(yield func(string) bool) {
+	for record := range t.nominated {
+		if !yield(record.status.Node) {
+			return
+		}
+	}
 }
 
 // RestoreStatus gives a pod its status again, if it has any, since someone may have overwritten that.
@@ -58,6 +83,7 @@ func (t *Table) RestoreStatus(record *Record) {
 
 // ForgetStatus is for a pod that no longer waits.
 func (t *Table) ForgetStatus(record *Record) {
+	t.noteNomination(record, "")
 	record.status = translate.Status{}
 	record.hasStatus = false
 	t.writer.ForgetStatus(record.Key)

@@ -36,7 +36,7 @@ func (r *Record) Task(spec *model.Spec, broker *claims.Broker) model.Task {
 		Submitted: r.Facts.Submitted,
 		Lifetime:  r.Facts.Lifetime,
 		Started:   translate.BoundAt(pod),
-		NeedsNode: translate.StatusOf(r.Pod).NeedsNode(),
+		NeedsNode: translate.StatusOf(r.Pod).HasRequest(),
 		Successor: func() *model.Successor { return r.successor(broker) },
 	}
 	if r.Placeholder == nil {

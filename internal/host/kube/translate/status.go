@@ -52,6 +52,9 @@ func PreemptingCondition(now time.Time) v1.PodCondition {
 // NeedsNode reports whether the status is a scale-up request.
 func (s Status) NeedsNode() bool { return s.Reason == keys.ReasonNeedsNode }
 
+// HasRequest reports whether the pod has a scale-up request, which a placeholder may make for it.
+func (s Status) HasRequest() bool { return s.NeedsNode() || s.Reason == keys.ReasonAwaitingScaleUp }
+
 // Cause is the message without the words that say who speaks.
 func (s Status) Cause() string {
 	if _, cause, found := strings.Cut(s.Message, ": "); found && strings.HasPrefix(s.Message, "allot cannot ") {

@@ -23,7 +23,7 @@ func Trim(object any) {
 		meta.SetManagedFields(nil)
 		maps.DeleteFunc(meta.GetAnnotations(), func(key, _ string) bool {
 			return !strings.HasPrefix(key, keys.AllotPrefix) && !strings.HasPrefix(key, keys.YuniKornPrefix) &&
-				!gangspec.IsForeignKey(key)
+				!gangspec.IsForeignKey(key) && !keys.IsOfAutoscaler(key)
 		})
 	}
 	switch object := object.(type) {

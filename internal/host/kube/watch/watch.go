@@ -164,5 +164,15 @@ func (w *Watch) FollowPods(seen func(key string, pod *v1.Pod)) error {
 	return err
 }
 
+// FollowNodes is FollowPods for nodes.
+func (w *Watch) FollowNodes(seen func(*v1.Node)) error {
+	_, err := notifyOf(w.informers[NodeKind], func(_ string, _, after metav1.Object) {
+		if node, exists := after.(*v1.Node); exists {
+			seen(node)
+		}
+	})
+	return err
+}
+
 // Informer returns the informer of pods or nodes, for Kubernetes's own plugins.
 func (w *Watch) Informer(kind schema.GroupKind) cache.SharedIndexInformer { return w.informers[kind] }

@@ -40,6 +40,7 @@ type Live struct {
 	*statuses
 	*gangTimeouts
 	*placeholders
+	*marks
 	*sizes
 	*events
 	groups *groupStatuses
@@ -55,7 +56,8 @@ func NewLive(config Config) *Live {
 		evictions:    newEvictions(c, recorder),
 		statuses:     conditions,
 		gangTimeouts: newGangTimeouts(c),
-		placeholders: newPlaceholders(c, recorder),
+		placeholders: newPlaceholders(c),
+		marks:        &marks{config: c, queue: client.NewQueue[string]()},
 		sizes:        &sizes{config: c, queue: client.NewQueue[cache.ObjectName]()},
 		events:       recorder,
 		groups:       &groupStatuses{config: c, events: recorder, reports: map[watch.GroupKey]*groupReport{}},
@@ -73,7 +75,8 @@ func (l *Live) Start(ctx, lasting context.Context, background *sync.WaitGroup) e
 	l.placeholders.start(ctx, background)
 	l.sizes.start(ctx, background)
 	l.groups.start(ctx, background)
-	return errors.Join(l.gangTimeouts.start(ctx, background), l.withdrawStaleTargets(ctx, background))
+	return errors.Join(
+		l.gangTimeouts.start(ctx, background), l.marks.start(ctx, background), l.withdrawStaleTargets(ctx, background))
 }
 
 // object is a part of a patch.

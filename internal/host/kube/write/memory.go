@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
@@ -21,13 +22,16 @@ import (
 // Memory plays the API server for a cluster in memory. It makes each write at once. No kubelet ends the pods that it
 // deletes, so they stay terminating until the caller removes them.
 type Memory struct {
-	Cluster watch.Memory
-	Now     func() time.Time
+	Cluster    watch.Memory
+	Schedulers translate.SchedulerNames
+	Now        func() time.Time
 	// Post has the owner of the engine run a callback.
 	Post func(func())
 
 	// Refuse, if set, returns the error with which the binding, eviction or failing of a pod is refused, or nil.
 	Refuse func(pod *v1.Pod) error
+	// RefusePlaceholders, if set, is the error with which every placeholder pod is refused.
+	RefusePlaceholders error
 	// OnEvict, if set, gets each evicted pod as it was before.
 	OnEvict func(pod *v1.Pod)
 	// OnEvent, if set, gets the events, but for those of bindings and statuses.
@@ -144,7 +148,11 @@ func (m *Memory) SetGangTimeout(pod *v1.Pod, timeout translate.GangTimeout) {
 }
 
 // SetPlaceholders implements [Writer].
-func (m *Memory) SetPlaceholders(job string, blueprints []*v1.Pod) {
+func (m *Memory) SetPlaceholders(job string, blueprints []*v1.Pod, refused func(error)) {
+	if len(blueprints) > 0 && m.RefusePlaceholders != nil {
+		m.Post(func() { refused(m.RefusePlaceholders) })
+		return
+	}
 	missing, surplus := comparePlaceholders(blueprints, m.Cluster.PlaceholderPods(job))
 	for _, pod := range surplus {
 		m.Cluster.Delete(watch.PodKind, pod)
@@ -153,6 +161,16 @@ func (m *Memory) SetPlaceholders(job string, blueprints []*v1.Pod) {
 		pod := *missing[name]
 		pod.UID = translate.OwnerOf(&pod).UID + "/" + types.UID(name)
 		m.Cluster.Put(watch.PodKind, &pod)
+	}
+}
+
+// SetMarks implements [Writer].
+func (m *Memory) SetMarks(marks map[string]model.Mark) {
+	for _, object := range m.Cluster.Informer(watch.NodeKind).GetStore().List() {
+		node := object.(*v1.Node)
+		if marked, differs := m.Schedulers.Marked(node, marks[node.Name]); differs {
+			m.Cluster.Put(watch.NodeKind, marked)
+		}
 	}
 }
 

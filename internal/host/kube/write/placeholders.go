@@ -30,7 +30,6 @@ const (
 // placeholders makes and deletes placeholder pods, which only autoscalers need. No decision depends on them.
 type placeholders struct {
 	config *Config
-	events *events
 	queue  *client.Queue[string]
 
 	mu     sync.Mutex
@@ -41,12 +40,13 @@ type wantedPods struct {
 	blueprints []*v1.Pod
 	notBefore  time.Time
 	// refused is set if the API server will not have the pods. The gang then goes without.
-	refused bool
+	refused   bool
+	onRefusal func(error)
 }
 
-func newPlaceholders(config *Config, recorder *events) *placeholders {
+func newPlaceholders(config *Config) *placeholders {
 	queue := client.NewQueue[string]()
-	return &placeholders{config: config, events: recorder, queue: queue, wanted: map[string]wantedPods{}}
+	return &placeholders{config: config, queue: queue, wanted: map[string]wantedPods{}}
 }
 
 func (w *placeholders) start(ctx context.Context, background *sync.WaitGroup) {
@@ -60,14 +60,14 @@ func (w *placeholders) start(ctx context.Context, background *sync.WaitGroup) {
 }
 
 // SetPlaceholders implements [Writer].
-func (w *placeholders) SetPlaceholders(job string, blueprints []*v1.Pod) {
+func (w *placeholders) SetPlaceholders(job string, blueprints []*v1.Pod, refused func(error)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	wanted, had := w.wanted[job]
 	if !had {
 		wanted.notBefore = time.Now().Add(placeholderDelay)
 	}
-	wanted.blueprints = blueprints
+	wanted.blueprints, wanted.onRefusal = blueprints, refused
 	w.wanted[job] = wanted
 	if len(blueprints) == 0 {
 		delete(w.wanted, job)
@@ -118,7 +118,7 @@ func (w *placeholders) sync(ctx context.Context, job string) error {
 	}
 	err := w.createAll(ctx, missing)
 	if err != nil && !client.MayPass(err) && client.StatusCode(err) != http.StatusConflict {
-		w.giveUp(job, wanted.blueprints[0], err)
+		w.giveUp(job, err)
 		return nil
 	}
 	return err
@@ -174,7 +174,7 @@ func (w *placeholders) awaitWatch(ctx context.Context, blueprints map[string]*v1
 	_ = wait.PollUntilContextTimeout(ctx, 10*time.Millisecond, watchTimeout, true, allAreSeen)
 }
 
-func (w *placeholders) giveUp(job string, blueprint *v1.Pod, refusal error) {
+func (w *placeholders) giveUp(job string, refusal error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	wanted, still := w.wanted[job]
@@ -184,12 +184,8 @@ func (w *placeholders) giveUp(job string, blueprint *v1.Pod, refusal error) {
 	wanted.refused = true
 	w.wanted[job] = wanted
 	w.queue.Add(job)
-	w.config.Log.Warn("a gang goes without placeholder pods", "job", job, "error", refusal)
-	owner, about := translate.OwnerOf(blueprint), ReferenceTo(blueprint)
-	about.Name, about.UID = owner.Name, owner.UID
-	message := "Its gang is scheduled, but autoscalers do not see the members that are to come, " +
-		"since their placeholder pods were refused: " + refusal.Error()
-	w.events.Event(NewEvent(about, v1.EventTypeWarning, keys.EventPlaceholdersRefused, message))
+	w.config.Log.Warn("a job goes without placeholder pods", "job", job, "error", refusal)
+	w.config.Post(func() { wanted.onRefusal(refusal) })
 }
 
 func (w *placeholders) delete(ctx context.Context, pod *v1.Pod) error {

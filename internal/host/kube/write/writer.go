@@ -1,5 +1,5 @@
-// Package write makes all of a scheduler's writes: bindings, evictions, conditions, events, placeholder pods, the
-// status of pod groups, and granted sizes.
+// Package write makes all of a scheduler's writes: bindings, evictions, conditions, events, placeholder pods, marks on
+// nodes, the status of pod groups, and granted sizes.
 //
 // The scheduler knows only the [Writer] interface. [Live] writes to an API server in the background, and [Memory]
 // changes a cluster in memory at once, for previews and tests.
@@ -11,6 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
@@ -34,8 +35,11 @@ type Writer interface {
 	// SetGangTimeout has a pod show its gang's timeout. The zero value removes the condition.
 	SetGangTimeout(pod *v1.Pod, timeout translate.GangTimeout)
 
-	// SetPlaceholders says which placeholder pods a job is to have.
-	SetPlaceholders(job string, blueprints []*v1.Pod)
+	// SetPlaceholders says which placeholder pods a job is to have. If the API server will not have them, it calls
+	// refused and makes no more, until the job has had none.
+	SetPlaceholders(job string, blueprints []*v1.Pod, refused func(refusal error))
+	// SetMarks says which nodes are to have which marks. It keeps the map.
+	SetMarks(marks map[string]model.Mark)
 
 	// RecordSize notes on a pod the size that is granted to it, and RestoreSize resizes a pod back to that. Each is for
 	// one version of the pod. If the pod has changed since, the scheduler hears of that and decides anew.

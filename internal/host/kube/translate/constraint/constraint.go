@@ -14,6 +14,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
@@ -28,9 +29,18 @@ func Node(node *v1.Node, names *resource.Names) model.Node {
 func NodeTraits(node *v1.Node) affinity.Traits {
 	return affinity.Traits{Labels: node.Labels, Detail: &v1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels},
-		Spec:       v1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
+		Spec:       v1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: WithoutMark(node.Spec.Taints)},
 		Status:     v1.NodeStatus{DeclaredFeatures: node.Status.DeclaredFeatures},
 	}}
+}
+
+// WithoutMark returns a node's taints but for allot's own, which is for autoscalers alone.
+func WithoutMark(taints []v1.Taint) []v1.Taint {
+	isMark := func(t v1.Taint) bool { return t.Key == keys.ReservedMark && t.Effect == v1.TaintEffectPreferNoSchedule }
+	if !slices.ContainsFunc(taints, isMark) {
+		return taints
+	}
+	return slices.DeleteFunc(slices.Clone(taints), isMark)
 }
 
 // Request returns what a pod takes of a node, counting sidecars, overhead and a resize under way.
