@@ -23,6 +23,12 @@ placeholderImage: ""
 # If true, allot may not write the status of Volcano's PodGroups.
 besideVolcano: false
 
+# The service account of each operator that you run, as NAMESPACE/NAME. Its pods then count toward whoever has submitted
+# them, and not toward the operator. The keys are jobset, kuberay, leaderWorkerSet, mpi, spark and training.
+operators: {}
+# Further kinds that own pods, and may name their queue or gang: [{group: flink.apache.org, resources: [flinkdeployments]}].
+owners: []
+
 # The dashboard and the API, as an aggregated API. Each user sees the namespaces whose pods they may list.
 views:
   enabled: true

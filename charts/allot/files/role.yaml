@@ -45,6 +45,13 @@ rules:
   # Optional: with these, a label on a workload names the queue, job or gang of its pods.
   - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
   - {apiGroups: [apps], resources: [replicasets, deployments, statefulsets, daemonsets], verbs: [list, watch]}
+  # Optional: the same for operators' workloads. Add any other kind that owns your pods.
+  - {apiGroups: [jobset.x-k8s.io, leaderworkerset.x-k8s.io, ray.io, sparkoperator.k8s.io], resources: ["*"], verbs: [list, watch]}
+  - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, xgboostjobs, paddlejobs, jaxjobs, mpijobs, notebooks], verbs: [list, watch]}
+  - {apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [list, watch]}
+  - {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
+  - {apiGroups: [argoproj.io], resources: [workflows, cronworkflows, rollouts], verbs: [list, watch]}
+  - {apiGroups: [tekton.dev], resources: [taskruns, pipelineruns], verbs: [list, watch]}
 ---
 # The right to create any pod would give allot every Secret and every node. So it may create only placeholders.
 apiVersion: admissionregistration.k8s.io/v1

@@ -3,6 +3,9 @@
 {{- $users := concat (list "system:kube-controller-manager" (include "allot.user" .)) .Values.admission.trustedUsers }}
 {{- range list "cronjob" "daemon-set" "deployment" "job" "replicaset" "replication" "statefulset" }}
 {{- $users = append $users (printf "system:serviceaccount:kube-system:%s-controller" .) }}
+{{- end }}
+{{- range .Values.operators }}
+{{- $users = append $users (printf "system:serviceaccount:%s" (replace "/" ":" .)) }}
 {{- end -}}
 (request.userInfo.username in {{ toJson $users }}
 {{- with .Values.admission.trustedGroups }} || request.userInfo.?groups.orValue([]).exists(g, g in {{ toJson . }}){{ end }})
@@ -69,10 +72,14 @@ clientConfig:
       expression: oldObject == null || {{ $template }} != {{ include "allot.templateOf" "oldObject" }}
     {{- if eq $scope "named" }}
     - name: for-allot
-      expression: {{ $template }}.?spec.?schedulerName.orValue("") in {{ toJson $chart.Values.schedulerNames }}
+      expression: {{ $template }}.?spec.?schedulerName.orValue("") in {{ include "allot.schedulerNames" $chart }}
     {{- end }}
 {{- end }}
-{{- with $chart.Values.admission.workloads }}
+{{- $workloads := $chart.Values.admission.workloads }}
+{{- range $name, $account := $chart.Values.operators }}
+{{- $workloads = append $workloads (get ($chart.Files.Get "files/operators.yaml" | fromYaml) $name) }}
+{{- end }}
+{{- with $workloads }}
 # An operator may name the scheduler itself, so every template of these kinds is sent.
 - name: operators.submitter.allot.dev
   {{- include "allot.webhook" $ | nindent 2 }}

@@ -26,6 +26,12 @@ name: {{ include "allot.globalName" . }}
 labels: {{ include "allot.selector" . }}
 {{- end }}
 
+{{/* The names that allot answers to, as JSON. As in allot serve, scheduler-plugins brings a second name. */}}
+{{- define "allot.schedulerNames" -}}
+{{- $aliases := has "scheduler-plugins" .Values.schedulerNames | ternary (list "scheduler-plugins-scheduler") list }}
+{{- concat .Values.schedulerNames $aliases | uniq | toJson }}
+{{- end }}
+
 {{/* The commands find a release by this group. */}}
 {{- define "allot.apiGroup" -}}
 {{ include "allot.globalName" . }}.views.allot.dev

@@ -3,7 +3,7 @@
 {{- $expressions := dict
   "by-allot" (printf "request.userInfo.username == %q" (include "allot.user" .))
   "images" (toJson $images)
-  "isForAllot" (printf "object.spec.schedulerName in %s" (toJson .Values.schedulerNames)) }}
+  "isForAllot" (printf "object.spec.schedulerName in %s" (include "allot.schedulerNames" .)) }}
 {{- range .Files.Get "files/role.yaml" | splitList "\n---\n" | rest }}
 {{- $object := fromYaml . }}
 {{- $name := printf "%s.%s" ($object.metadata.name | trimSuffix ".allot.dev") (include "allot.globalName" $) }}

@@ -12,7 +12,7 @@ spec:
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status]}
   matchConditions:
     - name: for-allot
-      expression: object.spec.schedulerName in {{ toJson .Values.schedulerNames }}
+      expression: object.spec.schedulerName in {{ include "allot.schedulerNames" . }}
   variables:
     - name: trusted
       expression: {{ include "allot.isTrusted" . | quote }}
@@ -101,7 +101,7 @@ spec:
     resourceRules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
   validations:
-    - expression: object.spec.schedulerName in {{ toJson .Values.schedulerNames }}
+    - expression: object.spec.schedulerName in {{ include "allot.schedulerNames" . }}
       messageExpression: >-
         "the namespace is routed to allot, but the pod has ended up with the scheduler " + object.spec.schedulerName +
         ": either another webhook insists on that, or allot's does not answer"

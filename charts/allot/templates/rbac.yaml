@@ -15,6 +15,9 @@ rules:
   - {{ toJson . }}
   {{- end }}
   {{- end }}
+  {{- range concat .Values.owners .Values.admission.workloads }}
+  - {{ dict "apiGroups" (list .group) "resources" .resources "verbs" (list "list" "watch") | toJson }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

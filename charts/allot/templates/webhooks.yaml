@@ -9,7 +9,7 @@ webhooks:
 # This is sent the pods that name allot too, since only a webhook that was called is called again after a later one.
 # It may fail, so that those pods do not depend on it. The policy in guard.yaml refuses the others.
 - name: route.allot.dev
-  {{- $path := printf "/route/%s" (join "/" .Values.schedulerNames) }}
+  {{- $path := printf "/route/%s" (include "allot.schedulerNames" . | fromJsonArray | join "/") }}
   {{- include "allot.webhook" (dict "chart" . "authority" $authority "path" $path "failurePolicy" "Ignore") | nindent 2 }}
   timeoutSeconds: 5
   namespaceSelector:
@@ -27,7 +27,7 @@ webhooks:
     - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods]}
   matchConditions:
     - name: for-allot
-      expression: object.spec.schedulerName in {{ toJson .Values.schedulerNames }}
+      expression: object.spec.schedulerName in {{ include "allot.schedulerNames" . }}
     - name: was-bound
       expression: >-
         ["allot.dev/requested-queue", "allot.dev/bound-job", "allot.dev/gang-member", "allot.dev/granted-size"].exists(key,

@@ -38,11 +38,14 @@ func readWorkload(raw []byte) (w workload, err error) {
 		return w, fmt.Errorf("cannot read the object: %w", err)
 	}
 	if isTemplate(object) {
-		return workload{templates: []template{{"", object}}}, nil
+		return workload{templates: []template{{fields: object}}}, nil
 	}
 	annotations := annotationsOf(object)
 	if annotations[keys.UserAnnotation] != nil {
 		w.strays = append(w.strays, "/metadata/annotations")
+	}
+	if driver, isSpark := sparkDriverOf(object); isSpark {
+		w.templates = append(w.templates, driver)
 	}
 	w.search("/spec", object["spec"])
 	return w, nil
@@ -67,10 +70,13 @@ func (w *workload) search(path string, value any) {
 		}
 	case fields:
 		if isTemplate(value) {
-			w.templates = append(w.templates, template{path, value})
+			w.templates = append(w.templates, template{path: path, fields: value})
 			return
 		}
 		for _, name := range slices.Sorted(maps.Keys(value)) {
+			if name == keys.UserAnnotation && w.isSparkDriverAt(path) {
+				continue
+			}
 			w.search(path, name)
 			w.search(path+"/"+pointerEscapes.Replace(name), value[name])
 		}
@@ -88,26 +94,42 @@ func (w workload) templateAt(path string) (template, bool) {
 type template struct {
 	path string
 	fields
+	// application is set for the driver of a Spark application, and is that application's spec. Such a template is its
+	// own metadata.
+	application fields
+}
+
+// annotations returns the template's annotations, which may be nil, and their JSON pointer.
+func (t template) annotations() (annotations fields, path string) {
+	if t.application != nil {
+		return child(t.fields, "annotations"), t.path + "/annotations"
+	}
+	return annotationsOf(t.fields), t.path + "/metadata/annotations"
 }
 
 func (t template) submitter() string {
-	text, _ := annotationsOf(t.fields)[keys.UserAnnotation].(string)
+	annotations, _ := t.annotations()
+	text, _ := annotations[keys.UserAnnotation].(string)
 	return text
 }
 
 func (t template) setSubmitter(text string) operation {
 	only := fields{keys.UserAnnotation: text}
+	annotations, path := t.annotations()
 	switch {
-	case child(t.fields, "metadata") == nil:
+	case child(t.fields, "metadata") == nil && t.application == nil:
 		return add(t.path+"/metadata", fields{"annotations": only})
-	case annotationsOf(t.fields) == nil:
-		return add(t.path+"/metadata/annotations", only)
+	case annotations == nil:
+		return add(path, only)
 	}
-	return add(t.path+"/metadata/annotations/"+pointerEscapes.Replace(keys.UserAnnotation), text)
+	return add(path+"/"+pointerEscapes.Replace(keys.UserAnnotation), text)
 }
 
 // isAlike reports whether two templates make the same pods, whoever has submitted or restarted them.
 func (t template) isAlike(other template) bool {
+	if t.application != nil {
+		return reflect.DeepEqual(withoutSubmitters(t.application), withoutSubmitters(other.application))
+	}
 	essence := func(t template) []fields {
 		labels, annotations := fields{}, fields{}
 		maps.Copy(labels, child(child(t.fields, "metadata"), "labels"))
