@@ -21,13 +21,9 @@ func (m *Manager) form(g *Gang, r roster) Phase {
 		return Dissolved
 	}
 	minMembers, others := chooseMinMembers(r.unplaced, lacking)
-	if awaited := lacking.awaited(); awaited != "" {
-		if m.givesWay(g, r.unplaced) {
-			m.dissolve(g, r.unplaced)
-			return Dissolved
-		}
-		m.holdAll(g, r.unplaced, Reason{Kind: Incomplete, Detail: awaited, Unknown: g.firstUnknown()})
-		return WaitingForMembers
+	g.laterStages = nil
+	if awaited := lacking.awaited(); awaited != "" && !m.startsInStages(g, r.unplaced) {
+		return m.awaitMembers(g, r.unplaced, awaited)
 	}
 	if !g.declaration.IsImplied && mayGainCompanions(r.unplaced) && m.isGathering(g, r.unplaced) {
 		m.holdAll(g, r.unplaced, Reason{Kind: Gathering})
@@ -42,12 +38,26 @@ func (m *Manager) form(g *Gang, r roster) Phase {
 	return Submitted
 }
 
+// awaitMembers is for a gang that cannot start without some members that do not exist.
+func (m *Manager) awaitMembers(g *Gang, unplaced []*Member, awaited string) Phase {
+	switch {
+	case m.givesWay(g, unplaced):
+		m.dissolve(g, unplaced)
+		return Dissolved
+	case m.hasWaitedTooLong(g, unplaced):
+		m.dissolve(g, m.timeOut(g, unplaced))
+		return TimedOut
+	}
+	m.holdAll(g, unplaced, Reason{Kind: Incomplete, Detail: awaited, Unknown: g.firstUnknown()})
+	return WaitingForMembers
+}
+
 // givesWay reports whether an implied minimum has waited long enough for its missing members.
 func (m *Manager) givesWay(g *Gang, unplaced []*Member) bool {
 	if !g.declaration.IsImplied {
 		return false
 	}
-	deadline := slices.MaxFunc(unplaced, byJoining).joined.Add(ImpliedTimeout)
+	deadline := latestJoining(unplaced).Add(ImpliedTimeout)
 	if m.now.Before(deadline) {
 		m.TendAt(g, deadline)
 		return false

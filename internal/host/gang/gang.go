@@ -69,6 +69,11 @@ type Gang struct {
 	// followed is set once the gang has been submitted or seen running, so that there is nothing to rebuild.
 	followed bool
 
+	// incompleteSince is when the gang last began to wait for members.
+	incompleteSince time.Time
+	// laterStages, unless it is nil, is what a gang that starts in stages is taken to need in the end.
+	laterStages Total
+
 	placeholders []*Member
 	// placeholdersEvicted is set when a plan has taken their resources.
 	placeholdersEvicted bool

@@ -64,6 +64,8 @@ func (c *cluster) setNode(name string, count int64) {
 
 func (c *cluster) Declaration(*Member) (*Declaration, Reason) { return c.declaration, Reason{} }
 
+func (*cluster) Stage([]*Member) (Total, bool) { return nil, false }
+
 func (c *cluster) Succeeded([]*Member) []string { return c.succeeded }
 
 func (c *cluster) Placeholders(_ *Member, role Role) (named []Placeholder, _ error) {

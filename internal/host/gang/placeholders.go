@@ -11,7 +11,7 @@ import (
 // placeholders that are not among them, for the caller to drop.
 func (m *Manager) setPlaceholders(g *Gang, members []*Member, lacking *shortfall) (surplus []*Member, err error) {
 	roles := lacking.described()
-	if total := g.declaration.Total; total != nil {
+	if total := g.total(); total != nil {
 		roles = append(roles, total.Remainder(members))
 	}
 	former := g.placeholders
@@ -118,10 +118,10 @@ func (m *Manager) replacePlaceholders(g *Gang, member *Member) (werePlaced bool,
 func (g *Gang) holdsPieces() bool { return len(g.placeholders) > 0 && g.placeholders[0].Role == "" }
 
 func (g *Gang) piecesBeside(members []*Member) int {
-	if g.declaration.Total == nil { // it has been declared anew
+	if g.total() == nil { // it has been declared anew
 		return 0
 	}
-	return g.declaration.Total.PiecesBeside(members, g.placeholders[0].shape)
+	return g.total().PiecesBeside(members, g.placeholders[0].shape)
 }
 
 func (m *Manager) replacePieces(g *Gang, member *Member) (werePlaced bool, node string) {

@@ -34,16 +34,24 @@ func (m *Manager) otherRevisions(member *Member) (gangs []*Gang) {
 }
 
 func (m *Manager) hasStartedRevision(member *Member) bool {
-	return slices.ContainsFunc(m.otherRevisions(member), (*Gang).hasStarted)
+	return slices.ContainsFunc(m.otherRevisions(member), (*Gang).HasStarted)
 }
 
 // touchRevisions takes a member that has been placed, and has the gangs tended that need no longer form.
 func (m *Manager) touchRevisions(placed *Member) {
 	for _, g := range m.otherRevisions(placed) {
-		if !g.hasStarted() {
+		if !g.HasStarted() {
 			m.Touch(g)
 		}
 	}
 }
 
-func (g *Gang) hasStarted() bool { return len(g.roster().placed) > 0 }
+// HasStarted reports whether some member is on a node, and is not terminating.
+func (g *Gang) HasStarted() bool {
+	for _, member := range g.members {
+		if !member.terminating && (member.state == Binding || member.state == Bound) {
+			return true
+		}
+	}
+	return false
+}

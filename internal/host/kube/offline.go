@@ -11,6 +11,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/saved"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
 	"github.com/allot-scheduler/allot/internal/host/loop"
@@ -44,6 +45,7 @@ func NewOffline(ctx context.Context, config Config, now time.Time, devices *clai
 func newOffline(
 	ctx context.Context, config Config, now time.Time, serve func(*Offline) claims.Config,
 ) (*Offline, error) {
+	config.SchedulerNames = translate.WithAliases(config.SchedulerNames)
 	s := &Scheduler{config: config, owner: loop.NewOwner()}
 	o := &Offline{Now: now, scheduler: s}
 	o.Cluster = watch.NewMemory(func() { o.hasChanges = true })

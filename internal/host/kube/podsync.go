@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
@@ -17,9 +18,6 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
-
-// ownerTimeout is how long a new pod waits for its owner to be seen, since the two come by separate watches.
-const ownerTimeout = 2 * time.Second
 
 // podSync brings the records and the engine up to date with pods.
 type podSync struct {
@@ -34,6 +32,8 @@ type podSync struct {
 	// hasReadCluster is set once the pods that an earlier leader has left have been read.
 	hasReadCluster   bool
 	hasWarnedOfUsers bool
+	// lastUnreadOwners has, by kind, the owner of the last pod that was told that allot may not read that kind.
+	lastUnreadOwners map[string]types.UID
 	// counting rises whenever the devices of any pod may count differently.
 	counting int
 }
@@ -116,11 +116,8 @@ func (p *podSync) remove(record *pods.Record) {
 func (p *podSync) syncUnbound(record *pods.Record, now time.Time) {
 	p.loop.InvalidateDemand() // the pod's condition may have been overwritten
 	id, complete := translate.Identify(p.watch, record.Pod)
-	if !complete && record.State == gang.Unknown && p.hasReadCluster {
-		p.setOwnerDeadline(record, now)
-		if now.Before(record.OwnerDeadline) {
-			return
-		}
+	if record.State == gang.Unknown && p.hasReadCluster && p.awaitsOwner(record, complete, now) {
+		return
 	}
 	keepInherited(&id, record, complete)
 	userErr := p.setUser(&id, record.Pod)
@@ -154,14 +151,6 @@ func (p *podSync) syncUnbound(record *pods.Record, now time.Time) {
 		p.pods.SetStatus(record, notAccepted(err))
 	}
 	p.gangs.Put(record, now)
-}
-
-// setOwnerDeadline bounds the wait of a new pod whose owner is unseen, unless that wait has begun already.
-func (p *podSync) setOwnerDeadline(record *pods.Record, now time.Time) {
-	if record.OwnerDeadline.IsZero() {
-		record.OwnerDeadline = now.Add(p.ownerTimeout)
-		p.loop.Agenda.Add(record.OwnerDeadline, func() { p.watch.RequeuePod(record.Key) })
-	}
 }
 
 // keepInherited keeps the pods of a deleted workload, which linger for a while, in its queue and in its gang.

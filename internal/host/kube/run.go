@@ -27,6 +27,7 @@ func (s *Scheduler) Run(ctx context.Context) (finished bool, err error) {
 	if !hasSynced {
 		return true, nil
 	}
+	s.watch.LoadOwners(ctx, s.config.SchedulerNames)
 	defer s.isStandingBy.Store(false)
 	if err := s.standBy(ctx); err != nil {
 		return true, err
@@ -83,6 +84,7 @@ func (s *Scheduler) standBy(ctx context.Context) error {
 		err = s.config.AwaitTurn(ctx)
 		if err == nil {
 			err = s.watch.CatchUp(ctx)
+			s.watch.LoadOwners(ctx, s.config.SchedulerNames)
 		}
 	}()
 	for pruneAt := time.Now().Add(pruneInterval); waiting.Err() == nil; {

@@ -17,6 +17,7 @@
 // The parts in this package each have their own state, and turn.go calls them in order:
 //
 //	clustersync.go, podsync.go   tell the engine of nodes, budgets, namespaces and pods
+//	podowners.go                 has a new pod wait for its owners to be seen
 //	devicesync.go                has them all counted anew when devices change
 //	nominations.go               reserves what other schedulers have chosen for their pods
 //	resizer.go                   lets a pod grow in place, as far as its limits admit
@@ -36,6 +37,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
 	"github.com/allot-scheduler/allot/internal/engine"
@@ -133,6 +135,7 @@ func New(ctx context.Context, config Config) (*Scheduler, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.SchedulerNames = translate.WithAliases(config.SchedulerNames)
 	s := &Scheduler{config: config, owner: loop.NewOwner(), clients: clients}
 	s.watch = watch.New(ctx, clients, config.Log, s.owner.Wake)
 	s.live = write.NewLive(write.Config{
@@ -185,6 +188,7 @@ func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock
 	s.podSync = &podSync{
 		env: e, cluster: s.clusterSync, nominations: nominated, resizer: s.resizer,
 		jobUsers: translate.JobUsers{}, trustsUsers: s.config.TrustUserAnnotation, ownerTimeout: ownerTimeout,
+		lastUnreadOwners: map[string]types.UID{},
 	}
 	s.deviceSync = &deviceSync{env: e, cluster: s.clusterSync, podSync: s.podSync}
 	s.statusSync = &statusSync{env: e, backpressure: &s.backpressure}

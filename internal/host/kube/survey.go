@@ -93,7 +93,7 @@ func (v *viewer) describePod(record *pods.Record, units func(resource.Vector) re
 		Request:  units(record.Facts.Devices.Charge(record.Facts.Request)),
 		Priority: ptr.Deref(pod.Spec.Priority, 0),
 		Created:  pod.CreationTimestamp.Time, Submitted: cmp.Or(record.Facts.Submitted, pod.CreationTimestamp.Time),
-		Placeholder: record.Placeholder != nil,
+		Placeholder: record.Placeholder != nil, Owners: record.Facts.Owners,
 	}
 	switch {
 	case record.Node == "" || record.Start.IsStalled():

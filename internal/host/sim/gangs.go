@@ -80,6 +80,9 @@ func (h gangHost) Succeeded(live []*gang.Member) (roles []string) {
 	return roles
 }
 
+// Stage finds none, since a scenario asks for all of a minimum at once, unless task groups describe it.
+func (gangHost) Stage([]*gang.Member) (rest gang.Total, isStage bool) { return nil, false }
+
 func (h gangHost) Placeholders(owner *gang.Member, role gang.Role) ([]gang.Placeholder, error) {
 	return h.makePlaceholders(h.tasks[owner.ID], role.Shape.(*gangRole), role.Minimum), nil
 }

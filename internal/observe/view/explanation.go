@@ -100,6 +100,9 @@ func ExplainJob(ctx context.Context, source Source, name JobName) (*JobExplanati
 	}
 	job, err := findJob(cluster.Jobs, name)
 	if err != nil {
+		job = jobOfOwner(cluster, name)
+	}
+	if job == nil {
 		job, _ = findJob(evictedJobs(plans), name)
 		if job == nil {
 			return nil, err
@@ -121,6 +124,38 @@ func ExplainJob(ctx context.Context, source Source, name JobName) (*JobExplanati
 		}
 	}
 	return x, nil
+}
+
+// jobOfOwner returns the job that an owner's pods are in, or nil. Those of several jobs are joined under its name.
+func jobOfOwner(cluster *Cluster, owner JobName) *Job {
+	isOwner := func(o Owner) bool { return o.Name == owner.Name && (owner.Kind == "" || isKind(o.Kind, owner.Kind)) }
+	var jobs []*Job
+	var owned []*Pod
+	for _, j := range cluster.Jobs {
+		before := len(owned)
+		for _, p := range j.Pods {
+			if i := slices.IndexFunc(p.Owners, isOwner); i >= 0 && p.Namespace == owner.Namespace {
+				joined := *p
+				joined.Job = JobName{Namespace: owner.Namespace, Kind: p.Owners[i].Kind, Name: owner.Name}
+				owned = append(owned, &joined)
+			}
+		}
+		if len(owned) > before {
+			jobs = append(jobs, j)
+		}
+	}
+	if len(jobs) > 1 {
+		jobs = NewCluster(cluster.Tree, nil, owned).Jobs
+	}
+	if len(jobs) != 1 {
+		return nil
+	}
+	return jobs[0]
+}
+
+// isKind takes a kind as kubectl does: in any letter case, and in the plural too.
+func isKind(kind, typed string) bool {
+	return strings.EqualFold(kind, typed) || kind != "" && strings.EqualFold(kind+"s", typed)
 }
 
 // evictedJobs returns the jobs of the victims, as they are once all their pods have gone.
@@ -158,7 +193,7 @@ func findJob(jobs []*Job, name JobName) (*Job, error) {
 	for _, j := range jobs {
 		switch {
 		case j.Namespace != name.Namespace || j.Name != name.Name:
-		case strings.EqualFold(j.Kind, name.Kind):
+		case isKind(j.Kind, name.Kind):
 			return j, nil
 		case name.Kind == "":
 			found = append(found, j)

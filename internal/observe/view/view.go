@@ -93,7 +93,12 @@ type Pod struct {
 	Created     time.Time      `json:"created"`
 	Submitted   time.Time      `json:"-"` // when its job was submitted
 	Placeholder bool           `json:"standIn,omitempty" doc:"It is a placeholder for a gang's future member"`
+	// Owners may be empty if the job is named after the topmost of them.
+	Owners []Owner `json:"-"`
 }
+
+// Owner names one of a pod's owners.
+type Owner struct{ Kind, Name string }
 
 // Key is unique among pods.
 func (p *Pod) Key() string { return p.Namespace + "/" + p.Name }

@@ -10,6 +10,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -22,6 +23,7 @@ type declared struct {
 	spec        *gangspec.Declaration
 	declaration *gang.Declaration
 	invalid     error
+	admissions  map[*gangspec.Shape]*admission
 	// hasWarned is set once the parts of the declaration that have no effect have had their events.
 	hasWarned bool
 }
@@ -35,6 +37,7 @@ type source struct {
 	terms    gangspec.Terms
 	layout   gangspec.LayoutTerms
 	workload gangspec.Workload
+	spark    gangspec.SparkPod
 	group    *unstructured.Unstructured
 	policy   *policy.Policy
 }
@@ -52,20 +55,27 @@ func (h host) Declaration(first *gang.Member) (*gang.Declaration, gang.Reason) {
 	}
 	if group != nil {
 		from.group = group.Unstructured
+		from.spark = gangspec.SparkPodOf(record.Pod, translate.OwnerOfKind(h.Watch, record.Pod, gangspec.SparkApplicationKind))
 	}
 	if !settings.Declares() {
 		from.workload = h.workloadOf(record)
 	}
 	if from != last.source {
-		around := gangspec.Surroundings{Group: group, Levels: from.policy.Nodes.Topology, Workload: from.workload}
+		around := gangspec.Surroundings{
+			Group: group, Levels: from.policy.Nodes.Topology, Workload: from.workload, Spark: from.spark,
+		}
 		spec, err := settings.Declare(around)
 		if !reflect.DeepEqual(spec, last.spec) {
-			*last = declared{spec: spec, declaration: h.convert(spec)}
+			*last = declared{spec: spec, declaration: h.convert(spec), admissions: map[*gangspec.Shape]*admission{}}
 		}
 		last.source, last.invalid = from, err
 	}
 	if last.invalid != nil {
 		return nil, gang.Reason{Kind: gang.Invalid, Detail: last.invalid.Error()}
+	}
+	// A gang that has started must keep its declaration.
+	if !first.Gang().HasStarted() && h.awaitsAdmission(first, record, last.spec) {
+		return nil, gang.Reason{Kind: gang.NoDeclaration, Detail: "allot asks the API server about its placeholders"}
 	}
 	if !last.hasWarned && record.State != gang.Bound {
 		for _, text := range last.spec.Ignored {

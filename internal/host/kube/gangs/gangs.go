@@ -44,7 +44,7 @@ type Gangs struct {
 	states map[string]*gangState // by job
 	// named has the jobs that a pod group or a placeholder pod has named, which may have no gang.
 	named watch.KeySet
-	// isInheriting is set until the first tending, while the pods are those that an earlier leader has left.
+	// isInheriting is set until the end of the first tending, while the pods are those that an earlier leader has left.
 	isInheriting bool
 	// now and outcome are those of the tending under way.
 	now     time.Time
@@ -133,7 +133,6 @@ func (g *Gangs) Tend(now time.Time) Outcome {
 		}
 	}
 	g.named = watch.KeySet{}
-	g.isInheriting = false
 	g.now = now
 	g.outcome = Outcome{}
 	for _, tended := range g.Manager.Tend(now) {
@@ -148,6 +147,7 @@ func (g *Gangs) Tend(now time.Time) Outcome {
 			delete(g.states, tended.Job())
 		}
 	}
+	g.isInheriting = false
 	return g.outcome
 }
 

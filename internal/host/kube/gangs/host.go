@@ -13,6 +13,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
 )
 
@@ -127,6 +128,10 @@ func (h host) whyIncomplete(held *gang.Gang, record *pods.Record, unknown *gang.
 	}
 	if held.Declaration().AtEveryStart {
 		return "and not all of them exist yet. Pods that have ended do not count"
+	}
+	if len(record.Facts.Owners) > 0 && held.Declaration().Timeout == 0 {
+		return "and not all of them exist yet. If the rest are made only once these run, lower the minimum or set " +
+			gangspec.TimeoutKey
 	}
 	return "and not all of them exist yet"
 }

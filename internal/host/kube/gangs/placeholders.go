@@ -23,7 +23,8 @@ import (
 func (h host) Placeholders(first *gang.Member, described gang.Role) (named []gang.Placeholder, err error) {
 	owner := h.Pods.Get(first.ID)
 	role := gangspec.Role{Name: described.Name, Minimum: described.Minimum, Shape: described.Shape.(*gangspec.Shape)}
-	expected := role.Shape.Expected(owner.Pod)
+	template := role.Placeholder(first.Job, owner.Pod)
+	expected := h.expected(first.Job, role, owner.Pod, template)
 	facts := pods.Facts{Identity: owner.Facts.Identity, Lifetime: owner.Facts.Lifetime}
 	// A driver's job ends with it, so its run time bounds that of the pods to come.
 	if first.Driver {
@@ -35,7 +36,6 @@ func (h host) Placeholders(first *gang.Member, described gang.Role) (named []gan
 	if err != nil {
 		return nil, fmt.Errorf("in the task group %.63q, %w", role.Name, err)
 	}
-	template := role.Placeholder(first.Job, owner.Pod)
 	for number := 0; len(named) < role.Minimum; number++ {
 		blueprint := *template
 		blueprint.Name += strconv.Itoa(number)

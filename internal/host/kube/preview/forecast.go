@@ -91,8 +91,8 @@ func runForecast(ctx context.Context, snapshot *Snapshot, t trial) (*outcome, er
 
 // load fills the cluster. The pods lose their volumes, which are not judged, and their claims if it has no devices.
 func (f *forecast) load(snapshot *Snapshot) {
-	for kind := range watch.Resources {
-		if kind == watch.PodKind {
+	for kind := range snapshot.objects {
+		if _, isWatched := watch.Resources[kind]; kind == watch.PodKind || !isWatched && !isOwnerKind(kind) {
 			continue
 		}
 		for _, object := range all[metav1.Object](snapshot, kind) {

@@ -91,9 +91,33 @@ func TakeSnapshot(ctx context.Context, cluster *rest.Config) (*Snapshot, error) 
 			err = cmp.Or(err, list(listed, metav1.ListOptions{}))
 		}
 	}
+	asked := map[schema.GroupKind]bool{}
+	for kind, isMissing := s.nextOwnerKind(asked); isMissing; kind, isMissing = s.nextOwnerKind(asked) {
+		asked[kind] = true
+		if listed, notServed := watch.LocateKind(ctx, clients, kind); notServed == nil {
+			err = cmp.Or(err, list(listed, metav1.ListOptions{}))
+		}
+	}
 	s.At = time.Now()
 	s.Unread = slices.Compact(slices.Sorted(slices.Values(s.Unread)))
 	return s, err
+}
+
+// nextOwnerKind returns an operator's kind that owns some pod, however indirectly, and has not been asked for.
+func (s *Snapshot) nextOwnerKind(asked map[schema.GroupKind]bool) (kind schema.GroupKind, isMissing bool) {
+	for _, pod := range s.objects[watch.PodKind] {
+		for object, count := pod, 0; object != nil && count < translate.MaxOwners; count++ {
+			owner := translate.OwnerOf(object)
+			if owner == nil {
+				break
+			}
+			if kind = translate.KindOf(owner); watch.IsOperatorKind(kind) && !asked[kind] {
+				return kind, true
+			}
+			object = s.objects[kind][pod.GetNamespace()+"/"+owner.Name]
+		}
+	}
+	return kind, false
 }
 
 // Add takes in an object, in place of an earlier object of its name. It ignores the kinds that no scheduler reads.
@@ -104,7 +128,7 @@ func (s *Snapshot) Add(item *unstructured.Unstructured) (err error) {
 		return fmt.Errorf("the %s %.200q has apiVersion %.200q: save it as %s",
 			kind.Kind, item.GetName(), item.GetAPIVersion(), resourcev1.SchemeGroupVersion)
 	}
-	if _, watched := watch.Resources[kind]; !watched && kind != configMapKind && !isOfDevices {
+	if _, watched := watch.Resources[kind]; !watched && kind != configMapKind && !isOfDevices && !isOwnerKind(kind) {
 		// A misspelt node or pod would else be missing from the result without a word.
 		if kind.Group == v1.GroupName && !scheme.Scheme.Recognizes(item.GroupVersionKind()) {
 			return fmt.Errorf("there is no kind %.200q in apiVersion %.200q", kind.Kind, item.GetAPIVersion())
@@ -112,7 +136,7 @@ func (s *Snapshot) Add(item *unstructured.Unstructured) (err error) {
 		return nil
 	}
 	var object metav1.Object = item
-	if kind.Kind != translate.PodGroupKind {
+	if kind.Kind != translate.PodGroupKind && !gangspec.ReadsSpecOf(kind) {
 		object = blankOf(kind)
 		err = runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, object)
 	}
@@ -141,6 +165,11 @@ func (s *Snapshot) Add(item *unstructured.Unstructured) (err error) {
 	}
 	s.objects[kind][key] = object
 	return nil
+}
+
+// isOwnerKind leaves out the kinds of Kubernetes's own that no scheduler reads.
+func isOwnerKind(kind schema.GroupKind) bool {
+	return watch.IsOperatorKind(kind) && !scheme.Scheme.IsGroupRegistered(kind.Group)
 }
 
 func blankOf(kind schema.GroupKind) metav1.Object {

@@ -43,8 +43,8 @@ func (id *Identity) Recall(pod *v1.Pod, trustAnnotations bool) bool {
 		return false
 	}
 	id.Origin.Requested = queue
-	// A release that did not read such a group may have bound the pod. The group's later pods must still find it.
-	if !id.hasFixedJob {
+	// A release that gave the pod another job may have bound it. The job's later pods must still find it.
+	if !id.hasFixedJob && id.formerJob != pod.Namespace+"/"+bound.Job {
 		id.JobKey, id.Origin.Job = pod.Namespace+"/"+bound.Job, name
 	}
 	// Only admission control keeps a pod from changing its annotations.

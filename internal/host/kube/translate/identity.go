@@ -12,12 +12,11 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+	"github.com/allot-scheduler/allot/internal/observe/view"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 const (
-	// MaxOwners bounds a chain of owners, which may be a circle.
-	MaxOwners = 4
 	// PodGroupKind is the kind in the key of a job that is a pod group.
 	PodGroupKind = "PodGroup"
 
@@ -35,7 +34,8 @@ type Naming struct{ Queue, Job string }
 
 // NamedBy reads an object's own labels and annotations.
 func NamedBy(object metav1.Object) Naming {
-	return Naming{FirstOf(object, queueKeys...), FirstOf(object, jobKeys...)}
+	queue := cmp.Or(FirstOf(object, queueKeys...), gangspec.VolcanoQueueOf(object))
+	return Naming{queue, FirstOf(object, jobKeys...)}
 }
 
 // Identity is whose a pod is, and where it asks to go.
@@ -45,12 +45,16 @@ type Identity struct {
 	Origin   policy.Origin
 	Settings gangspec.Settings
 	Ties     Ties
-	// Submitted is when the pod or its topmost owner short of a CronJob was made.
+	// Submitted is when the pod or its topmost owner short of a CronJob or an operator's was made.
 	Submitted time.Time
-	// workload is that owner, if the pod has an owner.
+	// Owners is set for a pod whose job is not named after its topmost owner. It has the nearest first.
+	Owners []view.Owner
+	// workload is the owner whose pods are one job, if the pod has an owner.
 	workload types.UID
 	// hasFixedJob is set if the pod's spec decides its job, by naming one of Kubernetes's own groups.
 	hasFixedJob bool
+	// formerJob is the key under which an earlier release has bound such a pod, if that differs.
+	formerJob string
 }
 
 // JobKey joins the parts of a job's name.
@@ -69,46 +73,15 @@ func SplitJobKey(key string) (namespace, kind, name string) {
 // job whatever they say, unless the group asks nothing of them. Complete is false if an owner is unseen that may name
 // the queue or declare a gang.
 func Identify(c Cluster, pod metav1.Object) (id Identity, complete bool) {
-	var named Naming
-	var ownersGroup gangspec.GroupName
-	var declarers []metav1.Object
-	var unseen, throughPod, ofCronJob bool
-	kind, name := PodKind.Kind, pod.GetName()
-	for object, owners := pod, 0; object != nil && owners <= MaxOwners; owners++ {
-		here := NamedBy(object)
-		named = Naming{cmp.Or(named.Queue, here.Queue), cmp.Or(named.Job, here.Job)}
-		// A driver's role and run time are its own.
-		if !throughPod {
-			declarers = append(declarers, object)
-		}
-		if owner, isPod := object.(*v1.Pod); isPod {
-			ownersGroup = cmp.Or(ownersGroup, gangspec.GroupOf(owner))
-		}
-		if !ofCronJob {
-			id.Submitted = object.GetCreationTimestamp().Time
-		}
-		reference := OwnerOf(object)
-		if reference == nil {
-			break
-		}
-		// Each run of a CronJob is a job of its own.
-		ofCronJob = reference.Kind == "CronJob"
-		if !ofCronJob {
-			kind, name, id.workload = reference.Kind, reference.Name, reference.UID
-		}
-		var watched bool
-		object, watched = c.Owner(pod.GetNamespace(), reference)
-		unseen = watched && object == nil
-		throughPod = throughPod || reference.Kind == PodKind.Kind
-	}
-	complete = !unseen || throughPod && named.Queue != ""
-	if named.Job != "" {
-		kind, name = "", named.Job
-	}
+	ch := readChain(c, pod)
+	named, declarers := ch.named, ch.declarers
+	id.Submitted = ch.submitted.GetCreationTimestamp().Time
+	complete = !ch.isAwaited || ch.throughPod && named.Queue != "" && !ch.hasOperator
+	kind, name := id.nameJob(pod, &ch)
 	// Spark may put the driver alone into its group.
 	groupName := gangspec.GroupOf(pod)
-	if ownersGroup.Name != "" && !gangspec.SettingsOf(declarers...).NamesGang() {
-		groupName = ownersGroup
+	if ch.group.Name != "" && !gangspec.SettingsOf(declarers...).NamesGang() {
+		groupName = ch.group
 	}
 	group, _ := c.PodGroup(pod.GetNamespace(), groupName)
 	if group != nil {
@@ -119,7 +92,7 @@ func Identify(c Cluster, pod metav1.Object) (id Identity, complete bool) {
 		groupName = gangspec.GroupName{}
 	}
 	id.Settings = gangspec.SettingsOf(declarers...)
-	id.Settings.Group = groupName
+	id.Settings.SetGroup(groupName, pod)
 	kueueGroup := gangspec.KueueGroupOf(pod)
 	switch {
 	case groupName.Name != "" && !isBasicGroupOfJob(group, kind, id.workload):
@@ -130,7 +103,29 @@ func Identify(c Cluster, pod metav1.Object) (id Identity, complete bool) {
 	}
 	id.JobKey = JobKey(pod.GetNamespace(), kind, name)
 	id.Origin = policy.Origin{Requested: named.Queue, Job: name, Namespace: pod.GetNamespace()}
+	if n := len(ch.owners); n > 0 && (ch.hasOperator || ch.owners[n-1] != view.Owner{Kind: kind, Name: name}) {
+		id.Owners = ch.owners
+	}
 	return id, complete
+}
+
+// nameJob returns the job of a pod that is in no pod group.
+func (id *Identity) nameJob(pod metav1.Object, ch *chain) (kind, name string) {
+	kind, name = PodKind.Kind, pod.GetName()
+	if ch.workload.OwnerReference != nil {
+		kind, name, id.workload = ch.workload.Kind.Kind, ch.workload.Name, ch.workload.UID
+	}
+	switch set, group := gangspec.LeaderGroupOf(pod); {
+	case ch.named.Job != "":
+		return "", ch.named.Job
+	// Each group serves by itself, and so has a gang of its own.
+	case group != "":
+		id.formerJob = JobKey(pod.GetNamespace(), gangspec.LeaderWorkerSetKind.Kind, set)
+		return gangspec.LeaderWorkerSetKind.Kind, group
+	case ch.formerWorkload.OwnerReference != nil:
+		id.formerJob = JobKey(pod.GetNamespace(), ch.formerWorkload.Kind.Kind, ch.formerWorkload.Name)
+	}
+	return kind, name
 }
 
 // isBasicGroupOfJob reports whether a group, which may be nil, is no gang and has been made for the Job that is its

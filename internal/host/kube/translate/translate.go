@@ -32,6 +32,15 @@ type Cluster interface {
 // SchedulerNames are the values of spec.schedulerName that allot answers to.
 type SchedulerNames []string
 
+// WithAliases adds the name under which scheduler-plugins is installed, and which KubeRay's mode of that name gives.
+func WithAliases(names []string) []string {
+	const short, installed = "scheduler-plugins", "scheduler-plugins-scheduler"
+	if slices.Contains(names, short) && !slices.Contains(names, installed) {
+		return append(slices.Clip(names), installed)
+	}
+	return names
+}
+
 // Owns reports whether a pod is allot's.
 func (n SchedulerNames) Owns(pod *v1.Pod) bool { return slices.Contains(n, pod.Spec.SchedulerName) }
 

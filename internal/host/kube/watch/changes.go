@@ -103,11 +103,9 @@ func (w *Watch) requeueDependents(owner types.UID, depth int) {
 	for _, pod := range owned {
 		w.requeueDependents(pod.UID, depth-1)
 	}
-	for kind := range ownerResources {
-		if informer := w.informers[kind]; informer != nil {
-			for _, dependent := range indexed[metav1.Object](informer, ownerIndex, string(owner)) {
-				w.requeueDependents(dependent.GetUID(), depth-1)
-			}
+	for _, informer := range w.ownerInformers() {
+		for _, dependent := range indexed[metav1.Object](informer, ownerIndex, string(owner)) {
+			w.requeueDependents(dependent.GetUID(), depth-1)
 		}
 	}
 }
@@ -119,7 +117,8 @@ func (w *Watch) jobChanged(key string, before, after metav1.Object) {
 	if !sameSpec(before, after) || was.Status.Failed != is.Status.Failed {
 		w.dirty.add(&w.dirty.Jobs, key)
 	}
-	if was != nil && is != nil && (was.Status.Succeeded != is.Status.Succeeded || was.Generation != is.Generation) {
+	// A gang may have been waiting for the pods of a Job that has gone.
+	if is == nil || was != nil && (was.Status.Succeeded != is.Status.Succeeded || was.Generation != is.Generation) {
 		w.noteSuccess()
 	}
 }

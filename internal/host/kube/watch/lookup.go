@@ -32,7 +32,7 @@ func indexersOf(kind schema.GroupKind) cache.Indexers {
 			return nil, nil
 		}
 	}
-	if _, isOwner := ownerResources[kind]; isOwner {
+	if _, isOwner := ownerResources[kind]; isOwner || IsOperatorKind(kind) {
 		add(ownerIndex, ownerUID)
 	}
 	if kind == PodKind || kind == succeededKind {
@@ -124,10 +124,19 @@ func (w *Watch) PriorityClass(name string) metav1.Object {
 // Owner implements [translate.Cluster].
 func (w *Watch) Owner(namespace string, reference *metav1.OwnerReference) (owner metav1.Object, watched bool) {
 	kind := translate.KindOf(reference)
-	if _, isOwner := ownerResources[kind]; !isOwner && kind != PodKind || w.informers[kind] == nil {
+	informer := w.informers[kind]
+	if _, isOwner := ownerResources[kind]; IsOperatorKind(kind) {
+		informer, watched = w.operatorInformer(reference)
+	} else if !isOwner && kind != PodKind {
 		return nil, false
 	}
-	owner = find[metav1.Object](w.informers[kind], namespace+"/"+reference.Name)
+	if informer == nil {
+		return nil, watched
+	}
+	owner = find[metav1.Object](informer, namespace+"/"+reference.Name)
+	if owner == nil && IsOperatorKind(kind) {
+		owner = find[metav1.Object](informer, reference.Name) // its kind may have no namespaces
+	}
 	if owner == nil || owner.GetUID() != reference.UID {
 		return nil, true
 	}
@@ -137,6 +146,11 @@ func (w *Watch) Owner(namespace string, reference *metav1.OwnerReference) (owner
 // OwnedPods implements [translate.Cluster].
 func (w *Watch) OwnedPods(owner types.UID) []*v1.Pod {
 	return indexed[*v1.Pod](w.pods, ownerIndex, string(owner))
+}
+
+// OwnedJobs returns the Jobs of an owner.
+func (w *Watch) OwnedJobs(owner types.UID) []*batchv1.Job {
+	return indexed[*batchv1.Job](w.informers[JobKind], ownerIndex, string(owner))
 }
 
 // SucceededPods returns the metadata of an owner's pods that have succeeded.

@@ -18,12 +18,9 @@ type Memory struct{ *Watch }
 // NewMemory returns an empty cluster that has every kind. It calls wake whenever there are changes to take.
 func NewMemory(wake func()) Memory {
 	w := newWatch(wake)
-	empty := func(kind schema.GroupKind) cache.SharedIndexInformer {
-		return cache.NewSharedIndexInformer(nil, &unstructured.Unstructured{}, 0, indexersOf(kind))
-	}
-	w.informers[succeededKind] = empty(succeededKind)
+	w.informers[succeededKind] = emptyInformer(succeededKind)
 	for kind := range Resources {
-		w.informers[kind] = empty(kind)
+		w.informers[kind] = emptyInformer(kind)
 	}
 	for _, api := range gangspec.APIs {
 		w.groups.informers[api] = w.informers[PodGroupKind(api)]
@@ -32,7 +29,11 @@ func NewMemory(wake func()) Memory {
 	return Memory{w}
 }
 
-// Put adds an object of a watched kind, or replaces it. The object has been trimmed, and has the type of [Blank].
+func emptyInformer(kind schema.GroupKind) cache.SharedIndexInformer {
+	return cache.NewSharedIndexInformer(nil, &unstructured.Unstructured{}, 0, indexersOf(kind))
+}
+
+// Put adds an object of any watched kind, or replaces it. The object has been trimmed, and has the type of [Blank].
 func (m Memory) Put(kind schema.GroupKind, object metav1.Object) {
 	if pod, isPod := object.(*v1.Pod); isPod && podutil.IsPodTerminal(pod) {
 		m.Delete(PodKind, pod)
@@ -40,6 +41,10 @@ func (m Memory) Put(kind schema.GroupKind, object metav1.Object) {
 			return
 		}
 		kind = succeededKind
+	}
+	if IsOperatorKind(kind) && m.informers[kind] == nil {
+		m.informers[kind] = emptyInformer(kind)
+		m.operators.kinds[kind] = &operatorKind{state: Watched, informer: m.informers[kind]}
 	}
 	key := cache.MetaObjectToName(object).String()
 	before := find[metav1.Object](m.informers[kind], key)
@@ -57,7 +62,7 @@ func (m Memory) Delete(kind schema.GroupKind, object metav1.Object) {
 }
 
 func (m Memory) notify(kind schema.GroupKind, key string, before, after metav1.Object) {
-	if kind.Kind == translate.PodGroupKind {
+	if kind.Kind == translate.PodGroupKind && !IsOperatorKind(kind) {
 		m.groupChanged(parseGroupKey(gangspec.API(kind.Group), key), before, after)
 	} else {
 		m.changed(kind, key, before, after)

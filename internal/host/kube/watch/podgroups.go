@@ -148,7 +148,15 @@ func (w *Watch) followGroups(
 ) (informer cache.SharedIndexInformer, withdrawn <-chan struct{}) {
 	ctx, stop := context.WithCancel(ctx)
 	informer = dynamicinformer.NewFilteredDynamicInformer(w.clients.Dynamic, served, "", 0, nil, nil).Informer()
-	// This fails only for an informer that has been started.
+	stopIfWithdrawn(informer, stop)
+	run(ctx, informer, func(key string, before, after metav1.Object) {
+		w.groupChanged(parseGroupKey(gangspec.API(served.Group), key), before, after)
+	})
+	return informer, ctx.Done()
+}
+
+// stopIfWithdrawn is for an informer that has not been started.
+func stopIfWithdrawn(informer cache.SharedIndexInformer, stop func()) {
 	_ = informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
 		if apierrors.IsNotFound(err) {
 			stop()
@@ -156,10 +164,6 @@ func (w *Watch) followGroups(
 			cache.DefaultWatchErrorHandler(ctx, r, err)
 		}
 	})
-	run(ctx, informer, func(key string, before, after metav1.Object) {
-		w.groupChanged(parseGroupKey(gangspec.API(served.Group), key), before, after)
-	})
-	return informer, ctx.Done()
 }
 
 // discover returns nil if it has not found an API, and else a channel that is closed once the API has gone.

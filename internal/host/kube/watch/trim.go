@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
@@ -21,17 +22,23 @@ func transform(object any) (any, error) {
 func Trim(object any) {
 	if meta, isObject := object.(metav1.Object); isObject {
 		meta.SetManagedFields(nil)
-		maps.DeleteFunc(meta.GetAnnotations(), func(key, _ string) bool {
+		annotations := meta.GetAnnotations()
+		maps.DeleteFunc(annotations, func(key, _ string) bool {
 			return !strings.HasPrefix(key, keys.AllotPrefix) && !strings.HasPrefix(key, keys.YuniKornPrefix) &&
 				!gangspec.IsForeignKey(key) && !keys.IsOfAutoscaler(key)
 		})
+		meta.SetAnnotations(annotations) // an unstructured object has handed out a copy
 	}
 	switch object := object.(type) {
+	case *unstructured.Unstructured:
+		if gangspec.ReadsSpecOf(object.GroupVersionKind().GroupKind()) {
+			gangspec.TrimOwner(object)
+		}
 	case *batchv1.Job:
 		object.Spec = batchv1.JobSpec{
 			Parallelism: object.Spec.Parallelism, Completions: object.Spec.Completions,
 			BackoffLimit: object.Spec.BackoffLimit, BackoffLimitPerIndex: object.Spec.BackoffLimitPerIndex,
-			PodFailurePolicy: object.Spec.PodFailurePolicy,
+			PodFailurePolicy: object.Spec.PodFailurePolicy, Suspend: object.Spec.Suspend,
 		}
 		object.Status = batchv1.JobStatus{Succeeded: object.Status.Succeeded, Failed: object.Status.Failed}
 	case *v1.Node:

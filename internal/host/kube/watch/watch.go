@@ -39,6 +39,7 @@ type Watch struct {
 	pods      cache.SharedIndexInformer
 	dirty     dirtySet
 	groups    podGroups
+	operators operatorKinds
 }
 
 // New returns a watch of all that allot may watch in a cluster. It calls wake whenever there are changes to take.
@@ -75,6 +76,7 @@ func New(ctx context.Context, clients client.Clients, log *slog.Logger, wake fun
 func newWatch(wake func()) *Watch {
 	w := &Watch{informers: map[schema.GroupKind]cache.SharedIndexInformer{}}
 	w.dirty.wake = wake
+	w.operators.kinds = map[schema.GroupKind]*operatorKind{}
 	w.groups.informers = map[gangspec.API]cache.SharedIndexInformer{}
 	w.groups.forbidden = map[gangspec.API]bool{}
 	return w
@@ -114,6 +116,7 @@ func newInformer(clients client.Clients, kind schema.GroupKind) cache.SharedInde
 // Start reports whether the whole cluster was among the changes before ctx ended. Nothing waits for the informers to
 // stop, since an informer that is backing off from a lost server does not notice for up to a minute.
 func (w *Watch) Start(ctx context.Context) bool {
+	w.operators.ctx = ctx
 	var delivered []cache.InformerSynced
 	for kind, informer := range w.informers {
 		delivered = append(delivered, run(ctx, informer, func(key string, before, after metav1.Object) {

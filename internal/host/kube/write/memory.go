@@ -32,6 +32,8 @@ type Memory struct {
 	Refuse func(pod *v1.Pod) error
 	// RefusePlaceholders, if set, is the error with which every placeholder pod is refused.
 	RefusePlaceholders error
+	// Admit, if set, plays admission for a placeholder that is tried.
+	Admit func(pod *v1.Pod)
 	// OnEvict, if set, gets each evicted pod as it was before.
 	OnEvict func(pod *v1.Pod)
 	// OnEvent, if set, gets the events, but for those of bindings and statuses.
@@ -162,6 +164,15 @@ func (m *Memory) SetPlaceholders(job string, blueprints []*v1.Pod, refused func(
 		pod.UID = translate.OwnerOf(&pod).UID + "/" + types.UID(name)
 		m.Cluster.Put(watch.PodKind, &pod)
 	}
+}
+
+// TryPlaceholder implements [Writer].
+func (m *Memory) TryPlaceholder(blueprint *v1.Pod, done func(admitted *v1.Pod)) {
+	admitted := blueprint.DeepCopy()
+	if m.Admit != nil {
+		m.Admit(admitted)
+	}
+	m.Post(func() { done(admitted) })
 }
 
 // SetMarks implements [Writer].

@@ -22,15 +22,19 @@ import (
 const (
 	// So many gangs have their pods written at once, and so many pods of each gang.
 	placeholderWorkers, placeholdersAtOnce = 2, 4
+	trialsAtOnce                           = 16
 	// placeholderDelay spares the pods for operators that make all of a gang's pods at once.
 	placeholderDelay = 500 * time.Millisecond
 	watchTimeout     = 5 * time.Second
 )
 
-// placeholders makes and deletes placeholder pods, which only autoscalers need. No decision depends on them.
+// placeholders makes and deletes placeholder pods, which only autoscalers need.
 type placeholders struct {
 	config *Config
 	queue  *client.Queue[string]
+	ctx    context.Context
+	// trials has a token for each dry run that is under way.
+	trials chan struct{}
 
 	mu     sync.Mutex
 	wanted map[string]wantedPods // by job
@@ -46,10 +50,13 @@ type wantedPods struct {
 
 func newPlaceholders(config *Config) *placeholders {
 	queue := client.NewQueue[string]()
-	return &placeholders{config: config, queue: queue, wanted: map[string]wantedPods{}}
+	return &placeholders{
+		config: config, queue: queue, trials: make(chan struct{}, trialsAtOnce), wanted: map[string]wantedPods{},
+	}
 }
 
 func (w *placeholders) start(ctx context.Context, background *sync.WaitGroup) {
+	w.ctx = ctx
 	w.queue.Serve(ctx, background, placeholderWorkers, func(job string) error {
 		err := w.sync(ctx, job)
 		if err != nil && ctx.Err() == nil {
@@ -132,7 +139,10 @@ func (w *placeholders) createAll(ctx context.Context, blueprints map[string]*v1.
 	byRole := map[string]v1.Pod{}
 	for _, blueprint := range blueprints {
 		byRole[blueprint.Labels[keys.PlaceholderLabel]] = *blueprint
-		creations.Go(func() error { return w.create(untilFailure, blueprint, metav1.CreateOptions{}) })
+		creations.Go(func() error {
+			_, err := w.create(untilFailure, blueprint, metav1.CreateOptions{})
+			return err
+		})
 	}
 	if err := creations.Wait(); err != nil {
 		return err
@@ -140,24 +150,45 @@ func (w *placeholders) createAll(ctx context.Context, blueprints map[string]*v1.
 	w.awaitWatch(ctx, blueprints)
 	for _, oneMore := range byRole {
 		oneMore.Name += "-more"
-		if err := w.create(ctx, &oneMore, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil {
+		if _, err := w.create(ctx, &oneMore, dryRun); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (w *placeholders) create(ctx context.Context, blueprint *v1.Pod, options metav1.CreateOptions) error {
+var dryRun = metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
+
+// TryPlaceholder implements [Writer].
+func (w *placeholders) TryPlaceholder(blueprint *v1.Pod, done func(admitted *v1.Pod)) {
+	go func() {
+		w.trials <- struct{}{}
+		defer func() { <-w.trials }()
+		trial := *blueprint
+		trial.Name += "trial"
+		admitted, _ := w.create(w.ctx, &trial, dryRun) // the real pods' refusal is reported
+		w.config.Post(func() { done(admitted) })
+	}()
+}
+
+// create returns nil if it has made no pod.
+func (w *placeholders) create(
+	ctx context.Context, blueprint *v1.Pod, options metav1.CreateOptions,
+) (made *v1.Pod, err error) {
 	// The client sets the type on what it sends, and the blueprint is shared.
 	pod := blueprint.DeepCopy()
 	pod.Spec.Containers[0].Image = cmp.Or(w.config.PlaceholderImage, gangspec.DefaultPlaceholderImage)
-	return client.WithTimeout(ctx, func(ctx context.Context) error {
-		_, err := w.config.Clients.Typed.CoreV1().Pods(pod.Namespace).Create(ctx, pod, options)
-		if apierrors.IsAlreadyExists(err) {
-			return nil
-		}
+	err = client.WithTimeout(ctx, func(ctx context.Context) (err error) {
+		made, err = w.config.Clients.Typed.CoreV1().Pods(pod.Namespace).Create(ctx, pod, options)
 		return err
 	})
+	switch {
+	case apierrors.IsAlreadyExists(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
+	return made, nil
 }
 
 // awaitWatch keeps the next pass from making the same pods again. A ResourceQuota would count them twice, and refuse.

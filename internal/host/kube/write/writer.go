@@ -38,6 +38,8 @@ type Writer interface {
 	// SetPlaceholders says which placeholder pods a job is to have. If the API server will not have them, it calls
 	// refused and makes no more, until the job has had none.
 	SetPlaceholders(job string, blueprints []*v1.Pod, refused func(refusal error))
+	// TryPlaceholder calls done with a placeholder as the API server would store it, or with nil if it would not.
+	TryPlaceholder(blueprint *v1.Pod, done func(admitted *v1.Pod))
 	// SetMarks says which nodes are to have which marks. It keeps the map.
 	SetMarks(marks map[string]model.Mark)
 

@@ -24,7 +24,7 @@ func pairsIn(text string) []string {
 }
 
 // readMinimum reads a count, or a count for each role.
-func (d *Declaration) readMinimum(text string) error {
+func (d *Declaration) readMinimum(key, text string) error {
 	items := pairsIn(text)
 	for _, item := range items {
 		name, number, hasRole := strings.Cut(item, "=")
@@ -35,7 +35,7 @@ func (d *Declaration) readMinimum(text string) error {
 		switch {
 		case errors.Is(err, strconv.ErrSyntax) || !hasRole && len(items) > 1:
 			return fmt.Errorf(`%s is %.80q, and not a whole number such as "4" or a list such as "leader=1, worker=4"`,
-				MinimumKey, text)
+				key, text)
 		case hasRole:
 			err = d.addRole(Role{Name: name, Minimum: count})
 		case count > MaxMembers:
@@ -44,11 +44,11 @@ func (d *Declaration) readMinimum(text string) error {
 			d.Minimum, err = count, nil
 		}
 		if err != nil {
-			return fmt.Errorf("%s %w", MinimumKey, err)
+			return fmt.Errorf("%s %w", key, err)
 		}
 	}
 	if d.Minimum < 1 {
-		return fmt.Errorf("%s is %.80q, and must come to at least 1", MinimumKey, text)
+		return fmt.Errorf("%s is %.80q, and must come to at least 1", key, text)
 	}
 	return nil
 }

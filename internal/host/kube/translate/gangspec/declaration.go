@@ -66,6 +66,7 @@ type Surroundings struct {
 	Group    *PodGroup
 	Levels   policy.Levels
 	Workload Workload
+	Spark    SparkPod
 }
 
 // Role is a number of a gang's members.
@@ -94,7 +95,7 @@ func (s Settings) Declare(around Surroundings) (*Declaration, error) {
 		return d, nil
 	}
 	d.parts = s.Layout.parts
-	err := d.readSource(s.Terms, group)
+	err := d.readSource(s.Terms, group, around.Spark)
 	switch {
 	case group != nil && group.API == Native:
 		err = cmp.Or(err, d.readNativeTerms(group))
@@ -122,13 +123,16 @@ func (d *Declaration) imply(workload Workload, s Settings) {
 }
 
 // readSource reads the minimum from the best source that there is.
-func (d *Declaration) readSource(t Terms, group *PodGroup) error {
+func (d *Declaration) readSource(t Terms, group *PodGroup, spark SparkPod) error {
 	var sources []string
 	if t.minimum != "" {
 		sources = append(sources, MinimumKey)
 	}
 	if t.taskGroups != "" {
 		sources = append(sources, TaskGroupsKey)
+	}
+	if t.volcanoMinimum != "" {
+		sources = append(sources, volcanoMinimumKey)
 	}
 	if group != nil && !group.IsBasic() {
 		sources = append(sources, t.Group.String())
@@ -138,9 +142,11 @@ func (d *Declaration) readSource(t Terms, group *PodGroup) error {
 	}
 	switch {
 	case t.minimum != "":
-		return d.readMinimum(t.minimum)
+		return d.readMinimum(MinimumKey, t.minimum)
 	case t.taskGroups != "":
 		return cmp.Or(d.readTaskGroups(t.taskGroups), d.readParameters(t.parameters))
+	case t.volcanoMinimum != "":
+		return d.readMinimum(volcanoMinimumKey, t.volcanoMinimum)
 	case group.IsBasic() && t == Terms{Group: t.Group, parameters: t.parameters}:
 		return nil
 	case group == nil || group.IsBasic():
@@ -148,7 +154,7 @@ func (d *Declaration) readSource(t Terms, group *PodGroup) error {
 	case group.API == Native:
 		return d.readMinCount(group)
 	}
-	return d.readPodGroup(group)
+	return d.readPodGroup(group, spark)
 }
 
 // addRole returns its error as a clause that follows the name of the role's source.

@@ -1,6 +1,7 @@
 package gangspec
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -64,6 +65,19 @@ func (s *Shape) Expected(beside *v1.Pod) *v1.Pod {
 			TopologySpreadConstraints: s.TopologySpreadConstraints,
 		},
 	}
+}
+
+// AsAdmitted returns an expected pod with what admission has added to its placeholder.
+func AsAdmitted(expected, placeholder *v1.Pod) *v1.Pod {
+	pod, admitted := expected.DeepCopy(), &placeholder.Spec
+	pod.Spec.NodeSelector, pod.Spec.Tolerations = admitted.NodeSelector, admitted.Tolerations
+	pod.Spec.Containers[0].Resources, pod.Spec.Overhead = admitted.Containers[0].Resources, admitted.Overhead
+	// The placeholder's rules between pods are aimed at other placeholders.
+	if admitted.Affinity != nil && admitted.Affinity.NodeAffinity != nil {
+		pod.Spec.Affinity = cmp.Or(pod.Spec.Affinity, &v1.Affinity{})
+		pod.Spec.Affinity.NodeAffinity = admitted.Affinity.NodeAffinity
+	}
+	return pod
 }
 
 // Placeholder returns the pod that shows an autoscaler a missing member of a role. Its name lacks a number, and is the

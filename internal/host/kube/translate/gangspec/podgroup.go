@@ -4,12 +4,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	kuberesource "k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // API is a kind of PodGroup, by its API group.
@@ -102,7 +107,7 @@ type podGroupSpec struct {
 	MinResources  map[string]json.RawMessage `json:"minResources"`
 }
 
-func (d *Declaration) readPodGroup(g *PodGroup) error {
+func (d *Declaration) readPodGroup(g *PodGroup, spark SparkPod) error {
 	name := g.name()
 	var spec podGroupSpec
 	err := g.decodeSpec(&spec)
@@ -131,11 +136,38 @@ func (d *Declaration) readPodGroup(g *PodGroup) error {
 		return strings.HasPrefix(key, "requests.") || strings.HasPrefix(key, "limits.") ||
 			strings.HasPrefix(key, "count/")
 	})
+	memory := roundUp(spec.MinResources)
 	d.Total, err = readRequests(spec.MinResources)
 	if err != nil {
 		return fmt.Errorf("%s has wrong minResources: %.300s", name, err.Error())
 	}
+	if spark != (SparkPod{}) {
+		d.correctForSpark(spark, memory)
+	} else if !memory.IsZero() && memory.Value() < mebibyte {
+		d.ignore("The minResources of %s reserve next to no memory, since %s is less than 1Mi.", name, &memory)
+	}
 	return nil
+}
+
+// plainQuantity leaves out exponents, with which a quantity can take long to parse.
+var plainQuantity = regexp.MustCompile(`^"?[\d.]{1,20}[a-zA-Z]{0,2}"?$`)
+
+// roundUp reads fractions of bytes and devices as Kubernetes does, since a group's user cannot correct what an operator
+// has written. It returns the memory as it was.
+func roundUp(amounts map[string]json.RawMessage) (memory kuberesource.Quantity) {
+	for name, text := range amounts {
+		var q kuberesource.Quantity
+		if name == resource.CPUName || !plainQuantity.Match(text) || q.UnmarshalJSON(text) != nil {
+			continue
+		}
+		if name == resource.MemoryName {
+			memory = q.DeepCopy()
+		}
+		if q.Sign() > 0 && q.CmpInt64(resource.MaxAmount) <= 0 {
+			amounts[name] = strconv.AppendInt(nil, q.Value(), 10)
+		}
+	}
+	return memory
 }
 
 // PodCounts counts a group's pods. Bound includes Running, and Live includes both.

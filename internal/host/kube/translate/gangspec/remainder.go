@@ -25,11 +25,15 @@ func amountsOf(list v1.ResourceList) amounts {
 	return found
 }
 
+func requestsOf(pod *v1.Pod) amounts {
+	return amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{}))
+}
+
 // left returns what some pods leave of the total, and the most that one of them takes.
 func (d *Declaration) left(pods []*v1.Pod) (left, largest amounts) {
 	left, largest = amountsOf(d.Total), amounts{}
 	for _, pod := range pods {
-		for name, amount := range amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})) {
+		for name, amount := range requestsOf(pod) {
 			left[name] = max(left[name]-amount, 0)
 			largest[name] = max(largest[name], amount)
 		}

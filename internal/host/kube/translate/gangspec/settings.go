@@ -4,6 +4,7 @@
 //	settings.go                                  what a pod and its owners say, as written
 //	annotations.go, taskgroups.go, podgroup.go   what that means in each dialect
 //	native.go, volcano.go, kueue.go, kai.go
+//	spark.go, operators.go                       what is particular to some operators
 //	declaration.go                               the result: a minimum, by role
 //	layout.go, ranks.go                          which pods each pod is to be near
 //	remainder.go, placeholder.go                 the placeholders for the pods that are still to come
@@ -41,12 +42,18 @@ const (
 	PluginsGroupKey   = "scheduling.x-k8s.io/pod-group"
 	VolcanoGroupKey   = "scheduling.k8s.io/group-name"
 	VolcanoRoleKey    = "volcano.sh/task-spec"
-	volcanoOwnNameKey = "scheduling.volcano.sh/group-name"
+	volcanoOwnNameKey = volcanoPrefix + "group-name"
+	// Volcano's controller makes a PodGroup from these two.
+	volcanoQueueKey   = volcanoPrefix + "queue-name"
+	volcanoMinimumKey = volcanoPrefix + "group-min-member"
+
+	volcanoPrefix = "scheduling.volcano.sh/"
 )
 
 // IsForeignKey reports whether an annotation of another scheduler's, or of an operator's, may bear on a pod's gang.
 func IsForeignKey(key string) bool {
-	return key == VolcanoGroupKey || key == volcanoOwnNameKey || key == VolcanoRoleKey ||
+	return key == VolcanoGroupKey || key == VolcanoRoleKey || strings.HasPrefix(key, volcanoPrefix) ||
+		key == exclusiveTopologyKey || key == leaderTopologyKey || key == nodeSelectorModeKey ||
 		strings.HasPrefix(key, kueuePrefix) || strings.HasPrefix(key, kaiPrefix) || isRankKey(key)
 }
 
@@ -63,6 +70,7 @@ type Settings struct {
 type Terms struct {
 	Group                                         GroupName
 	minimum, within, preferWithin, timeout, style string
+	volcanoMinimum                                string
 	taskGroups, parameters                        string
 }
 
@@ -86,6 +94,7 @@ func SettingsOf(objects ...metav1.Object) (s Settings) {
 	for _, object := range objects {
 		read := func(into *string, names ...string) { *into = cmp.Or(*into, firstValue(object, names...)) }
 		read(&s.minimum, MinimumKey)
+		read(&s.volcanoMinimum, volcanoMinimumKey)
 		read(&s.within, WithinKey)
 		read(&s.preferWithin, PreferWithinKey)
 		read(&s.timeout, TimeoutKey)
@@ -115,6 +124,26 @@ func SettingsOf(objects ...metav1.Object) (s Settings) {
 	s.Group = GroupOf(objects[0])
 	s.Role = roleName(s.Role)
 	return s
+}
+
+// SetGroup puts a pod into a pod group, or with the zero name into none.
+func (s *Settings) SetGroup(group GroupName, pod metav1.Object) {
+	s.Group = group
+	if group.Name == "" {
+		return
+	}
+	s.volcanoMinimum = "" // Volcano has made the group from it
+	if s.Role == "" && pod.GetLabels()[sparkRoleKey] == executorRole {
+		s.Role = executorRole
+	}
+}
+
+// VolcanoQueueOf returns the queue that an object names in Volcano's way. Its default queue names none.
+func VolcanoQueueOf(object metav1.Object) string {
+	if queue := firstValue(object, volcanoQueueKey); queue != "default" {
+		return queue
+	}
+	return ""
 }
 
 // GroupOf returns the pod group that a pod itself names.

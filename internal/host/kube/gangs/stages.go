@@ -1,0 +1,61 @@
+package gangs
+
+import (
+	"strconv"
+
+	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+)
+
+// Stage knows the operators that make some pods only once others have started: JobSet, and so Kubeflow Trainer, with
+// dependsOn, an order or an exclusive topology; LeaderWorkerSet; and the MPI operator.
+func (h host) Stage(members []*gang.Member) (rest gang.Total, isStage bool) {
+	present := total{pods: h.Pods}.podsOf(members)
+	first, spec := present[0], h.stateOf(members[0].Job).spec
+	ownerOf := func(kind schema.GroupKind) metav1.Object { return translate.OwnerOfKind(h.Watch, first, kind) }
+	jobSet, leaderSet := ownerOf(gangspec.JobSetKind), ownerOf(gangspec.LeaderWorkerSetKind)
+	isLoneLeader := gangspec.IsLeader(first) && len(present) == 1
+	switch {
+	case gangspec.HasExclusiveTopology(first) && (isLoneLeader || leaderSet == nil),
+		isLoneLeader && gangspec.HasStages(leaderSet):
+		return total{spec.WithTotalLike(first), h.Pods}, true
+	case gangspec.HasStages(jobSet):
+		return nil, h.isStageOfJobs(jobSet, present)
+	}
+	// An MPIJob lacks its launcher.
+	return nil, gangspec.HasStages(ownerOf(gangspec.MPIJobKind)) && len(present) == spec.Minimum-1
+}
+
+// isStageOfJobs reports whether the Jobs that a JobSet runs now have all their pods, and it has other Jobs besides.
+func (h host) isStageOfJobs(jobSet metav1.Object, present []*v1.Pod) bool {
+	podsOf := map[types.UID]int{}
+	for _, other := range present {
+		if its := translate.OwnerOf(other); its != nil {
+			podsOf[its.UID]++
+		}
+	}
+	active := 0
+	for _, sibling := range h.Watch.OwnedJobs(jobSet.GetUID()) {
+		wanted := podsAtOnce(sibling)
+		if sibling.Spec.Completions != nil {
+			wanted = min(wanted, int(*sibling.Spec.Completions-sibling.Status.Succeeded))
+		}
+		isIdle := ptr.Deref(sibling.Spec.Suspend, false) || sibling.Spec.Completions == nil && sibling.Status.Succeeded > 0
+		switch {
+		case isIdle || wanted <= 0:
+		case podsOf[sibling.UID] < wanted:
+			return false
+		default:
+			active++
+		}
+	}
+	all, err := strconv.Atoi(present[0].Labels[gangspec.JobSetSizeKey])
+	return err != nil || active < all
+}
