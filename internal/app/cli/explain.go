@@ -24,7 +24,7 @@ func newExplainCommand() *cobra.Command {
 		Long: `Say why a pod or a job waits, or for whom a pod was evicted.
 
 A plain name means a pod or, if there is no such pod, a job. KIND is pod, job, or the kind of
-a job's owner, such as deployment. NAMESPACE/NAME works too, as allot's messages write it.
+an owner, such as deployment or raycluster. NAMESPACE/NAME works too, as allot's messages write it.
 
 ` + finding,
 		Example: "  allot explain train-worker-3 --namespace research\n" +
