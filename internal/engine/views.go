@@ -152,6 +152,12 @@ func (v *views) Reservations() (all []model.Reservation) {
 // Marks returns what an autoscaler must know of the nodes that have reservations or plans, by name.
 func (v *views) Marks() map[string]model.Mark { return v.demand.Marks(v.plans.List) }
 
+// SuitsClosedPool reports whether the spec of a task that has just started admits a node in a pool closed to it.
+func (v *views) SuitsClosedPool(task string) bool {
+	t := v.placed(task)
+	return t != nil && t.Job != nil && v.demand.SuitsClosedPool(t)
+}
+
 // Holdovers asks the placement rules about every job, so it is for the time after a change of policy.
 func (v *views) Holdovers() model.Holdovers {
 	return v.state.Jobs.Holdovers(maps.Keys(v.state.Jobs.ByName))

@@ -21,6 +21,14 @@ type Pool struct {
 	GrowsTo resource.Amounts
 }
 
+// NameOrEmpty takes nil for the nodes that are in no pool.
+func (p *Pool) NameOrEmpty() string {
+	if p == nil {
+		return ""
+	}
+	return p.Name
+}
+
 // MaxPools bounds a policy's pools, since a task is queued once for each pool that it may use.
 const MaxPools = 64
 

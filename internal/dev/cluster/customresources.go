@@ -44,7 +44,8 @@ func (c *Cluster) InstallKind(
 				Schema: &crd.CustomResourceValidation{
 					OpenAPIV3Schema: &crd.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
 				},
-				Subresources:             &crd.CustomResourceSubresources{Status: &crd.CustomResourceSubresourceStatus{}},
+				Subresources: &crd.CustomResourceSubresources{Status: &crd.CustomResourceSubresourceStatus{}},
+
 				AdditionalPrinterColumns: columns,
 			}},
 		},

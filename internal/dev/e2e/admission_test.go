@@ -78,6 +78,7 @@ func TestAdmissionControl(t *testing.T) {
 	r := install(t,
 		"--set-literal", "policy={version: 1, queues: {red: {}}, placement: [{queue: red, when: {groups: [red]}}]}",
 		"--set", "admission.podsMayOptOut=false", "--set", "admission.trustedGroups={operators}",
+		"--set", "operators.spark=spark/controller",
 		"--set-json", `admission.workloads=[{"group": "test.allot.dev", "resources": ["trainings"]}]`)
 	r.addNode("a", "64")
 	allot := r.start()
@@ -86,6 +87,7 @@ func TestAdmissionControl(t *testing.T) {
 	run("ReplacesForgedSubmitters", r.testForgeries)
 	run("GivesATemplateToWhoeverChangesIt", r.testChanges)
 	run("RecordsTheSubmitterThroughAnOperator", r.testOperator)
+	run("RecordsTheSubmitterOfASparkApplication", r.testSparkOperator)
 	run("GuardsWhatGivesAdvantage", r.testGuards)
 	run("LetsPlaceholdersThrough", r.testPlaceholders)
 	run("VerifiesWhatAnotherWebhookRoutes", r.testLateRouting)

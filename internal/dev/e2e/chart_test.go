@@ -180,7 +180,8 @@ func TestAccountCanReadNoSecretAndChangeNoWorkload(t *testing.T) {
 		{Verb: "update", Group: "coordination.k8s.io", Resource: "leases", Namespace: homeNamespace, Name: "another"},
 		{Verb: "create", Resource: "pods", Subresource: "exec", Namespace: f.namespace},
 		{Verb: "patch", Group: "apps", Resource: "deployments", Namespace: f.namespace},
-		{Verb: "patch", Resource: "nodes"},
+		{Verb: "delete", Resource: "nodes"},
+		{Verb: "patch", Resource: "nodes", Subresource: "status"},
 	} {
 		if f.may(account, right) {
 			t.Errorf("allot may %+v", right)

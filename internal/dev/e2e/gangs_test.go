@@ -110,9 +110,9 @@ func TestGangStaysWithinOneZoneIfItMust(t *testing.T) {
 	}
 	h.schedule()
 	h.addPods("required", 2, "1", inGang("required", "2"), withAnnotation(gangspec.WithinKey, "Zone"))
-	h.await("required-0", "^Unschedulable: .*within one topology.kubernetes.io/zone")
+	h.await("required-0", "^AwaitingScaleUp: .*within one topology.kubernetes.io/zone")
 	h.addPods("preferred", 2, "1", inGang("preferred", "2"), withAnnotation(gangspec.PreferWithinKey, "zone"))
-	h.awaitStandings(tally{"preferred running": 2, "required Unschedulable": 2})
+	h.awaitStandings(tally{"preferred running": 2, "required AwaitingScaleUp": 2})
 	must(t, shared.AddNodes(t.Context(), cluster.NewNode(h.nodeName("c"), 2, cpus("2"))))
 	h.await("required-0", "on c")
 	h.await("required-1", "on c")

@@ -50,7 +50,7 @@ func TestNodeThatAnAutoscalerMakesBecomesReadyAndRunsAStatefulSet(t *testing.T) 
 			Selector: selecting("db"), Template: templateOf(f.pod("", "1", withLabel(appLabel, "db"))),
 		},
 	})
-	f.await("db-0", "on bought")
+	f.awaitCounts(map[string]int{"on": 1})
 	node, err := core().Nodes().Get(t.Context(), node.Name, metav1.GetOptions{})
 	must(t, err)
 	if c := node.Status.Conditions; len(c) != 1 || c[0].Type != v1.NodeReady || c[0].Status != v1.ConditionTrue {

@@ -28,7 +28,7 @@ func TestJobWithKueuesSlicesKeepsNeighbouringIndexesInOneRack(t *testing.T) {
 			Template: templateOf(template),
 		},
 	})
-	h.awaitState("train", "^Unschedulable: .*gang of 4 in a part of 2 within one example.com/rack")
+	h.awaitState("train", "^AwaitingScaleUp: .*gang of 4 in a part of 2 within one example.com/rack")
 	h.wantNeverBound("train")
 	h.addRack("d", "1", "1", "1")
 	h.awaitStandings(tally{"running": 4})
@@ -64,7 +64,7 @@ func TestVolcanosTierFollowsThePolicysLevels(t *testing.T) {
 		"{minMember: 2, queue: a, networkTopology: {mode: hard, highestTierAllowed: 1}}")
 	h.addPods("pod", 2, "1", inGroup(gangspec.Volcano, "train"))
 	for i := range 2 {
-		h.await(fmt.Sprint("pod-", i), "^Unschedulable: .*within one example.com/rack")
+		h.await(fmt.Sprint("pod-", i), "^AwaitingScaleUp: .*within one example.com/rack")
 	}
 	h.writePolicy("nodes: {topology: [zone]}\nqueues: {a: {}}")
 	h.awaitStandings(tally{"running": 2})

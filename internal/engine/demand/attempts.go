@@ -32,7 +32,7 @@ type attempt struct {
 	lastPause   time.Duration
 }
 
-// avoidance is some values of a label, which is spelt in full. The list is replaced and never changed, since hosts keep it.
+// avoidance is some values of a label, which is spelt in full. Hosts keep the list, so it is never changed.
 type avoidance struct {
 	label  string
 	values []string
@@ -137,7 +137,8 @@ func (d *Demand) nodesWithRoom(e *pending.Entry) (nodes []*state.Node) {
 		}
 	}
 	for n := range d.state.Nodes.Present {
-		if slices.ContainsFunc(shapes, func(s *fit.Shape) bool { return !fit.CheckNode(s, n, state.Current).Refuses() }) {
+		fits := func(s *fit.Shape) bool { return !fit.CheckNode(s, n, state.Current).Refuses() }
+		if slices.ContainsFunc(shapes, fits) {
 			nodes = append(nodes, n)
 		}
 	}

@@ -36,8 +36,8 @@ type Demand struct {
 
 	isAutoscaled bool
 	attempts     side.Table[attempt]
-	reachables   side.Table[state.Cached[[]string]] // by shape
-	poolChoices  map[poolAsker]poolChoice           // since the last update
+	admitting    state.Cached[map[string]map[string]bool] // by the key of a filter
+	poolChoices  map[poolAsker]poolChoice                 // since the last update
 }
 
 // request is what is known of a unit's scale-up request. Whether the unit has one is in its tasks' NeedsNode.

@@ -13,6 +13,9 @@ import (
 
 // An autoscaler knows what a task's spec says, and nothing of pools or of the topology of gangs.
 
+// maxFilters bounds a cache that only a change of nodes would empty otherwise.
+const maxFilters = 4096
+
 // poolChoice is the pools in which a node may be bought for a task.
 type poolChoice struct {
 	// allowed is as in [model.WantedNode].
@@ -67,7 +70,7 @@ func (d *Demand) poolsFor(e *pending.Entry, member int) poolChoice {
 // cannot run out.
 func (d *Demand) choosePools(t *state.Task, charged *fit.Shape) (choice poolChoice) {
 	p := d.state.Policy
-	own, reachable := p.AssignmentsFor(t.Job.Queue.Settings, t.Spec.Confinement, t.Spec.Driver), d.reachable(t, charged)
+	own, reachable := p.AssignmentsFor(t.Job.Queue.Settings, t.Spec.Confinement, t.Spec.Driver), d.reachable(t)
 	for _, assignment := range own {
 		pool := state.AssignmentOf(assignment)
 		switch {
@@ -118,23 +121,48 @@ func (d *Demand) requestedAnywhere(a *state.Account, id resource.ID) int64 {
 
 // reachable returns the pools in which an autoscaler might place a task, going by its spec. If all of a pool's nodes
 // refuse the task, as by a taint, its new nodes are taken to do so too.
-func (d *Demand) reachable(t *state.Task, shape *fit.Shape) []string {
-	cached := d.reachables.Of(shape.ID)
-	if cached.Generation == d.state.Generation.Nodes && cached.Value != nil {
-		return cached.Value
-	}
-	admits := map[string]bool{}
-	for n := range d.state.Nodes.Present {
-		pool := n.Assignment().Name
-		admits[pool] = admits[pool] || t.Spec.Filter == nil || t.Spec.Filter.Refuses(n.Traits) == ""
-	}
-	pools := []string{}
+func (d *Demand) reachable(t *state.Task) (pools []string) {
+	admits := d.poolsAdmitting(t.Spec.Filter)
 	for _, pool := range d.state.Policy.PoolsAdmittedBy(t.Spec.Confinement) {
-		name := state.AssignmentOf(policy.PoolAssignment{Pool: pool}).Name
+		name := pool.NameOrEmpty()
 		if isAdmitted, hasNodes := admits[name]; isAdmitted || !hasNodes {
 			pools = append(pools, name)
 		}
 	}
-	*cached = state.Cached[[]string]{Value: pools, Generation: d.state.Generation.Nodes}
 	return pools
+}
+
+// poolsAdmitting says, for each pool that has nodes, whether a filter admits any of them. The filter may be nil.
+func (d *Demand) poolsAdmitting(filter model.Filter) map[string]bool {
+	generation := d.state.Generation.Nodes
+	if d.admitting.Generation != generation || d.admitting.Value == nil || len(d.admitting.Value) > maxFilters {
+		d.admitting.Value, d.admitting.Generation = map[string]map[string]bool{}, generation
+	}
+	key := ""
+	if filter != nil {
+		key = filter.Key()
+	}
+	if d.admitting.Value[key] == nil {
+		admits := map[string]bool{}
+		for n := range d.state.Nodes.Present {
+			pool := n.Assignment().Name
+			admits[pool] = admits[pool] || filter == nil || filter.Refuses(n.Traits) == ""
+		}
+		d.admitting.Value[key] = admits
+	}
+	return d.admitting.Value[key]
+}
+
+// SuitsClosedPool reports whether a task's spec admits a node of some pool that the task may not use. An autoscaler
+// would evict it to move it there, and then buy its node again.
+func (d *Demand) SuitsClosedPool(t *state.Task) bool {
+	p := d.state.Policy
+	if len(p.Pools) == 0 {
+		return false
+	}
+	own := p.AssignmentsFor(t.Job.Queue.Settings, t.Spec.Confinement, t.Spec.Driver)
+	return slices.ContainsFunc(p.PoolsAdmittedBy(t.Spec.Confinement), func(pool *policy.Pool) bool {
+		isOwn := slices.ContainsFunc(own, func(a policy.PoolAssignment) bool { return a.Pool == pool })
+		return !isOwn && d.poolsAdmitting(t.Spec.Filter)[pool.NameOrEmpty()]
+	})
 }

@@ -114,8 +114,9 @@ func (b *binder) annotations(a *attempt) map[string]string {
 	if next := b.memberOf(a).Next(); next != "" {
 		annotations[keys.GangMemberAnnotation] = next
 	}
-	// An autoscaler would evict one rank to empty its node. A pod that says otherwise itself has the say.
-	if b.memberOf(a).IsIndispensable() {
+	// To empty a node, an autoscaler would evict one rank of a gang, or a pod that it takes to fit a closed pool. A pod
+	// that says otherwise itself has the say.
+	if b.memberOf(a).IsIndispensable() || b.engine.SuitsClosedPool(a.record.Key) {
 		for key, value := range keys.KeepPod {
 			annotations[key] = cmp.Or(a.pod.Annotations[key], value)
 		}

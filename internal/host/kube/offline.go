@@ -50,7 +50,8 @@ func newOffline(
 	o := &Offline{Now: now, scheduler: s}
 	o.Cluster = watch.NewMemory(func() { o.hasChanges = true })
 	o.Writer = &write.Memory{
-		Cluster: o.Cluster, Schedulers: config.SchedulerNames, Now: func() time.Time { return o.Now }, Post: s.owner.Post,
+		Cluster: o.Cluster, Schedulers: config.SchedulerNames,
+		Now: func() time.Time { return o.Now }, Post: s.owner.Post,
 	}
 	s.watch = o.Cluster.Watch
 	if err := s.assemble(ctx, o.Writer, o.Writer.Now, serve(o)); err != nil {

@@ -22,7 +22,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
-// The objects here have the shapes that JobSet 0.12, KubeRay 1.7, LeaderWorkerSet 0.10 and the Spark operator 2.5 write.
+// The objects here are as JobSet 0.12, KubeRay 1.7, LeaderWorkerSet 0.10 and the Spark operator 2.5 write them.
 
 const openQueues = "submit: everyone\nqueues: {ns: {}, research: {}}"
 
@@ -67,7 +67,8 @@ func (c *cluster) putOwner(name string, changes ...string) {
 		object = whole
 	}
 	text, _ := yaml.Marshal(map[string]any{
-		"apiVersion": versions[kind], "kind": kind, "metadata": parts.Metadata, "spec": parts.Spec, "status": parts.Status,
+		"apiVersion": versions[kind], "kind": kind,
+		"metadata": parts.Metadata, "spec": parts.Spec, "status": parts.Status,
 	})
 	if err := yaml.Unmarshal(text, object); err != nil {
 		c.t.Fatal(err)
@@ -166,8 +167,8 @@ func TestOnlyARayJobJoinsWhatAnOperatorMakes(t *testing.T) {
 
 func inLeaderGroup(group, index int) string {
 	const prefix = "leaderworkerset.sigs.k8s.io/"
-	return withLabels(fmt.Sprintf("%[1]sname: s, %[1]sgroup-index: '%[2]d', %[1]sgroup-key: k%[2]d, %[1]sworker-index: '%[3]d'",
-		prefix, group, index))
+	const format = "%[1]sname: s, %[1]sgroup-index: '%[2]d', %[1]sgroup-key: k%[2]d, %[1]sworker-index: '%[3]d'"
+	return withLabels(fmt.Sprintf(format, prefix, group, index))
 }
 
 func (c *cluster) addLeaderWorker(group, cpuCount int) {
@@ -204,7 +205,8 @@ func TestALeaderThatMustBeReadyFirstStartsWithRoomForItsWorkers(t *testing.T) {
 
 func TestAJobSetWithDependenciesStartsOneWholeStageAtATime(t *testing.T) {
 	c := newCluster(t)
-	c.putOwner("JobSet/s", "spec: {replicatedJobs: [{name: init}, {name: node, dependsOn: [{name: init}]}, {name: launcher}]}")
+	c.putOwner("JobSet/s",
+		"spec: {replicatedJobs: [{name: init}, {name: node, dependsOn: [{name: init}]}, {name: launcher}]}")
 	c.putOwner("PodGroup/g", "spec: {minMember: 4, minResources: {cpu: 4}}")
 	add := func(name, job string) {
 		c.add(name, 1, under("Job/"+job), withLabels("jobset.sigs.k8s.io/global-replicas: '3'"),
@@ -260,7 +262,8 @@ func TestATimeoutRunsForAGangThatGainsNoMembers(t *testing.T) {
 
 func TestVolcanosPlainAnnotationsNameQueueAndGang(t *testing.T) {
 	c := newClusterUnder(t, readPolicy(t, openQueues))
-	c.putOwner("Job/j", "spec: {parallelism: 2}", "metadata: {annotations: {scheduling.volcano.sh/group-min-member: '2'}}")
+	c.putOwner("Job/j", "spec: {parallelism: 2}",
+		"metadata: {annotations: {scheduling.volcano.sh/group-min-member: '2'}}")
 	const inQueue = "metadata: {annotations: {scheduling.volcano.sh/queue-name: %s}}"
 	c.add("a", 3, under("Job/j"), fmt.Sprintf(inQueue, "research"))
 	c.add("b", 3, under("Job/j"), fmt.Sprintf(inQueue, "research"))

@@ -19,10 +19,11 @@ const ownerTimeout = 2 * time.Second
 // awaitsOwner reports whether a new pod is to be read again later, since an owner may yet name its queue or its gang.
 func (p *podSync) awaitsOwner(record *pods.Record, isComplete bool, now time.Time) bool {
 	kind := translate.UnseenOwnerKind(p.watch, record.Pod)
-	switch state := p.watch.StateOf(kind); {
-	case state == watch.Loading: // the watch has the pod read again
-		return true
-	case state == watch.Forbidden:
+	state := p.watch.StateOf(kind)
+	if state == watch.Loading {
+		return true // the watch has the pod read again
+	}
+	if state == watch.Forbidden {
 		p.warnOfUnreadOwner(record.Pod, kind.String())
 	}
 	if isComplete {

@@ -116,7 +116,8 @@ func (p *podSync) remove(record *pods.Record) {
 func (p *podSync) syncUnbound(record *pods.Record, now time.Time) {
 	p.loop.InvalidateDemand() // the pod's condition may have been overwritten
 	id, complete := translate.Identify(p.watch, record.Pod)
-	if record.State == gang.Unknown && p.hasReadCluster && p.awaitsOwner(record, complete, now) {
+	mayLackOwner := !complete || len(id.Owners) > 0
+	if mayLackOwner && record.State == gang.Unknown && p.hasReadCluster && p.awaitsOwner(record, complete, now) {
 		return
 	}
 	keepInherited(&id, record, complete)

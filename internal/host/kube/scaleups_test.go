@@ -137,7 +137,8 @@ func TestAPlaceholderAsksOnlyForThePoolsThatAPodMayUse(t *testing.T) {
 	c := newClusterUnder(t, readPolicy(t, closedPool))
 	c.putLabelled("gold", 8, "tier", "gold")
 	const apart = `{metadata: {labels: {app: web}}, spec: {affinity: {podAntiAffinity: {
-		requiredDuringSchedulingIgnoredDuringExecution: [{topologyKey: host, labelSelector: {matchLabels: {app: web}}}]}}}}`
+		requiredDuringSchedulingIgnoredDuringExecution: [
+			{topologyKey: host, labelSelector: {matchLabels: {app: web}}}]}}}}`
 	c.add("a", 5, apart)
 	c.add("b", 5, apart)
 	c.want(twoRequests)
@@ -152,6 +153,22 @@ func TestAPlaceholderAsksOnlyForThePoolsThatAPodMayUse(t *testing.T) {
 	gold.Spec.Taints = []v1.Taint{{Key: "gold", Effect: v1.TaintEffectNoSchedule}}
 	c.Cluster.Put(watch.NodeKind, &gold)
 	c.want("a:Unschedulable b:Unschedulable")
+}
+
+func TestScaleDownDoesNotMoveAPodTowardAClosedPool(t *testing.T) {
+	c := newClusterUnder(t, readPolicy(t, closedPool))
+	c.add("before", 1)
+	c.run(0)
+	c.putLabelled("gold", 8, "tier", "gold")
+	c.add("barred", 1)
+	c.add("elsewhere", 1, "spec: {nodeSelector: {host: 'n'}}")
+	c.add("gold", 1, "spec: {nodeSelector: {tier: gold}}")
+	c.want("barred:bound before:bound elsewhere:bound gold:bound")
+	for _, pod := range c.pods() {
+		if isKept := pod.Annotations[keys.SafeToEvictAnnotation] == "false"; isKept != (pod.Name == "barred") {
+			t.Errorf("%s has %v", pod.Name, pod.Annotations)
+		}
+	}
 }
 
 func TestANamespaceHasABoundedNumberOfPlaceholders(t *testing.T) {

@@ -141,7 +141,8 @@ func (w world) limit() string {
 }
 
 func (w world) poolSettings() string {
-	return w.pick("", "inPools: {"+w.pick("x", "y")+": {maximum: "+w.limit()+"}},") + w.pick("", "", " allowedPools: [x],")
+	return w.pick("", "inPools: {"+w.pick("x", "y")+": {maximum: "+w.limit()+"}},") +
+		w.pick("", "", " allowedPools: [x],")
 }
 
 func (w world) policy() string {

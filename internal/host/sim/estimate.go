@@ -202,10 +202,7 @@ func (e *estimate) takes(b *bin, r *request) bool {
 }
 
 func (e *estimate) isInPools(b *bin, pools []string) bool {
-	if pools == nil {
-		return true
-	}
-	return slices.Contains(pools, cmp.Or(e.policy.PoolOf(b.Labels), &policy.Pool{}).Name)
+	return pools == nil || slices.Contains(pools, e.policy.PoolOf(b.Labels).NameOrEmpty())
 }
 
 func (e *estimate) isInDomain(b *bin, r *request, domain model.WantedDomain) bool {

@@ -46,7 +46,8 @@ func (s *simulation) carryOut(plan *model.Plan) {
 	s.journal.Add(entry)
 	if !plan.DryRun {
 		for _, victim := range plan.Victims {
-			s.evict(s.tasks[victim.Task], s.policy.Preemption.MaxGracePeriod) // which leaves a placeholder to the manager of gangs
+			// This leaves a placeholder to the manager of gangs.
+			s.evict(s.tasks[victim.Task], s.policy.Preemption.MaxGracePeriod)
 		}
 	}
 	if plan.Rule == model.ForLifetime {

@@ -55,7 +55,8 @@ func (h host) Declaration(first *gang.Member) (*gang.Declaration, gang.Reason) {
 	}
 	if group != nil {
 		from.group = group.Unstructured
-		from.spark = gangspec.SparkPodOf(record.Pod, translate.OwnerOfKind(h.Watch, record.Pod, gangspec.SparkApplicationKind))
+		application := translate.OwnerOfKind(h.Watch, record.Pod, gangspec.SparkApplicationKind)
+		from.spark = gangspec.SparkPodOf(record.Pod, application)
 	}
 	if !settings.Declares() {
 		from.workload = h.workloadOf(record)

@@ -3,6 +3,7 @@ package gangs
 import (
 	"strconv"
 
+	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -43,13 +44,8 @@ func (h host) isStageOfJobs(jobSet metav1.Object, present []*v1.Pod) bool {
 	}
 	active := 0
 	for _, sibling := range h.Watch.OwnedJobs(jobSet.GetUID()) {
-		wanted := podsAtOnce(sibling)
-		if sibling.Spec.Completions != nil {
-			wanted = min(wanted, int(*sibling.Spec.Completions-sibling.Status.Succeeded))
-		}
-		isIdle := ptr.Deref(sibling.Spec.Suspend, false) || sibling.Spec.Completions == nil && sibling.Status.Succeeded > 0
-		switch {
-		case isIdle || wanted <= 0:
+		switch wanted := podsWanted(sibling); {
+		case wanted == 0:
 		case podsOf[sibling.UID] < wanted:
 			return false
 		default:
@@ -58,4 +54,15 @@ func (h host) isStageOfJobs(jobSet metav1.Object, present []*v1.Pod) bool {
 	}
 	all, err := strconv.Atoi(present[0].Labels[gangspec.JobSetSizeKey])
 	return err != nil || active < all
+}
+
+// podsWanted returns how many pods a Job is to have now.
+func podsWanted(job *batchv1.Job) int {
+	switch completions := job.Spec.Completions; {
+	case ptr.Deref(job.Spec.Suspend, false), completions == nil && job.Status.Succeeded > 0:
+		return 0
+	case completions != nil:
+		return min(podsAtOnce(job), max(int(*completions-job.Status.Succeeded), 0))
+	}
+	return podsAtOnce(job)
 }

@@ -108,7 +108,8 @@ func (rs *Requests) Sync(scaleUps []*model.ScaleUp) {
 	}
 	for _, r := range wanted {
 		rs.enter(r)
-		if namespace := r.owner.Namespace; r.blueprints == nil && !r.isRefused && shown[namespace] < gangspec.MaxPlaceholders {
+		namespace := r.owner.Namespace
+		if r.blueprints == nil && !r.isRefused && shown[namespace] < gangspec.MaxPlaceholders {
 			rs.show(r)
 			shown[namespace] += len(r.blueprints)
 		}
@@ -147,7 +148,8 @@ func (rs *Requests) requestFor(scaleUp *model.ScaleUp) *request {
 }
 
 func (s source) equals(other source) bool {
-	return s.policy == other.policy && reflect.DeepEqual(s.scaleUp, other.scaleUp) && reflect.DeepEqual(s.specs, other.specs)
+	return s.policy == other.policy && reflect.DeepEqual(s.scaleUp, other.scaleUp) &&
+		reflect.DeepEqual(s.specs, other.specs)
 }
 
 func (rs *Requests) enter(r *request) {

@@ -53,6 +53,7 @@ type operatorKinds struct {
 
 	mu    sync.RWMutex
 	kinds map[schema.GroupKind]*operatorKind
+	kept  int // by the last pruning
 }
 
 type operatorKind struct {
@@ -80,13 +81,13 @@ func (w *Watch) StateOf(kind schema.GroupKind) KindState {
 }
 
 // operatorInformer returns the informer of an owner's kind. If there is none, it reports whether one is on its way.
-func (w *Watch) operatorInformer(reference *metav1.OwnerReference) (informer cache.SharedIndexInformer, isLoading bool) {
+func (w *Watch) operatorInformer(reference *metav1.OwnerReference) (_ cache.SharedIndexInformer, isLoading bool) {
 	o, kind := &w.operators, translate.KindOf(reference)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	k := o.kinds[kind]
 	if o.ctx != nil && (k == nil || k.isDue()) {
-		maps.DeleteFunc(o.kinds, func(_ schema.GroupKind, other *operatorKind) bool { return other.isDue() })
+		o.prune()
 		k = &operatorKind{state: Loading, awaited: map[types.UID]bool{}}
 		o.kinds[kind] = k
 		go w.load(o.ctx, kind, k)
@@ -98,6 +99,15 @@ func (w *Watch) operatorInformer(reference *metav1.OwnerReference) (informer cac
 		k.awaited[reference.UID] = true
 	}
 	return k.informer, k.state == Loading
+}
+
+// prune forgets the kinds that could not be watched, whenever there are twice as many kinds as it has last left. A pod
+// can name any kind.
+func (o *operatorKinds) prune() {
+	if len(o.kinds) > 2*o.kept {
+		maps.DeleteFunc(o.kinds, func(_ schema.GroupKind, k *operatorKind) bool { return k.isDue() })
+		o.kept = len(o.kinds)
+	}
 }
 
 func (k *operatorKind) isDue() bool { return k.state < Loading && time.Now().After(k.retryAt) }

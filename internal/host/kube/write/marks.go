@@ -84,9 +84,7 @@ func (w *marks) write(ctx context.Context, name string) error {
 		w.refusal.Do(func() {
 			w.config.Log.Warn("allot may not mark nodes, so autoscalers take reserved resources for free", "error", err)
 		})
-	case apierrors.IsNotFound(err), ctx.Err() != nil:
-		return nil
-	case err != nil && !apierrors.IsConflict(err):
+	case err != nil && !client.IsGone(err) && ctx.Err() == nil:
 		w.config.Log.Warn("cannot mark a node", "node", name, "error", err)
 	}
 	return err

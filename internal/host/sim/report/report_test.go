@@ -35,6 +35,24 @@ func TestThePageChartsDemand(t *testing.T) {
 	}
 }
 
+func TestThePageChartsAutoscaledNodes(t *testing.T) {
+	s := scenario.Read("../../../../examples/autoscale.yaml", new(diag.Report))
+	result, err := sim.Run(t.Context(), s, sim.Options{Timelines: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if nodes := result.NodeGroups[0].Nodes; nodes[0] != 6 || nodes[len(nodes)-1] != 2 {
+		t.Errorf("the timeline has %v", nodes)
+	}
+	var page strings.Builder
+	if err := Write(&page, "s", Run{Result: result}, Run{Result: result}); err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Count(page.String(), "Autoscaled nodes"); got != 2 {
+		t.Errorf("a comparison shows the nodes %d times", got)
+	}
+}
+
 func TestEveryExampleHasAPageWhoseTimelinesAgreeWithItsTable(t *testing.T) {
 	paths, _ := filepath.Glob("../../../../examples/bug-reports/*/scenario.yaml")
 	if len(paths) == 0 {

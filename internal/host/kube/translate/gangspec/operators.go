@@ -87,7 +87,8 @@ const (
 
 // HasExclusiveTopology reports whether a pod, or its owner, has the first pod of a Job or group choose the domain.
 func HasExclusiveTopology(object metav1.Object) bool {
-	return firstValue(object, exclusiveTopologyKey, leaderTopologyKey) != "" && firstValue(object, nodeSelectorModeKey) == ""
+	return firstValue(object, exclusiveTopologyKey, leaderTopologyKey) != "" &&
+		firstValue(object, nodeSelectorModeKey) == ""
 }
 
 // IsLeader reports whether a pod leads a group of a LeaderWorkerSet.

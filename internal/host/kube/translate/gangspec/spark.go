@@ -76,7 +76,8 @@ const executorSelectorPrefix = "spark.kubernetes.executor.node.selector."
 
 // sparkSettings are the keys of sparkConf that are read. The rest may hold secrets.
 var sparkSettings = regexp.MustCompile(`^spark\.(executor\.(instances|cores|memory\w*|pyspark\.memory)|` +
-	`memory\.offHeap\..*|dynamicAllocation\..*|kubernetes\.(executor\.request\.cores|(executor\.)?node\.selector\..*))$`)
+	`memory\.offHeap\..*|dynamicAllocation\..*|` +
+	`kubernetes\.(executor\.request\.cores|(executor\.)?node\.selector\..*))$`)
 
 func readSparkSpec(app *unstructured.Unstructured) sparkSpec {
 	spec := readSpec[sparkSpec](app)
