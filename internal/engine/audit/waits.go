@@ -110,6 +110,9 @@ func (a *Auditor) isTrue(reason model.Reason, u *unit) bool {
 		return reason.Kind == model.AwaitingVictims && u.plan != nil
 	case reason.Kind == model.OwnNodeBusy:
 		return u.has((*task).isDaemon)
+	case reason.Kind == model.DriversFull && l.capacity.of(int(reason.Resource)) == 0:
+		// It may have been above the share of the nodes that there were.
+		return u.has(func(t *task) bool { return t.Spec.Driver })
 	case reason.Reserved && reason.Kind == model.DriversFull:
 		isNamed := func() bool { return slices.Contains(dynamicRefusals(l, u, false, a.reservations...), named) }
 		return l.pools.anyChoice(u, isNamed)

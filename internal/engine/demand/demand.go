@@ -46,6 +46,8 @@ type request struct {
 	item  *heap.Item[*pending.Unit]
 	// committed is the limit that kept the unit from having a request at the last update, or nil.
 	committed *model.Reason
+	// outgrown is the drivers' share, if the unit by itself was above that when there last were nodes.
+	outgrown *model.Reason
 }
 
 // Requested is the sum of the scale-up requests in an account.
@@ -176,6 +178,7 @@ func (d *Demand) Update(units []*pending.Unit) []model.Reason {
 // record gives or withdraws a unit's request, as its reason says.
 func (d *Demand) record(u *pending.Unit, reason model.Reason) {
 	d.SetRequest(u, reason.NeedsNode())
+	d.noteDriversShare(u, reason)
 	switch committed := d.units.Get(u.ID).committed; {
 	case reason.QuotaCommitted && (committed == nil || *committed != reason):
 		d.units.Of(u.ID).committed = new(reason)

@@ -68,9 +68,11 @@ func (d *Demand) reasonOfEntry(e *pending.Entry) model.Reason {
 	if refusal.Kind == model.DriversFull && d.judge.BestNode(first) == nil {
 		refusal, lacksNodes = c.CheckLimits(fit.WaiveNodes), true
 	}
-	switch {
+	switch outgrown := d.units.Get(e.ID).outgrown; {
 	case refusal.Refuses():
 		return refusal.Reason
+	case outgrown != nil && d.state.Capacity.Get(outgrown.Resource) == 0 && e.Ask.DriversUse.Get(outgrown.Resource) > 0:
+		return *outgrown
 	// A class is active for a moment whenever one of its units can start. The other units keep their requests.
 	case !lacksNodes && !HasRequest(e.Unit):
 		return model.Reason{Kind: model.Queued}
@@ -84,6 +86,18 @@ func (d *Demand) reasonOfEntry(e *pending.Entry) model.Reason {
 		return model.Reason{Kind: model.NoNodesForGang, Detail: c.Required}
 	}
 	return model.Reason{Kind: model.NoNode}
+}
+
+// noteDriversShare remembers that a unit is too large for the drivers' share. Without nodes that share admits one
+// driver, so the node that has been removed as unused would be bought again.
+func (d *Demand) noteDriversShare(u *pending.Unit, reason model.Reason) {
+	isOutgrown := d.isAutoscaled && reason.Kind == model.DriversFull && !reason.QuotaCommitted && !reason.Reserved &&
+		u.Job().Queue.DriversUse.Get(reason.Resource) == 0
+	if isOutgrown {
+		d.units.Of(u.ID).outgrown = new(reason)
+	} else if d.units.Get(u.ID).outgrown != nil {
+		d.units.Of(u.ID).outgrown = nil
+	}
 }
 
 // couldUseNewNode reports whether a new node would serve an entry. An entry that is not the unit's only choice needs a

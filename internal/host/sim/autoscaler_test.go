@@ -82,6 +82,10 @@ nodes:
 		{"a user's cap on a fixed guarantee",
 			"shareBy: capacity\nqueues: {a: {guarantee: {nvidia.com/gpu: 24}, userLimit: {factor: 1}}}",
 			twenty, "gpu 3/3/0", 3, "maximum of 24"},
+		{"one node for a driver that is above the drivers' share of it",
+			"queues: {a: {drivers: {share: 0.1, of: fairShare}}}", "until: 3h\n" + pool +
+				"jobs: [{name: j, queue: a, tasks: [{driver: true, resources: {cpu: 8}}, {ONE}]}]",
+			"gpu 1/0/1", 0, "drivers may take"},
 		{"a gang in one zone", plain, zones("1h", 3, 4), "a 0/0/0, b 4/4/0", 4, ""},
 		{"a gang that no zone completes", plain, zones("90m", 3, 3), "a 3/0/3, b 3/0/3", 0, "stopped asking"},
 		{"a gang whose first member fits a zone that cannot grow", plain, `until: 1h

@@ -229,11 +229,11 @@ func FuzzRead(f *testing.F) {
 func TestErrorsInAnAutoscalerNameTheirPlace(t *testing.T) {
 	const group = "  - {name: a, resources: {cpu: 1}, count: 2, autoscale: %s}\n"
 	for nodes, want := range map[string]string{
-		fmt.Sprintf(group, "{max: 1}"):                         `s.yaml:3: "max" is 1, below the 2`,
-		fmt.Sprintf(group, "{idle: 1m}"):                       `s.yaml:3: "max" is missing`,
-		fmt.Sprintf(group, "{max: 2, idel: 1m}"):               `s.yaml:3: unknown key "idel"`,
-		"  - {csv: t.csv, columns: {}, autoscale: {max: 2}}\n": `s.yaml:3: "autoscale" is for an entry`,
-		fmt.Sprintf(group+group, "{max: 2}", "{max: 2}"):       `s.yaml:4: the entry at s.yaml:3 has "autoscale"`,
+		fmt.Sprintf(group, "{max: 1}"):                                `s.yaml:3: "max" is 1, below the 2`,
+		fmt.Sprintf(group, "{idle: 1m}"):                              `s.yaml:3: "max" is missing`,
+		fmt.Sprintf(group, "{max: 2, idel: 1m}"):                      `s.yaml:3: unknown key "idel"`,
+		"  - {csv: t.csv, columns: {name: a}, autoscale: {max: 2}}\n": `s.yaml:3: "autoscale" is for an entry`,
+		fmt.Sprintf(group+group, "{max: 2}", "{max: 2}"):              `s.yaml:4: the entry at s.yaml:3 has "autoscale"`,
 	} {
 		wantOneError(t, "jobs: []\nnodes:\n"+nodes, want)
 	}
