@@ -21,8 +21,8 @@ func (m *Manager) form(g *Gang, r roster) Phase {
 		return Dissolved
 	}
 	minMembers, others := chooseMinMembers(r.unplaced, lacking)
-	g.laterStages = nil
-	if awaited := lacking.awaited(); awaited != "" && !m.startsInStages(g, r.unplaced) {
+	g.laterStages, g.hasStages = nil, false
+	if awaited := lacking.awaited(); awaited != "" && !m.startsInStages(g, r) {
 		return m.awaitMembers(g, r.unplaced, awaited)
 	}
 	if !g.declaration.IsImplied && mayGainCompanions(r.unplaced) && m.isGathering(g, r.unplaced) {

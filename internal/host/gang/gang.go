@@ -71,7 +71,8 @@ type Gang struct {
 
 	// incompleteSince is when the gang last began to wait for members.
 	incompleteSince time.Time
-	// laterStages, unless it is nil, is what a gang that starts in stages is taken to need in the end.
+	// hasStages is set for a gang that starts in stages. Its laterStages, if set, is what it needs in the end.
+	hasStages   bool
 	laterStages Total
 
 	placeholders []*Member

@@ -10,8 +10,8 @@ type Host interface {
 	// Succeeded returns the role of each task that has succeeded beside a gang's live members, of which there is at
 	// least one. Such tasks are never made again, so they count toward the minimum.
 	Succeeded(live []*Member) (roles []string)
-	// Stage reports whether the members that a gang lacks are made only once some members have started. It may also
-	// return what the gang takes in the end, if its declaration does not say.
+	// Stage reports whether the members that a gang lacks are made only once the given members have started. It may
+	// also return what the gang takes in the end, if its declaration does not say.
 	Stage(members []*Member) (rest Total, isStage bool)
 	// Placeholders names as many placeholders as the minimum of a role. It gives the same IDs for the same gang and
 	// role. The owner is the member that has the say on the declaration.

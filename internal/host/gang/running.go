@@ -49,10 +49,10 @@ func (m *Manager) tendStarted(g *Gang, r roster, now time.Time) Phase {
 // isEssential reports whether the member's job cannot run without it.
 func (m *Member) isEssential() bool { return m.next != "" }
 
-// regather serves a gang whose minimum counts at every start, and reports whether it is below that. The members that
-// bring it back start together, and before any others.
+// regather serves a gang whose minimum counts at every start, or that comes in stages, and reports whether it is below
+// that minimum. The members that bring it up start together, and before any others.
 func (m *Manager) regather(g *Gang, r roster) (isShort bool) {
-	if g.declaration == nil || !g.declaration.AtEveryStart || g.goesSingly {
+	if g.declaration == nil || g.goesSingly || !g.declaration.AtEveryStart && !g.gathersStage(r) {
 		return false
 	}
 	lacking := m.shortfallOf(g, r)
@@ -71,7 +71,7 @@ func (m *Manager) regather(g *Gang, r roster) (isShort bool) {
 			}
 		}
 	}
-	if awaited := lacking.awaited(); awaited != "" {
+	if awaited := lacking.awaited(); awaited != "" && !m.isStageComplete(g, r) {
 		m.hold(r.unplaced, Reason{Kind: Incomplete, Detail: awaited, Unknown: g.firstUnknown()})
 		return true
 	}

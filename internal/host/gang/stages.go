@@ -10,18 +10,34 @@ const StageDelay = 3 * time.Second
 
 // startsInStages reports whether a gang that lacks members is to start without them, since they would never come
 // otherwise.
-func (m *Manager) startsInStages(g *Gang, unplaced []*Member) bool {
-	if due := latestJoining(unplaced).Add(StageDelay); m.now.Before(due) {
+func (m *Manager) startsInStages(g *Gang, r roster) bool {
+	rest, isStage := m.stageOf(g, r)
+	g.laterStages, g.hasStages = rest, isStage
+	return isStage
+}
+
+// stageOf is [Host.Stage], once no member has come for a while. Some member must be unplaced.
+func (m *Manager) stageOf(g *Gang, r roster) (rest Total, isStage bool) {
+	if due := latestJoining(r.unplaced).Add(StageDelay); m.now.Before(due) {
 		m.TendAt(g, due)
-		return false
+		return nil, false
 	}
 	if g.firstUnknown() != nil {
+		return nil, false
+	}
+	return m.host.Stage(slices.Concat(r.placed, r.unplaced))
+}
+
+// gathersStage reports whether a started gang's new members are a later stage, for which nothing is reserved.
+func (g *Gang) gathersStage(r roster) bool {
+	return g.hasStages && !g.strength.wasWhole && len(g.placeholders) == 0 && len(r.unplaced) > 0
+}
+
+func (m *Manager) isStageComplete(g *Gang, r roster) bool {
+	if !g.gathersStage(r) {
 		return false
 	}
-	rest, isStage := m.host.Stage(unplaced)
-	if isStage {
-		g.laterStages = rest
-	}
+	_, isStage := m.stageOf(g, r)
 	return isStage
 }
 

@@ -228,6 +228,25 @@ func TestAJobSetWithDependenciesStartsOneWholeStageAtATime(t *testing.T) {
 	c.want("launcher:bound node0:bound node1:bound ~:RoomHeld")
 }
 
+func TestALaterStageStartsWholeBesideAnEarlierOne(t *testing.T) {
+	c := newCluster(t)
+	c.putOwner("JobSet/s", withLabels("allot.dev/gang-minimum: '3'"),
+		"spec: {startupPolicy: {startupPolicyOrder: InOrder}}")
+	ofTwoJobs := withLabels("jobset.sigs.k8s.io/global-replicas: '2'")
+	c.putOwner("Job/leader", under("JobSet/s"))
+	c.add("l", 1, under("Job/leader"), ofTwoJobs)
+	c.run(gang.StageDelay)
+	c.want("l:bound")
+	c.putOwner("Job/workers", under("JobSet/s"), "spec: {parallelism: 2}")
+	c.add("w1", 2, under("Job/workers"), ofTwoJobs)
+	c.run(time.Minute)
+	c.want("l:bound w1:AwaitingGang")
+	c.add("w2", 2, under("Job/workers"), ofTwoJobs)
+	c.want("l:bound w1:Unschedulable w2:Unschedulable")
+	c.putNode(5)
+	c.want("l:bound w1:bound w2:bound")
+}
+
 func TestOtherGangsThatComeInStages(t *testing.T) {
 	const ofThree = "metadata: {annotations: {allot.dev/gang-minimum: '3'}}"
 	c := newCluster(t)

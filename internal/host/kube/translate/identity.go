@@ -47,7 +47,7 @@ type Identity struct {
 	Ties     Ties
 	// Submitted is when the pod or its topmost owner short of a CronJob or an operator's was made.
 	Submitted time.Time
-	// Owners is set for a pod whose job is not named after its topmost owner. It has the nearest first.
+	// Owners has the nearest first. It is left out if none is an operator's and the job is named after the topmost.
 	Owners []view.Owner
 	// workload is the owner whose pods are one job, if the pod has an owner.
 	workload types.UID
@@ -69,9 +69,9 @@ func SplitJobKey(key string) (namespace, kind, name string) {
 }
 
 // Identify finds a pod's queue and job on the pod, or else on its nearest owner that has them, and last on its pod
-// group. A pod whose job is named nowhere belongs to the job of its topmost owner, and the pods of a pod group are one
-// job whatever they say, unless the group asks nothing of them. Complete is false if an owner is unseen that may name
-// the queue or declare a gang.
+// group. A pod whose job is named nowhere belongs to the job of its workload, and the pods of a pod group are one job
+// whatever they say, unless the group asks nothing of them. Complete is false if an owner is unseen that may name the
+// queue or declare a gang.
 func Identify(c Cluster, pod metav1.Object) (id Identity, complete bool) {
 	ch := readChain(c, pod)
 	named, declarers := ch.named, ch.declarers
