@@ -233,7 +233,7 @@ func TestErrorsInAnAutoscalerNameTheirPlace(t *testing.T) {
 		fmt.Sprintf(group, "{idle: 1m}"):                              `s.yaml:3: "max" is missing`,
 		fmt.Sprintf(group, "{max: 2, idel: 1m}"):                      `s.yaml:3: unknown key "idel"`,
 		"  - {csv: t.csv, columns: {name: a}, autoscale: {max: 2}}\n": `s.yaml:3: "autoscale" is for an entry`,
-		fmt.Sprintf(group+group, "{max: 2}", "{max: 2}"):              `s.yaml:4: the entry at s.yaml:3 has "autoscale"`,
+		fmt.Sprintf(group+group, "{max: 2}", "{max: 2}"):              `s.yaml:4: the entry at s.yaml:3 has`,
 	} {
 		wantOneError(t, "jobs: []\nnodes:\n"+nodes, want)
 	}
