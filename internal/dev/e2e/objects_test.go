@@ -70,9 +70,11 @@ func definitions() dynamic.ResourceInterface {
 }
 
 // define has the cluster serve a kind with any fields, until the test ends.
+// A group under k8s.io is refused without the annotation.
 func define(t *testing.T, group, version, kind string) {
 	const manifest = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
-		metadata: {name: %[1]s.%[2]s}, spec: {group: %[2]s, scope: Namespaced, names: {plural: %[1]s, kind: %[3]s},
+		metadata: {name: %[1]s.%[2]s, annotations: {api-approved.kubernetes.io: unapproved}},
+		spec: {group: %[2]s, scope: Namespaced, names: {plural: %[1]s, kind: %[3]s},
 		versions: [{name: %[4]s, served: true, storage: true,
 		schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`
 	definition := objectOf(t, fmt.Sprintf(manifest, strings.ToLower(kind)+"s", group, kind, version))
