@@ -20,10 +20,10 @@ const maxMoves = 4
 
 // attempt is how the request of a gang, or of a task with a choice of pools, has fared.
 type attempt struct {
-	// stallsAt is zero while the unit has no request. It is put off whenever the nodes have more places than ever.
+	// stallsAt is zero while the unit has no request. It is put off whenever more of the unit fits than before.
 	stallsAt time.Time
 	places   int
-	// These are since the last pause.
+	// These count from the last pause.
 	moves, poolsTried int
 	avoided           avoidance
 	hasIdledNodes     bool
@@ -32,7 +32,8 @@ type attempt struct {
 	lastPause   time.Duration
 }
 
-// avoidance is some values of a label, which is spelt in full. Hosts keep the list, so it is never changed.
+// avoidance is the domains that a request rules out, as values of a node label. Hosts keep the list, so it is never
+// changed.
 type avoidance struct {
 	label  string
 	values []string

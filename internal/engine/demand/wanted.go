@@ -31,7 +31,7 @@ type poolAsker struct {
 }
 
 // ScaleUp returns what new nodes must be like for an entry that has a request. It returns nil if the specs say it all.
-// It is for calling after an update.
+// Call it after an update.
 func (d *Demand) ScaleUp(e *pending.Entry) *model.ScaleUp {
 	if !d.isAutoscaled || e.Required == "" && len(d.state.Policy.Pools) == 0 {
 		return nil

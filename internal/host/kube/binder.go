@@ -115,7 +115,7 @@ func (b *binder) annotations(a *attempt) map[string]string {
 		annotations[keys.GangMemberAnnotation] = next
 	}
 	// To empty a node, an autoscaler would evict one rank of a gang, or a pod that it takes to fit a closed pool. A pod
-	// that says otherwise itself has the say.
+	// that has one of the annotations already keeps its own value.
 	if b.memberOf(a).IsIndispensable() || b.engine.SuitsClosedPool(a.record.Key) {
 		for key, value := range keys.KeepPod {
 			annotations[key] = cmp.Or(a.pod.Annotations[key], value)

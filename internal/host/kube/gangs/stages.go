@@ -30,7 +30,7 @@ func (h host) Stage(members []*gang.Member) (rest gang.Total, isStage bool) {
 	case gangspec.HasStages(jobSet):
 		return nil, h.isStageOfJobs(jobSet, present)
 	}
-	// An MPIJob lacks its launcher.
+	// An MPIJob that waits for its workers has every member but the launcher.
 	return nil, gangspec.HasStages(ownerOf(gangspec.MPIJobKind)) && len(present) == spec.Minimum-1
 }
 

@@ -1,4 +1,4 @@
-// Package scaleup shows autoscalers the scale-up requests that a pod's own spec does not say all of.
+// Package scaleup tells autoscalers what a pod needs of a new node, where the pod's own spec does not.
 //
 // An autoscaler reads pods, and the spec of a pod cannot be changed. So a placeholder pod makes the request in its
 // place, with the pod's pools as node affinity and its gang's topology as pod affinity.
@@ -48,7 +48,7 @@ type Config struct {
 type Requests struct {
 	Config
 	byKey map[string]*request
-	// These have each request under the keys of the pods that it is for, and of its placeholders.
+	// byMember finds a request by the key of a pod that it is for, and byPlaceholder by that of a placeholder.
 	byMember, byPlaceholder map[string]*request
 	// strays has the keys of the requests that have placeholder pods and may not be known, as after a restart.
 	strays map[string]bool

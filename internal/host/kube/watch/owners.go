@@ -101,8 +101,8 @@ func (w *Watch) operatorInformer(reference *metav1.OwnerReference) (_ cache.Shar
 	return k.informer, k.state == Loading
 }
 
-// prune forgets the kinds that could not be watched, whenever there are twice as many kinds as it has last left. A pod
-// can name any kind.
+// prune forgets the kinds that could not be watched, each time the number of kinds has doubled. A pod can name any
+// kind, so they would pile up otherwise.
 func (o *operatorKinds) prune() {
 	if len(o.kinds) > 2*o.kept {
 		maps.DeleteFunc(o.kinds, func(_ schema.GroupKind, k *operatorKind) bool { return k.isDue() })

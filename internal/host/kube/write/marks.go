@@ -30,7 +30,7 @@ type marks struct {
 	refusal sync.Once
 
 	mu sync.Mutex
-	// wanted is nil until the scheduler has said, so that a new leader leaves the marks of the last one meanwhile.
+	// wanted is nil until the first SetMarks, so that a new leader leaves the marks of the last one meanwhile.
 	wanted map[string]model.Mark
 }
 

@@ -108,7 +108,7 @@ func SparkPodOf(pod *v1.Pod, owner metav1.Object) SparkPod {
 func (d *Declaration) correctForSpark(first SparkPod, stated kuberesource.Quantity) {
 	if first.IsDriver && first.Application != nil && d.Minimum <= 1 && len(d.Roles) == 0 {
 		spec := readSparkSpec(first.Application)
-		// An amount that the user has given is in Kubernetes's terms, and is meant.
+		// An amount that the user has given is in Kubernetes's units, and needs no correction.
 		if len(spec.BatchSchedulerOptions.Resources) > 0 {
 			return
 		}
