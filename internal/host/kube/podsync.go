@@ -11,12 +11,12 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
-	"github.com/allot-scheduler/allot/internal/host/kube/client"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 )
 
 // podSync brings the records and the engine up to date with pods.
@@ -38,8 +38,7 @@ type podSync struct {
 	counting int
 }
 
-// inRecallOrder sorts the keys of the first reading. It restores the order of arrival, which a listing loses. Creation
-// times are whole seconds, so within a second the resource version decides.
+// inRecallOrder sorts the keys of the first reading. It restores the order of arrival, which a listing loses.
 func (p *podSync) inRecallOrder(podKeys []string) []string {
 	type entry struct {
 		key  string
@@ -52,10 +51,7 @@ func (p *podSync) inRecallOrder(podKeys []string) []string {
 		entries[i] = entry{key, pod, translate.RecallOrder(pod)}
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int {
-		if order := cmp.Or(a.rank-b.rank, a.pod.CreationTimestamp.Compare(b.pod.CreationTimestamp.Time)); order != 0 {
-			return order
-		}
-		return client.CompareVersions(a.pod.ResourceVersion, b.pod.ResourceVersion)
+		return cmp.Or(a.rank-b.rank, watch.ByArrival(a.pod, b.pod))
 	})
 	for i, e := range entries {
 		podKeys[i] = e.key

@@ -90,24 +90,26 @@ func (w *Watch) ownerChanged(before, after metav1.Object) {
 	}
 	if before == nil || before.GetUID() != after.GetUID() || translate.NamedBy(before) != translate.NamedBy(after) ||
 		gangspec.SettingsOf(before) != gangspec.SettingsOf(after) {
-		w.requeueDependents(after.GetUID(), translate.MaxOwners)
+		w.dirty.addPods(w.dependentPods(after.GetUID(), translate.MaxOwners))
 	}
 }
 
-func (w *Watch) requeueDependents(owner types.UID, depth int) {
+// dependentPods returns the pods that are at most some levels below an owner.
+func (w *Watch) dependentPods(owner types.UID, depth int) []*v1.Pod {
 	owned := w.OwnedPods(owner)
-	w.dirty.addPods(owned)
 	if depth == 1 {
-		return
+		return owned
 	}
+	var below []*v1.Pod
 	for _, pod := range owned {
-		w.requeueDependents(pod.UID, depth-1)
+		below = append(below, w.dependentPods(pod.UID, depth-1)...)
 	}
 	for _, informer := range w.ownerInformers() {
 		for _, dependent := range indexed[metav1.Object](informer, ownerIndex, string(owner)) {
-			w.requeueDependents(dependent.GetUID(), depth-1)
+			below = append(below, w.dependentPods(dependent.GetUID(), depth-1)...)
 		}
 	}
+	return append(owned, below...)
 }
 
 func (w *Watch) jobChanged(key string, before, after metav1.Object) {
@@ -127,9 +129,11 @@ func (w *Watch) priorityClassChanged(name string, before, after metav1.Object) {
 	if before == nil && after != nil && translate.AllowsPreemption(after) == "" {
 		return
 	}
+	var concerned []*v1.Pod
 	for _, object := range w.pods.GetStore().List() {
 		if pod := object.(*v1.Pod); pod.Spec.PriorityClassName == name {
-			w.RequeuePod(translate.Key(pod))
+			concerned = append(concerned, pod)
 		}
 	}
+	w.dirty.addPods(concerned)
 }

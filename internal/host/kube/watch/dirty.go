@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 )
 
@@ -60,10 +62,27 @@ func (d *dirtySet) change(change func()) {
 
 func (d *dirtySet) add(set *KeySet, key string) { d.change(func() { set.Add(key) }) }
 
+// addPods sorts the pods, which an informer's store returns in any order, so that the older pods keep their lead.
 func (d *dirtySet) addPods(changed []*v1.Pod) {
-	for _, pod := range changed {
-		d.add(&d.Pods, translate.Key(pod))
+	if len(changed) == 0 {
+		return
 	}
+	slices.SortFunc(changed, ByArrival)
+	d.change(func() {
+		for _, pod := range changed {
+			d.Pods.Add(translate.Key(pod))
+		}
+	})
+}
+
+// ByArrival puts the oldest pod first. Creation times are whole seconds, so within a second the resource version
+// decides.
+func ByArrival(a, b *v1.Pod) int {
+	if order := a.CreationTimestamp.Compare(b.CreationTimestamp.Time); order != 0 {
+		return order
+	}
+	return cmp.Or(client.CompareVersions(a.ResourceVersion, b.ResourceVersion),
+		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 // RequeuePod has a pod read again.

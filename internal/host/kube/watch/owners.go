@@ -126,9 +126,11 @@ func (w *Watch) load(ctx context.Context, kind schema.GroupKind, k *operatorKind
 	awaited := k.awaited
 	*k = operatorKind{state: state, informer: informer, retryAt: time.Now().Add(kindRetryInterval)}
 	w.operators.mu.Unlock()
+	var waiting []*v1.Pod
 	for owner := range awaited {
-		w.requeueDependents(owner, translate.MaxOwners)
+		waiting = append(waiting, w.dependentPods(owner, translate.MaxOwners)...)
 	}
+	w.dirty.addPods(waiting)
 }
 
 // followOwners returns once it has read all objects of a kind. The informer stops if its version is withdrawn.

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +50,43 @@ func TestOnlyAChangeToWhatAnOwnerNamesConcernsItsPods(t *testing.T) {
 	}
 	if changed := putJob(keys.QueueLabel).Pods.Keys; !slices.Equal(changed, []string{"ns/1"}) {
 		t.Errorf("a queue's label concerns %q", changed)
+	}
+}
+
+func TestPodsThatOneChangeConcernsComeInTheirOrderOfArrival(t *testing.T) {
+	meta := func(name string, labels map[string]string) metav1.ObjectMeta {
+		return metav1.ObjectMeta{Namespace: "ns", Name: name, UID: types.UID(name), Labels: labels}
+	}
+	ownedBy := func(version, kind, name string) []metav1.OwnerReference {
+		return []metav1.OwnerReference{{APIVersion: version, Kind: kind, Name: name, UID: types.UID(name)}}
+	}
+	inQueue := map[string]string{keys.QueueLabel: "a"}
+	for name, change := range map[string]func(Memory){
+		"namespace": func(w Memory) { w.Put(NamespaceKind, &metav1.ObjectMeta{Name: "ns"}) },
+		"group":     func(w Memory) { w.groupChanged(parseGroupKey(gangspec.Native, "ns/group"), nil, nil) },
+		"class":     func(w Memory) { w.priorityClassChanged("class", &metav1.ObjectMeta{}, nil) },
+		"owner":     func(w Memory) { w.ownerChanged(nil, new(meta("cron", inQueue))) },
+	} {
+		w := NewMemory(func() {})
+		var want []string
+		for i := range 30 {
+			job := &batchv1.Job{ObjectMeta: meta(fmt.Sprint("job", i%3), nil)}
+			job.OwnerReferences = ownedBy("batch/v1", "CronJob", "cron")
+			w.Put(JobKind, job)
+			// The pods of a later second have lower versions, as when the older pods have been changed since.
+			pod := podAt(fmt.Sprint(100 - i/10*10 + i%10))
+			pod.CreationTimestamp = metav1.Unix(int64(i/10), 0)
+			pod.OwnerReferences = ownedBy("batch/v1", "Job", job.Name)
+			pod.Spec.PriorityClassName = "class"
+			pod.Spec.SchedulingGroup = &v1.PodSchedulingGroup{PodGroupName: new("group")}
+			w.Put(PodKind, pod)
+			want = append(want, "ns/"+pod.Name)
+		}
+		w.TakeChanges()
+		change(w)
+		if got := w.TakeChanges().Pods.Keys; !slices.Equal(got, want) {
+			t.Errorf("after a change to their %s the pods come as %q", name, got)
+		}
 	}
 }
 
