@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 	"sigs.k8s.io/yaml"
@@ -26,6 +27,9 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
+
+// A watch of the fake API server panics once it is 100 events behind, and one turn may write more claims than that.
+func init() { apiwatch.DefaultChanSize = 1000 }
 
 // deviceCluster is a cluster whose devices are in a fake API server, on the clock of a synctest bubble. The test also
 // plays the controller that frees claims. The class "gpu" has the driver "d", and serves plain requests for GPUs.

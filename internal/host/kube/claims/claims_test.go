@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
@@ -84,6 +85,9 @@ func inBubble(t *testing.T, nodes int, test func(*host)) {
 		test(h)
 	})
 }
+
+// A watch of the fake API server panics once it is 100 events behind, and one turn may write more claims than that.
+func init() { apiwatch.DefaultChanSize = 1000 }
 
 // newClient returns a client that counts versions, as the cache of claims requires.
 func newClient() *fake.Clientset {
