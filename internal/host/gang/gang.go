@@ -220,7 +220,7 @@ func driversFirst(a, b *Member) int {
 
 // roster is a gang's members that are not terminating.
 type roster struct {
-	placed   []*Member
+	placed   []*Member // in order of precedence
 	unplaced []*Member // in order of precedence, and once they are laid out in order of rank
 	first    *Member
 }
@@ -240,6 +240,7 @@ func (g *Gang) roster() (r roster) {
 			r.first = member
 		}
 	}
+	slices.SortFunc(r.placed, ByPrecedence)
 	slices.SortFunc(r.unplaced, ByPrecedence)
 	return r
 }

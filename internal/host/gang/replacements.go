@@ -159,7 +159,7 @@ func (m *Manager) mayBeWorking(g *Gang, r roster) bool {
 	live := slices.Concat(r.placed, r.unplaced)
 	hasSoftTimeout := g.declaration.Timeout > 0 && !g.declaration.Hard
 	hasDriver := slices.ContainsFunc(r.placed, func(member *Member) bool { return member.Driver })
-	isUpdating := len(m.otherRevisions(r.placed[0])) > 0
+	isUpdating := slices.ContainsFunc(r.placed, m.hasOtherRevision)
 	return !g.strength.wasWhole || hasSoftTimeout || hasDriver || isUpdating ||
 		g.declaration.Disruption == Singly || len(m.host.Succeeded(live)) > 0
 }

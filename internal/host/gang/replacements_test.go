@@ -122,7 +122,7 @@ func TestAGangThatMayBeWorkingIsNotReleased(t *testing.T) {
 			c.Put(d, Bound)
 		},
 		"in a rolling update": func(c *cluster) {
-			own, next := describe("a"), describe("next")
+			own, next := describe("b"), describe("next")
 			own.Workload, next.Workload, next.Job = "workload", "workload", "next"
 			c.Put(own, Bound)
 			c.Put(next, HeldBack)

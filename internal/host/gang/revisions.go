@@ -33,6 +33,8 @@ func (m *Manager) otherRevisions(member *Member) (gangs []*Gang) {
 	return gangs
 }
 
+func (m *Manager) hasOtherRevision(member *Member) bool { return len(m.revisions[member.Workload]) > 1 }
+
 func (m *Manager) hasStartedRevision(member *Member) bool {
 	return slices.ContainsFunc(m.otherRevisions(member), (*Gang).HasStarted)
 }
