@@ -72,3 +72,43 @@ func TestNobodyIsEvictedForClaimsThatNoVictimHolds(t *testing.T) {
 	c.victimsGo()
 	want(t, c.settleByJob(), started{"preemptor": 1})
 }
+
+// slowDevice is on every node, unless the search for it is under way.
+type slowDevice struct {
+	device
+	isSearching bool
+}
+
+func (d *slowDevice) Refuses(string, model.Gone) string {
+	if d.isSearching {
+		return model.NotKnown
+	}
+	return ""
+}
+
+func TestReservationStaysOnItsNodeWhileItsClaimsAreNotKnown(t *testing.T) {
+	c := newCluster(t, tree(leaf("a")), amounts(4, 0, 0), amounts(4, 0, 0)).unaudited()
+	near, far := c.tasks("a", "near", 2, asks(2, 0, 0)), c.tasks("a", "far", 4, asks(1, 0, 0))
+	for node, tasks := range map[string][]model.Task{"n0": near, "n1": far} {
+		for _, task := range tasks {
+			c.must(c.Adopt(task, node))
+		}
+	}
+	slow := &slowDevice{device: device{free: map[string]int{}}}
+	c.submitGang("a", "large", 1, asks(4, 0, 0), func(task *model.Task) { task.Claims = slow })
+	c.submit("a", "small", 9, asks(1, 0, 0))
+	c.Remove(near[0].ID)
+	want(t, c.settleByNode(), started{})
+
+	slow.isSearching = true
+	for _, task := range far[:3] {
+		c.Remove(task.ID)
+	}
+	want(t, c.settleByNode(), started{"n1": 3})
+	c.Remove(near[1].ID)
+	want(t, c.settleByNode(), started{})
+
+	slow.isSearching = false
+	c.engine.ClaimsChanged()
+	want(t, c.settleByJob(), started{"large": 1})
+}

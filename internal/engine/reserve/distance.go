@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -94,7 +95,21 @@ func (rs *Reservations) meetsClaimsInTheEnd(r *Reservation, s *fit.Shape, n *sta
 		return true
 	}
 	gone := rs.state.Tasks.GoneIf(func(t *state.Task) bool { return t.Node == n && r.waitsFor(t) })
-	return !s.CheckClaims(n, gone).Refuses()
+	refusal := s.CheckClaims(n, gone)
+	if refusal.Detail == model.NotKnown {
+		return rs.presumesClaimsMet(r, s, n)
+	}
+	return !refusal.Refuses()
+}
+
+// presumesClaimsMet decides for a node whose answer is outstanding. If that counted as a refusal, smaller tasks would
+// take each device as it came free, while the unit's search went on. A reservation keeps its nodes, and moves to no
+// other. A new one leaves alone a node that has the resources, so that a slow search alone keeps nobody waiting.
+func (rs *Reservations) presumesClaimsMet(r *Reservation, s *fit.Shape, n *state.Node) bool {
+	if own := rs.Of(r.Entry.Unit); own != nil && len(own.Assignments) > 0 {
+		return slices.ContainsFunc(own.Assignments, func(a state.Assignment) bool { return a.Node == n })
+	}
+	return !s.FitsFree(n, state.Current)
 }
 
 // conflicts returns the tasks that must all go before a node takes a shape.

@@ -179,6 +179,10 @@ func (h *host) task(name, queue string, cpus int64) model.Task {
 
 // claiming returns the task of a pod of one CPU, which has its own claim for one device.
 func (h *host) claiming(namespace, name, request string) model.Task {
+	return h.claimingSome(namespace, name, request, 1)
+}
+
+func (h *host) claimingSome(namespace, name, request string, count int64) model.Task {
 	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, UID: types.UID(name)}}
 	pod.Spec.ResourceClaims = []v1.PodResourceClaim{{Name: "gpu", ResourceClaimTemplateName: &request}}
 	pod.Status.ResourceClaimStatuses = []v1.PodResourceClaimStatus{{Name: "gpu", ResourceClaimName: &name}}
@@ -187,7 +191,7 @@ func (h *host) claiming(namespace, name, request string) model.Task {
 		Name: name, UID: types.UID("claim-" + name), OwnerReferences: []metav1.OwnerReference{*owner},
 	}}
 	claim.Spec.Devices.Requests = []resourcev1.DeviceRequest{{Name: request, Exactly: &resourcev1.ExactDeviceRequest{
-		DeviceClassName: "gpu", AllocationMode: resourcev1.DeviceAllocationModeExactCount, Count: 1,
+		DeviceClassName: "gpu", AllocationMode: resourcev1.DeviceAllocationModeExactCount, Count: count,
 	}}}
 	_, err := h.client.ResourceV1().ResourceClaims(namespace).Create(h.t.Context(), claim, metav1.CreateOptions{})
 	check(h.t, err)
@@ -200,6 +204,15 @@ func (h *host) claiming(namespace, name, request string) model.Task {
 }
 
 func (h *host) submit(tasks ...model.Task) { check(h.t, h.engine.Submit(tasks...)) }
+
+// end removes a bound pod with its claim.
+func (h *host) end(namespace, name string) {
+	h.engine.Remove(name)
+	h.broker.Forget(name)
+	delete(h.bound, name)
+	check(h.t, h.client.ResourceV1().ResourceClaims(namespace).Delete(h.t.Context(), name, metav1.DeleteOptions{}))
+	synctest.Wait()
+}
 
 func (h *host) submitGang(size int, request string) {
 	var members []model.Task
@@ -314,6 +327,47 @@ func TestOrdinaryPodsStartInTheirOrderAndInOneTurn(t *testing.T) {
 			h.t.Error("a later pod has overtaken the pods with claims")
 		}
 		h.wantBound(80)
+	})
+}
+
+func TestReservationGathersDevicesWhileItsSearchesAreSlow(t *testing.T) {
+	inBubble(t, 1, func(h *host) {
+		h.delay("slow", taking(3*searchWait))
+		submit := func(name, request string, count int64) {
+			task := h.claimingSome("a", name, request, count)
+			task.Origin.Requested = "batch"
+			h.submit(task)
+		}
+		for i := range 4 {
+			submit(fmt.Sprint("old-", i), "gpu", 1)
+		}
+		h.run(time.Second)
+		submit("large", "slow", 4)
+		for i := range 4 {
+			submit(fmt.Sprint("small-", i), "gpu", 1)
+		}
+		for i := range 4 {
+			h.run(time.Second)
+			h.wantBound(4 - i)
+			h.end("a", fmt.Sprint("old-", i))
+		}
+		h.run(time.Second)
+		if len(h.bound) != 1 || h.bound["large"] == "" {
+			h.t.Errorf("the bound pods are %v", h.bound)
+		}
+	})
+}
+
+func TestSlowSearchReservesNoNodeThatHasRoomForIt(t *testing.T) {
+	inBubble(t, 1, func(h *host) {
+		h.delay("endless", func(context.Context, string) { <-h.t.Context().Done() })
+		for _, request := range []string{"endless", "gpu"} {
+			task := h.claiming("a", request, request)
+			task.Origin.Requested = "batch"
+			h.submit(task)
+		}
+		h.run(time.Second)
+		h.wantBound(1)
 	})
 }
 
