@@ -83,6 +83,7 @@ func (g *grants) commit(proposal *preempt.Proposal) {
 	if entry := proposal.Entry; entry != nil {
 		granted.wasAdmitted, granted.hadRequest = entry.Job().IsAdmitted, demand.HasRequest(entry.Unit)
 		granted.plan = p.plans.Add(entry, proposal.Decision.Rule, proposal.Assignments, proposal.Victims)
+		granted.plan.Firm = proposal.Firm
 		proposal.Decision.IsSlow = granted.plan.IsSlow(p.state.Now)
 		p.demand.Granted(entry)
 		p.dequeue(entry.Unit)

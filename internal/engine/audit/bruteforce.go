@@ -45,7 +45,7 @@ func (a *Auditor) isSmall() bool {
 }
 
 func (a *Auditor) missesPlan(u *unit, r right, ideals ideals) bool {
-	p, ineligible := newPreemptor(a.ledger, u, r, ideals)
+	p, ineligible := a.newHinderedPreemptor(u, r, ideals)
 	if r.rule != model.ForPriority && a.setbacks[u.first().Job] >= model.MaxReversals {
 		return false
 	}
@@ -195,9 +195,9 @@ func legalVictims(p *preemptor, test victimTest) (legal victims) {
 func startsAnywhere(p *preemptor, vs victims) bool {
 	tr := release(p.ledger, vs)
 	defer tr.rollback()
-	for _, earlier := range p.plans {
-		tr.start(earlier)
-	}
+	tr.startAll(p.plans)
+	addReserved(p.ledger, 1, p.firm)
+	defer addReserved(p.ledger, -1, p.firm)
 	return fitsFixedLimits(p.ledger, p.unit) && nodesTake(p.ledger, p.unit.members[1:], p.unit.first(), 1)
 }
 

@@ -18,6 +18,9 @@ type right struct {
 	isMixed bool
 	// sparedDelay is the part of its delay that a takeover spares it.
 	sparedDelay time.Duration
+	// firm is the resources that reservations keep from it, and reserved is what they add to its queue's use.
+	firm     model.Reservation
+	reserved amounts
 }
 
 // preemptor is a unit's right to evict under one rule, as docs/preemption.md gives it.
@@ -137,8 +140,10 @@ func (p *preemptor) findObstacles() []refusal {
 	defer tr.rollback()
 	tr.placePlanned()
 	refusals := fixedRefusals(p.ledger, p.unit)
-	p.lacks = p.lackingResources()
 	p.fence = p.nearestFence(refusals)
+	addReserved(p.ledger, 1, p.firm)
+	defer addReserved(p.ledger, -1, p.firm)
+	p.lacks = p.lackingResources()
 	return refusals
 }
 
@@ -230,7 +235,7 @@ func (p *preemptor) isWithinEntitlement(vs victims) bool {
 	if p.entitled != nil {
 		used = p.accounts.ofQueue(p.entitled).used
 	}
-	return len(p.among(due, p.asks)) > 0 && !p.wouldExceed(due, used, p.asks)
+	return len(p.among(due, p.asks)) > 0 && !p.wouldExceed(due, slices.Clone(used).plus(p.reserved, 1), p.asks)
 }
 
 // due returns what a reclaim may take the entitled queue, or the job, up to.

@@ -50,10 +50,12 @@ func (a *Auditor) checkPlanWithMoves(made *plan, r right, evicted, moved victims
 	if err == nil {
 		err = p.mayEvict(evicted)
 	}
-	if err != nil || r != (right{rule: model.ForGuarantee}) || !a.policy.Preemption.Moves {
+	isPlainGuarantee := r.rule == model.ForGuarantee && !r.isMixed && r.sparedDelay == 0
+	if err != nil || !isPlainGuarantee || !a.policy.Preemption.Moves {
 		a.failf(evictionsStop, "the plan of %s under rule %d may not move tasks: %v", made.id(), r.rule, err)
 		return
 	}
+	a.checkFirm(p)
 	all := slices.Concat(evicted, moved)
 	for _, v := range moved {
 		if objection := p.objectionToMoving(v, all); objection != "" {
@@ -61,7 +63,7 @@ func (a *Auditor) checkPlanWithMoves(made *plan, r right, evicted, moved victims
 		}
 	}
 	suffice := func(vs victims, places plans) bool {
-		return len(failingPlans(a.ledger, vs, slices.Concat(plans{made}, places)...)) == 0
+		return p.wouldStart(vs, slices.Concat(plans{made}, places)...)
 	}
 	if !suffice(all, places) {
 		a.failf(noWastedEviction, "%s, or a moved task's successor, cannot start once the victims have gone", made.id())
@@ -121,7 +123,7 @@ func (p *preemptor) objectionToMoving(v victim, all victims) string {
 
 // checkNoMissedMove looks for a single task that could start if one other moved to resources that are free.
 func (a *Auditor) checkNoMissedMove(u *unit, ideals ideals) {
-	p, ineligible := newPreemptor(a.ledger, u, right{rule: model.ForGuarantee}, ideals)
+	p, ineligible := a.newHinderedPreemptor(u, right{rule: model.ForGuarantee}, ideals)
 	isPaused := a.setbacks[u.first().Job] >= model.MaxReversals
 	if !a.policy.Preemption.Moves || ineligible != nil || isPaused || len(u.members) > 1 || hasTopology(u.first()) {
 		return
@@ -135,16 +137,18 @@ func (a *Auditor) checkNoMissedMove(u *unit, ideals ideals) {
 		if !t.isEvictable() || t.lingers() || t.Successor != nil || p.objectionToMoving(v, victims{v}) != "" {
 			continue
 		}
-		if a.fitAfterMove(u, v) {
+		if a.fitAfterMove(u, v, p.firm) {
 			a.failf(noMissedPlan, "%s could start if %s moved", u.first().ID, t.ID)
 		}
 	}
 }
 
 // fitAfterMove reports whether the nodes and the fixed limits take both a single task and a victim's successor.
-func (a *Auditor) fitAfterMove(u *unit, v victim) bool {
+func (a *Auditor) fitAfterMove(u *unit, v victim, firm model.Reservation) bool {
 	tr := release(a.ledger, victims{v})
 	defer tr.rollback()
+	addReserved(a.ledger, 1, firm)
+	defer addReserved(a.ledger, -1, firm)
 	successor := *v.first
 	successor.Spec = new(*successor.Spec)
 	successor.Spec.Prefer = nil // so that it waits for no locality

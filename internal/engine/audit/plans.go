@@ -86,7 +86,7 @@ func (a *Auditor) checkPlans(decisions []model.Plan, isTakeover bool) {
 }
 
 func rightOf(decision model.Plan, isTakeover bool) right {
-	r := right{rule: decision.Rule, isMixed: decision.IsMixed}
+	r := right{rule: decision.Rule, isMixed: decision.IsMixed, firm: model.Reservation{Amounts: decision.Firm}}
 	if isTakeover && len(decision.Victims) == 0 {
 		r.sparedDelay = policy.Never
 	} else if isTakeover {
@@ -176,12 +176,13 @@ func (a *Auditor) checkPlan(made *plan, r right, vs victims, ideals ideals, mayS
 		a.failf(evictionsStop, "the plan of %s under rule %d is not legal: %v", made.id(), r.rule, err)
 		return
 	}
-	if len(failingPlans(a.ledger, vs, made)) > 0 {
+	a.checkFirm(p)
+	if !p.wouldStart(vs, made) {
 		a.failf(noWastedEviction, "%s, or an earlier preemptor, cannot start once its victims have gone", made.id())
 	}
 	for i, v := range vs {
 		rest := without(vs, i)
-		if len(failingPlans(a.ledger, rest, made)) == 0 && p.mayEvict(rest) == nil && p.isEntitledAfter(rest) {
+		if p.wouldStart(rest, made) && p.mayEvict(rest) == nil && p.isEntitledAfter(rest) {
 			a.failf(noNeedlessVictim, "%s could start without evicting %s", made.id(), v)
 		}
 	}

@@ -36,14 +36,27 @@ func release(l *ledger, vs victims) *trial {
 	return tr
 }
 
-// failingPlans returns the plans that could not start in their order after [release]. Further plans come last.
-func failingPlans(l *ledger, vs victims, further ...*plan) (failing plans) {
-	all := slices.Concat(l.plans, further)
-	if len(all) == 0 {
+// failingPlans returns the plans that could not start in their order after [release].
+func failingPlans(l *ledger, vs victims) plans {
+	if len(l.plans) == 0 {
 		return nil
 	}
 	tr := release(l, vs)
 	defer tr.rollback()
+	return tr.startAll(l.plans)
+}
+
+// wouldStart reports whether all plans could start after [release], and then the preemptor's beside what is firm.
+func (p *preemptor) wouldStart(vs victims, own ...*plan) bool {
+	tr := release(p.ledger, vs)
+	defer tr.rollback()
+	failing := tr.startAll(p.plans)
+	addReserved(p.ledger, 1, p.firm)
+	defer addReserved(p.ledger, -1, p.firm)
+	return len(failing)+len(tr.startAll(own)) == 0
+}
+
+func (tr *trial) startAll(all plans) (failing plans) {
 	for _, p := range all {
 		if !tr.start(p) {
 			failing = append(failing, p)

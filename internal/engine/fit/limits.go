@@ -51,9 +51,7 @@ func checkLargestTask(leaf *state.Queue, request *resource.Vector) Refusal {
 	return Refusal{Reason: reason, Account: &leaf.Account}
 }
 
-func admitsJob(a *state.Account, when state.When) bool {
-	return !a.IsFullOfJobs() && (when == state.Projected || a.RunningJobs+a.ReservedJobs < a.MaxJobs)
-}
+func admitsJob(a *state.Account, when state.When) bool { return a.JobsLoad(when) < a.MaxJobs }
 
 // CheckMaximum is the part of CheckLimits that concerns one account's maximum.
 func CheckMaximum(a *state.Account, request *resource.Vector, terms *Terms) model.Reason {

@@ -35,6 +35,8 @@ type Plan struct {
 	Queue       string
 	Assignments []Assignment
 	Victims     []Victim
+	// Firm is the free resources that reservations have kept from the preemptors.
+	Firm []ReservedAmount
 	// DryRun is set if nothing is to be done, and the engine has done nothing.
 	DryRun bool
 	// IsSlow is set if the preemptors wait with [Reason.IsSlow] at first.

@@ -104,10 +104,10 @@ type Ineligibility struct {
 	Kind IneligibilityKind
 	Rule Rule
 	// Queue is the queue whose entitlement counts. Under [AtEntitlement], that queue or the task's job Has so much of
-	// a Resource, Asks for more, and is Due less than the sum.
-	Queue          string
-	Resource       resource.ID
-	Has, Asks, Due int64
+	// a Resource, has some Reserved for other tasks, Asks for more, and is Due less than the sum.
+	Queue                    string
+	Resource                 resource.ID
+	Has, Reserved, Asks, Due int64
 	// Until is when a delay ends.
 	Until time.Time
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/reserve"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -35,6 +36,7 @@ type candidate struct {
 	mayMove        func(*victim) bool
 	presumesPlaces bool
 	due            resource.Limit // to the entitled queue
+	firm           []*reserve.Reservation
 	delayEnds      time.Time
 	ineligibility  model.Ineligibility
 }
@@ -45,6 +47,8 @@ type candidateKey struct {
 	class    *pending.Class
 	priority int32
 	job      *state.Job // which is never its own victim, or nil if it has nothing to lose
+	// firmCount is how many reservations do not yield to it.
+	firmCount int
 }
 
 // conditions is what a candidate that a rule accepts must still meet.
@@ -86,6 +90,9 @@ func (c *candidate) test() model.IneligibilityKind {
 	must, kind := c.qualify(c)
 	if kind != 0 {
 		return kind
+	}
+	if c.IsWithin() {
+		c.findFirm()
 	}
 	if c.judge.CheckJobLimits(j, &e.Ask, fit.Terms{When: state.Projected, Waive: must.waive}).Refuses() {
 		return model.Limited
@@ -168,7 +175,8 @@ func (c *candidate) qualifyToReclaim(
 	if !whole.NamesAny(c.asks) {
 		return must, model.NoEntitlement
 	}
-	remaining, isStarved := party.Remaining(), true
+	c.findFirm()
+	remaining, reserved, isStarved := party.Remaining(), c.reservedForParty(), true
 	var lower resource.Vector
 	if c.isMixed && c.entitled != nil {
 		lower = c.lowerUse()
@@ -179,10 +187,11 @@ func (c *candidate) qualifyToReclaim(
 		if c.isMixed {
 			c.due = c.due.With(id, due)
 		}
-		if asked > 0 && asked > due-max(has-lower.Get(id), 0) && kind == 0 {
+		if asked > 0 && asked > due-reserved.Get(id)-max(has-lower.Get(id), 0) && kind == 0 {
 			kind = model.AtEntitlement
 			c.ineligibility = model.Ineligibility{
-				Rule: c.Rule, Queue: cmp.Or(c.entitled, c.leaf).Path, Resource: id, Has: has, Asks: asked, Due: due,
+				Rule: c.Rule, Queue: cmp.Or(c.entitled, c.leaf).Path, Resource: id,
+				Has: has, Reserved: reserved.Get(id), Asks: asked, Due: due,
 			}
 		}
 	}

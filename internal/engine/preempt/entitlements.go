@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/reserve"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
@@ -23,12 +24,14 @@ type entitlements struct {
 	ideals        map[model.Rule]map[*state.Queue]ideal
 	usable        map[*state.Queue]*entitlement.Usable       // nil until the max-min shares are needed
 	useByPriority map[*state.Queue]map[int32]resource.Vector // of a leaf's running tasks
+	gathered      map[*reserve.Reservation]resource.Vector
 }
 
 func newEntitlements(e env) *entitlements {
 	return &entitlements{
 		env: e, shares: map[*state.Queue]*leafShare{}, ideals: map[model.Rule]map[*state.Queue]ideal{},
 		useByPriority: map[*state.Queue]map[int32]resource.Vector{},
+		gathered:      map[*reserve.Reservation]resource.Vector{},
 	}
 }
 

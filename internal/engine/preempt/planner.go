@@ -15,7 +15,7 @@ import (
 // Planner makes one step's proposals, and remembers what holds for all of them.
 type Planner struct {
 	*entitlements
-	hasSuspended bool // the reservations, which yield to plans
+	hasSuspended bool // the reservations, which yield to plans unless they are firm
 	hasProposed  bool
 	searches     map[candidateKey]*search
 	failed       map[candidateKey]model.PreemptionFailure
@@ -45,6 +45,7 @@ type Proposal struct {
 	Entry       *pending.Entry
 	Assignments []state.Assignment
 	Moves       []*reserve.Move
+	Firm        []*reserve.Reservation
 	// Reclaimer is the queue whose guarantee is reclaimed, or nil.
 	Reclaimer *state.Queue
 
@@ -101,9 +102,24 @@ func (p *Planner) prepare() {
 // plan searches for the victims of an eligible candidate.
 func (p *Planner) plan(c *candidate) (*Proposal, model.PreemptionFailure) {
 	p.prepare()
+	search := p.planEvictions
 	if c.moves {
-		return p.planMoves(c)
+		search = p.planMoves
 	}
+	withheld := c.withholdFirm()
+	proposal, failure := search(c)
+	var amounts []model.ReservedAmount
+	for i := range withheld {
+		p.state.Txn.Suspend(&withheld[i])
+		amounts = append(amounts, reserve.Amounts(&withheld[i])...)
+	}
+	if proposal != nil {
+		proposal.Firm, proposal.Decision.Firm = c.firm, amounts
+	}
+	return proposal, failure
+}
+
+func (p *Planner) planEvictions(c *candidate) (*Proposal, model.PreemptionFailure) {
 	start := p.state.Txn.Savepoint()
 	if s := p.searches[c.candidateKey]; s != nil && s.stillHoldsFor(c) {
 		if assignments := s.run(c.entry); assignments != nil && !s.mayEndJobNeedlessly() {

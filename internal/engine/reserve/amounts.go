@@ -85,10 +85,15 @@ func (r *Reservation) View() model.Reservation {
 func (p *Plan) View() model.Reservation { return view(&p.Reservation, p.Entry) }
 
 func view(r *state.Reservation, e *pending.Entry) model.Reservation {
-	v := model.Reservation{Planned: r.IsPlan, Assignments: Assignments(r.Assignments)}
+	v := model.Reservation{Planned: r.IsPlan, Assignments: Assignments(r.Assignments), Amounts: Amounts(r)}
 	for _, t := range e.Tasks {
 		v.Tasks = append(v.Tasks, t.ID)
 	}
+	return v
+}
+
+// Amounts returns a reservation's amounts as hosts see them.
+func Amounts(r *state.Reservation) (amounts []model.ReservedAmount) {
 	for _, a := range r.Amounts {
 		amount := model.ReservedAmount{Amount: a.Kept, Job: a.Job, Drivers: a.Drivers}
 		if r.IsPlan {
@@ -99,7 +104,7 @@ func view(r *state.Reservation, e *pending.Entry) model.Reservation {
 		} else {
 			amount.Queue, amount.User, amount.Group = a.Account.Queue.Path, a.Account.User, a.Account.Group
 		}
-		v.Amounts = append(v.Amounts, amount)
+		amounts = append(amounts, amount)
 	}
-	return v
+	return amounts
 }

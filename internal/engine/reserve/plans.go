@@ -1,6 +1,7 @@
 package reserve
 
 import (
+	"slices"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/fit"
@@ -20,6 +21,8 @@ type Plan struct {
 	Rule  model.Rule
 	// Move is nil unless the plan only keeps the place of a move. The entry's unit is then known to no other part.
 	Move *Move
+	// Firm is the reservations that did not yield to it when it was made.
+	Firm []*Reservation
 
 	hasEvicted bool // it has had victims of its own
 	slowUntil  time.Time
@@ -150,7 +153,22 @@ func (ps *Plans) MayStart(p *Plan) bool {
 // resources have come free first, and reports whether it has.
 func (ps *Plans) TryStart(p *Plan) bool {
 	ps.rs.state.Txn.Lift(&p.Reservation)
-	return !ps.try(p, state.Current, p.Assignments).Refuses() || !ps.try(p, state.Current, nil).Refuses()
+	return !ps.try(p, state.Current, p.Assignments).Refuses() || !ps.tryElsewhere(p).Refuses()
+}
+
+// tryElsewhere leaves to a lifted plan's firm reservations what they have gathered on their nodes.
+func (ps *Plans) tryElsewhere(p *Plan) fit.Refusal {
+	var amounts []state.ReservedAmount
+	for _, r := range p.Firm {
+		if ps.rs.Of(r.Entry.Unit) == r {
+			amounts = append(amounts, r.Gathered()...)
+		}
+	}
+	var withheld state.Reservation
+	isInAccount := func(a state.ReservedAmount) bool { return a.Node == nil }
+	ps.rs.state.Reservations.SetAmounts(&withheld, slices.DeleteFunc(amounts, isInAccount))
+	defer ps.rs.state.Txn.Suspend(&withheld)
+	return ps.try(p, state.Current, nil)
 }
 
 // Cancel drops a plan that has come to nothing. If it has evicted in vain, its tasks back off from preempting.

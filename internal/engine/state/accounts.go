@@ -39,6 +39,14 @@ func (a *Account) CapsJobs() bool { return a.MaxJobs != math.MaxInt }
 // IsFullOfJobs reports whether as many jobs run as the cap admits.
 func (a *Account) IsFullOfJobs() bool { return a.RunningJobs >= a.MaxJobs }
 
+// JobsLoad returns how many places under MaxJobs are taken.
+func (a *Account) JobsLoad(when When) int {
+	if when == Projected {
+		return a.RunningJobs + a.reserved.firmJobs
+	}
+	return a.RunningJobs + a.ReservedJobs
+}
+
 // Load returns how much of the account's quota is taken.
 func (a *Account) Load(when When) resource.Vector { return a.load(&a.reserved, when) }
 

@@ -44,6 +44,8 @@ type ReservedAmount struct {
 	Kept resource.Vector
 	// Job is set if it keeps a place under the account's cap on jobs too.
 	Job bool
+	// IsFirm is set if Kept and Job count against plans too.
+	IsFirm bool
 	// Drivers is what it keeps of the account's share for drivers.
 	Drivers resource.Vector
 	// Overlap is what the tasks that a plan waits for have here, and no more than Asked.
@@ -56,6 +58,9 @@ type ReservedAmount struct {
 type reservedSum struct {
 	count         int
 	kept, overlap resource.Vector
+	// These are of the firm amounts.
+	firmCount, firmJobs int
+	firm                resource.Vector
 }
 
 // Covers reports whether a placed task is on the amount's node, or is charged to its account.
@@ -165,6 +170,14 @@ func (sum *reservedSum) add(a *ReservedAmount, delta int) {
 	sum.count += delta
 	resource.Shift(&sum.overlap, &a.Overlap, delta)
 	resource.Shift(&sum.kept, &a.Kept, delta)
+	if !a.IsFirm {
+		return
+	}
+	sum.firmCount += delta
+	resource.Shift(&sum.firm, &a.Kept, delta)
+	if a.Job {
+		sum.firmJobs += delta
+	}
 }
 
 // stopAwaiting follows a task that has gone, or no longer will.

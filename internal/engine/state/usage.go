@@ -29,8 +29,10 @@ func (u *Usage) Placed() resource.Vector { return u.Used.Sub(u.Planned) }
 
 func (u *Usage) load(r *reservedSum, when When) resource.Vector {
 	switch {
-	case when == Projected:
+	case when == Projected && r.firmCount == 0:
 		return u.Used.Sub(u.Releasing)
+	case when == Projected:
+		return u.Used.Sub(u.Releasing).Add(r.firm)
 	case r.count == 0:
 		return u.Used
 	}

@@ -204,6 +204,11 @@ var stories = []struct {
 	{"a delay without end", strings.Replace(owed, "0s", "never", 1), behindB()},
 	{"no guarantee", reclaims + plain, behindB()},
 	{"beyond the guarantee", reclaims + "queues: {a: {guarantee: {cpu: 1}}, b: {}}", behindB()},
+	{"beyond the guarantee with a reservation", owed, func(s *stage) {
+		s.add("other", "a", 3)
+		s.add("large", "a", 4)
+		s.add("it", "a", 1)
+	}},
 	{"beyond the fair share", "preemption: {reclaim: fairShare}\nqueues: {a: {}, b: {weight: 3}}", behindB()},
 	{"preemptionPolicy", owed, behindB(func(t *model.Task) { t.Spec.NeverEvicts = true })},
 	{"an emptier cluster", reclaimWith("utilization: 0.9"), func(s *stage) {

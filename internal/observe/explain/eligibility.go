@@ -68,9 +68,13 @@ func (d details) ineligibility() string {
 			": there are none, they are protected, the queue uses too little, or its user has an equal share" + rule
 	case model.AtEntitlement:
 		name := d.names.Name(why.Resource)
-		return fmt.Sprintf("it can preempt only up to the %s of %s %s in queue %s: %s in use, and it asks for %s%s",
+		taken := d.exactly(name, why.Has) + " in use"
+		if why.Reserved > 0 {
+			taken += ", " + d.exactly(name, why.Reserved) + " reserved for other pods"
+		}
+		return fmt.Sprintf("it can preempt only up to the %s of %s %s in queue %s: %s, and it asks for %s%s",
 			entitlement, d.exactly(name, why.Due), rough.Resource(name), why.Queue,
-			d.exactly(name, why.Has), d.exactly(name, why.Asks), rule)
+			taken, d.exactly(name, why.Asks), rule)
 	case model.LowUtilization:
 		return "the cluster is not full enough for the policy to allow preemption" + rule
 	case model.Limited:
