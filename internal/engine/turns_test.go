@@ -108,18 +108,26 @@ func TestHopelessReservationsStarveNobody(t *testing.T) {
 		for i := range members {
 			c.addNode(fmt.Sprint("n", i), amounts(4, 0, 0))
 		}
-		ends := map[string]time.Time{}
+		const perJob = 50
+		// The first job is older than the large one, so the rounds count only once all of it has started.
+		ends, older, lastRound := map[string]time.Time{}, perJob, 0
 		for round, hasStarted := 0, false; !hasStarted; round++ {
-			if round == 60 {
+			if older > 0 {
+				lastRound = round + 40
+			}
+			if round == lastRound {
 				t.Fatalf(`seed %d: "Nothing starves" is broken, with the reservations %+v`, seed, c.Reservations())
 			}
 			if round == 1 {
 				c.submitGang("a", "large", members, asks(4, 0, 0))
 			}
-			c.submit("a", fmt.Sprint("small", round), 50, asks(1, 0, 0))
+			c.submit("a", fmt.Sprint("small", round), perJob, asks(1, 0, 0))
 			for _, start := range c.settle() {
 				ends[start.Task] = c.now.Add(time.Duration(20+w.IntN(80)) * time.Second)
 				hasStarted = hasStarted || c.jobOf[start.Task] == "large"
+				if c.jobOf[start.Task] == "small0" {
+					older--
+				}
 			}
 			c.now = c.now.Add(15 * time.Second)
 			for _, id := range slices.Sorted(maps.Keys(ends)) {
