@@ -124,13 +124,27 @@ func TestWhatAQueueHasReservedCountsTowardItsGuarantee(t *testing.T) {
 
 func TestReservationYieldsToAnotherQueuesReclaimAndToAHigherTask(t *testing.T) {
 	for queue, priority := range map[string]int32{"b": 0, "a": 1} {
-		c := withReservation(t, 4)
+		c := withReservation(t, 4, order(policy.ByArrival)) // so that the higher task is not ahead
 		c.submit("a", "small", 1, asks(1, 0, 0))
 		want(t, c.after(time.Second), started{})
 		c.submitGang(queue, "urgent", 1, asks(1, 0, 0), withPriority(priority))
 		c.now = c.now.Add(time.Second)
 		want(t, c.settleByNode(), started{"n0": 1})
 	}
+}
+
+// Only the first of a job's alike tasks is tried as a preemptor, and here the second has the reservation.
+func TestReservationYieldsToAnAlikePreemptor(t *testing.T) {
+	p := reclaiming(leaf("a", guaranteeCPU(4)), leaf("z"))
+	p.Root.Children[0].Preemption.GuaranteeDelay = time.Minute
+	c, large := newCluster(t, p, amounts(4, 0, 0)), asks(4, 0, 0)
+	c.run("n0", "z", "borrower", 2, asks(1, 0, 0))
+	c.submit("a", "large", 1, large)
+	c.submit("z", "small", 1, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{})
+	c.submitGang("a", "large", 1, large, func(task *model.Task) { task.Created = c.now.Add(-time.Second) })
+	c.settle()
+	want(t, c.after(time.Minute), started{"borrower": 2})
 }
 
 func TestReclaimLeavesAReservationItsPlaceUnderACapOnJobs(t *testing.T) {
