@@ -147,6 +147,21 @@ func TestReservationYieldsToAnAlikePreemptor(t *testing.T) {
 	want(t, c.after(time.Minute), started{"borrower": 2})
 }
 
+func TestReservationInOnePoolDoesNotHinderItsOwnTaskInAnother(t *testing.T) {
+	p := reclaiming(leaf("a", guaranteeCPU(4)), leaf("b", func(q *policy.Queue) { q.Preemption.Protected = true }),
+		leaf("z"))
+	p.Root.Children[0].Preemption.GuaranteeDelay = time.Minute
+	p.Pools = []policy.Pool{{Name: "near", Selector: map[string]string{"zone": "near"}, Access: policy.Open}}
+	c := newCluster(t, p, amounts(4, 0, 0))
+	c.addNode("near", amounts(4, 0, 0), "zone", "near")
+	c.run("near", "b", "protected", 1, asks(1, 0, 0))
+	c.run("n0", "z", "borrower", 4, asks(1, 0, 0))
+	c.submit("a", "large", 1, asks(4, 0, 0))
+	c.submit("z", "small", 1, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{})
+	want(t, c.after(time.Minute), started{"borrower": 4})
+}
+
 func TestReclaimLeavesAReservationItsPlaceUnderACapOnJobs(t *testing.T) {
 	c := withReservation(t, 99, func(q *policy.Queue) { q.MaxJobs = new(2) })
 	c.submit("a", "small", 1, asks(1, 0, 0))

@@ -18,8 +18,10 @@ func (c *candidate) findFirm() {
 	}
 	side := cmp.Or(c.entitled, c.leaf)
 	for _, r := range c.reservations.List {
-		if r.Entry.Class() == c.class {
-			break // The later reservations yield to this one, and an alike unit could take its place.
+		// The candidate's own reservation may be in another pool. The later reservations yield to it, or to an alike
+		// unit's, whose place the candidate could take.
+		if r.Entry.Unit == c.entry.Unit || r.Entry.Class() == c.class {
+			break
 		}
 		isConcerned := c.IsWithin() || side.Contains(r.Entry.Job().Queue)
 		if isConcerned && r.Entry.Priority >= c.priority && !c.pending.Order.Outranks(c.entry, r.Entry) {
