@@ -29,6 +29,7 @@ func (c *candidate) findFirm() {
 		}
 	}
 	c.firmCount = len(c.firm)
+	c.hasMetFirm = c.hasMetFirm || c.firmCount > 0
 }
 
 // reservedForParty returns what the firm reservations have gathered for the entitled queue, or else for the

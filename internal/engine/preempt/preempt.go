@@ -56,6 +56,9 @@ type schedule struct {
 	work             int
 	roundEnds        time.Time
 	noTakeoverBefore time.Time
+	// hasMetFirm is set if the last pass has met a firm reservation. It began when so many had been dropped.
+	hasMetFirm    bool
+	droppedBefore uint64
 }
 
 // records is what is known of other packages' records. What is known of a queue outlives a change of policy.
@@ -94,12 +97,17 @@ func (p *Preemption) BeforePolicy(next *policy.Policy) {
 // NextPass returns when the next pass is due, or zero if none is.
 func (p *Preemption) NextPass() time.Time {
 	switch {
-	case !p.mayEvict() || !p.isStale && p.due.IsZero():
+	case !p.mayEvict() || !p.hasNews() && p.due.IsZero():
 		return time.Time{}
-	case p.isStale || p.due.Before(p.notBefore):
+	case p.hasNews() || p.due.Before(p.notBefore):
 		return p.notBefore
 	}
 	return p.due
+}
+
+// hasNews reports whether a new pass might decide otherwise than the last. A reservation may end without any event.
+func (p *Preemption) hasNews() bool {
+	return p.isStale || p.hasMetFirm && p.reservations.Dropped != p.droppedBefore
 }
 
 // mayEvict reports whether a pass could come to anything.
@@ -120,13 +128,14 @@ func (p *Preemption) Begin() *Planner {
 		p.passes += 2 // Whatever starvation there was has ended.
 		return nil
 	}
-	isDue := !p.Now.Before(p.notBefore) && (p.isStale || !p.due.IsZero() && !p.due.After(p.Now))
+	isDue := !p.Now.Before(p.notBefore) && (p.hasNews() || !p.due.IsZero() && !p.due.After(p.Now))
 	if p.pass == nil && !isDue {
 		return nil
 	}
 	planner := p.newPlanner()
 	if p.pass == nil {
 		p.isStale, p.due, p.work = false, time.Time{}, 0
+		p.hasMetFirm, p.droppedBefore = false, p.reservations.Dropped
 		p.passes++
 		planner.beginPass()
 	}
