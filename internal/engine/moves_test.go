@@ -219,10 +219,14 @@ func (c *crowd) disturb(nodes int) {
 func TestClustersInFragmentsKeepEveryPromiseAndGoQuiet(t *testing.T) {
 	t.Parallel()
 	moves := 0
+	all := []uint64{16119} // It has a firm reservation that changes nodes without an event.
 	for seed := range *crowds {
-		c := &crowd{world: newWorld(*firstSeed + seed), units: map[string][]model.Task{}}
+		all = append(all, *firstSeed+seed)
+	}
+	for _, seed := range all {
+		c := &crowd{world: newWorld(seed), units: map[string][]model.Task{}}
 		if err := c.scatter(unwrapped); err != nil {
-			t.Fatalf("seed %d: %v", *firstSeed+seed, err)
+			t.Fatalf("seed %d: %v", seed, err)
 		}
 		moves += c.moves
 	}

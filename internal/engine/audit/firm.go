@@ -40,7 +40,7 @@ func (a *Auditor) newHinderedPreemptor(u *unit, r right, ideals ideals) (*preemp
 		if reservation.Planned || !p.mayBeFirm(other) {
 			continue
 		}
-		r.reserved = r.reserved.plus(other.charge(), 1)
+		r.reserved = r.reserved.plus(p.greatestCharge(other), 1)
 		isOnNode := func(amount model.ReservedAmount) bool { return amount.Node != "" }
 		r.firm.Amounts = append(r.firm.Amounts, slices.DeleteFunc(slices.Clone(reservation.Amounts), isOnNode)...)
 		for _, assigned := range reservation.Assignments {
@@ -49,4 +49,17 @@ func (a *Auditor) newHinderedPreemptor(u *unit, r right, ideals ideals) (*preemp
 		}
 	}
 	return newPreemptor(a.ledger, u, r, ideals)
+}
+
+// greatestCharge returns what another unit would be charged, in its own pools or in the preemptor's.
+func (p *preemptor) greatestCharge(other *unit) amounts {
+	var request amounts
+	for _, t := range other.members {
+		request = request.plus(t.request, 1)
+	}
+	charge := slices.Clone(other.charge())
+	for _, t := range p.unit.members {
+		charge = charge.max(p.pools.charge(request, t.poolAssignment))
+	}
+	return charge
 }

@@ -219,7 +219,7 @@ func (p *Planner) EndDryRun(proposals []*Proposal) {
 			*p.outcomes.Of(e.Entries[0].Batch.ID) = outcome{model.DryRun, p.passes}
 		}
 	}
-	p.isStale = false // Nothing has happened after all.
+	p.isStale, p.hasMetFirm = false, false // Nothing has happened after all.
 }
 
 // End has the reservations gather what the plans have left.

@@ -56,9 +56,9 @@ type schedule struct {
 	work             int
 	roundEnds        time.Time
 	noTakeoverBefore time.Time
-	// hasMetFirm is set if the last pass has met a firm reservation. It began when so many had been dropped.
-	hasMetFirm    bool
-	droppedBefore uint64
+	// hasMetFirm is set if the last pass has met a firm reservation. It began after so many departures of reservations.
+	hasMetFirm bool
+	departures uint64
 }
 
 // records is what is known of other packages' records. What is known of a queue outlives a change of policy.
@@ -105,9 +105,10 @@ func (p *Preemption) NextPass() time.Time {
 	return p.due
 }
 
-// hasNews reports whether a new pass might decide otherwise than the last. A reservation may end without any event.
+// hasNews reports whether a new pass might decide otherwise than the last. A reservation may end or change nodes
+// without any event.
 func (p *Preemption) hasNews() bool {
-	return p.isStale || p.hasMetFirm && p.reservations.Dropped != p.droppedBefore
+	return p.isStale || p.hasMetFirm && p.reservations.Departures != p.departures
 }
 
 // mayEvict reports whether a pass could come to anything.
@@ -135,7 +136,7 @@ func (p *Preemption) Begin() *Planner {
 	planner := p.newPlanner()
 	if p.pass == nil {
 		p.isStale, p.due, p.work = false, time.Time{}, 0
-		p.hasMetFirm, p.droppedBefore = false, p.reservations.Dropped
+		p.hasMetFirm, p.departures = false, p.reservations.Departures
 		p.passes++
 		planner.beginPass()
 	}

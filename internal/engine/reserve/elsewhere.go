@@ -14,6 +14,7 @@ const lookAroundEvery = time.Minute
 
 // gatherNearest is gather for a reservation that may move to another pool or domain, if it is time to look at those.
 func (rs *Reservations) gatherNearest(r *Reservation, freed []*state.Node, mayLook bool) bool {
+	defer rs.countDeparture(r, r.Assignments)
 	if !rs.gather(r, freed) {
 		return false
 	}
@@ -36,6 +37,12 @@ func (rs *Reservations) gatherNearest(r *Reservation, freed []*state.Node, mayLo
 	rs.record(entry.Class()).reservations++
 	r.Entry, r.Assignments, r.Amounts = entry, assignments, nil
 	return rs.gather(r, nil)
+}
+
+func (rs *Reservations) countDeparture(r *Reservation, had []state.Assignment) {
+	if len(had) > 0 && !slices.EqualFunc(had, r.Assignments, isSamePlace) {
+		rs.Departures++
+	}
 }
 
 // betterPlace returns another pool or domain for a lifted reservation that is nearer or, failing progress, has turned

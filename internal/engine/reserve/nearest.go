@@ -22,8 +22,7 @@ func (rs *Reservations) chooseNodes(r *Reservation, freed []*state.Node) (distan
 	had := r.Assignments
 	chosen := rs.keepOrFindNodes(r, freed)
 	r.Assignments = chosen.assignments
-	areSame := func(a, b state.Assignment) bool { return a.Member == b.Member && a.Node == b.Node }
-	if !slices.EqualFunc(had, r.Assignments, areSame) {
+	if !slices.EqualFunc(had, r.Assignments, isSamePlace) {
 		rs.assignmentsChanged(r.Entry)
 		for _, a := range had {
 			rs.state.Nodes.ForgetIfUnused(a.Node)
@@ -31,6 +30,8 @@ func (rs *Reservations) chooseNodes(r *Reservation, freed []*state.Node) (distan
 	}
 	return chosen.distance, chosen.isComplete
 }
+
+func isSamePlace(a, b state.Assignment) bool { return a.Member == b.Member && a.Node == b.Node }
 
 func (rs *Reservations) keepOrFindNodes(r *Reservation, freed []*state.Node) placement {
 	txn, e := rs.state.Txn, r.Entry

@@ -40,8 +40,8 @@ type Reservation struct {
 type Reservations struct {
 	// List has the oldest first, except that a reservation goes ahead of those that it outranks.
 	List []*Reservation
-	// Dropped counts the reservations that have ended.
-	Dropped uint64
+	// Departures counts the times that a reservation has ended, or has left some of its nodes.
+	Departures uint64
 
 	state   *state.State
 	judge   *fit.Judge
@@ -174,7 +174,7 @@ func (rs *Reservations) Drop(r *Reservation) {
 	rs.release(&r.Reservation, r.Entry)
 	*rs.byUnit.Of(r.Entry.ID) = nil
 	rs.List = state.Without(rs.List, r)
-	rs.Dropped++
+	rs.Departures++
 	rs.record(r.Entry.Class()).reservations--
 	// The later reservations may gather more, and the unit's classes may have been blocked by its own reservation.
 	rs.isStale = true
