@@ -41,11 +41,8 @@ func inZone(isPreferred bool) model.Topology {
 
 // Gangs and single tasks, all finite and each able to run alone, must all come to their end.
 func TestNoDeadlock(t *testing.T) {
-	all := []uint64{4763} // It has a firm reservation that ends without an event.
-	for seed := range 5 * *seeds {
-		all = append(all, seed)
-	}
-	for _, seed := range all {
+	// This seed has a firm reservation that ends without an event.
+	for _, seed := range withSeeds(0, 5**seeds, 4763) {
 		w := newWorld(seed)
 		p := reclaiming(leaf("a", guaranteeCPU(w.Int64N(9))), leaf("b", maximumCPU(8+w.Int64N(9))))
 		p.Preemption.Reclaim = pick(w, "", policy.ReclaimGuarantee, policy.ReclaimFairShare)

@@ -219,11 +219,8 @@ func (c *crowd) disturb(nodes int) {
 func TestClustersInFragmentsKeepEveryPromiseAndGoQuiet(t *testing.T) {
 	t.Parallel()
 	moves := 0
-	all := []uint64{16119} // It has a firm reservation that changes nodes without an event.
-	for seed := range *crowds {
-		all = append(all, *firstSeed+seed)
-	}
-	for _, seed := range all {
+	// These have firm reservations: one that changes nodes without an event, and one in a separate pool.
+	for _, seed := range withSeeds(*firstSeed, *crowds, 16119, 58494) {
 		c := &crowd{world: newWorld(seed), units: map[string][]model.Task{}}
 		if err := c.scatter(unwrapped); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)

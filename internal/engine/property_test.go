@@ -130,13 +130,22 @@ func TestInquiryGivesTheReasonThatUpdateDemandDoes(t *testing.T) {
 	}
 }
 
+// withSeeds returns some seeds in a row, after those that are known to find a rare case.
+func withSeeds(first, count uint64, known ...uint64) []uint64 {
+	for i := range count {
+		known = append(known, first+i)
+	}
+	return known
+}
+
 func TestCrowdedClustersAgreeWithBruteForceAndGoQuiet(t *testing.T) {
 	t.Parallel()
 	rules, enumerated := map[model.Rule]int{}, 0
-	for seed := range *crowds {
-		c, err := runCrowd(*firstSeed+seed, unwrapped)
+	// These have a dry run beside a firm reservation, and a circle of evictions that takes hours for each turn.
+	for _, seed := range withSeeds(*firstSeed, *crowds, 2942, 51075) {
+		c, err := runCrowd(seed, unwrapped)
 		if err != nil {
-			t.Fatalf("seed %d: %v", *firstSeed+seed, err)
+			t.Fatalf("seed %d: %v", seed, err)
 		}
 		enumerated += c.auditor.Enumerated
 		for rule, count := range c.rules {

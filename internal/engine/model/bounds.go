@@ -16,8 +16,9 @@ const (
 	// TakeoverWindow is how long before the end of its delay a task may take over a plan, if it needs more victims too.
 	TakeoverWindow = time.Minute
 
-	// A job stops preempting once MaxReversals of its preemptions in a row were each followed, within ReversalWindow,
-	// by a loss of its own. Entitlements in unlike resources can otherwise have two jobs evict each other for ever.
+	// A job stops preempting once MaxReversals of its preemptions in a row were each followed by a loss of its own,
+	// within ReversalWindow or before any task has ended or any node has changed. Entitlements in unlike resources can
+	// otherwise have two jobs evict each other for ever.
 	MaxReversals   = 3
 	ReversalWindow = time.Hour
 

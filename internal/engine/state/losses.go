@@ -25,10 +25,11 @@ type Losses struct {
 	evictedAt  time.Time
 	hasNewLoss bool // that is not in RestartCost yet
 
-	// A reversal is a loss that closely follows a preemption of the job's own.
+	// A reversal is a loss that follows a preemption of the job's own closely, or with no outside change in between.
+	// A circle may be slow, if each turn waits for a reservation to time out.
 	reversals               int
 	preemptedAt, reversedAt time.Time
-	reversedIn              uint64 // the count of outside changes
+	preemptedIn, reversedIn uint64 // counts of outside changes
 }
 
 type jobName struct{ name, queue string }
@@ -43,13 +44,15 @@ func (js *Jobs) NoteEviction(t *Task) {
 }
 
 // NotePreemption follows a plan for some of a job's tasks.
-func (js *Jobs) NotePreemption(j *Job) { j.preemptedAt = js.cluster.Now }
+func (js *Jobs) NotePreemption(j *Job) {
+	j.preemptedAt, j.preemptedIn = js.cluster.Now, js.outsideChanges()
+}
 
 // NoteSetback follows a job's loss of a task, or of a plan, to another job.
 func (js *Jobs) NoteSetback(j *Job) {
 	switch now := js.cluster.Now; {
 	case j.preemptedAt.IsZero():
-	case now.Sub(j.preemptedAt) < model.ReversalWindow:
+	case now.Sub(j.preemptedAt) < model.ReversalWindow, j.preemptedIn == js.outsideChanges():
 		j.reversals++
 		j.reversedAt, j.reversedIn = now, js.outsideChanges()
 	default:

@@ -80,7 +80,7 @@ func (d details) ineligibility() string {
 	case model.Limited:
 		return "a limit stops it, and no eviction would change that" + rule
 	case model.Reversed:
-		return fmt.Sprintf("its job was evicted soon after each of its last %d preemptions, so it does not preempt "+
+		return fmt.Sprintf("its job was evicted after each of its last %d preemptions, so it does not preempt "+
 			"for an hour, nor until a pod ends or the cluster changes", model.MaxReversals)
 	case model.EndlessDelay:
 		return `the preemption delay of queue ` + why.Queue + ` is "never"` + rule
