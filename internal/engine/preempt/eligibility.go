@@ -92,7 +92,7 @@ func (c *candidate) test() model.IneligibilityKind {
 		return kind
 	}
 	if c.IsWithin() {
-		c.findFirm()
+		c.findFirm() // A reclaim has done so, to test its entitlement.
 	}
 	if c.judge.CheckJobLimits(j, &e.Ask, fit.Terms{When: state.Projected, Waive: must.waive}).Refuses() {
 		return model.Limited

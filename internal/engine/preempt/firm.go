@@ -10,7 +10,7 @@ import (
 // A reservation is firm against a preemptor that has no right over it. Otherwise each small task of a queue that is
 // below its guarantee would preempt, without a victim, into what the queue's own large task has gathered.
 
-// findFirm sets the reservations that do not yield to the candidate. It follows the choice of the entitled queue.
+// findFirm sets the reservations that do not yield to the candidate. Its entitled queue has been chosen.
 func (c *candidate) findFirm() {
 	// A unit that resumes a plan, or takes one over, asks for what reservations have yielded already.
 	if c.isResuming || c.waivesDelay {

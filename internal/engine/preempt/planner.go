@@ -102,12 +102,12 @@ func (p *Planner) prepare() {
 // plan searches for the victims of an eligible candidate.
 func (p *Planner) plan(c *candidate) (*Proposal, model.PreemptionFailure) {
 	p.prepare()
-	search := p.planEvictions
+	planBy := p.planEvictions
 	if c.moves {
-		search = p.planMoves
+		planBy = p.planMoves
 	}
 	withheld := c.withholdFirm()
-	proposal, failure := search(c)
+	proposal, failure := planBy(c)
 	var amounts []model.ReservedAmount
 	for i := range withheld {
 		p.state.Txn.Suspend(&withheld[i])

@@ -56,9 +56,8 @@ type schedule struct {
 	work             int
 	roundEnds        time.Time
 	noTakeoverBefore time.Time
-	// hasMetFirm is set if the last pass has met a firm reservation. It began after so many departures of reservations.
-	hasMetFirm bool
-	departures uint64
+	hasMetFirm       bool   // the last pass has met a firm reservation
+	departures       uint64 // of reservations, when the last pass began
 }
 
 // records is what is known of other packages' records. What is known of a queue outlives a change of policy.
