@@ -170,3 +170,21 @@ func TestReclaimLeavesAReservationItsPlaceUnderACapOnJobs(t *testing.T) {
 	c.Remove("old-2")
 	want(t, c.settleByJob(), started{"large": 1})
 }
+
+func TestReclaimLeavesAReservationItsPartOfTheDriversShare(t *testing.T) {
+	queue := leaf("a", guaranteeCPU(40), order(policy.ByArrival))
+	queue.Drivers = &policy.DriverLimit{Share: 0.1, Of: policy.OfCapacity}
+	c := newCluster(t, reclaiming(queue), amounts(40, 0, 0))
+	old := c.submit("a", "old", 4, driver(1))
+	c.settle()
+	c.submit("a", "large", 1, driver(3))
+	c.submit("a", "small", 9, driver(1))
+	c.now = c.now.Add(10 * time.Minute)
+	for _, task := range old[:2] {
+		c.Remove(task.ID)
+		c.now = c.now.Add(time.Second)
+		want(t, c.settleByJob(), started{})
+	}
+	c.Remove(old[2].ID)
+	want(t, c.settleByJob(), started{"large": 1})
+}

@@ -67,7 +67,7 @@ func newPreemptor(l *ledger, u *unit, r right, ideals ideals) (*preemptor, error
 	if rule != model.ForDaemon && isDelayed {
 		return nil, errors.New("its delay has not passed")
 	}
-	if len(dynamicRefusals(l, u, true)) > 0 {
+	if len(dynamicRefusals(l, u, true, r.firm)) > 0 {
 		return nil, errors.New("a dynamic limit stops it")
 	}
 	refusals := p.findObstacles()

@@ -20,8 +20,8 @@ func (f *Judge) checkDynamicLimits(path *state.AccountPath, ask *Ask, terms *Ter
 	switch {
 	case terms.waives(WaiveDriversUse):
 		taken = func(*state.Account) resource.Vector { return resource.Vector{} }
-	case terms.When == state.Projected: // Reservations yield to plans.
-		taken = usedByDrivers
+	case terms.When == state.Projected:
+		taken = (*state.Account).FirmlyTakenByDrivers
 	}
 	if reason := f.checkDriverShare(path, ask, asIfEmpty, taken); reason.Refuses() {
 		reason.Reserved = true

@@ -9,9 +9,9 @@ import (
 // Gathered returns, as firm amounts, the part of the reservation that a plan could have without any victim.
 func (r *Reservation) Gathered() (amounts []state.ReservedAmount) {
 	for _, a := range r.Amounts {
-		if part := gatheredPart(&a); part.Largest() > 0 || a.Job {
-			firm := state.ReservedAmount{Node: a.Node, Account: a.Account, Kept: part, Job: a.Job, IsFirm: true}
-			amounts = append(amounts, firm)
+		a.Kept, a.IsFirm = gatheredPart(&a), true
+		if a.Kept.Largest() > 0 || a.Job || a.Drivers.Largest() > 0 {
+			amounts = append(amounts, a)
 		}
 	}
 	return amounts

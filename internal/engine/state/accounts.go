@@ -47,6 +47,11 @@ func (a *Account) JobsLoad(when When) int {
 	return a.RunningJobs + a.ReservedJobs
 }
 
+// FirmlyTakenByDrivers returns the part of the drivers' share that a plan cannot have.
+func (a *Account) FirmlyTakenByDrivers() resource.Vector {
+	return a.DriversUse.Add(a.reserved.firmDrivers)
+}
+
 // Load returns how much of the account's quota is taken.
 func (a *Account) Load(when When) resource.Vector { return a.load(&a.reserved, when) }
 

@@ -44,7 +44,7 @@ type ReservedAmount struct {
 	Kept resource.Vector
 	// Job is set if it keeps a place under the account's cap on jobs too.
 	Job bool
-	// IsFirm is set if Kept and Job count against plans too.
+	// IsFirm is set if Kept, Job and Drivers count against plans too.
 	IsFirm bool
 	// Drivers is what it keeps of the account's share for drivers.
 	Drivers resource.Vector
@@ -60,7 +60,7 @@ type reservedSum struct {
 	kept, overlap resource.Vector
 	// These are of the firm amounts.
 	firmCount, firmJobs int
-	firm                resource.Vector
+	firm, firmDrivers   resource.Vector
 }
 
 // Covers reports whether a placed task is on the amount's node, or is charged to its account.
@@ -175,6 +175,7 @@ func (sum *reservedSum) add(a *ReservedAmount, delta int) {
 	}
 	sum.firmCount += delta
 	resource.Shift(&sum.firm, &a.Kept, delta)
+	resource.Shift(&sum.firmDrivers, &a.Drivers, delta)
 	if a.Job {
 		sum.firmJobs += delta
 	}
