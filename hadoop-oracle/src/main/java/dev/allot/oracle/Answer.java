@@ -1,0 +1,17 @@
+package dev.allot.oracle;
+
+import java.util.List;
+
+/** What Hadoop has made of a case. The Go package internal/dev/oracle reads it, and says what each field means. */
+record Answer(String hadoop, String refusal, List<Look> looks, int lastKill, long nanos) {
+
+  record Look(List<Queue> queues, List<Job> jobs) { }
+
+  record Queue(
+      String path, String label, long[] guarantee, long[] maximum, long[] share, long[] masters, long[] used,
+      List<User> users) { }
+
+  record User(String name, boolean active, long[] used, long[] limit, long[] masters) { }
+
+  record Job(String queue, String refusal, int masters, int running, int killed) { }
+}
