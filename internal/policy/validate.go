@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func (p *Policy) Validate(report *diag.Report) {
 		checkRule(rule, report)
 		// The default rules have no place, and may name queues that are absent.
 		if refusal := placer.futile(rule); refusal != nil && rule.At != (diag.Place{}) {
-			report.Warnf(rule.At, "this rule can place nothing: %v", refusal)
+			report.WarnOncef(fmt.Sprint(refusal), rule.At, "this rule can place nothing: %v", refusal)
 		}
 	}
 }
@@ -80,15 +81,15 @@ func checkLimits(path string, q *Queue, report *diag.Report) {
 // checkAccess warns of an ACL that can keep nobody out, and of a leaf that lets nobody in.
 func checkAccess(path string, q *Queue, openAt string, someoneMay bool, report *diag.Report) {
 	if openAt != "" && !q.Submit.IsNobody() && !q.Submit.IsEveryone() {
-		report.Warnf(q.At, "the ACL of %s keeps nobody out, since everyone may submit to %s", path, openAt)
+		report.WarnOncef(openAt, q.At, "the ACL of %s keeps nobody out, since everyone may submit to %s", path, openAt)
 	}
 	if q.Submit.IsEveryone() {
 		openAt = cmp.Or(openAt, path)
 	}
 	someoneMay = someoneMay || !q.Submit.IsNobody()
 	if !someoneMay && !q.Parent && !q.OpenToNamesakes {
-		report.Warnf(q.At, "nobody may submit to %s: neither it nor a queue above it has an ACL that lets anyone in",
-			path)
+		report.WarnOncef(RootName, q.At,
+			"nobody may submit to %s: neither it nor a queue above it has an ACL that lets anyone in", path)
 	}
 	for _, child := range q.Children {
 		checkAccess(path+"."+child.Name, child, openAt, someoneMay, report)

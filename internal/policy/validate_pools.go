@@ -57,7 +57,7 @@ func checkPools(pools []Pool, report *diag.Report) {
 func checkPoolAccess(path string, q *Queue, report *diag.Report) {
 	for _, pool := range PoolsIn(q.Guarantee) {
 		if !q.MayUse(pool) {
-			report.Warnf(q.At, "%s has a guarantee in the pool %s, which it may not use", path, pool)
+			report.WarnOncef(pool, q.At, "%s has a guarantee in the pool %s, which it may not use", path, pool)
 		}
 	}
 	for _, template := range []*Queue{q.Template, q.ParentTemplate} {

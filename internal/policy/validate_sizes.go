@@ -23,7 +23,7 @@ func checkPortions(path string, q *Queue, report *diag.Report) {
 			}
 			_, parentHasSome := q.Guarantee[name]
 			if portion.Kind >= OfParent && portion.Value > 0 && !parentHasSome && path != RootName {
-				report.Warnf(child.At, "%s.%s is guaranteed no %s, since %s has no guarantee of it to divide",
+				report.WarnOncef(path, child.At, "%s.%s is guaranteed no %s, since %s has no guarantee of it to divide",
 					path, child.Name, inWords(name), path)
 			}
 		}
@@ -53,16 +53,20 @@ func checkAmounts(path string, q *Queue, above map[string]ceiling, strict bool, 
 	if q.Parent {
 		strict = q.ShareBy == ShareByWeight || q.ShareBy == ShareByGuarantee
 	}
-	reportf := report.Warnf
-	if strict {
-		reportf = report.Errorf
+	// The cause is the path of the queue whose amount is too low.
+	reportf := func(cause, format string, args ...any) {
+		if strict {
+			report.Errorf(q.At, format, args...)
+		} else {
+			report.WarnOncef(cause, q.At, format, args...)
+		}
 	}
 	guarantee, maximum := q.Guarantee.Fixed(), q.Maximum.Fixed()
 	ceilings := make(map[string]ceiling, len(above))
 	maps.Copy(ceilings, above)
 	for _, name := range maximum.Names() {
 		if c, capped := above[name]; capped && maximum[name] > c.amount {
-			reportf(q.At, "%s has a maximum of %s, above the %s of %s",
+			reportf(c.path, "%s has a maximum of %s, above the %s of %s",
 				path, describe(name, maximum[name]), resource.Format(name, c.amount), c.path)
 			continue
 		}
@@ -77,7 +81,7 @@ func checkAmounts(path string, q *Queue, above map[string]ceiling, strict bool, 
 	}
 	for _, name := range guarantee.Names() {
 		if promised[name] > guarantee[name] {
-			reportf(q.At, "the children of %s are guaranteed %s in all, above its own guarantee of %s",
+			reportf(path, "the children of %s are guaranteed %s in all, above its own guarantee of %s",
 				path, describe(name, promised[name]), resource.Format(name, guarantee[name]))
 		}
 	}
@@ -93,7 +97,7 @@ func checkAmounts(path string, q *Queue, above map[string]ceiling, strict bool, 
 			if _, own := guarantee[name]; !own {
 				who = "the children of " + path + " are"
 			}
-			reportf(q.At, "%s guaranteed %s, above the maximum of %s on %s",
+			reportf(c.path, "%s guaranteed %s, above the maximum of %s on %s",
 				who, describe(name, promised[name]), resource.Format(name, c.amount), c.path)
 			delete(promised, name) // so that the ancestors do not report it again
 		}

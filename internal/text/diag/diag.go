@@ -13,8 +13,6 @@ const (
 	maxErrors = 50
 	// maxErrorsWithRepeats stops a reading whose errors are all alike, as in a long list on one line.
 	maxErrorsWithRepeats = 100_000
-	// maxAlikeWarnings is for each format, so that many warnings of one kind cannot hide another kind.
-	maxAlikeWarnings = 200
 )
 
 // Place is a line of a file. Line 0 stands for the file as a whole.
@@ -46,54 +44,39 @@ type Report struct {
 	// Files is where readers find their files. Nil means [Disk].
 	Files Files
 
-	errors, warnings []Problem
-	seen             map[Problem]bool
-	errorCount       int
-	alikeWarnings    map[string]int // by format
-	embedded         map[string]embedding
-	spent            map[Limit]int
-	overLimit        bool
+	errors        []Problem
+	warnings      []*warning
+	byCause       map[causeKey]*warning
+	seen          map[Problem]bool
+	errorCount    int
+	alikeWarnings map[string]int // by format
+	embedded      map[string]embedding
+	spent         map[Limit]int
+	overLimit     bool
 }
 
 // Errorf records something that makes the file unusable.
 func (r *Report) Errorf(at Place, format string, args ...any) {
 	r.errorCount++
-	if !r.Stopped() {
-		r.add(&r.errors, at, sprintf(format, args))
-		r.overLimit = slices.ContainsFunc(args, isLimitError)
-	}
-}
-
-// Warnf records something that is accepted, but has no effect or an unintended effect.
-func (r *Report) Warnf(at Place, format string, args ...any) {
-	count := r.alikeWarnings[format]
-	if count > maxAlikeWarnings || r.overLimit {
+	if r.Stopped() {
 		return
 	}
-	message := sprintf(format, args)
-	if r.seen[r.locate(at, message)] {
-		return
+	if p := r.locate(at, sprintf(format, args)); r.markSeen(p) {
+		r.errors = append(r.errors, p)
 	}
-	if count == maxAlikeWarnings {
-		message += fmt.Sprintf(" (there are over %d such warnings, and the rest are left out)", maxAlikeWarnings)
-	}
-	if r.alikeWarnings == nil {
-		r.alikeWarnings = map[string]int{}
-	}
-	r.alikeWarnings[format]++
-	r.add(&r.warnings, at, message)
+	r.overLimit = slices.ContainsFunc(args, isLimitError)
 }
 
-func (r *Report) add(list *[]Problem, at Place, message string) {
-	p := r.locate(at, message)
+// markSeen returns false if the problem has been reported before.
+func (r *Report) markSeen(p Problem) (isNew bool) {
 	if r.seen[p] {
-		return
+		return false
 	}
 	if r.seen == nil {
 		r.seen = map[Problem]bool{}
 	}
 	r.seen[p] = true
-	*list = append(*list, p)
+	return true
 }
 
 // Stopped reports whether there is no point in reading on: a limit has been passed, or no more errors would be shown.
@@ -106,14 +89,6 @@ func (r *Report) Stopped() bool {
 func (r *Report) Watch() (failed func() bool) {
 	before := r.errorCount
 	return func() bool { return r.errorCount > before || r.Stopped() }
-}
-
-// Warnings returns the warnings by file and line. There are none past a limit, where they would bury the refusal.
-func (r *Report) Warnings() []Problem {
-	if r.overLimit {
-		return nil
-	}
-	return inFileOrder(r.warnings)
 }
 
 // Err returns the errors by file and line, one a line, or nil if there are none.
@@ -129,7 +104,9 @@ func (r *Report) Err() error {
 }
 
 func inFileOrder(problems []Problem) []Problem {
-	return slices.SortedStableFunc(slices.Values(problems), func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line))
-	})
+	return slices.SortedStableFunc(slices.Values(problems), func(a, b Problem) int { return comparePlaces(a.At, b.At) })
+}
+
+func comparePlaces(a, b Place) int {
+	return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 }

@@ -2,6 +2,7 @@ package diag
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -49,5 +50,25 @@ func TestALimitHoldsForAllFilesTogetherAndStopsTheReading(t *testing.T) {
 	r.Errorf(Place{File: "d"}, "this only follows from the stop")
 	if got := r.Err().Error(); got != "c: more than 2 MiB" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestOneCauseGivesOneWarningAtItsFirstLine(t *testing.T) {
+	for want, places := range map[string][]Place{
+		"f:3: 0 is idle": {{"f", 3}},
+		"f:3: 1 is idle (and 1 more like it, on line 9)":         {{"f", 9}, {"f", 3}},
+		"f:3: 0 is idle (and 1 more like it, in the same place)": {{"f", 3}, {"f", 3}},
+		"f:3: 1 is idle (and 2 more like it, at f:4, g:1)":       {{"g", 1}, {"f", 3}, {"f", 4}},
+		"f:1: 6 is idle (and 6 more like it, on lines 2, 3, 4, 5, 6, …)": {
+			{"f", 7}, {"f", 6}, {"f", 5}, {"f", 4}, {"f", 3}, {"f", 2}, {"f", 1},
+		},
+	} {
+		var r Report
+		for i, at := range slices.Concat(places, places) {
+			r.WarnOncef("the switch", at, "%d is idle", i%len(places))
+		}
+		if got := r.Warnings(); len(got) != 1 || got[0].Error() != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
 	}
 }

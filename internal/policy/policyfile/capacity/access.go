@@ -17,7 +17,7 @@ func readState(q *queue) {
 	case !strings.EqualFold(v.Trimmed(), "RUNNING"):
 		v.Errorf("%s must be RUNNING or STOPPED, not %.80q", v.Key, v.Trimmed())
 	case q.stoppedAt != "":
-		v.Warnf("%s takes no new jobs, since %s is stopped%s", q.path, q.stoppedAt, refusedNow)
+		v.WarnOncef(q.stoppedAt, "%s takes no new jobs, since %s is stopped%s", q.path, q.stoppedAt, refusedNow)
 	}
 }
 
@@ -27,7 +27,7 @@ func (t *translator) readACLs(q *queue) {
 	if !t.site.ACLsEnabled {
 		for _, v := range []hadoop.Value{submit, administer} {
 			if !v.ACL(policy.Everyone()).IsEveryone() {
-				v.Warnf("%s keeps nobody out: ACLs count only with yarn.acl.enable, "+
+				v.WarnOncef("", "%s keeps nobody out: ACLs count only with yarn.acl.enable, "+
 					"which --settings yarn-site.xml may give", v.Key)
 			}
 		}
@@ -36,7 +36,7 @@ func (t *translator) readACLs(q *queue) {
 	submitters := readACL(submit, q.Submit)
 	q.Submit = submitters.Union(readACL(administer, q.Submit))
 	if submit.Set && !submitters.IsEveryone() && q.Submit.IsEveryone() {
-		submit.Warnf("%s keeps nobody out: everyone may administer %s, and so submit to it, "+
+		submit.WarnOncef("", "%s keeps nobody out: everyone may administer %s, and so submit to it, "+
 			"until acl_administer_queue says otherwise", submit.Key, q.path)
 	}
 }
@@ -45,7 +45,8 @@ func readACL(v hadoop.Value, otherwise policy.ACL) policy.ACL {
 	acl := v.ACL(otherwise)
 	for _, user := range acl.Users {
 		if strings.HasPrefix(user, "~") {
-			v.Warnf("%.80s lets nobody in: it stands for a user behind a proxy, which a pod does not have", user)
+			v.WarnOncef(user,
+				"%.80s lets nobody in: it stands for a user behind a proxy, which a pod does not have", user)
 		}
 	}
 	return acl

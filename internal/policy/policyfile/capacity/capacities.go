@@ -120,7 +120,7 @@ func (c *capacities) setMaximumPercent(q *queue, v hadoop.Value, percent float64
 		q.Maximum = policy.UniformSize(c.shared, policy.Portion{Kind: policy.OfParent, Value: percent})
 		q.maxShare *= percent / 100
 		if q.maxShare < q.share-1e-9 {
-			v.Warnf("the maximum of %s is %.4g%% of the cluster, and is raised to its guarantee of %.4g%%",
+			v.WarnOncef(q.path, "the maximum of %s is %.4g%% of the cluster, and is raised to its guarantee of %.4g%%",
 				q.path, 100*q.maxShare, 100*q.share)
 			q.maxShare = q.share
 		}
@@ -135,7 +135,7 @@ func (c *capacities) checkCapacities(q *queue, children []*queue, list hadoop.Va
 	case c.legacyMode:
 		c.checkLegacyMode(q, children, largestSum, list)
 	case largestSum > 100+percentSlack:
-		list.Warnf("the capacities of the children of %s add up to %.6g%%, and shrink in proportion",
+		list.WarnOncef(q.path, "the capacities of the children of %s add up to %.6g%%, and shrink in proportion",
 			q.path, largestSum)
 	}
 }

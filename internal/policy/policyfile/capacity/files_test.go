@@ -43,7 +43,6 @@ func TestTheExample(t *testing.T) {
 }
 
 func TestRealFiles(t *testing.T) {
-	const open = ": only with yarn.acl.enable"
 	for name, c := range map[string]struct {
 		path, guarantee string
 		warnings        []string
@@ -51,12 +50,11 @@ func TestRealFiles(t *testing.T) {
 		"hadoop-default": {"root.default", "memory=100%", nil},
 		"job-launcher":   {"root.joblauncher", "memory=5%", nil},
 		"absolute-gpu": {"root.dev", "cpu=20 memory=100Gi", []string{
-			": no cap of its own", ": --resource-name gpu=", ": set again", ": --resource-name gpu=",
-			": --resource-name gpu=", ": --resource-name gpu=",
+			": no cap of its own", ": gpu=example.com/device (and 3 more like it", ": set again",
 		}},
 		"hdp22-labels": {"root.default", "memory=100%", []string{": begins with root"}},
 		"nested-acls": {"root.Applications.Quality", "memory=50%", []string{
-			open, open, open, open, ": only a leaf orders jobs", open, open, open, open,
+			": yarn-site.xml may give (and 7 more like it", ": only a leaf orders jobs",
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {

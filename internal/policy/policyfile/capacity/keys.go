@@ -7,9 +7,16 @@ type unread struct {
 	why string
 	// idle is the values, besides a blank value, that ask for nothing and so need no warning.
 	idle []string
+	// cause is the same for the keys that share one warning. Without it, a key shares that only with its like.
+	cause string
 }
 
-func because(why string, idle ...string) unread { return unread{why, idle} }
+func because(why string, idle ...string) unread { return unread{why: why, idle: idle} }
+
+func (u unread) causedBy(cause string) unread {
+	u.cause = cause
+	return u
+}
 
 // These are the reasons that several keys have, or that are too long for the tables.
 const (

@@ -101,9 +101,10 @@ func (l *labels) listPools() (pools []policy.Pool) {
 	}
 	for _, v := range l.site.Unused(ownPrefix) {
 		if label, key := policy.SplitPath(v.Key[len(ownPrefix):]); key == "exclusive" || key == "selector" {
-			v.Warnf("%.300s has no effect: no queue names the label %.80q%s", v.Key, label, suggest(label, names))
+			v.WarnOncef(label,
+				"%.300s has no effect: no queue names the label %.80q%s", v.Key, label, suggest(label, names))
 		} else {
-			v.Warnf("%.300s has no effect: a label has the keys exclusive and selector", v.Key)
+			v.WarnOncef(key, "%.300s has no effect: a label has the keys exclusive and selector", v.Key)
 		}
 	}
 	return pools
@@ -122,7 +123,7 @@ func (l *labels) readLabelAccess(q *queue) {
 			q.Pools = nil
 			v.Warnf("%s keeps no queue from a label: root may use them all", v.Key)
 		case !covers(inherited, q.Pools):
-			v.Warnf("%s may use a label that %s may not%s", q.path, q.parent.path, refusedNow)
+			v.WarnOncef(q.parent.path, "%s may use a label that %s may not%s", q.path, q.parent.path, refusedNow)
 		}
 	}
 	if !covers(q.Pools, inherited) {

@@ -35,7 +35,8 @@ func readLeafLimits(q *queue) {
 	if v := q.get(amPercent); v.Set {
 		l := *q.Drivers
 		if v.Float(0) > 1 {
-			v.Warnf("%s is a fraction in spite of its name, so %.80s lets drivers take the whole queue: 0.1 is a tenth",
+			v.WarnOncef("",
+				"%s is a fraction in spite of its name, so %.80s lets drivers take the whole queue: 0.1 is a tenth",
 				v.Key, v.Trimmed())
 			l.Share = 1
 		} else {

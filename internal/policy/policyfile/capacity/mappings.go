@@ -137,7 +137,7 @@ func (r mappingReader) readTarget(at diag.Place, path string) (target string, ok
 		}
 		names[i] = name
 		if strings.Contains(name, "%") {
-			r.report.Warnf(at,
+			r.report.WarnOncef(name, at,
 				"%q is taken as a queue's name: a variable is one of %%user, %%primary_group, %%secondary_group, "+
 					"%%application, %%specified and %%default, alone between dots", name)
 		}

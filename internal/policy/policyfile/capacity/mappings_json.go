@@ -111,7 +111,7 @@ func (r mappingReader) readJSONRule(rule jsonRule) mapping {
 		if !slices.Contains(jsonFields, field) {
 			why = "in any rule" + suggest(field, jsonFields)
 		}
-		r.report.Warnf(m.at, "in %s, %.80q has no effect %s", rule.name, field, why)
+		r.report.WarnOncef(field, m.at, "in %s, %.80q has no effect %s", rule.name, field, why)
 	}
 	return m
 }

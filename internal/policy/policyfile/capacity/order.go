@@ -35,7 +35,7 @@ func readQueueOrder(q *queue) {
 	if order := queueOrders[v.Trimmed()]; order != nil {
 		q.QueueOrder = order
 	} else if jobOrders[className(v)] != nil {
-		v.Warnf("%s has no effect: %s is a parent, and only a leaf orders jobs%s", v.Key, q.path, refusedNow)
+		v.WarnOncef("", "%s has no effect: %s is a parent, and only a leaf orders jobs%s", v.Key, q.path, refusedNow)
 	} else if v.Set {
 		reportUnknownOrder(v, "utilization or priority-utilization")
 	}
@@ -46,7 +46,7 @@ func readJobOrder(q *queue) {
 	if order := jobOrders[className(v)]; order != nil {
 		q.Order = order
 	} else if queueOrders[v.Trimmed()] != nil {
-		v.Warnf("%s has no effect: %s is a leaf, and only a parent orders queues%s", v.Key, q.path, refusedNow)
+		v.WarnOncef("", "%s has no effect: %s is a leaf, and only a parent orders queues%s", v.Key, q.path, refusedNow)
 	} else if v.Set {
 		reportUnknownOrder(v, "fifo, fair, fifo-with-partitions or fifo-for-pending-apps")
 	}
@@ -57,7 +57,7 @@ func readJobOrder(q *queue) {
 	v = q.get("default-application-priority")
 	q.DefaultPriority = int32(v.Int(0))
 	if q.DefaultPriority > max(q.MaxPriority, 0) {
-		v.Warnf("%s counts as %d, which is yarn.cluster.max-application-priority", v.Key, q.MaxPriority)
+		v.WarnOncef("", "%s counts as %d, which is yarn.cluster.max-application-priority", v.Key, q.MaxPriority)
 		q.DefaultPriority = q.MaxPriority
 	}
 }

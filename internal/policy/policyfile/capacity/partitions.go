@@ -104,7 +104,8 @@ func (c *capacities) joinParts(q *queue) {
 		if v := part.get(amPercent); q.Parent {
 			warnIfAsking(v, queueKeys[amPercent])
 		} else if min(v.Float(q.Drivers.Share), 1) != q.Drivers.Share {
-			v.Warnf("%s has no effect: the queue's %s applies, whatever the label", v.Key, decimal(q.Drivers.Share))
+			v.WarnOncef("",
+				"%s has no effect: the queue's %s applies, whatever the label", v.Key, decimal(q.Drivers.Share))
 		}
 	}
 }

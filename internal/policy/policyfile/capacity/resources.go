@@ -39,7 +39,7 @@ func (c *capacities) readBracketed(v hadoop.Value) policy.Size {
 	}
 	if size[resource.MemoryName] == (policy.Portion{}) {
 		if slices.ContainsFunc(size.Names(), func(name string) bool { return size[name] != policy.Portion{} }) {
-			v.Warnf("%s has no effect: without memory, it counts as unset", v.Key)
+			v.WarnOncef("", "%s has no effect: without memory, it counts as unset", v.Key)
 		}
 		return nil
 	}
@@ -71,9 +71,10 @@ func (s source) readResources(v hadoop.Value, list string) policy.Size {
 			v.Errorf("%s must list resources as in memory=4Gi,vcores=2, and %.80q is none",
 				v.Key, strings.TrimSpace(entry))
 		case !known:
-			v.Warnf("%s", hadoop.UnknownResource(yarnName))
+			v.WarnOfUnknownResource(yarnName)
 		case !slices.Contains(s.site.Resources, name):
-			v.Warnf("the resource %s has no effect, since yarn.resource-types does not declare it", yarnName)
+			v.WarnOncef(yarnName,
+				"the resource %s has no effect, since yarn.resource-types does not declare it", yarnName)
 		default:
 			portion, fault := parsePortion(name, strings.TrimSpace(text))
 			if fault != "" {

@@ -24,6 +24,7 @@ func (s settings) get(key string) (v hadoop.Value) {
 			break
 		}
 	}
+	v.Setting = key
 	return v
 }
 

@@ -1,6 +1,7 @@
 package capacity
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,12 +40,12 @@ func newVocabulary(keys map[string]unread) vocabulary {
 
 func (v vocabulary) find(key string) (unread, bool) {
 	if u, known := v.keys[key]; known {
-		return u, true
+		return u.causedBy(key), true
 	}
 	for _, pattern := range v.patterns {
 		start, end, _ := strings.Cut(pattern, wildcard)
 		if strings.HasPrefix(key, start) && strings.HasSuffix(key[len(start):], end) {
-			return v.keys[pattern], true
+			return v.keys[pattern].causedBy(pattern), true
 		}
 	}
 	return unread{}, false
@@ -55,7 +56,7 @@ func (v vocabulary) explain(key string) unread {
 	if u, known := v.find(key); known {
 		return u
 	}
-	return because("there is no such key" + suggest(key, v.plain))
+	return because("there is no such key" + suggest(key, v.plain)).causedBy(key)
 }
 
 // suggest returns the end of a message about a word that may be a slip for a known word.
@@ -85,7 +86,7 @@ func (k unusedKeys) warn() {
 func warnIfAsking(v hadoop.Value, u unread) {
 	text := v.Trimmed()
 	if text != "" && !slices.ContainsFunc(u.idle, func(idle string) bool { return sameValue(text, idle) }) {
-		v.Warnf("%.300s has no effect: %s", v.Key, u.why)
+		v.WarnOncef(cmp.Or(u.cause, v.Name())+": "+u.why, "%.300s has no effect: %s", v.Key, u.why)
 	}
 }
 
@@ -104,7 +105,7 @@ func (k unusedKeys) explainKey(key string) unread {
 		return k.explainQueueKey(q, rest)
 	}
 	if _, known := queueVocabulary.find(key); known || endsInQueueKey(key) {
-		return because("the key of a queue has its full path, which begins with root")
+		return because("the key of a queue has its full path, which begins with root").causedBy(policy.RootName)
 	}
 	return globalVocabulary.explain(key)
 }
@@ -137,7 +138,7 @@ func (k unusedKeys) explainQueueKey(q *queue, key string) unread {
 		if _, own, found := strings.Cut(key, template); found {
 			u := queueVocabulary.explain(own)
 			if u.why == "" || u.why == notOnRoot || u.why == leavesOnly || u.why == noLabel {
-				return because("no created queue takes it from this template")
+				return because("no created queue takes it from this template").causedBy(q.path + "." + template)
 			}
 			return u
 		}
@@ -147,9 +148,11 @@ func (k unusedKeys) explainQueueKey(q *queue, key string) unread {
 	case !endsInQueueKey(key):
 		return queueVocabulary.explain(key)
 	case name == wildcard:
-		return because("a path may have a * only before the templates of " + strings.TrimSuffix(flexible, "."))
+		why := "a path may have a * only before the templates of " + strings.TrimSuffix(flexible, ".")
+		return because(why).causedBy(name)
 	}
-	return because(fmt.Sprintf("%s does not list a queue %.80q%s", q.path, name, suggest(name, childNames(q.Queue))))
+	why := fmt.Sprintf("%s does not list a queue %.80q%s", q.path, name, suggest(name, childNames(q.Queue)))
+	return because(why).causedBy(name)
 }
 
 // endsInQueueKey reports whether a key is one of a queue's, after some path.

@@ -49,7 +49,8 @@ func (r *reader) declare(siblings []*hadoop.Element) (declarations []*declaratio
 		name := r.attribute(e, "name").Trimmed()
 		d := byName[name]
 		if d != nil {
-			r.report.Warnf(e.At, "queue %s is already declared on line %d, and the two count as one", name, d.at.Line)
+			r.report.WarnOncef(d.at.String(), e.At,
+				"queue %s is already declared on line %d, and the two count as one", name, d.at.Line)
 		} else {
 			d = &declaration{section: &section{report: r.report, tag: e.Name, at: e.At}, name: name}
 			declarations = append(declarations, d)

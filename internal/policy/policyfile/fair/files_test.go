@@ -68,12 +68,9 @@ func TestPublicConversionSample(t *testing.T) {
 
 func TestPublicMisplacedElements(t *testing.T) {
 	p, report := readPublic(t, "fair-misplaced-elements.xml", "yarn.acl.enable=true")
-	want := []string{"policy:9: replaces it", "policy:13: " + preemptionIsOff}
-	for _, line := range []int{17, 31, 45} {
-		want = append(want, fmt.Sprintf("policy:%d: MapReduce 1", line),
-			fmt.Sprintf("policy:%d: belongs directly in", line+1), fmt.Sprintf("policy:%d: MapReduce 1", line+2))
-	}
-	policytest.Want(t, policytest.Problems(report), append(want, "policy:50: belongs directly in <allocations>")...)
+	policytest.Want(t, policytest.Problems(report), "policy:9: replaces it", "policy:13: "+preemptionIsOff,
+		"policy:17: on lines 31, 45", "policy:18: on lines 32, 46", "policy:19: on lines 33, 47",
+		"policy:50: belongs directly in <allocations>")
 	// The built-in rules apply, so a job that names no queue goes to its user's, which root's ACL closes.
 	placements{
 		"heros:azkaban": "root.azkaban", "eve:azkaban": refused, "eve": refused, "eve:root.default": "root.default",
@@ -117,7 +114,7 @@ func TestLargestTree(t *testing.T) {
 	}
 	expect(t, "queues", len(p.Root.Children), "99999")
 	expect(t, "limits", len(p.Root.Limits), "99999")
-	expect(t, "warnings", len(report.Warnings()), "201") // alike warnings are cut short
+	policytest.Want(t, policytest.Warnings(report), "policy:1: (and 99998 more like it")
 }
 
 func BenchmarkRead(b *testing.B) {

@@ -58,8 +58,8 @@ func (r *reader) readQueuePreemption(s *section, q *policy.Queue, path string) {
 	if !readFlag(allow) {
 		r.onPreemption.Note(allow, true)
 		p.Protected = r.preempts
-	} else if p.Protected {
-		allow.WarnOfNoEffect("a queue above " + path + " protects its whole subtree")
+	} else if p.Protected && allow.Set {
+		allow.WarnOncef("", "%s has no effect: a queue above %s protects its whole subtree", allow.Key, path)
 	}
 	if !q.Parent {
 		if v := r.setting(driverPreemptionOf + path); v.Set {

@@ -54,7 +54,7 @@ func (r *reader) readChild(d *declaration, parent *policy.Queue, path string, ab
 	minimum := d.value("minResources")
 	q.Guarantee = r.resources.minimum(minimum)
 	if _, hasMemory := q.Guarantee[resource.MemoryName]; above == fairShare && len(q.Guarantee) > 0 && !hasMemory {
-		minimum.Warnf("%s has no memory, which is all that the fair parent of %s compares", minimum.Key, path)
+		minimum.WarnOncef("", "%s has no memory, which is all that the fair parent of %s compares", minimum.Key, path)
 	}
 	r.readSubtree(d, q, path, above)
 	return q
@@ -64,8 +64,9 @@ func (r *reader) readChild(d *declaration, parent *policy.Queue, path string, ab
 func (r *reader) readSubtree(d *declaration, q *policy.Queue, path string, above scheduling) {
 	own := r.readQueueScheduling(d.section, path, q.Parent, above)
 	r.schedule(q, own)
-	q.Maximum = r.resources.maximum(d.value("maxResources"), q.Maximum)
-	r.raiseMaximum(q, path)
+	maximum := d.value("maxResources")
+	q.Maximum = r.resources.maximum(maximum, q.Maximum)
+	r.raiseMaximum(q, path, maximum.Set)
 	q.MaxJobs = readJobCap(d.value("maxRunningApps"), q.MaxJobs)
 	q.LargestTask = r.resources.largestTask(d.value("maxContainerAllocation"), q.LargestTask)
 	q.Submit = r.readAccess(d.section, path == policy.RootName)
@@ -77,10 +78,16 @@ func (r *reader) readSubtree(d *declaration, q *policy.Queue, path string, above
 
 	if !q.Parent {
 		q.Drivers = readDriverLimit(driverShare, q.Drivers)
-		childMaximum.WarnOfNoEffect(path + ` is a leaf, unless it has type="parent"`)
+		if childMaximum.Set {
+			childMaximum.WarnOncef("", `%s has no effect: %s is a leaf, unless it has type="parent"`,
+				childMaximum.Key, path)
+		}
 		return
 	}
-	driverShare.WarnOfNoEffect("it is for leaves, and recent releases of YARN refuse it on a parent such as " + path)
+	if driverShare.Set {
+		driverShare.WarnOncef("", "%s has no effect: it is for leaves, "+
+			"and recent releases of YARN refuse it on a parent such as %s", driverShare.Key, path)
+	}
 	r.addTemplates(q, childMaximum)
 	for _, d := range children {
 		// One queue too many is enough for Validate to refuse the policy.
@@ -96,12 +103,16 @@ func (r *reader) readSubtree(d *declaration, q *policy.Queue, path string, above
 }
 
 // raiseMaximum lifts fixed maximums to the guarantee. Package entitlement does that for percentages.
-func (r *reader) raiseMaximum(q *policy.Queue, path string) {
+func (r *reader) raiseMaximum(q *policy.Queue, path string, isOwn bool) {
+	cause := "the default"
+	if isOwn {
+		cause = path
+	}
 	for _, name := range q.Guarantee.Names() {
 		minimum := q.Guarantee[name]
 		maximum, capped := q.Maximum[name]
 		if capped && maximum.Kind == policy.Fixed && maximum.Amount < minimum.Amount {
-			r.report.Warnf(q.At, "the maximum of %s is raised from %s to its minimum of %s %s",
+			r.report.WarnOncef(cause, q.At, "the maximum of %s is raised from %s to its minimum of %s %s",
 				path, maximum.Format(name), minimum.Format(name), name)
 			q.Maximum = maps.Clone(q.Maximum) // it may be the default, which other queues share
 			q.Maximum[name] = minimum

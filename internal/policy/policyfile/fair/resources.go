@@ -63,7 +63,7 @@ func (t resourceTypes) largestTask(v hadoop.Value, inherited resource.Amounts) r
 		maximum := t.site.LargestTask[name]
 		own, given := largest[name]
 		if own > maximum {
-			v.Warnf("%s is lowered to %s %s, the cluster's maximum allocation",
+			v.WarnOncef(name, "%s is lowered to %s %s, the cluster's maximum allocation",
 				v.Key, resource.Format(name, maximum), name)
 		}
 		if !given || own > maximum {
@@ -82,7 +82,7 @@ func readSpelling(v hadoop.Value) (spelling, bool) {
 	if err != nil {
 		v.Errorf("%s cannot be %.80q: %v", v.Key, v.Trimmed(), err)
 	} else if s.skipped != "" {
-		v.Warnf("%s is read without its %.40q, as YARN reads it if at all", v.Key, s.skipped)
+		v.WarnOncef(s.skipped, "%s is read without its %.40q, as YARN reads it if at all", v.Key, s.skipped)
 	}
 	return s, err == nil
 }
@@ -101,7 +101,8 @@ func readFixed(v hadoop.Value) (spelling, bool) {
 func (t resourceTypes) capOf(v hadoop.Value, s spelling) policy.Size {
 	size := t.sizeOf(v, s)
 	if s.form == pair && len(t.extra) > 0 {
-		v.Warnf("%s allows no %.200s: to leave other resources unlimited, write it with memory-mb= and vcores=",
+		v.WarnOncef("",
+			"%s allows no %.200s: to leave other resources unlimited, write it with memory-mb= and vcores=",
 			v.Key, strings.Join(t.extra, " or "))
 		maps.Copy(size, policy.UniformSize(t.extra, policy.Portion{}))
 	}
@@ -135,7 +136,7 @@ func (t resourceTypes) nameOf(v hadoop.Value, yarnName string) (name string, ok 
 	case known && (usual || name != yarnName):
 		return name, true
 	case t.declared[yarnName]:
-		v.Warnf("%s", hadoop.UnknownResource(yarnName))
+		v.WarnOfUnknownResource(yarnName)
 	default:
 		v.Errorf("%s has the unknown resource %.80q: there are memory-mb, vcores, yarn.io/gpu, "+
 			"and those that yarn.resource-types lists in the settings", v.Key, yarnName)

@@ -69,7 +69,7 @@ func (r *reader) readQueueScheduling(s *section, path string, isParent bool, abo
 		if v.Set {
 			at = v.At
 		}
-		r.report.Warnf(at, "%s is drf below a fair parent, which shares out memory alone: "+
+		r.report.WarnOncef("", at, "%s is drf below a fair parent, which shares out memory alone: "+
 			"recent releases of YARN do not create such a queue", path)
 	}
 	return own

@@ -29,7 +29,7 @@ func (s *section) include(e *hadoop.Element, attributes ...string) {
 	s.unread = append(s.unread, e.Children...)
 	s.warnOfAttributes(e, attributes)
 	if text := strings.TrimSpace(e.Text); text != "" {
-		s.report.Warnf(e.At, "the text %.40q has no effect within <%s>", text, e.Name)
+		s.report.WarnOncef(text, e.At, "the text %.40q has no effect within <%s>", text, e.Name)
 	}
 }
 
@@ -86,7 +86,7 @@ func (s *section) value(tags ...string) hadoop.Value {
 // ignore takes children that Hadoop acts on and allot does not.
 func (s *section) ignore(why string, tags ...string) {
 	for _, e := range s.all(tags...) {
-		s.report.Warnf(e.At, "<%s> has no effect: %s", e.Name, why)
+		s.report.WarnOncef(e.Name, e.At, "<%s> has no effect: %s", e.Name, why)
 	}
 }
 
@@ -95,14 +95,15 @@ func (s *section) close() { s.warnOfStrays(s.tag, s.unread) }
 
 func (s *section) warnOfStrays(within string, strays []*hadoop.Element) {
 	for _, e := range strays {
-		s.report.Warnf(e.At, "<%.80s> has no effect within <%s>: %s", e.Name, within, adviceOnStray(e.Name))
+		s.report.WarnOncef(e.Name, e.At,
+			"<%.80s> has no effect within <%s>: %s", e.Name, within, adviceOnStray(e.Name))
 	}
 }
 
 func (s *section) warnOfAttributes(e *hadoop.Element, read []string) {
 	for _, name := range e.AttributeNames() {
 		if !slices.Contains(read, name) {
-			s.report.Warnf(e.At, "the attribute %s has no effect on this <%s>", name, e.Name)
+			s.report.WarnOncef(name, e.At, "the attribute %s has no effect on this <%s>", name, e.Name)
 		}
 	}
 }

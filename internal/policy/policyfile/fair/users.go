@@ -18,13 +18,8 @@ func (r *reader) readAccess(s *section, isRoot bool) policy.ACL {
 	submit, administer := s.value("aclSubmitApps"), s.value("aclAdministerApps")
 	submitters, administrators := readACL(submit, usual), readACL(administer, usual)
 	if !r.site.ACLsEnabled {
-		const why = "everyone may submit unless the settings have yarn.acl.enable"
-		if !submitters.IsEveryone() {
-			submit.WarnOfNoEffect(why)
-		}
-		if !administrators.IsEveryone() {
-			administer.WarnOfNoEffect(why)
-		}
+		warnOfIdleACL(submit, submitters)
+		warnOfIdleACL(administer, administrators)
 		return usual
 	}
 	switch {
@@ -37,6 +32,12 @@ func (r *reader) readAccess(s *section, isRoot bool) policy.ACL {
 	return submitters.Union(administrators)
 }
 
+func warnOfIdleACL(v hadoop.Value, acl policy.ACL) {
+	if v.Set && !acl.IsEveryone() {
+		v.WarnOncef("", "%s has no effect: everyone may submit unless the settings have yarn.acl.enable", v.Key)
+	}
+}
+
 // readACL warns if the first space, which ends the users, seems to be there only for the looks.
 func readACL(v hadoop.Value, otherwise policy.ACL) policy.ACL {
 	acl := v.ACL(otherwise)
@@ -45,7 +46,7 @@ func readACL(v hadoop.Value, otherwise policy.ACL) policy.ACL {
 	misleads := strings.HasSuffix(users, ",") || strings.HasPrefix(users, "\n") ||
 		slices.ContainsFunc(acl.Groups, hasBlank)
 	if misleads && len(acl.Groups) > 0 {
-		v.Warnf("%s is split at its first space, into the users %.40q and the groups %.40q",
+		v.WarnOncef(v.Text, "%s is split at its first space, into the users %.40q and the groups %.40q",
 			v.Key, acl.Users, acl.Groups)
 	}
 	return acl

@@ -61,7 +61,7 @@ func (c *Config) add(e *Element, including []string) {
 	case "include":
 		c.include(e, including)
 	default:
-		c.report.Warnf(e.At, "<%s> has no effect: a configuration holds <property> elements", e.Name)
+		c.report.WarnOncef(e.Name, e.At, "<%s> has no effect: a configuration holds <property> elements", e.Name)
 	}
 }
 
@@ -75,17 +75,17 @@ func (c *Config) addProperty(e *Element) {
 	}
 	for _, child := range e.Children {
 		if !slices.Contains([]string{"name", "value", "final", "description", "source", "tag"}, child.Name) {
-			c.report.Warnf(child.At, "<%s> has no effect within <property>", child.Name)
+			c.report.WarnOncef(child.Name, child.At, "<%s> has no effect within <property>", child.Name)
 		}
 	}
 	key, text := strings.TrimSpace(part("name")), part("value")
 	switch earlier := c.properties[key]; {
 	case key == "":
-		c.report.Warnf(e.At, "a property without a name has no effect")
+		c.report.WarnOncef("", e.At, "a property without a name has no effect")
 	case text == "": // as in Hadoop, that sets nothing
 	case earlier != nil && earlier.final:
 		if text != earlier.text {
-			c.report.Warnf(e.At, "this %s has no effect: it is final at %s", key, earlier.at)
+			c.report.WarnOncef(key, e.At, "this %s has no effect: it is final at %s", key, earlier.at)
 		}
 	default:
 		if earlier != nil && earlier.at.File == e.At.File && text != earlier.text {

@@ -26,10 +26,10 @@ func (c *Config) expand(p *property) string {
 		value, known := c.lookUp(text[found[2]:found[3]])
 		switch {
 		case !known:
-			c.report.Warnf(p.at, "%s has no value, so it stays as it is", reference)
+			c.report.WarnOncef(reference, p.at, "%s has no value, so it stays as it is", reference)
 			return text
 		case strings.Contains(value, reference):
-			c.report.Warnf(p.at, "%s refers to itself, so nothing here is expanded", reference)
+			c.report.WarnOncef(reference, p.at, "%s refers to itself, so nothing here is expanded", reference)
 			return p.text
 		}
 		// Each substitution searches and copies the whole text.

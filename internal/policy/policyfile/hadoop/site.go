@@ -92,7 +92,7 @@ func (s *Site) readDeclared() {
 	for _, yarnName := range append(declared.List(), "yarn.io/gpu") {
 		name, known := s.ResourceName(yarnName)
 		if !known {
-			declared.Warnf("%s", UnknownResource(yarnName))
+			declared.WarnOfUnknownResource(yarnName)
 			continue
 		}
 		s.Resources = append(s.Resources, name)
@@ -133,8 +133,8 @@ func (s *Site) ResourceName(yarnName string) (name string, known bool) {
 	return yarnName, yarnName != resource.CPUName && quantity.CheckName(yarnName) == nil
 }
 
-// UnknownResource is the warning for a name that [Site.ResourceName] does not know.
-func UnknownResource(yarnName string) string {
-	return "the resource " + yarnName + " has no effect, since no pod can ask for it: " +
-		"give its Kubernetes name, as in --resource-name " + yarnName + "=example.com/device"
+// WarnOfUnknownResource warns of a name in the value that [Site.ResourceName] does not know.
+func (v Value) WarnOfUnknownResource(yarnName string) {
+	v.WarnOncef(yarnName, "the resource %s has no effect, since no pod can ask for it: "+
+		"give its Kubernetes name, as in --resource-name %[1]s=example.com/device", yarnName)
 }

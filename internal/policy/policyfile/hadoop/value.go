@@ -1,6 +1,7 @@
 package hadoop
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -12,6 +13,8 @@ import (
 // Value is a property, which may be unset. An accessor that meets the wrong thing reports it and returns its default.
 type Value struct {
 	Key string
+	// Setting is the key without the path of its queue, if it has such a path.
+	Setting string
 	// Text is not trimmed.
 	Text   string
 	At     diag.Place
@@ -38,15 +41,25 @@ func (v Value) Or(other Value) Value {
 // Errorf reports an error at the value.
 func (v Value) Errorf(format string, args ...any) { v.report.Errorf(v.At, format, args...) }
 
-// Warnf reports a warning at the value.
-func (v Value) Warnf(format string, args ...any) { v.report.Warnf(v.At, format, args...) }
+// Warnf reports a warning at the value. A value that has been copied to many queues gets one warning.
+func (v Value) Warnf(format string, args ...any) {
+	v.WarnOncef(v.Name()+"="+v.Trimmed(), format, args...)
+}
 
-// WarnOfNoEffect warns that the value has no effect, if it is set.
+// WarnOncef reports a warning at the value, as [diag.Report.WarnOncef] does.
+func (v Value) WarnOncef(cause, format string, args ...any) {
+	v.report.WarnOncef(cause, v.At, format, args...)
+}
+
+// WarnOfNoEffect warns that the value has no effect, if it is set. All queues share one warning for a key and a reason.
 func (v Value) WarnOfNoEffect(why string) {
 	if v.Set {
-		v.Warnf("%s has no effect: %s", v.Key, why)
+		v.WarnOncef(v.Name()+": "+why, "%.300s has no effect: %s", v.Key, why)
 	}
 }
+
+// Name returns what the value has in common with the same setting of other queues.
+func (v Value) Name() string { return cmp.Or(v.Setting, v.Key) }
 
 // Trimmed returns the text without surrounding blanks.
 func (v Value) Trimmed() string { return strings.TrimSpace(v.Text) }

@@ -75,13 +75,13 @@ func ConvertsCleanly(t testing.TB, p *policy.Policy, source *diag.Report) {
 	t.Helper()
 	had := map[string]bool{}
 	for _, w := range source.Warnings() {
-		had[w.Message] = true
 		withoutRemark, _, _ := strings.Cut(w.Message, " (") // on the dialect
 		had[withoutRemark] = true
 	}
 	text, report := convert(t, p)
 	for _, w := range report.Warnings() {
-		if !had[w.Message] {
+		withoutRemark, _, _ := strings.Cut(w.Message, " (") // on other lines
+		if !had[withoutRemark] {
 			t.Errorf("the conversion has a new warning, %v:\n%s", w, text)
 		}
 	}

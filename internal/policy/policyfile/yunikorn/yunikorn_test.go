@@ -145,7 +145,6 @@ func TestRealFiles(t *testing.T) {
 		"two-partitions-limits.yaml": {
 			warnings: []string{
 				"48: nobody may submit to root.advertisement",
-				"54: nobody may submit to root.search",
 				`72: partition "gpu" has no effect`,
 			},
 			queues: queues{"root": "parent limit[user1][] max(cpu=10 memory=10G) limit[][sandbox] jobs=10"},
