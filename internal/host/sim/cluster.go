@@ -128,13 +128,15 @@ func (s *simulation) usePolicy(p *policy.Policy) {
 	}
 }
 
-// findQueue decides where a job is reported. A job that has no queue just now goes under the queue that it asks for.
-func (s *simulation) findQueue(j *job) {
+// findQueue decides where a job is reported, and says whether the job has that queue. A job that has no queue just now
+// goes under the queue that it asks for.
+func (s *simulation) findQueue(j *job) (isPlaced bool) {
 	for _, t := range j.tasks {
 		if view, placed := s.views.JobOf(t.id); placed {
 			j.queue = s.recorder.queue(view.Queue)
-			return
+			return true
 		}
 	}
 	j.queue = s.recorder.queue(s.placer.Intended(j.Origin))
+	return false
 }

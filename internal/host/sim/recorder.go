@@ -84,7 +84,7 @@ func (rec *recorder) recordLoss(t *task, ran time.Duration) {
 }
 
 // queueResults sums the records and the rows over each subtree, and returns the queues in tree order.
-func (rec *recorder) queueResults(rows []TaskResult, span time.Duration) []QueueResult {
+func (rec *recorder) queueResults(rows []TaskResult, all []model.QueueStatus, span time.Duration) []QueueResult {
 	paths := slices.SortedFunc(maps.Keys(rec.queues), func(a, b string) int {
 		return slices.Compare(strings.Split(a, "."), strings.Split(b, "."))
 	})
@@ -95,7 +95,7 @@ func (rec *recorder) queueResults(rows []TaskResult, span time.Duration) []Queue
 		}
 	}
 	statuses := map[string]model.QueueStatus{}
-	for _, status := range rec.engine.QueueStatuses() {
+	for _, status := range all {
 		statuses[status.Path] = status
 	}
 	results := make([]QueueResult, len(paths))

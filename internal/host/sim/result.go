@@ -31,6 +31,8 @@ type Result struct {
 	Usage []view.UsageRow `json:"usage"`
 	// Compared is the result of the same scenario under another policy.
 	Compared *Result `json:"compared,omitempty"`
+	// Statuses has every queue as the engine sees it at the end, those that never had work too.
+	Statuses []model.QueueStatus `json:"-"`
 
 	ledger *usage.Ledger
 }
@@ -40,6 +42,8 @@ type TaskResult struct {
 	Job   string `json:"job"`
 	Task  string `json:"task"`
 	Queue string `json:"queue"`
+	// IsRefused is set if no queue takes the job. Queue is then where it is shown.
+	IsRefused bool `json:"-"`
 	Counts
 	// Reason is why the first of the pending tasks waits.
 	Reason string `json:"reason,omitempty"`
@@ -90,7 +94,8 @@ func (s *simulation) result(ctx context.Context) *Result {
 		r.Tasks = append(r.Tasks, s.closeJob(j, waits, future)...)
 		span = max(span, s.now-j.Arrival)
 	}
-	r.Queues = s.recorder.queueResults(r.Tasks, span)
+	r.Statuses = s.views.QueueStatuses()
+	r.Queues = s.recorder.queueResults(r.Tasks, r.Statuses, span)
 	for _, e := range s.Expect {
 		r.Expect = append(r.Expect, judge(e, r.Tasks))
 	}
@@ -99,8 +104,9 @@ func (s *simulation) result(ctx context.Context) *Result {
 
 // closeJob records the waits and the use that are still open, and returns a row for each role.
 func (s *simulation) closeJob(j *job, waits map[string]model.Wait, future *forecast.Forecast) []TaskResult {
+	isRefused := false
 	if j.queue == nil || j.unfinished > 0 {
-		s.findQueue(j)
+		isRefused = !s.findQueue(j)
 	}
 	rows := make([]TaskResult, len(j.roles))
 	levels := s.levelsOf(j)
@@ -130,6 +136,7 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait, future *forec
 	for i, r := range j.roles {
 		row := &rows[i]
 		row.Job, row.Task, row.Queue = j.Name, r.Name, j.queue.path
+		row.IsRefused = isRefused
 		row.Counts = row.plus(r.totals)
 		row.MeanWait = r.waited / float64(max(r.waits, 1))
 	}

@@ -112,10 +112,11 @@ final class Application {
   Answer.Job describe() {
     RMApp app = app();
     if (app == null || app.getCurrentAppAttempt() == null) {
-      return new Answer.Job("", steady(app == null ? refusal : app.getDiagnostics().toString()), 0, 0, 0);
+      return new Answer.Job("", steady(app == null ? refusal : app.getDiagnostics().toString()), 0, 0, 0, 0);
     }
     int masters = app.getCurrentAppAttempt().getMasterContainer() == null ? 0 : 1;
-    return new Answer.Job(app.getQueue(), steady(refusal), masters, isRegistered() ? running.size() : 0, killed());
+    return new Answer.Job(app.getQueue(), steady(refusal), masters, isRegistered() ? running.size() : 0, killed(),
+        app.getAppAttempts().size() - 1);
   }
 
   /** Takes the application's ID out of a message, since that has the time at which the ResourceManager began. */
