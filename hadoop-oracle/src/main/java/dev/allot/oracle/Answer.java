@@ -3,7 +3,7 @@ package dev.allot.oracle;
 import java.util.List;
 
 /** What Hadoop has made of a case. The Go package internal/dev/oracle reads it, and says what each field means. */
-record Answer(String hadoop, String refusal, List<Look> looks, int lastKill, long nanos) {
+record Answer(String hadoop, String refusal, List<Look> looks, int lastKill, String fault, long nanos) {
 
   record Look(List<Queue> queues, List<Job> jobs) { }
 

@@ -40,7 +40,7 @@ public final class Oracle {
         cluster.load(given);
       } catch (ServiceStateException | IllegalArgumentException | IllegalStateException
           | YarnRuntimeException refusal) {
-        return new Answer(VersionInfo.getVersion(), ExceptionUtils.getRootCauseMessage(refusal), List.of(), 0, 0);
+        return new Answer(VersionInfo.getVersion(), ExceptionUtils.getRootCauseMessage(refusal), List.of(), 0, "", 0);
       }
       return new Run(given, cluster).finish();
     }

@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.hadoop.util.VersionInfo;
 import org.apache.hadoop.yarn.exceptions.YarnException;
+import org.apache.hadoop.yarn.exceptions.YarnRuntimeException;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ResourceScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
@@ -26,6 +27,7 @@ final class Run {
   private final List<Application> applications = new ArrayList<>();
   private int killed;
   private int lastKill;
+  private String fault = "";
   private long nanos;
 
   Run(Case given, Cluster cluster) throws IOException, YarnException {
@@ -50,13 +52,13 @@ final class Run {
         looks.add(new Answer.Look(driver.describeQueues(), applications.stream().map(Application::describe).toList()));
       }
     }
-    return new Answer(VersionInfo.getVersion(), "", looks, lastKill, nanos);
+    return new Answer(VersionInfo.getVersion(), "", looks, lastKill, fault, nanos);
   }
 
   void step(int now) {
     cluster.setTime(now);
     int reserved = scheduler.getRootQueueMetrics().getReservedContainers();
-    driver.preempt(now);
+    preempt(now);
     cluster.events.deliver();
     boolean hasChanged = noteKills(now) || reserved != scheduler.getRootQueueMetrics().getReservedContainers();
     if (hasChanged) {
@@ -72,6 +74,15 @@ final class Run {
     if (hasChanged) {
       heartbeatUntilQuiet();
       collect(now);
+    }
+  }
+
+  /** Like Hadoop's own monitor, this skips a round that fails. */
+  private void preempt(int now) {
+    try {
+      driver.preempt(now);
+    } catch (YarnRuntimeException thrown) {
+      fault = thrown.getMessage();
     }
   }
 
