@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/distribution"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/yunikorn"
 	"github.com/allot-scheduler/allot/internal/text/diag"
@@ -23,9 +24,11 @@ type ConfigMap map[string][]byte
 const (
 	usualKey       = "queues.yaml"
 	compressed     = ".gz"
-	settingsKey    = "yarn-site.xml"
 	policyGroupKey = "service.policyGroup"
 )
+
+// settingsKeys are the keys under which the settings of a policy of YARN's are looked for.
+var settingsKeys = []string{"yarn-site.xml", "yarn-site.json", "yarn-site.properties"}
 
 // ReadConfigMap reads the policy in a ConfigMap, whose name is for messages. Of source it uses all but the path.
 func ReadConfigMap(name string, m ConfigMap, source Source, report *diag.Report) *policy.Policy {
@@ -72,14 +75,37 @@ func (m ConfigMap) policyKey() string {
 	if i := slices.IndexFunc(keys, m.has); i >= 0 {
 		return keys[i]
 	}
+	return m.distributionKey()
+}
+
+// distributionKey returns the only key that has a policy in a distribution's form, since those have no usual names.
+func (m ConfigMap) distributionKey() string {
+	var keys []string
+	for key, content := range m {
+		text := string(content[:min(len(content), maxSniffedBytes)])
+		if !slices.Contains(settingsKeys, key) && distribution.LooksLikePolicy(text) {
+			keys = append(keys, key)
+		}
+	}
+	if len(keys) != 1 {
+		return ""
+	}
+	return keys[0]
+}
+
+// settingsKey returns "" if there are no settings.
+func (m ConfigMap) settingsKey() string {
+	if i := slices.IndexFunc(settingsKeys, m.has); i >= 0 {
+		return settingsKeys[i]
+	}
 	return ""
 }
 
 func (m ConfigMap) namesFairScheduler() bool {
 	unheard := &diag.Report{Files: m.open} // the settings are read again with the policy
 	config := hadoop.NewConfig(unheard)
-	addSettings(config, settingsKey, unheard)
-	return strings.HasSuffix(config.Get(hadoop.SchedulerClassKey).Trimmed(), ".FairScheduler")
+	addSettings(config, m.settingsKey(), unheard)
+	return namesFairScheduler(config)
 }
 
 func (m ConfigMap) open(key string) (io.ReadCloser, error) {
@@ -93,7 +119,8 @@ func (m ConfigMap) open(key string) (io.ReadCloser, error) {
 }
 
 func isFileKey(key string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".xml", compressed}, filepath.Ext(key))
+	return slices.Contains([]string{".yaml", ".yml", ".xml", compressed}, filepath.Ext(key)) ||
+		slices.Contains(settingsKeys, key)
 }
 
 // mayBePolicy reports whether a file of a ConfigMap seems to have queues. YARN's settings may add to a policy's keys.
@@ -101,7 +128,7 @@ func mayBePolicy(key, content string) bool {
 	if strings.HasSuffix(key, compressed) {
 		return key == usualKey+compressed
 	}
-	return key != settingsKey && looksLikePolicy(content)
+	return !slices.Contains(settingsKeys, key) && (looksLikePolicy(content) || looksLikePolicy(key))
 }
 
 // withoutPolicy is for a ConfigMap that has none of the keys of a policy. It is an error if there is some other file.
@@ -127,8 +154,8 @@ func (m ConfigMap) read(source Source, report *diag.Report, open diag.Files) *po
 	outer, directory := report.Files, filepath.Dir(source.Path)
 	defer func() { report.Files = outer }()
 	given := source.Settings
-	if given == "" && m.has(settingsKey) && filepath.Ext(source.Path) == ".xml" {
-		source.Settings = filepath.Join(directory, settingsKey)
+	if key := m.settingsKey(); key != "" {
+		source.settingsBeside = filepath.Join(directory, key)
 	}
 	report.Files = func(path string) (io.ReadCloser, error) {
 		switch {

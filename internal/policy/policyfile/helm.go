@@ -1,11 +1,11 @@
 package policyfile
 
 import (
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/distribution"
 	"github.com/allot-scheduler/allot/internal/text/diag"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
@@ -33,7 +33,8 @@ const maxSniffedBytes = 1 << 20
 // looksLikePolicy reports whether text has the marks of some dialect's queues.
 func looksLikePolicy(text string) bool {
 	text = text[:min(len(text), maxSniffedBytes)]
-	if strings.Contains(text, "<allocations") || strings.Contains(text, "yarn.scheduler.capacity.root") {
+	if strings.Contains(text, "<allocations") || strings.Contains(text, "yarn.scheduler.capacity.root") ||
+		distribution.LooksLikePolicy(text) {
 		return true
 	}
 	hasQueues := strings.Contains(strings.ToLower(text), "queues")
@@ -136,6 +137,9 @@ func (w *wrapping) addConfigMap(metadata, data yamlfile.Value) {
 
 // filesIn returns the entries of a ConfigMap's data, or of the values that become that.
 func (w *wrapping) filesIn(data yamlfile.Value) (files []wrappedFile) {
+	if data.RefusePlaceholder() {
+		return nil
+	}
 	for _, entry := range data.Entries() {
 		isBlank := !entry.IsMap() && !entry.IsList() && strings.TrimSpace(entry.Verbatim()) == ""
 		switch {
@@ -158,23 +162,12 @@ func isValuesText(v yamlfile.Value) bool {
 }
 
 func (w *wrapping) searchValuesText(v yamlfile.Value) {
-	path := filepath.Join(v.At().String(), v.Name())
-	documents, ok := yamlfile.ParseAll(path, embed(path, v, w.report), w.report)
+	path, text := v.Embedded(v.Name())
+	documents, ok := yamlfile.ParseAll(path, text, w.report)
 	if !ok {
 		return
 	}
 	for _, document := range documents {
 		w.search(document)
 	}
-}
-
-// embed returns the text of a value as a file whose problems are reported in the outer file. A literal block gets as
-// many empty lines before it as it has lines above it, so that even a message that names another line has it right.
-func embed(path string, v yamlfile.Value, report *diag.Report) []byte {
-	firstLine, literal := v.FirstLine()
-	report.Embed(path, v.At(), literal)
-	if !literal {
-		return []byte(v.Verbatim())
-	}
-	return []byte(strings.Repeat("\n", firstLine-1) + strings.TrimPrefix(v.Verbatim(), "\ufeff"))
 }

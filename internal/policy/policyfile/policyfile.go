@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/allot-scheduler/allot/internal/policy"
-	"github.com/allot-scheduler/allot/internal/policy/policyfile/capacity"
-	"github.com/allot-scheduler/allot/internal/policy/policyfile/fair"
-	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/native"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/yunikorn"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
@@ -21,10 +19,13 @@ import (
 // Source is a policy file, with what YARN's dialects need beside it.
 type Source struct {
 	Path string
-	// Settings is the path of yarn-site.xml, or empty.
+	// Settings is the path of yarn-site.xml in any of its forms, or empty.
 	Settings string
 	// ResourceNames maps YARN's resource names to Kubernetes's.
 	ResourceNames map[string]string
+
+	// settingsBeside is the settings in the policy's ConfigMap. They serve a policy of YARN's that is given no others.
+	settingsBeside string
 }
 
 // CheckResourceNames says why the resource names cannot be used.
@@ -59,65 +60,58 @@ func validated(report *diag.Report, translate func() *policy.Policy) *policy.Pol
 }
 
 func read(source Source, mayBeWrapped bool, report *diag.Report) *policy.Policy {
-	data, ok := report.ReadFile(source.Path, hadoop.MaxBytes)
+	failed := report.Watch()
+	f, ok := parseFile(source.Path, report)
 	if !ok {
 		return nil
 	}
-	if hadoop.IsXML(data) {
-		p := readYARN(data, source, report)
-		if p != nil {
-			warnOfDoubts(p, report)
+	if mayBeWrapped && f.documents != nil {
+		if w := unwrap(f.documents, report); w != nil {
+			return w.read(f.documents[0], source)
 		}
-		return p
 	}
-	documents, ok := yamlfile.ParseAll(source.Path, data, report)
-	if !ok {
+	if refuseSecondDocument(f.documents) {
 		return nil
 	}
-	if mayBeWrapped {
-		if w := unwrap(documents, report); w != nil {
-			return w.read(documents[0], source)
-		}
+	files := f.hadoopFiles(report)
+	if files == nil {
+		return readYAML(f.documents[0], source, report)
 	}
+	if failed() {
+		return nil
+	}
+	p := readYARN(files, source, report)
+	if p != nil {
+		warnOfDoubts(p, report)
+	}
+	return p
+}
+
+func refuseSecondDocument(documents []yamlfile.Value) (refused bool) {
 	if len(documents) > 1 {
 		documents[1].Errorf("a second YAML document starts here, and a policy is only one")
+	}
+	return len(documents) > 1
+}
+
+// readYAML reads allot's own format or YuniKorn's.
+func readYAML(document yamlfile.Value, source Source, report *diag.Report) *policy.Policy {
+	if document.RefuseTemplate(isProse) {
 		return nil
 	}
 	if source.Settings != "" || len(source.ResourceNames) > 0 {
 		report.Warnf(diag.Place{File: source.Path},
 			"settings and resource names have no effect: they are for YARN's files, and this is none")
 	}
-	if documents[0].Has("partitions") {
-		return yunikorn.Read(documents[0])
+	if document.Has("partitions") {
+		return yunikorn.Read(document)
 	}
-	return native.Read(documents[0])
+	return native.Read(document)
 }
 
-func readYARN(data []byte, source Source, report *diag.Report) *policy.Policy {
-	config := hadoop.NewConfig(report)
-	if source.Settings != "" {
-		addSettings(config, source.Settings, report)
-	}
-	switch root := hadoop.ParseXML(source.Path, data, report); {
-	case root == nil:
-	case root.Name == "allocations":
-		return fair.Read(root, hadoop.ReadSite(config, source.ResourceNames), report)
-	case root.Name == "configuration":
-		config.Add(root)
-		site := hadoop.ReadSite(config, source.ResourceNames)
-		site.HasSettings = source.Settings != ""
-		return capacity.Read(root.At, site, report)
-	default:
-		report.Errorf(root.At, "this is no policy: the Fair Scheduler's begins with <allocations>, "+
-			"and the Capacity Scheduler's with <configuration>")
-	}
-	return nil
-}
-
-func addSettings(config *hadoop.Config, path string, report *diag.Report) {
-	if data, ok := report.ReadFile(path, hadoop.MaxBytes); ok {
-		if settings := hadoop.ParseXML(path, data, report); settings != nil {
-			config.Add(settings)
-		}
-	}
+// isProse reports whether a key holds free text. In YuniKorn "limit" is a description, and a queue may have any
+// properties beside those that the scheduler knows, which all have dots in their names.
+func isProse(above, key string) bool {
+	return strings.EqualFold(key, "limit") || strings.EqualFold(key, "description") ||
+		strings.EqualFold(above, "properties") && !strings.Contains(key, ".")
 }

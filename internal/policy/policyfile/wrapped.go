@@ -16,8 +16,7 @@ import (
 // unwrap returns what some documents hold if they are Kubernetes objects or Helm values, and else nil.
 func unwrap(documents []yamlfile.Value, report *diag.Report) *wrapping {
 	first := documents[0]
-	isBare := first.Has("partitions") || first.Has("version") && first.Has("queues")
-	if isBare && !first.Has("kind") && !first.Has(defaultsKey) && !first.Has(configurationKey) {
+	if isBarePolicy(first) && !first.Has("kind") && !first.Has(defaultsKey) && !first.Has(configurationKey) {
 		return nil
 	}
 	w := &wrapping{report: report}
@@ -40,7 +39,9 @@ func (w *wrapping) read(first yamlfile.Value, source Source) *policy.Policy {
 	}
 	chosen := values[key].Value
 	if chosen.IsMap() || chosen.IsList() {
-		chosen.Errorf(`%q must be the policy as text: write "%[1]s: |"`, chosen.Name())
+		if !chosen.RefusePlaceholder() {
+			chosen.Errorf(`%q must be the policy as text: write "%[1]s: |"`, chosen.Name())
+		}
 		return nil
 	}
 	for _, v := range append(w.strays, policiesAmong(files)...) {
@@ -54,7 +55,7 @@ func (w *wrapping) read(first yamlfile.Value, source Source) *policy.Policy {
 		file, exists := values[key]
 		switch path := filepath.Join(directory, key); {
 		case exists && !file.inBase64:
-			return io.NopCloser(bytes.NewReader(embed(path, file.Value, w.report))), nil
+			return io.NopCloser(bytes.NewReader(file.Embed(path))), nil
 		case exists:
 			w.report.Embed(path, file.At(), false)
 		}

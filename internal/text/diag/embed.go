@@ -21,6 +21,9 @@ func (r *Report) Embed(file string, at Place, sameLines bool) {
 	r.embedded[file] = embedding{at, sameLines}
 }
 
+// Locate returns where a place is in the file that the user can open.
+func (r *Report) Locate(at Place) Place { return r.locate(at, "").At }
+
 // locate moves a problem out to the file that the user can open.
 func (r *Report) locate(at Place, message string) Problem {
 	for {

@@ -2,7 +2,6 @@ package diag
 
 import (
 	"errors"
-	"fmt"
 )
 
 // Limit bounds a sum over all the files of one reading, so that many small files cannot do what one large file may not.
@@ -36,7 +35,12 @@ func (r *Report) Refuse(limit Limit, at Place) {
 	if limit.InMiB {
 		shown >>= 20
 	}
-	r.Errorf(at, "%v", limitError(fmt.Sprintf(limit.Refusal, shown)))
+	r.Stopf(at, limit.Refusal, shown)
+}
+
+// Stopf reports an error after which no other problem is worth reporting, and stops the reading.
+func (r *Report) Stopf(at Place, format string, args ...any) {
+	r.Errorf(at, "%v", limitError(sprintf(format, args)))
 }
 
 // limitError says that a limit has been passed. Reporting this error stops the reading.

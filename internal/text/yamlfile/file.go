@@ -6,6 +6,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"regexp"
@@ -48,6 +49,10 @@ func ParseAll(name string, data []byte, report *diag.Report) (documents []Value,
 	if report.Stopped() {
 		return nil, false
 	}
+	// YAML's parser would take most marks of a template for values.
+	if jsonStart.Match(data) && !json.Valid(data) && f.refuseTemplateText(data) {
+		return nil, false
+	}
 	documents, ok = f.parse(data, true)
 	if ok && len(documents) == 0 {
 		report.Errorf(whole, "the file is empty")
@@ -68,23 +73,25 @@ func ParsePart(start diag.Place, data []byte, report *diag.Report) (documents []
 	return f.parse(data, false)
 }
 
-func (f *file) parse(data []byte, countsAll bool) (documents []Value, ok bool) {
+func (f *file) parse(data []byte, isWhole bool) (documents []Value, ok bool) {
 	// Such a directive is an alias of a kind, which the parser expands before anything can be counted.
 	if tagDirective.Match(data) {
 		f.report.Errorf(diag.Place{File: f.name}, "YAML's %%TAG directive is not read")
 		return nil, false
 	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(withoutSurrogates(data))); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(jsonAsYAML(data))); ; {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
 			return documents, true
 		}
 		if err != nil {
-			f.syntaxError(err, data)
+			if !isWhole || !f.refuseTemplateText(data) && !f.refuseAsJSON(data) {
+				f.syntaxError(err, data)
+			}
 			return nil, false
 		}
-		if !f.checkSize(document.Content[0], countsAll) {
+		if !f.checkSize(document.Content[0], isWhole) {
 			return nil, false
 		}
 		if v := f.value(document.Content[0]); v.Present() {

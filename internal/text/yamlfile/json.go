@@ -3,21 +3,50 @@ package yamlfile
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"regexp"
 )
 
-// surrogatePair matches an escaped backslash too, so that the text after it is not taken for an escape.
-var surrogatePair = regexp.MustCompile(`(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}`)
+// jsonStart matches the beginning of an object, or of a list of objects, whose first key has JSON's quotes.
+var jsonStart = regexp.MustCompile(`^[\s\x{a0}]*(?:\[[\s\x{a0}]*)?\{[\s\x{a0}]*"`)
 
-// withoutSurrogates writes out the characters, such as emoji, that JSON escapes as two halves. YAML has no such escape.
-func withoutSurrogates(data []byte) []byte {
+// jsonAsYAML rewrites the little that JSON may have and YAML may not. Every line keeps its number.
+func jsonAsYAML(data []byte) []byte {
+	if jsonStart.Match(data) {
+		// JSON has tabs only between its values. No-break spaces come of copying it from a web page.
+		data = bytes.ReplaceAll(data, []byte("\t"), []byte(" "))
+		data = bytes.ReplaceAll(data, []byte("\u00a0"), []byte(" "))
+	}
+	return withoutJSONEscapes(data)
+}
+
+// refuseAsJSON reports a syntax error of JSON. YAML's parser would name the line on which the object begins.
+func (f *file) refuseAsJSON(data []byte) (refused bool) {
+	if !jsonStart.Match(data) {
+		return false
+	}
+	data = jsonAsYAML(data)
+	syntax, isSyntax := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage)))
+	if isSyntax {
+		line := 1 + bytes.Count(data[:max(syntax.Offset-1, 0)], []byte("\n"))
+		f.report.Errorf(f.place(line), "invalid JSON: %v", syntax)
+	}
+	return isSyntax
+}
+
+// jsonEscape matches an escaped backslash too, so that the text after it is not taken for an escape.
+var jsonEscape = regexp.MustCompile(`(?i)\\[\\/]|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}`)
+
+// withoutJSONEscapes writes out the escapes that YAML's parser lacks: the slash, and the two halves of a character such
+// as an emoji.
+func withoutJSONEscapes(data []byte) []byte {
 	hasHalves := bytes.Contains(data, []byte(`\ud`)) || bytes.Contains(data, []byte(`\uD`))
-	if !hasHalves || !json.Valid(data) {
+	if !hasHalves && !bytes.Contains(data, []byte(`\/`)) || !json.Valid(data) {
 		return data
 	}
-	return surrogatePair.ReplaceAllFunc(data, func(escape []byte) []byte {
+	return jsonEscape.ReplaceAllFunc(data, func(escape []byte) []byte {
 		var character string
-		if len(escape) == len(`\\`) || json.Unmarshal([]byte(`"`+string(escape)+`"`), &character) != nil {
+		if string(escape) == `\\` || json.Unmarshal([]byte(`"`+string(escape)+`"`), &character) != nil {
 			return escape
 		}
 		return []byte(character)

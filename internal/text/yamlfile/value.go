@@ -107,13 +107,8 @@ func (v Value) Verbatim() string {
 	return v.node.Value
 }
 
-// FirstLine returns the line on which the text of a literal block (|) begins, and false for any other value.
-func (v Value) FirstLine() (line int, literal bool) {
-	if !v.Present() || v.node.Style&yaml.LiteralStyle == 0 {
-		return 0, false
-	}
-	return v.file.place(v.node.Line + 1).Line, true
-}
+// HasOwnTag reports whether the value has a tag that some other program gives a meaning, such as !Ref.
+func (v Value) HasOwnTag() bool { return v.Present() && !strings.HasPrefix(v.node.ShortTag(), "!!") }
 
 // Bool returns a truth value.
 func (v Value) Bool(otherwise bool) bool { return scalar(v, otherwise, "true or false", ParseBool) }

@@ -66,19 +66,12 @@ func (c *Config) add(e *Element, including []string) {
 }
 
 func (c *Config) addProperty(e *Element) {
-	part := func(name string) string {
-		if child := e.Child(name); child != nil {
-			return child.Text
-		}
-		text, _ := e.Attribute(name)
-		return text
-	}
 	for _, child := range e.Children {
 		if !slices.Contains([]string{"name", "value", "final", "description", "source", "tag"}, child.Name) {
 			c.report.WarnOncef(child.Name, child.At, "<%s> has no effect within <property>", child.Name)
 		}
 	}
-	key, text := strings.TrimSpace(part("name")), part("value")
+	key, text := strings.TrimSpace(e.part("name")), e.part("value")
 	switch earlier := c.properties[key]; {
 	case key == "":
 		c.report.WarnOncef("", e.At, "a property without a name has no effect")
@@ -91,8 +84,17 @@ func (c *Config) addProperty(e *Element) {
 		if earlier != nil && earlier.at.File == e.At.File && text != earlier.text {
 			c.report.Warnf(earlier.at, "this %s has no effect: it is set again on line %d", key, e.At.Line)
 		}
-		c.properties[key] = &property{text: text, at: e.At, final: strings.TrimSpace(part("final")) == "true"}
+		c.properties[key] = &property{text: text, at: e.At, final: strings.TrimSpace(e.part("final")) == "true"}
 	}
+}
+
+// part returns the name, the value or another part of a property, which may be a child or an attribute.
+func (e *Element) part(name string) string {
+	if child := e.Child(name); child != nil {
+		return child.Text
+	}
+	text, _ := e.Attribute(name)
+	return text
 }
 
 func (c *Config) include(e *Element, including []string) {

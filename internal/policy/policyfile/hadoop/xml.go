@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/allot-scheduler/allot/internal/text/diag"
+	"github.com/allot-scheduler/allot/internal/text/unrendered"
 )
 
 // These bound the XML of one reading, in all its files. Bytes are counted with entities and variables expanded.
@@ -114,12 +115,18 @@ func ParseXML(name string, data []byte, report *diag.Report) *Element {
 	if errors.Is(err, errRefused) {
 		return nil
 	}
+	if err != nil && unrendered.RefuseFile(diag.Place{File: name}, string(data), report) {
+		return nil
+	}
 	if syntax, isSyntax := errors.AsType[*xml.SyntaxError](err); isSyntax {
 		at.Line = syntax.Line
 		err = errors.New(syntax.Msg)
 	}
 	if err != nil {
 		report.Errorf(at, "invalid XML: %s", strings.TrimPrefix(err.Error(), "xml: "))
+		return nil
+	}
+	if refuseXMLTemplate(root, data, report) {
 		return nil
 	}
 	return root
