@@ -170,7 +170,8 @@ func TestEveryFormOfACapacityFileGivesWhatItsXMLGives(t *testing.T) {
 			"ConfigMap": withSettings(configMap("m", "ambari.txt", text)+"---\n"+
 				configMap("m", "yarn-site.properties", settingsText), ""),
 		}
-		filling := strings.NewReplacer(": P", ": "+object, ": S}", ": "+settingsObject+"}", ": S,", ": "+settingsObject+",")
+		filling := strings.NewReplacer(": P", ": "+object,
+			": S}", ": "+settingsObject+"}", ": S,", ": "+settingsObject+",")
 		for name, shape := range shapes {
 			forms[name] = withSettings(filling.Replace(shape), "")
 		}
@@ -206,7 +207,8 @@ func TestClouderasPoolsGiveWhatTheirXMLGives(t *testing.T) {
 		"deployment":         withSettings(`{"clusters": [{"services": [{"config": `+whole+"}]}]}", ""),
 		"full view":          withSettings(strings.ReplaceAll(whole, `"value"`, `"default"`), ""),
 		"by name":            withSettings(fmt.Sprintf("{%q: %s}", allocations, pools), settings),
-		"XML in an export":   withSettings(export("resourcemanager_fair_scheduler_configuration", xml["policy"]), settings),
+		"XML in an export": withSettings(
+			export("resourcemanager_fair_scheduler_configuration", xml["policy"]), settings),
 	} {
 		t.Run(name, func(t *testing.T) { wantSamePolicy(t, files, xml) })
 	}
@@ -262,14 +264,16 @@ func TestWhichSettingOfAFormCounts(t *testing.T) {
 			"policy:2: do not run the ResourceManager", "policy:3: it is set again on line 1")
 	})
 	t.Run("the final", func(t *testing.T) {
-		settings := fmt.Sprintf(`{"properties": {%q: "2048"}, "properties_attributes": {"final": {%[1]q: "true"}}}`, key)
+		settings := fmt.Sprintf(
+			`{"properties": {%q: "2048"}, "properties_attributes": {"final": {%[1]q: "true"}}}`, key)
 		wantSamePolicy(t, withSettings(long("{"+queues+`, "`+key+`": 1}`), settings), xml, "policy:1: it is final")
 	})
 }
 
 func TestProblemsOfFormsHaveTheirLines(t *testing.T) {
 	emr := func(properties string) string {
-		return long(`[{"Classification": "capacity-scheduler", "Properties": {"root.queues": "a",` + "\n" + properties + "}}]")
+		return long(`[{"Classification": "capacity-scheduler", "Properties": {"root.queues": "a",` +
+			"\n" + properties + "}}]")
 	}
 	pools := func(keys string) string {
 		return `{"queues": [{"name": "a", "schedulingPolicy": "fair",` + "\n" + keys + "}]}"
@@ -280,11 +284,14 @@ func TestProblemsOfFormsHaveTheirLines(t *testing.T) {
 		policy, settings string
 		want             []string
 	}{
-		{policy: long("\r\n# c\r\nroot.queues=a\r\n\r\nroot.a.capacity=x"), want: []string{"policy:5: must be a number"}},
+		{policy: long("\r\n# c\r\nroot.queues=a\r\n\r\nroot.a.capacity=x"), want: []string{"policy:5: a number"}},
 		{policy: long("root.queues=a\rroot.a.capacity=x"), want: []string{"policy:2: must be a number"}},
 		{policy: long("[queues]\n" + oneQueue + "oops"), want: []string{"policy:1: not key=value", `policy:4: "oops"`}},
 		{policy: long(oneQueue + "root.acl_submit_applications="), want: []string{"policy:3: lets everyone in"}},
 		{policy: long("root.queues=b\n" + oneQueue), want: []string{"policy:1: it is set again on line 2"}},
+		{policy: long(oneQueue + `root.a.acl_administer_queue="ann"`), settings: "yarn.acl.enable=true", want: []string{
+			"policy:2: keeps nobody out", "policy:3: the quotes count as part",
+		}},
 		{policy: "yarn.acl.enable=true", want: []string{"policy:1: probably yarn-site.xml"}},
 		{policy: configMap("m", "a.txt", long(oneQueue+"root.a.stat=x")), want: []string{"policy:7: no such key"}},
 		{policy: long("kind: ConfigMap\ndata: { root.queues: a}"), want: []string{"policy:2: would be lost"}},
@@ -294,6 +301,7 @@ func TestProblemsOfFormsHaveTheirLines(t *testing.T) {
 		{policy: emr(`"root.a.capacity": {"Ref": "A"}`), want: []string{"policy:2: resolves no references"}},
 		{policy: emr(`"root.a.capacity": !Ref A`), want: []string{"policy:2: resolves no references"}},
 		{policy: emr("\n" + `"a": "b"` + "\n" + `"c": "d"`), want: []string{"policy:4: invalid JSON"}},
+		{policy: "\n// a comment\n" + emr(""), want: []string{"policy:2: invalid JSON"}},
 		{policy: `[{"Classification": "spark"}]`, want: []string{"policy: there is no policy here"}},
 		{
 			policy: `{"Classification": "capacity-scheduler",` + "\n" + `"Properties": ["a"]}`,
@@ -334,6 +342,10 @@ func TestProblemsOfFormsHaveTheirLines(t *testing.T) {
 		},
 		{policy: pools(`"aclSubmitApps": ["ann"]`), want: []string{"policy:2: must be a single value"}},
 		{policy: pools(`"queues": ["b"]`), want: []string{"policy:2: keys and values for each <queue>"}},
+		{
+			policy: `[{"name": "yarn_fs_scheduled_allocations",` + "\n" + `"variable": "pools"}]`,
+			want:   []string{"policy: no policy here", "policy:2: a variable of a cluster template"},
+		},
 		{policy: pools(`"name": "b"`), want: []string{"policy:2: given twice"}},
 		{
 			policy: export("yarn_fs_scheduled_allocations", schedule(`"weight": "much"`)),

@@ -7,6 +7,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/policytest"
 )
 
+const emrHead = "{\"Classification\": \"capacity-scheduler\",\n\"Properties\": "
+
 // Each file has MARK on its line 3, and a comment or a description with a mark before that where it can.
 var templatedPolicies = map[string]string{
 	"Fair value":     "<!-- {{ a }} -->\n<allocations><queue name='a'>\n<weight>MARK</weight></queue></allocations>",
@@ -22,8 +24,8 @@ var templatedPolicies = map[string]string{
 	"text key":        long("root.queues=a\n\nroot.MARK.capacity=100"),
 	"text structure":  long("root.queues=a\n\nMARK\nroot.a.capacity=100"),
 	"before text":     long("\n\nMARK\nroot.queues=a"),
-	"EMR string":      long("{\"Classification\": \"capacity-scheduler\",\n\"Properties\": {\n\"root.queues\": \"MARK\"}}"),
-	"EMR value":       long("{\"Classification\": \"capacity-scheduler\",\n\"Properties\": {\n\"root.queues\": MARK}}"),
+	"EMR string":      long(emrHead + "{\n\"root.queues\": \"MARK\"}}"),
+	"EMR value":       long(emrHead + "{\n\"root.queues\": MARK}}"),
 	"EMR properties":  "{\"Classification\": \"capacity-scheduler\",\n\n\"Properties\": MARK}",
 	"EMR structure":   "[\n\nMARK\n{\"Classification\": \"capacity-scheduler\"}]",
 	"EMR item":        "[{\"Classification\": \"capacity-scheduler\"},\n\nMARK]",
@@ -83,7 +85,8 @@ func TestValidFilesAreNotTakenForTemplates(t *testing.T) {
 		{fairXML, "yarn.timeline-service.location={{yarn_timeline_jar_location}}"},
 		{long("# " + marks + "\nroot.queues=a\nroot.a.capacity=100")},
 		{"# " + marks + "\nversion: 1 # {{ a }}\nqueues: {a: {}}\nplacement: [{queue: '{user}', when: {users: [a]}}]"},
-		{yuniKorn("a, properties: {note: '" + marks + "'}, limits: [{limit: '{{ a }}', users: [b], maxapplications: 1}]")},
+		{yuniKorn("a, properties: {note: '" + marks + "'}, " +
+			"limits: [{limit: '{{ a }}', users: [b], maxapplications: 1}]")},
 		{"image: {{ image }}\npodAnnotations: {a: '" + marks + "'}\nyunikornDefaults:\n  queues.yaml: |\n    " +
 			yuniKorn("a")},
 		{configMap("m", "queues.yaml", yuniKorn("a")) + "---\n" + configMap("m", "alerts", marks)},

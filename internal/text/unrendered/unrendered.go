@@ -15,7 +15,8 @@ var (
 	mark     = regexp.MustCompile(`(?s)\{\{[-+\sA-Za-z_.$('"].*?\}\}|\{%[-+\sa-z].*?%\}|\{#.*?#\}|<%.*?%>`)
 	helmMark = regexp.MustCompile(`^\{\{-?\s*(?:[.$]|(?:include|template)\s+")|\s\.Values\b`)
 	// prose is the comments of XML, YAML and key=value text, and the descriptions of Hadoop's properties.
-	prose         = regexp.MustCompile(`(?m)<!--(?s:.*?)-->|<description>(?s:.*?)</description>|(?:^|[ \t])#(?:[^}\n].*)?$`)
+	prose = regexp.MustCompile(`(?m)<!--(?s:.*?)-->|<description>(?s:.*?)</description>|(?:^|[ \t])#(?:[^}\n].*)?$`)
+	// proseOrQuoted is one pattern, since a comment may have quotes and a string a #.
 	proseOrQuoted = regexp.MustCompile(prose.String() + `|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`)
 )
 

@@ -7,8 +7,11 @@ import (
 	"regexp"
 )
 
+// jsonGap is blanks, and the comments that people add although JSON has none.
+const jsonGap = `(?:[\s\x{a0}]|//.*\n)*`
+
 // jsonStart matches the beginning of an object, or of a list of objects, whose first key has JSON's quotes.
-var jsonStart = regexp.MustCompile(`^[\s\x{a0}]*(?:\[[\s\x{a0}]*)?\{[\s\x{a0}]*"`)
+var jsonStart = regexp.MustCompile(`^` + jsonGap + `(?:\[` + jsonGap + `)?\{` + jsonGap + `"`)
 
 // jsonAsYAML rewrites the little that JSON may have and YAML may not. Every line keeps its number.
 func jsonAsYAML(data []byte) []byte {

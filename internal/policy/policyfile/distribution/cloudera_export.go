@@ -57,7 +57,11 @@ func (s *search) takeClouderaItem(v yamlfile.Value) (taken bool) {
 	if !value.Present() && (name == allocationsItem || keyOfItem[name] != "") {
 		value = field(v, "default")
 	}
-	return s.takeClouderaSetting(name, value)
+	taken = s.takeClouderaSetting(name, value)
+	if variable := field(v, "variable"); taken && variable.Present() && !value.Present() {
+		variable.Warnf("%s has no effect: it is a variable of a cluster template, and needs its value", name)
+	}
+	return taken
 }
 
 // takeClouderaSetting returns false for a name that is none of the schedulers' settings.

@@ -20,13 +20,15 @@ func (s *search) takeClassification(v yamlfile.Value, at position) {
 	}
 	file, properties := word(classification), field(v, "Properties", "ConfigurationProperties")
 	s.addNamed(file, v, properties, layer{position: at, isOverlay: true})
-	if file == capacityFile || file == settingsFile {
+	isCapacityKey := func(key string) bool { return strings.HasPrefix(key, capacityPrefix) }
+	switch {
+	case file == capacityFile || file == settingsFile:
 		warnOfUnknownFields(v)
-	} else if file == "fair-scheduler" {
+	case file == "fair-scheduler":
 		v.Warnf("this classification has no effect: give fair-scheduler.xml as the policy, " +
 			"and this file with --settings")
-	} else if hasKey(properties, func(key string) bool { return strings.HasPrefix(key, capacityPrefix) }) &&
-		!classification.RefuseTemplate(nil) {
+	case hasKey(properties, isCapacityKey):
+		classification.RefusePlaceholder()
 		v.Warnf("the keys of the Capacity Scheduler have no effect under %.80q: their classification is %q",
 			file, capacityFile)
 	}

@@ -133,7 +133,10 @@ func (p pair) property(padding int, at diag.Place, report *diag.Report) *hadoop.
 	if trimmed := strings.TrimSpace(value); trimmed != value && !spaceMatters.MatchString(p.key) {
 		value = trimmed
 	}
-	// Editors strip the space that closes root to everyone.
+	if len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"' && hadoop.BearsOnScheduling(p.key) {
+		report.WarnOncef("", at, "the quotes count as part of the value of %s, as in Ambari: remove them", p.key)
+	}
+	// Editors strip the last space of a line, which here opens every queue.
 	if value == "" && rootACL.MatchString(p.key) {
 		report.WarnOncef("", at, "%s is empty, which lets everyone in: its value must be one space for nobody", p.key)
 	}
