@@ -48,7 +48,7 @@ expected at the end. The exit status is 1 if an expectation is missed, and 2 for
 				"a scenario names its own policy")
 		}
 		extension := strings.ToLower(filepath.Ext(*reportPath))
-		if slices.Contains([]string{".yaml", ".yml", ".xml", ".csv"}, extension) {
+		if slices.Contains([]string{".yaml", ".yml", ".xml", ".csv", ".json"}, extension) {
 			return fmt.Errorf("--report would replace %s with a page: name a file such as report.html", *reportPath)
 		}
 		divisions, err := view.ParseDivisions(usageBy)
@@ -70,6 +70,9 @@ expected at the end. The exit status is 1 if an expectation is missed, and 2 for
 			}
 			runs = append(runs, report.Run{Policy: filepath.Base(*compared)})
 			scenarios = append(scenarios, s.Under(other))
+			var appProblems diag.Report
+			scenarios[1].WarnOfApps(&appProblems)
+			printWarnings(cmd, &appProblems)
 		}
 		for i, s := range scenarios {
 			progress, clearProgress := progressLine(cmd)

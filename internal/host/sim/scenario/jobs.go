@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -27,6 +28,10 @@ type roleEntry struct {
 
 // readJobs reads one entry of the jobs.
 func (r *reader) readJobs(v yamlfile.Value) {
+	if v.Has(yarnAppsKey) {
+		r.readYARNApps(v)
+		return
+	}
 	failed := v.Watch()
 	fields := v.Fields()
 	defer fields.Close()
@@ -217,7 +222,8 @@ func partsOf(size resource.Amounts, request func(name string) int64) int64 {
 }
 
 func (r *reader) sharedSpec(role *roleEntry, namespace string) *model.Spec {
-	key := fmt.Sprintf("%q %s %q %q", namespace, role.pod.request, role.pod.labels, role.pod.rules.NodeSelector)
+	key := fmt.Sprintf("%q %t %s %q %q",
+		namespace, role.Driver, role.pod.request, role.pod.labels, role.pod.rules.NodeSelector)
 	if role.specs[key] == nil {
 		role.specs[key] = r.spec(role, namespace)
 	}
@@ -230,10 +236,14 @@ func (r *reader) addJob(job *Job, groups []roleEntry) {
 	for _, role := range job.Roles {
 		r.countRequests(job.At, role.Spec, role.Count)
 	}
-	job.Origin.Job = job.Name
+	r.completeOrigin(job)
+	r.Jobs = append(r.Jobs, job)
+}
+
+func (r *reader) completeOrigin(job *Job) {
+	job.Origin.Job = cmp.Or(job.Origin.Job, job.Name)
 	job.Origin.Quota = r.namespaces[job.Origin.Namespace].quota
 	if job.Origin.Groups == nil {
 		job.Origin.Groups = []string{job.Origin.User}
 	}
-	r.Jobs = append(r.Jobs, job)
 }

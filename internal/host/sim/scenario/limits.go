@@ -32,6 +32,11 @@ var (
 		Max:     30_000_000,
 		Refusal: "the resources, labels and rules come to more than %d values, counted for each node and each row",
 	}
+	// The nodes are searched once for each label and device that an entry's apps ask for.
+	nodeSearchLimit = diag.Limit{
+		Max:     5_000_000,
+		Refusal: "the labels and devices of the apps, times the nodes, come to more than %d",
+	}
 	// Each expectation and each failure is compared with each role of each job.
 	comparisonLimit = diag.Limit{
 		Max:     500_000_000,
@@ -62,6 +67,7 @@ func (r *reader) countNodes(at diag.Place, count, size int) {
 // countTasks counts a role, whose tasks share size values. A role without tasks costs as much as a single task.
 func (r *reader) countTasks(at diag.Place, count, size int) {
 	r.roles++
+	r.tasks += max(count, 1)
 	r.report.Spend(taskLimit, max(count, 1), at)
 	r.report.Spend(copyLimit, size, at)
 }
@@ -97,14 +103,14 @@ func sizeOf(fields *yamlfile.Fields, keys ...string) (size int) {
 func (r *reader) readResources(v yamlfile.Value) resource.Amounts {
 	amounts := quantity.Read(v, resource.MaxAmount)
 	for name := range amounts {
-		r.countResource(name, v)
+		r.countResource(name, v.At())
 	}
 	return amounts
 }
 
-func (r *reader) countResource(name string, in yamlfile.Value) {
+func (r *reader) countResource(name string, at diag.Place) {
 	if !r.resourceNames[name] {
-		in.Spend(resourceLimit, 1)
+		r.report.Spend(resourceLimit, 1, at)
 		r.resourceNames[name] = true
 	}
 }

@@ -41,6 +41,10 @@ func (r *reader) readNodes(v yamlfile.Value) {
 		}
 	}
 	size := sizeOf(fields, "resources", "labels", "taints")
+	if v.Has(yarnNodesKey) {
+		r.readYARNNodes(fields, entry, rack, size)
+		return
+	}
 	autoscale := fields.Get("autoscale")
 	if !v.Has("csv") {
 		fields.Require("resources")

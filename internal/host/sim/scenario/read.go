@@ -10,6 +10,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile"
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 	"github.com/allot-scheduler/allot/internal/text/diag"
@@ -26,13 +27,16 @@ type reader struct {
 	policies   map[string]*policy.Policy // by path
 	// builders make the nodes and the jobs, once all entries have been counted against the limits.
 	builders      []func()
-	roles         int // of all jobs
+	roles, tasks  int // of all jobs
 	resourceNames map[string]bool
 	asked         map[resource.ID]float64
 	dated         []datedArrival
 	warned        map[string]bool
 	// isNodeLabel has the keys of all nodes' labels, from when the first job needs them.
 	isNodeLabel map[string]bool
+	// These two are nil unless the scenario names a ResourceManager's answers.
+	history *history
+	site    *hadoop.Site
 }
 
 // datedArrival is an arrival that a table gives as a date. The earliest date of all is the start of the run.
@@ -69,6 +73,9 @@ func Read(path string, report *diag.Report) *Scenario {
 			build()
 		}
 	}
+	if r.history != nil && !failed() {
+		r.addApps()
+	}
 	// References into a scenario with holes in it would only raise errors that follow from the holes.
 	if !failed() {
 		r.settleDates()
@@ -77,6 +84,7 @@ func Read(path string, report *diag.Report) *Scenario {
 		}
 	}
 	if !failed() {
+		r.placeApps("").warn(report)
 		r.checkReferences()
 	}
 	if failed() {

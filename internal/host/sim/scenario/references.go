@@ -130,7 +130,8 @@ func (r *reader) checkQueues(policies []*policy.Policy) (paths []string) {
 				paths = append(paths, path)
 			}
 		}
-		if len(refusals) < len(placers) || seen[refusals[0].Message] {
+		// An app that is refused has had its warning.
+		if job.past != nil || len(refusals) < len(placers) || seen[refusals[0].Message] {
 			continue
 		}
 		seen[refusals[0].Message] = true

@@ -123,7 +123,7 @@ func (r *reader) readColumns(entry *yamlfile.Fields, keys []string) *columns {
 				if err := quantity.CheckName(name); err != nil {
 					column.Errorf("%v", err)
 				}
-				r.countResource(name, column)
+				r.countResource(name, column.At())
 			}
 		case "labels":
 			c.labels = column.TextMap()

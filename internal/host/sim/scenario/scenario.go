@@ -34,11 +34,13 @@ type Scenario struct {
 	Expect         []Expectation
 
 	nodesByName map[string]*Node
+	appNotes    *tally
 }
 
 // Under returns the same run with another policy at its start, and without expectations.
 func (s Scenario) Under(p *policy.Policy) *Scenario {
 	s.Policy, s.Expect = p, nil
+	s.appNotes = s.placeApps("with the compared policy: ")
 	return &s
 }
 
@@ -72,6 +74,9 @@ type Job struct {
 	HardTimeout bool
 	Lifetime    time.Duration
 	Roles       []*Role
+
+	// past is nil unless the job replays an app of YARN's.
+	past *pastQueue
 }
 
 func (j *Job) hasRole(name string) bool {
