@@ -1,0 +1,4 @@
+queues: capacity-scheduler.xml
+settings: yarn-site.xml
+nodes: [{yarnNodes: nodes.json}]
+jobs: [{yarnApps: apps-*.json}]
