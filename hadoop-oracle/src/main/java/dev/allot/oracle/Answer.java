@@ -13,5 +13,5 @@ record Answer(String hadoop, String refusal, List<Look> looks, int lastKill, Str
 
   record User(String name, boolean active, long[] used, long[] limit, long[] masters) { }
 
-  record Job(String queue, String refusal, int masters, int running, int killed, int restarts) { }
+  record Job(String queue, String refusal, int masters, int running, int killed, int restarts, long[] share) { }
 }

@@ -109,14 +109,14 @@ final class Application {
     return running.size() < before && ask(List.of());
   }
 
-  Answer.Job describe() {
+  Answer.Job describe(Driver driver) {
     RMApp app = app();
     if (app == null || app.getCurrentAppAttempt() == null) {
-      return new Answer.Job("", steady(app == null ? refusal : app.getDiagnostics().toString()), 0, 0, 0, 0);
+      return new Answer.Job("", steady(app == null ? refusal : app.getDiagnostics().toString()), 0, 0, 0, 0, null);
     }
     int masters = app.getCurrentAppAttempt().getMasterContainer() == null ? 0 : 1;
     return new Answer.Job(app.getQueue(), steady(refusal), masters, isRegistered() ? running.size() : 0, killed(),
-        app.getAppAttempts().size() - 1);
+        app.getAppAttempts().size() - 1, driver.shareOf(app.getCurrentAppAttempt().getAppAttemptId()));
   }
 
   /** Takes the application's ID out of a message, since that has the time at which the ResourceManager began. */

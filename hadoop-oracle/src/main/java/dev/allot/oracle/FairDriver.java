@@ -10,6 +10,7 @@ import java.util.TimerTask;
 import java.util.concurrent.PriorityBlockingQueue;
 import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.commons.lang3.reflect.MethodUtils;
+import org.apache.hadoop.yarn.api.records.ApplicationAttemptId;
 import org.apache.hadoop.yarn.api.records.Resource;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSLeafQueue;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FSQueue;
@@ -92,6 +93,11 @@ final class FairDriver implements Driver {
         .sorted(Comparator.comparing(FSQueue::getName))
         .map(FairDriver::describe)
         .toList();
+  }
+
+  @Override
+  public long[] shareOf(ApplicationAttemptId attempt) {
+    return Driver.amounts(scheduler.getSchedulerApp(attempt).getFairShare());
   }
 
   private static Answer.Queue describe(FSQueue queue) {

@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.hadoop.util.VersionInfo;
 import org.apache.hadoop.yarn.exceptions.YarnException;
-import org.apache.hadoop.yarn.exceptions.YarnRuntimeException;
 import org.apache.hadoop.yarn.server.resourcemanager.rmnode.RMNode;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.ResourceScheduler;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.CapacityScheduler;
@@ -49,7 +48,8 @@ final class Run {
     for (int now = 0; looks.size() < given.looks().size(); now++) {
       step(now);
       if (given.looks().contains(now)) {
-        looks.add(new Answer.Look(driver.describeQueues(), applications.stream().map(Application::describe).toList()));
+        List<Answer.Queue> queues = driver.describeQueues();
+        looks.add(new Answer.Look(queues, applications.stream().map(app -> app.describe(driver)).toList()));
       }
     }
     return new Answer(VersionInfo.getVersion(), "", looks, lastKill, fault, nanos);
@@ -81,8 +81,8 @@ final class Run {
   private void preempt(int now) {
     try {
       driver.preempt(now);
-    } catch (YarnRuntimeException thrown) {
-      fault = thrown.getMessage();
+    } catch (RuntimeException thrown) {
+      fault = thrown.toString();
     }
   }
 
