@@ -56,9 +56,13 @@ func meetExpectations(t *testing.T, path string) {
 	}
 	s.Policy, _ = policytest.Read(t, map[string]string{"policy": policytest.Convert(t, s.Policy)})
 	converted, err := Run(t.Context(), s, Options{})
-	result.Audited = false
-	if err != nil || !reflect.DeepEqual(result, converted) {
-		t.Errorf("the converted policy gives another result: %v", err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The statuses point into the policies, which have different files and lines.
+	result.Audited, result.Statuses, converted.Statuses = false, nil, nil
+	if !reflect.DeepEqual(result, converted) {
+		t.Error("the converted policy gives another result")
 	}
 }
 
