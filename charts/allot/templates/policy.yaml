@@ -3,7 +3,7 @@
 {{- $key := "queues.yaml" }}
 {{- if regexMatch `^\W*<` .Values.policy }}
 {{- $key = contains "<allocations" .Values.policy | ternary "fair-scheduler.xml" "capacity-scheduler.xml" }}
-{{- else if .Values.settings }}
+{{- else if and .Values.settings (regexMatch `(?m)^(version|partitions):` .Values.policy) }}
 {{- fail "settings needs a policy of YARN's" }}
 {{- end }}
 apiVersion: v1

@@ -13,7 +13,8 @@ import (
 )
 
 const dialects = `The file may be in allot's own format; YuniKorn's queues.yaml, bare, in its ConfigMap or in
-Helm values; or YARN's fair-scheduler.xml or capacity-scheduler.xml.`
+Helm values; or YARN's fair-scheduler.xml or capacity-scheduler.xml, also as Ambari, EMR or Cloudera
+Manager keep them.`
 
 // AddSourceFlags adds the flags that go with a policy file, and returns a function that makes a source with them.
 func AddSourceFlags(cmd *cobra.Command) func(path string) (policyfile.Source, error) {

@@ -23,6 +23,8 @@ type Source struct {
 	Settings string
 	// ResourceNames maps YARN's resource names to Kubernetes's.
 	ResourceNames map[string]string
+	// SharesNames is set if the resource names have a use beside the policy.
+	SharesNames bool
 
 	// settingsBeside is the settings in the policy's ConfigMap. They serve a policy of YARN's that is given no others.
 	settingsBeside string
@@ -99,7 +101,7 @@ func readYAML(document yamlfile.Value, source Source, report *diag.Report) *poli
 	if document.RefuseTemplate(isProse) {
 		return nil
 	}
-	if source.Settings != "" || len(source.ResourceNames) > 0 {
+	if source.Settings != "" || len(source.ResourceNames) > 0 && !source.SharesNames {
 		report.Warnf(diag.Place{File: source.Path},
 			"settings and resource names have no effect: they are for YARN's files, and this is none")
 	}

@@ -3,6 +3,7 @@ package scenario
 import (
 	"maps"
 	"path/filepath"
+	"slices"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -101,6 +102,10 @@ func (r *reader) read(document yamlfile.Value) {
 	if err := r.source.CheckResourceNames(); err != nil {
 		fields.Get("resourceNames").Errorf("%v", err)
 	}
+	nodes, jobs := fields.Get("nodes").List(), fields.Require("jobs").List()
+	r.source.SharesNames = slices.ContainsFunc(slices.Concat(nodes, jobs), func(entry yamlfile.Value) bool {
+		return entry.Has(yarnNodesKey) || entry.Has(yarnAppsKey)
+	})
 	r.Policy = r.readPolicy(fields.Get("queues"))
 	if r.source.Settings != "" && !fields.Get("queues").Present() {
 		fields.Get("settings").Errorf(`"settings" needs a policy of YARN's under "queues"`)
@@ -108,8 +113,7 @@ func (r *reader) read(document yamlfile.Value) {
 	readEach(fields.Get("namespaces").Entries(), r.readNamespace)
 	r.Until = yamlfile.Parsed(fields.Get("until"), Forever, quantity.ParseTime)
 	r.KnownDurations = fields.Get("knownDurations").Float(0, 1, 1000)
-	readEach(fields.Get("nodes").List(), r.readNodes)
-	jobs := fields.Require("jobs").List()
+	readEach(nodes, r.readNodes)
 	readEach(jobs, r.countJob)
 	readEach(jobs, r.readJobs)
 	readEach(fields.Get("events").List(), r.readEvent)

@@ -238,3 +238,14 @@ func TestErrorsInAnAutoscalerNameTheirPlace(t *testing.T) {
 		wantOneError(t, "jobs: []\nnodes:\n"+nodes, want)
 	}
 }
+
+func TestResourceNamesAreOfUseOnlyWithYARNsFiles(t *testing.T) {
+	const start = "queues: queues.yaml\nresourceNames: {fpga: example.com/fpga}\n"
+	files := []string{"queues.yaml", "version: 1\nqueues: {default: {}}", "apps.json", `{"apps": null}`}
+	for jobs, isWarned := range map[string]bool{"jobs: []": true, "jobs: [{yarnApps: apps.json}]": false} {
+		_, report := read(t, start+jobs, files...)
+		if got := strings.Contains(fmt.Sprint(report.Warnings()), "have no effect"); got != isWarned {
+			t.Errorf("%s: got %v", jobs, report.Warnings())
+		}
+	}
+}
