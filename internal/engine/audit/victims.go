@@ -40,11 +40,33 @@ func (p *preemptor) counted(v victim) (counted amounts) {
 	if !p.overshoots {
 		counted = slices.Clone(v.first.charge)
 	}
+	isForShare := p.isReclaim() && p.policy.Preemption.Reclaim == policy.ReclaimFairShare
+	if !p.overshoots && v.first.Spec.Driver && isForShare && p.policy.Preemption.PerJob {
+		counted = p.inTasks(v)
+	}
 	for _, t := range v.tasks {
 		counted = counted.grow(len(t.charge))
 		for id, amount := range t.charge {
 			counted[id] = max(counted[id], min(amount, 1))
 		}
+	}
+	return counted
+}
+
+// inTasks returns as many of the largest tasks of a victim as cover what the preemptor lacks, up to the whole victim.
+func (p *preemptor) inTasks(v victim) (counted amounts) {
+	var largest, all amounts
+	for _, t := range v.tasks {
+		largest, all = largest.max(t.charge), all.plus(t.charge, 1)
+	}
+	count := int64(1)
+	for id, each := range largest {
+		if each > 0 && p.lacks.of(id) > 0 {
+			count = max(count, (p.asks.of(id)+each-1)/each)
+		}
+	}
+	for id, each := range largest {
+		counted = append(counted, min(each*count, all.of(id)))
 	}
 	return counted
 }

@@ -30,6 +30,9 @@ func (s *selection) counted(v *victim) (counted resource.Vector) {
 	if !s.overshoots {
 		counted = *v.first.Charge
 	}
+	if !s.overshoots && v.first.Spec.Driver && s.protectsJobs() {
+		counted = s.inTasks(v)
+	}
 	if v.isWhole || s.overshoots {
 		for id := range v.charge().All() {
 			counted = counted.With(id, max(counted.Get(id), 1))
@@ -42,6 +45,22 @@ func (s *selection) counted(v *victim) (counted resource.Vector) {
 		}
 	}
 	return counted
+}
+
+func (s *selection) protectsJobs() bool {
+	return s.IsReclaim() && s.reclaims(policy.ReclaimFairShare) && s.Policy.Preemption.PerJob
+}
+
+// inTasks returns what a driver's job would lose, if the preemptor took what it lacks in the job's largest tasks. Were
+// the job judged by its driver alone, one that cannot spare a worker would be ended instead, and preempt to come back.
+func (s *selection) inTasks(v *victim) resource.Vector {
+	count := int64(1)
+	for id, lacked := range s.lacks.All() {
+		if each := v.largest.Get(id); each > 0 {
+			count = max(count, (lacked+each-1)/each)
+		}
+	}
+	return v.largest.Times(int(count)).Min(v.charge())
 }
 
 func (s *selection) protectsOthersGuarantees(v *victim) bool {

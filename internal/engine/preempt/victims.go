@@ -15,6 +15,8 @@ type victim struct {
 	// the job when it is judged as a victim.
 	first   *state.Task
 	isWhole bool
+	// largest is the most that one task of a whole job is charged of each resource.
+	largest resource.Vector
 	// borrows is set if all of its tasks do.
 	borrows bool
 	cost    cost
@@ -225,6 +227,7 @@ func (vs *victims) wholeJob(j *state.Job) *victim {
 		priority = max(priority, t.Priority)
 		hasImmuneTask = hasImmuneTask || vs.isImmune(t) || t.NoEvictionUntil.After(vs.Now)
 		v.borrows = v.borrows && t.Pool.Borrowed
+		resource.Raise(&v.largest, t.Charge)
 		if t.IsEssential() && (v.first == nil || standsForJob(t, v.first)) {
 			v.first = t
 		}
