@@ -154,7 +154,7 @@ func (d dynamicLimits) driverBasis(id int) int64 {
 		for _, above := range d.leaf.upward {
 			usable = min(usable, d.effectiveMax(above, id)-d.used(above, id)+d.used(d.leaf, id))
 		}
-		return max(d.leaf.bounds.Guarantee[d.name(id)], usable)
+		return entitlement.CapacityBasis(d.leaf.settings.Drivers, d.name(id), d.leaf.bounds.Guarantee[d.name(id)], usable)
 	}
 	if share := fairShare(d.ledger, d.leaf)[d.name(id)]; share > 0 {
 		return share

@@ -144,7 +144,7 @@ func (f *Judge) checkDriverShare(
 			continue
 		}
 		reason := model.Reason{Kind: model.DriversFull, Resource: id, Detail: leaf.Path}
-		reason.Bound = entitlement.DriverShare(l, name, f.driverBasis(leaf, id, asIfEmpty))
+		reason.Bound = entitlement.DriverShare(l, name, f.driverBasis(l, leaf, id, asIfEmpty))
 		if asked > reason.Bound-taken(&leaf.Account).Get(id) {
 			return reason
 		}
@@ -161,10 +161,10 @@ func (f *Judge) checkDriverShare(
 }
 
 // driverBasis returns the amount of which a leaf's drivers may have their share.
-func (f *Judge) driverBasis(leaf *state.Queue, id resource.ID, asIfEmpty bool) int64 {
+func (f *Judge) driverBasis(l *policy.DriverLimit, leaf *state.Queue, id resource.ID, asIfEmpty bool) int64 {
 	s, name := f.state, f.state.Names.Name(id)
-	if leaf.Settings.Drivers.Of == policy.OfCapacity {
-		return max(leaf.Bounds.Guarantee[name], f.usable(leaf, id))
+	if l.Of == policy.OfCapacity {
+		return entitlement.CapacityBasis(l, name, leaf.Bounds.Guarantee[name], f.usable(leaf, id))
 	}
 	if share := s.FairShare(leaf)[name]; share > 0 {
 		return share

@@ -76,7 +76,7 @@ func UserShare(l *policy.UserLimit, user string, leaf Leaf) int64 {
 	if l.Factor > 0 && leaf.Guarantee > 0 {
 		limit = min(limit, float64(guarantee)*l.Factor)
 	} else {
-		limit = min(limit, float64(leaf.Reach))
+		limit = min(limit, float64(leaf.Reach/step*step))
 	}
 	return floor(float64(roundUp(limit, step))*l.Weight(user)) / step * step
 }
@@ -88,6 +88,12 @@ func BoundsDrivers(leaf *policy.Queue, name string) bool {
 		return slices.Contains(policy.UsualResources, name) || slices.Contains(leaf.ShareOn, name)
 	}
 	return slices.Contains(leaf.ShareOn, name)
+}
+
+// CapacityBasis returns the basis of a limit of [policy.OfCapacity], given what the leaf could use now.
+func CapacityBasis(l *policy.DriverLimit, resourceName string, guarantee, usable int64) int64 {
+	step := max(l.Step[resource.Plain(resourceName)], 1)
+	return max(guarantee, usable/step*step)
 }
 
 // DriverShare returns what a leaf's drivers may take together, given the basis that the limit is a fraction of.
