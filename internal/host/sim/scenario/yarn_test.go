@@ -316,6 +316,7 @@ jobs: [{yarnApps: a.json}]`,
 		"q.xml", `<configuration><property name="yarn.scheduler.capacity.root.queues" value="default"/>
 <property name="yarn.scheduler.capacity.root.default.capacity" value="100"/>
 <property name="yarn.scheduler.capacity.root.default.accessible-node-labels" value="ssd"/>
+<property name="yarn.scheduler.capacity.root.default.accessible-node-labels.ssd.capacity" value="100"/>
 <property name="allot.node-labels.ssd.selector" value="disk=fast"/></configuration>`)
 	wantWarnings(t, report, "n.json:4: NodeManagers that share a host are each a node (2 nodes: c:1, c:2)",
 		"n.json:5: nodes that were not running at the download are left out "+

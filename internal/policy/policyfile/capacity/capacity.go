@@ -5,6 +5,8 @@
 package capacity
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,6 +56,7 @@ func Read(at diag.Place, site *hadoop.Site, report *diag.Report) *policy.Policy 
 		return nil
 	}
 	p.Pools = t.labels.listPools()
+	t.capacities.closePartitions(t.queues[policy.RootName], slices.Sorted(maps.Keys(t.labels.pools)))
 	p.Placement = readPlacement(s, p, t.creates)
 	t.monitor.warnOfIdle()
 	site.WarnOfAdministrators(p.Root.Submit)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/policytest"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -74,7 +75,7 @@ func TestLabelsBecomePoolsIfTheyAreOn(t *testing.T) {
 		if want == "" {
 			policytest.Want(t, policytest.Warnings(report), "policy:1: no effect without yarn.node-labels.enabled")
 		} else {
-			policytest.Want(t, policytest.Warnings(report))
+			policytest.Want(t, policytest.Warnings(report), "policy:2: root.p can run nothing on the nodes of the label ssd")
 		}
 		if !strings.Contains(text, want) || strings.Contains(text, "ools:") == (want == "") {
 			t.Errorf("with %q got\n%s", settings, text)
@@ -162,7 +163,7 @@ func TestWarningsOfLabels(t *testing.T) {
 			"a label that root.p may not",
 		},
 		{
-			twoLevels + "root.p.accessible-node-labels=ssd",
+			twoLevels + "root.p.accessible-node-labels= ",
 			"root.p.default-node-label-expression=gpu",
 			"not among the queue's",
 		},
@@ -178,4 +179,17 @@ func TestWarningsOfLabels(t *testing.T) {
 		_, report := tryRead(t, c.first+"\n"+c.second)
 		policytest.Want(t, policytest.Problems(report), ":2: "+c.message)
 	}
+}
+
+func TestAQueueWithoutKeysForALabelRunsNothingThere(t *testing.T) {
+	const three = "root.queues=a,b,c; root.a.capacity=40; root.b.capacity=30; root.c.capacity=30; " +
+		"root.a" + gpu + "capacity=100; root.c.accessible-node-labels= ; " +
+		"root.a.auto-create-child-queue.enabled=true; root.a.leaf-queue-template.capacity=10; "
+	checkSettings(t, func(q *policy.Queue) any { return q.Maximum }, []setting{
+		{three, "root.a", ""},
+		{three, "root.a.*", "memory@gpu=0"},
+		{three, "root.b", "memory@gpu=0"},
+		{three + "root.b" + gpu + "capacity=0", "root.b", ""},
+		{three, "root.c", ""},
+	})
 }

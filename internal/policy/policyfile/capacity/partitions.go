@@ -48,7 +48,7 @@ func (l *labels) findParts(q *queue) {
 		for _, k := range l.keys[start] {
 			// Ambari wrote -1 for a label "default" that no cluster has.
 			if v := l.site.Get(k.key); !sameValue(v.Trimmed(), "-1") && l.addPool(k.label, v) {
-				q.in(k.label)
+				q.in(k.label).hasKeys = true
 			}
 		}
 	}
@@ -107,5 +107,29 @@ func (c *capacities) joinParts(q *queue) {
 			v.WarnOncef("",
 				"%s has no effect: the queue's %s applies, whatever the label", v.Key, decimal(q.Drivers.Share))
 		}
+	}
+}
+
+// closePartitions gives a maximum of 0 in a label's pool to each queue that has no keys for that label. YARN runs
+// nothing of such a queue's there, even if the label is accessible to it, as all labels are by default.
+func (c *capacities) closePartitions(q *queue, labels []string) {
+	for _, child := range q.below {
+		var open []string
+		for _, label := range labels {
+			if part := child.parts[label]; child.MayUse(label) && (part == nil || !part.hasKeys) {
+				c.closePartition(child, label)
+			} else {
+				open = append(open, label)
+			}
+		}
+		c.closePartitions(child, open)
+	}
+}
+
+func (c *capacities) closePartition(q *queue, label string) {
+	q.Maximum.AddInPool(policy.UniformSize(c.shared, policy.Portion{}), label)
+	if v := q.get(accessible); slices.Contains(v.List(), label) {
+		v.WarnOncef(label, "as in YARN, %s can run nothing on the nodes of the label %s: "+
+			"it has no %s.%[2]s.capacity", q.path, label, accessible)
 	}
 }

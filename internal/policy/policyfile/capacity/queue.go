@@ -34,9 +34,13 @@ type queue struct {
 	// path ends in * for a template.
 	path   string
 	parent *queue
+	// below has its declared children, and the templates of the queues that may be created in it.
+	below []*queue
 	// parts is what the queue has in the partitions of node labels. Each part has the queue as its whole.
 	parts map[string]*queue
 	whole *queue
+	// hasKeys is set for a part of which the file says anything.
+	hasKeys bool
 
 	kind capacityKind
 	// share and maxShare are the guarantee and the maximum as fractions of the cluster, as far as percentages tell
@@ -165,6 +169,7 @@ func (t *translator) readQueue(q *queue) {
 		t.jobCaps.capLeafJobs(q)
 	}
 	t.capacities.joinParts(q)
+	q.parent.below = append(q.parent.below, q)
 }
 
 // readShare works out the guarantee as a fraction of the cluster, and reads the maximum, which is checked against it.
