@@ -57,7 +57,7 @@ func Read(at diag.Place, site *hadoop.Site, report *diag.Report) *policy.Policy 
 	}
 	p.Pools = t.labels.listPools()
 	t.capacities.closePartitions(t.queues[policy.RootName], slices.Sorted(maps.Keys(t.labels.pools)))
-	p.Placement = readPlacement(s, p, t.creates)
+	p.Placement = readPlacement(s, p, t.creates, t.managed)
 	t.monitor.warnOfIdle()
 	site.WarnOfAdministrators(p.Root.Submit)
 	unusedKeys{s, t.queues}.warn()

@@ -2,6 +2,7 @@ package capacity
 
 import (
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,8 +28,9 @@ type ruleList struct {
 	creates, rootCreates bool
 }
 
-// readPlacement returns the rules for a policy that has its queues. Creates is whether any of them creates others.
-func readPlacement(s source, p *policy.Policy, creates bool) []policy.Rule {
+// readPlacement returns the rules for a policy that has its queues. Creates is whether any of them creates others,
+// and managed has the parents that do so only for mappings.
+func readPlacement(s source, p *policy.Policy, creates bool, managed []string) []policy.Rule {
 	l := ruleList{
 		defaults:    []mapping{{target: defaultPath}},
 		paths:       map[string]string{},
@@ -43,8 +45,8 @@ func readPlacement(s source, p *policy.Policy, creates bool) []policy.Rule {
 	mappings := mappingReader{s}.readMappings()
 	if override := s.global("queue-mappings-override.enable").Bool(false); !override && len(mappings) > 0 {
 		other := requested
-		other.Unless.Requested = []string{defaultName, defaultPath}
-		l.add(other)
+		other.Unless.Requested = []string{defaultName}
+		l.addRequest(other, managed)
 	}
 	for _, m := range mappings {
 		l.addMapping(m)
@@ -53,9 +55,38 @@ func readPlacement(s source, p *policy.Policy, creates bool) []policy.Rule {
 			break
 		}
 	}
-	l.add(requested)
+	l.addRequest(requested, managed)
 	l.add(policy.Rule{Queue: defaultName, Final: policy.AnyFailure})
 	return l.rules
+}
+
+// addRequest adds the rule for the queue that a job names. As in YARN, no job can name a queue that a managed parent
+// creates: it could else enter another user's queue, or take the parent's guarantee with queues of its own.
+func (l *ruleList) addRequest(rule policy.Rule, managed []string) {
+	if len(managed) > 0 {
+		declaredOnly := rule
+		declaredOnly.Create = false
+		declaredOnly.When.Requested = []string{childrenPattern(managed)}
+		l.add(declaredOnly)
+	}
+	l.add(rule)
+}
+
+// childrenPattern matches what is below some parents, by their full paths or from any short name on.
+func childrenPattern(parents []string) string {
+	alternatives := make([]string, len(parents))
+	for i, path := range parents {
+		above, name := policy.SplitPath(path)
+		var optional string
+		for ancestor := range strings.SplitSeq(above, ".") {
+			optional = "(" + optional + regexp.QuoteMeta(ancestor) + `\.)?`
+		}
+		if above == "" {
+			optional = ""
+		}
+		alternatives[i] = optional + regexp.QuoteMeta(name)
+	}
+	return `/(?i)^(` + strings.Join(alternatives, "|") + `)\./`
 }
 
 func (l *ruleList) addMapping(m mapping) {

@@ -34,7 +34,8 @@ func TestPlacement(t *testing.T) {
 			"ann": "root.default", "ann >red": "root.teams.red", "ann >teams.red": "root.teams.red",
 			"ann >root.teams.red": "root.teams.red",
 			"ann >green":          refused, "ann >teams": refused, "ann >root.teams.green": refused,
-			"ann >users.x": "root.users.x", "ann >users.x.y": refused, "ann >labs.x.y": "root.labs.x.y",
+			"ann >users.x": refused, "ann >Root.Users.x": refused,
+			"ann >users.x.y": refused, "ann >labs.x.y": "root.labs.x.y",
 			"ann >labs.x.y.z": refused,
 		}},
 		"the first match wins": {"queue-mappings= u:ann:red , g:ops:teams.blue,u:%user:users.%user", map[string]string{
@@ -42,7 +43,7 @@ func TestPlacement(t *testing.T) {
 		}},
 		"a job that names a queue keeps it": {"queue-mappings=u:ann:red", map[string]string{
 			"ann >blue": "root.teams.blue", "ann >green": refused, "ann >default": "root.teams.red",
-			"ann >root.default": "root.teams.red", "bo >default": "root.default",
+			"ann >root.default": "root.default", "bo >default": "root.default",
 		}},
 		"unless mappings override": {override + "queue-mappings=u:ann:red", map[string]string{
 			"ann >blue": "root.teams.red", "bo >blue": "root.teams.blue",

@@ -25,6 +25,8 @@ type translator struct {
 	tooLarge                bool
 	// creates is whether any queue lets others be created below it.
 	creates bool
+	// managed has the paths of the parents that create queues in the older way.
+	managed []string
 }
 
 // queue is a queue or a template, with what its descendants need to know beyond the model.

@@ -64,6 +64,7 @@ func (t *translator) readManaged(q *queue) {
 	leaf.At = cmp.Or(capacity.At, leaf.At)
 	t.readCapacities(leaf)
 	t.readQueue(leaf)
+	t.managed = append(t.managed, q.path)
 	q.CreateDepth = 1
 	q.Template = leaf.Queue
 }
