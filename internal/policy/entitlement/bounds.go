@@ -186,9 +186,13 @@ func (b *Bounds) child(q *policy.Queue, guarantee map[string]part) *Bounds {
 			if above, capped := b.Ceiling[name]; capped && portion.Kind == policy.OfParent {
 				whole = min(whole, above)
 			}
-			amount = max(floor(float64(whole)*portion.Value/100), c.Guarantee[name])
-			keepsPace := isWhole(max(portion.Value/100, c.fractionOf(name)))
-			if amount >= b.cluster[name] && portion.Value > 0 && keepsPace {
+			amount = floor(float64(whole) * portion.Value / 100)
+			fraction := portion.Value / 100
+			// Among capacities, a maximum holds even against the guarantee.
+			if b.settings == nil || b.settings.ShareBy != policy.ShareByCapacity {
+				amount, fraction = max(amount, c.Guarantee[name]), max(fraction, c.fractionOf(name))
+			}
+			if amount >= b.cluster[name] && portion.Value > 0 && isWhole(fraction) {
 				continue
 			}
 		}

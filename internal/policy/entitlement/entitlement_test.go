@@ -73,7 +73,7 @@ func TestBoundsFollowTheCluster(t *testing.T) {
 		{policy.ShareByWeight, 108, "[8/10 10/54 90/none 0/500] 27"},
 		{policy.ShareByWeight, 18, "[8/8 1/9 9/none 0/500] 4"},
 		{policy.ShareByWeight, 4, "[8/8 0/2 0/none 0/500] 1"},
-		{policy.ShareByCapacity, 4, "[4/4 0/2 0/none 0/500] 1"},
+		{policy.ShareByCapacity, 4, "[4/0 0/2 0/none 0/500] 1"},
 		{policy.ShareByWeight, 0, "[8/8 0/0 0/none 0/500] 0"},
 	} {
 		root.ShareBy = test.basis

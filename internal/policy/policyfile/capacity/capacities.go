@@ -114,15 +114,13 @@ func (c *capacities) readMaximum(q *queue) {
 func (c *capacities) setMaximumPercent(q *queue, v hadoop.Value, percent float64) {
 	switch {
 	case percent == 0:
-		// As a percentage it would yield to the guarantee.
 		q.Maximum = policy.UniformSize(c.shared, policy.Portion{})
 	case percent > 0 && percent < 100:
 		q.Maximum = policy.UniformSize(c.shared, policy.Portion{Kind: policy.OfParent, Value: percent})
 		q.maxShare *= percent / 100
 		if q.maxShare < q.share-1e-9 {
-			v.WarnOncef(q.path, "the maximum of %s is %.4g%% of the cluster, and is raised to its guarantee of %.4g%%",
-				q.path, 100*q.maxShare, 100*q.share)
-			q.maxShare = q.share
+			v.WarnOncef(q.path, "%s cannot reach its guarantee of %.4g%% of the cluster, since its maximum is %.4g%%",
+				q.path, 100*q.share, 100*q.maxShare)
 		}
 	}
 }
@@ -135,7 +133,7 @@ func (c *capacities) checkCapacities(q *queue, children []*queue, list hadoop.Va
 	case c.legacyMode:
 		c.checkLegacyMode(q, children, largestSum, list)
 	case largestSum > 100+percentSlack:
-		list.WarnOncef(q.path, "the capacities of the children of %s add up to %.6g%%, and shrink in proportion",
+		list.WarnOncef(q.path, "the capacities of the children of %s add up to %.6g%%, so the last get only what is left",
 			q.path, largestSum)
 	}
 }
@@ -143,25 +141,22 @@ func (c *capacities) checkCapacities(q *queue, children []*queue, list hadoop.Va
 // percentSlack is the model's slack, with a margin for the error of binary fractions.
 const percentSlack = policy.PercentSlack + 1e-9
 
-// fitPercentages shrinks siblings' percentages of each resource to at most 100.
-// It returns the largest sum that they had.
+// fitPercentages cuts siblings' percentages of each resource to at most 100 in all. As in YARN, the siblings that are
+// listed first keep theirs. It returns the largest sum that they had.
 func fitPercentages(siblings []*queue, resources []string) (largest float64) {
 	for _, name := range resources {
 		sum := 0.0
 		for _, q := range siblings {
-			if portion := q.Guarantee[name]; portion.Kind == policy.OfParent {
-				sum += portion.Value
+			portion := q.Guarantee[name]
+			if portion.Kind != policy.OfParent {
+				continue
 			}
+			if sum+portion.Value > 100+percentSlack {
+				q.Guarantee[name] = policy.Portion{Kind: policy.OfParent, Value: max(100-sum, 0)}
+			}
+			sum += portion.Value
 		}
 		largest = max(largest, sum)
-		if sum <= 100+percentSlack {
-			continue
-		}
-		for _, q := range siblings {
-			if portion := q.Guarantee[name]; portion.Kind == policy.OfParent {
-				q.Guarantee[name] = policy.Portion{Kind: policy.OfParent, Value: min(portion.Value*100/sum, 100)}
-			}
-		}
 	}
 	return largest
 }

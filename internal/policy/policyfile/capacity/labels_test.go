@@ -154,7 +154,7 @@ func TestWarningsOfLabels(t *testing.T) {
 			"the queue's 0.1 applies",
 		},
 		{labelled, "root.p" + gpu + "maximum-am-resource-percent=0.5", "it is for leaves"},
-		{labelled, "root.p.a" + gpu + "maximum-capacity=50", "raised to its guarantee of 75%"},
+		{labelled, "root.p.a" + gpu + "maximum-capacity=50", "cannot reach its guarantee of 75%"},
 		{labelled, "root" + gpu + "capacity=50", "root has the whole"},
 		{labelled, "root.accessible-node-labels=gpu", "root may use them all"},
 		{

@@ -1,7 +1,9 @@
 package capacity
 
 import (
+	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
@@ -99,4 +101,16 @@ func (t *translator) setLargestTask(q *queue, v hadoop.Value, own resource.Amoun
 	maps.Copy(largest, q.LargestTask)
 	maps.Copy(largest, own)
 	q.LargestTask = largest
+}
+
+// warnOfWeights warns of a weight with which one user's least part would be more than the whole leaf.
+func (s source) warnOfWeights(q *queue) {
+	l := q.UserLimit
+	for _, user := range slices.Sorted(maps.Keys(l.Weights)) {
+		if l.Weights[user]*l.MinimumPercent > 100 {
+			const format = "the weight of %s in %s is above 100 divided by minimum-user-limit-percent%s"
+			at := cmp.Or(q.get("user-settings."+user+".weight").At, q.At)
+			s.report.WarnOncef(user, at, format, user, q.path, refusedNow)
+		}
+	}
 }

@@ -168,6 +168,7 @@ func (t *translator) readQueue(q *queue) {
 	if !q.Parent {
 		readJobOrder(q)
 		readLeafLimits(q)
+		t.warnOfWeights(q)
 		t.jobCaps.capLeafJobs(q)
 	}
 	t.capacities.joinParts(q)

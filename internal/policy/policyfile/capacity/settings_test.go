@@ -74,7 +74,7 @@ func TestSharing(t *testing.T) {
 
 func TestUserAndDriverLimits(t *testing.T) {
 	const global = "minimum-user-limit-percent=20; user-limit-factor=3; maximum-am-resource-percent=0.4; "
-	const weights = "root.user-settings.j.doe.weight=2; root.p.user-settings.bo.weight=0.5; " +
+	const weights = "root.user-settings.j.doe.weight=0.8; root.p.user-settings.bo.weight=0.5; " +
 		"root.p.a.user-settings.bo.weight=0; "
 	checkSettings(t, func(q *policy.Queue) any {
 		return []any{q.UserLimit.MinimumPercent, q.UserLimit.Factor, q.UserLimit.Weights, q.Drivers.Share}
@@ -86,8 +86,8 @@ func TestUserAndDriverLimits(t *testing.T) {
 			"root.a", "[20 0 map[] 1]",
 		},
 		{oneLeaf + "user-limit-factor=-1; root.a.minimum-user-limit-percent=12.5", "root.a", "[12.5 0 map[] 0.1]"},
-		{twoLevels + weights, "root.p.a", "[100 1 map[bo:0 j.doe:2] 0.1]"},
-		{twoLevels + weights, "root.p.b", "[100 1 map[bo:0.5 j.doe:2] 0.1]"},
+		{twoLevels + weights, "root.p.a", "[100 1 map[bo:0 j.doe:0.8] 0.1]"},
+		{twoLevels + weights, "root.p.b", "[100 1 map[bo:0.5 j.doe:0.8] 0.1]"},
 	})
 	steps := func(q *policy.Queue) any { return []any{q.UserLimit.Step, q.Drivers.Step, q.Drivers.Of} }
 	const halved = oneLeaf + "yarn.scheduler.minimum-allocation-mb=512"
