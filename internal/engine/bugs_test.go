@@ -1,14 +1,11 @@
 package engine_test
 
 import (
-	"encoding/json"
 	"flag"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
-	"strings"
 	"testing"
+
+	"github.com/allot-scheduler/allot/internal/dev/plant"
 )
 
 var bugs = flag.Bool("bugs", false, "put each reported bug into a copy of the engine, and see the tests catch it")
@@ -92,16 +89,15 @@ func TestReportedBugsAreCaught(t *testing.T) {
 	}
 	for _, bug := range reportedBugs {
 		t.Run(bug.name, func(t *testing.T) {
-			run := func(tests string, args ...string) []byte {
-				usual := []string{"test", "-overlay", overlay(t, bug.edits), "-failfast", "-run", tests, ".", "-args"}
-				output, _ := exec.CommandContext(t.Context(), "go", append(usual, args...)...).CombinedOutput()
-				return output
+			var edits []plant.Edit
+			for _, e := range bug.edits {
+				edits = append(edits, plant.Edit{File: e.file, From: e.from, To: e.to})
 			}
 			broken := regexp.MustCompile(`"(` + bug.promise + `)" is broken`)
-			output := run("BruteForce|KeepEveryPromise|Hopeless", "-crowds", "20000")
+			output := plant.Test(t, edits, "BruteForce|KeepEveryPromise|Hopeless", "-crowds", "20000")
 			// Some bugs show in one random cluster of a hundred, and all the others would wait for so many.
 			if !broken.Match(output) {
-				output = run("RandomClustersKeepEveryPromise", "-seeds", "600")
+				output = plant.Test(t, edits, "RandomClustersKeepEveryPromise", "-seeds", "600")
 			}
 			if !broken.Match(output) {
 				t.Errorf("the tests do not find %q broken:\n%s", bug.promise, output)
@@ -109,26 +105,4 @@ func TestReportedBugsAreCaught(t *testing.T) {
 			t.Logf("%s", output)
 		})
 	}
-}
-
-func overlay(t *testing.T, edits []edit) (path string) {
-	directory, replaced := t.TempDir(), map[string]string{}
-	write := func(name string, content []byte) string {
-		if err := os.WriteFile(filepath.Join(directory, name), content, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		return filepath.Join(directory, name)
-	}
-	for _, e := range edits {
-		source, err := os.ReadFile(e.file)
-		if err != nil || strings.Count(string(source), e.from) != 1 {
-			t.Fatalf("%s does not have %q exactly once: %v", e.file, e.from, err)
-		}
-		replaced[e.file] = write(filepath.Base(e.file), []byte(strings.Replace(string(source), e.from, e.to, 1)))
-	}
-	config, err := json.Marshal(map[string]any{"Replace": replaced})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return write("overlay.json", config)
 }
