@@ -112,16 +112,11 @@ final class Application {
   Answer.Job describe(Driver driver) {
     RMApp app = app();
     if (app == null || app.getCurrentAppAttempt() == null) {
-      return new Answer.Job("", steady(app == null ? refusal : app.getDiagnostics().toString()), 0, 0, 0, 0, null);
+      return new Answer.Job("", app == null ? refusal : app.getDiagnostics().toString(), 0, 0, 0, 0, null);
     }
     int masters = app.getCurrentAppAttempt().getMasterContainer() == null ? 0 : 1;
-    return new Answer.Job(app.getQueue(), steady(refusal), masters, isRegistered() ? running.size() : 0, killed(),
+    return new Answer.Job(app.getQueue(), refusal, masters, isRegistered() ? running.size() : 0, killed(),
         app.getAppAttempts().size() - 1, driver.shareOf(app.getCurrentAppAttempt().getAppAttemptId()));
-  }
-
-  /** Takes the application's ID out of a message, since that has the time at which the ResourceManager began. */
-  private String steady(String message) {
-    return message.replace(id.toString(), job.name());
   }
 
   int killed() {

@@ -10,7 +10,7 @@ import org.apache.hadoop.yarn.api.records.Resource;
  */
 record Case(
     String scheduler, String policy, Map<String, String> settings, List<Nodes> nodes, List<Job> jobs,
-    List<Integer> looks) {
+    List<Integer> looks, long started) {
 
   static final String GPU = "yarn.io/gpu";
 

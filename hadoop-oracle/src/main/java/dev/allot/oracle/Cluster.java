@@ -52,6 +52,7 @@ class Cluster extends ResourceManager {
   void load(Case given) throws IOException {
     Configuration settings = Settings.of(given, directory);
     forgetEarlierCase(settings);
+    setClusterTimeStamp(given.started());
     init(settings);
     NullRMStateStore store = new NullRMStateStore() {
       @Override

@@ -21,6 +21,11 @@ public final class Oracle {
 
   /** Takes no arguments. */
   public static void main(String[] arguments) throws IOException, YarnException {
+    // A ResourceManager that has failed to load can leave a timer behind, which would keep the process alive.
+    Thread.currentThread().setUncaughtExceptionHandler((thread, thrown) -> {
+      System.err.println(ExceptionUtils.getStackTrace(thrown));
+      System.exit(1);
+    });
     ObjectMapper json = new ObjectMapper()
         .setDefaultPropertyInclusion(JsonInclude.Include.NON_EMPTY)
         .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
@@ -32,6 +37,7 @@ public final class Oracle {
         System.out.println(json.writeValueAsString(answer(cases.nextValue())));
       }
     }
+    System.exit(0);
   }
 
   private static Answer answer(Case given) throws IOException, YarnException {
