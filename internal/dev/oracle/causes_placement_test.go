@@ -1,0 +1,80 @@
+package oracle
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+var placementCauses = []cause{
+	{"refused-file", loading, func(c *comparison) verdict {
+		return finalIf(c.hadoop.Refusal != "" && (c.warns("refuse") || c.warns("can place nothing")))
+	}},
+	{"largest-container", loading, func(c *comparison) verdict {
+		return finalIf(strings.Contains(c.hadoop.Refusal, "cannot be larger than the cluster setting"))
+	}},
+	{"primary-as-secondary", placement, (*comparison).countPrimaryAsSecondary},
+	{"rule-yields-parent", placement, func(c *comparison) verdict {
+		return c.dropIfRefused(c.Scheduler == fair, "is not a leaf queue")
+	}},
+	{"no-capacity", placement, func(c *comparison) verdict {
+		return c.dropIfRefused(true, "already has 0 applications")
+	}},
+	{"refused-request", placement, func(c *comparison) verdict {
+		ours := c.ours().jobs[c.differences[0].job]
+		return c.dropIfRefused(ours.Masters+ours.Running == 0, "Invalid resource request")
+	}},
+	{"created-by-name", placement, (*comparison).findCreatedByName},
+}
+
+// never is after the end of every case.
+const never = 1e6
+
+// dropIfRefused keeps the first misplaced job from allot, if Hadoop has refused it with some words.
+func (c *comparison) dropIfRefused(applies bool, words string) verdict {
+	i := c.differences[0].job
+	if !applies || !strings.Contains(c.theirs().Jobs[i].Refusal, words) {
+		return absent
+	}
+	c.own.Jobs[i].At = never
+	return undone
+}
+
+// countPrimaryAsSecondary gives the misplaced job its primary group once more, if that changes where it goes.
+func (c *comparison) countPrimaryAsSecondary() verdict {
+	i := c.differences[0].job
+	j := &c.own.Jobs[i]
+	if c.Scheduler != fair || len(j.Groups) != len(c.Jobs[i].Groups) {
+		return absent
+	}
+	placer, groups := policy.NewPlacer(c.allot.policy), slices.Concat(j.Groups[:1], j.Groups)
+	before, _ := placer.Place(policy.Origin{Requested: j.Queue, User: j.User, Groups: j.Groups}, nil)
+	after, _ := placer.Place(policy.Origin{Requested: j.Queue, User: j.User, Groups: groups}, nil)
+	if before == after {
+		return absent
+	}
+	j.Groups = groups
+	return undone
+}
+
+// findCreatedByName sends a job where Hadoop has, if that is a queue which was created for an earlier job, and is named
+// like this job's user or one of its groups.
+func (c *comparison) findCreatedByName() verdict {
+	i := c.differences[0].job
+	j, path := c.Jobs[i], c.theirs().Jobs[i].Queue
+	isCreated := slices.ContainsFunc(c.theirs().Jobs[:i], func(earlier jobState) bool {
+		parent, _ := policy.SplitPath(path)
+		return earlier.Queue == path || strings.HasPrefix(earlier.Queue, parent+".")
+	})
+	names := strings.Split(path, ".")
+	isNamesake := slices.ContainsFunc(append([]string{j.User}, j.Groups...), func(name string) bool {
+		return slices.Contains(names, strings.ReplaceAll(name, ".", "_dot_"))
+	})
+	if c.Scheduler != capacity || !isCreated || !isNamesake || c.ours().queues[path].Declared {
+		return absent
+	}
+	rule := policy.Rule{Queue: path, Create: true, When: policy.Filter{Jobs: []string{j.Name}}}
+	c.allot.policy.Placement = slices.Insert(c.allot.policy.Placement, 0, rule)
+	return undone
+}

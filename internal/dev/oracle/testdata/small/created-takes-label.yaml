@@ -1,0 +1,10 @@
+# A created queue has no weight for the label. Hadoop gives it one, and so halves what root.a is guaranteed there.
+keys:
+  root.queues: a
+  root.auto-queue-creation-v2.enabled: true
+  root.a.capacity: 1w
+  root.a.accessible-node-labels: big
+  root.a.accessible-node-labels.big.capacity: 1w
+settings: {yarn.node-labels.enabled: true}
+nodes: [{count: 1, size: {memory: 8192, cores: 8}}, {count: 1, size: {memory: 8192, cores: 8}, label: big}]
+jobs: [{name: job, queue: root.new, master: {memory: 1024, cores: 1}, count: 1}]

@@ -1,0 +1,16 @@
+# YARN-9041. The report prefers the node that has a master, and another node has a plain container. That one goes.
+policy: |
+  <allocations>
+    <queueMaxAMShareDefault>-1</queueMaxAMShareDefault>
+    <queue name="prod">
+      <minResources>4096 mb, 1 vcores</minResources>
+      <minSharePreemptionTimeout>5</minSharePreemptionTimeout>
+    </queue>
+    <queue name="scavenger"/>
+  </allocations>
+settings: {yarn.scheduler.fair.preemption: true}
+nodes: [{count: 2, size: {memory: 4096, cores: 4}}]
+jobs:
+  - {name: etl, queue: scavenger, master: {memory: 4096, cores: 1}, count: 1, size: {memory: 4096, cores: 1}}
+  - {name: report, queue: prod, count: 1, size: {memory: 4096, cores: 1}, at: 30, prefers: 0}
+looks: [0, 5, 600]
