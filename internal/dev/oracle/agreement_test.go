@@ -16,6 +16,9 @@ func casesOf(t testing.TB, set string) (cases []*testCase) {
 		}
 		return cases
 	}
+	if set == startTimes {
+		return starvationCases(t)
+	}
 	random := map[string]func(int) *testCase{fair: randomFair, capacity: randomCapacity}[set]
 	for seed := range randomCases {
 		cases = append(cases, random(seed))

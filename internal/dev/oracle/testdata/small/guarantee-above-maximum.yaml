@@ -6,4 +6,4 @@ keys:
   root.a.maximum-capacity: 25
   root.b.capacity: 1w
 nodes: [{count: 1, size: {memory: 16384, cores: 16}}]
-jobs: []
+jobs: [{name: job, queue: b, master: {memory: 1024, cores: 1}, count: 15}]

@@ -5,7 +5,7 @@ policy: |
     <defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy>
     <defaultFairSharePreemptionTimeout>5</defaultFairSharePreemptionTimeout>
     <defaultFairSharePreemptionThreshold>1.0</defaultFairSharePreemptionThreshold>
-    <queue name="default"/>
+    <queue name="open"/>
     <queue name="limited"><maxResources>33%</maxResources></queue>
   </allocations>
 settings:
@@ -15,7 +15,7 @@ settings:
   yarn.scheduler.increment-allocation-mb: 100
 nodes: [{count: 1, size: {memory: 9216, cores: 18}}]
 jobs:
-  - {name: other, queue: default, count: 4, size: {memory: 1000, cores: 1}}
+  - {name: other, queue: open, count: 4, size: {memory: 1000, cores: 1}}
   - {name: early, queue: limited, count: 3, size: {memory: 1000, cores: 1}, at: 2}
   - {name: late, queue: limited, count: 3, size: {memory: 1000, cores: 1}, at: 30}
 looks: [0, 5, 600]

@@ -1,0 +1,11 @@
+# root.a is guaranteed a third of a container. Hadoop ranks it as if that were a whole one, and so lends it more.
+keys:
+  user-limit-factor: -1
+  root.a.capacity: 1
+  root.b.capacity: 4
+  root.queues: a,b,idle
+  root.idle.capacity: 95
+nodes: [{count: 1, size: {memory: 32768, cores: 32}}]
+jobs:
+  - {name: first, queue: a, master: {memory: 1024, cores: 1}, count: 32}
+  - {name: second, queue: b, master: {memory: 1024, cores: 1}, count: 32}
