@@ -104,6 +104,16 @@ func TestBorrowersComeLastAndGoFirst(t *testing.T) {
 	want(t, c.after(time.Second), started{"borrower": 2, "owner": 1})
 }
 
+func TestBorrowersTakeTurns(t *testing.T) {
+	byShare := func(q *policy.Queue) { q.Order = []policy.OrderKey{policy.ByShare} }
+	c := pooled(t, tree(leaf("a"), leaf("b", byShare)), policy.Lent, true)
+	c.RemoveNode("other")
+	c.submit("a", "alone", 9, asks(0, 0, 1))
+	c.submit("b", "first", 9, asks(0, 0, 1))
+	c.submit("b", "second", 9, asks(0, 0, 1))
+	want(t, c.settleByJob(), started{"alone": 4, "first": 2, "second": 2})
+}
+
 func TestGangOfUnlikeMembersSpansPools(t *testing.T) {
 	c := pooled(t, tree(leaf("a")), policy.Open, false)
 	c.addNode("other", amounts(1, 0, 0))

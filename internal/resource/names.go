@@ -46,12 +46,13 @@ type Names struct {
 	names   []string
 	pools   []string
 	inPool  map[pooled]ID
+	lent    map[ID]ID // from what is borrowed of a pool to what the pool has
 	divided Divided
 }
 
 // NewNames returns a table that knows CPU, Memory, Pods and GPU.
 func NewNames() *Names {
-	n := &Names{ids: map[string]ID{}, inPool: map[pooled]ID{}}
+	n := &Names{ids: map[string]ID{}, inPool: map[pooled]ID{}, lent: map[ID]ID{}}
 	for _, name := range []string{CPUName, MemoryName, PodsName, GPUName} {
 		n.ID(name)
 	}
@@ -60,7 +61,10 @@ func NewNames() *Names {
 
 // Clone returns a table that numbers alike so far, for another goroutine.
 func (n *Names) Clone() *Names {
-	return &Names{maps.Clone(n.ids), slices.Clone(n.names), slices.Clone(n.pools), maps.Clone(n.inPool), n.divided}
+	return &Names{
+		ids: maps.Clone(n.ids), names: slices.Clone(n.names), pools: slices.Clone(n.pools),
+		inPool: maps.Clone(n.inPool), lent: maps.Clone(n.lent), divided: n.divided,
+	}
 }
 
 // ID returns a resource's number, and numbers the resource if it is new.

@@ -32,13 +32,23 @@ type pooled struct {
 // InPool returns the number of a plain resource in a pool, or among what is borrowed there.
 func (n *Names) InPool(id ID, pool string, borrowed bool) ID {
 	key := pooled{id, pool, borrowed}
-	if _, known := n.inPool[key]; !known {
-		if borrowed {
-			pool = Borrowed(pool)
-		}
-		n.inPool[key] = n.ID(InPool(n.Name(id), pool))
+	if known, exists := n.inPool[key]; exists {
+		return known
 	}
-	return n.inPool[key]
+	numbered := n.ID(InPool(n.Name(id), pool))
+	if borrowed {
+		lent := numbered
+		numbered = n.ID(InPool(n.Name(id), Borrowed(pool)))
+		n.lent[numbered] = lent
+	}
+	n.inPool[key] = numbered
+	return numbered
+}
+
+// Lent returns the resource of a pool from which a borrowed one is taken, and false for any other.
+func (n *Names) Lent(borrowed ID) (lent ID, isBorrowed bool) {
+	lent, isBorrowed = n.lent[borrowed]
+	return lent, isBorrowed
 }
 
 // Pool returns the pool of a resource, or "" for a plain resource.

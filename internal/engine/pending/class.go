@@ -30,7 +30,7 @@ func (e *Entry) Class() *Class { return e.Batch.Class }
 
 // Compare orders the entries of one leaf.
 func (e *Entry) Compare(other *Entry) int {
-	byJob := compareKeys(e.Class(), &e.Batch.order.key, other.Class(), &other.Batch.order.key)
+	byJob := compareKeys(e.Class(), e.Batch.jobKey(), other.Class(), other.Batch.jobKey())
 	return cmp.Or(byJob, e.item.Key.Compare(&other.item.Key))
 }
 

@@ -29,8 +29,8 @@ const maxJobOrderKeys = 3
 // unitKey orders the units of one job: the most urgent first, then the oldest.
 func unitKey(u *Unit) heap.Key { return heap.Key{-int64(u.Priority), u.Arrival.At, u.Arrival.Seq} }
 
-// jobKey orders the jobs of one leaf.
-func (o *Order) jobKey(j *state.Job) heap.Key {
+// jobKey orders the jobs of one leaf, among their borrowers or among their other units.
+func (o *Order) jobKey(j *state.Job, borrows bool) heap.Key {
 	key := heap.Key{rankAt: int64(j.QueueNice), jobArrivalAt: j.Place.At, jobArrivalAt + 1: j.Place.Seq}
 	next, blank := orderKeysAt, levelAt(j.Queue.Settings)
 	for _, orderKey := range j.Queue.Settings.Order {
@@ -45,9 +45,9 @@ func (o *Order) jobKey(j *state.Job) heap.Key {
 		case policy.ByPriority:
 			key[next] = -int64(j.Priorities.Highest())
 		case policy.ByShare:
-			key[next] = heap.Float(o.jobShare(j))
+			key[next] = heap.Float(o.jobShare(j, borrows))
 		case policy.BySize:
-			key[next] = heap.Float(o.jobShare(j) / j.SizeWeight())
+			key[next] = heap.Float(o.jobShare(j, borrows) / j.SizeWeight())
 		case policy.ByArrival:
 			key[next] = j.Place.At
 		default:
@@ -72,9 +72,16 @@ func rankOf(c *Class) (rank int64) {
 	return rank
 }
 
+func (b *Batch) jobKey() *heap.Key {
+	if b.Class.Borrows {
+		return &b.order.borrowersKey
+	}
+	return &b.order.key
+}
+
 // batchKey is the key of the batch's job, and then that of its first unit.
 func batchKey(b *Batch) heap.Key {
-	key := b.order.key
+	key := *b.jobKey()
 	key[rankAt] += rankOf(b.Class) << 32 // which goes before any nice value
 	copy(key[unitKeyAt:choiceAt], b.Entries.First().Key[:])
 	key[choiceAt] = int64(b.Class.Choice)
@@ -97,7 +104,7 @@ func (o *Order) queueKey(q *state.Queue, b *Batch, due due) (key heap.Key) {
 		case policy.ByPriority:
 			add(-int64(q.ShownPriority()))
 		case policy.ByShare:
-			tier, share, tie := o.queueShare(q, &b.Class.Ask.Used, due.unmet)
+			tier, share, tie := o.queueShare(q, b.Class, due.unmet)
 			add(heap.Float(tier))
 			add(heap.Float(share))
 			add(-heap.Float(tie))

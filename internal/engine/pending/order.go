@@ -20,7 +20,8 @@ type Order struct {
 
 type jobOrder struct {
 	batches map[*Class]*Batch
-	key     heap.Key // the job's own part of its batches' keys
+	// These are the job's own part of its batches' keys.
+	key, borrowersKey heap.Key
 }
 
 type queueOrder struct {
@@ -91,8 +92,13 @@ func (o *Order) updateJob(j *state.Job) {
 	if len(order.batches) == 0 {
 		return
 	}
-	if key := o.jobKey(j); key != order.key {
-		order.key = key
+	key := o.jobKey(j, false)
+	borrowersKey := key
+	if len(o.cluster.Policy.Pools) > 0 {
+		borrowersKey = o.jobKey(j, true)
+	}
+	if key != order.key || borrowersKey != order.borrowersKey {
+		order.key, order.borrowersKey = key, borrowersKey
 		for _, b := range order.batches {
 			b.updateKey()
 		}

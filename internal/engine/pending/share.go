@@ -11,8 +11,13 @@ import (
 // A parent is judged by its share of the resource that its next task needs most. Its dominant share would not do: with
 // one child using most of the cluster's CPU, the parent would lose every turn, and another child that wants only GPUs
 // would starve. While all of its children are growing, the two measures lead to the same division.
+//
+// No entitlement names what is borrowed, so borrowers are judged by how much of a pool they have borrowed.
 
-func (o *Order) jobShare(j *state.Job) float64 {
+func (o *Order) jobShare(j *state.Job, borrows bool) float64 {
+	if borrows {
+		return o.cluster.BorrowedShare(&j.Used, j.Queue.JobsShareOn)
+	}
 	return state.Measure{Named: &j.Queue.Yardstick, Others: &o.cluster.Capacity, On: j.Queue.JobsShareOn}.Share(j.Used)
 }
 
@@ -22,9 +27,9 @@ const (
 	lastTier  = 2 // no weight, or no capacity
 )
 
-// queueShare returns the numbers by which a queue whose next unit has a request is ranked for fairness: first the lower
+// queueShare returns the numbers by which a queue whose next unit is in a class is ranked for fairness: first the lower
 // tier, then the lower share, then the higher tie.
-func (o *Order) queueShare(q *state.Queue, request *resource.Vector, unmet float64) (tier, share, tie float64) {
+func (o *Order) queueShare(q *state.Queue, c *Class, unmet float64) (tier, share, tie float64) {
 	measure := state.Measure{Named: &q.Yardstick, Others: &o.cluster.Capacity, On: q.Parent.ShareOn}
 	ofCluster := o.cluster.OfCluster(q.Parent.ShareOn)
 	tier = usualTier
@@ -43,7 +48,11 @@ func (o *Order) queueShare(q *state.Queue, request *resource.Vector, unmet float
 	if q.Parent.Settings.HalfLife > 0 && unmet < 1 {
 		tier = unmet
 	}
-	share = o.shareOf(q, measure, request)
+	if c.Borrows {
+		share = o.cluster.BorrowedShare(&q.Used, q.Parent.ShareOn)
+	} else {
+		share = o.shareOf(q, measure, &c.Ask.Used)
+	}
 	if q.Settings.Weight > 0 {
 		share /= q.Settings.Weight
 	} else if tier == usualTier {

@@ -46,6 +46,17 @@ func (c *Cluster) InAccounts(amount resource.Vector, pool PoolAssignment) resour
 	return counted
 }
 
+// BorrowedShare adds up the fractions of lent pools that some use has borrowed, in some resources. The largest would
+// not do, since a task from a second pool would then cost nothing.
+func (c *Cluster) BorrowedShare(used *resource.Vector, on ResourceSet) (share float64) {
+	for id, amount := range used.All() {
+		if lent, isBorrowed := c.Names.Lent(id); isBorrowed {
+			share += c.OfCluster(on).Fraction(lent, amount)
+		}
+	}
+	return share
+}
+
 // InPoolsOf returns the part of some use that is in the same pools as a charge.
 func (c *Cluster) InPoolsOf(used resource.Vector, charge *resource.Vector) (part resource.Vector) {
 	if len(c.Policy.Pools) == 0 {
