@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -106,8 +107,27 @@ func (c *capacities) readMaximum(q *queue) {
 		}
 	case strings.HasSuffix(text, "w"):
 		v.Errorf("%s cannot be a weight", v.Key)
+	case isAboveAll(text):
+		v.WarnOncef("", "%s is above 100%%, so it limits nothing", v.Key)
 	default:
 		c.setMaximumPercent(q, v, readPercent(v))
+	}
+	if c.legacyMode && len(q.Maximum) > 0 {
+		warnOfOtherKind(q, v)
+	}
+}
+
+func isAboveAll(percent string) bool {
+	number, err := strconv.ParseFloat(percent, 64)
+	return err == nil && number > 100
+}
+
+// warnOfOtherKind tells of a maximum that Hadoop passes over without a word, and that begins to bind in allot.
+func warnOfOtherKind(q *queue, maximum hadoop.Value) {
+	isAbsolute := strings.HasPrefix(maximum.Trimmed(), "[")
+	if q.kind != nothing && q.kind != unreadable && isAbsolute != (q.kind == absolute) {
+		maximum.WarnOncef("", "%s holds in allot, though Hadoop passes over it beside a capacity that is %s",
+			maximum.Key, q.kind)
 	}
 }
 

@@ -243,7 +243,7 @@ func TestPlacementAsInHadoop(t *testing.T) {
 		"testRuleFallbackHandling": {jsonRules(
 			"user alice custom customPlacement=absent"+strictly,
 			"user bob custom customPlacement=absent fallbackResult=skip",
-			"user bob setDefaultQueue value=root.invalid", "user bob defaultQueue",
+			"user bob setDefaultQueue value=root.invalid", "user bob defaultQueue fallbackResult=reject",
 			"user charlie custom customPlacement=absent fallbackResult=placeDefault",
 			"user emily setDefaultQueue value=root.invalid",
 			"user emily custom customPlacement=absent fallbackResult=placeDefault",

@@ -135,7 +135,6 @@ func (r jsonRule) readPolicy(m *mapping) (path string) {
 		path = r.require("value")
 	case "defaultQueue":
 		m.create = false
-		m.fallback = orReject
 		path = "%default"
 	case "specified":
 		path = "%specified"

@@ -90,6 +90,11 @@ func TestPlacement(t *testing.T) {
 			"user cy user fallbackResult=placeDefault",
 			"user di secondaryGroup fallbackResult=reject", "user * custom customPlacement=spare",
 		), map[string]string{"ann": "root.spare", "bo": refused, "cy": "root.default", "di staff": refused}},
+		"a default that fails falls back like any other queue": {
+			jsonRules("user * setDefaultQueue value=teams", "user ann defaultQueue",
+				"user bo defaultQueue fallbackResult=reject", "user * custom customPlacement=spare"),
+			map[string]string{"ann": "root.spare", "bo": refused},
+		},
 		"a default for everyone": {
 			jsonRules("user ann defaultQueue", "user * setDefaultQueue value=spare",
 				"user bo user fallbackResult=placeDefault"),
