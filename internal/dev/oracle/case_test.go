@@ -137,12 +137,14 @@ type queueFigures struct {
 	Masters []int64       `json:"masters,omitempty"`
 	Used    []int64       `json:"used,omitempty"`
 	Users   []userFigures `json:"users,omitempty"`
+	// Unranked is set if the Capacity Scheduler serves it as a queue that has no capacity.
+	Unranked bool `json:"unranked,omitempty"`
 }
 
 type userFigures struct {
 	Name string `json:"name"`
-	// Active is set if an admitted job of the user's waits for a container.
-	Active  bool    `json:"active,omitempty"`
+	// Counted is set if Hadoop takes the user for active, and divides the queue with that user.
+	Counted bool    `json:"counted,omitempty"`
 	Used    []int64 `json:"used"`
 	Limit   []int64 `json:"limit"`
 	Masters []int64 `json:"masters"`

@@ -7,14 +7,23 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
-// Each of these changes the guarantees, so nothing that follows from them is compared.
+// Those that are final change the guarantees, so nothing that follows from them is compared.
 var arithmeticCauses = []cause{
+	{"other-kind-maximum", arithmetic, (*comparison).dropMaximumsOfOtherKind},
+	{"template-maximum", arithmetic, (*comparison).dropMaximumsOfTemplates},
+	{"created-for-refused", arithmetic, func(c *comparison) verdict {
+		return finalIf(c.allGuarantees((*figure).hasUncleOnlyInHadoop))
+	}},
+	{"whole-vectors", arithmetic, func(c *comparison) verdict {
+		isOther := func(d difference) bool { return d.figure == nil || d.figure.what != "masters' limit" }
+		return finalIf(c.Scheduler == capacity && c.shares(1) && !slices.ContainsFunc(c.differences, isOther))
+	}},
 	{"guarantee-above-maximum", arithmetic, func(c *comparison) verdict {
 		isCut := func(d difference) bool {
 			f := d.figure
 			return f != nil && f.what == "guarantee" && f.theirs.Guarantee[f.r] == f.theirs.Maximum[f.r]
 		}
-		return finalIf(strings.Contains(c.Policy, "legacy-queue-mode") && slices.ContainsFunc(c.differences, isCut))
+		return finalIf(!c.isLegacy() && slices.ContainsFunc(c.differences, isCut))
 	}},
 	{"created-takes-label", arithmetic, func(c *comparison) verdict {
 		return finalIf(c.allGuarantees(func(f *figure) bool {
@@ -28,6 +37,58 @@ var arithmeticCauses = []cause{
 				float64(f.createdBeside(f.theirs.Path))*guarantee.Value >= 100
 		}))
 	}},
+}
+
+func (c *comparison) isLegacy() bool { return !strings.Contains(c.Policy, "legacy-queue-mode") }
+
+// dropMaximumsOfOtherKind takes from allot's policy the maximums that it has warned of.
+func (c *comparison) dropMaximumsOfOtherKind() (v verdict) {
+	if !c.warns("Hadoop passes over it") {
+		return absent
+	}
+	for _, q := range c.allot.policy.Queues() {
+		for name, guarantee := range q.Guarantee {
+			maximum, isCapped := q.Maximum[name]
+			if isCapped && (maximum.Kind == policy.Fixed) != (guarantee.Kind == policy.Fixed) {
+				delete(q.Maximum, name)
+				v = undone
+			}
+		}
+	}
+	return v
+}
+
+func (c *comparison) dropMaximumsOfTemplates() (v verdict) {
+	for _, d := range c.differences {
+		if f := d.figure; f != nil && f.what == "maximum" && !f.ours.Declared && !c.isLegacy() {
+			for path := f.theirs.Path; !c.ours().queues[path].Declared; path, _ = policy.SplitPath(path) {
+				v = max(v, dropMaximum(c.allot.policy, path, path != f.theirs.Path))
+			}
+		}
+	}
+	return v
+}
+
+func dropMaximum(p *policy.Policy, path string, isParent bool) verdict {
+	template := settingsOf(p, path)
+	if isParent {
+		parent, _ := policy.SplitPath(path)
+		template = settingsOf(p, parent).CreatedParent()
+	}
+	if len(template.Maximum) == 0 {
+		return absent
+	}
+	template.Maximum = nil
+	return undone
+}
+
+// hasUncleOnlyInHadoop reports whether Hadoop has a queue that allot lacks, beside the queue or one of its ancestors.
+func (f *figure) hasUncleOnlyInHadoop() bool {
+	return slices.ContainsFunc(f.hadoop.Looks[f.look].Queues, func(q queueFigures) bool {
+		parent, _ := policy.SplitPath(q.Path)
+		_, exists := f.allot.looks[f.look].queues[strings.ToLower(q.Path)]
+		return !exists && strings.HasPrefix(f.theirs.Path, parent+".")
+	})
 }
 
 // allGuarantees reports whether only guarantees differ, and all meet a test.

@@ -12,7 +12,27 @@ import (
 
 var fillingCauses = []cause{
 	{"user-cap", filling, (*comparison).raiseUserCaps},
-	{"users-first-master", filling, (*comparison).holdFirstMasters},
+	{"users-first-master", filling, func(c *comparison) verdict { return c.holdMasters(true) }},
+	{"admitted-on-arrival", filling, func(c *comparison) verdict { return c.holdMasters(false) }},
+	{"idle-user", filling, func(c *comparison) verdict {
+		return finalIf(slices.ContainsFunc(c.theirs().Queues, c.isHeldForIdleUser))
+	}},
+	{"unranked-weights", filling, func(c *comparison) verdict {
+		return finalIf(!c.isLegacy() && slices.ContainsFunc(c.theirs().Queues, func(q queueFigures) bool {
+			return q.Unranked && q.Guarantee[0] > 0 && q.Used[0] > 0 && c.differsBeside(q.Path)
+		}))
+	}},
+	{"borrowers", filling, func(c *comparison) verdict {
+		return finalIf(slices.ContainsFunc(c.differences, func(d difference) bool {
+			return slices.ContainsFunc(d.holder.jobs, c.hasBorrowed)
+		}))
+	}},
+	{"one-order", filling, func(c *comparison) verdict {
+		return finalIf(slices.ContainsFunc(c.differences, func(d difference) bool {
+			isElsewhere := func(i int) bool { return c.labelOf(i) != c.labelOf(d.holder.jobs[0]) }
+			return d.holder.name != policy.RootName && slices.ContainsFunc(d.holder.jobs, isElsewhere)
+		}))
+	}},
 	{"tiny-guarantee", filling, func(c *comparison) verdict {
 		return finalIf(c.Scheduler == capacity && slices.ContainsFunc(c.theirs().Queues, func(q queueFigures) bool {
 			isTiny := func(r int) bool { return c.shares(r) && q.Guarantee[r] < int64(minimumAllocation[r]) }
@@ -55,22 +75,12 @@ func (c *comparison) differsBeside(path string) bool {
 	})
 }
 
-// holdFirstMasters keeps from allot each job whose master Hadoop holds back, since it alone is above its user's limit.
-func (c *comparison) holdFirstMasters() (v verdict) {
-	for i, j := range c.Jobs {
-		if j.Master == nil || c.theirs().Jobs[i].Masters > 0 || c.ours().jobs[i].Masters == 0 {
-			continue
-		}
-		for _, q := range c.theirs().Queues {
-			isTooLarge := func(u userFigures) bool {
-				return u.Name == j.User && (u.Masters[0] < j.Master.Memory || c.shares(1) && u.Masters[1] < j.Master.Cores)
-			}
-			if q.Path == c.theirs().Jobs[i].Queue && q.Label == c.labelOf(i) && slices.ContainsFunc(q.Users, isTooLarge) {
-				c.own.Jobs[i].At, v = never, undone
-			}
-		}
-	}
-	return v
+// hasBorrowed reports whether a job names no label, and its user has something on lent nodes in Hadoop.
+func (c *comparison) hasBorrowed(i int) bool {
+	return c.labelOf(i) == "" && slices.ContainsFunc(c.theirs().Queues, func(q queueFigures) bool {
+		isThere := func(u userFigures) bool { return u.Name == c.Jobs[i].User && u.Used[0] > 0 }
+		return c.isLent(q.Label) && q.Path == c.theirs().Jobs[i].Queue && slices.ContainsFunc(q.Users, isThere)
+	})
 }
 
 // labelOf returns the label that a job asks for, or has by default.

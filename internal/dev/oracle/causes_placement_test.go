@@ -9,7 +9,7 @@ import (
 
 var placementCauses = []cause{
 	{"refused-file", loading, func(c *comparison) verdict {
-		return finalIf(c.hadoop.Refusal != "" && (c.warns("refuse") || c.warns("can place nothing")))
+		return finalIf(c.hadoop.Refusal != "" && slices.ContainsFunc(lenientWarnings, c.warns))
 	}},
 	{"largest-container", loading, func(c *comparison) verdict {
 		return finalIf(strings.Contains(c.hadoop.Refusal, "cannot be larger than the cluster setting"))
@@ -23,10 +23,16 @@ var placementCauses = []cause{
 	}},
 	{"refused-request", placement, func(c *comparison) verdict {
 		ours := c.ours().jobs[c.differences[0].job]
+		if c.dropIfRefused(c.warns("node-labels.enabled"), "Invalid label resource request") == undone {
+			return undone
+		}
 		return c.dropIfRefused(ours.Masters+ours.Running == 0, "Invalid resource request")
 	}},
 	{"created-by-name", placement, (*comparison).findCreatedByName},
 }
+
+// lenientWarnings are parts of what allot says of a file that Hadoop refuses.
+var lenientWarnings = []string{"refuse", "can place nothing", "above its own guarantee"}
 
 // never is after the end of every case.
 const never = 1e6

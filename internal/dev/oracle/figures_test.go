@@ -143,7 +143,8 @@ func (f figure) compareCapacity() {
 	f.expect("maximum", f.theirCeiling(), f.ceiling(), f.depth())
 	if f.Looks[f.look] == emptyLook && f.theirs.Label == "" {
 		limit := f.ours.Settings.Drivers
-		basis := entitlement.CapacityBasis(limit, f.name(), f.inOurUnits(f.theirs.Guarantee), f.inOurUnits(f.theirs.Maximum))
+		usable := f.theirCeiling() * int64(units[f.r])
+		basis := entitlement.CapacityBasis(limit, f.name(), f.inOurUnits(f.theirs.Guarantee), usable)
 		f.expect("masters' limit", f.theirs.Masters[f.r], entitlement.DriverShare(limit, f.name(), basis), 0)
 	}
 	// The dominant calculator picks whole vectors, so its limit means nothing in a single resource.
@@ -160,14 +161,14 @@ func (f figure) compareUsers() {
 		Reach: f.inOurUnits(f.theirs.Maximum),
 	}
 	for _, u := range f.theirs.Users {
-		if u.Active {
+		if u.Counted {
 			leaf.ActiveUsers++
 			leaf.ActiveWeight += limit.Weight(u.Name)
 			leaf.ActiveUse += f.inOurUnits(u.Used)
 		}
 	}
 	for _, u := range f.theirs.Users {
-		if u.Active {
+		if u.Counted {
 			f.expect("limit on "+u.Name, u.Limit[f.r], entitlement.UserShare(limit, u.Name, leaf), 0)
 		}
 	}

@@ -9,9 +9,9 @@ record Answer(String hadoop, String refusal, List<Look> looks, int lastKill, Str
 
   record Queue(
       String path, String label, long[] guarantee, long[] maximum, long[] share, long[] masters, long[] used,
-      List<User> users) { }
+      boolean unranked, List<User> users) { }
 
-  record User(String name, boolean active, long[] used, long[] limit, long[] masters) { }
+  record User(String name, boolean counted, long[] used, long[] limit, long[] masters) { }
 
   record Job(String queue, String refusal, int masters, int running, int killed, int restarts, long[] share) { }
 }

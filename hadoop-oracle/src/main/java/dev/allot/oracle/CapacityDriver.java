@@ -5,6 +5,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import org.apache.commons.lang3.reflect.FieldUtils;
 import org.apache.hadoop.yarn.conf.YarnConfiguration;
 import org.apache.hadoop.yarn.server.resourcemanager.monitor.capacity.ProportionalCapacityPreemptionPolicy;
 import org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.AbstractLeafQueue;
@@ -55,15 +56,23 @@ final class CapacityDriver implements Driver {
     }
     return new Answer.Queue(queue.getQueuePath(), label, Driver.amounts(queue.getEffectiveCapacity(label)),
         Driver.amounts(queue.getEffectiveMaxCapacity(label)), null, masters,
-        Driver.amounts(queue.getQueueResourceUsage().getUsed(label)), users);
+        Driver.amounts(queue.getQueueResourceUsage().getUsed(label)),
+        queue.getQueueCapacities().getAbsoluteCapacity(label) == 0, users);
   }
 
   private Answer.User describe(AbstractLeafQueue leaf, String label, String user) {
-    boolean isActive = leaf.getApplications().stream()
-        .anyMatch(app -> app.getUser().equals(user) && !app.getSchedulerKeys().isEmpty());
-    return new Answer.User(user, isActive, Driver.amounts(leaf.getUser(user).getUsed(label)),
+    return new Answer.User(user, countedUsers(leaf).contains(user),
+        Driver.amounts(leaf.getUser(user).getUsed(label)),
         Driver.amounts(leaf.getResourceLimitForActiveUsers(
             user, scheduler.getClusterResource(), label, SchedulingMode.RESPECT_PARTITION_EXCLUSIVITY)),
         Driver.amounts(leaf.getUserAMResourceLimitPerPartition(label, user)));
+  }
+
+  private static Set<?> countedUsers(AbstractLeafQueue leaf) {
+    try {
+      return (Set<?>) FieldUtils.readField(leaf.getUsersManager(), "activeUsersSet", true);
+    } catch (IllegalAccessException thrown) {
+      throw new IllegalStateException(thrown);
+    }
   }
 }

@@ -102,7 +102,8 @@ final class FairDriver implements Driver {
 
   private static Answer.Queue describe(FSQueue queue) {
     return new Answer.Queue(queue.getName(), "", Driver.amounts(queue.getMinShare()),
-        Driver.amounts(queue.getMaxShare()), Driver.amounts(queue.getFairShare()), masters(queue), null, List.of());
+        Driver.amounts(queue.getMaxShare()), Driver.amounts(queue.getFairShare()), masters(queue), null, false,
+        List.of());
   }
 
   private static long[] masters(FSQueue queue) {
