@@ -85,6 +85,18 @@ func TestUsersShareALeafDownToTheMinimumPercent(t *testing.T) {
 	}
 }
 
+func TestDriverStartsThoughItsUserHasMoreThanTheMinimumPercent(t *testing.T) {
+	c := newCluster(t, tree(leaf("q", func(q *policy.Queue) {
+		q.UserLimit = &policy.UserLimit{MinimumPercent: 10}
+	})), amounts(20, 0, 0))
+	c.as("ann").submit("q", "first", 10, asks(1, 0, 0))
+	want(t, c.settleByJob(), started{"first": 10})
+	driver := asks(1, 0, 0)
+	driver.Driver = true
+	c.as("ann").submit("q", "second", 1, driver)
+	want(t, c.settleByJob(), started{"second": 1})
+}
+
 func TestUserCapIsNeverOvershot(t *testing.T) {
 	c := newCluster(t, tree(leaf("q", guaranteeCPU(10), func(q *policy.Queue) {
 		q.UserLimit = &policy.UserLimit{MinimumPercent: 100, Factor: 2, Weights: map[string]float64{"bob": 1.5}}

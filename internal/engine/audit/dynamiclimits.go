@@ -61,7 +61,7 @@ func (d dynamicLimits) leafState(id int) entitlement.Leaf {
 	}
 	for user, hasWorkers := range d.activeUsers() {
 		state.ActiveUsers++
-		if hasWorkers {
+		if hasWorkers || user == d.user {
 			// Weights are summed in whole millionths, so that the order of the users does not matter.
 			state.ActiveWeight += math.Round(d.leaf.settings.UserLimit.Weight(user) * 1e6)
 			state.ActiveUse += d.accounts.ofUser(d.leaf, user).used.of(id)

@@ -59,14 +59,19 @@ func (f *Judge) checkUserShare(path *state.AccountPath, charge *resource.Vector)
 
 // UserShare returns a user's dynamic limit in a leaf. The projected limit leaves out the terminating tasks.
 func (f *Judge) UserShare(leaf *state.Queue, user string, when state.When) (limit resource.Vector) {
+	active := *f.activityOf(leaf)
+	// A user who is left out would be held to the minimum percentage, even in a leaf that nobody else wants.
+	if own := active.withDriversAlone[user]; own != nil {
+		active.add(leaf, own)
+	}
 	for id := range f.state.Capacity.All() {
 		if !leaf.ShareOn.Has(id) || leaf.Used.Get(id) == 0 {
 			continue
 		}
-		figures := f.describe(leaf, id)
+		figures := f.describe(leaf, id, &active)
 		if when == state.Projected {
 			figures.Used -= leaf.Terminating.Used.Get(id)
-			figures.ActiveUse -= f.activityOf(leaf).terminating.Get(id)
+			figures.ActiveUse -= active.terminating.Get(id)
 		}
 		limit = limit.With(id, entitlement.UserShare(leaf.Settings.UserLimit, user, figures))
 	}
@@ -74,8 +79,8 @@ func (f *Judge) UserShare(leaf *state.Queue, user string, when state.When) (limi
 }
 
 // describe is for a leaf that has a user limit.
-func (f *Judge) describe(leaf *state.Queue, id resource.ID) entitlement.Leaf {
-	name, active := f.state.Names.Name(id), f.activityOf(leaf)
+func (f *Judge) describe(leaf *state.Queue, id resource.ID, active *activity) entitlement.Leaf {
+	name := f.state.Names.Name(id)
 	return entitlement.Leaf{
 		Resource: name, Guarantee: leaf.Bounds.Guarantee[name], Used: leaf.Used.Get(id), Reach: f.ceiling(leaf, id),
 		ActiveUsers: active.users, ActiveWeight: float64(active.microWeights) / 1e6, ActiveUse: active.used.Get(id),
@@ -87,9 +92,16 @@ func (f *Judge) describe(leaf *state.Queue, id resource.ID) entitlement.Leaf {
 // they would keep a part of the queue idle that they cannot take.
 type activity struct {
 	users int
-	// The rest leaves out the users who wait with drivers alone, for the same reason.
+	// withDriversAlone has the users who wait with nothing else, by name. The rest leaves them out, for the same reason.
+	withDriversAlone  map[string]*state.Account
 	microWeights      int64 // whole numbers, so that the order of adding does not matter
 	used, terminating resource.Vector
+}
+
+func (a *activity) add(leaf *state.Queue, user *state.Account) {
+	a.microWeights += int64(math.Round(leaf.Settings.UserLimit.Weight(user.User) * 1e6))
+	a.used = a.used.Add(user.Used)
+	a.terminating = a.terminating.Add(user.Terminating.Used)
 }
 
 func (f *Judge) activityOf(leaf *state.Queue) *activity {
@@ -108,12 +120,12 @@ func (f *Judge) activityOf(leaf *state.Queue) *activity {
 			hasWorkers[path.UserAccount] = hasWorkers[path.UserAccount] || queued.WithWorkers > 0
 		}
 	}
-	a := activity{users: len(hasWorkers)}
+	a := activity{users: len(hasWorkers), withDriversAlone: map[string]*state.Account{}}
 	for user, counts := range hasWorkers {
 		if counts {
-			a.microWeights += int64(math.Round(leaf.Settings.UserLimit.Weight(user.User) * 1e6))
-			a.used = a.used.Add(user.Used)
-			a.terminating = a.terminating.Add(user.Terminating.Used)
+			a.add(leaf, user)
+		} else {
+			a.withDriversAlone[user.User] = user
 		}
 	}
 	cached.Value, cached.Generation = a, f.state.Generation.Usage
@@ -152,7 +164,7 @@ func (f *Judge) checkDriverShare(
 			continue
 		}
 		reason.User = path.User
-		reason.Bound = entitlement.UserDriverShare(l, userLimit, path.User, f.describe(leaf, id))
+		reason.Bound = entitlement.UserDriverShare(l, userLimit, path.User, f.describe(leaf, id, f.activityOf(leaf)))
 		if asked > reason.Bound-taken(path.UserAccount).Get(id) {
 			return reason
 		}
