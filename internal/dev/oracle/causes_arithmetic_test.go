@@ -11,9 +11,6 @@ import (
 var arithmeticCauses = []cause{
 	{"other-kind-maximum", arithmetic, (*comparison).dropMaximumsOfOtherKind},
 	{"template-maximum", arithmetic, (*comparison).dropMaximumsOfTemplates},
-	{"created-for-refused", arithmetic, func(c *comparison) verdict {
-		return finalIf(c.allGuarantees((*figure).hasUncleOnlyInHadoop))
-	}},
 	{"whole-vectors", arithmetic, func(c *comparison) verdict {
 		isOther := func(d difference) bool { return d.figure == nil || d.figure.what != "masters' limit" }
 		return finalIf(c.Scheduler == capacity && c.shares(1) && !slices.ContainsFunc(c.differences, isOther))
@@ -30,12 +27,8 @@ var arithmeticCauses = []cause{
 			return f.theirs.Label != "" && f.hasCreatedUncle() && strings.Contains(c.Policy, "auto-queue-creation-v2")
 		}))
 	}},
-	{"last-created-leaf", arithmetic, func(c *comparison) verdict {
-		return finalIf(c.allGuarantees(func(f *figure) bool {
-			guarantee := settingsOf(c.stated, f.theirs.Path).Guarantee[f.name()]
-			return !f.ours.Declared && f.theirs.Guarantee[f.r] == 0 && guarantee.Kind == policy.OfParent &&
-				float64(f.createdBeside(f.theirs.Path))*guarantee.Value >= 100
-		}))
+	{"created-for-refused", arithmetic, func(c *comparison) verdict {
+		return finalIf(c.allGuarantees((*figure).hasUncleOnlyInHadoop))
 	}},
 }
 

@@ -11,15 +11,12 @@ import (
 )
 
 var fillingCauses = []cause{
-	{"user-cap", filling, (*comparison).raiseUserCaps},
-	{"users-first-master", filling, func(c *comparison) verdict { return c.holdMasters(true) }},
-	{"admitted-on-arrival", filling, func(c *comparison) verdict { return c.holdMasters(false) }},
 	{"idle-user", filling, func(c *comparison) verdict {
 		return finalIf(slices.ContainsFunc(c.theirs().Queues, c.isHeldForIdleUser))
 	}},
 	{"unranked-weights", filling, func(c *comparison) verdict {
 		return finalIf(!c.isLegacy() && slices.ContainsFunc(c.theirs().Queues, func(q queueFigures) bool {
-			return q.Unranked && q.Guarantee[0] > 0 && q.Used[0] > 0 && c.differsBeside(q.Path)
+			return q.Unranked && q.Guarantee[0] > 0 && c.hasJobsIn(q.Path) && c.differsBeside(q.Path)
 		}))
 	}},
 	{"borrowers", filling, func(c *comparison) verdict {
@@ -33,29 +30,106 @@ var fillingCauses = []cause{
 			return d.holder.name != policy.RootName && slices.ContainsFunc(d.holder.jobs, isElsewhere)
 		}))
 	}},
-	{"tiny-guarantee", filling, func(c *comparison) verdict {
+	{"rounded-guarantee", filling, func(c *comparison) verdict {
+		return finalIf(c.Scheduler == capacity && slices.ContainsFunc(c.theirs().Queues, c.isMisrankedByRounding))
+	}},
+	{"no-capacity", filling, func(c *comparison) verdict {
 		return finalIf(c.Scheduler == capacity && slices.ContainsFunc(c.theirs().Queues, func(q queueFigures) bool {
-			isTiny := func(r int) bool { return c.shares(r) && q.Guarantee[r] < int64(minimumAllocation[r]) }
-			return q.Used[0] > 0 && q.Guarantee[0] > 0 && (isTiny(0) || isTiny(1)) && c.differsBeside(q.Path)
+			isRaised := q.Guarantee[0] == 0 && c.ours().queues[q.Path].Settings.PriorityOffset > 0
+			return isRaised && q.Used[0] > 0 && c.differsBeside(q.Path)
 		}))
 	}},
-	{"zero-weight", filling, func(c *comparison) verdict {
-		isIdleWithoutWeight := func(q model.QueueStatus) bool {
-			return q.Settings.Weight == 0 && c.differsBeside(q.Path) && !slices.ContainsFunc(c.theirs().Jobs, func(j jobState) bool {
-				return strings.HasPrefix(j.Queue+".", q.Path+".") && j.Masters+j.Running > 0
-			})
-		}
-		queues := slices.Collect(maps.Values(c.ours().queues))
-		return finalIf(c.differences[0].layer == filling && c.shares(1) && !c.hasShapes() && slices.ContainsFunc(queues, isIdleWithoutWeight))
+	{"blocked-headroom", filling, func(c *comparison) verdict {
+		hasMore := func(d difference) bool { return d.holder.hadoop[0] > d.holder.allot[0] }
+		return finalIf(c.Scheduler == capacity && !slices.ContainsFunc(c.differences, hasMore) &&
+			slices.ContainsFunc(c.theirs().Queues, c.isBlockedByMaximum))
 	}},
 	{"whole-vectors", filling, func(c *comparison) verdict {
-		return finalIf(c.Scheduler == capacity && c.shares(1) && c.hasShapes())
+		isStopped := func(d difference) bool { return slices.ContainsFunc(d.holder.jobs, c.isStoppedByUserShare) }
+		return finalIf(c.Scheduler == capacity && c.shares(1) && (slices.ContainsFunc(c.theirs().Queues, c.isJudgedAsWhole) ||
+			c.hasShapes() && slices.ContainsFunc(c.differences, isStopped)))
 	}},
 	{"last-containers", filling, func(c *comparison) verdict {
-		return finalIf(c.hasShapes() && !slices.ContainsFunc(c.differences, func(d difference) bool {
-			return c.containersIn(d.holder.hadoop.plus(d.holder.allot, -1)) > 2
-		}))
+		theirs, ours := c.theirs().Jobs, c.ours().jobs
+		return finalIf(c.isMadeUpFor(theirs, ours) || c.isMadeUpFor(ours, theirs))
 	}},
+	{"zero-weight", filling, func(c *comparison) verdict {
+		queues := slices.Collect(maps.Values(c.ours().queues))
+		isFair := c.Scheduler == fair && c.differences[0].layer == filling
+		return finalIf(isFair && c.shares(1) && slices.ContainsFunc(queues, c.isUnusedWithoutWeight))
+	}},
+}
+
+// isMisrankedByRounding reports whether the rounding of a guarantee is worth a container at the queue's use.
+func (c *comparison) isMisrankedByRounding(q queueFigures) bool {
+	var worth amounts
+	for r, rounded := range q.Guarantee {
+		if exact := c.guaranteeOf(q, r); exact > 0 {
+			worth[r] = float64(q.Used[r]) * (1 - exact/max(float64(rounded), minimumAllocation[r]))
+		}
+	}
+	return c.containersIn(worth) >= 1 && c.differsBeside(q.Path)
+}
+
+func (c *comparison) isUnusedWithoutWeight(q model.QueueStatus) bool {
+	isUsing := func(j jobState) bool { return strings.HasPrefix(j.Queue+".", q.Path+".") && j.Masters+j.Running > 0 }
+	return q.Settings.Weight == 0 && c.differsBeside(q.Path) && !slices.ContainsFunc(c.theirs().Jobs, isUsing)
+}
+
+// isBlockedByMaximum reports whether a job in a queue's subtree wants a container for which its maximum has no room.
+func (c *comparison) isBlockedByMaximum(q queueFigures) bool {
+	for i, j := range c.Jobs {
+		state := c.theirs().Jobs[i]
+		if !strings.HasPrefix(state.Queue+".", q.Path+".") || c.labelOf(i) != q.Label || state.Running == j.Count {
+			continue
+		}
+		for r, maximum := range q.Maximum {
+			isCapped := c.shares(r) && float64(maximum) < c.clusterIn(q.Label)[r]
+			if isCapped && float64(maximum-q.Used[r]) < j.Size.amounts()[r] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// isStoppedByUserShare reports whether the dynamic limit on its user leaves a job less in allot than in Hadoop.
+func (c *comparison) isStoppedByUserShare(i int) bool {
+	ours := c.ours().jobs[i]
+	return strings.Contains(ours.Refusal, "share of user") && ours.Running < c.theirs().Jobs[i].Running
+}
+
+// isJudgedAsWhole reports whether a queue is at its maximum in one resource, which stops it in all, or has a user who
+// is more than a container above the limit in one resource, since another one is the larger part.
+func (c *comparison) isJudgedAsWhole(q queueFigures) bool {
+	if !c.differsBeside(q.Path) {
+		return false
+	}
+	for r := range q.Used {
+		isAbove := func(u userFigures) bool { return u.Counted && float64(u.Used[r]-u.Limit[r]) > c.largestIn(r) }
+		isFull := q.Used[r] > 0 && q.Used[r] >= q.Maximum[r] && float64(q.Maximum[r]) < c.clusterIn(q.Label)[r]
+		if isFull && c.hasShapes() || slices.ContainsFunc(q.Users, isAbove) {
+			return true
+		}
+	}
+	return false
+}
+
+// isMadeUpFor reports whether no job has more than one container more on the first side, and all that jobs have more
+// on the second side fits in the room of those containers, with what is too little for a further one.
+func (c *comparison) isMadeUpFor(first, second []jobState) bool {
+	var room, filled amounts
+	for i, j := range c.Jobs {
+		switch more := first[i].Masters + first[i].Running - second[i].Masters - second[i].Running; {
+		case more > 1:
+			return false
+		case more == 1:
+			room = room.plus(first[i].use(j).plus(second[i].use(j), -1), 1)
+		default:
+			filled = filled.plus(second[i].use(j).plus(first[i].use(j), -1), 1)
+		}
+	}
+	return room != amounts{} && c.containersIn(filled)-c.containersIn(room) < 1
 }
 
 // minimumAllocation is Hadoop's default.
@@ -65,6 +139,10 @@ func (c *comparison) hasShapes() bool {
 	return slices.ContainsFunc(c.Jobs, func(j job) bool {
 		return j.Size != c.Jobs[0].Size || j.Master != nil && *j.Master != j.Size
 	})
+}
+
+func (c *comparison) hasJobsIn(path string) bool {
+	return slices.ContainsFunc(c.theirs().Jobs, func(j jobState) bool { return strings.HasPrefix(j.Queue+".", path+".") })
 }
 
 // differsBeside reports whether the use of a queue differs, or that of one of its siblings.

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 )
@@ -12,14 +13,16 @@ var reclaimingCauses = []cause{
 		return c.Scheduler == capacity && c.hadoop.Fault != ""
 	})},
 	{"endless-kills", reclaiming, ifAllotServes(func(c *comparison) bool { return c.isLate(c.hadoop.LastKill) })},
-	{"killed-master", reclaiming, ifAllotServes(func(c *comparison) bool {
-		return slices.ContainsFunc(c.theirs().Jobs, func(j jobState) bool { return j.Restarts > 0 })
-	})},
 	{"takes-too-much", reclaiming, ifAllotServes(func(c *comparison) bool {
 		return kills(c.theirs().Jobs) > kills(c.ours().jobs)
 	})},
 	{"starved-job", reclaiming, ifAllotServes(func(c *comparison) bool {
 		return slices.ContainsFunc(c.differences, func(d difference) bool { return !c.isServed(d.holder, c.theirs().Jobs) })
+	})},
+	{"most-starved", reclaiming, ifAllotServes(func(c *comparison) bool {
+		isLeaf := func(d difference) bool { return strings.HasPrefix(d.holder.name, policy.RootName+".") }
+		isSame := kills(c.theirs().Jobs) == kills(c.ours().jobs)
+		return c.Scheduler == fair && isSame && !slices.ContainsFunc(c.differences, isLeaf)
 	})},
 }
 
@@ -45,7 +48,7 @@ func (c *comparison) isServed(h *holder, states []jobState) bool {
 // isStarved reports whether a job lacks more than one container of its leaf's guarantee, or of its part of a fair share.
 func (c *comparison) isStarved(i int, states []jobState) bool {
 	j, path := c.Jobs[i], c.theirs().Jobs[i].Queue
-	if states[i].Running >= j.Count-1 || c.own.Jobs[i].At == never {
+	if states[i].Running >= j.Count-1 || c.own.Jobs[i].At == never || !c.canAnotherSpare(i, states) {
 		return false
 	}
 	next := j.Size.amounts()
@@ -77,6 +80,21 @@ func (c *comparison) isStarved(i int, states []jobState) bool {
 	return terms.GuaranteeDelay != policy.Never && isWithin(inLeaf, c.theirs().Queues[at].Guarantee, 1) ||
 		terms.FairShareDelay != policy.Never &&
 			isWithin(next.plus(states[i].use(j), 1), c.theirs().Jobs[i].Share, terms.FairShareThreshold)
+}
+
+// canAnotherSpare is false if every other job would fall below its fair share with one container less.
+func (c *comparison) canAnotherSpare(i int, states []jobState) bool {
+	for other, j := range c.Jobs {
+		share, kept := c.theirs().Jobs[other].Share, states[other].use(j).plus(j.Size.amounts(), -1)
+		keepsShare := c.Scheduler == capacity
+		for r, due := range share {
+			keepsShare = keepsShare || c.shares(r) && kept[r] >= float64(due)
+		}
+		if other != i && states[other].Running > 0 && keepsShare {
+			return true
+		}
+	}
+	return false
 }
 
 // isLate reports whether a time is in the last quarter of the case.

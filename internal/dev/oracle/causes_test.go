@@ -32,7 +32,8 @@ func finalIf(holds bool) verdict {
 	return absent
 }
 
-var causes = slices.Concat(placementCauses, arithmeticCauses, fillingCauses, reclaimingCauses)
+// The causes that can be undone come before those that are final, so that as much as possible is compared.
+var causes = slices.Concat(placementCauses, arithmeticCauses, limitCauses, reclaimingCauses, fillingCauses)
 
 // maxUndone ends the search for causes, which could else go round in a circle.
 const maxUndone = 30

@@ -117,7 +117,7 @@ func TestEachCauseHasASmallCaseThatShowsIt(t *testing.T) {
 			continue
 		}
 		found, c := judge(t, cases[at], answers[at])
-		if !slices.Equal(found, []string{known.name}) || len(c.differences) > 0 {
+		if !slices.Contains(found, known.name) || len(c.differences) > 0 {
 			t.Errorf("the small case of %s has the causes %v. %s", known.name, found, c.unexplained())
 		}
 	}

@@ -10,3 +10,5 @@ nodes: [{count: 1, size: {memory: 8192, cores: 8}}]
 jobs:
   - {name: first, queue: root.teams.u2, master: {memory: 1024, cores: 1}, count: 1}
   - {name: second, user: u2, master: {memory: 1024, cores: 1}, count: 1}
+hadoop: {first: root.teams.u2 / master / 1 running, second: root.teams.u2 / master / 1 running}
+allot: {first: root.teams.u2 / master / 1 running, second: root.default / master / 1 running}

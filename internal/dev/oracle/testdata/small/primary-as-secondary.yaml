@@ -9,3 +9,5 @@ policy: |
   </allocations>
 nodes: [{count: 1, size: {memory: 8192, cores: 8}}]
 jobs: [{name: job, count: 2}]
+hadoop: {job: root.g1 / 2 running}
+allot: {job: root.default / 2 running}

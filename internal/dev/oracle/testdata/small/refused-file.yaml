@@ -5,3 +5,5 @@ keys:
   root.default.capacity: 100
 nodes: [{count: 1, size: {memory: 8192, cores: 8}}]
 jobs: [{name: job, master: {memory: 1024, cores: 1}, count: 2}]
+hadoop: {policy: refused}
+allot: {job: root.default / master / 2 running}

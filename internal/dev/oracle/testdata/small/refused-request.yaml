@@ -9,3 +9,5 @@ keys:
 settings: {yarn.node-labels.enabled: true}
 nodes: [{count: 1, size: {memory: 8192, cores: 8}}, {count: 1, size: {memory: 8192, cores: 8}, label: big}]
 jobs: [{name: job, queue: default, label: big, master: {memory: 1024, cores: 1}, count: 2}]
+hadoop: {job: no queue}
+allot: {job: root.default}

@@ -9,3 +9,5 @@ nodes: [{count: 1, size: {memory: 32768, cores: 32}}]
 jobs:
   - {name: first, queue: a, master: {memory: 1024, cores: 1}, count: 10}
   - {name: second, queue: a, user: u2, master: {memory: 1024, cores: 1}, count: 10}
+hadoop: {first: root.a / master / 4 running, second: root.a / master / 4 running}
+allot: {first: root.a / master / 3 running, second: root.a / master / 3 running}

@@ -19,3 +19,5 @@ jobs:
   - {name: early, queue: limited, count: 3, size: {memory: 1000, cores: 1}, at: 2}
   - {name: late, queue: limited, count: 3, size: {memory: 1000, cores: 1}, at: 30}
 looks: [0, 5, 600]
+hadoop: {other: root.open / 4 running, early: root.limited / 3 running, late: root.limited}
+allot: {other: root.open / 4 running, early: root.limited / 2 running / 1 killed, late: root.limited / 1 running}

@@ -18,3 +18,5 @@ jobs:
   - {name: three, queue: a, count: 40, size: {memory: 5120, cores: 1}, duration: 31}
   - {name: large, queue: a, count: 1, size: {memory: 51200, cores: 1}, at: 6}
 looks: [0, 5, 600]
+hadoop: {one: root.a, two: root.a, three: root.a, large: root.a / 1 running}
+allot: {one: root.a, two: root.a, three: root.a, large: root.a / 1 running}

@@ -20,3 +20,5 @@ jobs:
   - {name: ledger, queue: locked, count: 1, size: {memory: 4096, cores: 1}, at: 2}
   - {name: report, queue: prod, count: 1, size: {memory: 4096, cores: 1}, at: 30, prefers: 0}
 looks: [0, 5, 600]
+hadoop: {etl: root.scavenger / 1 killed / master killed, ledger: root.locked / 1 running, report: root.prod / 1 running}
+allot: {etl: root.scavenger / 1 killed / master killed, ledger: root.locked / 1 running, report: root.prod / 1 running}

@@ -14,3 +14,5 @@ jobs:
   - {name: etl, queue: scavenger, master: {memory: 4096, cores: 1}, count: 1, size: {memory: 4096, cores: 1}}
   - {name: report, queue: prod, count: 1, size: {memory: 4096, cores: 1}, at: 30, prefers: 0}
 looks: [0, 5, 600]
+hadoop: {etl: root.scavenger / master / 1 killed, report: root.prod / 1 running}
+allot: {etl: root.scavenger / master / 1 killed, report: root.prod / 1 running}

@@ -2,6 +2,13 @@ package oracle
 
 import "slices"
 
+var limitCauses = []cause{
+	{"user-cap", filling, (*comparison).raiseUserCaps},
+	{"users-first-master", filling, func(c *comparison) verdict { return c.holdMasters(true) }},
+	{"admitted-on-arrival", filling, func(c *comparison) verdict { return c.holdMasters(false) }},
+	{"masters-in-label", filling, (*comparison).holdMastersInLabels},
+}
+
 // holdMasters keeps from allot each job whose master Hadoop holds back for its user's limit. It takes either the jobs
 // whose users have no master yet, or the others.
 func (c *comparison) holdMasters(first bool) (v verdict) {
@@ -12,9 +19,7 @@ func (c *comparison) holdMasters(first bool) (v verdict) {
 		for _, q := range c.theirs().Queues {
 			held := c.mastersOf(j.User, q)
 			wanted := held.plus(j.Master.amounts(), 1)
-			isTooLarge := func(u userFigures) bool {
-				return u.Name == j.User && (float64(u.Masters[0]) < wanted[0] || c.shares(1) && float64(u.Masters[1]) < wanted[1])
-			}
+			isTooLarge := func(u userFigures) bool { return u.Name == j.User && c.isAbove(wanted, u.Masters) }
 			if c.isIn(i, q) && first == (held == amounts{}) && slices.ContainsFunc(q.Users, isTooLarge) {
 				c.own.Jobs[i].At, v = never, undone
 			}
@@ -23,10 +28,29 @@ func (c *comparison) holdMasters(first bool) (v verdict) {
 	return v
 }
 
-// mastersOf returns what a user's masters have of a leaf in Hadoop.
+// holdMastersInLabels is the same for a leaf's limit on masters in the nodes of a label.
+func (c *comparison) holdMastersInLabels() (v verdict) {
+	for i, j := range c.Jobs {
+		if j.Master == nil || c.theirs().Jobs[i].Masters > 0 || c.ours().jobs[i].Masters == 0 || c.labelOf(i) == "" {
+			continue
+		}
+		for _, q := range c.theirs().Queues {
+			if c.isIn(i, q) && c.isAbove(c.mastersOf("", q).plus(j.Master.amounts(), 1), q.Masters) {
+				c.own.Jobs[i].At, v = never, undone
+			}
+		}
+	}
+	return v
+}
+
+func (c *comparison) isAbove(use amounts, limit []int64) bool {
+	return float64(limit[0]) < use[0] || c.shares(1) && float64(limit[1]) < use[1]
+}
+
+// mastersOf returns what a user's masters have of a leaf in Hadoop, or for "" those of all users.
 func (c *comparison) mastersOf(user string, q queueFigures) (held amounts) {
 	for i, j := range c.Jobs {
-		if j.User == user && j.Master != nil && c.isIn(i, q) {
+		if (user == "" || j.User == user) && j.Master != nil && c.isIn(i, q) {
 			held = held.plus(j.Master.amounts(), c.theirs().Jobs[i].Masters)
 		}
 	}

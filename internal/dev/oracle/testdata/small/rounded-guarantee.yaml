@@ -9,3 +9,5 @@ nodes: [{count: 1, size: {memory: 32768, cores: 32}}]
 jobs:
   - {name: first, queue: a, master: {memory: 1024, cores: 1}, count: 32}
   - {name: second, queue: b, master: {memory: 1024, cores: 1}, count: 32}
+hadoop: {first: root.a / master / 13 running, second: root.b / master / 17 running}
+allot: {first: root.a / master / 6 running, second: root.b / master / 24 running}
