@@ -59,9 +59,9 @@ func TestFairSchedulersFileAndItsSettingsAreFollowed(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(directory, name), []byte(content), 0o600))
 		return filepath.Join(directory, name)
 	}
-	acls := func(enabled bool) string {
-		const settings = `<configuration><property name="yarn.acl.enable" value="%t"/></configuration>`
-		return write("yarn-site.xml", fmt.Sprintf(settings, enabled))
+	largestTask := func(cores int) string {
+		const property = `<property name="yarn.scheduler.maximum-allocation-vcores" value="%d"/>`
+		return write("yarn-site.xml", fmt.Sprintf("<configuration>"+property+"</configuration>", cores))
 	}
 	policy := write("policy", `<allocations><queue name="root">
 		<aclSubmitApps> </aclSubmitApps><aclAdministerApps> </aclAdministerApps>
@@ -70,18 +70,20 @@ func TestFairSchedulersFileAndItsSettingsAreFollowed(t *testing.T) {
 		<schedulingPolicy>drf</schedulingPolicy></queue></queue>
 		<defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy></allocations>`)
 	f.addNode("a", "4")
-	allot := f.serve("--queues", policy, "--settings", acls(true))
+	allot := f.serve("--queues", policy, "--settings", largestTask(1))
 	defer allot.stop(t)
 
 	for _, name := range []string{"first", "second"} {
 		f.addPod(name, "1", inQueue("team"), withLabel("spark-role", "driver"), asAccount("spark"))
 	}
 	f.addPod("forger", "1", inQueue("team"), submittedBy("system:serviceaccount:"+f.namespace+":spark"))
-	f.awaitCounts(map[string]int{"on": 1, "TooManyDrivers": 1, "NoQueue": 1})
+	f.addPod("large", "2", inQueue("team"), asAccount("spark"))
+	f.await("large", "^TooLarge")
+	f.awaitCounts(map[string]int{"on": 1, "TooManyDrivers": 1, "NoQueue": 1, "TooLarge": 1})
 	f.await("forger", ":default\" may not submit")
 	f.addNode("b", "4")
-	acls(false)
-	f.awaitCounts(map[string]int{"on": 3})
+	largestTask(2)
+	f.awaitCounts(map[string]int{"on": 3, "NoQueue": 1})
 }
 
 func TestNamespaceAnnotationsLimitItsQueue(t *testing.T) {

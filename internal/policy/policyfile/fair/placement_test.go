@@ -161,14 +161,15 @@ func TestACLs(t *testing.T) {
 	placement := rules(rule("specified"+noCreate), rule(`default queue="open"`))
 	closed := queue("root", acls(" ", "admin"), below) + placement
 
-	placements{
+	guarded := placements{
 		"ann:team.leaf": "root.team.leaf", "bo:team.leaf": "root.team.leaf", "cy:team.leaf": "root.team.leaf",
 		"admin:team.leaf": "root.team.leaf", "eve": "root.open",
 		"eve:team.leaf": refused, // and not handed on to the open queue
-	}.check(t, mustRead(t, closed, "yarn.acl.enable=true"))
+	}
+	guarded.check(t, mustRead(t, closed, "yarn.acl.enable=true"))
+	guarded.check(t, mustRead(t, closed))
 
 	open := placements{"eve:team.leaf": "root.team.leaf"}
-	open.check(t, mustRead(t, closed))
 	open.check(t, mustRead(t, queue("root", tag("aclSubmitApps", " "), below)+placement, "yarn.acl.enable=true"))
 }
 

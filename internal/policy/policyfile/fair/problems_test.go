@@ -107,8 +107,10 @@ func TestWarningsOnThePolicy(t *testing.T) {
 		{inQueue(tag("schedulingPolicy", "com.example.Mine")), "", "cannot run the class"},
 		{"\n" + tag("defaultQueueSchedulingPolicy", "fifo"), "", "it holds for leaves, and parents are fair"},
 
-		{inQueue(tag("aclSubmitApps", "ann")), "", "unless the settings have yarn.acl.enable"},
-		{inQueue(tag("aclAdministerApps", "ann")), "", "unless the settings have yarn.acl.enable"},
+		{
+			queue("root", tag("aclAdministerApps", " "), "\n", tag("aclSubmitApps", "ann")), "",
+			"even without yarn.acl.enable",
+		},
 		{inRoot(tag("aclSubmitApps", "ann")), acls, "everyone may administer this queue"},
 		{inRoot(noAdministrators), acls, "it only lets users submit"},
 		{

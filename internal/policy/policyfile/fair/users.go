@@ -17,11 +17,6 @@ func (r *reader) readAccess(s *section, isRoot bool) policy.ACL {
 	}
 	submit, administer := s.value("aclSubmitApps"), s.value("aclAdministerApps")
 	submitters, administrators := readACL(submit, usual), readACL(administer, usual)
-	if !r.site.ACLsEnabled {
-		warnOfIdleACL(submit, submitters)
-		warnOfIdleACL(administer, administrators)
-		return usual
-	}
 	switch {
 	case administrators.IsEveryone() && !submitters.IsEveryone():
 		submit.WarnOfNoEffect("everyone may administer this queue, and so submit to it, " +
@@ -29,13 +24,11 @@ func (r *reader) readAccess(s *section, isRoot bool) policy.ACL {
 	case submitters.IsEveryone() && !administrators.IsEveryone():
 		administer.WarnOfNoEffect("in allot it only lets users submit, which everyone may do here")
 	}
-	return submitters.Union(administrators)
-}
-
-func warnOfIdleACL(v hadoop.Value, acl policy.ACL) {
-	if v.Set && !acl.IsEveryone() {
-		v.WarnOncef("", "%s has no effect: everyone may submit unless the settings have yarn.acl.enable", v.Key)
+	allowed := submitters.Union(administrators)
+	if isRoot && !allowed.IsEveryone() && !r.site.ACLsEnabled {
+		submit.Warnf("the ACLs keep users out even without yarn.acl.enable, as they do in the Fair Scheduler")
 	}
+	return allowed
 }
 
 // readACL warns if the first space, which ends the users, seems to be there only for the looks.

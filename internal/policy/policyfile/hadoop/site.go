@@ -111,7 +111,7 @@ func (s *Site) readDeclared() {
 // submission never consults it, and the rights that it does give are not a scheduler's to grant.
 func (s *Site) WarnOfAdministrators(root policy.ACL) {
 	v := s.Get("yarn.admin.acl")
-	if s.ACLsEnabled && !root.IsEveryone() && !reflect.DeepEqual(root.Union(v.ACL(root)), root.Union(root)) {
+	if !root.IsEveryone() && !reflect.DeepEqual(root.Union(v.ACL(root)), root.Union(root)) {
 		v.Warnf("%s has no effect: as in YARN, only the queues' ACLs let users submit, "+
 			"and Kubernetes decides who may delete a job", v.Key)
 	}
