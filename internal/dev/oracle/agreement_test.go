@@ -1,11 +1,14 @@
 package oracle
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
 )
+
+var further = flag.Int("further", 0, "with -hadoop, how many cases to run for each scheduler beyond the recorded ones")
 
 const manual = "../../../docs/hadoop.md"
 
@@ -19,15 +22,25 @@ func casesOf(t testing.TB, set string) (cases []*testCase) {
 	if set == startTimes {
 		return starvationCases(t)
 	}
-	random := map[string]func(int) *testCase{fair: randomFair, capacity: randomCapacity}[set]
-	for seed := range randomCases {
-		cases = append(cases, random(seed))
+	return drawCases(set, 0, randomCases)
+}
+
+func drawCases(scheduler string, firstSeed, count int) (cases []*testCase) {
+	random := map[string]func(int) *testCase{fair: randomFair, capacity: randomCapacity}[scheduler]
+	for i := range count {
+		cases = append(cases, random(firstSeed+i))
 	}
 	return cases
 }
 
-// agreeing is the row of the manual that counts the cases without a difference.
-const agreeing = "Agree"
+// These rows of the manual count the cases of all causes together.
+const (
+	agreeing = "Agree"
+	allowed  = "Agree once their causes are allowed for"
+	cutShort = "Differ for a cause that ends the comparison"
+	killed   = "Containers that Hadoop kills"
+	evicted  = "Tasks that allot evicts"
+)
 
 // A cause can explain a difference that a new bug has made. The counts show that, since they then change.
 func TestRandomCasesDifferOnlyAsTheManualSays(t *testing.T) {
@@ -39,17 +52,41 @@ func TestRandomCasesDifferOnlyAsTheManualSays(t *testing.T) {
 			counts := map[string]int{}
 			for i, given := range cases {
 				found, c := judge(t, given, answers[i])
-				if len(c.differences) > 0 {
+				switch {
+				case len(c.differences) > 0:
 					t.Errorf("%s differs for no known cause. %s", given.Name, c.unexplained())
-				} else if len(found) == 0 {
+				case len(found) == 0:
 					counts[agreeing]++
+				case c.isCutShort:
+					counts[cutShort]++
+				default:
+					counts[allowed]++
 				}
 				for _, name := range found {
 					counts[name]++
 				}
+				if looks := answers[i].Looks; len(looks) > 0 && c.stated != nil {
+					counts[killed] += kills(looks[len(looks)-1].Jobs)
+					counts[evicted] += c.evicted
+				}
 			}
 			expectInManual(t, answers[0].Hadoop, column, counts)
 		})
+	}
+}
+
+func TestFurtherCasesDifferOnlyForKnownCauses(t *testing.T) {
+	needHadoop(t)
+	if *further == 0 {
+		t.Skip("this searches for new differences: run it with -args -hadoop -further 1500")
+	}
+	for _, scheduler := range []string{fair, capacity} {
+		cases := drawCases(scheduler, randomCases, *further)
+		for i, theirs := range askHadoop(t, cases) {
+			if _, c := judge(t, cases[i], theirs); len(c.differences) > 0 {
+				t.Errorf("%s differs for no known cause. %s", c.Name, c.unexplained())
+			}
+		}
 	}
 }
 
@@ -63,10 +100,10 @@ func expectInManual(t *testing.T, version string, column int, counts map[string]
 	stated := map[string]string{}
 	for line := range strings.Lines(string(text)) {
 		if cells := strings.Split(line, "|"); len(cells) > 4 {
-			stated[strings.Trim(cells[1], " `")] = strings.TrimSpace(cells[2+column])
+			stated[strings.Trim(cells[1], " `")] = strings.ReplaceAll(strings.TrimSpace(cells[2+column]), ",", "")
 		}
 	}
-	names := []string{agreeing}
+	names := []string{agreeing, allowed, cutShort, killed, evicted}
 	for _, known := range causes {
 		names = append(names, known.name)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -72,6 +73,8 @@ var (
 	resourceNames = []string{resource.MemoryName, resource.CPUName, resource.GPUName}
 	// units has Hadoop's unit of each resource in allot's.
 	units = amounts{hadoop.MiB, hadoop.Core, 1}
+	// minimumAllocation is Hadoop's default.
+	minimumAllocation = amounts{1024, 1, 1}
 )
 
 func (s size) amounts() amounts { return amounts{float64(s.Memory), float64(s.Cores), float64(s.GPUs)} }
@@ -170,3 +173,5 @@ func (s jobState) use(j job) (use amounts) {
 	}
 	return use.plus(j.Size.amounts(), s.Running)
 }
+
+func (s jobState) isBelow(path string) bool { return strings.HasPrefix(s.Queue+".", path+".") }

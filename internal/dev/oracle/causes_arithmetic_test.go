@@ -10,9 +10,18 @@ import (
 // Those that are final change the guarantees, so nothing that follows from them is compared.
 var arithmeticCauses = []cause{
 	{"other-kind-maximum", arithmetic, (*comparison).dropMaximumsOfOtherKind},
+	{"reservable-queue", arithmetic, func(c *comparison) verdict {
+		f := c.differences[0].figure
+		if f == nil || f.what != "" || !c.warns("<reservation>") {
+			return absent
+		}
+		q := settingsOf(c.allot.policy, f.theirs.Path)
+		q.Parent, q.Template = true, c.allot.policy.Root.Template
+		return undone
+	}},
 	{"template-maximum", arithmetic, (*comparison).dropMaximumsOfTemplates},
 	{"whole-vectors", arithmetic, func(c *comparison) verdict {
-		isOther := func(d difference) bool { return d.figure == nil || d.figure.what != "masters' limit" }
+		isOther := func(d difference) bool { return d.figure == nil || !d.figure.followsWholeVector() }
 		return finalIf(c.Scheduler == capacity && c.shares(1) && !slices.ContainsFunc(c.differences, isOther))
 	}},
 	{"guarantee-above-maximum", arithmetic, func(c *comparison) verdict {
@@ -31,8 +40,6 @@ var arithmeticCauses = []cause{
 		return finalIf(c.allGuarantees((*figure).hasUncleOnlyInHadoop))
 	}},
 }
-
-func (c *comparison) isLegacy() bool { return !strings.Contains(c.Policy, "legacy-queue-mode") }
 
 // dropMaximumsOfOtherKind takes from allot's policy the maximums that it has warned of.
 func (c *comparison) dropMaximumsOfOtherKind() (v verdict) {
@@ -73,6 +80,12 @@ func dropMaximum(p *policy.Policy, path string, isParent bool) verdict {
 	}
 	template.Maximum = nil
 	return undone
+}
+
+// followsWholeVector is true of the masters' limit, whose basis is one of two vectors, and of a guarantee that has no
+// memory, and so has nothing else either.
+func (f *figure) followsWholeVector() bool {
+	return f.what == "masters' limit" || f.what == "guarantee" && f.r > 0 && f.theirs.Guarantee[0] == 0
 }
 
 // hasUncleOnlyInHadoop reports whether Hadoop has a queue that allot lacks, beside the queue or one of its ancestors.

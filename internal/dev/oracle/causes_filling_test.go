@@ -1,7 +1,6 @@
 package oracle
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -39,6 +38,9 @@ var fillingCauses = []cause{
 			return isRaised && q.Used[0] > 0 && c.differsBeside(q.Path)
 		}))
 	}},
+	{"minimum-without-gpus", filling, func(c *comparison) verdict {
+		return finalIf(c.Scheduler == fair && slices.ContainsFunc(c.differences, c.lacksMinimumForGPUs))
+	}},
 	{"blocked-headroom", filling, func(c *comparison) verdict {
 		hasMore := func(d difference) bool { return d.holder.hadoop[0] > d.holder.allot[0] }
 		return finalIf(c.Scheduler == capacity && !slices.ContainsFunc(c.differences, hasMore) &&
@@ -46,8 +48,9 @@ var fillingCauses = []cause{
 	}},
 	{"whole-vectors", filling, func(c *comparison) verdict {
 		isStopped := func(d difference) bool { return slices.ContainsFunc(d.holder.jobs, c.isStoppedByUserShare) }
-		return finalIf(c.Scheduler == capacity && c.shares(1) && (slices.ContainsFunc(c.theirs().Queues, c.isJudgedAsWhole) ||
-			c.hasShapes() && slices.ContainsFunc(c.differences, isStopped)))
+		shows := slices.ContainsFunc(c.theirs().Queues, c.isJudgedAsWhole) ||
+			c.hasShapes() && slices.ContainsFunc(c.differences, isStopped)
+		return finalIf(c.Scheduler == capacity && c.shares(1) && shows)
 	}},
 	{"last-containers", filling, func(c *comparison) verdict {
 		theirs, ours := c.theirs().Jobs, c.ours().jobs
@@ -72,15 +75,24 @@ func (c *comparison) isMisrankedByRounding(q queueFigures) bool {
 }
 
 func (c *comparison) isUnusedWithoutWeight(q model.QueueStatus) bool {
-	isUsing := func(j jobState) bool { return strings.HasPrefix(j.Queue+".", q.Path+".") && j.Masters+j.Running > 0 }
+	isUsing := func(j jobState) bool { return j.isBelow(q.Path) && j.Masters+j.Running > 0 }
 	return q.Settings.Weight == 0 && c.differsBeside(q.Path) && !slices.ContainsFunc(c.theirs().Jobs, isUsing)
+}
+
+// lacksMinimumForGPUs reports whether a queue that uses GPUs has less than its minimum in Hadoop, which names none.
+func (c *comparison) lacksMinimumForGPUs(d difference) bool {
+	return slices.ContainsFunc(c.theirs().Queues, func(q queueFigures) bool {
+		used := d.holder.hadoop
+		return q.Path == d.holder.name && used[2] > 0 && q.Guarantee[2] == 0 && !c.isAbove(used, q.Guarantee) &&
+			used[0] < d.holder.allot[0]
+	})
 }
 
 // isBlockedByMaximum reports whether a job in a queue's subtree wants a container for which its maximum has no room.
 func (c *comparison) isBlockedByMaximum(q queueFigures) bool {
 	for i, j := range c.Jobs {
 		state := c.theirs().Jobs[i]
-		if !strings.HasPrefix(state.Queue+".", q.Path+".") || c.labelOf(i) != q.Label || state.Running == j.Count {
+		if !state.isBelow(q.Path) || c.labelOf(i) != q.Label || state.Running == j.Count {
 			continue
 		}
 		for r, maximum := range q.Maximum {
@@ -132,27 +144,6 @@ func (c *comparison) isMadeUpFor(first, second []jobState) bool {
 	return room != amounts{} && c.containersIn(filled)-c.containersIn(room) < 1
 }
 
-// minimumAllocation is Hadoop's default.
-var minimumAllocation = amounts{1024, 1, 1}
-
-func (c *comparison) hasShapes() bool {
-	return slices.ContainsFunc(c.Jobs, func(j job) bool {
-		return j.Size != c.Jobs[0].Size || j.Master != nil && *j.Master != j.Size
-	})
-}
-
-func (c *comparison) hasJobsIn(path string) bool {
-	return slices.ContainsFunc(c.theirs().Jobs, func(j jobState) bool { return strings.HasPrefix(j.Queue+".", path+".") })
-}
-
-// differsBeside reports whether the use of a queue differs, or that of one of its siblings.
-func (c *comparison) differsBeside(path string) bool {
-	parent, _ := policy.SplitPath(path)
-	return slices.ContainsFunc(c.differences, func(d difference) bool {
-		return strings.HasPrefix(c.theirs().Jobs[d.holder.jobs[0]].Queue, parent+".")
-	})
-}
-
 // hasBorrowed reports whether a job names no label, and its user has something on lent nodes in Hadoop.
 func (c *comparison) hasBorrowed(i int) bool {
 	return c.labelOf(i) == "" && slices.ContainsFunc(c.theirs().Queues, func(q queueFigures) bool {
@@ -160,26 +151,3 @@ func (c *comparison) hasBorrowed(i int) bool {
 		return c.isLent(q.Label) && q.Path == c.theirs().Jobs[i].Queue && slices.ContainsFunc(q.Users, isThere)
 	})
 }
-
-// labelOf returns the label that a job asks for, or has by default.
-func (c *comparison) labelOf(i int) string {
-	return cmp.Or(c.Jobs[i].Label, settingsOf(c.stated, c.theirs().Jobs[i].Queue).DefaultPool)
-}
-
-// settingsOf returns a leaf of a policy, or the template from which it is created.
-func settingsOf(p *policy.Policy, path string) *policy.Queue {
-	q, names := p.Root, strings.Split(path, ".")[1:]
-	for i, name := range names {
-		at := slices.IndexFunc(q.Children, func(child *policy.Queue) bool { return child.Name == name })
-		switch {
-		case at >= 0:
-			q = q.Children[at]
-		case i < len(names)-1:
-			q = q.CreatedParent()
-		default:
-			q = q.Template
-		}
-	}
-	return q
-}
-

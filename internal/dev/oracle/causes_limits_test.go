@@ -43,10 +43,6 @@ func (c *comparison) holdMastersInLabels() (v verdict) {
 	return v
 }
 
-func (c *comparison) isAbove(use amounts, limit []int64) bool {
-	return float64(limit[0]) < use[0] || c.shares(1) && float64(limit[1]) < use[1]
-}
-
 // mastersOf returns what a user's masters have of a leaf in Hadoop, or for "" those of all users.
 func (c *comparison) mastersOf(user string, q queueFigures) (held amounts) {
 	for i, j := range c.Jobs {
@@ -55,10 +51,6 @@ func (c *comparison) mastersOf(user string, q queueFigures) (held amounts) {
 		}
 	}
 	return held
-}
-
-func (c *comparison) isIn(i int, q queueFigures) bool {
-	return q.Path == c.theirs().Jobs[i].Queue && q.Label == c.labelOf(i)
 }
 
 // isHeldForIdleUser reports whether Hadoop's limit stops a user of a leaf, while it divides the leaf with another user

@@ -9,7 +9,9 @@ import (
 
 var placementCauses = []cause{
 	{"refused-file", loading, func(c *comparison) verdict {
-		return finalIf(c.hadoop.Refusal != "" && slices.ContainsFunc(lenientWarnings, c.warns))
+		// Ambari used to give root -1 of a label that nothing else names.
+		isAmbaris := strings.Contains(c.hadoop.Refusal, "queue root for label=default")
+		return finalIf(c.hadoop.Refusal != "" && (isAmbaris || slices.ContainsFunc(lenientWarnings, c.warns)))
 	}},
 	{"largest-container", loading, func(c *comparison) verdict {
 		return finalIf(strings.Contains(c.hadoop.Refusal, "cannot be larger than the cluster setting"))
@@ -28,7 +30,17 @@ var placementCauses = []cause{
 		}
 		return c.dropIfRefused(ours.Masters+ours.Running == 0, "Invalid resource request")
 	}},
+	{"reservable-queue", placement, func(c *comparison) verdict {
+		path := c.theirs().Jobs[c.differences[0].job].Queue
+		return finalIf(c.warns("<reservation>") && strings.HasSuffix(path, "-default"))
+	}},
 	{"created-by-name", placement, (*comparison).findCreatedByName},
+	{"unknown-first-name", placement, func(c *comparison) verdict {
+		parent, _ := policy.SplitPath(c.ours().jobs[c.differences[0].job].Queue)
+		isCreatedInRoot := strings.Count(parent, ".") == 1 && !c.ours().queues[parent].Declared
+		isInHadoop := slices.ContainsFunc(c.theirs().Queues, func(q queueFigures) bool { return q.Path == parent })
+		return finalIf(c.Scheduler == capacity && isCreatedInRoot && !isInHadoop)
+	}},
 }
 
 // lenientWarnings are parts of what allot says of a file that Hadoop refuses.

@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 )
@@ -14,15 +13,17 @@ var reclaimingCauses = []cause{
 	})},
 	{"endless-kills", reclaiming, ifAllotServes(func(c *comparison) bool { return c.isLate(c.hadoop.LastKill) })},
 	{"takes-too-much", reclaiming, ifAllotServes(func(c *comparison) bool {
-		return kills(c.theirs().Jobs) > kills(c.ours().jobs)
+		// A master counts as one kill, and takes all of its job's containers along.
+		hasLostMaster := func(j jobState) bool { return j.Restarts > 0 }
+		return kills(c.theirs().Jobs) > kills(c.ours().jobs) || slices.ContainsFunc(c.theirs().Jobs, hasLostMaster)
 	})},
 	{"starved-job", reclaiming, ifAllotServes(func(c *comparison) bool {
-		return slices.ContainsFunc(c.differences, func(d difference) bool { return !c.isServed(d.holder, c.theirs().Jobs) })
+		isUnserved := func(d difference) bool { return !c.isServed(d.holder, c.theirs().Jobs) }
+		return slices.ContainsFunc(c.differences, isUnserved)
 	})},
 	{"most-starved", reclaiming, ifAllotServes(func(c *comparison) bool {
-		isLeaf := func(d difference) bool { return strings.HasPrefix(d.holder.name, policy.RootName+".") }
 		isSame := kills(c.theirs().Jobs) == kills(c.ours().jobs)
-		return c.Scheduler == fair && isSame && !slices.ContainsFunc(c.differences, isLeaf)
+		return c.Scheduler == fair && isSame && !c.canAnotherSpare(-1, c.theirs().Jobs)
 	})},
 }
 
@@ -45,7 +46,7 @@ func (c *comparison) isServed(h *holder, states []jobState) bool {
 	return !slices.ContainsFunc(h.jobs, func(i int) bool { return c.isStarved(i, states) })
 }
 
-// isStarved reports whether a job lacks more than one container of its leaf's guarantee, or of its part of a fair share.
+// isStarved reports whether a job lacks more than one container of its leaf's guarantee, or of its fair share.
 func (c *comparison) isStarved(i int, states []jobState) bool {
 	j, path := c.Jobs[i], c.theirs().Jobs[i].Queue
 	if states[i].Running >= j.Count-1 || c.own.Jobs[i].At == never || !c.canAnotherSpare(i, states) {
@@ -75,7 +76,7 @@ func (c *comparison) isStarved(i int, states []jobState) bool {
 		}
 		return len(due) > 0
 	}
-	at := slices.IndexFunc(c.theirs().Queues, func(q queueFigures) bool { return q.Path == path && q.Label == c.labelOf(i) })
+	at := slices.IndexFunc(c.theirs().Queues, func(q queueFigures) bool { return c.isIn(i, q) })
 	terms := leaf.Preemption
 	return terms.GuaranteeDelay != policy.Never && isWithin(inLeaf, c.theirs().Queues[at].Guarantee, 1) ||
 		terms.FairShareDelay != policy.Never &&
@@ -88,7 +89,8 @@ func (c *comparison) canAnotherSpare(i int, states []jobState) bool {
 		share, kept := c.theirs().Jobs[other].Share, states[other].use(j).plus(j.Size.amounts(), -1)
 		keepsShare := c.Scheduler == capacity
 		for r, due := range share {
-			keepsShare = keepsShare || c.shares(r) && kept[r] >= float64(due)
+			isCounted := slices.Contains(settingsOf(c.stated, c.theirs().Jobs[other].Queue).ShareOn, resourceNames[r])
+			keepsShare = keepsShare || isCounted && kept[r] >= float64(due)
 		}
 		if other != i && states[other].Running > 0 && keepsShare {
 			return true

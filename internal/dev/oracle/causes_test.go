@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -46,6 +45,9 @@ func judge(t testing.TB, given *testCase, hadoop *answer) (found []string, c *co
 	for range maxUndone {
 		if c.allot.policy != nil && hadoop.Refusal == "" {
 			c.allot.simulate(t, c.own)
+			if len(found) == 0 {
+				c.evicted = kills(c.allot.looks[len(c.Looks)-1].jobs)
+			}
 		}
 		if len(c.compare()) == 0 {
 			break
@@ -55,7 +57,7 @@ func judge(t testing.TB, given *testCase, hadoop *answer) (found []string, c *co
 			found = append(found, name)
 		}
 		if v == final {
-			c.differences = nil
+			c.differences, c.isCutShort = nil, true
 		}
 		if v != undone {
 			break
@@ -75,17 +77,4 @@ func (c *comparison) findCause() (name string, v verdict) {
 		}
 	}
 	return "", absent
-}
-
-func (c *comparison) theirs() look { return c.hadoop.Looks[c.look] }
-
-func (c *comparison) ours() ownLook { return c.allot.looks[c.look] }
-
-func (c *comparison) warns(of string) bool {
-	for _, warning := range c.allot.warnings {
-		if strings.Contains(warning.Message, of) {
-			return true
-		}
-	}
-	return false
 }

@@ -68,25 +68,18 @@ func (c *comparison) raiseCapsIn(q queueFigures) (hasChanged bool) {
 		}
 	}
 	if hasChanged {
-		c.keepMastersHeld(q.Path)
+		c.keepMastersHeld()
 	}
 	return hasChanged
 }
 
-func (c *comparison) largestIn(r int) (largest float64) {
-	for _, j := range c.Jobs {
-		largest = max(largest, j.Size.amounts()[r])
-	}
-	return largest
-}
-
-// keepMastersHeld keeps from allot the jobs of a leaf that neither side ever admits. A higher factor would raise the
-// limit on their users' masters too.
-func (c *comparison) keepMastersHeld(path string) {
+// keepMastersHeld keeps from allot the jobs that neither side ever admits. A higher factor would raise the limit on
+// their users' masters too.
+func (c *comparison) keepMastersHeld() {
 	last := len(c.Looks) - 1
 	for i, theirs := range c.hadoop.Looks[last].Jobs {
 		ours := c.allot.looks[last].jobs[i]
-		if theirs.Queue == path && theirs.Masters+theirs.Killed+ours.Masters+ours.Killed == 0 && c.Jobs[i].Master != nil {
+		if theirs.Queue != "" && theirs.Masters+theirs.Killed+ours.Masters+ours.Killed == 0 && c.Jobs[i].Master != nil {
 			c.own.Jobs[i].At = never
 		}
 	}

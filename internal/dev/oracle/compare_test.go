@@ -33,12 +33,16 @@ type comparison struct {
 	*testCase
 	hadoop *answer
 	allot  *outcome
-	// To undo a cause changes the case that allot runs, which is own, or its policy. Stated is the policy as it was read.
+	// To undo a cause changes allot's policy, or own, which is the case that allot runs. Stated is the policy as read.
 	own    *testCase
 	stated *policy.Policy
 	// look is the one at which the differences are.
 	look        int
 	differences []difference
+	// isCutShort is set if a cause has left the rest of the case uncompared.
+	isCutShort bool
+	// evicted counts allot's victims before any cause is undone.
+	evicted int
 }
 
 func (c *comparison) differ(in layer, format string, args ...any) {
@@ -75,16 +79,15 @@ func (c *comparison) comparePlacement(look int) {
 		case strings.EqualFold(theirs.Queue, ours.Queue), c.own.Jobs[i].At == never:
 			continue
 		case theirs.Queue == "":
-			c.differ(placement, "%s is refused by Hadoop, and goes to %s in allot: %s", j.Name, ours.Queue, theirs.Refusal)
+			c.differ(placement, "%s goes to %s in allot, and Hadoop says: %s", j.Name, ours.Queue, theirs.Refusal)
 		case ours.Queue == "":
-			c.differ(placement, "%s goes to %s in Hadoop, and has no queue in allot: %s", j.Name, theirs.Queue, ours.Refusal)
+			c.differ(placement, "%s goes to %s in Hadoop, and allot says: %s", j.Name, theirs.Queue, ours.Refusal)
 		default:
 			c.differ(placement, "%s goes to %s in Hadoop, and to %s in allot", j.Name, theirs.Queue, ours.Queue)
 		}
 		c.differences[len(c.differences)-1].job = i
 	}
 }
-
 
 // unexplained lists the differences that are left, each with its layer.
 func (c *comparison) unexplained() string {

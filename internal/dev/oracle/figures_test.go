@@ -125,6 +125,7 @@ func (f figure) compareFair() {
 	case f.ours.Settings.Parent:
 	case (limit == nil) != (f.theirs.Masters == nil):
 		f.differ(arithmetic, "only one side limits the masters of %s", f.theirs.Path)
+		f.differences[len(f.differences)-1].figure = &f
 	case limit != nil && f.theirs.Share[f.r] > 0:
 		f.expect("masters' limit", f.theirs.Masters[f.r],
 			entitlement.DriverShare(limit, f.name(), f.inOurUnits(f.theirs.Share)), 1)

@@ -32,6 +32,12 @@ func needHadoop(t testing.TB) {
 // class, so the cases that declare the same resources have a Java process of their own.
 func askHadoop(t testing.TB, cases []*testCase) []*answer {
 	t.Helper()
+	// The Capacity monitor keeps queues in sets by their identity. With one hash for all, their order is steady.
+	return askHadoopWith(t, cases, "-XX:+UnlockExperimentalVMOptions", "-XX:hashCode=2")
+}
+
+func askHadoopWith(t testing.TB, cases []*testCase, javaOptions ...string) []*answer {
+	t.Helper()
 	if len(cases) == 0 {
 		return nil
 	}
@@ -46,7 +52,8 @@ func askHadoop(t testing.TB, cases []*testCase) []*answer {
 	}
 	answers := make([]*answer, len(cases))
 	for _, batch := range batches {
-		output := runInOracle(t, encode(t, batch), "java", "-cp", classPath, "dev.allot.oracle.Oracle")
+		args := slices.Concat(javaOptions, []string{"-cp", classPath, "dev.allot.oracle.Oracle"})
+		output := runInOracle(t, encode(t, batch), "java", args...)
 		got := decode(t, bytes.NewReader(output))
 		if len(got) != len(batch) {
 			t.Fatalf("Hadoop has answered %d of %d cases", len(got), len(batch))

@@ -76,7 +76,7 @@ func (d *capacityDice) addDefaults() {
 		d.set("legacy-queue-mode.enabled", false)
 	}
 	if d.hasACLs {
-		d.Settings["yarn.acl.enable"] = "true"
+		d.Settings["yarn.acl.enable"] = fmt.Sprint(d.chance(70))
 	}
 	if d.chance(20) {
 		d.Settings["yarn.cluster.max-application-priority"] = "5"
@@ -185,7 +185,8 @@ func (d *capacityDice) addCapacity(key string, percent int, part amounts) {
 	memory, cores, weight := int(part[0]), max(int(part[1]), 2), d.between(1, 5)
 	absolute := func(times int) string {
 		if d.hasGPUs {
-			return fmt.Sprintf("[memory=%d,vcores=%d,yarn.io/gpu=%d]", memory*times, cores*times, max(int(part[2]), 1)*times)
+			gpus := max(int(part[2]), 1)
+			return fmt.Sprintf("[memory=%d,vcores=%d,yarn.io/gpu=%d]", memory*times, cores*times, gpus*times)
 		}
 		return fmt.Sprintf("[memory=%d,vcores=%d]", memory*times, cores*times)
 	}
@@ -238,7 +239,8 @@ func (d *capacityDice) addMonitor() {
 	}
 	if d.chance(15) {
 		d.Settings[key+"intra-queue-preemption.enabled"] = "true"
-		d.Settings[key+"intra-queue-preemption.preemption-order-policy"] = pick(d.dice, "userlimit_first", "priority_first")
+		order := pick(d.dice, "userlimit_first", "priority_first")
+		d.Settings[key+"intra-queue-preemption.preemption-order-policy"] = order
 	}
 }
 

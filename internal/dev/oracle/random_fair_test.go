@@ -63,7 +63,7 @@ func (d *fairDice) addSettings() {
 		set(100, "reservable-nodes", 0)
 	}
 	if d.hasACLs {
-		d.Settings["yarn.acl.enable"] = "true"
+		d.Settings["yarn.acl.enable"] = fmt.Sprint(d.chance(70))
 	}
 	if d.preempts {
 		set(100, "preemption", true)
@@ -167,7 +167,9 @@ func (d *fairDice) addRules() {
 
 // rule returns a rule that takes every job if it is the last, and else only some.
 func (d *fairDice) rule(isLast bool) string {
-	simple := func(name string, create bool) string { return fmt.Sprintf(`<rule name="%s" create="%t"/>`, name, create) }
+	simple := func(name string, create bool) string {
+		return fmt.Sprintf(`<rule name="%s" create="%t"/>`, name, create)
+	}
 	to := func(paths []string, create bool) string {
 		return fmt.Sprintf(`<rule name="default" queue="%s" create="%t"/>`,
 			pick(d.dice, append([]string{"root.other"}, paths...)...), create)

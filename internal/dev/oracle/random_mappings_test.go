@@ -41,7 +41,8 @@ func (d *capacityDice) jsonMapping() object {
 		object{"type": "group", "matches": pick(d.dice, "g1", "g2", "a", "b")},
 		object{"type": "application", "matches": pick(d.dice, "j1", "j2", "j3")})
 	rule["policy"] = pick(d.dice, "custom", "custom", "custom", "specified", "reject", "defaultQueue", "user",
-		"primaryGroup", "secondaryGroup", "primaryGroupUser", "secondaryGroupUser", "applicationName", "setDefaultQueue")
+		"primaryGroup", "secondaryGroup", "primaryGroupUser", "secondaryGroupUser", "applicationName",
+		"setDefaultQueue")
 	switch rule["policy"] {
 	case "custom":
 		rule["customPlacement"] = d.target()

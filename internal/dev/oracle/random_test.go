@@ -36,9 +36,10 @@ type dice struct {
 }
 
 func newDice(scheduler string, seed int) *dice {
+	name := fmt.Sprint(scheduler, "-", seed)
 	d := &dice{
 		Rand:     rand.New(rand.NewPCG(uint64(seed), uint64(len(scheduler)))),
-		testCase: &testCase{Name: fmt.Sprint(scheduler, "-", seed), Scheduler: scheduler, Settings: map[string]string{}},
+		testCase: &testCase{Name: name, Scheduler: scheduler, Settings: map[string]string{}},
 	}
 	d.unit = size{Memory: pick[int64](d, 1024, 1024, 2048), Cores: 1}
 	d.hasShapes, d.preempts = d.chance(30), d.chance(50)

@@ -16,7 +16,7 @@ import (
 
 const small = "small"
 
-// A smallCase is written by hand, to show one report or one cause. Its file is named for that.
+// A smallCase shows one report or one cause. Its file is named for that.
 type smallCase struct {
 	testCase `yaml:",inline"`
 	// Keys is a Capacity policy, without the keys' prefix.

@@ -33,7 +33,7 @@ func BenchmarkFilling(b *testing.B) {
 				for range timedRuns {
 					cases = append(cases, timedCase(scheduler))
 				}
-				for i, a := range askHadoop(b, cases) {
+				for i, a := range askHadoopWith(b, cases) {
 					if a.Refusal != "" {
 						b.Fatal(a.Refusal)
 					}

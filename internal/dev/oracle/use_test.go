@@ -109,4 +109,6 @@ func (c *comparison) shareOf(a amounts) (share float64) {
 	return share
 }
 
-func (c *comparison) shares(r int) bool { return slices.Contains(c.stated.Root.ShareOn, resourceNames[r]) }
+func (c *comparison) shares(r int) bool {
+	return slices.Contains(c.stated.Root.ShareOn, resourceNames[r])
+}

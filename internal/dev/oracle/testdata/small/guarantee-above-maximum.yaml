@@ -1,4 +1,5 @@
-# Outside legacy mode, Hadoop cuts a guarantee to the queue's maximum, and hands the rest to the next queues.
+# Outside legacy mode, Hadoop cuts the guarantee of root.a to its maximum of 4 GiB. In allot it stays 12 GiB, of which
+# the maximum lets it have 4.
 keys:
   legacy-queue-mode.enabled: false
   root.queues: a,b

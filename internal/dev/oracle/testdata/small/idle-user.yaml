@@ -1,4 +1,4 @@
-# The user u2 waits only for a cap on jobs. Hadoop keeps half of the queue for that user, and leaves it idle.
+# The user u2 waits only for a cap on jobs. Hadoop divides the queue with that user, and leaves most of it idle.
 keys:
   root.queues: default
   root.default.capacity: 100

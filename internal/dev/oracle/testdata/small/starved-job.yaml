@@ -1,4 +1,4 @@
-# This is YARN-11428 with more containers. Hadoop finds room on the node, and so no victim in the queue that is full.
+# This is YARN-11428 with more containers. Hadoop stops at the first that it may not take, since the node has room.
 policy: |
   <allocations>
     <defaultFairSharePreemptionTimeout>5</defaultFairSharePreemptionTimeout>
