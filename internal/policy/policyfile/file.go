@@ -38,6 +38,7 @@ func parseFile(path string, report *diag.Report) (f parsedFile, ok bool) {
 		f.root = hadoop.ParseXML(path, data, report)
 		return f, f.root != nil
 	}
+	data = distribution.WithoutLog(data)
 	if text := string(data); distribution.IsKeyValue(text) {
 		f.root = distribution.ParseKeyValue(path, text, report)
 		return f, f.root != nil

@@ -293,6 +293,33 @@ func TestProblemsOfFormsHaveTheirLines(t *testing.T) {
 			"policy:2: keeps nobody out", "policy:3: the quotes count as part",
 		}},
 		{policy: "yarn.acl.enable=true", want: []string{"policy:1: probably yarn-site.xml"}},
+		{
+			policy: long(oneQueue) + "yarn.scheduler.capcity.root.a.state=STOPPED\nhadoop.root.logger=INFO",
+			want:   []string{"policy:3: begin with yarn.scheduler.capacity."},
+		},
+		{policy: long(oneQueue) + "root.a.state=STOPPED", want: []string{"policy:3: begin with yarn.scheduler"}},
+		{policy: long(oneQueue) + "\ufeff" + long("root.a.state=x"), want: []string{"policy:3: RUNNING or STOPPED"}},
+		{policy: long(oneQueue), settings: "yarn.acl.enabled=true", want: []string{`settings:1: "yarn.acl.enable"?`}},
+		{
+			policy: long(oneQueue + "root.acl_administer_queue=ann, bob"), settings: "yarn.acl.enable=true",
+			want: []string{`policy:3: the users ["ann"] and the groups ["bob"]`},
+		},
+		{policy: emr(`"root.a.capacity": 100, "root.acl_submit_applications": null`), want: []string{
+			"policy:2: lets everyone in",
+		}},
+		{policy: "2026-01-31 10:00:00,123 INFO ### Performing \"get\" content:\n" + emr(`"root.a.capacity": "x"`),
+			want: []string{"policy:3: must be a number"}},
+		{policy: `{"items": [{"type": "capacity-scheduler", "tag": "v1"}]}`, want: []string{"policy: no policy here"}},
+		{
+			policy: long(`{"Classification": "capacity-scheduler", "Properties": ` +
+				`{"root.queues": "default,a", "root.a.capacity": 30}}`),
+			want: []string{"policy:1: add up to 130", "policy:1: keeps the capacity of 100"},
+		},
+		{
+			policy: `[{"Classification": "yarn-site.xml", "Properties": {"yarn.acl.enable": true}},` + "\n" +
+				emr(`"root.a.capacity": 100`)[1:],
+			want: []string{`policy:1: their classification is "yarn-site"`},
+		},
 		{policy: configMap("m", "a.txt", long(oneQueue+"root.a.stat=x")), want: []string{"policy:7: no such key"}},
 		{policy: long("kind: ConfigMap\ndata: { root.queues: a}"), want: []string{"policy:2: would be lost"}},
 

@@ -42,7 +42,7 @@ func (t *translator) readACLs(q *queue) {
 }
 
 func readACL(v hadoop.Value, otherwise policy.ACL) policy.ACL {
-	acl := v.ACL(otherwise)
+	acl := v.CheckedACL(otherwise)
 	for _, user := range acl.Users {
 		if strings.HasPrefix(user, "~") {
 			v.WarnOncef(user,

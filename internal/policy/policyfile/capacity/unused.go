@@ -81,6 +81,18 @@ func (k unusedKeys) warn() {
 	for _, v := range k.site.Unused(preemptionPrefix) {
 		warnIfAsking(v, preemptionVocabulary.explain(v.Key[len(preemptionPrefix):]))
 	}
+	k.warnOfStrays()
+}
+
+// warnOfStrays warns of a queue's key whose beginning is missing or misspelt. Other programs' keys are passed over.
+func (k unusedKeys) warnOfStrays() {
+	for _, v := range k.site.Unused("") {
+		isOfQueue := strings.Contains("."+v.Key, "."+policy.RootName+".")
+		_, isKnown := queueVocabulary.find(v.Key[strings.LastIndexByte(v.Key, '.')+1:])
+		if isOfQueue && isKnown && !strings.HasPrefix(v.Key, prefix) {
+			v.WarnOncef("", "%.300s has no effect: the keys of queues begin with %s", v.Key, prefix)
+		}
+	}
 }
 
 func warnIfAsking(v hadoop.Value, u unread) {

@@ -1,10 +1,16 @@
 package distribution
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
+
+var logLine = regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3} INFO .*$`)
+
+// WithoutLog empties the lines that configs.py prints around its JSON.
+func WithoutLog(data []byte) []byte { return logLine.ReplaceAll(data, nil) }
 
 func isYARNKey(key string) bool { return strings.HasPrefix(key, "yarn.") }
 
@@ -24,7 +30,12 @@ func unnamedProperties(document yamlfile.Value) (properties yamlfile.Value) {
 // takeAmbariItem takes one version of a file from the API: {"type": "yarn-site", "properties": {…}}.
 func (s *search) takeAmbariItem(v yamlfile.Value, at position) (taken bool) {
 	file, properties := word(field(v, "type")), field(v, "properties")
-	if file != capacityFile && file != settingsFile || !properties.Present() {
+	if file != capacityFile && file != settingsFile {
+		return false
+	}
+	// The API lists the versions of a file without their properties.
+	s.isKnownForm = true
+	if !properties.Present() {
 		return false
 	}
 	at.cluster = v

@@ -4,6 +4,7 @@
 package distribution
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
@@ -36,17 +37,23 @@ func LooksLikePolicy(text string) bool {
 		strings.Contains(text, placementKey)
 }
 
-// AddShippedQueue gives a configuration that lists no queues the queue of the file that Hadoop ships.
+// AddShippedQueue gives an overlay what it leaves unsaid of the one queue in the file that Hadoop ships.
 // At is where the overlay begins.
 func AddShippedQueue(config *hadoop.Config, at diag.Place, report *diag.Report) {
 	const queuesKey, capacityKey = capacityPrefix + "root.queues", capacityPrefix + "root.default.capacity"
-	if config.Get(queuesKey).Set {
+	const asShipped = "as in the file that Hadoop ships"
+	queues, shipped := config.Get(queuesKey), newConfiguration(at, report)
+	if queues.Set && !slices.Contains(queues.List(), "default") {
 		return
 	}
-	report.Warnf(at, `%s is not set, so there is only the queue "default", as in the file that Hadoop ships`, queuesKey)
-	shipped := newConfiguration(at, report)
-	shipped.Children = append(shipped.Children, hadoop.NewProperty(queuesKey, "default", at, report))
+	if !queues.Set {
+		report.Warnf(at, `%s is not set, so there is only the queue "default", %s`, queuesKey, asShipped)
+		shipped.Children = append(shipped.Children, hadoop.NewProperty(queuesKey, "default", at, report))
+	}
 	if !config.Get(capacityKey).Set {
+		if len(queues.List()) > 1 {
+			report.Warnf(at, "root.default keeps the capacity of 100, %s", asShipped)
+		}
 		shipped.Children = append(shipped.Children, hadoop.NewProperty(capacityKey, "100", at, report))
 	}
 	config.Add(shipped)

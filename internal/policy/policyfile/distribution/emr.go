@@ -3,6 +3,7 @@ package distribution
 import (
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
@@ -31,6 +32,9 @@ func (s *search) takeClassification(v yamlfile.Value, at position) {
 		classification.RefusePlaceholder()
 		v.Warnf("the keys of the Capacity Scheduler have no effect under %.80q: their classification is %q",
 			file, capacityFile)
+	case hasKey(properties, hadoop.BearsOnScheduling):
+		v.Warnf("the settings of the scheduler have no effect under %.80q: their classification is %q",
+			file, settingsFile)
 	}
 }
 

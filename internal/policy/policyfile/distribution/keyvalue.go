@@ -65,7 +65,9 @@ func logicalLines(text string) iter.Seq2[int, string] {
 		number, first := 0, 0
 		for line := range strings.Lines(text) {
 			number++
-			line = strings.TrimLeftFunc(strings.TrimSuffix(line, "\n"), unicode.IsSpace)
+			// A byte order mark begins a later line where two files have been joined.
+			line = strings.TrimPrefix(strings.TrimSuffix(line, "\n"), "\ufeff")
+			line = strings.TrimLeftFunc(line, unicode.IsSpace)
 			if joined.Len() == 0 {
 				if line == "" || line[0] == '#' || line[0] == '!' {
 					continue
@@ -136,9 +138,15 @@ func (p pair) property(padding int, at diag.Place, report *diag.Report) *hadoop.
 	if len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"' && hadoop.BearsOnScheduling(p.key) {
 		report.WarnOncef("", at, "the quotes count as part of the value of %s, as in Ambari: remove them", p.key)
 	}
-	// Editors strip the last space of a line, which here opens every queue.
-	if value == "" && rootACL.MatchString(p.key) {
-		report.WarnOncef("", at, "%s is empty, which lets everyone in: its value must be one space for nobody", p.key)
+	if value == "" {
+		warnOfEmptyACL(p.key, at, report)
 	}
 	return hadoop.NewProperty(p.key, value, at, report)
+}
+
+// warnOfEmptyACL is for a key without a value. Editors and YAML strip a last space, which here opens every queue.
+func warnOfEmptyACL(key string, at diag.Place, report *diag.Report) {
+	if rootACL.MatchString(key) {
+		report.WarnOncef("", at, "%s is empty, which lets everyone in: its value must be one space for nobody", key)
+	}
 }

@@ -35,8 +35,8 @@ func (s *search) readProperties(owner, properties yamlfile.Value) *hadoop.Elemen
 func (s *search) readProperty(entry yamlfile.Value) *hadoop.Element {
 	key := strings.TrimSpace(entry.Name())
 	switch {
-	case !entry.Present():
-		return nil
+	case isEmpty(entry) && !entry.IsMap() && !entry.IsList() && !entry.HasOwnTag():
+		warnOfEmptyACL(key, entry.At(), s.report)
 	case key == capacityFile && strings.Contains(entry.Verbatim(), "="):
 		// Ambari's web page sends its whole text as one property.
 		path, text := entry.Embedded(key)

@@ -109,7 +109,7 @@ func TestWarningsOnThePolicy(t *testing.T) {
 
 		{
 			queue("root", tag("aclAdministerApps", " "), "\n", tag("aclSubmitApps", "ann")), "",
-			"even without yarn.acl.enable",
+			"though yarn.acl.enable is not true",
 		},
 		{inRoot(tag("aclSubmitApps", "ann")), acls, "everyone may administer this queue"},
 		{inRoot(noAdministrators), acls, "it only lets users submit"},

@@ -1,10 +1,6 @@
 package fair
 
 import (
-	"slices"
-	"strings"
-	"unicode"
-
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
 )
@@ -16,7 +12,7 @@ func (r *reader) readAccess(s *section, isRoot bool) policy.ACL {
 		usual = policy.Everyone()
 	}
 	submit, administer := s.value("aclSubmitApps"), s.value("aclAdministerApps")
-	submitters, administrators := readACL(submit, usual), readACL(administer, usual)
+	submitters, administrators := submit.CheckedACL(usual), administer.CheckedACL(usual)
 	switch {
 	case administrators.IsEveryone() && !submitters.IsEveryone():
 		submit.WarnOfNoEffect("everyone may administer this queue, and so submit to it, " +
@@ -26,23 +22,9 @@ func (r *reader) readAccess(s *section, isRoot bool) policy.ACL {
 	}
 	allowed := submitters.Union(administrators)
 	if isRoot && !allowed.IsEveryone() && !r.site.ACLsEnabled {
-		submit.Warnf("the ACLs keep users out even without yarn.acl.enable, as they do in the Fair Scheduler")
+		submit.Warnf("the ACLs keep users out though yarn.acl.enable is not true, as they do in the Fair Scheduler")
 	}
 	return allowed
-}
-
-// readACL warns if the first space, which ends the users, seems to be there only for the looks.
-func readACL(v hadoop.Value, otherwise policy.ACL) policy.ACL {
-	acl := v.ACL(otherwise)
-	users, _, _ := strings.Cut(v.Text, " ")
-	hasBlank := func(name string) bool { return strings.ContainsFunc(name, unicode.IsSpace) }
-	misleads := strings.HasSuffix(users, ",") || strings.HasPrefix(users, "\n") ||
-		slices.ContainsFunc(acl.Groups, hasBlank)
-	if misleads && len(acl.Groups) > 0 {
-		v.WarnOncef(v.Text, "%s is split at its first space, into the users %.40q and the groups %.40q",
-			v.Key, acl.Users, acl.Groups)
-	}
-	return acl
 }
 
 // readUserLimits returns the caps on each user's running jobs, for root.

@@ -3,7 +3,10 @@ package hadoop
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/agnivade/levenshtein"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -67,10 +70,29 @@ func ReadSite(c *Config, names map[string]string) *Site {
 	s.readBuiltIn(resource.CPUName, "vcores", "-vcores", Core, 1)
 	s.readBuiltIn(resource.MemoryName, "memory-mb", "-mb", MiB, 1024)
 	s.readDeclared()
+	s.warnOfMisspeltSwitches()
 	if len(s.LargestTask) == 0 {
 		s.LargestTask = nil
 	}
 	return s
+}
+
+// switches each turn on a whole part of a scheduler.
+var switches = []string{
+	"yarn.acl.enable", "yarn.node-labels.enabled", "yarn.resourcemanager.scheduler.monitor.enable",
+}
+
+// warnOfMisspeltSwitches looks for the slips that would else hide among the keys that are not the scheduler's.
+func (s *Site) warnOfMisspeltSwitches() {
+	for _, v := range s.Unused("") {
+		for _, known := range switches {
+			isAlike := max(len(v.Key)-len(known), len(known)-len(v.Key)) <= 1 &&
+				levenshtein.ComputeDistance(strings.ToLower(v.Key), known) <= 1
+			if isAlike && v.Key != known {
+				v.Warnf("%s has no effect: did you mean %q?", v.Key, known)
+			}
+		}
+	}
 }
 
 // readBuiltIn reads the allocations of CPU or memory, each of which also has an older key that ends in a suffix.

@@ -3,8 +3,10 @@ package hadoop
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/text/diag"
@@ -136,4 +138,18 @@ func (v Value) ACL(otherwise policy.ACL) policy.ACL {
 	}
 	users, groups, _ := strings.Cut(v.Text, " ")
 	return policy.ACL{}.Union(policy.ACL{Users: splitList(users), Groups: splitList(groups)})
+}
+
+// CheckedACL is ACL, and warns if the first space seems to be there only for the looks, or to stand within quotes.
+func (v Value) CheckedACL(otherwise policy.ACL) policy.ACL {
+	acl := v.ACL(otherwise)
+	users, _, _ := strings.Cut(v.Text, " ")
+	hasBlank := func(name string) bool { return strings.ContainsFunc(name, unicode.IsSpace) }
+	misleads := strings.HasSuffix(users, ",") || strings.HasPrefix(users, "\n") || strings.ContainsAny(users, "“‘") ||
+		slices.ContainsFunc(acl.Groups, hasBlank)
+	if v.Set && misleads && len(acl.Groups) > 0 {
+		v.WarnOncef(v.Text, "%s is split at its first space, into the users %.40q and the groups %.40q",
+			v.Key, acl.Users, acl.Groups)
+	}
+	return acl
 }
