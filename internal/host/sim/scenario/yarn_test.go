@@ -176,7 +176,8 @@ func TestEachPolicyFindsTheAppsQueuesAnew(t *testing.T) {
 		yarnApp("c", `"queue":"root.old"`), yarnApp("d", `"queue":"root.old"`))
 	s, report := read(t, someNodes+"queues: q.xml\njobs: [{yarnApps: a.json}]", "a.json", apps,
 		"q.xml", `<allocations><queue name="prod"><queue name="etl"/></queue></allocations>`)
-	wantWarnings(t, report)
+	wantWarnings(t, report, `a.json:4: apps run in a queue that the policy only creates for them: `+
+		`name another as "queue" (2 apps: root.old)`)
 	own := []string{"root.prod.etl", "root.prod.etl", "root.old", "root.old"}
 
 	other, _ := policytest.Read(t, map[string]string{"policy": "version: 1\nqueues: {batch: {queues: {etl: {}}}}"})
@@ -203,6 +204,17 @@ func TestTheEntrysQueueTakesTheAppsThatTheRulesWouldTurnAway(t *testing.T) {
 		if got := s.Jobs[0].Origin.Requested; got != "rest" {
 			t.Errorf("with the rule %s, got %q", last, got)
 		}
+	}
+}
+
+func TestAPolicyThatCreatesQueuesDoesNotBringBackOneThatIsGone(t *testing.T) {
+	apps := yarnApps(yarnApp("a", `"queue":"root.old"`), yarnApp("b", `"queue":"root.prod.etl"`),
+		yarnApp("c", `"queue":"root.ann"`))
+	s, report := read(t, someNodes+"queues: q.xml\njobs: [{yarnApps: a.json, queue: rest}]", "a.json", apps,
+		"q.xml", `<allocations><queue name="rest"/><queue name="batch"><queue name="etl"/></queue></allocations>`)
+	wantWarnings(t, report, "(2 apps: root.old to root.rest, root.prod.etl to root.batch.etl)")
+	if got := requests(s); !slices.Equal(got, []string{"rest", "root.batch.etl", "root.ann"}) {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -282,17 +294,20 @@ func TestWhatTheFilesCannotTellIsAWarning(t *testing.T) {
 
 func TestMistakesInAnEntryOfYARNs(t *testing.T) {
 	for text, want := range map[string]string{
-		"jobs: [{yarnApps: n.json}]":                              `n.json:1: this file has nodes, not apps`,
-		"jobs: []\nnodes: [{yarnNodes: a.json}]":                  `a.json:1: this file has apps, not nodes`,
-		"jobs: []\nnodes: [{yarnNodes: n.json, count: 2}]":        `s.yaml:2: "count" is for an entry of alike nodes`,
-		"jobs: [{yarnApps: week*.json}]":                          `s.yaml:1: no file matches "week*.json"`,
-		"jobs: [{yarnApps: b.json}]":                              `b.json: no such file`,
-		"jobs: [{yarnApps: []}]":                                  `names no file`,
-		"jobs: [{yarnApps: a.json, groups: [staff]}]":             `must give each user's groups`,
-		"jobs: [{yarnApps: a.json, since: monday}]":               `write a date as 2026-01-31`,
-		"jobs: [{yarnApps: a.json, container: {cpu: 0}}]":         `containers of 0 cpu`,
-		"jobs: [{yarnApps: a.json, master: {nvidia.com/gpu: 1}}]": `a master has cpu and memory`,
-		"jobs: [{yarnApps: a.json, containers: {cpu: 1}}]":        `did you mean "container"?`,
+		"jobs: [{yarnApps: n.json}]":                                         `n.json:1: this file has nodes, not apps`,
+		"jobs: []\nnodes: [{yarnNodes: a.json}]":                             `a.json:1: this file has apps, not nodes`,
+		"jobs: []\nnodes: [{yarnNodes: n.json, count: 2}]":                   `s.yaml:2: "count" is for an entry of alike nodes`,
+		"jobs: [{yarnApps: week*.json}]":                                     `s.yaml:1: no file matches "week*.json"`,
+		"jobs: [{yarnApps: b.json}]":                                         `b.json: no such file`,
+		"jobs: [{yarnApps: []}]":                                             `names no file`,
+		"jobs: [{yarnApps: a.json, groups: [staff]}]":                        `must give each user's groups`,
+		"jobs: [{yarnApps: a.json, since: monday}]":                          `write a date as 2026-01-31`,
+		"jobs: [{yarnApps: a.json, container: {cpu: 0}}]":                    `containers of 0 cpu`,
+		"jobs: [{yarnApps: a.json, container: {memory: 4096}}]":              `write 4096Mi`,
+		"jobs: [{yarnApps: a.json, master: {memory: 1024}}]":                 `write 1024Mi`,
+		"jobs: []\nnodes: [{yarnNodes: n.json, resources: {memory: 65536}}]": `write 65536Mi`,
+		"jobs: [{yarnApps: a.json, master: {nvidia.com/gpu: 1}}]":            `a master has cpu and memory`,
+		"jobs: [{yarnApps: a.json, containers: {cpu: 1}}]":                   `did you mean "container"?`,
 	} {
 		_, report := read(t, text, "a.json", yarnApps(yarnApp("a")), "n.json", `{"nodes":null}`)
 		if got := fmt.Sprint(report.Err()); !strings.Contains(got, want) || strings.Contains(got, "\n") {

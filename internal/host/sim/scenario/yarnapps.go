@@ -59,6 +59,8 @@ func (r *reader) readYARNApps(v yamlfile.Value) {
 			fields.Get("container").Errorf("nothing can be divided among containers of 0 %s", name)
 		}
 	}
+	refuseMegabytes(fields.Get("container"), entry.pod.request)
+	refuseMegabytes(fields.Get("master"), entry.master)
 	paths := r.matchFiles(fields.Require(yarnAppsKey))
 	fields.Close()
 	if failed() {
@@ -72,6 +74,13 @@ func (r *reader) readYARNApps(v yamlfile.Value) {
 		v.Warnf("the ResourceManager has listed no apps")
 	}
 	r.addHistory(entry, apps)
+}
+
+// refuseMegabytes refuses memory that is written as in YARN's files, where a bare number is not bytes.
+func refuseMegabytes(v yamlfile.Value, amounts resource.Amounts) {
+	if memory := amounts[resource.MemoryName]; memory > 0 && memory < 1<<20 {
+		v.Errorf("a memory of %d is in bytes: for YARN's megabytes, write %[1]dMi", memory)
+	}
 }
 
 func (r *reader) readMaster(v yamlfile.Value) resource.Amounts {

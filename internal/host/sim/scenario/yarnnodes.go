@@ -20,6 +20,7 @@ func (r *reader) readYARNNodes(fields *yamlfile.Fields, entry Node, rack string,
 			v.Errorf("%q is for an entry of alike nodes, and not for a ResourceManager's list", key)
 		}
 	}
+	refuseMegabytes(fields.Get("resources"), entry.Capacity)
 	failed := r.report.Watch()
 	path := r.file(fields.Require(yarnNodesKey))
 	if path == "" {

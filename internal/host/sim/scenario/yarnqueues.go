@@ -92,6 +92,8 @@ type placing struct {
 	refusal *policy.Refusal
 	// isMissing is set if the policy has nothing that is called like the app's queue.
 	isMissing bool
+	// isRevived is set if the policy creates the app's queue only because the job names it.
+	isRevived bool
 }
 
 // isIn reports whether the job is taken by the queue that a full path or a short name means.
@@ -115,13 +117,18 @@ func (f *queueFinder) place(job *Job) placing {
 	own, declared := f.try(job, name), f.declared[strings.ToLower(policy.FullPath(name))]
 	parent, lastName := policy.SplitPath(strings.ToLower(name))
 	namesakes := f.leaves[lastName]
+	// A queue that the rules create for the app, such as its user's own, is as good as a declared one.
+	isByRule := own.isIn(name) && f.try(job, "").isIn(name)
 	switch {
 	case declared != nil && !declared.Parent:
 		return own
 	// A short name goes to its leaf even if the policy would create a queue of that name below root.
-	case len(namesakes) == 1 && (parent == "" || !own.isIn(name)):
+	case len(namesakes) == 1 && (parent == "" || !isByRule):
 		return f.try(job, namesakes[0])
-	case own.isIn(name):
+	case isByRule:
+		return own
+	case own.isIn(name) && fallback == "":
+		own.isRevived = true
 		return own
 	// The policy has a rule for the app, or would have its queue but for an ACL.
 	case fallback == "" && (own.refusal == nil || own.refusal.Failure == policy.Closed):
@@ -187,6 +194,8 @@ func describePlacing(p placing, job *Job, lacksGroups bool) (message, example st
 		return "apps that the policy refuses wait for ever, and it goes by " + groupsAdvice, p.refusal.Message
 	case p.refusal != nil:
 		return "apps that the policy refuses wait for ever", p.refusal.Message
+	case p.isRevived:
+		return `apps run in a queue that the policy only creates for them: name another as "queue"`, was
 	case was == "" || p.isIn(was):
 		return "", ""
 	}
