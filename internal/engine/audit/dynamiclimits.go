@@ -154,7 +154,8 @@ func (d dynamicLimits) driverBasis(id int) int64 {
 		for _, above := range d.leaf.upward {
 			usable = min(usable, d.effectiveMax(above, id)-d.used(above, id)+d.used(d.leaf, id))
 		}
-		return entitlement.CapacityBasis(d.leaf.settings.Drivers, d.name(id), d.leaf.bounds.Guarantee[d.name(id)], usable)
+		guarantee := d.leaf.bounds.Guarantee[d.name(id)]
+		return entitlement.CapacityBasis(d.leaf.settings.Drivers, d.name(id), guarantee, usable)
 	}
 	if share := fairShare(d.ledger, d.leaf)[d.name(id)]; share > 0 {
 		return share

@@ -92,7 +92,7 @@ func (f *Judge) describe(leaf *state.Queue, id resource.ID, active *activity) en
 // they would keep a part of the queue idle that they cannot take.
 type activity struct {
 	users int
-	// withDriversAlone has the users who wait with nothing else, by name. The rest leaves them out, for the same reason.
+	// withDriversAlone has the users who wait with nothing else. The rest leaves them out, for the same reason.
 	withDriversAlone  map[string]*state.Account
 	microWeights      int64 // whole numbers, so that the order of adding does not matter
 	used, terminating resource.Vector

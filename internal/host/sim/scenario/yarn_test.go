@@ -294,20 +294,22 @@ func TestWhatTheFilesCannotTellIsAWarning(t *testing.T) {
 
 func TestMistakesInAnEntryOfYARNs(t *testing.T) {
 	for text, want := range map[string]string{
-		"jobs: [{yarnApps: n.json}]":                                         `n.json:1: this file has nodes, not apps`,
-		"jobs: []\nnodes: [{yarnNodes: a.json}]":                             `a.json:1: this file has apps, not nodes`,
-		"jobs: []\nnodes: [{yarnNodes: n.json, count: 2}]":                   `s.yaml:2: "count" is for an entry of alike nodes`,
-		"jobs: [{yarnApps: week*.json}]":                                     `s.yaml:1: no file matches "week*.json"`,
-		"jobs: [{yarnApps: b.json}]":                                         `b.json: no such file`,
-		"jobs: [{yarnApps: []}]":                                             `names no file`,
-		"jobs: [{yarnApps: a.json, groups: [staff]}]":                        `must give each user's groups`,
-		"jobs: [{yarnApps: a.json, since: monday}]":                          `write a date as 2026-01-31`,
-		"jobs: [{yarnApps: a.json, container: {cpu: 0}}]":                    `containers of 0 cpu`,
-		"jobs: [{yarnApps: a.json, container: {memory: 4096}}]":              `write 4096Mi`,
-		"jobs: [{yarnApps: a.json, master: {memory: 1024}}]":                 `write 1024Mi`,
+		"jobs: [{yarnApps: n.json}]":                            `n.json:1: this file has nodes, not apps`,
+		"jobs: []\nnodes: [{yarnNodes: a.json}]":                `a.json:1: this file has apps, not nodes`,
+		"jobs: []\nnodes: [{yarnNodes: n.json, count: 2}]":      `s.yaml:2: "count" is for an entry of alike nodes`,
+		"jobs: [{yarnApps: week*.json}]":                        `s.yaml:1: no file matches "week*.json"`,
+		"jobs: [{yarnApps: b.json}]":                            `b.json: no such file`,
+		"jobs: [{yarnApps: []}]":                                `names no file`,
+		"jobs: [{yarnApps: a.json, groups: [staff]}]":           `must give each user's groups`,
+		"jobs: [{yarnApps: a.json, since: monday}]":             `write a date as 2026-01-31`,
+		"jobs: [{yarnApps: a.json, container: {cpu: 0}}]":       `containers of 0 cpu`,
+		"jobs: [{yarnApps: a.json, container: {memory: 4096}}]": `write 4096Mi`,
+		"jobs: [{yarnApps: a.json, master: {memory: 1024}}]":    `write 1024Mi`,
+
 		"jobs: []\nnodes: [{yarnNodes: n.json, resources: {memory: 65536}}]": `write 65536Mi`,
-		"jobs: [{yarnApps: a.json, master: {nvidia.com/gpu: 1}}]":            `a master has cpu and memory`,
-		"jobs: [{yarnApps: a.json, containers: {cpu: 1}}]":                   `did you mean "container"?`,
+
+		"jobs: [{yarnApps: a.json, master: {nvidia.com/gpu: 1}}]": `a master has cpu and memory`,
+		"jobs: [{yarnApps: a.json, containers: {cpu: 1}}]":        `did you mean "container"?`,
 	} {
 		_, report := read(t, text, "a.json", yarnApps(yarnApp("a")), "n.json", `{"nodes":null}`)
 		if got := fmt.Sprint(report.Err()); !strings.Contains(got, want) || strings.Contains(got, "\n") {

@@ -153,8 +153,8 @@ func (c *capacities) checkCapacities(q *queue, children []*queue, list hadoop.Va
 	case c.legacyMode:
 		c.checkLegacyMode(q, children, largestSum, list)
 	case largestSum > 100+percentSlack:
-		list.WarnOncef(q.path, "the capacities of the children of %s add up to %.6g%%, so the last get only what is left",
-			q.path, largestSum)
+		const format = "the capacities of the children of %s add up to %.6g%%, so the last get only what is left"
+		list.WarnOncef(q.path, format, q.path, largestSum)
 	}
 }
 

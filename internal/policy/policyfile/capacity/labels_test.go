@@ -75,7 +75,8 @@ func TestLabelsBecomePoolsIfTheyAreOn(t *testing.T) {
 		if want == "" {
 			policytest.Want(t, policytest.Warnings(report), "policy:1: no effect without yarn.node-labels.enabled")
 		} else {
-			policytest.Want(t, policytest.Warnings(report), "policy:2: root.p can run nothing on the nodes of the label ssd")
+			policytest.Want(t, policytest.Warnings(report),
+				"policy:2: root.p can run nothing on the nodes of the label ssd")
 		}
 		if !strings.Contains(text, want) || strings.Contains(text, "ools:") == (want == "") {
 			t.Errorf("with %q got\n%s", settings, text)
