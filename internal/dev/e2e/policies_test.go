@@ -79,7 +79,7 @@ func TestFairSchedulersFileAndItsSettingsAreFollowed(t *testing.T) {
 	f.addPod("forger", "1", inQueue("team"), submittedBy("system:serviceaccount:"+f.namespace+":spark"))
 	f.addPod("large", "2", inQueue("team"), asAccount("spark"))
 	f.await("large", "^TooLarge")
-	f.awaitCounts(map[string]int{"on": 1, "TooManyDrivers": 1, "NoQueue": 1, "TooLarge": 1})
+	f.awaitCounts(map[string]int{"on": 1, "TooManyDrivers": 1, "NoQueue": 1, "TooLargeForQueue": 1})
 	f.await("forger", ":default\" may not submit")
 	f.addNode("b", "4")
 	largestTask(2)
