@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"html"
-	"io"
-	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -39,17 +37,6 @@ type ownLook struct {
 	lastEviction int
 }
 
-// files holds a case's files in memory, by name.
-type files map[string]string
-
-func (f files) open(name string) (io.ReadCloser, error) {
-	text, exists := f[name]
-	if !exists {
-		return nil, fs.ErrNotExist
-	}
-	return io.NopCloser(strings.NewReader(text)), nil
-}
-
 // configuration writes properties as Hadoop's XML.
 func configuration(properties map[string]string) string {
 	lines := []string{"<configuration>"}
@@ -69,7 +56,8 @@ func load(c *testCase) *outcome {
 			settings["allot.node-labels."+group.Label+".exclusive"] = "false"
 		}
 	}
-	report := &diag.Report{Files: files{"policy.xml": c.Policy, "yarn-site.xml": configuration(settings)}.open}
+	files := map[string]string{"policy.xml": c.Policy, "yarn-site.xml": configuration(settings)}
+	report := &diag.Report{Files: diag.Memory(files)}
 	o := &outcome{policy: policyfile.Read(policyfile.Source{Path: "policy.xml", Settings: "yarn-site.xml"}, report)}
 	o.warnings = report.Warnings()
 	if o.policy == nil {
@@ -141,7 +129,7 @@ func scenarioOf(t testing.TB, c *testCase) *scenario.Scenario {
 	}
 	text, err := json.Marshal(object{"nodes": nodes, "jobs": jobs})
 	check(t, err)
-	report := &diag.Report{Files: files{"scenario.yaml": string(text)}.open}
+	report := &diag.Report{Files: diag.Memory(map[string]string{"scenario.yaml": string(text)})}
 	s := scenario.Read("scenario.yaml", report)
 	check(t, report.Err())
 	// A scenario's file may not name a queue that does not exist, which some of these jobs are meant to do.
