@@ -6,6 +6,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/heap"
 	"github.com/allot-scheduler/allot/internal/engine/side"
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
 )
 
 // Order knows whose turn it is. There is a heap at each level: entries in a batch, batches in a class, active classes
@@ -94,7 +95,7 @@ func (o *Order) updateJob(j *state.Job) {
 	}
 	key := o.jobKey(j, false)
 	borrowersKey := key
-	if len(o.cluster.Policy.Pools) > 0 {
+	if slices.ContainsFunc(o.cluster.Policy.Pools, isLent) {
 		borrowersKey = o.jobKey(j, true)
 	}
 	if key != order.key || borrowersKey != order.borrowersKey {
@@ -104,6 +105,8 @@ func (o *Order) updateJob(j *state.Job) {
 		}
 	}
 }
+
+func isLent(pool policy.Pool) bool { return pool.Access == policy.Lent }
 
 func (b *Batch) updateKey() {
 	b.item.SetKey(batchKey(b))
