@@ -13,10 +13,8 @@ type Limit struct {
 
 // Get returns the bound on one resource, and false if it is unlimited.
 func (l Limit) Get(id ID) (bound int64, limited bool) {
-	for _, b := range l.bounds {
-		if b.id == id {
-			return b.amount, true
-		}
+	if i, found := findEntry(l.bounds, id); found {
+		return l.bounds[i].amount, true
 	}
 	return 0, false
 }
@@ -37,7 +35,16 @@ func (l Limit) IsUnlimited() bool { return len(l.bounds) == 0 }
 
 // NamesAny reports whether the limit bounds some resource that v has.
 func (l Limit) NamesAny(v Vector) bool {
-	return slices.ContainsFunc(l.bounds, func(b entry) bool { return v.Get(b.id) > 0 })
+	rest := l.bounds
+	for ; len(rest) > 0 && rest[0].id < inline; rest = rest[1:] {
+		if v.head[rest[0].id] > 0 {
+			return true
+		}
+	}
+	return slices.ContainsFunc(v.tail, func(e entry) bool {
+		_, isNamed := findEntry(rest, e.id)
+		return isNamed
+	})
 }
 
 // With returns l with one bound added or replaced.
@@ -57,8 +64,16 @@ func (l Limit) Only(keep func(id ID, bound int64) bool) Limit {
 
 // Vector returns the bounds as amounts.
 func (l Limit) Vector() (v Vector) {
-	for _, b := range l.bounds {
-		v = v.With(b.id, b.amount)
+	rest := l.bounds
+	for ; len(rest) > 0 && rest[0].id < inline; rest = rest[1:] {
+		v.head[rest[0].id] = rest[0].amount
+	}
+	isZero := func(b entry) bool { return b.amount == 0 }
+	if slices.ContainsFunc(rest, isZero) {
+		rest = slices.DeleteFunc(slices.Clone(rest), isZero)
+	}
+	if len(rest) > 0 {
+		v.tail = rest
 	}
 	return v
 }

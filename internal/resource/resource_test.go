@@ -10,7 +10,7 @@ import (
 
 func TestVectorsMatchPlainMaps(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	ids := []ID{0, inline - 1, inline, inline + 5}
+	ids := []ID{0, inline - 1, inline, inline + 2, inline + 5}
 	both := func() (v Vector, m map[ID]int64) {
 		m = map[ID]int64{}
 		for range 5 {
@@ -23,16 +23,28 @@ func TestVectorsMatchPlainMaps(t *testing.T) {
 	for range 5000 {
 		v, a := both()
 		w, b := both()
-		covers, equal := true, true
+		covers, equal, shares := true, true, false
+		var limit Limit
 		for _, id := range ids {
 			got := [...]int64{
 				v.Add(w).Get(id), v.Sub(w).Get(id), v.Max(w).Get(id), v.Get(id), maps.Collect(w.All())[id],
+				v.Min(w).Get(id),
 			}
-			if want := [...]int64{a[id] + b[id], max(a[id]-b[id], 0), max(a[id], b[id]), a[id], b[id]}; got != want {
+			want := [...]int64{a[id] + b[id], max(a[id]-b[id], 0), max(a[id], b[id]), a[id], b[id], min(a[id], b[id])}
+			if got != want {
 				t.Fatalf("resource %d of %v and %v: got %v, want %v", id, a, b, got, want)
 			}
 			covers = covers && a[id] >= b[id]
 			equal = equal && a[id] == b[id]
+			shares = shares || a[id] > 0 && b[id] > 0
+			limit = limit.With(id, a[id])
+		}
+		named := limit.Only(func(_ ID, bound int64) bool { return bound > 0 })
+		if v.Shares(w) != shares || named.NamesAny(w) != shares || !limit.Vector().Equal(v) {
+			t.Fatalf("%v and %v share wrongly", a, b)
+		}
+		if !v.Sub(v.Sub(w)).Equal(v.Min(w)) {
+			t.Fatalf("%v and %v leave a zero in a list", a, b)
 		}
 		if v.Covers(w) != covers || v.Equal(w) != equal || bytes.Equal(v.AppendKey(nil), w.AppendKey(nil)) != equal {
 			t.Fatalf("%v and %v compare wrongly", a, b)

@@ -5,7 +5,6 @@
 package resource
 
 import (
-	"cmp"
 	"encoding/binary"
 	"iter"
 	"math"
@@ -22,15 +21,6 @@ type Vector struct {
 	tail []entry // the remaining non-zero amounts by rising ID; shared between copies, so never written to
 }
 
-type entry struct {
-	id     ID
-	amount int64
-}
-
-func findEntry(entries []entry, id ID) (int, bool) {
-	return slices.BinarySearchFunc(entries, id, func(e entry, id ID) int { return cmp.Compare(e.id, id) })
-}
-
 // Get returns the amount of one resource.
 func (v Vector) Get(id ID) int64 {
 	if id < inline {
@@ -39,40 +29,19 @@ func (v Vector) Get(id ID) int64 {
 	return amountIn(v.tail, id)
 }
 
-func amountIn(entries []entry, id ID) int64 {
-	if i, found := findEntry(entries, id); found {
-		return entries[i].amount
-	}
-	return 0
-}
-
 // With returns v with one amount replaced.
 func (v Vector) With(id ID, amount int64) Vector {
 	if id < inline {
 		v.head[id] = amount
-		return v
-	}
-	i, found := findEntry(v.tail, id)
-	before, after := v.tail[:i], v.tail[i:]
-	if found {
-		after = after[1:]
-	}
-	if amount == 0 {
-		v.tail = slices.Concat(before, after)
 	} else {
-		v.tail = slices.Concat(before, []entry{{id, amount}}, after)
+		v.tail = withAmount(v.tail, id, amount)
 	}
 	return v
 }
 
 // Add returns v + w. A sum too large for an int64 stays at the largest int64.
 func (v Vector) Add(w Vector) Vector {
-	for i := range inline {
-		v.head[i] = sum(v.head[i], w.head[i])
-	}
-	for _, e := range w.tail {
-		v = v.With(e.id, sum(v.Get(e.id), e.amount))
-	}
+	Shift(&v, &w, 1)
 	return v
 }
 
@@ -85,30 +54,28 @@ func sum(a, b int64) int64 {
 
 // Sub returns what is left of v after taking w, which is zero where w is larger.
 func (v Vector) Sub(w Vector) Vector {
-	for i := range inline {
-		v.head[i] = max(v.head[i]-w.head[i], 0)
-	}
-	for _, e := range w.tail {
-		v = v.With(e.id, max(v.Get(e.id)-e.amount, 0))
-	}
+	Shift(&v, &w, -1)
 	return v
 }
+
+func difference(a, b int64) int64 { return max(a-b, 0) }
 
 // Shift adds an amount to a total, or with a delta of -1 takes it out. It is Add and Sub without their copies.
 func Shift(total, amount *Vector, delta int) {
 	switch {
-	case delta == 0:
-	case delta > 0 && len(amount.tail) > 0:
-		*total = total.Add(*amount)
-	case len(amount.tail) > 0:
-		*total = total.Sub(*amount)
 	case delta > 0:
 		for i := range inline {
 			total.head[i] = sum(total.head[i], amount.head[i])
 		}
-	default:
+		if len(amount.tail) > 0 {
+			total.tail = merged(total.tail, amount.tail, sum)
+		}
+	case delta < 0:
 		for i := range inline {
-			total.head[i] = max(total.head[i]-amount.head[i], 0)
+			total.head[i] = difference(total.head[i], amount.head[i])
+		}
+		if len(amount.tail) > 0 && len(total.tail) > 0 {
+			total.tail = merged(total.tail, amount.tail, difference)
 		}
 	}
 }
@@ -118,10 +85,8 @@ func Raise(peak, amount *Vector) {
 	for i := range inline {
 		peak.head[i] = max(peak.head[i], amount.head[i])
 	}
-	for _, e := range amount.tail {
-		if e.amount > peak.Get(e.id) {
-			*peak = peak.With(e.id, e.amount)
-		}
+	if len(amount.tail) > 0 && !covers(peak.tail, amount.tail) {
+		peak.tail = merged(peak.tail, amount.tail, func(a, b int64) int64 { return max(a, b) })
 	}
 }
 
@@ -132,7 +97,7 @@ func Fits(request, free *Vector) bool {
 			return false
 		}
 	}
-	return len(request.tail) == 0 || free.Covers(*request)
+	return len(request.tail) == 0 || covers(free.tail, request.tail)
 }
 
 // Times returns the sum of count copies of v, which stays at the largest int64 as in Add.
@@ -154,10 +119,25 @@ func (v Vector) Max(w Vector) Vector {
 }
 
 // Min returns the smaller amount of each resource.
-func (v Vector) Min(w Vector) Vector { return v.Sub(v.Sub(w)) }
+func (v Vector) Min(w Vector) Vector {
+	for i := range inline {
+		v.head[i] = min(v.head[i], w.head[i])
+	}
+	if len(v.tail) > 0 {
+		v.tail = common(v.tail, w.tail)
+	}
+	return v
+}
 
 // Shares reports whether v and w have some resource in common.
-func (v Vector) Shares(w Vector) bool { return v.Min(w).Largest() > 0 }
+func (v Vector) Shares(w Vector) bool {
+	for i := range inline {
+		if v.head[i] > 0 && w.head[i] > 0 {
+			return true
+		}
+	}
+	return slices.ContainsFunc(v.tail, func(e entry) bool { return amountIn(w.tail, e.id) > 0 })
+}
 
 // Lacks returns the first resource of which v has less than w.
 func (v Vector) Lacks(w Vector) (ID, bool) {
@@ -175,10 +155,7 @@ func (v Vector) Lacks(w Vector) (ID, bool) {
 }
 
 // Covers reports whether v has at least w of every resource.
-func (v Vector) Covers(w Vector) bool {
-	_, short := v.Lacks(w)
-	return !short
-}
+func (v Vector) Covers(w Vector) bool { return Fits(&w, &v) }
 
 // Largest returns the largest amount of any resource.
 func (v Vector) Largest() int64 {

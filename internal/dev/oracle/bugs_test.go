@@ -18,7 +18,7 @@ var plantedBugs = []struct {
 	edit            plant.Edit
 }{
 	{"minimums come on top of the weights", fair, plant.Edit{
-		File: entitlementDirectory + "fairshare.go",
+		File: entitlementDirectory + "divide.go",
 		From: "max(int64(min(p.Weight*multiple, resource.MaxTotal)), p.Minimum)",
 		To:   "int64(min(p.Weight*multiple, resource.MaxTotal))+p.Minimum",
 	}},
