@@ -20,7 +20,7 @@ func (p *parts) placed(id string) *state.Task {
 // ConfirmStart reports when the start of a task took effect.
 func (e *Engine) ConfirmStart(id string, started time.Time) {
 	if t := e.placed(id); t != nil && !started.IsZero() {
-		t.SetStarted(started)
+		e.state.Tasks.SetStarted(t, started)
 	}
 }
 

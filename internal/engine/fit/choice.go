@@ -33,8 +33,8 @@ func (f *Judge) BestNodeIn(s *Shape, in Domain, when state.When) (best *state.No
 	}
 	var bestRank Rank
 	var bestOrder nodeindex.Order
-	for _, n := range f.NodesIn(in) {
-		if n == nil || !s.FitsFree(n, when) || CheckNode(s, n, when).Refuses() {
+	for n := range f.WithRoom(in, s.fitsIn) {
+		if !s.FitsFree(n, when) || CheckNode(s, n, when).Refuses() {
 			continue
 		}
 		rank, order := f.RankOf(s, n, when), f.state.Nodes.Order(n)
@@ -51,7 +51,7 @@ func (f *Judge) BestNodeIn(s *Shape, in Domain, when state.When) (best *state.No
 func (f *Judge) searchIndex(s *Shape) (best *state.Node) {
 	var bestScore Score
 	ideal, anyHasResources := s.idealScore(), false
-	f.state.Nodes.Index.First(s.Request, func(n *state.Node) bool {
+	f.state.Nodes.InOrder().First(s.Request, func(n *state.Node) bool {
 		score := f.score(s, n)
 		ideal[byGPUs] = score[byGPUs] // The nodes without GPUs come first.
 		if best != nil && score.compare(&bestScore) <= 0 {
@@ -90,7 +90,7 @@ func (f *Judge) stillFitsNowhere(s *Shape) bool {
 	}
 	for i := s.noFit.freed; i < now.freed; i++ {
 		n := latest[i%uint64(len(latest))]
-		if resource.Fits(&s.Request, &n.Free) && !s.checkTraits(n).Refuses() {
+		if resource.Fits(&s.Request, &n.Free) && s.refusalByTraits(n) == "" {
 			return false
 		}
 	}

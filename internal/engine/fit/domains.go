@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -19,6 +20,22 @@ func (f *Judge) NodesIn(d Domain) []*state.Node {
 		return f.state.Nodes.Slots
 	}
 	return d
+}
+
+// WithRoom yields the nodes of a domain. Of the whole cluster it skips most that fail a test: see
+// [state.Nodes.WithRoom].
+func (f *Judge) WithRoom(d Domain, passes func(free *resource.Vector) bool) iter.Seq[*state.Node] {
+	return func(yield func(*state.Node) bool) {
+		if d == nil {
+			f.state.Nodes.WithRoom(passes)(yield)
+			return
+		}
+		for _, n := range d {
+			if n != nil && !yield(n) {
+				return
+			}
+		}
+	}
 }
 
 // free returns what is free on the domain's nodes, but for some that are avoided. Nil avoids none.

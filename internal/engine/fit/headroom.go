@@ -3,7 +3,6 @@ package fit
 import (
 	"iter"
 	"math"
-	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -109,10 +108,19 @@ func (f *Judge) Places(s *Shape) int {
 // Scarce returns the resources of a shape's request that no node which suits it will have free.
 func (f *Judge) Scarce(s *Shape) (scarce resource.Vector) {
 	for id, asked := range s.Request.All() {
-		has := func(n *state.Node) bool { return n != nil && n.FreeProjected.Get(id) >= asked && s.Suits(n) }
-		if !slices.ContainsFunc(f.state.Nodes.Slots, has) {
+		if !f.willHaveFree(s, id, asked) {
 			scarce = scarce.With(id, asked)
 		}
 	}
 	return scarce
+}
+
+func (f *Judge) willHaveFree(s *Shape, id resource.ID, amount int64) bool {
+	has := func(free *resource.Vector) bool { return free.Get(id) >= amount }
+	for n := range f.state.Nodes.WithRoom(has) {
+		if has(&n.FreeProjected) && s.Suits(n) {
+			return true
+		}
+	}
+	return false
 }

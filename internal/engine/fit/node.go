@@ -27,8 +27,8 @@ func RuleOf(kind model.ReasonKind) affinity.Kind {
 // CheckNode is the half of the check that depends on the node. What depends on other tasks' places comes last, so such
 // a reason means that the node has the resources.
 func CheckNode(s *Shape, n *state.Node, when state.When) model.Reason {
-	if reason := s.checkTraits(n); reason.Refuses() {
-		return reason
+	if refusal := s.refusalByTraits(n); refusal != "" {
+		return filtered(refusal)
 	}
 	if !s.FitsFree(n, when) {
 		free := n.FreeProjected
@@ -49,21 +49,21 @@ func CheckNode(s *Shape, n *state.Node, when state.When) model.Reason {
 	return s.checkClaimsAt(n, when)
 }
 
-// checkTraits is the part of CheckNode that no task's end can change.
-func (s *Shape) checkTraits(n *state.Node) model.Reason {
+// refusalByTraits is the part of CheckNode that no task's end can change. It is empty if the node passes.
+func (s *Shape) refusalByTraits(n *state.Node) string {
 	if !n.IsPresent() {
-		return filtered("not in the cluster")
+		return "not in the cluster"
 	}
-	if n.Assignment() != s.Pool.Owned() {
-		return filtered("in another pool")
+	if !n.IsIn(&s.Pool) {
+		return "in another pool"
 	}
 	if answer := s.filter.refuses(n); answer != "" {
-		return filtered(answer)
+		return answer
 	}
 	if !s.isLocalEnough(n) {
-		return filtered("not among those that it prefers")
+		return "not among those that it prefers"
 	}
-	return model.Reason{}
+	return ""
 }
 
 func filtered(detail string) model.Reason { return model.Reason{Kind: model.Filtered, Detail: detail} }
@@ -76,9 +76,11 @@ func (s *Shape) FitsFree(n *state.Node, when state.When) bool {
 	return resource.Fits(&s.Request, &n.Free)
 }
 
+func (s *Shape) fitsIn(free *resource.Vector) bool { return resource.Fits(&s.Request, free) }
+
 // Suits reports whether a node would take the shape if it were empty.
 func (s *Shape) Suits(n *state.Node) bool {
-	return !s.checkTraits(n).Refuses() && n.Capacity.Covers(s.Request)
+	return s.refusalByTraits(n) == "" && s.fitsIn(&n.Capacity)
 }
 
 // ObstacleOn returns why a node refuses the shape, and prefers a lasting reason to the first.

@@ -142,7 +142,7 @@ func (s *size) count(b *branch, labels []string, label string) {
 }
 
 func (s *size) slotsOn(n *state.Node) int {
-	if s.shape.checkTraits(n).Refuses() || s.avoids(n) {
+	if s.shape.refusalByTraits(n) != "" || s.avoids(n) {
 		return 0
 	}
 	copies := min(s.shape.CopiesIn(n.Free), math.MaxInt16)

@@ -75,7 +75,7 @@ func (f *Judge) leastStranding(s *Shape, first *state.Node, score Score) *state.
 	best, least := first, f.Stranding(s, first, state.Current)
 	var toRank, passedOver int
 	rank := func(n *state.Node) (isDone bool) {
-		if s.checkTraits(n).Refuses() || f.score(s, n) != score {
+		if s.refusalByTraits(n) != "" || f.score(s, n) != score {
 			passedOver++
 			return passedOver == maxPassedOver
 		}
@@ -86,7 +86,7 @@ func (f *Judge) leastStranding(s *Shape, first *state.Node, score Score) *state.
 		return toRank == 0
 	}
 	toRank = furtherNodes
-	f.state.Nodes.Index.FirstAfter(f.state.Nodes.Order(first), s.Request, rank)
+	f.state.Nodes.InOrder().FirstAfter(f.state.Nodes.Order(first), s.Request, rank)
 	for _, idle := range f.state.Nodes.Idle {
 		toRank, passedOver = 1, 0
 		idle.First(s.Request, rank)

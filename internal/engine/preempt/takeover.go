@@ -70,7 +70,7 @@ func (en *entitlements) findTakeover(plans []*reserve.Plan) *Takeover {
 		txn.Lift(&plan.Reservation)
 		for _, a := range plan.Assignments {
 			txn.PlaceEarly(a.Task, plan.Entry.Shapes[a.Member].Billing, a.Node)
-			a.Task.SetStarted(en.Now)
+			en.state.Tasks.SetStarted(a.Task, en.Now)
 			en.planned[a.Task] = plan
 			en.work += 4
 		}

@@ -36,6 +36,8 @@ type Node struct {
 	nominated []*Task // by a reservation or a plan
 	entry     nodeindex.Entry[*Node]
 	idle      *idleRecord // nil unless it is present and has GPUs
+	// These are set while the indexes have yet to follow a change.
+	isUnordered, isUnslotted bool
 }
 
 // IsPresent reports whether the node is in the cluster.
@@ -53,19 +55,11 @@ func (n *Node) Members(yield func(*affinity.Member) bool) {
 	}
 }
 
-// project follows every change to what a node will have later.
-func (n *Node) project() {
-	n.FreeProjected = n.Capacity.Sub(n.Load(Projected))
-	n.Revision++
-}
-
 // Nodes is the nodes of the cluster, and the absent nodes that tasks are on.
 type Nodes struct {
 	ByName map[string]*Node
 	// Slots has the nodes that are in the cluster, and nil for a free slot. It never shrinks.
-	Slots []*Node
-	// Index has the same nodes in the policy's order.
-	Index         nodeindex.Index[*Node]
+	Slots         []*Node
 	RecentlyFreed RecentlyFreed
 	// Idle has each size of GPU node, the fewest GPUs first.
 	Idle []*IdleNodes
@@ -75,7 +69,8 @@ type Nodes struct {
 	freeSlots []int
 	order     nodeOrder
 	levels    Cached[map[string]*Level] // by label
-	numbered  bool                      // no node has come since NumberByName
+	indexes   indexes
+	numbered  bool // no node has come since NumberByName
 }
 
 // Present yields the nodes that are in the cluster. The state may take events between two.
@@ -143,7 +138,7 @@ func (ns *Nodes) withdraw(n *Node) {
 	c.Changes.VacatedSlots = append(c.Changes.VacatedSlots, n.Slot)
 	c.Capacity = c.Capacity.Sub(n.counted)
 	c.Generation.Placement++
-	ns.Index.Remove(&n.entry)
+	ns.unindex(n)
 	ns.leaveSize(n)
 	ns.Slots[n.Slot] = nil
 	ns.freeSlots = append(ns.freeSlots, n.Slot)
@@ -159,22 +154,25 @@ func (ns *Nodes) reportChanged(n *Node) {
 	c.Affinity.TakeFreed() // NodeAnswers covers every counter.
 }
 
+// project follows every change to what a node will have later.
+func (ns *Nodes) project(n *Node) {
+	n.FreeProjected = n.Capacity.Sub(n.Load(Projected))
+	n.Revision++
+	ns.noteUnslotted(n)
+}
+
 // reindex follows every change to a node's load.
 func (ns *Nodes) reindex(n *Node) {
 	if !n.IsPresent() {
 		return
 	}
-	n.project()
+	ns.project(n)
 	before := n.Free
 	n.Free = n.Capacity.Sub(n.Load(Current))
 	if !resource.Fits(&n.Free, &before) {
 		ns.RecentlyFreed.add(n)
 	}
-	order := ns.Order(n)
-	ns.Index.Put(&n.entry, order, n.Free)
-	if n.HasGPUs() {
-		ns.reindexIdle(n, order)
-	}
+	ns.noteUnordered(n)
 	ns.cluster.Generation.Placement++
 }
 

@@ -31,6 +31,14 @@ func (a PoolAssignment) Owned() PoolAssignment { return PoolAssignment{a.Name, a
 // Assignment returns the assignment of a task that is on the node, and does not borrow its pool.
 func (n *Node) Assignment() PoolAssignment { return AssignmentOf(policy.PoolAssignment{Pool: n.Pool}) }
 
+// IsIn reports whether the node is in the pool of an assignment, borrowed or not.
+func (n *Node) IsIn(a *PoolAssignment) bool {
+	if n.Pool == nil {
+		return a.Name == "" && !a.Separate
+	}
+	return n.Pool.Name == a.Name && n.Pool.Separate == a.Separate
+}
+
 // InAccounts returns an amount of a pool's nodes as accounts count it. No limit or entitlement has a borrower's names.
 func (c *Cluster) InAccounts(amount resource.Vector, pool PoolAssignment) resource.Vector {
 	if pool.Name == "" {

@@ -209,9 +209,9 @@ func (ts *Tasks) Occupy(t *Task, node string) {
 }
 
 // SetStarted corrects the time at which a placed task began to run.
-func (t *Task) SetStarted(at time.Time) {
+func (ts *Tasks) SetStarted(t *Task, at time.Time) {
 	t.Started = at
-	t.Node.project()
+	ts.nodes.project(t.Node)
 }
 
 // Vacate gives a placed task's resources and quota back for good.

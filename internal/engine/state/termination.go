@@ -161,7 +161,7 @@ func (ts *Tasks) stopLingering(t *Task) {
 }
 
 func (ts *Tasks) terminationChanged(t *Task) {
-	t.Node.project()
+	ts.nodes.project(t.Node)
 	ts.cluster.Affinity.SetTerminating(&t.Member, t.IsEnding(), t.Phase == Releasing)
 	ts.cluster.Generation.Placement++
 }
