@@ -200,7 +200,7 @@ func (e *Engine) replayHistory(cluster *exportedCluster) {
 	e.catchUp()
 	for _, path := range cluster.reclaimers {
 		if q := e.state.Queues.At(path); q != nil {
-			q.HasReclaimed = true
+			e.state.NoteReclaim(q)
 		}
 	}
 	e.pending.Order.UpdateAll()

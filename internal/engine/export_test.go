@@ -36,6 +36,10 @@ func (e *Engine) ForgetAnswers() {
 	s.Generation.Placement++
 	s.Generation.Usage++
 	s.Generation.Shares++
+	s.Generation.Caps++
+	for q := range s.Queues.Root.Subtree {
+		q.Revision = s.Generation.Usage
+	}
 	s.Nodes.RecentlyFreed.Count += uint64(len(s.Nodes.RecentlyFreed.Latest)) + 1
 	var changes state.Changes
 	for n := range s.Nodes.Present {

@@ -78,7 +78,7 @@ func (g *grants) commit(proposal *preempt.Proposal) {
 	p.state.Txn.Commit(proposal.Savepoint)
 	p.passOnChanges()
 	if q := proposal.Reclaimer; q != nil {
-		q.HasReclaimed = true
+		p.state.NoteReclaim(q)
 	}
 	if entry := proposal.Entry; entry != nil {
 		granted.wasAdmitted, granted.hadRequest = entry.Job().IsAdmitted, demand.HasRequest(entry.Unit)

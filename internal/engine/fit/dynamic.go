@@ -2,7 +2,6 @@ package fit
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/state"
@@ -47,7 +46,7 @@ func (f *Judge) checkUserShare(path *state.AccountPath, charge *resource.Vector)
 	if l := leaf.Settings.UserLimit; l == nil || !entitlement.UserShareMoves(l, path.User) {
 		return model.Reason{}
 	}
-	limit, measure := f.UserShare(leaf, path.User, state.Current), s.OfCluster(leaf.ShareOn)
+	limit, measure := f.UserShare(path.UserAccount, state.Current), s.OfCluster(leaf.ShareOn)
 	id, share := measure.Dominant(s.InPoolsOf(path.UserAccount.Used, charge))
 	if share <= measure.Share(s.InPoolsOf(limit, charge)) || share >= 1 {
 		return model.Reason{}
@@ -58,78 +57,33 @@ func (f *Judge) checkUserShare(path *state.AccountPath, charge *resource.Vector)
 }
 
 // UserShare returns a user's dynamic limit in a leaf. The projected limit leaves out the terminating tasks.
-func (f *Judge) UserShare(leaf *state.Queue, user string, when state.When) (limit resource.Vector) {
-	active := *f.activityOf(leaf)
+func (f *Judge) UserShare(user *state.Account, when state.When) (limit resource.Vector) {
+	leaf := user.Queue
+	activity := f.state.ActivityOf(leaf)
 	// A user who is left out would be held to the minimum percentage, even in a leaf that nobody else wants.
-	if own := active.withDriversAlone[user]; own != nil {
-		active.add(leaf, own)
-	}
+	active := activity.UseWith(user)
 	for id := range f.state.Capacity.All() {
 		if !leaf.ShareOn.Has(id) || leaf.Used.Get(id) == 0 {
 			continue
 		}
-		figures := f.describe(leaf, id, &active)
+		figures := f.describe(leaf, id, activity.Users, &active)
 		if when == state.Projected {
 			figures.Used -= leaf.Terminating.Used.Get(id)
-			figures.ActiveUse -= active.terminating.Get(id)
+			figures.ActiveUse -= active.Terminating.Get(id)
 		}
-		limit = limit.With(id, entitlement.UserShare(leaf.Settings.UserLimit, user, figures))
+		limit = limit.With(id, entitlement.UserShare(leaf.Settings.UserLimit, user.User, figures))
 	}
 	return limit
 }
 
 // describe is for a leaf that has a user limit.
-func (f *Judge) describe(leaf *state.Queue, id resource.ID, active *activity) entitlement.Leaf {
+func (f *Judge) describe(leaf *state.Queue, id resource.ID, users int, active *state.ActiveUse) entitlement.Leaf {
 	name := f.state.Names.Name(id)
 	return entitlement.Leaf{
 		Resource: name, Guarantee: leaf.Bounds.Guarantee[name], Used: leaf.Used.Get(id), Reach: f.ceiling(leaf, id),
-		ActiveUsers: active.users, ActiveWeight: float64(active.microWeights) / 1e6, ActiveUse: active.used.Get(id),
+		ActiveUsers: users, ActiveWeight: float64(active.MicroWeights) / 1e6, ActiveUse: active.Used.Get(id),
 		Divided: f.state.Names.Divided(),
 	}
-}
-
-// activity is the users of a leaf whose tasks are queued. The users that only a cap on jobs holds back are left out, or
-// they would keep a part of the queue idle that they cannot take.
-type activity struct {
-	users int
-	// withDriversAlone has the users who wait with nothing else. The rest leaves them out, for the same reason.
-	withDriversAlone  map[string]*state.Account
-	microWeights      int64 // whole numbers, so that the order of adding does not matter
-	used, terminating resource.Vector
-}
-
-func (a *activity) add(leaf *state.Queue, user *state.Account) {
-	a.microWeights += int64(math.Round(leaf.Settings.UserLimit.Weight(user.User) * 1e6))
-	a.used = a.used.Add(user.Used)
-	a.terminating = a.terminating.Add(user.Terminating.Used)
-}
-
-func (f *Judge) activityOf(leaf *state.Queue) *activity {
-	cached := f.activity.Of(leaf.ID)
-	if cached.Generation == f.state.Generation.Usage {
-		return &cached.Value
-	}
-	hasWorkers := map[*state.Account]bool{}
-	for _, path := range leaf.AccountPaths {
-		queued := path.Queued
-		if path.MayAdmitJob() {
-			queued.All += path.QueuedInNewJobs.All
-			queued.WithWorkers += path.QueuedInNewJobs.WithWorkers
-		}
-		if queued.All > 0 {
-			hasWorkers[path.UserAccount] = hasWorkers[path.UserAccount] || queued.WithWorkers > 0
-		}
-	}
-	a := activity{users: len(hasWorkers), withDriversAlone: map[string]*state.Account{}}
-	for user, counts := range hasWorkers {
-		if counts {
-			a.add(leaf, user)
-		} else {
-			a.withDriversAlone[user.User] = user
-		}
-	}
-	cached.Value, cached.Generation = a, f.state.Generation.Usage
-	return &cached.Value
 }
 
 func (f *Judge) checkDriverShare(
@@ -164,7 +118,9 @@ func (f *Judge) checkDriverShare(
 			continue
 		}
 		reason.User = path.User
-		reason.Bound = entitlement.UserDriverShare(l, userLimit, path.User, f.describe(leaf, id, f.activityOf(leaf)))
+		activity := s.ActivityOf(leaf)
+		figures := f.describe(leaf, id, activity.Users, &activity.ActiveUse)
+		reason.Bound = entitlement.UserDriverShare(l, userLimit, path.User, figures)
 		if asked > reason.Bound-taken(path.UserAccount).Get(id) {
 			return reason
 		}

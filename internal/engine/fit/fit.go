@@ -7,15 +7,13 @@ package fit
 
 import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/engine/side"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 )
 
 // Judge answers for one state.
 type Judge struct {
 	Shapes
-	state    *state.State
-	activity side.Table[state.Cached[activity]] // by leaf
+	state *state.State
 }
 
 // New returns the judge of a state.

@@ -64,7 +64,8 @@ type Class struct {
 	batches heap.Heap[*Batch]
 	untimed int // gangs whose timeout has yet to start
 	// The heap that the item is in is the class's state: its leaf's active classes, or one of the heaps of [Blocked].
-	item heap.Item[*Class]
+	item  heap.Item[*Class]
+	apart standingApart
 }
 
 // ClassKey is equal for the entries of one class.

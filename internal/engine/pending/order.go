@@ -144,30 +144,6 @@ func (o *Order) updateQueue(q *queueOrder) {
 	}
 }
 
-// IsAhead reports whether a batch would have its turn before another, were the two all that is active.
-func (o *Order) IsAhead(a, b *Batch) bool {
-	if a.Job.Queue == b.Job.Queue {
-		return CompareBatches(a, b) < 0
-	}
-	x, y := o.keyApartFrom(a, b.Job.Queue), o.keyApartFrom(b, a.Job.Queue)
-	return x.Compare(&y) < 0
-}
-
-func (o *Order) keyApartFrom(b *Batch, other *state.Queue) heap.Key {
-	q, due := apartFrom(b, other)
-	return o.queueKey(q, b, due)
-}
-
-// apartFrom returns the highest queue above a batch that does not contain another leaf, and what is due there.
-func apartFrom(b *Batch, other *state.Queue) (*state.Queue, due) {
-	for q, due := b.Job.Queue, nothingDue; ; q = q.Parent {
-		due = dueIn(q, &b.Class.Ask.Used, due)
-		if q.Parent.Contains(other) {
-			return q, due
-		}
-	}
-}
-
 // Position returns how many tasks are queued in an entry's leaf, and how many of them are ahead of the entry.
 func (o *Order) Position(e *Entry) (ahead, queued int) {
 	for j := range e.Job().Queue.Jobs {

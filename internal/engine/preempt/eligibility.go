@@ -247,7 +247,7 @@ func (c *candidate) qualifyByUserShare() (conditions, model.IneligibilityKind) {
 	}
 	j := c.entry.Job()
 	wants := j.AccountPath.UserAccount.Remaining().Add(c.asks)
-	if c.shareInPools(wants) > c.shareInPools(c.judge.UserShare(c.leaf, j.Origin.User, state.Projected)) {
+	if c.shareInPools(wants) > c.shareInPools(c.judge.UserShare(j.AccountPath.UserAccount, state.Projected)) {
 		return conditions{}, model.NoCauseWithin
 	}
 	return c.usualConditions(c.leaf.Settings.Preemption.WithinDelay), 0

@@ -24,7 +24,7 @@ func newSelection(c *candidate) selection {
 	if c.Rule == model.ForUserLimit {
 		s.userShares = map[*state.Account]resource.Vector{}
 		for _, path := range c.leaf.AccountPaths {
-			s.userShares[path.UserAccount] = c.judge.UserShare(c.leaf, path.User, state.Projected)
+			s.userShares[path.UserAccount] = c.judge.UserShare(path.UserAccount, state.Projected)
 		}
 	}
 	return s

@@ -27,7 +27,8 @@ type Account struct {
 	Past Figures
 
 	reserved reservedSum
-	paths    int // that have the account
+	paths    []*AccountPath // that have the account, unless it is a queue's
+	activity *userActivity  // once its leaf's activity counts it
 }
 
 // Principal is a user or a group. The zero Principal is the queue as a whole.
@@ -129,10 +130,10 @@ func (qs *Queues) newPath(leaf *Queue, principal Principal) *AccountPath {
 	for q := leaf; q != nil; q = q.Parent {
 		p.Accounts = append(p.Accounts, &q.Account)
 		if p.User != "" && q.limitsUser(p.User) {
-			p.Accounts = append(p.Accounts, qs.useAccount(q, Principal{User: p.User}))
+			p.Accounts = append(p.Accounts, qs.useAccount(p, q, Principal{User: p.User}))
 		}
 		if p.Group != "" && q.Settings.LimitOnGroup(p.Group) != nil {
-			p.Accounts = append(p.Accounts, qs.useAccount(q, Principal{Group: p.Group}))
+			p.Accounts = append(p.Accounts, qs.useAccount(p, q, Principal{Group: p.Group}))
 		}
 	}
 	p.UserAccount = leaf.principals[Principal{User: p.User}]
@@ -143,7 +144,7 @@ func (q *Queue) limitsUser(user string) bool {
 	return q.IsLeaf() && (q.Settings.UserLimit != nil || q.Settings.HalfLife > 0) || q.Settings.LimitOnUser(user) != nil
 }
 
-func (qs *Queues) useAccount(q *Queue, principal Principal) *Account {
+func (qs *Queues) useAccount(path *AccountPath, q *Queue, principal Principal) *Account {
 	a := q.principals[principal]
 	if a == nil {
 		if q.principals == nil {
@@ -153,7 +154,7 @@ func (qs *Queues) useAccount(q *Queue, principal Principal) *Account {
 		q.principals[principal] = a
 		qs.cluster.setLimits(a)
 	}
-	a.paths++
+	a.paths = append(a.paths, path)
 	return a
 }
 
@@ -167,12 +168,13 @@ func (qs *Queues) releasePath(p *AccountPath) {
 		if a.IsOfQueue() {
 			continue
 		}
-		a.paths--
-		if a.paths == 0 {
+		a.paths = Without(a.paths, p)
+		if len(a.paths) == 0 {
 			delete(a.Queue.principals, a.Principal)
 			qs.ids.Free(a.ID)
 		}
 	}
+	p.Leaf.activity.follow() // Its list of changes would keep the users who have gone.
 }
 
 // setLimits works out an account's limits from its queue's settings and bounds.
@@ -189,6 +191,10 @@ func (c *Cluster) setLimits(a *Account) {
 	if limit.MaxJobs != nil {
 		a.MaxJobs = *limit.MaxJobs
 	}
+	if len(a.paths) > 0 || a.IsOfQueue() {
+		c.Generation.Caps++
+	}
+	c.revise(q)
 	a.Past = c.pastUse.of(a)
 	c.Changes.Accounts = append(c.Changes.Accounts, a)
 	if a.Planned.Largest() > 0 {

@@ -52,6 +52,7 @@ type Generations struct {
 	Placement uint64 // a node's answer to a task
 	Usage     uint64 // an account, or the tasks that are queued
 	Shares    uint64 // a fair share
+	Caps      uint64 // whether a cap on jobs that concerns several users or leaves is full
 }
 
 // Cached is an answer that holds for one generation.

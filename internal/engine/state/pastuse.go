@@ -95,6 +95,7 @@ func (ms *Meters) refreshPastUse() {
 	}
 	for q := range ms.queues.Root.Subtree {
 		q.Past = past.of(&q.Account)
+		c.revise(q)
 		for _, a := range q.principals {
 			a.Past = past.of(a)
 		}

@@ -33,13 +33,16 @@ type Queue struct {
 	Suspended resource.Vector
 	// Priorities is those of a leaf's queued tasks, or those that a parent's children show.
 	Priorities Priorities
-	// HasReclaimed is set from an eviction for its guarantee until it has no jobs.
+	// HasReclaimed is set from [Cluster.NoteReclaim] until it has no jobs.
 	HasReclaimed bool
+	// Revision advances with every change to the subtree's jobs, accounts and entitlements, in a transaction too.
+	Revision uint64
 
 	created    bool                   // by a rule
 	template   *policy.Queue          // a created leaf's settings, without its namespaces' quotas
 	quotas     []namespaceQuota       // of a created leaf
 	principals map[Principal]*Account // of the users and groups that it limits
+	activity   *Activity              // of a leaf, once it has been asked for
 	fairShare  Cached[resource.Amounts]
 }
 
@@ -212,12 +215,27 @@ func (qs *Queues) leafAt(path string, former *Queue) *Queue {
 
 func (qs *Queues) countJobsBelow(leaf *Queue, delta int) {
 	qs.cluster.reportShares()
+	qs.cluster.revise(leaf)
 	for q := leaf; q != nil; q = q.Parent {
 		q.JobsBelow += delta
 		if q.JobsBelow == 0 {
 			q.HasReclaimed = false
 		}
 	}
+}
+
+// revise follows a change in a queue.
+func (c *Cluster) revise(q *Queue) {
+	c.Generation.Usage++
+	for ; q != nil; q = q.Parent {
+		q.Revision = c.Generation.Usage
+	}
+}
+
+// NoteReclaim follows an eviction for a queue's guarantee.
+func (c *Cluster) NoteReclaim(q *Queue) {
+	q.HasReclaimed = true
+	c.revise(q)
 }
 
 // dropIfIdle removes an undeclared queue that has no jobs, and so on up the tree.

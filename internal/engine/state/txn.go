@@ -106,8 +106,13 @@ func (x *Txn) logCharge(kind operationKind, t *Task, billing Billing) {
 // ChargeAccount adds an amount to an account's use, or with a delta of -1 takes it out. It must not be committed.
 func (x *Txn) ChargeAccount(a *Account, amount resource.Vector, delta int) {
 	x.log = append(x.log, operation{kind: chargedAccount, account: a, amount: &amount, delta: delta})
-	resource.Shift(&a.Used, &amount, delta)
-	x.cluster.Generation.Usage++
+	x.chargeAccount(a, &amount, delta)
+}
+
+func (x *Txn) chargeAccount(a *Account, amount *resource.Vector, delta int) {
+	resource.Shift(&a.Used, amount, delta)
+	x.cluster.revise(a.Queue)
+	a.Queue.activity.noteChange(a)
 }
 
 // Evict has a running task of a job release its resources.
@@ -218,8 +223,7 @@ func (x *Txn) undo(op *operation) {
 	case chargedTask:
 		x.cluster.charge(t, Current, -1)
 	case chargedAccount:
-		resource.Shift(&op.account.Used, op.amount, -op.delta)
-		x.cluster.Generation.Usage++
+		x.chargeAccount(op.account, op.amount, -op.delta)
 	case assumed:
 		x.reservations.unassume(t)
 		t.bill(op.before)

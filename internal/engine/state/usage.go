@@ -122,12 +122,18 @@ func (c *Cluster) chargeTermination(t *Task, delta int) {
 			resource.Shift(&totals.Terminating.DriversUse, t.Charge, delta)
 		}
 	}
-	c.Generation.Usage++
+	c.noteUse(t.Job.AccountPath)
+}
+
+// noteUse follows a change to what some accounts use or have queued.
+func (c *Cluster) noteUse(path *AccountPath) {
+	c.revise(path.Leaf)
+	path.Leaf.activity.noteChange(path.UserAccount)
 }
 
 // countRunning follows a change that may have made a job run, or stop running.
 func (c *Cluster) countRunning(j *Job, wasRunning bool) {
-	c.Generation.Usage++
+	c.noteUse(j.AccountPath)
 	if j.IsRunning() == wasRunning {
 		return
 	}
@@ -136,7 +142,11 @@ func (c *Cluster) countRunning(j *Job, wasRunning bool) {
 		delta = -1
 	}
 	for _, a := range j.AccountPath.Accounts {
+		wasFull := a.IsFullOfJobs()
 		a.RunningJobs += delta
+		if a.IsFullOfJobs() != wasFull && a != j.AccountPath.UserAccount {
+			c.Generation.Caps++
+		}
 	}
 	c.Generation.Shares++
 	if j.IsExpired {
