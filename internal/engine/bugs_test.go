@@ -76,7 +76,7 @@ var reportedBugs = []struct {
 		"preempt/maxmin.go", "return share.Max(en.Names.Vector(usable.Share))", "return share",
 	}}},
 	{"Flux 1210 hopeless reservations use all the places", "Nothing starves", []edit{{
-		"reserve/places.go", "if !hasSpare ||", "if true ||",
+		"reserve/places.go", "return o.hasSpare &&", "return false &&",
 	}}},
 	{"Volcano 3681 a pod behind a slow one is no demand", "Demand is exact", []edit{{
 		"reserve/slow.go", "if freeAt.Sub(now) <= model.SlowWait {", "if true {",

@@ -4,13 +4,14 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // What follows lets the tests of package engine_test, which may import the auditor, run the slow twins.
 
 // RequeueAll is the twin of requeueing: it has every blocked class tried again, whatever has happened.
 func (e *Engine) RequeueAll() {
-	for _, c := range e.pending.Classes {
+	for _, c := range e.pending.Classes.Values {
 		e.pending.Blocked.Requeue(c)
 	}
 }
@@ -38,8 +39,9 @@ func (e *Engine) ForgetAnswers() {
 	s.Generation.Shares++
 	s.Generation.Caps++
 	for q := range s.Queues.Root.Subtree {
-		q.Revision = s.Generation.Usage
+		s.Txn.ChargeAccount(&q.Account, resource.Vector{}, 1)
 	}
+	s.Txn.Rollback(0)
 	s.Nodes.RecentlyFreed.Count += uint64(len(s.Nodes.RecentlyFreed.Latest)) + 1
 	var changes state.Changes
 	for n := range s.Nodes.Present {

@@ -13,6 +13,12 @@ import (
 // A dynamic limit moves with the use of the cluster. It is tested once, before a whole unit starts, and the use may
 // later find itself above it. Package entitlement has the formulas.
 
+// hasDynamicLimits is quick, and false only if neither those nor shared claims can stop an ask.
+func (f *Judge) hasDynamicLimits(path *state.AccountPath, ask *Ask) bool {
+	leaf := path.Leaf.Settings
+	return leaf.UserLimit != nil || leaf.Drivers != nil && ask.Drivers > 0 || len(ask.Joins)+len(f.tasks.SharedAcross) > 0
+}
+
 func (f *Judge) checkDynamicLimits(path *state.AccountPath, ask *Ask, terms *Terms) model.Reason {
 	asIfEmpty := terms.waives(WaiveNodes|WaiveBusyCluster) || terms.When == state.Projected
 	taken := takenByDrivers

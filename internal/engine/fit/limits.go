@@ -12,16 +12,24 @@ import (
 // A fixed limit belongs to an account, and a refused task is tried again when that account's use falls. Any other limit
 // is dynamic: its refusal names no account, and the task is tried again after every event.
 func (f *Judge) CheckLimits(path *state.AccountPath, ask *Ask, needsAdmission bool, terms Terms) Refusal {
-	if refusal := checkLargestTask(path.Leaf, &ask.Largest); refusal.Refuses() {
-		return refusal
+	if !path.Leaf.LargestTask.IsUnlimited() {
+		if refusal := checkLargestTask(path.Leaf, &ask.Largest); refusal.Refuses() {
+			return refusal
+		}
 	}
 	for _, a := range path.Accounts {
+		if a.Maximum.IsUnlimited() && !a.CapsJobs() {
+			continue
+		}
 		if reason := CheckMaximum(a, &ask.Used, &terms); reason.Refuses() {
 			return Refusal{Reason: reason, Account: a}
 		}
 		if needsAdmission && !admitsJob(a, terms.When) {
 			return Refusal{Reason: jobsFull(a), Account: a}
 		}
+	}
+	if !f.hasDynamicLimits(path, ask) {
+		return Refusal{}
 	}
 	// This too is dynamic, but it guards a maximum, and so binds even a task that has passed it before.
 	if reason := f.checkSharedClaims(path, ask, &terms); reason.Refuses() || terms.waives(WaiveDynamicLimits) {

@@ -1,7 +1,7 @@
 package pending
 
 import (
-	"slices"
+	"iter"
 
 	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/fit"
@@ -124,27 +124,27 @@ func (b *Blocked) Block(c *Class, refusal fit.Refusal) {
 // IsOnNodes reports whether the nodes have refused a class, and nothing has happened since that could help it.
 func (b *Blocked) IsOnNodes(c *Class) bool { return c.item.In(&b.onNodes) }
 
-// Rivals returns, in order and among some classes, those that may lack what a job's start would take. They are blocked
-// on the nodes, on a share of drivers, or on one of the job's accounts.
-func (b *Blocked) Rivals(j *state.Job, among func(*Class) bool) (rivals []*Class) {
-	collect := func(classes heap.Heap[*Class]) {
-		for _, item := range classes {
-			if among(item.Value) {
-				rivals = append(rivals, item.Value)
+// Rivals yields, in no particular order, the classes that may lack what a job's start would take. They are blocked on
+// the nodes, on a share of drivers, or on one of the job's accounts.
+func (b *Blocked) Rivals(j *state.Job) iter.Seq[*Class] {
+	return func(yield func(*Class) bool) {
+		heaps := append(make([]heap.Heap[*Class], 0, 8), b.onNodes)
+		for leaf := range b.limitedLeaves {
+			if leaf.Settings.Drivers != nil {
+				heaps = append(heaps, b.order.of(leaf).limited)
+			}
+		}
+		for _, a := range j.AccountPath.Accounts {
+			heaps = append(heaps, b.accounts.Of(a.ID).classes)
+		}
+		for _, classes := range heaps {
+			for _, item := range classes {
+				if !yield(item.Value) {
+					return
+				}
 			}
 		}
 	}
-	collect(b.onNodes)
-	for leaf := range b.limitedLeaves {
-		if leaf.Settings.Drivers != nil {
-			collect(b.order.of(leaf).limited)
-		}
-	}
-	for _, a := range j.AccountPath.Accounts {
-		collect(b.accounts.Of(a.ID).classes)
-	}
-	slices.SortFunc(rivals, CompareClasses)
-	return rivals
 }
 
 // Requeue has the next step probe a class, unless it is active.

@@ -58,11 +58,12 @@ type Class struct {
 	// HasGivenUp is set if the last search for its gangs' nodes has ended at its bounds.
 	HasGivenUp bool
 
-	judge   *fit.Judge
-	leaf    *queueOrder
-	turn    *queueOrder // that has it while it is active: its leaf's, or its user's
-	batches heap.Heap[*Batch]
-	untimed int // gangs whose timeout has yet to start
+	judge       *fit.Judge
+	leaf        *queueOrder
+	turn        *queueOrder // that has it while it is active: its leaf's, or its user's
+	batches     heap.Heap[*Batch]
+	indexInLeaf int
+	untimed     int // gangs whose timeout has yet to start
 	// The heap that the item is in is the class's state: its leaf's active classes, or one of the heaps of [Blocked].
 	item  heap.Item[*Class]
 	apart standingApart
@@ -125,6 +126,9 @@ func (c *Class) FirstWhere(test func(*Entry) bool) *Entry {
 
 // CompareClasses orders classes by their first batches.
 func CompareClasses(a, b *Class) int { return compareKeys(a, &a.item.Key, b, &b.item.Key) }
+
+// CompareByClass orders entries as their classes are ordered.
+func CompareByClass(a, b *Entry) int { return CompareClasses(a.Class(), b.Class()) }
 
 // entries yields them in no particular order.
 func (c *Class) entries(yield func(*Entry) bool) {

@@ -151,7 +151,10 @@ func (p *Pending) removeEntry(e *Entry) {
 		return
 	}
 	p.Blocked.remove(c)
-	delete(p.Classes, c.ClassKey)
+	delete(p.byKey, c.ClassKey)
+	p.Classes.Remove(c.ID)
+	p.guaranteed.classes.Remove(c.ID)
+	c.leaf.removeClass(c)
 	p.classIDs.Free(c.ID)
 	p.judge.Release(c.Need)
 }
@@ -183,13 +186,15 @@ func (p *Pending) classOf(u *Unit, flavors []state.Flavor) *Class {
 		IsReplacement: u.Tasks[0].Replacement, Choice: len(u.Entries), first: shapes[0], rest: string(rest),
 	}
 	key.addGroups(u)
-	if c := p.Classes[key]; c != nil {
+	if c := p.byKey[key]; c != nil {
 		return c
 	}
 	c := &Class{ID: p.classIDs.New(), ClassKey: key, Need: fit.NewNeed(shapes), judge: p.judge}
 	c.leaf, c.turn = p.Order.of(j.Queue), p.Order.lowestLevelOf(j.AccountPath)
 	c.item.Value = c
-	p.Classes[key] = c
+	p.byKey[key] = c
+	p.Classes.Put(c.ID, c, true)
+	c.leaf.addClass(c)
 	p.Blocked.requeue(c)
 	return c
 }

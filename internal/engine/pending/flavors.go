@@ -100,7 +100,7 @@ func (p *Pending) SplittableGangs() (gangs []*Class) {
 	if len(p.state.Policy.Pools)+p.withFallbacks == 0 {
 		return nil
 	}
-	for _, c := range p.Classes {
+	for _, c := range p.Classes.Values {
 		if c.Choice == 0 && len(c.Shapes) > 1 && len(c.Head().Entries) > 1 {
 			gangs = append(gangs, c)
 		}
@@ -146,6 +146,7 @@ func (p *Pending) Offer(u *Unit, split []state.Flavor) {
 	}
 	u.offer = p.addEntry(u, split)
 	u.offer.Spans = true
+	p.state.NoteUse(u.Job().AccountPath)
 	p.Order.Update(u.Job())
 }
 

@@ -26,11 +26,12 @@ type jobOrder struct {
 }
 
 type queueOrder struct {
-	queue  *state.Queue
-	parent *queueOrder
-	item   heap.Item[*queueOrder] // among its parent's ready children
-	ready  heap.Heap[*queueOrder] // the children with something to try
-	active heap.Heap[*Class]      // a leaf's classes that are worth trying
+	queue   *state.Queue
+	parent  *queueOrder
+	item    heap.Item[*queueOrder] // among its parent's ready children
+	ready   heap.Heap[*queueOrder] // the children with something to try
+	classes []*Class               // all of a leaf's
+	active  heap.Heap[*Class]      // a leaf's classes that are worth trying
 	// limited is a leaf's classes that are blocked on a dynamic limit.
 	limited heap.Heap[*Class]
 	next    *Class // whose turn it is in the subtree, or nil
@@ -51,6 +52,21 @@ func (o *Order) of(q *state.Queue) *queueOrder {
 	}
 	return order
 }
+
+func (leaf *queueOrder) addClass(c *Class) {
+	c.indexInLeaf = len(leaf.classes)
+	leaf.classes = append(leaf.classes, c)
+}
+
+func (leaf *queueOrder) removeClass(c *Class) {
+	last := len(leaf.classes) - 1
+	leaf.classes[c.indexInLeaf] = leaf.classes[last]
+	leaf.classes[last].indexInLeaf = c.indexInLeaf
+	leaf.classes = slices.Delete(leaf.classes, last, last+1)
+}
+
+// ClassesIn returns the classes of a leaf, in no particular order.
+func (o *Order) ClassesIn(leaf *state.Queue) []*Class { return o.of(leaf).classes }
 
 // BatchesOf returns a job's batches, by their classes.
 func (o *Order) BatchesOf(j *state.Job) map[*Class]*Batch { return o.jobs.Of(j.ID).batches }

@@ -23,11 +23,12 @@ type Pending struct {
 	Blocked  *Blocked
 	Timeouts *Timeouts
 	Unplaced *Unplaced
-	// Classes is in no particular order.
-	Classes map[ClassKey]*Class
+	Classes  side.Set[*Class]
 
 	state                       *state.State
 	judge                       *fit.Judge
+	byKey                       map[ClassKey]*Class
+	guaranteed                  guaranteed
 	units                       unitList
 	unitOf                      side.Table[*Unit] // by task
 	unitIDs, classIDs, batchIDs side.IDs
@@ -46,7 +47,7 @@ func New(s *state.State, judge *fit.Judge) *Pending {
 	return &Pending{
 		Order: order, Timeouts: timeouts, Blocked: newBlocked(judge, order, timeouts),
 		Unplaced: &Unplaced{byJob: map[string]map[*Unit]struct{}{}},
-		Classes:  map[ClassKey]*Class{}, state: s, judge: judge,
+		byKey:    map[ClassKey]*Class{}, state: s, judge: judge,
 	}
 }
 
@@ -66,6 +67,7 @@ func (p *Pending) Notice(changes *state.Changes) {
 func (p *Pending) ForgetQueues() {
 	p.Order.queues = side.Table[queueOrder]{}
 	p.Blocked.accounts = side.Table[blockedOnQuota]{}
+	p.guaranteed = guaranteed{}
 	clear(p.Blocked.limitedLeaves)
 	p.Unplaced.isDue = true
 }

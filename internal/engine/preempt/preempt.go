@@ -115,7 +115,7 @@ func (p *Preemption) mayEvict() bool {
 	if p.Policy.Preemption.LoweredMaximum {
 		return true
 	}
-	return len(p.pending.Classes) > 0 && slices.ContainsFunc(rules, func(r *rule) bool {
+	return len(p.pending.Classes.Values) > 0 && slices.ContainsFunc(rules, func(r *rule) bool {
 		isVoid := r.Rule == model.ForGuarantee && !p.state.Queues.HasGuarantees
 		return r.isEnabled(&p.env) && !isVoid
 	})

@@ -93,15 +93,15 @@ func (en *entitlements) rivalsOf(plans []*reserve.Plan) (rivals []*pending.Entry
 		}
 		anyIsExposed = anyIsExposed || en.isExposed(plan.Rule)
 	}
-	en.work += len(plans)/8 + len(en.pending.Classes)/8
-	for _, c := range en.pending.Classes {
+	en.work += len(plans)/8 + len(en.pending.Classes.Values)/8
+	for _, c := range en.pending.Classes.Values {
 		leaf := c.Path.Leaf
 		priority, hasPlans := lowest[leaf]
 		if anyIsExposed || hasPlans && leaf.PriorityOf(c.Head().Priority) > priority {
 			rivals = append(rivals, c.Head())
 		}
 	}
-	slices.SortFunc(rivals, func(a, b *pending.Entry) int { return pending.CompareClasses(a.Class(), b.Class()) })
+	slices.SortFunc(rivals, pending.CompareByClass)
 	return slices.DeleteFunc(rivals, func(e *pending.Entry) bool {
 		return len(en.rulesToTryIn(e.Job().Queue)) == 0 ||
 			!en.pending.Blocked.IsOnNodes(e.Class()) && !e.Class().Probe().Refuses()

@@ -98,7 +98,7 @@ func (b Backfill) findFirst(lenders []*Reservation) (first *pending.Entry, neede
 	}
 	txn, now := b.rs.state.Txn, b.rs.state.Now
 	var classes []*pending.Class
-	for _, c := range b.rs.pending.Classes {
+	for _, c := range b.rs.pending.Classes.Values {
 		if mayEndWithin(c, lenders[0].Expected.Sub(now)) {
 			classes = append(classes, c)
 		}

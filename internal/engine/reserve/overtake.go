@@ -24,19 +24,16 @@ func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
 	if !isDue {
 		return false
 	}
-	rivals := rs.rivalsOf(e)
+	if !rs.hasFreePlace() {
+		return rs.reserveWithoutFreePlace(e)
+	}
+	rivals := rs.rivalsOf(e, func(*classRecord) bool { return true })
 	if len(rivals) == 0 {
 		return false
 	}
 	nodes := rs.nodesOfStart(e)
 	if nodes == nil {
 		return false
-	}
-	if !rs.hasFreePlace() {
-		hasSpare := rs.hasSparePlace()
-		return slices.ContainsFunc(rivals, func(rival *pending.Entry) bool {
-			return rs.competes(rival, e, nodes) && rs.addWithoutFreePlace(rival, nodes, hasSpare)
-		})
 	}
 	first := rs.firstCompeting(rivals, e, nodes)
 	if first != nil {
@@ -45,34 +42,51 @@ func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
 	return first != nil
 }
 
-// rivalsOf returns the refused entries that are ahead of an entry, and may reserve.
-func (rs *Reservations) rivalsOf(e *pending.Entry) (rivals []*pending.Entry) {
-	isRival := func(c *pending.Class) bool {
-		if !rs.pending.Order.IsAhead(c.FirstBatch(), e.Batch) {
-			return false
+// rivalsOf returns, in no particular order, the refused entries that are ahead of an entry and may reserve. It leaves
+// out a class that is below its bound, unless its record is of interest. The result holds until the next call.
+func (rs *Reservations) rivalsOf(e *pending.Entry, isOfInterest func(*classRecord) bool) []*pending.Entry {
+	rivals, bound := rs.rivals[:0], rs.boundOfClasses()
+	for c := range rs.pending.Blocked.Rivals(e.Job()) {
+		record := rs.record(c)
+		isBelowBound := record.reservations < bound
+		if c.Borrows || isBelowBound && !isOfInterest(record) || !rs.pending.Order.IsAhead(c.FirstBatch(), e.Batch) {
+			continue
 		}
-		if rs.isBelowBound(c) || rs.wouldEvict(c, e) {
-			return rs.nextToReserve(c) != nil
+		if !isBelowBound && !rs.wouldEvict(c, e) {
+			record.lacksPlace = true
+		} else if rival := rs.nextToReserve(c); rival != nil {
+			rivals = append(rivals, rival)
 		}
-		rs.record(c).lacksPlace = !c.Borrows
-		return false
 	}
-	for _, c := range rs.pending.Blocked.Rivals(e.Job(), isRival) {
-		rivals = append(rivals, rs.nextToReserve(c))
-	}
+	clear(rs.rivals[min(len(rivals), len(rs.rivals)):])
+	rs.rivals = rivals
 	return rivals
 }
 
 // firstCompeting returns the first in policy order of some rivals that an entry would take from on some nodes, or nil.
+// It may sort the rivals.
 func (rs *Reservations) firstCompeting(
 	rivals []*pending.Entry, e *pending.Entry, nodes []*state.Node,
-) (first *pending.Entry) {
-	for _, rival := range rivals {
-		if (first == nil || rs.pending.Order.IsAhead(rival.Batch, first.Batch)) && rs.competes(rival, e, nodes) {
-			first = rival
+) *pending.Entry {
+	order := rs.pending.Order
+	findFirst := func() (first *pending.Entry) {
+		for _, rival := range rivals {
+			if (first == nil || order.IsAhead(rival.Batch, first.Batch)) && rs.competes(rival, e, nodes) {
+				first = rival
+			}
 		}
+		return first
 	}
-	return first
+	first := findFirst()
+	contests := func(rival *pending.Entry) bool {
+		return rival != first && !order.IsAhead(first.Batch, rival.Batch) && rs.competes(rival, e, nodes)
+	}
+	if first == nil || !slices.ContainsFunc(rivals, contests) {
+		return first
+	}
+	// The order across queues need not be transitive. The answer must not then depend on how the rivals were found.
+	slices.SortFunc(rivals, pending.CompareByClass)
+	return findFirst()
 }
 
 // firstInOrder is for entries of different classes, of which there is at least one.

@@ -20,8 +20,11 @@ const nodesPerReservation = 20
 
 // isBelowBound reports whether a class may have one more reservation.
 func (rs *Reservations) isBelowBound(c *pending.Class) bool {
-	bound := min(1+len(rs.state.Nodes.ByName)/nodesPerReservation, max(rs.state.Policy.Reservations/2, 1))
-	return !c.Borrows && rs.classes.Get(c.ID).reservations < bound
+	return !c.Borrows && rs.classes.Get(c.ID).reservations < rs.boundOfClasses()
+}
+
+func (rs *Reservations) boundOfClasses() int {
+	return min(1+len(rs.state.Nodes.ByName)/nodesPerReservation, max(rs.state.Policy.Reservations/2, 1))
 }
 
 // wouldEvict reports whether one more unit of a class, besides those with reservations, is likely to preempt an entry
@@ -68,7 +71,7 @@ func (rs *Reservations) beginScan() bool {
 	if rs.hasFreePlace() {
 		return true
 	}
-	classes := uint64(len(rs.pending.Classes))
+	classes := uint64(len(rs.pending.Classes.Values))
 	isDue := classes <= fewClasses || classes <= classesPerStart*(rs.grants-rs.lastScan.grants) ||
 		rs.state.Now.Sub(rs.lastScan.at) >= scanAtLeastEvery
 	if isDue {
@@ -80,7 +83,7 @@ func (rs *Reservations) beginScan() bool {
 // lastOutrankedBy returns the reservation whose place an entry may take, or nil.
 func (rs *Reservations) lastOutrankedBy(e *pending.Entry) *Reservation {
 	for _, r := range slices.Backward(rs.List) {
-		if rs.pending.MayBeOutranked(r.Entry.Priority) && rs.pending.Order.Outranks(e, r.Entry) {
+		if rs.pending.Order.Outranks(e, r.Entry) {
 			return r
 		}
 	}
@@ -115,23 +118,75 @@ func (rs *Reservations) hasSparePlace() bool {
 	return active < rs.state.Policy.Reservations
 }
 
-// addWithoutFreePlace is for an entry that a start on some nodes would overtake. It reports whether it has reserved.
-func (rs *Reservations) addWithoutFreePlace(e *pending.Entry, nodes []*state.Node, hasSpare bool) bool {
-	record := rs.record(e.Class())
-	if rs.mayDisplace(e.Class()) && rs.lastOutrankedBy(e) != nil {
+// reserveWithoutFreePlace is [Reservations.ReserveAhead] for when all places are taken.
+func (rs *Reservations) reserveWithoutFreePlace(e *pending.Entry) bool {
+	mayBeOutranked := func(r *Reservation) bool { return rs.pending.MayBeOutranked(r.Entry) }
+	o := overtaking{rs: rs, entry: e, hasSpare: rs.hasSparePlace()}
+	o.mayOutrank = slices.ContainsFunc(rs.List, mayBeOutranked)
+	rivals := rs.rivalsOf(e, func(r *classRecord) bool { return !r.lacksPlace || o.mayOutrank || o.mayHaveExtra(r) })
+	if len(rivals) == 0 {
+		return false
+	}
+	o.nodes = rs.nodesOfStart(e)
+	if o.nodes == nil {
+		return false
+	}
+	// Most rivals get no place, and only those that may need to be in order.
+	var hopeful, others []*pending.Entry
+	for _, rival := range rivals {
+		if o.wouldDisplace(rival) || o.earnsExtra(rival) {
+			hopeful = append(hopeful, rival)
+		} else if !rs.record(rival.Class()).lacksPlace && rs.competes(rival, e, o.nodes) {
+			others = append(others, rival)
+		}
+	}
+	slices.SortFunc(hopeful, pending.CompareByClass)
+	i := slices.IndexFunc(hopeful, o.addFor)
+	for _, rival := range others {
+		if i < 0 || pending.CompareByClass(rival, hopeful[i]) < 0 {
+			rs.record(rival.Class()).lacksPlace = true
+		}
+	}
+	return i >= 0
+}
+
+// overtaking is a start that would overtake some units, while all places are taken.
+type overtaking struct {
+	rs    *Reservations
+	entry *pending.Entry
+	nodes []*state.Node
+	// mayOutrank is false only if no unit outranks any reservation.
+	hasSpare, mayOutrank bool
+}
+
+func (o *overtaking) wouldDisplace(rival *pending.Entry) bool {
+	return o.mayOutrank && o.rs.mayDisplace(rival.Class()) && o.rs.lastOutrankedBy(rival) != nil
+}
+
+func (o *overtaking) mayHaveExtra(record *classRecord) bool {
+	return o.hasSpare && !o.rs.state.Now.Before(record.looksAt)
+}
+
+func (o *overtaking) earnsExtra(rival *pending.Entry) bool {
+	return o.mayHaveExtra(o.rs.record(rival.Class())) && isOvertakenOn(rival, o.nodes, time.UnixMicro(rival.Arrival.At))
+}
+
+// addFor has a rival that would displace a reservation or earns an extra place reserve, and reports whether it has.
+func (o *overtaking) addFor(rival *pending.Entry) bool {
+	rs, record := o.rs, o.rs.record(rival.Class())
+	if !rs.competes(rival, o.entry, o.nodes) {
+		return false
+	}
+	if o.wouldDisplace(rival) {
 		record.displacedAt = rs.changes
-		added := rs.add(e, progress{})
+		added := rs.add(rival, progress{})
 		if added != nil {
 			rs.freePlaceFor(added)
 		}
 		return added != nil
 	}
 	record.lacksPlace = true
-	arrival := time.UnixMicro(e.Arrival.At)
-	if !hasSpare || rs.state.Now.Before(record.looksAt) || !isOvertakenOn(e, nodes, arrival) {
-		return false
-	}
-	if rs.add(e, progress{distrustsBefore: arrival, isExtra: true}) != nil {
+	if rs.add(rival, progress{distrustsBefore: time.UnixMicro(rival.Arrival.At), isExtra: true}) != nil {
 		return true
 	}
 	record.looksAt = rs.state.Now.Add(lookAroundEvery)

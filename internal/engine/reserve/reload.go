@@ -20,7 +20,7 @@ func (rs *Reservations) Carryover() Carryover {
 	if len(rs.List) > 0 {
 		c.places = rs.state.Policy.Reservations
 	}
-	for _, class := range rs.pending.Classes {
+	for _, class := range rs.pending.Classes.Values {
 		c.records[class.Head()] = rs.classes.Get(class.ID)
 	}
 	return c

@@ -51,7 +51,7 @@ func (w *Renewal) Next() (Turn, bool) {
 		}
 		r := w.rs.List[i]
 		// A reservation that is due to time out does so, or reservations could pass its nodes round for ever.
-		if len(w.outrankers) == 0 || !r.timesOutAt.After(w.rs.state.Now) {
+		if len(w.outrankers) == 0 || !r.timesOutAt.After(w.rs.state.Now) || !w.rs.pending.MayBeOutranked(r.Entry) {
 			return Turn{Reservation: r}, true
 		}
 		if w.yieldToReservation(i) {
@@ -147,7 +147,7 @@ func (w *Renewal) rivalsOf(r *Reservation) (rivals []*pending.Entry) {
 			rivals = append(rivals, e)
 		}
 	}
-	slices.SortFunc(rivals, func(a, b *pending.Entry) int { return pending.CompareClasses(a.Class(), b.Class()) })
+	slices.SortFunc(rivals, pending.CompareByClass)
 	return rivals
 }
 

@@ -58,6 +58,7 @@ type Reservations struct {
 	freed          []*state.Node // which may be nearer than the nodes that are reserved
 	mayBackfill    bool
 	lastScan       rivalScan
+	rivals         []*pending.Entry // scratch
 	// isPaused is set from a timeout until all that can start has, or another reservation would follow at once.
 	isPaused bool
 }

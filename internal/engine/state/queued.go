@@ -38,7 +38,7 @@ func (c *Cluster) CountQueued(j *Job, u QueuedUnit, delta int) {
 	for q := j.Queue; q.Parent != nil; q = q.Parent {
 		resource.Shift(&q.Queued, u.Asks, delta)
 	}
-	c.noteUse(j.AccountPath)
+	c.NoteUse(j.AccountPath)
 }
 
 // Priorities counts units or queues by their priority, lowest first.

@@ -35,8 +35,7 @@ type Queue struct {
 	Priorities Priorities
 	// HasReclaimed is set from [Cluster.NoteReclaim] until it has no jobs.
 	HasReclaimed bool
-	// Revision advances with every change to the subtree's jobs, accounts and entitlements, in a transaction too.
-	Revision uint64
+	Revisions
 
 	created    bool                   // by a rule
 	template   *policy.Queue          // a created leaf's settings, without its namespaces' quotas
@@ -85,6 +84,8 @@ type Queues struct {
 	Root *Queue
 	// ByPath is keyed in lower case.
 	ByPath map[string]*Queue
+	// LeavesWithJobs counts those leaves.
+	LeavesWithJobs int
 	// HasGuarantees is set if some queue of this policy has had a guarantee.
 	HasGuarantees bool
 	// ShiftsPriorities is set once a queue of this policy has a priority offset, fence, default or maximum.
@@ -115,7 +116,7 @@ func (qs *Queues) replace() (former map[string]*Queue) {
 		}
 	}
 	qs.placer = policy.NewPlacer(qs.cluster.Policy)
-	qs.HasGuarantees, qs.ShiftsPriorities = false, false
+	qs.LeavesWithJobs, qs.HasGuarantees, qs.ShiftsPriorities = 0, false, false
 	qs.ByPath = map[string]*Queue{}
 	qs.Root = qs.addDeclared(nil, policy.RootName, qs.cluster.Policy.Root)
 	qs.Resolve()
@@ -222,13 +223,8 @@ func (qs *Queues) countJobsBelow(leaf *Queue, delta int) {
 			q.HasReclaimed = false
 		}
 	}
-}
-
-// revise follows a change in a queue.
-func (c *Cluster) revise(q *Queue) {
-	c.Generation.Usage++
-	for ; q != nil; q = q.Parent {
-		q.Revision = c.Generation.Usage
+	if leaf.JobsBelow == 0 || leaf.JobsBelow == delta {
+		qs.LeavesWithJobs += delta
 	}
 }
 
@@ -244,6 +240,7 @@ func (qs *Queues) dropIfIdle(q *Queue) {
 		delete(qs.ByPath, strings.ToLower(q.Path))
 		qs.ids.Free(q.ID)
 		q.Parent.Children = Without(q.Parent.Children, q)
+		q.unlist()
 		qs.noteSiblingsAffected(q.Settings, q.Parent)
 		qs.cluster.Changes.Report(QueueRemoved)
 	}

@@ -122,18 +122,18 @@ func (c *Cluster) chargeTermination(t *Task, delta int) {
 			resource.Shift(&totals.Terminating.DriversUse, t.Charge, delta)
 		}
 	}
-	c.noteUse(t.Job.AccountPath)
+	c.NoteUse(t.Job.AccountPath)
 }
 
-// noteUse follows a change to what some accounts use or have queued.
-func (c *Cluster) noteUse(path *AccountPath) {
+// NoteUse follows a change to what some accounts use or have queued.
+func (c *Cluster) NoteUse(path *AccountPath) {
 	c.revise(path.Leaf)
 	path.Leaf.activity.noteChange(path.UserAccount)
 }
 
 // countRunning follows a change that may have made a job run, or stop running.
 func (c *Cluster) countRunning(j *Job, wasRunning bool) {
-	c.noteUse(j.AccountPath)
+	c.NoteUse(j.AccountPath)
 	if j.IsRunning() == wasRunning {
 		return
 	}
