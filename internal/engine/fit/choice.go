@@ -15,7 +15,7 @@ func (f *Judge) BestNode(s *Shape) *state.Node {
 	if generation := f.state.Generation.Placement; s.best.Generation != generation {
 		s.best = state.Cached[*state.Node]{Generation: generation}
 		if !f.stillFitsNowhere(s) {
-			s.best.Value = f.searchIndex(s)
+			s.best.Value = f.search(s)
 		}
 	}
 	return s.best.Value
@@ -45,12 +45,53 @@ func (f *Judge) BestNodeIn(s *Shape, in Domain, when state.When) (best *state.No
 	return best
 }
 
-// searchIndex returns the node with the best score and, of several, the first in the policy's order. It stops at a node
-// that nothing could beat, which for a task without preferences is the first that takes it. If that node has GPUs,
+// search returns the node with the best score and, of several, the first in the policy's order. If that node has GPUs,
 // a few others are ranked beside it.
-func (f *Judge) searchIndex(s *Shape) (best *state.Node) {
-	var bestScore Score
-	ideal, anyHasResources := s.idealScore(), false
+func (f *Judge) search(s *Shape) *state.Node {
+	ideal := s.idealScore()
+	best, score, areListed := f.searchPreferred(s)
+	if areListed {
+		ideal[ByPreference] = 0
+	}
+	if best == nil {
+		best, score = f.searchIndex(s, ideal)
+	}
+	if best != nil && f.ranksByStranding(best) {
+		return f.leastStranding(s, best, score)
+	}
+	return best
+}
+
+// maxListed is how many preferred nodes are worth a look each. Among more, a search of the index soon meets one.
+const maxListed = 256
+
+// searchPreferred returns the best node that a shape would rather have than any that it does not name, or nil. It
+// reports whether it knows all of the preferred nodes, and otherwise finds none.
+func (f *Judge) searchPreferred(s *Shape) (best *state.Node, bestScore Score, areListed bool) {
+	var listed []*state.Node
+	for _, p := range s.prefer {
+		if p.only == nil {
+			return nil, bestScore, false
+		}
+		listed = f.state.Nodes.AppendListed(listed, p.only)
+	}
+	if len(listed) > maxListed {
+		return nil, bestScore, false
+	}
+	order := f.state.Nodes.Order
+	for _, n := range listed {
+		score := f.score(s, n)
+		isBetter := best == nil || cmp.Or(bestScore.compare(&score), order(n).Compare(order(best))) < 0
+		if score[ByPreference] > 0 && isBetter && !CheckNode(s, n, state.Current).Refuses() {
+			best, bestScore = n, score
+		}
+	}
+	return best, bestScore, true
+}
+
+// searchIndex stops at a node that nothing could beat, which for a task without preferences is the first that takes it.
+func (f *Judge) searchIndex(s *Shape, ideal Score) (best *state.Node, bestScore Score) {
+	anyHasResources := false
 	f.state.Nodes.InOrder().First(s.Request, func(n *state.Node) bool {
 		score := f.score(s, n)
 		ideal[byGPUs] = score[byGPUs] // The nodes without GPUs come first.
@@ -68,10 +109,7 @@ func (f *Judge) searchIndex(s *Shape) (best *state.Node) {
 	if !anyHasResources {
 		s.noFit = f.noFitNow()
 	}
-	if best != nil && f.ranksByStranding(best) {
-		return f.leastStranding(s, best, bestScore)
-	}
-	return best
+	return best, bestScore
 }
 
 // noFit is when no node that a shape's filter takes was last found to have the resources. In a full cluster most

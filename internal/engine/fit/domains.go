@@ -3,7 +3,6 @@ package fit
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/state"
@@ -38,16 +37,6 @@ func (f *Judge) WithRoom(d Domain, passes func(free *resource.Vector) bool) iter
 	}
 }
 
-// free returns what is free on the domain's nodes, but for some that are avoided. Nil avoids none.
-func (d Domain) free(isAvoided func(*state.Node) bool) (free resource.Vector) {
-	for _, n := range d {
-		if isAvoided == nil || !isAvoided(n) {
-			resource.Shift(&free, &n.Free, 1)
-		}
-	}
-	return free
-}
-
 // labels returns the labels of the levels that matter to a group, from the widest to the narrowest. They are the level
 // that it requires, and within that the policy's levels and the level that it prefers.
 func (g *Group) labels() []string {
@@ -70,67 +59,54 @@ func (g *Group) labels() []string {
 	return slices.Compact(labels)
 }
 
-// branch is a domain, and the domains of the next level within it.
-type branch struct {
-	nodes    Domain
-	children []*branch // in the order of their names
-	// isRest is set for the nodes that lack the level's label, which are no domain.
-	isRest bool
-	slots  int
-}
-
 // tree returns the domains that a group may use among some nodes, at each of its levels. The root is those nodes.
-func (g *Group) tree(in Domain) (root *branch, byLevel [][]*branch) {
-	root = &branch{}
-	for _, n := range g.judge.NodesIn(in) {
-		if n != nil {
-			root.nodes = append(root.nodes, n)
-		}
-	}
-	if g.Required != "" {
-		required := g.requiredBound()
-		root.nodes = slices.DeleteFunc(root.nodes, func(n *state.Node) bool { return !required.has(n) })
-	}
-	above := []*branch{root}
-	for _, label := range g.labels() {
-		level := g.judge.state.Nodes.Level(label)
-		var below []*branch
+func (g *Group) tree(in Domain) (root *state.Branch, byLevel [][]*state.Branch) {
+	nodes, labels := g.judge.state.Nodes, g.labels()
+	root = nodes.Divide(in, labels)
+	above := []*state.Branch{root}
+	for i, label := range labels {
+		var below []*state.Branch
 		for _, b := range above {
-			b.divide(level)
-			below = append(below, b.children...)
+			below = append(below, b.Children...)
 		}
-		byLevel, above = append(byLevel, g.usable(below, level)), below
+		if i == 0 && g.Required != "" {
+			required := g.requiredBound()
+			below = slices.DeleteFunc(below, func(b *state.Branch) bool { return !required.has(b.Nodes[0]) })
+		}
+		byLevel, above = append(byLevel, g.usable(below, nodes.Level(label))), below
 	}
 	return root, byLevel
 }
 
-func (b *branch) divide(level *state.Level) {
-	byNumber := map[int]Domain{}
-	for _, n := range b.nodes {
-		number := level.DomainOf(n)
-		byNumber[number] = append(byNumber[number], n)
-	}
-	for _, number := range slices.Sorted(maps.Keys(byNumber)) {
-		b.children = append(b.children, &branch{nodes: byNumber[number], isRest: number == state.NoDomain})
-	}
-}
-
 // usable returns the domains of a level that could have all of a group. If some of its tasks are in domains of that
-// level already, only those can. The domain with least free comes first, which leaves the others for larger gangs.
-func (g *Group) usable(branches []*branch, level *state.Level) (domains []*branch) {
+// level already, only those can.
+func (g *Group) usable(branches []*state.Branch, level *state.Level) []*state.Branch {
 	anchored := map[int]bool{}
 	for _, n := range g.anchors {
 		anchored[level.DomainOf(n)] = true
 	}
 	delete(anchored, state.NoDomain)
-	ofRequest, free := state.Against(new(g.request().With(resource.Pods, 0))), map[*branch]float64{}
-	for _, b := range branches {
-		if !b.isRest && (len(anchored) == 0 || anchored[level.DomainOf(b.nodes[0])]) {
-			domains, free[b] = append(domains, b), ofRequest.Share(b.nodes.free(nil))
-		}
+	return slices.DeleteFunc(slices.Clone(branches), func(b *state.Branch) bool {
+		return b.IsRest || len(anchored) > 0 && !anchored[level.DomainOf(b.Nodes[0])]
+	})
+}
+
+// fullestFirst sorts some domains by what they have free, which leaves the roomier for larger gangs.
+func (g *Group) fullestFirst(branches []*state.Branch) []*state.Branch {
+	type ranked struct {
+		free  float64
+		index int
 	}
-	slices.SortStableFunc(domains, func(a, b *branch) int { return cmp.Compare(free[a], free[b]) })
-	return domains
+	ofRequest, ranks := state.Against(new(g.request().With(resource.Pods, 0))), make([]ranked, len(branches))
+	for i, b := range branches {
+		ranks[i] = ranked{ofRequest.Share(*g.judge.state.Nodes.FreeIn(b)), i}
+	}
+	slices.SortFunc(ranks, func(a, b ranked) int { return cmp.Or(cmp.Compare(a.free, b.free), a.index-b.index) })
+	sorted := make([]*state.Branch, len(branches))
+	for i, r := range ranks {
+		sorted[i] = branches[r.index]
+	}
+	return sorted
 }
 
 // RequiredDomains returns the domains among some nodes in which to reserve or preempt for a group.
@@ -139,7 +115,7 @@ func (g *Group) RequiredDomains(in Domain) []Domain {
 		return []Domain{in}
 	}
 	_, byLevel := g.tree(in)
-	return nodesOfEach(byLevel[0])
+	return nodesOfEach(g.fullestFirst(byLevel[0]))
 }
 
 // NarrowerDomains returns the domains of each level that a group does not require but would rather have, the narrowest
@@ -153,22 +129,25 @@ func (g *Group) NarrowerDomains(in Domain) (levels [][]Domain) {
 		byLevel = byLevel[1:]
 	}
 	request := g.request()
-	isTooSmall := func(b *branch) bool {
+	isTooSmall := func(b *state.Branch) bool {
 		var capacity resource.Vector
-		for _, n := range b.nodes {
+		for _, n := range b.Nodes {
 			resource.Shift(&capacity, &n.Capacity, 1)
+			if resource.Fits(&request, &capacity) {
+				return false
+			}
 		}
-		return !capacity.Covers(request)
+		return true
 	}
 	for _, branches := range slices.Backward(byLevel) {
-		levels = append(levels, nodesOfEach(slices.DeleteFunc(branches, isTooSmall)))
+		levels = append(levels, nodesOfEach(g.fullestFirst(slices.DeleteFunc(branches, isTooSmall))))
 	}
 	return levels
 }
 
-func nodesOfEach(branches []*branch) (domains []Domain) {
+func nodesOfEach(branches []*state.Branch) (domains []Domain) {
 	for _, b := range branches {
-		domains = append(domains, b.nodes)
+		domains = append(domains, b.Nodes)
 	}
 	return domains
 }

@@ -88,7 +88,24 @@ func (s *Shape) CopiesIn(free resource.Vector) int {
 	if !resource.Fits(&s.Request, &free) {
 		return 0
 	}
-	return copiesIn(free.All(), s.Request)
+	copies := int64(math.MaxInt32)
+	for id, asked := range s.Request.All() {
+		copies = min(copies, free.Get(id)/asked)
+	}
+	return int(copies)
+}
+
+// RoomIn is CopiesIn, and also returns the largest part of its request that one more task would lack there.
+func (s *Shape) RoomIn(free *resource.Vector) (copies int, lacking float64) {
+	if resource.Fits(&s.Request, free) {
+		copies = s.CopiesIn(*free)
+	}
+	for id, asked := range s.Request.All() {
+		if left := free.Get(id) - int64(copies)*asked; left < asked {
+			lacking = max(lacking, float64(asked-left)/float64(asked))
+		}
+	}
+	return copies, lacking
 }
 
 // Places returns how many tasks of a shape the nodes would take if they were empty, rules between tasks aside.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // Score is how well a node suits a task. Scores are compared from left to right, and higher is better.
@@ -74,6 +75,19 @@ func (f *Judge) RankOf(s *Shape, n *state.Node, when state.When) Rank {
 // Compare returns a negative number if r is the better.
 func (r *Rank) Compare(other *Rank) int {
 	return cmp.Or(other.score.compare(&r.score), cmp.Compare(r.stranding, other.stranding))
+}
+
+// MayBeat reports whether some node that has no more than some resources free could have a better rank than a given one.
+func (f *Judge) MayBeat(s *Shape, rank *Rank, free *resource.Vector) bool {
+	nodes, ideal := f.state.Nodes, s.idealScore()
+	if !s.hasGPUs && nodes.SparesGPUs() && !nodes.HasAnyWithoutGPUs() {
+		ideal[byGPUs] = -1
+	}
+	if rank.score.compare(&ideal) < 0 || rank.stranding > 0 {
+		return true
+	}
+	hasFree := func(size state.CommonSize) bool { return free.Get(size.Resource) > 0 }
+	return nodes.SparesGPUs() && slices.ContainsFunc(f.state.Mix.Common, hasFree)
 }
 
 // TellsNodesApart reports whether two nodes may have different ranks for a shape.

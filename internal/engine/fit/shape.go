@@ -3,7 +3,6 @@ package fit
 import (
 	"cmp"
 	"encoding/binary"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -50,6 +49,7 @@ type preference struct {
 	filter *cachedFilter
 	weight int
 	rack   bool
+	only   *model.NodeList
 }
 
 // Shapes is the shapes that some waiting task has, and their filters.
@@ -75,7 +75,8 @@ func (ss *Shapes) ShapeOf(t *state.Task, flavor state.Flavor, locality Locality)
 	ss.key = append(checks.AppendKey(ss.key[:0]), byte(locality), byte(flavor.Option))
 	ss.key = appendTaskKey(appendOptionKey(ss.key, option), t)
 	if pool != (state.PoolAssignment{}) {
-		ss.key = fmt.Appendf(ss.key, "%q%t%t", pool.Name, pool.Separate, pool.Borrowed)
+		ss.key = append(appendIf(appendIf(ss.key, 's', pool.Separate), 'b', pool.Borrowed), '@')
+		ss.key = append(ss.key, pool.Name...)
 	}
 	if s := ss.byKey[string(ss.key)]; s != nil {
 		return s
@@ -90,7 +91,7 @@ func (ss *Shapes) ShapeOf(t *state.Task, flavor state.Flavor, locality Locality)
 		hasGPUs: ss.cluster.Mix.HasGPUs(&option.Spec.Request), shared: option.Spec.SharedClaims,
 	}
 	for _, p := range t.Spec.Prefer {
-		s.prefer = append(s.prefer, preference{ss.useFilter(p.Filter), p.Weight, p.Rack})
+		s.prefer = append(s.prefer, preference{ss.useFilter(p.Filter), p.Weight, p.Rack, p.Only})
 	}
 	ss.byKey[s.key] = s
 	if s.Daemon {
@@ -153,11 +154,15 @@ type Need struct {
 	// Request is of nodes, and Ask is of accounts.
 	Request resource.Vector
 	Ask     Ask
+	// Smallest is what every one of the tasks requests at least.
+	Smallest resource.Vector
 	// Borrows is set if some task is in a pool that is only lent to its queue.
 	Borrows bool
 	// HasTopology is set if some task is in a group, and Required is a label that one of the groups requires, if any.
 	HasTopology bool
 	Required    string
+	// HasRules is set if some rule between tasks can stop one of the tasks, or draws it to some nodes.
+	HasRules bool
 }
 
 // Ask is what some tasks would add to their accounts.
@@ -172,8 +177,12 @@ type Ask struct {
 // NewNeed keeps some shapes until [Shapes.Release].
 func NewNeed(shapes []*Shape) *Need {
 	n := &Need{Shapes: shapes, Ask: Ask{Joins: joinedClaims(shapes)}}
+	if len(shapes) > 0 {
+		n.Smallest = shapes[0].Request
+	}
 	for _, s := range shapes {
 		s.needs++
+		n.Smallest = n.Smallest.Min(s.Request)
 		use := state.Use{Used: *s.Charge}
 		if s.Driver {
 			use.Drivers, use.DriversUse = 1, *s.Charge
@@ -181,7 +190,7 @@ func NewNeed(shapes []*Shape) *Need {
 		n.Request = n.Request.Add(s.Request)
 		n.Ask.Add(use)
 		n.Ask.Largest = n.Ask.Largest.Max(s.Request.Add(s.surcharge))
-		n.Borrows = n.Borrows || s.Pool.Borrowed
+		n.Borrows, n.HasRules = n.Borrows || s.Pool.Borrowed, n.HasRules || len(s.Checks) > 0
 		n.HasTopology, n.Required = n.HasTopology || s.hasTopology, cmp.Or(n.Required, s.required)
 	}
 	return n
@@ -209,6 +218,14 @@ func (ss *Shapes) Release(n *Need) {
 	}
 }
 
+// AlikeAtHead counts the shapes from the first of a list up to the first that differs.
+func AlikeAtHead(shapes []*Shape) (count int) {
+	for count < len(shapes) && shapes[count] == shapes[0] {
+		count++
+	}
+	return count
+}
+
 // IsGang holds if a look at one shape's best node cannot tell whether the nodes take the tasks.
 func (n *Need) IsGang() bool { return len(n.Shapes) > 1 || n.HasTopology }
 
@@ -232,8 +249,7 @@ func (n *Need) Counters(yield func(*affinity.Counter) bool) {
 
 // MayUse reports whether a node could take one of the tasks.
 func (n *Need) MayUse(node *state.Node) bool {
-	// This is asked of every blocked class, and most are refused here without a look at their shapes.
-	if !n.IsGang() && !resource.Fits(&n.Request, &node.Free) {
+	if !resource.Fits(&n.Smallest, &node.Free) {
 		return false
 	}
 	return node.IsPresent() && slices.ContainsFunc(n.Shapes, func(s *Shape) bool {

@@ -29,48 +29,56 @@ func (g *Group) sites(in Domain) iter.Seq[site] {
 		}
 		root, byLevel := g.tree(in)
 		labels, size := g.labels(), g.size()
-		size.count(root, labels, "")
 		isAsked := false
 		for i, branches := range slices.Backward(byLevel) {
 			isAsked = isAsked || labels[i] == g.Preferred || labels[i] == g.Required
-			for _, s := range g.sitesAmong(branches, size, isAsked) {
+			for s := range g.sitesAmong(branches, labels[i:], size, isAsked) {
 				if !yield(s) {
 					return
 				}
 			}
 		}
 		if g.Required == "" {
-			core, _ := root.cover(size.slots)
+			core, _ := size.count(root, "", labels).cover(size.slots)
 			yield(site{in, core})
 		}
 	}
 }
 
-// sitesAmong returns the sites in those of some domains that have a group's request free. The domains in which the
-// group would need nodes that it avoids come last, and only at a level that it has asked for or a wider one.
-func (g *Group) sitesAmong(branches []*branch, size *size, isAsked bool) []site {
+// sitesAmong yields the sites in those of some domains that have a group's request free, the narrowest first. The
+// domains in which the group would need nodes that it avoids come last, and only at a level that it has asked for or a
+// wider one. The labels are those of the domains' own level, and of the levels below.
+func (g *Group) sitesAmong(branches []*state.Branch, labels []string, size *size, isAsked bool) iter.Seq[site] {
 	type ranked struct {
 		site
 		span int
 	}
-	var usual []ranked
-	var sites, avoided []site
-	request := g.request()
-	for _, b := range branches {
-		switch {
-		case !b.nodes.free(nil).Covers(request):
-		case b.nodes.free(size.avoids).Covers(request):
-			core, span := b.cover(size.slots)
-			usual = append(usual, ranked{site{b.nodes, core}, span})
-		case isAsked:
-			avoided = append(avoided, site{Domain: b.nodes})
+	return func(yield func(site) bool) {
+		request := g.request()
+		lacksRoom := func(b *state.Branch) bool { return !resource.Fits(&request, g.judge.state.Nodes.FreeIn(b)) }
+		var wider, avoided []ranked
+		for _, b := range g.fullestFirst(slices.DeleteFunc(branches, lacksRoom)) {
+			if !size.freeUnlessAvoided(b.Nodes).Covers(request) {
+				avoided = append(avoided, ranked{site: site{Domain: b.Nodes}})
+				continue
+			}
+			// No site spans less than one domain of each level, so such a site need not wait for the others' counts.
+			if core, span := size.count(b, labels[0], labels[1:]).cover(size.slots); span > len(labels) {
+				wider = append(wider, ranked{site{b.Nodes, core}, span})
+			} else if !yield(site{b.Nodes, core}) {
+				return
+			}
+		}
+		slices.SortStableFunc(wider, func(a, b ranked) int { return cmp.Compare(a.span, b.span) })
+		if isAsked {
+			wider = append(wider, avoided...)
+		}
+		for _, r := range wider {
+			if !yield(r.site) {
+				return
+			}
 		}
 	}
-	slices.SortStableFunc(usual, func(a, b ranked) int { return cmp.Compare(a.span, b.span) })
-	for _, r := range usual {
-		sites = append(sites, r.site)
-	}
-	return append(sites, avoided...)
 }
 
 // size is an estimate of a group, in slots for its main role.
@@ -125,20 +133,38 @@ func (s *size) slotsOf(g *Group) int {
 	return max(int(math.Ceil(state.Against(&slot).Share(g.request()))), 1)
 }
 
-// count gives a branch and all below it their slots. The labels are those of the levels below it.
-func (s *size) count(b *branch, labels []string, label string) {
-	for _, child := range b.children {
-		s.count(child, labels[1:], labels[0])
-		b.slots += child.slots
+func (s *size) freeUnlessAvoided(nodes Domain) (free resource.Vector) {
+	for _, n := range nodes {
+		if !s.avoids(n) {
+			resource.Shift(&free, &n.Free, 1)
+		}
 	}
-	if len(labels) == 0 {
-		for _, n := range b.nodes {
+	return free
+}
+
+// branch is a domain with its slots.
+type branch struct {
+	*state.Branch
+	children []*branch
+	slots    int
+}
+
+// count returns the slots of a domain of some label, and of all domains within it, which have some further labels.
+func (s *size) count(domain *state.Branch, label string, below []string) *branch {
+	b := &branch{Branch: domain, children: make([]*branch, len(domain.Children))}
+	for i, child := range domain.Children {
+		b.children[i] = s.count(child, below[0], below[1:])
+		b.slots += b.children[i].slots
+	}
+	if len(below) == 0 {
+		for _, n := range b.Nodes {
 			b.slots += s.slotsOn(n)
 		}
 	}
 	if label != "" && label == s.partLabel {
 		b.slots -= b.slots % s.partSlots
 	}
+	return b
 }
 
 func (s *size) slotsOn(n *state.Node) int {
@@ -158,10 +184,10 @@ func (b *branch) cover(slots int) (nodes Domain, span int) {
 	switch {
 	case b.slots < slots:
 		return nil, math.MaxInt32
-	case b.isRest && len(b.children) == 0:
-		return b.nodes, len(b.nodes) + 1 // Nothing says that these nodes are near each other.
+	case b.IsRest && len(b.children) == 0:
+		return b.Nodes, len(b.Nodes) + 1 // Nothing says that these nodes are near each other.
 	case len(b.children) == 0:
-		return b.nodes, 1
+		return b.Nodes, 1
 	}
 	left := slices.Clone(b.children)
 	slices.SortStableFunc(left, func(x, y *branch) int { return cmp.Compare(y.roominess(), x.roominess()) })
@@ -175,7 +201,7 @@ func (b *branch) cover(slots int) (nodes Domain, span int) {
 }
 
 func (b *branch) roominess() int {
-	if b.isRest {
+	if b.IsRest {
 		return 0
 	}
 	return b.slots

@@ -20,6 +20,9 @@ func (f *Judge) tryBestNodes(tasks []*state.Task, need *Need) Refusal {
 		}
 		return refusal
 	}
+	if f.lacksSlots(need) {
+		return refusal
+	}
 	g, placedAny := f.GroupOf(tasks, need), false
 	place := func(i int, in Domain) bool {
 		isPlaced := f.placeOnBestNode(tasks[i], need.Shapes[i], in)
@@ -39,6 +42,31 @@ func (f *Judge) tryBestNodes(tasks []*state.Task, need *Need) Refusal {
 		}
 	}
 	return refusal
+}
+
+// lacksSlots reports whether the nodes lack the resources for some alike members of a gang, whatever the others take.
+// That is why most gangs wait, and the index tells it from the few nodes that have room.
+func (f *Judge) lacksSlots(need *Need) bool {
+	for rest := need.Shapes; len(rest) > 0; {
+		members := AlikeAtHead(rest)
+		if !f.hasSlots(rest[0], members) {
+			return true
+		}
+		rest = rest[members:]
+	}
+	return false
+}
+
+func (f *Judge) hasSlots(s *Shape, wanted int) bool {
+	for n := range f.state.Nodes.WithRoom(s.fitsIn) {
+		if s.refusalByTraits(n) == "" {
+			wanted -= s.CopiesIn(n.Free)
+		}
+		if wanted <= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *Judge) placeOnBestNode(t *state.Task, s *Shape, in Domain) bool {

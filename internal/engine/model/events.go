@@ -109,6 +109,14 @@ type Preference struct {
 	Weight int
 	// Rack is set for a whole area, which the task falls back to before it takes any node.
 	Rack bool
+	// Only, unless it is nil, has every node that the filter takes, and spares a search a look at the others.
+	Only *NodeList
+}
+
+// NodeList is the nodes that have one of some values of a label. Without a label, the values are the nodes' names.
+type NodeList struct {
+	Label  string
+	Values []string
 }
 
 // Filter answers the rules that depend on the node alone, such as selectors and taints.

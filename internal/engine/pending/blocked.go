@@ -7,6 +7,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/heap"
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
 	"github.com/allot-scheduler/allot/internal/engine/side"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 )
@@ -22,6 +23,7 @@ import (
 // When the nodes take none of the active classes, those stay active. In a full cluster the next free resources would
 // otherwise requeue a class in every queue, only for all but one to be blocked again.
 type Blocked struct {
+	state    *state.State
 	judge    *fit.Judge
 	order    *Order
 	timeouts *Timeouts
@@ -31,9 +33,12 @@ type Blocked struct {
 	accounts      side.Table[blockedOnQuota]
 	limitedLeaves map[*state.Queue]struct{}
 	requeued      heap.Heap[*Class]
-	isProbing     bool               // a step has stopped part way through the requeued classes
-	activeShapes  map[*fit.Shape]int // how often each is in an active class
-	lastTaken     *fit.Shape         // the shape to ask about first
+	isProbing     bool                       // a step has stopped part way through the requeued classes
+	smallest      nodeindex.Requests[*Class] // the classes of onNodes again, by their smallest members
+	activeShapes  nodeindex.Requests[*fit.Shape]
+	activeUses    side.Table[int] // by shape, how often it is in an active class
+	lastTaken     *fit.Shape      // the shape to ask about first
+	gangProbes    gangProbes
 
 	// These have changed since RequeueHelped last ran.
 	freedNodes     []*state.Node
@@ -51,9 +56,9 @@ type blockedOnQuota struct {
 // MaxNodesToTest is how many freed nodes are worth a test each. With more, a search of the index is cheaper.
 const MaxNodesToTest = 8
 
-func newBlocked(judge *fit.Judge, order *Order, timeouts *Timeouts) *Blocked {
+func newBlocked(s *state.State, judge *fit.Judge, order *Order, timeouts *Timeouts) *Blocked {
 	return &Blocked{
-		judge: judge, order: order, timeouts: timeouts, activeShapes: map[*fit.Shape]int{},
+		state: s, judge: judge, order: order, timeouts: timeouts,
 		watchers: map[*affinity.Counter]map[*Class]struct{}{}, limitedLeaves: map[*state.Queue]struct{}{},
 	}
 }
@@ -68,11 +73,11 @@ func (b *Blocked) Next() *Class {
 }
 
 func (b *Blocked) nodesTakeAnActiveShape() bool {
-	if s := b.lastTaken; s != nil && b.activeShapes[s] > 0 && b.judge.BestNode(s) != nil {
+	if s := b.lastTaken; s != nil && b.activeUses.Get(s.ID) > 0 && b.judge.BestNode(s) != nil {
 		return true
 	}
 	b.lastTaken = nil
-	for s := range b.activeShapes {
+	for s := range b.activeShapes.MayFit(b.state.Nodes.InOrder().Room()) {
 		if b.judge.BestNode(s) != nil {
 			b.lastTaken = s
 			return true
@@ -89,13 +94,13 @@ func (b *Blocked) ProbeNext() bool {
 		return false
 	}
 	c := b.requeued.First().Value
-	if refusal := c.Probe(); refusal.Refuses() {
+	if refusal := b.probe(c); refusal.Refuses() {
 		b.Block(c, refusal)
 		return true
 	}
 	c.turn.active.Push(&c.item)
 	b.countActive(c, 1)
-	b.order.updatePath(c.turn)
+	b.order.followActive(c.turn)
 	return true
 }
 
@@ -118,7 +123,7 @@ func (b *Blocked) Block(c *Class, refusal fit.Refusal) {
 		c.leaf.limited.Push(&c.item)
 		b.limitedLeaves[c.Path.Leaf] = struct{}{}
 	}
-	b.order.updatePath(c.turn)
+	b.order.followActive(c.turn)
 }
 
 // IsOnNodes reports whether the nodes have refused a class, and nothing has happened since that could help it.
@@ -172,14 +177,22 @@ func (b *Blocked) remove(c *Class) {
 
 func (b *Blocked) countActive(c *Class, delta int) {
 	for _, s := range c.Shapes {
-		b.activeShapes[s] += delta
-		if b.activeShapes[s] == 0 {
-			delete(b.activeShapes, s)
+		uses := b.activeUses.Of(s.ID)
+		if *uses == 0 {
+			b.activeShapes.Add(s.ID, s, &s.Request)
+		}
+		*uses += delta
+		if *uses == 0 {
+			b.activeShapes.Remove(s.ID)
 		}
 	}
 }
 
 func (b *Blocked) watch(c *Class) {
+	b.smallest.Add(c.ID, c, &c.Smallest)
+	if !c.HasRules {
+		return
+	}
 	for counter := range c.Counters {
 		if b.watchers[counter] == nil {
 			b.watchers[counter] = map[*Class]struct{}{}
@@ -189,6 +202,10 @@ func (b *Blocked) watch(c *Class) {
 }
 
 func (b *Blocked) unwatch(c *Class) {
+	b.smallest.Remove(c.ID)
+	if !c.HasRules {
+		return
+	}
 	for counter := range c.Counters {
 		delete(b.watchers[counter], c)
 		if len(b.watchers[counter]) == 0 {

@@ -79,6 +79,11 @@ type ClassKey struct {
 	// Choice is the index of the entries among their units' entries.
 	Choice int
 
+	members
+}
+
+// members is all that the nodes have to know of a class's tasks.
+type members struct {
 	first *fit.Shape
 	rest  string // the shapes of a gang's other members, and its groups
 	// job is set if where the entries may start depends on where their job's other tasks are.

@@ -183,7 +183,8 @@ func (p *Pending) classOf(u *Unit, flavors []state.Flavor) *Class {
 	}
 	key := ClassKey{
 		Path: j.AccountPath, NeedsAdmission: !j.IsAdmitted && j.AccountPath.CapsJobs(),
-		IsReplacement: u.Tasks[0].Replacement, Choice: len(u.Entries), first: shapes[0], rest: string(rest),
+		IsReplacement: u.Tasks[0].Replacement, Choice: len(u.Entries),
+		members: members{first: shapes[0], rest: string(rest)},
 	}
 	key.addGroups(u)
 	if c := p.byKey[key]; c != nil {

@@ -131,6 +131,13 @@ func (b *Batch) updateKey() {
 
 func (c *Class) updateKey() { c.item.SetKey(c.batches.First().Key) }
 
+// followActive is updatePath for when nothing has changed but which classes are active.
+func (o *Order) followActive(q *queueOrder) {
+	if first := q.active.First(); first == nil && q.next != nil || first != nil && first.Value != q.next {
+		o.updatePath(q)
+	}
+}
+
 func (o *Order) updatePath(q *queueOrder) {
 	if q.user != nil {
 		o.updateUser(q)

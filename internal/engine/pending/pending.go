@@ -45,7 +45,7 @@ func New(s *state.State, judge *fit.Judge) *Pending {
 	order := &Order{cluster: s.Cluster, tree: s.Queues}
 	timeouts := &Timeouts{cluster: s.Cluster}
 	return &Pending{
-		Order: order, Timeouts: timeouts, Blocked: newBlocked(judge, order, timeouts),
+		Order: order, Timeouts: timeouts, Blocked: newBlocked(s, judge, order, timeouts),
 		Unplaced: &Unplaced{byJob: map[string]map[*Unit]struct{}{}},
 		byKey:    map[ClassKey]*Class{}, state: s, judge: judge,
 	}

@@ -3,6 +3,7 @@ package pending
 import (
 	"slices"
 
+	"github.com/allot-scheduler/allot/internal/engine/nodeindex"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 )
 
@@ -96,16 +97,31 @@ func (b *Blocked) helpedByNodes() (helped []*Class) {
 	if len(b.freedNodes) == 0 {
 		return nil
 	}
-	for _, item := range b.onNodes {
-		if len(b.freedNodes) > MaxNodesToTest || slices.ContainsFunc(b.freedNodes, item.Value.MayUse) {
+	if len(b.freedNodes) > MaxNodesToTest {
+		for _, item := range b.onNodes {
 			helped = append(helped, item.Value)
 		}
+	} else {
+		helped = b.classesThatMayUse(b.freedNodes)
 	}
 	for _, n := range b.freedNodes {
 		*b.isFreed.Of(n.ID) = false
 	}
 	b.freedNodes = b.freedNodes[:0]
 	return helped
+}
+
+func (b *Blocked) classesThatMayUse(nodes []*state.Node) (classes []*Class) {
+	var room nodeindex.Room
+	for _, n := range nodes {
+		room.Add(&n.Free)
+	}
+	for c := range b.smallest.MayFit(room) {
+		if slices.ContainsFunc(nodes, c.MayUse) {
+			classes = append(classes, c)
+		}
+	}
+	return classes
 }
 
 // RequeueLimited requeues the classes that their dynamic limits now admit. It looks at all leaves after an event, and

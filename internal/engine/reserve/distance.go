@@ -23,30 +23,36 @@ type distance struct {
 
 var outOfReach = distance{mustEnd: math.Inf(1)}
 
-func (d distance) isBelow(other distance) bool {
-	if d.readyAt.IsZero() != other.readyAt.IsZero() {
-		return other.readyAt.IsZero()
+// compare returns a negative number if d is the nearer.
+func (d distance) compare(other distance) int {
+	switch isKnown, otherIsKnown := !d.readyAt.IsZero(), !other.readyAt.IsZero(); {
+	case isKnown && otherIsKnown:
+		return cmp.Or(d.readyAt.Compare(other.readyAt), cmp.Compare(d.mustEnd, other.mustEnd))
+	case isKnown:
+		return -1
+	case otherIsKnown:
+		return 1
 	}
-	return cmp.Or(d.readyAt.Compare(other.readyAt), cmp.Compare(d.mustEnd, other.mustEnd)) < 0
+	return cmp.Compare(d.mustEnd, other.mustEnd)
 }
+
+func (d distance) isBelow(other distance) bool { return d.compare(other) < 0 }
 
 // justBeyond returns the least distance that is further.
 func (d distance) justBeyond() distance {
 	return distance{d.readyAt, math.Nextafter(d.mustEnd, math.Inf(1))}
 }
 
-// lacksAsMuch spares most nodes of a full cluster a look at their tasks. It is for when no task has a known end.
-func lacksAsMuch(n *state.Node, s *fit.Shape, than distance) bool {
-	if s.FitsFree(n, state.Current) {
-		return false
-	}
+// lacksAsMuch reports whether a node is no nearer than some distance, going by what it has free now and later. It
+// spares most nodes of a full cluster a look at their tasks, and is for when no task has a known end.
+func lacksAsMuch(now, later *resource.Vector, s *fit.Shape, than *distance) bool {
 	for _, id := range [...]resource.ID{resource.CPU, resource.Memory, resource.GPU} {
 		asked := s.Request.Get(id)
-		if asked > 0 && float64(asked-n.FreeProjected.Get(id))/float64(asked) >= than.mustEnd {
+		if lacking := asked - later.Get(id); lacking > 0 && float64(lacking)/float64(asked) >= than.mustEnd {
 			return true
 		}
 	}
-	return !than.readyAt.IsZero()
+	return (than.mustEnd == 0 || !than.readyAt.IsZero()) && !resource.Fits(&s.Request, now)
 }
 
 // distanceOf returns the distance of a node for a member, besides what other members ask of it. A node is out of reach

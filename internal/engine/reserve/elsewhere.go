@@ -48,11 +48,11 @@ func (rs *Reservations) countDeparture(r *Reservation, had []state.Assignment) {
 // betterPlace returns another pool or domain for a lifted reservation that is nearer or, failing progress, has turned
 // over. It returns nil if there is none.
 func (rs *Reservations) betterPlace(r *Reservation) (*pending.Entry, []state.Assignment) {
-	entry, place := rs.nearestElsewhere(r, r.trusts)
-	if place.isBelow(distance{r.Expected, r.left}) {
+	entry, place := rs.nearestElsewhere(r, distance{r.Expected, r.left}, r.trusts)
+	if entry != nil || !r.isOverdue(rs.state.Now) {
 		return entry, place.assignments
 	}
-	entry, place = rs.nearestElsewhere(r, func(s *fit.Shape, n *state.Node) bool {
+	entry, place = rs.nearestElsewhere(r, outOfReach, func(s *fit.Shape, n *state.Node) bool {
 		return r.hasTurnedOver(s, n, rs.state.Now)
 	})
 	if entry != nil {
@@ -61,27 +61,28 @@ func (rs *Reservations) betterPlace(r *Reservation) (*pending.Entry, []state.Ass
 	return entry, place.assignments
 }
 
-// nearestElsewhere returns the nearest place but a reservation's own, among some nodes. No limit stops the unit there.
+// nearestElsewhere returns the nearest place below a bound but a reservation's own, among some nodes. No limit stops the
+// unit there.
 func (rs *Reservations) nearestElsewhere(
-	r *Reservation, accepts func(*fit.Shape, *state.Node) bool,
+	r *Reservation, bound distance, accepts func(*fit.Shape, *state.Node) bool,
 ) (entry *pending.Entry, nearest placement) {
-	nearest.distance = outOfReach
 	txn := rs.state.Txn
 	for _, e := range r.Entry.Entries {
 		if e.Class().CheckLimits(fit.WaiveBusyCluster).Refuses() || e != r.Entry && !rs.isBelowBound(e.Class()) {
 			continue
 		}
 		group := rs.judge.GroupOf(e.Tasks, e.Need)
-		for _, in := range group.RequiredDomains(nil) {
-			if e == r.Entry && !r.couldMoveTo(in, group) {
-				continue
-			}
-			start := txn.Savepoint()
-			p := nodeSearch{rs: rs, r: &Reservation{Entry: e}, group: group, in: in, accepts: accepts}.run()
-			txn.Rollback(start)
-			if p.isComplete && p.isBelow(nearest.distance) {
-				entry, nearest = e, p
-			}
+		search := nodeSearch{rs: rs, r: &Reservation{Entry: e}, group: group, accepts: accepts}
+		domains := slices.DeleteFunc(group.RequiredDomains(nil), func(in fit.Domain) bool {
+			return e == r.Entry && !r.couldMoveTo(in, group)
+		})
+		_, p := nearestAmong(domains, bound, search.leastDistanceIn, func(in fit.Domain) placement {
+			defer txn.Rollback(txn.Savepoint())
+			search.in = in
+			return search.run()
+		})
+		if p.isComplete {
+			entry, nearest, bound = e, p, p.distance
 		}
 	}
 	return entry, nearest

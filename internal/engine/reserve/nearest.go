@@ -46,7 +46,7 @@ func (rs *Reservations) keepOrFindNodes(r *Reservation, freed []*state.Node) pla
 		}
 		txn.Rollback(start)
 	}
-	in, found := nearestDomain(search.group, nil, func(in fit.Domain) placement {
+	in, found := nearestDomain(search.group, nil, search.leastDistanceIn, func(in fit.Domain) placement {
 		defer txn.Rollback(start)
 		search.in = in
 		return search.run()
@@ -77,12 +77,11 @@ type nodeSearch struct {
 	freed      []*state.Node
 	isInDomain func(member int, n *state.Node) bool
 
-	// breaksTies is set while a member that has no node looks for one. To move for a tie would be to wander.
-	breaksTies  bool
 	arrangement fit.Arrangement
+	ranking     *ranking                        // for the members that are next, or nil
 	trials      *partTrials                     // nil during the trial of a part
 	found       placement                       // so far
-	asked       map[*state.Node]resource.Vector // by the members so far
+	asked       map[*state.Node]resource.Vector // by the members so far, or nil for a single task
 }
 
 type candidate struct {
@@ -114,7 +113,10 @@ func (s nodeSearch) run() placement {
 }
 
 func (s nodeSearch) runAs(arrangement fit.Arrangement) placement {
-	s.arrangement, s.asked = arrangement, map[*state.Node]resource.Vector{}
+	s.arrangement = arrangement
+	if len(s.r.Entry.Tasks) > 1 || s.r.Entry.HasTopology {
+		s.asked = map[*state.Node]resource.Vector{}
+	}
 	s.found.readyAt = s.rs.state.Now
 	if s.r.Entry.HasTopology {
 		s.trials = &partTrials{map[partTrial]placement{}, map[*state.Node][]partTrial{}}
@@ -130,6 +132,8 @@ func (s nodeSearch) runAs(arrangement fit.Arrangement) placement {
 }
 
 func (s *nodeSearch) nominateGroup(g *fit.Group, in fit.Domain) bool {
+	s.ranking = nil
+	defer func() { s.ranking = nil }()
 	return g.PlaceEach(s.arrangement,
 		func(i int) bool { return s.nominate(i, s.arrangement.DomainOf(i, in)) },
 		func(part *fit.Group) bool { return s.nominatePart(part, in) })
@@ -144,7 +148,10 @@ func (s *nodeSearch) nominate(member int, in fit.Domain) bool {
 	order := firstReservationOrder + st.NextSeq()
 	a := state.Assignment{Task: e.Tasks[member], Member: member, Node: best.node, Order: order}
 	st.Txn.Nominate(&s.r.Reservation, a)
-	s.asked[a.Node] = s.asked[a.Node].Add(e.Shapes[member].Request)
+	if s.asked != nil {
+		s.asked[a.Node] = s.asked[a.Node].Add(e.Shapes[member].Request)
+	}
+	s.rankAgain()
 	p.assignments = append(p.assignments, a)
 	s.trials.forget(a.Node)
 	p.distance = distance{lastOf(p.readyAt, best.readyAt), p.mustEnd + best.mustEnd}
@@ -152,33 +159,31 @@ func (s *nodeSearch) nominate(member int, in fit.Domain) bool {
 }
 
 func (s *nodeSearch) nearest(member int, in fit.Domain) candidate {
-	best := candidate{distance: outOfReach}
-	var former *state.Node
-	if s.former != nil {
-		former = s.former[member]
+	if s.former == nil {
+		return s.nearestOfAll(member, in)
 	}
-	s.consider(member, former, &best)
+	best, former, shape := candidate{distance: outOfReach}, s.former[member], s.r.Entry.Shapes[member]
+	s.consider(member, former, &best, false)
 	if best.node == nil {
-		s.breaksTies = s.rs.judge.TellsNodesApart(s.r.Entry.Shapes[member])
-		for _, n := range s.rs.judge.NodesIn(in) {
-			s.consider(member, n, &best)
-		}
-		s.breaksTies = false
-		return best
+		return s.nearestOfAll(member, in)
 	}
-	shape := s.r.Entry.Shapes[member]
+	isOverdue := len(s.freed) > 0 && s.r.isOverdue(s.rs.state.Now)
 	for _, n := range s.freed {
+		mayBeStuck := isOverdue && best.node == former
+		if !mayBeStuck && s.isNoNearer(&n.Free, &n.FreeProjected, shape, &best.distance) {
+			continue
+		}
 		if !n.IsPresent() || !s.r.trusts(shape, n) {
 			continue
 		}
-		s.consider(member, n, &best)
+		s.consider(member, n, &best, false)
 		isStuck := best.node == former && best.mustEnd > 0
-		if !isStuck || slices.Contains(s.former, n) || !s.r.hasTurnedOver(shape, n, s.rs.state.Now) {
+		if !isStuck || !s.r.hasTurnedOver(shape, n, s.rs.state.Now) || slices.Contains(s.former, n) {
 			continue
 		}
 		// Any distance will do.
 		moved := candidate{node: former, distance: outOfReach}
-		s.consider(member, n, &moved)
+		s.consider(member, n, &moved, false)
 		if moved.node == n {
 			best = moved
 			s.r.abandon()
@@ -187,29 +192,53 @@ func (s *nodeSearch) nearest(member int, in fit.Domain) candidate {
 	return best
 }
 
+// nearestOfAll is for a member that has no node. Only such a member minds ranks: to move for a tie would be to wander.
+func (s *nodeSearch) nearestOfAll(member int, in fit.Domain) candidate {
+	if s.useRanking(member, in) {
+		return s.ranking.first()
+	}
+	judge, shape := s.rs.judge, s.r.Entry.Shapes[member]
+	best, breaksTies := candidate{distance: outOfReach}, judge.TellsNodesApart(shape)
+	beyond := best.distance
+	mayBeBetter := func(free *resource.Vector) bool {
+		if !s.isNoNearer(free, free, shape, &best.distance) {
+			return true
+		}
+		return breaksTies && !s.isNoNearer(free, free, shape, &beyond) && judge.MayBeat(shape, &best.rank, free)
+	}
+	for n := range judge.WithRoom(in, mayBeBetter) {
+		s.consider(member, n, &best, breaksTies)
+		if best.node == n {
+			beyond = best.justBeyond()
+		}
+	}
+	return best
+}
+
 // consider replaces the best candidate with a node, which may be nil, if that is nearer. Of two that are as near, a
-// start would choose the one with the better rank, and so does this.
-func (s *nodeSearch) consider(member int, n *state.Node, best *candidate) {
-	shape := s.r.Entry.Shapes[member]
+// start would choose the one with the better rank, and so does this if it is to break ties.
+func (s *nodeSearch) consider(member int, n *state.Node, best *candidate, breaksTies bool) {
+	shape, bound := s.r.Entry.Shapes[member], best.distance
+	if breaksTies {
+		bound = bound.justBeyond()
+	}
 	switch {
-	case n == nil, s.accepts != nil && !s.accepts(shape, n), s.former != nil && !s.isInDomain(member, n):
+	case n == nil, s.isNoNearer(&n.Free, &n.FreeProjected, shape, &bound), !shape.Suits(n):
+		return
+	case s.accepts != nil && !s.accepts(shape, n), s.former != nil && !s.isInDomain(member, n):
 		return
 	// A member does not take the node that another member is about to keep.
 	case best.node != nil && s.former != nil && n != s.former[member] && slices.Contains(s.former[member+1:], n):
 		return
 	}
-	bound := best.distance
 	var rank fit.Rank
-	if s.breaksTies {
-		if s.isNoNearer(n, shape, bound.justBeyond()) {
-			return
-		}
+	if breaksTies {
 		rank = s.rs.judge.RankOf(shape, n, state.Projected)
-		if rank.Compare(&best.rank) < 0 {
-			bound = bound.justBeyond()
+		if rank.Compare(&best.rank) >= 0 {
+			bound = best.distance
 		}
 	}
-	if s.isNoNearer(n, shape, bound) {
+	if s.isNoNearer(&n.Free, &n.FreeProjected, shape, &bound) {
 		return
 	}
 	if d := s.rs.distanceOf(s.r, shape, n, s.asked[n], bound); d.isBelow(bound) {
@@ -217,8 +246,8 @@ func (s *nodeSearch) consider(member int, n *state.Node, best *candidate) {
 	}
 }
 
-// isNoNearer is a quick test that rules a node out. A node that passes it may still be no nearer.
-func (s *nodeSearch) isNoNearer(n *state.Node, shape *fit.Shape, than distance) bool {
+// isNoNearer rules a node out by what it has free, now and later. A node that passes may still be no nearer.
+func (s *nodeSearch) isNoNearer(now, later *resource.Vector, shape *fit.Shape, than *distance) bool {
 	st := s.rs.state
-	return than.mustEnd == 0 && than.readyAt.Equal(st.Now) || !st.KnowsTimes && lacksAsMuch(n, shape, than)
+	return than.mustEnd == 0 && than.readyAt.Equal(st.Now) || !st.KnowsTimes && lacksAsMuch(now, later, shape, than)
 }

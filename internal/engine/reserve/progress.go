@@ -86,8 +86,12 @@ func (r *Reservation) trusts(s *fit.Shape, n *state.Node) bool {
 
 // hasTurnedOver reports whether the reservation should move a member to a node, although the node is no nearer.
 func (r *Reservation) hasTurnedOver(s *fit.Shape, n *state.Node, now time.Time) bool {
-	isOverdue := !r.nearerAt.IsZero() && now.Sub(r.nearerAt) >= doubled(turnoverTimeout, r.turnovers)
-	return r.Expected.IsZero() && isOverdue && r.fitsBeside(s, n, r.nearerAt)
+	return r.isOverdue(now) && r.fitsBeside(s, n, r.nearerAt)
+}
+
+// isOverdue reports whether the reservation has made no progress for so long that it would move to any turnover.
+func (r *Reservation) isOverdue(now time.Time) bool {
+	return r.Expected.IsZero() && !r.nearerAt.IsZero() && now.Sub(r.nearerAt) >= doubled(turnoverTimeout, r.turnovers)
 }
 
 // abandon follows a move to nodes that have turned over.

@@ -12,6 +12,9 @@ type Set[T any] struct {
 // Has reports whether the record with an ID is in the set.
 func (s *Set[T]) Has(id ID) bool { return s.places.Get(id) > 0 }
 
+// IndexOf returns where a record that is in the set stands among the values. Remove moves the last value there.
+func (s *Set[T]) IndexOf(id ID) int { return s.places.Get(id) - 1 }
+
 // Put has a record be in the set, or not be.
 func (s *Set[T]) Put(id ID, value T, isIn bool) {
 	switch {

@@ -62,10 +62,14 @@ func (ns *Nodes) InOrder() *nodeindex.Index[*Node] {
 
 func (ns *Nodes) followSlots() {
 	x := &ns.indexes
+	if len(x.unslotted) == 0 {
+		return
+	}
 	for _, n := range x.unslotted {
 		n.isUnslotted = false
 		if n.IsPresent() {
 			x.bySlot.Set(n.Slot, n.FreeProjected.Max(n.Free))
+			ns.forgetSums(n)
 		}
 	}
 	x.unslotted = emptied(x.unslotted)

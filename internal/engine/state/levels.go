@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
 
@@ -65,4 +66,31 @@ func pathOf(n *Node, levels policy.Levels, label string) (path string, isLabelle
 		values[level], isLabelled = levels.ValueAt(level, n.Traits.Labels)
 	}
 	return strings.Join(values, "\x00"), isLabelled
+}
+
+// AppendListed appends the nodes of a list that are in the cluster.
+func (ns *Nodes) AppendListed(nodes []*Node, list *model.NodeList) []*Node {
+	for _, value := range list.Values {
+		if list.Label != "" {
+			nodes = append(nodes, ns.byValueOf(list.Label)[value]...)
+		} else if n := ns.ByName[value]; n != nil && n.IsPresent() {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// byValueOf has the nodes that lack the label under the empty value.
+func (ns *Nodes) byValueOf(label string) map[string][]*Node {
+	if generation := ns.cluster.Generation.Nodes; ns.labelled.Generation != generation {
+		ns.labelled = Cached[map[string]map[string][]*Node]{map[string]map[string][]*Node{}, generation}
+	}
+	if ns.labelled.Value[label] == nil {
+		byValue := map[string][]*Node{}
+		for n := range ns.Present {
+			byValue[n.Traits.Labels[label]] = append(byValue[n.Traits.Labels[label]], n)
+		}
+		ns.labelled.Value[label] = byValue
+	}
+	return ns.labelled.Value[label]
 }

@@ -68,7 +68,9 @@ type Nodes struct {
 	ids       side.IDs
 	freeSlots []int
 	order     nodeOrder
-	levels    Cached[map[string]*Level] // by label
+	levels    Cached[map[string]*Level]             // by label
+	labelled  Cached[map[string]map[string][]*Node] // by label and value
+	trees     Cached[map[string]*tree]              // by labels
 	indexes   indexes
 	numbered  bool // no node has come since NumberByName
 }

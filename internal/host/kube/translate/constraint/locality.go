@@ -30,9 +30,25 @@ func nodePreferences(pod *v1.Pod) (preferences []model.Preference, err error) {
 			return r.Operator == v1.NodeSelectorOpIn && (r.Key == v1.LabelHostname || r.Key == "metadata.name")
 		})
 		preference := model.Preference{Weight: int(term.Weight), Rack: !namesNodes, Filter: selectorFilter(selector)}
+		preference.Only = nodesListedBy(term.Preference)
 		preferences = append(preferences, preference)
 	}
 	return preferences, nil
+}
+
+// nodesListedBy returns the nodes that one requirement of a term lists, or nil. Names and hostnames go first.
+func nodesListedBy(term v1.NodeSelectorTerm) (list *model.NodeList) {
+	for _, r := range term.MatchFields {
+		if r.Operator == v1.NodeSelectorOpIn && r.Key == "metadata.name" {
+			return &model.NodeList{Values: r.Values}
+		}
+	}
+	for _, r := range term.MatchExpressions {
+		if r.Operator == v1.NodeSelectorOpIn && (list == nil || r.Key == v1.LabelHostname) {
+			list = &model.NodeList{Label: r.Key, Values: r.Values}
+		}
+	}
+	return list
 }
 
 // selectorFilter returns a filter that minds nothing but a selector.
@@ -52,11 +68,13 @@ type Locality struct {
 func (l Locality) Apply(spec *model.Spec, relax bool) {
 	if len(l.Nodes) > 0 {
 		filter := &localFilter{Locality: Locality{Nodes: l.Nodes}}
-		spec.Prefer = append(spec.Prefer, model.Preference{Filter: filter, Weight: 100})
+		only := &model.NodeList{Values: l.Nodes}
+		spec.Prefer = append(spec.Prefer, model.Preference{Filter: filter, Weight: 100, Only: only})
 	}
 	if len(l.Racks) > 0 {
 		filter := &localFilter{Locality: Locality{Racks: l.Racks}}
-		spec.Prefer = append(spec.Prefer, model.Preference{Filter: filter, Weight: 50, Rack: true})
+		only := &model.NodeList{Label: policy.RackLabel, Values: l.Racks}
+		spec.Prefer = append(spec.Prefer, model.Preference{Filter: filter, Weight: 50, Rack: true, Only: only})
 	}
 	if !relax && len(l.Nodes)+len(l.Racks) > 0 {
 		spec.Filter = &localFilter{Locality: l, within: spec.Filter}
