@@ -36,7 +36,7 @@ func (e *Engine) ForgetAnswers() {
 	s := e.state
 	s.Generation.Placement++
 	s.Generation.Usage++
-	s.Generation.Shares++
+	s.Generation.Tree++
 	s.Generation.Caps++
 	for q := range s.Queues.Root.Subtree {
 		s.Txn.ChargeAccount(&q.Account, resource.Vector{}, 1)

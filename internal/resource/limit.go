@@ -11,6 +11,25 @@ type Limit struct {
 	bounds []entry // by rising ID
 }
 
+// LimitOf returns a limit with those of some number of bounds that are set. They come by rising ID.
+func LimitOf(count int, bound func(i int) (id ID, amount int64, isSet bool)) Limit {
+	l := Limit{make([]entry, 0, count)}
+	for i := range count {
+		if id, amount, isSet := bound(i); isSet {
+			l.bounds = append(l.bounds, entry{id, amount})
+		}
+	}
+	return l
+}
+
+// Limit returns the amounts that are not zero as bounds.
+func (v Vector) Limit() (l Limit) {
+	for id, amount := range v.All() {
+		l.bounds = append(l.bounds, entry{id, amount})
+	}
+	return l
+}
+
 // Get returns the bound on one resource, and false if it is unlimited.
 func (l Limit) Get(id ID) (bound int64, limited bool) {
 	if i, found := findEntry(l.bounds, id); found {
@@ -57,9 +76,22 @@ func (l Limit) With(id ID, bound int64) Limit {
 	return Limit{slices.Concat(l.bounds[:i], []entry{{id, bound}}, after)}
 }
 
+// Raised returns l with each of its bounds lifted to at least an amount.
+func (l Limit) Raised(least Vector) Limit {
+	raised := slices.Clone(l.bounds)
+	for i, b := range raised {
+		raised[i].amount = max(b.amount, least.Get(b.id))
+	}
+	return Limit{raised}
+}
+
 // Only returns l with the bounds that keep accepts.
 func (l Limit) Only(keep func(id ID, bound int64) bool) Limit {
-	return Limit{slices.DeleteFunc(slices.Clone(l.bounds), func(b entry) bool { return !keep(b.id, b.amount) })}
+	isDropped := func(b entry) bool { return !keep(b.id, b.amount) }
+	if !slices.ContainsFunc(l.bounds, isDropped) {
+		return l
+	}
+	return Limit{slices.DeleteFunc(slices.Clone(l.bounds), isDropped)}
 }
 
 // Vector returns the bounds as amounts.

@@ -140,7 +140,7 @@ func (f *Judge) driverBasis(l *policy.DriverLimit, leaf *state.Queue, id resourc
 	if l.Of == policy.OfCapacity {
 		return entitlement.CapacityBasis(l, name, leaf.Bounds.Guarantee[name], f.usable(leaf, id))
 	}
-	if share := s.FairShare(leaf)[name]; share > 0 {
+	if share, _ := s.FairShare(leaf).Get(id); share > 0 {
 		return share
 	}
 	if asIfEmpty {

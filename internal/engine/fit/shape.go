@@ -218,6 +218,25 @@ func (ss *Shapes) Release(n *Need) {
 	}
 }
 
+// Role is the tasks of one shape.
+type Role struct {
+	Shape   *Shape
+	Members int
+}
+
+// Roles returns them in the order of their first members.
+func (n *Need) Roles() (roles []Role) {
+	indexOf := map[*Shape]int{}
+	for _, s := range n.Shapes {
+		if _, known := indexOf[s]; !known {
+			indexOf[s] = len(roles)
+			roles = append(roles, Role{Shape: s})
+		}
+		roles[indexOf[s]].Members++
+	}
+	return roles
+}
+
 // AlikeAtHead counts the shapes from the first of a list up to the first that differs.
 func AlikeAtHead(shapes []*Shape) (count int) {
 	for count < len(shapes) && shapes[count] == shapes[0] {

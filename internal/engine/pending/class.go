@@ -55,6 +55,8 @@ type Class struct {
 	// ByRunTime has the entries that will be gone within a known time, keyed by a lower bound of that time.
 	ByRunTime heap.Heap[*Entry]
 
+	// Size counts its entries.
+	Size int
 	// HasGivenUp is set if the last search for its gangs' nodes has ended at its bounds.
 	HasGivenUp bool
 
@@ -134,6 +136,18 @@ func CompareClasses(a, b *Class) int { return compareKeys(a, &a.item.Key, b, &b.
 
 // CompareByClass orders entries as their classes are ordered.
 func CompareByClass(a, b *Entry) int { return CompareClasses(a.Class(), b.Class()) }
+
+// BatchCount returns how many jobs have entries in the class.
+func (c *Class) BatchCount() int { return len(c.batches) }
+
+// Batches yields them in no particular order.
+func (c *Class) Batches(yield func(*Batch) bool) {
+	for _, b := range c.batches {
+		if !yield(b.Value) {
+			return
+		}
+	}
+}
 
 // entries yields them in no particular order.
 func (c *Class) entries(yield func(*Entry) bool) {

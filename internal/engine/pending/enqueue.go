@@ -104,6 +104,7 @@ func (p *Pending) addEntry(u *Unit, flavors []state.Flavor) *Entry {
 	e.item.Value, e.item.Key = e, unitKey(u)
 	e.Batch.Entries.Push(&e.item)
 	e.Batch.updateKey()
+	c.Size++
 	if bound, known := u.runTimeBound(); known {
 		e.byRunTime = c.ByRunTime.Add(e, heap.Key{int64(bound), u.Arrival.Seq})
 	}
@@ -136,6 +137,7 @@ func (p *Pending) removeEntry(e *Entry) {
 	b, c := e.Batch, e.Class()
 	e.item.Remove()
 	e.byRunTime.Remove()
+	c.Size--
 	if e.isUntimed() {
 		c.untimed--
 	}

@@ -156,14 +156,13 @@ func (c *candidate) qualifyForIdeal() (conditions, model.IneligibilityKind) {
 		must.warning = c.Policy.Preemption.BalanceWarning
 	}
 	c.entitle(c.leaf)
-	due := whereGuaranteed(c.leaf, c.idealOf(c.leaf, c.Rule).amounts, c.asks)
+	due := whereGuaranteed(c.leaf, c.idealsOf(c.Rule).Of(c.leaf), c.asks)
 	return c.qualifyToReclaim(must, &c.leaf.Totals, due, 1)
 }
 
 // entitle names the queue whose guarantee the candidate draws on.
 func (c *candidate) entitle(q *state.Queue) {
-	isInPool := func(id resource.ID, _ int64) bool { return c.Names.Pool(id) != "" }
-	c.entitled, c.owedInPools = q, q.Guarantee.Only(isInPool).Vector().Min(c.asks)
+	c.entitled, c.owedInPools = q, q.PooledGuarantee.Min(c.asks)
 }
 
 // qualifyToReclaim wants a queue or a job to stay within a fraction of its entitlement with the candidate's request.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/reserve"
+	"github.com/allot-scheduler/allot/internal/engine/share"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
@@ -20,18 +21,18 @@ type entitlements struct {
 	isQuery     bool // nothing is to be remembered
 	hasRound    bool // a round has begun in this step
 
-	shares        map[*state.Queue]*leafShare
-	ideals        map[model.Rule]map[*state.Queue]ideal
-	usable        map[*state.Queue]*entitlement.Usable       // nil until the max-min shares are needed
-	useByPriority map[*state.Queue]map[int32]resource.Vector // of a leaf's running tasks
+	// These are set once the shares have been brought up to date. Plans change nobody's wants, so they then hold.
+	hasMaxMin, hasCapacity, hasBalance bool
+
+	leafShares    map[*state.Queue]*leafShare
+	useByPriority map[*state.Queue]state.PlacedByPriority
 	gathered      map[*reserve.Reservation]resource.Vector
 }
 
 func newEntitlements(e env) *entitlements {
 	return &entitlements{
-		env: e, shares: map[*state.Queue]*leafShare{}, ideals: map[model.Rule]map[*state.Queue]ideal{},
-		useByPriority: map[*state.Queue]map[int32]resource.Vector{},
-		gathered:      map[*reserve.Reservation]resource.Vector{},
+		env: e, leafShares: map[*state.Queue]*leafShare{}, useByPriority: map[*state.Queue]state.PlacedByPriority{},
+		gathered: map[*reserve.Reservation]resource.Vector{},
 	}
 }
 
@@ -51,6 +52,55 @@ func (en *entitlements) guaranteeOf(q *state.Queue) resource.Limit {
 	return q.Guarantee.Only(func(id resource.ID, amount int64) bool { return amount > 0 && q.ShareOn.Has(id) })
 }
 
+// isMaxMin reports whether a queue's fair share depends on what other queues can use. Where queues share by weight, what
+// a queue does not or cannot use is divided among the others. Otherwise it would stay with whoever came first.
+func isMaxMin(q *state.Queue) bool {
+	return q.Parent != nil && (q.Parent.Settings.ShareBy == policy.ShareByWeight || isMaxMin(q.Parent))
+}
+
+// fairShareOf is for a queue with a runnable job. It is never less than if all queues could use their shares, so a
+// queue that wants little now is told what it may grow to.
+func (en *entitlements) fairShareOf(q *state.Queue) resource.Limit {
+	if isMaxMin(q) {
+		return en.FairShare(q).Raised(en.maxMin().Of(q))
+	}
+	return en.FairShare(q)
+}
+
+func (en *entitlements) maxMin() *share.MaxMin {
+	if !en.hasMaxMin {
+		en.hasMaxMin = true
+		en.work += en.shares.MaxMin.Update()
+	}
+	return en.shares.MaxMin
+}
+
+// idealsOf is for a rule that goes by the ideal allocation.
+func (en *entitlements) idealsOf(rule model.Rule) *share.Ideals {
+	ideals, isUpdated := en.shares.Capacity, &en.hasCapacity
+	if rule == model.ForBalance {
+		ideals, isUpdated = en.shares.Balance, &en.hasBalance
+	}
+	if !*isUpdated {
+		*isUpdated = true
+		en.work += ideals.Update()
+	}
+	return ideals
+}
+
+// whereGuaranteed leaves out of a leaf's ideal the resources that its guarantee does not name, if that names any of a
+// task's. The ideal has all, so a guarantee of GPUs alone would else be void for every task that asks for CPU too.
+func whereGuaranteed(leaf *state.Queue, ideal resource.Limit, among resource.Vector) resource.Limit {
+	named := ideal.Only(func(id resource.ID, _ int64) bool {
+		guarantee, _ := leaf.Guarantee.Get(id)
+		return guarantee > 0
+	})
+	if named.NamesAny(among) {
+		return named
+	}
+	return ideal
+}
+
 // leafShare is a leaf's instantaneous fair share, and how its runnable jobs divide that.
 type leafShare struct {
 	whole resource.Limit
@@ -61,7 +111,7 @@ type leafShare struct {
 }
 
 func (en *entitlements) shareOf(leaf *state.Queue) *leafShare {
-	if s := en.shares[leaf]; s != nil {
+	if s := en.leafShares[leaf]; s != nil {
 		return s
 	}
 	order, counted := leaf.Settings.Order, leaf.ShareOn
@@ -75,12 +125,9 @@ func (en *entitlements) shareOf(leaf *state.Queue) *leafShare {
 	}
 	if leaf.HasRunnableJob() {
 		isCounted := func(id resource.ID, _ int64) bool { return id != resource.Pods && counted.Has(id) }
-		share := en.fairShareOf(leaf)
-		for id := range en.Names.Limit(en.FairShare(leaf)).Only(isCounted).All() {
-			s.whole = s.whole.With(id, share.Get(id))
-		}
+		s.whole = en.fairShareOf(leaf).Only(isCounted)
 	}
-	en.shares[leaf] = s
+	en.leafShares[leaf] = s
 	return s
 }
 

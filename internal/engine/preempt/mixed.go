@@ -1,6 +1,8 @@
 package preempt
 
 import (
+	"slices"
+
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -52,19 +54,15 @@ func (c *candidate) lowerUse() (sum resource.Vector) {
 	if c.planned == nil && !c.evictsByPriority() {
 		return sum
 	}
-	if c.useByPriority[c.leaf] == nil {
-		use := map[int32]resource.Vector{}
-		for _, t := range c.leaf.PlacedTasks() {
-			c.work++
-			if priority := c.leaf.PriorityOf(t.Priority); !t.IsTerminating() {
-				use[priority] = use[priority].Add(*t.Charge)
-			}
-		}
-		c.useByPriority[c.leaf] = use
+	byPriority, known := c.useByPriority[c.leaf]
+	if !known {
+		byPriority = slices.Clone(c.leaf.PlacedByPriority())
+		c.useByPriority[c.leaf] = byPriority
+		c.work += byPriority.Tasks()
 	}
-	for priority, used := range c.useByPriority[c.leaf] {
-		if priority < c.leaf.PriorityOf(c.priority) {
-			sum = sum.Add(used)
+	for i := range byPriority {
+		if placed := &byPriority[i]; c.leaf.PriorityOf(placed.Priority) < c.leaf.PriorityOf(c.priority) {
+			resource.Shift(&sum, &placed.Remaining, 1)
 		}
 	}
 	return sum

@@ -91,11 +91,11 @@ func (p *Planner) prepare() {
 	p.state.Nodes.NumberByName()
 	p.reservations.SuspendAll()
 	// Shares are worked out before the first plan changes what is used.
-	if p.reclaims(policy.ReclaimFairShare) && slices.ContainsFunc(p.leavesWithJobs(), isMaxMin) {
-		p.findMaxMinShares()
+	if p.reclaims(policy.ReclaimFairShare) && p.anyLeafWithJobs(isMaxMin) {
+		p.maxMin()
 	}
 	for _, rule := range p.idealRules() {
-		p.idealOf(nil, rule)
+		p.idealsOf(rule)
 	}
 }
 
@@ -179,7 +179,7 @@ func (s *selection) propose(start state.Savepoint, e *pending.Entry, assignments
 		p.Decision.Assignments = reserve.Assignments(assignments)
 		s.outcomes.Of(e.Batch.ID).failure = 0
 		if j := e.Job(); !j.IsAdmitted && j.AccountPath.CapsJobs() {
-			clear(s.shares) // Other jobs may no longer be runnable.
+			clear(s.leafShares) // Other jobs may no longer be runnable.
 		}
 	}
 	if p.Decision.DryRun {
@@ -208,7 +208,7 @@ func markReported(tasks []*state.Task) (isNew bool) {
 func (p *Planner) TakenBack(proposal *Proposal) {
 	p.spendBudgets(proposal, -1)
 	if proposal.Entry != nil {
-		clear(p.shares)
+		clear(p.leafShares)
 	}
 }
 

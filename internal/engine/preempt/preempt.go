@@ -14,6 +14,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/reserve"
+	"github.com/allot-scheduler/allot/internal/engine/share"
 	"github.com/allot-scheduler/allot/internal/engine/side"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -26,8 +27,7 @@ const (
 	pausePerWork  = 2 * time.Microsecond
 	workPerStep   = 50_000
 	workPerDryRun = 200_000 // A dry run cannot outlast its step.
-	// nodesPerWork can have their free resources looked at for the price of one.
-	nodesPerWork = 32
+	nodesPerWork  = share.LooksPerWork
 )
 
 // Preemption is what is remembered from one step to the next.
@@ -42,6 +42,7 @@ type env struct {
 	judge        *fit.Judge
 	pending      *pending.Pending
 	reservations *reserve.Reservations
+	shares       *share.Shares
 	// planned is nil except in a search for a takeover. It has the tasks that are placed only for that search.
 	planned map[*state.Task]*reserve.Plan
 }
@@ -77,7 +78,7 @@ type outcome struct {
 
 // New returns a preemption that has made no pass yet.
 func New(s *state.State, judge *fit.Judge, p *pending.Pending, rs *reserve.Reservations) *Preemption {
-	return &Preemption{env{s.Cluster, &schedule{}, &records{}, s, judge, p, rs, nil}}
+	return &Preemption{env{s.Cluster, &schedule{}, &records{}, s, judge, p, rs, share.New(s, judge, p), nil}}
 }
 
 // Notice follows some changes.
@@ -186,6 +187,16 @@ func (e *env) leavesWithJobs() []*state.Queue {
 	leaves := appendLeavesWithJobs(nil, e.state.Queues.Root)
 	e.work += len(leaves)
 	return leaves
+}
+
+// anyLeafWithJobs reports whether a test holds for one of them.
+func (e *env) anyLeafWithJobs(test func(*state.Queue) bool) bool {
+	var holdsBelow func(q *state.Queue) bool
+	holdsBelow = func(q *state.Queue) bool {
+		return q.JobsBelow > 0 && (q.IsLeaf() && test(q) || slices.ContainsFunc(q.Children, holdsBelow))
+	}
+	e.work += e.state.Queues.LeavesWithJobs
+	return holdsBelow(e.state.Queues.Root)
 }
 
 func appendLeavesWithJobs(leaves []*state.Queue, q *state.Queue) []*state.Queue {

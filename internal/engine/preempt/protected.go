@@ -93,7 +93,7 @@ func (s *selection) protectsFairShare(v *victim) bool {
 
 func (s *selection) protectsIdeal(v *victim) bool {
 	leaf := v.job().Queue
-	protected := s.idealOf(leaf, s.Rule).protected
+	protected := s.idealsOf(s.Rule).Protected(leaf)
 	return !s.keepsDrivers(v) || !s.keeps(&leaf.Totals, v, func(left, uses resource.Vector) bool {
 		uses = s.judgedIn(uses)
 		isAbove := func(id resource.ID, amount int64) bool { return left.Get(id) > amount }
@@ -185,7 +185,7 @@ func (s *selection) keepsDrivers(v *victim) bool {
 			last = last.Max(*other.first.Charge)
 		}
 	}
-	return anyOf(s.idealOf(leaf, s.Rule).protected, last, func(id resource.ID, _ int64) bool {
+	return anyOf(s.idealsOf(s.Rule).Protected(leaf), last, func(id resource.ID, _ int64) bool {
 		guarantee, _ := leaf.Guarantee.Get(id)
 		return left.Get(id)+last.Get(id) > entitlement.Part(guarantee, limit.Share)
 	})

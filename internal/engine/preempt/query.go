@@ -25,15 +25,15 @@ func (p *Preemption) Query() Query {
 
 // IdealShare returns a leaf's part of the ideal allocation.
 func (q Query) IdealShare(leaf *state.Queue) resource.Vector {
-	return q.entitlements.idealOf(leaf, model.ForCapacity).amounts.Vector()
+	return q.entitlements.idealsOf(model.ForCapacity).Of(leaf).Vector()
 }
 
 // FairShare returns that of a queue with a runnable job.
 func (q Query) FairShare(queue *state.Queue) resource.Vector {
 	if en := q.entitlements; !en.reclaims(policy.ReclaimFairShare) {
-		return en.Names.Vector(en.FairShare(queue))
+		return en.FairShare(queue).Vector()
 	}
-	return q.entitlements.fairShareOf(queue)
+	return q.entitlements.fairShareOf(queue).Vector()
 }
 
 // Ineligibility returns why a queued unit may not preempt, under the rule by which it comes furthest. It is zero if the

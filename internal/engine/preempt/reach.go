@@ -72,7 +72,7 @@ func (c *candidate) mayEvictEquals() bool {
 	if c.Rule != model.ForDaemon || !c.reclaims(policy.NoReclaim) && !c.reclaims(policy.ReclaimGuarantee) {
 		return false
 	}
-	_, exceeds := c.Names.Limit(c.FairShare(c.leaf)).Stops(c.leaf.Remaining(), c.asks.With(resource.Pods, 0))
+	_, exceeds := c.FairShare(c.leaf).Stops(c.leaf.Remaining(), c.asks.With(resource.Pods, 0))
 	return !exceeds
 }
 

@@ -63,7 +63,7 @@ func (en *entitlements) budgetReclaims(leaves []*state.Queue, rule model.Rule) {
 	excess, sum := make([]float64, len(leaves)), 0.0
 	for i, leaf := range leaves {
 		remaining := leaf.Remaining()
-		for id, amount := range en.idealOf(leaf, rule).protected.All() {
+		for id, amount := range en.idealsOf(rule).Protected(leaf).All() {
 			guarantee, _ := leaf.Guarantee.Get(id)
 			if used := remaining.Get(id); used > amount && used > scale(guarantee, 1+settings.DeadZone) {
 				excess[i] = max(excess[i], float64(used-amount)/float64(en.Capacity.Get(id)))

@@ -30,17 +30,11 @@ type weighing struct {
 	// The sets are made of the branches. The other victims count as gone, and are picked one by one in the end.
 	branches []*victim
 	loose    map[*state.Node]resource.Vector
-	roles    []role
+	roles    []fit.Role
 	isUsable map[*state.Node]bool
 
 	isInFull      bool
 	sets, maxWork int
-}
-
-// role is the members of one shape.
-type role struct {
-	shape   *fit.Shape
-	members int
 }
 
 // slots is how many members of each role would fit, were they alone.
@@ -52,7 +46,7 @@ func (s *search) weighTogether(e *pending.Entry, first choice) choice {
 	if isPlain || len(e.Tasks) == 1 && first.cost.ended < 2 {
 		return first
 	}
-	w := weighing{search: s, entry: e, best: first, roles: rolesOf(e), isUsable: map[*state.Node]bool{}}
+	w := weighing{search: s, entry: e, best: first, roles: e.Roles(), isUsable: map[*state.Node]bool{}}
 	all, atBest := w.survey()
 	if !w.areEnough(atBest) {
 		return first
@@ -70,18 +64,6 @@ func (s *search) weighTogether(e *pending.Entry, first choice) choice {
 	return w.best
 }
 
-func rolesOf(e *pending.Entry) (roles []role) {
-	indexOf := map[*fit.Shape]int{}
-	for _, s := range e.Shapes {
-		if _, known := indexOf[s]; !known {
-			indexOf[s] = len(roles)
-			roles = append(roles, role{shape: s})
-		}
-		roles[indexOf[s]].members++
-	}
-	return roles
-}
-
 // survey returns the victims that could help, and the slots that there would be without all of them.
 func (w *weighing) survey() (all []*victim, atBest slots) {
 	atBest = make(slots, len(w.roles))
@@ -94,7 +76,7 @@ func (w *weighing) survey() (all []*victim, atBest slots) {
 		}
 	}
 	for _, n := range w.judge.NodesIn(w.domain) {
-		if n != nil && slices.ContainsFunc(w.roles, func(r role) bool { return r.shape.Suits(n) }) {
+		if n != nil && slices.ContainsFunc(w.roles, func(r fit.Role) bool { return r.Shape.Suits(n) }) {
 			w.isUsable[n] = true
 			list(w.victims.on(n))
 			w.count(atBest, n, w.freeAtBest(n), 1)
@@ -118,7 +100,7 @@ func (w *weighing) chooseBranches(all []*victim) {
 		w.branches = all
 	case w.best.assignments != nil && w.best.cost.ended == 0:
 		makesRoomForSeveral := func(v *victim) bool {
-			return slices.ContainsFunc(w.roles, func(r role) bool { return r.shape.CopiesIn(v.first.Spec.Request) > 1 })
+			return slices.ContainsFunc(w.roles, func(r fit.Role) bool { return r.Shape.CopiesIn(v.first.Spec.Request) > 1 })
 		}
 		if slices.ContainsFunc(w.best.victims, makesRoomForSeveral) {
 			w.branches = slices.Clone(w.best.victims)
@@ -144,7 +126,7 @@ func (w *weighing) sortBranches(start slots) {
 	gains := make(map[*victim]float64, len(w.branches))
 	for _, v := range w.branches {
 		for i, count := range w.with(v, start) {
-			gains[v] += min(float64(count)/float64(w.roles[i].members), 1)
+			gains[v] += min(float64(count)/float64(w.roles[i].Members), 1)
 		}
 		if short.account != nil && v.job().AccountPath.Has(short.account) {
 			gains[v] += min(float64(v.frees(nil).Get(short.id))/float64(short.amount), 1)
@@ -157,8 +139,8 @@ func (w *weighing) sortBranches(start slots) {
 
 func (w *weighing) count(sum slots, n *state.Node, free resource.Vector, delta int) {
 	for i, r := range w.roles {
-		if r.shape.Suits(n) {
-			sum[i] += delta * min(r.shape.CopiesIn(free), r.members)
+		if r.Shape.Suits(n) {
+			sum[i] += delta * min(r.Shape.CopiesIn(free), r.Members)
 		}
 	}
 	w.work += 1 + len(w.roles)/nodesPerWork
@@ -180,7 +162,7 @@ func (w *weighing) with(v *victim, before slots) slots {
 
 func (w *weighing) areEnough(sum slots) bool {
 	for i, r := range w.roles {
-		if sum[i] < r.members {
+		if sum[i] < r.Members {
 			return false
 		}
 	}

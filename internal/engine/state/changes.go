@@ -77,8 +77,8 @@ func (c *Cluster) reportFreed(n *Node, j *Job) {
 	}
 }
 
-// reportShares follows a change to any queue's bounds, or to which queues have jobs.
-func (c *Cluster) reportShares() {
-	c.Generation.Shares++
+// reportShares follows a change to a queue's bounds, or to whether it has a runnable job.
+func (c *Cluster) reportShares(q *Queue) {
+	c.revise(q)
 	c.Changes.Report(Event)
 }

@@ -90,6 +90,7 @@ func (t *Task) releaseClaims() {
 // countSharer adds a placed task to the users of its shared claims, or with a delta of -1 takes it out.
 func (ts *Tasks) countSharer(t *Task, delta int) {
 	for _, claim := range t.Spec.SharedClaims {
+		ts.cluster.Generation.Outside++
 		sharers := Without(ts.Sharers[claim.Name], t)
 		if delta > 0 {
 			at, _ := slices.BinarySearchFunc(sharers, t, ByArrival)

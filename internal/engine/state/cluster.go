@@ -51,7 +51,8 @@ type Generations struct {
 	Nodes     uint64 // the description of a node
 	Placement uint64 // a node's answer to a task
 	Usage     uint64 // an account, or the tasks that are queued
-	Shares    uint64 // a fair share
+	Tree      uint64 // which queues there are, or their bounds
+	Outside   uint64 // other schedulers' tasks, or the users of shared claims
 	Caps      uint64 // whether a cap on jobs that concerns several users or leaves is full
 }
 

@@ -217,7 +217,7 @@ func (cs *Controls) ReviewSuspendedJobs() {
 			continue
 		}
 		j.isSuspended = !j.isSuspended
-		js.cluster.reportShares()
+		js.cluster.reportShares(j.Queue)
 		js.cluster.admitAgain = true
 		if j.isSuspended {
 			js.SetAdmitted(j, false)

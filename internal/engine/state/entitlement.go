@@ -16,6 +16,8 @@ type Entitlement struct {
 	ShareOn, JobsShareOn ResourceSet
 	// Yardstick is what use is divided by to give a share. The cluster's capacity is used for what it omits.
 	Yardstick resource.Limit
+	// PooledGuarantee is the part of the guarantee that is in pools.
+	PooledGuarantee resource.Vector
 }
 
 // IsUnresolved reports whether the cluster or the tree has changed since the entitlements were worked out. A burst of
@@ -66,6 +68,8 @@ func (qs *Queues) setBounds(q *Queue, bounds *entitlement.Bounds) {
 		ShareOn:     c.ResourceSet(q.Settings.ShareOn),
 		JobsShareOn: c.ResourceSet(q.Settings.JobsShareOn),
 	}
+	isInPool := func(id resource.ID, _ int64) bool { return c.Names.Pool(id) != "" }
+	q.PooledGuarantee = q.Guarantee.Only(isInPool).Vector()
 	if q.JobsShareOn == nil {
 		q.JobsShareOn = q.ShareOn
 	}
@@ -79,7 +83,8 @@ func (qs *Queues) setBounds(q *Queue, bounds *entitlement.Bounds) {
 	for _, a := range q.principals {
 		c.setLimits(a)
 	}
-	c.reportShares()
+	c.Generation.Tree++
+	c.reportShares(q)
 }
 
 // yardstickOf returns the guarantee of each resource, or else its ceiling.
@@ -93,28 +98,6 @@ func yardstickOf(bounds *entitlement.Bounds) resource.Amounts {
 		}
 	}
 	return yardstick
-}
-
-// FairShare returns what a queue with a runnable job is due among all such queues: its instantaneous fair share.
-func (c *Cluster) FairShare(q *Queue) resource.Amounts {
-	if q.fairShare.Generation == c.Generation.Shares {
-		return q.fairShare.Value
-	}
-	if q.Parent == nil {
-		q.fairShare = Cached[resource.Amounts]{c.Names.Amounts(c.Capacity), c.Generation.Shares}
-		return q.fairShare.Value
-	}
-	var active []*Queue
-	var bounds []*entitlement.Bounds
-	for _, sibling := range q.Parent.Children {
-		if sibling.HasRunnableJob() {
-			active, bounds = append(active, sibling), append(bounds, sibling.Bounds)
-		}
-	}
-	for i, share := range q.Parent.Bounds.FairShares(c.FairShare(q.Parent), bounds) {
-		active[i].fairShare = Cached[resource.Amounts]{share, c.Generation.Shares}
-	}
-	return q.fairShare.Value
 }
 
 // HasRunnableJob reports whether the subtree has a job that runs, or that no cap on jobs holds back.

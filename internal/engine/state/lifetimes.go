@@ -29,6 +29,7 @@ func (js *Jobs) setLifetime(j *Job) {
 	if j.IsExpired && (j.EndsAt.IsZero() || j.EndsAt.After(js.cluster.Now)) {
 		j.IsExpired = false
 		j.IsAdmitted = j.IsRunning()
+		js.cluster.revise(j.Queue)
 	}
 }
 
@@ -56,7 +57,7 @@ func (js *Jobs) Expire(j *Job) {
 	j.IsExpired = true
 	js.SetAdmitted(j, false)
 	js.cluster.Changes.Reclassified = append(js.cluster.Changes.Reclassified, j)
-	js.cluster.reportShares()
+	js.cluster.reportShares(j.Queue)
 }
 
 // GoneBy returns when a task that has started at a given time will be gone, or zero if that is not known.

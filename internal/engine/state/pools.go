@@ -126,6 +126,7 @@ func (ts *Tasks) followPool(t *Task) {
 		resource.Shift(&c.Used, t.Charge, delta)
 		c.charge(t, Current, delta)
 		c.chargeTermination(t, delta)
+		t.countByPriority(delta)
 		ts.meters.count(t, delta)
 	}
 	ts.reservations.stopAwaiting(t)

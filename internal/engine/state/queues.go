@@ -42,7 +42,8 @@ type Queue struct {
 	quotas     []namespaceQuota       // of a created leaf
 	principals map[Principal]*Account // of the users and groups that it limits
 	activity   *Activity              // of a leaf, once it has been asked for
-	fairShare  Cached[resource.Amounts]
+	byPriority *PlacedByPriority      // likewise
+	fairShares
 }
 
 // IsLeaf reports whether the queue takes jobs.
@@ -215,8 +216,7 @@ func (qs *Queues) leafAt(path string, former *Queue) *Queue {
 }
 
 func (qs *Queues) countJobsBelow(leaf *Queue, delta int) {
-	qs.cluster.reportShares()
-	qs.cluster.revise(leaf)
+	qs.cluster.reportShares(leaf)
 	for q := leaf; q != nil; q = q.Parent {
 		q.JobsBelow += delta
 		if q.JobsBelow == 0 {
@@ -241,6 +241,7 @@ func (qs *Queues) dropIfIdle(q *Queue) {
 		qs.ids.Free(q.ID)
 		q.Parent.Children = Without(q.Parent.Children, q)
 		q.unlist()
+		qs.cluster.Generation.Tree++
 		qs.noteSiblingsAffected(q.Settings, q.Parent)
 		qs.cluster.Changes.Report(QueueRemoved)
 	}

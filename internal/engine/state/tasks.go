@@ -267,9 +267,12 @@ func (ts *Tasks) unplace(t *Task) {
 func (ts *Tasks) countOnNode(t *Task, n *Node, delta int) {
 	resource.Shift(&n.Used, &t.Spec.Request, delta)
 	resource.Shift(&ts.cluster.Used, t.Charge, delta)
-	if t.Job != nil && t.IsEssential() {
+	if t.Job == nil {
+		ts.cluster.Generation.Outside++
+	} else if t.IsEssential() {
 		t.Job.Essential += delta
 	}
+	t.countByPriority(delta)
 	t.countAsHealthy(n, delta)
 	ts.countSharer(t, delta)
 }

@@ -139,6 +139,7 @@ func (ts *Tasks) countPhase(t *Task, delta int) {
 		resource.Shift(&t.Node.Releasing, &t.Spec.Request, delta)
 	}
 	ts.cluster.chargeTermination(t, delta)
+	t.countByPriority(delta)
 	t.countAsHealthy(t.Node, delta)
 }
 

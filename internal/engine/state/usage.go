@@ -148,7 +148,6 @@ func (c *Cluster) countRunning(j *Job, wasRunning bool) {
 			c.Generation.Caps++
 		}
 	}
-	c.Generation.Shares++
 	if j.IsExpired {
 		c.admitAgain = true
 	}

@@ -20,7 +20,11 @@ func (p *Party) shareAt(multiple float64) int64 {
 // Divide returns each party's fair share of total: the same multiple of its weight for all, kept within its minimum and
 // maximum, at the least multiple that uses up the total. Minimums are not scaled down, so the sum may be more.
 func Divide(total int64, parties []Party) []int64 {
-	shares, multiple := make([]int64, len(parties)), new(divider).multiple(total, parties)
+	var d divider
+	for _, p := range parties {
+		d.add(p, 1)
+	}
+	shares, multiple := make([]int64, len(parties)), d.multiple(total)
 	for i := range parties {
 		shares[i] = parties[i].shareAt(multiple)
 	}
@@ -32,6 +36,8 @@ func Divide(total int64, parties []Party) []int64 {
 type divider struct {
 	open    []alikeParties
 	settled float64 // the sum of the other parties' shares
+	// These are the sums of all shares at the ends of the whole range.
+	least, most float64
 }
 
 // alikeParties is some parties whose shares are the same throughout the range. Minimum and Maximum are at its ends.
@@ -40,20 +46,20 @@ type alikeParties struct {
 	count float64
 }
 
-// multiple returns one at which the parties have their fair shares of a total.
-func (d *divider) multiple(total int64, parties []Party) float64 {
-	d.open, d.settled = d.open[:0], 0
-	var least, most float64
-	for i := range parties {
-		p := &parties[i]
-		ends := Party{p.Weight, p.shareAt(0), p.shareAt(math.MaxFloat32)}
-		least, most = least+float64(ends.Minimum), most+float64(ends.Maximum)
-		d.keep(alikeParties{ends, 1})
-	}
+func (d *divider) reset() { *d = divider{open: d.open[:0]} }
+
+func (d *divider) add(p Party, count float64) {
+	ends := Party{p.Weight, p.shareAt(0), p.shareAt(math.MaxFloat32)}
+	d.least, d.most = d.least+count*float64(ends.Minimum), d.most+count*float64(ends.Maximum)
+	d.keep(alikeParties{ends, count})
+}
+
+// multiple returns one at which the parties that have been added have their fair shares of a total.
+func (d *divider) multiple(total int64) float64 {
 	switch wanted := float64(total); {
-	case least >= wanted:
+	case d.least >= wanted:
 		return 0
-	case most <= wanted:
+	case d.most <= wanted:
 		return math.MaxFloat32
 	default:
 		return d.search(wanted)
@@ -82,7 +88,8 @@ func (d *divider) search(wanted float64) float64 {
 				middle = guess
 			}
 		}
-		if isEnough := d.narrow(math.Float64frombits(middle), wanted); isEnough {
+		isEnough := d.narrow(math.Float64frombits(middle), wanted)
+		if isEnough {
 			high = middle
 		} else {
 			low = middle

@@ -44,3 +44,25 @@ func TestDivideMatchesLookingAtEveryParty(t *testing.T) {
 		}
 	}
 }
+
+func TestDivisionMatchesDividingAnew(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var division Division
+	parties := make([]Party, 12)
+	for range 5000 {
+		number, total := random.IntN(len(parties)), random.Int64N(60)
+		parties[number] = Party{float64(random.IntN(3)), random.Int64N(3), 4 * random.Int64N(3)}
+		division.Set(number, parties[number])
+		division.Divide(total)
+		var sum int64
+		for i, want := range plainDivide(total, parties) {
+			if got := division.Share(i); got != want {
+				t.Fatalf("%d among %v: party %d has %d, not %d", total, parties, i, got, want)
+			}
+			sum += want
+		}
+		if division.Shared() != sum {
+			t.Fatalf("%d among %v: the sum is %d, not %d", total, parties, division.Shared(), sum)
+		}
+	}
+}

@@ -15,22 +15,27 @@ func (b *Bounds) FairShares(share resource.Amounts, children []*Bounds) []resour
 	}
 	parties := make([]Party, len(children))
 	for name, total := range share {
-		plain, pool := resource.SplitPool(name)
-		if on := b.settings.ShareOn; on != nil && !slices.Contains(on, plain) {
+		if on := b.settings.ShareOn; on != nil && !slices.Contains(on, resource.Plain(name)) {
 			continue
 		}
 		for i, child := range children {
-			parties[i] = Party{child.settings.Weight, child.Guarantee[name], resource.MaxTotal}
-			if maximum, capped := child.Maximum[name]; capped {
-				parties[i].Maximum = maximum
-			}
-			if pool != "" && !child.settings.Parent && !child.settings.MayUse(pool) {
-				parties[i].Maximum = 0
-			}
+			parties[i] = child.PartyTo(name)
 		}
 		for i, amount := range Divide(total, parties) {
 			shares[i][name] = amount
 		}
 	}
 	return shares
+}
+
+// PartyTo returns the terms on which a queue takes part in the fair shares of a resource.
+func (b *Bounds) PartyTo(name string) Party {
+	p := Party{b.settings.Weight, b.Guarantee[name], resource.MaxTotal}
+	if maximum, capped := b.Maximum[name]; capped {
+		p.Maximum = maximum
+	}
+	if _, pool := resource.SplitPool(name); pool != "" && !b.settings.Parent && !b.settings.MayUse(pool) {
+		p.Maximum = 0
+	}
+	return p
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// maxDivisions bounds how often the shares are worked out anew without one more leaf's oversized requests.
-const maxDivisions = 16
+// MaxDivisions bounds how often the shares are worked out anew without one more leaf's oversized requests.
+const MaxDivisions = 16
 
 // Usable is what a queue uses, and what more it could use. A parent's amounts are found from its children's.
 type Usable struct {
@@ -49,9 +49,9 @@ func (u *Usable) ShareOut(cluster resource.Amounts) {
 			}
 		}
 		switch {
-		case worst == nil || division > maxDivisions:
+		case worst == nil || division > MaxDivisions:
 			return
-		case division < maxDivisions:
+		case division < MaxDivisions:
 			worst.dropRequests(func(size float64) bool { return size >= excess })
 		default:
 			for _, leaf := range leaves {
