@@ -22,7 +22,7 @@ var reportedBugs = []struct {
 		"preempt/planner.go", "		return nil, s.failure()\n	}\n",
 		`return nil, s.failure()
 		}
-		s.reprieve(0, func() bool {
+		s.reprieve(0, nil, func() bool {
 			overfills := func(a state.Assignment) bool { return !a.Node.Capacity.Covers(a.Node.Load(state.Projected)) }
 			isOver := func(a *state.Account) bool {
 				_, stops := a.Maximum.Stops(a.Load(state.Projected).Sub(s.asks), s.asks)

@@ -106,7 +106,7 @@ func (v *views) Inquire(task string) (model.Inquiry, bool) {
 	in := model.Inquiry{Wait: v.appendWaits(nil, u, v.demand.Reason(u))[member], Members: len(u.Tasks)}
 	if p := v.plans.Of(u); p != nil {
 		in.Assignments = reserve.Assignments(p.Assignments)
-		for _, t := range p.Awaits {
+		for _, t := range p.Awaited() {
 			in.Awaits = append(in.Awaits, t.ID)
 		}
 	}

@@ -22,6 +22,10 @@ type trial struct {
 	lacksNodes [][]bool
 	// anyHasYielded is set if the requests of some unit's shape have timed out before.
 	anyHasYielded bool
+	// largest is the most of any resource that one unit asks for.
+	largest int64
+	// skipsUnlimited is set if no sum can pass its bound, so that only the units under limits need to be charged.
+	skipsUnlimited bool
 }
 
 // The turns in which the units without reservations are tried. The units that have requests go first, so that requests
@@ -39,12 +43,15 @@ const (
 func (d *Demand) judgeAll(units []*pending.Unit, besides map[*state.Account]resource.Vector) []model.Reason {
 	txn := d.state.Txn
 	defer txn.Rollback(txn.Savepoint())
-	t := trial{d, units, make([]model.Reason, len(units)), make([][]bool, len(units)), false}
+	t := trial{Demand: d, units: units}
+	t.reasons, t.lacksNodes = make([]model.Reason, len(units)), make([][]bool, len(units))
 	reserving, byTurn := t.judgeAlone()
 	t.chargeReserving(reserving)
 	for a, asks := range besides {
 		txn.ChargeAccount(a, asks, 1)
 	}
+	room := resource.MaxTotal - d.state.Queues.Root.Used.Largest()
+	t.skipsUnlimited = t.largest < room/int64(len(units)+1)
 	if t.anyHasYielded {
 		slices.SortStableFunc(byTurn[unrequested], func(a, b int) int { return t.yieldedAt(a).Compare(t.yieldedAt(b)) })
 	}
@@ -69,6 +76,7 @@ func (t *trial) judgeAlone() (reserving []int, byTurn [turns][]int) {
 			t.reasons[i], t.lacksNodes[i] = t.reasonAlone(u)
 			if t.reasons[i].NeedsNode() {
 				turn = t.turnOf(u)
+				t.noteLargest(u)
 				t.anyHasYielded = t.anyHasYielded || !t.yieldedAt(i).IsZero()
 			}
 		}
@@ -77,6 +85,12 @@ func (t *trial) judgeAlone() (reserving []int, byTurn [turns][]int) {
 		}
 	}
 	return reserving, byTurn
+}
+
+func (t *trial) noteLargest(u *pending.Unit) {
+	for _, e := range u.Entries {
+		t.largest = max(t.largest, e.Ask.Used.Largest())
+	}
 }
 
 func (t *trial) yieldedAt(i int) time.Time {
@@ -98,9 +112,24 @@ func (t *trial) turnOf(u *pending.Unit) int {
 // areAlike reports whether a unit without a reservation is sure to get the reasons that another does, at the same
 // point.
 func (t *trial) areAlike(u, other *pending.Unit) bool {
-	return len(u.Entries) == 1 && len(other.Entries) == 1 && u.Entries[0].Class() == other.Entries[0].Class() &&
-		HasRequest(u) == HasRequest(other) && !u.AwaitsLocality() && !other.AwaitsLocality() &&
-		t.reservations.Of(other) == nil && (len(u.Tasks) == 1 || t.PausedUntil(u).Equal(t.PausedUntil(other)))
+	isSameClass := func(a, b *pending.Entry) bool { return a.Class() == b.Class() && a.Spans == b.Spans }
+	switch {
+	case !u.IsQueued() || !slices.EqualFunc(u.Entries, other.Entries, isSameClass):
+		return false
+	case HasRequest(u) != HasRequest(other) || u.AwaitsLocality() || other.AwaitsLocality():
+		return false
+	case t.reservations.Of(other) != nil:
+		return false
+	case len(u.Entries) > 1 && !t.haveAlikeRequests(u, other):
+		return false
+	}
+	return len(u.Tasks)+len(u.Entries) == 2 || t.PausedUntil(u).Equal(t.PausedUntil(other))
+}
+
+// haveAlikeRequests is for two units with the same choice of flavors.
+func (t *trial) haveAlikeRequests(u, other *pending.Unit) bool {
+	return t.EntryOf(u).Class() == t.EntryOf(other).Class() &&
+		t.Demand.units.Get(u.ID).outgrown == nil && t.Demand.units.Get(other.ID).outgrown == nil
 }
 
 // chargeReserving judges each unit with a reservation behind the reservations before it. The unit keeps its reserved
@@ -143,6 +172,9 @@ func (t *trial) charge(candidates []int) {
 			continue
 		}
 		c := t.units[i].Entries[0].Class()
+		if len(t.units[i].Entries) == 1 && t.needsNoCharge(c) {
+			continue
+		}
 		if list, isDeferred := listOf[c]; isDeferred {
 			deferred[list] = append(deferred[list], i)
 		} else if reason := t.try(i); reason.Kind == model.UserShareFull {
@@ -213,7 +245,15 @@ func (d *Demand) moveRequest(to *pending.Entry) {
 	d.Enqueued(to.Unit)
 }
 
+// needsNoCharge reports whether a class's units are sure to be admitted, and to keep no other unit out.
+func (t *trial) needsNoCharge(c *pending.Class) bool {
+	return t.skipsUnlimited && t.judge.IsUnlimited(c.Path)
+}
+
 func (t *trial) tryEntry(e *pending.Entry) model.Reason {
+	if t.needsNoCharge(e.Class()) {
+		return model.Reason{}
+	}
 	// With nodes waived, nothing else keeps the sums within bounds.
 	root := t.state.Queues.Root
 	if total := root.Used.Add(e.Ask.Used); total.Largest() > resource.MaxTotal {

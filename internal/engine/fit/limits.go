@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"slices"
+
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -18,7 +20,7 @@ func (f *Judge) CheckLimits(path *state.AccountPath, ask *Ask, needsAdmission bo
 		}
 	}
 	for _, a := range path.Accounts {
-		if a.Maximum.IsUnlimited() && !a.CapsJobs() {
+		if !a.HasLimits() {
 			continue
 		}
 		if reason := CheckMaximum(a, &ask.Used, &terms); reason.Refuses() {
@@ -36,6 +38,13 @@ func (f *Judge) CheckLimits(path *state.AccountPath, ask *Ask, needsAdmission bo
 		return Refusal{Reason: reason}
 	}
 	return Refusal{Reason: f.checkDynamicLimits(path, ask, &terms)}
+}
+
+// IsUnlimited reports whether no limit depends on what some accounts use.
+func (f *Judge) IsUnlimited(path *state.AccountPath) bool {
+	// The share of any leaf's drivers may depend on what the whole tree uses.
+	return !f.state.Queues.LimitsDrivers && path.Leaf.Settings.UserLimit == nil &&
+		!slices.ContainsFunc(path.Accounts, (*state.Account).HasLimits)
 }
 
 // CheckJobLimits is CheckLimits for some tasks of a job.

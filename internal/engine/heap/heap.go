@@ -68,6 +68,16 @@ func (it *Item[T]) SetKey(key Key) {
 // Heap has its first item at index 0. Its zero value is empty.
 type Heap[T any] []*Item[T]
 
+// Of returns a heap of some values.
+func Of[T any](values []T, keyOf func(T) Key) *Heap[T] {
+	h, items := make(Heap[T], 0, len(values)), make([]Item[T], len(values))
+	for i, value := range values {
+		items[i].Value, items[i].Key = value, keyOf(value)
+		h.Push(&items[i])
+	}
+	return &h
+}
+
 // Push moves an item into the heap, out of any other.
 func (h *Heap[T]) Push(it *Item[T]) {
 	it.Remove()

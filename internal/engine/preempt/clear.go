@@ -53,7 +53,7 @@ func (s *search) selectCheapest(g goal) (least cost, found bool) {
 		if !s.clearWay(g, shortfall{}) {
 			return false
 		}
-		s.reprieve(before, func() bool { return !s.obstacle(g).Refuses() && s.Affinity.Broken() == 0 })
+		s.reprieve(before, nil, func() bool { return !s.obstacle(g).Refuses() && s.Affinity.Broken() == 0 })
 		latest = slices.Clone(s.selected[before:])
 		s.deselectFrom(before)
 		if c := s.addAll(latest); !found || c.compare(&least) < 0 {

@@ -29,6 +29,8 @@ type candidate struct {
 	entitled, fence *state.Queue
 	// evictsEquals is set for a daemon that may take other leaves' tasks of its own priority.
 	evictsEquals bool
+	// evictsOwnLower is set for a mixed reclaim that may evict by priority in its own leaf.
+	evictsOwnLower bool
 	// overshoots is set if its last victim in a queue may take that queue below its protected share.
 	overshoots bool
 	// mayMove is nil unless it is looking for moves. While presumesPlaces is set, a victim that may move is taken to
@@ -138,13 +140,8 @@ func (c *candidate) qualifyForFairShare() (conditions, model.IneligibilityKind) 
 	return c.qualifyToReclaim(must, &c.leaf.Totals, share.whole, settings.FairShareThreshold)
 }
 
-// qualifyForGuarantee goes by the nearest guarantee that names what the candidate asks for. Beside fair shares, only
-// the leaf's own counts.
 func (c *candidate) qualifyForGuarantee() (conditions, model.IneligibilityKind) {
-	q := c.leaf
-	for c.reclaims(policy.ReclaimGuarantee) && q.Parent != nil && !q.Guarantee.NamesAny(c.asks) {
-		q = q.Parent
-	}
+	q := c.guarantorOf(c.leaf, c.asks)
 	c.entitle(q)
 	must := c.usualConditions(c.leaf.Settings.Preemption.GuaranteeDelay)
 	return c.qualifyToReclaim(must, &q.Totals, c.guaranteeOf(q), 1)
@@ -204,7 +201,7 @@ func (c *candidate) qualifyToReclaim(
 }
 
 // starvation is since when a job has had tasks waiting while below an entitlement, for each rule that reclaims.
-type starvation map[model.Rule]starved
+type starvation [model.ForBalance - model.ForFairShare + 1]starved
 
 type starved struct {
 	since time.Time
@@ -212,16 +209,13 @@ type starved struct {
 }
 
 func (c *candidate) starvedSince() time.Time {
-	byRule := c.starvation.Of(c.entry.Job().ID)
-	s := (*byRule)[c.Rule]
+	known := &c.starvation.Of(c.entry.Batch.Job.ID)[c.Rule-model.ForFairShare]
+	s := *known
 	if s.pass == 0 || s.pass+1 < c.passes {
 		s.since = c.Now
 	}
 	if !c.isQuery {
-		if *byRule == nil {
-			*byRule = starvation{}
-		}
-		(*byRule)[c.Rule] = starved{s.since, c.passes}
+		*known = starved{s.since, c.passes}
 	}
 	return s.since
 }
@@ -231,7 +225,7 @@ func (c *candidate) utilization() float64 {
 }
 
 func (c *candidate) qualifyByPriority() (conditions, model.IneligibilityKind) {
-	if !c.mayPreemptWithin() {
+	if !c.mayPreemptWithin(c.leaf) {
 		return conditions{}, model.NoCauseWithin
 	}
 	must := c.usualConditions(c.leaf.Settings.Preemption.WithinDelay)
@@ -241,7 +235,7 @@ func (c *candidate) qualifyByPriority() (conditions, model.IneligibilityKind) {
 
 // qualifyByUserShare wants the candidate's user to stay within an even part of the leaf.
 func (c *candidate) qualifyByUserShare() (conditions, model.IneligibilityKind) {
-	if !c.mayPreemptWithin() {
+	if !c.mayPreemptWithin(c.leaf) {
 		return conditions{}, model.NoCauseWithin
 	}
 	j := c.entry.Job()
@@ -257,12 +251,11 @@ func (c *candidate) shareInPools(used resource.Vector) float64 {
 	return c.OfCluster(c.leaf.ShareOn).Share(c.InPoolsOf(used, &c.asks))
 }
 
-// mayPreemptWithin reports whether the leaf has other jobs, does not protect them, and uses enough of its guarantee.
-func (c *candidate) mayPreemptWithin() bool {
-	leaf := c.leaf
-	ofGuarantee := state.Measure{Named: &leaf.Guarantee, On: leaf.ShareOn}
-	usesTooLittle := ofGuarantee.Share(leaf.Guarantee.Vector()) > 0 &&
-		ofGuarantee.Share(leaf.Remaining()) < c.Policy.Preemption.WithinThreshold
+// mayPreemptWithin reports whether a leaf has several jobs, does not protect them, and uses enough of its guarantee.
+func (e *env) mayPreemptWithin(leaf *state.Queue) bool {
+	ofGuarantee, threshold := state.Measure{Named: &leaf.Guarantee, On: leaf.ShareOn}, e.Policy.Preemption.WithinThreshold
+	usesTooLittle := threshold > 0 && ofGuarantee.Share(leaf.Guarantee.Vector()) > 0 &&
+		ofGuarantee.Share(leaf.Remaining()) < threshold
 	return len(leaf.Jobs) > 1 && !leaf.Settings.Preemption.ProtectedWithin && !usesTooLittle
 }
 

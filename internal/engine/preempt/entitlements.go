@@ -24,6 +24,7 @@ type entitlements struct {
 	// These are set once the shares have been brought up to date. Plans change nobody's wants, so they then hold.
 	hasMaxMin, hasCapacity, hasBalance bool
 
+	enabled       []*rule // nil until they are needed
 	leafShares    map[*state.Queue]*leafShare
 	useByPriority map[*state.Queue]state.PlacedByPriority
 	gathered      map[*reserve.Reservation]resource.Vector

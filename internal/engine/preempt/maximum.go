@@ -59,7 +59,7 @@ func (t *trim) run() *Proposal {
 		}
 	}
 	left := excessOf(q)
-	t.reprieve(0, func() bool {
+	t.reprieve(0, nil, func() bool {
 		return left.Covers(excessOf(q)) && t.Affinity.Broken() == 0 && t.remainingSharer() == nil
 	})
 	if len(t.selected) == 0 {

@@ -132,6 +132,9 @@ func (a *assigning) assignMember(i int) bool {
 	if n == nil {
 		return false
 	}
+	if g.entry == nil && !e.HasTopology {
+		a.settleLosses()
+	}
 	assignment := state.Assignment{Task: e.Tasks[i], Member: i, Node: n, Order: a.NextSeq()}
 	a.state.Txn.Assume(assignment, g.shape.Billing)
 	a.assignments = append(a.assignments, assignment)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -23,6 +24,7 @@ func mixedWithPriority(plain []*rule) (mixed []*rule) {
 		m.isEnabled = func(e *env) bool {
 			return r.isEnabled(e) && (e.Policy.Preemption.Within == policy.PriorityFirst || e.planned != nil)
 		}
+		m.outlook = func(en *entitlements, c *pending.Class) outlook { return en.outlookMixed(c, r) }
 		m.qualify = func(c *candidate) (conditions, model.IneligibilityKind) { return c.qualifyMixed(r) }
 		mixed = append(mixed, &m)
 	}
@@ -35,7 +37,8 @@ func (c *candidate) qualifyMixed(reclaim *rule) (conditions, model.Ineligibility
 		return conditions{}, model.NoRule
 	}
 	must, kind := reclaim.qualify(c)
-	if c.evictsByPriority() {
+	c.evictsOwnLower = c.evictsByPriority(c.leaf)
+	if c.evictsOwnLower {
 		within, _ := c.qualifyByPriority()
 		must.waive |= within.waive
 		must.delay = max(must.delay, within.delay)
@@ -43,25 +46,34 @@ func (c *candidate) qualifyMixed(reclaim *rule) (conditions, model.Ineligibility
 	return must, kind
 }
 
-// evictsByPriority reports whether the rule for priorities gives the candidate a right over its leaf's running tasks.
-func (c *candidate) evictsByPriority() bool {
-	return c.Policy.Preemption.Within == policy.PriorityFirst && c.mayPreemptWithin() &&
-		c.leaf.Settings.Preemption.WithinDelay != policy.Never
+// evictsByPriority reports whether the rule for priorities gives a leaf's units a right over its running tasks.
+func (e *env) evictsByPriority(leaf *state.Queue) bool {
+	return e.Policy.Preemption.Within == policy.PriorityFirst && e.mayPreemptWithin(leaf) &&
+		leaf.Settings.Preemption.WithinDelay != policy.Never
 }
 
 // lowerUse returns at least what the tasks use that the candidate may take in its own leaf.
-func (c *candidate) lowerUse() (sum resource.Vector) {
-	if c.planned == nil && !c.evictsByPriority() {
+func (c *candidate) lowerUse() resource.Vector {
+	return c.lowerUseIn(c.leaf, c.leaf.PriorityOf(c.priority))
+}
+
+// lowerUseIn takes a priority as the leaf counts it.
+func (en *entitlements) lowerUseIn(leaf *state.Queue, priority int32) (sum resource.Vector) {
+	if en.planned == nil && !en.evictsByPriority(leaf) {
 		return sum
 	}
-	byPriority, known := c.useByPriority[c.leaf]
+	byPriority, known := en.useByPriority[leaf]
 	if !known {
-		byPriority = slices.Clone(c.leaf.PlacedByPriority())
-		c.useByPriority[c.leaf] = byPriority
-		c.work += byPriority.Tasks()
+		byPriority = slices.Clone(leaf.PlacedByPriority())
+		en.useByPriority[leaf] = byPriority
+		en.work += byPriority.Tasks()
 	}
+	return remainingBelow(byPriority, leaf, priority)
+}
+
+func remainingBelow(byPriority state.PlacedByPriority, leaf *state.Queue, priority int32) (sum resource.Vector) {
 	for i := range byPriority {
-		if placed := &byPriority[i]; c.leaf.PriorityOf(placed.Priority) < c.leaf.PriorityOf(c.priority) {
+		if placed := &byPriority[i]; leaf.PriorityOf(placed.Priority) < priority {
 			resource.Shift(&sum, &placed.Remaining, 1)
 		}
 	}

@@ -151,7 +151,7 @@ func (r *relocation) run(victims []*victim) (culprit *state.Task, found bool) {
 		defer r.state.Txn.Rollback(r.state.Txn.Savepoint())
 		return r.plan()
 	}
-	r.reprieve(0, fits)
+	r.reprieve(0, nil, fits)
 	r.dropMoves(func(m *reserve.Move) bool { return !m.Of.IsSelected() })
 	// The decision lists the moved victims in the order in which their places are planned.
 	placeOf := func(v *victim) int {
@@ -172,7 +172,7 @@ func (r *relocation) run(victims []*victim) (culprit *state.Task, found bool) {
 
 // selectAndSort selects some victims, and returns those that have to move, the largest first.
 func (r *relocation) selectAndSort(victims []*victim) (moved []*victim) {
-	clear(r.losses)
+	r.forgetLosses()
 	r.addAll(slices.DeleteFunc(slices.Clone(victims), func(v *victim) bool { return v.mayMove }))
 	for _, v := range victims {
 		switch {

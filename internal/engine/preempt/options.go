@@ -35,7 +35,7 @@ func (s *search) optionsFor(shape *fit.Shape) *heap.Heap[option] {
 		if isFull {
 			// Only a pool's node can have victims, its borrowers, in a leaf that the candidate does not reach.
 			c := s.cheapestOn(n)
-			if !c.exists || len(s.victims.leaves) == 0 && n.Pool == nil && s.planned == nil {
+			if !c.exists || !s.victims.reachesAny && n.Pool == nil && s.planned == nil {
 				continue
 			}
 			guess = cost{tier: c.tier, lost: workSince(s.Cluster, c.latestStart, c.leastShare), tasks: 1}

@@ -19,7 +19,7 @@ type pass struct {
 // beginPass comes before any search suspends the reservations.
 func (p *Planner) beginPass() {
 	p.pass = &pass{failed: map[candidateKey]model.PreemptionFailure{}}
-	p.findEligible(p.state.Queues.Root, map[*pending.Class]bool{})
+	p.survey()
 	if p.Policy.Preemption.LoweredMaximum {
 		p.toTrim = appendLowestFirst(nil, p.state.Queues.Root)
 	}
@@ -30,56 +30,6 @@ func appendLowestFirst(queues []*state.Queue, q *state.Queue) []*state.Queue {
 		queues = appendLowestFirst(queues, child)
 	}
 	return append(queues, q)
-}
-
-// findEligible adds the eligible batches of a subtree to the pass, unless they can start without a plan.
-func (p *Planner) findEligible(q *state.Queue, canStart map[*pending.Class]bool) {
-	p.work++
-	if q.Parent != nil && len(q.Priorities) == 0 {
-		return // Nothing is queued there.
-	}
-	for _, child := range q.Children {
-		p.findEligible(child, canStart)
-	}
-	batches := new(heap.Heap[*pending.Batch])
-	for _, b := range p.eligibleIn(q) {
-		if _, known := canStart[b.Class]; !known {
-			canStart[b.Class] = !b.Class.Probe().Refuses()
-		}
-		if canStart[b.Class] {
-			p.passAgainAt(p.Now) // A reservation may get in first.
-			p.pending.Blocked.Requeue(b.Class)
-		} else {
-			batches.Add(b, b.Key())
-		}
-	}
-	if len(*batches) > 0 {
-		p.pass.leaves = append(p.pass.leaves, batches)
-	}
-}
-
-// eligibleIn considers every rule for every batch, since that also keeps the starvation of a leaf's jobs.
-func (p *Planner) eligibleIn(leaf *state.Queue) (batches []*pending.Batch) {
-	rules := p.rulesToTryIn(leaf)
-	if len(rules) == 0 {
-		return nil
-	}
-	c := new(candidate)
-	for j := range leaf.Jobs {
-		ofJob := p.pending.Order.BatchesOf(j)
-		p.work += 1 + len(ofJob)
-		for _, b := range ofJob {
-			isEligible := false
-			for _, r := range rules {
-				isEligible = c.consider(p.entitlements, b.Head(), r) || isEligible
-			}
-			if isEligible {
-				batches = append(batches, b)
-				p.outcomes.Of(b.ID).pass = p.passes
-			}
-		}
-	}
-	return batches
 }
 
 // Next returns the pass's next proposal: for the queues above their maximums, and then for the eligible units in policy

@@ -22,6 +22,10 @@ type Planner struct {
 	only         map[*state.Task]bool   // unless it is nil, no other victims are taken
 	payers       map[string]*state.Task // by shared claim, the preemptor that has been proposed with it
 
+	// These are scratch.
+	considered candidate
+	open       []*rule
+
 	// These are how far Next has come.
 	toTrim  []*state.Queue
 	served  *heap.Item[*pending.Batch]
@@ -60,21 +64,23 @@ func (p *Planner) Plan(e *pending.Entry) *Proposal {
 	}
 	var worst model.PreemptionFailure
 	for _, r := range p.rulesToTryIn(e.Job().Queue) {
-		c := new(candidate)
 		// A step may make its plans again, to spare victims. A plan with moves has a step to itself instead.
-		if r.moves && (p.hasProposed || p.isResuming) || !c.consider(p.entitlements, e, r) {
+		if r.moves && (p.hasProposed || p.isResuming) || !p.considered.consider(p.entitlements, e, r) {
 			continue
 		}
-		if _, known := p.failed[c.candidateKey]; !known {
-			proposal, failure := p.plan(c)
+		key := p.considered.candidateKey
+		failure, known := p.failed[key]
+		if !known {
+			var proposal *Proposal
+			proposal, failure = p.plan(new(p.considered))
 			if proposal != nil {
 				p.hasProposed = true
 				maps.Insert(p.payers, chargedClaims(e))
 				return proposal
 			}
-			p.failed[c.candidateKey] = failure
+			p.failed[key] = failure
 		}
-		worst = max(worst, p.failed[c.candidateKey])
+		worst = max(worst, failure)
 	}
 	if worst != 0 {
 		p.outcomes.Of(e.Batch.ID).failure = worst

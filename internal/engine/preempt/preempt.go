@@ -43,6 +43,7 @@ type env struct {
 	pending      *pending.Pending
 	reservations *reserve.Reservations
 	shares       *share.Shares
+	cheapest     *side.Table[cheapest] // by node
 	// planned is nil except in a search for a takeover. It has the tasks that are placed only for that search.
 	planned map[*state.Task]*reserve.Plan
 }
@@ -67,7 +68,7 @@ type records struct {
 	overSince  side.Table[time.Time]   // by queue, and zero unless it is above its maximum
 	starvation side.Table[starvation]  // by job
 	outcomes   side.Table[outcome]     // by batch
-	cheapest   side.Table[cheapest]    // by node
+	surveys    side.Table[surveyed]    // by queue
 }
 
 // outcome is why a batch has come to no plan, and the last pass in which it was eligible.
@@ -78,7 +79,10 @@ type outcome struct {
 
 // New returns a preemption that has made no pass yet.
 func New(s *state.State, judge *fit.Judge, p *pending.Pending, rs *reserve.Reservations) *Preemption {
-	return &Preemption{env{s.Cluster, &schedule{}, &records{}, s, judge, p, rs, share.New(s, judge, p), nil}}
+	return &Preemption{env{
+		Cluster: s.Cluster, schedule: &schedule{}, records: &records{}, state: s, judge: judge, pending: p,
+		reservations: rs, shares: share.New(s, judge, p), cheapest: &side.Table[cheapest]{},
+	}}
 }
 
 // Notice follows some changes.

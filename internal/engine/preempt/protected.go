@@ -205,37 +205,6 @@ func (s *selection) keeps(party *state.Totals, v *victim, test func(left, uses r
 	return !slices.ContainsFunc(others.uses, func(uses resource.Vector) bool { return !test(left, uses) })
 }
 
-// loss is what a protected share has to know of the victims that are selected.
-type loss struct {
-	uncounted resource.Vector
-	uses      []resource.Vector // the distinct charges
-}
-
-func (s *selection) lossOf(party *state.Totals) loss {
-	l, known := s.losses[party]
-	if known {
-		return l
-	}
-	s.work += len(s.selected) / 8
-	for _, v := range s.selected {
-		for totals := range v.job().AllTotals {
-			if totals == party {
-				l = s.lossWith(l, v)
-			}
-		}
-	}
-	s.losses[party] = l
-	return l
-}
-
-func (s *selection) lossWith(l loss, v *victim) loss {
-	l.uncounted = l.uncounted.Max(s.uncounted(v))
-	if uses := s.counted(v); !s.isUnjudged(v) && !s.outranks(v) && !slices.ContainsFunc(l.uses, uses.Equal) {
-		l.uses = append(l.uses, uses)
-	}
-	return l
-}
-
 // uncounted returns the part of a victim that does not count if it is the last.
 func (s *selection) uncounted(v *victim) resource.Vector {
 	if s.Rule == model.ForDaemon {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/policy"
 )
@@ -19,6 +20,8 @@ type rule struct {
 	isEnabled func(*env) bool
 	// isOfferedIn, unless it is nil, reports whether a leaf has the rule.
 	isOfferedIn func(e *env, leaf *state.Queue) bool
+	// outlook is a quick answer for a whole class, which must agree with qualify.
+	outlook func(*entitlements, *pending.Class) outlook
 	// qualify returns what a candidate has to wait for, or else why it is not eligible.
 	qualify func(*candidate) (conditions, model.IneligibilityKind)
 	// reach reports whether the candidate may evict in a leaf, and up to which priority.
@@ -35,6 +38,7 @@ var plainRules = []*rule{
 	{
 		Rule:      model.ForDaemon,
 		isEnabled: func(e *env) bool { return e.Policy.Preemption.Daemons && e.judge.HasDaemons() },
+		outlook:   (*entitlements).outlookAsDaemon,
 		qualify:   (*candidate).qualifyAsDaemon,
 		reach:     (*candidate).reachOfDaemon,
 		protects:  (*selection).protectsOthersGuarantees,
@@ -45,6 +49,7 @@ var plainRules = []*rule{
 		isOfferedIn: func(e *env, leaf *state.Queue) bool {
 			return leaf.Settings.Preemption.FairShareDelay != policy.Never && e.mayReclaimSurplus(leaf)
 		},
+		outlook:  (*entitlements).outlookForFairShare,
 		qualify:  (*candidate).qualifyForFairShare,
 		reach:    (*candidate).reachWithinFence,
 		protects: (*selection).protectsFairShare,
@@ -52,6 +57,7 @@ var plainRules = []*rule{
 	{
 		Rule:      model.ForGuarantee,
 		isEnabled: (*env).reclaimsGuarantees,
+		outlook:   (*entitlements).outlookForGuarantee,
 		qualify:   (*candidate).qualifyForGuarantee,
 		reach:     (*candidate).reachForGuarantee,
 		protects:  (*selection).protectsGuarantee,
@@ -59,6 +65,7 @@ var plainRules = []*rule{
 	{
 		Rule:      model.ForCapacity,
 		isEnabled: func(e *env) bool { return e.reclaims(policy.ReclaimCapacity) },
+		outlook:   (*entitlements).outlookForCapacity,
 		qualify:   (*candidate).qualifyForIdeal,
 		reach:     (*candidate).reachWithinFence,
 		protects:  (*selection).protectsIdeal,
@@ -67,6 +74,7 @@ var plainRules = []*rule{
 		Rule:        model.ForBalance,
 		isEnabled:   func(e *env) bool { return e.reclaims(policy.ReclaimCapacity) && e.Policy.Preemption.Balance },
 		isOfferedIn: (*env).mayReclaimSurplus,
+		outlook:     (*entitlements).outlookForBalance,
 		qualify:     (*candidate).qualifyForIdeal,
 		reach:       (*candidate).reachWithinFence,
 		protects:    (*selection).protectsIdeal,
@@ -74,6 +82,7 @@ var plainRules = []*rule{
 	{
 		Rule:      model.ForPriority,
 		isEnabled: func(e *env) bool { return e.Policy.Preemption.Within == policy.PriorityFirst },
+		outlook:   (*entitlements).outlookWithin,
 		qualify:   (*candidate).qualifyByPriority,
 		reach:     (*candidate).reachOwnLeaf,
 		protects:  func(*selection, *victim) bool { return false },
@@ -82,6 +91,7 @@ var plainRules = []*rule{
 		Rule:        model.ForUserLimit,
 		isEnabled:   func(e *env) bool { return e.Policy.Preemption.Within != "" },
 		isOfferedIn: func(_ *env, leaf *state.Queue) bool { return leaf.Settings.UserLimit != nil },
+		outlook:     (*entitlements).outlookWithin,
 		qualify:     (*candidate).qualifyByUserShare,
 		reach:       (*candidate).reachOwnLeaf,
 		protects:    (*selection).protectsUserShare,
@@ -93,6 +103,7 @@ var moveRule = &rule{
 	Rule:      model.ForGuarantee,
 	moves:     true,
 	isEnabled: func(e *env) bool { return e.Policy.Preemption.Moves && e.reclaimsGuarantees() },
+	outlook:   (*entitlements).outlookForGuarantee,
 	qualify:   (*candidate).qualifyForGuarantee,
 	reach:     (*candidate).reachForMoves,
 	protects:  (*selection).protectsGuarantee,
@@ -115,22 +126,42 @@ func (e *env) reclaimsGuarantees() bool {
 func (e *env) mayReclaimSurplus(leaf *state.Queue) bool { return !e.IsOrderedByPastUse(leaf) }
 
 // rulesOfferedIn returns the rules that the policy gives a leaf.
-func (e *env) rulesOfferedIn(leaf *state.Queue) (offered []*rule) {
-	for _, r := range rules {
-		if r.isEnabled(e) && (r.isOfferedIn == nil || r.isOfferedIn(e, leaf)) {
-			offered = append(offered, r)
-		}
+func (en *entitlements) rulesOfferedIn(leaf *state.Queue) []*rule {
+	if en.enabled == nil {
+		en.enabled = slices.DeleteFunc(slices.Clone(rules), func(r *rule) bool { return !r.isEnabled(&en.env) })
 	}
-	return offered
+	return withoutRules(en.enabled, func(r *rule) bool { return r.isOfferedIn != nil && !r.isOfferedIn(&en.env, leaf) })
 }
 
-// rulesToTryIn leaves out the guarantee where it is met, which spares most leaves a look at each of their jobs.
-func (e *env) rulesToTryIn(leaf *state.Queue) []*rule {
-	return slices.DeleteFunc(e.rulesOfferedIn(leaf), func(r *rule) bool {
-		return r.Rule == model.ForGuarantee && !r.isMixed && !lacksSomeGuarantee(leaf)
-	})
+// rulesToTryIn leaves out the guarantee where it is met.
+func (en *entitlements) rulesToTryIn(leaf *state.Queue) []*rule {
+	offered := en.rulesOfferedIn(leaf)
+	if lacksSomeGuarantee(leaf) {
+		return offered
+	}
+	return withoutRules(offered, func(r *rule) bool { return r.Rule == model.ForGuarantee && !r.isMixed })
+}
+
+// withoutRules leaves its list alone.
+func withoutRules(list []*rule, isLeftOut func(*rule) bool) (kept []*rule) {
+	if !slices.ContainsFunc(list, isLeftOut) {
+		return list
+	}
+	for _, r := range list {
+		if !isLeftOut(r) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
 }
 
 func lacksSomeGuarantee(q *state.Queue) bool {
-	return q != nil && (!q.Remaining().Covers(q.Guarantee.Vector()) || lacksSomeGuarantee(q.Parent))
+	for ; q != nil; q = q.Parent {
+		for id, amount := range q.Guarantee.All() {
+			if q.Used.Get(id)-q.Terminating.Used.Get(id) < amount {
+				return true
+			}
+		}
+	}
+	return false
 }

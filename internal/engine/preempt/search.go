@@ -45,7 +45,7 @@ func newSearch(c *candidate, only map[*state.Task]bool) *search {
 // stillHoldsFor reports whether the search can serve another candidate with the same key. Each plan spends some of a
 // round's budget, and may have moved the fence or what is scarce.
 func (s *search) stillHoldsFor(c *candidate) bool {
-	for leaf := range s.victims.leaves {
+	for _, leaf := range s.victims.budgeted {
 		if !s.victims.hasBudget(leaf) {
 			return false
 		}
@@ -89,7 +89,7 @@ func (s *search) run(e *pending.Entry) []state.Assignment {
 
 // choose returns the best choice that it finds for a unit. No victims are selected.
 func (s *search) choose(e *pending.Entry) choice {
-	clear(s.losses)
+	s.forgetLosses()
 	s.backtracks, s.onThisNode, s.exclusions = 0, 0, noExclusions
 	// The limits are the same on every node, so if victims cannot meet those no node need be tried.
 	if !s.clearWay(goal{entry: e}, shortfall{}) {
@@ -137,16 +137,17 @@ func (s *search) complete(e *pending.Entry) (c choice) {
 	for _, a := range c.assignments {
 		asked[a.Node] = asked[a.Node].Add(e.Shapes[a.Member].Request)
 	}
+	// The estimates spare a large gang a try for each victim.
+	isShort := func(n *state.Node) bool { return !fit.HeadroomOn(n, n.Load(state.Projected)).Admits(asked[n]) }
 	suffices := func() bool {
-		// The estimate spares a large gang a try for each victim.
-		for n, request := range asked {
-			if !fit.HeadroomOn(n, n.Load(state.Projected)).Admits(request) {
+		for n := range asked {
+			if isShort(n) {
 				return false
 			}
 		}
 		return s.isWithinEntitlement() && s.remainingSharer() == nil && !s.judge.Probe(e.Tasks, e.Need, terms).Refuses()
 	}
-	s.reprieve(0, suffices)
+	s.reprieve(0, func(v *victim) bool { return isShort(v.first.Node) }, suffices)
 	if !suffices() {
 		return choice{}
 	}
@@ -166,8 +167,20 @@ func (s *search) setDomain(domain fit.Domain) {
 	clear(s.options)
 }
 
+// hasNothingLower reports whether a search by priority is in vain on all nodes, as it is for most of a backlog.
+func (s *search) hasNothingLower(shape *fit.Shape) bool {
+	isPlain := s.domain == nil && len(s.selected)+len(shape.Checks) == 0 && !shape.HasClaims() && s.victims.reachesAny
+	return isPlain && s.Rule == model.ForPriority &&
+		remainingBelow(s.leaf.PlacedByPriority(), s.leaf, s.leaf.PriorityOf(s.priority)).Largest() == 0 &&
+		s.judge.BestNodeIn(shape, nil, state.Projected) == nil
+}
+
 // clearCheapestNode selects the victims on the node where they cost least, and returns that node, or nil.
 func (s *search) clearCheapestNode(g goal) (best *state.Node) {
+	if s.hasNothingLower(g.shape) {
+		s.work += len(s.state.Nodes.Slots)/2 + s.state.Tasks.Placed // as for a look at them all
+		return nil
+	}
 	options, before := s.optionsFor(g.shape), len(s.selected)
 	var least cost
 	var victims []*victim

@@ -16,6 +16,7 @@ type selection struct {
 	// twice has the tasks that are selected both by themselves and with their jobs.
 	twice      map[*state.Task]bool
 	losses     map[*state.Totals]loss
+	settled    settledLosses
 	userShares map[*state.Account]resource.Vector // before any victim was selected
 }
 
@@ -47,6 +48,7 @@ func (s *selection) addAll(victims []*victim) cost {
 }
 
 func (s *selection) deselectFrom(first int) {
+	s.settled.keepOnly(first)
 	for _, v := range s.selected[first:] {
 		s.spare(v)
 	}
@@ -85,8 +87,9 @@ func (s *selection) spare(v *victim) {
 
 // reprieve takes each victim from a given index on out of the selection, the costliest first, unless it is needed.
 // Sparing a victim can make another needless, where it raises the emptiest domain of a spread, so it goes on until no
-// victim is needless.
-func (s *selection) reprieve(first int, suffices func() bool) {
+// victim is needless. A victim that is spared and passes the quick test isMissed, unless that is nil, is needed.
+func (s *selection) reprieve(first int, isMissed func(*victim) bool, suffices func() bool) {
+	s.settled.keepOnly(first)
 	slices.SortFunc(s.selected[first:], func(a, b *victim) int {
 		switch x, y := overdrawsBudget(a.first), overdrawsBudget(b.first); {
 		case x == y:
@@ -101,12 +104,14 @@ func (s *selection) reprieve(first int, suffices func() bool) {
 		for i := first; i < len(s.selected); {
 			v := s.selected[i]
 			s.spare(v)
-			s.selected = slices.Delete(s.selected, i, i+1)
-			// A whole job is judged more leniently than its own tasks that are selected besides.
-			if suffices() && (!v.isWhole || !slices.ContainsFunc(s.selected, s.isProtected)) {
-				continue
+			if isMissed == nil || !isMissed(v) {
+				s.selected = slices.Delete(s.selected, i, i+1)
+				// A whole job is judged more leniently than its own tasks that are selected besides.
+				if suffices() && (!v.isWhole || !slices.ContainsFunc(s.selected, s.isProtected)) {
+					continue
+				}
+				s.selected = slices.Insert(s.selected, i, v)
 			}
-			s.selected = slices.Insert(s.selected, i, v)
 			s.evict(v)
 			i++
 		}

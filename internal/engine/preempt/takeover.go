@@ -75,6 +75,8 @@ func (en *entitlements) findTakeover(plans []*reserve.Plan) *Takeover {
 			en.work += 4
 		}
 	}
+	rivals = slices.DeleteFunc(rivals, en.isSettled)
+	slices.SortFunc(rivals, pending.CompareByClass)
 	for _, e := range rivals {
 		if found := en.takeoverFor(e); found != nil {
 			return found
@@ -83,7 +85,13 @@ func (en *entitlements) findTakeover(plans []*reserve.Plan) *Takeover {
 	return nil
 }
 
-// rivalsOf returns, in order, the first entry of each class that cannot start, and might have a right over some plan.
+func (en *entitlements) isSettled(e *pending.Entry) bool {
+	c := e.Class()
+	isOpen := func(r *rule) bool { return !r.moves && !en.outlookOf(c, r).isSettled }
+	return !slices.ContainsFunc(en.rulesToTryIn(c.Path.Leaf), isOpen)
+}
+
+// rivalsOf returns the first entry of each class that cannot start, and might have a right over some plan.
 func (en *entitlements) rivalsOf(plans []*reserve.Plan) (rivals []*pending.Entry) {
 	lowest, anyIsExposed := map[*state.Queue]int32{}, en.judge.HasDaemons()
 	for _, plan := range plans {
@@ -94,18 +102,25 @@ func (en *entitlements) rivalsOf(plans []*reserve.Plan) (rivals []*pending.Entry
 		anyIsExposed = anyIsExposed || en.isExposed(plan.Rule)
 	}
 	en.work += len(plans)/8 + len(en.pending.Classes.Values)/8
-	for _, c := range en.pending.Classes.Values {
-		leaf := c.Path.Leaf
-		priority, hasPlans := lowest[leaf]
-		if anyIsExposed || hasPlans && leaf.PriorityOf(c.Head().Priority) > priority {
+	add := func(c *pending.Class) {
+		if len(en.rulesToTryIn(c.Path.Leaf)) > 0 && (en.pending.Blocked.IsOnNodes(c) || c.Probe().Refuses()) {
 			rivals = append(rivals, c.Head())
 		}
 	}
-	slices.SortFunc(rivals, pending.CompareByClass)
-	return slices.DeleteFunc(rivals, func(e *pending.Entry) bool {
-		return len(en.rulesToTryIn(e.Job().Queue)) == 0 ||
-			!en.pending.Blocked.IsOnNodes(e.Class()) && !e.Class().Probe().Refuses()
-	})
+	if anyIsExposed {
+		for _, c := range en.pending.Classes.Values {
+			add(c)
+		}
+		return rivals
+	}
+	for leaf, priority := range lowest {
+		for _, c := range en.pending.Order.ClassesIn(leaf) {
+			if leaf.PriorityOf(c.Head().Priority) > priority {
+				add(c)
+			}
+		}
+	}
+	return rivals
 }
 
 // isExposed reports whether a rule lets a preemptor have what another rule could reclaim from it.

@@ -93,8 +93,10 @@ func (v *victim) isStale() bool {
 type victims struct {
 	*candidate
 	only map[*state.Task]bool // unless it is nil, no others are taken
-	// leaves has the leaves that the candidate reaches, each with the highest priority that it may evict there.
-	leaves        map[*state.Queue]int64
+	// reachesAny is set if the candidate may evict in some leaf that has jobs.
+	reachesAny bool
+	// budgeted is the leaves that it reaches under a rule which is limited per round, and that may still lose more.
+	budgeted      []*state.Queue
 	isBudgetSpent bool // a leaf is left out, because it has lost all that it may in this round
 	byNode        map[*state.Node][]*victim
 	byAccount     map[*state.Account][]*victim
@@ -103,31 +105,49 @@ type victims struct {
 
 func findVictims(c *candidate, only map[*state.Task]bool) *victims {
 	vs := &victims{
-		candidate: c, only: only, leaves: map[*state.Queue]int64{}, byNode: map[*state.Node][]*victim{},
+		candidate: c, only: only, byNode: map[*state.Node][]*victim{},
 		byAccount: map[*state.Account][]*victim{}, wholeJobs: map[*state.Job]*victim{},
 	}
 	if c.IsLimitedPerRound() || c.isMixed {
 		c.beginRound()
 	}
-	for _, leaf := range c.leavesWithJobs() {
-		highest, reaches := c.reach(c, leaf)
-		if c.isMixed && leaf == c.leaf {
-			highest, reaches = anyPriority, c.evictsByPriority()
-		}
-		if !reaches || leaf.Settings.Preemption.Protected {
-			continue
-		}
-		if vs.hasBudget(leaf) {
-			vs.leaves[leaf] = highest
-			continue
-		}
-		// Only a leaf that has had something to lose in this round, or has come to since, is worth waiting for.
-		if isSpent := *c.budgetOf(leaf, c.ruleIn(leaf)) < 0; c.Now.Before(c.roundEnds) && (isSpent || !c.hasRound) {
-			vs.isBudgetSpent = vs.isBudgetSpent || isSpent
-			c.passAgainAt(c.roundEnds)
+	switch {
+	case c.IsWithin() || c.isMixed && !c.IsLimitedPerRound():
+		vs.checkBudget(c.leaf)
+	case c.IsLimitedPerRound():
+		for _, leaf := range appendLeavesWithJobs(nil, c.state.Queues.Root) {
+			vs.checkBudget(leaf)
 		}
 	}
+	vs.reachesAny = c.anyLeafWithJobs(func(leaf *state.Queue) bool {
+		_, reaches := vs.reachIn(leaf)
+		return reaches && vs.hasBudget(leaf)
+	})
 	return vs
+}
+
+// reachIn reports whether the candidate may evict in a leaf, budgets aside, and up to which priority.
+func (c *candidate) reachIn(leaf *state.Queue) (highest int64, reaches bool) {
+	highest, reaches = c.reach(c, leaf)
+	if c.isMixed && leaf == c.leaf {
+		highest, reaches = anyPriority, c.evictsOwnLower
+	}
+	return highest, reaches && !leaf.Settings.Preemption.Protected
+}
+
+func (vs *victims) checkBudget(leaf *state.Queue) {
+	if _, reaches := vs.reachIn(leaf); !reaches {
+		return
+	}
+	if vs.hasBudget(leaf) {
+		vs.budgeted = append(vs.budgeted, leaf)
+		return
+	}
+	// Only a leaf that has had something to lose in this round, or has come to since, is worth waiting for.
+	if isSpent := *vs.budgetOf(leaf, vs.ruleIn(leaf)) < 0; vs.Now.Before(vs.roundEnds) && (isSpent || !vs.hasRound) {
+		vs.isBudgetSpent = vs.isBudgetSpent || isSpent
+		vs.passAgainAt(vs.roundEnds)
+	}
 }
 
 func (vs *victims) hasBudget(leaf *state.Queue) bool {
@@ -262,8 +282,11 @@ func (vs *victims) isLegal(v *victim, priority int32) bool {
 		return false
 	}
 	if !vs.recalls(v) {
-		highest, reaches := vs.leaves[j.Queue]
-		if !reaches || int64(priority) > highest || j.Queue == vs.leaf && !vs.mayEvictInOwnLeaf(j, priority) {
+		highest, reaches := vs.reachIn(j.Queue)
+		if !reaches || int64(priority) > highest || !vs.hasBudget(j.Queue) {
+			return false
+		}
+		if j.Queue == vs.leaf && !vs.mayEvictInOwnLeaf(j, priority) {
 			return false
 		}
 	}

@@ -14,6 +14,7 @@ import (
 // blankAmounts returns an amount of nothing on each of a unit's nodes, and then in each account that has a limit.
 func blankAmounts(e *pending.Entry, assignments []state.Assignment) (amounts []state.ReservedAmount) {
 	indexOf := map[*state.Node]int{}
+	amounts = make([]state.ReservedAmount, 0, min(len(assignments), 64))
 	for _, a := range assignments {
 		if _, known := indexOf[a.Node]; !known {
 			indexOf[a.Node] = len(amounts)
@@ -22,7 +23,7 @@ func blankAmounts(e *pending.Entry, assignments []state.Assignment) (amounts []s
 		resource.Shift(&amounts[indexOf[a.Node]].Asked, &e.Shapes[a.Member].Request, 1)
 	}
 	for _, a := range e.Job().AccountPath.Accounts {
-		if !a.Maximum.IsUnlimited() || a.CapsJobs() {
+		if a.HasLimits() {
 			amounts = append(amounts, state.ReservedAmount{Account: a, Asked: e.Ask.Used})
 		}
 	}

@@ -111,7 +111,7 @@ func (ps *Plans) fitsInPlaceOf(p *Plan, e *pending.Entry, on []state.Assignment)
 
 // Succeed replaces a lifted move by a plan for the successor that has been planned in its place.
 func (ps *Plans) Succeed(move *Plan, e *pending.Entry, on []state.Assignment) {
-	position, awaited := slices.Index(ps.List, move), move.Awaits
+	position, awaited := slices.Index(ps.List, move), move.Awaited()
 	ps.Drop(move)
 	p := ps.Add(e, model.ForGuarantee, on, awaited)
 	p.hasEvicted = false

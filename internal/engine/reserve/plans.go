@@ -87,7 +87,7 @@ func (ps *Plans) Recount(p *Plan) {
 	txn.LiftAmounts(&p.Reservation)
 	txn.Commit(start)
 	amounts := blankAmounts(p.Entry, p.Assignments)
-	p.Await(p.Awaits, amounts)
+	p.Await(p.Awaited(), amounts)
 	ps.rs.setAmounts(&p.Reservation, amounts)
 }
 

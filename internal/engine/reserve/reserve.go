@@ -165,6 +165,7 @@ func (rs *Reservations) startTimeout(r *Reservation) {
 func (rs *Reservations) enter(r *Reservation) {
 	*rs.byUnit.Of(r.Entry.ID) = r
 	rs.List = append(rs.List, r)
+	rs.state.NoteUse(r.Entry.Class().Path)
 }
 
 // Drop ends a reservation, which may be nil. Its unit is still queued.

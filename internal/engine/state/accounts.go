@@ -40,6 +40,9 @@ func (a *Account) IsOfQueue() bool { return a.Principal == Principal{} }
 // CapsJobs reports whether the account has a cap on running jobs.
 func (a *Account) CapsJobs() bool { return a.MaxJobs != math.MaxInt }
 
+// HasLimits reports whether the account has a maximum or a cap on running jobs.
+func (a *Account) HasLimits() bool { return !a.Maximum.IsUnlimited() || a.CapsJobs() }
+
 // IsFullOfJobs reports whether as many jobs run as the cap admits.
 func (a *Account) IsFullOfJobs() bool { return a.RunningJobs >= a.MaxJobs }
 

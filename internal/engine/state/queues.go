@@ -91,6 +91,8 @@ type Queues struct {
 	HasGuarantees bool
 	// ShiftsPriorities is set once a queue of this policy has a priority offset, fence, default or maximum.
 	ShiftsPriorities bool
+	// LimitsDrivers is set once a queue of this policy has a limit on drivers.
+	LimitsDrivers bool
 
 	cluster    *Cluster
 	placer     *policy.Placer
@@ -117,7 +119,7 @@ func (qs *Queues) replace() (former map[string]*Queue) {
 		}
 	}
 	qs.placer = policy.NewPlacer(qs.cluster.Policy)
-	qs.LeavesWithJobs, qs.HasGuarantees, qs.ShiftsPriorities = 0, false, false
+	qs.LeavesWithJobs, qs.HasGuarantees, qs.ShiftsPriorities, qs.LimitsDrivers = 0, false, false, false
 	qs.ByPath = map[string]*Queue{}
 	qs.Root = qs.addDeclared(nil, policy.RootName, qs.cluster.Policy.Root)
 	qs.Resolve()
@@ -160,6 +162,7 @@ func (qs *Queues) add(parent *Queue, path string, settings *policy.Queue) *Queue
 		settings.MaxPriority != math.MaxInt32 {
 		qs.ShiftsPriorities = true
 	}
+	qs.LimitsDrivers = qs.LimitsDrivers || settings.Drivers != nil
 	if q.IsLeaf() {
 		q.Jobs, q.AccountPaths = map[*Job]struct{}{}, map[Principal]*AccountPath{}
 	}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -15,11 +16,17 @@ type Reservation struct {
 	// Assignments is in the order in which the members will start.
 	Assignments []Assignment
 	Amounts     []ReservedAmount
-	// Awaits is the releasing tasks that a plan counts on.
-	Awaits []*Task
-	IsPlan bool
+	IsPlan      bool
 
 	isCounted bool
+	// awaited has the releasing tasks that a plan counts on, and those that it has stopped waiting for since.
+	awaited []*Task
+}
+
+// Awaited returns the releasing tasks that a plan counts on.
+func (r *Reservation) Awaited() []*Task {
+	r.awaited = slices.DeleteFunc(r.awaited, func(t *Task) bool { return t.AwaitedBy != r })
+	return slices.Clone(r.awaited)
 }
 
 // IsLifted reports whether the reservation's amounts are left out of all loads.
@@ -94,26 +101,52 @@ func (a *ReservedAmount) countAwaited(t *Task, delta int) {
 // some new amounts. It forgets the tasks that the plan waited for before.
 func (r *Reservation) Await(candidates []*Task, amounts []ReservedAmount) {
 	r.forgetAwaited()
+	indexOf := map[*Node]int{}
+	for i := range amounts {
+		if n := amounts[i].Node; n != nil {
+			indexOf[n] = i + 1
+		}
+	}
 	for _, t := range candidates {
-		overlaps := func(a ReservedAmount) bool { return a.Covers(t) && a.Asked.Sub(a.Overlap).Shares(*a.useOf(t)) }
-		if t.Phase != Releasing || t.AwaitedBy != nil || !slices.ContainsFunc(amounts, overlaps) {
+		if t.Phase != Releasing || t.AwaitedBy != nil {
 			continue
 		}
-		t.AwaitedBy = r
-		r.Awaits = append(r.Awaits, t)
-		for i := range amounts {
-			if amounts[i].Covers(t) {
-				amounts[i].countAwaited(t, 1)
+		t.awaitedOn = indexOf[t.Node]
+		overlaps := false
+		for a := range t.amountsAmong(amounts) {
+			overlaps = overlaps || a.Asked.Sub(a.Overlap).Shares(*a.useOf(t))
+		}
+		if !overlaps {
+			continue
+		}
+		t.AwaitedBy, r.awaited = r, append(r.awaited, t)
+		for a := range t.amountsAmong(amounts) {
+			a.countAwaited(t, 1)
+		}
+	}
+}
+
+// amountsAmong yields the amounts that cover an awaited task. Those of a plan's nodes come before those of its accounts.
+func (t *Task) amountsAmong(amounts []ReservedAmount) iter.Seq[*ReservedAmount] {
+	return func(yield func(*ReservedAmount) bool) {
+		if t.awaitedOn > 0 && !yield(&amounts[t.awaitedOn-1]) {
+			return
+		}
+		for i := len(amounts) - 1; i >= 0 && amounts[i].Node == nil; i-- {
+			if amounts[i].Covers(t) && !yield(&amounts[i]) {
+				return
 			}
 		}
 	}
 }
 
 func (r *Reservation) forgetAwaited() {
-	for _, t := range r.Awaits {
-		t.AwaitedBy = nil
+	for _, t := range r.awaited {
+		if t.AwaitedBy == r {
+			t.AwaitedBy = nil
+		}
 	}
-	r.Awaits = nil
+	r.awaited = nil
 }
 
 // Reservations keeps the books of what is reserved. Package reserve decides what that is.
@@ -188,16 +221,13 @@ func (rs *Reservations) stopAwaiting(t *Task) {
 		return
 	}
 	t.AwaitedBy = nil
-	r.Awaits = Without(r.Awaits, t)
-	for i := range r.Amounts {
-		switch a := &r.Amounts[i]; {
-		case !a.Covers(t):
-		case r.isCounted:
+	for a := range t.amountsAmong(r.Amounts) {
+		if r.isCounted {
 			rs.count(a, -1)
-			a.countAwaited(t, -1)
+		}
+		a.countAwaited(t, -1)
+		if r.isCounted {
 			rs.count(a, 1)
-		default:
-			a.countAwaited(t, -1)
 		}
 	}
 }

@@ -106,7 +106,9 @@ func (t *Task) IsEssential() bool { return t.Spec.Driver || t.Gang && !t.Separab
 
 // Tasks is every task that the engine knows, other schedulers' too.
 type Tasks struct {
-	ByID     map[string]*Task
+	ByID map[string]*Task
+	// Placed counts the tasks that are on nodes.
+	Placed   int
 	Services map[string]*Service
 	// Sharers has the placed users of each shared claim, the oldest first.
 	Sharers map[string][]*Task
@@ -272,6 +274,7 @@ func (ts *Tasks) countOnNode(t *Task, n *Node, delta int) {
 	} else if t.IsEssential() {
 		t.Job.Essential += delta
 	}
+	ts.Placed += delta
 	t.countByPriority(delta)
 	t.countAsHealthy(n, delta)
 	ts.countSharer(t, delta)

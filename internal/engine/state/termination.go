@@ -20,6 +20,7 @@ type Termination struct {
 	// AwaitedBy is the one plan that waits for the task's resources, or nil.
 	AwaitedBy *Reservation
 
+	awaitedOn                 int // 1 + the index of that plan's amount on the task's node, or 0 if it has none
 	releaseTimer, lingerTimer *heap.Item[*Task]
 }
 

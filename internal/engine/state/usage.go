@@ -125,7 +125,7 @@ func (c *Cluster) chargeTermination(t *Task, delta int) {
 	c.NoteUse(t.Job.AccountPath)
 }
 
-// NoteUse follows a change to what some accounts use or have queued.
+// NoteUse follows a change to what some accounts use, have queued or have reserved.
 func (c *Cluster) NoteUse(path *AccountPath) {
 	c.revise(path.Leaf)
 	path.Leaf.activity.noteChange(path.UserAccount)

@@ -1,0 +1,190 @@
+package preempt
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/engine/heap"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/reserve"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/policy"
+)
+
+// A pass begins with a survey of the queued work. A subtree is quiet if every outlook in it is lasting, and later
+// surveys leave it out until it changes. Its work still counts, so that this changes no pause.
+
+// surveyed is what the surveys know of a queue.
+type surveyed struct {
+	isQuiet bool
+	work    int // of its last survey, while it is quiet
+
+	// These are a parent's.
+	basis     surveyBasis
+	lookedAt  uint64         // the revision up to which the changed children have been reopened
+	open      []*state.Queue // the children that are not quiet, in the tree's order
+	quietWork int            // of the others
+}
+
+// surveyBasis is what all outlooks depend on, besides their own queues.
+type surveyBasis struct {
+	tree, nodes uint64
+	hasDaemons  bool
+}
+
+// survey gives the pass its eligible batches.
+func (p *Planner) survey() {
+	if p.reclaims(policy.ReclaimCapacity) && len(p.pending.Classes.Values) > 0 {
+		p.idealsOf(model.ForCapacity) // Its work is no one leaf's.
+	}
+	p.work++
+	p.surveyQueue(p.state.Queues.Root, false)
+}
+
+// surveyQueue reports whether a subtree is quiet. Below a guarantee, no part is quiet by itself.
+func (p *Planner) surveyQueue(q *state.Queue, isBelowGuarantee bool) (isQuiet bool) {
+	switch {
+	case q.Parent != nil && len(q.Priorities) == 0:
+		return true // Nothing is queued there.
+	case q.IsLeaf():
+		return p.surveyLeaf(q)
+	}
+	p.work += len(q.Children)
+	if !isBelowGuarantee && q.Guarantee.IsUnlimited() {
+		return p.surveyOpenChildren(q)
+	}
+	isQuiet = true
+	for _, child := range q.Children {
+		childIsQuiet := p.surveyQueue(child, true)
+		isQuiet = isQuiet && childIsQuiet
+	}
+	return isQuiet
+}
+
+func (p *Planner) surveyOpenChildren(parent *state.Queue) (isQuiet bool) {
+	known := p.reopenChanged(parent)
+	p.work += known.quietWork
+	stillOpen := known.open[:0]
+	for _, child := range known.open {
+		before := p.work
+		if childIsQuiet := p.surveyQueue(child, false); !childIsQuiet {
+			stillOpen = append(stillOpen, child)
+			continue
+		}
+		its := p.surveys.Of(child.ID)
+		its.isQuiet, its.work = true, p.work-before
+		known.quietWork += its.work
+	}
+	known.open = stillOpen
+	return len(stillOpen) == 0
+}
+
+func (p *Planner) reopenChanged(parent *state.Queue) *surveyed {
+	known := p.surveys.Of(parent.ID)
+	if basis := (surveyBasis{p.Generation.Tree, p.Generation.Nodes, p.judge.HasDaemons()}); known.basis != basis {
+		known.basis, known.open, known.quietWork = basis, slices.Clone(parent.Children), 0
+		for _, child := range parent.Children {
+			p.surveys.Of(child.ID).isQuiet = false
+		}
+	}
+	for child := range parent.ChangedSince(known.lookedAt) {
+		if its := p.surveys.Of(child.ID); its.isQuiet {
+			its.isQuiet = false
+			known.quietWork -= its.work
+			i, _ := slices.BinarySearchFunc(known.open, child, func(a, b *state.Queue) int { return cmp.Compare(a.Seq, b.Seq) })
+			known.open = slices.Insert(known.open, i, child)
+		}
+	}
+	known.lookedAt = parent.Revision
+	return known
+}
+
+// surveyLeaf adds a leaf's eligible batches to the pass, unless they can start without a plan.
+func (p *Planner) surveyLeaf(leaf *state.Queue) (isQuiet bool) {
+	rules := p.rulesToTryIn(leaf)
+	if len(rules) == 0 {
+		return true
+	}
+	p.work += len(leaf.Jobs)
+	isQuiet = true
+	var batches []*pending.Batch
+	for _, c := range p.pending.Order.ClassesIn(leaf) {
+		p.work += c.BatchCount()
+		open, isLasting := p.openRules(c, rules)
+		isQuiet = isQuiet && isLasting
+		if len(open) > 0 {
+			batches = p.appendEligible(batches, c, open)
+		}
+	}
+	if len(batches) > 0 {
+		p.pass.leaves = append(p.pass.leaves, heap.Of(batches, (*pending.Batch).Key))
+	}
+	return isQuiet
+}
+
+// openRules returns those of some rules whose outlooks leave a class open. The result holds until the next call.
+func (p *Planner) openRules(c *pending.Class, rules []*rule) (open []*rule, isLasting bool) {
+	open, isLasting = p.open[:0], true
+	for _, r := range rules {
+		o := p.outlookOf(c, r)
+		if !o.isSettled {
+			open = append(open, r)
+		}
+		if o.side != nil && p.mayMeetFirm(c, o.side) {
+			p.lookForFirm(c, r)
+		}
+		isLasting = isLasting && o.isLasting && (o.side == nil || !p.isReservedIn(o.side))
+	}
+	p.open = open
+	return open, isLasting
+}
+
+func (p *Planner) isReservedIn(q *state.Queue) bool {
+	isWithin := func(r *reserve.Reservation) bool { return q.Contains(r.Entry.Class().Path.Leaf) }
+	return slices.ContainsFunc(p.reservations.List, isWithin)
+}
+
+// mayMeetFirm reports whether a class could be the first in this pass to meet a firm reservation in some queue.
+func (p *Planner) mayMeetFirm(c *pending.Class, side *state.Queue) bool {
+	for _, r := range p.reservations.List {
+		if p.hasMetFirm || r.Entry.Class() == c {
+			break
+		}
+		if side.Contains(r.Entry.Class().Path.Leaf) {
+			return true
+		}
+	}
+	return false
+}
+
+// lookForFirm considers the batches of a settled class, only because a firm reservation's end is news to a pass.
+func (p *Planner) lookForFirm(c *pending.Class, r *rule) {
+	for b := range c.Batches {
+		if p.hasMetFirm {
+			return
+		}
+		p.considered.consider(p.entitlements, b.Head(), r)
+	}
+}
+
+// appendEligible considers every open rule for every batch, since that also keeps the starvation of their jobs.
+func (p *Planner) appendEligible(batches []*pending.Batch, c *pending.Class, open []*rule) []*pending.Batch {
+	before := len(batches)
+	for b := range c.Batches {
+		isEligible := false
+		for _, r := range open {
+			isEligible = p.considered.consider(p.entitlements, b.Head(), r) || isEligible
+		}
+		if isEligible {
+			batches = append(batches, b)
+			p.outcomes.Of(b.ID).pass = p.passes
+		}
+	}
+	if len(batches) == before || c.Probe().Refuses() {
+		return batches
+	}
+	p.passAgainAt(p.Now) // A reservation may get in first.
+	p.pending.Blocked.Requeue(c)
+	return batches[:before]
+}
