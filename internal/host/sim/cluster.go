@@ -108,8 +108,8 @@ func (s *simulation) replacePolicy(p *policy.Policy) {
 	s.loop.SetPolicy(p)
 	s.usePolicy(p)
 	s.recall()
-	for _, j := range s.jobs {
-		if j.unfinished == 0 {
+	for _, j := range s.jobs.open {
+		if j == nil || j.unfinished == 0 {
 			continue
 		}
 		for _, t := range slices.Concat(j.tasks, s.placeholdersOf(j)) {

@@ -3,6 +3,8 @@ package sim
 import (
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/loop"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
@@ -87,11 +89,18 @@ func (s *simulation) withdrawDecided(decided *model.Decisions) {
 	}
 }
 
-// closeDemand makes the last update, whether or not it is due, and returns why each task waits.
-func (s *simulation) closeDemand() map[string]model.Wait {
-	waits := map[string]model.Wait{}
-	for _, w := range s.updateDemand() {
-		waits[w.Task] = w
+// lastWaits is why each task waits at the end of a run.
+type lastWaits map[string]*model.Wait
+
+// of returns the zero wait for a task that the engine does not have waiting.
+func (waits lastWaits) of(t *task) model.Wait { return ptr.Deref(waits[t.id], model.Wait{}) }
+
+// closeDemand makes the last update, whether or not it is due.
+func (s *simulation) closeDemand() lastWaits {
+	all := s.updateDemand()
+	waits := make(lastWaits, len(all))
+	for i := range all {
+		waits[all[i].Task] = &all[i]
 	}
 	for _, t := range s.demand.requesters {
 		s.recorder.recordRequest(t)

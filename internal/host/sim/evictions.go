@@ -52,8 +52,9 @@ func (s *simulation) restart(j *job, maxGrace time.Duration) {
 
 // fail ends the first running task with the given names, if there is one. It gets no grace period.
 func (s *simulation) fail(jobName, taskName string) {
-	for _, j := range s.jobs {
-		if j.Name != jobName {
+	for _, index := range s.jobs.failing[jobName] {
+		j := s.jobs.open[index]
+		if j == nil {
 			continue
 		}
 		i := slices.IndexFunc(j.tasks, func(t *task) bool { return t.state == running && t.role.Name == taskName })

@@ -70,7 +70,10 @@ func measureForecasts(t *testing.T, input *scenario.Scenario, times ...time.Dura
 	for _, at := range times {
 		s.loop.Agenda.Add(epoch.Add(at), func() {
 			future, isAsked := s.forecast(t.Context()), map[*job]bool{}
-			for _, j := range s.jobs {
+			for _, j := range s.jobs.open {
+				if j == nil {
+					continue
+				}
 				for _, task := range j.tasks {
 					if task.state == pending && !isAsked[j] {
 						isAsked[j] = true

@@ -53,7 +53,7 @@ func (j *job) declareRole(minimum int, group *scenario.TaskGroup) *gangRole {
 }
 
 // uid tells a pod from the pod that it replaces. Otherwise its gang would take it for a member that was never bound.
-func (t *task) uid() string { return t.id + "/" + strconv.Itoa(t.incarnation) }
+func (t *task) uid() string { return t.id + "/" + strconv.Itoa(int(t.incarnation)) }
 
 func (t *task) asMember() gang.Description {
 	j := t.job
@@ -122,7 +122,7 @@ func (h gangHost) Layout(member *gang.Member) (layout gang.Layout) {
 	if layout.Scopes == nil {
 		return gang.Layout{}
 	}
-	layout.Rank, layout.HasRank = t.rank, j.TaskGroups == nil
+	layout.Rank, layout.HasRank = int(t.rank), j.TaskGroups == nil
 	return layout
 }
 

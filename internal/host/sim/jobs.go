@@ -48,7 +48,9 @@ func newJob(index int, description *scenario.Job) *job {
 	return j
 }
 
-func (s *simulation) arrive(j *job) {
+func (s *simulation) arrive(index int) {
+	j := newJob(index, s.Jobs[index])
+	s.jobs.open[index] = j
 	if j.Gang {
 		j.declare()
 	}
@@ -61,14 +63,23 @@ func (s *simulation) arrive(j *job) {
 	s.ask(j.tasks...)
 	s.gangs.Tend(s.clock()) // so that jobs of one instant reach the engine in the scenario's order
 	s.findQueue(j)
+	s.jobs.noteIfFinished(j)
+}
+
+func countTasks(description *scenario.Job) (count int) {
+	for _, r := range description.Roles {
+		count += r.Count
+	}
+	return count
 }
 
 func (j *job) makeTasks() {
-	divided := 0
+	divided := int32(0)
+	j.tasks = make([]*task, 0, countTasks(j.Job))
 	for i := range j.roles {
 		r := &j.roles[i]
-		for rank := range r.Count {
-			t := &task{seq: len(j.tasks), rank: rank, job: j, role: r}
+		for rank := range int32(r.Count) {
+			t := &task{seq: int32(len(j.tasks)), rank: rank, job: j, role: r}
 			if j.Divides(r.Role) {
 				t.rank = divided
 				divided++
@@ -147,6 +158,7 @@ func (s *simulation) finish(t *task) {
 	s.remove(t)
 	s.setState(t, finished)
 	t.job.unfinished--
+	s.jobs.noteIfFinished(t.job)
 	s.finishDriver(t.job)
 }
 

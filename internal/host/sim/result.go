@@ -83,16 +83,21 @@ func (s *simulation) result(ctx context.Context) *Result {
 		s.err = ctx.Err()
 	}
 	r := &Result{
-		End: s.now.Seconds(), Audited: s.auditor != nil, Tasks: []TaskResult{}, Plans: s.plans, Expect: []Verdict{},
+		End: s.now.Seconds(), Audited: s.auditor != nil, Tasks: s.jobs.rows, Plans: s.plans, Expect: []Verdict{},
 		UseWhileWaiting: s.recorder.meanOf(s.recorder.busy.use, s.recorder.busy.length),
 		Demand:          s.recorder.demandSteps(maxDemandSteps), DemandSummary: s.recorder.demandSteps(maxSummarySteps),
 		DemandIsSampled: s.demand.isSampled, NodeGroups: s.nodeGroupResults(), ledger: s.closeUsage(),
 	}
 	r.Usage = r.UsageBy(view.ByQueue, view.ByNamespace, view.ByUser, view.ByPool).Rows
 	var span time.Duration
-	for _, j := range s.jobs {
-		r.Tasks = append(r.Tasks, s.closeJob(j, waits, future)...)
-		span = max(span, s.now-j.Arrival)
+	for i, description := range s.Jobs {
+		switch {
+		case s.jobs.open[i] != nil:
+			s.closeJob(s.jobs.open[i], waits, future)
+		case !s.jobs.isClosed[i]:
+			s.closeJob(newJob(i, description), waits, future)
+		}
+		span = max(span, s.now-description.Arrival)
 	}
 	r.Statuses = s.views.QueueStatuses()
 	r.Queues = s.recorder.queueResults(r.Tasks, r.Statuses, span)
@@ -102,13 +107,13 @@ func (s *simulation) result(ctx context.Context) *Result {
 	return r
 }
 
-// closeJob records the waits and the use that are still open, and returns a row for each role.
-func (s *simulation) closeJob(j *job, waits map[string]model.Wait, future *forecast.Forecast) []TaskResult {
+// closeJob records the waits and the use that are still open, and fills in the row of each role.
+func (s *simulation) closeJob(j *job, waits lastWaits, future *forecast.Forecast) {
 	isRefused := false
 	if j.queue == nil || j.unfinished > 0 {
 		isRefused = !s.findQueue(j)
 	}
-	rows := make([]TaskResult, len(j.roles))
+	rows := s.jobs.close(j)
 	levels := s.levelsOf(j)
 	for _, t := range j.tasks {
 		row := &rows[t.role.index]
@@ -120,7 +125,7 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait, future *forec
 		case finished:
 			row.Finished++
 		case pending:
-			s.addPending(row, waits[t.id])
+			s.addPending(row, waits.of(t))
 			row.addEstimate(future.Estimate(t.id))
 			s.recorder.recordWait(t)
 		case unasked, delayed:
@@ -129,7 +134,7 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait, future *forec
 	for _, t := range s.placeholdersOf(j) {
 		s.unplace(t)
 		rows[t.role.index].Placeholders++
-		if waits[t.id].Reason.NeedsNode() {
+		if waits.of(t).Reason.NeedsNode() {
 			rows[t.role.index].NeedsNode++
 		}
 	}
@@ -140,7 +145,6 @@ func (s *simulation) closeJob(j *job, waits map[string]model.Wait, future *forec
 		row.Counts = row.plus(r.totals)
 		row.MeanWait = r.waited / float64(max(r.waits, 1))
 	}
-	return rows
 }
 
 // addPending takes the zero wait for a task that its gang keeps from the engine.

@@ -61,7 +61,7 @@ type simulation struct {
 	policy     *policy.Policy // that is in force
 	placer     *policy.Placer
 	nodes      map[string]*node
-	jobs       []*job
+	jobs       jobBook
 	tasks      map[string]*task // the tasks that exist now
 	recorder   recorder
 	ledger     *usage.Ledger
@@ -118,7 +118,7 @@ func newSimulation(input *scenario.Scenario, options Options) *simulation {
 	e := engine.New(input.Names, input.Policy)
 	s := &simulation{
 		Scenario: input, options: options, engine: e, views: e, journal: loop.NewJournal(), plans: []*PlanResult{},
-		nodes: map[string]*node{}, tasks: map[string]*task{},
+		nodes: map[string]*node{}, tasks: map[string]*task{}, jobs: newJobBook(input),
 		ledger: &usage.Ledger{}, history: forecast.NewHistory(),
 		recorder: recorder{
 			names: input.Names, engine: e, hasTimelines: options.Timelines, queues: map[string]*queueRecord{},
@@ -145,14 +145,10 @@ func (s *simulation) fillAgenda() {
 	for _, event := range s.Events {
 		s.loop.Agenda.AddLast(epoch.Add(event.Time), func() { s.apply(event) })
 	}
-	for i, description := range s.Jobs {
-		j := newJob(i, description)
-		s.jobs = append(s.jobs, j)
-		s.loop.Agenda.AddLast(epoch.Add(j.Arrival), func() { s.arrive(j) })
-		for _, role := range j.Roles {
-			s.progress.Tasks += role.Count
-		}
+	for _, description := range s.Jobs {
+		s.progress.Tasks += countTasks(description)
 	}
+	s.awaitArrivals(inOrderOfArrival(s.Jobs))
 }
 
 // advance moves the clock to the next thing that happens, if that is within the run.
@@ -173,6 +169,7 @@ func (s *simulation) advance() bool {
 func (s *simulation) decide(ctx context.Context) {
 	for more := true; more && s.ok(); {
 		s.gangs.Tend(s.clock())
+		s.closeFinishedJobs()
 		decided, hasMore := s.loop.Step(s.clock(), math.MaxInt)
 		s.gangs.Observe(&decided)
 		s.act(&decided)

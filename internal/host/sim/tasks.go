@@ -14,25 +14,26 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
 )
 
-// task stands for a pod and for each pod that replaces it, or else for a placeholder.
+// task stands for a pod and for each pod that replaces it, or else for a placeholder. A run may have a million at a
+// time, so its small fields stand together.
 type task struct {
 	id          string
-	seq         int // within the job
-	rank        int // within its entry, or among the tasks that the job's parts divide
 	job         *job
 	role        *role
-	isMinMember bool // within its role's minimum, if its job is a gang
-	incarnation int  // how many pods it has been
+	seq         int32 // within the job
+	rank        int32 // within its entry, or among the tasks that the job's parts divide
+	incarnation int32 // how many pods it has been
+	isMinMember bool  // within its role's minimum, if its job is a gang
 
 	state   state
-	since   time.Duration // of the wait, or of the use that is not recorded yet
-	began   time.Duration // its last start
-	node    *node
-	ending  *loop.Timer     // of its delay, its run or its grace period
-	started bool            // at least once
-	request *scaleUpRequest // or nil
+	started bool // at least once
 	// wasDelayed is set once its role's delay has begun, until its job starts afresh.
 	wasDelayed bool
+	since      time.Duration // of the wait, or of the use that is not recorded yet
+	began      time.Duration // its last start
+	node       *node
+	ending     *loop.Timer     // of its delay, its run or its grace period
+	request    *scaleUpRequest // or nil
 
 	// placeholder is nil for a real task. A placeholder has no state, and is not among the tasks of its job or node.
 	placeholder *placeholder

@@ -50,9 +50,9 @@ func (r *reader) readTaskGroup(v yamlfile.Value) roleEntry {
 		annotations.Warnf("a task group's annotations have no effect")
 	}
 	role := Role{
-		At:    v.At(),
-		Name:  readName(fields.Require("name"), ""),
-		Count: fields.Require("minMember").Int(0, 0, gangspec.MaxPlaceholders),
+		At:        v.At(),
+		RoleTerms: &RoleTerms{Name: readName(fields.Require("name"), "")},
+		Count:     fields.Require("minMember").Int(0, 0, gangspec.MaxPlaceholders),
 	}
 	return roleEntry{Role: role, pod: r.readShape(fields, "minResource"), specs: map[string]*model.Spec{}}
 }
@@ -101,6 +101,9 @@ func (r *reader) checkTaskNames(roles, groups []roleEntry) {
 
 // addTaskGroups also gives each group without tasks a role of none, under which its placeholders are reported.
 func (r *reader) addTaskGroups(job *Job, groups []roleEntry) {
+	if len(groups) > 0 {
+		job.JobTerms = new(*job.JobTerms) // since the specs of placeholders depend on the row's namespace
+	}
 	for i := range groups {
 		entry := &groups[i]
 		group := &TaskGroup{Name: entry.Name, MinMember: entry.Count, Spec: r.sharedSpec(entry, job.Origin.Namespace)}
@@ -108,7 +111,7 @@ func (r *reader) addTaskGroups(job *Job, groups []roleEntry) {
 		job.Gang = true
 		job.TaskGroups = append(job.TaskGroups, group)
 		if !job.hasRole(group.Name) {
-			job.Roles = append(job.Roles, &Role{At: entry.At, Name: group.Name, Spec: group.Spec})
+			job.Roles = append(job.Roles, &Role{At: entry.At, Spec: group.Spec, RoleTerms: entry.RoleTerms})
 		}
 	}
 }

@@ -47,7 +47,7 @@ func (r *reader) readJobs(v yamlfile.Value) {
 		Arrival:  yamlfile.Parsed(fields.Get("at"), 0, quantity.ParseTime),
 		Priority: int32(fields.Get("priority").Int(0, math.MinInt32, math.MaxInt32)),
 		Gang:     fields.Get("gang").Bool(false),
-		Lifetime: yamlfile.Parsed(fields.Get("lifetime"), 0, quantity.ParseTime),
+		JobTerms: &JobTerms{Lifetime: yamlfile.Parsed(fields.Get("lifetime"), 0, quantity.ParseTime)},
 	}
 
 	groups := r.readTaskGroups(fields, &entry)
@@ -97,20 +97,15 @@ func (r *reader) readRoles(list yamlfile.Value) (roles []roleEntry) {
 }
 
 func (r *reader) readRole(v yamlfile.Value, fields *yamlfile.Fields, name string) roleEntry {
-	role := roleEntry{
-		Role: Role{
-			At:          v.At(),
-			Name:        name,
-			Count:       fields.Get("count").Int(1, 0, MaxTasks),
-			Driver:      fields.Get("driver").Bool(false),
-			Duration:    yamlfile.Parsed(fields.Get("duration"), Forever, quantity.ParseTime),
-			GracePeriod: yamlfile.Parsed(fields.Get("gracePeriod"), defaultGracePeriod, quantity.ParseTime),
-			RunTime:     yamlfile.Parsed(fields.Get("runTime"), 0, quantity.ParseTime),
-			StartOn:     fields.Get("startOn").Text(""),
-			Delay:       yamlfile.Parsed(fields.Get("delay"), 0, quantity.ParseTime),
-		},
-		pod: r.readPod(fields),
-	}
+	role := roleEntry{Role: Role{At: v.At(), RoleTerms: &RoleTerms{Name: name}}}
+	role.Count = fields.Get("count").Int(1, 0, MaxTasks)
+	role.Driver = fields.Get("driver").Bool(false)
+	role.Duration = yamlfile.Parsed(fields.Get("duration"), Forever, quantity.ParseTime)
+	role.GracePeriod = yamlfile.Parsed(fields.Get("gracePeriod"), defaultGracePeriod, quantity.ParseTime)
+	role.RunTime = yamlfile.Parsed(fields.Get("runTime"), 0, quantity.ParseTime)
+	role.StartOn = fields.Get("startOn").Text("")
+	role.Delay = yamlfile.Parsed(fields.Get("delay"), 0, quantity.ParseTime)
+	role.pod = r.readPod(fields)
 	role.Prefer = role.pod.prefer
 	if role.Delay > 0 && role.StartOn != "" {
 		fields.Get("delay").Errorf(`a task that is found running, by "startOn", has no "delay"`)
@@ -244,6 +239,14 @@ func (r *reader) completeOrigin(job *Job) {
 	job.Origin.Job = cmp.Or(job.Origin.Job, job.Name)
 	job.Origin.Quota = r.namespaces[job.Origin.Namespace].quota
 	if job.Origin.Groups == nil {
-		job.Origin.Groups = []string{job.Origin.User}
+		job.Origin.Groups = r.ownGroupOf(job.Origin.User)
 	}
+}
+
+// ownGroupOf returns the groups of a user for whom none are given, in one list for all of that user's jobs.
+func (r *reader) ownGroupOf(user string) []string {
+	if r.ownGroups[user] == nil {
+		r.ownGroups[user] = []string{user}
+	}
+	return r.ownGroups[user]
 }

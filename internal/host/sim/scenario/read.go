@@ -33,6 +33,7 @@ type reader struct {
 	asked         map[resource.ID]float64
 	dated         []datedArrival
 	warned        map[string]bool
+	ownGroups     map[string][]string // by user
 	// isNodeLabel has the keys of all nodes' labels, from when the first job needs them.
 	isNodeLabel map[string]bool
 	// These two are nil unless the scenario names a ResourceManager's answers.
@@ -66,10 +67,11 @@ func Read(path string, report *diag.Report) *Scenario {
 	r := &reader{
 		Scenario: &Scenario{Names: resource.NewNames()}, directory: filepath.Dir(path), report: report,
 		namespaces: map[string]namespace{}, asked: map[resource.ID]float64{}, warned: map[string]bool{},
-		policies: map[string]*policy.Policy{}, resourceNames: map[string]bool{},
+		policies: map[string]*policy.Policy{}, resourceNames: map[string]bool{}, ownGroups: map[string][]string{},
 	}
 	r.read(document)
-	for _, build := range r.builders {
+	for i, build := range r.builders {
+		r.builders[i] = nil // so that the entry as written can be collected
 		if !report.Stopped() {
 			build()
 		}

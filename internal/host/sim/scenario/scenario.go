@@ -64,6 +64,15 @@ type Job struct {
 	Arrival  time.Duration
 	Priority int32
 	Gang     bool
+	Roles    []*Role
+	*JobTerms
+
+	// past is nil unless the job replays an app of YARN's.
+	past *pastQueue
+}
+
+// JobTerms is what no column of a table can give, so that the jobs of all its rows share it.
+type JobTerms struct {
 	// TaskGroups, unless it is nil, is the minimum of a gang that can start before its members exist.
 	TaskGroups []*TaskGroup
 	// Together is for the minimum. Parts, unless it is nil, divides the tasks for which [Job.Divides] is true.
@@ -73,10 +82,6 @@ type Job struct {
 	GangTimeout time.Duration
 	HardTimeout bool
 	Lifetime    time.Duration
-	Roles       []*Role
-
-	// past is nil unless the job replays an app of YARN's.
-	past *pastQueue
 }
 
 func (j *Job) hasRole(name string) bool {
@@ -110,9 +115,19 @@ type TaskGroup struct {
 
 // Role is one entry of a job's tasks: a number of alike tasks.
 type Role struct {
-	At    diag.Place
-	Name  string
-	Count int
+	At       diag.Place
+	Count    int
+	RunTime  time.Duration // that they declare, or 0
+	Duration time.Duration
+	// StartOn is the node on which the tasks are found running when the job arrives, or empty.
+	StartOn string
+	Spec    *model.Spec
+	*RoleTerms
+}
+
+// RoleTerms is what no column of a table can give, so that the roles of all its rows share it.
+type RoleTerms struct {
+	Name string
 	// Minimum is how many of them a gang needs. If it is nil, the gang needs all.
 	Minimum *int
 	Driver  bool
@@ -121,15 +136,10 @@ type Role struct {
 	Parts    *Parts
 	// Delay is how long after they are due the tasks are first asked for.
 	Delay       time.Duration
-	RunTime     time.Duration // that they declare, or 0
-	Duration    time.Duration
 	GracePeriod time.Duration
-	// StartOn is the node on which the tasks are found running when the job arrives, or empty.
-	StartOn string
 	// MaxUnavailable, unless it is nil, is a disruption budget over the tasks.
 	MaxUnavailable *int
 	Prefer         constraint.Locality
-	Spec           *model.Spec
 }
 
 // Event is a change to the cluster.

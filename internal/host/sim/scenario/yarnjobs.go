@@ -12,6 +12,9 @@ import (
 // The names of an app's tasks. The workers of a device have its name before theirs, as in "gpu-worker".
 const masterName, workerName = "master", "worker"
 
+// noTerms is shared by the jobs of all apps, and never changed.
+var noTerms = &JobTerms{}
+
 // addApps makes a job of each app of the history. The scenario has its nodes, its policies and its other jobs.
 func (r *reader) addApps() {
 	h := r.history
@@ -43,7 +46,7 @@ func (r *reader) addApps() {
 func (r *reader) jobOf(app *pastApp) *Job {
 	entry, user := app.entry, cmp.Or(app.User, policy.Nobody)
 	job := &Job{
-		At: app.At, Name: app.ID, Priority: app.Priority, Gang: entry.gang,
+		At: app.At, Name: app.ID, Priority: app.Priority, Gang: entry.gang, JobTerms: noTerms,
 		Origin: policy.Origin{
 			Requested: app.Queue, Job: app.Name, User: user, Groups: entry.groups[user],
 			Namespace: entry.namespace, NamespaceImplied: entry.isNamespaceImplied,
@@ -66,7 +69,7 @@ func (r *reader) addRoles(job *Job, app *pastApp) {
 		job.Roles = append(job.Roles, &role)
 	}
 	if tasks.Master != nil {
-		master := Role{Name: masterName, Count: 1, Driver: true, Duration: runTime}
+		master := Role{Count: 1, Duration: runTime, RoleTerms: &RoleTerms{Name: masterName, Driver: true}}
 		// A master waits for its workers, as in YARN. In a gang they start with it, and some may end before it.
 		if len(tasks.Workers) > 0 && !job.Gang {
 			master.Duration = Forever
@@ -74,7 +77,7 @@ func (r *reader) addRoles(job *Job, app *pastApp) {
 		add(master, app.MasterLabel, tasks.Master)
 	}
 	for _, g := range tasks.Workers {
-		worker := Role{Name: nameOf(g), Count: g.Count, Duration: g.Duration}
+		worker := Role{Count: g.Count, Duration: g.Duration, RoleTerms: &RoleTerms{Name: nameOf(g)}}
 		if !job.Gang {
 			worker.Delay = runTime - g.Duration
 		}
@@ -91,7 +94,7 @@ func nameOf(g containers.Group) string {
 
 // appRole returns what the spec of an app's task is made from.
 func (r *reader) appRole(entry *appsEntry, label string, request resource.Amounts) roleEntry {
-	role := roleEntry{pod: entry.pod}
+	role := roleEntry{Role: Role{RoleTerms: &RoleTerms{}}, pod: entry.pod}
 	role.pod.request = request
 	role.pod.rules.NodeSelector = r.labelsFor(label, entry.pod.rules.NodeSelector)
 	return role

@@ -1,0 +1,91 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
+)
+
+// jobBook has a job's state only from its arrival until it has finished, and from then on only its rows of the result.
+// So a long trace takes memory for the jobs that are in the cluster, and little for the others.
+type jobBook struct {
+	// These three are by a job's index in the scenario.
+	open     []*job
+	isClosed []bool
+	firstRow []int32
+
+	rows []TaskResult
+	// finished has the open jobs whose tasks have all finished.
+	finished []*job
+	// failing has the indexes of the jobs that some event fails a task of, by their name.
+	failing map[string][]int
+}
+
+func newJobBook(input *scenario.Scenario) jobBook {
+	count := len(input.Jobs)
+	book := jobBook{
+		open: make([]*job, count), isClosed: make([]bool, count), firstRow: make([]int32, count),
+		failing: map[string][]int{},
+	}
+	for _, event := range input.Events {
+		if event.Action == scenario.Fail {
+			book.failing[event.Job] = nil
+		}
+	}
+	rows := 0
+	for i, description := range input.Jobs {
+		book.firstRow[i] = int32(rows)
+		rows += len(description.Roles)
+		if named, fails := book.failing[description.Name]; fails {
+			book.failing[description.Name] = append(named, i)
+		}
+	}
+	book.rows = make([]TaskResult, rows)
+	return book
+}
+
+func (book *jobBook) noteIfFinished(j *job) {
+	if j.unfinished == 0 {
+		book.finished = append(book.finished, j)
+	}
+}
+
+// close forgets a job, and returns its rows for the caller to fill in.
+func (book *jobBook) close(j *job) []TaskResult {
+	book.open[j.index] = nil
+	book.isClosed[j.index] = true
+	return book.rows[book.firstRow[j.index]:][:len(j.roles)]
+}
+
+// closeFinishedJobs must follow a tending of the gangs, which drops the placeholders that outlast their job's tasks.
+func (s *simulation) closeFinishedJobs() {
+	for _, j := range s.jobs.finished {
+		s.closeJob(j, nil, nil)
+	}
+	s.jobs.finished = nil
+}
+
+// inOrderOfArrival returns the indexes of some jobs. The jobs of one instant keep their order.
+func inOrderOfArrival(jobs []*scenario.Job) []int32 {
+	indexes := make([]int32, len(jobs))
+	for i := range indexes {
+		indexes[i] = int32(i)
+	}
+	slices.SortFunc(indexes, func(a, b int32) int {
+		return cmp.Or(cmp.Compare(jobs[a].Arrival, jobs[b].Arrival), cmp.Compare(a, b))
+	})
+	return indexes
+}
+
+// awaitArrivals puts only the first of some jobs on the agenda, and each job then puts the next there.
+func (s *simulation) awaitArrivals(indexes []int32) {
+	if len(indexes) == 0 {
+		return
+	}
+	first := int(indexes[0])
+	s.loop.Agenda.AddLast(epoch.Add(s.Jobs[first].Arrival), func() {
+		s.arrive(first)
+		s.awaitArrivals(indexes[1:])
+	})
+}
