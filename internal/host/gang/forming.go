@@ -181,6 +181,7 @@ func (m *Manager) submitUnit(g *Gang, minMembers, companions []*Member, hasStart
 
 // taskOf returns the task of a member or placeholder, which the caller must submit in the given unit.
 func (m *Manager) taskOf(member *Member, unit []*Member) model.Task {
+	member.gang.countCommitted(member, -1)
 	member.state = Waiting
 	member.node = ""
 	member.outdated = false
@@ -188,6 +189,7 @@ func (m *Manager) taskOf(member *Member, unit []*Member) model.Task {
 	member.unitHead, member.unitSize = unit[0], len(unit)
 	task := m.host.Describe(member)
 	member.request = task.Spec.Request.Add(task.Spec.Surcharge)
+	member.gang.countCommitted(member, 1)
 	task.Gang = member.next != "" || member.IsPlaceholder()
 	task = member.Complete(task)
 	// The engine takes any task of a larger unit for one that its job cannot run without.
@@ -235,6 +237,7 @@ func (m *Manager) withdraw(member *Member) {
 	if member.state == Waiting {
 		m.loop.Remove(member.ID)
 	}
+	member.gang.countCommitted(member, -1)
 	member.state = HeldBack
 	member.hasPlan = false
 	member.isMinMember = false

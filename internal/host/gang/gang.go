@@ -52,9 +52,13 @@ const (
 type Gang struct {
 	job     string
 	members map[string]*Member
-	phase   Phase
-	isDue   bool
-	timer   *loop.Timer
+	// ordered has the members by precedence, unless needsSorting is set. The removed ones stay until the next roster.
+	ordered      []*Member
+	needsSorting bool
+
+	phase Phase
+	isDue bool
+	timer *loop.Timer
 
 	// first has the say on the declaration, and owns the placeholders. It is nil if no member declares anything.
 	first       *Member
@@ -85,6 +89,9 @@ type Gang struct {
 	strength strength
 	// peak is the most of each resource that the gang has held under this manager.
 	peak resource.Vector
+	// committed sums the requests of the committed members, so that each replacement need not. It lasts from the first
+	// replacement of a tending to the end of that tending, in which time members are only submitted or withdrawn.
+	committed *resource.Vector
 	// trials is by the name of the group.
 	trials map[string]trial
 
@@ -157,8 +164,9 @@ type Description struct {
 // Member is a task of a gang, or a placeholder for a task. To the engine a placeholder is a task like any other.
 type Member struct {
 	Description
-	gang  *Gang
-	state State
+	gang      *Gang
+	state     State
+	isRemoved bool
 	// outdated is set if the task has changed since it was last submitted.
 	outdated    bool
 	isMinMember bool
@@ -230,8 +238,22 @@ type roster struct {
 	first    *Member
 }
 
+// add keeps the order without sorting if members come by precedence, as they mostly do.
+func (g *Gang) add(member *Member) {
+	if len(g.ordered) > 0 && ByPrecedence(g.ordered[len(g.ordered)-1], member) > 0 {
+		g.needsSorting = true
+	}
+	g.ordered = append(g.ordered, member)
+	g.members[member.ID] = member
+}
+
 func (g *Gang) roster() (r roster) {
-	for _, member := range g.members {
+	g.ordered = slices.DeleteFunc(g.ordered, func(member *Member) bool { return member.isRemoved })
+	if g.needsSorting {
+		slices.SortFunc(g.ordered, ByPrecedence)
+		g.needsSorting = false
+	}
+	for _, member := range g.ordered {
 		if member.terminating {
 			continue
 		}
@@ -241,18 +263,17 @@ func (g *Gang) roster() (r roster) {
 		case HeldBack, Waiting:
 			r.unplaced = append(r.unplaced, member)
 		}
-		if (member.Declares || member.Implies) && (r.first == nil || member.hasSayBefore(r.first)) {
+		if member.takesSayFrom(r.first) {
 			r.first = member
 		}
 	}
-	slices.SortFunc(r.placed, ByPrecedence)
-	slices.SortFunc(r.unplaced, ByPrecedence)
 	return r
 }
 
-func (m *Member) hasSayBefore(other *Member) bool {
-	if m.Declares != other.Declares {
-		return m.Declares
+// takesSayFrom reports whether a member has the say on the declaration, and not an earlier member, which may be nil.
+func (m *Member) takesSayFrom(earlier *Member) bool {
+	if earlier == nil {
+		return m.Declares || m.Implies
 	}
-	return ByPrecedence(m, other) < 0
+	return m.Declares && !earlier.Declares
 }

@@ -348,3 +348,22 @@ func TestAShortfallIsFilledByRoleAndThenByAnyTask(t *testing.T) {
 		t.Errorf("the shortfall goes %q, not %q", got, want)
 	}
 }
+
+func TestTheSayGoesByPrecedenceInWhateverOrderMembersComeAndChange(t *testing.T) {
+	c := newCluster(t, 0, Declaration{Minimum: 9})
+	wantFirst := func(id string) {
+		t.Helper()
+		c.run(0)
+		if first := c.Gang("job").First(); first.ID != id {
+			t.Errorf("%s has the say, and not %s", first.ID, id)
+		}
+	}
+	c.add("c", "b", "d")
+	wantFirst("b")
+	driver := describe("d")
+	driver.Driver = true
+	c.Put(driver, HeldBack)
+	wantFirst("d")
+	c.remove("d")
+	wantFirst("b")
+}

@@ -23,7 +23,9 @@ type Manager struct {
 	revisions map[string]map[string]int
 	// incomplete has the jobs of the gangs that wait for members, or for a replacement to start.
 	incomplete map[string]bool
-	due        []*Gang
+	// withPlaceholders has the gangs that had placeholders when they were last tended.
+	withPlaceholders map[*Gang]bool
+	due              []*Gang
 	// now is the time of the tending under way.
 	now time.Time
 }
@@ -32,7 +34,7 @@ type Manager struct {
 func NewManager(l *loop.Loop, host Host) *Manager {
 	return &Manager{
 		loop: l, host: host, gangs: map[string]*Gang{}, members: map[string]*Member{},
-		revisions: map[string]map[string]int{}, incomplete: map[string]bool{},
+		revisions: map[string]map[string]int{}, incomplete: map[string]bool{}, withPlaceholders: map[*Gang]bool{},
 	}
 }
 
@@ -53,11 +55,15 @@ func (m *Manager) Put(d Description, state State) *Member {
 		if m.gangs[d.Job] == nil {
 			m.gangs[d.Job] = &Gang{job: d.Job, members: map[string]*Member{}}
 		}
-		member = &Member{gang: m.gangs[d.Job]}
-		member.gang.members[d.ID] = member
+		member = &Member{Description: d, gang: m.gangs[d.Job]}
+		member.gang.add(member)
 		m.members[d.ID] = member
+	} else {
+		m.countRevision(member, -1)
 	}
-	m.countRevision(member, -1)
+	if member.Driver != d.Driver || !member.Created.Equal(d.Created) {
+		member.gang.needsSorting = true
+	}
 	member.Description = d
 	m.countRevision(member, 1)
 	member.state = state
@@ -82,6 +88,7 @@ func (m *Manager) Remove(id string) {
 		return
 	}
 	m.countRevision(member, -1)
+	member.isRemoved = true
 	delete(member.gang.members, id)
 	delete(m.members, id)
 }
@@ -213,6 +220,8 @@ func (m *Manager) Tend(now time.Time) []*Gang {
 		g.timer = nil
 		g.phase = m.tend(g, now)
 		g.isDue = false
+		g.committed = nil
+		m.notePlaceholders(g)
 		delete(m.incomplete, g.job)
 		if g.IsEmpty() {
 			delete(m.gangs, g.job)

@@ -77,10 +77,19 @@ func (m *Manager) tendPlaceholders(g *Gang, r roster, lacking *shortfall, now ti
 	}
 }
 
+// notePlaceholders follows a tending, which is the only time at which a gang gains placeholders.
+func (m *Manager) notePlaceholders(g *Gang) {
+	if len(g.placeholders) > 0 {
+		m.withPlaceholders[g] = true
+	} else {
+		delete(m.withPlaceholders, g)
+	}
+}
+
 // RemoveNode has the placeholders on a node that has gone submitted again.
 func (m *Manager) RemoveNode(name string) {
 	var lost []*Member
-	for _, g := range m.gangs {
+	for g := range m.withPlaceholders {
 		for _, placeholder := range g.placeholders {
 			if placeholder.state == Bound && placeholder.node == name {
 				lost = append(lost, placeholder)

@@ -119,7 +119,7 @@ func (g *Gang) noteShrinking(lacking *shortfall, now time.Time) {
 	if !s.shrunkSince.IsZero() && now.Sub(s.shrunkSince) >= DefaultTimeout {
 		s.wasWhole = false
 	}
-	for _, member := range g.members {
+	for _, member := range g.ordered {
 		lacking.fill(member.Role)
 	}
 	if lacking.isFilled() {
@@ -129,15 +129,8 @@ func (g *Gang) noteShrinking(lacking *shortfall, now time.Time) {
 	}
 }
 
-// hasReplacement reports whether some member of the gang is a replacement.
-func (g *Gang) hasReplacement() bool {
-	for _, member := range g.members {
-		if member.isReplacement() {
-			return true
-		}
-	}
-	return false
-}
+// hasReplacement reports whether some member of a gang that has just been tended is a replacement.
+func (g *Gang) hasReplacement() bool { return slices.ContainsFunc(g.ordered, (*Member).isReplacement) }
 
 // releaseDeadline returns when a gang whose replacements are enough is to be released. It returns zero if the job may
 // be working without them, or if they are about to start. Whatever ends such a start has the gang tended again.
@@ -192,14 +185,29 @@ func (g *Gang) notePeak(placed []*Member) {
 
 // isOutgrownBy reports whether a gang would have more than ever before, with a replacement and its other replacements.
 func (g *Gang) isOutgrownBy(replacement *Member) bool {
-	holds := replacement.request
-	for _, member := range g.members {
-		counts := member.state == Bound || member.state == Binding || member.state == Waiting && member.isReplacement()
-		if counts && !member.terminating && member != replacement {
-			holds = holds.Add(member.request)
+	if g.committed == nil {
+		g.committed = &resource.Vector{}
+		for _, member := range g.members {
+			g.countCommitted(member, 1)
 		}
 	}
-	return !g.peak.Covers(holds)
+	if replacement.isCommitted() {
+		return !g.peak.Covers(*g.committed)
+	}
+	return !g.peak.Covers(g.committed.Add(replacement.request))
+}
+
+// isCommitted reports whether the member is on a node to stay, or waits as a replacement.
+func (m *Member) isCommitted() bool {
+	counts := m.state == Bound || m.state == Binding || m.state == Waiting && m.isReplacement()
+	return counts && !m.terminating && !m.IsPlaceholder()
+}
+
+// countCommitted takes a member out of its gang's sum before a change, or puts it back in afterwards.
+func (g *Gang) countCommitted(member *Member, delta int) {
+	if g.committed != nil && member.isCommitted() {
+		resource.Shift(g.committed, &member.request, delta)
+	}
 }
 
 // releaseIfOverdue evicts a gang whose replacement has waited too long, so that its other members do not keep their

@@ -220,3 +220,22 @@ func TestAGangWhoseRingIsWholeAfterARestartHasLostNothing(t *testing.T) {
 	c.run(time.Hour)
 	c.want(Running, "a b")
 }
+
+func TestReplacementsAreGrowthOnceTheyComeToMoreThanTheGangHasHad(t *testing.T) {
+	c := running(t, Declaration{})
+	c.remove("b")
+	c.remove("c")
+	c.setNode("n", 1)
+	c.Gang("job").peak = cpus(2)
+	c.add("d", "e")
+	c.run(0)
+	if d, e := c.submitted["d"], c.submitted["e"]; !d.Replacement || d.IsGrowth || !e.IsGrowth {
+		t.Errorf("with room for one, the replacements are growth: %t and %t", d.IsGrowth, e.IsGrowth)
+	}
+	c.remove("e")
+	c.add("d")
+	c.run(0)
+	if c.submitted["d"].IsGrowth {
+		t.Error("a replacement that is submitted again counts twice, or a removed member still counts")
+	}
+}
