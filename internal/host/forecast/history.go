@@ -3,6 +3,7 @@ package forecast
 import (
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -22,11 +23,27 @@ const (
 
 // History is how long the last tasks of each kind have run. Its methods are safe for concurrent use.
 type History struct {
-	runs *lru.Cache // from a kind to its last runs, which are never changed
+	lock sync.Mutex
+	runs *lru.Cache // from a kind to its lastRuns
+}
+
+// lastRuns is a ring, in which a new run takes the place of the oldest.
+type lastRuns struct {
+	took  []time.Duration
+	added int
+}
+
+func (r *lastRuns) add(took time.Duration) {
+	if len(r.took) < maxRuns {
+		r.took = append(r.took, took)
+	} else {
+		r.took[r.added%maxRuns] = took
+	}
+	r.added++
 }
 
 // NewHistory returns an empty history.
-func NewHistory() *History { return &History{lru.New(maxKinds)} }
+func NewHistory() *History { return &History{runs: lru.New(maxKinds)} }
 
 // kind is some tasks that are alike. What it leaves empty may differ.
 type kind struct{ queue, user, job, request string }
@@ -54,26 +71,38 @@ func stem(name string) string {
 	return "-" + strings.Join(words, "-")
 }
 
-// Add notes a task that has ended by itself. Only one goroutine may call it.
+// Add notes a task that has ended by itself.
 func (h *History) Add(run Run, took time.Duration) {
+	h.lock.Lock()
+	defer h.lock.Unlock()
 	for _, k := range run.kinds() {
-		runs := h.of(k)
-		h.runs.Add(k, slices.Concat(runs[max(len(runs)-maxRuns+1, 0):], []time.Duration{took}))
+		runs, isKnown := h.runs.Get(k)
+		if !isKnown {
+			runs = &lastRuns{}
+			h.runs.Add(k, runs)
+		}
+		runs.(*lastRuns).add(took)
 	}
 }
 
+// of returns a copy of a kind's last runs, in no particular order.
 func (h *History) of(k kind) []time.Duration {
-	runs, _ := h.runs.Get(k)
-	durations, _ := runs.([]time.Duration)
-	return durations
+	h.lock.Lock()
+	defer h.lock.Unlock()
+	runs, isKnown := h.runs.Get(k)
+	if !isKnown {
+		return nil
+	}
+	return slices.Clone(runs.(*lastRuns).took)
 }
 
 // likely returns the median of the like runs that were longer than a task has run so far.
 func (h *History) likely(run Run, soFar time.Duration) (total time.Duration, isKnown bool) {
 	for _, k := range run.kinds() {
 		runs := h.of(k)
-		longer := slices.DeleteFunc(slices.Clone(runs), func(took time.Duration) bool { return took <= soFar })
-		if len(longer) > 0 && (k.request != "" || len(runs) >= minRunsInQueue) {
+		areEnough := k.request != "" || len(runs) >= minRunsInQueue
+		longer := slices.DeleteFunc(runs, func(took time.Duration) bool { return took <= soFar })
+		if len(longer) > 0 && areEnough {
 			slices.Sort(longer)
 			return longer[len(longer)/2], true
 		}
