@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -35,7 +36,13 @@ func addOutput(cmd *cobra.Command, plainName string) func(answer any, plain func
 	}
 }
 
+// largeAnswer writes its own JSON, so that the whole text need not be in memory.
+type largeAnswer interface{ WriteJSON(w io.Writer) error }
+
 func writeJSON(cmd *cobra.Command, answer any) error {
+	if large, isLarge := answer.(largeAnswer); isLarge {
+		return large.WriteJSON(cmd.OutOrStdout())
+	}
 	encoder := json.NewEncoder(cmd.OutOrStdout())
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(answer)

@@ -55,6 +55,8 @@ expected at the end. The exit status is 1 if an expectation is missed, and 2 for
 		if err != nil {
 			return err
 		}
+		restoreHeadroom := limitHeadroom()
+		defer restoreHeadroom()
 		var problems diag.Report
 		s := scenario.Read(args[0], &problems)
 		printWarnings(cmd, &problems)

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync"
+	"time"
+)
+
+const (
+	// thriftyAbove leaves a run within 1 GiB, with the program's own code.
+	thriftyAbove = 900 << 20
+	// headroomDivisor gives the part of the live heap that is always left for garbage. With much less, the collector
+	// would hardly ever stop.
+	headroomDivisor  = 4
+	headroomInterval = 20 * time.Millisecond
+)
+
+// limitHeadroom has the collector work harder for a large heap, which Go would otherwise let grow to twice what is in
+// use. It leaves the collector alone if the environment has a setting for it.
+func limitHeadroom() (restore func()) {
+	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	former := debug.SetMemoryLimit(thriftyAbove)
+	done := make(chan struct{})
+	var follower sync.WaitGroup
+	follower.Go(func() { followLiveHeap(done) })
+	return func() {
+		close(done)
+		follower.Wait()
+		debug.SetMemoryLimit(former)
+	}
+}
+
+// followLiveHeap moves the limit, since a fixed limit would have a run that needs more spend its time collecting.
+func followLiveHeap(done <-chan struct{}) {
+	ticker := time.NewTicker(headroomInterval)
+	defer ticker.Stop()
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for {
+		select {
+		case <-done:
+			return
+		case <-ticker.C:
+			metrics.Read(live)
+			debug.SetMemoryLimit(memoryLimitFor(int64(live[0].Value.Uint64())))
+		}
+	}
+}
+
+func memoryLimitFor(live int64) int64 { return max(live+live/headroomDivisor, thriftyAbove) }
