@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -27,6 +28,8 @@ type NodeGroupResult struct {
 // autoscaler adds and removes the nodes of some groups.
 type autoscaler struct {
 	groups []*nodeGroup
+	// awaited has the nodes with isAwaited set.
+	awaited []*node
 	// timer is for the next node that will have been idle for long enough.
 	timer *loop.Timer
 	// lastChange is when a task was last asked for, started or ended.
@@ -35,10 +38,13 @@ type autoscaler struct {
 
 type nodeGroup struct {
 	*scenario.NodeGroup
-	// nodes has those that are still starting too, the oldest first.
-	nodes  []*node
-	named  int
-	result NodeGroupResult
+	// size counts the nodes that are still starting too, and added counts all that there have been.
+	size, added int
+	// maybeEmpty has every node that is empty, or has been since the end of the last instant. So the work of an instant
+	// does not grow with the busy nodes.
+	maybeEmpty []*node
+	named      int
+	result     NodeGroupResult
 	// The size has been recorded up to this time.
 	recordedTo time.Duration
 	tracks     tracks
@@ -47,6 +53,10 @@ type nodeGroup struct {
 // scaling is what the autoscaler knows of one of its nodes.
 type scaling struct {
 	group *nodeGroup
+	// serial is its place in the order in which its group has gained nodes.
+	serial int
+	// isListed is set while it is in its group's maybeEmpty.
+	isListed, isRemoved bool
 	// isAwaited is set while the autoscaler would place a waiting task there.
 	isAwaited bool
 	// idleSince is nil unless the node is empty and not awaited.
@@ -74,21 +84,56 @@ func (s *simulation) enterGroup(n *node) {
 }
 
 func (g *nodeGroup) record(now time.Duration) {
-	g.result.NodeHours += float64(len(g.nodes)) * (now - g.recordedTo).Hours()
-	g.tracks.add(nodesTrack, float64(len(g.nodes)), g.recordedTo, now)
+	g.result.NodeHours += float64(g.size) * (now - g.recordedTo).Hours()
+	g.tracks.add(nodesTrack, float64(g.size), g.recordedTo, now)
 	g.recordedTo = now
 }
 
 func (g *nodeGroup) add(n *node, now time.Duration) {
 	g.record(now)
 	n.group = g
-	g.nodes = append(g.nodes, n)
-	g.result.Peak = max(g.result.Peak, len(g.nodes))
+	n.serial = g.added
+	n.listIfEmpty()
+	g.added++
+	g.size++
+	g.result.Peak = max(g.result.Peak, g.size)
 }
 
 func (g *nodeGroup) remove(n *node, now time.Duration) {
 	g.record(now)
-	g.nodes = slices.DeleteFunc(g.nodes, func(other *node) bool { return other == n })
+	n.isRemoved = true
+	g.size--
+}
+
+func (n *node) listIfEmpty() {
+	if n.group != nil && n.isEmpty() && !n.isListed {
+		n.isListed = true
+		n.group.maybeEmpty = append(n.group.maybeEmpty, n)
+	}
+}
+
+// emptyNodes returns the empty nodes, the oldest first, with those that are still starting. It is for the end of an
+// instant, since a node that is empty again by then has been idle throughout.
+func (g *nodeGroup) emptyNodes() []*node {
+	empty := g.maybeEmpty[:0]
+	for _, n := range g.maybeEmpty {
+		n.isListed = n.isEmpty() && !n.isRemoved
+		if n.isListed {
+			empty = append(empty, n)
+		} else {
+			n.idleSince = nil
+		}
+	}
+	slices.SortFunc(empty, func(a, b *node) int { return cmp.Compare(a.serial, b.serial) })
+	g.maybeEmpty = empty
+	return empty
+}
+
+func (a *autoscaler) await(n *node) {
+	if !n.isAwaited {
+		n.isAwaited = true
+		a.awaited = append(a.awaited, n)
+	}
 }
 
 // describeNext returns the node that a group would buy next.
@@ -106,10 +151,7 @@ func (s *simulation) buy(g *nodeGroup, n *node) {
 	g.result.Unused++
 	n.isUnused = true
 	g.add(n, s.now)
-	s.after(g.Startup, func() {
-		s.nodes[n.Name] = n
-		s.setNode(n, n.At)
-	})
+	s.after(g.Startup, func() { s.join(n) })
 }
 
 // noteUse follows the start of a task on a node.
@@ -124,20 +166,21 @@ func (n *node) noteUse() {
 func (s *simulation) scaleUp(waits []model.Wait) {
 	for _, g := range s.autoscaler.groups {
 		// This replaces the nodes that the scenario has removed.
-		for g.isOpen(s.now) && len(g.nodes) < g.Min {
+		for g.isOpen(s.now) && g.size < g.Min {
 			s.buy(g, s.describeNext(g))
 		}
-		for _, n := range g.nodes {
-			n.isAwaited = false
-		}
 	}
+	for _, n := range s.autoscaler.awaited {
+		n.isAwaited = false
+	}
+	s.autoscaler.awaited = nil
 	if len(s.autoscaler.groups) > 0 && len(s.demand.requesters) > 0 {
 		s.newEstimate(waits).placeAll()
 	}
 }
 
 func (g *nodeGroup) isOpen(now time.Duration) bool {
-	return now >= g.Template.Arrival && len(g.nodes) < g.Max
+	return now >= g.Template.Arrival && g.size < g.Max
 }
 
 // scaleDown removes the nodes that have been idle for long enough. It is for the end of an instant.
@@ -147,16 +190,16 @@ func (s *simulation) scaleDown() {
 	}
 	marks, next := s.views.Marks(), scenario.Forever
 	for _, g := range s.autoscaler.groups {
-		for _, n := range slices.Backward(slices.Clone(g.nodes)) {
+		for _, n := range slices.Backward(g.emptyNodes()) {
 			switch {
-			case s.nodes[n.Name] != n || len(n.tasks)+len(n.placeholders) > 0 || n.isAwaited || marks[n.Name] != 0:
+			case s.nodes[n.Name] != n || n.isAwaited || marks[n.Name] != 0:
 				n.idleSince = nil
 				continue
 			case n.idleSince == nil:
 				n.idleSince = new(s.now)
 			}
 			switch due := *n.idleSince + g.Idle; {
-			case len(g.nodes) <= g.Min:
+			case g.size <= g.Min:
 			case due <= s.now:
 				s.removeNode(n)
 			default:
@@ -184,8 +227,8 @@ func (s *simulation) isAutoscalerDone() bool {
 		return false
 	}
 	for _, g := range s.autoscaler.groups {
-		idles := func(n *node) bool { return n.isAwaited && len(n.tasks)+len(n.placeholders) == 0 }
-		if len(g.nodes) > g.Min && slices.ContainsFunc(g.nodes, idles) {
+		isAwaited := func(n *node) bool { return n.isAwaited }
+		if g.size > g.Min && slices.ContainsFunc(g.emptyNodes(), isAwaited) {
 			return false
 		}
 	}
@@ -198,7 +241,7 @@ func (s *simulation) nodeGroupResults() []NodeGroupResult {
 	for _, g := range s.autoscaler.groups {
 		g.record(s.now)
 		sizes := g.tracks.reaching(nodesTrack, s.now)
-		g.result.End, g.result.Nodes, g.result.Slice = len(g.nodes), sizes.means(s.now, 1), sizes.slice
+		g.result.End, g.result.Nodes, g.result.Slice = g.size, sizes.means(s.now, 1), sizes.slice
 		results = append(results, g.result)
 	}
 	return results

@@ -1,17 +1,18 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
@@ -19,6 +20,10 @@ type node struct {
 	scenario.Node
 	cordoned            bool
 	tasks, placeholders map[*task]struct{}
+	// used is what those two request.
+	used resource.Vector
+	// described is nil until the engine or the autoscaler first needs it, and after each change.
+	described *model.Node
 	scaling
 }
 
@@ -26,22 +31,64 @@ func newNode(description *scenario.Node) *node {
 	return &node{Node: *description, tasks: map[*task]struct{}{}, placeholders: map[*task]struct{}{}}
 }
 
-func (n *node) traits() affinity.Traits {
-	return constraint.NodeTraits(&v1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels},
-		Spec:       v1.NodeSpec{Unschedulable: n.cordoned, Taints: n.Taints},
-	})
+func (n *node) isEmpty() bool { return len(n.tasks)+len(n.placeholders) == 0 }
+
+// setFor returns the set that a task or a placeholder belongs in.
+func (n *node) setFor(t *task) map[*task]struct{} {
+	if t.placeholder != nil {
+		return n.placeholders
+	}
+	return n.tasks
+}
+
+func (t *task) enterNode(n *node) {
+	t.node = n
+	n.setFor(t)[t] = struct{}{}
+	resource.Shift(&n.used, &t.spec().Request, 1)
+}
+
+func (t *task) leaveNode() {
+	n := t.node
+	t.node = nil
+	delete(n.setFor(t), t)
+	resource.Shift(&n.used, &t.spec().Request, -1)
+	n.listIfEmpty()
+}
+
+func (s *simulation) describeNode(n *node) *model.Node {
+	if n.described == nil {
+		traits := constraint.NodeTraits(&v1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: n.Labels},
+			Spec:       v1.NodeSpec{Unschedulable: n.cordoned, Taints: n.Taints},
+		})
+		n.described = &model.Node{Name: n.Name, Capacity: s.Names.Vector(n.Capacity), Traits: traits}
+	}
+	return n.described
+}
+
+// nodesByName returns a list that the caller must not change.
+func (s *simulation) nodesByName() []*node {
+	if s.sortedNodes == nil {
+		byName := func(a, b *node) int { return cmp.Compare(a.Name, b.Name) }
+		s.sortedNodes = slices.SortedFunc(maps.Values(s.nodes), byName)
+	}
+	return s.sortedNodes
 }
 
 func (s *simulation) addNode(description *scenario.Node) {
 	n := newNode(description)
-	s.nodes[n.Name] = n
 	s.enterGroup(n)
+	s.join(n)
+}
+
+func (s *simulation) join(n *node) {
+	s.nodes[n.Name] = n
+	s.sortedNodes = nil
 	s.setNode(n, n.At)
 }
 
 func (s *simulation) setNode(n *node, cause diag.Place) {
-	s.check(cause, s.loop.SetNode(model.Node{Name: n.Name, Capacity: s.Names.Vector(n.Capacity), Traits: n.traits()}))
+	s.check(cause, s.loop.SetNode(*s.describeNode(n)))
 }
 
 func (s *simulation) apply(event scenario.Event) {
@@ -76,6 +123,7 @@ func (s *simulation) changeNodes(event scenario.Event) {
 		default:
 			n.cordoned = event.Action == scenario.Cordon
 		}
+		n.described = nil
 		s.setNode(n, event.At)
 	}
 }
@@ -97,6 +145,7 @@ func (s *simulation) removeNode(n *node) {
 		s.replace(t)
 	}
 	delete(s.nodes, n.Name)
+	s.sortedNodes = nil
 	if n.group != nil {
 		n.group.remove(n, s.now)
 	}

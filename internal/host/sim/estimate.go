@@ -17,8 +17,9 @@ import (
 type estimate struct {
 	*simulation
 	requests []*request
-	// present has the nodes of the cluster, and coming has those that are starting.
-	present, coming []*bin
+	// bins has the nodes of the cluster if some request may need them, and from firstComing on those that are starting.
+	bins        []*bin
+	firstComing int
 	// rules is nil unless some task with a request has rules, or is subject to those of others.
 	rules *affinity.Table
 	slots int
@@ -46,42 +47,33 @@ type domainKey struct {
 // bin is a node with the tasks that the estimate has placed on it.
 type bin struct {
 	*node
-	traits affinity.Traits
-	free   resource.Vector
-	slot   int
+	free resource.Vector
+	slot int
 }
 
 func (s *simulation) newEstimate(waits []model.Wait) *estimate {
 	e := &estimate{simulation: s, chosen: map[domainKey]string{}, unplaced: map[*model.Spec]int{}}
 	e.readRequests(waits)
-	if s.hasRules() {
+	if s.withRules > 0 {
 		e.rules = affinity.NewTable()
 	}
 	if e.rules != nil || slices.ContainsFunc(e.requests, func(r *request) bool { return r.isOfGang }) {
 		marks := s.views.Marks()
-		for _, name := range slices.Sorted(maps.Keys(s.nodes)) {
-			if b := e.newBin(s.nodes[name]); marks[name] != model.Closed {
-				e.present = append(e.present, b)
+		for _, n := range s.nodesByName() {
+			if b := e.newBin(n); marks[n.Name] != model.Closed {
+				e.bins = append(e.bins, b)
 			}
 		}
 	}
+	e.firstComing = len(e.bins)
 	for _, g := range s.autoscaler.groups {
-		for _, n := range g.nodes {
+		for _, n := range g.emptyNodes() {
 			if s.nodes[n.Name] != n {
-				e.coming = append(e.coming, e.newBin(n))
+				e.bins = append(e.bins, e.newBin(n))
 			}
 		}
 	}
 	return e
-}
-
-func (s *simulation) hasRules() bool {
-	for _, t := range s.tasks {
-		if len(t.spec().Rules) > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 func (e *estimate) readRequests(waits []model.Wait) {
@@ -122,14 +114,17 @@ func fractionsOf(amount, capacity resource.Vector) (sum float64) {
 }
 
 func (e *estimate) newBin(n *node) *bin {
-	b := &bin{node: n, traits: n.traits(), free: e.Names.Vector(n.Capacity), slot: e.slots}
+	described := e.describeNode(n)
+	b := &bin{node: n, free: described.Capacity.Sub(n.used), slot: e.slots}
 	e.slots++
-	if e.rules != nil {
-		e.rules.AddNode(b.slot, b.traits)
+	if e.rules == nil {
+		return b
 	}
+	e.rules.AddNode(b.slot, described.Traits)
 	for _, tasks := range []map[*task]struct{}{n.tasks, n.placeholders} {
 		for t := range tasks {
-			e.occupy(b, e.enter(&request{spec: t.spec()}))
+			placed := e.enter(&request{spec: t.spec()})
+			e.rules.Place(&placed.member, b.slot)
 		}
 	}
 	return b
@@ -157,9 +152,9 @@ func (e *estimate) placeAll() {
 	var last *request
 	var first int // of the bins that the last request did not find too full
 	for _, r := range e.requests {
-		bins := e.coming
+		bins := e.bins[e.firstComing:]
 		if r.isOfGang {
-			bins = slices.Concat(e.present, e.coming)
+			bins = e.bins
 		}
 		if last == nil || r.spec != last.spec || r.isOfGang != last.isOfGang {
 			first = 0
@@ -180,16 +175,16 @@ func (e *estimate) place(r *request, bins []*bin) {
 	} else if g := e.chooseGroup(r); g != nil {
 		b = e.newBin(e.describeNext(g))
 		e.buy(g, b.node)
-		e.coming = append(e.coming, b)
+		e.bins = append(e.bins, b)
 	} else {
 		return
 	}
-	b.isAwaited = true
+	e.autoscaler.await(b.node)
 	e.occupy(b, r)
 }
 
 func (e *estimate) takes(b *bin, r *request) bool {
-	if !b.free.Covers(r.spec.Request) || r.spec.Filter != nil && r.spec.Filter.Refuses(b.traits) != "" {
+	if !b.free.Covers(r.spec.Request) || r.spec.Filter != nil && r.spec.Filter.Refuses(b.described.Traits) != "" {
 		return false
 	}
 	if e.rules != nil {
@@ -242,7 +237,7 @@ func (e *estimate) chooseGroup(r *request) (best *nodeGroup) {
 		}
 		nodes := math.Ceil(alike / perNode)
 		waste := fractionsOf(capacity, capacity) - fractionsOf(r.spec.Request, capacity)*alike/nodes
-		cost := [2]float64{max(nodes-float64(g.Max-len(g.nodes)), 0) * perNode, waste}
+		cost := [2]float64{max(nodes-float64(g.Max-g.size), 0) * perNode, waste}
 		if best == nil || slices.Compare(cost[:], leastCost[:]) < 0 {
 			best, leastCost = g, cost
 		}

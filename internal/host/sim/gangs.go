@@ -155,7 +155,7 @@ func (h gangHost) Notify(event gang.Event, members []*gang.Member, _ gang.Reason
 		for _, member := range members {
 			h.recorder.withdrawRequest(h.tasks[member.ID])
 			h.unplace(h.tasks[member.ID])
-			delete(h.tasks, member.ID)
+			h.delist(h.tasks[member.ID])
 		}
 	case gang.Released:
 		for _, member := range members {

@@ -7,19 +7,27 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
 )
 
-// jobBook has a job's state only from its arrival until it has finished, and from then on only its rows of the result.
+// jobBook has a job's state only from its arrival until it has finished, and from then on only its outcomes.
 // So a long trace takes memory for the jobs that are in the cluster, and little for the others.
 type jobBook struct {
-	// These three are by a job's index in the scenario.
+	// These three are by a job's index in the scenario. The rows are those of the result.
 	open     []*job
 	isClosed []bool
 	firstRow []int32
-
-	rows []TaskResult
+	// outcomes is by row.
+	outcomes []roleOutcome
 	// finished has the open jobs whose tasks have all finished.
 	finished []*job
 	// failing has the indexes of the jobs that some event fails a task of, by their name.
 	failing map[string][]int
+}
+
+// roleOutcome is all that varies in the row of a finished job, in a sixth of the space.
+type roleOutcome struct {
+	queue    *queueRecord
+	meanWait float64
+
+	evicted, placeholdersExpired, scaleUpRequests, scaleUpsWithdrawn int32
 }
 
 func newJobBook(input *scenario.Scenario) jobBook {
@@ -41,7 +49,7 @@ func newJobBook(input *scenario.Scenario) jobBook {
 			book.failing[description.Name] = append(named, i)
 		}
 	}
-	book.rows = make([]TaskResult, rows)
+	book.outcomes = make([]roleOutcome, rows)
 	return book
 }
 
@@ -51,19 +59,31 @@ func (book *jobBook) noteIfFinished(j *job) {
 	}
 }
 
-// close forgets a job, and returns its rows for the caller to fill in.
-func (book *jobBook) close(j *job) []TaskResult {
-	book.open[j.index] = nil
-	book.isClosed[j.index] = true
-	return book.rows[book.firstRow[j.index]:][:len(j.roles)]
+// closeFinished must follow a tending of the gangs, which drops the placeholders that outlast their job's tasks.
+func (book *jobBook) closeFinished() {
+	for _, j := range book.finished {
+		for i := range j.roles {
+			r := &j.roles[i]
+			book.outcomes[int(book.firstRow[j.index])+i] = roleOutcome{
+				queue: j.queue, meanWait: r.meanWait(),
+				evicted: int32(r.totals.Evicted), placeholdersExpired: int32(r.totals.PlaceholdersExpired),
+				scaleUpRequests: int32(r.totals.ScaleUpRequests), scaleUpsWithdrawn: int32(r.totals.ScaleUpsWithdrawn),
+			}
+		}
+		book.open[j.index] = nil
+		book.isClosed[j.index] = true
+	}
+	book.finished = nil
 }
 
-// closeFinishedJobs must follow a tending of the gangs, which drops the placeholders that outlast their job's tasks.
-func (s *simulation) closeFinishedJobs() {
-	for _, j := range s.jobs.finished {
-		s.closeJob(j, nil, nil)
+func (o *roleOutcome) row(j *scenario.Job, r *scenario.Role) TaskResult {
+	return TaskResult{
+		Job: j.Name, Task: r.Name, Queue: o.queue.path, MeanWait: o.meanWait,
+		Counts: Counts{
+			Finished: r.Count, Evicted: int(o.evicted), PlaceholdersExpired: int(o.placeholdersExpired),
+			ScaleUpRequests: int(o.scaleUpRequests), ScaleUpsWithdrawn: int(o.scaleUpsWithdrawn),
+		},
 	}
-	s.jobs.finished = nil
 }
 
 // inOrderOfArrival returns the indexes of some jobs. The jobs of one instant keep their order.

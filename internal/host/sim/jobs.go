@@ -40,6 +40,8 @@ type role struct {
 	waited   float64 // seconds
 }
 
+func (r *role) meanWait() float64 { return r.waited / float64(max(r.waits, 1)) }
+
 func newJob(index int, description *scenario.Job) *job {
 	j := &job{Job: description, index: index, key: strconv.Itoa(index), roles: make([]role, len(description.Roles))}
 	for i, r := range description.Roles {

@@ -32,7 +32,7 @@ func (s *simulation) makePlaceholders(owner *task, r *gangRole, count int) []gan
 		id := fmt.Sprintf("%s#%d.placeholder-%s-%d/%s", j.Name, j.index, r.key, i, r.group.Name)
 		named[i].ID = id
 		if s.tasks[id] == nil {
-			s.tasks[id] = &task{id: id, job: j, role: r.entries[0], placeholder: new(pattern)}
+			s.enlist(&task{id: id, job: j, role: r.entries[0], placeholder: new(pattern)})
 		}
 	}
 	return named
@@ -46,8 +46,7 @@ func (s *simulation) describePlaceholder(t *task) model.Task {
 }
 
 func (s *simulation) place(t *task, node string) {
-	t.node = s.nodes[node]
-	t.node.placeholders[t] = struct{}{}
+	t.enterNode(s.nodes[node])
 	t.since = s.now
 	t.placeholder.charge = s.views.ChargeOf(t.id)
 }
@@ -55,8 +54,7 @@ func (s *simulation) place(t *task, node string) {
 func (s *simulation) unplace(t *task) {
 	if t.node != nil {
 		s.recorder.recordUse(t)
-		delete(t.node.placeholders, t)
-		t.node = nil
+		t.leaveNode()
 	}
 }
 

@@ -83,20 +83,15 @@ func (s *simulation) result(ctx context.Context) *Result {
 		s.err = ctx.Err()
 	}
 	r := &Result{
-		End: s.now.Seconds(), Audited: s.auditor != nil, Tasks: s.jobs.rows, Plans: s.plans, Expect: []Verdict{},
+		End: s.now.Seconds(), Audited: s.auditor != nil, Plans: s.plans, Expect: []Verdict{},
 		UseWhileWaiting: s.recorder.meanOf(s.recorder.busy.use, s.recorder.busy.length),
 		Demand:          s.recorder.demandSteps(maxDemandSteps), DemandSummary: s.recorder.demandSteps(maxSummarySteps),
 		DemandIsSampled: s.demand.isSampled, NodeGroups: s.nodeGroupResults(), ledger: s.closeUsage(),
 	}
 	r.Usage = r.UsageBy(view.ByQueue, view.ByNamespace, view.ByUser, view.ByPool).Rows
+	r.Tasks = s.taskResults(waits, future)
 	var span time.Duration
-	for i, description := range s.Jobs {
-		switch {
-		case s.jobs.open[i] != nil:
-			s.closeJob(s.jobs.open[i], waits, future)
-		case !s.jobs.isClosed[i]:
-			s.closeJob(newJob(i, description), waits, future)
-		}
+	for _, description := range s.Jobs {
 		span = max(span, s.now-description.Arrival)
 	}
 	r.Statuses = s.views.QueueStatuses()
@@ -107,13 +102,31 @@ func (s *simulation) result(ctx context.Context) *Result {
 	return r
 }
 
-// closeJob records the waits and the use that are still open, and fills in the row of each role.
-func (s *simulation) closeJob(j *job, waits lastWaits, future *forecast.Forecast) {
+func (s *simulation) taskResults(waits lastWaits, future *forecast.Forecast) []TaskResult {
+	rows := make([]TaskResult, 0, len(s.jobs.outcomes))
+	for i, description := range s.Jobs {
+		switch {
+		case s.jobs.open[i] != nil:
+			rows = append(rows, s.closeJob(s.jobs.open[i], waits, future)...)
+		case !s.jobs.isClosed[i]: // it has not arrived
+			rows = append(rows, s.closeJob(newJob(i, description), waits, future)...)
+		default:
+			outcomes := s.jobs.outcomes[s.jobs.firstRow[i]:]
+			for k, role := range description.Roles {
+				rows = append(rows, outcomes[k].row(description, role))
+			}
+		}
+	}
+	return rows
+}
+
+// closeJob records the waits and the use that are still open, and returns a row for each role.
+func (s *simulation) closeJob(j *job, waits lastWaits, future *forecast.Forecast) []TaskResult {
 	isRefused := false
 	if j.queue == nil || j.unfinished > 0 {
 		isRefused = !s.findQueue(j)
 	}
-	rows := s.jobs.close(j)
+	rows := make([]TaskResult, len(j.roles))
 	levels := s.levelsOf(j)
 	for _, t := range j.tasks {
 		row := &rows[t.role.index]
@@ -143,8 +156,9 @@ func (s *simulation) closeJob(j *job, waits lastWaits, future *forecast.Forecast
 		row.Job, row.Task, row.Queue = j.Name, r.Name, j.queue.path
 		row.IsRefused = isRefused
 		row.Counts = row.plus(r.totals)
-		row.MeanWait = r.waited / float64(max(r.waits, 1))
+		row.MeanWait = r.meanWait()
 	}
+	return rows
 }
 
 // addPending takes the zero wait for a task that its gang keeps from the engine.

@@ -57,20 +57,22 @@ type simulation struct {
 	journal *loop.Journal
 	gangs   *gang.Manager
 
-	now        time.Duration
-	policy     *policy.Policy // that is in force
-	placer     *policy.Placer
-	nodes      map[string]*node
-	jobs       jobBook
-	tasks      map[string]*task // the tasks that exist now
-	recorder   recorder
-	ledger     *usage.Ledger
-	history    *forecast.History
-	demand     demand
-	autoscaler autoscaler
-	plans      []*PlanResult
-	progress   Progress
-	err        error
+	now         time.Duration
+	policy      *policy.Policy // that is in force
+	placer      *policy.Placer
+	nodes       map[string]*node
+	sortedNodes []*node // nil after the nodes have changed
+	jobs        jobBook
+	tasks       map[string]*task // the tasks that exist now
+	withRules   int              // of those tasks
+	recorder    recorder
+	ledger      *usage.Ledger
+	history     *forecast.History
+	demand      demand
+	autoscaler  autoscaler
+	plans       []*PlanResult
+	progress    Progress
+	err         error
 }
 
 // Run runs a scenario to its end.
@@ -169,7 +171,7 @@ func (s *simulation) advance() bool {
 func (s *simulation) decide(ctx context.Context) {
 	for more := true; more && s.ok(); {
 		s.gangs.Tend(s.clock())
-		s.closeFinishedJobs()
+		s.jobs.closeFinished()
 		decided, hasMore := s.loop.Step(s.clock(), math.MaxInt)
 		s.gangs.Observe(&decided)
 		s.act(&decided)

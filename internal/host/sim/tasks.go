@@ -87,9 +87,25 @@ func (s *simulation) runTimeOf(r *role) time.Duration {
 	return max(time.Duration(estimate), 1)
 }
 
+// enlist is for a task that comes to exist.
+func (s *simulation) enlist(t *task) {
+	s.tasks[t.id] = t
+	if len(t.spec().Rules) > 0 {
+		s.withRules++
+	}
+}
+
+// delist also takes a task that does not exist, such as a delayed task.
+func (s *simulation) delist(t *task) {
+	if len(t.spec().Rules) > 0 && s.tasks[t.id] != nil {
+		s.withRules--
+	}
+	delete(s.tasks, t.id)
+}
+
 func (s *simulation) create(t *task) {
 	s.setState(t, pending)
-	s.tasks[t.id] = t
+	s.enlist(t)
 	t.since = s.now
 	t.incarnation++
 	s.autoscaler.lastChange = s.now
@@ -109,7 +125,7 @@ func (s *simulation) adopt(t *task) {
 	if s.nodeNamed(node, t.role.At) == nil {
 		return
 	}
-	s.tasks[t.id] = t
+	s.enlist(t)
 	t.since = s.now
 	described := s.describeTask(t)
 	if t.job.Gang {
@@ -149,8 +165,7 @@ func (s *simulation) begin(t *task, node string) {
 		t.started = true
 		s.progress.Started++
 	}
-	t.node = s.nodes[node]
-	t.node.tasks[t] = struct{}{}
+	t.enterNode(s.nodes[node])
 	t.node.noteUse()
 	s.autoscaler.lastChange = s.now
 	if t.role.Duration != scenario.Forever {
@@ -166,16 +181,15 @@ func (s *simulation) begin(t *task, node string) {
 func (s *simulation) remove(t *task) {
 	if t.node != nil {
 		s.recorder.recordUse(t)
-		delete(t.node.tasks, t)
+		t.leaveNode()
 		s.autoscaler.lastChange = s.now
 	}
 	s.recorder.withdrawRequest(t)
 	s.loop.Agenda.Cancel(t.ending)
 	s.loop.Remove(t.id)
 	s.gangs.Remove(t.id)
-	delete(s.tasks, t.id)
+	s.delist(t)
 	s.setState(t, unasked)
-	t.node = nil
 	t.ending = nil
 }
 
