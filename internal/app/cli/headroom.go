@@ -11,9 +11,9 @@ import (
 const (
 	// thriftyAbove leaves a run within 1 GiB, with the program's own code.
 	thriftyAbove = 900 << 20
-	// headroomDivisor gives the part of the live heap that is always left for garbage. With much less, the collector
-	// would hardly ever stop.
-	headroomDivisor  = 4
+	// headroomPercent of the live heap is always left. The runtime's own records and gaps take up to half of that, so
+	// with much less the collector would hardly ever stop.
+	headroomPercent  = 40
 	headroomInterval = 20 * time.Millisecond
 )
 
@@ -50,4 +50,4 @@ func followLiveHeap(done <-chan struct{}) {
 	}
 }
 
-func memoryLimitFor(live int64) int64 { return max(live+live/headroomDivisor, thriftyAbove) }
+func memoryLimitFor(live int64) int64 { return max(live+live*headroomPercent/100, thriftyAbove) }

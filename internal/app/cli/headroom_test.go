@@ -23,7 +23,7 @@ func TestHeadroomIsLimitedUnlessTheEnvironmentHasASay(t *testing.T) {
 }
 
 func TestTheMemoryLimitStaysAboveTheLiveHeap(t *testing.T) {
-	for live, want := range map[int64]int64{0: thriftyAbove, 700 << 20: thriftyAbove, 4 << 30: 5 << 30} {
+	for live, want := range map[int64]int64{0: thriftyAbove, 600 << 20: thriftyAbove, 5 << 30: 7 << 30} {
 		if got := memoryLimitFor(live); got != want {
 			t.Errorf("the limit for %d is %d, and not %d", live, got, want)
 		}
