@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"strings"
 )
 
 const jsonIndent = "  "
@@ -18,9 +19,8 @@ func (r *Result) WriteJSON(w io.Writer) error {
 	}
 	// A buffered writer keeps its first error for Flush.
 	out := bufio.NewWriter(w)
-	indent := "\n"
-	for part := r; part != nil; part = part.Compared {
-		indent += jsonIndent
+	for part, depth := r, 1; part != nil; part, depth = part.Compared, depth+1 {
+		indent := "\n" + strings.Repeat(jsonIndent, depth)
 		// No string has a line break of its own, so this is found only where it is a key.
 		opening := []byte(indent + `"tasks": [`)
 		end := bytes.Index(rest, opening) + len(opening)

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -102,7 +103,13 @@ func (s *simulation) result(ctx context.Context) *Result {
 	return r
 }
 
+// manyRows is from where the rows are a large part of a run's memory.
+const manyRows = 250_000
+
 func (s *simulation) taskResults(waits lastWaits, future *forecast.Forecast) []TaskResult {
+	if len(s.jobs.outcomes) >= manyRows {
+		runtime.GC() // The rows come in one piece, which would otherwise lie on top of the run's garbage.
+	}
 	rows := make([]TaskResult, 0, len(s.jobs.outcomes))
 	for i, description := range s.Jobs {
 		switch {
