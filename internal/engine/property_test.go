@@ -160,3 +160,23 @@ func TestCrowdedClustersAgreeWithBruteForceAndGoQuiet(t *testing.T) {
 }
 
 func unwrapped(e audit.Engine) audit.Engine { return e }
+
+func TestSharesMatchWorkingThemOutAnew(t *testing.T) {
+	t.Parallel()
+	for _, seed := range withSeeds(0, *seeds/4, 166) {
+		w := newWorld(seed)
+		e := engine.New(w.names, w.policy())
+		_, err := w.run(e, func() {
+			kept := e.QueueStatuses()
+			e.ForgetAnswers()
+			for i, fresh := range e.QueueStatuses() {
+				if !fresh.Share.Equal(kept[i].Share) {
+					t.Fatalf("seed %d: %s has the share %v, not %v", seed, fresh.Path, kept[i].Share, fresh.Share)
+				}
+			}
+		})
+		if err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+	}
+}

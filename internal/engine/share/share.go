@@ -82,6 +82,8 @@ func (m *mirror[T]) add(q *state.Queue, parent *node[T], number int) *node[T] {
 }
 
 func (m *mirror[T]) visit(n *node[T], all bool, refresh func(*node[T])) {
+	// Under a parent's limit on a user or a group, what one leaf uses changes what another can want.
+	all = all || len(n.queue.Settings.Limits) > 0
 	children := n.queue.ChangedSince(m.lookedAt)
 	if all {
 		children = slices.Values(n.queue.Children)
