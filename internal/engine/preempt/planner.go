@@ -25,6 +25,8 @@ type Planner struct {
 	// These are scratch.
 	considered candidate
 	open       []*rule
+	lastAsked  *state.Queue
+	isReserved bool
 
 	// These are how far Next has come.
 	toTrim  []*state.Queue

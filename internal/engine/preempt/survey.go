@@ -131,37 +131,47 @@ func (p *Planner) openRules(c *pending.Class, rules []*rule) (open []*rule, isLa
 		if !o.isSettled {
 			open = append(open, r)
 		}
-		if o.side != nil && p.mayMeetFirm(c, o.side) {
-			p.lookForFirm(c, r)
+		isReserved := o.side != nil && p.isReservedIn(o.side)
+		if isReserved {
+			p.lookForFirm(c, r, o.side)
 		}
-		isLasting = isLasting && o.isLasting && (o.side == nil || !p.isReservedIn(o.side))
+		isLasting = isLasting && o.isLasting && !isReserved
 	}
 	p.open = open
 	return open, isLasting
 }
 
+// isReservedIn remembers its last answer, since the classes of a leaf mostly ask about one queue.
 func (p *Planner) isReservedIn(q *state.Queue) bool {
-	isWithin := func(r *reserve.Reservation) bool { return q.Contains(r.Entry.Class().Path.Leaf) }
-	return slices.ContainsFunc(p.reservations.List, isWithin)
+	if p.lastAsked != q {
+		isWithin := func(r *reserve.Reservation) bool { return q.Contains(r.Entry.Class().Path.Leaf) }
+		p.lastAsked, p.isReserved = q, slices.ContainsFunc(p.reservations.List, isWithin)
+	}
+	return p.isReserved
 }
 
-// mayMeetFirm reports whether a class could be the first in this pass to meet a firm reservation in some queue.
+// mayMeetFirm reports whether a class could be the first in this pass to find some reservation of a queue firm.
 func (p *Planner) mayMeetFirm(c *pending.Class, side *state.Queue) bool {
 	for _, r := range p.reservations.List {
-		if p.hasMetFirm || r.Entry.Class() == c {
+		its := r.Entry.Class()
+		if its == c {
 			break
 		}
-		if side.Contains(r.Entry.Class().Path.Leaf) {
+		if !side.Contains(its.Path.Leaf) {
+			continue
+		}
+		if _, isMet := p.gathered[r]; !isMet {
 			return true
 		}
 	}
 	return false
 }
 
-// lookForFirm considers the batches of a settled class, only because a firm reservation's end is news to a pass.
-func (p *Planner) lookForFirm(c *pending.Class, r *rule) {
+// lookForFirm considers batches of a settled class all the same. The pass goes by what a firm reservation has gathered
+// before any plan, and the end of such a reservation calls for another pass.
+func (p *Planner) lookForFirm(c *pending.Class, r *rule, side *state.Queue) {
 	for b := range c.Batches {
-		if p.hasMetFirm {
+		if !p.mayMeetFirm(c, side) {
 			return
 		}
 		p.considered.consider(p.entitlements, b.Head(), r)
