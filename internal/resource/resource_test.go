@@ -43,7 +43,8 @@ func TestVectorsMatchPlainMaps(t *testing.T) {
 		if v.Shares(w) != shares || named.NamesAny(w) != shares || !limit.Vector().Equal(v) {
 			t.Fatalf("%v and %v share wrongly", a, b)
 		}
-		if !v.Sub(v.Sub(w)).Equal(v.Min(w)) {
+		isInW := func(id ID) bool { return b[id] > 0 }
+		if !v.Sub(v.Sub(w)).Equal(v.Min(w)) || !v.Only(isInW).Equal(v.Min(w.Times(3))) {
 			t.Fatalf("%v and %v leave a zero in a list", a, b)
 		}
 		if v.Covers(w) != covers || v.Equal(w) != equal || bytes.Equal(v.AppendKey(nil), w.AppendKey(nil)) != equal {

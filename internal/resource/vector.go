@@ -39,6 +39,21 @@ func (v Vector) With(id ID, amount int64) Vector {
 	return v
 }
 
+// Only returns v with the resources that keep accepts.
+func (v Vector) Only(keep func(ID) bool) (part Vector) {
+	for id := range ID(inline) {
+		if v.head[id] != 0 && keep(id) {
+			part.head[id] = v.head[id]
+		}
+	}
+	for _, e := range v.tail {
+		if keep(e.id) {
+			part.tail = append(part.tail, e)
+		}
+	}
+	return part
+}
+
 // Add returns v + w. A sum too large for an int64 stays at the largest int64.
 func (v Vector) Add(w Vector) Vector {
 	Shift(&v, &w, 1)

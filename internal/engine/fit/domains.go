@@ -21,15 +21,27 @@ func (f *Judge) NodesIn(d Domain) []*state.Node {
 	return d
 }
 
-// WithRoom yields the nodes of a domain. Of the whole cluster it skips most that fail a test: see
+// NodesFor is NodesIn without most of the nodes that are in other pools than a shape's.
+func (f *Judge) NodesFor(s *Shape, d Domain) []*state.Node {
+	if d == nil && len(f.state.Policy.Pools) > 0 {
+		return f.state.Nodes.InPool(s.Pool.Name)
+	}
+	return f.NodesIn(d)
+}
+
+// fewNodes are quicker to look at than to find in an index of all.
+const fewNodes = 32
+
+// WithRoom yields nodes of a domain for a shape. Of the whole cluster it skips most that fail a test: see
 // [state.Nodes.WithRoom].
-func (f *Judge) WithRoom(d Domain, passes func(free *resource.Vector) bool) iter.Seq[*state.Node] {
+func (f *Judge) WithRoom(s *Shape, d Domain, passes func(free *resource.Vector) bool) iter.Seq[*state.Node] {
 	return func(yield func(*state.Node) bool) {
-		if d == nil {
+		nodes := f.NodesFor(s, d)
+		if d == nil && len(nodes) > max(fewNodes, len(f.state.Nodes.Slots)/8) {
 			f.state.Nodes.WithRoom(passes)(yield)
 			return
 		}
-		for _, n := range d {
+		for _, n := range nodes {
 			if n != nil && !yield(n) {
 				return
 			}

@@ -134,7 +134,7 @@ func (f *Judge) Scarce(s *Shape) (scarce resource.Vector) {
 
 func (f *Judge) willHaveFree(s *Shape, id resource.ID, amount int64) bool {
 	has := func(free *resource.Vector) bool { return free.Get(id) >= amount }
-	for n := range f.state.Nodes.WithRoom(has) {
+	for n := range f.WithRoom(s, nil, has) {
 		if has(&n.FreeProjected) && s.Suits(n) {
 			return true
 		}

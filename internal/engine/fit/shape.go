@@ -245,6 +245,11 @@ func AlikeAtHead(shapes []*Shape) (count int) {
 	return count
 }
 
+// HasLocality reports whether some task takes only nodes that it prefers.
+func (n *Need) HasLocality() bool {
+	return slices.ContainsFunc(n.Shapes, func(s *Shape) bool { return s.locality != Anywhere })
+}
+
 // IsGang holds if a look at one shape's best node cannot tell whether the nodes take the tasks.
 func (n *Need) IsGang() bool { return len(n.Shapes) > 1 || n.HasTopology }
 

@@ -81,6 +81,9 @@ func differInDevices(g goal, x, y *state.Task) bool {
 // awaitsRecount reports whether an entry is charged for a shared claim that another task has just started or been
 // planned with. Its host has yet to hear of that, and until then it would evict for devices that it does not need.
 func (p *Planner) awaitsRecount(e *pending.Entry) bool {
+	if len(p.payers)+len(p.state.Tasks.Sharers) == 0 {
+		return false
+	}
 	stays := func(t *state.Task) bool { return !t.IsEnding() }
 	for name := range chargedClaims(e) {
 		payer := p.payers[name]

@@ -84,7 +84,7 @@ func (c *candidate) test() model.IneligibilityKind {
 		return model.Borrower
 	case e.AwaitsLocality():
 		return model.LocalityDelay
-	case j.Drivers > 0 && j.Terminating.Drivers == j.Drivers:
+	case isEnding(j):
 		return model.DriverTerminating
 	case slices.ContainsFunc(e.Shapes, func(s *fit.Shape) bool { return !s.MayPreempt }):
 		return model.NeverEvicts
@@ -116,6 +116,9 @@ func (c *candidate) test() model.IneligibilityKind {
 	c.ineligibility.Until = state.Later(c.delayEnds, backoffEnds)
 	return model.Delayed
 }
+
+// isEnding reports whether all of a job's drivers are terminating.
+func isEnding(j *state.Job) bool { return j.Drivers > 0 && j.Terminating.Drivers == j.Drivers }
 
 // usualConditions has the candidate wait from its arrival.
 func (c *candidate) usualConditions(delay time.Duration) conditions {
@@ -172,18 +175,22 @@ func (c *candidate) qualifyToReclaim(
 		return must, model.NoEntitlement
 	}
 	c.findFirm()
-	remaining, reserved, isStarved := party.Remaining(), c.reservedForParty(), true
+	reserved, isStarved := c.reservedForParty(), true
 	var lower resource.Vector
 	if c.isMixed && c.entitled != nil {
 		lower = c.lowerUse()
 	}
-	for id, amount := range whole.All() {
-		has, asked, due := remaining.Get(id), c.asks.Get(id), scale(amount, fraction)
-		isStarved = isStarved && (asked == 0 || has < due)
+	for id, asked := range c.asks.All() {
+		amount, isNamed := whole.Get(id)
+		if !isNamed {
+			continue
+		}
+		has, due := party.RemainingOf(id), scale(amount, fraction)
+		isStarved = isStarved && has < due
 		if c.isMixed {
 			c.due = c.due.With(id, due)
 		}
-		if asked > 0 && asked > due-reserved.Get(id)-max(has-lower.Get(id), 0) && kind == 0 {
+		if asked > due-reserved.Get(id)-max(has-lower.Get(id), 0) && kind == 0 {
 			kind = model.AtEntitlement
 			c.ineligibility = model.Ineligibility{
 				Rule: c.Rule, Queue: cmp.Or(c.entitled, c.leaf).Path, Resource: id,
@@ -192,7 +199,7 @@ func (c *candidate) qualifyToReclaim(
 		}
 	}
 	if isStarved && !c.isResuming {
-		must.since = state.Later(must.since, c.starvedSince())
+		must.since = state.Later(must.since, c.starvedSince(c.entry.Batch.Job, c.Rule))
 	}
 	if threshold := c.Policy.Preemption.Utilization; kind == 0 && threshold > 0 && c.utilization() <= threshold {
 		kind = model.LowUtilization
@@ -208,16 +215,17 @@ type starved struct {
 	pass  uint64 // the last that found it so
 }
 
-func (c *candidate) starvedSince() time.Time {
-	known := &c.starvation.Of(c.entry.Batch.Job.ID)[c.Rule-model.ForFairShare]
-	s := *known
-	if s.pass == 0 || s.pass+1 < c.passes {
-		s.since = c.Now
+// starvedSince is for a job that is starved now.
+func (en *entitlements) starvedSince(j *state.Job, rule model.Rule) time.Time {
+	known := &en.starvation.Of(j.ID)[rule-model.ForFairShare]
+	since := known.since
+	if known.pass == 0 || known.pass+1 < en.passes {
+		since = en.Now
 	}
-	if !c.isQuery {
-		*known = starved{s.since, c.passes}
+	if !en.isQuery {
+		*known = starved{since, en.passes}
 	}
-	return s.since
+	return since
 }
 
 func (c *candidate) utilization() float64 {

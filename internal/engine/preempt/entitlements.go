@@ -24,7 +24,7 @@ type entitlements struct {
 	// These are set once the shares have been brought up to date. Plans change nobody's wants, so they then hold.
 	hasMaxMin, hasCapacity, hasBalance bool
 
-	enabled       []*rule // nil until they are needed
+	enabled       ruleSet
 	leafShares    map[*state.Queue]*leafShare
 	useByPriority map[*state.Queue]state.PlacedByPriority
 	gathered      map[*reserve.Reservation]resource.Vector
@@ -33,7 +33,7 @@ type entitlements struct {
 func newEntitlements(e env) *entitlements {
 	return &entitlements{
 		env: e, leafShares: map[*state.Queue]*leafShare{}, useByPriority: map[*state.Queue]state.PlacedByPriority{},
-		gathered: map[*reserve.Reservation]resource.Vector{},
+		gathered: map[*reserve.Reservation]resource.Vector{}, enabled: e.enabledRules(),
 	}
 }
 
@@ -66,6 +66,15 @@ func (en *entitlements) fairShareOf(q *state.Queue) resource.Limit {
 		return en.FairShare(q).Raised(en.maxMin().Of(q))
 	}
 	return en.FairShare(q)
+}
+
+// fairShareIn is fairShareOf for one resource.
+func (en *entitlements) fairShareIn(q *state.Queue, id resource.ID) (share int64, isShared bool) {
+	share, isShared = en.FairShareIn(q, id)
+	if isMaxMin(q) {
+		share = max(share, en.maxMin().In(q, id))
+	}
+	return share, isShared
 }
 
 func (en *entitlements) maxMin() *share.MaxMin {

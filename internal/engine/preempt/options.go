@@ -24,9 +24,9 @@ func (s *search) optionsFor(shape *fit.Shape) *heap.Heap[option] {
 	if options := s.options[shape]; options != nil {
 		return options
 	}
-	nodes := s.judge.NodesIn(s.domain)
-	options, items := new(heap.Heap[option]), make([]heap.Item[option], 0, len(nodes))
-	s.work += len(nodes) / 2
+	nodes := s.judge.NodesFor(shape, s.domain)
+	options, items := new(make(heap.Heap[option], 0, len(nodes))), make([]heap.Item[option], 0, len(nodes))
+	s.work += len(s.judge.NodesIn(s.domain)) / 2
 	for _, n := range nodes {
 		if n == nil || !shape.Suits(n) {
 			continue

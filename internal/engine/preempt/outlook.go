@@ -16,9 +16,9 @@ import (
 
 // outlook is what a rule can tell of all units of a class. The zero outlook leaves the matter open.
 type outlook struct {
-	// isSettled is set if none of them is eligible or starved.
-	isSettled bool
-	// isLasting is set if that holds until the leaf, or a queue above it that has a guarantee, changes.
+	// isSettled is set if none of them is eligible. They may yet be starved, below an entitlement that is too small.
+	isSettled, isStarved bool
+	// isLasting is set if none is eligible or starved until the leaf, or a queue above it that has a guarantee, changes.
 	isLasting bool
 	// side is the queue whose reservations could be firm against them, if they come as far as that test.
 	side *state.Queue
@@ -52,13 +52,20 @@ func (en *entitlements) outlookForFairShare(c *pending.Class) outlook {
 		return outlook{}
 	}
 	leaf := c.Path.Leaf
-	return outlookToReclaim(c, leaf, en.shareOf(leaf).whole, leaf.Settings.Preemption.FairShareThreshold)
+	if !leaf.HasRunnableJob() {
+		return outlook{isSettled: true}
+	}
+	return outlookToReclaim(c, leaf, func(id resource.ID) (int64, bool) {
+		share, isShared := en.fairShareIn(leaf, id)
+		isCounted := isShared && id != resource.Pods && leaf.ShareOn.Has(id)
+		return scale(share, leaf.Settings.Preemption.FairShareThreshold), isCounted
+	})
 }
 
 func (en *entitlements) outlookForGuarantee(c *pending.Class) outlook {
 	q := en.guarantorOf(c.Path.Leaf, c.Ask.Used)
-	o := outlookToReclaim(c, q, en.guaranteeOf(q), 1)
-	o.isLasting = o.isSettled
+	o := outlookToReclaim(c, q, en.guaranteeOf(q).Get)
+	o.isLasting = o.isSettled && !o.isStarved
 	return o
 }
 
@@ -66,29 +73,37 @@ func (en *entitlements) outlookForGuarantee(c *pending.Class) outlook {
 func (en *entitlements) outlookForCapacity(c *pending.Class) outlook {
 	leaf, ideal := c.Path.Leaf, en.idealsOf(model.ForCapacity).Of(c.Path.Leaf)
 	due := whereGuaranteed(leaf, ideal, c.Ask.Used)
-	if o := outlookToReclaim(c, leaf, due.Raised(leaf.Used.Max(leaf.Guarantee.Vector())), 1); o.isSettled {
+	atMost := due.Raised(leaf.Used.Max(leaf.Guarantee.Vector()))
+	if o := outlookToReclaim(c, leaf, atMost.Get); o.isSettled && !o.isStarved {
 		o.isLasting = leaf.Parent != nil
 		return o
 	}
-	return outlookToReclaim(c, leaf, due, 1)
+	return outlookToReclaim(c, leaf, due.Get)
 }
 
 func (en *entitlements) outlookForBalance(c *pending.Class) outlook {
 	leaf := c.Path.Leaf
-	return outlookToReclaim(c, leaf, whereGuaranteed(leaf, en.idealsOf(model.ForBalance).Of(leaf), c.Ask.Used), 1)
+	return outlookToReclaim(c, leaf, whereGuaranteed(leaf, en.idealsOf(model.ForBalance).Of(leaf), c.Ask.Used).Get)
 }
 
-// outlookToReclaim is settled if a queue has a fraction of its entitlement already, in a resource that a class asks for.
-func outlookToReclaim(c *pending.Class, q *state.Queue, whole resource.Limit, fraction float64) outlook {
-	if !whole.NamesAny(c.Ask.Used) {
-		return outlook{isSettled: true}
-	}
-	for id, amount := range whole.All() {
-		if c.Ask.Used.Get(id) > 0 && q.Used.Get(id)-q.Terminating.Used.Get(id) >= scale(amount, fraction) {
+// outlookToReclaim is settled if what a class asks for would take a queue beyond what it is due.
+func outlookToReclaim(c *pending.Class, q *state.Queue, dueOf func(resource.ID) (due int64, isNamed bool)) outlook {
+	namesAny, exceeds := false, false
+	for id, asked := range c.Ask.Used.All() {
+		due, isNamed := dueOf(id)
+		if !isNamed {
+			continue
+		}
+		room := due - q.RemainingOf(id)
+		if room <= 0 {
 			return outlook{isSettled: true, side: q}
 		}
+		namesAny, exceeds = true, exceeds || asked > room
 	}
-	return outlook{}
+	if exceeds {
+		return outlook{isSettled: true, isStarved: true, side: q}
+	}
+	return outlook{isSettled: !namesAny}
 }
 
 // outlookMixed is settled if the leaf has no lower task, or if the reclaim has no entitlement to go by.

@@ -24,7 +24,6 @@ type Planner struct {
 
 	// These are scratch.
 	considered candidate
-	open       []*rule
 	lastAsked  *state.Queue
 	isReserved bool
 
@@ -65,7 +64,7 @@ func (p *Planner) Plan(e *pending.Entry) *Proposal {
 		return nil
 	}
 	var worst model.PreemptionFailure
-	for _, r := range p.rulesToTryIn(e.Job().Queue) {
+	for r := range p.rulesToTryIn(e.Batch.Job.Queue).all {
 		// A step may make its plans again, to spare victims. A plan with moves has a step to itself instead.
 		if r.moves && (p.hasProposed || p.isResuming) || !p.considered.consider(p.entitlements, e, r) {
 			continue

@@ -45,7 +45,8 @@ type env struct {
 	shares       *share.Shares
 	cheapest     *side.Table[cheapest] // by node
 	// planned is nil except in a search for a takeover. It has the tasks that are placed only for that search.
-	planned map[*state.Task]*reserve.Plan
+	planned        map[*state.Task]*reserve.Plan
+	plannedInOrder []*state.Task
 }
 
 // schedule is when passes are made.

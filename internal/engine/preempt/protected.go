@@ -218,8 +218,8 @@ func (s *selection) uncounted(v *victim) resource.Vector {
 
 // anyOf reports whether a test holds for one of a limit's bounds on the resources that a vector has.
 func anyOf(limit resource.Limit, among resource.Vector, test func(resource.ID, int64) bool) bool {
-	for id, amount := range limit.All() {
-		if among.Get(id) > 0 && test(id, amount) {
+	for id := range among.All() {
+		if amount, isNamed := limit.Get(id); isNamed && test(id, amount) {
 			return true
 		}
 	}

@@ -42,7 +42,7 @@ func (q Query) Ineligibility(u *pending.Unit) model.Ineligibility {
 	en, leaf := q.entitlements, u.Job().Queue
 	furthest, c := model.Ineligibility{Kind: model.NoRule, Queue: leaf.Path}, new(candidate)
 	entries := entriesWithNodes(en.judge, u)
-	for _, r := range en.rulesOfferedIn(leaf) {
+	for r := range en.rulesOfferedIn(leaf).all {
 		for _, e := range entries {
 			if r.Rule == model.ForDaemon && !e.Shapes[0].Daemon {
 				continue

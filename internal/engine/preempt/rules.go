@@ -1,6 +1,7 @@
 package preempt
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -125,40 +126,50 @@ func (e *env) reclaimsGuarantees() bool {
 // mayReclaimSurplus is false for a leaf that past use orders. It would evict for the very share that it has yielded.
 func (e *env) mayReclaimSurplus(leaf *state.Queue) bool { return !e.IsOrderedByPastUse(leaf) }
 
-// rulesOfferedIn returns the rules that the policy gives a leaf.
-func (en *entitlements) rulesOfferedIn(leaf *state.Queue) []*rule {
-	if en.enabled == nil {
-		en.enabled = slices.DeleteFunc(slices.Clone(rules), func(r *rule) bool { return !r.isEnabled(&en.env) })
+// ruleSet has a bit for each of [rules].
+type ruleSet uint32
+
+// all yields the rules in their order.
+func (set ruleSet) all(yield func(*rule) bool) {
+	for ; set != 0; set &= set - 1 {
+		if !yield(rules[bits.TrailingZeros32(uint32(set))]) {
+			return
+		}
 	}
-	return withoutRules(en.enabled, func(r *rule) bool { return r.isOfferedIn != nil && !r.isOfferedIn(&en.env, leaf) })
 }
 
-// rulesToTryIn leaves out the guarantee where it is met.
-func (en *entitlements) rulesToTryIn(leaf *state.Queue) []*rule {
-	offered := en.rulesOfferedIn(leaf)
-	if lacksSomeGuarantee(leaf) {
-		return offered
-	}
-	return withoutRules(offered, func(r *rule) bool { return r.Rule == model.ForGuarantee && !r.isMixed })
-}
-
-// withoutRules leaves its list alone.
-func withoutRules(list []*rule, isLeftOut func(*rule) bool) (kept []*rule) {
-	if !slices.ContainsFunc(list, isLeftOut) {
-		return list
-	}
-	for _, r := range list {
-		if !isLeftOut(r) {
-			kept = append(kept, r)
+// where returns those of the rules that pass a test.
+func (set ruleSet) where(test func(*rule) bool) (kept ruleSet) {
+	for ; set != 0; set &= set - 1 {
+		if i := bits.TrailingZeros32(uint32(set)); test(rules[i]) {
+			kept |= 1 << i
 		}
 	}
 	return kept
 }
 
+func (e *env) enabledRules() ruleSet {
+	return ruleSet(1<<len(rules) - 1).where(func(r *rule) bool { return r.isEnabled(e) })
+}
+
+// rulesOfferedIn returns the rules that the policy gives a leaf.
+func (en *entitlements) rulesOfferedIn(leaf *state.Queue) ruleSet {
+	return en.enabled.where(func(r *rule) bool { return r.isOfferedIn == nil || r.isOfferedIn(&en.env, leaf) })
+}
+
+// rulesToTryIn leaves out the guarantee where it is met.
+func (en *entitlements) rulesToTryIn(leaf *state.Queue) ruleSet {
+	offered := en.rulesOfferedIn(leaf)
+	if lacksSomeGuarantee(leaf) {
+		return offered
+	}
+	return offered.where(func(r *rule) bool { return r.Rule != model.ForGuarantee || r.isMixed })
+}
+
 func lacksSomeGuarantee(q *state.Queue) bool {
 	for ; q != nil; q = q.Parent {
 		for id, amount := range q.Guarantee.All() {
-			if q.Used.Get(id)-q.Terminating.Used.Get(id) < amount {
+			if q.RemainingOf(id) < amount {
 				return true
 			}
 		}

@@ -103,7 +103,7 @@ func (p *Planner) reopenChanged(parent *state.Queue) *surveyed {
 // surveyLeaf adds a leaf's eligible batches to the pass, unless they can start without a plan.
 func (p *Planner) surveyLeaf(leaf *state.Queue) (isQuiet bool) {
 	rules := p.rulesToTryIn(leaf)
-	if len(rules) == 0 {
+	if rules == 0 {
 		return true
 	}
 	p.work += len(leaf.Jobs)
@@ -113,7 +113,7 @@ func (p *Planner) surveyLeaf(leaf *state.Queue) (isQuiet bool) {
 		p.work += c.BatchCount()
 		open, isLasting := p.openRules(c, rules)
 		isQuiet = isQuiet && isLasting
-		if len(open) > 0 {
+		if open != 0 {
 			batches = p.appendEligible(batches, c, open)
 		}
 	}
@@ -123,22 +123,31 @@ func (p *Planner) surveyLeaf(leaf *state.Queue) (isQuiet bool) {
 	return isQuiet
 }
 
-// openRules returns those of some rules whose outlooks leave a class open. The result holds until the next call.
-func (p *Planner) openRules(c *pending.Class, rules []*rule) (open []*rule, isLasting bool) {
-	open, isLasting = p.open[:0], true
-	for _, r := range rules {
+// openRules returns those of some rules whose outlooks leave a class open. For the others it does all that considering
+// each batch would.
+func (p *Planner) openRules(c *pending.Class, rules ruleSet) (open ruleSet, isLasting bool) {
+	isLasting = true
+	open = rules.where(func(r *rule) bool {
 		o := p.outlookOf(c, r)
-		if !o.isSettled {
-			open = append(open, r)
-		}
 		isReserved := o.side != nil && p.isReservedIn(o.side)
 		if isReserved {
 			p.lookForFirm(c, r, o.side)
 		}
+		if o.isStarved {
+			p.noteStarved(c, r)
+		}
 		isLasting = isLasting && o.isLasting && !isReserved
-	}
-	p.open = open
+		return !o.isSettled
+	})
 	return open, isLasting
+}
+
+func (p *Planner) noteStarved(c *pending.Class, r *rule) {
+	for b := range c.Batches {
+		if j := b.Job; !isEnding(j) && (!c.HasLocality() || !b.Head().AwaitsLocality()) {
+			p.starvedSince(j, r.Rule)
+		}
+	}
 }
 
 // isReservedIn remembers its last answer, since the classes of a leaf mostly ask about one queue.
@@ -179,11 +188,11 @@ func (p *Planner) lookForFirm(c *pending.Class, r *rule, side *state.Queue) {
 }
 
 // appendEligible considers every open rule for every batch, since that also keeps the starvation of their jobs.
-func (p *Planner) appendEligible(batches []*pending.Batch, c *pending.Class, open []*rule) []*pending.Batch {
+func (p *Planner) appendEligible(batches []*pending.Batch, c *pending.Class, open ruleSet) []*pending.Batch {
 	before := len(batches)
 	for b := range c.Batches {
 		isEligible := false
-		for _, r := range open {
+		for r := range open.all {
 			isEligible = p.considered.consider(p.entitlements, b.Head(), r) || isEligible
 		}
 		if isEligible {

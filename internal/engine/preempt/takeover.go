@@ -71,7 +71,7 @@ func (en *entitlements) findTakeover(plans []*reserve.Plan) *Takeover {
 		for _, a := range plan.Assignments {
 			txn.PlaceEarly(a.Task, plan.Entry.Shapes[a.Member].Billing, a.Node)
 			en.state.Tasks.SetStarted(a.Task, en.Now)
-			en.planned[a.Task] = plan
+			en.planned[a.Task], en.plannedInOrder = plan, append(en.plannedInOrder, a.Task)
 			en.work += 4
 		}
 	}
@@ -88,7 +88,7 @@ func (en *entitlements) findTakeover(plans []*reserve.Plan) *Takeover {
 func (en *entitlements) isSettled(e *pending.Entry) bool {
 	c := e.Class()
 	isOpen := func(r *rule) bool { return !r.moves && !en.outlookOf(c, r).isSettled }
-	return !slices.ContainsFunc(en.rulesToTryIn(c.Path.Leaf), isOpen)
+	return en.rulesToTryIn(c.Path.Leaf).where(isOpen) == 0
 }
 
 // rivalsOf returns the first entry of each class that cannot start, and might have a right over some plan.
@@ -103,7 +103,7 @@ func (en *entitlements) rivalsOf(plans []*reserve.Plan) (rivals []*pending.Entry
 	}
 	en.work += len(plans)/8 + len(en.pending.Classes.Values)/8
 	add := func(c *pending.Class) {
-		if len(en.rulesToTryIn(c.Path.Leaf)) > 0 && (en.pending.Blocked.IsOnNodes(c) || c.Probe().Refuses()) {
+		if en.rulesToTryIn(c.Path.Leaf) != 0 && (en.pending.Blocked.IsOnNodes(c) || c.Probe().Refuses()) {
 			rivals = append(rivals, c.Head())
 		}
 	}
@@ -132,16 +132,39 @@ func (e *env) isExposed(rule model.Rule) bool {
 func (en *entitlements) takeoverFor(e *pending.Entry) *Takeover {
 	txn := en.state.Txn
 	defer txn.Rollback(txn.Savepoint())
-	for _, r := range en.rulesToTryIn(e.Job().Queue) {
-		c := new(candidate)
-		if r.moves || !c.consider(en, e, r) {
-			continue
+	var candidates []*candidate
+	for r := range en.rulesToTryIn(e.Job().Queue).all {
+		if c := new(candidate); !r.moves && c.consider(en, e, r) {
+			candidates = append(candidates, c)
 		}
+	}
+	if !slices.ContainsFunc(candidates, (*candidate).mayTakePlannedTask) {
+		return nil
+	}
+	for _, c := range candidates {
 		if s, assignments := c.search(nil); assignments != nil {
 			return s.asTakeover()
 		}
 	}
 	return nil
+}
+
+// mayTakePlannedTask reports whether some planned task could be the candidate's first victim. If none could, none could
+// be a later victim either, and a search of all nodes would be in vain.
+func (c *candidate) mayTakePlannedTask() bool {
+	c.lacks, c.evictsEquals, c.overshoots = c.findLacks(), c.mayEvictEquals(), false
+	s := newSearch(c, nil)
+	isAvailable := func(v *victim) bool {
+		c.overshoots = false
+		if !s.isProtected(v) {
+			return true
+		}
+		c.overshoots = c.mayOvershoot()
+		return c.overshoots && !s.isProtected(v)
+	}
+	return slices.ContainsFunc(c.plannedInOrder, func(t *state.Task) bool {
+		return slices.ContainsFunc(s.victims.taking(t), isAvailable)
+	})
 }
 
 func (s *search) asTakeover() *Takeover {

@@ -206,7 +206,7 @@ func (s *nodeSearch) nearestOfAll(member int, in fit.Domain) candidate {
 		}
 		return breaksTies && !s.isNoNearer(free, free, shape, &beyond) && judge.MayBeat(shape, &best.rank, free)
 	}
-	for n := range judge.WithRoom(in, mayBeBetter) {
+	for n := range judge.WithRoom(shape, in, mayBeBetter) {
 		s.consider(member, n, &best, breaksTies)
 		if best.node == n {
 			beyond = best.justBeyond()

@@ -1,6 +1,8 @@
 package share
 
 import (
+	"slices"
+
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/entitlement"
@@ -80,6 +82,16 @@ func (x *MaxMin) Of(q *state.Queue) (share resource.Vector) {
 		}
 	}
 	return share
+}
+
+// In is Of for one resource.
+func (x *MaxMin) In(q *state.Queue, id resource.ID) int64 {
+	if i := slices.Index(x.tree.ids, id); i >= 0 {
+		if amount, isShared := x.shareOf(x.tree.of(q), i); isShared {
+			return amount
+		}
+	}
+	return 0
 }
 
 func (x *MaxMin) shareOf(n *node[usable], i int) (share int64, isShared bool) {

@@ -16,6 +16,7 @@ type fairShares struct {
 	// These are a parent's.
 	divisions []division
 	basis     Generations // in which all children were last looked at
+	dividedIn uint64      // the generation of usage
 	lookedAt  uint64      // the revision up to which the changed children have been
 }
 
@@ -37,7 +38,25 @@ func (c *Cluster) FairShare(q *Queue) resource.Limit {
 	})
 }
 
+// FairShareIn is FairShare for one resource.
+func (c *Cluster) FairShareIn(q *Queue, id resource.ID) (share int64, isShared bool) {
+	if q.Parent == nil {
+		return c.Capacity.Get(id), c.Capacity.Get(id) > 0
+	}
+	c.divideShare(q.Parent)
+	for i := range q.Parent.divisions {
+		if d := &q.Parent.divisions[i]; d.id == id {
+			return d.Share(q.number), true
+		}
+	}
+	return 0, false
+}
+
 func (c *Cluster) divideShare(parent *Queue) {
+	if parent.dividedIn == c.Generation.Usage && parent.basis.Nodes == c.Generation.Nodes {
+		return
+	}
+	parent.dividedIn = c.Generation.Usage
 	children := parent.ChangedSince(parent.lookedAt)
 	basis := Generations{Nodes: c.Generation.Nodes, Tree: c.Generation.Tree, Caps: c.Generation.Caps}
 	if parent.basis.Nodes != basis.Nodes || parent.basis.Tree != basis.Tree {

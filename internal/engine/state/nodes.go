@@ -71,6 +71,7 @@ type Nodes struct {
 	levels    Cached[map[string]*Level]             // by label
 	labelled  Cached[map[string]map[string][]*Node] // by label and value
 	trees     Cached[map[string]*tree]              // by labels
+	pools     Cached[map[string][]*Node]
 	indexes   indexes
 	numbered  bool // no node has come since NumberByName
 }

@@ -39,6 +39,20 @@ func (n *Node) IsIn(a *PoolAssignment) bool {
 	return n.Pool.Name == a.Name && n.Pool.Separate == a.Separate
 }
 
+// InPool returns the nodes of a pool by their slots, or with the empty name those in no pool. The list is never nil.
+func (ns *Nodes) InPool(name string) []*Node {
+	if generation := ns.cluster.Generation.Nodes; ns.pools.Generation != generation {
+		ns.pools = Cached[map[string][]*Node]{map[string][]*Node{}, generation}
+		for n := range ns.Present {
+			ns.pools.Value[n.Assignment().Name] = append(ns.pools.Value[n.Assignment().Name], n)
+		}
+	}
+	if nodes := ns.pools.Value[name]; nodes != nil {
+		return nodes
+	}
+	return []*Node{}
+}
+
 // InAccounts returns an amount of a pool's nodes as accounts count it. No limit or entitlement has a borrower's names.
 func (c *Cluster) InAccounts(amount resource.Vector, pool PoolAssignment) resource.Vector {
 	if pool.Name == "" {
@@ -66,16 +80,17 @@ func (c *Cluster) BorrowedShare(used *resource.Vector, on ResourceSet) (share fl
 }
 
 // InPoolsOf returns the part of some use that is in the same pools as a charge.
-func (c *Cluster) InPoolsOf(used resource.Vector, charge *resource.Vector) (part resource.Vector) {
+func (c *Cluster) InPoolsOf(used resource.Vector, charge *resource.Vector) resource.Vector {
 	if len(c.Policy.Pools) == 0 {
 		return used
 	}
-	for id, amount := range used.All() {
-		if c.UsesPoolOf(*charge, id) {
-			part = part.With(id, amount)
+	pools := make([]string, 0, 4)
+	for id := range charge.All() {
+		if pool := c.Names.Pool(id); id != resource.Pods && !slices.Contains(pools, pool) {
+			pools = append(pools, pool)
 		}
 	}
-	return part
+	return used.Only(func(id resource.ID) bool { return slices.Contains(pools, c.Names.Pool(id)) })
 }
 
 // UsesPoolOf reports whether some use has anything in the pool of a resource. The plain resources count as one more

@@ -245,6 +245,7 @@ func (qs *Queues) dropIfIdle(q *Queue) {
 		q.Parent.Children = Without(q.Parent.Children, q)
 		q.unlist()
 		qs.cluster.Generation.Tree++
+		qs.cluster.revise(q.Parent)
 		qs.noteSiblingsAffected(q.Settings, q.Parent)
 		qs.cluster.Changes.Report(QueueRemoved)
 	}

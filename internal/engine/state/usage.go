@@ -53,6 +53,11 @@ type Totals struct {
 // Remaining returns the use that counts toward entitlement.
 func (t *Totals) Remaining() resource.Vector { return t.Used.Sub(t.Terminating.Used) }
 
+// RemainingOf is Remaining for one resource.
+func (t *Totals) RemainingOf(id resource.ID) int64 {
+	return max(t.Used.Get(id)-t.Terminating.Used.Get(id), 0)
+}
+
 func (t *Totals) add(other *Totals) {
 	t.Usage = Usage{t.Used.Add(other.Used), t.Planned.Add(other.Planned), t.Releasing.Add(other.Releasing)}
 	t.Drivers += other.Drivers
