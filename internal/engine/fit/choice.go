@@ -48,7 +48,7 @@ func (f *Judge) BestNodeIn(s *Shape, in Domain, when state.When) (best *state.No
 // search returns the node with the best score and, of several, the first in the policy's order. If that node has GPUs,
 // a few others are ranked beside it.
 func (f *Judge) search(s *Shape) *state.Node {
-	ideal := s.idealScore()
+	ideal := s.IdealScore()
 	best, score, areListed := f.searchPreferred(s)
 	if areListed {
 		ideal[ByPreference] = 0

@@ -38,8 +38,8 @@ func (s *Shape) Score(n *state.Node) (score Score) {
 	return score
 }
 
-// idealScore returns a score that no node can beat.
-func (s *Shape) idealScore() (score Score) {
+// IdealScore returns a score that no node can beat.
+func (s *Shape) IdealScore() (score Score) {
 	for _, p := range s.prefer {
 		score[ByPreference] += p.weight
 	}
@@ -79,7 +79,7 @@ func (r *Rank) Compare(other *Rank) int {
 
 // MayBeat reports whether some node that has no more than some resources free could have a better rank than a given one.
 func (f *Judge) MayBeat(s *Shape, rank *Rank, free *resource.Vector) bool {
-	nodes, ideal := f.state.Nodes, s.idealScore()
+	nodes, ideal := f.state.Nodes, s.IdealScore()
 	if !s.hasGPUs && nodes.SparesGPUs() && !nodes.HasAnyWithoutGPUs() {
 		ideal[byGPUs] = -1
 	}

@@ -49,6 +49,13 @@ func (c *cost) compare(other *cost) int {
 	)
 }
 
+func (c cost) min(other cost) cost {
+	if other.compare(&c) < 0 {
+		return other
+	}
+	return c
+}
+
 // kindLength is the part of a cost's key that leaves out the amount of work.
 const kindLength = 7
 

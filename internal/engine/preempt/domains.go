@@ -21,12 +21,8 @@ func (s *search) chooseDomain(e *pending.Entry) choice {
 		return s.weighTogether(e, s.complete(e))
 	}
 	defer s.setDomain(nil)
-	best, _ := bestDomain(s.group, nil, func(domains []fit.Domain) (best choice, _ fit.Domain) {
-		for _, d := range domains {
-			s.setDomain(d)
-			best.improve(s.weighTogether(e, s.complete(e)))
-		}
-		return best, nil
+	best, _ := bestDomain(s.group, nil, func(domains []fit.Domain) (choice, fit.Domain) {
+		return s.cheapestDomain(e, domains), nil
 	})
 	return best
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/heap"
 	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
 )
 
 // A search tries nodes in the order of a guess at their cost that is never too high. The first guess is the cost of the
@@ -38,7 +39,7 @@ func (s *search) optionsFor(shape *fit.Shape) *heap.Heap[option] {
 			if !c.exists || !s.victims.reachesAny && n.Pool == nil && s.planned == nil {
 				continue
 			}
-			guess = cost{tier: c.tier, lost: workSince(s.Cluster, c.latestStart, c.leastShare), tasks: 1}
+			guess = c.cost(s.Cluster)
 		}
 		items = append(items, heap.Item[option]{Value: option{n, isFull}, Key: guess.keyOn(n, shape)})
 		options.Push(&items[len(items)-1])
@@ -51,10 +52,12 @@ func (s *search) optionsFor(shape *fit.Shape) *heap.Heap[option] {
 func (s *search) nextOption(shape *fit.Shape, options *heap.Heap[option]) *heap.Item[option] {
 	for first := options.First(); first != nil && first.Value.isRough; first = options.First() {
 		first.Value.isRough = false
-		if victims := s.victims.on(first.Value.node); len(victims) > 0 {
+		n := first.Value.node
+		if victims := s.victims.on(n); len(victims) > 0 {
 			guess := slices.MinFunc(victims, compareVictims).cost
-			guess.lost = max(guess.lost, leastLostOn(first.Value.node, shape, victims))
-			first.SetKey(guess.keyOn(first.Value.node, shape))
+			missing := fit.HeadroomOn(n, n.Load(state.Projected)).Missing(shape.Request)
+			guess.lost = max(guess.lost, leastLostFor(missing, n, victims))
+			first.SetKey(guess.keyOn(n, shape))
 		} else {
 			first.Remove()
 		}
@@ -62,16 +65,16 @@ func (s *search) nextOption(shape *fit.Shape, options *heap.Heap[option]) *heap.
 	return options.First()
 }
 
-// leastLostOn returns the work that is lost if a node's victims make up what a shape lacks at the best rate of any.
-func leastLostOn(n *state.Node, shape *fit.Shape, victims []*victim) (lost float64) {
-	for id, missing := range fit.HeadroomOn(n, n.Load(state.Projected)).Missing(shape.Request).All() {
+// leastLostFor returns the work that is lost if a node's victims make up what is missing there at the best rate of any.
+func leastLostFor(missing resource.Vector, n *state.Node, victims []*victim) (lost float64) {
+	for id, amount := range missing.All() {
 		rate := math.MaxFloat32
 		for _, v := range victims {
 			if freed := v.frees(n).Get(id); freed > 0 {
 				rate = min(rate, v.cost.lost/float64(freed))
 			}
 		}
-		lost = max(lost, rate*float64(missing))
+		lost = max(lost, rate*float64(amount))
 	}
 	return lost
 }
@@ -84,6 +87,10 @@ type cheapest struct {
 	// These are of the tasks in that tier.
 	latestStart time.Time
 	leastShare  float64
+}
+
+func (c *cheapest) cost(cluster *state.Cluster) cost {
+	return cost{tier: c.tier, lost: workSince(cluster, c.latestStart, c.leastShare), tasks: 1}
 }
 
 func (e *env) cheapestOn(n *state.Node) *cheapest {
