@@ -33,7 +33,7 @@ func (f *Judge) BestNodeIn(s *Shape, in Domain, when state.When) (best *state.No
 	}
 	var bestRank Rank
 	var bestOrder nodeindex.Order
-	for n := range f.WithRoom(s, in, s.fitsIn) {
+	for n := range f.WithRoom(s, in, s.FitsIn) {
 		if !s.FitsFree(n, when) || CheckNode(s, n, when).Refuses() {
 			continue
 		}

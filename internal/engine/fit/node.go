@@ -76,11 +76,12 @@ func (s *Shape) FitsFree(n *state.Node, when state.When) bool {
 	return resource.Fits(&s.Request, &n.Free)
 }
 
-func (s *Shape) fitsIn(free *resource.Vector) bool { return resource.Fits(&s.Request, free) }
+// FitsIn reports whether some free resources cover the request.
+func (s *Shape) FitsIn(free *resource.Vector) bool { return resource.Fits(&s.Request, free) }
 
 // Suits reports whether a node would take the shape if it were empty.
 func (s *Shape) Suits(n *state.Node) bool {
-	return s.refusalByTraits(n) == "" && s.fitsIn(&n.Capacity)
+	return s.refusalByTraits(n) == "" && s.FitsIn(&n.Capacity)
 }
 
 // ObstacleOn returns why a node refuses the shape, and prefers a lasting reason to the first.

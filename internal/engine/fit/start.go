@@ -58,7 +58,7 @@ func (f *Judge) lacksSlots(need *Need) bool {
 }
 
 func (f *Judge) hasSlots(s *Shape, wanted int) bool {
-	for n := range f.WithRoom(s, nil, s.fitsIn) {
+	for n := range f.WithRoom(s, nil, s.FitsIn) {
 		if s.refusalByTraits(n) == "" {
 			wanted -= s.CopiesIn(n.Free)
 		}

@@ -96,6 +96,9 @@ func (s *search) choose(e *pending.Entry) choice {
 		return choice{}
 	}
 	s.deselectFrom(0)
+	if s.isHopeless(e) {
+		return choice{}
+	}
 	return s.chooseDomain(e)
 }
 
@@ -167,20 +170,8 @@ func (s *search) setDomain(domain fit.Domain) {
 	clear(s.options)
 }
 
-// hasNothingLower reports whether a search by priority is in vain on all nodes, as it is for most of a backlog.
-func (s *search) hasNothingLower(shape *fit.Shape) bool {
-	isPlain := s.domain == nil && len(s.selected)+len(shape.Checks) == 0 && !shape.HasClaims() && s.victims.reachesAny
-	return isPlain && s.Rule == model.ForPriority &&
-		remainingBelow(s.leaf.PlacedByPriority(), s.leaf, s.leaf.PriorityOf(s.priority)).Largest() == 0 &&
-		s.judge.BestNodeIn(shape, nil, state.Projected) == nil
-}
-
 // clearCheapestNode selects the victims on the node where they cost least, and returns that node, or nil.
 func (s *search) clearCheapestNode(g goal) (best *state.Node) {
-	if s.hasNothingLower(g.shape) {
-		s.work += len(s.state.Nodes.Slots)/2 + s.state.Tasks.Placed // as for a look at them all
-		return nil
-	}
 	options, before := s.optionsFor(g.shape), len(s.selected)
 	var least cost
 	var victims []*victim

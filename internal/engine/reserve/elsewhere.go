@@ -35,7 +35,7 @@ func (rs *Reservations) gatherNearest(r *Reservation, freed []*state.Node, mayLo
 	rs.release(&r.Reservation, r.Entry)
 	rs.record(r.Entry.Class()).reservations--
 	rs.record(entry.Class()).reservations++
-	r.Entry, r.Assignments, r.Amounts = entry, assignments, nil
+	r.Entry, r.Assignments, r.Amounts, r.steady = entry, assignments, nil, steadiness{}
 	return rs.gather(r, nil)
 }
 

@@ -18,6 +18,11 @@ func lacksOnlyResources(c *pending.Class) bool {
 
 // gather gives a lifted reservation what it keeps now, and reports whether it can still be honoured.
 func (rs *Reservations) gather(r *Reservation, freed []*state.Node) bool {
+	if rs.isSteady(r, freed) {
+		rs.reinstate(r)
+		return true
+	}
+	r.steady.nodes = r.steady.nodes[:0]
 	class, txn := r.Entry.Class(), rs.state.Txn
 	if !lacksOnlyResources(class) {
 		return false
@@ -37,8 +42,8 @@ func (rs *Reservations) gather(r *Reservation, freed []*state.Node) bool {
 		return gatherWithoutNodes()
 	}
 	start := txn.Savepoint()
-	nodes, found := rs.chooseNodes(r, freed)
-	if !found {
+	nodes := rs.chooseNodes(r, freed)
+	if !nodes.isComplete {
 		txn.Rollback(start)
 		return class.IsReplacement && rs.gatherForMissingNode(r)
 	}
@@ -48,6 +53,7 @@ func (rs *Reservations) gather(r *Reservation, freed []*state.Node) bool {
 		txn.Commit(start)
 		rs.setAmounts(&r.Reservation, append(driversAmounts(r.Entry), amounts...))
 		rs.noteProgress(r, quota.mustEnd+nodes.mustEnd)
+		rs.noteSteady(r, nodes.distances)
 		return true
 	}
 	txn.Rollback(start)

@@ -13,12 +13,11 @@ import (
 const firstReservationOrder = math.MaxInt64 / 2
 
 // chooseNodes nominates, in the open transaction, each member of a lifted reservation to the node that it had or to a
-// nearer node among the freed, or else to the nearest of all. It returns their distance together, and whether each
-// member has found a node.
+// nearer node among the freed, or else to the nearest of all.
 //
 // A reservation moves only to a nearer node, and what it leaves to others makes no node further, so it cannot wander
 // for ever. A reservation that makes no progress is the exception: see progress.go.
-func (rs *Reservations) chooseNodes(r *Reservation, freed []*state.Node) (distance, bool) {
+func (rs *Reservations) chooseNodes(r *Reservation, freed []*state.Node) placement {
 	had := r.Assignments
 	chosen := rs.keepOrFindNodes(r, freed)
 	r.Assignments = chosen.assignments
@@ -28,7 +27,7 @@ func (rs *Reservations) chooseNodes(r *Reservation, freed []*state.Node) (distan
 			rs.state.Nodes.ForgetIfUnused(a.Node)
 		}
 	}
-	return chosen.distance, chosen.isComplete
+	return chosen
 }
 
 func isSamePlace(a, b state.Assignment) bool { return a.Member == b.Member && a.Node == b.Node }
@@ -61,7 +60,9 @@ func (rs *Reservations) keepOrFindNodes(r *Reservation, freed []*state.Node) pla
 // placement is the nodes that a search has found for the members of a unit.
 type placement struct {
 	assignments []state.Assignment
+	// distance is that of all members together, and distances has that of each assignment.
 	distance
+	distances  []distance
 	isComplete bool
 }
 
@@ -152,7 +153,7 @@ func (s *nodeSearch) nominate(member int, in fit.Domain) bool {
 		s.asked[a.Node] = s.asked[a.Node].Add(e.Shapes[member].Request)
 	}
 	s.rankAgain()
-	p.assignments = append(p.assignments, a)
+	p.assignments, p.distances = append(p.assignments, a), append(p.distances, best.distance)
 	s.trials.forget(a.Node)
 	p.distance = distance{lastOf(p.readyAt, best.readyAt), p.mustEnd + best.mustEnd}
 	return true

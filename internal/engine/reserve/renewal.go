@@ -165,7 +165,7 @@ func (w *Renewal) keptOutBy(r *Reservation, ready []*pending.Entry) []*pending.E
 func (rs *Reservations) handOver(r *Reservation, to *pending.Entry) {
 	*rs.byUnit.Of(r.Entry.ID) = nil
 	*rs.byUnit.Of(to.ID) = r
-	r.Entry = to
+	r.Entry, r.steady = to, steadiness{}
 	for i, a := range r.Assignments {
 		r.Assignments[i].Task = to.Tasks[a.Member]
 	}

@@ -27,6 +27,7 @@ type Reservation struct {
 	Expected time.Time
 
 	progress
+	steady  steadiness
 	looksAt time.Time // at other pools and domains, at the earliest
 	// feasibleIn is the generation of the nodes in which they were last found able to take the unit.
 	feasibleIn uint64

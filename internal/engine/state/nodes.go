@@ -28,7 +28,7 @@ type Node struct {
 	Tasks               []*Task
 	// ReservedBy is the one reservation without a plan that may have the node, or nil.
 	ReservedBy *Reservation
-	// Revision advances with every change to the node's tasks.
+	// Revision advances with every change to the node, its tasks and its plans. What is merely reserved does not count.
 	Revision uint64
 
 	counted   resource.Vector // its capacity, as accounts count it
@@ -166,16 +166,22 @@ func (ns *Nodes) project(n *Node) {
 
 // reindex follows every change to a node's load.
 func (ns *Nodes) reindex(n *Node) {
-	if !n.IsPresent() {
-		return
+	if n.IsPresent() {
+		ns.project(n)
+		ns.recountFree(n)
 	}
-	ns.project(n)
-	before := n.Free
-	n.Free = n.Capacity.Sub(n.Load(Current))
-	if !resource.Fits(&n.Free, &before) {
+}
+
+// recountFree is reindex for a change to what a start can take alone.
+func (ns *Nodes) recountFree(n *Node) {
+	free, load := n.Capacity, n.Load(Current)
+	resource.Shift(&free, &load, -1)
+	if !resource.Fits(&free, &n.Free) {
 		ns.RecentlyFreed.add(n)
 	}
+	n.Free = free
 	ns.noteUnordered(n)
+	ns.noteUnslotted(n)
 	ns.cluster.Generation.Placement++
 }
 

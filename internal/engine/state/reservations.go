@@ -119,7 +119,8 @@ func (r *Reservation) Await(candidates []*Task, amounts []ReservedAmount) {
 		if !overlaps {
 			continue
 		}
-		t.AwaitedBy, r.awaited = r, append(r.awaited, t)
+		t.setAwaitedBy(r)
+		r.awaited = append(r.awaited, t)
 		for a := range t.amountsAmong(amounts) {
 			a.countAwaited(t, 1)
 		}
@@ -140,10 +141,15 @@ func (t *Task) amountsAmong(amounts []ReservedAmount) iter.Seq[*ReservedAmount] 
 	}
 }
 
+func (t *Task) setAwaitedBy(r *Reservation) {
+	t.AwaitedBy = r
+	t.Node.Revision++
+}
+
 func (r *Reservation) forgetAwaited() {
 	for _, t := range r.awaited {
 		if t.AwaitedBy == r {
-			t.AwaitedBy = nil
+			t.setAwaitedBy(nil)
 		}
 	}
 	r.awaited = nil
@@ -182,14 +188,18 @@ func (rs *Reservations) setCounted(r *Reservation, counted bool) {
 		delta = 1
 	}
 	for i := range r.Amounts {
-		rs.count(&r.Amounts[i], delta)
+		rs.count(r, &r.Amounts[i], delta)
 	}
 }
 
-func (rs *Reservations) count(a *ReservedAmount, delta int) {
-	if a.Node != nil {
-		a.Node.reserved.add(a, delta)
-		rs.nodes.reindex(a.Node)
+func (rs *Reservations) count(r *Reservation, a *ReservedAmount, delta int) {
+	if n := a.Node; n != nil {
+		n.reserved.add(a, delta)
+		if r.IsPlan || a.IsFirm {
+			rs.nodes.reindex(n)
+		} else if n.IsPresent() {
+			rs.nodes.recountFree(n)
+		}
 		return
 	}
 	a.Account.reserved.add(a, delta)
@@ -220,14 +230,14 @@ func (rs *Reservations) stopAwaiting(t *Task) {
 	if r == nil {
 		return
 	}
-	t.AwaitedBy = nil
+	t.setAwaitedBy(nil)
 	for a := range t.amountsAmong(r.Amounts) {
 		if r.isCounted {
-			rs.count(a, -1)
+			rs.count(r, a, -1)
 		}
 		a.countAwaited(t, -1)
 		if r.isCounted {
-			rs.count(a, 1)
+			rs.count(r, a, 1)
 		}
 	}
 }

@@ -28,15 +28,18 @@ type Usage struct {
 func (u *Usage) Placed() resource.Vector { return u.Used.Sub(u.Planned) }
 
 func (u *Usage) load(r *reservedSum, when When) resource.Vector {
+	load := u.Used
 	switch {
-	case when == Projected && r.firmCount == 0:
-		return u.Used.Sub(u.Releasing)
 	case when == Projected:
-		return u.Used.Sub(u.Releasing).Add(r.firm)
-	case r.count == 0:
-		return u.Used
+		resource.Shift(&load, &u.Releasing, -1)
+		if r.firmCount > 0 {
+			resource.Shift(&load, &r.firm, 1)
+		}
+	case r.count > 0:
+		resource.Shift(&load, &r.kept, 1)
+		resource.Shift(&load, &r.overlap, -1)
 	}
-	return u.Used.Add(r.kept).Sub(r.overlap)
+	return load
 }
 
 // Totals is the usage of a job or an account, with what its entitlements depend on besides.

@@ -1,0 +1,144 @@
+package preempt
+
+import (
+	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/state"
+	"github.com/allot-scheduler/allot/internal/resource"
+)
+
+// In a full cluster most searches are in vain, and those are the slowest, since they price every task and try every
+// node. A quick look tells most of them.
+
+// manyNodes is from how many nodes on the look is worth its time.
+const manyNodes = 32
+
+// isHopeless reports whether the nodes would lack room for the first alike members of an entry, even without every task
+// that could be a first victim. No victims are selected.
+func (s *search) isHopeless(e *pending.Entry) bool {
+	shape, nodes := e.Shapes[0], s.state.Nodes.Slots
+	if len(nodes) < manyNodes || e.HasRules || e.HasClaims() || s.mayMove != nil {
+		return false
+	}
+	members, work := fit.AlikeAtHead(e.Shapes), s.work
+	for n := range s.judge.WithRoom(shape, nil, shape.FitsIn) {
+		if shape.Suits(n) {
+			members -= shape.CopiesIn(n.FreeProjected)
+		}
+		if members <= 0 {
+			return false
+		}
+	}
+	if s.hasNothingLower() {
+		s.work += len(nodes)/2 + s.state.Tasks.Placed
+		return true
+	}
+	look := quickLook{search: s, byPath: map[*state.AccountPath][]verdict{}, plainWork: len(nodes) / 2}
+	isHopeless := !look.freesSlots(shape, members)
+	s.work = work
+	if isHopeless {
+		s.work += look.plainWork
+	}
+	return isHopeless
+}
+
+// hasNothingLower reports whether a search by priority finds no lower task at all, as it does for most of a backlog.
+func (s *search) hasNothingLower() bool {
+	return s.Rule == model.ForPriority &&
+		remainingBelow(s.leaf.PlacedByPriority(), s.leaf, s.leaf.PriorityOf(s.priority)).Largest() == 0
+}
+
+// quickLook knows which ordinary tasks could be first victims. The tasks of the same accounts, priority and charge are
+// alike in that.
+type quickLook struct {
+	*search
+	byPath map[*state.AccountPath][]verdict
+	last   verdict // since the tasks on a node are often alike
+	// plainWork is about what trying the nodes would have taken. It paces the passes in place of the look's own work.
+	plainWork int
+}
+
+type verdict struct {
+	sample *state.Task
+	mayGo  bool
+	work   int // of judging it, or 0 if it is no victim
+}
+
+// maxVerdicts bounds those of one path, where each job has a size of its own.
+const maxVerdicts = 16
+
+// freesSlots reports whether the victims would make room for some more tasks of a shape, if they could all go together.
+func (l *quickLook) freesSlots(shape *fit.Shape, wanted int) bool {
+	for _, n := range l.judge.NodesFor(shape, nil) {
+		if n == nil || !shape.Suits(n) {
+			continue
+		}
+		free, work, freesAny := n.FreeProjected, 0, false
+		for _, t := range n.Tasks {
+			v := l.verdictOn(t)
+			work += v.work
+			if v.mayGo {
+				resource.Shift(&free, &t.Spec.Request, 1)
+				freesAny = true
+			}
+		}
+		l.plainWork += len(n.Tasks) + work + min(work, 1)
+		if freesAny && shape.FitsIn(&free) {
+			wanted -= shape.CopiesIn(free) - shape.CopiesIn(n.FreeProjected)
+		}
+		if wanted <= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (v *verdict) holdsFor(t *state.Task) bool {
+	sample := v.sample
+	return sample != nil && sample.Job.AccountPath == t.Job.AccountPath && sample.Priority == t.Priority &&
+		(sample.Charge == t.Charge || sample.Charge.Equal(*t.Charge))
+}
+
+func (l *quickLook) verdictOn(t *state.Task) verdict {
+	switch {
+	case t.Job == nil || t.Job == l.job || t.IsTerminating():
+		return verdict{}
+	case !l.isOrdinary(t):
+		return l.judgeFirst(t, l.victims.taking(t)...)
+	case l.last.holdsFor(t):
+		return l.last
+	}
+	known := l.byPath[t.Job.AccountPath]
+	for i := range known {
+		if known[i].holdsFor(t) {
+			l.last = known[i]
+			return l.last
+		}
+	}
+	l.last = l.judgeFirst(t, l.victims.single(t))
+	if len(known) < maxVerdicts {
+		l.byPath[t.Job.AccountPath] = append(known, l.last)
+	}
+	return l.last
+}
+
+// judgeFirst takes the victims that a task would go with, of which any may be nil.
+func (l *quickLook) judgeFirst(t *state.Task, victims ...*victim) verdict {
+	its, before := verdict{sample: t}, l.work
+	for _, v := range victims {
+		if v != nil && !its.mayGo {
+			l.work++
+			its.mayGo = l.isAvailable(v)
+		}
+	}
+	its.work = l.work - before
+	return its
+}
+
+// isOrdinary reports whether nothing but its accounts, its priority and its charge decides whether a task may go.
+func (s *search) isOrdinary(t *state.Task) bool {
+	isSpecial := t.Job.Essential > 0 || t.Spec.Daemon || len(t.Spec.SharedClaims) > 0 || t.IsLingering() ||
+		!t.NoEvictionUntil.IsZero() || t.Job.Queue.Settings.Preemption.MinimumRun > 0
+	return !isSpecial && !s.Policy.Preemption.PerJob && s.victims.only == nil && (s.planned == nil || s.planned[t] == nil)
+}
