@@ -54,6 +54,7 @@ func (l *load) addNodes(count int) {
 			l.b.Fatal(err)
 		}
 	}
+	l.State().Nodes.InOrder() // The first search would do this, and it is no part of a start.
 }
 
 func (l *load) submit(tasks int, specOf func(job int) *model.Spec) {

@@ -53,11 +53,13 @@ type Index[N any] struct {
 
 // Put adds an entry, or moves it if it is there already.
 func (x *Index[N]) Put(e *Entry[N], order Order, free resource.Vector) {
-	if e.indexed && e.order == order {
-		if !e.free.Equal(free) {
-			e.free = free
-			x.root.recountDownTo(e)
-		}
+	if e.indexed && e.order == order && e.free.Equal(free) {
+		return
+	}
+	// A node that is being filled mostly keeps its place.
+	if e.indexed && (e.order == order || x.keepsPlace(e, order)) {
+		e.order, e.free = order, free
+		x.root.recountDownTo(e)
 		return
 	}
 	x.Remove(e)
@@ -66,6 +68,25 @@ func (x *Index[N]) Put(e *Entry[N], order Order, free resource.Vector) {
 	}
 	e.order, e.free, e.indexed = order, free, true
 	x.root = x.root.insert(e)
+}
+
+// keepsPlace reports whether an order is between those of an entry's neighbours.
+func (x *Index[N]) keepsPlace(e *Entry[N], order Order) bool {
+	movesForward := order.Compare(e.order) < 0
+	var neighbour *Entry[N]
+	for at := x.root; at != nil; {
+		switch side := at.order.Compare(e.order); {
+		case side < 0 && movesForward:
+			neighbour, at = at, at.right
+		case side > 0 && !movesForward:
+			neighbour, at = at, at.left
+		case movesForward:
+			at = at.left
+		default:
+			at = at.right
+		}
+	}
+	return neighbour == nil || (neighbour.order.Compare(order) < 0) == movesForward
 }
 
 // Remove takes an entry out, if it is there.
@@ -174,13 +195,20 @@ func join[N any](before, after *Entry[N]) *Entry[N] {
 	}
 }
 
-func (e *Entry[N]) recountDownTo(changed *Entry[N]) {
-	if order := changed.order.Compare(e.order); order < 0 {
-		e.left.recountDownTo(changed)
-	} else if order > 0 {
-		e.right.recountDownTo(changed)
+// recountDownTo reports whether the most that is free in the subtree has changed.
+func (e *Entry[N]) recountDownTo(changed *Entry[N]) bool {
+	if e != changed {
+		below := e.right
+		if changed.order.Compare(e.order) < 0 {
+			below = e.left
+		}
+		if !below.recountDownTo(changed) {
+			e.outline = e.outline[:0]
+			return false
+		}
 	}
-	e.recount()
+	before := e.maxFree
+	return !e.recount().maxFree.Equal(before)
 }
 
 func (e *Entry[N]) recount() *Entry[N] {

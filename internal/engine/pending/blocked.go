@@ -2,6 +2,7 @@ package pending
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/allot-scheduler/allot/internal/engine/affinity"
 	"github.com/allot-scheduler/allot/internal/engine/fit"
@@ -133,20 +134,23 @@ func (b *Blocked) IsOnNodes(c *Class) bool { return c.item.In(&b.onNodes) }
 // the nodes, on a share of drivers, or on one of the job's accounts.
 func (b *Blocked) Rivals(j *state.Job) iter.Seq[*Class] {
 	return func(yield func(*Class) bool) {
-		heaps := append(make([]heap.Heap[*Class], 0, 8), b.onNodes)
-		for leaf := range b.limitedLeaves {
-			if leaf.Settings.Drivers != nil {
-				heaps = append(heaps, b.order.of(leaf).limited)
-			}
+		yieldAll := func(classes heap.Heap[*Class]) bool {
+			return !slices.ContainsFunc(classes, func(item *heap.Item[*Class]) bool { return !yield(item.Value) })
+		}
+		if !yieldAll(b.onNodes) {
+			return
 		}
 		for _, a := range j.AccountPath.Accounts {
-			heaps = append(heaps, b.accounts.Of(a.ID).classes)
+			if !yieldAll(b.accounts.Of(a.ID).classes) {
+				return
+			}
 		}
-		for _, classes := range heaps {
-			for _, item := range classes {
-				if !yield(item.Value) {
-					return
-				}
+		if len(b.limitedLeaves) == 0 {
+			return
+		}
+		for leaf := range b.limitedLeaves {
+			if leaf.Settings.Drivers != nil && !yieldAll(b.order.of(leaf).limited) {
+				return
 			}
 		}
 	}

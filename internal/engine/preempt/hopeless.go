@@ -30,15 +30,16 @@ func (s *search) isHopeless(e *pending.Entry) bool {
 			return false
 		}
 	}
-	if s.hasNothingLower() {
-		s.work += len(nodes)/2 + s.state.Tasks.Placed
-		return true
+	look := quickLook{search: s, byPath: map[*state.AccountPath][]verdict{}}
+	isHopeless := s.hasNothingLower()
+	if isHopeless {
+		look.plainWork = s.state.Tasks.Placed
+	} else {
+		isHopeless = !look.freesSlots(shape, members)
 	}
-	look := quickLook{search: s, byPath: map[*state.AccountPath][]verdict{}, plainWork: len(nodes) / 2}
-	isHopeless := !look.freesSlots(shape, members)
 	s.work = work
 	if isHopeless {
-		s.work += look.plainWork
+		s.work += len(nodes)/nodesPerWork + len(nodes)/2 + look.plainWork
 	}
 	return isHopeless
 }
@@ -71,7 +72,7 @@ const maxVerdicts = 16
 // freesSlots reports whether the victims would make room for some more tasks of a shape, if they could all go together.
 func (l *quickLook) freesSlots(shape *fit.Shape, wanted int) bool {
 	for _, n := range l.judge.NodesFor(shape, nil) {
-		if n == nil || !shape.Suits(n) {
+		if n == nil || !shape.Suits(n) || !l.mayHaveVictims(n) {
 			continue
 		}
 		free, work, freesAny := n.FreeProjected, 0, false

@@ -34,18 +34,21 @@ func (s *search) optionsFor(shape *fit.Shape) *heap.Heap[option] {
 		}
 		guess, isFull := noCost, !shape.FitsFree(n, state.Projected)
 		if isFull {
-			// Only a pool's node can have victims, its borrowers, in a leaf that the candidate does not reach.
-			c := s.cheapestOn(n)
-			if !c.exists || !s.victims.reachesAny && n.Pool == nil && s.planned == nil {
+			if !s.mayHaveVictims(n) {
 				continue
 			}
-			guess = c.cost(s.Cluster)
+			guess = s.cheapestOn(n).cost(s.Cluster)
 		}
 		items = append(items, heap.Item[option]{Value: option{n, isFull}, Key: guess.keyOn(n, shape)})
 		options.Push(&items[len(items)-1])
 	}
 	s.options[shape] = options
 	return options
+}
+
+func (s *search) mayHaveVictims(n *state.Node) bool {
+	// Only a pool's node can have victims, its borrowers, in a leaf that the candidate does not reach.
+	return (s.victims.reachesAny || n.Pool != nil || s.planned != nil) && s.cheapestOn(n).exists
 }
 
 // nextOption returns the first option, with its better guess, or nil.

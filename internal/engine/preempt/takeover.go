@@ -130,23 +130,40 @@ func (e *env) isExposed(rule model.Rule) bool {
 
 // takeoverFor goes by the first rule that finds victims for an entry. It returns nil if none of those is planned.
 func (en *entitlements) takeoverFor(e *pending.Entry) *Takeover {
-	txn := en.state.Txn
-	defer txn.Rollback(txn.Savepoint())
-	var candidates []*candidate
+	// The rules that could take no plan matter only if a later rule would, so their searches are put off until then.
+	var putOff []*candidate
 	for r := range en.rulesToTryIn(e.Job().Queue).all {
-		if c := new(candidate); !r.moves && c.consider(en, e, r) {
-			candidates = append(candidates, c)
+		c := new(candidate)
+		if r.moves || !c.consider(en, e, r) {
+			continue
 		}
-	}
-	if !slices.ContainsFunc(candidates, (*candidate).mayTakePlannedTask) {
-		return nil
-	}
-	for _, c := range candidates {
-		if s, assignments := c.search(nil); assignments != nil {
-			return s.asTakeover()
+		if !c.mayTakePlannedTask() {
+			putOff = append(putOff, c)
+			continue
+		}
+		takeover, hasVictims := c.searchForTakeover()
+		findsVictims := func(earlier *candidate) bool {
+			_, found := earlier.searchForTakeover()
+			return found
+		}
+		if takeover != nil && slices.ContainsFunc(putOff, findsVictims) {
+			return nil
+		}
+		if hasVictims {
+			return takeover
 		}
 	}
 	return nil
+}
+
+// searchForTakeover leaves all as it was.
+func (c *candidate) searchForTakeover() (takeover *Takeover, hasVictims bool) {
+	defer c.state.Txn.Rollback(c.state.Txn.Savepoint())
+	s, assignments := c.search(nil)
+	if assignments == nil {
+		return nil, false
+	}
+	return s.asTakeover(), true
 }
 
 // mayTakePlannedTask reports whether some planned task could be the candidate's first victim. If none could, none could

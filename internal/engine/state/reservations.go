@@ -101,10 +101,10 @@ func (a *ReservedAmount) countAwaited(t *Task, delta int) {
 // some new amounts. It forgets the tasks that the plan waited for before.
 func (r *Reservation) Await(candidates []*Task, amounts []ReservedAmount) {
 	r.forgetAwaited()
-	indexOf := map[*Node]int{}
+	indexOf := map[*Node]int32{}
 	for i := range amounts {
 		if n := amounts[i].Node; n != nil {
-			indexOf[n] = i + 1
+			indexOf[n] = int32(i + 1)
 		}
 	}
 	for _, t := range candidates {

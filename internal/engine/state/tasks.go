@@ -32,13 +32,13 @@ type Task struct {
 	// IsSuccessor is set if it has taken the place of a move.
 	IsSuccessor bool
 
-	preferred              model.Option
-	nodeIndex, jobIndex    int // in Node.Tasks and Job.PlacedTasks
-	nomination             Assignment
 	isPlanned              bool // it takes its request of the node that it is nominated to
 	isSelected, wasEvicted bool
+	logIndex               int32 // of its open eviction or assumption
+	nodeIndex, jobIndex    int32 // in Node.Tasks and Job.PlacedTasks
+	preferred              model.Option
+	nomination             Assignment
 	meteredSince           time.Time // zero until the next step, for a task that has come to its job while it ran
-	logIndex               int       // of its open eviction or assumption
 }
 
 // Flavor is one way for a task to start: in which pool, and by which of its options.
@@ -234,11 +234,11 @@ func (ts *Tasks) Vacate(t *Task) {
 func (ts *Tasks) place(t *Task, n *Node, gone model.Gone) {
 	c := ts.cluster
 	c.charge(t, Current, 1)
-	t.Node, t.nodeIndex = n, len(n.Tasks)
+	t.Node, t.nodeIndex = n, int32(len(n.Tasks))
 	n.Tasks = append(n.Tasks, t)
 	t.takeClaims(n, gone)
 	if j := t.Job; j != nil {
-		t.jobIndex = len(j.PlacedTasks)
+		t.jobIndex = int32(len(j.PlacedTasks))
 		j.PlacedTasks = append(j.PlacedTasks, t)
 	}
 	ts.countOnNode(t, n, 1)
@@ -296,7 +296,7 @@ func (t *Task) countAsHealthy(n *Node, delta int) {
 }
 
 // deleteUnordered puts the last task in the place of another.
-func deleteUnordered(tasks []*Task, i int) []*Task {
+func deleteUnordered(tasks []*Task, i int32) []*Task {
 	last := len(tasks) - 1
 	tasks[i] = tasks[last]
 	return slices.Delete(tasks, last, last+1)

@@ -14,13 +14,13 @@ import (
 
 // Termination is how far a placed task is on its way out. In every phase it keeps its resources and quota.
 type Termination struct {
-	Phase Phase
+	Phase     Phase
+	awaitedOn int32 // 1 + the index of the amount that AwaitedBy has on the task's node, or 0 if it has none
 	// GoneAt is when a terminating task should be gone.
 	GoneAt time.Time
 	// AwaitedBy is the one plan that waits for the task's resources, or nil.
 	AwaitedBy *Reservation
 
-	awaitedOn                 int // 1 + the index of that plan's amount on the task's node, or 0 if it has none
 	releaseTimer, lingerTimer *heap.Item[*Task]
 }
 

@@ -85,7 +85,7 @@ func (x *Txn) unplan(t *Task) {
 
 // Assume is Plan without the quota. It must not be committed.
 func (x *Txn) Assume(a Assignment, billing Billing) {
-	a.Task.logIndex = len(x.log)
+	a.Task.logIndex = int32(len(x.log))
 	x.log = append(x.log, operation{kind: assumed, Assignment: a, before: a.Task.Billing})
 	a.Task.bill(billing)
 	x.reservations.assume(a)
@@ -117,7 +117,7 @@ func (x *Txn) chargeAccount(a *Account, amount *resource.Vector, delta int) {
 
 // Evict has a running task of a job release its resources.
 func (x *Txn) Evict(t *Task) {
-	t.logIndex = len(x.log)
+	t.logIndex = int32(len(x.log))
 	x.log = append(x.log, operation{kind: evicted, Assignment: Assignment{Task: t}})
 	t.countSelected(1)
 	t.spendDisruptions()
