@@ -18,7 +18,9 @@ const manyNodes = 32
 // that could be a first victim. No victims are selected.
 func (s *search) isHopeless(e *pending.Entry) bool {
 	shape, nodes := e.Shapes[0], s.state.Nodes.Slots
-	if len(nodes) < manyNodes || e.HasRules || e.HasClaims() || s.mayMove != nil {
+	// A search that has served an earlier unit knows the nodes already.
+	isFresh := len(s.options)+len(s.victims.byNode) == 0
+	if len(nodes) < manyNodes || !isFresh || e.HasRules || e.HasClaims() || s.mayMove != nil {
 		return false
 	}
 	members, work := fit.AlikeAtHead(e.Shapes), s.work
