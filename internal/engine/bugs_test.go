@@ -39,16 +39,18 @@ var reportedBugs = []struct {
 		"demand/trial.go", "t.judge.Try(", "t.judge.Probe(",
 	}}},
 	{"YARN-6081 a reservation is taken off its queue's need", "No missed plan|Evictions stop", []edit{{
-		"preempt/ideal.go", "		root.Allocate(",
-		`for _, r := range en.reservations.List {
-			d := demands[r.Entry.Job().Queue]
-			d.Used, d.Pending = max(d.Used-r.Entry.Ask.Used.Get(id), 0), 0
+		"share/ideal.go", "	if q.Settings.Preemption.Protected {",
+		`for _, u := range x.pending.ByUrgency() {
+			if u.IsQueued() && u.Job().Queue == q && u.Tasks[0].NominatedNode() != nil {
+				d.used, wanted = max(d.used-u.Entries[0].Ask.Used.Get(id), 0), 0
+				d.wanted = 0
+			}
 		}
-		root.Allocate(`,
+		if q.Settings.Preemption.Protected {`,
 	}}},
 	{"YARN-6081 a task counts both as reserved and as waiting", "Evictions stop", []edit{{
-		"preempt/ideal.go", "wanted[leaf].Get(id)\n",
-		"wanted[leaf].Get(id)+leaf.Planned.Get(id)+leaf.Load(state.Current).Sub(leaf.Used).Get(id)\n",
+		"share/ideal.go", "wanted.Get(id))\n",
+		"wanted.Get(id)+q.Planned.Get(id)+q.Load(state.Current).Sub(q.Used).Get(id))\n",
 	}}},
 	{"YARN-9041 the search for a cheaper victim loses the driver", "No missed plan", []edit{{
 		"preempt/clear.go", "		defer s.deselectFrom(before)\n",
@@ -73,7 +75,7 @@ var reportedBugs = []struct {
 		"preempt/overshoot.go", "return c.Policy.Preemption.Overshoot &&", "return false &&",
 	}}},
 	{"KAI 374 a share that cannot be used stays with whoever came first", "Evictions stop", []edit{{
-		"preempt/maxmin.go", "return share.Max(en.Names.Vector(usable.Share))", "return share",
+		"preempt/entitlements.go", "bool {\n	return q.Parent != nil &&", "bool {\n	return false &&",
 	}}},
 	{"Flux 1210 hopeless reservations use all the places", "Nothing starves", []edit{{
 		"reserve/places.go", "return o.hasSpare &&", "return false &&",

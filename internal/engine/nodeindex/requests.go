@@ -19,9 +19,6 @@ type size struct {
 	gpus int64
 }
 
-// Len returns the number of records.
-func (x *Requests[T]) Len() int { return len(x.sizes) }
-
 // Add enters a record that is not there yet.
 func (x *Requests[T]) Add(id side.ID, value T, request *resource.Vector) {
 	x.set.Put(id, value, true)
