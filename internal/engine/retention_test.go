@@ -26,8 +26,8 @@ var (
 func isBounded(field string) bool {
 	return strings.HasPrefix(field, "side.Table[") || slices.Contains([]string{
 		"state.Nodes.RecentlyFreed", "state.DisruptionBudget.evicted", "affinity.Table.changed",
-		"pending.Blocked.lastTaken",
-		"reserve.Reservations.freed",
+		"pending.Blocked.lastTaken", "reserve.Reservations.freed", "state.indexes.unordered", "state.indexes.unslotted",
+		"state.Nodes.trees", "state.Nodes.pools", "share.Ideals.tree", "share.MaxMin.tree", "share.MaxMin.trimmed",
 	}, field)
 }
 

@@ -15,8 +15,9 @@ import (
 
 // notRestored is all that a rollback may leave changed.
 var notRestored = []string{
+	"state.Queue.Revisions", "state.Activity.caps", "state.Nodes.trees",
 	// Caches, and the counters that outdate them.
-	"state.Cluster.Generation", "state.Node.Revision", "state.Nodes.RecentlyFreed", "state.Queue.fairShare",
+	"state.Cluster.Generation", "state.Node.Revision", "state.Nodes.RecentlyFreed",
 	"nodeindex.Entry[*github.com/allot-scheduler/allot/internal/engine/state.Node].outline",
 	// An entry keeps what it last had while it is out of its index. Which are in follows from the nodes' loads.
 	"state.idleRecord.entry", "state.IdleNodes.Index",
@@ -39,7 +40,15 @@ type meddler struct {
 
 func (m *meddler) snapshot() map[string]string {
 	s := m.engine.State()
-	s.Affinity.Broken() // This brings the table's own cache up to date.
+	// These bring the caches and the indexes up to date.
+	s.Affinity.Broken()
+	s.Nodes.InOrder()
+	s.Nodes.FreeIn(s.Nodes.Divide(nil, nil))
+	for q := range s.Queues.Root.Subtree {
+		if q.IsLeaf() && q.Settings.UserLimit != nil {
+			s.ActivityOf(q)
+		}
+	}
 	return takeSnapshot([]any{s, m.engine.Reserved()}, func(field string) bool {
 		return slices.Contains(notRestored, field)
 	})

@@ -92,6 +92,7 @@ func (b *Blocked) nodesTakeAnActiveShape() bool {
 func (b *Blocked) ProbeNext() bool {
 	b.isProbing = len(b.requeued) > 0
 	if !b.isProbing {
+		b.gangProbes = gangProbes{}
 		return false
 	}
 	c := b.requeued.First().Value

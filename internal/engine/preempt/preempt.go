@@ -94,6 +94,8 @@ func (p *Preemption) Notice(changes *state.Changes) {
 // BeforePolicy comes before a change of policy. The round that is under way goes on if its settings stay.
 func (p *Preemption) BeforePolicy(next *policy.Policy) {
 	p.pass = nil
+	// These would keep the old queues for as long as the new policy has no use for them.
+	p.shares, p.surveys = share.New(p.state, p.judge, p.pending), side.Table[surveyed]{}
 	if p.Policy == nil || p.Policy.Preemption != next.Preemption {
 		p.roundEnds = time.Time{}
 	}

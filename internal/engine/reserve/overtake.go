@@ -24,6 +24,7 @@ func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
 	if !isDue {
 		return false
 	}
+	defer func() { clear(rs.rivals) }()
 	if !rs.hasFreePlace() {
 		return rs.reserveWithoutFreePlace(e)
 	}
@@ -58,7 +59,6 @@ func (rs *Reservations) rivalsOf(e *pending.Entry, isOfInterest func(*classRecor
 			rivals = append(rivals, rival)
 		}
 	}
-	clear(rs.rivals[min(len(rivals), len(rs.rivals)):])
 	rs.rivals = rivals
 	return rivals
 }
