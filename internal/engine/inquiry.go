@@ -21,9 +21,14 @@ func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Re
 	hasGivenUp := reason.Kind == model.NoNodesForGang && requested.Class().HasGivenUp
 	lacksPlace := v.reservations.LacksPlace(u)
 	percentLimit := v.percentLimit(u, reason)
+	first := len(waits)
+	// A wait is large, so each is filled in where it stays.
+	waits = append(waits, make([]model.Wait, len(u.Tasks))...)
 	for i, t := range u.Tasks {
-		w := model.Wait{
-			Task: t.ID, Reason: reason, HasGivenUp: hasGivenUp, LacksPlace: lacksPlace, PercentLimit: percentLimit,
+		w := &waits[first+i]
+		w.Task, w.Reason, w.HasGivenUp, w.LacksPlace = t.ID, reason, hasGivenUp, lacksPlace
+		if percentLimit.Refuses() {
+			w.PercentLimit = percentLimit
 		}
 		if requested != nil {
 			w.Pool = requested.Shapes[i].Pool.Name
@@ -45,7 +50,6 @@ func (v *views) appendWaits(waits []model.Wait, u *pending.Unit, reason model.Re
 		} else {
 			w.Failure = v.preemption.Failure(u, t)
 		}
-		waits = append(waits, w)
 	}
 	return waits
 }

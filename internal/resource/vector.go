@@ -22,7 +22,10 @@ type Vector struct {
 }
 
 // Get returns the amount of one resource.
-func (v Vector) Get(id ID) int64 {
+func (v Vector) Get(id ID) int64 { return v.At(id) }
+
+// At is Get without its copy.
+func (v *Vector) At(id ID) int64 {
 	if id < inline {
 		return v.head[id]
 	}

@@ -79,6 +79,8 @@ func (n *Need) placeSome(a Arrangement, members []int, place func(member int) bo
 type Offer struct {
 	In   Domain
 	Free func(*state.Node) resource.Vector
+	// IsFreeAlready is set if Free is what a start or a plan can take, so that the full nodes need no look.
+	IsFreeAlready bool
 	// Accepts, unless it is nil, is asked of a node that suits a shape and has its resources.
 	Accepts func(*Shape, *state.Node) bool
 }
@@ -114,7 +116,11 @@ type bin struct {
 func (f *Judge) NewArranger(tasks []*state.Task, need *Need, offer Offer) *Arranger {
 	a := &Arranger{members: len(tasks), roles: rolesOf(tasks, need)}
 	var total resource.Vector
-	for _, n := range f.NodesIn(offer.In) {
+	nodes := slices.Values(f.NodesIn(offer.In))
+	if offer.In == nil && offer.IsFreeAlready {
+		nodes = f.state.Nodes.WithRoom(a.fitsSomeRole)
+	}
+	for n := range nodes {
 		if n == nil {
 			continue
 		}
@@ -127,6 +133,10 @@ func (f *Judge) NewArranger(tasks []*state.Task, need *Need, offer Offer) *Arran
 	a.IsImpossible = !total.Covers(need.Request) || slices.ContainsFunc(a.roles, lacksSlots)
 	slices.SortStableFunc(a.roles, func(x, y *role) int { return cmp.Compare(len(x.bins), len(y.bins)) })
 	return a
+}
+
+func (a *Arranger) fitsSomeRole(free *resource.Vector) bool {
+	return slices.ContainsFunc(a.roles, func(r *role) bool { return r.shape.FitsIn(free) })
 }
 
 func rolesOf(tasks []*state.Task, need *Need) (roles []*role) {

@@ -77,17 +77,40 @@ func (g *Group) tree(in Domain) (root *state.Branch, byLevel [][]*state.Branch) 
 	root = nodes.Divide(in, labels)
 	above := []*state.Branch{root}
 	for i, label := range labels {
-		var below []*state.Branch
-		for _, b := range above {
-			below = append(below, b.Children...)
-		}
+		below := childrenOf(above)
 		if i == 0 && g.Required != "" {
 			required := g.requiredBound()
-			below = slices.DeleteFunc(below, func(b *state.Branch) bool { return !required.has(b.Nodes[0]) })
+			below = without(below, func(b *state.Branch) bool { return !required.has(b.Nodes[0]) })
 		}
 		byLevel, above = append(byLevel, g.usable(below, nodes.Level(label))), below
 	}
 	return root, byLevel
+}
+
+func childrenOf(branches []*state.Branch) []*state.Branch {
+	if len(branches) == 1 {
+		return branches[0].Children
+	}
+	lists := make([][]*state.Branch, len(branches))
+	for i, b := range branches {
+		lists[i] = b.Children
+	}
+	return slices.Concat(lists...)
+}
+
+// without leaves its list alone, which may be the state's own.
+func without(branches []*state.Branch, isLeftOut func(*state.Branch) bool) []*state.Branch {
+	first := slices.IndexFunc(branches, isLeftOut)
+	if first < 0 {
+		return branches
+	}
+	kept := slices.Clip(branches[:first])
+	for _, b := range branches[first+1:] {
+		if !isLeftOut(b) {
+			kept = append(kept, b)
+		}
+	}
+	return kept
 }
 
 // usable returns the domains of a level that could have all of a group. If some of its tasks are in domains of that
@@ -98,7 +121,7 @@ func (g *Group) usable(branches []*state.Branch, level *state.Level) []*state.Br
 		anchored[level.DomainOf(n)] = true
 	}
 	delete(anchored, state.NoDomain)
-	return slices.DeleteFunc(slices.Clone(branches), func(b *state.Branch) bool {
+	return without(branches, func(b *state.Branch) bool {
 		return b.IsRest || len(anchored) > 0 && !anchored[level.DomainOf(b.Nodes[0])]
 	})
 }
@@ -152,7 +175,7 @@ func (g *Group) NarrowerDomains(in Domain) (levels [][]Domain) {
 		return true
 	}
 	for _, branches := range slices.Backward(byLevel) {
-		levels = append(levels, nodesOfEach(g.fullestFirst(slices.DeleteFunc(branches, isTooSmall))))
+		levels = append(levels, nodesOfEach(g.fullestFirst(without(branches, isTooSmall))))
 	}
 	return levels
 }

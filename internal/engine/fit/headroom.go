@@ -90,7 +90,7 @@ func (s *Shape) CopiesIn(free resource.Vector) int {
 	}
 	copies := int64(math.MaxInt32)
 	for id, asked := range s.Request.All() {
-		copies = min(copies, free.Get(id)/asked)
+		copies = min(copies, free.At(id)/asked)
 	}
 	return int(copies)
 }
@@ -101,7 +101,7 @@ func (s *Shape) RoomIn(free *resource.Vector) (copies int, lacking float64) {
 		copies = s.CopiesIn(*free)
 	}
 	for id, asked := range s.Request.All() {
-		if left := free.Get(id) - int64(copies)*asked; left < asked {
+		if left := free.At(id) - int64(copies)*asked; left < asked {
 			lacking = max(lacking, float64(asked-left)/float64(asked))
 		}
 	}
@@ -133,7 +133,7 @@ func (f *Judge) Scarce(s *Shape) (scarce resource.Vector) {
 }
 
 func (f *Judge) willHaveFree(s *Shape, id resource.ID, amount int64) bool {
-	has := func(free *resource.Vector) bool { return free.Get(id) >= amount }
+	has := func(free *resource.Vector) bool { return free.At(id) >= amount }
 	for n := range f.WithRoom(s, nil, has) {
 		if has(&n.FreeProjected) && s.Suits(n) {
 			return true

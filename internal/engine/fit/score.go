@@ -86,7 +86,7 @@ func (f *Judge) MayBeat(s *Shape, rank *Rank, free *resource.Vector) bool {
 	if rank.score.compare(&ideal) < 0 || rank.stranding > 0 {
 		return true
 	}
-	hasFree := func(size state.CommonSize) bool { return free.Get(size.Resource) > 0 }
+	hasFree := func(size state.CommonSize) bool { return free.At(size.Resource) > 0 }
 	return nodes.SparesGPUs() && slices.ContainsFunc(f.state.Mix.Common, hasFree)
 }
 

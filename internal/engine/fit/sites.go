@@ -57,7 +57,7 @@ func (g *Group) sitesAmong(branches []*state.Branch, labels []string, size *size
 		request := g.request()
 		lacksRoom := func(b *state.Branch) bool { return !resource.Fits(&request, g.judge.state.Nodes.FreeIn(b)) }
 		var wider, avoided []ranked
-		for _, b := range g.fullestFirst(slices.DeleteFunc(branches, lacksRoom)) {
+		for _, b := range g.fullestFirst(without(branches, lacksRoom)) {
 			if !size.freeUnlessAvoided(b.Nodes).Covers(request) {
 				avoided = append(avoided, ranked{site: site{Domain: b.Nodes}})
 				continue

@@ -111,7 +111,7 @@ func (g *Group) startAt(at site, a Arrangement, place placer) (fits bool) {
 func (g *Group) rearrange(at site, place placer) (fits, hasGivenUp bool) {
 	f := g.judge
 	arranger := f.NewArranger(g.tasks, g.need, Offer{
-		In:   at.Domain,
+		In: at.Domain, IsFreeAlready: true,
 		Free: func(n *state.Node) resource.Vector { return n.Free },
 		Accepts: func(s *Shape, n *state.Node) bool {
 			// Another member's start may yet satisfy these rules.

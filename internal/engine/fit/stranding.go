@@ -25,11 +25,11 @@ const (
 
 // stranded returns how many of some free GPUs the common tasks could not use, in steps.
 func stranded(common []state.CommonSize, free *resource.Vector) float64 {
-	cpu, memory := float64(free.Get(resource.CPU)), float64(free.Get(resource.Memory))
+	cpu, memory := float64(free.At(resource.CPU)), float64(free.At(resource.Memory))
 	sum, smallest := 0.0, math.Inf(1)
 	for i := range common {
 		size := &common[i]
-		gpus := float64(free.Get(size.Resource))
+		gpus := float64(free.At(size.Resource))
 		if gpus == 0 {
 			continue
 		}

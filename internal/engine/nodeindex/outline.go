@@ -19,7 +19,7 @@ type outline []corner
 type corner struct{ cpu, memory int64 }
 
 func cornerOf(v *resource.Vector) corner {
-	return corner{v.Get(resource.CPU), v.Get(resource.Memory)}
+	return corner{v.At(resource.CPU), v.At(resource.Memory)}
 }
 
 func (o outline) covers(request corner) bool {

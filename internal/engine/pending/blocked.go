@@ -157,6 +157,13 @@ func (b *Blocked) Rivals(j *state.Job) iter.Seq[*Class] {
 	}
 }
 
+// IsRival reports whether [Blocked.Rivals] has a class.
+func (b *Blocked) IsRival(c *Class, j *state.Job) bool {
+	isBlockedOn := func(a *state.Account) bool { return c.item.In(&b.accounts.Of(a.ID).classes) }
+	return b.IsOnNodes(c) || c.item.In(&c.leaf.limited) && c.Path.Leaf.Settings.Drivers != nil ||
+		slices.ContainsFunc(j.AccountPath.Accounts, isBlockedOn)
+}
+
 // Requeue has the next step probe a class, unless it is active.
 func (b *Blocked) Requeue(c *Class) {
 	if !c.item.In(&c.turn.active) {

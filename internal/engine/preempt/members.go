@@ -60,7 +60,8 @@ func (s *search) spareByArranging(e *pending.Entry, usual []state.Assignment, be
 	s.deselectFrom(before)
 	s.work += len(s.judge.NodesIn(s.domain))
 	free := func(n *state.Node) resource.Vector { return n.FreeProjected }
-	for a := range s.judge.NewArranger(e.Tasks, e.Need, fit.Offer{In: s.domain, Free: free}).Arrangements {
+	offer := fit.Offer{In: s.domain, Free: free, IsFreeAlready: true}
+	for a := range s.judge.NewArranger(e.Tasks, e.Need, offer).Arrangements {
 		assignments, found := s.assignMembers(e, a, nil)
 		if found && len(s.selected) == before {
 			return assignments

@@ -47,8 +47,8 @@ func (d distance) justBeyond() distance {
 // spares most nodes of a full cluster a look at their tasks, and is for when no task has a known end.
 func lacksAsMuch(now, later *resource.Vector, s *fit.Shape, than *distance) bool {
 	for _, id := range [...]resource.ID{resource.CPU, resource.Memory, resource.GPU} {
-		asked := s.Request.Get(id)
-		if lacking := asked - later.Get(id); lacking > 0 && float64(lacking)/float64(asked) >= than.mustEnd {
+		asked := s.Request.At(id)
+		if lacking := asked - later.At(id); lacking > 0 && float64(lacking)/float64(asked) >= than.mustEnd {
 			return true
 		}
 	}

@@ -24,18 +24,12 @@ func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
 	if !isDue {
 		return false
 	}
+	rs.noteAtBound(e)
 	defer func() { clear(rs.rivals) }()
 	if !rs.hasFreePlace() {
 		return rs.reserveWithoutFreePlace(e)
 	}
-	rivals := rs.rivalsOf(e, func(*classRecord) bool { return true })
-	if len(rivals) == 0 {
-		return false
-	}
-	nodes := rs.nodesOfStart(e)
-	if nodes == nil {
-		return false
-	}
+	rivals, nodes := rs.overtakenBy(e, func(*classRecord) bool { return true })
 	first := rs.firstCompeting(rivals, e, nodes)
 	if first != nil {
 		rs.add(first, progress{})
@@ -43,24 +37,59 @@ func (rs *Reservations) ReserveAhead(e *pending.Entry) bool {
 	return first != nil
 }
 
-// rivalsOf returns, in no particular order, the refused entries that are ahead of an entry and may reserve. It leaves
-// out a class that is below its bound, unless its record is of interest. The result holds until the next call.
-func (rs *Reservations) rivalsOf(e *pending.Entry, isOfInterest func(*classRecord) bool) []*pending.Entry {
-	rivals, bound := rs.rivals[:0], rs.boundOfClasses()
-	for c := range rs.pending.Blocked.Rivals(e.Job()) {
-		record := rs.record(c)
-		isBelowBound := record.reservations < bound
-		if c.Borrows || isBelowBound && !isOfInterest(record) || !rs.pending.Order.IsAhead(c.FirstBatch(), e.Batch) {
-			continue
-		}
-		if !isBelowBound && !rs.wouldEvict(c, e) {
-			record.lacksPlace = true
-		} else if rival := rs.nextToReserve(c); rival != nil {
-			rivals = append(rivals, rival)
+// noteAtBound notes the classes that an entry would overtake, and that have as many reservations as they may.
+func (rs *Reservations) noteAtBound(e *pending.Entry) {
+	for _, r := range rs.List {
+		c := r.Entry.Class()
+		if record := rs.record(c); !record.lacksPlace && !rs.isBelowBound(c) && !c.Borrows {
+			record.lacksPlace = rs.pending.Blocked.IsRival(c, e.Job()) &&
+				rs.pending.Order.IsAhead(c.FirstBatch(), e.Batch) && !rs.wouldEvict(c, e)
 		}
 	}
-	rs.rivals = rivals
-	return rivals
+}
+
+// manyRivals take longer to look at than a gang takes to try.
+const manyRivals = 32
+
+// overtakenBy returns [Reservations.rivalsOf] an entry and the nodes of its start. It returns no rivals if the entry
+// cannot start, as many gangs cannot by their turn.
+func (rs *Reservations) overtakenBy(
+	e *pending.Entry, isOfInterest func(*classRecord) bool,
+) (rivals []*pending.Entry, nodes []*state.Node) {
+	triesFirst := e.IsGang() && len(rs.pending.Classes.Values) > manyRivals
+	if triesFirst {
+		nodes = rs.nodesOfStart(e)
+	}
+	if !triesFirst || nodes != nil {
+		rivals = rs.rivalsOf(e, isOfInterest)
+	}
+	if !triesFirst && len(rivals) > 0 {
+		nodes = rs.nodesOfStart(e)
+	}
+	if nodes == nil {
+		return nil, nil
+	}
+	return rivals, nodes
+}
+
+// rivalsOf returns, in no particular order, the refused entries that are ahead of an entry and may reserve. It leaves
+// out a class whose record is of no interest. The result holds until the next call.
+func (rs *Reservations) rivalsOf(e *pending.Entry, isOfInterest func(*classRecord) bool) []*pending.Entry {
+	rs.rivals = rs.rivals[:0]
+	bound := rs.boundOfClasses()
+	for c := range rs.pending.Blocked.Rivals(e.Job()) {
+		record := rs.record(c)
+		if c.Borrows || !isOfInterest(record) || !rs.pending.Order.IsAhead(c.FirstBatch(), e.Batch) {
+			continue
+		}
+		if record.reservations >= bound && !rs.wouldEvict(c, e) {
+			continue
+		}
+		if rival := rs.nextToReserve(c); rival != nil {
+			rs.rivals = append(rs.rivals, rival)
+		}
+	}
+	return rs.rivals
 }
 
 // firstCompeting returns the first in policy order of some rivals that an entry would take from on some nodes, or nil.

@@ -123,14 +123,9 @@ func (rs *Reservations) reserveWithoutFreePlace(e *pending.Entry) bool {
 	mayBeOutranked := func(r *Reservation) bool { return rs.pending.MayBeOutranked(r.Entry) }
 	o := overtaking{rs: rs, entry: e, hasSpare: rs.hasSparePlace()}
 	o.mayOutrank = slices.ContainsFunc(rs.List, mayBeOutranked)
-	rivals := rs.rivalsOf(e, func(r *classRecord) bool { return !r.lacksPlace || o.mayOutrank || o.mayHaveExtra(r) })
-	if len(rivals) == 0 {
-		return false
-	}
-	o.nodes = rs.nodesOfStart(e)
-	if o.nodes == nil {
-		return false
-	}
+	isOfInterest := func(r *classRecord) bool { return !r.lacksPlace || o.mayOutrank || o.mayHaveExtra(r) }
+	var rivals []*pending.Entry
+	rivals, o.nodes = rs.overtakenBy(e, isOfInterest)
 	// Most rivals get no place, and only those that may need to be in order.
 	var hopeful, others []*pending.Entry
 	for _, rival := range rivals {
@@ -212,7 +207,6 @@ func isOvertakenOn(e *pending.Entry, nodes []*state.Node, arrival time.Time) boo
 func (rs *Reservations) LacksPlace(u *pending.Unit) bool {
 	return rs.Of(u) == nil && slices.ContainsFunc(u.Entries, func(e *pending.Entry) bool {
 		c := e.Class()
-		isAtLimit := !rs.hasFreePlace() || !rs.isBelowBound(c)
-		return rs.classes.Get(c.ID).lacksPlace && isAtLimit && rs.firstUnreserved(c) == e
+		return rs.record(c).lacksPlace && (!rs.hasFreePlace() || !rs.isBelowBound(c)) && rs.firstUnreserved(c) == e
 	})
 }

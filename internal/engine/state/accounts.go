@@ -26,6 +26,7 @@ type Account struct {
 	// unless past use orders the account.
 	Past Figures
 
+	pastSum  *Figures // once it has been looked up
 	reserved reservedSum
 	paths    []*AccountPath // that have the account, unless it is a queue's
 	activity *userActivity  // once its leaf's activity counts it

@@ -51,7 +51,7 @@ func (m Measure) Whole(id resource.ID) int64 {
 	if m.Others == nil {
 		return 0
 	}
-	return m.Others.Get(id)
+	return m.Others.At(id)
 }
 
 // Fraction returns the share that an amount is of one resource.

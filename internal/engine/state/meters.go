@@ -35,7 +35,8 @@ type meter struct {
 	since     time.Time
 	fresh     Figures // from the last fold until since
 	days      []dayOfUse
-	faded     []Figures // by the index of the half-life, as at the last fold
+	faded     []Figures    // by the index of the half-life, as at the last fold
+	sums      [][]*Figures // of past use, likewise
 	lastUsed  time.Time
 	budgets   []*Budget
 	jobs      int

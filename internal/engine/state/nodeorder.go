@@ -40,8 +40,8 @@ func (ns *Nodes) SparesGPUs() bool { return ns.order.sparesGPUs }
 func (ns *Nodes) Order(n *Node) nodeindex.Order {
 	var load, total float64
 	for _, w := range ns.order.weights {
-		if capacity := n.Capacity.Get(w.id); capacity > 0 {
-			load += w.weight * float64(n.Used.Get(w.id)) / float64(capacity)
+		if capacity := n.Capacity.At(w.id); capacity > 0 {
+			load += w.weight * float64(n.Used.At(w.id)) / float64(capacity)
 			total += w.weight
 		}
 	}

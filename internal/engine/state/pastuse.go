@@ -19,8 +19,9 @@ const ticksPerHalfLife = 500
 // since a created queue and a user's account go with their last jobs.
 type pastUse struct {
 	halfLives []time.Duration // the shortest first
-	sums      map[pastKey]Figures
-	divided   int // resources, when the sums were made
+	sums      map[pastKey]*Figures
+	isLinked  bool // the meters and the accounts point into the sums
+	divided   int  // resources, when the sums were made
 }
 
 type pastKey struct {
@@ -42,9 +43,57 @@ func (p *pastUse) isOutdated(names *resource.Names) bool {
 
 func (p *pastUse) of(a *Account) Figures {
 	if halfLife := a.HalfLife(); halfLife > 0 {
-		return p.sums[pastKey{strings.ToLower(a.Queue.Path), a.User, halfLife}]
+		if a.pastSum == nil {
+			a.pastSum = p.sums[pastKey{strings.ToLower(a.Queue.Path), a.User, halfLife}]
+		}
+		if a.pastSum != nil {
+			return *a.pastSum
+		}
 	}
 	return nil
+}
+
+// sumsOf returns the sums that a meter's faded use goes into, under the half-life at an index.
+func (p *pastUse) sumsOf(m *meter, i int) []*Figures {
+	for len(m.sums) <= i {
+		leaf, halfLife := strings.ToLower(m.Queue), p.halfLives[len(m.sums)]
+		sums := []*Figures{p.named(pastKey{leaf, m.User, halfLife})}
+		for path := leaf; strings.Contains(path, "."); path, _ = policy.SplitPath(path) {
+			sums = append(sums, p.named(pastKey{path, "", halfLife}))
+		}
+		m.sums = append(m.sums, sums)
+	}
+	return m.sums[i]
+}
+
+func (p *pastUse) named(key pastKey) *Figures {
+	if p.sums[key] == nil {
+		p.sums[key] = new(Figures)
+	}
+	return p.sums[key]
+}
+
+// forgetSums follows the loss of some meters or of their faded use. The next refresh looks every sum up anew.
+func (ms *Meters) forgetSums() { ms.cluster.pastUse.isLinked = false }
+
+func (ms *Meters) emptySums() {
+	past := &ms.cluster.pastUse
+	if past.isLinked {
+		for _, sum := range past.sums {
+			*sum = (*sum)[:0]
+		}
+		return
+	}
+	past.sums, past.isLinked = map[pastKey]*Figures{}, true
+	for _, m := range ms.list {
+		m.sums = nil
+	}
+	for q := range ms.queues.Root.Subtree {
+		q.pastSum = nil
+		for _, a := range q.principals {
+			a.pastSum = nil
+		}
+	}
 }
 
 // HalfLife returns that of the past use by which the account is compared with its siblings, or 0 if it is not.
@@ -77,19 +126,14 @@ func (ms *Meters) refreshPastUse() {
 	if len(past.halfLives) == 0 {
 		return
 	}
-	past.sums, past.divided = map[pastKey]Figures{}, len(c.Names.Divided())
-	add := func(key pastKey, more Figures) {
-		sum := past.sums[key]
-		sum.add(more, 1/usage.Horizon(key.halfLife).Seconds())
-		past.sums[key] = sum
-	}
+	past.divided = len(c.Names.Divided())
+	ms.emptySums()
+	var counted Figures
 	for _, m := range ms.list {
-		leaf := strings.ToLower(m.Queue)
 		for i, faded := range m.faded {
-			counted := c.figuresInAccounts(faded, m.Pool)
-			add(pastKey{leaf, m.User, past.halfLives[i]}, counted)
-			for path := leaf; strings.Contains(path, "."); path, _ = policy.SplitPath(path) {
-				add(pastKey{path, "", past.halfLives[i]}, counted)
+			counted = c.figuresInAccounts(counted[:0], faded, m.Pool)
+			for _, sum := range past.sumsOf(m, i) {
+				sum.add(counted, 1/usage.Horizon(past.halfLives[i]).Seconds())
 			}
 		}
 	}
@@ -104,7 +148,8 @@ func (ms *Meters) refreshPastUse() {
 }
 
 // figuresInAccounts is [Cluster.InAccounts] for cores, bytes and pieces. What was only borrowed counts as used.
-func (c *Cluster) figuresInAccounts(units Figures, poolName string) (counted Figures) {
+// It adds to some figures, and returns them.
+func (c *Cluster) figuresInAccounts(counted, units Figures, poolName string) Figures {
 	i := slices.IndexFunc(c.Policy.Pools, func(p policy.Pool) bool { return p.Name == poolName })
 	for index, amount := range units {
 		id := resource.ID(index)
@@ -126,7 +171,7 @@ func (c *Cluster) figuresInAccounts(units Figures, poolName string) (counted Fig
 // FractionWithPast is [Measure.Fraction] of an account's use and past use together.
 func (m Measure) FractionWithPast(a *Account, id resource.ID) float64 {
 	if whole := m.Whole(id); whole > 0 {
-		return (float64(a.Used.Get(id)) + a.Past.Get(id)) / float64(whole)
+		return (float64(a.Used.At(id)) + a.Past.Get(id)) / float64(whole)
 	}
 	return 0
 }
@@ -165,7 +210,7 @@ func (c *Cluster) DescribePastUse(a *Account) model.PastUse {
 	horizon := usage.Horizon(halfLife)
 	described := model.PastUse{
 		HalfLife: halfLife, Faded: resource.Units{}, Weight: a.Weight(),
-		Resource: name, Holds: float64(a.Used.Get(id)) / c.Names.PerUnit(name),
+		Resource: name, Holds: float64(a.Used.At(id)) / c.Names.PerUnit(name),
 	}
 	for id, amount := range a.Past {
 		if name := c.Names.Name(resource.ID(id)); amount > 0 {

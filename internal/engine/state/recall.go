@@ -70,6 +70,7 @@ func (ms *Meters) dropIdle() {
 		isDropped := m.jobs == 0 && !m.lastUsed.After(cutOff)
 		if isDropped {
 			delete(ms.byKey, m.Key)
+			ms.forgetSums()
 		}
 		return isDropped
 	})
@@ -114,6 +115,7 @@ func (ms *Meters) Recall(past model.Past, now time.Time) {
 
 // restartFaded keeps only the usage that the host has yet to take. That is of the last moments, and has hardly faded.
 func (ms *Meters) restartFaded() {
+	ms.forgetSums()
 	for _, m := range ms.list {
 		m.faded = nil
 		for i := range ms.cluster.pastUse.halfLives {

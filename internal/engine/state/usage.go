@@ -58,7 +58,7 @@ func (t *Totals) Remaining() resource.Vector { return t.Used.Sub(t.Terminating.U
 
 // RemainingOf is Remaining for one resource.
 func (t *Totals) RemainingOf(id resource.ID) int64 {
-	return max(t.Used.Get(id)-t.Terminating.Used.Get(id), 0)
+	return max(t.Used.At(id)-t.Terminating.Used.At(id), 0)
 }
 
 func (t *Totals) add(other *Totals) {
