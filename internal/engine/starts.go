@@ -30,7 +30,11 @@ func (e *Engine) startTasks(limit int) (more bool) {
 		if e.reservations.ReserveAhead(entry) {
 			continue
 		}
-		if refusal := e.start(entry, fit.Terms{}); refusal.Refuses() {
+		refusal := e.pending.RefusalAtTurn(entry)
+		if !refusal.Refuses() {
+			refusal = e.start(entry, fit.Terms{})
+		}
+		if refusal.Refuses() {
 			blocked.Block(entry.Class(), refusal)
 		}
 	}

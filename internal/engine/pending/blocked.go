@@ -68,6 +68,7 @@ func newBlocked(s *state.State, judge *fit.Judge, order *Order, timeouts *Timeou
 func (b *Blocked) Next() *Class {
 	c := b.order.of(b.order.tree.Root).next
 	if c == nil || b.judge.BestNode(c.Shapes[0]) == nil && !b.nodesTakeAnActiveShape() {
+		b.gangProbes = gangProbes{}
 		return nil
 	}
 	return c
@@ -92,7 +93,6 @@ func (b *Blocked) nodesTakeAnActiveShape() bool {
 func (b *Blocked) ProbeNext() bool {
 	b.isProbing = len(b.requeued) > 0
 	if !b.isProbing {
-		b.gangProbes = gangProbes{}
 		return false
 	}
 	c := b.requeued.First().Value

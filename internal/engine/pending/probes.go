@@ -11,21 +11,40 @@ type gangProbes = state.Cached[map[members]fit.Refusal]
 
 // probe is [Class.Probe].
 func (b *Blocked) probe(c *Class) fit.Refusal {
-	if !c.IsGang() || c.Head().Tasks[0].NominatedNode() != nil {
+	if !c.IsGang() {
 		return c.Probe()
 	}
-	if refusal := b.judge.CheckJobLimits(c.Head().Job(), &c.Ask, fit.Terms{}); refusal.Refuses() {
+	return b.probeGang(c.Head())
+}
+
+// probeGang tells whether an ordinary start of a gang would be refused.
+func (b *Blocked) probeGang(e *Entry) fit.Refusal {
+	if e.Tasks[0].NominatedNode() != nil {
+		return b.judge.Probe(e.Tasks, e.Need, fit.Terms{})
+	}
+	if refusal := b.judge.CheckJobLimits(e.Job(), &e.Ask, fit.Terms{}); refusal.Refuses() {
 		return refusal
 	}
 	known, generation := &b.gangProbes, &b.state.Generation
 	if known.Generation != generation.Placement {
 		known.Value = map[members]fit.Refusal{}
 	}
-	refusal, isKnown := known.Value[c.members]
+	refusal, isKnown := known.Value[e.Class().members]
 	if !isKnown {
-		refusal = c.Probe()
-		known.Value[c.members] = refusal
+		refusal = b.judge.Probe(e.Tasks, e.Need, fit.Terms{})
+		known.Value[e.Class().members] = refusal
 	}
 	known.Generation = generation.Placement // The probe has advanced that, and has left the nodes as they were.
 	return refusal
+}
+
+// manyClasses is from how many on most gangs no longer fit by their turn, and are worth a probe before a try.
+const manyClasses = 32
+
+// RefusalAtTurn is a probe of the entry whose turn it is, if that is worth the time. Otherwise it is zero.
+func (p *Pending) RefusalAtTurn(e *Entry) fit.Refusal {
+	if !e.IsGang() || len(p.Classes.Values) < manyClasses {
+		return fit.Refusal{}
+	}
+	return p.Blocked.probeGang(e)
 }

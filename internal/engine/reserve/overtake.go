@@ -48,22 +48,15 @@ func (rs *Reservations) noteAtBound(e *pending.Entry) {
 	}
 }
 
-// manyRivals take longer to look at than a gang takes to try.
-const manyRivals = 32
-
-// overtakenBy returns [Reservations.rivalsOf] an entry and the nodes of its start. It returns no rivals if the entry
-// cannot start, as many gangs cannot by their turn.
+// overtakenBy returns the rivals of an entry, and the nodes of its start. There are no rivals if it cannot start.
 func (rs *Reservations) overtakenBy(
 	e *pending.Entry, isOfInterest func(*classRecord) bool,
 ) (rivals []*pending.Entry, nodes []*state.Node) {
-	triesFirst := e.IsGang() && len(rs.pending.Classes.Values) > manyRivals
-	if triesFirst {
-		nodes = rs.nodesOfStart(e)
+	if rs.pending.RefusalAtTurn(e).Refuses() {
+		return nil, nil
 	}
-	if !triesFirst || nodes != nil {
-		rivals = rs.rivalsOf(e, isOfInterest)
-	}
-	if !triesFirst && len(rivals) > 0 {
+	rivals = rs.rivalsOf(e, isOfInterest)
+	if len(rivals) > 0 {
 		nodes = rs.nodesOfStart(e)
 	}
 	if nodes == nil {
