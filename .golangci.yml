@@ -72,12 +72,16 @@ linters:
           files: ['**/internal/engine/{model,heap,side,nodeindex,affinity,state,fit,pending,audit}/**', '!$test']
           deny:
             - {pkg: github.com/allot-scheduler/allot/internal/engine/reserve, desc: it comes later}
-        engine-preempt:
+        engine-share:
           files: ['**/internal/engine/{model,heap,side,nodeindex,affinity,state,fit,pending,reserve,demand,audit}/**', '!$test']
+          deny:
+            - {pkg: github.com/allot-scheduler/allot/internal/engine/share, desc: it comes later}
+        engine-preempt:
+          files: ['**/internal/engine/{model,heap,side,nodeindex,affinity,state,fit,pending,reserve,share,demand,audit}/**', '!$test']
           deny:
             - {pkg: github.com/allot-scheduler/allot/internal/engine/preempt, desc: it comes later}
         engine-demand:
-          files: ['**/internal/engine/{model,heap,side,nodeindex,affinity,state,fit,pending,reserve,preempt,audit}/**', '!$test']
+          files: ['**/internal/engine/{model,heap,side,nodeindex,affinity,state,fit,pending,reserve,share,preempt,audit}/**', '!$test']
           deny:
             - {pkg: github.com/allot-scheduler/allot/internal/engine/demand, desc: it comes later}
         engine-root:

@@ -12,6 +12,7 @@
 //	fit       May this start, and where?
 //	pending   Whose turn is it?
 //	reserve   What is kept for whom?
+//	share     What is each queue due?
 //	preempt   Who may evict, and whom?
 //	demand    What should the autoscaler hear of?
 package engine

@@ -5,6 +5,8 @@
 // subtrees that cannot hold the request, so a full cluster is dismissed at the root. The answer is always the one that
 // a plain scan gives. The cost is logarithmic when one resource decides, and near that when CPU and memory both do. It
 // nears a scan's when the nodes that have some other resource free lack one of those.
+//
+// [BySlot] does the same in the order of slots, and [Requests] answers the reverse: which requests fit some nodes?
 package nodeindex
 
 import (

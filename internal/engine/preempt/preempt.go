@@ -21,7 +21,7 @@ import (
 )
 
 // A pass follows an event, or the end of a delay. After it comes a pause that grows with the work done, so that
-// searches in vain take a bounded part of the engine's time. Work is counted in tasks, queues and nodes looked at.
+// searches in vain take a bounded part of the engine's time. Package share says how work is counted.
 const (
 	shortestPause = 100 * time.Millisecond
 	pausePerWork  = 2 * time.Microsecond
