@@ -16,7 +16,8 @@ import (
 // hasDynamicLimits is quick, and false only if neither those nor shared claims can stop an ask.
 func (f *Judge) hasDynamicLimits(path *state.AccountPath, ask *Ask) bool {
 	leaf := path.Leaf.Settings
-	return leaf.UserLimit != nil || leaf.Drivers != nil && ask.Drivers > 0 || len(ask.Joins)+len(f.tasks.SharedAcross) > 0
+	mindsClaims := len(ask.Joins)+len(f.tasks.SharedAcross) > 0
+	return mindsClaims || leaf.UserLimit != nil || leaf.Drivers != nil && ask.Drivers > 0
 }
 
 func (f *Judge) checkDynamicLimits(path *state.AccountPath, ask *Ask, terms *Terms) model.Reason {

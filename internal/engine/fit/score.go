@@ -77,7 +77,8 @@ func (r *Rank) Compare(other *Rank) int {
 	return cmp.Or(other.score.compare(&r.score), cmp.Compare(r.stranding, other.stranding))
 }
 
-// MayBeat reports whether some node that has no more than some resources free could have a better rank than a given one.
+// MayBeat reports whether some node that has no more than some resources free could have a better rank than a given
+// one.
 func (f *Judge) MayBeat(s *Shape, rank *Rank, free *resource.Vector) bool {
 	nodes, ideal := f.state.Nodes, s.IdealScore()
 	if !s.hasGPUs && nodes.SparesGPUs() && !nodes.HasAnyWithoutGPUs() {

@@ -261,7 +261,8 @@ func (c *candidate) shareInPools(used resource.Vector) float64 {
 
 // mayPreemptWithin reports whether a leaf has several jobs, does not protect them, and uses enough of its guarantee.
 func (e *env) mayPreemptWithin(leaf *state.Queue) bool {
-	ofGuarantee, threshold := state.Measure{Named: &leaf.Guarantee, On: leaf.ShareOn}, e.Policy.Preemption.WithinThreshold
+	ofGuarantee := state.Measure{Named: &leaf.Guarantee, On: leaf.ShareOn}
+	threshold := e.Policy.Preemption.WithinThreshold
 	usesTooLittle := threshold > 0 && ofGuarantee.Share(leaf.Guarantee.Vector()) > 0 &&
 		ofGuarantee.Share(leaf.Remaining()) < threshold
 	return len(leaf.Jobs) > 1 && !leaf.Settings.Preemption.ProtectedWithin && !usesTooLittle

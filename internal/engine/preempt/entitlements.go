@@ -53,8 +53,8 @@ func (en *entitlements) guaranteeOf(q *state.Queue) resource.Limit {
 	return q.Guarantee.Only(func(id resource.ID, amount int64) bool { return amount > 0 && q.ShareOn.Has(id) })
 }
 
-// isMaxMin reports whether a queue's fair share depends on what other queues can use. Where queues share by weight, what
-// a queue does not or cannot use is divided among the others. Otherwise it would stay with whoever came first.
+// isMaxMin reports whether a queue's fair share depends on what other queues can use. Where queues share by weight,
+// what a queue does not or cannot use is divided among the others. Otherwise it would stay with whoever came first.
 func isMaxMin(q *state.Queue) bool {
 	return q.Parent != nil && (q.Parent.Settings.ShareBy == policy.ShareByWeight || isMaxMin(q.Parent))
 }

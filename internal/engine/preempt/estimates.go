@@ -135,8 +135,8 @@ func (s *search) estimate(shape *fit.Shape, lacking int, in fit.Domain) cost {
 	return ofJobs.min(ofTasks)
 }
 
-// slotsFreedBy returns how many more tasks of a shape a node takes without some victims, and the least work that is lost
-// for each.
+// slotsFreedBy returns how many more tasks of a shape a node takes without some victims, and the least work that is
+// lost for each.
 func slotsFreedBy(victims []*victim, shape *fit.Shape, n *state.Node) (slots int, lost float64) {
 	load, copies := n.Load(state.Projected), shape.CopiesIn(n.FreeProjected)
 	for _, v := range victims {

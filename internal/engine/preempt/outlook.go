@@ -18,7 +18,8 @@ import (
 type outlook struct {
 	// isSettled is set if none of them is eligible. They may yet be starved, below an entitlement that is too small.
 	isSettled, isStarved bool
-	// isLasting is set if none is eligible or starved until the leaf, or a queue above it that has a guarantee, changes.
+	// isLasting is set if none is eligible or starved until the leaf, or a queue above it that has a guarantee,
+	// changes.
 	isLasting bool
 	// side is the queue whose reservations could be firm against them, if they come as far as that test.
 	side *state.Queue

@@ -92,13 +92,16 @@ func (p *Planner) reopenChanged(parent *state.Queue) *surveyed {
 		if its := p.surveys.Of(child.ID); its.isQuiet {
 			its.isQuiet = false
 			known.quietWork -= its.work
-			i, _ := slices.BinarySearchFunc(known.open, child, func(a, b *state.Queue) int { return cmp.Compare(a.Seq, b.Seq) })
+			i, _ := slices.BinarySearchFunc(known.open, child, inTreeOrder)
 			known.open = slices.Insert(known.open, i, child)
 		}
 	}
 	known.lookedAt = parent.Revision
 	return known
 }
+
+// inTreeOrder is for siblings.
+func inTreeOrder(a, b *state.Queue) int { return cmp.Compare(a.Seq, b.Seq) }
 
 // surveyLeaf adds a leaf's eligible batches to the pass, unless they can start without a plan.
 func (p *Planner) surveyLeaf(leaf *state.Queue) (isQuiet bool) {

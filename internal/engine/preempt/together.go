@@ -100,7 +100,8 @@ func (w *weighing) chooseBranches(all []*victim) {
 		w.branches = all
 	case w.best.assignments != nil && w.best.cost.ended == 0:
 		makesRoomForSeveral := func(v *victim) bool {
-			return slices.ContainsFunc(w.roles, func(r fit.Role) bool { return r.Shape.CopiesIn(v.first.Spec.Request) > 1 })
+			fitsSeveral := func(r fit.Role) bool { return r.Shape.CopiesIn(v.first.Spec.Request) > 1 }
+			return slices.ContainsFunc(w.roles, fitsSeveral)
 		}
 		if slices.ContainsFunc(w.best.victims, makesRoomForSeveral) {
 			w.branches = slices.Clone(w.best.victims)

@@ -35,8 +35,8 @@ func nearestDomain(
 	return nearest, true
 }
 
-// nearestAmong returns the nearest place that is below a bound in any of some domains, and of equals the first. It tries
-// the domains by the least distance that each could have, until that rules the rest out.
+// nearestAmong returns the nearest place that is below a bound in any of some domains, and of equals the first. It
+// tries the domains by the least distance that each could have, until that rules the rest out.
 func nearestAmong(
 	domains []fit.Domain, bound distance, atLeast func(fit.Domain) distance, try func(fit.Domain) placement,
 ) (where fit.Domain, nearest placement) {
@@ -79,8 +79,8 @@ func (s nodeSearch) leastDistanceIn(in fit.Domain) distance {
 	return least
 }
 
-// leastLacking returns how much must end at least, for some alike members to fit a domain. Once the nodes have taken all
-// that fit, one more member lacks a part of its request on each. Any further member lacks all of it.
+// leastLacking returns how much must end at least, for some alike members to fit a domain. Once the nodes have taken
+// all that fit, one more member lacks a part of its request on each. Any further member lacks all of it.
 func (s nodeSearch) leastLacking(shape *fit.Shape, members int, in fit.Domain) (sum float64) {
 	parts := make([]float64, 0, 64)
 	for _, n := range in {

@@ -61,8 +61,8 @@ func (rs *Reservations) betterPlace(r *Reservation) (*pending.Entry, []state.Ass
 	return entry, place.assignments
 }
 
-// nearestElsewhere returns the nearest place below a bound but a reservation's own, among some nodes. No limit stops the
-// unit there.
+// nearestElsewhere returns the nearest place below a bound but a reservation's own, among some nodes. No limit stops
+// the unit there.
 func (rs *Reservations) nearestElsewhere(
 	r *Reservation, bound distance, accepts func(*fit.Shape, *state.Node) bool,
 ) (entry *pending.Entry, nearest placement) {

@@ -50,7 +50,8 @@ func (r *Reservation) Await(candidates []*Task, amounts []ReservedAmount) {
 	}
 }
 
-// amountsAmong yields the amounts that cover an awaited task. Those of a plan's nodes come before those of its accounts.
+// amountsAmong yields the amounts that cover an awaited task. Those of a plan's nodes come before those of its
+// accounts.
 func (t *Task) amountsAmong(amounts []ReservedAmount) iter.Seq[*ReservedAmount] {
 	return func(yield func(*ReservedAmount) bool) {
 		if t.awaitedOn > 0 && !yield(&amounts[t.awaitedOn-1]) {

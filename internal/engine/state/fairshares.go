@@ -7,8 +7,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// fairShares is a queue's part in the instantaneous fair shares. A parent divides anew only when one of its children has
-// come to have a runnable job, or no longer has.
+// fairShares is a queue's part in the instantaneous fair shares. A parent divides anew only when one of its children
+// has come to have a runnable job, or no longer has.
 type fairShares struct {
 	number  int  // among its parent's children
 	isParty bool // to its parent's divisions

@@ -78,7 +78,8 @@ func (d *divider) keep(p alikeParties) {
 }
 
 // search returns the least multiple at which the shares come to an amount. Numbers that are not negative are ordered as
-// their bits are, so halving finds it exactly. Every other step tries a guess instead, which settles most parties early.
+// their bits are, so halving finds it exactly. Every other step tries a guess instead, which settles most parties
+// early.
 func (d *divider) search(wanted float64) float64 {
 	low, high := uint64(0), math.Float64bits(math.MaxFloat32)
 	for step := 0; low+1 < high; step++ {
