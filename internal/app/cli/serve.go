@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -22,9 +20,6 @@ import (
 	"github.com/allot-scheduler/allot/internal/observe/aggregated"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile"
 )
-
-// gcPercent is below Go's 100, since the heap is mostly pods that stay, and little garbage is made beside them.
-const gcPercent = 70
 
 // serving is one run of allot serve.
 type serving struct {
@@ -57,10 +52,8 @@ same --lease: one of them schedules, and the others stand by.
 		if err := s.checkFlags(cmd); err != nil {
 			return err
 		}
-		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(gcPercent)
-		}
 		ctx := cmd.Context()
+		serve.TuneCollector(ctx)
 		s.Log = newLogger()
 		klog.SetSlogLogger(slog.New(untilStop{s.Log.Handler(), ctx}))
 		server, err := s.connect(ctx)

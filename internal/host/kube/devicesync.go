@@ -73,7 +73,7 @@ func (d *deviceSync) recountAll(now time.Time) {
 	var keys []string
 	for record := range d.pods.All() {
 		if claims.MayHaveDevices(record.Described()) {
-			record.Facts.Generation = 0 // so that its request is read again
+			record.EditFacts().Generation = 0 // so that its request is read again
 			keys = append(keys, record.Key)
 		}
 	}

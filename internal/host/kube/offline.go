@@ -57,7 +57,8 @@ func newOffline(
 	if err := s.assemble(ctx, o.Writer, o.Writer.Now, serve(o)); err != nil {
 		return nil, err
 	}
-	// Bindings take no time here, and no owner is on its way.
+	// Bindings and reading take no time here, and no owner is on its way.
+	s.readsPerTurn = math.MaxInt
 	s.binder.queue = newBindQueue(math.MaxInt / 2)
 	s.podSync.ownerTimeout = 0
 	return o, nil

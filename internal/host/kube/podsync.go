@@ -83,7 +83,8 @@ func (p *podSync) sync(key string, now time.Time) {
 		return
 	}
 	if record == nil {
-		record = &pods.Record{Key: key, Resumes: !p.hasReadCluster && translate.StatusOf(pod).IsNominated()}
+		record = pods.NewRecord(key, pod)
+		record.Resumes = !p.hasReadCluster && translate.StatusOf(pod).IsNominated()
 		p.pods.Add(record)
 		p.journal.Arrived(key)
 	}
@@ -149,9 +150,10 @@ func (p *podSync) syncUnbound(record *pods.Record, now time.Time) {
 		set.Resume()
 	}
 	err := cmp.Or(factsErr, userErr, unlessUnwatched(claimsErr))
-	isUnchanged := record.State != gang.Unknown && facts.Equal(&record.Facts) && set == record.Claims
+	isUnchanged := record.State != gang.Unknown && record.HasFacts(facts) && set == record.Claims
 	p.jobUsers.Move(record.Facts.Identity, id)
-	record.Facts, record.Claims = facts, set
+	p.pods.SetFacts(record, facts)
+	record.Claims = set
 	record.GrantedSize = record.Size()
 	p.controls.note(record, id.Steering)
 	p.transfers.noteWaiting(record, now)
@@ -204,6 +206,7 @@ func (p *podSync) submit(record *pods.Record) error {
 	if err != nil {
 		return err
 	}
+	spec = p.pods.ShareSpec(record, spec)
 	if !record.Facts.Settings.InGang() {
 		p.pods.SetWaiting(record)
 		return p.loop.Submit(record.Task(spec, p.broker))
@@ -247,9 +250,12 @@ func (p *podSync) syncBound(record *pods.Record, now time.Time) {
 	count := p.broker.Bound(record.Key, pod)
 	isCounted := record.Claims == nil || record.Claims.IsCountedAs(count)
 	if record.Claims != nil {
-		record.Facts.Devices = count
+		record.EditFacts().Devices = count
 	}
-	record.Claims, record.Facts.Counting = nil, 0
+	if record.Facts.Counting != 0 {
+		record.EditFacts().Counting = 0
+	}
+	record.Claims = nil
 	record.Resumes = false
 	// A pod stays in the job and the queue that admitted it, until the whole job is transferred.
 	id := record.Facts.Identity
@@ -259,8 +265,8 @@ func (p *podSync) syncBound(record *pods.Record, now time.Time) {
 	}
 	facts, _ := p.factsOf(record, id) // a request that is too large still fills its node
 	facts.Devices = count
-	hasChanged := !isCounted || record.Node != pod.Spec.NodeName || !facts.Equal(&record.Facts)
-	record.Facts = facts
+	hasChanged := !isCounted || record.Node != pod.Spec.NodeName || !record.HasFacts(facts)
+	p.pods.SetFacts(record, facts)
 	record.SetState(gang.Bound, pod.Spec.NodeName)
 	if hasChanged {
 		p.adopt(record, isOurs)
@@ -295,6 +301,7 @@ func (p *podSync) syncBound(record *pods.Record, now time.Time) {
 // adopt has the engine count a bound pod as it is now.
 func (p *podSync) adopt(record *pods.Record, isOurs bool) {
 	spec := record.Facts.Role.ApplyTo(constraint.Bound(record.Pod, record.Facts.Request, record.Facts.NamespaceLabels))
+	spec = p.pods.ShareSpec(record, spec)
 	var err error
 	if isOurs {
 		err = p.loop.Adopt(p.gangs.Manager.Member(record.Key).Complete(record.Task(spec, p.broker)), record.Node)
@@ -350,13 +357,12 @@ func (p *podSync) joinJob(id *translate.Identity, pod *v1.Pod) {
 	p.jobUsers.Join(id, pod, creator)
 }
 
-func (p *podSync) factsOf(record *pods.Record, id translate.Identity) (pods.Facts, error) {
+func (p *podSync) factsOf(record *pods.Record, id translate.Identity) (*pods.Facts, error) {
 	pod := record.Pod
-	facts := pods.Facts{
+	facts := &pods.Facts{
 		Identity: id, Role: p.cluster.roles.Of(pod, id.JobKey, record.Facts.Role),
 		Request: record.Facts.Request, Generation: pod.Generation,
-		Labels: pod.Labels, NamespaceLabels: p.watch.Namespace(pod.Namespace).GetLabels(),
-		Tolerations: pod.Spec.Tolerations,
+		NamespaceLabels: p.watch.Namespace(pod.Namespace).GetLabels(), Tolerations: pod.Spec.Tolerations,
 	}
 	facts.Origin.Quota = p.cluster.namespaces[pod.Namespace].Quota
 	// Until a pod has containers, only its spec says what it requests.

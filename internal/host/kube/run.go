@@ -61,10 +61,8 @@ func (s *Scheduler) Run(ctx context.Context) (finished bool, err error) {
 		"names", s.config.SchedulerNames, "nodes", len(s.clusterSync.nodes), "pods", s.pods.Len())
 
 	for ctx.Err() == nil {
-		now := time.Now()
-		_, more := s.decide(lasting, now)
-		isSyncing := s.statusSync.advance(lasting, now)
-		s.owner.Await(ctx, s.alarm(more || isSyncing || s.gangs.Manager.IsDue()))
+		more := s.takeTurn(lasting, time.Now())
+		s.owner.Await(ctx, s.alarm(more))
 	}
 	return s.awaitWrites(lasting), nil
 }

@@ -4,6 +4,7 @@
 // subpackages lie along that road, and each imports only those before it:
 //
 //	keys, client   the names on objects, and the way to the API server
+//	alike          one copy of what alike pods have in common
 //	crds           allot's own kinds of object
 //	translate      what an object means to allot
 //	watch          informers, which leave the keys of the objects that have changed
@@ -19,6 +20,7 @@
 //
 // The parts in this package each have their own state, and turn.go calls them in order:
 //
+//	reading.go                   takes the changes, and spreads a burst of them over turns
 //	clustersync.go, podsync.go   tell the engine of nodes, budgets, namespaces and pods
 //	podowners.go                 has a new pod wait for its owners to be seen
 //	devicesync.go                has them all counted anew when devices change
@@ -145,6 +147,9 @@ type Scheduler struct {
 	evictor     *evictor
 	statusSync  *statusSync
 	viewer      *viewer
+	// reading is nil unless some changes have been taken and not yet read.
+	reading      *reading
+	readsPerTurn int
 }
 
 // New connects to a cluster, and checks that it may read what it needs.
@@ -185,6 +190,7 @@ func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock
 		return err
 	}
 	s.started = now()
+	s.readsPerTurn = readsPerTurn
 	s.meter = metrics.NewMeter(explain.RuleNames())
 	s.policy.Store(s.config.Policy)
 	s.stateChanged = make(chan struct{}, 1)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
@@ -209,8 +210,9 @@ func (s *statusSync) show(w model.Wait, record *pods.Record) {
 	explained := pods.Explained{
 		Limit: limitOf(w.Reason), Reserves: w.Reserves, Expected: w.Expected.Truncate(time.Second),
 	}
+	explainedBefore := record.Explained.Get()
 	isRepeat := before.Reason == status.Reason && !before.IsNominated() &&
-		explained.Reserves == record.Explained.Reserves && explained.Expected.Equal(record.Explained.Expected)
+		explained.Reserves == explainedBefore.Reserves && explained.Expected.Equal(explainedBefore.Expected)
 	if isRepeat && s.isPassing(w, obstacles, record, explained.Limit) {
 		status = before
 	} else {
@@ -219,7 +221,7 @@ func (s *statusSync) show(w model.Wait, record *pods.Record) {
 			status.Reason = keys.ReasonQuotaCommitted
 		}
 	}
-	record.Explained = explained
+	record.Explained = alike.Of(explained)
 	s.gangs.SetStatus(record, status)
 }
 
@@ -243,7 +245,7 @@ func (s *statusSync) isPassing(w model.Wait, obstacles []model.Obstacle, record 
 		return slices.ContainsFunc(obstacles, func(o model.Obstacle) bool { return o.Reason.IsReservation() })
 	}
 	if record.HasOwnStatus() {
-		return record.Explained.Limit == limit
+		return record.Explained.Get().Limit == limit
 	}
 	// The status is an earlier leader's. It stays if it is what this leader would have written of the same limit.
 	return slices.ContainsFunc([]bool{false, true}, func(isReserved bool) bool {

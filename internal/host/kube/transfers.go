@@ -187,7 +187,7 @@ func (ts *transfers) carryOut(job []*pods.Record, queue string, now time.Time) {
 		if record.State != gang.Bound {
 			continue
 		}
-		record.Facts.Origin.Requested = queue
+		record.EditFacts().Origin.Requested = queue
 		if record.Placeholder != nil {
 			ts.gangs.RecountPlaceholder(record, now)
 			continue

@@ -42,7 +42,7 @@ func (h host) Placeholders(first *gang.Member, described gang.Role) (named []gan
 		record := h.placeholderRecord(first.Job, &blueprint)
 		if record != nil {
 			record.Placeholder = &pods.Placeholder{Role: role, Blueprint: &blueprint, Expected: expected}
-			record.Spec, record.Facts = spec, facts
+			record.Spec, record.Facts = spec, &facts
 			named = append(named, gang.Placeholder{ID: record.Key, Node: record.Pod.Status.NominatedNodeName})
 		}
 	}
@@ -62,7 +62,7 @@ func (g *Gangs) describe(expected *v1.Pod, facts *pods.Facts) (*model.Spec, erro
 
 // RecountPlaceholder follows a change to what devices count as.
 func (g *Gangs) RecountPlaceholder(record *pods.Record, now time.Time) {
-	record.Spec, _ = g.describe(record.Placeholder.Expected, &record.Facts) // it has been described before
+	record.Spec, _ = g.describe(record.Placeholder.Expected, record.EditFacts()) // it has been described before
 	if record.State == gang.Bound {
 		task := record.Task(record.Spec, g.Broker)
 		task.Gang = true
@@ -87,7 +87,8 @@ func (h host) placeholderRecord(job string, blueprint *v1.Pod) *pods.Record {
 		}
 		return record
 	}
-	record = &pods.Record{Key: key, Pod: cmp.Or(pod, blueprint), State: gang.HeldBack}
+	record = pods.NewRecord(key, cmp.Or(pod, blueprint))
+	record.State = gang.HeldBack
 	h.Pods.Add(record)
 	if pod != nil {
 		h.stateOf(job).showsPlaceholders = true

@@ -11,6 +11,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
@@ -26,8 +27,11 @@ type Record struct {
 	Pod   *v1.Pod
 	State gang.State
 	// Node is set from the decision on.
-	Node  string
-	Facts Facts
+	Node string
+	// Facts is shared among alike pods, so it is replaced and never changed.
+	Facts *Facts
+	// Labels is what the engine was told. It is not among the facts, since many alike pods differ in one label.
+	Labels map[string]string
 	// Spec is what the pod's gang submits, and Claims is nil without volumes and devices.
 	Spec   *model.Spec
 	Claims *claims.Set
@@ -56,13 +60,24 @@ type Record struct {
 	// Transfer is for a bound pod.
 	Transfer Transfer
 	// Explained is what the pod's status says of its wait.
-	Explained Explained
+	Explained alike.Value[Explained]
 
 	size      translate.SizeText
-	status    translate.Status
+	status    alike.Value[translate.Status]
 	hasStatus bool
 	// outdatedAt is the table's version from the last [Table.Outdate].
 	outdatedAt int
+}
+
+var noFacts = &Facts{}
+
+// NewRecord returns the record of a pod that has not been read yet.
+func NewRecord(key string, pod *v1.Pod) *Record { return &Record{Key: key, Pod: pod, Facts: noFacts} }
+
+// EditFacts gives the record facts of its own, and returns them to be changed.
+func (r *Record) EditFacts() *Facts {
+	r.Facts = new(*r.Facts)
+	return r.Facts
 }
 
 // Controls is what one pod says of its job. The job is empty if it says nothing.
@@ -116,10 +131,10 @@ type Facts struct {
 	// Devices is what DRA devices add to the request. For a pod that waits, it is the option that the pod prefers.
 	Devices *claims.Count
 	// Counting rises for a waiting pod with devices whenever those count differently, so that it is submitted anew.
-	Counting                int
-	RunTime, Lifetime       time.Duration
-	Labels, NamespaceLabels map[string]string
-	Tolerations             []v1.Toleration
+	Counting          int
+	RunTime, Lifetime time.Duration
+	NamespaceLabels   map[string]string
+	Tolerations       []v1.Toleration
 }
 
 // Equal reports whether the engine would see no difference.
@@ -127,7 +142,7 @@ func (f *Facts) Equal(g *Facts) bool {
 	return f.JobKey == g.JobKey && f.Ties == g.Ties && f.Origin.Equal(g.Origin) && f.Settings == g.Settings &&
 		f.Role.Equal(g.Role) && f.Request.Equal(g.Request) && f.RunTime == g.RunTime &&
 		f.Devices.Equal(g.Devices) && f.Counting == g.Counting &&
-		maps.Equal(f.Labels, g.Labels) && maps.Equal(f.NamespaceLabels, g.NamespaceLabels) &&
+		maps.Equal(f.NamespaceLabels, g.NamespaceLabels) &&
 		reflect.DeepEqual(f.Tolerations, g.Tolerations)
 }
 
@@ -149,7 +164,7 @@ func (r *Record) SetState(state gang.State, node string) {
 // Status returns the status that the pod was last given, or else the status that it shows.
 func (r *Record) Status() translate.Status {
 	if r.hasStatus {
-		return r.status
+		return r.status.Get()
 	}
 	return translate.StatusOf(r.Pod)
 }

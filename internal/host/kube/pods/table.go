@@ -5,6 +5,7 @@ import (
 	"maps"
 
 	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
 )
@@ -18,6 +19,8 @@ type Table struct {
 	nominated map[*Record]bool
 	// OnNomination is called whenever those change.
 	OnNomination func()
+
+	ofUnbound, ofBound shared
 }
 
 // NewTable returns an empty table.
@@ -49,13 +52,13 @@ func (t *Table) Remove(record *Record) {
 // SetStatus has a pod that is not bound say why.
 func (t *Table) SetStatus(record *Record, status translate.Status) {
 	t.noteNomination(record, status.Node)
-	record.status = status
+	record.status = alike.Of(status)
 	record.hasStatus = true
 	t.writer.SetStatus(record.Key, record.Pod, status)
 }
 
 func (t *Table) noteNomination(record *Record, node string) {
-	if node == record.status.Node {
+	if node == record.status.Get().Node {
 		return
 	}
 	t.nominated[record] = true
@@ -68,7 +71,7 @@ func (t *Table) noteNomination(record *Record, node string) {
 // NominatedNodes yields the node of each pod or placeholder that has one and is not bound, in no particular order.
 func (t *Table) NominatedNodes(yield func(string) bool) {
 	for record := range t.nominated {
-		if !yield(record.status.Node) {
+		if !yield(record.status.Get().Node) {
 			return
 		}
 	}
@@ -84,7 +87,7 @@ func (t *Table) RestoreStatus(record *Record) {
 // ForgetStatus is for a pod that no longer waits.
 func (t *Table) ForgetStatus(record *Record) {
 	t.noteNomination(record, "")
-	record.status = translate.Status{}
+	record.status = alike.Value[translate.Status]{}
 	record.hasStatus = false
 	t.writer.ForgetStatus(record.Key)
 }

@@ -38,6 +38,14 @@ func NamedBy(object metav1.Object) Naming {
 	return Naming{queue, FirstOf(object, jobKeys...)}
 }
 
+// KinOf is the same for the pods that are likely to be alike. It serves to save memory, and decides nothing.
+func KinOf(pod metav1.Object) string {
+	if owner := OwnerOf(pod); owner != nil {
+		return string(owner.UID)
+	}
+	return cmp.Or(FirstOf(pod, jobKeys...), pod.GetNamespace())
+}
+
 // Identity is whose a pod is, and where it asks to go.
 type Identity struct {
 	// JobKey is the job's name in the cluster. Several users may each have a job of that name: see [Identity.Job].

@@ -9,6 +9,7 @@ import (
 	apiresource "k8s.io/apimachinery/pkg/api/resource"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
@@ -94,7 +95,7 @@ func (t *SizeText) Of(pod *v1.Pod, request resource.Vector) string {
 		current.generation = 0 // the size follows the status, and so has no generation
 	}
 	if current.generation == 0 || current != *t {
-		current.text = SizeOf(pod, request).String()
+		current.text = alike.String(SizeOf(pod, request).String())
 		*t = current
 	}
 	return t.text

@@ -65,10 +65,13 @@ func (w *Watch) RequeueNamespace(name string) {
 }
 
 func (w *Watch) podChanged(key string, before, after metav1.Object) {
+	was, _ := before.(*v1.Pod)
+	is, _ := after.(*v1.Pod)
 	if w.BeforePodChange != nil {
-		was, _ := before.(*v1.Pod)
-		is, _ := after.(*v1.Pod)
 		w.BeforePodChange(was, is)
+	}
+	if is != nil {
+		w.tellFollowers(key, is)
 	}
 	w.RequeuePod(key)
 	w.groups.notify(GroupKeyOf(cmp.Or(after, before)))

@@ -31,6 +31,14 @@ func (s *KeySet) Add(key string) {
 	}
 }
 
+// Cut takes up to so many of the first keys off a set. Nothing may be added to either set afterwards.
+func (s *KeySet) Cut(limit int) KeySet {
+	count := min(len(s.Keys), limit)
+	first := s.Keys[:count]
+	*s = KeySet{Keys: s.Keys[count:]}
+	return KeySet{Keys: first}
+}
+
 func (s *KeySet) keep(wanted func(key string) bool) {
 	maps.DeleteFunc(s.has, func(key string, _ bool) bool { return !wanted(key) })
 	s.Keys = slices.DeleteFunc(s.Keys, func(key string) bool { return !s.has[key] })
@@ -43,6 +51,19 @@ type Changes struct {
 	PodGroups KeySet
 	// AnySuccess is set if some pod has succeeded, which may lower what a gang needs.
 	AnySuccess bool
+}
+
+// CutBeforePods takes off up to so many keys of each kind that is read before the pods.
+func (c *Changes) CutBeforePods(limit int) Changes {
+	return Changes{
+		Namespaces: c.Namespaces.Cut(limit), Nodes: c.Nodes.Cut(limit),
+		Budgets: c.Budgets.Cut(limit), Jobs: c.Jobs.Cut(limit),
+	}
+}
+
+// HasKeysBeforePods reports whether [Changes.CutBeforePods] has more to take.
+func (c *Changes) HasKeysBeforePods() bool {
+	return len(c.Namespaces.Keys)+len(c.Nodes.Keys)+len(c.Budgets.Keys)+len(c.Jobs.Keys) > 0
 }
 
 // dirtySet is the changes that have not been taken yet.
@@ -68,9 +89,18 @@ func (d *dirtySet) addPods(changed []*v1.Pod) {
 		return
 	}
 	slices.SortFunc(changed, ByArrival)
+	var added KeySet
+	for _, pod := range changed {
+		added.Add(translate.Key(pod))
+	}
+	// The scheduler may be waiting for the lock, and the set that it takes is usually empty.
 	d.change(func() {
-		for _, pod := range changed {
-			d.Pods.Add(translate.Key(pod))
+		if len(d.Pods.Keys) == 0 {
+			d.Pods = added
+			return
+		}
+		for _, key := range added.Keys {
+			d.Pods.Add(key)
 		}
 	})
 }

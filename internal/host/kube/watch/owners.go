@@ -152,7 +152,9 @@ func (w *Watch) followOwners(
 	}
 	ctx, stop := context.WithCancel(ctx)
 	stopIfWithdrawn(informer.Informer(), stop)
-	run(ctx, informer.Informer(), func(_ string, before, after metav1.Object) { w.ownerChanged(before, after) })
+	run(ctx, trimming(informer.Informer()), func(_ string, before, after metav1.Object) {
+		w.ownerChanged(before, after)
+	})
 	if !cache.WaitForCacheSync(reading.Done(), informer.Informer().HasSynced) {
 		stop()
 		return nil, reading.Err()

@@ -149,7 +149,7 @@ func (w *Watch) followGroups(
 	ctx, stop := context.WithCancel(ctx)
 	informer = dynamicinformer.NewFilteredDynamicInformer(w.clients.Dynamic, served, "", 0, nil, nil).Informer()
 	stopIfWithdrawn(informer, stop)
-	run(ctx, informer, func(key string, before, after metav1.Object) {
+	run(ctx, trimming(informer), func(key string, before, after metav1.Object) {
 		w.groupChanged(parseGroupKey(gangspec.API(served.Group), key), before, after)
 	})
 	return informer, ctx.Done()

@@ -8,14 +8,19 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/tools/cache"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
-func transform(object any) (any, error) {
-	Trim(object)
-	return object, nil
+// trimming has an informer, which has not been started, trim each object. It returns the informer.
+func trimming(informer cache.SharedIndexInformer) cache.SharedIndexInformer {
+	_ = informer.SetTransform(func(object any) (any, error) { // it fails only after the start
+		Trim(object)
+		return object, nil
+	})
+	return informer
 }
 
 // Trim drops the bulk of an object before it is cached. With it goes each pod's environment, which may hold secrets.
@@ -46,31 +51,54 @@ func Trim(object any) {
 			Allocatable: object.Status.Allocatable, DeclaredFeatures: object.Status.DeclaredFeatures,
 		}
 	case *v1.Pod:
-		object.Spec.EphemeralContainers, object.Status.EphemeralContainerStatuses = nil, nil
-		status := &object.Status
-		for _, statuses := range [][]v1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
-			for i, c := range statuses {
-				statuses[i] = v1.ContainerStatus{
-					Name: c.Name, Resources: c.Resources, AllocatedResources: c.AllocatedResources,
-				}
-			}
-		}
-		for _, containers := range [][]v1.Container{object.Spec.InitContainers, object.Spec.Containers} {
-			for i, c := range containers {
-				containers[i] = v1.Container{
-					Name: c.Name, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy,
-					// These two say which features its node must declare.
-					RestartPolicyRules: c.RestartPolicyRules, VolumeMounts: mountsWithOptions(c.VolumeMounts),
-				}
+		trimSpec(&object.Spec)
+		trimStatus(&object.Status)
+	}
+}
+
+func trimSpec(spec *v1.PodSpec) {
+	spec.EphemeralContainers = nil
+	spec.Volumes = without(spec.Volumes, isMadeByKubelet)
+	for _, containers := range [][]v1.Container{spec.InitContainers, spec.Containers} {
+		for i, c := range containers {
+			containers[i] = v1.Container{
+				Name: c.Name, Resources: c.Resources, Ports: c.Ports, RestartPolicy: c.RestartPolicy,
+				// These two say which features its node must declare.
+				RestartPolicyRules: c.RestartPolicyRules, VolumeMounts: without(c.VolumeMounts, lacksOptions),
 			}
 		}
 	}
 }
 
-func mountsWithOptions(mounts []v1.VolumeMount) (kept []v1.VolumeMount) {
-	for _, mount := range mounts {
-		if len(mount.BindMountOptions) > 0 {
-			kept = append(kept, mount)
+func trimStatus(status *v1.PodStatus) {
+	status.EphemeralContainerStatuses, status.StartTime = nil, nil
+	status.HostIP, status.HostIPs, status.PodIP, status.PodIPs = "", nil, "", nil
+	status.Conditions = without(status.Conditions, isStepToReadiness)
+	for _, statuses := range [][]v1.ContainerStatus{status.InitContainerStatuses, status.ContainerStatuses} {
+		for i, c := range statuses {
+			statuses[i] = v1.ContainerStatus{
+				Name: c.Name, Resources: c.Resources, AllocatedResources: c.AllocatedResources,
+			}
+		}
+	}
+}
+
+// isMadeByKubelet holds for volumes that any node can provide. Among them is the token's, whose name is random.
+func isMadeByKubelet(v v1.Volume) bool {
+	return v.Projected != nil || v.ConfigMap != nil || v.Secret != nil || v.DownwardAPI != nil || v.EmptyDir != nil
+}
+
+func lacksOptions(mount v1.VolumeMount) bool { return len(mount.BindMountOptions) == 0 }
+
+func isStepToReadiness(c v1.PodCondition) bool {
+	return c.Type == v1.PodReadyToStartContainers || c.Type == v1.PodInitialized || c.Type == v1.ContainersReady
+}
+
+// without returns a new list, so that the memory of the dropped items is freed.
+func without[T any](items []T, isDropped func(T) bool) (kept []T) {
+	for _, item := range items {
+		if !isDropped(item) {
+			kept = append(kept, item)
 		}
 	}
 	return kept

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"sync"
 
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/client"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
@@ -40,6 +42,9 @@ type Watch struct {
 	dirty     dirtySet
 	groups    podGroups
 	operators operatorKinds
+
+	followersMu sync.Mutex
+	followers   []func(key string, pod *v1.Pod)
 }
 
 // New returns a watch of all that allot may watch in a cluster. It calls wake whenever there are changes to take.
@@ -52,7 +57,7 @@ func New(ctx context.Context, clients client.Clients, log *slog.Logger, wake fun
 		}
 		return true
 	}
-	kinds := []schema.GroupKind{PodKind, succeededKind, NodeKind, NamespaceKind}
+	kinds := []schema.GroupKind{succeededKind, NodeKind, NamespaceKind}
 	if mayWatch(BudgetKind, "it preempts without regard to disruption budgets") {
 		kinds = append(kinds, BudgetKind)
 	}
@@ -67,9 +72,10 @@ func New(ctx context.Context, clients client.Clients, log *slog.Logger, wake fun
 	w := newWatch(wake)
 	w.clients, w.log = clients, log
 	for _, kind := range kinds {
-		w.informers[kind] = newInformer(clients, kind)
+		w.informers[kind] = trimming(newInformer(clients, kind))
 	}
-	w.pods = w.informers[PodKind]
+	w.pods = newPodInformer(clients.Typed)
+	w.informers[PodKind] = w.pods
 	return w
 }
 
@@ -90,15 +96,6 @@ func newInformer(clients client.Clients, kind schema.GroupKind) cache.SharedInde
 		return all.Informer()
 	}
 	switch kind {
-	case PodKind:
-		return coreinformers.NewFilteredPodInformer(clients.Typed, "", 0, indexers, func(options *metav1.ListOptions) {
-			options.FieldSelector = unfinishedPods
-			// At any version, the API server would send all pods in one answer, which is held three times over while
-			// it is read.
-			if options.ResourceVersion == "0" {
-				options.ResourceVersion = ""
-			}
-		})
 	case succeededKind:
 		return metadata(PodKind, func(options *metav1.ListOptions) {
 			options.FieldSelector = "status.phase=" + string(v1.PodSucceeded)
@@ -132,9 +129,7 @@ type handler func(key string, before, after metav1.Object)
 
 // run starts an informer, and returns whether its handler has been told of all the objects that there were.
 func run(ctx context.Context, informer cache.SharedIndexInformer, changed handler) cache.InformerSynced {
-	// These calls fail only for an informer that has been started.
-	_ = informer.SetTransform(transform)
-	registration, _ := notifyOf(informer, changed)
+	registration, _ := notifyOf(informer, changed) // it fails only for an informer that has stopped
 	go informer.RunWithContext(ctx)
 	return registration.HasSynced
 }
@@ -156,18 +151,29 @@ func notifyOf(informer cache.SharedIndexInformer, changed handler) (cache.Resour
 	})
 }
 
-// FollowPods has a function called with each pod that there is, and with each later version of a pod.
-// It fails if the watch has stopped.
-func (w *Watch) FollowPods(seen func(key string, pod *v1.Pod)) error {
-	_, err := notifyOf(w.pods, func(key string, _, after metav1.Object) {
-		if pod, exists := after.(*v1.Pod); exists {
-			seen(key, pod)
-		}
-	})
-	return err
+// FollowPods has a quick function called with each pod that there is, and with each later version of a pod. Some
+// versions may come twice or out of order. A handler for each follower would cost goroutines' turns at every change.
+func (w *Watch) FollowPods(seen func(key string, pod *v1.Pod)) {
+	w.followersMu.Lock()
+	w.followers = append(w.followers, seen)
+	w.followersMu.Unlock()
+	for _, object := range w.pods.GetStore().List() {
+		pod := object.(*v1.Pod)
+		seen(translate.Key(pod), pod)
+	}
 }
 
-// FollowNodes is FollowPods for nodes.
+func (w *Watch) tellFollowers(key string, pod *v1.Pod) {
+	w.followersMu.Lock()
+	followers := w.followers
+	w.followersMu.Unlock()
+	for _, seen := range followers {
+		seen(key, pod)
+	}
+}
+
+// FollowNodes has a function called with each node that there is, and with each later version of a node.
+// It fails if the watch has stopped.
 func (w *Watch) FollowNodes(seen func(*v1.Node)) error {
 	_, err := notifyOf(w.informers[NodeKind], func(_ string, _, after metav1.Object) {
 		if node, exists := after.(*v1.Node); exists {

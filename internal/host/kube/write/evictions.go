@@ -139,7 +139,7 @@ func (w *evictions) Fail(pod *v1.Pod, message string, refused func()) {
 //
 // An eviction is two writes, and a stop, a crash or a failing API server can come between them. The pod then goes on
 // running, and its Job would take a real failure for a preemption.
-func (w *evictions) withdrawStaleTargets(ctx context.Context, background *sync.WaitGroup) error {
+func (w *evictions) withdrawStaleTargets(ctx context.Context, background *sync.WaitGroup) {
 	queue := client.NewQueue[string]()
 	queue.Serve(ctx, background, 1, func(key string) error {
 		pod := w.config.Watch.Pod(key)
@@ -158,7 +158,7 @@ func (w *evictions) withdrawStaleTargets(ctx context.Context, background *sync.W
 		}
 		return err
 	})
-	return w.config.Watch.FollowPods(func(key string, pod *v1.Pod) {
+	w.config.Watch.FollowPods(func(key string, pod *v1.Pod) {
 		if w.isTarget(pod) {
 			queue.AddAfter(key, targetCheckDelay)
 		}

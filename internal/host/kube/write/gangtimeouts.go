@@ -27,7 +27,7 @@ func newGangTimeouts(config *Config) *gangTimeouts {
 	return &gangTimeouts{config: config, queue: queue, wanted: map[types.UID]translate.GangTimeout{}}
 }
 
-func (w *gangTimeouts) start(ctx context.Context, background *sync.WaitGroup) error {
+func (w *gangTimeouts) start(ctx context.Context, background *sync.WaitGroup) {
 	w.queue.Serve(ctx, background, 1, func(key string) error {
 		err := w.write(ctx, key)
 		if err != nil && !client.IsGone(err) && ctx.Err() == nil {
@@ -39,7 +39,7 @@ func (w *gangTimeouts) start(ctx context.Context, background *sync.WaitGroup) er
 		return err
 	})
 	// The watch may show a condition only after the gang has ceased to want it.
-	return w.config.Watch.FollowPods(func(key string, pod *v1.Pod) {
+	w.config.Watch.FollowPods(func(key string, pod *v1.Pod) {
 		if w.config.Schedulers.Owns(pod) && translate.GangTimeoutOf(pod).Reason != "" {
 			w.queue.Add(key)
 		}

@@ -38,8 +38,7 @@ type groupReport struct {
 func (w *groupStatuses) start(ctx context.Context, background *sync.WaitGroup) {
 	queue := client.NewQueue[watch.GroupKey]()
 	w.config.Watch.FollowGroups(queue.Add)
-	// This fails only once the watch has stopped.
-	_ = w.config.Watch.FollowPods(func(_ string, pod *v1.Pod) {
+	w.config.Watch.FollowPods(func(_ string, pod *v1.Pod) {
 		key := watch.GroupKeyOf(pod)
 		isVictim := w.preempted.note(key, pod)
 		if isVictim {

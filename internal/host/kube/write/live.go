@@ -3,7 +3,6 @@ package write
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"sync"
 
@@ -74,8 +73,9 @@ func (l *Live) Start(ctx, lasting context.Context, background *sync.WaitGroup) e
 	l.placeholders.start(ctx, background)
 	l.boundPods.start(ctx, background)
 	l.groups.start(ctx, background)
-	return errors.Join(
-		l.gangTimeouts.start(ctx, background), l.marks.start(ctx, background), l.withdrawStaleTargets(ctx, background))
+	l.gangTimeouts.start(ctx, background)
+	l.withdrawStaleTargets(ctx, background)
+	return l.marks.start(ctx, background)
 }
 
 // object is a part of a patch.

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/client"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
@@ -35,22 +36,25 @@ type statuses struct {
 	withdrawals withdrawals
 }
 
+// sharedStatus is held once for the many pods of a backlog that say the same.
+type sharedStatus = alike.Value[translate.Status]
+
 type podStatus struct {
 	uid    types.UID
-	wanted translate.Status
+	wanted sharedStatus
 	// written is the last write, which the watch may not have shown yet.
-	written        translate.Status
+	written        sharedStatus
 	writtenVersion string
 	// requesting is set if the write of a scale-up request has begun, and may have landed.
 	requesting bool
 	// announced keeps a status that comes back from getting a second event.
-	announced []translate.Status
+	announced []sharedStatus
 }
 
 // shown returns what a pod says, and at which version.
 func (p *podStatus) shown(pod *v1.Pod) (translate.Status, string) {
 	if client.CompareVersions(p.writtenVersion, pod.ResourceVersion) > 0 {
-		return p.written, p.writtenVersion
+		return p.written.Get(), p.writtenVersion
 	}
 	return translate.StatusOf(pod), pod.ResourceVersion
 }
@@ -95,8 +99,8 @@ func (w *statuses) SetStatus(key string, pod *v1.Pod, status translate.Status) {
 		p = &podStatus{uid: pod.UID}
 		w.pods[key] = p
 	}
-	before := p.wanted
-	p.wanted = status
+	before := p.wanted.Get()
+	p.wanted = alike.Of(status)
 	shown, _ := p.shown(pod)
 	isNominationNew := status.Node != shown.Node || status.IsSlow != shown.IsSlow
 	queue := w.others
@@ -174,18 +178,19 @@ func (w *statuses) beginWrite(key string, pod *v1.Pod) (wanted, shown translate.
 		return wanted, shown, "", false
 	}
 	shown, version = p.shown(pod)
-	if p.wanted.NeedsNode() || shown == p.wanted && !p.requesting {
+	wanted = p.wanted.Get()
+	if wanted.NeedsNode() || shown == wanted && !p.requesting {
 		w.withdrawals.end(key)
 	}
-	if shown == p.wanted && (shown.NeedsNode() || !p.requesting) {
+	if shown == wanted && (shown.NeedsNode() || !p.requesting) {
 		return wanted, shown, "", false
 	}
-	if p.wanted.NeedsNode() && !shown.NeedsNode() && len(w.withdrawals.underWay) > 0 {
+	if wanted.NeedsNode() && !shown.NeedsNode() && len(w.withdrawals.underWay) > 0 {
 		w.withdrawals.putOff[key] = true
 		return wanted, shown, "", false
 	}
-	p.requesting = p.requesting || p.wanted.NeedsNode()
-	return p.wanted, shown, version, true
+	p.requesting = p.requesting || wanted.NeedsNode()
+	return wanted, shown, version, true
 }
 
 // endWrite reports whether the status is new to the pod.
@@ -196,20 +201,21 @@ func (w *statuses) endWrite(key string, pod *v1.Pod, status translate.Status) (i
 	if p == nil || p.uid != pod.UID {
 		return true
 	}
+	written := alike.Of(status)
 	if client.CompareVersions(pod.ResourceVersion, p.writtenVersion) >= 0 {
-		p.written, p.writtenVersion = status, pod.ResourceVersion
+		p.written, p.writtenVersion = written, pod.ResourceVersion
 		p.requesting = false
 	}
-	if !p.written.NeedsNode() {
+	if !p.written.Get().NeedsNode() {
 		w.withdrawals.end(key)
 	}
 	if p.wanted != p.written {
 		w.demand.Add(key)
 	}
-	if slices.Contains(p.announced, status) {
+	if slices.Contains(p.announced, written) {
 		return false
 	}
-	p.announced = append(p.announced[max(len(p.announced)+1-maxAnnounced, 0):], status)
+	p.announced = append(p.announced[max(len(p.announced)+1-maxAnnounced, 0):], written)
 	return true
 }
 
