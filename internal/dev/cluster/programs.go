@@ -18,6 +18,7 @@ type Programs struct {
 	// MoreFlags are for the API server.
 	MoreFlags []string
 
+	etcdURL        string
 	apiServerFlags []string
 	killAPIServer  func()
 }
@@ -35,21 +36,25 @@ func (p *Programs) Start(_ context.Context, c *Cluster) (port int, err error) {
 	if err := errors.Join(etcdErr, peerErr, err); err != nil {
 		return 0, err
 	}
-	etcd := "http://" + address(etcdPort)
+	p.etcdURL = "http://" + address(etcdPort)
 	config := fmt.Appendf(nil, `data-dir: %q
 unsafe-no-fsync: true
+quota-backend-bytes: 8000000000
 listen-client-urls: %s
 advertise-client-urls: %[2]s
 listen-peer-urls: http://%s
-`, c.Path("etcd"), etcd, address(peerPort))
+`, c.Path("etcd"), p.etcdURL, address(peerPort))
 	if err := os.WriteFile(c.Path("etcd.yaml"), config, 0o600); err != nil {
 		return 0, err
 	}
 	c.Run(p.Path("etcd"), "etcd", "--config-file", c.Path("etcd.yaml"))
-	p.apiServerFlags = append(c.APIServerFlags(etcd, port), p.MoreFlags...)
+	p.apiServerFlags = append(c.APIServerFlags(p.etcdURL, port), p.MoreFlags...)
 	p.startAPIServer(c)
 	return port, nil
 }
+
+// EtcdURL returns where etcd listens, once it has been started.
+func (p *Programs) EtcdURL() string { return p.etcdURL }
 
 func (p *Programs) startAPIServer(c *Cluster) {
 	p.killAPIServer = c.Run(p.Path("kube-apiserver"), "kube-apiserver", p.apiServerFlags...)

@@ -42,10 +42,15 @@ func must(t testing.TB, err error) {
 // eventually waits until trouble returns "". It asks ever less often, so as not to slow a busy machine further.
 func eventually(t testing.TB, trouble func() string) {
 	t.Helper()
+	eventuallyWithin(t, *waitTimeout, trouble)
+}
+
+func eventuallyWithin(t testing.TB, timeout time.Duration, trouble func() string) {
+	t.Helper()
 	began := time.Now()
 	for last := trouble(); last != ""; last = trouble() {
 		waited := time.Since(began)
-		if waited > *waitTimeout {
+		if waited > timeout {
 			t.Fatal("waited in vain: " + last)
 		}
 		time.Sleep(min(20*time.Millisecond+waited/4, 250*time.Millisecond))

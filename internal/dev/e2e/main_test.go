@@ -26,6 +26,7 @@ func TestMain(m *testing.M) {
 	switch os.Args[0] {
 	case "allot":
 		cluster.ExitWithParent()
+		keepProfiling(os.Getenv(heapProfileVariable))
 		cli.Main(cli.NewCommand())
 	case shardName:
 		cluster.ExitWithParent()
