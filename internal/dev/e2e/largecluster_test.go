@@ -138,6 +138,7 @@ func (c *largeCluster) addWorkloads(pods int, like *v1.Pod, nodeOf func(int) str
 				pod.Labels[batchv1.JobCompletionIndexAnnotation] = strconv.Itoa(i)
 				pod.Annotations[batchv1.JobCompletionIndexAnnotation] = strconv.Itoa(i)
 				pod.Spec.Hostname = pod.GenerateName + strconv.Itoa(i)
+				pod.GenerateName = pod.Spec.Hostname + "-"
 			}
 			c.store("pods", pod)
 		}

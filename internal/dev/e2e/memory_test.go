@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"runtime/pprof"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -36,7 +37,8 @@ const (
 )
 
 // BenchmarkMemory reports allot's peak of resident memory at Kubernetes's own limits. Meanwhile it reads the metrics
-// and a page of the dashboard, which need a copy of the cluster.
+// and a page of the dashboard, which need a copy of the cluster. At the end it asks for start times, which need a
+// copy of the engine too, and reports the peak again.
 func BenchmarkMemory(b *testing.B) {
 	nodes := *memoryNodes
 	b.Run("running", func(b *testing.B) {
@@ -71,7 +73,7 @@ func (c *largeCluster) measureMemory(pods, conditions int) {
 		scrapes := time.Tick(scrapeInterval)
 		for i, written := 1, 0; i <= minScrapes || written < conditions; i++ {
 			readAll(b, url+"/metrics")
-			readAll(b, url+"/jobs")
+			readAll(b, url+"/nodes")
 			<-scrapes
 			before := written
 			written = c.countStatusPatches()
@@ -79,7 +81,14 @@ func (c *largeCluster) measureMemory(pods, conditions int) {
 				b.Fatalf("allot has stopped after %d conditions:\n%s", written, &allot.output)
 			}
 		}
-		reportUse(b, allot.Process.Pid)
+		peak, seconds := useOf(b, allot.Process.Pid)
+		b.ReportMetric(peak, "peak-MiB")
+		b.ReportMetric(seconds, "CPU-s")
+		eventuallyWithin(b, catchingUpLimit, func() string {
+			return unless(!strings.Contains(readAll(b, url+"/jobs"), "not ready yet"), "there is no forecast")
+		})
+		peak, _ = useOf(b, allot.Process.Pid)
+		b.ReportMetric(peak, "with-forecast-MiB")
 		allot.stop(b)
 	}
 }
@@ -97,7 +106,7 @@ func (c *largeCluster) countStatusPatches() int {
 	return int(count)
 }
 
-func readAll(b *testing.B, url string) {
+func readAll(b *testing.B, url string) string {
 	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, url, nil)
 	must(b, err)
 	answer, err := http.DefaultClient.Do(request)
@@ -108,9 +117,10 @@ func readAll(b *testing.B, url string) {
 	if answer.StatusCode != http.StatusOK {
 		b.Fatalf("%s answers %s: %s", url, answer.Status, body)
 	}
+	return string(body)
 }
 
-func reportUse(b *testing.B, pid int) {
+func useOf(b *testing.B, pid int) (peakMiB, cpuSeconds float64) {
 	process, err := procfs.NewProc(pid)
 	if err != nil {
 		b.Skip("this reads a process's memory as Linux gives it")
@@ -119,8 +129,7 @@ func reportUse(b *testing.B, pid int) {
 	must(b, err)
 	stat, err := process.Stat()
 	must(b, err)
-	b.ReportMetric(float64(status.VmHWM)/(1<<20), "peak-MiB")
-	b.ReportMetric(stat.CPUTime(), "CPU-s")
+	return float64(status.VmHWM) / (1 << 20), stat.CPUTime()
 }
 
 // keepProfiling does nothing without a path.

@@ -57,7 +57,7 @@ func (b *binder) start(ctx context.Context, starts []model.Start) {
 		record.Node = start.Node
 		record.Start = &pods.Start{Start: start}
 		b.pods.ForgetStatus(record)
-		attempts = append(attempts, &attempt{start: record.Start, record: record, pod: record.Pod})
+		attempts = append(attempts, &attempt{start: record.Start, record: record, pod: record.Pod()})
 	}
 	for len(attempts) > 0 {
 		unit := attempts[:b.unitLength(attempts)]
@@ -92,7 +92,7 @@ func (b *binder) memberOf(a *attempt) *gang.Member { return b.gangs.Manager.Memb
 // retry sends a refused binding again.
 func (b *binder) retry(record *pods.Record) {
 	record.Start.IsRefused = false
-	b.queue.add(&attempt{start: record.Start, record: record, pod: record.Pod})
+	b.queue.add(&attempt{start: record.Start, record: record, pod: record.Pod()})
 }
 
 // send hands the bindings that may go now to the writer.

@@ -83,13 +83,13 @@ func (q *bindQueue) maySend(n *namespaceQueue) bool {
 
 // cancel reports whether a pod's binding was still queued.
 func (q *bindQueue) cancel(record *pods.Record) bool {
-	n := q.byNamespace[record.Pod.Namespace]
+	n := q.byNamespace[record.Pod().Namespace]
 	if n == nil {
 		return false
 	}
 	before := len(n.queued)
 	n.queued = slices.DeleteFunc(n.queued, func(a *attempt) bool { return a.record == record })
-	q.dropIfEmpty(record.Pod.Namespace)
+	q.dropIfEmpty(record.Pod().Namespace)
 	return len(n.queued) < before
 }
 

@@ -50,7 +50,7 @@ func (c *controlSync) setQueues(controls queues.Controls) {
 // note follows a reading of one of allot's pods, whose record has its job.
 func (c *controlSync) note(record *pods.Record, steering translate.Steering) {
 	if fault := steering.Fault; fault != "" && fault != record.Steering.Fault {
-		c.writer.Event(write.PodEvent(record.Pod, v1.EventTypeWarning, keys.EventInvalidAnnotation, fault))
+		c.writer.Event(write.PodEvent(record.Pod(), v1.EventTypeWarning, keys.EventInvalidAnnotation, fault))
 	}
 	record.Steering = steering
 	says := pods.Controls{IsPaused: steering.IsPaused, Nice: steering.Nice}

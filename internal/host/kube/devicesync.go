@@ -53,7 +53,7 @@ func (d *deviceSync) sync(now time.Time) {
 
 func (d *deviceSync) isBindingDevices() bool {
 	isAwaited := func(record *pods.Record) bool {
-		return record.State == gang.Binding && claims.MayHaveDevices(record.Pod)
+		return record.State == gang.Binding && claims.MayHaveDevices(record.Pod())
 	}
 	if d.awaited != nil && d.pods.Has(d.awaited) && isAwaited(d.awaited) {
 		return true

@@ -45,7 +45,7 @@ func (e *evictor) carryOut(decided *model.Plan, now time.Time) *view.Plan {
 		reason, verb = keys.EventPreemptionDryRun, "Would preempt"
 	}
 	for _, assigned := range decided.Assignments {
-		pod := e.pods.Get(assigned.Task).Pod
+		pod := e.pods.Get(assigned.Task).Pod()
 		own, others := view.Only(pod.Namespace).Pods(victims)
 		whom := view.ListPods(own, others, explain.MaxInEvent)
 		message := fmt.Sprintf("%s %s to start on %s: %s", verb, whom, assigned.Node, plan.Reason)
@@ -63,11 +63,11 @@ func (e *evictor) carryOut(decided *model.Plan, now time.Time) *view.Plan {
 func (e *evictor) preempt(plan *view.Plan, victim view.Party, grace time.Duration, preemptors []string) {
 	record := e.pods.Get(victim.Pod)
 	// Whoever may view the victim's namespace reads its events and conditions.
-	told := view.Only(record.Pod.Namespace).Plan(*plan, e.policy())
+	told := view.Only(record.Pod().Namespace).Plan(*plan, e.policy())
 	cause := explain.Eviction(&told, victim)
-	event := write.NewEvent(write.ReferenceTo(record.Pod), v1.EventTypeNormal, keys.EventPreempted, "Preempted"+cause)
+	event := write.NewEvent(write.ReferenceTo(record.Pod()), v1.EventTypeNormal, keys.EventPreempted, "Preempted"+cause)
 	if len(told.Preemptors) > 0 {
-		event.Related = new(write.ReferenceTo(e.pods.Get(told.Preemptors[0].Pod).Pod))
+		event.Related = new(write.ReferenceTo(e.pods.Get(told.Preemptors[0].Pod).Pod()))
 	}
 	if plan.State == view.DryRun {
 		event.Reason, event.Message = keys.EventPreemptionDryRun, "Would be preempted"+cause
@@ -80,27 +80,27 @@ func (e *evictor) preempt(plan *view.Plan, victim view.Party, grace time.Duratio
 		return
 	}
 	record.EvictedBy = plan.At.Add(grace)
-	e.evict(record, write.Eviction{Pod: record.Pod, Grace: grace, Event: event}, plan.Rule, preemptors)
+	e.evict(record, write.Eviction{Pod: record.Pod(), Grace: grace, Event: event}, plan.Rule, preemptors)
 }
 
 // evictNow is for an eviction that is no decision of the engine's. The rule is for the metrics.
 func (e *evictor) evictNow(record *pods.Record, rule, reason, message string, now time.Time) {
-	grace := min(translate.GraceOf(record.Pod), e.policy().Preemption.MaxGracePeriod)
+	grace := min(translate.GraceOf(record.Pod()), e.policy().Preemption.MaxGracePeriod)
 	record.EvictedBy = now.Add(grace)
 	e.loop.SetTerminating(record.Key, record.GoneBy())
 	e.gangs.Manager.SetTerminating(record.Key, true)
-	event := write.NewEvent(write.ReferenceTo(record.Pod), v1.EventTypeWarning, reason, message)
-	e.evict(record, write.Eviction{Pod: record.Pod, Grace: grace, Event: event}, rule, nil)
+	event := write.NewEvent(write.ReferenceTo(record.Pod()), v1.EventTypeWarning, reason, message)
+	e.evict(record, write.Eviction{Pod: record.Pod(), Grace: grace, Event: event}, rule, nil)
 }
 
 func (e *evictor) evict(record *pods.Record, eviction write.Eviction, rule string, preemptors []string) {
-	wasDeleted := record.Pod.DeletionTimestamp != nil
+	wasDeleted := record.Pod().DeletionTimestamp != nil
 	eviction.Done = func(refusal error) {
 		switch {
 		case refusal == nil:
 			e.meter.Evicted(rule)
 		// Another's deletion of the pod will do, unless it is the very deletion that was to be cut short.
-		case e.pods.Has(record) && (wasDeleted || record.Pod.DeletionTimestamp == nil):
+		case e.pods.Has(record) && (wasDeleted || record.Pod().DeletionTimestamp == nil):
 			e.spare(record, preemptors, refusal)
 		}
 	}
@@ -112,7 +112,7 @@ func (e *evictor) spare(victim *pods.Record, preemptors []string, refusal error)
 	victim.EvictedBy = time.Time{}
 	e.loop.EvictionFailed(victim.Key, e.now())
 	e.journal.Spared(victim.Key)
-	e.gangs.Manager.SetTerminating(victim.Key, victim.Pod.DeletionTimestamp != nil)
+	e.gangs.Manager.SetTerminating(victim.Key, victim.Pod().DeletionTimestamp != nil)
 	for _, key := range preemptors {
 		preemptor := e.pods.Get(key)
 		if preemptor == nil {
@@ -120,7 +120,7 @@ func (e *evictor) spare(victim *pods.Record, preemptors []string, refusal error)
 		}
 		// The API server's error names the victim too.
 		preemptor.RefusedEviction = "the eviction of a pod in another namespace was refused, and allot's log says why"
-		if preemptor.Pod.Namespace == victim.Pod.Namespace {
+		if preemptor.Pod().Namespace == victim.Pod().Namespace {
 			preemptor.RefusedEviction = fmt.Sprintf("the eviction of %s was refused: %v", victim.Key, refusal)
 		}
 	}
@@ -134,7 +134,7 @@ func (e *evictor) noteCancelled(cancelled model.Cancellation) {
 			why = cmp.Or(record.RefusedEviction, why)
 			e.log.Warn("a preemption was cancelled", "pod", record.Key, "node", assigned.Node, "why", why)
 			message := fmt.Sprintf("Its preemption on %s is cancelled: %s", assigned.Node, why)
-			e.writer.Event(write.PodEvent(record.Pod, v1.EventTypeWarning, keys.EventPreemptionCancelled, message))
+			e.writer.Event(write.PodEvent(record.Pod(), v1.EventTypeWarning, keys.EventPreemptionCancelled, message))
 		}
 		e.journal.Cancelled(assigned.Task, why)
 	}

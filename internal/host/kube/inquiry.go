@@ -30,8 +30,8 @@ var remedies = map[string]string{
 func (v *viewer) explain(key string, scope view.Scope) (x *view.Explanation, isForecast bool) {
 	x = &view.Explanation{Pod: key, State: view.Waiting, Lines: []view.Line{}}
 	pod := v.watch.Pod(key)
-	if record := v.pods.Get(key); record != nil && v.schedulers.Owns(record.Pod) {
-		pod = record.Pod
+	if record := v.pods.Get(key); record != nil && v.schedulers.Owns(record.Pod()) {
+		pod = record.Pod()
 		v.explainRecord(x, record, scope)
 		isForecast = x.State == view.Waiting && v.engine.AwaitsTurn(key)
 	} else if pod != nil {
@@ -82,7 +82,7 @@ func (v *viewer) explainRecord(x *view.Explanation, record *pods.Record, scope v
 	case view.Terminating:
 		x.Summary = fmt.Sprintf("%s is terminating on node %s%s.", subject, p.Node, where)
 		// The pod's own condition outlasts a restart, and may be anybody's.
-		target, eviction := translate.ConditionOf(record.Pod, v1.DisruptionTarget), v.journal.EvictionOf(record.Key)
+		target, eviction := translate.ConditionOf(record.Pod(), v1.DisruptionTarget), v.journal.EvictionOf(record.Key)
 		if (eviction == nil || eviction.IsReused) && target.Status == v1.ConditionTrue && target.Message != "" {
 			x.Lines = append(x.Lines, view.Line{Topic: explain.TopicEviction, Text: target.Message})
 		}

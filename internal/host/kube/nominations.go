@@ -114,14 +114,14 @@ func (n *nominations) vacate(record *pods.Record) {
 	}
 	// An informer fills its store before it calls its handlers, so a nomination may not be among the changes yet.
 	hasNominee := n.syncNode(record.Node)
-	uid := record.Pod.UID
+	uid := record.Pod().UID
 	due, isVictim := n.preempted.Get(uid)
 	if !isVictim || hasNominee {
 		return
 	}
 	n.vacated[uid] = record.Node
 	request := record.Facts.Devices.Request(record.Facts.Request)
-	n.occupy(vacatedID(uid), nominee{record.Pod, request, record.Facts.NamespaceLabels}, record.Node)
+	n.occupy(vacatedID(uid), nominee{record.Pod(), request, record.Facts.NamespaceLabels}, record.Node)
 	n.loop.Agenda.Add(due.(time.Time), func() { n.release(uid) })
 }
 

@@ -81,10 +81,7 @@ func full(t *testing.T) *cluster {
 
 func TestANominationCountsBeforeItsChangeIsRead(t *testing.T) {
 	c := full(t)
-	store := c.Cluster.Informer(watch.PodKind).GetStore()
-	if err := store.Add(c.pod("theirs", 4, ofAnother, nominated)); err != nil {
-		t.Fatal(err)
-	}
+	c.Cluster.PutUnnoticed(watch.PodKind, c.pod("theirs", 4, ofAnother, nominated))
 	c.remove("victim")
 	c.wantStarted(false, "once the victim is gone")
 }

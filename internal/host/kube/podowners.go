@@ -18,13 +18,13 @@ const ownerTimeout = 2 * time.Second
 
 // awaitsOwner reports whether a new pod is to be read again later, since an owner may yet name its queue or its gang.
 func (p *podSync) awaitsOwner(record *pods.Record, isComplete bool, now time.Time) bool {
-	kind := translate.UnseenOwnerKind(p.watch, record.Pod)
+	kind := translate.UnseenOwnerKind(p.watch, record.Pod())
 	state := p.watch.StateOf(kind)
 	if state == watch.Loading {
 		return true // the watch has the pod read again
 	}
 	if state == watch.Forbidden {
-		p.warnOfUnreadOwner(record.Pod, kind.String())
+		p.warnOfUnreadOwner(record.Pod(), kind.String())
 	}
 	if isComplete {
 		return false

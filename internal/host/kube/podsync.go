@@ -46,35 +46,44 @@ type podSync struct {
 func (p *podSync) inRecallOrder(podKeys []string) []string {
 	type entry struct {
 		key  string
-		pod  *v1.Pod
+		pod  *watch.PackedPod
 		rank int
 	}
-	entries, gone := make([]entry, len(podKeys)), &v1.Pod{}
-	for i, key := range podKeys {
-		pod := cmp.Or(p.watch.Pod(key), gone)
-		entries[i] = entry{key, pod, translate.RecallOrder(pod)}
+	var entries []entry
+	var gone []string
+	var pod v1.Pod
+	for _, key := range podKeys {
+		packed := p.watch.PackedPod(key)
+		if packed == nil {
+			gone = append(gone, key)
+			continue
+		}
+		packed.UnpackInto(&pod)
+		entries = append(entries, entry{key, packed, translate.RecallOrder(&pod)})
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int {
 		return cmp.Or(a.rank-b.rank, watch.ByArrival(a.pod, b.pod))
 	})
-	for i, e := range entries {
-		podKeys[i] = e.key
+	sorted := gone
+	for _, e := range entries {
+		sorted = append(sorted, e.key)
 	}
-	return podKeys
+	return sorted
 }
 
 func (p *podSync) endFirstReading() { p.hasReadCluster = true }
 
 // sync follows the pod that now has a key.
 func (p *podSync) sync(key string, now time.Time) {
-	pod := p.watch.Pod(key)
+	packed := p.watch.PackedPod(key)
+	pod := packed.Unpack()
 	p.nominations.syncPod(key, pod)
 	isPlaceholder := p.scaleUps.SyncPlaceholder(key, pod) || p.gangs.SyncPlaceholder(key, pod)
 	if isPlaceholder {
 		return
 	}
 	record, needsRecord := p.pods.Get(key), p.needsRecord(pod)
-	if record != nil && (!needsRecord || record.Pod.UID != pod.UID) {
+	if record != nil && (!needsRecord || record.Pod().UID != pod.UID) {
 		p.noteRun(record, now)
 		p.remove(record)
 		record = nil
@@ -88,7 +97,8 @@ func (p *podSync) sync(key string, now time.Time) {
 		p.pods.Add(record)
 		p.journal.Arrived(key)
 	}
-	record.Pod = pod
+	record.SetPod(pod)
+	defer record.SetPackedPod(packed)
 	if pod.Spec.NodeName != "" {
 		p.syncBound(record, now)
 	} else if record.State != gang.Binding {
@@ -107,8 +117,8 @@ func (p *podSync) needsRecord(pod *v1.Pod) bool {
 
 // noteRun comes before the removal of a pod that has gone. An eviction says nothing of how long a pod needs.
 func (p *podSync) noteRun(record *pods.Record, now time.Time) {
-	started := translate.BoundAt(record.Pod)
-	isDisrupted := translate.ConditionOf(record.Pod, v1.DisruptionTarget).Status == v1.ConditionTrue
+	started := translate.BoundAt(record.Pod())
+	isDisrupted := translate.ConditionOf(record.Pod(), v1.DisruptionTarget).Status == v1.ConditionTrue
 	if started.IsZero() || isDisrupted || !record.EvictedBy.IsZero() {
 		return
 	}
@@ -132,18 +142,18 @@ func (p *podSync) remove(record *pods.Record) {
 
 func (p *podSync) syncUnbound(record *pods.Record, now time.Time) {
 	p.loop.InvalidateDemand() // the pod's condition may have been overwritten
-	id, complete := translate.Identify(p.watch, record.Pod)
+	id, complete := translate.Identify(p.watch, record.Pod())
 	mayLackOwner := !complete || len(id.Owners) > 0
 	if mayLackOwner && record.State == gang.Unknown && p.hasReadCluster && p.awaitsOwner(record, complete, now) {
 		return
 	}
 	keepInherited(&id, record, complete)
-	userErr := p.setUser(&id, record.Pod)
-	p.joinJob(&id, record.Pod)
+	userErr := p.setUser(&id, record.Pod())
+	p.joinJob(&id, record.Pod())
 	facts, factsErr := p.factsOf(record, id)
-	set, claimsErr := p.broker.Waiting(record.Key, record.Pod)
+	set, claimsErr := p.broker.Waiting(record.Key, record.Pod())
 	facts.Devices = set.Count()
-	if claims.MayHaveDevices(record.Pod) {
+	if claims.MayHaveDevices(record.Pod()) {
 		facts.Counting = p.counting
 	}
 	if set != nil && record.Resumes {
@@ -197,7 +207,7 @@ func keepInherited(id *translate.Identity, record *pods.Record, complete bool) {
 	if !complete && !id.Settings.Declares() && before.Settings.Declares() {
 		id.JobKey, id.Settings = before.JobKey, before.Settings
 	}
-	record.InheritsQueue = id.Origin.Requested != "" && translate.NamedBy(record.Pod).Queue == ""
+	record.InheritsQueue = id.Origin.Requested != "" && translate.NamedBy(record.Pod()).Queue == ""
 }
 
 // submit gives a pod to the engine, or readies it for its gang.
@@ -245,7 +255,7 @@ func notAccepted(err error) translate.Status {
 }
 
 func (p *podSync) syncBound(record *pods.Record, now time.Time) {
-	pod, stateBefore := record.Pod, record.State
+	pod, stateBefore := record.Pod(), record.State
 	isOurs := p.schedulers.Owns(pod)
 	count := p.broker.Bound(record.Key, pod)
 	isCounted := record.Claims == nil || record.Claims.IsCountedAs(count)
@@ -300,7 +310,7 @@ func (p *podSync) syncBound(record *pods.Record, now time.Time) {
 
 // adopt has the engine count a bound pod as it is now.
 func (p *podSync) adopt(record *pods.Record, isOurs bool) {
-	spec := record.Facts.Role.ApplyTo(constraint.Bound(record.Pod, record.Facts.Request, record.Facts.NamespaceLabels))
+	spec := record.Facts.Role.ApplyTo(constraint.Bound(record.Pod(), record.Facts.Request, record.Facts.NamespaceLabels))
 	spec = p.pods.ShareSpec(record, spec)
 	var err error
 	if isOurs {
@@ -351,14 +361,14 @@ func (p *podSync) joinJob(id *translate.Identity, pod *v1.Pod) {
 	}
 	var creator translate.Ties
 	key, uid := translate.CreatorOf(pod)
-	if record := p.pods.Get(key); record != nil && record.Pod.UID == uid {
+	if record := p.pods.Get(key); record != nil && record.Pod().UID == uid {
 		creator = record.Facts.Ties
 	}
 	p.jobUsers.Join(id, pod, creator)
 }
 
 func (p *podSync) factsOf(record *pods.Record, id translate.Identity) (*pods.Facts, error) {
-	pod := record.Pod
+	pod := record.Pod()
 	facts := &pods.Facts{
 		Identity: id, Role: p.cluster.roles.Of(pod, id.JobKey, record.Facts.Role),
 		Request: record.Facts.Request, Generation: pod.Generation,

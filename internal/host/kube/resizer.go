@@ -53,7 +53,7 @@ func (r *resizer) forget(record *pods.Record) { delete(r.refused, record) }
 
 // note follows any change to a bound pod of allot's. It leaves a resize to [resizer.check].
 func (r *resizer) note(record *pods.Record) {
-	current, recorded := record.Size(), record.Pod.Annotations[keys.GrantedSizeAnnotation]
+	current, recorded := record.Size(), record.Pod().Annotations[keys.GrantedSizeAnnotation]
 	if record.GrantedSize == "" {
 		record.GrantedSize = current
 		if _, valid := translate.ParseSize(recorded); valid {
@@ -76,7 +76,7 @@ func (r *resizer) check(now time.Time) {
 		granted, _ := translate.ParseSize(record.GrantedSize) // which note has checked
 		within := granted.Within(record.Facts.Request)
 		// A kubelet may report a little more than the spec of a pod that nobody has resized.
-		isResized := r.isTooLarge(record) || !granted.HasSpecOf(record.Pod) || translate.IsResizing(record.Pod)
+		isResized := r.isTooLarge(record) || !granted.HasSpecOf(record.Pod()) || translate.IsResizing(record.Pod())
 		if !isResized || within.Equal(record.Facts.Request) {
 			r.grant(record)
 		} else {
@@ -102,8 +102,8 @@ func (r *resizer) grant(record *pods.Record) {
 	if refused := r.refused[record]; refused != nil {
 		refused.deadline = time.Time{}
 	}
-	if record.Pod.Annotations[keys.GrantedSizeAnnotation] != record.GrantedSize {
-		r.writer.RecordSize(record.Pod, record.GrantedSize)
+	if record.Pod().Annotations[keys.GrantedSizeAnnotation] != record.GrantedSize {
+		r.writer.RecordSize(record.Pod(), record.GrantedSize)
 	}
 }
 
@@ -113,10 +113,10 @@ func (r *resizer) refuse(record *pods.Record, why string, now time.Time) {
 		r.setDeadline(record, now)
 		message := fmt.Sprintf("Its resize is being undone, since %s. It is evicted if it is still too large in %s",
 			why, undoTimeout)
-		r.writer.Event(write.PodEvent(record.Pod, v1.EventTypeWarning, keys.EventResizeRefused, message))
+		r.writer.Event(write.PodEvent(record.Pod(), v1.EventTypeWarning, keys.EventResizeRefused, message))
 	}
 	granted, _ := translate.ParseSize(record.GrantedSize)
-	r.writer.RestoreSize(record.Pod, granted)
+	r.writer.RestoreSize(record.Pod(), granted)
 	refused := r.refused[record]
 	isDue := !now.Before(refused.deadline) || refused.count > maxRefusals
 	if !isDue || !record.EvictedBy.IsZero() {

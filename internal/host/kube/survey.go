@@ -14,7 +14,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// viewer copies the scheduler's state for readers. It changes nothing.
+// viewer copies the scheduler's state for readers. It changes nothing that a decision reads.
 type viewer struct {
 	*env
 	nodes map[string]*v1.Node
@@ -80,8 +80,9 @@ func (v *viewer) nodeViews(yield func(*view.Node) bool) {
 
 func (v *viewer) podViews(yield func(*view.Pod) bool) {
 	units := v.sharedUnits()
+	var buffer v1.Pod
 	for record := range v.pods.All() {
-		if v.schedulers.Owns(record.Pod) && !yield(v.describePod(record, units)) {
+		if v.schedulers.Owns(record.PodIn(&buffer)) && !yield(record.ShareView(v.describePod(record, units))) {
 			return
 		}
 	}
@@ -101,13 +102,17 @@ func (v *viewer) sharedUnits() func(resource.Vector) resource.Units {
 }
 
 func (v *viewer) describePod(record *pods.Record, units func(resource.Vector) resource.Units) *view.Pod {
-	pod := record.Described()
+	own := record.PodIn(&v1.Pod{})
+	pod := own
+	if record.Placeholder != nil {
+		pod = record.Described()
+	}
 	job, hasJob := v.engine.JobOf(record.Key)
 	if !hasJob {
 		job.Requested = record.Facts.Origin.Requested
 	}
 	p := &view.Pod{
-		Namespace: record.Pod.Namespace, Name: record.Pod.Name, Job: record.JobName(), Queue: job.Queue,
+		Namespace: own.Namespace, Name: own.Name, Job: record.JobName(), Queue: job.Queue,
 		User: cmp.Or(job.User, record.Facts.Origin.User), State: view.Running, Node: record.Node,
 		Request:  units(record.Facts.Devices.Charge(record.Facts.Request)),
 		Priority: ptr.Deref(pod.Spec.Priority, 0),

@@ -133,7 +133,7 @@ func (ts *transfers) try(job []*pods.Record, now time.Time) {
 	wanted := asker.Transfer.Named
 	for _, other := range job {
 		if named := other.Transfer.Named; named != "" && !strings.EqualFold(named, wanted) {
-			ts.refuse(job, fmt.Sprintf("its pods name different queues: %s names %.100q", other.Pod.Name, named))
+			ts.refuse(job, fmt.Sprintf("its pods name different queues: %s names %.100q", other.Pod().Name, named))
 			return
 		}
 	}
@@ -194,7 +194,7 @@ func (ts *transfers) carryOut(job []*pods.Record, queue string, now time.Time) {
 		}
 		ts.forget(record)
 		ts.podSync.readopt(record, now)
-		ts.writer.RecordQueue(record.Pod, queue)
+		ts.writer.RecordQueue(record.Pod(), queue)
 	}
 	ts.forgetWaiting(job)
 	for _, record := range job {
@@ -205,5 +205,5 @@ func (ts *transfers) carryOut(job []*pods.Record, queue string, now time.Time) {
 }
 
 func (ts *transfers) tell(record *pods.Record, kind, reason, message string) {
-	ts.writer.Event(write.PodEvent(record.Pod, kind, reason, message))
+	ts.writer.Event(write.PodEvent(record.Pod(), kind, reason, message))
 }

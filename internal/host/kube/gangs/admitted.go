@@ -27,7 +27,7 @@ func (h host) awaitsAdmission(first *gang.Member, owner *pods.Record, spec *gang
 		}
 		a := state.admissions[role.Shape]
 		if a == nil {
-			a = h.askAbout(role.Placeholder(first.Job, owner.Pod), first.Job, owner)
+			a = h.askAbout(role.Placeholder(first.Job, owner.Pod()), first.Job, owner)
 			state.admissions[role.Shape] = a
 		}
 		awaits = awaits || !a.isAnswered

@@ -46,7 +46,7 @@ func (h host) Declaration(first *gang.Member) (*gang.Declaration, gang.Reason) {
 	record, last := h.Pods.Get(first.ID), &h.stateOf(first.Job).declared
 	settings := record.Facts.Settings
 	from := source{terms: settings.Terms, layout: settings.Layout, policy: h.Policy()}
-	group, absence := h.Watch.PodGroup(record.Pod.Namespace, settings.Group)
+	group, absence := h.Watch.PodGroup(record.Pod().Namespace, settings.Group)
 	if absence != "" {
 		*last = declared{}
 		// Kubernetes's own group may bind every pod, and stays for as long as it has any.
@@ -55,8 +55,8 @@ func (h host) Declaration(first *gang.Member) (*gang.Declaration, gang.Reason) {
 	}
 	if group != nil {
 		from.group = group.Unstructured
-		application := translate.OwnerOfKind(h.Watch, record.Pod, gangspec.SparkApplicationKind)
-		from.spark = gangspec.SparkPodOf(record.Pod, application)
+		application := translate.OwnerOfKind(h.Watch, record.Pod(), gangspec.SparkApplicationKind)
+		from.spark = gangspec.SparkPodOf(record.Pod(), application)
 	}
 	if !settings.Declares() {
 		from.workload = h.workloadOf(record)
@@ -80,7 +80,7 @@ func (h host) Declaration(first *gang.Member) (*gang.Declaration, gang.Reason) {
 	}
 	if !last.hasWarned && record.State != gang.Bound {
 		for _, text := range last.spec.Ignored {
-			h.Writer.Event(write.PodEvent(record.Pod, v1.EventTypeWarning, keys.EventNoEffect, text))
+			h.Writer.Event(write.PodEvent(record.Pod(), v1.EventTypeWarning, keys.EventNoEffect, text))
 		}
 	}
 	last.hasWarned = true
@@ -130,7 +130,7 @@ func (t total) PiecesBeside(members []*gang.Member, shape any) int {
 
 func (t total) podsOf(members []*gang.Member) (found []*v1.Pod) {
 	for _, member := range members {
-		found = append(found, t.pods.Get(member.ID).Pod)
+		found = append(found, t.pods.Get(member.ID).Pod())
 	}
 	return found
 }

@@ -96,7 +96,7 @@ func (g *Gangs) stateOf(job string) *gangState {
 
 // Put brings a pod's membership up to date with its facts and its state.
 func (g *Gangs) Put(record *pods.Record, now time.Time) {
-	facts, pod := record.Facts, record.Pod
+	facts, pod := record.Facts, record.Pod()
 	if !facts.Settings.InGang() {
 		g.Manager.Remove(record.Key)
 		return

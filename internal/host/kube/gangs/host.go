@@ -34,13 +34,13 @@ func (h host) Succeeded(live []*gang.Member) (roles []string) {
 	counted := map[types.UID]bool{}
 	for _, member := range live {
 		record := h.Pods.Get(member.ID)
-		owner := translate.OwnerOf(record.Pod)
+		owner := translate.OwnerOf(record.Pod())
 		if owner == nil || counted[owner.UID] {
 			continue
 		}
 		counted[owner.UID] = true
 		// A Job's count outlasts its pods, which are all of one role.
-		if job := translate.JobOf(h.Watch, record.Pod); job != nil {
+		if job := translate.JobOf(h.Watch, record.Pod()); job != nil {
 			count := min(max(int(job.Status.Succeeded), 0), member.Gang().Declaration().Minimum)
 			roles = append(roles, slices.Repeat([]string{member.Role}, count)...)
 			continue
@@ -73,7 +73,7 @@ func (h host) Notify(event gang.Event, members []*gang.Member, why gang.Reason) 
 	case gang.Expired:
 		message := fmt.Sprintf("The placeholders of its gang are dropped, since not all of their pods came within %s",
 			concerned.Declaration().MemberTimeout())
-		first := h.Pods.Get(concerned.First().ID).Pod
+		first := h.Pods.Get(concerned.First().ID).Pod()
 		h.Writer.Event(write.PodEvent(first, v1.EventTypeNormal, keys.EventPlaceholdersExpired, message))
 	case gang.Regrouped:
 		h.outcome.Regrouped = append(h.outcome.Regrouped, records...)
@@ -121,7 +121,7 @@ func (h host) statusFor(held *gang.Gang, record *pods.Record, why gang.Reason) t
 
 func (h host) whyIncomplete(held *gang.Gang, record *pods.Record, unknown *gang.Member) string {
 	if unknown != nil {
-		return "and the pod " + h.Pods.Get(unknown.ID).Pod.Name + " cannot start, as its own condition says"
+		return "and the pod " + h.Pods.Get(unknown.ID).Pod().Name + " cannot start, as its own condition says"
 	}
 	if job := h.ownJobOf(record); job != nil && podsAtOnce(job) < held.Declaration().Minimum {
 		return fmt.Sprintf("but the Job %s runs only %d at a time", job.Name, podsAtOnce(job))
@@ -144,14 +144,14 @@ func (h host) timeOut(timedOut *gang.Gang, records []*pods.Record, isHard bool) 
 	message := fmt.Sprintf("Its gang did not start within %s, %s", timedOut.Declaration().Timeout, outcome)
 	h.Log.Info("a gang has timed out", "job", timedOut.Job(), "hard", isHard)
 	for _, record := range records {
-		h.Writer.Event(write.PodEvent(record.Pod, v1.EventTypeWarning, keys.EventGangTimedOut, message))
+		h.Writer.Event(write.PodEvent(record.Pod(), v1.EventTypeWarning, keys.EventGangTimedOut, message))
 		if !isHard {
 			continue
 		}
 		record.SetState(gang.HeldBack, "")
 		h.Pods.SetStatus(record, translate.CannotStart(keys.ReasonAwaitingGang, "its gang has timed out"))
 		// A pod that cannot be failed waits again, and so times out again.
-		h.Writer.Fail(record.Pod, message, func() {
+		h.Writer.Fail(record.Pod(), message, func() {
 			if h.Pods.Has(record) {
 				h.Manager.SetTerminating(record.Key, false)
 			}

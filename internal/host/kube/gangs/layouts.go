@@ -23,7 +23,7 @@ func (h host) Layout(member *gang.Member) gang.Layout {
 	if member.IsPlaceholder() {
 		described.Settings = described.Settings.PlaceholderSettings(member.Role)
 		described.IsPiece = member.Role == ""
-	} else if job := translate.JobOf(h.Watch, record.Pod); job != nil {
+	} else if job := translate.JobOf(h.Watch, record.Pod()); job != nil {
 		described.JobSize = int(ptr.Deref(job.Spec.Completions, 0))
 	}
 	layout, ignored := state.spec.LayoutOf(described)
@@ -38,14 +38,14 @@ func (h host) warn(state *gangState, record *pods.Record, ignored []string) {
 	for _, text := range ignored {
 		if !state.warned[text] {
 			state.warned[text] = true
-			h.Writer.Event(write.PodEvent(record.Pod, v1.EventTypeWarning, keys.EventNoEffect, text))
+			h.Writer.Event(write.PodEvent(record.Pod(), v1.EventTypeWarning, keys.EventNoEffect, text))
 		}
 	}
 }
 
 // workloadOf says what a pod that declares no minimum is a part of.
 func (h host) workloadOf(record *pods.Record) (workload gangspec.Workload) {
-	pod, jobKey := record.Pod, record.Facts.JobKey
+	pod, jobKey := record.Pod(), record.Facts.JobKey
 	owner, kueueGroup := translate.OwnerOf(pod), gangspec.KueueGroupOf(pod)
 	switch job := h.ownJobOf(record); {
 	case kueueGroup != "" && jobKey == translate.JobKey(pod.Namespace, translate.PodGroupKind, kueueGroup):
@@ -68,7 +68,7 @@ func (h host) workloadOf(record *pods.Record) (workload gangspec.Workload) {
 
 // ownJobOf returns the Job that owns a pod if that is the pod's whole job, and else nil.
 func (h host) ownJobOf(record *pods.Record) *batchv1.Job {
-	job := translate.JobOf(h.Watch, record.Pod)
+	job := translate.JobOf(h.Watch, record.Pod())
 	if job == nil || record.Facts.JobKey != translate.JobKey(job.Namespace, watch.JobKind.Kind, job.Name) {
 		return nil
 	}

@@ -23,8 +23,8 @@ import (
 func (h host) Placeholders(first *gang.Member, described gang.Role) (named []gang.Placeholder, err error) {
 	owner := h.Pods.Get(first.ID)
 	role := gangspec.Role{Name: described.Name, Minimum: described.Minimum, Shape: described.Shape.(*gangspec.Shape)}
-	template := role.Placeholder(first.Job, owner.Pod)
-	expected := h.expected(first.Job, role, owner.Pod, template)
+	template := role.Placeholder(first.Job, owner.Pod())
+	expected := h.expected(first.Job, role, owner.Pod(), template)
 	facts := pods.Facts{Identity: owner.Facts.Identity, Lifetime: owner.Facts.Lifetime}
 	// A driver's job ends with it, so its run time bounds that of the pods to come.
 	if first.Driver {
@@ -43,7 +43,7 @@ func (h host) Placeholders(first *gang.Member, described gang.Role) (named []gan
 		if record != nil {
 			record.Placeholder = &pods.Placeholder{Role: role, Blueprint: &blueprint, Expected: expected}
 			record.Spec, record.Facts = spec, &facts
-			named = append(named, gang.Placeholder{ID: record.Key, Node: record.Pod.Status.NominatedNodeName})
+			named = append(named, gang.Placeholder{ID: record.Key, Node: record.Pod().Status.NominatedNodeName})
 		}
 	}
 	return named, nil
@@ -110,8 +110,8 @@ func (g *Gangs) SyncPlaceholder(key string, pod *v1.Pod) bool {
 		g.Manager.Remove(key)
 		return false
 	}
-	before, status := record.Pod, record.Status()
-	record.Pod = cmp.Or(pod, record.Placeholder.Blueprint)
+	before, status := record.Pod(), record.Status()
+	record.SetPod(cmp.Or(pod, record.Placeholder.Blueprint))
 	if status != (translate.Status{}) {
 		g.Pods.SetStatus(record, status)
 	}
@@ -154,7 +154,7 @@ func (g *Gangs) showPlaceholders(tended *gang.Gang) {
 		// The pods of an owner that has gone would be collected as garbage as fast as they are made.
 		if first := tended.First(); first != nil && string(translate.OwnerOf(placeholder.Blueprint).UID) != first.UID {
 			name := placeholder.Blueprint.Name
-			placeholder.Blueprint = placeholder.Role.Placeholder(tended.Job(), g.Pods.Get(first.ID).Pod)
+			placeholder.Blueprint = placeholder.Role.Placeholder(tended.Job(), g.Pods.Get(first.ID).Pod())
 			placeholder.Blueprint.Name = name
 		}
 		if state.showsPlaceholders {

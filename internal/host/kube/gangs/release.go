@@ -14,10 +14,10 @@ func (h host) MayRelease(bound []*gang.Member) bool {
 	losses := map[string]int{}
 	for _, member := range bound {
 		record := h.Pods.Get(member.ID)
-		if !record.Facts.Role.MayBeReleased(record.Pod) {
+		if !record.Facts.Role.MayBeReleased(record.Pod()) {
 			return false
 		}
-		job := translate.JobOf(h.Watch, record.Pod)
+		job := translate.JobOf(h.Watch, record.Pod())
 		retries, counts := translate.RetriesOf(job)
 		if !counts {
 			continue

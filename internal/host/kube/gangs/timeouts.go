@@ -23,9 +23,9 @@ type savedTimeout struct {
 // inheritTimeout reads a pod that a new leader finds in a gang. If several pods have a timeout running, the latest
 // timeout is in force.
 func (g *Gangs) inheritTimeout(found *gang.Gang, record *pods.Record) {
-	shown := translate.GangTimeoutOf(record.Pod)
+	shown := translate.GangTimeoutOf(record.Pod())
 	hasPassed := shown.Reason == keys.ReasonTimeoutPassed
-	isRunning := shown.Reason == keys.ReasonTimeoutRunning && record.Pod.Spec.NodeName == ""
+	isRunning := shown.Reason == keys.ReasonTimeoutRunning && record.Pod().Spec.NodeName == ""
 	if hasPassed || isRunning && !found.GoesSingly() && shown.Since > g.stateOf(found.Job()).timeout.Since {
 		g.showTimeout(found, savedTimeout{GangTimeout: shown, shownOn: record, isInherited: true})
 	}
@@ -77,14 +77,14 @@ func (g *Gangs) lastingPod(of *gang.Gang) *pods.Record {
 	bestRank := -1
 	for member := range of.Members() {
 		record, rank := g.Pods.Get(member.ID), 0
-		if record.Pod.Spec.NodeName == "" {
+		if record.Pod().Spec.NodeName == "" {
 			rank += 2
 		}
 		if record == shownOn {
 			rank++
 		}
 		isBetter := rank > bestRank || rank == bestRank && gang.ByPrecedence(member, best) > 0
-		if isBetter && record.Pod.DeletionTimestamp == nil {
+		if isBetter && record.Pod().DeletionTimestamp == nil {
 			best, bestRank = member, rank
 		}
 	}
@@ -97,10 +97,10 @@ func (g *Gangs) lastingPod(of *gang.Gang) *pods.Record {
 func (g *Gangs) showTimeout(of *gang.Gang, saved savedTimeout) {
 	state := g.stateOf(of.Job())
 	if saved.shownOn != nil {
-		g.Writer.SetGangTimeout(saved.shownOn.Pod, saved.GangTimeout)
+		g.Writer.SetGangTimeout(saved.shownOn.Pod(), saved.GangTimeout)
 	}
 	if former := state.timeout.shownOn; former != nil && former != saved.shownOn {
-		g.Writer.SetGangTimeout(former.Pod, translate.GangTimeout{})
+		g.Writer.SetGangTimeout(former.Pod(), translate.GangTimeout{})
 	}
 	state.timeout = saved
 }

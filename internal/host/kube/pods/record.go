@@ -15,6 +15,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
+	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 	"github.com/allot-scheduler/allot/internal/resource"
 )
@@ -22,9 +23,7 @@ import (
 // Record is one pod, or one placeholder.
 type Record struct {
 	// Key is also the ID of the pod's task.
-	Key string
-	// Pod is as it was last read. A placeholder without a pod has its blueprint.
-	Pod   *v1.Pod
+	Key   string
 	State gang.State
 	// Node is set from the decision on.
 	Node string
@@ -62,6 +61,13 @@ type Record struct {
 	// Explained is what the pod's status says of its wait.
 	Explained alike.Value[Explained]
 
+	// One of these is nil.
+	pod    *v1.Pod
+	packed *watch.PackedPod
+
+	// shown is the pod as readers were last shown it.
+	shown *view.Pod
+
 	size      translate.SizeText
 	status    alike.Value[translate.Status]
 	hasStatus bool
@@ -72,7 +78,30 @@ type Record struct {
 var noFacts = &Facts{}
 
 // NewRecord returns the record of a pod that has not been read yet.
-func NewRecord(key string, pod *v1.Pod) *Record { return &Record{Key: key, Pod: pod, Facts: noFacts} }
+func NewRecord(key string, pod *v1.Pod) *Record { return &Record{Key: key, pod: pod, Facts: noFacts} }
+
+// Pod returns the pod as it was last read. A placeholder without a pod has its blueprint. Each call may make a copy.
+func (r *Record) Pod() *v1.Pod {
+	if r.pod != nil {
+		return r.pod
+	}
+	return r.packed.Unpack()
+}
+
+// PodIn is [Record.Pod] for a walk through many records. The result may be the buffer.
+func (r *Record) PodIn(buffer *v1.Pod) *v1.Pod {
+	if r.pod != nil {
+		return r.pod
+	}
+	r.packed.UnpackInto(buffer)
+	return buffer
+}
+
+// SetPod keeps the pod in full, which is for placeholders and for the time of a reading.
+func (r *Record) SetPod(pod *v1.Pod) { r.pod, r.packed = pod, nil }
+
+// SetPackedPod keeps the pod in little memory.
+func (r *Record) SetPackedPod(packed *watch.PackedPod) { r.pod, r.packed = nil, packed }
 
 // EditFacts gives the record facts of its own, and returns them to be changed.
 func (r *Record) EditFacts() *Facts {
@@ -151,7 +180,7 @@ func (r *Record) Described() *v1.Pod {
 	if r.Placeholder != nil {
 		return r.Placeholder.Expected
 	}
-	return r.Pod
+	return r.Pod()
 }
 
 // SetState moves the record to a state other than [gang.Binding]. The node is empty unless the state is [gang.Bound].
@@ -166,19 +195,19 @@ func (r *Record) Status() translate.Status {
 	if r.hasStatus {
 		return r.status.Get()
 	}
-	return translate.StatusOf(r.Pod)
+	return translate.StatusOf(r.PodIn(&v1.Pod{}))
 }
 
 // HasOwnStatus reports whether the pod's status has come from this scheduler.
 func (r *Record) HasOwnStatus() bool { return r.hasStatus }
 
 // Size returns the pod's present size, as text.
-func (r *Record) Size() string { return r.size.Of(r.Pod, r.Facts.Request) }
+func (r *Record) Size() string { return r.size.Of(r.Pod(), r.Facts.Request) }
 
 // GoneBy returns when a bound pod should be gone, or zero if it stays. An eviction may cut a deletion's grace period
 // short.
 func (r *Record) GoneBy() time.Time {
-	deletion := r.Pod.DeletionTimestamp
+	deletion := r.PodIn(&v1.Pod{}).DeletionTimestamp
 	if deletion == nil || !r.EvictedBy.IsZero() && r.EvictedBy.Before(deletion.Time) {
 		return r.EvictedBy
 	}
@@ -188,7 +217,8 @@ func (r *Record) GoneBy() time.Time {
 // JobName returns the pod's job. A pod that waits for its owner to be seen is a job of its own.
 func (r *Record) JobName() view.JobName {
 	if r.Facts.JobKey == "" {
-		return view.JobName{Namespace: r.Pod.Namespace, Kind: translate.PodKind.Kind, Name: r.Pod.Name}
+		pod := r.Pod()
+		return view.JobName{Namespace: pod.Namespace, Kind: translate.PodKind.Kind, Name: pod.Name}
 	}
 	return JobName(r.Facts.JobKey)
 }

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"maps"
 
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
@@ -21,6 +23,7 @@ type Table struct {
 	OnNomination func()
 
 	ofUnbound, ofBound shared
+	buffer             v1.Pod
 }
 
 // NewTable returns an empty table.
@@ -54,7 +57,7 @@ func (t *Table) SetStatus(record *Record, status translate.Status) {
 	t.noteNomination(record, status.Node)
 	record.status = alike.Of(status)
 	record.hasStatus = true
-	t.writer.SetStatus(record.Key, record.Pod, status)
+	t.writer.SetStatus(record.Key, record.PodIn(&t.buffer), status)
 }
 
 func (t *Table) noteNomination(record *Record, node string) {

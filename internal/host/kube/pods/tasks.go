@@ -12,7 +12,7 @@ import (
 
 // WaitingSpec returns the spec by which the pod would be placed. It has the pod's plain request.
 func (r *Record) WaitingSpec(broker *claims.Broker) (*model.Spec, error) {
-	spec, err := constraint.Waiting(r.Pod, r.Facts.Request, r.Facts.NamespaceLabels)
+	spec, err := constraint.Waiting(r.Pod(), r.Facts.Request, r.Facts.NamespaceLabels)
 	if err != nil {
 		return nil, err
 	}
@@ -36,15 +36,15 @@ func (r *Record) Task(spec *model.Spec, broker *claims.Broker) model.Task {
 		Submitted: r.Facts.Submitted,
 		Lifetime:  r.Facts.Lifetime,
 		Started:   translate.BoundAt(pod),
-		NeedsNode: translate.StatusOf(r.Pod).HasRequest(),
+		NeedsNode: translate.StatusOf(r.Pod()).HasRequest(),
 		Successor: func() *model.Successor { return r.successor(broker) },
 	}
 	if r.Placeholder == nil {
 		task.Grace = translate.GraceOf(pod)
 	}
 	// The engine knows of this scheduler's own evictions, and which of them are preemptions.
-	if r.EvictedBy.IsZero() && r.Pod.DeletionTimestamp != nil {
-		_, task.IsPreempted = translate.IsPreempted(r.Pod)
+	if r.EvictedBy.IsZero() && r.Pod().DeletionTimestamp != nil {
+		_, task.IsPreempted = translate.IsPreempted(r.Pod())
 	}
 	if r.Claims != nil {
 		r.Claims.Describe(&task)
@@ -59,7 +59,7 @@ func (r *Record) Task(spec *model.Spec, broker *claims.Broker) model.Task {
 // or if the new pod could not go to another node.
 func (r *Record) successor(broker *claims.Broker) *model.Successor {
 	// A pod that allot has not bound may have its node from its template.
-	isPinned := r.Pod.Spec.NodeName != "" && r.Pod.Annotations[keys.BoundJobAnnotation] == ""
+	isPinned := r.Pod().Spec.NodeName != "" && r.Pod().Annotations[keys.BoundJobAnnotation] == ""
 	if isPinned || r.Placeholder != nil {
 		return nil
 	}
@@ -67,7 +67,7 @@ func (r *Record) successor(broker *claims.Broker) *model.Successor {
 	if err != nil {
 		return nil
 	}
-	successor := broker.Successor(r.Key, r.Pod)
+	successor := broker.Successor(r.Key, r.Pod())
 	if successor != nil {
 		successor.Spec = r.Facts.Devices.Apply(spec)
 	}

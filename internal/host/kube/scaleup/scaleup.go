@@ -132,14 +132,14 @@ func (rs *Requests) requestFor(scaleUp *model.ScaleUp) *request {
 		}
 		from.specs = append(from.specs, spec)
 	}
-	owner := first.Pod
+	owner := first.Pod()
 	if first.Placeholder != nil {
 		owner = rs.Watch.Pod(owner.Namespace + "/" + translate.OwnerOf(first.Placeholder.Blueprint).Name)
 	}
 	if owner == nil {
 		return nil
 	}
-	key := translate.JobKey(owner.Namespace, requestKind, first.Pod.Name)
+	key := translate.JobKey(owner.Namespace, requestKind, first.Pod().Name)
 	if r := rs.byKey[key]; r != nil && r.owner.UID == owner.UID && r.source.equals(from) {
 		r.source = from // which spares the next comparison the specs
 		return r

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -90,7 +89,7 @@ func (w *Watch) listPods(ctx context.Context) (*podList, error) {
 // for the last change that the list shows, and for the end of each pod that the list lacks.
 func (l *podList) isSeenIn(store cache.Store) bool {
 	hasEnded := func(object any) bool {
-		pod := object.(*v1.Pod)
+		pod := object.(*PackedPod)
 		return !l.pods[pod.UID] && client.CompareVersions(pod.ResourceVersion, l.version) <= 0
 	}
 	return client.CompareVersions(store.LastStoreSyncResourceVersion(), l.newest) >= 0 &&

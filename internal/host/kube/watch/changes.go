@@ -61,7 +61,7 @@ func (w *Watch) noteSuccess() { w.dirty.change(func() { w.dirty.AnySuccess = tru
 
 // RequeueNamespace has all pods of a namespace read again.
 func (w *Watch) RequeueNamespace(name string) {
-	w.dirty.addPods(indexed[*v1.Pod](w.pods, cache.NamespaceIndex, name))
+	w.dirty.addPods(w.packedPods(cache.NamespaceIndex, name))
 }
 
 func (w *Watch) podChanged(key string, before, after metav1.Object) {
@@ -100,12 +100,12 @@ func (w *Watch) ownerChanged(before, after metav1.Object) {
 }
 
 // dependentPods returns the pods that are at most some levels below an owner.
-func (w *Watch) dependentPods(owner types.UID, depth int) []*v1.Pod {
-	owned := w.OwnedPods(owner)
+func (w *Watch) dependentPods(owner types.UID, depth int) []*PackedPod {
+	owned := w.packedPods(ownerIndex, string(owner))
 	if depth == 1 {
 		return owned
 	}
-	var below []*v1.Pod
+	var below []*PackedPod
 	for _, pod := range owned {
 		below = append(below, w.dependentPods(pod.UID, depth-1)...)
 	}
@@ -134,10 +134,10 @@ func (w *Watch) priorityClassChanged(name string, before, after metav1.Object) {
 	if before == nil && after != nil && translate.AllowsPreemption(after) == "" {
 		return
 	}
-	var concerned []*v1.Pod
-	for _, object := range w.pods.GetStore().List() {
-		if pod := object.(*v1.Pod); pod.Spec.PriorityClassName == name {
-			concerned = append(concerned, pod)
+	var concerned []*PackedPod
+	for packed, pod := range w.allPods {
+		if pod.Spec.PriorityClassName == name {
+			concerned = append(concerned, packed)
 		}
 	}
 	w.dirty.addPods(concerned)

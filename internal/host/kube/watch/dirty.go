@@ -6,12 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	v1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/client"
-	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 )
 
 // KeySet keeps keys in the order in which they first came. Its zero value is empty.
@@ -84,14 +81,14 @@ func (d *dirtySet) change(change func()) {
 func (d *dirtySet) add(set *KeySet, key string) { d.change(func() { set.Add(key) }) }
 
 // addPods sorts the pods, which an informer's store returns in any order, so that the older pods keep their lead.
-func (d *dirtySet) addPods(changed []*v1.Pod) {
+func (d *dirtySet) addPods(changed []*PackedPod) {
 	if len(changed) == 0 {
 		return
 	}
 	slices.SortFunc(changed, ByArrival)
 	var added KeySet
 	for _, pod := range changed {
-		added.Add(translate.Key(pod))
+		added.Add(pod.Key())
 	}
 	// The scheduler may be waiting for the lock, and the set that it takes is usually empty.
 	d.change(func() {
@@ -107,12 +104,12 @@ func (d *dirtySet) addPods(changed []*v1.Pod) {
 
 // ByArrival puts the oldest pod first. Creation times are whole seconds, so within a second the resource version
 // decides.
-func ByArrival(a, b *v1.Pod) int {
-	if order := a.CreationTimestamp.Compare(b.CreationTimestamp.Time); order != 0 {
+func ByArrival(a, b *PackedPod) int {
+	if order := a.Created.Compare(b.Created.Time); order != 0 {
 		return order
 	}
 	return cmp.Or(client.CompareVersions(a.ResourceVersion, b.ResourceVersion),
-		cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		cmp.Compare(a.rest.Namespace, b.rest.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
 // RequeuePod has a pod read again.
@@ -136,7 +133,7 @@ func (w *Watch) PruneChanges() {
 	for kind, set := range map[schema.GroupKind]*KeySet{
 		PodKind: &d.Pods, NodeKind: &d.Nodes, NamespaceKind: &d.Namespaces, BudgetKind: &d.Budgets, JobKind: &d.Jobs,
 	} {
-		set.keep(func(key string) bool { return find[metav1.Object](w.informers[kind], key) != nil })
+		set.keep(func(key string) bool { return has(w.informers[kind], key) })
 	}
 	d.PodGroups = KeySet{}
 }

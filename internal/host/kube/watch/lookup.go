@@ -22,30 +22,54 @@ const (
 )
 
 func indexersOf(kind schema.GroupKind) cache.Indexers {
+	if kind == PodKind {
+		return podIndexers()
+	}
 	indexers := cache.Indexers{}
-	// An object for which value returns "" is not in the index.
 	add := func(index string, value func(metav1.Object) string) {
-		indexers[index] = func(object any) ([]string, error) {
-			if v := value(object.(metav1.Object)); v != "" {
-				return []string{v}, nil
-			}
-			return nil, nil
-		}
+		indexers[index] = func(object any) ([]string, error) { return indexEntry(value(object.(metav1.Object))), nil }
 	}
 	if _, isOwner := ownerResources[kind]; isOwner || IsOperatorKind(kind) {
 		add(ownerIndex, ownerUID)
 	}
-	if kind == PodKind || kind == succeededKind {
+	if kind == succeededKind {
 		add(ownerIndex, ownerUID)
 		add(groupIndex, func(pod metav1.Object) string { return GroupKeyOf(pod).index() })
 	}
-	if kind == PodKind {
-		add(cache.NamespaceIndex, metav1.Object.GetNamespace)
-		add(placeholderIndex, func(pod metav1.Object) string { return gangspec.PlaceholderJob(pod.(*v1.Pod)) })
-		add(nominatedIndex, nominatedNode)
-		add(kueueGroupIndex, kueueGroupJob)
-	}
 	return indexers
+}
+
+// podIndexValues is worked out when a pod is packed, so that no index has to unpack it.
+type podIndexValues struct{ owner, group, kueueGroup, placeholder, nominated string }
+
+func indexValuesOf(pod *v1.Pod) podIndexValues {
+	return podIndexValues{
+		owner: ownerUID(pod), group: GroupKeyOf(pod).index(), kueueGroup: kueueGroupJob(pod),
+		placeholder: gangspec.PlaceholderJob(pod), nominated: nominatedNode(pod),
+	}
+}
+
+func podIndexers() cache.Indexers {
+	by := func(value func(podIndexValues) string) cache.IndexFunc {
+		return func(object any) ([]string, error) { return indexEntry(value(object.(*PackedPod).indexed.Get())), nil }
+	}
+	return cache.Indexers{
+		cache.NamespaceIndex: cache.MetaNamespaceIndexFunc,
+
+		ownerIndex:       by(func(v podIndexValues) string { return v.owner }),
+		groupIndex:       by(func(v podIndexValues) string { return v.group }),
+		kueueGroupIndex:  by(func(v podIndexValues) string { return v.kueueGroup }),
+		placeholderIndex: by(func(v podIndexValues) string { return v.placeholder }),
+		nominatedIndex:   by(func(v podIndexValues) string { return v.nominated }),
+	}
+}
+
+// indexEntry leaves an object whose value is "" out of the index.
+func indexEntry(value string) []string {
+	if value == "" {
+		return nil
+	}
+	return []string{value}
 }
 
 func ownerUID(object metav1.Object) string {
@@ -63,8 +87,8 @@ func kueueGroupJob(pod metav1.Object) string {
 	return ""
 }
 
-func nominatedNode(object metav1.Object) string {
-	if pod := object.(*v1.Pod); pod.Spec.NodeName == "" {
+func nominatedNode(pod *v1.Pod) string {
+	if pod.Spec.NodeName == "" {
 		return pod.Status.NominatedNodeName
 	}
 	return ""
@@ -74,9 +98,17 @@ func nominatedNode(object metav1.Object) string {
 func find[T metav1.Object](informer cache.SharedIndexInformer, key string) (found T) {
 	if informer != nil {
 		object, _, _ := informer.GetStore().GetByKey(key) // an informer's store returns no errors
-		found, _ = object.(T)
+		found, _ = unpacked(object).(T)
 	}
 	return found
+}
+
+// has takes an informer that may be nil.
+func has(informer cache.SharedIndexInformer, key string) (exists bool) {
+	if informer != nil {
+		_, exists, _ = informer.GetStore().GetByKey(key) // an informer's store returns no errors
+	}
+	return exists
 }
 
 func findOrEmpty(informer cache.SharedIndexInformer, name string) metav1.Object {
@@ -86,7 +118,7 @@ func findOrEmpty(informer cache.SharedIndexInformer, name string) metav1.Object 
 	return &metav1.ObjectMeta{}
 }
 
-func indexed[T metav1.Object](informer cache.SharedIndexInformer, index, value string) (found []T) {
+func indexed[T any](informer cache.SharedIndexInformer, index, value string) (found []T) {
 	objects, _ := informer.GetIndexer().ByIndex(index, value) // fails only for an unknown index
 	for _, object := range objects {
 		found = append(found, object.(T))
@@ -95,7 +127,16 @@ func indexed[T metav1.Object](informer cache.SharedIndexInformer, index, value s
 }
 
 // Pod returns an unfinished pod, or nil.
-func (w *Watch) Pod(key string) *v1.Pod { return find[*v1.Pod](w.pods, key) }
+func (w *Watch) Pod(key string) *v1.Pod { return w.PackedPod(key).Unpack() }
+
+// PackedPod is [Watch.Pod] for a caller that keeps many pods.
+func (w *Watch) PackedPod(key string) *PackedPod { return packedIn(w.pods.GetStore(), key) }
+
+func packedIn(store cache.Store, key string) *PackedPod {
+	object, _, _ := store.GetByKey(key) // an informer's store returns no errors
+	packed, _ := object.(*PackedPod)
+	return packed
+}
 
 // Node returns a node, or nil.
 func (w *Watch) Node(name string) *v1.Node { return find[*v1.Node](w.informers[NodeKind], name) }
@@ -145,7 +186,7 @@ func (w *Watch) Owner(namespace string, reference *metav1.OwnerReference) (owner
 
 // OwnedPods implements [translate.Cluster].
 func (w *Watch) OwnedPods(owner types.UID) []*v1.Pod {
-	return indexed[*v1.Pod](w.pods, ownerIndex, string(owner))
+	return w.indexedPods(ownerIndex, string(owner))
 }
 
 // OwnedJobs returns the Jobs of an owner.
@@ -160,15 +201,15 @@ func (w *Watch) SucceededPods(owner types.UID) []metav1.Object {
 
 // KueueGroupPods returns the unfinished pods of a pod group of Kueue's.
 func (w *Watch) KueueGroupPods(namespace, name string) []*v1.Pod {
-	return indexed[*v1.Pod](w.pods, kueueGroupIndex, translate.JobKey(namespace, translate.PodGroupKind, name))
+	return w.indexedPods(kueueGroupIndex, translate.JobKey(namespace, translate.PodGroupKind, name))
 }
 
 // PlaceholderPods returns the placeholder pods of a job.
 func (w *Watch) PlaceholderPods(job string) []*v1.Pod {
-	return indexed[*v1.Pod](w.pods, placeholderIndex, job)
+	return w.indexedPods(placeholderIndex, job)
 }
 
 // NominatedPods returns the unbound pods that are nominated to a node.
 func (w *Watch) NominatedPods(node string) []*v1.Pod {
-	return indexed[*v1.Pod](w.pods, nominatedIndex, node)
+	return w.indexedPods(nominatedIndex, node)
 }

@@ -13,7 +13,10 @@ import (
 )
 
 // Memory is a watch without a cluster. Its owner plays the informers, and never starts it.
-type Memory struct{ *Watch }
+type Memory struct {
+	*Watch
+	packer *packer
+}
 
 // NewMemory returns an empty cluster that has every kind. It calls wake whenever there are changes to take.
 func NewMemory(wake func()) Memory {
@@ -26,7 +29,7 @@ func NewMemory(wake func()) Memory {
 		w.groups.informers[api] = w.informers[PodGroupKind(api)]
 	}
 	w.pods = w.informers[PodKind]
-	return Memory{w}
+	return Memory{w, &packer{store: w.pods.GetStore()}}
 }
 
 func emptyInformer(kind schema.GroupKind) cache.SharedIndexInformer {
@@ -48,8 +51,17 @@ func (m Memory) Put(kind schema.GroupKind, object metav1.Object) {
 	}
 	key := cache.MetaObjectToName(object).String()
 	before := find[metav1.Object](m.informers[kind], key)
-	_ = m.informers[kind].GetStore().Update(object) // it fails only for what is no API object
+	m.PutUnnoticed(kind, object)
 	m.notify(kind, key, before, object)
+}
+
+// PutUnnoticed fills the store alone, as an informer does before it calls its handlers.
+func (m Memory) PutUnnoticed(kind schema.GroupKind, object metav1.Object) {
+	var stored any = object
+	if kind == PodKind {
+		stored = m.packer.pack(object.(*v1.Pod))
+	}
+	_ = m.informers[kind].GetStore().Update(stored) // it fails only for what is no API object
 }
 
 // Delete removes an object, if it is there.

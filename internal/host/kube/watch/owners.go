@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -126,7 +125,7 @@ func (w *Watch) load(ctx context.Context, kind schema.GroupKind, k *operatorKind
 	awaited := k.awaited
 	*k = operatorKind{state: state, informer: informer, retryAt: time.Now().Add(kindRetryInterval)}
 	w.operators.mu.Unlock()
-	var waiting []*v1.Pod
+	var waiting []*PackedPod
 	for owner := range awaited {
 		waiting = append(waiting, w.dependentPods(owner, translate.MaxOwners)...)
 	}
@@ -199,8 +198,8 @@ func LocateKind(
 func (w *Watch) LoadOwners(ctx context.Context, schedulers translate.SchedulerNames) {
 	for range translate.MaxOwners {
 		loading := map[schema.GroupKind]bool{}
-		for _, object := range w.pods.GetStore().List() {
-			if pod := object.(*v1.Pod); schedulers.Owns(pod) {
+		for _, pod := range w.allPods {
+			if schedulers.Owns(pod) {
 				if kind := translate.UnseenOwnerKind(w, pod); w.StateOf(kind) == Loading {
 					loading[kind] = true
 				}

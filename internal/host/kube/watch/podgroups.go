@@ -195,8 +195,8 @@ func (w *Watch) discover(ctx context.Context, api gangspec.API) (withdrawn <-cha
 	}
 	// What was delivered until now could not be looked up yet.
 	groups := groupKeysIn(api, informer)
-	for _, pod := range w.pods.GetStore().List() {
-		if key := GroupKeyOf(pod.(*v1.Pod)); key.API == api {
+	for _, pod := range w.allPods {
+		if key := GroupKeyOf(pod); key.API == api {
 			groups = append(groups, key)
 		}
 	}
@@ -210,7 +210,7 @@ func (w *Watch) discover(ctx context.Context, api gangspec.API) (withdrawn <-cha
 func (w *Watch) groupChanged(key GroupKey, before, after metav1.Object) {
 	w.groups.notify(key)
 	if !sameGroupSpec(before, after) || !sameMetadata(before, after) {
-		w.dirty.addPods(indexed[*v1.Pod](w.pods, groupIndex, key.index()))
+		w.dirty.addPods(w.packedPods(groupIndex, key.index()))
 		w.dirty.add(&w.dirty.PodGroups, translate.JobKey(key.Namespace, translate.PodGroupKind, key.Name))
 	}
 }
@@ -224,7 +224,7 @@ func sameGroupSpec(a, b metav1.Object) bool {
 // GroupPods returns the unfinished pods of a group, and counts the pods that have succeeded.
 func (w *Watch) GroupPods(key GroupKey) (live []*v1.Pod, succeeded int) {
 	succeeded = len(indexed[metav1.Object](w.informers[succeededKind], groupIndex, key.index()))
-	return indexed[*v1.Pod](w.pods, groupIndex, key.index()), succeeded
+	return w.indexedPods(groupIndex, key.index()), succeeded
 }
 
 // PodGroup implements [translate.Cluster].

@@ -2,22 +2,27 @@ package watch
 
 import (
 	"context"
-	"sync"
 
 	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
-
-	"github.com/allot-scheduler/allot/internal/host/kube/alike"
-	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 )
 
-// newPodInformer returns an informer of the unfinished pods. It makes each pod compact as soon as it comes.
+// newPodInformer returns an informer whose store has the unfinished pods, each as a [PackedPod].
 func newPodInformer(client kubernetes.Interface) cache.SharedIndexInformer {
-	pods, c := client.CoreV1().Pods(metav1.NamespaceAll), &compactor{}
+	pods, pr := client.CoreV1().Pods(metav1.NamespaceAll), &packer{}
+	transform := func(object runtime.Object) runtime.Object {
+		pod, isFull := object.(*v1.Pod)
+		if !isFull {
+			return object
+		}
+		Trim(pod)
+		return pr.pack(pod)
+	}
 	source := &cache.ListWatch{
 		// The informer lists only if the API server cannot stream. It then collects all pages before it transforms any.
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
@@ -30,10 +35,11 @@ func newPodInformer(client kubernetes.Interface) cache.SharedIndexInformer {
 			if err != nil {
 				return nil, err
 			}
+			packed := &internalversion.List{ListMeta: page.ListMeta}
 			for i := range page.Items {
-				c.compact(&page.Items[i])
+				packed.Items = append(packed.Items, transform(&page.Items[i]))
 			}
-			return page, nil
+			return packed, nil
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 			options.FieldSelector = unfinishedPods
@@ -41,50 +47,32 @@ func newPodInformer(client kubernetes.Interface) cache.SharedIndexInformer {
 		},
 	}
 	informer := cache.NewSharedIndexInformer(
-		cache.ToListWatcherWithWatchListSemantics(source, client), &v1.Pod{}, 0, indexersOf(PodKind))
-	c.store = informer.GetStore()
-	_ = informer.SetTransform(c.transform) // it fails only for an informer that has been started
+		cache.ToListWatcherWithWatchListSemantics(source, client), &v1.Pod{}, 0, podIndexers())
+	pr.store = informer.GetStore()
+	// This fails only for an informer that has been started.
+	_ = informer.SetTransform(func(object any) (any, error) { return transform(object.(runtime.Object)), nil })
 	return informer
 }
 
-// compactor trims the pods of one informer, and has them share their equal parts.
-type compactor struct {
-	store cache.Store
-
-	mu     sync.Mutex
-	latest alike.Latest[v1.Pod]
+// allPods yields every unfinished pod. The unpacked pod is overwritten by the next.
+func (w *Watch) allPods(yield func(*PackedPod, *v1.Pod) bool) {
+	var pod v1.Pod
+	for _, object := range w.pods.GetStore().List() {
+		packed := object.(*PackedPod)
+		packed.UnpackInto(&pod)
+		if !yield(packed, &pod) {
+			return
+		}
+	}
 }
 
-func (c *compactor) transform(object any) (any, error) {
-	if pod, isPod := object.(*v1.Pod); isPod {
-		c.compact(pod)
-	}
-	return object, nil
+func (w *Watch) packedPods(index, value string) []*PackedPod {
+	return indexed[*PackedPod](w.pods, index, value)
 }
 
-// An informer transforms the pods of a listing twice, and by then they share memory with pods that others read. So a
-// compact pod is marked by an empty list of managed fields, where a decoded pod has nil or some entries.
-func isCompact(pod *v1.Pod) bool { return pod.ManagedFields != nil && len(pod.ManagedFields) == 0 }
-
-func (c *compactor) compact(pod *v1.Pod) {
-	if isCompact(pod) {
-		return
+func (w *Watch) indexedPods(index, value string) (pods []*v1.Pod) {
+	for _, packed := range w.packedPods(index, value) {
+		pods = append(pods, packed.Unpack())
 	}
-	Trim(pod)
-	pod.ManagedFields = []metav1.ManagedFieldsEntry{}
-	// These parts often differ in one entry, such as an index or a time, so their strings are shared singly.
-	pod.Labels, pod.Annotations = alike.Strings(pod.Labels), alike.Strings(pod.Annotations)
-	pod.Spec.NodeName = alike.String(pod.Spec.NodeName)
-	for i := range pod.Status.Conditions {
-		condition := &pod.Status.Conditions[i]
-		condition.Type, condition.Status = alike.String(condition.Type), alike.String(condition.Status)
-		condition.Reason, condition.Message = alike.String(condition.Reason), alike.String(condition.Message)
-	}
-	// The scheduler keeps parts of a pod's earlier versions.
-	if earlier, exists, _ := c.store.Get(pod); exists { // it fails only for what is no API object
-		alike.ShareParts(pod, earlier.(*v1.Pod))
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.latest.Share(translate.KinOf(pod), pod)
+	return pods
 }

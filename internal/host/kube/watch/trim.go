@@ -51,6 +51,7 @@ func Trim(object any) {
 			Allocatable: object.Status.Allocatable, DeclaredFeatures: object.Status.DeclaredFeatures,
 		}
 	case *v1.Pod:
+		object.GenerateName = "" // it differs for each pod of an indexed Job
 		trimSpec(&object.Spec)
 		trimStatus(&object.Status)
 	}

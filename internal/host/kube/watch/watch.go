@@ -20,7 +20,6 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/client"
-	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/gangspec"
 )
 
@@ -43,6 +42,7 @@ type Watch struct {
 	groups    podGroups
 	operators operatorKinds
 
+	// One handler serves all followers, since each handler costs two goroutines a turn at every change.
 	followersMu sync.Mutex
 	followers   []func(key string, pod *v1.Pod)
 }
@@ -140,8 +140,8 @@ func notifyOf(informer cache.SharedIndexInformer, changed handler) (cache.Resour
 		if last, missed := before.(cache.DeletedFinalStateUnknown); missed {
 			before = last.Obj
 		}
-		was, _ := before.(metav1.Object)
-		is, _ := after.(metav1.Object)
+		was, _ := unpacked(before).(metav1.Object)
+		is, _ := unpacked(after).(metav1.Object)
 		changed(key, was, is)
 	}
 	return informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
@@ -152,14 +152,13 @@ func notifyOf(informer cache.SharedIndexInformer, changed handler) (cache.Resour
 }
 
 // FollowPods has a quick function called with each pod that there is, and with each later version of a pod. Some
-// versions may come twice or out of order. A handler for each follower would cost goroutines' turns at every change.
+// versions may come twice or out of order. The function must not keep the pod.
 func (w *Watch) FollowPods(seen func(key string, pod *v1.Pod)) {
 	w.followersMu.Lock()
 	w.followers = append(w.followers, seen)
 	w.followersMu.Unlock()
-	for _, object := range w.pods.GetStore().List() {
-		pod := object.(*v1.Pod)
-		seen(translate.Key(pod), pod)
+	for packed, pod := range w.allPods {
+		seen(packed.Key(), pod)
 	}
 }
 
@@ -184,4 +183,9 @@ func (w *Watch) FollowNodes(seen func(*v1.Node)) error {
 }
 
 // Informer returns the informer of pods or nodes, for Kubernetes's own plugins.
-func (w *Watch) Informer(kind schema.GroupKind) cache.SharedIndexInformer { return w.informers[kind] }
+func (w *Watch) Informer(kind schema.GroupKind) cache.SharedIndexInformer {
+	if kind == PodKind {
+		return unpackingInformer{w.pods}
+	}
+	return w.informers[kind]
+}

@@ -25,7 +25,8 @@ type Writer interface {
 	// Fail ends a pod whose gang has passed its hard timeout. It calls refused if the pod stays.
 	Fail(pod *v1.Pod, message string, refused func())
 
-	// SetStatus has a pod that is not bound say why. Only the latest status of a pod is written.
+	// SetStatus has a pod that is not bound say why. Only the latest status of a pod is written. The writer must not
+	// keep the pod.
 	SetStatus(key string, pod *v1.Pod, status translate.Status)
 	// ForgetStatus cancels the status of a pod that no longer waits.
 	ForgetStatus(key string)
