@@ -3,6 +3,8 @@ package bench
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 	v1 "k8s.io/api/core/v1"
@@ -23,15 +25,21 @@ const (
 	// The CPUs of a node are enough for maxPerNode pods.
 	podsPerNode, maxPerNode = 5, 64
 	jobLabel                = "applicationId"
-	policyName              = "yunikorn-configs"
+	allotPolicy             = "allot-queues"
+	yuniKornPolicy          = "yunikorn-configs"
+	podPrefix               = "pod-"
 	callsInFlight           = 64
 )
 
-// The last three keys are for YuniKorn alone. allot has no rate limit, and logs no binding.
-var policy = map[string]string{
-	"queues.yaml": `partitions: [{name: default, queues: [{name: root, submitacl: "*", ` +
-		`queues: [{name: q0}, {name: q1}, {name: q2}, {name: q3}, {name: q4}]}]}]`,
-	"kubernetes.qps": "100000", "kubernetes.burst": "100000", "log.level": "WARN",
+// policies has the same queues twice, by the name of their ConfigMap. allot's are in its own format, since YuniKorn's
+// would give it YuniKorn's defaults. The last three keys lift limits that allot does not have.
+var policies = map[string]map[string]string{
+	allotPolicy: {"queues.yaml": "version: 1\nsubmit: everyone\nqueues: {q0: {}, q1: {}, q2: {}, q3: {}, q4: {}}"},
+	yuniKornPolicy: {
+		"queues.yaml": `partitions: [{name: default, queues: [{name: root, submitacl: "*", ` +
+			`queues: [{name: q0}, {name: q1}, {name: q2}, {name: q3}, {name: q4}]}]}]`,
+		"kubernetes.qps": "100000", "kubernetes.burst": "100000", "log.level": "WARN",
+	},
 }
 
 type backlog struct {
@@ -56,11 +64,13 @@ func (b backlog) create(ctx context.Context, c *cluster.Cluster, schedulerName s
 	var creating errgroup.Group
 	creating.SetLimit(callsInFlight)
 	creating.Go(func() error { return c.AddNodes(ctx, nodes...) })
-	creating.Go(func() error {
-		configMap := &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: policyName}, Data: policy}
-		_, err := core.ConfigMaps(metav1.NamespaceDefault).Create(ctx, configMap, metav1.CreateOptions{})
-		return err
-	})
+	for name, data := range policies {
+		creating.Go(func() error {
+			configMap := &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: data}
+			_, err := core.ConfigMaps(metav1.NamespaceDefault).Create(ctx, configMap, metav1.CreateOptions{})
+			return err
+		})
+	}
 	for i := range b.pods() {
 		creating.Go(func() error {
 			_, err := core.Pods(metav1.NamespaceDefault).Create(ctx, b.pod(i, schedulerName), metav1.CreateOptions{})
@@ -74,7 +84,7 @@ func (b backlog) pod(i int, schedulerName string) *v1.Pod {
 	job := fmt.Sprint("job-", i/podsPerJob)
 	pod := &v1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:   fmt.Sprint("pod-", i),
+			Name:   fmt.Sprint(podPrefix, i),
 			Labels: map[string]string{jobLabel: job, "queue": fmt.Sprint("root.q", i/podsPerJob%queues)},
 		},
 		Spec: v1.PodSpec{
@@ -96,6 +106,12 @@ func (b backlog) pod(i int, schedulerName string) *v1.Pod {
 		}
 	}
 	return pod
+}
+
+// dealtNode returns a node for a pod by its name alone. Dealing the pods out in turn meets the rules of either load.
+func (b backlog) dealtNode(podName string) (string, error) {
+	i, err := strconv.Atoi(strings.TrimPrefix(podName, podPrefix))
+	return nodeName(i % b.nodes), err
 }
 
 // check sees that speed has not been bought with wrong bindings.

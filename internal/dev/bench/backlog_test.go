@@ -6,6 +6,22 @@ import (
 	v1 "k8s.io/api/core/v1"
 )
 
+func TestTheBinderMeetsTheRulesOfEitherLoad(t *testing.T) {
+	load := backlog{nodes: 100, constrained: true}
+	pods := make([]v1.Pod, load.pods())
+	for i := range pods {
+		pods[i] = *load.pod(i, binder)
+		node, err := load.dealtNode(pods[i].Name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pods[i].Spec.NodeName = node
+	}
+	if err := load.check(pods); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestCheckRefusesWrongBindings(t *testing.T) {
 	for name, c := range map[string]struct {
 		nodeOf             func(pod int) int

@@ -31,11 +31,16 @@ func newBinderCommand() *cobra.Command {
 		}
 		var binding errgroup.Group
 		binding.SetLimit(callsInFlight)
-		for i, pod := range list.Items {
+		all := backlog{nodes: len(list.Items) / podsPerNode}
+		for _, pod := range list.Items {
 			binding.Go(func() error {
+				node, err := all.dealtNode(pod.Name)
+				if err != nil {
+					return err
+				}
 				return pods.Bind(cmd.Context(), &v1.Binding{
 					ObjectMeta: metav1.ObjectMeta{Name: pod.Name},
-					Target:     v1.ObjectReference{Kind: "Node", Name: nodeName(i / podsPerNode)},
+					Target:     v1.ObjectReference{Kind: "Node", Name: node},
 				}, metav1.CreateOptions{})
 			})
 		}

@@ -36,7 +36,8 @@ func NewCommand() *cobra.Command {
 
 The nodes have 16 cores each, in 5 zones. The backlog is five quarter-core pods for each node, in
 jobs of 50, in 5 queues. A peer is run with KUBECONFIG set, for pods whose schedulerName is its
-NAME. The ConfigMap default/yunikorn-configs has the queues, for allot and for YuniKorn.`,
+NAME. The ConfigMap default/yunikorn-configs has the queues for YuniKorn. allot has the same
+queues in its own format, and all of its settings are the defaults.`,
 		Example: "  allot-bench --programs ~/k8s/bin --allot ./allot --peer yunikorn=./yunikorn-scheduler",
 		Args:    cobra.NoArgs,
 	}
@@ -65,7 +66,7 @@ func (c *comparison) enter(peers []string) error {
 	self, err := os.Executable()
 	c.commands[binder] = []string{self, binder}
 	c.commands[allot] = []string{
-		c.allot, "serve", "--listen=127.0.0.1:0", "--queues-configmap=default/" + policyName,
+		c.allot, "serve", "--listen=127.0.0.1:0", "--queues-configmap=default/" + allotPolicy,
 	}
 	c.commands[kubeScheduler] = []string{
 		filepath.Join(c.programs, kubeScheduler), "--secure-port=0", "--config=" + kubeSchedulerConfig,
@@ -99,9 +100,6 @@ func (c *comparison) run(cmd *cobra.Command) error {
 	for range c.runs {
 		for _, load := range c.loads {
 			for _, name := range c.names {
-				if name == binder && load == constrained {
-					continue
-				}
 				t := trial{c.programs, name, c.commands[name], backlog{c.nodes, load == constrained}}
 				r, err := t.run(cmd.Context())
 				if err != nil {
