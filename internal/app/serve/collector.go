@@ -10,7 +10,7 @@ import (
 
 const (
 	// A large heap is mostly pods that stay, and little garbage is made beside them, so it may grow by little.
-	minGCPercent = 30
+	minGCPercent = 25
 	// A small heap may grow by more, or it would be collected many times a second while a backlog is bound.
 	smallHeadroom = 48 << 20
 	maxGCPercent  = 200

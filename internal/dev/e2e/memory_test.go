@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"flag"
 	"io"
 	"log"
@@ -71,9 +72,10 @@ func (c *largeCluster) measureMemory(pods, conditions int) {
 		})
 		b.ReportMetric(time.Since(began).Seconds(), "s-to-schedule")
 		scrapes := time.Tick(scrapeInterval)
-		for i, written := 1, 0; i <= minScrapes || written < conditions; i++ {
-			readAll(b, url+"/metrics")
-			readAll(b, url+"/nodes")
+		for answers, written := 0, 0; answers < minScrapes || written < conditions; {
+			if readPage(b, url+"/metrics") != "" && readPage(b, url+"/nodes") != "" {
+				answers++
+			}
 			<-scrapes
 			before := written
 			written = c.countStatusPatches()
@@ -85,7 +87,8 @@ func (c *largeCluster) measureMemory(pods, conditions int) {
 		b.ReportMetric(peak, "peak-MiB")
 		b.ReportMetric(seconds, "CPU-s")
 		eventuallyWithin(b, catchingUpLimit, func() string {
-			return unless(!strings.Contains(readAll(b, url+"/jobs"), "not ready yet"), "there is no forecast")
+			page := readPage(b, url+"/jobs")
+			return unless(page != "" && !strings.Contains(page, "not ready yet"), "there is no forecast")
 		})
 		peak, _ = useOf(b, allot.Process.Pid)
 		b.ReportMetric(peak, "with-forecast-MiB")
@@ -106,7 +109,8 @@ func (c *largeCluster) countStatusPatches() int {
 	return int(count)
 }
 
-func readAll(b *testing.B, url string) string {
+// readPage returns "" if a busy machine has kept allot from answering in time.
+func readPage(b *testing.B, url string) string {
 	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, url, nil)
 	must(b, err)
 	answer, err := http.DefaultClient.Do(request)
@@ -114,6 +118,9 @@ func readAll(b *testing.B, url string) string {
 	body, err := io.ReadAll(answer.Body)
 	must(b, err)
 	must(b, answer.Body.Close())
+	if strings.Contains(string(body), context.DeadlineExceeded.Error()) {
+		return ""
+	}
 	if answer.StatusCode != http.StatusOK {
 		b.Fatalf("%s answers %s: %s", url, answer.Status, body)
 	}

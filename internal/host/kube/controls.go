@@ -9,6 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
+	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/queues"
@@ -49,10 +50,10 @@ func (c *controlSync) setQueues(controls queues.Controls) {
 
 // note follows a reading of one of allot's pods, whose record has its job.
 func (c *controlSync) note(record *pods.Record, steering translate.Steering) {
-	if fault := steering.Fault; fault != "" && fault != record.Steering.Fault {
+	if fault := steering.Fault; fault != "" && fault != record.Steering.Get().Fault {
 		c.writer.Event(write.PodEvent(record.Pod(), v1.EventTypeWarning, keys.EventInvalidAnnotation, fault))
 	}
-	record.Steering = steering
+	record.Steering = alike.Of(steering)
 	says := pods.Controls{IsPaused: steering.IsPaused, Nice: steering.Nice}
 	says.IsNamedByQueue = len(c.queues.Nice) > 0 && c.queues.Nice[record.JobName().String()] != nil
 	if says != (pods.Controls{}) {
@@ -64,8 +65,8 @@ func (c *controlSync) note(record *pods.Record, steering translate.Steering) {
 func (c *controlSync) forget(record *pods.Record) { c.replace(record, pods.Controls{}) }
 
 func (c *controlSync) replace(record *pods.Record, says pods.Controls) {
-	if before := record.Controls; before != says {
-		record.Controls = says
+	if before := record.Controls.Get(); before != says {
+		record.Controls = alike.Of(says)
 		c.count(says, 1)
 		c.count(before, -1)
 	}

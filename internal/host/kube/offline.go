@@ -107,7 +107,7 @@ func (o *Offline) SyncStatuses(ctx context.Context) []model.Wait {
 	pass.begin(o.Now)
 	waits := pass.toShow
 	for more := true; more; {
-		more = pass.takeTurn(ctx)
+		more = pass.takeBatch(ctx)
 	}
 	return waits
 }

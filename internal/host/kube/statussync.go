@@ -53,8 +53,11 @@ var heldReasons = []string{keys.ReasonAwaitingGang, keys.ReasonInvalidGang, keys
 
 const (
 	// Between two passes the owner pauses for pauseFactor times as long as the last pass took.
-	pauseFactor  = 10
-	waitsPerTurn = 1024
+	pauseFactor = 10
+	// A turn takes batches of waits until turnLength has passed. A count alone would not bound it, since a wait of a
+	// new shape has the engine look at every node.
+	turnLength    = 4 * time.Millisecond
+	waitsPerBatch = 16
 )
 
 // statusSync makes passes over the waiting pods that bring their conditions up to date. A pass is spread over several
@@ -71,6 +74,14 @@ type statusSync struct {
 	spent   time.Duration
 	// undecided has this turn's answers of hasUndecidedClaims, by the first pod of each unit.
 	undecided map[string]bool
+	last      wording
+}
+
+// wording is a message, with all that it was made from. Most waits are worded as the wait before them.
+type wording struct {
+	wait             model.Wait
+	obstacles        []model.Obstacle
+	subject, message string
 }
 
 // advance begins a pass if one is due, and does a turn's worth of it. It reports whether the pass goes on.
@@ -82,7 +93,11 @@ func (s *statusSync) advance(ctx context.Context, now time.Time) (more bool) {
 		}
 		s.begin(now)
 	}
-	more = s.takeTurn(ctx)
+	s.undecided = map[string]bool{}
+	more = s.takeBatch(ctx)
+	for more && time.Since(began) < turnLength {
+		more = s.takeBatch(ctx)
+	}
 	s.spent += time.Since(began)
 	pause := max(loop.DemandInterval, pauseFactor*s.spent)
 	if s.backpressure.IsOn(s.now()) {
@@ -99,6 +114,7 @@ func (s *statusSync) begin(now time.Time) {
 	s.toWithdraw = s.toShow
 	s.version = s.pods.Version()
 	s.spent = 0
+	s.last = wording{}
 	s.undecided = map[string]bool{}
 	s.scaleUps.Sync(s.scaleUpsIn(s.toShow))
 	marks := s.engine.Marks()
@@ -122,8 +138,7 @@ func (s *statusSync) scaleUpsIn(waits []model.Wait) (scaleUps []*model.ScaleUp) 
 	return scaleUps
 }
 
-func (s *statusSync) takeTurn(ctx context.Context) (more bool) {
-	s.undecided = map[string]bool{}
+func (s *statusSync) takeBatch(ctx context.Context) (more bool) {
 	for w, record := range s.nextWaits(&s.toWithdraw) {
 		if !w.Reason.NeedsNode() && record.Status().NeedsNode() {
 			s.show(*w, record)
@@ -152,13 +167,13 @@ func (s *statusSync) takeTurn(ctx context.Context) (more bool) {
 	return s.toShow != nil
 }
 
-// nextWaits takes a turn's worth of waits off a list, and yields those that are still true, with their pods.
+// nextWaits takes a batch of waits off a list, and yields those that are still true, with their pods.
 func (s *statusSync) nextWaits(left *[]model.Wait) iter.Seq2[*model.Wait, *pods.Record] {
-	turn := (*left)[:min(len(*left), waitsPerTurn)]
-	*left = (*left)[len(turn):]
+	batch := (*left)[:min(len(*left), waitsPerBatch)]
+	*left = (*left)[len(batch):]
 	return func(yield func(*model.Wait, *pods.Record) bool) {
-		for i := range turn {
-			if record := s.pods.WaitingSince(turn[i].Task, s.version); record != nil && !yield(&turn[i], record) {
+		for i := range batch {
+			if record := s.pods.WaitingSince(batch[i].Task, s.version); record != nil && !yield(&batch[i], record) {
 				return
 			}
 		}
@@ -216,7 +231,7 @@ func (s *statusSync) show(w model.Wait, record *pods.Record) {
 	if isRepeat && s.isPassing(w, obstacles, record, explained.Limit) {
 		status = before
 	} else {
-		status.Message = s.cannotStart(record, explain.Wait(w, obstacles, s.names))
+		status.Message = s.messageOf(w, obstacles, record)
 		if w.Reason.QuotaCommitted {
 			status.Reason = keys.ReasonQuotaCommitted
 		}
@@ -253,6 +268,15 @@ func (s *statusSync) isPassing(w model.Wait, obstacles []model.Obstacle, record 
 		w.Reason.Reserved = isReserved
 		return record.Status().Message == s.cannotStart(record, explain.Wait(w, nil, s.names))
 	})
+}
+
+func (s *statusSync) messageOf(w model.Wait, obstacles []model.Obstacle, record *pods.Record) string {
+	w.Task, w.ScaleUp = "", nil // the words have neither
+	subject, last := s.gangs.Subject(record), &s.last
+	if w != last.wait || subject != last.subject || !slices.Equal(obstacles, last.obstacles) {
+		*last = wording{w, obstacles, subject, s.cannotStart(record, explain.Wait(w, obstacles, s.names))}
+	}
+	return last.message
 }
 
 func (s *statusSync) cannotStart(record *pods.Record, why string) string {

@@ -88,3 +88,14 @@ func TestAPodNeedsTheFeaturesThatItUses(t *testing.T) {
 		})
 	}
 }
+
+func TestEachOfARowOfPodsIsToldItsOwnCause(t *testing.T) {
+	c := newCluster(t)
+	c.add("a", 5)
+	c.add("b", 1, "spec: {nodeSelector: {host: other}}")
+	c.add("c", 5)
+	c.want("a:Unschedulable b:Unschedulable c:Unschedulable")
+	c.wantMessage("a", "cpu")
+	c.wantMessage("b", "node selector")
+	c.wantMessage("c", "cpu")
+}

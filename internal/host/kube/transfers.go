@@ -62,7 +62,7 @@ func (ts *transfers) note(record *pods.Record, current *translate.Identity, now 
 // noteWaiting follows a reading of a waiting pod. That goes to a new queue by itself, unless its job's first pod has
 // the say.
 func (ts *transfers) noteWaiting(record *pods.Record, now time.Time) {
-	switch wanted := record.Steering.MoveTo; {
+	switch wanted := record.Steering.Get().MoveTo; {
 	case wanted == "" || !ts.policy().FirstTaskPlacesJob:
 		ts.forget(record)
 		record.Transfer = pods.Transfer{}

@@ -41,10 +41,11 @@ type Record struct {
 
 	// Resumes is set if the pod was preempting when this scheduler began, until the engine has been told so.
 	Resumes bool
-	// OwnerDeadline ends the wait of a new pod for its owner to be seen.
-	OwnerDeadline time.Time
 	// InheritsQueue is set if one of the pod's owners has named its queue.
 	InheritsQueue bool
+	hasStatus     bool
+	// OwnerDeadline ends the wait of a new pod for its owner to be seen.
+	OwnerDeadline time.Time
 	// JoinedGang is when the pod came into its gang.
 	JoinedGang time.Time
 	// EvictedBy is when the pod should be gone, if allot has evicted it.
@@ -54,8 +55,8 @@ type Record struct {
 	// GrantedSize follows the pod until it is started, and then each resize that is admitted.
 	GrantedSize string
 	// Steering is as it was last read, and Controls is what the pod has added to the controls of its job.
-	Steering translate.Steering
-	Controls Controls
+	Steering alike.Value[translate.Steering]
+	Controls alike.Value[Controls]
 	// Transfer is for a bound pod.
 	Transfer Transfer
 	// Explained is what the pod's status says of its wait.
@@ -68,9 +69,8 @@ type Record struct {
 	// shown is the pod as readers were last shown it.
 	shown *view.Pod
 
-	size      translate.SizeText
-	status    alike.Value[translate.Status]
-	hasStatus bool
+	size   translate.SizeText
+	status alike.Value[translate.Status]
 	// outdatedAt is the table's version from the last [Table.Outdate].
 	outdatedAt int
 }

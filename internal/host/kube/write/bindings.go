@@ -21,21 +21,35 @@ type bindings struct {
 	events   *events
 	statuses *statuses
 	ctx      context.Context
+	// toIdle has no buffer, so it takes a binding only if some goroutine is waiting for work.
+	toIdle chan Binding
 }
 
 // Bind implements [Writer].
 func (w *bindings) Bind(b Binding) {
-	go func() {
-		w.statuses.awaitWithdrawals(w.ctx)
-		defer time.AfterFunc(SlowBinding, func() { w.config.Post(b.Slow) }).Stop()
-		refusal := w.send(w.ctx, b)
-		if refusal == nil {
-			w.events.noteScheduled(b)
-		} else if b.Undo != nil && w.ctx.Err() == nil {
-			b.Undo()
-		}
-		w.config.Post(func() { b.Done(refusal) })
-	}()
+	select {
+	case w.toIdle <- b:
+	default:
+		go w.work(b)
+	}
+}
+
+// work stays for further bindings, since a new goroutine would have to grow its stack for each.
+func (w *bindings) work(first Binding) {
+	w.bind(first)
+	drain(w.ctx, w.toIdle, w.bind)
+}
+
+func (w *bindings) bind(b Binding) {
+	w.statuses.awaitWithdrawals(w.ctx)
+	defer time.AfterFunc(SlowBinding, func() { w.config.Post(b.Slow) }).Stop()
+	refusal := w.send(w.ctx, b)
+	if refusal == nil {
+		w.events.noteScheduled(b)
+	} else if b.Undo != nil && w.ctx.Err() == nil {
+		b.Undo()
+	}
+	w.config.Post(func() { b.Done(refusal) })
 }
 
 // send returns nil once the pod is on the node, or else why it is not.

@@ -50,7 +50,7 @@ func NewLive(config Config) *Live {
 	recorder := newEvents(c)
 	conditions := newStatuses(c, recorder)
 	return &Live{
-		bindings:     &bindings{config: c, events: recorder, statuses: conditions},
+		bindings:     &bindings{config: c, events: recorder, statuses: conditions, toIdle: make(chan Binding)},
 		evictions:    newEvictions(c, recorder),
 		statuses:     conditions,
 		gangTimeouts: newGangTimeouts(c),
