@@ -31,9 +31,10 @@ import (
 )
 
 const (
-	teams           = 100
-	putsPerRequest  = 100
-	catchingUpLimit = 10 * time.Minute
+	teams          = 100
+	putsPerRequest = 100
+	// podsAhead is how many pods may be stored that the API server has not seen.
+	podsAhead = 500
 )
 
 // largeCluster has no controllers. It is filled through etcd, which is many times quicker than through the API server.
@@ -49,8 +50,11 @@ type largeCluster struct {
 
 func newLargeCluster(b *testing.B, nodes int) *largeCluster {
 	servers := &cluster.Programs{Path: programPath}
+	// The limit is for the servers, which would take twice as much. allot gets the defaults.
+	b.Setenv("GOMEMLIMIT", "9GiB")
 	started, err := cluster.Start(b.Context(), b.TempDir(), servers.Start)
 	must(b, err)
+	b.Setenv("GOMEMLIMIT", "")
 	b.Cleanup(started.Stop)
 	c := &largeCluster{Cluster: started, b: b}
 	c.etcd, err = etcd.New(etcd.Config{Endpoints: []string{servers.EtcdURL()}})
@@ -113,11 +117,13 @@ func (c *largeCluster) flush() {
 	c.puts = nil
 }
 
-// awaitServer returns once the API server has taken in all that has been stored.
-func (c *largeCluster) awaitServer() {
+// awaitServer returns once the API server's cache has a pod. A server that falls far behind reads all pods anew, and
+// may run out of memory.
+func (c *largeCluster) awaitServer(pod *v1.Pod) {
 	c.flush()
-	eventuallyWithin(c.b, catchingUpLimit, func() string {
-		_, err := c.Client.CoreV1().Pods("").List(c.b.Context(), metav1.ListOptions{LabelSelector: "none"})
+	eventually(c.b, func() string {
+		fromCache := metav1.GetOptions{ResourceVersion: "0"}
+		_, err := c.Client.CoreV1().Pods(pod.Namespace).Get(c.b.Context(), pod.Name, fromCache)
 		return unless(err == nil, "%v", err)
 	})
 }
@@ -141,6 +147,9 @@ func (c *largeCluster) addWorkloads(pods int, like *v1.Pod, nodeOf func(int) str
 				pod.GenerateName = pod.Spec.Hostname + "-"
 			}
 			c.store("pods", pod)
+			if stored := first + i + 1; stored%podsAhead == 0 || stored == pods {
+				c.awaitServer(pod)
+			}
 		}
 	}
 }

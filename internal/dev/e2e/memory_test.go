@@ -32,6 +32,7 @@ var (
 const (
 	// heapProfileVariable names a file in which allot, run from this binary, keeps a recent profile of its heap.
 	heapProfileVariable = "ALLOT_E2E_HEAP_PROFILE"
+	readingTimeout      = 10 * time.Minute
 	scrapeInterval      = 10 * time.Second
 	// minScrapes lets the copy behind the views be replaced, and the heap grow to where it is collected.
 	minScrapes = 4
@@ -60,13 +61,12 @@ func BenchmarkMemory(b *testing.B) {
 // measureMemory runs allot until it has read so many pods, and has written so many conditions.
 func (c *largeCluster) measureMemory(pods, conditions int) {
 	b, kubeconfig := c.b, c.Path("kubeconfig")
-	c.awaitServer()
 	must(b, cluster.WriteKubeconfig(kubeconfig, c.Config))
 	for b.Loop() {
 		began := time.Now()
 		allot := startAllot(b, "serve", "--kubeconfig", kubeconfig, "--listen", anyPort)
 		url := allot.await(b, `http=(\S+)`)
-		eventuallyWithin(b, catchingUpLimit, func() string {
+		eventuallyWithin(b, readingTimeout, func() string {
 			isScheduling := regexp.MustCompile(`msg=scheduling .* pods=` + strconv.Itoa(pods)).MatchString
 			return unless(isScheduling(allot.output.String()), "allot has not read the pods:\n%s", &allot.output)
 		})
@@ -86,7 +86,7 @@ func (c *largeCluster) measureMemory(pods, conditions int) {
 		peak, seconds := useOf(b, allot.Process.Pid)
 		b.ReportMetric(peak, "peak-MiB")
 		b.ReportMetric(seconds, "CPU-s")
-		eventuallyWithin(b, catchingUpLimit, func() string {
+		eventuallyWithin(b, readingTimeout, func() string {
 			page := readPage(b, url+"/jobs")
 			return unless(page != "" && !strings.Contains(page, "not ready yet"), "there is no forecast")
 		})

@@ -112,8 +112,9 @@ func (l *backlog) settle(b *testing.B) (host, inEngine []time.Duration) {
 	s := l.scheduler
 	for more := true; more; {
 		l.Now = l.Now.Add(time.Millisecond)
-		if s.reading == nil && len(s.statusSync.toShow) == 0 {
-			l.Now = l.Now.Add(time.Minute) // which ends any pause between two updates of demand
+		isIdle := s.reading == nil && len(s.statusSync.toShow) == 0
+		if next, isPending := s.loop.Next(loop.Demand); isIdle && isPending && next.After(l.Now) {
+			l.Now = next
 		}
 		l.hasChanges, l.engine.spent = false, 0
 		began := threadTime()
