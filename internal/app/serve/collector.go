@@ -11,9 +11,9 @@ import (
 const (
 	// A large heap is mostly pods that stay, and little garbage is made beside them, so it may grow by little.
 	minGCPercent = 25
-	// A small heap may grow by more, or it would be collected many times a second while a backlog is bound.
-	smallHeadroom = 48 << 20
-	maxGCPercent  = 200
+	// A small heap may grow by more, or it would be collected many times a second while pods are listed or bound.
+	smallHeadroom = 96 << 20
+	maxGCPercent  = 100
 )
 
 // TuneCollector fits the garbage collector's headroom to the heap after each collection, until ctx ends. It does

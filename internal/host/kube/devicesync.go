@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/allot-scheduler/allot/internal/host/gang"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
@@ -71,8 +73,9 @@ func (d *deviceSync) isBindingDevices() bool {
 func (d *deviceSync) recountAll(now time.Time) {
 	d.podSync.counting++
 	var keys []string
+	var buffer v1.Pod
 	for record := range d.pods.All() {
-		if claims.MayHaveDevices(record.Described()) {
+		if claims.MayHaveDevices(record.DescribedIn(&buffer)) {
 			record.EditFacts().Generation = 0 // so that its request is read again
 			keys = append(keys, record.Key)
 		}

@@ -310,8 +310,8 @@ func (p *podSync) syncBound(record *pods.Record, now time.Time) {
 
 // adopt has the engine count a bound pod as it is now.
 func (p *podSync) adopt(record *pods.Record, isOurs bool) {
-	spec := record.Facts.Role.ApplyTo(constraint.Bound(record.Pod(), record.Facts.Request, record.Facts.NamespaceLabels))
-	spec = p.pods.ShareSpec(record, spec)
+	spec := constraint.Bound(record.Pod(), record.Facts.Request, record.Facts.NamespaceLabels)
+	spec = p.pods.ShareSpec(record, record.Facts.Role.ApplyTo(spec))
 	var err error
 	if isOurs {
 		err = p.loop.Adopt(p.gangs.Manager.Member(record.Key).Complete(record.Task(spec, p.broker)), record.Node)

@@ -56,13 +56,18 @@ func (r *resizer) note(record *pods.Record) {
 	current, recorded := record.Size(), record.Pod().Annotations[keys.GrantedSizeAnnotation]
 	if record.GrantedSize == "" {
 		record.GrantedSize = current
-		if _, valid := translate.ParseSize(recorded); valid {
+		if recorded != current && isValidSize(recorded) {
 			record.GrantedSize = recorded
 		}
 	}
 	if current != record.GrantedSize || recorded != "" && recorded != current || r.isTooLarge(record) {
 		r.resized.Add(record.Key)
 	}
+}
+
+func isValidSize(text string) bool {
+	_, valid := translate.ParseSize(text)
+	return valid
 }
 
 // check grants or refuses the resizes that have been noted, in the order of their noting.

@@ -183,6 +183,14 @@ func (r *Record) Described() *v1.Pod {
 	return r.Pod()
 }
 
+// DescribedIn is [Record.Described] for a walk through many records. The result may be the buffer.
+func (r *Record) DescribedIn(buffer *v1.Pod) *v1.Pod {
+	if r.Placeholder != nil {
+		return r.Placeholder.Expected
+	}
+	return r.PodIn(buffer)
+}
+
 // SetState moves the record to a state other than [gang.Binding]. The node is empty unless the state is [gang.Bound].
 func (r *Record) SetState(state gang.State, node string) {
 	r.State = state

@@ -37,8 +37,8 @@ func (t *Table) SetFacts(record *Record, facts *Facts) {
 	}
 }
 
-// ShareView returns an equal view of the pod. Two copies of the cluster for readers exist while the newer is being made,
-// and they then share the pods that have not changed.
+// ShareView returns an equal view of the pod. Two copies of the cluster for readers exist while the newer is being
+// made, and they then share the pods that have not changed.
 func (r *Record) ShareView(current *view.Pod) *view.Pod {
 	if !reflect.DeepEqual(current, r.shown) {
 		r.shown = current
