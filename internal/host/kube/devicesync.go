@@ -72,6 +72,7 @@ func (d *deviceSync) isBindingDevices() bool {
 
 func (d *deviceSync) recountAll(now time.Time) {
 	d.podSync.counting++
+	clear(d.podSync.requests)
 	var keys []string
 	var buffer v1.Pod
 	for record := range d.pods.All() {

@@ -40,6 +40,8 @@ type podSync struct {
 	lastUnreadOwners map[string]types.UID
 	// counting rises whenever the devices of any pod may count differently.
 	counting int
+	// requests is nil after the first reading, since it would keep what pods that have gone had in common.
+	requests pods.Requests
 }
 
 // inRecallOrder sorts the keys of the first reading. It restores the order of arrival, which a listing loses.
@@ -71,7 +73,7 @@ func (p *podSync) inRecallOrder(podKeys []string) []string {
 	return sorted
 }
 
-func (p *podSync) endFirstReading() { p.hasReadCluster = true }
+func (p *podSync) endFirstReading() { p.hasReadCluster, p.requests = true, nil }
 
 // sync follows the pod that now has a key.
 func (p *podSync) sync(key string, now time.Time) {
@@ -97,8 +99,8 @@ func (p *podSync) sync(key string, now time.Time) {
 		p.pods.Add(record)
 		p.journal.Arrived(key)
 	}
-	record.SetPod(pod)
-	defer record.SetPackedPod(packed)
+	record.BeginReading(packed, pod)
+	defer record.EndReading()
 	if pod.Spec.NodeName != "" {
 		p.syncBound(record, now)
 	} else if record.State != gang.Binding {
@@ -379,7 +381,7 @@ func (p *podSync) factsOf(record *pods.Record, id translate.Identity) (*pods.Fac
 	hasSameSpec := record.State != gang.Unknown && pod.Generation != 0 && pod.Generation == record.Facts.Generation
 	var requestErr, timesErr error
 	if !hasSameSpec || len(pod.Status.ContainerStatuses)+len(pod.Status.InitContainerStatuses) > 0 {
-		facts.Request, requestErr = constraint.Request(pod, p.names)
+		facts.Request, requestErr = p.requests.Measure(record, p.names)
 	}
 	facts.RunTime, facts.Lifetime, timesErr = id.Settings.Times(pod, translate.GraceOf(pod))
 	return facts, cmp.Or(requestErr, timesErr)

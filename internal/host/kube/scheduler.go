@@ -229,7 +229,7 @@ func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock
 		env: e, cluster: s.clusterSync, nominations: nominated, resizer: s.resizer,
 		controls: s.controls, transfers: s.transfers, history: s.history,
 		jobUsers: translate.JobUsers{}, trustsUsers: s.config.TrustUserAnnotation, ownerTimeout: ownerTimeout,
-		lastUnreadOwners: map[string]types.UID{},
+		lastUnreadOwners: map[string]types.UID{}, requests: pods.Requests{},
 	}
 	s.transfers.podSync = s.podSync
 	s.deviceSync = &deviceSync{env: e, cluster: s.clusterSync, podSync: s.podSync}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 )
 
 const ofOneJob = "metadata: {labels: {" + keys.JobLabel + ": job}}"
@@ -24,6 +26,27 @@ func TestPodsThatShareTheirFactsStillChangeSingly(t *testing.T) {
 	}
 	c.add("b", 1, ofOneJob)
 	c.want("a:Unschedulable b:bound")
+}
+
+func TestAFirstReadingMeasuresEachPodAsIfItWereAlone(t *testing.T) {
+	const (
+		running = "{metadata: {generation: 2}, spec: {nodeName: 'n'}, " +
+			"status: {containerStatuses: [{name: main, resources: {requests: {cpu: 1}}}]}}"
+		refused = "status: {conditions: [{type: PodResizePending, status: 'True', reason: Infeasible}]}"
+	)
+	c := newCluster(t)
+	c.add("a", 2, running)
+	c.add("b", 2, running)
+	c.add("c", 2, running, refused)
+	c.add("d", 3, running)
+	next := c.restart()
+	for _, pod := range next.pods() {
+		record := next.scheduler.pods.Get(translate.Key(pod))
+		want, _ := constraint.Request(pod, next.scheduler.podSync.names)
+		if !record.Facts.Request.Equal(want) || record.Size() != translate.SizeOf(pod, want).String() {
+			t.Errorf("%s has the request %v and the size %s", pod.Name, record.Facts.Request, record.Size())
+		}
+	}
 }
 
 func TestALabelThatChangesAloneReachesTheEngine(t *testing.T) {

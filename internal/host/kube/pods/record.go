@@ -62,7 +62,7 @@ type Record struct {
 	// Explained is what the pod's status says of its wait.
 	Explained alike.Value[Explained]
 
-	// One of these is nil.
+	// pod is set for a placeholder, and during a reading.
 	pod    *v1.Pod
 	packed *watch.PackedPod
 
@@ -97,11 +97,14 @@ func (r *Record) PodIn(buffer *v1.Pod) *v1.Pod {
 	return buffer
 }
 
-// SetPod keeps the pod in full, which is for placeholders and for the time of a reading.
+// SetPod is for a placeholder.
 func (r *Record) SetPod(pod *v1.Pod) { r.pod, r.packed = pod, nil }
 
-// SetPackedPod keeps the pod in little memory.
-func (r *Record) SetPackedPod(packed *watch.PackedPod) { r.pod, r.packed = nil, packed }
+// BeginReading takes a version of the pod in both forms.
+func (r *Record) BeginReading(packed *watch.PackedPod, pod *v1.Pod) { r.pod, r.packed = pod, packed }
+
+// EndReading leaves the record with the packed pod alone.
+func (r *Record) EndReading() { r.pod = nil }
 
 // EditFacts gives the record facts of its own, and returns them to be changed.
 func (r *Record) EditFacts() *Facts {

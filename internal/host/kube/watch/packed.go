@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	podutil "k8s.io/kubernetes/pkg/api/v1/pod"
 
 	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
@@ -56,6 +57,22 @@ func (p *PackedPod) setOwnFields(pod *v1.Pod) {
 
 // Key is [translate.Key] of the pod.
 func (p *PackedPod) Key() string { return p.rest.Namespace + "/" + p.Name }
+
+// Likeness is equal only for pods that have the same request and size, though not for all such pods.
+type Likeness struct {
+	rest *v1.Pod
+	// pendingResize is a condition's reason, which says whether the spec or the status counts.
+	pendingResize string
+}
+
+// Likeness lets what is worked out for one pod serve for others.
+func (p *PackedPod) Likeness() Likeness {
+	_, pending := podutil.GetPodConditionFromList(p.Conditions, v1.PodResizePending)
+	if pending == nil {
+		return Likeness{rest: p.rest}
+	}
+	return Likeness{p.rest, pending.Reason}
+}
 
 // GetObjectMeta returns as much as an informer reads.
 func (p *PackedPod) GetObjectMeta() metav1.Object {
