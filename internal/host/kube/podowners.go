@@ -6,6 +6,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 
+	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
@@ -29,11 +30,11 @@ func (p *podSync) awaitsOwner(record *pods.Record, isComplete bool, now time.Tim
 	if isComplete {
 		return false
 	}
-	if record.OwnerDeadline.IsZero() {
-		record.OwnerDeadline = now.Add(p.ownerTimeout)
-		p.loop.Agenda.Add(record.OwnerDeadline, func() { p.watch.RequeuePod(record.Key) })
+	if record.OwnerDeadline.Get().IsZero() {
+		record.OwnerDeadline = alike.Of(now.Add(p.ownerTimeout))
+		p.loop.Agenda.Add(record.OwnerDeadline.Get(), func() { p.watch.RequeuePod(record.Key) })
 	}
-	return now.Before(record.OwnerDeadline)
+	return now.Before(record.OwnerDeadline.Get())
 }
 
 // warnOfUnreadOwner gives one event to a run of pods that have the same owner.

@@ -118,7 +118,7 @@ func (v *viewer) describePod(record *pods.Record, units func(resource.Vector) re
 		Priority: ptr.Deref(pod.Spec.Priority, 0),
 		Created:  pod.CreationTimestamp.Time, Submitted: cmp.Or(record.Facts.Submitted, pod.CreationTimestamp.Time),
 		Placeholder: record.Placeholder != nil, Owners: record.Facts.Owners, Group: job.Group,
-		Requested: job.Requested, MoveRefusal: record.Transfer.Refusal, Nice: record.Steering.Get().Nice,
+		Requested: job.Requested, MoveRefusal: record.Transfer.Get().Refusal, Nice: record.Steering.Get().Nice,
 	}
 	switch {
 	case record.Node == "" || record.Start.IsStalled():

@@ -11,6 +11,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
@@ -38,9 +39,11 @@ type transfers struct {
 
 // note follows a reading of a bound pod of allot's.
 func (ts *transfers) note(record *pods.Record, current *translate.Identity, now time.Time) {
-	before, isFirst := record.Transfer, !record.Transfer.IsRead
-	named := current.Origin.Requested
-	record.Transfer.IsRead, record.Transfer.Named, record.Transfer.Overruled = true, named, current.Overruled
+	before, named := record.Transfer.Get(), current.Origin.Requested
+	isFirst := !before.IsRead
+	record.Transfer = alike.Of(pods.Transfer{
+		IsRead: true, Named: named, Overruled: current.Overruled, Refusal: before.Refusal,
+	})
 	if !isFirst && current.Overruled != "" && current.Overruled != before.Overruled && named == before.Named {
 		const format = "Its owner now names queue %.100q, but %.100q is named nearer to the pod. To move the job, " +
 			"set the annotation " + keys.MoveToAnnotation
@@ -65,9 +68,9 @@ func (ts *transfers) noteWaiting(record *pods.Record, now time.Time) {
 	switch wanted := record.Steering.Get().MoveTo; {
 	case wanted == "" || !ts.policy().FirstTaskPlacesJob:
 		ts.forget(record)
-		record.Transfer = pods.Transfer{}
-	case wanted != record.Transfer.Named:
-		record.Transfer = pods.Transfer{Named: wanted}
+		record.Transfer = alike.Of(pods.Transfer{})
+	case wanted != record.Transfer.Get().Named:
+		record.Transfer = alike.Of(pods.Transfer{Named: wanted})
 		ts.asking[record] = true
 		ts.checkAt(now.Add(transferDelay))
 	}
@@ -75,7 +78,7 @@ func (ts *transfers) noteWaiting(record *pods.Record, now time.Time) {
 
 func (ts *transfers) forget(record *pods.Record) {
 	delete(ts.asking, record)
-	record.Transfer.Refusal = ""
+	record.SetTransferRefusal("")
 }
 
 func (ts *transfers) checkAt(at time.Time) {
@@ -130,9 +133,9 @@ func (ts *transfers) try(job []*pods.Record, now time.Time) {
 		return
 	}
 	asker := job[slices.IndexFunc(job, func(r *pods.Record) bool { return ts.asking[r] })]
-	wanted := asker.Transfer.Named
+	wanted := asker.Transfer.Get().Named
 	for _, other := range job {
-		if named := other.Transfer.Named; named != "" && !strings.EqualFold(named, wanted) {
+		if named := other.Transfer.Get().Named; named != "" && !strings.EqualFold(named, wanted) {
 			ts.refuse(job, fmt.Sprintf("its pods name different queues: %s names %.100q", other.Pod().Name, named))
 			return
 		}
@@ -172,11 +175,12 @@ func (ts *transfers) refuse(job []*pods.Record, why string) {
 		if !ts.asking[record] {
 			continue
 		}
-		refusal := fmt.Sprintf("its job cannot move to queue %.100q yet: %s", record.Transfer.Named, why)
-		if !isTold && refusal != record.Transfer.Refusal {
+		refusal := fmt.Sprintf("its job cannot move to queue %.100q yet: %s", record.Transfer.Get().Named, why)
+		if !isTold && refusal != record.Transfer.Get().Refusal {
 			ts.tell(record, v1.EventTypeWarning, keys.EventMoveRefused, "I"+refusal[1:])
 		}
-		record.Transfer.Refusal, isTold = refusal, true
+		record.SetTransferRefusal(refusal)
+		isTold = true
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
@@ -111,7 +112,7 @@ func (g *Gangs) Put(record *pods.Record, now time.Time) {
 	if member == before {
 		return
 	}
-	record.JoinedGang = now
+	record.JoinedGang = alike.Of(now)
 	if owner := translate.OwnerOf(pod); owner != nil {
 		g.stateOf(member.Job).owners[owner.UID] = true
 	}

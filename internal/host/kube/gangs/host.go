@@ -92,7 +92,7 @@ func (h host) hold(held *gang.Gang, records []*pods.Record, status translate.Sta
 			h.Watch.RequeuePod(record.Key) // changes to the pod were put off during its binding
 		}
 		record.SetState(gang.HeldBack, "")
-		due := record.JoinedGang.Add(delay)
+		due := record.JoinedGang.Get().Add(delay)
 		if h.now.Before(due) && record.Status() == (translate.Status{}) {
 			h.Manager.TendAt(held, due)
 		} else {

@@ -20,7 +20,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// Record is one pod, or one placeholder.
+// Record is one pod, or one placeholder. Its larger fields are each an [alike.Value], since most pods have the same.
 type Record struct {
 	// Key is also the ID of the pod's task.
 	Key   string
@@ -45,9 +45,9 @@ type Record struct {
 	InheritsQueue bool
 	hasStatus     bool
 	// OwnerDeadline ends the wait of a new pod for its owner to be seen.
-	OwnerDeadline time.Time
+	OwnerDeadline alike.Value[time.Time]
 	// JoinedGang is when the pod came into its gang.
-	JoinedGang time.Time
+	JoinedGang alike.Value[time.Time]
 	// EvictedBy is when the pod should be gone, if allot has evicted it.
 	EvictedBy time.Time
 	// RefusedEviction says which eviction of the pod's plan the API server has refused, if any.
@@ -58,7 +58,7 @@ type Record struct {
 	Steering alike.Value[translate.Steering]
 	Controls alike.Value[Controls]
 	// Transfer is for a bound pod.
-	Transfer Transfer
+	Transfer alike.Value[Transfer]
 	// Explained is what the pod's status says of its wait.
 	Explained alike.Value[Explained]
 
@@ -69,7 +69,7 @@ type Record struct {
 	// shown is the pod as readers were last shown it.
 	shown *view.Pod
 
-	size   translate.SizeText
+	size   alike.Value[translate.SizeText]
 	status alike.Value[translate.Status]
 	// outdatedAt is the table's version from the last [Table.Outdate].
 	outdatedAt int
@@ -126,6 +126,13 @@ type Transfer struct {
 	Named, Overruled string
 	// Refusal says why its job has not moved to the queue that it names, as a clause in which "it" is the pod.
 	Refusal string
+}
+
+// SetTransferRefusal leaves the rest of the transfer as it is.
+func (r *Record) SetTransferRefusal(refusal string) {
+	transfer := r.Transfer.Get()
+	transfer.Refusal = refusal
+	r.Transfer = alike.Of(transfer)
 }
 
 // Start is a decision to run a pod, until the watch or a refusal settles it. The pod counts on its node meanwhile.
@@ -213,7 +220,12 @@ func (r *Record) Status() translate.Status {
 func (r *Record) HasOwnStatus() bool { return r.hasStatus }
 
 // Size returns the pod's present size, as text.
-func (r *Record) Size() string { return r.size.Of(r.Pod(), r.Facts.Request) }
+func (r *Record) Size() string {
+	size := r.size.Get()
+	text := size.Of(r.Pod(), r.Facts.Request)
+	r.size = alike.Of(size)
+	return text
+}
 
 // GoneBy returns when a bound pod should be gone, or zero if it stays. An eviction may cut a deletion's grace period
 // short.

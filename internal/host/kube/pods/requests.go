@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"github.com/allot-scheduler/allot/internal/host/kube/alike"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate/constraint"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
@@ -29,6 +30,6 @@ func (rs Requests) Measure(record *Record, names *resource.Names) (resource.Vect
 		m.size.Of(record.Pod(), m.request)
 		rs[likeness] = m
 	}
-	record.size = m.size
+	record.size = alike.Of(m.size)
 	return m.request, m.err
 }

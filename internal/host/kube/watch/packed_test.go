@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"testing"
 
+	batchv1 "k8s.io/api/batch/v1"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -104,6 +105,18 @@ func TestListedPodsAreTrimmedAndShareAllButTheirOwnFields(t *testing.T) {
 	}
 	if pod := last.Unpack(); pod.Spec.NodeName != "3" || len(pod.Spec.Containers[0].Env) > 0 {
 		t.Errorf("the last pod is %v", pod)
+	}
+}
+
+func TestAnIndexIsDroppedOnlyIfALabelRepeatsIt(t *testing.T) {
+	const key = batchv1.JobCompletionIndexAnnotation
+	for label, want := range map[string]string{"7": "", "8": "7", "": "7"} {
+		pod := runningPod(1)
+		pod.Labels[key], pod.Annotations = label, map[string]string{key: "7"}
+		Trim(pod)
+		if got := pod.Annotations[key]; got != want {
+			t.Errorf("beside the label %q the annotation is %q", label, got)
+		}
 	}
 }
 

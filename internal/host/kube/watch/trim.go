@@ -52,8 +52,17 @@ func Trim(object any) {
 		}
 	case *v1.Pod:
 		object.GenerateName = "" // it differs for each pod of an indexed Job
+		dropRepeatedIndex(object)
 		trimSpec(&object.Spec)
 		trimStatus(&object.Status)
+	}
+}
+
+// dropRepeatedIndex lets the pods of an indexed Job share their annotations. A rank is read from the label as well.
+func dropRepeatedIndex(pod *v1.Pod) {
+	const key = batchv1.JobCompletionIndexAnnotation
+	if pod.Annotations[key] == pod.Labels[key] {
+		delete(pod.Annotations, key)
 	}
 }
 
