@@ -2,6 +2,7 @@ package gang
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -213,9 +214,22 @@ func (m *Manager) IsDue() bool { return len(m.due) > 0 }
 // Tend acts on what has changed, and returns the gangs concerned. It must come between any change to a gang's members
 // and the next step, which would start what is left of a unit.
 func (m *Manager) Tend(now time.Time) []*Gang {
-	due := m.due
-	m.due, m.now = nil, now
-	for _, g := range due {
+	tended, _ := m.TendSome(now, math.MaxInt)
+	return tended
+}
+
+// TendSome is [Manager.Tend] for a host that has other work: it stops after the gang that brings the members tended to
+// the limit. If that leaves some gangs out, it must be called again before the next step.
+func (m *Manager) TendSome(now time.Time, memberLimit int) (tended []*Gang, isCutShort bool) {
+	count := 0
+	for members := 0; count < len(m.due) && members < memberLimit; count++ {
+		members += max(len(m.due[count].members), 1)
+	}
+	isCutShort = count < len(m.due)
+	tended = slices.Clone(m.due[:count])
+	m.due = slices.Delete(m.due, 0, count)
+	m.now = now
+	for _, g := range tended {
 		m.loop.Agenda.Cancel(g.timer)
 		g.timer = nil
 		g.phase = m.tend(g, now)
@@ -229,7 +243,7 @@ func (m *Manager) Tend(now time.Time) []*Gang {
 			m.incomplete[g.job] = true
 		}
 	}
-	return due
+	return tended, isCutShort
 }
 
 // tend moves one gang on, and returns its new phase.

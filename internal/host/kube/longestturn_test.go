@@ -112,7 +112,7 @@ func (l *backlog) settle(b *testing.B) (host, inEngine []time.Duration) {
 	s := l.scheduler
 	for more := true; more; {
 		l.Now = l.Now.Add(time.Millisecond)
-		isIdle := s.reading == nil && len(s.statusSync.toShow) == 0
+		isIdle := !s.isInBurst() && len(s.statusSync.toShow) == 0
 		if next, isPending := s.loop.Next(loop.Demand); isIdle && isPending && next.After(l.Now) {
 			l.Now = next
 		}

@@ -8,7 +8,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 )
 
-// readsPerTurn is how many nodes or pods a turn reads, which takes a few milliseconds.
+// readsPerTurn is how many nodes or pods a turn reads, and how many members of gangs it tends. Either takes a few
+// milliseconds.
 const readsPerTurn = 128
 
 // reading is the changes that were taken at one time, less those that have been read. A burst of changes is read over

@@ -150,6 +150,8 @@ type Scheduler struct {
 	// reading is nil unless some changes have been taken and not yet read.
 	reading      *reading
 	readsPerTurn int
+	// isTending is set while the gangs that a reading has changed are tended over several turns.
+	isTending bool
 }
 
 // New connects to a cluster, and checks that it may read what it needs.

@@ -13,7 +13,7 @@ import (
 // takeTurn is all that the owner does between two sleeps. It reports whether there is more to do at once.
 func (s *Scheduler) takeTurn(ctx context.Context, now time.Time) (more bool) {
 	_, more = s.decide(ctx, now)
-	if s.reading != nil {
+	if s.isInBurst() {
 		return true
 	}
 	isSyncing := s.statusSync.advance(ctx, now)
@@ -23,18 +23,23 @@ func (s *Scheduler) takeTurn(ctx context.Context, now time.Time) (more bool) {
 // decide is the part of a turn that leads to decisions. It returns the preemptions that it has begun, and whether there
 // is more to do at once. Writes that are under way go on until ctx ends.
 func (s *Scheduler) decide(ctx context.Context, now time.Time) (plans []*view.Plan, more bool) {
-	if s.reading == nil {
+	if !s.isInBurst() {
 		s.loop.Agenda.Run(now)
 	}
-	s.readChanges(now)
+	// A steady stream of changes must not keep a tending from its end.
+	if !s.isTending {
+		s.readChanges(now)
+	}
+	if s.reading == nil {
+		s.transfers.check(now)
+		s.resizer.check(now)
+		s.tendGangs(now)
+	}
 	// A decision on a part of the changes could differ from the decision on all of them.
-	if s.reading != nil {
+	if s.isInBurst() {
 		s.sendBindings(now)
 		return nil, true
 	}
-	s.transfers.check(now)
-	s.resizer.check(now)
-	s.tendGangs(now)
 	if free := s.binder.queue.free(); free > 0 {
 		var decided model.Decisions
 		began := time.Now()
@@ -47,6 +52,9 @@ func (s *Scheduler) decide(ctx context.Context, now time.Time) (plans []*view.Pl
 	return plans, more
 }
 
+// isInBurst reports whether some changes have been taken, of which the engine has yet to hear.
+func (s *Scheduler) isInBurst() bool { return s.reading != nil || s.isTending }
+
 func (s *Scheduler) sendBindings(now time.Time) {
 	s.binder.send()
 	if s.binder.queue.isBusy() {
@@ -55,7 +63,8 @@ func (s *Scheduler) sendBindings(now time.Time) {
 }
 
 func (s *Scheduler) tendGangs(now time.Time) {
-	outcome := s.gangs.Tend(now)
+	outcome := s.gangs.Tend(now, s.readsPerTurn)
+	s.isTending = outcome.IsCutShort
 	for _, record := range outcome.Retried {
 		s.binder.retry(record)
 	}

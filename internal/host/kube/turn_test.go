@@ -45,3 +45,25 @@ func TestAChangeDuringAReadingIsLeftToTheNext(t *testing.T) {
 	}
 	c.want("a:bound b:bound c:bound")
 }
+
+func TestABurstOfGangsIsTendedOverSeveralTurnsAndDecidedAsAWhole(t *testing.T) {
+	c := newCluster(t)
+	c.want("")
+	c.scheduler.readsPerTurn = 2
+	for priority, job := range []string{"low", "middle", "high"} {
+		inPair := "metadata: {labels: {allot.dev/job: " + job + "}, annotations: {allot.dev/gang-minimum: '2'}}"
+		c.add(job+"-0", 2, inPair, fmt.Sprintf("spec: {priority: %d}", priority))
+		c.add(job+"-1", 2, inPair, fmt.Sprintf("spec: {priority: %d}", priority))
+	}
+	turns := 0
+	for ; c.get("high-0").Spec.NodeName == "" && turns < 10; turns++ {
+		c.scheduler.takeTurn(t.Context(), c.Now)
+		c.add(fmt.Sprint("foreign-", turns), 0, "spec: {schedulerName: other}")
+	}
+	if turns < 5 || turns == 10 {
+		t.Errorf("the gang of the highest priority is bound after %d turns", turns)
+	}
+	if c.get("low-0").Spec.NodeName != "" {
+		t.Error("the first gang to be tended has started before the others were")
+	}
+}

@@ -72,6 +72,8 @@ type Outcome struct {
 	Regrouped []*pods.Record
 	// Released has the pods to evict.
 	Released []Release
+	// IsCutShort is set if more gangs must be tended before the engine's next step.
+	IsCutShort bool
 }
 
 // Release is a bound pod of a gang that could not be made whole.
@@ -124,8 +126,8 @@ func (g *Gangs) Put(record *pods.Record, now time.Time) {
 // Touch has the gang of a job tended. If the job has no gang, its placeholder pods are deleted.
 func (g *Gangs) Touch(job string) { g.named.Add(job) }
 
-// Tend is [gang.Manager.Tend], together with the writes that follow from it.
-func (g *Gangs) Tend(now time.Time) Outcome {
+// Tend is [gang.Manager.TendSome], together with the writes that follow from it.
+func (g *Gangs) Tend(now time.Time, memberLimit int) Outcome {
 	for _, job := range g.named.Keys {
 		if named := g.Manager.Gang(job); named != nil {
 			g.Manager.Touch(named)
@@ -136,7 +138,9 @@ func (g *Gangs) Tend(now time.Time) Outcome {
 	g.named = watch.KeySet{}
 	g.now = now
 	g.outcome = Outcome{}
-	for _, tended := range g.Manager.Tend(now) {
+	some, isCutShort := g.Manager.TendSome(now, memberLimit)
+	g.outcome.IsCutShort = isCutShort
+	for _, tended := range some {
 		g.Log.Debug("tended a gang", "job", tended.Job(), "phase", tended.Phase())
 		if tended.First() == nil {
 			g.stateOf(tended.Job()).declared = declared{}
@@ -148,7 +152,7 @@ func (g *Gangs) Tend(now time.Time) Outcome {
 			delete(g.states, tended.Job())
 		}
 	}
-	g.isInheriting = false
+	g.isInheriting = g.isInheriting && isCutShort
 	return g.outcome
 }
 
