@@ -78,7 +78,7 @@ var reportedBugs = []struct {
 		"preempt/entitlements.go", "bool {\n	return q.Parent != nil &&", "bool {\n	return false &&",
 	}}},
 	{"Flux 1210 hopeless reservations use all the places", "Nothing starves", []edit{{
-		"reserve/places.go", "return o.hasSpare &&", "return false &&",
+		"reserve/displace.go", "return o.hasSpare &&", "return false &&",
 	}}},
 	{"Volcano 3681 a pod behind a slow one is no demand", "Demand is exact", []edit{{
 		"reserve/slow.go", "if freeAt.Sub(now) <= model.SlowWait {", "if true {",
