@@ -16,7 +16,6 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine"
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/watch"
 	"github.com/allot-scheduler/allot/internal/host/loop"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -89,12 +88,7 @@ func newBacklog(b *testing.B, labels map[string]string) *backlog {
 		o.Cluster.Put(watch.NodeKind, newNode(fmt.Sprint("node-", i), 1))
 	}
 	for i := range 21 * backlogNodes {
-		pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{
-			Namespace: fmt.Sprint("team-", i/50%100), Name: fmt.Sprint("pod-", i), Generation: 1,
-			Labels: map[string]string{keys.JobLabel: fmt.Sprint("job-", i/50)},
-		}}
-		pod.Spec.SchedulerName = keys.Component
-		pod.Spec.Containers = []v1.Container{{Resources: v1.ResourceRequirements{Requests: cpus(1)}}}
+		pod := podOfCrowd(i)
 		if i < backlogNodes {
 			pod.Spec.NodeName = fmt.Sprint("node-", i)
 			o.Cluster.Put(watch.PodKind, pod)

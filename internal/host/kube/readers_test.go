@@ -33,13 +33,7 @@ func crowded(t testing.TB, nodes int) *Offline {
 		o.Cluster.Put(watch.NodeKind, newNode(fmt.Sprint("node-", i), 16))
 	}
 	for i := range 20 * nodes {
-		pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{
-			Namespace: fmt.Sprint("team-", i/50%100), Name: fmt.Sprint("pod-", i), Generation: 1,
-			Labels: map[string]string{keys.JobLabel: fmt.Sprint("job-", i/50)},
-		}}
-		pod.Spec.SchedulerName = keys.Component
-		pod.Spec.Containers = []v1.Container{{Resources: v1.ResourceRequirements{Requests: cpus(1)}}}
-		o.Cluster.Put(watch.PodKind, pod)
+		o.Cluster.Put(watch.PodKind, podOfCrowd(i))
 	}
 	o.Start()
 	for more := true; more; {
@@ -121,4 +115,15 @@ func BenchmarkViews(b *testing.B) {
 			}
 		})
 	}
+}
+
+// podOfCrowd returns a one-core pod. Consecutive pods form jobs of 50, which go to 100 namespaces in turn.
+func podOfCrowd(i int) *v1.Pod {
+	pod := &v1.Pod{ObjectMeta: metav1.ObjectMeta{
+		Namespace: fmt.Sprint("team-", i/50%100), Name: fmt.Sprint("pod-", i), Generation: 1,
+		Labels: map[string]string{keys.JobLabel: fmt.Sprint("job-", i/50)},
+	}}
+	pod.Spec.SchedulerName = keys.Component
+	pod.Spec.Containers = []v1.Container{{Resources: v1.ResourceRequirements{Requests: cpus(1)}}}
+	return pod
 }
