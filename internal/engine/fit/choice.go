@@ -62,7 +62,7 @@ func (f *Judge) search(s *Shape) *state.Node {
 	return best
 }
 
-// maxListed is how many preferred nodes are worth a look each. Among more, a search of the index soon meets one.
+// Up to maxListed preferred nodes are tried one by one. If there are more, a search of the index soon meets one.
 const maxListed = 256
 
 // searchPreferred returns the best node that a shape would rather have than any that it does not name, or nil. It

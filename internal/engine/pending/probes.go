@@ -38,7 +38,7 @@ func (b *Blocked) probeGang(e *Entry) fit.Refusal {
 	return refusal
 }
 
-// manyClasses is from how many on most gangs no longer fit by their turn, and are worth a probe before a try.
+// With manyClasses or more, most gangs no longer fit when their turn comes, so a probe before each try saves time.
 const manyClasses = 32
 
 // RefusalAtTurn is a probe of the entry whose turn it is, if that is worth the time. Otherwise it is zero.

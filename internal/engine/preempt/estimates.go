@@ -22,7 +22,7 @@ type domainOption struct {
 	isRough bool
 }
 
-// fewDomains are all tried, since estimates would rule out too few to pay.
+// Up to fewDomains are all tried, since estimates would cost more than they save.
 const fewDomains = 16
 
 // unreachable is more than any victims cost.

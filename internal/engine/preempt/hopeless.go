@@ -9,9 +9,9 @@ import (
 )
 
 // In a full cluster most searches are in vain, and those are the slowest, since they price every task and try every
-// node. A quick look tells most of them.
+// node. A quick look recognizes most of them beforehand.
 
-// manyNodes is from how many nodes on the look is worth its time.
+// manyNodes is the smallest cluster in which the quick look saves time.
 const manyNodes = 32
 
 // isHopeless reports whether the nodes would lack room for the first alike members of an entry, even without every task
@@ -68,7 +68,7 @@ type verdict struct {
 	work   int // of judging it, or 0 if it is no victim
 }
 
-// maxVerdicts bounds those of one path, where each job has a size of its own.
+// maxVerdicts bounds the verdicts that are kept for one path, since each job there may have a size of its own.
 const maxVerdicts = 16
 
 // freesSlots reports whether the victims would make room for some more tasks of a shape, if they could all go together.

@@ -44,7 +44,7 @@ func (s *nodeSearch) nearest(member int, in fit.Domain) candidate {
 	return best
 }
 
-// nearestOfAll is for a member that has no node. Only such a member minds ranks: to move for a tie would be to wander.
+// nearestOfAll is for a member that has no node. Only here do ranks break ties, so that no tie moves a member.
 func (s *nodeSearch) nearestOfAll(member int, in fit.Domain) candidate {
 	if s.useRanking(member, in) {
 		return s.ranking.first()

@@ -271,7 +271,7 @@ func (s *statusSync) isPassing(w model.Wait, obstacles []model.Obstacle, record 
 }
 
 func (s *statusSync) messageOf(w model.Wait, obstacles []model.Obstacle, record *pods.Record) string {
-	w.Task, w.ScaleUp = "", nil // the words have neither
+	w.Task, w.ScaleUp = "", nil // the message mentions neither
 	subject, last := s.gangs.Subject(record), &s.last
 	if w != last.wait || subject != last.subject || !slices.Equal(obstacles, last.obstacles) {
 		*last = wording{w, obstacles, subject, s.cannotStart(record, explain.Wait(w, obstacles, s.names))}

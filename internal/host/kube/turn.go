@@ -26,7 +26,7 @@ func (s *Scheduler) decide(ctx context.Context, now time.Time) (plans []*view.Pl
 	if !s.isInBurst() {
 		s.loop.Agenda.Run(now)
 	}
-	// A steady stream of changes must not keep a tending from its end.
+	// No more changes are read until the gangs are tended, or a steady stream of them would put off every step.
 	if !s.isTending {
 		s.readChanges(now)
 	}
@@ -52,7 +52,7 @@ func (s *Scheduler) decide(ctx context.Context, now time.Time) (plans []*view.Pl
 	return plans, more
 }
 
-// isInBurst reports whether some changes have been taken, of which the engine has yet to hear.
+// isInBurst reports whether a burst of changes is still being passed on to the engine.
 func (s *Scheduler) isInBurst() bool { return s.reading != nil || s.isTending }
 
 func (s *Scheduler) sendBindings(now time.Time) {

@@ -40,7 +40,7 @@ func shareField(field, like reflect.Value) {
 	}
 }
 
-// slots is well above the number of workloads in a large cluster. Two kins in one slot only share less.
+// slots is well above the number of workloads in a large cluster. Two workloads in one slot only share less.
 const slots = 1 << 14
 
 var seed = maphash.MakeSeed()

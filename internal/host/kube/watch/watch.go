@@ -42,7 +42,7 @@ type Watch struct {
 	groups    podGroups
 	operators operatorKinds
 
-	// One handler serves all followers, since each handler costs two goroutines a turn at every change.
+	// One handler serves all followers, since each handler wakes two goroutines at every change.
 	followersMu sync.Mutex
 	followers   []func(key string, pod *v1.Pod)
 }
