@@ -65,10 +65,19 @@ func (o *Order) Outranks(a, b *Entry) bool {
 	case a.Batch == b.Batch:
 		return a.Priority > b.Priority
 	}
-	return o.hasHigherRank(a, b) && o.IsAhead(a.Batch, b.Batch)
+	return o.HasHigherRank(a, b) && o.IsAhead(a.Batch, b.Batch)
 }
 
-func (o *Order) hasHigherRank(a, b *Entry) bool {
+// RankAlike reports whether the first entries of two batches of a class are each their unit's only entry, and have a
+// higher rank than the same entries of other classes.
+func RankAlike(a, b *Batch) bool {
+	x, y := a.Head(), b.Head()
+	return x.Priority == y.Priority && len(x.Entries) == 1 && len(y.Entries) == 1 &&
+		a.Job.Priorities.Highest() == b.Job.Priorities.Highest() && a.Job.QueueNice == b.Job.QueueNice
+}
+
+// HasHigherRank is the part of [Order.Outranks] that leaves out which of two entries is ahead.
+func (o *Order) HasHigherRank(a, b *Entry) bool {
 	mine, theirs := a.Class(), b.Class()
 	if mine.IsReplacement && !theirs.IsReplacement || a.Priority > b.Priority {
 		return true

@@ -39,8 +39,11 @@ type candidate struct {
 	presumesPlaces bool
 	due            resource.Limit // to the entitled queue
 	firm           []*reserve.Reservation
-	delayEnds      time.Time
-	ineligibility  model.Ineligibility
+	// isRankedAbove is set if its own place in the order has had a say in which reservations are firm.
+	isRankedAbove bool
+	isStarved     bool
+	delayEnds     time.Time
+	ineligibility model.Ineligibility
 }
 
 // candidateKey is equal for candidates that have the same victims.
@@ -198,6 +201,7 @@ func (c *candidate) qualifyToReclaim(
 			}
 		}
 	}
+	c.isStarved = isStarved
 	if isStarved && !c.isResuming {
 		must.since = state.Later(must.since, c.starvedSince(c.entry.Batch.Job, c.Rule))
 	}

@@ -24,9 +24,16 @@ func (c *candidate) findFirm() {
 			break
 		}
 		isConcerned := c.IsWithin() || side.Contains(r.Entry.Job().Queue)
-		if isConcerned && r.Entry.Priority >= c.priority && !c.pending.Order.Outranks(c.entry, r.Entry) {
-			c.firm = append(c.firm, r)
+		if !isConcerned || r.Entry.Priority < c.priority {
+			continue
 		}
+		if c.pending.Order.HasHigherRank(c.entry, r.Entry) {
+			c.isRankedAbove = true
+			if c.pending.Order.Outranks(c.entry, r.Entry) {
+				continue
+			}
+		}
+		c.firm = append(c.firm, r)
 	}
 	c.firmCount = len(c.firm)
 	c.hasMetFirm = c.hasMetFirm || c.firmCount > 0

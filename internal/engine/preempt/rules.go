@@ -129,6 +129,8 @@ func (e *env) mayReclaimSurplus(leaf *state.Queue) bool { return !e.IsOrderedByP
 // ruleSet has a bit for each of [rules].
 type ruleSet uint32
 
+func setOf(r *rule) ruleSet { return 1 << slices.Index(rules, r) }
+
 // all yields the rules in their order.
 func (set ruleSet) all(yield func(*rule) bool) {
 	for ; set != 0; set &= set - 1 {

@@ -147,9 +147,13 @@ func (p *Planner) openRules(c *pending.Class, rules ruleSet) (open ruleSet, isLa
 
 func (p *Planner) noteStarved(c *pending.Class, r *rule) {
 	for b := range c.Batches {
-		if j := b.Job; !isEnding(j) && (!c.HasLocality() || !b.Head().AwaitsLocality()) {
-			p.starvedSince(j, r.Rule)
-		}
+		p.noteStarvedBatch(b, r)
+	}
+}
+
+func (p *Planner) noteStarvedBatch(b *pending.Batch, r *rule) {
+	if !isEnding(b.Job) && (!b.Class.HasLocality() || !b.Head().AwaitsLocality()) {
+		p.starvedSince(b.Job, r.Rule)
 	}
 }
 
@@ -193,10 +197,19 @@ func (p *Planner) lookForFirm(c *pending.Class, r *rule, side *state.Queue) {
 // appendEligible considers every open rule for every batch, since that also keeps the starvation of their jobs.
 func (p *Planner) appendEligible(batches []*pending.Batch, c *pending.Class, open ruleSet) []*pending.Batch {
 	before := len(batches)
+	var alike refusedAlike
 	for b := range c.Batches {
+		if alike.holdsFor(b) {
+			for r := range alike.starved.all {
+				p.noteStarvedBatch(b, r)
+			}
+		} else {
+			alike = refusedAlike{sample: b}
+		}
 		isEligible := false
-		for r := range open.all {
+		for r := range (open &^ alike.rules).all {
 			isEligible = p.considered.consider(p.entitlements, b.Head(), r) || isEligible
+			alike.note(&p.considered)
 		}
 		if isEligible {
 			batches = append(batches, b)
@@ -209,4 +222,25 @@ func (p *Planner) appendEligible(batches []*pending.Batch, c *pending.Class, ope
 	p.passAgainAt(p.Now) // A reservation may get in first.
 	p.pending.Blocked.Requeue(c)
 	return batches[:before]
+}
+
+// refusedAlike is the rules under which a batch has been refused for its queue's sake, as the batches of its class and
+// its rank are. In a starved queue that is most of a backlog, since the firm reservations have all that is due.
+type refusedAlike struct {
+	sample         *pending.Batch
+	rules, starved ruleSet
+}
+
+func (a *refusedAlike) holdsFor(b *pending.Batch) bool {
+	return a.rules != 0 && pending.RankAlike(a.sample, b)
+}
+
+func (a *refusedAlike) note(c *candidate) {
+	if c.ineligibility.Kind != model.AtEntitlement || c.entitled == nil || c.isRankedAbove {
+		return
+	}
+	a.rules |= setOf(c.rule)
+	if c.isStarved {
+		a.starved |= setOf(c.rule)
+	}
 }
