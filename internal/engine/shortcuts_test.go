@@ -248,3 +248,42 @@ func TestQuickLookMissesNoPlan(t *testing.T) {
 		t.Errorf("%d searches have found victims, so one of the two answers is hardly tested", planned)
 	}
 }
+
+// A 32nd node, which no task can use, turns on the witnesses and the quick look, and changes nothing else.
+func TestWitnessesChangeNoTakeover(t *testing.T) {
+	t.Parallel()
+	takeovers := 0
+	for seed := range uint64(12) {
+		decide := func(useless ...resource.Vector) string {
+			w := newWorld(seed)
+			var leaves []*policy.Queue
+			for i := range 24 {
+				leaves = append(leaves, leaf(fmt.Sprint("q", i), guaranteeCPU(w.Int64N(6))))
+			}
+			p := reclaiming(leaves...)
+			p.Preemption.Reclaim, p.Preemption.Overshoot = policy.ReclaimFairShare, true
+			for _, q := range p.Queues() {
+				q.ShareBy, q.Preemption.FairShareDelay = policy.ShareByWeight, 0
+			}
+			nodes := append(slices.Repeat([]resource.Vector{amounts(4, 0, 0)}, 31), useless...)
+			c := newCluster(t, p, nodes...).unaudited()
+			for i := range 60 {
+				spec := asks(1+w.Int64N(2), 0, 0)
+				c.submit(fmt.Sprint("q", w.IntN(1+min(i/2, 23))), fmt.Sprint("j", i), 1+w.IntN(8), spec)
+				c.now = c.now.Add(time.Second)
+				c.settle()
+				if w.oneIn(4) {
+					c.victimsGo()
+				}
+			}
+			takeovers += len(c.cancelled)
+			return fmt.Sprint(c.plans, c.cancelled)
+		}
+		if decide(amounts(0, 0, 0)) != decide() {
+			t.Fatalf("seed %d: the decisions differ", seed)
+		}
+	}
+	if takeovers == 0 {
+		t.Error("no plan has been taken over")
+	}
+}

@@ -31,10 +31,17 @@ type entitlements struct {
 }
 
 func newEntitlements(e env) *entitlements {
+	e.surpluses.epoch++
 	return &entitlements{
 		env: e, leafShares: map[*state.Queue]*leafShare{}, useByPriority: map[*state.Queue]state.PlacedByPriority{},
 		gathered: map[*reserve.Reservation]resource.Vector{}, enabled: e.enabledRules(),
 	}
+}
+
+// forgetShares follows a change in which jobs are runnable.
+func (en *entitlements) forgetShares() {
+	clear(en.leafShares)
+	en.surpluses.epoch++
 }
 
 func scale(amount int64, fraction float64) int64 {
@@ -68,13 +75,16 @@ func (en *entitlements) fairShareOf(q *state.Queue) resource.Limit {
 	return en.FairShare(q)
 }
 
-// fairShareIn is fairShareOf for one resource.
-func (en *entitlements) fairShareIn(q *state.Queue, id resource.ID) (share int64, isShared bool) {
-	share, isShared = en.FairShareIn(q, id)
-	if isMaxMin(q) {
-		share = max(share, en.maxMin().In(q, id))
+// countedShareIn is fairShareOf for one resource. It also reports whether evictions go by a leaf's share of that.
+func (en *entitlements) countedShareIn(leaf *state.Queue, id resource.ID) (share int64, isCounted bool) {
+	if id == resource.Pods || !leaf.ShareOn.Has(id) {
+		return 0, false
 	}
-	return share, isShared
+	share, isCounted = en.FairShareIn(leaf, id)
+	if isMaxMin(leaf) {
+		share = max(share, en.maxMin().In(leaf, id))
+	}
+	return share, isCounted
 }
 
 func (en *entitlements) maxMin() *share.MaxMin {

@@ -107,6 +107,9 @@ func (l *quickLook) verdictOn(t *state.Task) verdict {
 	switch {
 	case t.Job == nil || t.Job == l.job || t.IsTerminating():
 		return verdict{}
+	case l.exceedsSurplus(t):
+		l.hasMetProtection = true
+		return verdict{work: 2}
 	case !l.isOrdinary(t):
 		return l.judgeFirst(t, l.victims.taking(t)...)
 	case l.last.holdsFor(t):

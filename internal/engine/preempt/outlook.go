@@ -57,8 +57,7 @@ func (en *entitlements) outlookForFairShare(c *pending.Class) outlook {
 		return outlook{isSettled: true}
 	}
 	return outlookToReclaim(c, leaf, func(id resource.ID) (int64, bool) {
-		share, isShared := en.fairShareIn(leaf, id)
-		isCounted := isShared && id != resource.Pods && leaf.ShareOn.Has(id)
+		share, isCounted := en.countedShareIn(leaf, id)
 		return scale(share, leaf.Settings.Preemption.FairShareThreshold), isCounted
 	})
 }

@@ -186,7 +186,7 @@ func (s *selection) propose(start state.Savepoint, e *pending.Entry, assignments
 		p.Decision.Assignments = reserve.Assignments(assignments)
 		s.outcomes.Of(e.Batch.ID).failure = 0
 		if j := e.Job(); !j.IsAdmitted && j.AccountPath.CapsJobs() {
-			clear(s.leafShares) // Other jobs may no longer be runnable.
+			s.forgetShares() // Other jobs may no longer be runnable.
 		}
 	}
 	if p.Decision.DryRun {
@@ -215,7 +215,7 @@ func markReported(tasks []*state.Task) (isNew bool) {
 func (p *Planner) TakenBack(proposal *Proposal) {
 	p.spendBudgets(proposal, -1)
 	if proposal.Entry != nil {
-		clear(p.leafShares)
+		p.forgetShares()
 	}
 }
 

@@ -44,6 +44,8 @@ type env struct {
 	reservations *reserve.Reservations
 	shares       *share.Shares
 	cheapest     *side.Table[cheapest] // by node
+	surpluses    *surpluses
+	witnesses    *witnesses
 	// planned is nil except in a search for a takeover. It has the tasks that are placed only for that search.
 	planned        map[*state.Task]*reserve.Plan
 	plannedInOrder []*state.Task
@@ -83,6 +85,7 @@ func New(s *state.State, judge *fit.Judge, p *pending.Pending, rs *reserve.Reser
 	return &Preemption{env{
 		Cluster: s.Cluster, schedule: &schedule{}, records: &records{}, state: s, judge: judge, pending: p,
 		reservations: rs, shares: share.New(s, judge, p), cheapest: &side.Table[cheapest]{},
+		surpluses: &surpluses{}, witnesses: &witnesses{},
 	}}
 }
 

@@ -15,6 +15,10 @@ import (
 
 // isProtected reports whether a victim, with the victims that are selected, would take a protected share.
 func (s *selection) isProtected(v *victim) bool {
+	if len(s.selected) == 0 && s.exceedsSurplus(v.first) {
+		s.work++
+		return true
+	}
 	return !s.isUnjudged(v) && (s.mustMoveIn(v.job().Queue) || s.protects(s, v))
 }
 
@@ -84,11 +88,11 @@ func (s *selection) protectsFairShare(v *victim) bool {
 	if !s.keepsGuarantees(v, func(q *state.Queue) bool { return q == leaf && q != s.leaf }) {
 		return true
 	}
-	share := s.shareOf(leaf)
 	if s.Policy.Preemption.PerJob {
+		share := s.shareOf(leaf)
 		return !s.keepsShare(&j.Totals, v, share.whole, share.partOf(j))
 	}
-	return s.Rule == model.ForFairShare && !s.keepsShare(&leaf.Totals, v, share.whole, 1)
+	return s.Rule == model.ForFairShare && !s.keepsShare(&leaf.Totals, v, s.shareOf(leaf).whole, 1)
 }
 
 func (s *selection) protectsIdeal(v *victim) bool {

@@ -137,15 +137,19 @@ func (en *entitlements) takeoverFor(e *pending.Entry) *Takeover {
 		if r.moves || !c.consider(en, e, r) {
 			continue
 		}
-		if !c.mayTakePlannedTask() {
+		mayTake, needsOvershoot := c.mayTakePlannedTask()
+		if !mayTake {
 			putOff = append(putOff, c)
 			continue
 		}
-		takeover, hasVictims := c.searchForTakeover()
 		findsVictims := func(earlier *candidate) bool {
 			_, found := earlier.searchForTakeover()
 			return found
 		}
+		if needsOvershoot && c.hasWitness() || slices.ContainsFunc(putOff, (*candidate).hasWitness) {
+			return nil
+		}
+		takeover, hasVictims := c.searchForTakeover()
 		if takeover != nil && slices.ContainsFunc(putOff, findsVictims) {
 			return nil
 		}
@@ -163,25 +167,25 @@ func (c *candidate) searchForTakeover() (takeover *Takeover, hasVictims bool) {
 	if assignments == nil {
 		return nil, false
 	}
+	c.witnesses.putFirst(assignments[0].Node)
 	return s.asTakeover(), true
 }
 
 // mayTakePlannedTask reports whether some planned task could be the candidate's first victim. If none could, none could
 // be a later victim either, and a search of all nodes would be in vain.
-func (c *candidate) mayTakePlannedTask() bool {
-	c.lacks, c.evictsEquals, c.overshoots = c.findLacks(), c.mayEvictEquals(), false
+func (c *candidate) mayTakePlannedTask() (mayTake, needsOvershoot bool) {
+	c.lacks, c.evictsEquals = c.findLacks(), c.mayEvictEquals()
 	s := newSearch(c, nil)
-	isAvailable := func(v *victim) bool {
-		c.overshoots = false
-		if !s.isProtected(v) {
-			return true
-		}
-		c.overshoots = c.mayOvershoot()
-		return c.overshoots && !s.isProtected(v)
+	mayGo := func(t *state.Task) bool {
+		return !s.exceedsSurplus(t) &&
+			slices.ContainsFunc(s.victims.taking(t), func(v *victim) bool { return !s.isProtected(v) })
 	}
-	return slices.ContainsFunc(c.plannedInOrder, func(t *state.Task) bool {
-		return slices.ContainsFunc(s.victims.taking(t), isAvailable)
-	})
+	c.overshoots = false
+	if slices.ContainsFunc(c.plannedInOrder, mayGo) {
+		return true, false
+	}
+	c.overshoots = c.mayOvershoot()
+	return c.overshoots && slices.ContainsFunc(c.plannedInOrder, mayGo), true
 }
 
 func (s *search) asTakeover() *Takeover {
