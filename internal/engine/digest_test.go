@@ -110,9 +110,10 @@ func (r *recorder) Step(now time.Time, limit int) (model.Decisions, bool) {
 	return decided, more
 }
 
-func (r *recorder) UpdateDemand() []model.Wait {
+func (r *recorder) UpdateDemand() model.Waits {
 	waits := r.Engine.UpdateDemand()
-	for i, wait := range waits {
+	for i, shared := range waits {
+		wait := shared.Wait()
 		wait.Expected = wait.Expected.UTC()
 		r.print("waits", wait)
 		if i%4 == 0 {

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -185,6 +186,8 @@ func (c *cluster) as(user string, groups ...string) *cluster {
 	c.user, c.groups = user, groups
 	return c
 }
+
+func (c *cluster) UpdateDemand() []model.Wait { return slices.Collect(c.Engine.UpdateDemand().All) }
 
 func (c *cluster) reasons() map[model.ReasonKind]int {
 	counts := map[model.ReasonKind]int{}

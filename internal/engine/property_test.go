@@ -109,12 +109,13 @@ func TestInquiryGivesTheReasonThatUpdateDemandDoes(t *testing.T) {
 		_, err := w.run(e, func() {
 			// Between two steps, a unit that loses its scale-up request may then be found able to start, and so
 			// free quota for another.
-			before, waits := e.UpdateDemand(), e.UpdateDemand()
+			update := func() []model.Wait { return slices.Collect(e.UpdateDemand().All) }
+			before, waits := update(), update()
 			for rounds := 0; !slices.Equal(before, waits); rounds++ {
 				if rounds == 5 {
 					t.Fatalf("seed %d: the scale-up requests do not settle", seed)
 				}
-				before, waits = waits, e.UpdateDemand()
+				before, waits = waits, update()
 			}
 			for _, wait := range waits {
 				in, _ := e.Inquire(wait.Task)

@@ -270,7 +270,7 @@ func (w *world) run(e audit.Engine, beforeStep func()) (h history, err error) {
 			more = w.step(e, pick(w, 1, 1, 100), &h)
 		}
 		if w.oneIn(5) {
-			h.waits = append(h.waits, e.UpdateDemand()...)
+			h.waits = slices.AppendSeq(h.waits, e.UpdateDemand().All)
 		}
 		// Most victims go soon, and some never do.
 		w.victims = slices.DeleteFunc(w.victims, func(id string) bool {

@@ -107,21 +107,3 @@ func (e *Engine) withdrawDemand() {
 		e.decided.Withdrawn = e.appendWaits(e.decided.Withdrawn, u, reasons[i])
 	}
 }
-
-// UpdateDemand gives and withdraws scale-up requests. It returns every waiting task with its reason, the most urgent
-// first and then the oldest. It is for calling after a step, since limits follow the cluster only then.
-func (e *Engine) UpdateDemand() []model.Wait {
-	units := e.pending.ByUrgency()
-	waits := make([]model.Wait, 0, len(units))
-	for i, reason := range e.demand.Update(units) {
-		first := len(waits)
-		waits = e.appendWaits(waits, units[i], reason)
-		if requested := e.requestedEntry(units[i], reason); requested != nil {
-			scaleUp := e.demand.ScaleUp(requested)
-			for member := range units[i].Tasks {
-				waits[first+member].ScaleUp = scaleUp
-			}
-		}
-	}
-	return waits
-}

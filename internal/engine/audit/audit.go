@@ -19,6 +19,7 @@ package audit
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
@@ -52,7 +53,7 @@ type Engine interface {
 	NextDeadline() (at time.Time, pending bool)
 	IsSettled() bool
 	Reservations() []model.Reservation
-	UpdateDemand() []model.Wait
+	UpdateDemand() model.Waits
 	Queues() iter.Seq[model.QueueView]
 	JobOf(task string) (model.JobView, bool)
 	NodeUse() iter.Seq2[string, resource.Vector]
@@ -260,10 +261,10 @@ func (a *Auditor) Step(now time.Time, limit int) (decisions model.Decisions, mor
 }
 
 // UpdateDemand implements [Engine].
-func (a *Auditor) UpdateDemand() []model.Wait {
+func (a *Auditor) UpdateDemand() model.Waits {
 	waits := a.Engine.UpdateDemand()
 	a.readReservations()
-	a.checkWaits(waits)
+	a.checkWaits(slices.Collect(waits.All))
 	a.checkTotals()
 	return waits
 }

@@ -28,7 +28,6 @@ func (l *liar) Step(time.Time, int) (model.Decisions, bool) {
 	return model.Decisions{Starts: l.starts}, false
 }
 
-func (l *liar) UpdateDemand() []model.Wait                  { return l.waits }
 func (l *liar) NodeUse() iter.Seq2[string, resource.Vector] { return maps.All(l.use) }
 
 func (l *liar) Queues() iter.Seq[model.QueueView] {
@@ -164,4 +163,11 @@ func TestEveryLieIsCaught(t *testing.T) {
 			}
 		})
 	}
+}
+
+func (l *liar) UpdateDemand() (waits model.Waits) {
+	for _, w := range l.waits {
+		waits = waits.With(w)
+	}
+	return waits
 }

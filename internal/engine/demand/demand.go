@@ -140,24 +140,22 @@ func (d *Demand) count(u *pending.Unit, delta int) {
 	}
 }
 
-// Update gives and withdraws the requests of all units, which come by urgency. It returns why each unit waits.
-func (d *Demand) Update(units []*pending.Unit) []model.Reason {
-	for _, u := range units {
-		d.reviewAttempt(u)
-	}
-	clear(d.poolChoices)
-	reasons := d.judgeAll(units, nil)
-	d.yieldAt = time.Time{}
-	isContested, shapes := false, shapeSet{hasRequests: map[*fit.Shape]bool{}}
-	for i, u := range units {
-		d.record(u, reasons[i])
-		d.yieldAt = state.Sooner(d.yieldAt, d.noteAttempt(u))
-		isContested = isContested || reasons[i].QuotaCommitted
-		if u.IsQueued() {
-			shapes.add(d.EntryOf(u).Shapes[0], reasons[i].NeedsNode())
+// Update gives and withdraws the requests of all units, which come by urgency. It returns why they wait.
+func (d *Demand) Update(units []*pending.Unit) []Run {
+	if d.isAutoscaled {
+		for _, u := range units {
+			d.reviewAttempt(u)
 		}
 	}
-	for s, hasRequests := range shapes.hasRequests {
+	clear(d.poolChoices)
+	runs := d.judgeAll(units, nil)
+	d.yieldAt = time.Time{}
+	isContested, shapes := false, map[*fit.Shape]bool{}
+	for _, run := range runs {
+		isContested = isContested || run.Reason.QuotaCommitted
+		d.recordRun(run, shapes)
+	}
+	for s, hasRequests := range shapes {
 		h := d.shapes.Of(s.ID)
 		switch {
 		case !hasRequests && d.isTimedOut(s):
@@ -172,33 +170,34 @@ func (d *Demand) Update(units []*pending.Unit) []model.Reason {
 			d.yieldAt = state.Sooner(d.yieldAt, h.since.Add(model.ScaleUpTimeout))
 		}
 	}
-	return reasons
+	return runs
 }
 
-// record gives or withdraws a unit's request, as its reason says.
-func (d *Demand) record(u *pending.Unit, reason model.Reason) {
-	d.SetRequest(u, reason.NeedsNode())
-	d.noteDriversShare(u, reason)
-	switch committed := d.units.Get(u.ID).committed; {
-	case reason.QuotaCommitted && (committed == nil || *committed != reason):
-		d.units.Of(u.ID).committed = new(reason)
-	case !reason.QuotaCommitted && committed != nil:
-		d.units.Of(u.ID).committed = nil
+// recordRun records each unit of a run. It notes their first shapes, each with whether any of its units has a request.
+func (d *Demand) recordRun(run Run, shapes map[*fit.Shape]bool) {
+	units := run.Units
+	if run.isAsRecorded() && !d.makesAttempts(units[0]) {
+		units = units[:1]
+	}
+	var last *fit.Shape
+	for _, u := range units {
+		d.record(u, run.Reason)
+		d.yieldAt = state.Sooner(d.yieldAt, d.noteAttempt(u))
+		if u.IsQueued() && d.EntryOf(u).Shapes[0] != last {
+			last = d.EntryOf(u).Shapes[0]
+			shapes[last] = shapes[last] || run.Reason.NeedsNode()
+		}
 	}
 }
 
-// shapeSet has the first shapes of some units, each with whether any of its units has a request.
-type shapeSet struct {
-	hasRequests map[*fit.Shape]bool
-	// Alike units come in runs, which spares most of them the map.
-	last    *fit.Shape
-	lastHas bool
-}
-
-func (set *shapeSet) add(s *fit.Shape, hasRequest bool) {
-	if s != set.last || hasRequest != set.lastHas {
-		set.hasRequests[s] = set.hasRequests[s] || hasRequest
-		set.last, set.lastHas = s, hasRequest
+// record gives or withdraws a unit's request, as its reason says. The reason is not changed afterwards.
+func (d *Demand) record(u *pending.Unit, reason *model.Reason) {
+	d.SetRequest(u, reason.NeedsNode())
+	d.noteDriversShare(u, reason)
+	if reason.QuotaCommitted {
+		d.units.Of(u.ID).committed = reason
+	} else if d.units.Get(u.ID).committed != nil {
+		d.units.Of(u.ID).committed = nil
 	}
 }
 

@@ -92,11 +92,11 @@ func (d *Demand) reasonOfEntry(e *pending.Entry) model.Reason {
 
 // noteDriversShare remembers that a unit is too large for the drivers' share. Without nodes that share admits one
 // driver, so the node that has been removed as unused would be bought again.
-func (d *Demand) noteDriversShare(u *pending.Unit, reason model.Reason) {
+func (d *Demand) noteDriversShare(u *pending.Unit, reason *model.Reason) {
 	isOutgrown := d.isAutoscaled && reason.Kind == model.DriversFull && !reason.QuotaCommitted && !reason.Reserved &&
 		u.Job().Queue.DriversUse.Get(reason.Resource) == 0
 	if isOutgrown {
-		d.units.Of(u.ID).outgrown = new(reason)
+		d.units.Of(u.ID).outgrown = new(*reason)
 	} else if d.units.Get(u.ID).outgrown != nil {
 		d.units.Of(u.ID).outgrown = nil
 	}

@@ -16,10 +16,10 @@ import (
 // trial finds demand by trying units with nodes waived, each charged to its accounts in one transaction.
 type trial struct {
 	*Demand
-	units   []*pending.Unit
-	reasons []model.Reason
-	// lacksNodes tells, for each entry of each unit, whether a new node would let it start.
-	lacksNodes [][]bool
+	units []*pending.Unit
+	// These are by unit. Alike units share them.
+	verdicts []*verdict
+	reasons  []*model.Reason
 	// anyHasYielded is set if the requests of some unit's shape have timed out before.
 	anyHasYielded bool
 	// largest is the most of any resource that one unit asks for.
@@ -38,13 +38,13 @@ const (
 	turns
 )
 
-// judgeAll returns why each of some units waits, with the others' requests met. The units with reservations go first,
-// since their quota is theirs already. The requests of any units besides are given as their sums, and go next.
-func (d *Demand) judgeAll(units []*pending.Unit, besides map[*state.Account]resource.Vector) []model.Reason {
+// judgeAll returns why some units wait, with the others' requests met. The units with reservations go first, since
+// their quota is theirs already. The requests of any units besides are given as their sums, and go next.
+func (d *Demand) judgeAll(units []*pending.Unit, besides map[*state.Account]resource.Vector) []Run {
 	txn := d.state.Txn
 	defer txn.Rollback(txn.Savepoint())
 	t := trial{Demand: d, units: units}
-	t.reasons, t.lacksNodes = make([]model.Reason, len(units)), make([][]bool, len(units))
+	t.verdicts, t.reasons = make([]*verdict, len(units)), make([]*model.Reason, len(units))
 	reserving, byTurn := t.judgeAlone()
 	t.chargeReserving(reserving)
 	for a, asks := range besides {
@@ -58,33 +58,44 @@ func (d *Demand) judgeAll(units []*pending.Unit, besides map[*state.Account]reso
 	for _, candidates := range byTurn {
 		t.charge(candidates)
 	}
-	return t.reasons
+	return t.runs()
 }
 
 // judgeAlone gives each unit without a reservation its reason, leaving the other units aside. It returns the indexes of
 // the units with reservations, and of the units that lack only nodes.
 func (t *trial) judgeAlone() (reserving []int, byTurn [turns][]int) {
-	turn := requested
+	var last *verdict
+	latest := map[*pending.Class]*verdict{}
 	for i, u := range t.units {
-		switch {
-		case t.reservations.Of(u) != nil:
+		if t.reservations.Of(u) != nil {
 			reserving = append(reserving, i)
 			continue
-		case i > 0 && t.areAlike(u, t.units[i-1]):
-			t.reasons[i], t.lacksNodes[i] = t.reasons[i-1], t.lacksNodes[i-1]
-		default:
-			t.reasons[i], t.lacksNodes[i] = t.reasonAlone(u)
-			if t.reasons[i].NeedsNode() {
-				turn = t.turnOf(u)
-				t.noteLargest(u)
-				t.anyHasYielded = t.anyHasYielded || !t.yieldedAt(i).IsZero()
+		}
+		if its := t.likenessOf(u); !last.holdsFor(u, its) {
+			last = latest[its.class]
+			if !last.holdsFor(u, its) {
+				last = t.newVerdict(i, its)
+				latest[its.class] = last
 			}
 		}
-		if t.reasons[i].NeedsNode() {
-			byTurn[turn] = append(byTurn[turn], i)
+		t.verdicts[i], t.reasons[i] = last, &last.reason
+		if last.reason.NeedsNode() {
+			byTurn[last.turn] = append(byTurn[last.turn], i)
 		}
 	}
 	return reserving, byTurn
+}
+
+func (t *trial) newVerdict(i int, its likeness) *verdict {
+	u := t.units[i]
+	v := &verdict{sample: u, likeness: its}
+	v.reason, v.lacksNodes = t.reasonAlone(u)
+	if v.reason.NeedsNode() {
+		v.turn = t.turnOf(u)
+		t.noteLargest(u)
+		t.anyHasYielded = t.anyHasYielded || !t.yieldedAt(i).IsZero()
+	}
+	return v
 }
 
 func (t *trial) noteLargest(u *pending.Unit) {
@@ -109,29 +120,6 @@ func (t *trial) turnOf(u *pending.Unit) int {
 	return unrequested
 }
 
-// areAlike reports whether a unit without a reservation is sure to get the reasons that another does, at the same
-// point.
-func (t *trial) areAlike(u, other *pending.Unit) bool {
-	isSameClass := func(a, b *pending.Entry) bool { return a.Class() == b.Class() && a.Spans == b.Spans }
-	switch {
-	case !u.IsQueued() || !slices.EqualFunc(u.Entries, other.Entries, isSameClass):
-		return false
-	case HasRequest(u) != HasRequest(other) || u.AwaitsLocality() || other.AwaitsLocality():
-		return false
-	case t.reservations.Of(other) != nil:
-		return false
-	case len(u.Entries) > 1 && !t.haveAlikeRequests(u, other):
-		return false
-	}
-	return len(u.Tasks)+len(u.Entries) == 2 || t.PausedUntil(u).Equal(t.PausedUntil(other))
-}
-
-// haveAlikeRequests is for two units with the same choice of flavors.
-func (t *trial) haveAlikeRequests(u, other *pending.Unit) bool {
-	return t.EntryOf(u).Class() == t.EntryOf(other).Class() &&
-		t.Demand.units.Get(u.ID).outgrown == nil && t.Demand.units.Get(other.ID).outgrown == nil
-}
-
 // chargeReserving judges each unit with a reservation behind the reservations before it. The unit keeps its reserved
 // amounts, unless it is charged in their place.
 func (t *trial) chargeReserving(reserving []int) {
@@ -146,13 +134,15 @@ func (t *trial) chargeReserving(reserving []int) {
 	slices.SortFunc(reserving, func(a, b int) int { return cmp.Compare(placeOf(a), placeOf(b)) })
 	liftAll()
 	for _, i := range reserving {
-		t.reasons[i], t.lacksNodes[i] = t.reasonAlone(t.units[i])
+		v := &verdict{sample: t.units[i]}
+		v.reason, v.lacksNodes = t.reasonAlone(t.units[i])
+		t.verdicts[i], t.reasons[i] = v, &v.reason
 		txn.RestoreAmounts(&reservationOf(i).Reservation)
 	}
 	liftAll()
 	for _, i := range reserving {
 		if t.reasons[i].NeedsNode() {
-			t.reasons[i] = cmp.Or(t.try(i), t.reasons[i])
+			t.refuse(i, t.try(i))
 		}
 		if !t.reasons[i].NeedsNode() {
 			txn.RestoreAmounts(&reservationOf(i).Reservation)
@@ -167,12 +157,16 @@ func (t *trial) charge(candidates []int) {
 	var deferred [][]int
 	listOf := map[*pending.Class]int{}
 	for n, i := range candidates {
+		if t.verdicts[i].needsNoCharge {
+			continue
+		}
 		if n > 0 && t.isRefusedLike(i, candidates[n-1]) {
 			t.reasons[i] = t.reasons[candidates[n-1]]
 			continue
 		}
 		c := t.units[i].Entries[0].Class()
-		if len(t.units[i].Entries) == 1 && t.needsNoCharge(c) {
+		if t.needsNoCharge(c) && t.verdicts[i].lacksNodes[t.requestedChoice(i)] {
+			t.verdicts[i].needsNoCharge = true
 			continue
 		}
 		if list, isDeferred := listOf[c]; isDeferred {
@@ -181,16 +175,23 @@ func (t *trial) charge(candidates []int) {
 			listOf[c] = len(deferred)
 			deferred = append(deferred, []int{i})
 		} else {
-			t.reasons[i] = cmp.Or(reason, t.reasons[i])
+			t.refuse(i, reason)
 		}
 	}
 	t.chargeDeferred(deferred)
 }
 
+// refuse replaces a unit's reason, unless the refusal is zero.
+func (t *trial) refuse(i int, refusal model.Reason) {
+	if refusal.Refuses() {
+		t.reasons[i] = new(refusal)
+	}
+}
+
 // isRefusedLike reports whether a unit is sure to be refused as the last unit was.
 func (t *trial) isRefusedLike(i, last int) bool {
 	// An earlier charge may have admitted the job of one of two alike units, and not the other's.
-	return t.reasons[last].QuotaCommitted && t.areAlike(t.units[i], t.units[last]) &&
+	return t.reasons[last].QuotaCommitted && t.verdicts[i] == t.verdicts[last] &&
 		t.units[i].Job().IsRunning() == t.units[last].Job().IsRunning()
 }
 
@@ -206,25 +207,24 @@ func (t *trial) chargeDeferred(lists [][]int) {
 				if stops[n].Kind == model.UserShareFull {
 					break
 				}
-				t.reasons[i] = cmp.Or(stops[n], t.reasons[i])
+				t.refuse(i, stops[n])
 				lists[n], progress = lists[n][1:], true
 			}
 		}
 	}
 	for n, list := range lists {
 		for _, i := range list {
-			t.reasons[i] = stops[n]
+			t.reasons[i] = &stops[n]
 		}
 	}
 }
 
 // try charges all of a unit to its accounts, in the pools that it had last time if it can, or else none of it.
 func (t *trial) try(i int) (refusal model.Reason) {
-	u := t.units[i]
-	first := slices.Index(u.Entries, t.EntryOf(u))
+	u, first := t.units[i], t.requestedChoice(i)
 	for n := range u.Entries {
 		choice := (first + n) % len(u.Entries)
-		if !t.lacksNodes[i][choice] {
+		if !t.verdicts[i].lacksNodes[choice] {
 			continue
 		}
 		if reason := t.tryEntry(u.Entries[choice]); reason.Refuses() {
@@ -233,10 +233,15 @@ func (t *trial) try(i int) (refusal model.Reason) {
 		}
 		if choice != first {
 			t.moveRequest(u.Entries[choice])
+			t.reasons[i] = new(*t.reasons[i]) // This ends its run.
 		}
 		return model.Reason{}
 	}
 	return refusal
+}
+
+func (t *trial) requestedChoice(i int) int {
+	return slices.Index(t.units[i].Entries, t.EntryOf(t.units[i]))
 }
 
 func (d *Demand) moveRequest(to *pending.Entry) {

@@ -51,10 +51,13 @@ func (d *Demand) WithdrawDisplaced() (withdrawn []*pending.Unit, reasons []model
 	d.overdrawn = nil
 	slices.SortFunc(units, pending.CompareUrgency)
 	units = slices.Compact(units)
-	for i, reason := range d.judgeAll(units, d.otherRequests(units)) {
-		if !reason.NeedsNode() {
-			d.record(units[i], reason)
-			withdrawn, reasons = append(withdrawn, units[i]), append(reasons, reason)
+	for _, run := range d.judgeAll(units, d.otherRequests(units)) {
+		if run.Reason.NeedsNode() {
+			continue
+		}
+		for _, u := range run.Units {
+			d.record(u, run.Reason)
+			withdrawn, reasons = append(withdrawn, u), append(reasons, *run.Reason)
 		}
 	}
 	return withdrawn, reasons

@@ -117,10 +117,17 @@ func (rs *Reservations) hasSparePlace() bool {
 	return active < rs.state.Policy.Reservations
 }
 
-// LacksPlace reports whether a unit has been overtaken because there was no place for its reservation.
-func (rs *Reservations) LacksPlace(u *pending.Unit) bool {
-	return rs.Of(u) == nil && slices.ContainsFunc(u.Entries, func(e *pending.Entry) bool {
+// LackingPlaces returns the units in a given unit's classes that have been overtaken because there was no place for
+// their reservations.
+func (rs *Reservations) LackingPlaces(like *pending.Unit) (units []*pending.Unit) {
+	for _, e := range like.Entries {
 		c := e.Class()
-		return rs.record(c).lacksPlace && (!rs.hasFreePlace() || !rs.isBelowBound(c)) && rs.firstUnreserved(c) == e
-	})
+		if !rs.record(c).lacksPlace || rs.hasFreePlace() && rs.isBelowBound(c) {
+			continue
+		}
+		if first := rs.firstUnreserved(c); first != nil {
+			units = append(units, first.Unit)
+		}
+	}
+	return units
 }

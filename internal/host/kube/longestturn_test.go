@@ -62,7 +62,7 @@ func (e *timedEngine) Step(now time.Time, limit int) (model.Decisions, bool) {
 	return e.Engine.Step(now, limit)
 }
 
-func (e *timedEngine) UpdateDemand() []model.Wait {
+func (e *timedEngine) UpdateDemand() model.Waits {
 	defer e.since(threadTime())
 	return e.Engine.UpdateDemand()
 }

@@ -102,7 +102,7 @@ func (o *Offline) Decide(ctx context.Context) (plans []*view.Plan, more bool) {
 func (o *Offline) Next() (at time.Time, pending bool) { return o.scheduler.loop.Next(loop.Steps) }
 
 // SyncStatuses updates demand, has every pod that waits say why, and returns the engine's reasons.
-func (o *Offline) SyncStatuses(ctx context.Context) []model.Wait {
+func (o *Offline) SyncStatuses(ctx context.Context) model.Waits {
 	pass := o.scheduler.statusSync
 	pass.begin(o.Now)
 	waits := pass.toShow

@@ -68,7 +68,7 @@ type statusSync struct {
 
 	// A pass goes through the waits twice. The first time it only withdraws scale-up requests, so that an autoscaler
 	// does not see them together with the requests that replace them.
-	toWithdraw, toShow []model.Wait
+	toWithdraw, toShow model.Waits
 	// version is that of the table of pods when the pass began.
 	version int
 	spent   time.Duration
@@ -125,14 +125,14 @@ func (s *statusSync) begin(now time.Time) {
 }
 
 // scaleUpsIn returns the requests that say more than their pods' specs do.
-func (s *statusSync) scaleUpsIn(waits []model.Wait) (scaleUps []*model.ScaleUp) {
-	for i := range waits {
-		w := &waits[i]
-		if w.ScaleUp == nil || w.ScaleUp.Members[0].Task != w.Task {
+func (s *statusSync) scaleUpsIn(waits model.Waits) (scaleUps []*model.ScaleUp) {
+	for _, w := range waits {
+		scaleUp := w.ScaleUp()
+		if scaleUp == nil || scaleUp.Members[0].Task != w.Task {
 			continue
 		}
 		if record := s.pods.Get(w.Task); record.Status().HasRequest() || !s.isUndecided(record) {
-			scaleUps = append(scaleUps, w.ScaleUp)
+			scaleUps = append(scaleUps, scaleUp)
 		}
 	}
 	return scaleUps
@@ -140,15 +140,16 @@ func (s *statusSync) scaleUpsIn(waits []model.Wait) (scaleUps []*model.ScaleUp) 
 
 func (s *statusSync) takeBatch(ctx context.Context) (more bool) {
 	for w, record := range s.nextWaits(&s.toWithdraw) {
-		if !w.Reason.NeedsNode() && record.Status().NeedsNode() {
-			s.show(*w, record)
+		if !w.NeedsNode() && record.Status().NeedsNode() {
+			s.show(w.Wait(), record)
 		}
 	}
 	if len(s.toWithdraw) > 0 {
 		return true
 	}
-	for w, record := range s.nextWaits(&s.toShow) {
-		s.show(*w, record)
+	for shared, record := range s.nextWaits(&s.toShow) {
+		w := shared.Wait()
+		s.show(w, record)
 		s.gangs.SaveTimeout(record)
 		// A preemptor's devices are those of the node that it has reserved.
 		if w.Reason.NeedsNode() && !w.Reason.IsSlow && record.Claims != nil {
@@ -168,12 +169,12 @@ func (s *statusSync) takeBatch(ctx context.Context) (more bool) {
 }
 
 // nextWaits takes a batch of waits off a list, and yields those that are still true, with their pods.
-func (s *statusSync) nextWaits(left *[]model.Wait) iter.Seq2[*model.Wait, *pods.Record] {
+func (s *statusSync) nextWaits(left *model.Waits) iter.Seq2[model.SharedWait, *pods.Record] {
 	batch := (*left)[:min(len(*left), waitsPerBatch)]
 	*left = (*left)[len(batch):]
-	return func(yield func(*model.Wait, *pods.Record) bool) {
-		for i := range batch {
-			if record := s.pods.WaitingSince(batch[i].Task, s.version); record != nil && !yield(&batch[i], record) {
+	return func(yield func(model.SharedWait, *pods.Record) bool) {
+		for _, w := range batch {
+			if record := s.pods.WaitingSince(w.Task, s.version); record != nil && !yield(w, record) {
 				return
 			}
 		}

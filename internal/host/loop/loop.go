@@ -44,7 +44,7 @@ type Engine interface {
 	NextSpending() (at time.Time, pending bool)
 	Step(now time.Time, limit int) (decisions model.Decisions, more bool)
 	NextDeadline() (at time.Time, pending bool)
-	UpdateDemand() []model.Wait
+	UpdateDemand() model.Waits
 }
 
 // Loop drives one engine. It is not safe for concurrent use.
@@ -83,7 +83,7 @@ func (l *Loop) IsDemandDue(now time.Time) bool {
 }
 
 // UpdateDemand returns why each task waits, and has the engine renew its scale-up requests. It must follow a step.
-func (l *Loop) UpdateDemand(now time.Time) []model.Wait {
+func (l *Loop) UpdateDemand(now time.Time) model.Waits {
 	l.demandIsStale = false
 	l.demandNotBefore = now.Add(DemandInterval)
 	return l.engine.UpdateDemand()

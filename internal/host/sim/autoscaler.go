@@ -163,7 +163,7 @@ func (n *node) noteUse() {
 }
 
 // scaleUp follows an update of demand.
-func (s *simulation) scaleUp(waits []model.Wait) {
+func (s *simulation) scaleUp(waits model.Waits) {
 	for _, g := range s.autoscaler.groups {
 		// This replaces the nodes that the scenario has removed.
 		for g.isOpen(s.now) && g.size < g.Min {

@@ -1,9 +1,8 @@
 package sim
 
 import (
+	"iter"
 	"time"
-
-	"k8s.io/utils/ptr"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/loop"
@@ -27,19 +26,19 @@ type demand struct {
 }
 
 // updateDemand returns why each task waits. Like a cluster, it withdraws requests before it makes new requests.
-func (s *simulation) updateDemand() []model.Wait {
+func (s *simulation) updateDemand() model.Waits {
 	d := &s.demand
 	waits := s.loop.UpdateDemand(s.clock())
 	d.updates++
 	former := d.requesters
 	d.requesters = make([]*task, 0, len(former))
-	for i := range waits {
-		if waits[i].Reason.NeedsNode() {
-			t := s.tasks[waits[i].Task]
-			d.requesters = append(d.requesters, t)
-			if t.request != nil {
-				t.request.update = d.updates
-			}
+	var fresh []*task
+	for t := range s.requestersIn(waits, former) {
+		d.requesters = append(d.requesters, t)
+		if t.request == nil {
+			fresh = append(fresh, t)
+		} else {
+			t.request.update = d.updates
 		}
 	}
 	for _, t := range former {
@@ -47,12 +46,33 @@ func (s *simulation) updateDemand() []model.Wait {
 			s.recorder.withdrawRequest(t)
 		}
 	}
-	for _, t := range d.requesters {
-		if t.request == nil {
-			s.recorder.makeRequest(t, d.updates)
-		}
+	for _, t := range fresh {
+		s.recorder.makeRequest(t, d.updates)
 	}
 	return waits
+}
+
+// requestersIn yields the tasks that need nodes. Most come in the order of the last update, which spares a look-up.
+func (s *simulation) requestersIn(waits model.Waits, former []*task) iter.Seq[*task] {
+	return func(yield func(*task) bool) {
+		for _, w := range waits {
+			if !w.NeedsNode() {
+				continue
+			}
+			for len(former) > 0 && former[0].request == nil {
+				former = former[1:]
+			}
+			var t *task
+			if len(former) > 0 && former[0].id == w.Task {
+				t, former = former[0], former[1:]
+			} else {
+				t = s.tasks[w.Task]
+			}
+			if !yield(t) {
+				return
+			}
+		}
+	}
 }
 
 // followDemand updates demand if that is due, and notes its total. It is for the end of an instant.
@@ -90,17 +110,22 @@ func (s *simulation) withdrawDecided(decided *model.Decisions) {
 }
 
 // lastWaits is why each task waits at the end of a run.
-type lastWaits map[string]*model.Wait
+type lastWaits map[string]model.SharedWait
 
 // of returns the zero wait for a task that the engine does not have waiting.
-func (waits lastWaits) of(t *task) model.Wait { return ptr.Deref(waits[t.id], model.Wait{}) }
+func (waits lastWaits) of(t *task) model.Wait {
+	if w, isWaiting := waits[t.id]; isWaiting {
+		return w.Wait()
+	}
+	return model.Wait{}
+}
 
 // closeDemand makes the last update, whether or not it is due.
 func (s *simulation) closeDemand() lastWaits {
 	all := s.updateDemand()
 	waits := make(lastWaits, len(all))
-	for i := range all {
-		waits[all[i].Task] = &all[i]
+	for _, w := range all {
+		waits[w.Task] = w
 	}
 	for _, t := range s.demand.requesters {
 		s.recorder.recordRequest(t)

@@ -51,7 +51,7 @@ type bin struct {
 	slot int
 }
 
-func (s *simulation) newEstimate(waits []model.Wait) *estimate {
+func (s *simulation) newEstimate(waits model.Waits) *estimate {
 	e := &estimate{simulation: s, chosen: map[domainKey]string{}, unplaced: map[*model.Spec]int{}}
 	e.readRequests(waits)
 	if s.withRules > 0 {
@@ -76,22 +76,22 @@ func (s *simulation) newEstimate(waits []model.Wait) *estimate {
 	return e
 }
 
-func (e *estimate) readRequests(waits []model.Wait) {
+func (e *estimate) readRequests(waits model.Waits) {
 	member := 0
 	for i, w := range waits {
-		if !w.Reason.NeedsNode() {
+		if !w.NeedsNode() {
 			continue
 		}
-		r := &request{spec: e.tasks[w.Task].spec(), scaleUp: w.ScaleUp}
+		r := &request{spec: e.tasks[w.Task].spec(), scaleUp: w.ScaleUp()}
 		if inGang := e.gangs.Member(w.Task); inGang != nil {
 			r.isOfGang = inGang.UnitSize() > 1
 		}
 		member++
-		if i == 0 || waits[i-1].ScaleUp != w.ScaleUp {
+		if i == 0 || waits[i-1].ScaleUp() != w.ScaleUp() {
 			member = 0
 		}
-		if w.ScaleUp != nil {
-			r.wanted = w.ScaleUp.Members[member]
+		if w.ScaleUp() != nil {
+			r.wanted = w.ScaleUp().Members[member]
 		}
 		e.requests = append(e.requests, r)
 		e.unplaced[r.spec]++

@@ -80,7 +80,7 @@ func runForecast(ctx context.Context, snapshot *Snapshot, t trial) (*outcome, er
 		more = f.decide(ctx) || f.advance(snapshot.At.Add(maxForecast))
 	}
 	f.stranded = map[string]bool{}
-	for _, w := range offline.SyncStatuses(ctx) {
+	for w := range offline.SyncStatuses(ctx).All {
 		f.stranded[w.Task] = w.Reason.IsLasting()
 	}
 	f.end = offline.View()
