@@ -49,8 +49,8 @@ func (e *Engine) evictExpired(jobs []*state.Job) {
 func (e *Engine) evictJob(j *state.Job, plan model.Plan) (retryAt time.Time) {
 	savepoint := e.state.Txn.Savepoint()
 	for _, t := range slices.SortedFunc(slices.Values(j.PlacedTasks), state.ByArrival) {
-		if t.NoEvictionUntil.After(e.state.Now) {
-			retryAt = state.Sooner(retryAt, t.NoEvictionUntil)
+		if t.History().NoEvictionUntil.After(e.state.Now) {
+			retryAt = state.Sooner(retryAt, t.History().NoEvictionUntil)
 		} else if !t.IsTerminating() {
 			plan.Victims = append(plan.Victims, preempt.Describe(e.state.Cluster, t))
 			e.state.Txn.Evict(t)

@@ -54,10 +54,10 @@ func (e *Engine) EvictionFailed(id string, now time.Time) {
 		return
 	}
 	e.state.Tasks.Reinstate(t)
-	t.NoEvictionUntil = now.Add(model.EvictionCooldown)
-	e.state.Controls.DrainAgainAt(t.NoEvictionUntil)
+	t.AmendHistory().NoEvictionUntil = now.Add(model.EvictionCooldown)
+	e.state.Controls.DrainAgainAt(t.History().NoEvictionUntil)
 	if t.Job != nil && t.Job.IsExpired {
-		e.state.Jobs.ExpireAt(t.Job, t.NoEvictionUntil)
+		e.state.Jobs.ExpireAt(t.Job, t.History().NoEvictionUntil)
 	}
 	e.passOnChanges()
 }

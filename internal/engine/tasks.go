@@ -58,7 +58,7 @@ func (e *Engine) addTask(description model.Task) *state.Task {
 	if old != nil {
 		e.Remove(old.ID)
 	}
-	t, affected := e.state.Tasks.Add(description, old)
+	t, affected := e.state.Tasks.Add(&description, old)
 	e.reshape(affected)
 	return t
 }

@@ -51,7 +51,7 @@ func (v *views) appendRun(waits model.Waits, run demand.Run) model.Waits {
 }
 
 func (v *views) waitsAsItsBatch(u *pending.Unit) bool {
-	return u.IsQueued() && len(u.Tasks) == 1 && !u.Tasks[0].NoPreemptionUntil.After(v.state.Now)
+	return u.IsQueued() && len(u.Tasks) == 1 && !u.Tasks[0].History().NoPreemptionUntil.After(v.state.Now)
 }
 
 // appendWaits is for a unit by itself, and leaves out what new nodes must be like.

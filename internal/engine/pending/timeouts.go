@@ -20,7 +20,7 @@ func (u *Unit) isUntimed() bool { return u.Tasks[0].Timeout > 0 && u.timeout == 
 // timedMember returns a member whose timeout has started, or nil.
 func (u *Unit) timedMember() *state.Task {
 	for _, t := range u.Tasks {
-		if t.Timeout > 0 && !t.TimesOutAt.IsZero() {
+		if t.Timeout > 0 && !t.History().TimesOutAt.IsZero() {
 			return t
 		}
 	}
@@ -32,7 +32,7 @@ func (u *Unit) TimesOutAt() time.Time {
 	if u.timeout == nil {
 		return time.Time{}
 	}
-	return u.timedMember().TimesOutAt
+	return u.timedMember().History().TimesOutAt
 }
 
 // Start starts a unit's timeout, if it has one that has not started.
@@ -47,20 +47,20 @@ func (ts *Timeouts) Set(u *Unit, at time.Time) {
 		e.Class().untimed--
 	}
 	for _, t := range u.Tasks {
-		t.TimesOutAt = at
+		t.AmendHistory().TimesOutAt = at
 	}
 	ts.resume(u)
 }
 
 // stop is for a unit that is not queued. Its timeout starts afresh once it is, and some of it could start.
 func (ts *Timeouts) stop(u *Unit) {
-	if t := u.timedMember(); t == nil || t.TimedOut {
+	if t := u.timedMember(); t == nil || t.History().TimedOut {
 		return
 	}
 	u.timeout.Remove()
 	u.timeout = nil
 	for _, t := range u.Tasks {
-		t.TimesOutAt = time.Time{}
+		t.AmendHistory().TimesOutAt = time.Time{}
 	}
 }
 
@@ -70,8 +70,8 @@ func (ts *Timeouts) resume(u *Unit) {
 	if t == nil {
 		return
 	}
-	u.timeout = ts.running.Add(u, heap.At(t.TimesOutAt, u.Arrival.Seq))
-	if t.TimedOut {
+	u.timeout = ts.running.Add(u, heap.At(t.History().TimesOutAt, u.Arrival.Seq))
+	if t.History().TimedOut {
 		u.timeout.Remove()
 	}
 }
@@ -87,7 +87,7 @@ func (ts *Timeouts) Fire() (timedOut []string) {
 		}
 		u.timeout.Remove()
 		for _, t := range u.Tasks {
-			t.TimedOut = true
+			t.AmendHistory().TimedOut = true
 			timedOut = append(timedOut, t.ID)
 		}
 	}

@@ -27,7 +27,7 @@ func (un *Unplaced) notice(changes *state.Changes) {
 
 // Add notes why no queue takes a unit.
 func (un *Unplaced) Add(u *Unit, refusal *policy.Refusal) {
-	name := u.Tasks[0].Task.Job
+	name := u.Tasks[0].JobName
 	if un.byJob[name] == nil {
 		un.byJob[name] = map[*Unit]struct{}{}
 	}
@@ -39,7 +39,7 @@ func (un *Unplaced) remove(u *Unit) {
 	if u.Refusal == nil {
 		return
 	}
-	name := u.Tasks[0].Task.Job
+	name := u.Tasks[0].JobName
 	delete(un.byJob[name], u)
 	if len(un.byJob[name]) == 0 {
 		delete(un.byJob, name)

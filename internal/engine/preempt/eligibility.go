@@ -111,7 +111,7 @@ func (c *candidate) test() model.IneligibilityKind {
 	if must.delay == policy.Never || must.warning == policy.Never {
 		return model.EndlessDelay
 	}
-	backoffEnds := e.Tasks[0].NoPreemptionUntil
+	backoffEnds := e.Tasks[0].History().NoPreemptionUntil
 	c.delayEnds = must.since.Add(must.delay).Add(must.warning)
 	if (c.waivesDelay || c.hasLasted(c.delayEnds)) && c.hasLasted(backoffEnds) {
 		return 0

@@ -145,6 +145,6 @@ func (l *quickLook) judgeFirst(t *state.Task, victims ...*victim) verdict {
 // isOrdinary reports whether nothing but its accounts, its priority and its charge decides whether a task may go.
 func (s *search) isOrdinary(t *state.Task) bool {
 	isSpecial := t.Job.Essential > 0 || t.Spec.Daemon || len(t.Spec.SharedClaims) > 0 || t.IsLingering() ||
-		!t.NoEvictionUntil.IsZero() || t.Job.Queue.Settings.Preemption.MinimumRun > 0
+		!t.History().NoEvictionUntil.IsZero() || t.Job.Queue.Settings.Preemption.MinimumRun > 0
 	return !isSpecial && !s.Policy.Preemption.PerJob && s.victims.only == nil && s.planned[t] == nil
 }

@@ -205,8 +205,8 @@ func Describe(c *state.Cluster, t *state.Task) model.Victim {
 // markReported notes that a dry run has reported some tasks, and reports whether that is new for any.
 func markReported(tasks []*state.Task) (isNew bool) {
 	for _, t := range tasks {
-		isNew = isNew || !t.DryRunReported
-		t.DryRunReported = true
+		isNew = isNew || !t.History().DryRunReported
+		t.AmendHistory().DryRunReported = true
 	}
 	return isNew
 }

@@ -165,7 +165,7 @@ func (p *Preemption) Resume() *Planner {
 
 // Failure returns why a task of a unit without a plan has none, although it is eligible.
 func (p *Preemption) Failure(u *pending.Unit, t *state.Task) (failure model.PreemptionFailure) {
-	if t.NoPreemptionUntil.After(p.Now) {
+	if t.History().NoPreemptionUntil.After(p.Now) {
 		return model.CancelledRecently
 	}
 	for _, e := range u.Entries {

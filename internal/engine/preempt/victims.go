@@ -245,7 +245,7 @@ func (vs *victims) wholeJob(j *state.Job) *victim {
 			continue
 		}
 		priority = max(priority, t.Priority)
-		hasImmuneTask = hasImmuneTask || vs.isImmune(t) || t.NoEvictionUntil.After(vs.Now)
+		hasImmuneTask = hasImmuneTask || vs.isImmune(t) || t.History().NoEvictionUntil.After(vs.Now)
 		v.borrows = v.borrows && t.Pool.Borrowed
 		resource.Raise(&v.largest, t.Charge)
 		if t.IsEssential() && (v.first == nil || standsForJob(t, v.first)) {
@@ -290,5 +290,5 @@ func (vs *victims) isLegal(v *victim, priority int32) bool {
 			return false
 		}
 	}
-	return vs.hasLasted(t.NoEvictionUntil) && (settings.MinimumRun == 0 || vs.hasLasted(t.Started, settings.MinimumRun))
+	return vs.hasLasted(t.History().NoEvictionUntil) && (settings.MinimumRun == 0 || vs.hasLasted(t.Started, settings.MinimumRun))
 }

@@ -191,13 +191,14 @@ func (ps *Plans) Withdraw(p *Plan) {
 func (ps *Plans) BackOff(u *pending.Unit) {
 	now, before := ps.rs.state.Now, 0
 	for _, t := range u.Tasks {
-		if now.Sub(t.NoPreemptionUntil) < model.MaxPreemptionBackoff {
-			before = max(before, t.Cancellations)
+		if now.Sub(t.History().NoPreemptionUntil) < model.MaxPreemptionBackoff {
+			before = max(before, t.History().Cancellations)
 		}
 	}
 	backoff := min(doubled(model.FirstPreemptionBackoff, before), model.MaxPreemptionBackoff)
 	for _, t := range u.Tasks {
-		t.Cancellations, t.NoPreemptionUntil = before+1, now.Add(backoff)
+		history := t.AmendHistory()
+		history.Cancellations, history.NoPreemptionUntil = before+1, now.Add(backoff)
 	}
 }
 

@@ -43,8 +43,9 @@ type Job struct {
 	Queued     resource.Vector
 	Priorities Priorities
 
-	tasks  int
-	meters []*meter // one for each pool in which it has run
+	tasks        int
+	meters       []*meter  // one for each pool in which it has run
+	lastDeclared *Declared // by the last task that has joined
 }
 
 // IsRunning holds from a job's first start until it has no tasks, so that it keeps its place under a cap in between.
@@ -97,7 +98,7 @@ func (js *Jobs) For(t *Task) (*Job, *policy.Refusal) { return js.find(t, false) 
 // find refuses only a task that is not running yet.
 func (js *Jobs) find(t *Task, running bool) (*Job, *policy.Refusal) {
 	c := js.cluster
-	namesakes, requested := js.ByName[t.Task.Job], t.Origin.Requested
+	namesakes, requested := js.ByName[t.JobName], t.Origin.Requested
 	for _, j := range namesakes {
 		if j.Denied != nil && !running || j.IsTransferred {
 			continue
@@ -113,7 +114,7 @@ func (js *Jobs) find(t *Task, running bool) (*Job, *policy.Refusal) {
 	if i := slices.IndexFunc(namesakes, func(j *Job) bool { return j.Queue == leaf && !j.IsTransferred }); i >= 0 {
 		return namesakes[i], nil
 	}
-	j := &Job{ID: js.ids.New(), Name: t.Task.Job, Seq: c.NextSeq(), Origin: t.Origin, Arrival: t.Arrival}
+	j := &Job{ID: js.ids.New(), Name: t.JobName, Seq: c.NextSeq(), Origin: t.Origin, Arrival: t.Arrival}
 	j.Place = j.Arrival
 	j.Denied = js.denialWhenFound(t.Origin, leaf, refusal)
 	j.Lifetime = Lifetime{submitted: Sooner(t.Submitted, t.Created), asked: t.Lifetime}
@@ -145,7 +146,7 @@ func (js *Jobs) settle(j *Job, leaf *Queue) {
 
 // Join makes a task one of a job's.
 func (js *Jobs) Join(t *Task, j *Job) {
-	t.Job = j
+	t.Job, j.lastDeclared = j, t.Declared
 	j.tasks++
 	js.controls.noteTasks(j)
 	if t.Arrival.Compare(j.Arrival) < 0 {
@@ -170,7 +171,7 @@ func (js *Jobs) Leave(t *Task) {
 // Retain returns the job of an old task, which may be nil, if its replacement belongs in that job too. The job then
 // outlasts the replacement, until the caller releases it. Otherwise Retain returns nil.
 func (js *Jobs) Retain(old *Task, replacement model.Task) *Job {
-	if old == nil || old.Job == nil || old.Job.IsTransferred || old.Task.Job != replacement.Job {
+	if old == nil || old.Job == nil || old.Job.IsTransferred || old.JobName != replacement.Job {
 		return nil
 	}
 	replacement.Origin.Quota = old.Origin.Quota

@@ -22,7 +22,7 @@ func (js *Jobs) leafFor(t *Task, running bool) (*Queue, *policy.Refusal) {
 		metUndeclared = metUndeclared || existing != nil
 		return existing
 	})
-	former := js.holdovers[holdoverKeyOf(t.Task.Job, t.Origin.Requested)]
+	former := js.holdovers[holdoverKeyOf(t.JobName, t.Origin.Requested)]
 	switch {
 	case former != nil && (running || js.denialWhenFound(t.Origin, former, refusal) == nil):
 		holdover := &Job{Origin: t.Origin, Queue: former, IsAdmitted: running}
@@ -60,8 +60,8 @@ func (js *Jobs) denialWhenFound(o policy.Origin, leaf *Queue, refusal *policy.Re
 // The caller must release the new job, which has no tasks.
 func (js *Jobs) Probe(j *Job, origin policy.Origin) (*Job, *policy.Refusal) {
 	origin.User, origin.Groups = j.Origin.User, j.Origin.Groups
-	probe := &Task{Arrival: j.Arrival}
-	probe.Task.Job, probe.Origin, probe.Created = "\x00"+j.Name, origin, js.cluster.Now
+	declared := &Declared{JobName: "\x00" + j.Name, Origin: origin}
+	probe := &Task{Declared: declared, Arrival: j.Arrival, Created: js.cluster.Now}
 	made, refusal := js.For(probe)
 	if made != nil {
 		made.tasks++

@@ -27,8 +27,8 @@ func (ts *Tasks) AddPlace(of *Task) *Place {
 		return nil
 	}
 	p := &Place{Of: of, discard: successor.Discard}
-	p.Task, p.Affected = ts.Add(model.Task{
-		ID: model.PlaceFor(of.ID), Job: of.Task.Job, Origin: of.Origin, Priority: of.Priority, Created: ts.cluster.Now,
+	p.Task, p.Affected = ts.Add(&model.Task{
+		ID: model.PlaceFor(of.ID), Job: of.JobName, Origin: of.Origin, Priority: of.Priority, Created: ts.cluster.Now,
 		Spec: successor.Spec, Claims: successor.Claims,
 	}, nil)
 	p.Job = of.Job

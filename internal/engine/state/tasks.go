@@ -11,34 +11,45 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// Task is either waiting, or placed on a node.
+// Task is either waiting, or placed on a node. [model.Task] explains the fields that it has too.
+//
+// A cluster has very many tasks. So the fields that a scan reads stand first, and what is seldom set is kept apart.
 type Task struct {
-	// Task has the spec and the claims of the option by which the task is billed.
-	model.Task
-	// Index is for side tables. ID is the host's name for the task.
-	Index   side.ID
-	Arrival Arrival
+	ID string
+	// Spec and Claims are those of the option by which the task is billed.
+	Spec *model.Spec
 	// Job is nil for another scheduler's task, and for a task that no queue takes.
-	Job               *Job
+	Job *Job
+	// Node is nil unless the task is placed.
+	Node     *Node
+	history  *History // nil until something goes wrong
+	Priority int32
+
+	Gang, Separable, Replacement, IsGrowth, Resumes, IsPreempted, NeedsNode bool
+	// IsSuccessor is set if it has taken the place of a move.
+	IsSuccessor            bool
+	isPlanned              bool // it takes its request of the node that it is nominated to
+	isSelected, wasEvicted bool
+
+	Billing
+	Termination
+	*Declared
+	Created, Started time.Time
+	// Index is for side tables. ID is the host's name for the task.
+	Index             side.ID
+	Arrival           Arrival
+	Claims            model.Claims
+	Successor         func() *model.Successor
 	Member            affinity.Member
 	DisruptionBudgets []*DisruptionBudget
 	// Service is nil unless the task is a replica.
 	Service *Service
-	Billing
-	History
-	// Node is nil unless the task is placed.
-	Node *Node
-	Termination
-	// IsSuccessor is set if it has taken the place of a move.
-	IsSuccessor bool
 
-	isPlanned              bool // it takes its request of the node that it is nominated to
-	isSelected, wasEvicted bool
-	logIndex               int32 // of its open eviction or assumption
-	nodeIndex, jobIndex    int32 // in Node.Tasks and Job.PlacedTasks
-	preferred              model.Option
-	nomination             Assignment
-	meteredSince           time.Time // zero until the next step, for a task that has come to its job while it ran
+	logIndex            int32 // of its open eviction or assumption
+	nodeIndex, jobIndex int32 // in Node.Tasks and Job.PlacedTasks
+	preferred           model.Option
+	nomination          Assignment
+	meteredSince        time.Time // zero until the next step, for a task that has come to its job while it ran
 }
 
 // Flavor is one way for a task to start: in which pool, and by which of its options.
@@ -66,6 +77,22 @@ type History struct {
 	DryRunReported bool
 }
 
+// History returns a copy of the task's history.
+func (t *Task) History() History {
+	if t.history == nil {
+		return History{}
+	}
+	return *t.history
+}
+
+// AmendHistory returns the task's history, to be changed.
+func (t *Task) AmendHistory() *History {
+	if t.history == nil {
+		t.history = new(History)
+	}
+	return t.history
+}
+
 // TaskOf returns the task that a member of the affinity table stands for.
 func TaskOf(m *affinity.Member) *Task { return m.Task.(*Task) }
 
@@ -74,8 +101,13 @@ func ByArrival(a, b *Task) int { return a.Arrival.Compare(b.Arrival) }
 
 // Export returns the task for another engine, with its job's origin and without the host's callbacks.
 func (t *Task) Export() model.Task {
-	x := t.Task
-	x.Claims, x.Fallbacks, x.Resumes = nil, nil, t.isPlanned
+	x := model.Task{
+		ID: t.ID, Job: t.JobName, Origin: t.Origin, Priority: t.Priority, Spec: t.Spec, Topology: t.Topology,
+		Created: t.Created, Submitted: t.Submitted, Started: t.Started,
+		Timeout: t.Timeout, RunTime: t.RunTime, Lifetime: t.Lifetime, Grace: t.Grace,
+		Gang: t.Gang, Separable: t.Separable, Replacement: t.Replacement, ReplacementNode: t.ReplacementNode,
+		IsGrowth: t.IsGrowth, Resumes: t.isPlanned, IsPreempted: t.IsPreempted, NeedsNode: t.NeedsNode,
+	}
 	if t.Job != nil {
 		x.Origin, x.Submitted, x.Lifetime = t.Job.Origin, t.Job.submitted, t.Job.asked
 	}
@@ -124,18 +156,24 @@ type Tasks struct {
 	disruptions  *DisruptionBudgets
 	meters       *Meters
 	ids          side.IDs
+	lastDeclared *Declared
 	releasing    heap.Heap[*Task] // by when they are overdue
 	lingering    heap.Heap[*Task] // by when they will be gone
 }
 
 // Add enters a task that is in no job and on no node yet. If it replaces an old task, which has been removed, it keeps
 // that task's age and history. Add also returns the waiting tasks that the new task's rules can now stop.
-func (ts *Tasks) Add(description model.Task, old *Task) (t *Task, affected []*Task) {
+func (ts *Tasks) Add(d *model.Task, old *Task) (t *Task, affected []*Task) {
 	c := ts.cluster
-	t = &Task{Task: description, Index: ts.ids.New(), Arrival: Arrival{At: description.Created.UnixMicro()}}
-	t.preferred = model.Option{Spec: t.Spec, Claims: t.Claims}
+	t = &Task{
+		ID: d.ID, Spec: d.Spec, Claims: d.Claims, Priority: d.Priority, Successor: d.Successor,
+		Gang: d.Gang, Separable: d.Separable, Replacement: d.Replacement, IsGrowth: d.IsGrowth, Resumes: d.Resumes,
+		IsPreempted: d.IsPreempted, NeedsNode: d.NeedsNode, Created: d.Created, Started: d.Started,
+		Declared: ts.declaredBy(d), Index: ts.ids.New(), Arrival: Arrival{At: d.Created.UnixMicro()},
+		preferred: model.Option{Spec: d.Spec, Claims: d.Claims},
+	}
 	if old != nil {
-		t.Arrival.Seq, t.History, t.IsSuccessor = old.Arrival.Seq, old.History, old.IsSuccessor
+		t.Arrival.Seq, t.history, t.IsSuccessor = old.Arrival.Seq, old.history, old.IsSuccessor
 		t.NeedsNode = t.NeedsNode || old.NeedsNode
 	} else {
 		t.Arrival.Seq = c.NextSeq()

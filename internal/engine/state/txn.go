@@ -268,7 +268,7 @@ func (x *Txn) Commit(since Savepoint) {
 		op := &x.log[i]
 		switch t := op.Task; op.kind {
 		case placed:
-			t.Started, t.History = c.Now, History{}
+			t.Started, t.history = c.Now, nil
 			t.Job.noteStart()
 			x.tasks.meters.start(t)
 			c.Changes.Report(Granted)
