@@ -2,6 +2,7 @@ package preempt
 
 import (
 	"github.com/allot-scheduler/allot/internal/engine/fit"
+	"github.com/allot-scheduler/allot/internal/engine/heap"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/pending"
 	"github.com/allot-scheduler/allot/internal/engine/state"
@@ -32,7 +33,7 @@ func (s *search) isHopeless(e *pending.Entry) bool {
 			return false
 		}
 	}
-	look := quickLook{search: s, byPath: map[*state.AccountPath][]verdict{}}
+	look := s.newQuickLook()
 	isHopeless := s.hasNothingLower()
 	if isHopeless {
 		look.plainWork = s.state.Tasks.Placed
@@ -46,20 +47,50 @@ func (s *search) isHopeless(e *pending.Entry) bool {
 	return isHopeless
 }
 
+// patience is how many nodes a member tries in vain before it makes sure that some node would do.
+const patience = 4
+
+// hasOption is false only if no option that is left can meet a goal. It leaves all as it was.
+func (s *search) hasOption(g goal, options *heap.Heap[option]) bool {
+	if len(*options) < manyNodes || g.shape.HasClaims() || s.presumesPlaces {
+		return true
+	}
+	look, selected := s.newQuickLook(), len(s.selected)
+	backtracks, hasGivenUp := s.backtracks, s.hasGivenUp
+	for _, item := range *options {
+		g.node = item.Value.node
+		if free, _ := look.freeAtBest(g.node); !g.shape.FitsIn(&free) {
+			continue
+		}
+		// Where the bound ends a search, the order of the nodes decides.
+		if _, found := s.selectCheapest(g); found || s.backtracks >= model.MaxBacktracks {
+			s.deselectFrom(selected)
+			s.backtracks, s.hasGivenUp = backtracks, hasGivenUp
+			return true
+		}
+	}
+	s.work += look.plainWork
+	return false
+}
+
 // hasNothingLower reports whether a search by priority finds no lower task at all, as it does for most of a backlog.
 func (s *search) hasNothingLower() bool {
 	return s.Rule == model.ForPriority &&
 		remainingBelow(s.leaf.PlacedByPriority(), s.leaf, s.leaf.PriorityOf(s.priority)).Largest() == 0
 }
 
-// quickLook knows which ordinary tasks could be first victims. The tasks of the same accounts, priority and charge are
-// alike in that.
+// quickLook knows which ordinary tasks could be the next victims. The tasks of the same accounts, priority and charge
+// are alike in that.
 type quickLook struct {
 	*search
 	byPath map[*state.AccountPath][]verdict
 	last   verdict // since the tasks on a node are often alike
 	// plainWork is about what trying the nodes would have taken. It paces the passes in place of the look's own work.
 	plainWork int
+}
+
+func (s *search) newQuickLook() *quickLook {
+	return &quickLook{search: s, byPath: map[*state.AccountPath][]verdict{}}
 }
 
 type verdict struct {
@@ -77,16 +108,7 @@ func (l *quickLook) freesSlots(shape *fit.Shape, wanted int) bool {
 		if n == nil || !shape.Suits(n) || !l.mayHaveVictims(n) {
 			continue
 		}
-		free, work, freesAny := n.FreeProjected, 0, false
-		for _, t := range n.Tasks {
-			v := l.verdictOn(t)
-			work += v.work
-			if v.mayGo {
-				resource.Shift(&free, &t.Spec.Request, 1)
-				freesAny = true
-			}
-		}
-		l.plainWork += len(n.Tasks) + work + min(work, 1)
+		free, freesAny := l.freeAtBest(n)
 		if freesAny && shape.FitsIn(&free) {
 			wanted -= shape.CopiesIn(free) - shape.CopiesIn(n.FreeProjected)
 		}
@@ -95,6 +117,21 @@ func (l *quickLook) freesSlots(shape *fit.Shape, wanted int) bool {
 		}
 	}
 	return false
+}
+
+// freeAtBest returns at least what a node will have free if all of its victims go that may.
+func (l *quickLook) freeAtBest(n *state.Node) (free resource.Vector, freesAny bool) {
+	free, work := n.FreeProjected, 0
+	for _, t := range n.Tasks {
+		v := l.verdictOn(t)
+		work += v.work
+		if v.mayGo {
+			resource.Shift(&free, &t.Spec.Request, 1)
+			freesAny = true
+		}
+	}
+	l.plainWork += len(n.Tasks) + work + min(work, 1)
+	return free, freesAny
 }
 
 func (v *verdict) holdsFor(t *state.Task) bool {
@@ -107,7 +144,7 @@ func (l *quickLook) verdictOn(t *state.Task) verdict {
 	switch {
 	case t.Job == nil || t.Job == l.job || t.IsTerminating():
 		return verdict{}
-	case l.exceedsSurplus(t):
+	case len(l.selected) == 0 && l.exceedsSurplus(t):
 		l.hasMetProtection = true
 		return verdict{work: 2}
 	case !l.isOrdinary(t):

@@ -177,7 +177,7 @@ func (s *search) clearCheapestNode(g goal) (best *state.Node) {
 	var victims []*victim
 	var tried []*heap.Item[option]
 	var bestRank fit.Rank
-	opinions, tiesLeft := 0, 0
+	opinions, tiesLeft, failures := 0, 0, 0
 	if s.judge.TellsNodesApart(g.shape) {
 		tiesLeft = tiesRanked
 	}
@@ -197,6 +197,10 @@ func (s *search) clearCheapestNode(g goal) (best *state.Node) {
 		}
 		c, found := s.selectCheapest(g)
 		if !found {
+			failures++
+			if failures == patience && best == nil && !s.hasOption(g, options) {
+				break
+			}
 			continue
 		}
 		c.dislike = dislike(g.shape, g.node)

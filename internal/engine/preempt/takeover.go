@@ -130,7 +130,7 @@ func (e *env) isExposed(rule model.Rule) bool {
 
 // takeoverFor goes by the first rule that finds victims for an entry. It returns nil if none of those is planned.
 func (en *entitlements) takeoverFor(e *pending.Entry) *Takeover {
-	// The rules that could take no plan matter only if a later rule would, so their searches are put off until then.
+	// The rules that could take no plan matter only if a later rule would, so their searches are put off until it might.
 	var putOff []*candidate
 	for r := range en.rulesToTryIn(e.Job().Queue).all {
 		c := new(candidate)
@@ -142,17 +142,11 @@ func (en *entitlements) takeoverFor(e *pending.Entry) *Takeover {
 			putOff = append(putOff, c)
 			continue
 		}
-		findsVictims := func(earlier *candidate) bool {
-			_, found := earlier.searchForTakeover()
-			return found
-		}
-		if needsOvershoot && c.hasWitness() || slices.ContainsFunc(putOff, (*candidate).hasWitness) {
+		if needsOvershoot && c.hasWitness(false) || slices.ContainsFunc(putOff, (*candidate).findsVictims) {
 			return nil
 		}
+		putOff = nil
 		takeover, hasVictims := c.searchForTakeover()
-		if takeover != nil && slices.ContainsFunc(putOff, findsVictims) {
-			return nil
-		}
 		if hasVictims {
 			return takeover
 		}

@@ -16,7 +16,7 @@ type victim struct {
 	first   *state.Task
 	isWhole bool
 	// largest is the most that one task of a whole job is charged of each resource.
-	largest resource.Vector
+	largest *resource.Vector
 	// borrows is set if all of its tasks do.
 	borrows bool
 	cost    cost
@@ -239,7 +239,8 @@ func (vs *victims) wholeJob(j *state.Job) *victim {
 		return whole
 	}
 	vs.work += len(j.PlacedTasks)
-	v, priority, hasImmuneTask := victim{isWhole: true, borrows: true}, int32(math.MinInt32), false
+	var largest resource.Vector
+	v, priority, hasImmuneTask := victim{isWhole: true, borrows: true, largest: &largest}, int32(math.MinInt32), false
 	for _, t := range j.PlacedTasks {
 		if !isEvictable(t) {
 			continue
@@ -247,7 +248,7 @@ func (vs *victims) wholeJob(j *state.Job) *victim {
 		priority = max(priority, t.Priority)
 		hasImmuneTask = hasImmuneTask || vs.isImmune(t) || t.History().NoEvictionUntil.After(vs.Now)
 		v.borrows = v.borrows && t.Pool.Borrowed
-		resource.Raise(&v.largest, t.Charge)
+		resource.Raise(&largest, t.Charge)
 		if t.IsEssential() && (v.first == nil || standsForJob(t, v.first)) {
 			v.first = t
 		}

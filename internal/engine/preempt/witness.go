@@ -20,13 +20,22 @@ func (w *witnesses) putFirst(n *state.Node) {
 	*w = slices.Insert(others[:min(len(others), maxWitnesses-1)], 0, n.Name)
 }
 
-// hasWitness is true only if a search without an overshoot would find victims, and would end no job.
-func (c *candidate) hasWitness() bool {
+// findsVictims reports whether a search would find any.
+func (c *candidate) findsVictims() bool {
+	if c.hasWitness(false) || c.mayOvershoot() && c.hasWitness(true) {
+		return true
+	}
+	_, found := c.searchForTakeover()
+	return found
+}
+
+// hasWitness is true only if a search with or without an overshoot would find victims, and would end no job.
+func (c *candidate) hasWitness(overshoots bool) bool {
 	e := c.entry
 	if len(c.state.Nodes.Slots) < manyNodes || len(e.Tasks) > 1 || e.HasRules || e.HasTopology || e.HasClaims() {
 		return false
 	}
-	c.lacks, c.evictsEquals, c.overshoots = c.findLacks(), c.mayEvictEquals(), false
+	c.lacks, c.evictsEquals, c.overshoots = c.findLacks(), c.mayEvictEquals(), overshoots
 	s, start := newSearch(c, nil), c.state.Txn.Savepoint()
 	defer s.giveUp(start)
 	for _, name := range *c.witnesses {
