@@ -121,14 +121,11 @@ func (d *Demand) endAttempt(u *pending.Unit) {
 
 // placesOf grows with each node that comes for an entry.
 func (d *Demand) placesOf(e *pending.Entry) (places int) {
-	for _, s := range distinctShapes(e) {
+	for _, s := range e.Kinds {
 		places += d.judge.Places(s)
 	}
 	return places
 }
-
-// distinctShapes relies on alike members standing together.
-func distinctShapes(e *pending.Entry) []*fit.Shape { return slices.Compact(slices.Clone(e.Shapes)) }
 
 // nodesWithRoom returns the nodes that would take some member of a gang now.
 func (d *Demand) nodesWithRoom(e *pending.Entry) (nodes []*state.Node) {
@@ -138,7 +135,7 @@ func (d *Demand) nodesWithRoom(e *pending.Entry) (nodes []*state.Node) {
 	var shapes []*fit.Shape
 	for _, other := range e.Entries {
 		if !other.Borrows {
-			shapes = append(shapes, distinctShapes(other)...)
+			shapes = append(shapes, other.Kinds...)
 		}
 	}
 	for n := range d.state.Nodes.Present {

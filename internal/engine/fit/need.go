@@ -15,6 +15,8 @@ import (
 type Need struct {
 	// Shapes has one shape for each task.
 	Shapes []*Shape
+	// Kinds is Shapes without the repeats that stand together, as alike members do.
+	Kinds []*Shape
 	// Request is of nodes, and Ask is of accounts.
 	Request resource.Vector
 	Ask     Ask
@@ -44,7 +46,10 @@ func NewNeed(shapes []*Shape) *Need {
 	if len(shapes) > 0 {
 		n.Smallest = shapes[0].Request
 	}
-	for _, s := range shapes {
+	for i, s := range shapes {
+		if i == 0 || s != shapes[i-1] {
+			n.Kinds = append(n.Kinds, s)
+		}
 		s.needs++
 		n.Smallest = n.Smallest.Min(s.Request)
 		use := state.Use{Used: *s.Charge}

@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"slices"
+
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 	"github.com/allot-scheduler/allot/internal/resource"
@@ -20,7 +22,7 @@ func (f *Judge) tryBestNodes(tasks []*state.Task, need *Need) Refusal {
 		}
 		return refusal
 	}
-	if f.lacksSlots(need) {
+	if f.lacksSlots(need) || f.lacksInSum(need) {
 		return refusal
 	}
 	g, placedAny := f.GroupOf(tasks, need), false
@@ -63,6 +65,31 @@ func (f *Judge) hasSlots(s *Shape, wanted int) bool {
 			wanted -= s.CopiesIn(n.Free)
 		}
 		if wanted <= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// lacksInSum reports whether the nodes lack some resource for the unlike members of a gang together. A node counts
+// only if it takes a member that asks for that resource.
+func (f *Judge) lacksInSum(need *Need) bool {
+	if len(need.Kinds) == 1 {
+		return false
+	}
+	for id, wanted := range need.Request.With(resource.Pods, 0).All() {
+		takesSomeAsker := func(free *resource.Vector) bool {
+			return slices.ContainsFunc(need.Kinds, func(s *Shape) bool { return s.Request.At(id) > 0 && s.FitsIn(free) })
+		}
+		for n := range f.state.Nodes.WithRoom(takesSomeAsker) {
+			if takesSomeAsker(&n.Free) {
+				wanted -= n.Free.At(id)
+			}
+			if wanted <= 0 {
+				break
+			}
+		}
+		if wanted > 0 {
 			return true
 		}
 	}

@@ -287,7 +287,7 @@ func (c *candidate) findFence() *state.Queue {
 // one of its members will have that member's request free.
 func (c *candidate) findLacks() (part resource.Vector) {
 	var lacks resource.Vector
-	for _, s := range slices.Compact(slices.Clone(c.entry.Shapes)) {
+	for _, s := range c.entry.Kinds {
 		lacks = lacks.Max(c.InAccounts(c.judge.Scarce(s), s.Pool))
 		c.work += len(c.state.Nodes.Slots) / nodesPerWork
 	}

@@ -87,7 +87,7 @@ func isOvertakenOn(e *pending.Entry, nodes []*state.Node, arrival time.Time) boo
 	if e.Class().CheckLimits(0).Account != nil || accountFullOfDrivers(e.Class()) != nil {
 		return true
 	}
-	for _, s := range slices.Compact(slices.Clone(e.Shapes)) {
+	for _, s := range e.Kinds {
 		if slices.ContainsFunc(nodes, func(n *state.Node) bool { return s.Suits(n) && r.fitsBeside(s, n, arrival) }) {
 			return true
 		}
