@@ -26,11 +26,10 @@ type Demand struct {
 	pending      *pending.Pending
 	reservations *reserve.Reservations
 
-	units    side.Table[request]
-	accounts side.Table[Requested]
-	shapes   side.Table[history]
-	// byClass has the units whose requests are charged to a class, the least urgent first.
-	byClass   map[*pending.Class]*heap.Heap[*pending.Unit]
+	units     side.Table[request]
+	accounts  side.Table[Requested]
+	shapes    side.Table[history]
+	byClass   map[*pending.Class]*charged
 	overdrawn []*state.Account // that may no longer admit their requests
 	yieldAt   time.Time        // when some requests will time out, stall or be made again
 
@@ -67,7 +66,7 @@ type history struct {
 func New(s *state.State, judge *fit.Judge, p *pending.Pending, rs *reserve.Reservations) *Demand {
 	return &Demand{
 		state: s, judge: judge, pending: p, reservations: rs,
-		byClass: map[*pending.Class]*heap.Heap[*pending.Unit]{}, poolChoices: map[poolAsker]poolChoice{},
+		byClass: map[*pending.Class]*charged{}, poolChoices: map[poolAsker]poolChoice{},
 	}
 }
 
@@ -115,28 +114,6 @@ func (d *Demand) SetRequest(u *pending.Unit, has bool) {
 	}
 	for _, t := range u.Tasks {
 		t.NeedsNode = has
-	}
-}
-
-func (d *Demand) count(u *pending.Unit, delta int) {
-	c, r := d.EntryOf(u).Class(), d.units.Of(u.ID)
-	if d.byClass[c] == nil {
-		d.byClass[c] = new(heap.Heap[*pending.Unit])
-	}
-	if delta > 0 {
-		r.item = d.byClass[c].Add(u, heap.Key{int64(u.Priority), -u.Arrival.At, -u.Arrival.Seq})
-	} else {
-		r.item.Remove()
-	}
-	if len(*d.byClass[c]) == 0 {
-		delete(d.byClass, c)
-	}
-	for _, a := range c.Path.Accounts {
-		sum := d.accounts.Of(a.ID)
-		resource.Shift(&sum.Asks, &c.Ask.Used, delta)
-		if c.NeedsAdmission {
-			sum.Jobs += delta
-		}
 	}
 }
 

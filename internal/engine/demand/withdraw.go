@@ -67,13 +67,13 @@ func (d *Demand) WithdrawDisplaced() (withdrawn []*pending.Unit, reasons []model
 // Under a cap on jobs it adds all that need a place. A unit may be listed twice.
 func (d *Demand) doubtfulIn(a *state.Account) (doubtful []*pending.Unit) {
 	var classes []*pending.Class
-	for c, requests := range d.byClass {
+	for c := range d.byClass {
 		if !c.Path.Has(a) {
 			continue
 		}
 		classes = append(classes, c)
 		if c.NeedsAdmission {
-			for _, item := range *requests {
+			for _, item := range *d.requestersOf(c) {
 				doubtful = append(doubtful, item.Value)
 			}
 		}
@@ -102,7 +102,7 @@ func (d *Demand) doubtfulIn(a *state.Account) (doubtful []*pending.Unit) {
 // leastUrgent returns the requests of the class that has the least urgent request for a resource, or nil.
 func (d *Demand) leastUrgent(classes []*pending.Class, id resource.ID) (least *heap.Heap[*pending.Unit]) {
 	for _, c := range classes {
-		requests := d.byClass[c]
+		requests := d.requestersOf(c)
 		if len(*requests) == 0 || c.Ask.Used.Get(id) == 0 {
 			continue
 		}

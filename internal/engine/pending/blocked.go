@@ -115,7 +115,7 @@ func (b *Blocked) Block(c *Class, refusal fit.Refusal) {
 		b.onNodes.Push(&c.item)
 		b.watch(c)
 		if c.untimed > 0 && b.judge.TakesAny(c.Need) {
-			for e := range c.entries {
+			for e := range c.Entries {
 				b.timeouts.Start(e.Unit)
 			}
 		}

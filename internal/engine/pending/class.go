@@ -149,8 +149,8 @@ func (c *Class) Batches(yield func(*Batch) bool) {
 	}
 }
 
-// entries yields them in no particular order.
-func (c *Class) entries(yield func(*Entry) bool) {
+// Entries yields them in no particular order.
+func (c *Class) Entries(yield func(*Entry) bool) {
 	for _, b := range c.batches {
 		for _, e := range b.Value.Entries {
 			if !yield(e.Value) {

@@ -55,7 +55,7 @@ func (p *Pending) Dequeue(u *Unit) {
 	for _, e := range u.Entries {
 		p.removeEntry(e)
 	}
-	u.Entries, u.offer = nil, nil
+	u.Entries, u.onlyEntry[0], u.offer = nil, nil, nil
 	p.Order.Update(u.Job())
 }
 
@@ -100,6 +100,9 @@ func (p *Pending) QueuedUnitsOf(jobs []*state.Job) (units []*Unit) {
 func (p *Pending) addEntry(u *Unit, flavors []state.Flavor) *Entry {
 	c := p.classOf(u, flavors)
 	e := &Entry{Unit: u, Need: c.Need, Flavors: flavors, Batch: p.batchOf(u.Job(), c)}
+	if u.Entries == nil {
+		u.Entries = u.onlyEntry[:0]
+	}
 	u.Entries = append(u.Entries, e)
 	e.item.Value, e.item.Key = e, unitKey(u)
 	e.Batch.Entries.Push(&e.item)

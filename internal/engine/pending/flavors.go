@@ -188,7 +188,7 @@ func (p *Pending) OutdatedSplits() (outdated []*Unit) {
 	}
 	p.splitsGeneration = p.state.Generation.Nodes
 	for _, c := range p.SplittableGangs() {
-		for e := range c.entries {
+		for e := range c.Entries {
 			var has []state.Flavor
 			isSplit := func(other *Entry) bool { return other.Spans && other != e.offer }
 			if i := slices.IndexFunc(e.Entries, isSplit); i >= 0 {

@@ -82,6 +82,9 @@ type Unit struct {
 	// Entries is empty unless the unit is queued. It is not if it has no queue or pool, is backing off or suspended,
 	// has a plan or has outlived its job.
 	Entries []*Entry
+	// Most units have one task and one entry. Those lists are kept here, which spares a scan two misses of the cache.
+	onlyTask  [1]*state.Task
+	onlyEntry [1]*Entry
 	// Refusal is why no queue takes it, or nil.
 	Refusal      *policy.Refusal
 	IsBackingOff bool
@@ -116,6 +119,9 @@ func (p *Pending) UnitOf(t *state.Task) *Unit {
 func (p *Pending) Add(tasks []*state.Task) *Unit {
 	slices.SortFunc(tasks, hardestFirst)
 	u := &Unit{ID: p.unitIDs.New(), Tasks: tasks, Priority: tasks[0].Priority, Arrival: tasks[0].Arrival}
+	if len(tasks) == 1 {
+		u.Tasks = append(u.onlyTask[:0], tasks[0])
+	}
 	for _, t := range tasks {
 		*p.unitOf.Of(t.Index) = u
 		u.Priority = max(u.Priority, t.Priority)
@@ -152,11 +158,3 @@ func (p *Pending) Remove(u *Unit) {
 
 // ByUrgency returns all units, with the most urgent first and then the oldest.
 func (p *Pending) ByUrgency() []*Unit { return p.units.sorted() }
-
-// CompareUrgency puts the higher priority first, and then the older unit.
-func CompareUrgency(a, b *Unit) int {
-	if a.Priority != b.Priority {
-		return cmp.Compare(b.Priority, a.Priority)
-	}
-	return a.Arrival.Compare(b.Arrival)
-}
