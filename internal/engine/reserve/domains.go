@@ -84,10 +84,11 @@ func (s nodeSearch) leastDistanceIn(in fit.Domain) distance {
 func (s nodeSearch) leastLacking(shape *fit.Shape, members int, in fit.Domain) (sum float64) {
 	parts := make([]float64, 0, 64)
 	for _, n := range in {
-		if n.ReservedBy != nil && n.ReservedBy != &s.r.Reservation || !shape.Suits(n) {
+		copies, lacking := shape.RoomIn(&n.FreeProjected)
+		isFull := copies == 0 && lacking >= 1
+		if isFull || n.ReservedBy != nil && n.ReservedBy != &s.r.Reservation || !shape.Suits(n) {
 			continue
 		}
-		copies, lacking := shape.RoomIn(&n.FreeProjected)
 		members -= copies
 		if members <= 0 {
 			return 0
