@@ -1,6 +1,7 @@
 package preempt
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -25,7 +26,7 @@ func (s *search) optionsFor(shape *fit.Shape) *heap.Heap[option] {
 	if options := s.options[shape]; options != nil {
 		return options
 	}
-	nodes := s.judge.NodesFor(shape, s.domain)
+	nodes := s.nodesToTry(shape)
 	options, items := new(make(heap.Heap[option], 0, len(nodes))), make([]heap.Item[option], 0, len(nodes))
 	s.work += len(s.judge.NodesIn(s.domain)) / 2
 	for _, n := range nodes {
@@ -44,6 +45,29 @@ func (s *search) optionsFor(shape *fit.Shape) *heap.Heap[option] {
 	}
 	s.options[shape] = options
 	return options
+}
+
+// nodesToTry may leave out the nodes that have neither room nor a victim.
+func (s *search) nodesToTry(shape *fit.Shape) []*state.Node {
+	all := s.judge.NodesFor(shape, s.domain)
+	if s.victims.only == nil || s.domain != nil || s.planned != nil {
+		return all
+	}
+	nodes, isListed := map[*state.Node]bool{}, map[*state.Job]bool{}
+	for n := range s.judge.WithRoom(shape, nil, shape.FitsIn) {
+		nodes[n] = true
+	}
+	for t := range s.victims.only {
+		nodes[t.Node] = true
+		if !t.IsEssential() || isListed[t.Job] {
+			continue
+		}
+		isListed[t.Job] = true
+		for _, other := range t.Job.PlacedTasks {
+			nodes[other.Node] = true
+		}
+	}
+	return slices.Collect(maps.Keys(nodes))
 }
 
 func (s *search) mayHaveVictims(n *state.Node) bool {
