@@ -67,7 +67,8 @@ func (s *search) nodesToTry(shape *fit.Shape) []*state.Node {
 			nodes[other.Node] = true
 		}
 	}
-	return slices.Collect(maps.Keys(nodes))
+	delete(nodes, nil)
+	return slices.SortedFunc(maps.Keys(nodes), func(a, b *state.Node) int { return a.Slot - b.Slot })
 }
 
 func (s *search) mayHaveVictims(n *state.Node) bool {
