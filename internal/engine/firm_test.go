@@ -188,3 +188,18 @@ func TestReclaimLeavesAReservationItsPartOfTheDriversShare(t *testing.T) {
 	c.Remove(old[2].ID)
 	want(t, c.settleByJob(), started{"large": 1})
 }
+
+func TestDelayRunsForEveryJobBehindAFirmReservation(t *testing.T) {
+	c := withReservation(t, 4)
+	p := reclaiming(leaf("a", guaranteeCPU(4)), leaf("z"))
+	p.Root.Children[0].Preemption.GuaranteeDelay = time.Minute
+	c.SetPolicy(p)
+	c.submit("a", "first", 1, asks(1, 0, 0))
+	c.submit("a", "second", 1, asks(1, 0, 0))
+	want(t, c.after(0), started{})
+	want(t, c.after(2*time.Minute), started{})
+
+	c.Remove(c.Reservations()[0].Tasks[0])
+	c.must(c.Occupy("foreign", asks(2, 0, 0), "n0"))
+	want(t, c.after(time.Second), started{"borrower": 2})
+}

@@ -164,3 +164,22 @@ func TestUsersWhoRaiseEachOthersShareAreAllDemand(t *testing.T) {
 	c.settle()
 	want(t, c.reasons(), waiting{model.NoNode: 80})
 }
+
+func TestUpdateOfDemandForgetsCommittedQuotaOfEveryTask(t *testing.T) {
+	c := newCluster(t, tree(leaf("a", maximumCPU(1))))
+	waiting := c.submit("a", "job", 4, asks(1, 0, 0))
+	c.settle()
+	c.UpdateDemand()
+	c.addNode("n0", amounts(1, 0, 0))
+	started := c.settle()
+	c.UpdateDemand()
+
+	c.Remove(started[0].Task)
+	c.RemoveNode("n0")
+	c.settle()
+	for _, task := range waiting[1:] {
+		if in, _ := c.engine.Inquire(task.ID); !in.Reason.NeedsNode() {
+			t.Errorf("%s waits for %+v", task.ID, in.Reason)
+		}
+	}
+}

@@ -287,3 +287,17 @@ func TestWitnessesChangeNoTakeover(t *testing.T) {
 		t.Error("no plan has been taken over")
 	}
 }
+
+func TestSearchGoesOnPastManyNodesOfProtectedTasks(t *testing.T) {
+	c := newCluster(t, reclaiming(leaf("a"), leaf("b", guaranteeCPU(100)), leaf("owed", guaranteeCPU(2))))
+	c.addNode("last", amounts(2, 0, 0))
+	c.run("last", "a", "old", 2, asks(1, 0, 0))
+	c.now = c.now.Add(time.Hour)
+	for i := range 50 {
+		node := fmt.Sprint("n", i)
+		c.addNode(node, amounts(2, 0, 0))
+		c.run(node, "b", node, 2, asks(1, 0, 0))
+	}
+	c.submit("owed", "new", 1, asks(2, 0, 0))
+	want(t, c.after(0), started{"old": 2})
+}

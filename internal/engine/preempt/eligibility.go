@@ -41,6 +41,7 @@ type candidate struct {
 	firm           []*reserve.Reservation
 	// isRankedAbove is set if its own place in the order has had a say in which reservations are firm.
 	isRankedAbove bool
+	// isStarved is set if its queue or job is below its entitlement in all that it asks for.
 	isStarved     bool
 	delayEnds     time.Time
 	ineligibility model.Ineligibility

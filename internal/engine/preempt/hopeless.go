@@ -45,10 +45,10 @@ func (s *search) isHopeless(e *pending.Entry) bool {
 	return isHopeless
 }
 
-// patience is how many nodes a member tries in vain before it makes sure that some node would do.
-const patience = 4
+// maxFailures is how many nodes a member tries in vain before it makes sure that some node would do.
+const maxFailures = 4
 
-// hasOption is false only if no option that is left can meet a goal. It leaves all as it was.
+// hasOption is false only if no option that is left can meet a goal. It selects no victim.
 func (s *search) hasOption(g goal, options *heap.Heap[option]) bool {
 	if len(*options) < manyNodes || g.shape.HasClaims() || s.presumesPlaces {
 		return true

@@ -198,7 +198,7 @@ func (s *search) clearCheapestNode(g goal) (best *state.Node) {
 		c, found := s.selectCheapest(g)
 		if !found {
 			failures++
-			if failures == patience && best == nil && !s.hasOption(g, options) {
+			if failures == maxFailures && best == nil && !s.hasOption(g, options) {
 				break
 			}
 			continue
