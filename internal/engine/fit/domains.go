@@ -104,7 +104,7 @@ func without(branches []*state.Branch, isLeftOut func(*state.Branch) bool) []*st
 	if first < 0 {
 		return branches
 	}
-	kept := slices.Clip(branches[:first])
+	kept := append(make([]*state.Branch, 0, len(branches)-1), branches[:first]...)
 	for _, b := range branches[first+1:] {
 		if !isLeftOut(b) {
 			kept = append(kept, b)

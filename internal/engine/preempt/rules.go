@@ -165,7 +165,9 @@ func (en *entitlements) rulesToTryIn(leaf *state.Queue) ruleSet {
 	if lacksSomeGuarantee(leaf) {
 		return offered
 	}
-	return offered.where(func(r *rule) bool { return r.Rule != model.ForGuarantee || r.isMixed })
+	// A mixed reclaim may be within a guarantee once its own leaf's victims have gone.
+	mayMix := en.state.Queues.HasGuarantees
+	return offered.where(func(r *rule) bool { return r.Rule != model.ForGuarantee || r.isMixed && mayMix })
 }
 
 func lacksSomeGuarantee(q *state.Queue) bool {
