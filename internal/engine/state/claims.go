@@ -12,8 +12,11 @@ func (t *Task) Options() int { return 1 + len(t.Fallbacks) }
 
 // OptionAt returns one of those ways. The first is what the task prefers.
 func (t *Task) OptionAt(i int) model.Option {
-	if i == 0 {
-		return t.preferred
+	switch {
+	case len(t.Fallbacks) == 0:
+		return model.Option{Spec: t.Spec, Claims: t.Claims}
+	case i == 0:
+		return *t.preferred
 	}
 	return t.Fallbacks[i-1]
 }

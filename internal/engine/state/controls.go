@@ -187,7 +187,7 @@ func (cs *Controls) SuspensionOf(j *Job, tasks []*Task, areReplacements bool) Su
 	return cs.budgets.refusal(j.AccountPath, func(id resource.ID) bool {
 		asks := func(o model.Option) bool { return o.Spec.Request.Get(id) > 0 || o.Spec.Surcharge.Get(id) > 0 }
 		return slices.ContainsFunc(tasks, func(t *Task) bool {
-			return asks(t.preferred) || slices.ContainsFunc(t.Fallbacks, asks)
+			return asks(t.OptionAt(0)) || slices.ContainsFunc(t.Fallbacks, asks)
 		})
 	})
 }
@@ -196,7 +196,7 @@ func (cs *Controls) SuspensionOf(j *Job, tasks []*Task, areReplacements bool) Su
 func (cs *Controls) CountSuspended(j *Job, tasks []*Task, delta int) {
 	j.suspended += delta * len(tasks)
 	for _, t := range tasks {
-		resource.Shift(&j.Queue.Suspended, &t.preferred.Spec.Request, delta)
+		resource.Shift(&j.Queue.Suspended, &t.OptionAt(0).Spec.Request, delta)
 	}
 	cs.noteTasks(j)
 }

@@ -18,6 +18,8 @@ type Declared struct {
 	ReplacementNode                   string
 	Submitted                         time.Time
 	Timeout, RunTime, Lifetime, Grace time.Duration
+
+	preferred *model.Option // nil without fallbacks
 }
 
 // describes reports whether a task can share the record, which may be nil.
@@ -45,6 +47,9 @@ func (ts *Tasks) declaredBy(t *model.Task) *Declared {
 		JobName: t.Job, Origin: t.Origin, Fallbacks: t.Fallbacks, Topology: t.Topology,
 		ReplacementNode: t.ReplacementNode, Submitted: t.Submitted,
 		Timeout: t.Timeout, RunTime: t.RunTime, Lifetime: t.Lifetime, Grace: t.Grace,
+	}
+	if len(t.Fallbacks) > 0 {
+		ts.lastDeclared.preferred = &model.Option{Spec: t.Spec, Claims: t.Claims}
 	}
 	return ts.lastDeclared
 }

@@ -154,7 +154,7 @@ func (sum *reservedSum) add(a *ReservedAmount, delta int) {
 
 // nominate gives a waiting task its place on a node, as far as the rules between tasks are concerned.
 func (rs *Reservations) nominate(a Assignment) {
-	a.Task.nomination = a
+	a.Task.nomination = nomination{a.Node, a.Order}
 	a.Node.nominated = append(a.Node.nominated, a.Task)
 	if a.Node.IsPresent() {
 		rs.cluster.Affinity.Reserve(&a.Task.Member, a.Node.Slot, a.Order)
@@ -164,7 +164,7 @@ func (rs *Reservations) nominate(a Assignment) {
 
 func (rs *Reservations) unnominate(t *Task) {
 	n := t.nomination.Node
-	t.nomination = Assignment{}
+	t.nomination = nomination{}
 	n.nominated = Without(n.nominated, t)
 	if n.IsPresent() {
 		rs.cluster.Affinity.Unreserve(&t.Member)
@@ -181,7 +181,7 @@ func (rs *Reservations) assume(a Assignment) {
 }
 
 func (rs *Reservations) unassume(t *Task) {
-	a := t.nomination
+	a := Assignment{Task: t, Node: t.nomination.Node}
 	rs.unnominate(t)
 	t.releaseClaims()
 	t.isPlanned = false

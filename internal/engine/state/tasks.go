@@ -47,9 +47,14 @@ type Task struct {
 
 	logIndex            int32 // of its open eviction or assumption
 	nodeIndex, jobIndex int32 // in Node.Tasks and Job.PlacedTasks
-	preferred           model.Option
-	nomination          Assignment
+	nomination          nomination
 	meteredSince        time.Time // zero until the next step, for a task that has come to its job while it ran
+}
+
+// nomination is what a task has to know of its [Assignment].
+type nomination struct {
+	Node  *Node
+	Order int64
 }
 
 // Flavor is one way for a task to start: in which pool, and by which of its options.
@@ -112,7 +117,7 @@ func (t *Task) Export() model.Task {
 		x.Origin, x.Submitted, x.Lifetime = t.Job.Origin, t.Job.submitted, t.Job.asked
 	}
 	if !t.IsPlaced() {
-		x.Spec = t.preferred.Spec
+		x.Spec = t.OptionAt(0).Spec
 		for _, option := range t.Fallbacks {
 			x.Fallbacks = append(x.Fallbacks, model.Option{Spec: option.Spec})
 		}
@@ -170,7 +175,6 @@ func (ts *Tasks) Add(d *model.Task, old *Task) (t *Task, affected []*Task) {
 		Gang: d.Gang, Separable: d.Separable, Replacement: d.Replacement, IsGrowth: d.IsGrowth, Resumes: d.Resumes,
 		IsPreempted: d.IsPreempted, NeedsNode: d.NeedsNode, Created: d.Created, Started: d.Started,
 		Declared: ts.declaredBy(d), Index: ts.ids.New(), Arrival: Arrival{At: d.Created.UnixMicro()},
-		preferred: model.Option{Spec: d.Spec, Claims: d.Claims},
 	}
 	if old != nil {
 		t.Arrival.Seq, t.history, t.IsSuccessor = old.Arrival.Seq, old.history, old.IsSuccessor
@@ -210,7 +214,7 @@ func (ts *Tasks) forget(t *Task) {
 	ts.cluster.Affinity.Remove(&t.Member)
 	ts.disruptions.uncover(t)
 	ts.leaveService(t)
-	ts.cluster.Mix.count(&t.preferred.Spec.Request, -1)
+	ts.cluster.Mix.count(&t.OptionAt(0).Spec.Request, -1)
 	ts.ids.Free(t.Index)
 	delete(ts.ByID, t.ID)
 }
