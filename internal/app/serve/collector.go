@@ -10,9 +10,9 @@ import (
 
 const (
 	// A large heap is mostly pods that stay, and little garbage is made beside them, so it may grow by little.
-	minGCPercent = 25
+	minGCPercent = 20
 	// A small heap may grow by more, or it would be collected many times a second while pods are listed or bound.
-	smallHeadroom = 96 << 20
+	smallHeadroom = 64 << 20
 	maxGCPercent  = 100
 )
 
