@@ -48,7 +48,8 @@ func (d *Demand) likenessOf(u *pending.Unit) likeness {
 func (v *verdict) holdsFor(u *pending.Unit, its likeness) bool {
 	// Each class has a need of its own.
 	isSameClass := func(a, b *pending.Entry) bool { return a.Need == b.Need && a.Spans == b.Spans }
-	return v != nil && its.class != nil && v.likeness == its && slices.EqualFunc(u.Entries, v.sample.Entries, isSameClass)
+	isAlike := v != nil && its.class != nil && v.likeness == its
+	return isAlike && slices.EqualFunc(u.Entries, v.sample.Entries, isSameClass)
 }
 
 // Run is some units in a row that wait for one reason. Their entries are of the same classes, and so are those that

@@ -79,7 +79,8 @@ func (f *Judge) lacksInSum(need *Need) bool {
 	}
 	for id, wanted := range need.Request.With(resource.Pods, 0).All() {
 		takesSomeAsker := func(free *resource.Vector) bool {
-			return slices.ContainsFunc(need.Kinds, func(s *Shape) bool { return s.Request.At(id) > 0 && s.FitsIn(free) })
+			asksAndFits := func(s *Shape) bool { return s.Request.At(id) > 0 && s.FitsIn(free) }
+			return slices.ContainsFunc(need.Kinds, asksAndFits)
 		}
 		for n := range f.state.Nodes.WithRoom(takesSomeAsker) {
 			if takesSomeAsker(&n.Free) {

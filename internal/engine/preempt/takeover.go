@@ -130,7 +130,7 @@ func (e *env) isExposed(rule model.Rule) bool {
 
 // takeoverFor goes by the first rule that finds victims for an entry. It returns nil if none of those is planned.
 func (en *entitlements) takeoverFor(e *pending.Entry) *Takeover {
-	// The rules that could take no plan matter only if a later rule would, so their searches are put off until it might.
+	// A rule that could take no plan matters only if a later rule could, so its search is put off until then.
 	var putOff []*candidate
 	for r := range en.rulesToTryIn(e.Job().Queue).all {
 		c := new(candidate)

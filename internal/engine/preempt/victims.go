@@ -291,5 +291,6 @@ func (vs *victims) isLegal(v *victim, priority int32) bool {
 			return false
 		}
 	}
-	return vs.hasLasted(t.History().NoEvictionUntil) && (settings.MinimumRun == 0 || vs.hasLasted(t.Started, settings.MinimumRun))
+	return vs.hasLasted(t.History().NoEvictionUntil) &&
+		(settings.MinimumRun == 0 || vs.hasLasted(t.Started, settings.MinimumRun))
 }
