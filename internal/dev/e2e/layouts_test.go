@@ -17,7 +17,7 @@ func TestJobWithKueuesSlicesKeepsNeighbouringIndexesInOneRack(t *testing.T) {
 	h.addRack("b", "1", "1")
 	h.addRack("c", "1")
 	stop := h.schedule()
-	template := h.pod("", "1", withLabel(appLabel, "train"),
+	template := h.pod("", "1", withLabel(appLabel, "train"), runsFor("1h"),
 		withAnnotation("kueue.x-k8s.io/podset-slice-required-topology", "example.com/rack"),
 		withAnnotation("kueue.x-k8s.io/podset-slice-size", "2"))
 	template.Spec.RestartPolicy = v1.RestartPolicyNever
@@ -34,7 +34,7 @@ func TestJobWithKueuesSlicesKeepsNeighbouringIndexesInOneRack(t *testing.T) {
 	h.awaitStandings(tally{"running": 4})
 	racks := func() (byIndex [4]string) {
 		for _, pod := range h.listPods() {
-			if state := h.state(&pod); pod.Spec.NodeName != "" {
+			if state := h.state(&pod); pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil {
 				byIndex[pod.Labels[batchv1.JobCompletionIndexAnnotation][0]-'0'] = state[:len("on a")]
 			}
 		}
