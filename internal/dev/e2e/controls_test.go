@@ -112,7 +112,7 @@ func (c *controlled) testQueuePause(t *testing.T) {
 }
 
 func (c *controlled) testJobPause(t *testing.T) {
-	c.addJob("train", 3, 9, c.pod("", "1", inQueue("org.a"), inJob("train")))
+	c.addJob("train", 3, 9, c.pod("", "1", inQueue("org.a"), inJob("train"), runsFor("1h")))
 	c.awaitCounts(map[string]int{"on": 2, "Unschedulable": 1})
 	c.do(t, c.tenant, "pause job/train", "is paused", "kubectl annotate job/train")
 	c.awaitCounts(map[string]int{"on": 2, "JobPaused": 1})
