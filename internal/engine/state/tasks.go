@@ -15,6 +15,7 @@ import (
 //
 // A cluster has very many tasks. So the fields that a scan reads stand first, and what is seldom set is kept apart.
 type Task struct {
+	// ID is the host's name for the task.
 	ID string
 	// Spec and Claims are those of the option by which the task is billed.
 	Spec *model.Spec
@@ -35,7 +36,7 @@ type Task struct {
 	Termination
 	*Declared
 	Created, Started time.Time
-	// Index is for side tables. ID is the host's name for the task.
+	// Index is for side tables.
 	Index             side.ID
 	Arrival           Arrival
 	Claims            model.Claims
