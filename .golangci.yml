@@ -25,7 +25,8 @@ linters:
   settings:
     lll: {line-length: 120, tab-width: 4}
     gocritic: {enabled-checks: [initClause]}
-    # Imports go one way, as docs/architecture.md lays out. Each rule bars one part from the parts that come before it.
+    # Imports go one way, as docs/internals/architecture.md lays out. Each rule bars one part from the parts that
+    # come before it.
     depguard:
       rules:
         resource:

@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- Try: allot check examples/capacity-scheduler.xml. docs/capacity-scheduler.md explains every key. -->
+<!-- Try: allot check examples/capacity-scheduler.xml. docs/reference/capacity-scheduler.md explains every key. -->
 <configuration>
   <property>
     <name>yarn.scheduler.capacity.resource-calculator</name>

@@ -1,4 +1,4 @@
-# Three teams share a cluster. docs/policy.md explains each key.
+# Three teams share a cluster. docs/reference/policy.md explains each key.
 # A team's queues take pods from the namespace of its name. For others, add "submit: {namespaces: [...]}" to a queue.
 version: 1
 queues:

@@ -1,4 +1,4 @@
-# An hour of three teams on six nodes, one of which fails. docs/scenarios.md explains each key.
+# An hour of three teams on six nodes, one of which fails. docs/reference/scenarios.md explains each key.
 queues: queues.yaml
 until: 1h
 nodes:

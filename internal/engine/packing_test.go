@@ -167,7 +167,7 @@ func draw(pods []resource.Vector, gpus int64, random *rand.Rand) (drawn []resour
 
 var choices = []policy.Strategy{policy.Spread, policy.BinPack, policy.GPUPack}
 
-// BenchmarkPacking prints the table of docs/performance.md.
+// BenchmarkPacking prints the table of docs/internals/performance.md.
 func BenchmarkPacking(b *testing.B) {
 	for _, w := range workloads {
 		for _, choice := range choices {

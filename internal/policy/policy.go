@@ -1,5 +1,5 @@
 // Package policy is the one queue model. Every file format is a translator into it, and the engine reads nothing else.
-// docs/policy.md gives the meaning of each setting in full.
+// docs/reference/policy.md gives the meaning of each setting in full.
 //
 // A Policy is complete: defaults and inheritance have been applied by whoever built it. It is not changed after that.
 package policy

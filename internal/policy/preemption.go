@@ -9,7 +9,7 @@ import (
 const Never = time.Duration(math.MaxInt64)
 
 // Preemption is what a policy says about evictions throughout the cluster. The zero Preemption allows none.
-// docs/preemption.md has the rules in full.
+// docs/reference/preemption.md has the rules in full.
 type Preemption struct {
 	// Reclaim is the entitlement that a task may evict for.
 	Reclaim Reclaim

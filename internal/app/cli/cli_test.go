@@ -36,7 +36,7 @@ func TestDocsShowWhatTheExamplesPrint(t *testing.T) {
 	t.Chdir("../../..")
 	for page, args := range map[string][]string{
 		"README.md": {"simulate", "examples/three-teams.yaml"},
-		"docs/policy.md": {
+		"docs/reference/policy.md": {
 			"check", "--strict", "examples/queues.yaml", "--cluster", "cpu=128,memory=768Gi,nvidia.com/gpu=16",
 		},
 	} {

@@ -11,7 +11,7 @@ const replayExample = "examples/replay/scenario.yaml"
 
 func TestTheReplayPageShowsWhatItsExamplePrints(t *testing.T) {
 	t.Chdir("../../..")
-	page, err := os.ReadFile("docs/replay.md")
+	page, err := os.ReadFile("docs/tasks/replay-yarn-history.md")
 	stdout, stderr, status := run(t, "simulate", replayExample, "--compare", "examples/replay/proposed.xml")
 	if err != nil || status != StatusOK || stdout == "" || !strings.Contains(string(page), stdout) {
 		t.Errorf("the page lacks the output (%v, status %d):\n%s%s", err, status, stdout, stderr)

@@ -10,7 +10,7 @@ import (
 
 var further = flag.Int("further", 0, "with -hadoop, how many cases to run for each scheduler beyond the recorded ones")
 
-const manual = "../../../docs/hadoop.md"
+const manual = "../../../docs/internals/hadoop.md"
 
 func casesOf(t testing.TB, set string) (cases []*testCase) {
 	if set == small {

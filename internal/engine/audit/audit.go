@@ -59,7 +59,7 @@ type Engine interface {
 	NodeUse() iter.Seq2[string, resource.Vector]
 }
 
-// The promises, by the names that docs/promises.md gives them, and the bookkeeping beneath them.
+// The promises, by the names that docs/concepts/promises.md gives them, and the bookkeeping beneath them.
 const (
 	limitsHold       = "Limits hold"
 	noWastedEviction = "No wasted eviction"

@@ -23,7 +23,7 @@ type right struct {
 	reserved amounts
 }
 
-// preemptor is a unit's right to evict under one rule, as docs/preemption.md gives it.
+// preemptor is a unit's right to evict under one rule, as docs/reference/preemption.md gives it.
 type preemptor struct {
 	*ledger
 	unit *unit // nil under the rule for a lowered maximum

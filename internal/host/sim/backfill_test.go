@@ -8,7 +8,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// outcome is what docs/performance.md compares: the GPUs in use while work waits, and hours waited by size of job.
+// outcome is what docs/internals/performance.md compares: the GPUs in use while work waits, and hours waited
+// by size of job.
 type outcome struct {
 	gpus      float64
 	mean, p95 [3]float64

@@ -115,7 +115,7 @@ func replay(t *testing.T, s *scenario.Scenario) *Result {
 // recordedTruth is what the ResourceManager's answers do not tell, for each second.
 type recordedTruth struct{ UsedMB, Waiting []float64 }
 
-// This test and the next log the figures of docs/replay.md.
+// This test and the next log the figures of docs/tasks/replay-yarn-history.md.
 func TestReplayedMastersWaitAsTheRecordedOnesDid(t *testing.T) {
 	forEachRecording(t, func(t *testing.T, directory string, s *scenario.Scenario, apps map[string]recordedApp) {
 		var worst, waits, waited float64
@@ -160,7 +160,7 @@ func TestReplayedUseFollowsTheRecordedUse(t *testing.T) {
 		t.Logf("memory is %.1f%% of what it was, and second by second it is off by %.1f%%; the run ends at %.1f s",
 			100*replayed/used, 100*apart/used, result.End)
 		if timeline.Slice != time.Second || math.Abs(replayed/used-1) > 0.06 || apart/used > 0.3 {
-			t.Error("that is further off than docs/replay.md says")
+			t.Error("that is further off than docs/tasks/replay-yarn-history.md says")
 		}
 	})
 }

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// Record is one day of a ledger. Its stored form is compressed JSON, which docs/usage.md describes.
+// Record is one day of a ledger. Its stored form is compressed JSON, which docs/reference/usage.md describes.
 type Record struct {
 	Day Day
 	// Began is when usage was first measured, and Through is how far this day is counted.

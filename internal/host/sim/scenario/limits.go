@@ -10,7 +10,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
-// The largest scenario that is accepted. docs/scenarios.md has what the simulator takes at each limit.
+// The largest scenario that is accepted. docs/reference/scenarios.md has what the simulator takes at each limit.
 const (
 	MaxNodes = 200_000
 	MaxTasks = 1_500_000

@@ -1,5 +1,5 @@
 // Package scenario reads what the simulator runs: a cluster, a policy, work that arrives over time, and what must be
-// true at the end. docs/scenarios.md is the reference of the format.
+// true at the end. docs/reference/scenarios.md is the reference of the format.
 package scenario
 
 import (

@@ -1,5 +1,5 @@
 // Package capacity translates the configuration of YARN's Capacity Scheduler.
-// docs/capacity-scheduler.md says what becomes of each key.
+// docs/reference/capacity-scheduler.md says what becomes of each key.
 //
 // A key is read only where it takes effect. Whatever is left unread at the end is explained in a warning.
 package capacity

@@ -1,6 +1,6 @@
 // Package distribution reads the forms in which Ambari, Amazon EMR and Cloudera Manager keep YARN's files.
 // It turns each into the elements that the XML would have, at the lines of the user's file, and knows no dialect.
-// docs/hadoop-distributions.md describes the forms.
+// docs/reference/hadoop-distributions.md describes the forms.
 package distribution
 
 import (

@@ -1,5 +1,5 @@
-// Package fair translates the allocation file of YARN's Fair Scheduler. docs/fair-scheduler.md says what becomes of
-// each key.
+// Package fair translates the allocation file of YARN's Fair Scheduler.
+// docs/reference/fair-scheduler.md says what becomes of each key.
 //
 // Hadoop's releases differ in what they load. What only the older releases accept is read here, with a warning.
 package fair

@@ -1,5 +1,5 @@
 // Package native reads and writes allot's own policy format, which is the model of package policy written down.
-// docs/policy.md is its reference.
+// docs/reference/policy.md is its reference.
 package native
 
 import (

@@ -1,4 +1,4 @@
-// Package yunikorn translates Apache YuniKorn's queues.yaml. docs/yunikorn.md lists what becomes of each key.
+// Package yunikorn translates Apache YuniKorn's queues.yaml. docs/reference/yunikorn.md lists what becomes of each key.
 //
 // YuniKorn has grown stricter over the years. What it has always refused is an error here, and what only its later
 // releases refuse is a warning that names the first of them.
