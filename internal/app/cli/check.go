@@ -15,16 +15,16 @@ func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check POLICY",
 		Short: "Validate a policy and print its queue tree",
-		Long: "Validate a policy, and print its queue tree and who may preempt.\n" +
-			"Every error and warning comes with its line.\n\n" + dialects,
+		Long: "Validate a policy, and print its queue tree and which queues may preempt.\n" +
+			"Every error and warning has a file and a line number.\n\n" + dialects,
 		Example: "  allot check examples/queues.yaml\n" +
 			"  allot check examples/capacity-scheduler.xml --cluster cpu=400,memory=1600Gi",
 		Args: oneFile("policy"),
 	}
 	read := addPolicyReading(cmd)
 	size := cmd.Flags().StringToString("cluster", nil,
-		"show what the policy comes to in a cluster of these `amounts`, such as cpu=400,memory=1600Gi, "+
-			"and in a pool nvidia.com/gpu@a100=16")
+		"show the guarantees, fair shares and maximums in a cluster with these `amounts`, "+
+			"such as cpu=400,memory=1600Gi; write a pool's amount as nvidia.com/gpu@a100=16")
 	cmd.Flags().Lookup("cluster").DefValue = ""
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cluster, err := parseCluster(*size)

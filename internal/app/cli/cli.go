@@ -34,6 +34,10 @@ func NewCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "allot",
 		Short: "allot shares a Kubernetes cluster among teams",
+		Long: fmt.Sprintf(`allot is a scheduler that shares a Kubernetes cluster among teams.
+
+The exit status is %d for success, %d if a simulation misses an expectation, and %d for bad input
+or any other failure.`, StatusOK, StatusMissed, StatusFailed),
 	}
 	root.AddCommand(newServeCommand(), newDashboardCommand())
 	root.AddCommand(abandonOnInterrupt(

@@ -168,7 +168,7 @@ func TestPastUseBudgetsAndUsageAreShown(t *testing.T) {
 
 func TestTheProgramsNameMakesItAPluginOfKubectl(t *testing.T) {
 	for program, want := range map[string]string{
-		"/bin/kubectl-allot": "Usage: kubectl allot usage", "kubectl_complete-allot": "usage Print who has used",
+		"/bin/kubectl-allot": "Usage: kubectl allot usage", "kubectl_complete-allot": "usage Report the resource-hours",
 	} {
 		var out strings.Builder
 		root := NewCommand()

@@ -17,14 +17,14 @@ import (
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
-const controlling = `The command sets a field of a Kubernetes object with your own rights, and prints the kubectl
-command that does the same.`
+const controlling = `The command changes a Kubernetes object with your own credentials, and prints the equivalent
+kubectl command.`
 
 func newControlCommands() []*cobra.Command {
 	return []*cobra.Command{
-		newPauseCommand("pause", "Keep the waiting pods of a queue or a job from starting", queues.Paused),
+		newPauseCommand("pause", "Stop the waiting pods of a queue or a job from starting", queues.Paused),
 		newPauseCommand("resume", "Undo pause or drain", queues.Active),
-		newPauseCommand("drain", "Pause a queue, and evict all that runs in it", queues.Drained),
+		newPauseCommand("drain", "Pause a queue, and evict all of its running pods", queues.Drained),
 		newNiceCommand("raise", "Move a waiting job ahead in its queue", -1),
 		newNiceCommand("lower", "Move a waiting job back in its queue", 1),
 		newMoveCommand(),
@@ -39,8 +39,11 @@ type controller struct {
 }
 
 func newController(cmd *cobra.Command) *controller {
-	namespace := cmd.Flags().StringP("namespace", "n", "", "the job's `namespace` (default: the context's)")
-	return &controller{addTarget(cmd), cmd, namespace}
+	return &controller{addTarget(cmd), cmd, addNamespace(cmd)}
+}
+
+func addNamespace(cmd *cobra.Command) *string {
+	return cmd.Flags().StringP("namespace", "n", "", "the `namespace` of the pod or job (default: the context's)")
 }
 
 func (c *controller) cluster() (*control.Cluster, error) {
@@ -132,12 +135,12 @@ func newPauseCommand(verb, short, state string) *cobra.Command {
 	}
 	if state == queues.Drained {
 		cmd.Use, cmd.Example = verb+" queue/PATH", "  allot drain queue/root.research"
-		cmd.Long = short + ". No disruption budget or protection stops that, and a pod\n" +
-			"without a controller is gone for good.\n\n" + controlling
+		cmd.Long = short + ".\n\nA drain ignores disruption budgets and every protection from preemption.\n" +
+			"A pod without a controller is not recreated.\n\n" + controlling
 	}
 	c := newController(cmd)
 	cmd.ValidArgsFunction = c.completeSubject(true, state != queues.Drained)
-	creates := cmd.Flags().Bool("create", false, "make the object of a queue that is yet to come")
+	creates := cmd.Flags().Bool("create", false, "create the Queue object if the queue does not exist yet")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		kind, name := subjectOf(args)
@@ -183,15 +186,15 @@ func newNiceCommand(verb, short string, direction int32) *cobra.Command {
 		Long: short + `.
 
 If you may change the job's Queue object, the job goes before or after all others in its queue.
-Otherwise, or with --own, it trades places with the waiting jobs of its own namespace alone.
+Otherwise, or with --own, the job only trades places with other waiting jobs of its namespace.
 
 ` + controlling,
 		Example: "  allot " + verb + " job/train --namespace research",
 	}
 	c := newController(cmd)
 	cmd.ValidArgsFunction = c.completeSubject(false, true)
-	isOwn := cmd.Flags().Bool("own", false, "reorder only the jobs of its namespace")
-	resets := cmd.Flags().Bool("reset", false, "give the job its usual place again")
+	isOwn := cmd.Flags().Bool("own", false, "reorder only among the jobs of the job's own namespace")
+	resets := cmd.Flags().Bool("reset", false, "undo raise or lower")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		job, err := c.findJob(ctx, args)

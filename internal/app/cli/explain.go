@@ -20,11 +20,11 @@ import (
 func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain [KIND/]NAME",
-		Short: "Say why a pod or a job waits, or for whom a pod was evicted",
-		Long: `Say why a pod or a job waits, or for whom a pod was evicted.
+		Short: "Explain why a pod or a job is waiting, or why a pod was evicted",
+		Long: `Explain why a pod or a job is waiting, or why a pod was evicted.
 
-A plain name means a pod or, if there is no such pod, a job. KIND is pod, job, or the kind of
-an owner, such as deployment or raycluster. NAMESPACE/NAME works too, as allot's messages write it.
+NAME alone means a pod or, if there is no such pod, a job. KIND is pod, job, or the kind of an
+owner, such as deployment or raycluster. You can also write NAMESPACE/NAME, as allot's messages do.
 
 ` + finding,
 		Example: "  allot explain train-worker-3 --namespace research\n" +
@@ -38,7 +38,7 @@ an owner, such as deployment or raycluster. NAMESPACE/NAME works too, as allot's
 	}
 	target := addTarget(cmd)
 	show := addOutput(cmd, "text")
-	namespace := cmd.Flags().StringP("namespace", "n", "", "the `namespace` of the pod or job (default: the context's)")
+	namespace := addNamespace(cmd)
 	cmd.ValidArgsFunction = (&controller{target, cmd, namespace}).completeSubject(false, true)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		allot, err := target.allot(cmd.Context())

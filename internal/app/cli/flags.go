@@ -25,9 +25,11 @@ func addChoice(cmd *cobra.Command, name, shorthand, usage string, options ...str
 	return c
 }
 
+const outputHelp = "the output format"
+
 // addOutput adds --output, and returns the function that prints an answer as JSON or else in its plain form.
 func addOutput(cmd *cobra.Command, plainName string) func(answer any, plain func() string) error {
-	output := addChoice(cmd, "output", "o", "what to print", plainName, "json")
+	output := addChoice(cmd, "output", "o", outputHelp, plainName, "json")
 	return func(answer any, plain func() string) error {
 		if output.value == plainName {
 			return write(cmd.OutOrStdout(), plain())

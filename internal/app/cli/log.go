@@ -9,8 +9,8 @@ import (
 
 // AddLogFlags adds the flags that shape the log, and returns a function that makes the logger once they are parsed.
 func AddLogFlags(cmd *cobra.Command) func() *slog.Logger {
-	format := addChoice(cmd, "log-format", "", "the form of log lines", "text", "json")
-	level := addChoice(cmd, "log-level", "", "the least severe lines to log; debug adds each binding",
+	format := addChoice(cmd, "log-format", "", "the log format", "text", "json")
+	level := addChoice(cmd, "log-level", "", "the lowest level to log; debug logs each binding",
 		"info", "debug", "warn", "error")
 	return func() *slog.Logger {
 		var least slog.Level

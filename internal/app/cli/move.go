@@ -22,11 +22,11 @@ const moveTimeout = 15 * time.Second
 func newMoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "move [KIND/]JOB QUEUE",
-		Short: "Move a job to another queue, running or not",
-		Long: `Move a job to another queue, running or not. Its pods stay on their nodes.
+		Short: "Move a running or waiting job to another queue",
+		Long: `Move a running or waiting job to another queue. Its pods stay on their nodes.
 
-The queue must be open to the job, and its limits must admit all that the job runs. If they do not,
-the command says why and takes its change back.
+The job must be allowed to submit to the new queue, and its running pods must fit that queue's
+limits. Otherwise the command says why, and undoes its change.
 
 ` + controlling,
 		Example: "  allot move job/train root.research --namespace research",

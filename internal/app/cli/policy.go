@@ -12,15 +12,15 @@ import (
 	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-const dialects = `The file may be in allot's own format; YuniKorn's queues.yaml, bare, in its ConfigMap or in
-Helm values; or YARN's fair-scheduler.xml or capacity-scheduler.xml, also as Ambari, EMR or Cloudera
-Manager keep them.`
+const dialects = `A policy file may be in allot's own format, YuniKorn's (queues.yaml, its ConfigMap or Helm values)
+or YARN's (fair-scheduler.xml or capacity-scheduler.xml, or an export of Ambari, EMR or Cloudera
+Manager).`
 
 // AddSourceFlags adds the flags that go with a policy file, and returns a function that makes a source with them.
 func AddSourceFlags(cmd *cobra.Command) func(path string) (policyfile.Source, error) {
-	settings := cmd.Flags().String("settings", "", "the yarn-site.xml `file` that goes with a policy of YARN's")
+	settings := cmd.Flags().String("settings", "", "the yarn-site.xml `file` that goes with a YARN policy")
 	names := cmd.Flags().StringToString("resource-name", nil,
-		"Kubernetes's names for YARN's resources, as `yarn=kubernetes` pairs (default yarn.io/gpu=nvidia.com/gpu)")
+		"map YARN's resource names to Kubernetes's, as `yarn=kubernetes` pairs (default: yarn.io/gpu=nvidia.com/gpu)")
 	cmd.Flags().Lookup("resource-name").DefValue = ""
 	return func(path string) (policyfile.Source, error) {
 		source := policyfile.Source{Path: path, Settings: *settings, ResourceNames: *names}
@@ -37,7 +37,7 @@ type policyCheck func(*policy.Policy, *diag.Report)
 // addPolicyReading adds the flags of a command that reads one policy, and returns the function that reads it.
 func addPolicyReading(cmd *cobra.Command) func(path string, checks ...policyCheck) (*policy.Policy, error) {
 	newSource := AddSourceFlags(cmd)
-	strict := cmd.Flags().Bool("strict", false, "fail if there are warnings")
+	strict := cmd.Flags().Bool("strict", false, "fail if the policy has warnings")
 	return func(path string, checks ...policyCheck) (*policy.Policy, error) {
 		source, err := newSource(path)
 		if err != nil {
@@ -62,7 +62,7 @@ func newConvertCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "convert POLICY",
 		Short:   "Print a policy in allot's own format",
-		Long:    "Print a policy in allot's own format, which reads back to the same policy.\n\n" + dialects,
+		Long:    "Print a policy in allot's own format. The output means the same as the input.\n\n" + dialects,
 		Example: "  allot convert fair-scheduler.xml --settings yarn-site.xml > queues.yaml",
 		Args:    oneFile("policy"),
 	}

@@ -35,12 +35,11 @@ type previewing struct {
 func newPreviewCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "preview POLICY",
-		Short: "Show what a new policy would do to a cluster, and change nothing",
-		Long: `Show what a new policy would do to a cluster, and change nothing.
+		Short: "Show what a new policy would do to a cluster, without applying it",
+		Long: `Show what a new policy would do to a cluster, without applying it.
 
-It reads the cluster, or a saved copy, and runs allot forward on it twice: under the present
-policy and under the proposed one. The present policy is the running allot's, or else the one in
-the ConfigMap of allot's chart or of YuniKorn.
+The command reads the cluster, or a saved copy, and simulates it twice: under the present policy
+and under the proposed one.
 
 ` + dialects,
 		Example: "  allot preview queues.yaml\n  " + preview.SaveCommand + " > cluster.yaml\n" +
@@ -52,13 +51,14 @@ the ConfigMap of allot's chart or of YuniKorn.
 	show := addOutput(cmd, "table")
 	flags := cmd.Flags()
 	flags.StringArrayVar(&p.files, "from", nil,
-		"read the cluster from this `file` of kubectl's output; it may be repeated")
-	flags.StringVar(&p.present.Path, "present", "", "the present policy's `file`")
+		"read the cluster from this `file` of kubectl's YAML or JSON output; may be repeated")
+	flags.StringVar(&p.present.Path, "present", "",
+		"the present policy's `file` (default: the running allot's policy, or the chart's or YuniKorn's ConfigMap)")
 	flags.StringVar(&p.present.Settings, "present-settings", "", "the yarn-site.xml `file` that goes with --present")
 	flags.StringSliceVar(&p.schedulerNames, "scheduler-name", nil,
 		"the scheduler `names` whose pods are in the queues (default: the running allot's, or allot,yunikorn)")
 	flags.BoolVar(&p.trustsUsers, "trust-user-annotation", false,
-		"take users from "+keys.UserAnnotation+" (default: as the running allot does, or true)")
+		"take a pod's user from "+keys.UserAnnotation+" (default: as the running allot does, or true)")
 	for _, live := range []string{"kubeconfig", "context", "allot-namespace"} {
 		cmd.MarkFlagsMutuallyExclusive("from", live)
 	}

@@ -19,8 +19,8 @@ import (
 func newQueuesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "queues [QUEUE]",
-		Short: "Print a running allot's queues, with what each uses and is entitled to",
-		Long: "Print a running allot's queues, or one subtree, with what each uses and is entitled to.\n\n" +
+		Short: "Show what each queue uses, and what it is entitled to",
+		Long: "Show what each queue uses, and what it is entitled to. With QUEUE, show only that subtree.\n\n" +
 			finding,
 		Example: "  allot queues\n  allot queues root.analytics --output json",
 		Args:    cobra.MaximumNArgs(1),

@@ -15,9 +15,9 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/remote"
 )
 
-const finding = `allot is found through your kubeconfig. The command asks the allot that the Helm chart has
-installed, by way of the API server, or else an allot on this machine. The chart's allot names only
-the pods, jobs and users of the namespaces whose pods you may list.`
+const finding = `The command finds allot through your kubeconfig: it asks the allot that the Helm chart installed,
+or else an allot on this machine. The chart's allot shows you only the pods, jobs and users of the
+namespaces in which you may list pods.`
 
 // target is the cluster that a command works on, and where to find its allot.
 type target struct {
@@ -28,10 +28,12 @@ type target struct {
 func addTarget(cmd *cobra.Command) *target {
 	t := &target{}
 	flags := cmd.Flags()
-	flags.StringVar(&t.Path, "kubeconfig", "", "the cluster's kubeconfig `file` (default: kubectl's)")
-	flags.StringVar(&t.Context, "context", "", "the `name` of a context in the kubeconfig")
-	flags.StringVar(&t.allotNamespace, "allot-namespace", "", "the `namespace` of allot's own pods (default: any)")
-	flags.StringVar(&t.server, "server", "", "ask the allot at this `URL`, and do not look for it")
+	flags.StringVar(&t.Path, "kubeconfig", "", "the kubeconfig `file` (default: the one that kubectl uses)")
+	flags.StringVar(&t.Context, "context", "", "the `name` of the kubeconfig context to use")
+	flags.StringVar(&t.allotNamespace, "allot-namespace", "",
+		"the `namespace` that allot is installed in (default: the first installation that answers)")
+	flags.StringVar(&t.server, "server", "",
+		"ask the allot at this `URL`; no credentials are sent, so use it for loopback or a tunnel")
 	cmd.MarkFlagsMutuallyExclusive("server", "allot-namespace")
 	return t
 }
@@ -54,10 +56,11 @@ func newDashboardCommand() *cobra.Command {
 		Short: "Serve a running allot's dashboard on this machine",
 		Long: "Serve a running allot's dashboard on this machine, until interrupted. " +
 			"It follows a change of leader.\n\n" + finding,
-		Args: cobra.NoArgs,
+		Example: "  allot dashboard --port 8080",
+		Args:    cobra.NoArgs,
 	}
 	target := addTarget(cmd)
-	port := cmd.Flags().Uint16("port", 0, "the `port` on loopback (default: a free one)")
+	port := cmd.Flags().Uint16("port", 0, "the `port` to listen on, on loopback (default: a free port)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		allot, err := target.allot(cmd.Context())
 		if err != nil {

@@ -36,9 +36,9 @@ func newServeCommand() *cobra.Command {
 		Long: `Schedule the pods of a Kubernetes cluster whose spec.schedulerName is allot.
 
 It runs until SIGTERM or SIGINT, and serves /healthz, /readyz, /metrics, a JSON API and a dashboard.
-All but the first two need a login, except on loopback.
-A change to the policy takes effect without a restart. Run one copy for each scheduler name, or several with the
-same --lease: one of them schedules, and the others stand by.
+A change to the policy takes effect in about a second, without a restart. Run one copy for each
+scheduler name, or several replicas with the same --lease. examples/role.yaml has the rights that
+allot needs.
 
 ` + dialects,
 		Example: "  allot serve --kubeconfig ~/.kube/config --queues examples/queues.yaml",
@@ -70,43 +70,44 @@ same --lease: one of them schedules, and the others stand by.
 func (s *serving) addSchedulingFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&s.kubeconfig, "kubeconfig", "",
-		"the cluster's kubeconfig `file` (default: kubectl's, or the pod's service account)")
+		"the kubeconfig `file` (default: the one that kubectl uses, or the pod's service account)")
 	flags.StringVar(&s.queues, "queues", "", "the policy `file` (default: a queue of equal weight for each namespace)")
 	flags.StringSliceVar(&s.configMaps, "queues-configmap", nil,
-		"read the policy from these ConfigMaps instead, as `namespace/name`; later ones override")
+		"read the policy from these ConfigMaps, each as `namespace/name`; later ones override earlier ones. "+
+			"allot needs get on them, and reads YARN's settings from the key yarn-site.xml")
 	cmd.MarkFlagsMutuallyExclusive("queues", "queues-configmap")
 	flags.StringVar(&s.State, "state-configmap", "",
-		"keep the last good policy and the queues that drain in this ConfigMap, as `namespace/name` "+
-			"(default: LEASE-state, or else kube-system/SCHEDULER-state)")
+		"the ConfigMap for the state that must survive a restart, as `namespace/name` "+
+			"(default: LEASE-state with --lease, or else kube-system/SCHEDULER-state)")
 	flags.BoolVar(&s.TrustUserAnnotation, "trust-user-annotation", false,
-		"take users from the pod annotation "+keys.UserAnnotation+", not from service accounts")
+		"take a pod's user from the annotation "+keys.UserAnnotation+", not from its service account")
 	flags.StringSliceVar(&s.SchedulerNames, "scheduler-name", []string{serve.DefaultSchedulerName},
-		"the scheduler `names` to answer to")
+		"schedule the pods that have one of these scheduler `names`")
 	flags.StringVar(&s.PlaceholderImage, "placeholder-image", gangspec.DefaultPlaceholderImage,
-		"the `image` of the placeholder pods for a gang's missing members, which is never pulled")
+		"the `image` of placeholder pods, which is never pulled; the admission policy in role.yaml must name it too")
 	flags.StringVar(&s.Lease.Name, "lease", "",
-		"schedule only while holding this Lease, as `namespace/name`, and else stand by")
+		"elect a leader with this Lease, as `namespace/name`; allot needs get, create and update on it")
 	flags.DurationVar(&s.Lease.Duration, "lease-duration", election.DefaultDuration,
-		"how long a standby waits for a silent leader")
+		"how long a standby waits before it replaces a leader that has stopped renewing the Lease")
 }
 
 func (s *serving) addPortFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&s.Listen, "listen", remote.DefaultAddress,
-		"the `address` of the HTTP server, which has only the probes unless it is on loopback")
+		"the `address` of the HTTP server, which serves only the probes unless the address is loopback")
 	flags.StringVar(&s.TLS.Listen, "tls-listen", "",
-		"serve the metrics and the views at this `address` instead, to the callers that the cluster's RBAC allows")
+		"serve the metrics, the API and the dashboard over HTTPS at this `address`, to callers that RBAC allows")
 	flags.StringVar(&s.TLS.Certificates, "tls-certificates", "",
 		"the `directory` with tls.crt and tls.key for --tls-listen")
 	cmd.MarkFlagsRequiredTogether("tls-listen", "tls-certificates")
 	flags.StringVar(&s.APIGroup, "api-group", "",
-		"the `group` of an APIService that leads to --tls-listen, as NAME.NAMESPACE"+aggregated.GroupSuffix)
-	flags.BoolVar(&s.NoViews, "no-views", false, "serve only the probes and the metrics: no dashboard, and no API")
+		"the `group` of an APIService that points at --tls-listen, as NAME.NAMESPACE"+aggregated.GroupSuffix)
+	flags.BoolVar(&s.NoViews, "no-views", false, "turn off the dashboard and the APIs")
 	flags.BoolVar(&s.YuniKornMetrics, "yunikorn-metrics", false, "add YuniKorn's metric yunikorn_queue_resource")
 	flags.StringVar(&s.Admission.Listen, "admission-listen", "",
-		"serve the Helm chart's admission webhook at this `address`")
+		"serve the Helm chart's admission webhook at this `address`, which may be the same as --tls-listen")
 	flags.StringVar(&s.Admission.Certificates, "admission-certificates", "",
-		"the `directory` with the webhook's tls.crt and tls.key")
+		"the `directory` with tls.crt and tls.key for --admission-listen")
 	cmd.MarkFlagsRequiredTogether("admission-listen", "admission-certificates")
 }
 

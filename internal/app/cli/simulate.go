@@ -27,8 +27,8 @@ func newSimulateCommand() *cobra.Command {
 		Short: "Run a scenario through the scheduler in simulated time",
 		Long: `Run a scenario through the scheduler in simulated time.
 
-A scenario is a YAML file with nodes, a policy, jobs that arrive over time, and what is
-expected at the end. The exit status is 1 if an expectation is missed, and 2 for bad input.`,
+A scenario is a YAML file with nodes, a policy, jobs that arrive over time, and expectations
+about the result. The exit status is 1 if an expectation is missed, and 2 for bad input.`,
 		Example: "  allot simulate examples/three-teams.yaml\n" +
 			"  allot simulate examples/three-teams.yaml --compare other.yaml --report report.html",
 		Args: oneFile("scenario"),
@@ -37,11 +37,11 @@ expected at the end. The exit status is 1 if an expectation is missed, and 2 for
 	readPolicy := addPolicyReading(cmd)
 	flags := cmd.Flags()
 	audit := flags.Bool("audit", false, "check every decision against allot's promises, which is slower")
-	reportPath := flags.String("report", "", "also write a page with charts to this `file`")
+	reportPath := flags.String("report", "", "also write an HTML report with charts to this `file`")
 	compared := flags.String("compare", "",
-		"run it again under the policy in this `file`, which --settings, --resource-name and --strict are for")
+		"also run the scenario under the policy in this `file`; --settings, --resource-name and --strict apply to it")
 	var usageBy string
-	addDivisions(cmd, &usageBy, "usage", "", "also print the resource-hours, divided by these `names`")
+	addDivisions(cmd, &usageBy, "usage", "", "also print the resource-hours, grouped by these `names`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if *compared == "" && slices.ContainsFunc([]string{"settings", "resource-name", "strict"}, flags.Changed) {
 			return errors.New("--settings, --resource-name and --strict go with --compare: " +

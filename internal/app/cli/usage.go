@@ -17,11 +17,10 @@ import (
 func newUsageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "usage [QUEUE]",
-		Short: "Print who has used how many resource-hours, and how many were lost to preemption",
-		Long: `Print who has used how many resource-hours, and how many were lost to preemption.
+		Short: "Report the resource-hours used, and the hours lost to preemption",
+		Long: `Report the resource-hours used, and the hours lost to preemption.
 
-Usage is kept by day in UTC, so a report has the whole of its first and its last day. With a QUEUE,
-only that subtree counts.
+A report covers whole days in UTC. With QUEUE, it counts only that subtree.
 
 ` + finding,
 		Example: "  allot usage --since 7d --by user\n" +
@@ -30,11 +29,12 @@ only that subtree counts.
 	}
 	target := addTarget(cmd)
 	cmd.ValidArgsFunction = target.completeQueue
-	output := addChoice(cmd, "output", "o", "what to print", "table", "json", "csv")
+	output := addChoice(cmd, "output", "o", outputHelp, "table", "json", "csv")
 	var request view.UsageRequest
-	cmd.Flags().StringVar(&request.Since, "since", "7d", "the first day, as a date or a `time` ago")
-	cmd.Flags().StringVar(&request.Until, "until", "", "the last day, as a date or a `time` ago (default: today)")
-	addDivisions(cmd, &request.By, "by", view.ByQueue, "the `names` to divide by")
+	cmd.Flags().StringVar(&request.Since, "since", "7d",
+		"the first `day`: a date, a time ago such as 36h or 2w, today or yesterday")
+	cmd.Flags().StringVar(&request.Until, "until", "", "the last `day`, in the same forms (default: today)")
+	addDivisions(cmd, &request.By, "by", view.ByQueue, "group the hours by these `names`")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		allot, err := target.allot(cmd.Context())
 		if err != nil {
@@ -66,7 +66,7 @@ only that subtree counts.
 }
 
 func addDivisions(cmd *cobra.Command, value *string, name, usual, help string) {
-	cmd.Flags().StringVar(value, name, usual, help+": any of "+strings.Join(view.UsageDivisions, ","))
+	cmd.Flags().StringVar(value, name, usual, help+": any of "+strings.Join(view.UsageDivisions, ", "))
 	complete := cobra.FixedCompletions(view.UsageDivisions, cobra.ShellCompDirectiveNoFileComp)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, complete))
 }
