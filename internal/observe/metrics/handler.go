@@ -31,35 +31,35 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	buildInfo   = gauge("allot_build_info", "Always 1.", "version")
-	scheduling  = gauge("allot_scheduling", "1 on the copy that schedules, and 0 on a standby.")
-	ready       = gauge("allot_ready", "1 if this copy has read the cluster, and is in contact with it.")
+	buildInfo   = gauge("allot_build_info", "Always 1. The label has allot's version.", "version")
+	scheduling  = gauge("allot_scheduling", "1 on the leader, and 0 on a standby.")
+	ready       = gauge("allot_ready", "1 if this replica has read the cluster and can reach the API server.")
 	policyValid = gauge("allot_policy_valid",
-		"0 while the policy is invalid or missing, and the last good one or none is in force.")
+		"0 while the policy is invalid or missing. The last good policy, if any, is then in force.")
 
-	nodes       = gauge("allot_nodes", "The nodes of the cluster.")
-	capacity    = gauge("allot_cluster_capacity", "What the nodes offer, in cores, bytes or pieces.", "resource")
+	nodes       = gauge("allot_nodes", "The number of nodes.")
+	capacity    = gauge("allot_cluster_capacity", "What the nodes offer, in cores, bytes or devices.", "resource")
 	clusterUsed = gauge("allot_cluster_used", "What the pods of all schedulers request on the nodes.", "resource")
-	waitingPods = gauge("allot_waiting_pods", "The pods that wait, by the reason of their condition.", "reason")
-	oldestWait  = gauge("allot_queue_longest_wait_seconds", "The age of the oldest pod that waits in a leaf.", "queue")
-	leftOut     = gauge("allot_queues_left_out", "The queues that have no series, because there are too many.")
-	queueInfo   = gauge("allot_queue_info", "Always 1. A parent's amounts include its children's.", "queue", "leaf")
-	queueJobs   = gauge("allot_queue_jobs", "The jobs of a queue, running or waiting.", "queue", "state")
+	waitingPods = gauge("allot_waiting_pods", "Waiting pods, by the reason in their condition.", "reason")
+	oldestWait  = gauge("allot_queue_longest_wait_seconds", "The age of a leaf queue's oldest waiting pod.", "queue")
+	leftOut     = gauge("allot_queues_left_out", "Queues that have no series, because there are too many queues.")
+	queueInfo   = gauge("allot_queue_info", "Always 1. Join on it to select the leaf queues.", "queue", "leaf")
+	queueJobs   = gauge("allot_queue_jobs", "A queue's jobs, by state: running or waiting.", "queue", "state")
 
-	yuniKornQueue = gauge("yunikorn_queue_resource", "A queue's amounts as YuniKorn reports them.",
-		"queue", "state", "resource")
+	yuniKornQueue = gauge("yunikorn_queue_resource",
+		"A queue's amounts as YuniKorn reports them. Only with --yunikorn-metrics.", "queue", "state", "resource")
 )
 
 func queueGauge(name, help string) *prometheus.Desc { return gauge(name, help, "queue", "resource") }
 
 var (
-	queueUsed        = queueGauge("allot_queue_used", "What a queue's placed pods request, in cores, bytes or pieces.")
-	queueTerminating = queueGauge("allot_queue_leaving", "The part of a queue's use that is terminating.")
+	queueUsed        = queueGauge("allot_queue_used", "What a queue's pods on nodes request.")
+	queueTerminating = queueGauge("allot_queue_leaving", "What a queue's terminating pods request. It counts as used.")
 	queueWaiting     = queueGauge("allot_queue_waiting", "What a queue's queued and preempting pods request.")
-	queueDemand      = queueGauge("allot_queue_demand", "The part of what waits in a queue that triggers a scale-up.")
-	queueGuarantee   = queueGauge("allot_queue_guarantee", "A queue's guarantee.")
+	queueDemand      = queueGauge("allot_queue_demand", "What a queue's pods that trigger a scale-up request.")
+	queueGuarantee   = queueGauge("allot_queue_guarantee", "A queue's guarantee, if it has one.")
 	queueShare       = queueGauge("allot_queue_share", "A queue's fair share or ideal allocation, while it has work.")
-	queueMaximum     = queueGauge("allot_queue_maximum", "A queue's own maximum.")
+	queueMaximum     = queueGauge("allot_queue_maximum", "A queue's own maximum, if it has one.")
 )
 
 // gauges reads the scheduler's views at each scrape.

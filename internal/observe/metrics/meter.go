@@ -45,20 +45,22 @@ func NewMeter(rules []string) *Meter {
 	}
 	m := &Meter{
 		steps: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "allot_decision_seconds", Help: "How long each step of the engine has taken.",
+			Name: "allot_decision_seconds", Help: "How long each scheduling step takes.",
 			Buckets: prometheus.ExponentialBuckets(1e-5, 4, 10),
 		}),
 		waits: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "allot_pod_wait_seconds", Help: "The time from a pod's creation to its binding.",
 			Buckets: []float64{1, 2, 5, 15, 30, 60, 300, 900, 3600, 4 * 3600, 24 * 3600},
 		}, []string{"queue"}),
-		bindings:  counter("allot_bindings_total", "Bindings, by whether the API server has made them.", "result"),
-		evictions: counter("allot_evictions_total", "Pods that have been deleted, by the rule.", "rule"),
-		plans: counter("allot_plans_total", "Preemptions that have ended: kept, spoiled (cancelled) or dryRun.",
+		bindings: counter("allot_bindings_total", "Bindings, by the API server's answer: bound or refused.", "result"),
+		evictions: counter("allot_evictions_total", "Pods that allot has deleted, by preemption rule. The rule "+
+			HalfBound+" is a released gang, and "+Outgrown+" is a resize that could not be undone.", "rule"),
+		plans: counter("allot_plans_total",
+			"Ended preemptions that had victims, by outcome: kept (carried out), spoiled (cancelled) or dryRun.",
 			"rule", "outcome"),
 		waitQueues: map[string]bool{},
 		usage: []*usageCounters{
-			newUsageCounters("queue", "a leaf", func(key usage.Key) string { return key.Queue }),
+			newUsageCounters("queue", "a leaf queue", func(key usage.Key) string { return key.Queue }),
 			newUsageCounters("namespace", "a namespace", func(key usage.Key) string { return key.Namespace }),
 		},
 	}

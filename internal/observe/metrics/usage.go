@@ -30,8 +30,8 @@ func newUsageCounters(label, subject string, nameOf func(usage.Key) string) *usa
 	}
 	return &usageCounters{
 		label: label, nameOf: nameOf, lastUsed: map[string]time.Time{},
-		used: counter("usage", "What the pods of "+subject+" have held, in cores, bytes or pieces, times seconds."),
-		lost: counter("lost", "The usage of the pods of "+subject+" that have been preempted, counted as they go."),
+		used: counter("usage", "The resource-seconds that "+subject+" has used since this replica became the leader."),
+		lost: counter("lost", "The resource-seconds that "+subject+" has lost, added as each preempted pod ends."),
 	}
 }
 
@@ -77,15 +77,15 @@ func (m *Meter) Used(batch usage.Batch) {
 }
 
 var (
-	usageSaved = gauge("allot_usage_saved", "0 while the leader cannot read or write its records of usage.")
-	setAside   = gauge("allot_usage_records_set_aside", "The records of usage that cannot be read.")
+	usageSaved = gauge("allot_usage_saved", "0 while the leader cannot read or write its usage records.")
+	setAside   = gauge("allot_usage_records_set_aside", "Usage records that are damaged and cannot be read.")
 
 	queuePaused = gauge("allot_queue_paused", "1 while a queue is paused or drained.", "queue")
-	queueLevel  = gauge("allot_queue_past_use_level", "The level by which past use orders a queue.", "queue")
-	budgetHours = queueGauge("allot_queue_budget_hours", "A queue's budget, in cores, bytes or pieces, times hours.")
+	queueLevel  = gauge("allot_queue_past_use_level", "A queue's level of past use, where 1 is 100%.", "queue")
+	budgetHours = queueGauge("allot_queue_budget_hours", "A queue's budget for one period, in resource-hours.")
 	budgetSpent = queueGauge("allot_queue_budget_spent_hours", "What a queue has spent of its budget in this period.")
 	userBudgets = queueGauge("allot_queue_user_budget_spent_ratio",
-		"The largest part that any user has spent of their budget in a queue.")
+		"The largest fraction of their budget that any user has spent in a queue.")
 )
 
 func collectUsageOf(out sink, q *view.Queue) {
