@@ -40,7 +40,7 @@ var (
 
 // SaveCommand writes all that a preview reads, but for pod groups.
 const SaveCommand = "kubectl get nodes,namespaces,pods,jobs,cronjobs,replicasets,deployments,statefulsets," +
-	"daemonsets,pdb,priorityclasses --all-namespaces --output yaml"
+	"daemonsets,pdb,priorityclasses,resourceslices,deviceclasses,resourceclaims --all-namespaces --output yaml"
 
 // ReadFiles puts a snapshot together from what kubectl has printed, as YAML or JSON. It returns nil if it has reported
 // an error.
