@@ -78,7 +78,8 @@ admission:
   # Your own TLS Secret for RELEASE.NAMESPACE.svc. If it is empty, the chart makes a certificate. A renewed certificate
   # needs no restart.
   secretName: ""
-  # The certificate authority of your own Secret, in PEM.
+  # The certificate authority of your own Secret, in PEM. admission.secretName needs it,
+  # unless an annotation injects it.
   authority: ""
   # Has cert-manager create an authority, issue and renew the certificate, and inject the authority.
   certManager: false

@@ -20,7 +20,8 @@ func newQueuesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "queues [QUEUE]",
 		Short: "Show what each queue uses, and what it is entitled to",
-		Long: "Show what each queue uses, and what it is entitled to. With QUEUE, show only that subtree.\n\n" +
+		Long: "Show what each queue uses, and what it is entitled to. With QUEUE, show only that subtree.\n" +
+			"A job is any group of pods that allot counts together, such as a Job's or a Deployment's.\n\n" +
 			finding,
 		Example: "  allot queues\n  allot queues root.analytics --output json",
 		Args:    cobra.MaximumNArgs(1),
