@@ -39,7 +39,7 @@ func NewCommand() *cobra.Command {
 The exit status is %d for success, %d if a simulation misses an expectation, and %d for bad input
 or any other failure.`, StatusOK, StatusMissed, StatusFailed),
 	}
-	root.AddCommand(newServeCommand(), newDashboardCommand())
+	root.AddCommand(newServeCommand(), newDashboardCommand(), newVersionCommand())
 	root.AddCommand(abandonOnInterrupt(
 		newSimulateCommand(), newCheckCommand(), newConvertCommand(), newSchemaCommand(),
 		newQueuesCommand(), newExplainCommand(), newPreviewCommand(), newUsageCommand(),
