@@ -1,3 +1,4 @@
+# For those who build with a container engine. scripts/release makes the same image without one, and with its version.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /source
 COPY go.mod go.sum ./

@@ -1,4 +1,4 @@
-# The image that you have built from the Dockerfile, with its tag or digest. There is no published one.
+# The image, with its tag or digest, as scripts/push-image prints it. Only a chart packaged with an image has a default.
 image: ""
 # The Secrets for pulling the image, as in a pod spec.
 imagePullSecrets: []

@@ -40,7 +40,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: allot
-          image: {{ required "set image to the one that you have built from the Dockerfile" .Values.image | quote }}
+          image: {{ required "set image to the reference that scripts/push-image prints" .Values.image | quote }}
           args:
             - serve
             - --scheduler-name={{ join "," .Values.schedulerNames }}
