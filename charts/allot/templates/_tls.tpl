@@ -16,7 +16,7 @@
 {{- /* An upgrade keeps the certificate, since the running pods would not have a new one for a minute. */}}
 {{- $keys := (lookup "v1" "Secret" .Release.Namespace .Release.Name).data }}
 {{- if not $keys }}
-{{- $signer := genCA "allot" 3650 }}
+{{- $signer := genCA "allot-ca" 3650 }}
 {{- $pair := genSignedCert "allot" nil (list (include "allot.host" .)) 3650 $signer }}
 {{- $keys = dict "ca.crt" (b64enc $signer.Cert) "tls.crt" (b64enc $pair.Cert) "tls.key" (b64enc $pair.Key) }}
 {{- end }}

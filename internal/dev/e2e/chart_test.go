@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"os"
@@ -152,6 +153,22 @@ func TestChartRendersWhatPrometheusAndGrafanaRead(t *testing.T) {
 		`"grafana_dashboard":"1"`,
 		`kind: ServiceMonitor metadata: name: allot-metrics namespace: "default" `+
 			`labels: {"app.kubernetes.io/part-of":"allot","release":"mine"}`)
+}
+
+// OpenSSL, and so curl, takes a certificate whose subject is its issuer's for a self-signed one, and refuses it.
+func TestChartsCertificateIsNotNamedLikeItsAuthority(t *testing.T) {
+	needHelm(t)
+	out, err := helm(t.Context(), "template", releaseName, chartPath, "--set", "image=allot")
+	must(t, err)
+	_, encoded, _ := strings.Cut(out, " tls.crt: ")
+	encoded, _, _ = strings.Cut(encoded, "\n")
+	text, err := base64.StdEncoding.DecodeString(encoded)
+	must(t, err)
+	chain, err := cert.ParseCertsPEM(text)
+	must(t, err)
+	if subject := chain[0].Subject.String(); subject == chain[0].Issuer.String() {
+		t.Errorf("both are named %s", subject)
+	}
 }
 
 func TestChartRefusesValuesWithoutEffect(t *testing.T) {
