@@ -143,6 +143,9 @@ func (s *Server) leaderAddress() string {
 // URL returns the base of the HTTP routes.
 func (s *Server) URL() string { return "http://" + s.ports.plain.Addr().String() }
 
+// Ready reports what /readyz does: whether the scheduler has read the cluster and is in contact with it.
+func (s *Server) Ready() bool { return s.scheduler.Ready() }
+
 // Run serves until ctx ends, a server fails or the Lease is lost.
 func (s *Server) Run(ctx context.Context) error {
 	log := s.options.Log

@@ -31,7 +31,7 @@ func (c *Cluster) AddDRANodes(ctx context.Context, count int) error {
 	var nodes []*v1.Node
 	for i := range count {
 		nodes = append(nodes, NewNode(fmt.Sprint("dra-", i), i%zones, largeNode()))
-		slice := gpusOf(nodes[i].Name, []string{"H100", "A100"}[i%2])
+		slice := gpusOf(nodes[i].Name, gpuModel(i))
 		if _, err := c.Client.ResourceV1().ResourceSlices().Create(ctx, slice, metav1.CreateOptions{}); err != nil {
 			return err
 		}

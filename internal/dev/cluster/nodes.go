@@ -16,7 +16,12 @@ import (
 const (
 	zones       = 3
 	gpusPerNode = 8
+	// gpuModelLabel is the label in which NVIDIA's GPU Feature Discovery names a node's model.
+	gpuModelLabel = "nvidia.com/gpu.product"
 )
+
+// gpuModel returns the model of the GPUs on the node with a number. Two models take turns.
+func gpuModel(node int) string { return []string{"H100", "A100"}[node%2] }
 
 // Nodes describes the sandbox's usual machines, spread over three zones.
 func Nodes(plain, withGPUs int) (nodes []*v1.Node) {
@@ -28,7 +33,9 @@ func Nodes(plain, withGPUs int) (nodes []*v1.Node) {
 	for i := range withGPUs {
 		resources := largeNode()
 		resources[allotresource.GPUName] = *resource.NewQuantity(gpusPerNode, resource.DecimalSI)
-		nodes = append(nodes, NewNode(fmt.Sprint("gpu-", i), i%zones, resources))
+		node := NewNode(fmt.Sprint("gpu-", i), i%zones, resources)
+		node.Labels[gpuModelLabel] = gpuModel(i)
+		nodes = append(nodes, node)
 	}
 	return nodes
 }

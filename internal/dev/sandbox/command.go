@@ -10,8 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"strings"
-	"text/template"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -19,6 +18,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 	crd "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
 
 	"github.com/allot-scheduler/allot/internal/app/cli"
@@ -57,16 +57,16 @@ func NewCommand() *cobra.Command {
 
 The API server and the controllers are Kubernetes's own, on loopback. Pods run no
 containers: each uses its resources for a stated time and then ends.
-All is gone on exit.`,
+The cluster is deleted when the command exits.`,
 		Args: cobra.NoArgs,
 	}
 	var l launch
 	flags := cmd.Flags()
 	flags.UintVar(&l.Nodes, "nodes", 4, "the `number` of nodes with 16 CPUs and 64Gi")
 	flags.UintVar(&l.GPUNodes, "gpu-nodes", 2, "the `number` of nodes with 32 CPUs, 256Gi and 8 GPUs")
-	flags.UintVar(&l.DRANodes, "dra-nodes", 0, "the `number` of such nodes whose GPUs are DRA devices")
+	flags.UintVar(&l.DRANodes, "dra-nodes", 0, "the `number` of further GPU nodes, whose GPUs are DRA devices")
 	flags.StringVar(&l.Queues, "queues", "", "a policy `file` of your own, which also leaves out the demo")
-	flags.BoolVar(&l.NoDemo, "no-demo", false, "submit no Jobs")
+	flags.BoolVar(&l.NoDemo, "no-demo", false, "start empty, without the Jobs of three teams")
 	flags.BoolVar(&l.NoScheduler, "no-scheduler", false,
 		"run neither allot nor the demo, so that you can start a scheduler yourself")
 	flags.StringVar(&l.Kubeconfig, "write-kubeconfig", "",
@@ -182,10 +182,25 @@ func (l *launch) populate(ctx context.Context, c *cluster.Cluster, policy *serve
 	}
 	c.Go("allot", server.Run)
 	_, err = c.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Create(ctx, signpost, metav1.CreateOptions{})
-	if err != nil || l.NoDemo {
+	if err != nil {
+		return err
+	}
+	if err := awaitScheduler(ctx, c, server); err != nil || l.NoDemo {
 		return err
 	}
 	return demo.Start(ctx, c.Client)
+}
+
+// awaitScheduler waits until allot has read the cluster, so that every command of the welcome works at once.
+func awaitScheduler(ctx context.Context, c *cluster.Cluster, server *serve.Server) error {
+	return wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(context.Context) (bool, error) {
+		select {
+		case err := <-c.Failed():
+			return false, err
+		default:
+			return server.Ready(), nil
+		}
+	})
 }
 
 // logTo sends the log of all Kubernetes code in this process to a file, which stays open.
@@ -197,50 +212,4 @@ func logTo(path string) error {
 	klog.SetSlogLogger(slog.New(slog.NewTextHandler(f, nil)))
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, f))
 	return nil
-}
-
-var welcome = template.Must(template.New("").Funcs(template.FuncMap{"quote": shellWord}).Parse(`
-The sandbox is ready, with {{.Nodes}} plain and {{.GPUNodes}} GPU nodes
-{{- if .DRANodes}}, and {{.DRANodes}} with DRA{{end}}.
-{{- if not .NoDemo}} Three teams are competing for them.{{end}}
-In another terminal, try:
-
-  export KUBECONFIG={{quote .Kubeconfig}}
-  kubectl get nodes
-{{- if .NoScheduler}}
-  allot serve --scheduler-name allot,default-scheduler
-{{- end}}
-  kubectl create job hello --image busybox -- sleep 5
-{{- if not (or .OwnPolicy .NoScheduler)}}
-  kubectl apply -f examples/job.yaml    # from allot's source: six pods, and a queue that admits two
-{{- if .DRANodes}}
-  kubectl apply -f examples/devices.yaml    # claims for GPUs and for parts of them, under a maximum of 8
-{{- end}}
-{{- end}}
-  kubectl get pods --all-namespaces --output wide
-  kubectl get events --all-namespaces --field-selector reason=FailedScheduling
-{{- if not .NoScheduler}}
-  allot queues
-{{- if not .NoDemo}}
-  allot explain job/builds --namespace ci
-{{- end}}
-
-The policy is {{.Queues}}. Edit it, and allot follows.
-The dashboard is at {{.URL}}/
-{{- else}}
-
-{{- end}}
-Kubernetes's logs are in {{.Directory}}. Ctrl-C stops the sandbox and removes them.
-
-`))
-
-// shellWord quotes a path, if it needs that to be pasted into a shell.
-func shellWord(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	if strings.Trim(strings.ToLower(path), "abcdefghijklmnopqrstuvwxyz0123456789/._-") == "" {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

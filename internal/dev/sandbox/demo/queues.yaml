@@ -1,4 +1,4 @@
-# The sandbox's policy. Change it while the sandbox runs, and allot follows.
+# The sandbox's policy. Edits take effect while the sandbox runs.
 # A queue without "submit" takes pods only from the namespace of its name.
 version: 1
 queues:
