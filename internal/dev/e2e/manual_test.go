@@ -63,12 +63,16 @@ func newcomersEnvironment(t *testing.T) []string {
 	kubeconfig := filepath.Join(home, "kubeconfig")
 	// With an empty kubeconfig kubectl would try localhost:8080, but it refuses a context that does not exist.
 	must(t, os.WriteFile(kubeconfig, []byte("{apiVersion: v1, kind: Config, current-context: none}"), 0o600))
-	modules, err := exec.CommandContext(t.Context(), "go", "env", "GOMODCACHE").Output()
-	must(t, err)
 	return append(os.Environ(),
-		"GOPATH="+filepath.Join(home, "go"), "GOBIN=", "GOMODCACHE="+strings.TrimSpace(string(modules)),
-		"GOFLAGS="+os.Getenv("GOFLAGS")+" -ldflags=-w", // debug information would make the linking much slower
+		"GOPATH="+filepath.Join(home, "go"), "GOBIN=", "GOMODCACHE="+goSetting(t, "GOMODCACHE"),
+		"GOFLAGS="+goSetting(t, "GOFLAGS")+" -ldflags=-w", // debug information slows the linking
 		"KUBECONFIG="+kubeconfig, "KUBECACHEDIR="+filepath.Join(home, "cache"))
+}
+
+func goSetting(t *testing.T, name string) string {
+	value, err := exec.CommandContext(t.Context(), "go", "env", name).Output()
+	must(t, err)
+	return strings.TrimSpace(string(value))
 }
 
 // terminal stands for a reader's two terminals: one has the sandbox, and the other takes all other commands.
