@@ -42,6 +42,7 @@ func TestPodReferenceNamesEveryKeyAndReason(t *testing.T) {
 		{"Why a pod waits", "", reasons, `\bReason\w+ += "(\w+)"`},
 		{"Why a pod waits", "", "internal/host/kube/statussync.go", `\bmodel\.\w+: +"(\w+)",`},
 		{"Events", "", reasons, `\bEvent\w+ += "(\w+)"`},
+		{"Events", "", "internal/app/serve", `\bevent\w+ += "(\w+)"`},
 	}
 	source := string(readPage(t, reference).source)
 	for _, kind := range kinds {
