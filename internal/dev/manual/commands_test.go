@@ -66,20 +66,21 @@ func sharedParts[T comparable](commands []*cobra.Command, partsOf func(*cobra.Co
 
 // commandReference writes the help of all commands as one page.
 type commandReference struct {
-	strings.Builder
+	text             strings.Builder
 	sharedFlags      map[flagRow][]string
 	sharedParagraphs map[string][]string
 }
 
 func (r *commandReference) writeCommand(cmd *cobra.Command) {
-	fmt.Fprintf(r, "## %s\n\n`%s`\n\n", cmd.CommandPath(), strings.Replace(cmd.UseLine(), " [flags]", "", 1))
+	synopsis := strings.Replace(cmd.UseLine(), " [flags]", "", 1)
+	fmt.Fprintf(&r.text, "## %s\n\n`%s`\n\n", cmd.CommandPath(), synopsis)
 	for _, paragraph := range helpParagraphs(cmd) {
 		if r.sharedParagraphs[paragraph] == nil {
-			fmt.Fprintf(r, "%s\n\n", paragraph)
+			fmt.Fprintf(&r.text, "%s\n\n", paragraph)
 		}
 	}
 	if cmd.Example != "" {
-		fmt.Fprintf(r, "```sh\n%s\n```\n\n", strings.ReplaceAll(strings.TrimSpace(cmd.Example), "\n  ", "\n"))
+		fmt.Fprintf(&r.text, "```sh\n%s\n```\n\n", strings.ReplaceAll(strings.TrimSpace(cmd.Example), "\n  ", "\n"))
 	}
 	var own [][]string
 	var shared []string
@@ -91,10 +92,10 @@ func (r *commandReference) writeCommand(cmd *cobra.Command) {
 		}
 	}
 	if len(own) > 0 {
-		fmt.Fprintln(r, markdownTable(flagHeader, own))
+		fmt.Fprintln(&r.text, markdownTable(flagHeader, own))
 	}
 	if len(shared) > 0 {
-		fmt.Fprintf(r, "[Shared flags](#shared-flags): %s.\n\n", codeList(shared...))
+		fmt.Fprintf(&r.text, "[Shared flags](#shared-flags): %s.\n\n", codeList(shared...))
 	}
 }
 
@@ -104,9 +105,9 @@ func (r *commandReference) writeShared() {
 	for _, flag := range slices.SortedFunc(maps.Keys(r.sharedFlags), byName) {
 		rows = append(rows, flag.cells())
 	}
-	fmt.Fprintf(r, "## Shared flags\n\n%s\n## Shared behaviour\n\n", markdownTable(flagHeader, rows))
+	fmt.Fprintf(&r.text, "## Shared flags\n\n%s\n## Shared behaviour\n\n", markdownTable(flagHeader, rows))
 	for _, paragraph := range slices.Sorted(maps.Keys(r.sharedParagraphs)) {
-		fmt.Fprintf(r, "For %s:\n%s\n\n", codeList(r.sharedParagraphs[paragraph]...), paragraph)
+		fmt.Fprintf(&r.text, "For %s:\n%s\n\n", codeList(r.sharedParagraphs[paragraph]...), paragraph)
 	}
 }
 
@@ -117,10 +118,10 @@ func TestCommandsAreCurrent(t *testing.T) {
 		sharedFlags:      sharedParts(commands, flagRows),
 		sharedParagraphs: sharedParts(commands, helpParagraphs),
 	}
-	fmt.Fprintf(r, "%s\n\n", allot.Long)
+	fmt.Fprintf(&r.text, "%s\n\n", allot.Long)
 	for _, cmd := range commands {
 		r.writeCommand(cmd)
 	}
 	r.writeShared()
-	keepCurrent(t, "docs/reference/commands.md", "commands", r.String())
+	keepCurrent(t, "docs/reference/commands.md", "commands", r.text.String())
 }
