@@ -63,6 +63,7 @@ func New(names *resource.Names, p *policy.Policy) *Engine {
 	e.backfill = reserve.NewBackfill(e.reservations)
 	e.preemption = preempt.New(e.state, e.judge, e.pending, e.reservations)
 	e.demand = demand.New(e.state, e.judge, e.pending, e.reservations)
+	e.shortages = fit.NewShortages(e.judge)
 	e.SetPolicy(p)
 	return e
 }

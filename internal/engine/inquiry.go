@@ -30,7 +30,8 @@ func (v *views) Inquire(task string) (model.Inquiry, bool) {
 		return model.Inquiry{}, false
 	}
 	member := slices.Index(u.Tasks, v.state.Tasks.ByID[task])
-	in := model.Inquiry{Wait: v.appendWaits(nil, u, v.demand.Reason(u))[member], Members: len(u.Tasks)}
+	in := model.Inquiry{Wait: v.appendWaits(nil, u, v.demand.Reason(u))[member]}
+	in.Members, in.Priority = len(u.Tasks), u.Priority
 	if p := v.plans.Of(u); p != nil {
 		in.Assignments = reserve.Assignments(p.Assignments)
 		for _, t := range p.Awaited() {
@@ -47,7 +48,8 @@ func (v *views) Inquire(task string) (model.Inquiry, bool) {
 	if r := v.reservations.Of(u); r != nil {
 		in.Assignments = reserve.Assignments(r.Assignments)
 	}
-	in.Obstacles, in.Nodes = v.Obstacles(task), v.state.Nodes.Count()
+	in.Diagnosis, in.Nodes = v.Diagnose(in.Wait), v.state.Nodes.Count()
+	in.Obstacles = v.obstaclesOf(u, member)
 	in.Quota = v.quotaOf(u, in.Reason)
 	in.Further = furtherMaximums(v.demand.EntryOf(u).Class(), in.Reason)
 	in.Ineligibility = v.preemption.Query().Ineligibility(u)

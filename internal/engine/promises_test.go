@@ -161,8 +161,8 @@ func TestObstaclesCountNodesByReason(t *testing.T) {
 		{Reason: model.Reason{Kind: model.Filtered, Detail: "not disk=ssd"}, Nodes: 2, Lasting: true},
 		{Reason: model.Reason{Kind: model.Insufficient, Resource: resource.CPU}, Nodes: 1, Lasting: true},
 	}
-	if got := c.engine.Obstacles(task.ID); !slices.Equal(got, wanted) {
-		t.Errorf("got %+v", got)
+	if got, _ := c.engine.Inquire(task.ID); !slices.Equal(got.Obstacles, wanted) {
+		t.Errorf("got %+v", got.Obstacles)
 	}
 }
 

@@ -91,8 +91,8 @@ func TestCachesChangeNoAnswer(t *testing.T) {
 
 func TestAskingForReasonsChangesNoDecision(t *testing.T) {
 	compareWithTwin(t, false, false, func(e *engine.Engine) {
-		for _, w := range e.UpdateDemand() {
-			e.Obstacles(w.Task)
+		for w := range e.UpdateDemand().All {
+			e.Diagnose(w)
 		}
 	})
 }

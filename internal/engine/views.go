@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/preempt"
 	"github.com/allot-scheduler/allot/internal/engine/side"
@@ -19,6 +20,8 @@ import (
 type views struct {
 	parts
 	obstacles side.Table[state.Cached[obstacles]] // by shape
+	lacks     side.Table[state.Cached[lack]]      // by class
+	shortages *fit.Shortages
 }
 
 // Queues yields every queue, declared or not: parents before their children, and those in the order in which they came.

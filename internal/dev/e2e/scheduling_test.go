@@ -19,7 +19,7 @@ func TestOtherSchedulersPodsUseResourcesUntilTheyAreGone(t *testing.T) {
 	f.deletePod("foreign", 3600)
 	f.schedule()
 	f.addPod("ours", "2")
-	f.await("ours", "^Unschedulable: .* short of cpu")
+	f.await("ours", "^Unschedulable: .* it needs 2 cpu, but no node has that much free")
 	f.deletePod("foreign", 0)
 	f.await("ours", "on a")
 	f.awaitEvent("ours", "Scheduled", "in queue root."+f.namespace)
@@ -40,7 +40,7 @@ func TestNodesChangeUnderAWaitingPod(t *testing.T) {
 	f.patchPod("pod", `{"spec": {"tolerations": [{"operator": "Exists"},
 		{"key": "node.kubernetes.io/not-ready", "operator": "Exists", "effect": "NoExecute"},
 		{"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute"}]}}`)
-	f.await("pod", "short of cpu")
+	f.await("pod", "it needs 2 cpu, but no node has more than 1, so freeing room cannot help")
 	f.patchNode("a", `{"status": {"allocatable": {"cpu": "2"}}}`, "status")
 	f.await("pod", "on a")
 }

@@ -82,7 +82,7 @@ func TestVictimsAreTakenInOrderOfCostAndNeverFromOtherSchedulers(t *testing.T) {
 	h.wantVictims(tally{"plain": 1, "driver": 1, "worker": 1})
 	h.runPod("third", "3", inQueue("prod"))
 	h.addPod("fourth", "1", inQueue("prod"))
-	h.await("fourth", "no legal victims")
+	h.await("fourth", "it cannot preempt: the pods in its way are in queue root.prod too")
 	h.wantVictims(tally{"plain": 1, "driver": 1, "worker": 1, "labelled": 1, "annotated": 1, "classed": 1})
 }
 

@@ -44,8 +44,8 @@ func TestExplainAndQueuesAnswerForEveryKindOfPod(t *testing.T) {
 	ns := h.namespace
 	for subject, parts := range map[string][]string{
 		"waits": {
-			"no node can take it; it triggers a scale-up", "of 1: 1 short of cpu",
-			"number 1 of 4 in queue root.batch", "has no guarantee of anything",
+			"no node can take it: it needs 2 cpu", "it asks autoscalers for more nodes", "of 1: 1 short of cpu",
+			"number 1 of 4 in queue root.batch", "has no guarantee of any resource",
 		},
 		"pod/over-quota": {
 			"1 of 4 cpu in use, 2 committed to scale-up requests, and it asks for 2; used by " + ns + "/stays (1)",
@@ -55,10 +55,10 @@ func TestExplainAndQueuesAnswerForEveryKindOfPod(t *testing.T) {
 			"was evicted from queue root.batch",
 			"for " + ns + "/preemptor: queue root." + markup + " is below its guarantee (rule guarantee)",
 		},
-		"stays":           {"has its place on node " + h.nodeName("a")},
+		"stays":           {"is placed on node " + h.nodeName("a")},
 		"gated":           {"scheduling gate example.com/quota"},
 		"stranger":        {"its schedulerName is another"},
-		"unreadable":      {"allot.dev/run-time", "make the pod again"},
+		"unreadable":      {"allot.dev/run-time", "correct that in the pod"},
 		"web":             {"has 0 pods running and 2 waiting", "TooLargeForQueue, for 2 pods"},
 		"replicaset/web":  {"2 waiting"},
 		"job/" + markup:   {"has 1 pod running"},

@@ -81,6 +81,9 @@ func (r Reason) IsLasting() bool {
 		r.Kind == JobsFull && r.Bound == 0
 }
 
+// IsAboutNodes reports whether a task with this reason lacks a place on the nodes, and nothing else.
+func (r Reason) IsAboutNodes() bool { return OwnNodeBusy <= r.Kind && r.Kind <= NoNodesForGang }
+
 // IsPause reports whether someone has paused the task's job or queue.
 func (r Reason) IsPause() bool { return r.Kind == QueuePaused || r.Kind == JobPaused }
 
@@ -105,15 +108,21 @@ const (
 	CancelledRecently                               // it backs off after a cancelled plan
 )
 
+// HasSearched reports whether a search has been made for victims, and has found none that would do.
+func (f PreemptionFailure) HasSearched() bool { return NoVictims <= f && f <= SearchLimit }
+
 // Ineligibility is why a queued task may not preempt under a rule. The zero value is none.
 type Ineligibility struct {
 	Kind IneligibilityKind
 	Rule Rule
 	// Queue is the queue whose entitlement counts. Under [AtEntitlement], that queue or the task's job Has so much of
-	// a Resource, has some Reserved for other tasks, Asks for more, and is Due less than the sum.
+	// a Resource, has some Reserved for other tasks, Asks for more, and is Due less than the sum. Under
+	// [AtUserShare] the same is said of its user.
 	Queue                    string
 	Resource                 resource.ID
 	Has, Reserved, Asks, Due int64
+	// Under [BelowThreshold] and [LowUtilization], a Fraction is in use, and the policy has a higher Threshold.
+	Fraction, Threshold float64
 	// Until is when a delay ends.
 	Until time.Time
 }
@@ -129,7 +138,10 @@ const (
 	DriverTerminating                              // its job is about to end
 	NeverEvicts                                    // it says so
 	NoEntitlement                                  // no entitlement names what it asks for
-	NoCauseWithin                                  // nothing in its leaf gives it a right over the other jobs
+	AloneInLeaf                                    // its leaf has no other job
+	ProtectedWithin                                // its leaf's jobs do not evict each other
+	BelowThreshold                                 // its leaf uses too little of its guarantee for its jobs to do so
+	AtUserShare                                    // its request would take its user beyond that user's share
 	AtEntitlement                                  // its request would take it beyond its entitlement
 	LowUtilization                                 // the cluster is too idle for the policy to reclaim
 	Limited                                        // a limit stops it that no victims can change

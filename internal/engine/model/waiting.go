@@ -41,13 +41,15 @@ type Inquiry struct {
 	Wait
 	// Members is how many tasks start together with it, itself included.
 	Members int
+	// Priority is that of the tasks that start together.
+	Priority int32
 	// Quota is set if its reason is a limit.
 	Quota *Quota
 	// Further is the other maximums that stop it.
 	Further []Reason
-	// Obstacles is why some of the cluster's Nodes would refuse it, were it alone. Both are empty unless it is queued.
-	Obstacles []Obstacle
-	Nodes     int
+	// Diagnosis is empty unless it is queued, and so is the number of Nodes in the cluster.
+	Diagnosis
+	Nodes int
 	// Of the tasks that are Queued in its leaf, so many are Ahead of it.
 	Ahead, Queued int
 	// Ineligibility is why it may not preempt. It is zero if it may, or is not queued.
@@ -61,14 +63,6 @@ type Inquiry struct {
 	// Standings has each level at which past use orders it, from its user up. It is empty unless it is queued.
 	Standings []Standing
 	Controls  JobControls
-}
-
-// Obstacle is a reason, and the number of nodes that give it.
-type Obstacle struct {
-	Reason Reason
-	Nodes  int
-	// Lasting is set if the nodes would give it even when empty.
-	Lasting bool
 }
 
 // Quota is the state of the limit that a reason names. It is in the reason's resource or, for a cap on jobs, in jobs.

@@ -2,6 +2,7 @@ package preempt
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -208,6 +209,7 @@ func (c *candidate) qualifyToReclaim(
 	}
 	if threshold := c.Policy.Preemption.Utilization; kind == 0 && threshold > 0 && c.utilization() <= threshold {
 		kind = model.LowUtilization
+		c.ineligibility.Fraction, c.ineligibility.Threshold = c.utilization(), threshold
 	}
 	return must, kind
 }
@@ -238,8 +240,8 @@ func (c *candidate) utilization() float64 {
 }
 
 func (c *candidate) qualifyByPriority() (conditions, model.IneligibilityKind) {
-	if !c.mayPreemptWithin(c.leaf) {
-		return conditions{}, model.NoCauseWithin
+	if kind := c.testWithin(); kind != 0 {
+		return conditions{}, kind
 	}
 	must := c.usualConditions(c.leaf.Settings.Preemption.WithinDelay)
 	must.waive |= fit.WaiveUserUse // The victims may be the same user's.
@@ -248,15 +250,27 @@ func (c *candidate) qualifyByPriority() (conditions, model.IneligibilityKind) {
 
 // qualifyByUserShare wants the candidate's user to stay within an even part of the leaf.
 func (c *candidate) qualifyByUserShare() (conditions, model.IneligibilityKind) {
-	if !c.mayPreemptWithin(c.leaf) {
-		return conditions{}, model.NoCauseWithin
+	if kind := c.testWithin(); kind != 0 {
+		return conditions{}, kind
 	}
-	j := c.entry.Job()
-	wants := j.AccountPath.UserAccount.Remaining().Add(c.asks)
-	if c.shareInPools(wants) > c.shareInPools(c.judge.UserShare(j.AccountPath.UserAccount, state.Projected)) {
-		return conditions{}, model.NoCauseWithin
+	user := c.entry.Job().AccountPath.UserAccount
+	has, due := user.Remaining(), c.judge.UserShare(user, state.Projected)
+	if c.shareInPools(has.Add(c.asks)) <= c.shareInPools(due) {
+		return c.usualConditions(c.leaf.Settings.Preemption.WithinDelay), 0
 	}
-	return c.usualConditions(c.leaf.Settings.Preemption.WithinDelay), 0
+	why := &c.ineligibility
+	why.Resource, _ = due.Limit().Stops(has, c.asks)
+	why.Has, why.Asks, why.Due = has.Get(why.Resource), c.asks.Get(why.Resource), due.Get(why.Resource)
+	return conditions{}, model.AtUserShare
+}
+
+// testWithin returns why the jobs of the candidate's leaf do not evict each other, or zero.
+func (c *candidate) testWithin() model.IneligibilityKind {
+	kind := c.ineligibilityWithin(c.leaf)
+	if kind == model.BelowThreshold {
+		c.ineligibility.Fraction, c.ineligibility.Threshold = usedOfGuarantee(c.leaf), c.Policy.Preemption.WithinThreshold
+	}
+	return kind
 }
 
 // shareInPools returns the dominant share of the part of some use that is in the candidate's pools.
@@ -264,13 +278,28 @@ func (c *candidate) shareInPools(used resource.Vector) float64 {
 	return c.OfCluster(c.leaf.ShareOn).Share(c.InPoolsOf(used, &c.asks))
 }
 
-// mayPreemptWithin reports whether a leaf has several jobs, does not protect them, and uses enough of its guarantee.
-func (e *env) mayPreemptWithin(leaf *state.Queue) bool {
+func (e *env) mayPreemptWithin(leaf *state.Queue) bool { return e.ineligibilityWithin(leaf) == 0 }
+
+// ineligibilityWithin is zero if a leaf has several jobs, does not protect them, and uses enough of its guarantee.
+func (e *env) ineligibilityWithin(leaf *state.Queue) model.IneligibilityKind {
+	switch threshold := e.Policy.Preemption.WithinThreshold; {
+	case len(leaf.Jobs) <= 1:
+		return model.AloneInLeaf
+	case leaf.Settings.Preemption.ProtectedWithin:
+		return model.ProtectedWithin
+	case threshold > 0 && usedOfGuarantee(leaf) < threshold:
+		return model.BelowThreshold
+	}
+	return 0
+}
+
+// usedOfGuarantee returns the fraction of its guarantee that a leaf uses, which is infinite if it has none.
+func usedOfGuarantee(leaf *state.Queue) float64 {
 	ofGuarantee := state.Measure{Named: &leaf.Guarantee, On: leaf.ShareOn}
-	threshold := e.Policy.Preemption.WithinThreshold
-	usesTooLittle := threshold > 0 && ofGuarantee.Share(leaf.Guarantee.Vector()) > 0 &&
-		ofGuarantee.Share(leaf.Remaining()) < threshold
-	return len(leaf.Jobs) > 1 && !leaf.Settings.Preemption.ProtectedWithin && !usesTooLittle
+	if ofGuarantee.Share(leaf.Guarantee.Vector()) == 0 {
+		return math.Inf(1)
+	}
+	return ofGuarantee.Share(leaf.Remaining())
 }
 
 // findFence returns the queue outside which a reclaim takes no victims.

@@ -31,7 +31,10 @@ const (
 )
 
 // Preemption is what is remembered from one step to the next.
-type Preemption struct{ env }
+type Preemption struct {
+	env
+	blockers blockers
+}
 
 // env is what all parts of this package work with.
 type env struct {
@@ -82,7 +85,7 @@ type outcome struct {
 
 // New returns a preemption that has made no pass yet.
 func New(s *state.State, judge *fit.Judge, p *pending.Pending, rs *reserve.Reservations) *Preemption {
-	return &Preemption{env{
+	return &Preemption{env: env{
 		Cluster: s.Cluster, schedule: &schedule{}, records: &records{}, state: s, judge: judge, pending: p,
 		reservations: rs, shares: share.New(s, judge, p), cheapest: &side.Table[cheapest]{},
 		surpluses: &surpluses{}, witnesses: &witnesses{},
@@ -96,7 +99,7 @@ func (p *Preemption) Notice(changes *state.Changes) {
 
 // BeforePolicy comes before a change of policy. The round that is under way goes on if its settings stay.
 func (p *Preemption) BeforePolicy(next *policy.Policy) {
-	p.pass = nil
+	p.pass, p.blockers = nil, blockers{}
 	// These would keep the old queues for as long as the new policy has no use for them.
 	p.shares, p.surveys = share.New(p.state, p.judge, p.pending), side.Table[surveyed]{}
 	if p.Policy == nil || p.Policy.Preemption != next.Preemption {

@@ -99,22 +99,19 @@ func (c *candidate) recalls(v *victim) bool {
 		slices.ContainsFunc(c.class.Shapes, func(s *fit.Shape) bool { return s.Pool == v.first.Pool.Owned() })
 }
 
-// mayEvictInOwnLeaf puts priority before the users' shares, and those before the jobs', so that no rule undoes another.
-func (c *candidate) mayEvictInOwnLeaf(j *state.Job, priority int32) bool {
-	within := c.Policy.Preemption.Within
+// blockerInOwnLeaf puts priority before the users' shares, and those before the jobs', so that no rule undoes another.
+func (c *candidate) blockerInOwnLeaf(j *state.Job, priority int32) model.BlockerKind {
+	within, rule := c.Policy.Preemption.Within, c.ruleIn(c.leaf)
 	mine, theirs := c.leaf.PriorityOf(c.priority), c.leaf.PriorityOf(priority)
 	isSameUser := c.entry != nil && j.Origin.User == c.entry.Job().Origin.User
+	limitsUsers := within != "" && c.leaf.Settings.UserLimit != nil
 	switch {
-	case c.Rule == model.ForDaemon:
-		return true
-	case within == policy.PriorityFirst && theirs > mine:
-		return false
-	case c.ruleIn(c.leaf) == model.ForPriority:
-		return theirs < mine
-	case c.Rule == model.ForUserLimit:
-		return !isSameUser
-	case c.Rule == model.ForFairShare:
-		return isSameUser || within == "" || c.leaf.Settings.UserLimit == nil
+	case rule == model.ForDaemon:
+		return 0
+	case within == policy.PriorityFirst && theirs > mine, rule == model.ForPriority && theirs >= mine:
+		return model.BlockedByPriority
+	case rule == model.ForUserLimit && isSameUser, rule == model.ForFairShare && !isSameUser && limitsUsers:
+		return model.BlockedByUser
 	}
-	return true
+	return 0
 }

@@ -1,6 +1,7 @@
 package preempt
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -180,7 +181,7 @@ func (vs *victims) on(n *state.Node) []*victim {
 // single returns a task as a victim by itself, or nil if it is essential or not legal.
 func (vs *victims) single(t *state.Task) *victim {
 	v := victim{first: t, borrows: t.Pool.Borrowed}
-	if t.IsEssential() || !vs.isLegal(&v, t.Priority) {
+	if t.IsEssential() || vs.blockerOf(&v, t.Priority) != 0 {
 		return nil
 	}
 	priced := vs.priced(v)
@@ -239,25 +240,37 @@ func (vs *victims) wholeJob(j *state.Job) *victim {
 		return whole
 	}
 	vs.work += len(j.PlacedTasks)
-	var largest resource.Vector
-	v, priority, hasImmuneTask := victim{isWhole: true, borrows: true, largest: &largest}, int32(math.MinInt32), false
+	if v, _, blocker := vs.asWhole(j); v.first != nil && blocker == 0 {
+		whole = vs.priced(v)
+	}
+	vs.wholeJobs[j] = whole
+	return whole
+}
+
+// asWhole returns a job as one victim, with its highest priority and what makes it illegal, if anything. The victim
+// has no first task if no essential task is evictable.
+func (vs *victims) asWhole(j *state.Job) (v victim, priority int32, blocker model.BlockerKind) {
+	v, priority = victim{isWhole: true, borrows: true, largest: &resource.Vector{}}, math.MinInt32
 	for _, t := range j.PlacedTasks {
 		if !isEvictable(t) {
 			continue
 		}
 		priority = max(priority, t.Priority)
-		hasImmuneTask = hasImmuneTask || vs.isImmune(t) || t.History().NoEvictionUntil.After(vs.Now)
+		if vs.isImmune(t) {
+			blocker = model.BlockedByDaemon
+		} else if t.History().NoEvictionUntil.After(vs.Now) {
+			blocker = model.BlockedByRefusal
+		}
 		v.borrows = v.borrows && t.Pool.Borrowed
-		resource.Raise(&largest, t.Charge)
+		resource.Raise(v.largest, t.Charge)
 		if t.IsEssential() && (v.first == nil || standsForJob(t, v.first)) {
 			v.first = t
 		}
 	}
-	if v.first != nil && vs.isLegal(&v, priority) && !hasImmuneTask {
-		whole = vs.priced(v)
+	if v.first != nil {
+		blocker = cmp.Or(vs.blockerOf(&v, priority), blocker)
 	}
-	vs.wholeJobs[j] = whole
-	return whole
+	return v, priority, blocker
 }
 
 // standsForJob reports whether an essential task stands for its job before another: a driver first, and then the older.
@@ -268,29 +281,51 @@ func standsForJob(t, other *state.Task) bool {
 	return state.ByArrival(t, other) < 0
 }
 
-// isLegal judges a victim of another job by all but the protected shares.
-func (vs *victims) isLegal(v *victim, priority int32) bool {
+// blockerOf judges a victim of another job by all but the protected shares. It returns zero for a legal victim, and
+// [model.BlockedByOtherQueue] for any victim that is out of the search's reach.
+func (vs *victims) blockerOf(v *victim, priority int32) model.BlockerKind {
 	t, j := v.first, v.job()
-	if !vs.isImmune(t) && vs.takesOverInOwnLeaf(v, priority) {
-		return true
-	}
 	settings, rule := &j.Queue.Settings.Preemption, vs.ruleIn(j.Queue)
 	sparesDrivers := settings.ProtectedDrivers || rule.IsWithin() && vs.Policy.Preemption.WithinSparesDrivers
-	if vs.only != nil && !vs.only[t] || vs.isImmune(t) || settings.Protected || t.Spec.Driver && sparesDrivers {
-		return false
-	}
-	if rule == model.ForPriority && v.isLingering() {
-		return false
+	switch {
+	case vs.isImmune(t):
+		return model.BlockedByDaemon
+	case vs.takesOverInOwnLeaf(v, priority):
+		return 0
+	case vs.only != nil && !vs.only[t]:
+		return model.BlockedByOtherQueue
+	case settings.Protected:
+		return model.BlockedByProtection
+	case t.Spec.Driver && sparesDrivers:
+		return model.BlockedByDriver
+	case rule == model.ForPriority && v.isLingering():
+		return model.BlockedByGrace
 	}
 	if !vs.recalls(v) {
-		highest, reaches := vs.reachIn(j.Queue)
-		if !reaches || int64(priority) > highest || !vs.hasBudget(j.Queue) {
-			return false
-		}
-		if j.Queue == vs.leaf && !vs.mayEvictInOwnLeaf(j, priority) {
-			return false
+		if blocker := vs.blockerIn(j, priority); blocker != 0 {
+			return blocker
 		}
 	}
-	return vs.hasLasted(t.History().NoEvictionUntil) &&
-		(settings.MinimumRun == 0 || vs.hasLasted(t.Started, settings.MinimumRun))
+	switch {
+	case !vs.hasLasted(t.History().NoEvictionUntil):
+		return model.BlockedByRefusal
+	case settings.MinimumRun != 0 && !vs.hasLasted(t.Started, settings.MinimumRun):
+		return model.BlockedByMinimumRun
+	}
+	return 0
+}
+
+// blockerIn is the part of blockerOf that does not apply to a borrower.
+func (vs *victims) blockerIn(j *state.Job, priority int32) model.BlockerKind {
+	switch highest, reaches := vs.reachIn(j.Queue); {
+	case !reaches:
+		return model.BlockedByOtherQueue
+	case int64(priority) > highest:
+		return model.BlockedByPriority
+	case !vs.hasBudget(j.Queue):
+		return model.BlockedByRound
+	case j.Queue == vs.leaf:
+		return vs.blockerInOwnLeaf(j, priority)
+	}
+	return 0
 }

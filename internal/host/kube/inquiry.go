@@ -18,10 +18,10 @@ import (
 
 // remedies is for the reasons that the engine has no part in.
 var remedies = map[string]string{
-	keys.ReasonNotAccepted:    "make the pod again without that",
+	keys.ReasonNotAccepted:    "correct that in the pod, or in the template that it is made from",
 	keys.ReasonClaimsNotReady: "its volumes and resource claims must exist and be usable",
 	keys.ReasonPreparing:      "its volumes must be provisioned, and its devices be ready",
-	keys.ReasonAwaitingGang:   "all of its gang's minimum must exist, and start",
+	keys.ReasonAwaitingGang:   "as many pods as its gang's minimum must exist, and start together",
 	keys.ReasonInvalidGang:    "correct the gang's declaration",
 	keys.ReasonBindingRefused: "the API server must accept its binding",
 }
@@ -87,7 +87,7 @@ func (v *viewer) explainRecord(x *view.Explanation, record *pods.Record, scope v
 			x.Lines = append(x.Lines, view.Line{Topic: explain.TopicEviction, Text: target.Message})
 		}
 	case view.Running:
-		x.Summary = fmt.Sprintf("%s has its place on node %s%s.", subject, p.Node, where)
+		x.Summary = fmt.Sprintf("%s is placed on node %s%s.", subject, p.Node, where)
 		if p.MoveRefusal != "" {
 			x.Lines = append(x.Lines, view.Line{Topic: explain.TopicQueue, Text: p.MoveRefusal})
 		}
@@ -121,6 +121,7 @@ func (v *viewer) explainWait(x *view.Explanation, p *view.Pod, scope view.Scope)
 			consumer.Job = pods.JobName(consumer.Job).String()
 		}
 	}
+	inquiry.Blocker.Queue = scope.QueueName(inquiry.Blocker.Queue, inquiry.Queue, v.policy())
 	explain.Details(x, &inquiry, scope, v.names, v.now())
 }
 
@@ -137,7 +138,7 @@ func (v *viewer) explainStranger(x *view.Explanation, pod *v1.Pod) {
 		x.Reason = v1.PodReasonSchedulingGated
 		why = "it has the scheduling gate " + pod.Spec.SchedulingGates[0].Name + ", which its controller must lift"
 	default:
-		why = "it has only just come"
+		why = "it has only just been created"
 	}
 	if pod.DeletionTimestamp != nil {
 		x.State = view.Terminating

@@ -37,7 +37,7 @@ func TestAPreemptorThatWaitsLongAsksForANodeUntilTheLastMinute(t *testing.T) {
 	c.run(4*time.Minute - time.Second)
 	c.want(waitsLong)
 	c.wantNomination("", true)
-	c.wantMessage("ours", "on node n, where the tasks in its way take long to terminate")
+	c.wantMessage("ours", "on node n, where the pods in its way take long to terminate")
 	if x, _ := c.scheduler.viewer.explain("owed/ours", view.ScopeOf(t.Context())); x.Reason != "Unschedulable" {
 		t.Errorf("its explanation has the reason %s", x.Reason)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/write"
 	"github.com/allot-scheduler/allot/internal/host/loop"
 	"github.com/allot-scheduler/allot/internal/observe/explain"
+	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
 // conditionReasons is for the pods without a scale-up request.
@@ -58,6 +59,9 @@ const (
 	// new shape has the engine look at every node.
 	turnLength    = 4 * time.Millisecond
 	waitsPerBatch = 16
+	// A message's details, such as the nodes' size or the queue in its way, may change for a whole backlog at once. So
+	// a pass rewrites only so many messages for their details alone, and leaves the others to the next.
+	rewordingsPerPass = 16
 )
 
 // statusSync makes passes over the waiting pods that bring their conditions up to date. A pass is spread over several
@@ -72,6 +76,8 @@ type statusSync struct {
 	// version is that of the table of pods when the pass began.
 	version int
 	spent   time.Duration
+	// rewordings counts the messages that this pass has rewritten for their details alone.
+	rewordings int
 	// undecided has this turn's answers of hasUndecidedClaims, by the first pod of each unit.
 	undecided map[string]bool
 	last      wording
@@ -80,7 +86,7 @@ type statusSync struct {
 // wording is a message, with all that it was made from. Most waits are worded as the wait before them.
 type wording struct {
 	wait             model.Wait
-	obstacles        []model.Obstacle
+	diagnosis        model.Diagnosis
 	subject, message string
 }
 
@@ -113,7 +119,7 @@ func (s *statusSync) begin(now time.Time) {
 	s.toShow = s.loop.UpdateDemand(now)
 	s.toWithdraw = s.toShow
 	s.version = s.pods.Version()
-	s.spent = 0
+	s.spent, s.rewordings = 0, 0
 	s.last = wording{}
 	s.undecided = map[string]bool{}
 	s.scaleUps.Sync(s.scaleUpsIn(s.toShow))
@@ -204,12 +210,10 @@ func (s *statusSync) showAtOnce(w model.Wait) {
 
 func (s *statusSync) show(w model.Wait, record *pods.Record) {
 	status, before := translate.Status{Reason: s.conditionReason(w.Task, w.Reason)}, record.Status()
-	var obstacles []model.Obstacle
 	switch {
 	case w.Reason.IsSlow:
 		status.IsSlow = true
 	case w.Reason.NeedsNode():
-		obstacles = s.engine.Obstacles(w.Task)
 		// A pod that has a scale-up request keeps it, so that the request does not come and go with each search.
 		if !before.HasRequest() && s.isUndecided(record) {
 			const why = "it is still checking which nodes can provide the volumes and devices"
@@ -223,22 +227,38 @@ func (s *statusSync) show(w model.Wait, record *pods.Record) {
 	case status.Reason == "":
 		status.Reason = keys.ReasonQueued
 	}
+	s.gangs.SetStatus(record, s.withMessage(status, w, record))
+}
+
+// withMessage completes a new status, or returns the pod's present status if the new is not worth a write.
+func (s *statusSync) withMessage(status translate.Status, w model.Wait, record *pods.Record) translate.Status {
 	explained := pods.Explained{
-		Limit: limitOf(w.Reason), Reserves: w.Reserves, Expected: w.Expected.Truncate(time.Second),
+		Limit: limitOf(w.Reason), Failure: w.Failure, Reserves: w.Reserves, Expected: w.Expected.Truncate(time.Second),
 	}
-	explainedBefore := record.Explained.Get()
-	isRepeat := before.Reason == status.Reason && !before.IsNominated() &&
-		explained.Reserves == explainedBefore.Reserves && explained.Expected.Equal(explainedBefore.Expected)
-	if isRepeat && s.isPassing(w, obstacles, record, explained.Limit) {
-		status = before
-	} else {
-		status.Message = s.messageOf(w, obstacles, record)
-		if w.Reason.QuotaCommitted {
-			status.Reason = keys.ReasonQuotaCommitted
-		}
-	}
+	before, earlier := record.Status(), record.Explained.Get()
 	record.Explained = alike.Of(explained)
-	s.gangs.SetStatus(record, status)
+	isRepeat := before.Reason == status.Reason && !before.IsNominated() &&
+		explained.Reserves == earlier.Reserves && explained.Expected.Equal(earlier.Expected)
+	hasSameLimit := explained.Limit == earlier.Limit
+	hasSameCause := isRepeat && hasSameLimit && explained.Failure == earlier.Failure
+	if hasSameCause && s.rewordings == rewordingsPerPass {
+		s.loop.InvalidateDemand()
+		return before
+	}
+	diagnosis := s.engine.Diagnose(w)
+	// Whoever may view the pod's namespace reads its conditions.
+	diagnosis.Blocker.Queue = view.Only().QueueName(diagnosis.Blocker.Queue, w.Queue, s.policy())
+	if isRepeat && s.isPassing(w, diagnosis, record, hasSameLimit) {
+		return before
+	}
+	status.Message = s.messageOf(w, diagnosis, record)
+	if w.Reason.QuotaCommitted {
+		status.Reason = keys.ReasonQuotaCommitted
+	}
+	if hasSameCause && status.Message != before.Message {
+		s.rewordings++
+	}
+	return status
 }
 
 // limitOf returns the part of a reason that says which limit is in the way. The amount of a dynamic limit is left out,
@@ -256,26 +276,26 @@ func limitOf(reason model.Reason) model.Reason {
 
 // isPassing reports whether a wait differs from what its pod shows only by a cause that comes and goes with each start
 // and end. Such a cause is not worth a write to every pod of a backlog.
-func (s *statusSync) isPassing(w model.Wait, obstacles []model.Obstacle, record *pods.Record, limit model.Reason) bool {
+func (s *statusSync) isPassing(w model.Wait, d model.Diagnosis, record *pods.Record, hasSameLimit bool) bool {
 	if !w.Reason.QuotaCommitted && !w.Reason.Reserved {
-		return slices.ContainsFunc(obstacles, func(o model.Obstacle) bool { return o.Reason.IsReservation() })
+		return slices.ContainsFunc(d.Obstacles, func(o model.Obstacle) bool { return o.Reason.IsReservation() })
 	}
 	if record.HasOwnStatus() {
-		return record.Explained.Get().Limit == limit
+		return hasSameLimit
 	}
 	// The status is an earlier leader's. It stays if it is what this leader would have written of the same limit.
 	return slices.ContainsFunc([]bool{false, true}, func(isReserved bool) bool {
-		w.Reason = limit
+		w.Reason = limitOf(w.Reason)
 		w.Reason.Reserved = isReserved
-		return record.Status().Message == s.cannotStart(record, explain.Wait(w, nil, s.names))
+		return record.Status().Message == s.cannotStart(record, explain.Wait(w, d, s.names))
 	})
 }
 
-func (s *statusSync) messageOf(w model.Wait, obstacles []model.Obstacle, record *pods.Record) string {
+func (s *statusSync) messageOf(w model.Wait, d model.Diagnosis, record *pods.Record) string {
 	w.Task, w.ScaleUp = "", nil // the message mentions neither
 	subject, last := s.gangs.Subject(record), &s.last
-	if w != last.wait || subject != last.subject || !slices.Equal(obstacles, last.obstacles) {
-		*last = wording{w, obstacles, subject, s.cannotStart(record, explain.Wait(w, obstacles, s.names))}
+	if w != last.wait || subject != last.subject || !d.Equal(last.diagnosis) {
+		*last = wording{w, d, subject, s.cannotStart(record, explain.Wait(w, d, s.names))}
 	}
 	return last.message
 }

@@ -1,6 +1,17 @@
 package kube
 
-import "testing"
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/translate"
+	"github.com/allot-scheduler/allot/internal/observe/view"
+)
 
 func TestOnlyThePodsThatTheQuotaAdmitsAskForNodes(t *testing.T) {
 	c := newClusterUnder(t, readPolicy(t, "queues: {ns: {maximum: {cpu: 8}}}"))
@@ -98,4 +109,41 @@ func TestEachOfARowOfPodsIsToldItsOwnCause(t *testing.T) {
 	c.wantMessage("a", "cpu")
 	c.wantMessage("b", "node selector")
 	c.wantMessage("c", "cpu")
+}
+
+func TestAConditionDoesNotNameAPrivateQueueThatIsInTheWay(t *testing.T) {
+	c := newClusterUnder(t, readPolicy(t, "placement: [{queue: '{namespace}', create: true}]\n"+
+		"eviction: {protected: true}\nqueues: {owed: {guarantee: {cpu: 4}}}"))
+	c.add("other", 4)
+	c.want("other:bound")
+	c.add("ours", 4, ofOwed)
+	c.run(time.Minute)
+	c.wantMessage("ours", "the pods in its way are in queue root.*, which has eviction.protected set")
+	for want, scope := range map[string]view.Scope{"queue root.*,": view.Only("owed"), "queue root.ns,": view.Everything} {
+		if x, _ := c.scheduler.viewer.explain("owed/ours", scope); !strings.Contains(fmt.Sprint(x.Lines), want) {
+			t.Errorf("want %q in %v", want, x.Lines)
+		}
+	}
+}
+
+func TestNewDetailsReachABacklogAFewPodsAtATime(t *testing.T) {
+	const pods = 3 * rewordingsPerPass
+	c := newCluster(t)
+	for i := range pods {
+		c.add(fmt.Sprint("pod", i), 9)
+	}
+	c.run(time.Second)
+	c.putNode(5)
+	reworded := func() int {
+		return len(slices.DeleteFunc(c.pods(), func(pod *v1.Pod) bool {
+			return !strings.Contains(translate.StatusOf(pod).Message, "no node has more than 5")
+		}))
+	}
+	c.Decide(t.Context())
+	c.SyncStatuses(t.Context())
+	atOnce := reworded()
+	c.run(time.Second)
+	if atOnce != rewordingsPerPass || reworded() != pods {
+		t.Errorf("%d messages were rewritten at once, and %d in the end", atOnce, reworded())
+	}
 }

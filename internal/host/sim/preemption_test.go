@@ -227,7 +227,7 @@ events: [{at: 100s, cordon: node}]`}
 		t.Fatalf("got %v and %v", result, err)
 	}
 	const want = "{90 guarantee root.b [{b main node  false}] [{a main node  false}] false " +
-		"once the terminating tasks have gone, its node is cordoned}"
+		"once the terminating pods have gone, its node is cordoned}"
 	if got := fmt.Sprint(*result.Plans[0]); got != want {
 		t.Errorf("got %s", got)
 	}

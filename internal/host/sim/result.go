@@ -171,10 +171,10 @@ func (s *simulation) closeJob(j *job, waits lastWaits, future *forecast.Forecast
 // addPending takes the zero wait for a task that its gang keeps from the engine.
 func (s *simulation) addPending(row *TaskResult, w model.Wait) {
 	if row.Pending == 0 && w.Task == "" {
-		row.Reason = "its gang's minimum must exist, and start first"
+		row.Reason = "as many pods as its gang's minimum must exist, and start first"
 	} else if row.Pending == 0 {
 		w.Expected, w.PausedUntil, w.RenewsAt = time.Time{}, time.Time{}, time.Time{} // which are no dates here
-		row.Reason = explain.Wait(w, s.views.Obstacles(w.Task), s.Names)
+		row.Reason = explain.Wait(w, s.views.Diagnose(w), s.Names)
 	}
 	row.Pending++
 	if w.Reason.NeedsNode() {

@@ -50,7 +50,7 @@ func Details(x *view.Explanation, in *model.Inquiry, scope view.Scope, names *re
 		in.Quota.Consumers = slices.DeleteFunc(in.Quota.Consumers, isHidden)
 	}
 	x.Limit = d.limitFacts()
-	x.Obstacles = d.obstacleFacts()
+	x.Obstacles = d.obstacleFacts(in.Obstacles)
 	x.Awaits = in.Awaits
 	x.ExpectedStart = in.Expected
 	x.Standings = d.standingFacts()
@@ -64,7 +64,7 @@ func Details(x *view.Explanation, in *model.Inquiry, scope view.Scope, names *re
 		{Topic: TopicWhy, Text: d.why()},
 		{Topic: TopicLimit, Text: d.limit()},
 		{Topic: TopicBudget, Text: d.budget()},
-		{Topic: TopicNodes, Text: d.nodes(x.Obstacles)},
+		{Topic: TopicNodes, Text: d.nodes()},
 		{Topic: TopicPosition, Text: d.position()},
 		{Topic: TopicPastUse, Text: d.pastUse()},
 		{Topic: TopicReservation, Text: d.reservation()},
@@ -78,15 +78,14 @@ func Details(x *view.Explanation, in *model.Inquiry, scope view.Scope, names *re
 }
 
 func (d details) why() string {
-	text := forWait(d.Wait, d.Obstacles, d.names)
-	switch {
-	case d.Reason.Kind == model.NoNode && d.Nodes > 0:
-		text = "no node can take it" // the next line has the causes
-	case d.Members > 1 && d.Reason.Kind != model.NoNodesForGang && d.Reason.Kind != model.ScaleUpPaused:
-		text = fmt.Sprintf("with its gang of %d, %s", d.Members, text)
+	text := forReason(d.Reason, d.names)
+	if d.Reason.IsAboutNodes() {
+		text = forNodes(d.Wait, d.Diagnosis, shortage{d.Shortage, d.names}.cause(true), d.names)
+	} else if d.Members > 1 && d.Reason.IsLimit() {
+		text = fmt.Sprintf("with its gang of %d pods, %s", d.Members, text)
 	}
 	if d.Reason.NeedsNode() {
-		text += "; it triggers a scale-up"
+		text += "; it asks autoscalers for more nodes"
 	}
 	return text
 }
@@ -100,24 +99,18 @@ func (d details) measure() (name string, perUnit float64) {
 	return name, d.names.PerUnit(name)
 }
 
-func (d details) number(amount int64) string {
-	name, _ := d.measure()
-	return d.exactly(name, amount)
-}
-
-func (d details) amount(amount int64) string {
+func (d details) number(value int64) string {
 	if d.Reason.Kind == model.JobsFull {
-		return rough.Count(int(amount), "job")
+		return fmt.Sprint(value)
 	}
-	return d.number(amount) + " " + rough.Resource(d.names.Name(d.Reason.Resource))
+	return number(d.names, d.Reason.Resource, value)
 }
 
-// exactly rounds only the bytes that no short quantity can give.
-func (d details) exactly(name string, amount int64) string {
-	if text := d.names.Format(name, amount); !resource.IsBytes(name) || len(text) <= len("10240Mi") {
-		return text
+func (d details) amount(value int64) string {
+	if d.Reason.Kind == model.JobsFull {
+		return rough.Count(int(value), "job")
 	}
-	return rough.Amount(name, float64(amount))
+	return amount(d.names, d.Reason.Resource, value)
 }
 
 func (d details) limitFacts() *view.Limit {
@@ -148,6 +141,9 @@ func (d details) limit() string {
 		return fmt.Sprintf("it asks for %s, and the maximum is %s", d.amount(q.Asked), d.number(d.Reason.Bound))
 	}
 	text := fmt.Sprintf("%s of %s in use", d.number(q.Used), d.amount(d.Reason.Bound))
+	if q.Used > d.Reason.Bound {
+		text = fmt.Sprintf("%s in use, where the limit is now %s", d.amount(q.Used), d.number(d.Reason.Bound))
+	}
 	if q.Reserved > 0 {
 		text += ", " + d.number(q.Reserved) + " reserved for other pods"
 	}
@@ -184,8 +180,8 @@ func (d details) consumers() string {
 }
 
 // obstacleFacts joins the reasons that have the same words.
-func (d details) obstacleFacts() (facts []view.Obstacle) {
-	for _, o := range d.Obstacles {
+func (d details) obstacleFacts(obstacles []model.Obstacle) (facts []view.Obstacle) {
+	for _, o := range obstacles {
 		cause := node(o.Reason, d.names)
 		if o.Lasting && o.Reason.Kind == model.Insufficient {
 			cause += " even when empty"
@@ -199,22 +195,26 @@ func (d details) obstacleFacts() (facts []view.Obstacle) {
 	return facts
 }
 
-func (d details) nodes(obstacles []view.Obstacle) string {
-	if d.Nodes == 0 {
+// nodes is only for a task that lacks nothing else. Of a gang, it tells of the first member that finds no node.
+func (d details) nodes() string {
+	obstacles, when := d.Obstacles, ""
+	if d.Members > 1 {
+		obstacles = d.Misfit.Obstacles
+		when = fmt.Sprintf(", with %d of its gang's %d pods placed", d.Misfit.Placed, d.Members)
+	}
+	if len(obstacles) == 0 || !d.Reason.IsAboutNodes() {
 		return ""
 	}
 	var parts []string
 	willing := d.Nodes
-	for _, o := range obstacles {
+	for _, o := range d.obstacleFacts(obstacles) {
 		parts = append(parts, fmt.Sprint(o.Nodes, " ", o.Cause))
 		willing -= o.Nodes
 	}
-	if willing > 0 && d.Members > 1 {
-		parts = append(parts, fmt.Sprint(willing, " would take it without the rest of its gang"))
-	} else if willing > 0 {
+	if willing > 0 {
 		parts = append(parts, fmt.Sprint(willing, " would take it"))
 	}
-	return fmt.Sprintf("of %d: %s", d.Nodes, strings.Join(parts, "; "))
+	return fmt.Sprintf("of %d%s: %s", d.Nodes, when, strings.Join(parts, "; "))
 }
 
 func (d details) position() string {

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,10 @@ const (
 	plain    = "queues: {a: {}, b: {}}"
 	reclaims = "preemption: {reclaim: guarantee}\neviction: {guaranteeDelay: 0s}\n"
 	owed     = reclaims + "queues: {a: {guarantee: {cpu: 4}}, b: {}}"
+	within   = "preemption: {reclaim: none, within: priority}\neviction: {withinDelay: 0s}\n"
+
+	userLimits = "preemption: {reclaim: none, within: userLimit}\neviction: {withinDelay: 0s}\n" +
+		"queues: {a: {guarantee: {cpu: 4}, userLimit: {minimumPercent: 25}}}"
 )
 
 // reclaimWith is the policy owed, with one more setting under "preemption".
@@ -29,6 +34,13 @@ func reclaimWith(setting string) string {
 func behindB(changes ...change) func(*stage) {
 	return func(s *stage) {
 		s.add("other", "b", 4)
+		s.add("it", "a", 2, changes...)
+	}
+}
+
+func behindOwnQueue(changes ...change) func(*stage) {
+	return func(s *stage) {
+		s.add("other", "a", 4)
 		s.add("it", "a", 2, changes...)
 	}
 }
@@ -46,10 +58,12 @@ func afterAnHour(s *stage) {
 	s.add("it", "a", 1)
 }
 
-var stories = []struct {
+type story struct {
 	name, policy string
 	play         func(*stage)
-}{
+}
+
+var stories = []story{
 	{"its turn is to come", plain, func(s *stage) { s.must(s.Submit(s.task("it", "a", 1))) }},
 	{"no such queue", plain, func(s *stage) { s.add("it", "c", 1) }},
 	{"a refused start", plain, func(s *stage) {
@@ -168,6 +182,56 @@ var stories = []struct {
 		s.node("m", 4)
 		s.gang(2, 3, func(t *model.Task) { t.Topology = model.Topology{{Required: "name"}} })
 	}},
+	{"a gang that is larger than the cluster", owed, func(s *stage) {
+		s.node("m", 4)
+		s.gang(5, 2)
+	}},
+	{"a gang that the nodes hold only in pieces", plain, func(s *stage) {
+		s.node("m", 5)
+		s.gang(3, 3)
+	}},
+	{"a gang among scattered free resources", plain, func(s *stage) {
+		s.node("m", 4)
+		s.add("one", "b", 1, on("n"))
+		s.add("two", "b", 1, on("m"))
+		s.gang(3, 2)
+	}},
+	{"a gang with one pod on each node", plain, func(s *stage) {
+		s.node("m", 4)
+		s.gang(3, 1, ruled(affinity.AntiAffinity, "it"), func(t *model.Task) { t.Spec.Traits = labelled("it") })
+	}},
+	{"a gang with a pod that is too large", plain, func(s *stage) {
+		s.node("m", 4)
+		s.must(s.Submit(s.task("it", "a", 1), s.task("large", "a", 5, inJob("it"))))
+		s.pass(time.Second)
+	}},
+	{"a gang with a pod that selects no node", plain, func(s *stage) {
+		s.must(s.Submit(s.task("it", "a", 1), s.task("choosy", "a", 1, inJob("it"), on("m"))))
+		s.pass(time.Second)
+	}},
+	{"a label that no node has", plain, func(s *stage) {
+		s.gang(2, 1, func(t *model.Task) { t.Topology = model.Topology{{Required: "rack"}} })
+	}},
+	{"a gang whose domains are busy", plain, func(s *stage) {
+		s.node("m", 4)
+		s.add("one", "b", 1, on("n"))
+		s.add("two", "b", 2, on("m"))
+		s.gang(2, 2, func(t *model.Task) { t.Topology = model.Topology{{Required: "name"}} })
+	}},
+	{"a part of a gang in one domain", plain, func(s *stage) {
+		s.node("m", 4)
+		part := func(t *model.Task) { t.Job, t.Topology = "it", model.Topology{{Name: "p", Required: "name"}} }
+		s.must(s.Submit(s.task("it", "a", 1), s.task("one", "a", 3, part), s.task("two", "a", 3, part)))
+		s.pass(time.Second)
+	}},
+	{"a pod that is larger than the nodes that it selects", owed, func(s *stage) {
+		s.node("m", 8)
+		s.add("it", "a", 5, on("n"))
+	}},
+	{"a pod as large as a node that has a daemon", plain, func(s *stage) {
+		s.must(s.Occupy("agent", &model.Spec{Request: cores(1), Daemon: true}, "n"))
+		s.add("it", "a", 4)
+	}},
 	{"a reservation on a node", plain, func(s *stage) {
 		s.add("other", "a", 3, lasting(time.Hour))
 		s.add("it", "a", 4)
@@ -228,6 +292,18 @@ var stories = []struct {
 		s.add("it", "a", 2)
 	}},
 	{"protected victims", strings.Replace(owed, "b: {}", "b: {eviction: {protected: true}}", 1), behindB()},
+	{"protected from each other", within + "queues: {a: {eviction: {protectedWithin: true}}}", behindOwnQueue()},
+	{
+		"too little use for preemption within a queue",
+		"preemption: {reclaim: none, within: priority, withinThreshold: 0.9}\nqueues: {a: {guarantee: {cpu: 8}}}",
+		behindOwnQueue(),
+	},
+	{"beyond a user's share", userLimits, func(s *stage) {
+		s.add("other", "a", 2)
+		s.add("bob's", "a", 2, of("bob"))
+		s.add("bob's next", "a", 2, of("bob"))
+		s.add("it", "a", 2)
+	}},
 	{"a dry run", reclaimWith("dryRun: true"), behindB()},
 	{"a limit per round", strings.Replace(owed, "guarantee}", "capacity, round: 1h, pace: 0.1}", 1), func(s *stage) {
 		s.add("one", "b", 2)
@@ -302,11 +378,11 @@ var stories = []struct {
 	}},
 }
 
-// The stories must between them bring the engine to give every reason, preemption failure and ineligibility.
+// The stories must between them bring the engine to give every kind of reason, shortage, failure and blocker.
 func TestEveryReasonIsExplained(t *testing.T) {
 	var all strings.Builder
 	seen := map[any]bool{}
-	for _, story := range stories {
+	for _, story := range slices.Concat(stories, searchesInVain) {
 		s := newStage(t, story.policy)
 		story.play(s)
 		in, waits := s.Inquire("it")
@@ -315,12 +391,13 @@ func TestEveryReasonIsExplained(t *testing.T) {
 			continue
 		}
 		seen[in.Reason.Kind], seen[in.Failure], seen[in.Ineligibility.Kind] = true, true, true
+		seen[in.Shortage.Kind], seen[in.Shortage.Supply], seen[in.Blocker.Kind] = true, true, true
 		for _, o := range in.Obstacles {
 			seen[o.Reason.Kind] = true
 		}
 		var x view.Explanation
 		Details(&x, &in, view.Everything, s.names, s.now)
-		fmt.Fprintf(&all, "== %s\nShort: %s\n", story.name, Wait(in.Wait, in.Obstacles, s.names))
+		fmt.Fprintf(&all, "== %s\nShort: %s\n", story.name, Wait(in.Wait, s.Diagnose(in.Wait), s.names))
 		for _, line := range x.Lines {
 			fmt.Fprintf(&all, "%s: %s\n", line.Topic, line.Text)
 		}
@@ -331,6 +408,9 @@ func TestEveryReasonIsExplained(t *testing.T) {
 	wantAll(t, seen, model.BreaksReservation)
 	wantAll(t, seen, model.CancelledRecently)
 	wantAll(t, seen, model.Delayed)
+	wantAll(t, seen, model.TooFewPlaces)
+	wantAll(t, seen, model.FreeNow)
+	wantAll(t, seen, model.BlockedByUserShare)
 
 	const path = "testdata/explanations.txt"
 	if *rewrite {

@@ -4,21 +4,8 @@ import (
 	"fmt"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
-	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
-
-var failures = map[model.PreemptionFailure]string{
-	model.NoVictims:          "it may preempt, but no legal victims would let it start",
-	model.NoGangVictims:      "it may preempt, but allot gave up its search for legal victims for all of its gang",
-	model.NoVictimsForClaims: "it may preempt, but no legal victims would let a node provide its volumes or devices",
-	model.SearchLimit: fmt.Sprintf(
-		"it may preempt, but allot gave up its search for legal victims after %d backtracks on a node, or %d in all",
-		model.MaxBacktracksPerNode, model.MaxBacktracks),
-	model.RoundLimit:        "it may preempt, but the policy's preemption limit for this round is used up",
-	model.DryRun:            "it would preempt, but the policy asks for a dry run",
-	model.CancelledRecently: "its last preemption was cancelled, and it will try again after a backoff",
-}
 
 var entitlements = map[model.Rule]string{
 	model.ForFairShare: "fair share",
@@ -27,63 +14,84 @@ var entitlements = map[model.Rule]string{
 	model.ForBalance:   "part of the surplus",
 }
 
+// preemption says nothing where no eviction could matter.
 func (d details) preemption() string {
 	isEligible := d.Ineligibility.Kind == 0
-	wasCancelled := d.Failure == model.CancelledRecently
 	switch {
 	case d.Reason.Kind == model.AwaitingVictims && len(d.Awaits)+d.otherAwaited > 0:
 		return "it waits for " + view.ListPods(d.Awaits, d.otherAwaited, maxNamed) + " to terminate"
 	case d.Reason.Kind == model.AwaitingVictims:
 		return "it waits for the victims of other preemptions to terminate"
-	case d.Queued == 0 || d.Reason.Kind == model.Queued:
+	case d.Queued == 0 || d.Reason.Kind == model.Queued || isHopeless(d.Reason, d.Diagnosis):
 		return ""
-	case wasCancelled || isEligible && d.Failure != 0:
-		return failures[d.Failure]
+	case d.Failure == model.CancelledRecently || isEligible && d.Failure != 0:
+		text := failure(d.Failure, d.Diagnosis)
+		if text != failures[d.Failure] {
+			text += d.blockerFigures()
+		}
+		return text
 	case isEligible:
 		return "it may preempt, and allot is about to look for victims"
+	case d.Ineligibility.Kind == model.Delayed:
+		return "it may preempt in " + d.until(d.Ineligibility.Until) + ", when the policy's delay ends" + d.rule()
 	}
-	return d.ineligibility()
+	return "it cannot preempt: " + d.ineligibility()
 }
+
+func (d details) rule() string { return " (rule " + RuleName(d.Ineligibility.Rule) + ")" }
 
 // ineligibility says why the task may not preempt.
 func (d details) ineligibility() string {
 	why := d.Ineligibility
-	entitlement := entitlements[why.Rule]
-	rule := " (rule " + RuleName(why.Rule) + ")"
+	queue := "queue " + why.Queue
 	switch why.Kind {
 	case model.NoRule:
-		return "the policy allows no preemption for queue " + why.Queue
+		return "the policy allows no preemption for " + queue
 	case model.Borrower:
-		return "it could start only by borrowing in a pool, and a borrower cannot preempt"
+		return onlyBorrows
 	case model.LocalityDelay:
-		return "it cannot preempt while it waits for the nodes that it prefers"
+		return "it still waits for the nodes that it prefers"
 	case model.DriverTerminating:
-		return "it cannot preempt, since its job's driver is terminating"
+		return "its job's driver is terminating"
 	case model.NeverEvicts:
-		return "it cannot preempt, since it or its gang has preemptionPolicy: Never"
-	case model.NoEntitlement:
-		return "queue " + why.Queue + " has no " + entitlement + " of anything that it asks for" + rule
-	case model.NoCauseWithin:
-		return "it cannot preempt other jobs of queue " + why.Queue +
-			": there are none, they are protected, the queue uses too little, or its user has an equal share" + rule
-	case model.AtEntitlement:
-		name := d.names.Name(why.Resource)
-		taken := d.exactly(name, why.Has) + " in use"
-		if why.Reserved > 0 {
-			taken += ", " + d.exactly(name, why.Reserved) + " reserved for other pods"
+		if d.Members > 1 {
+			return "a pod of its gang has preemptionPolicy: Never"
 		}
-		return fmt.Sprintf("it can preempt only up to the %s of %s %s in queue %s: %s, and it asks for %s%s",
-			entitlement, d.exactly(name, why.Due), rough.Resource(name), why.Queue,
-			taken, d.exactly(name, why.Asks), rule)
+		return "it has preemptionPolicy: Never"
+	case model.NoEntitlement:
+		return queue + " has no " + entitlements[why.Rule] + " of any resource that it asks for"
+	case model.AloneInLeaf:
+		return "it may evict only other jobs of " + queue + ", and there are none"
+	case model.ProtectedWithin:
+		return "it may evict only other jobs of " + queue + ", which has eviction.protectedWithin set"
+	case model.BelowThreshold:
+		return fmt.Sprintf("%s uses %s of its guarantee, and its jobs evict each other only from %s "+
+			"(preemption.withinThreshold)", queue, Level(why.Fraction), Level(why.Threshold))
+	case model.AtUserShare:
+		return "in " + queue + ", that would take its user beyond an equal share" + d.entitlementFigures()
+	case model.AtEntitlement:
+		return "that would take " + queue + " beyond its " + entitlements[why.Rule] + d.entitlementFigures()
 	case model.LowUtilization:
-		return "the cluster is not full enough for the policy to allow preemption" + rule
+		return fmt.Sprintf("the cluster is %s full, and the policy preempts only above %s (preemption.utilization)",
+			Level(why.Fraction), Level(why.Threshold))
 	case model.Limited:
-		return "a limit stops it, and no eviction would change that" + rule
+		if d.Reason.IsLimit() {
+			return "no pod that it may evict counts against " + limit(d.Reason, d.names)
+		}
+		return "its user's or job's limits would still stop it"
 	case model.Reversed:
-		return fmt.Sprintf("its job was evicted after each of its last %d preemptions, so it does not preempt "+
-			"for an hour, nor until a pod ends or the cluster changes", model.MaxReversals)
-	case model.EndlessDelay:
-		return `the preemption delay of queue ` + why.Queue + ` is "never"` + rule
+		return fmt.Sprintf("its job was evicted after each of its last %d preemptions, so it waits "+
+			"for an hour, and until a pod ends or the cluster changes", model.MaxReversals)
 	}
-	return "it may preempt in " + d.until(why.Until) + ", when the policy's delay ends" + rule
+	return "the preemption delay of " + queue + ` is "never"` + d.rule()
+}
+
+func (d details) entitlementFigures() string {
+	why := d.Ineligibility
+	taken := number(d.names, why.Resource, why.Has) + " in use"
+	if why.Reserved > 0 {
+		taken += ", " + number(d.names, why.Resource, why.Reserved) + " reserved for other pods"
+	}
+	return fmt.Sprintf(" of %s (%s, and it asks for %s)",
+		amount(d.names, why.Resource, why.Due), taken, number(d.names, why.Resource, why.Asks))
 }

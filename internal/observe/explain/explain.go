@@ -13,13 +13,13 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-const lacksPlace = "it waits for a place among the reservations, since those that it may have are taken"
+const lacksPlace = "smaller pods may overtake it, since all the reservations that the policy's holds allow are taken"
 
-// Wait says why a task waits, as a clause in which "it" is the task. Obstacles may be nil unless it needs a node.
+// Wait says why a task waits, as a clause in which "it" is the task.
 //
 // The words have no count of nodes and no current use, so they stay the same for as long as the causes do.
-func Wait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) string {
-	text := forWait(w, obstacles, names)
+func Wait(w model.Wait, d model.Diagnosis, names *resource.Names) string {
+	text := forWait(w, d, names)
 	if !w.PausedUntil.IsZero() {
 		text += "; it asks again at " + w.PausedUntil.UTC().Format(time.RFC3339)
 	}
@@ -36,10 +36,18 @@ func Wait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) strin
 	if w.LacksPlace {
 		text += "; " + lacksPlace
 	}
-	if w.Failure != 0 {
-		text += "; " + failures[w.Failure]
+	if w.Failure == model.CancelledRecently || w.Failure != 0 && !isHopeless(w.Reason, d) {
+		text += "; " + failure(w.Failure, d)
 	}
 	return text
+}
+
+// isHopeless reports whether a task would wait even if every other task ended.
+func isHopeless(reason model.Reason, d model.Diagnosis) bool {
+	isPassing := func(o model.Obstacle) bool { return !o.Lasting }
+	fitsNoNode := reason.Kind == model.NoNode && !slices.ContainsFunc(d.Obstacles, isPassing) ||
+		d.Misfit.Obstacles != nil && !slices.ContainsFunc(d.Misfit.Obstacles, isPassing)
+	return reason.IsLasting() || d.Shortage.IsLasting() || fitsNoNode
 }
 
 // percentLimit returns a further clause, or "".
@@ -51,13 +59,13 @@ func percentLimit(w model.Wait, names *resource.Names) string {
 	if !w.Reason.IsLimit() {
 		subject = limit(w.PercentLimit, names)
 	}
-	return "; " + subject + " is a percentage of the present nodes, and no node is bought beyond it " +
-		"unless the policy states a size in growsTo"
+	return "; " + subject + " is a percentage of the present nodes, so it asks for no new node " +
+		"unless the policy gives the cluster's full size in growsTo"
 }
 
 // Growth says which limit refuses the growth of a task, as a clause in which "it" is the task.
 func Growth(reason model.Reason, names *resource.Names) string {
-	return "its new size passes " + limit(reason, names)
+	return "its new size would exceed " + limit(reason, names)
 }
 
 // Transfer says why a running job cannot move to another queue, as a clause in which "it" is the job.
@@ -65,17 +73,40 @@ func Transfer(reason model.Reason, names *resource.Names) string {
 	if reason.Kind == model.NoPool {
 		return "it runs in a pool that is closed to queue " + reason.Detail
 	}
-	return forReason(reason, nil, names)
+	return forReason(reason, names)
 }
 
-func forWait(w model.Wait, obstacles []model.Obstacle, names *resource.Names) string {
-	if w.HasGivenUp {
-		return "allot gave up its search for nodes that take all of its gang at once, though there may be some"
+func forWait(w model.Wait, d model.Diagnosis, names *resource.Names) string {
+	if !w.Reason.IsAboutNodes() {
+		return forReason(w.Reason, names)
 	}
-	return forReason(w.Reason, obstacles, names)
+	return forNodes(w, d, shortage{d.Shortage, names}.cause(false), names)
 }
 
-func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.Names) string {
+// forNodes is given the words for the diagnosis's shortage, if it has one.
+func forNodes(w model.Wait, d model.Diagnosis, short string, names *resource.Names) string {
+	text, isGang := short, w.Reason.Kind == model.NoNodesForGang || w.Reason.Kind == model.ScaleUpPaused
+	switch {
+	case d.Shortage.Kind != 0:
+	case w.HasGivenUp:
+		text = "allot gave up its search for nodes that take all of its gang at once, though there may be some"
+	case d.Misfit.Obstacles != nil:
+		text = "the nodes cannot take all of its gang at once: for one of its pods, " + obstacles(d.Misfit.Obstacles, names)
+	case isGang:
+		text = forReason(w.Reason, names)
+	default:
+		text = obstacles(d.Obstacles, names)
+	}
+	switch {
+	case w.Reason.Kind == model.ScaleUpPaused:
+		return text + "; no autoscaler has added enough nodes, so it has stopped asking for them and keeps none idle"
+	case isGang:
+		return text
+	}
+	return forReason(w.Reason, names) + ": " + text
+}
+
+func forReason(reason model.Reason, names *resource.Names) string {
 	switch reason.Kind {
 	case model.Queued:
 		return "its turn has not come yet"
@@ -88,9 +119,9 @@ func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.
 	case model.AwaitingVictims:
 		if reason.IsSlow {
 			return "it has a reservation on node " + reason.Detail +
-				", where the tasks in its way take long to terminate"
+				", where the pods in its way take long to terminate"
 		}
-		return "it has a reservation on node " + reason.Detail + ", and starts once the tasks in its way have gone"
+		return "it has a reservation on node " + reason.Detail + ", and starts once the pods in its way have gone"
 	case model.LifetimeOver:
 		return "its job's lifetime is over"
 	case model.QueuePaused:
@@ -103,24 +134,22 @@ func forReason(reason model.Reason, obstacles []model.Obstacle, names *resource.
 		return "the pools that it names are closed to queue " + reason.Detail
 	case model.OwnNodeBusy:
 		return "the node that it is made for cannot take it"
-	case model.NoNodesForGang:
+	case model.NoNodesForGang, model.ScaleUpPaused:
 		if reason.Detail != "" {
-			return "no nodes with the same value of the label " + reason.Detail + " can take all of its gang at once"
+			return "the nodes cannot take all of its gang at once within the " + reason.Detail + " that it requires"
 		}
 		return "the nodes cannot take all of its gang at once"
-	case model.ScaleUpPaused:
-		return "the nodes cannot take all of its gang at once, and no autoscaler has added enough, " +
-			"so it has stopped asking for nodes and keeps none idle"
 	case model.NoNode:
-		return noNode(obstacles, names)
+		return "no node can take it"
 	case model.TooLarge, model.TaskTooLarge:
 		return "it asks for more than " + limit(reason, names)
 	}
 	if reason.QuotaCommitted {
-		return "no node can take it, and scale-up requests ahead of it use up " + limit(reason, names)
+		return "no node can take it, and it asks for none, since scale-up requests ahead of it use up " +
+			limit(reason, names)
 	}
 	if reason.Reserved {
-		return "what is left of " + limit(reason, names) + " is reserved for work ahead of it"
+		return "what is left of " + limit(reason, names) + " is reserved for pods ahead of it"
 	}
 	return "it would exceed " + limit(reason, names)
 }
@@ -140,7 +169,7 @@ func limit(reason model.Reason, names *resource.Names) string {
 	amount := names.Format(name, reason.Bound) + " " + rough.Resource(name)
 	switch reason.Kind {
 	case model.TaskTooLarge:
-		return fmt.Sprintf("the %s that one task may have in %s", amount, on)
+		return fmt.Sprintf("the %s that one pod may have in %s", amount, on)
 	case model.JobsFull:
 		return fmt.Sprintf("the cap of %d on running jobs for %s", reason.Bound, on)
 	case model.UserShareFull:
@@ -154,16 +183,23 @@ func limit(reason model.Reason, names *resource.Names) string {
 	}
 }
 
-func noNode(obstacles []model.Obstacle, names *resource.Names) string {
-	if len(obstacles) == 0 {
-		return "no node can take it: the cluster has none"
+// obstacles leaves out the nodes that would never take the task, if there are others.
+func obstacles(all []model.Obstacle, names *resource.Names) string {
+	if len(all) == 0 {
+		return "the cluster has none"
 	}
-	causes := make([]string, len(obstacles))
-	for i, o := range obstacles {
+	subject, relevant := "each node", slices.DeleteFunc(slices.Clone(all), func(o model.Obstacle) bool { return o.Lasting })
+	if len(relevant) == 0 {
+		relevant = all
+	} else if len(relevant) < len(all) {
+		subject = "each node that suits it"
+	}
+	causes := make([]string, len(relevant))
+	for i, o := range relevant {
 		causes[i] = node(o.Reason, names)
 	}
 	slices.Sort(causes)
-	return "no node can take it: each is " + strings.Join(slices.Compact(causes), ", or ")
+	return subject + " is " + strings.Join(slices.Compact(causes), ", or ")
 }
 
 // node says why a node refuses a task, in words that follow "the node is".
@@ -172,7 +208,7 @@ func node(reason model.Reason, names *resource.Names) string {
 	case model.Insufficient:
 		return "short of " + names.Name(reason.Resource)
 	case model.NodeReserved, model.BreaksReservation:
-		return "reserved for work ahead of it"
+		return "reserved for pods ahead of it"
 	case model.Affinity:
 		return "ruled out by its pod affinity on " + reason.Detail
 	case model.AntiAffinity:

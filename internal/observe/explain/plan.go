@@ -52,11 +52,11 @@ func Cancellation(reason model.Reason, names *resource.Names) string {
 	case reason.Kind == 0:
 		return "it has been changed or removed"
 	case reason.Kind == model.TakenOver:
-		return "work that is ahead of it has taken over its preemption"
+		return "a pod that is ahead of it has taken over its preemption"
 	case reason.Kind >= model.Insufficient:
-		return "once the terminating tasks have gone, its node is " + node(reason, names)
+		return "once the terminating pods have gone, its node is " + node(reason, names)
 	}
-	return forReason(reason, nil, names)
+	return forReason(reason, names)
 }
 
 // Eviction says for whom and under which rule a plan has evicted a pod, as the end of a sentence.

@@ -18,30 +18,38 @@ func (d details) shortfall() int64 {
 
 var remedies = map[model.ReasonKind]string{
 	model.Queued:           "nothing is in its way",
-	model.NoQueue:          "name a queue that takes it, with the label allot.dev/queue, or change the policy",
+	model.NoQueue:          "use a queue that takes it (the label allot.dev/queue names one), or change the policy",
 	model.BackingOff:       "the API server must accept its binding",
 	model.TooLarge:         "ask for less, use another queue, or raise that limit",
 	model.TaskTooLarge:     "ask for less, use another queue, or raise largestTask",
 	model.UserShareFull:    "pods of its user must end, or other users must use their shares or stop waiting",
 	model.DriversFull:      "a driver there must end, or the drivers' share must be raised",
 	model.AwaitingLocality: "a node that it prefers must take it, or the policy's nodeDelay or rackDelay must pass",
-	model.LifetimeOver:     "submit the job again",
+	model.LifetimeOver:     "submit the job again, or have its queue's lifetime raised",
 	model.NoPool:           "select the nodes of another pool, use another queue, or add the pool to allowedPools",
 	model.QueuePaused:      "an operator must resume that queue",
 	model.JobPaused:        "resume the job with allot resume, or remove the annotation allot.dev/paused",
 	model.BudgetSpent:      "the budget must renew or be raised, or the pod must use another queue",
 	model.AwaitingVictims:  "nothing more is needed",
-	model.NoNodesForGang:   "resources for all of its gang must become free, or nodes must be added",
 }
 
 func (d details) remedy() string {
+	why := d.Ineligibility.Kind
+	isAboutToPreempt := d.Queued > 0 && d.Failure == 0 && (why == 0 || why == model.Delayed)
+	if isAboutToPreempt && d.Reason.Kind != model.Queued && !isHopeless(d.Reason, d.Diagnosis) {
+		return "wait for it to preempt; if it finds no victims, " + d.remedyWithoutPreemption()
+	}
+	return d.remedyWithoutPreemption()
+}
+
+func (d details) remedyWithoutPreemption() string {
 	kind := d.Reason.Kind
 	text := remedies[kind]
 	switch {
-	case kind == model.NoNode || kind == model.OwnNodeBusy:
-		return d.nodeRemedy()
 	case kind == model.ScaleUpPaused:
-		return remedies[model.NoNodesForGang] + "; it asks for nodes again in " + d.until(d.PausedUntil)
+		return d.nodeRemedy() + "; it asks for nodes again in " + d.until(d.PausedUntil)
+	case d.Reason.IsAboutNodes():
+		return d.nodeRemedy()
 	case d.Reason.IsSlow:
 		return text + ", but a new node would let it start sooner"
 	case d.Quota == nil:
@@ -83,21 +91,40 @@ func (d details) afterTheLimit() (text string) {
 	return text
 }
 
-// nodeRemedy goes by the nodes that would take the task when empty, if there are any.
+// nodeRemedy goes by the shortage, or else by the nodes that would take the task when empty.
 func (d details) nodeRemedy() string {
+	isDaemon, obstacles := d.Reason.Kind == model.OwnNodeBusy, d.Obstacles
+	switch {
+	case d.Shortage.Kind != 0 && !isDaemon:
+		return shortage{d.Shortage, d.names}.remedy()
+	case d.Misfit.Obstacles != nil:
+		obstacles = d.Misfit.Obstacles
+	case d.Members > 1 && d.Reason.Detail != "":
+		return "room for its gang must become free within the " + d.Reason.Detail + " that it requires, " +
+			"or nodes must be added there"
+	}
 	orAdd := ", or a node that takes it must be added"
-	if d.Reason.Kind == model.OwnNodeBusy {
+	if isDaemon {
 		orAdd = ""
 	}
-	i := slices.IndexFunc(d.Obstacles, func(o model.Obstacle) bool { return !o.Lasting })
-	if i < 0 {
-		return "a node must be added or changed to take it, or the pod must ask for less or for other nodes"
+	i := slices.IndexFunc(obstacles, func(o model.Obstacle) bool { return !o.Lasting })
+	switch {
+	case len(obstacles) == 0 && d.Nodes > 0:
+		return "the pods ahead of it must start first"
+	case len(obstacles) == 0:
+		return "a node must be added"
+	case i < 0:
+		return "freeing room cannot help; add a node that takes it, or change which nodes the pod accepts"
 	}
-	reason := d.Obstacles[i].Reason
+	reason := obstacles[i].Reason
+	isConflict := slices.Contains([]model.ReasonKind{model.AntiAffinity, model.Repelled, model.Exclusive}, reason.Kind)
+	if isConflict && d.Misfit.Placed > 0 {
+		return "add nodes on which no pod conflicts with its gang's, or relax the gang's rules"
+	}
 	return cmp.Or(map[model.ReasonKind]string{
 		model.Insufficient:      "enough " + d.names.Name(reason.Resource) + " must become free on one node",
-		model.NodeReserved:      "the work ahead of it must start, and more resources must become free",
-		model.BreaksReservation: "the work ahead of it must start",
+		model.NodeReserved:      "the pods ahead of it must start, and more resources must become free",
+		model.BreaksReservation: "the pods ahead of it must start",
 		model.Affinity:          "a pod that its affinity selects must run where there are free resources",
 		model.Spread:            "resources must become free in the domain that has the fewest pods like it",
 		model.UnmetClaims:       "its volumes or devices must become available on a node with free resources",

@@ -128,6 +128,6 @@ func Estimate(e view.Estimate, now time.Time) string {
 	if e.Start.IsZero() {
 		return "unknown: " + e.Basis
 	}
-	return fmt.Sprintf("expected in %s, at %s, %s; work that comes later may overtake it",
+	return fmt.Sprintf("expected in %s, at %s, unless later pods overtake it; %s",
 		rough.Since(now, e.Start.Add(time.Second-1)), e.Start.UTC().Format(time.RFC3339), e.Basis)
 }

@@ -59,3 +59,11 @@ func (p publicQueues) mask(path string) string {
 	}
 	return path
 }
+
+// QueueName returns what a reader of a pod in one leaf may know of another queue's path.
+func (s Scope) QueueName(path, leaf string, inForce *policy.Policy) string {
+	if s.all || path == "" || IsWithin(leaf, path) {
+		return path
+	}
+	return publicQueuesOf(inForce).mask(path)
+}

@@ -156,6 +156,7 @@ type Placeholder struct {
 // Explained is the parts of a wait for whose sake a status is written anew, even if its reason is the same.
 type Explained struct {
 	Limit    model.Reason
+	Failure  model.PreemptionFailure
 	Reserves bool
 	Expected time.Time
 }
