@@ -21,35 +21,29 @@ func (f *Forecast) Estimate(task string) view.Estimate {
 	case !f.waiting[task]:
 		return view.Estimate{Basis: "it was not waiting for its turn when the forecast was made"}
 	case f.IsCutShort:
-		return view.Estimate{Basis: "too much work is ahead of it for the forecast to reach it"}
+		return view.Estimate{Basis: "too many jobs are ahead of it for the forecast to reach it"}
 	case f.Unknown > 0:
-		basis := "it does not start while " + goingOn(f.Unknown) + "; pods can declare theirs with allot.dev/run-time"
+		basis := "it depends on " + withoutRunTimes(f.Unknown) + "; pods can declare theirs with allot.dev/run-time"
 		return view.Estimate{Basis: basis, Unknown: f.Unknown}
 	}
-	return view.Estimate{Basis: "no end of a pod would let it start"}
+	return view.Estimate{Basis: "no pod that is expected to end would make room for it"}
 }
 
 func (s Start) basis() string {
 	var ends []string
 	if s.Declared > 0 {
-		ends = append(ends, "the declared run "+rough.Noun(s.Declared, "time")+" of "+rough.Count(s.Declared, "pod"))
+		ends = append(ends, rough.Count(s.Declared, "pod")+" to end as declared")
 	}
 	if s.Like > 0 {
-		ends = append(ends, "what like pods have taken, for "+rough.Count(s.Like, "pod"))
+		ends = append(ends, rough.Count(s.Like, "pod")+" to run as long as similar pods have")
 	}
-	text := "it waits for no pod to end by itself"
-	if len(ends) > 0 {
-		text = "by " + strings.Join(ends, ", and by ")
+	if len(ends) == 0 {
+		return "no pod has to finish first"
 	}
 	if s.Unknown > 0 {
-		text += ", if " + goingOn(s.Unknown)
+		ends = append(ends, withoutRunTimes(s.Unknown)+" to keep running")
 	}
-	return text
+	return "this expects " + strings.Join(ends, ", and ")
 }
 
-func goingOn(pods int) string {
-	if pods == 1 {
-		return "1 pod without a known run time goes on"
-	}
-	return rough.Count(pods, "pod") + " without known run times go on"
-}
+func withoutRunTimes(pods int) string { return rough.Count(pods, "pod") + " with no known run time" }

@@ -137,9 +137,9 @@ func TestExpectedStartSaysWhatItRestsOn(t *testing.T) {
 		start             float64
 		basis             string
 	}{
-		{", runTime: 2h", "", 3*3600 + 7200, "by the declared run time of 1 pod"},
-		{"", ", duration: 90m", 3*3600 + 5400, "by what like pods have taken, for 1 pod"},
-		{"", ", duration: 10m", 0, "it does not start while 1 pod without a known run time goes on"},
+		{", runTime: 2h", "", 3*3600 + 7200, "this expects 1 pod to end as declared"},
+		{"", ", duration: 90m", 3*3600 + 5400, "this expects 1 pod to run as long as similar pods have"},
+		{"", ", duration: 10m", 0, "it depends on 1 pod with no known run time"},
 	} {
 		result := run(t, readText(t, fmt.Sprintf(`
 until: 4h
