@@ -14,8 +14,8 @@ queues:
 	for cluster, wants := range map[string][]string{
 		"": {
 			"@a100 - 25% cpu=6 - b 1", "a100 gpu=A100,spot=no lent no",
-			"root.a a task that names no pool runs in a100",
-			"no lifetime is ended after 1h0m", "ended after 2d0h at most", "root.b its tasks may name no pool",
+			"root.a a pod that names no pool runs in a100",
+			"no lifetime is ended after 1h0m", "ended after 2d0h at most", "root.b its pods may name no pool",
 		},
 		"cpu=100,cpu@a100=10,memory@a100=8Gi": {
 			"a 1 - cpu=50 - jobs", "@a100 - cpu=2.5 memory=2Gi cpu=",

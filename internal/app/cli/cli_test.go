@@ -63,7 +63,7 @@ jobs: [{name: j, queue: q, user: ann, tasks: [{name: t, count: 2}]}]
 expect: [{pending: 2, running: [1, 2]}]`))
 	var result struct{ Tasks []map[string]any }
 	err := json.Unmarshal([]byte(stdout), &result)
-	const row = "[map[evicted:0 expectedStartBasis:no end of a pod would let it start " +
+	const row = "[map[evicted:0 expectedStartBasis:no pod that is expected to end would make room for it " +
 		"finished:0 job:j meanWait:0 needsNode:2 pending:2 placeholders:0 " +
 		"placeholdersExpired:0 queue:root.q reason:no node can take it: the cluster has none running:0 " +
 		"scaleUpRequests:2 scaleUpsWithdrawn:0 task:t]]"

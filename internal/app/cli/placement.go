@@ -13,14 +13,14 @@ import (
 
 func describePlacement(p *policy.Policy) string {
 	var text strings.Builder
-	text.WriteString("Placement:\n")
+	text.WriteString("Placement, by the first rule that yields a queue:\n")
 	for i, rule := range p.Placement {
 		fmt.Fprintf(&text, "  %d. %s\n", i+1, describeRule(rule))
 	}
 	heedsRequests := slices.ContainsFunc(p.Placement, policy.Rule.HeedsRequest)
 	if heedsRequests && p.Root.OpenToNamesakes {
-		text.WriteString(`A pod may ask for a queue without "submit" ` +
-			"from a namespace named like it or like an ancestor.\n")
+		text.WriteString(`A queue without "submit" is open to the namespace that has its name, or that of a queue above it.` +
+			"\n")
 	} else if heedsRequests && p.Root.Submit.IsEveryone() {
 		text.WriteString("Any pod may ask for any queue.\n")
 	}
@@ -41,9 +41,9 @@ func describeLocalityDelay(delay time.Duration, preferred string) string {
 	case 0:
 		return ""
 	case policy.Never:
-		return "; a task waits for ever for its preferred " + preferred
+		return "; a pod waits for ever for its preferred " + preferred
 	}
-	return "; a task waits " + rough.Time(delay) + " for its preferred " + preferred
+	return "; a pod waits " + rough.Time(delay) + " for its preferred " + preferred
 }
 
 func describeACL(acl policy.ACL) string {
@@ -59,6 +59,8 @@ func describeRule(rule policy.Rule) string {
 	text := rule.Queue
 	if rule.Reject {
 		text = "reject"
+	} else if rule.Queue == policy.RequestedVariable {
+		text += " (the queue that the pod names)"
 	}
 	if rule.Parent != nil {
 		text += " under (" + describeRule(*rule.Parent) + ")"
@@ -73,7 +75,7 @@ func describeRule(rule policy.Rule) string {
 		text += ", but not for " + describeFilter(rule.Unless, " or ")
 	}
 	if rule.Final == policy.AnyFailure {
-		text += ", or else no queue"
+		text += "; if that fails, the job is refused"
 	}
 	return text
 }
@@ -81,7 +83,7 @@ func describeRule(rule policy.Rule) string {
 func describeFilter(f policy.Filter, between string) string {
 	var parts lines
 	add := func(kind string, entries []string) {
-		parts.addf(len(entries) > 0, "%s %s", kind, strings.Join(entries, ", "))
+		parts.addf(len(entries) > 0, "%s %s", rough.Noun(len(entries), kind), strings.Join(entries, ", "))
 	}
 	add("user", f.Users)
 	add("group", f.Groups)

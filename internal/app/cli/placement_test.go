@@ -15,7 +15,8 @@ func TestCheckSaysWhoMayAskOnlyIfARuleHeedsTheRequest(t *testing.T) {
 		"placement: [{queue: b, parent: {queue: '{requested}'}}]": true,
 	} {
 		got, passed := checked(t, file(t, queues+keys))
-		if !passed || strings.Contains(got, "may ask for") != want {
+		saysWho := strings.Contains(got, "may ask for") || strings.Contains(got, "is open to the namespace")
+		if !passed || saysWho != want {
 			t.Errorf("%s\ngot %s", keys, got)
 		}
 	}

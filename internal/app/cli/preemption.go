@@ -62,9 +62,9 @@ func describeReclaim(e policy.Preemption) (rules lines) {
 			describeDelay(e.BalanceWarning))
 	}
 	rules.addf(e.Overshoot && e.Reclaim != policy.ReclaimCapacity,
-		"overshoot: as a last resort, a victim may be only in part borrowed")
+		"overshoot: as a last resort, the last victim may take its queue below its guarantee or share")
 	rules.addf(e.Moves && e.Reclaim != policy.ReclaimCapacity,
-		"moves: if no eviction would do, a guarantee may move pods to other nodes")
+		"moves: if no eviction would do, pods may be moved to other nodes to meet a guarantee")
 	rules.addf(e.Utilization > 0, "utilization: only while more than %s of the cluster is in use",
 		percent(e.Utilization))
 	return rules
@@ -96,7 +96,7 @@ func evictionRow(e policy.Preemption, path string, q *policy.Queue) []string {
 	delays.addf(isLeaf && reclaims, "%s for its guarantee", describeDelay(own.GuaranteeDelay))
 	delays.addf(isLeaf && e.Reclaim == policy.ReclaimFairShare, "%s for %s of its fair share",
 		describeDelay(own.FairShareDelay), percent(own.FairShareThreshold))
-	delays.addf(isLeaf && e.Within != "", "%s within", describeDelay(own.WithinDelay))
+	delays.addf(isLeaf && e.Within != "", "%s within the queue", describeDelay(own.WithinDelay))
 	delays.addf(e.LoweredMaximum && len(q.Maximum) > 0, "%s above its maximum", describeDelay(own.MaximumDelay))
 	fence.addf(reclaims && own.Fence, "fenced")
 	if isLeaf && (preempts(e) || e.Daemons) {
@@ -114,6 +114,6 @@ func describeProtection(e policy.Preemption, own policy.QueuePreemption) (parts 
 	}
 	parts.addf(own.ProtectedWithin && e.Within != "", "protected from its own jobs")
 	parts.addf(own.ProtectedDrivers, "drivers are protected")
-	parts.addf(own.MinimumRun > 0, "a task is protected for its first %s", rough.Time(own.MinimumRun))
+	parts.addf(own.MinimumRun > 0, "a pod is protected for its first %s", rough.Time(own.MinimumRun))
 	return parts
 }

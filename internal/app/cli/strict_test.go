@@ -41,7 +41,7 @@ queues:
     eviction: {fence: true, maximumDelay: 1h}
     queues: {b: {eviction: {minimumRun: 3m, withinDelay: never}}}`)}, []string{
 			"by priority", "loweredMaximum:", "at most 2m0s to terminate", "root.a 1h0m above its maximum fenced -",
-			"root.a.b 30s for its guarantee, never within - a task is protected for its first 3m0s",
+			"root.a.b 30s for its guarantee, never within the queue - a pod is protected for its first 3m0s",
 		}},
 		"off": {
 			[]string{file(t, "version: 1\npreemption: {reclaim: none, daemons: false}")},

@@ -27,7 +27,7 @@ func describePolicy(p *policy.Policy, cluster resource.Amounts) string {
 		policy: p, cluster: cluster, weightsShownAt: map[*policy.UserLimit]string{},
 		ceilings:  map[string]resource.Amounts{},
 		rows:      [][]string{{"QUEUE", "WEIGHT", "GUARANTEE", "FAIR SHARE", "MAXIMUM", "ORDER"}},
-		notes:     [][]string{{"QUEUE", "ALSO"}},
+		notes:     [][]string{{"QUEUE", "OTHER SETTINGS"}},
 		evictions: [][]string{slices.Clone(evictionHeader)},
 	}
 	v.add(policy.RootName, p.Root, entitlement.Root(p, cluster, nil), cluster)
@@ -189,19 +189,19 @@ func (v *treeView) notesOn(path string, q *policy.Queue, bounds *entitlement.Bou
 			"at most %s for %s", describeLimit(l.Maximum, l.MaxJobs), whom)
 		notef(l.Budget != nil, "at most %s for %s", describeBudget(l.Budget), whom)
 	}
-	notef(q.PriorityFence, "its priority is %d, whatever its tasks'", q.PriorityOffset)
-	notef(!q.PriorityFence && q.PriorityOffset != 0, "its priority is its tasks' %+d", q.PriorityOffset)
+	notef(q.PriorityFence, "its priority is %d, whatever its pods' priorities are", q.PriorityOffset)
+	notef(!q.PriorityFence && q.PriorityOffset != 0, "its priority is that of its pods %+d", q.PriorityOffset)
 	if q.Parent {
 		return notes
 	}
-	notef(q.Pools != nil && len(q.Pools) == 0 && len(v.policy.Pools) > 0, "its tasks may name no pool")
-	notef(len(q.Pools) > 0, "of the pools, its tasks may name only %s", strings.Join(q.Pools, ", "))
-	notef(q.NeverBorrows, "its tasks borrow no pool")
-	notef(q.DefaultPool != "", "a task that names no pool runs in %s", q.DefaultPool)
+	notef(q.Pools != nil && len(q.Pools) == 0 && len(v.policy.Pools) > 0, "its pods may name no pool")
+	notef(len(q.Pools) > 0, "of the pools, its pods may name only %s", strings.Join(q.Pools, ", "))
+	notef(q.NeverBorrows, "its pods borrow no pool")
+	notef(q.DefaultPool != "", "a pod that names no pool runs in %s", q.DefaultPool)
 	notef(q.LifetimeOf(0) != q.MaxLifetime,
 		"a job that asks for no lifetime is ended after %s", rough.Time(q.LifetimeOf(0)))
 	notef(q.MaxLifetime > 0, "a job is ended after %s at most", rough.Time(q.MaxLifetime))
-	notef(len(q.LargestTask) > 0, "a task has at most %s", q.LargestTask)
+	notef(len(q.LargestTask) > 0, "a pod has at most %s", q.LargestTask)
 	if q.UserLimit != nil {
 		notes = slices.Concat(notes, v.notesOnUsers(q.UserLimit, bounds), v.notesOnWeights(path, q.UserLimit))
 	}
