@@ -62,7 +62,7 @@ func describeQueues(queues []sim.QueueResult) string {
 			row = append(row, rough.Seconds(*q.WaitP50), rough.Seconds(*q.WaitP95))
 		}
 		for _, name := range used {
-			row = append(row, rough.Amount(name, q.MeanUse[name]))
+			row = append(row, rough.Mean(name, q.MeanUse[name]))
 		}
 		rows = append(rows, row)
 	}

@@ -32,21 +32,44 @@ func Seconds(s float64) string { return Time(time.Duration(s * float64(time.Seco
 // Since shows how long ago something was, in whole seconds.
 func Since(then, now time.Time) string { return Time(max(now.Sub(then), 0).Truncate(time.Second)) }
 
-// Amount shows cores, bytes or pieces to one decimal. A few devices get two, so that a quarter is exact.
+// Amount shows cores, bytes or pieces. It is exact for what people request, such as 0.125 cores or 1.25Gi, and rounds
+// the rest as [Mean] does.
 func Amount(name string, amount float64) string {
-	suffix := ""
+	scaled, suffix := inLargestUnit(name, amount)
+	isWholeThousandths := math.Abs(scaled*1000-math.Round(scaled*1000)) < 1e-6
+	if scaled < 100 && isWholeThousandths {
+		return withDecimals(scaled, 3) + suffix
+	}
+	return Mean(name, amount)
+}
+
+// Mean shows an amount that nobody has asked for exactly. It has one decimal, or two digits if it is small.
+func Mean(name string, amount float64) string {
+	scaled, suffix := inLargestUnit(name, amount)
+	decimals := 1
+	switch size := math.Abs(scaled); {
+	case scaled > 0 && scaled < 0.001:
+		return "<0.001"
+	case size < 0.1:
+		decimals = 3
+	case size < 1, size < 10 && resource.IsExtended(name):
+		decimals = 2
+	}
+	return withDecimals(scaled, decimals) + suffix
+}
+
+func inLargestUnit(name string, amount float64) (scaled float64, suffix string) {
 	for _, larger := range []string{"Ki", "Mi", "Gi", "Ti", "Pi", "Ei"} {
 		if resource.IsBytes(name) && amount >= 1024 {
 			amount, suffix = amount/1024, larger
 		}
 	}
-	if resource.IsExtended(name) && amount >= 0.01 && amount < 10 {
-		return strconv.FormatFloat(math.Round(amount*100)/100, 'f', -1, 64)
-	}
-	if amount > 0 && amount < 0.05 {
-		return "<0.1"
-	}
-	return strings.TrimSuffix(strconv.FormatFloat(amount, 'f', 1, 64), ".0") + suffix
+	return amount, suffix
+}
+
+// withDecimals takes at least one, and leaves out the zeros at the end.
+func withDecimals(amount float64, decimals int) string {
+	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(amount, 'f', decimals, 64), "0"), ".")
 }
 
 // Hours shows some resource-hours with their resource.
