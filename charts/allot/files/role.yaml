@@ -15,6 +15,8 @@ rules:
   - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
   # This is no real resource. The policy below knows the role's holders by it.
   - {apiGroups: [confinement.allot.dev], resources: [schedulers], verbs: [be]}
+  # Optional: a new leader reads its evictions back from their events, so that links to evicted pods keep working.
+  - {apiGroups: [""], resources: [events], verbs: [list]}
   # Optional: placeholder pods, which show autoscalers the members of a gang that do not exist yet.
   - {apiGroups: [""], resources: [pods], verbs: [create]}
   # Optional: marks on nodes, without which autoscalers remove the nodes that allot has reserved.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/gang"
+	"github.com/allot-scheduler/allot/internal/host/kube/endings"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/translate"
@@ -80,7 +81,7 @@ func (e *evictor) preempt(plan *view.Plan, victim view.Party, grace time.Duratio
 		return
 	}
 	record.EvictedBy = plan.At.Add(grace)
-	e.evict(record, write.Eviction{Pod: record.Pod(), Grace: grace, Event: event}, plan.Rule, preemptors)
+	e.evict(record, write.Eviction{Pod: record.Pod(), Grace: grace, Event: event}, plan.Rule, plan.Name(), preemptors)
 }
 
 // evictNow is for an eviction that is no decision of the engine's. The rule is for the metrics.
@@ -90,15 +91,20 @@ func (e *evictor) evictNow(record *pods.Record, rule, reason, message string, no
 	e.loop.SetTerminating(record.Key, record.GoneBy())
 	e.gangs.Manager.SetTerminating(record.Key, true)
 	event := write.NewEvent(write.ReferenceTo(record.Pod()), v1.EventTypeWarning, reason, message)
-	e.evict(record, write.Eviction{Pod: record.Pod(), Grace: grace, Event: event}, rule, nil)
+	e.evict(record, write.Eviction{Pod: record.Pod(), Grace: grace, Event: event}, rule, "", nil)
 }
 
-func (e *evictor) evict(record *pods.Record, eviction write.Eviction, rule string, preemptors []string) {
+// evict takes the name of the preemption, if the eviction is part of one.
+func (e *evictor) evict(record *pods.Record, eviction write.Eviction, rule, preemption string, preemptors []string) {
+	evicted := e.describeEnded(record, eviction.Pod, e.now())
+	evicted.Outcome, evicted.Message, evicted.Preemption = view.Evicted, eviction.Event.Message, preemption
+	endings.Annotate(eviction.Event, evicted)
 	wasDeleted := record.Pod().DeletionTimestamp != nil
 	eviction.Done = func(refusal error) {
 		switch {
 		case refusal == nil:
 			e.meter.Evicted(rule)
+			e.endings.Add(eviction.Pod.UID, evicted)
 		// Another's deletion of the pod will do, unless it is the very deletion that was to be cut short.
 		case e.pods.Has(record) && (wasDeleted || record.Pod().DeletionTimestamp == nil):
 			e.spare(record, preemptors, refusal)

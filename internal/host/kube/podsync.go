@@ -87,6 +87,7 @@ func (p *podSync) sync(key string, now time.Time) {
 	record, needsRecord := p.pods.Get(key), p.needsRecord(pod)
 	if record != nil && (!needsRecord || record.Pod().UID != pod.UID) {
 		p.noteRun(record, now)
+		p.noteEnd(record, now)
 		p.remove(record)
 		record = nil
 	}

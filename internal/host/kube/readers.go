@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"fmt"
 	"runtime/debug"
 	"time"
 
@@ -83,7 +82,7 @@ func (s *Scheduler) Explain(ctx context.Context, namespace, name string) (x *vie
 		explain.AddEstimate(x, s.estimate(ctx, key), time.Now())
 	}
 	if err == nil && x == nil {
-		err = fmt.Errorf("%w pod %.200q that has yet to end, nor a recent eviction of one", view.ErrUnknown, key)
+		return s.explainEnded(ctx, key)
 	}
 	return x, err
 }
@@ -108,8 +107,17 @@ func (s *Scheduler) About() view.About {
 		Version: Version(), Cluster: s.config.Cluster.Host,
 		SchedulerNames: s.config.SchedulerNames, TrustUserAnnotation: s.config.TrustUserAnnotation,
 		Started: s.started, Scheduling: s.isScheduling.Load(), Ready: s.Ready(), PolicyStatus: status,
-		UsageStatus: s.bookkeeper.status(),
+		UsageStatus: s.bookkeeper.status(), LastContact: s.lastContact(),
 	}
+}
+
+// lastContact is when the API server last answered while the pods were being watched.
+func (s *Scheduler) lastContact() time.Time {
+	answered := s.contact.LastAnswer()
+	if watched := s.watch.CurrentAt(answered); watched.Before(answered) {
+		return watched
+	}
+	return answered
 }
 
 // Version returns allot's version, as the Go toolchain has recorded it.

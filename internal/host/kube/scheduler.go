@@ -12,6 +12,7 @@
 //	devices        what DRA devices count as
 //	claims         volumes and devices
 //	pods           the record of each pod
+//	endings        the pods that have ended
 //	gangs          pods to and from the life of a gang
 //	scaleup        placeholders that tell autoscalers of pools and topology
 //	saved          what a leader leaves to the next, in a ConfigMap
@@ -35,6 +36,7 @@
 //	survey.go, inquiry.go        copy the state for readers,
 //	forecast.go                  and for a forecast,
 //	queueobjects.go              and for the objects of queues
+//	ended.go                     tells readers of the pods that have ended
 //	usage.go                     keeps the usage that the engine measures
 //
 // run.go is a scheduler's life on a cluster, and savedstate.go is what it leaves to the next leader. offline.go is the
@@ -47,6 +49,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -55,6 +58,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/claims"
 	"github.com/allot-scheduler/allot/internal/host/kube/client"
 	"github.com/allot-scheduler/allot/internal/host/kube/devices"
+	"github.com/allot-scheduler/allot/internal/host/kube/endings"
 	"github.com/allot-scheduler/allot/internal/host/kube/gangs"
 	"github.com/allot-scheduler/allot/internal/host/kube/pods"
 	"github.com/allot-scheduler/allot/internal/host/kube/queues"
@@ -128,6 +132,10 @@ type Scheduler struct {
 	forecasts    loop.Recent[forecast.Forecast]
 	history      *forecast.History
 	bookkeeper   *bookkeeper
+	endings      endings.Log
+	// hasRecalled is set once the endings have those that earlier leaders have seen.
+	hasRecalled atomic.Bool
+	recalls     loop.Recent[struct{}]
 
 	// The rest is the owner's alone. Events go through the loop, and questions go to the engine.
 	engine      *engine.Engine
@@ -214,10 +222,11 @@ func (s *Scheduler) assemble(ctx context.Context, writer write.Writer, now clock
 	e := &env{
 		log: log, now: now, schedulers: schedulers, policy: s.policy.Load, meter: s.meter, watch: s.watch,
 		writer: writer, names: names, engine: s.engine, loop: s.loop, pods: s.pods, gangs: s.gangs, journal: s.journal,
-		broker: s.broker, scaleUps: s.scaleUps,
+		broker: s.broker, scaleUps: s.scaleUps, endings: &s.endings,
 	}
 	nominated := newNominations(e)
 	s.watch.BeforePodChange = nominated.notePreemption
+	s.watch.OnSuccess = func(pod metav1.Object) { s.endings.AddFinished(pod, view.Succeeded) }
 	s.clusterSync = newClusterSync(e, nominated)
 	s.binder = &binder{env: e, post: s.owner.Post, queue: newBindQueue(bindWindow)}
 	s.evictor = &evictor{env: e, binder: s.binder}
@@ -259,6 +268,7 @@ type env struct {
 	gangs      *gangs.Gangs
 	scaleUps   *scaleup.Requests
 	journal    *loop.Journal
+	endings    *endings.Log
 	broker     *claims.Broker
 }
 

@@ -71,11 +71,19 @@ func (v *viewer) nodeViews(yield func(*view.Node) bool) {
 		node := v.nodes[n.Name]
 		if !yield(&view.Node{
 			Name: n.Name, Pool: n.Pool, Cordoned: node.Spec.Unschedulable, Labels: node.Labels,
+			Taints:   describeTaints(node.Spec.Taints),
 			Capacity: units(n.Capacity), Used: units(n.Used), Reserved: units(n.Reserved),
 		}) {
 			return
 		}
 	}
+}
+
+func describeTaints(taints []v1.Taint) (described []view.Taint) {
+	for _, t := range taints {
+		described = append(described, view.Taint{Key: t.Key, Value: t.Value, Effect: string(t.Effect)})
+	}
+	return described
 }
 
 func (v *viewer) podViews(yield func(*view.Pod) bool) {

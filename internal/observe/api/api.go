@@ -95,6 +95,7 @@ func Handler(source view.Source, history *view.History) http.Handler {
 	get(a, "starts", "List the waiting jobs, with when each is expected to start", h.starts)
 	get(a, "usage", "Sum up the resource-hours of some days", h.usage)
 	get(a, "pods", "List the pods", ofCluster(source, pods))
+	get(a, "ended", "List the last pods that have ended or been evicted, the newest first", h.ended)
 	get(a, "nodes", "List the nodes", ofCluster(source, nodes))
 	get(a, "plans", "List the recent preemptions that have victims, the newest first", h.plans)
 	get(a, "demand", "List the pods that trigger a scale-up, in groups of alike pods", ofCluster(source, demand))

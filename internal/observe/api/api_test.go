@@ -39,6 +39,10 @@ func (*fixed) Plans(context.Context) ([]view.Plan, error) {
 	return []view.Plan{{ID: 9, State: view.Kept}, {ID: 16, State: view.Cancelled}}, nil
 }
 
+func (*fixed) Ended(context.Context) ([]*view.EndedPod, error) {
+	return []*view.EndedPod{{Namespace: "default", Name: "done", Queue: "root.a.b", Outcome: view.Succeeded}}, nil
+}
+
 func (f *fixed) Explain(_ context.Context, namespace, name string) (*view.Explanation, error) {
 	pod, err := view.Find(f.cluster.Pods, "pod", namespace+"/"+name)
 	if err != nil {

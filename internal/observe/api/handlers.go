@@ -130,6 +130,22 @@ func pods(c *view.Cluster, in *filtering) (page view.Page[view.Pod], err error) 
 	return pageOf(filter.Pods(c.Pods), in.Paging)
 }
 
+func (h handlers) ended(ctx context.Context, in *InQueue) (page view.Page[view.EndedPod], err error) {
+	tree, err := h.source.Tree(ctx)
+	if err != nil {
+		return page, err
+	}
+	filter, err := tree.NewFilter(in.Search, in.Queue, "")
+	if err != nil {
+		return page, err
+	}
+	ended, err := h.source.Ended(ctx)
+	if err != nil {
+		return page, err
+	}
+	return pageOf(filter.Ended(ended), in.Paging)
+}
+
 func nodes(c *view.Cluster, in *Searching) (view.Page[view.Node], error) {
 	return pageOf(view.SearchNodes(c.Nodes, in.Search), in.Paging)
 }

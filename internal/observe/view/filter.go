@@ -48,7 +48,7 @@ func (f Filter) picker() func(*Pod) bool {
 	}
 }
 
-// SearchNodes picks the nodes that have each word in their name, their pool or a label, written as KEY=VALUE.
+// SearchNodes picks the nodes that have each word in their name, pool, a taint or a label, written as KEY=VALUE.
 func SearchNodes(nodes []*Node, search string) []*Node {
 	if search == "" {
 		return nodes
@@ -59,17 +59,20 @@ func SearchNodes(nodes []*Node, search string) []*Node {
 		for key, value := range n.Labels {
 			texts = append(texts, key+"="+value)
 		}
+		for _, taint := range n.Taints {
+			texts = append(texts, taint.String())
+		}
 		return matches(texts...)
 	})
 }
 
-// SearchPlans picks the plans that have each word in their rule, their state, or the name of a queue, pod or node.
+// SearchPlans picks the plans that have each word in their rule or state, or in a queue, job, pod or node.
 func SearchPlans(plans []*Plan, search string) []*Plan {
 	matches := matcher(search)
 	return pick(plans, func(p *Plan) bool {
 		texts := []string{p.Rule, p.State, StateInWords(p.State), p.Queue}
 		for _, party := range slices.Concat(p.Preemptors, p.Victims) {
-			texts = append(texts, party.Pod, party.Node, party.Queue)
+			texts = append(texts, party.Pod, party.Job.String(), party.Node, party.Queue)
 		}
 		return matches(texts...)
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource/usage"
@@ -44,14 +45,20 @@ func (t tenants) Cluster(ctx context.Context) (*Cluster, error) {
 	}
 	nodes := make([]*Node, len(cluster.Nodes))
 	for i, n := range cluster.Nodes {
-		// Labels are left out, since they can say whose a node is.
+		// Labels and most taints are left out, since they can say whose a node is.
+		taints := pick(n.Taints, isOfKubernetes)
 		nodes[i] = &Node{
-			Name: n.Name, Pool: n.Pool, Cordoned: n.Cordoned,
+			Name: n.Name, Pool: n.Pool, Cordoned: n.Cordoned, Taints: taints, OtherTaints: len(n.Taints) - len(taints),
 			Capacity: n.Capacity, Used: n.Used, Reserved: n.Reserved,
 		}
 	}
 	pods := visiblePods(ctx, cluster)
 	return NewCluster(t.visibleTree(cluster.Tree, pods), nodes, pods), nil
+}
+
+// isOfKubernetes holds for the taints that tell of a node's condition, such as not-ready.
+func isOfKubernetes(t Taint) bool {
+	return strings.HasPrefix(t.Key, "node.kubernetes.io/") && t.Value == ""
 }
 
 func visiblePods(ctx context.Context, cluster *Cluster) []*Pod {
@@ -89,6 +96,12 @@ func (t tenants) Plans(ctx context.Context) ([]Plan, error) {
 		plans[i] = scope.Plan(plans[i], inForce)
 	}
 	return plans, err
+}
+
+func (t tenants) Ended(ctx context.Context) ([]*EndedPod, error) {
+	ended, err := t.whole.Ended(ctx)
+	scope := ScopeOf(ctx)
+	return pick(ended, func(p *EndedPod) bool { return scope.Has(p.Namespace) }), err
 }
 
 // Explain leaves the rest to its source, which alone can choose the words for a scope.
@@ -137,6 +150,10 @@ func NamespacesIn(ctx context.Context, source Source) []string {
 			namespaces = append(namespaces, party.Job.Namespace)
 		}
 	}
-	// The jobs of a namespace are together, so this leaves little to sort.
+	ended, _ := source.Ended(ctx)
+	for _, pod := range ended {
+		namespaces = append(namespaces, pod.Namespace)
+	}
+	// The jobs of a namespace are together, so this leaves less to sort.
 	return Only(slices.Compact(namespaces)...).Namespaces()
 }

@@ -25,6 +25,8 @@ type Source interface {
 	// Explain returns an error that wraps [ErrUnknown] for a pod that it knows nothing of. The explanation names
 	// nothing outside the [Scope] of ctx.
 	Explain(ctx context.Context, namespace, name string) (*Explanation, error)
+	// Ended returns the last pods that have ended or been evicted, the newest first.
+	Ended(ctx context.Context) ([]*EndedPod, error)
 	// Usage may be a few seconds old.
 	Usage(ctx context.Context) (*Usage, error)
 	// Forecast costs a run of the engine, unless there has just been one.
@@ -40,6 +42,7 @@ type About struct {
 	Started             time.Time `json:"started"`
 	Scheduling          bool      `json:"scheduling" doc:"False while it reads the cluster, or stands by"`
 	Ready               bool      `json:"ready" doc:"It has read the cluster, and is in contact with it"`
+	LastContact         time.Time `json:"lastContact,omitzero" doc:"When it last knew itself to be in contact"`
 	PolicyStatus
 	UsageStatus
 }
@@ -163,7 +166,25 @@ type Node struct {
 	Capacity resource.Units    `json:"capacity"`
 	Used     resource.Units    `json:"used" doc:"By the pods of all schedulers"`
 	Reserved resource.Units    `json:"held" doc:"Reserved for waiting pods, beyond what is used"`
-	Pods     []*Pod            `json:"-"`
+	Taints   []Taint           `json:"taints,omitempty"`
+	// A tenant is told only of the taints that Kubernetes itself sets.
+	OtherTaints int    `json:"otherTaints,omitempty" doc:"How many more it has, which tenants are not shown"`
+	Pods        []*Pod `json:"-"`
+}
+
+// Taint keeps the pods that do not tolerate it off a node.
+type Taint struct {
+	Key    string `json:"key"`
+	Value  string `json:"value,omitempty"`
+	Effect string `json:"effect"`
+}
+
+// String writes a taint as kubectl does.
+func (t Taint) String() string {
+	if t.Value == "" {
+		return t.Key + ":" + t.Effect
+	}
+	return t.Key + "=" + t.Value + ":" + t.Effect
 }
 
 // Demand is alike pods of one queue that trigger a scale-up.
@@ -185,7 +206,7 @@ const (
 )
 
 var stateWords = map[string]string{
-	Terminating: "terminating", UnderWay: "under way", Cancelled: "cancelled", DryRun: "dry run",
+	Terminating: "terminating", UnderWay: "under way", Kept: "carried out", Cancelled: "cancelled", DryRun: "dry run",
 }
 
 // StateInWords returns what people are shown for the state of a pod or a plan.

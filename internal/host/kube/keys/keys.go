@@ -57,6 +57,9 @@ const (
 	GrantedSizeAnnotation = AllotPrefix + "granted-size"
 )
 
+// EvictedPodAnnotation is on the event of an eviction. It has the pod's job, queue and node, for a later leader.
+const EvictedPodAnnotation = AllotPrefix + "evicted-pod"
+
 // BindAnnotations lists what a binding writes.
 var BindAnnotations = []string{
 	RequestedQueueAnnotation, BoundJobAnnotation, GangMemberAnnotation, GangRankAnnotation, GrantedSizeAnnotation,

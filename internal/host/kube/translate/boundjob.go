@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
@@ -30,6 +31,13 @@ func JobAnnotations(pod *v1.Pod, id Identity, job model.JobView) map[string]stri
 	}
 	text, _ := json.Marshal(bound) // strings cannot fail
 	return map[string]string{keys.RequestedQueueAnnotation: job.Requested, keys.BoundJobAnnotation: string(text)}
+}
+
+// BoundJobKey returns the key of the job that a pod's binding has named, if allot has bound the pod.
+func BoundJobKey(pod metav1.Object) (key string, isBound bool) {
+	var bound boundJob
+	err := json.Unmarshal([]byte(pod.GetAnnotations()[keys.BoundJobAnnotation]), &bound)
+	return pod.GetNamespace() + "/" + bound.Job, err == nil && strings.Contains(bound.Job, "/")
 }
 
 // Recall corrects the identity of a bound pod by what its binding has written. It reports whether that named the job.

@@ -26,6 +26,9 @@ func (w *Watch) changed(kind schema.GroupKind, key string, before, after metav1.
 		if before == nil {
 			w.noteSuccess()
 		}
+		if before == nil && w.OnSuccess != nil {
+			w.OnSuccess(after)
+		}
 	case NodeKind:
 		w.dirty.add(&w.dirty.Nodes, key)
 	case NamespaceKind:

@@ -93,7 +93,7 @@ func servePages(w http.ResponseWriter, r *http.Request) {
 func TestListedPodsAreTrimmedAndShareAllButTheirOwnFields(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(servePages))
 	t.Cleanup(server.Close)
-	informer := newPodInformer(kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}))
+	informer := newPodInformer(kubernetes.NewForConfigOrDie(&rest.Config{Host: server.URL}), &outage{})
 	go informer.RunWithContext(t.Context())
 	cache.WaitForCacheSync(t.Context().Done(), informer.HasSynced)
 	first, last := packedIn(informer.GetStore(), "ns/1"), packedIn(informer.GetStore(), "ns/3")

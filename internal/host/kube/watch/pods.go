@@ -2,6 +2,8 @@ package watch
 
 import (
 	"context"
+	"sync/atomic"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -10,10 +12,25 @@ import (
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 )
 
+// outage is when a watch could first not be renewed. An informer may back off for long after its server has returned.
+type outage struct{ since atomic.Pointer[time.Time] }
+
+func (o *outage) note(err error) {
+	if err == nil {
+		o.since.Store(nil)
+	} else {
+		o.since.CompareAndSwap(nil, new(time.Now()))
+	}
+}
+
+// CurrentAt returns the time up to which the changes of pods have been heard, as far as the watch can tell.
+func (w *Watch) CurrentAt(now time.Time) time.Time { return ptr.Deref(w.podOutage.since.Load(), now) }
+
 // newPodInformer returns an informer whose store has the unfinished pods, each as a [PackedPod].
-func newPodInformer(client kubernetes.Interface) cache.SharedIndexInformer {
+func newPodInformer(client kubernetes.Interface, broken *outage) cache.SharedIndexInformer {
 	pods, pr := client.CoreV1().Pods(metav1.NamespaceAll), &packer{}
 	transform := func(object runtime.Object) runtime.Object {
 		pod, isFull := object.(*v1.Pod)
@@ -43,7 +60,9 @@ func newPodInformer(client kubernetes.Interface) cache.SharedIndexInformer {
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 			options.FieldSelector = unfinishedPods
-			return pods.Watch(ctx, options)
+			changes, err := pods.Watch(ctx, options)
+			broken.note(err)
+			return changes, err
 		},
 	}
 	informer := cache.NewSharedIndexInformer(

@@ -33,11 +33,14 @@ type Watch struct {
 	// BeforePodChange, if it is set before the start, sees each version of a pod before the scheduler hears of it.
 	// Either version may be nil.
 	BeforePodChange func(before, after *v1.Pod)
+	// OnSuccess, if it is set before the start, sees the metadata of each pod that has succeeded.
+	OnSuccess func(pod metav1.Object)
 
 	clients   client.Clients
 	log       *slog.Logger
 	informers map[schema.GroupKind]cache.SharedIndexInformer // without pod groups, and what allot may not watch
 	pods      cache.SharedIndexInformer
+	podOutage outage
 	dirty     dirtySet
 	groups    podGroups
 	operators operatorKinds
@@ -74,7 +77,7 @@ func New(ctx context.Context, clients client.Clients, log *slog.Logger, wake fun
 	for _, kind := range kinds {
 		w.informers[kind] = trimming(newInformer(clients, kind))
 	}
-	w.pods = newPodInformer(clients.Typed)
+	w.pods = newPodInformer(clients.Typed, &w.podOutage)
 	w.informers[PodKind] = w.pods
 	return w
 }
