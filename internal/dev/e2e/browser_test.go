@@ -27,7 +27,8 @@ func newBrowser(t *testing.T) *browser {
 		lack(t, "chromium")
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1280, 900),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true))
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		chromedp.Env("TZ=Asia/Kolkata"))
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	b := &browser{t, ctx}
@@ -59,7 +60,12 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (b *browser) open(url string) { b.do(chromedp.Navigate(url)) }
 
-func (b *browser) press(keys string) { b.do(chromedp.KeyEvent(keys)) }
+// press waits for the page's scripts, which have the keys.
+func (b *browser) press(keys string) {
+	b.t.Helper()
+	b.await("document.readyState", "complete")
+	b.do(chromedp.KeyEvent(keys))
+}
 
 // await waits until an expression's value has some text in it.
 func (b *browser) await(expression, want string) {
@@ -86,6 +92,9 @@ func (b *browser) wantSound() {
 	b.await(`performance.getEntriesByType("resource").every((r) => r.name.startsWith(location.origin))`, "true")
 	b.do(chromedp.EmulateViewport(360, 700))
 	b.await(`document.documentElement.scrollWidth <= 360`, "true")
+	// No cell of a table that restacks is hidden, or cut off at the side.
+	b.await(`[...document.querySelectorAll(".stack tbody tr > :not(:empty)")].every((cell) =>
+		cell.offsetWidth > 0 && cell.getBoundingClientRect().right <= 360)`, "true")
 	b.do(chromedp.EmulateViewport(1280, 900))
 }
 

@@ -12,6 +12,9 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
+// inAwkwardQueue is an annotation, since no label can have such a value.
+var inAwkwardQueue = withAnnotation(keys.QueueLabel, markup)
+
 // contest has a queue and a job that are named in markup. One pod has been evicted for that job, and a second pod
 // waits for a node.
 func contest(t *testing.T) (h *history, url string, stop func()) {
@@ -29,7 +32,7 @@ queues:
 	stop = h.schedule()
 	h.runPod("stays", "1", inQueue("batch"))
 	h.runPod("victim", "2", inQueue("batch"))
-	h.runPod("preemptor", "2", withAnnotation(keys.QueueLabel, markup), withAnnotation(keys.JobLabel, markup))
+	h.runPod("preemptor", "2", inAwkwardQueue, withAnnotation(keys.JobLabel, markup))
 	h.addPod("waits", "2", inQueue("batch"))
 	h.await("waits", "^Unschedulable")
 	return h, h.log.await(t, `http=(\S+)`), stop
@@ -40,7 +43,7 @@ func TestDashboardShowsEveryPageLiveAndByKeyboard(t *testing.T) {
 	h, url, stop := contest(t)
 	b.open(url)
 	b.awaitText("tbody", markup+" 2 2")
-	b.awaitText(".tiles", "Running 2 pods Waiting 1 pod Need a node 1 pod")
+	b.awaitText(".tiles", "Running 2 pods Waiting 1 pod Asking for a node 1 pod")
 	b.await(`document.querySelector(".chart svg").querySelectorAll("[style*='--tone']").length > 1`, "true")
 	b.wantSound()
 
@@ -62,20 +65,21 @@ func TestDashboardShowsEveryPageLiveAndByKeyboard(t *testing.T) {
 	b.awaitText("h1", "Jobs 1")
 	b.await("location.search", "search=LARGE")
 	b.press(kb.Escape + "j" + kb.Enter)
-	b.awaitText(".account", "it asks for 5 cpu, and the maximum is 4")
+	b.awaitText(".account", h.namespace+"/large")
 	b.wantSound()
 
 	b.press("3")
-	b.awaitText("tbody", h.nodeName("a")+" 3 of 3")
+	b.awaitText("tbody", h.nodeName("a")+" CPU 3 of 3")
 	b.wantSound()
 	b.press("j" + kb.Enter)
 	b.awaitText("tbody", "preemptor running")
 	b.wantSound()
 
 	b.press("4")
-	b.awaitText("tbody", "kept queue root."+markup+" is below its guarantee")
+	b.awaitText("tbody", "carried out")
+	b.awaitText("tbody", "root."+markup)
 	b.wantSound()
-	b.do(chromedp.Click("tbody td a"))
+	b.do(chromedp.Click("td[data-label=Victims] a"))
 	b.awaitText(".account", "for "+h.namespace+"/preemptor")
 	b.wantSound()
 
@@ -91,7 +95,7 @@ func TestDashboardShowsEveryPageLiveAndByKeyboard(t *testing.T) {
 	b.wantThemes()
 
 	b.open(url + "/job?namespace=x&name=%3Cimg+id=forged%3E")
-	b.awaitText("main", `there is no job "x/<img id=forged>"`)
+	b.awaitText("main", `no job "x/<img id=forged>"`)
 	b.wantSound()
 	stop()
 	b.awaitText("#live", "Stale")

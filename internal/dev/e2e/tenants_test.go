@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -58,7 +59,8 @@ func newNeighbours(t *testing.T) *neighbours {
 	bindings := shared.Client.RbacV1().RoleBindings(r.namespace)
 	must(t, bindings.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	r.addNode("a", "3")
-	r.patchNode("a", `{"metadata": {"labels": {"owner": "classified-user"}}}`)
+	r.patchNode("a", `{"metadata": {"labels": {"owner": "classified-user"}},
+		"spec": {"taints": [{"key": "owner", "value": "classified-user", "effect": "PreferNoSchedule"}]}}`)
 	add := func(name, cpu, state string, changes ...podChange) {
 		f, user := n.mine, "ann"
 		if strings.Contains(name, secret) {
@@ -113,7 +115,11 @@ func TestChartShowsEachCallerOnlyWhatRBACAllows(t *testing.T) {
 	awaitIn(t, body(t, url+"/plans"), "a pod in another namespace", "are those of "+n.mine.namespace)
 	wantOnlyLoopbackNames(t, url)
 	n.leader.stop(t)
-	awaitIn(t, body(t, url+"/plans"), "no such preemption")
+	awaitIn(t, body(t, url+"/plans"), "There has been no preemption", "Preempted for a pod in another namespace")
+	awaitIn(t, body(t, url+"/pod?name=victim&namespace="+n.mine.namespace), "as its event says")
+	for _, route := range []string{"/plans", "/jobs?state=ended", "/api/v1/ended"} {
+		wantNoSecret(t, route+" of the next leader", body(t, url+route)())
+	}
 	awaitIn(t, n.ann.allot("explain", "victim", "-n", n.mine.namespace),
 		"as its event says: Preempted for a pod in another")
 	n.standby.stop(t)
@@ -158,7 +164,7 @@ func (n *neighbours) routes(t *testing.T) []string {
 	node := n.nodeName("a")
 	mine := "?namespace=" + n.mine.namespace + "&name="
 	routes := []string{"/", "/queue?path=root.users", "/jobs", "/nodes", "/node?name=" + node, "/plans", "/demand"}
-	routes = append(routes, "/api/v1/job"+mine+"capped")
+	routes = append(routes, "/api/v1/job"+mine+"capped", "/jobs?state=ended", "/jobs?search=victim")
 	for _, by := range []string{"queue", "user", "namespace"} {
 		routes = append(routes, "/usage?by="+by, "/api/v1/usage?by="+by)
 	}
@@ -213,6 +219,8 @@ func (n *neighbours) testRoutes(t *testing.T) {
 		"plans?search=" + secret:  `"total":0`,
 		"nodes?search=" + secret:  `"total":0`,
 		"queues?search=" + secret: `"total":0`,
+		"ended?search=" + secret:  `"total":0`,
+		"nodes":                   `"otherTaints":`,
 		"demand":                  `"total":1`, // its own preemptor, whose victim is slow
 		"summary":                 `"jobs":2,"pods":2`,
 		"plans":                   `"otherVictims":1`,
@@ -223,6 +231,8 @@ func (n *neighbours) testRoutes(t *testing.T) {
 		}
 	}
 }
+
+var ageOfFigures = regexp.MustCompile(`data-age=.*? UTC`)
 
 func (n *neighbours) testRefusals(t *testing.T) {
 	theirs := "?namespace=" + n.theirs.namespace + "&name=NAME-holder"
@@ -235,7 +245,7 @@ func (n *neighbours) testRefusals(t *testing.T) {
 	} {
 		ask := func(config *rest.Config, name string) string {
 			answer := call(t, config, http.MethodGet, n.prefix()+strings.ReplaceAll(route, "NAME", name), nil)
-			return strings.ReplaceAll(answer, name, "NAME")
+			return strings.ReplaceAll(ageOfFigures.ReplaceAllString(answer, ""), name, "NAME")
 		}
 		existing, invented := ask(n.ann.config, secret), ask(n.ann.config, "invented")
 		if existing != invented || existing[0] != '4' {
@@ -245,7 +255,7 @@ func (n *neighbours) testRefusals(t *testing.T) {
 			t.Errorf("%s gives an administrator %.300s", route, got)
 		}
 	}
-	for _, route := range []string{"/api/v1/policy", "/api/v1/%70olicy", "/metrics", "/ws/v1/metrics"} {
+	for _, route := range []string{"/policy", "/api/v1/policy", "/api/v1/%70olicy", "/metrics", "/ws/v1/metrics"} {
 		wantAnswer(t, n.ann.config, n.prefix()+route, http.StatusForbidden)
 	}
 	reader, token := n.mine.newToken("direct")

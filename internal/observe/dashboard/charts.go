@@ -2,9 +2,10 @@ package dashboard
 
 import (
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/allot-scheduler/allot/internal/observe/page"
-	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
@@ -19,18 +20,25 @@ func (v *visit) past(q *view.Queue, name string) []view.Sample {
 	return samples
 }
 
+// timesOf returns times of day in UTC, which the script puts into the reader's zone.
 func timesOf(samples []view.Sample) (times []string) {
-	for _, s := range samples[:len(samples)-1] {
-		times = append(times, rough.Since(s.At, samples[len(samples)-1].At)+" ago")
+	for _, s := range samples {
+		times = append(times, s.At.UTC().Format(time.TimeOnly))
 	}
-	return append(times, "now")
+	return times
 }
 
 func valuesOf(samples []view.Sample, of func(view.Sample) float32) (values []float64) {
 	for _, s := range samples {
-		values = append(values, float64(of(s)))
+		values = append(values, widen(of(s)))
 	}
 	return values
+}
+
+// widen keeps an amount such as 0.1 exact, which a conversion would not.
+func widen(amount float32) float64 {
+	wide, _ := strconv.ParseFloat(strconv.FormatFloat(float64(amount), 'g', -1, 32), 64) // it has just been written
+	return wide
 }
 
 func used(s view.Sample) float32 { return s.Used }
@@ -62,7 +70,7 @@ func (v *visit) childrenChart(subtree []view.Queue, name string) page.Chart {
 		if samples := v.past(&child[0], name); len(samples) == len(times) {
 			parts = append(parts, page.Series{Name: child[0].Name(), Values: valuesOf(samples, used)})
 			for at, s := range samples {
-				rest[at] -= float64(s.Used)
+				rest[at] -= widen(s.Used)
 			}
 		}
 	}

@@ -7,36 +7,24 @@ package dashboard
 import (
 	"bytes"
 	"embed"
+	"fmt"
 	"html/template"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/allot-scheduler/allot/internal/observe/explain"
 	"github.com/allot-scheduler/allot/internal/observe/page"
-	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
-//go:embed templates live.js
+//go:embed templates *.js
 var files embed.FS
 
 // Charts and bars have their measures in style attributes.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; " +
 	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-
-var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(page.NewTemplate(template.FuncMap{
-		"link": link, "podLink": podLink, "jobLink": jobLink, "gauge": gaugeOf, "list": rough.List,
-		"level":  explain.Level,
-		"within": func(then time.Time) string { return rough.Since(time.Now(), then.Add(time.Second-1)) },
-		"state":  view.StateInWords,
-		"others": func(count int) string { return view.ListPods(nil, count, 0) },
-		"age":    func(then time.Time) string { return rough.Since(then, time.Now()) },
-	}).ParseFS(files, "templates/*.html"))
-})
 
 type tab struct{ Title, Link, Key string }
 
@@ -52,13 +40,14 @@ var tabs = []tab{
 // visit is one request for a page.
 type visit struct {
 	*http.Request
-	source   view.Source
-	history  *view.History
-	Cluster  *view.Cluster
-	About    view.About
-	Scope    view.Scope
-	Tabs     []tab
-	forecast view.Forecast // once it has been asked for
+	source    view.Source
+	history   *view.History
+	Cluster   *view.Cluster
+	About     view.About
+	Scope     view.Scope
+	Freshness freshness
+	Tabs      []tab
+	forecast  view.Forecast // once it has been asked for
 	// A page sets its title, and the tab that it is under.
 	Title, Tab string
 	Main       template.HTML
@@ -71,7 +60,7 @@ func Handler(source view.Source, history *view.History) http.Handler {
 		routes.HandleFunc("GET /"+path, func(w http.ResponseWriter, r *http.Request) {
 			v := &visit{
 				Request: r, source: source, history: history,
-				About: source.About(), Scope: view.ScopeOf(r.Context()), Tabs: tabs, Title: tab, Tab: tab,
+				Scope: view.ScopeOf(r.Context()), Tabs: tabs, Title: tab, Tab: tab,
 			}
 			v.answer(w, name, content)
 		})
@@ -84,12 +73,21 @@ func Handler(source view.Source, history *view.History) http.Handler {
 	handle("nodes", "nodes", "Nodes", (*visit).nodes)
 	handle("node", "node", "Nodes", (*visit).node)
 	handle("plans", "plans", "Preemptions", (*visit).plans)
+	handle("plan", "plan", "Preemptions", (*visit).plan)
 	handle("demand", "demand", "Demand", (*visit).demand)
 	handle("usage", "usage", "Usage", (*visit).usage)
+	handle("policy", "policy", "", (*visit).policy)
+	handle("{other}", "", "", (*visit).unknown)
 	routes.Handle("GET /style.css", http.FileServerFS(page.Assets))
 	routes.Handle("GET /page.js", http.FileServerFS(page.Assets))
-	routes.Handle("GET /live.js", http.FileServerFS(files))
+	for _, script := range []string{"live.js", "freshness.js", "keys.js", "patch.js", "times.js"} {
+		routes.Handle("GET /"+script, http.FileServerFS(files))
+	}
 	return routes
+}
+
+func (v *visit) unknown() (any, error) {
+	return nil, fmt.Errorf("%w page %.200q", view.ErrUnknown, v.PathValue("other"))
 }
 
 func (v *visit) answer(w http.ResponseWriter, name string, content func(*visit) (any, error)) {
@@ -101,10 +99,16 @@ func (v *visit) answer(w http.ResponseWriter, name string, content func(*visit) 
 	}
 	status := http.StatusOK
 	if err != nil {
+		err = inWords(err)
 		status = view.StatusOf(err)
 		name, data = "error", err.Error()
 		v.Title = http.StatusText(status)
 	}
+	if status >= http.StatusInternalServerError {
+		v.Cluster = nil
+	}
+	v.About = v.source.About()
+	v.Freshness = freshnessOf(v.Cluster, v.About, err, time.Now())
 	var main, whole bytes.Buffer
 	err = templates().ExecuteTemplate(&main, name, map[string]any{"Visit": v, "Page": data})
 	if err == nil {
@@ -115,42 +119,34 @@ func (v *visit) answer(w http.ResponseWriter, name string, content func(*visit) 
 		http.Error(w, "the page cannot be made: "+err.Error(), http.StatusInternalServerError)
 		return
 	}
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Content-Security-Policy", contentPolicy)
+	setHeaders(w)
 	w.WriteHeader(status)
 	_, _ = whole.WriteTo(w) // a client that has gone needs no answer
+}
+
+func setHeaders(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	// The back button would show a stored page with the age that it had when it was made.
+	w.Header().Set("Cache-Control", "private, no-store")
 }
 
 // Param returns a parameter of the page's address.
 func (v *visit) Param(name string) string { return v.URL.Query().Get(name) }
 
-// With returns this page's address with a parameter changed, and without the number of a page of rows.
-func (v *visit) With(name, value string) string {
+// Unpaged returns the parameters of the page's address, without the numbers of pages of rows.
+func (v *visit) Unpaged() url.Values {
 	query := v.URL.Query()
-	query.Del("page")
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return strings.HasPrefix(name, pageParameter) })
+	return query
+}
+
+// With returns the address of this page's first rows, with a parameter changed.
+func (v *visit) With(name, value string) string {
+	query := v.Unpaged()
 	query.Set(name, value)
 	if value == "" {
 		query.Del(name)
 	}
 	return "?" + query.Encode()
-}
-
-// link takes parameters as pairs of a name and a value.
-func link(path string, parameters ...string) string {
-	query := url.Values{}
-	for i := 0; i < len(parameters); i += 2 {
-		if parameters[i+1] != "" {
-			query.Set(parameters[i], parameters[i+1])
-		}
-	}
-	return path + "?" + query.Encode()
-}
-
-func podLink(key string) string {
-	namespace, name, _ := strings.Cut(key, "/")
-	return link("pod", "namespace", namespace, "name", name)
-}
-
-func jobLink(job view.JobName) string {
-	return link("job", "namespace", job.Namespace, "kind", job.Kind, "name", job.Name)
 }

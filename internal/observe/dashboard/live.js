@@ -1,114 +1,95 @@
-// Keeps a page up to date, searches as one types, and has the keys.
-(() => {
-  const refreshInterval = 2000;
-  const typingPause = 200;
-  /** @typedef {"Live" | "Paused" | "Stale"} State */
-  /** @type {State} */
-  let state = "Live";
-  /** @type {number | undefined} */
-  let timer;
-  let request = new AbortController();
+// Keeps a page up to date, and searches as one types.
+import * as freshness from "./freshness.js";
+import { keepFocus } from "./keys.js";
+import { patch } from "./patch.js";
+import { localize } from "./times.js";
 
-  /** @param {State} next */
-  function setState(next) {
-    const button = /** @type {HTMLElement} */ (document.getElementById("live"));
-    button.textContent = button.dataset.state = state = next;
+const refreshInterval = 2000;
+const typingPause = 200;
+// This is longer than allot waits for its scheduler, so that allot's own account of the trouble can arrive.
+const requestTimeout = 35000;
+
+/** @type {number | undefined} */
+let timer;
+let request = new AbortController();
+
+/**
+ * Returns what has gone wrong, for an answer that is none of allot's pages.
+ * @param {Response} response
+ * @param {string} body
+ */
+function refusalOf(response, body) {
+  let message = body;
+  try {
+    message = JSON.parse(body).message ?? body;
+  } catch {
+    // A proxy's error is plain text.
   }
+  const isReadable = message && !response.headers.get("Content-Type")?.includes("html");
+  return `allot gives no figures: ${isReadable ? message.slice(0, 200) : `status ${response.status}`}`;
+}
 
-  /**
-   * Makes a node like another in place, so that focus, selection and scrolling stay.
-   * @param {Node} old
-   * @param {Node} fresh
-   */
-  function patch(old, fresh) {
-    if (!(old instanceof Element && fresh instanceof Element)) {
-      if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
-      return;
-    }
-    if (old.isEqualNode(fresh) || old.matches(".chart:hover, .chart:focus, input")) return;
-    for (const name of old.getAttributeNames()) {
-      if (!fresh.hasAttribute(name)) old.removeAttribute(name);
-    }
-    for (const { name, value } of fresh.attributes) {
-      if (old.getAttribute(name) !== value) old.setAttributeNode(/** @type {Attr} */ (fresh.getAttributeNode(name)?.cloneNode()));
-    }
-    const [had, wanted] = [[...old.childNodes], [...fresh.childNodes]];
-    wanted.forEach((child, i) => {
-      if (i >= had.length) old.append(child);
-      else if (had[i].nodeName === child.nodeName) patch(had[i], child);
-      else had[i].replaceWith(child);
-    });
-    had.slice(wanted.length).forEach((child) => child.remove());
+/** @param {AbortSignal} signal */
+async function update(signal) {
+  const response = await fetch(location.href, { signal, headers: { Accept: "text/html" } });
+  const body = await response.text();
+  const isPage = response.headers.get("Content-Type")?.startsWith("text/html");
+  const fresh = new DOMParser().parseFromString(isPage ? body : "", "text/html");
+  if (!fresh.getElementById("age")) {
+    freshness.settle(refusalOf(response, body));
+    return;
   }
-
-  async function refresh() {
-    request.abort();
-    const { signal } = (request = new AbortController());
-    try {
-      const response = await fetch(location.href, { signal, headers: { Accept: "text/html" } });
-      const fresh = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
-      const answered = fresh !== null && response.status < 500;
-      if (answered) {
-        // Rows move, and the keyboard must stay with the link that it was on.
-        const link = document.activeElement?.closest("main tbody a")?.getAttribute("href");
-        patch(/** @type {HTMLElement} */ (document.querySelector("main")), fresh);
-        if (link && document.activeElement?.getAttribute("href") !== link) rows().find((a) => a.getAttribute("href") === link)?.focus();
-      }
-      if (state !== "Paused") setState(answered ? "Live" : "Stale");
-    } catch {
-      if (signal.aborted) return;
-      if (state !== "Paused") setState("Stale");
-    }
-    schedule(refreshInterval, () => state !== "Paused" && !document.hidden);
+  // Old figures with their age are of more use than none.
+  const hasFigures = freshness.read(fresh);
+  if (hasFigures) {
+    localize(fresh);
+    document.title = fresh.title;
+    keepFocus(() => patch(mainOf(document), mainOf(fresh)));
   }
+}
 
-  /**
-   * @param {number} delay
-   * @param {() => boolean} isDue
-   */
-  function schedule(delay, isDue) {
-    clearTimeout(timer);
-    timer = setTimeout(() => (isDue() ? refresh() : schedule(delay, isDue)), delay);
+/** @type {(page: Document) => HTMLElement} */
+const mainOf = (page) => /** @type {HTMLElement} */ (page.querySelector("main"));
+
+async function refresh() {
+  request.abort();
+  const { signal } = (request = new AbortController());
+  freshness.ask();
+  try {
+    await update(AbortSignal.any([signal, AbortSignal.timeout(requestTimeout)]));
+  } catch {
+    if (signal.aborted) return;
+    freshness.settle("this browser cannot reach allot");
   }
+  refreshIn(refreshInterval);
+}
 
-  /** @returns {HTMLElement[]} */
-  const rows = () => [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("main tbody th a"))];
+/** @param {number} delay */
+function refreshIn(delay) {
+  clearTimeout(timer);
+  timer = setTimeout(() => {
+    if (!freshness.isPaused() && !document.hidden) refresh();
+  }, delay);
+}
 
-  /** @param {number} step */
-  function moveByRow(step) {
-    const all = rows();
-    all[Math.max(0, Math.min(all.findIndex((a) => a === document.activeElement) + step, all.length - 1))]?.focus();
-  }
+document.addEventListener("input", ({ target }) => {
+  if (!(target instanceof HTMLInputElement) || !target.form) return;
+  const query = new URLSearchParams();
+  new FormData(target.form).forEach((value, name) => query.set(name, String(value)));
+  history.replaceState(null, "", `?${query}`);
+  clearTimeout(timer);
+  request.abort();
+  timer = setTimeout(refresh, typingPause);
+});
 
-  document.addEventListener("input", ({ target }) => {
-    if (!(target instanceof HTMLInputElement)) return;
-    const address = new URL(location.href);
-    address.searchParams.delete("page");
-    address.searchParams.set(target.name, target.value);
-    history.replaceState(null, "", address);
-    schedule(typingPause, () => true);
-  });
+document.addEventListener("click", ({ target }) => {
+  if (!(target instanceof Element) || target.id !== "live") return;
+  freshness.togglePause();
+  refreshIn(0);
+});
 
-  document.addEventListener("click", ({ target }) => {
-    if (target instanceof Element && target.id === "live") setState(state === "Paused" ? "Live" : "Paused");
-  });
+document.addEventListener("visibilitychange", () => refreshIn(0));
 
-  document.addEventListener("keydown", (event) => {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target instanceof HTMLInputElement) {
-      if (event.key === "Escape") event.target.blur();
-      return;
-    }
-    /** @type {HTMLElement | null} */
-    const target = document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`);
-    if (target) {
-      event.preventDefault();
-      target.focus();
-      target.click();
-    } else if (event.key === "j" || event.key === "k") {
-      moveByRow(event.key === "j" ? 1 : -1);
-    }
-  });
-
-  schedule(refreshInterval, () => state !== "Paused");
-})();
+localize(document);
+freshness.read(document);
+refreshIn(refreshInterval);

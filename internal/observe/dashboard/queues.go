@@ -12,8 +12,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// maxCharted bounds the resources that have a tile, a chart or a column of their own.
-const maxCharted = 3
+// maxCharted bounds the charts of a queue, which are drawn anew at each update. The chosen resource always has one.
+const maxCharted = 8
 
 type queuesPage struct {
 	Queue *view.Queue
@@ -21,6 +21,7 @@ type queuesPage struct {
 	Resource        string
 	Resources, Main []string
 	Charts          []page.Chart
+	Notices         rows[notice]
 	Rows            rows[queueRow]
 	// These count the pods in the subtree.
 	Running, Waiting, Demand int
@@ -29,10 +30,12 @@ type queuesPage struct {
 type queueRow struct {
 	*view.Queue
 	Indent int
-	// Cells has its use, guarantee, share, maximum and what waits.
-	Cells []string
-	Bar   bar
+	Cells  []cell
+	Bar    bar
 }
+
+// cell has no amount for an entitlement that the queue does not have.
+type cell struct{ Heading, Amount string }
 
 // queues is the front page if the queue is root.
 func (v *visit) queues() (any, error) {
@@ -40,16 +43,16 @@ func (v *visit) queues() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &queuesPage{Queue: &subtree[0], Resources: v.Cluster.Resources(), Main: v.mainResources()}
+	p := &queuesPage{Queue: &subtree[0], Resources: v.Cluster.Resources(), Main: mainResources(v.Cluster.Capacity)}
 	p.Resource = v.Param("resource")
 	if p.Resource == "" {
-		p.Resource = append(p.Main, resource.CPUName)[0]
+		p.Resource = append(slices.Clip(p.Main), resource.CPUName)[0]
 	} else if err := v.Cluster.CheckResource(p.Resource); err != nil {
 		return nil, err
 	}
-	charted := slices.Clone(p.Main)
+	charted := slices.Clone(p.Main[:min(len(p.Main), maxCharted)])
 	if len(charted) > 0 && !slices.Contains(charted, p.Resource) {
-		charted[len(charted)-1] = p.Resource
+		charted = append(charted, p.Resource)
 	}
 	for _, name := range charted {
 		if p.Queue.Depth() == 0 {
@@ -62,6 +65,10 @@ func (v *visit) queues() (any, error) {
 		v.Title = p.Queue.Path
 	}
 	p.countPods(v.Cluster.Pods)
+	p.Notices, err = pageIn(v, "notices", noticesPerPage, noticesOf(subtree, v.Cluster.Pods))
+	if err != nil {
+		return nil, err
+	}
 	var all []queueRow
 	for _, q := range view.Pointers(view.SearchQueues(subtree, v.Param("search"))) {
 		all = append(all, queueRow{Queue: q, Indent: q.Depth() - p.Queue.Depth()})
@@ -89,14 +96,6 @@ func (p *queuesPage) countPods(pods []*view.Pod) {
 	}
 }
 
-func (v *visit) mainResources() []string {
-	main := slices.DeleteFunc(view.InOrder(v.Cluster.Capacity), func(name string) bool {
-		isStorage := name != resource.MemoryName && resource.IsBytes(name)
-		return name == resource.PodsName || name != resource.Plain(name) || isStorage
-	})
-	return slices.Clip(main[:min(len(main), maxCharted)])
-}
-
 // bar has the widths of use and of what waits, and the places of the entitlements, by their tones.
 type bar struct {
 	Used, Waiting template.CSS
@@ -114,12 +113,18 @@ func gaugeOf(name string, used, reserved, capacity resource.Units) bar {
 
 // fill scales each row's bar to its own entitlements, so that a small queue can be read as well as a large one.
 func (r *queueRow) fill(name string, capacity float64) {
-	for _, units := range []resource.Units{r.Used, r.Guarantee, r.Share, r.Maximum, r.Waiting} {
+	entitlement := func(units resource.Units) string {
 		if amount, named := units[name]; named {
-			r.Cells = append(r.Cells, rough.Amount(name, amount))
-		} else {
-			r.Cells = append(r.Cells, "")
+			return rough.Amount(name, amount)
 		}
+		return ""
+	}
+	r.Cells = []cell{
+		{"Used", rough.Amount(name, r.Used[name])},
+		{"Guarantee", entitlement(r.Guarantee)},
+		{"Share", entitlement(r.Share)},
+		{"Maximum", entitlement(r.Maximum)},
+		{"Waiting", rough.Amount(name, r.Waiting[name])},
 	}
 	scale := 1.15 * max(r.Used[name], r.Guarantee[name], r.Share[name], min(r.Maximum[name], capacity))
 	if r.Depth() == 0 {

@@ -38,7 +38,7 @@ func (v *visit) usage() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	resources, all := v.mainResources(), make([]usageRow, len(report.Rows))
+	resources, all := mainResources(report.Total.Used), make([]usageRow, len(report.Rows))
 	for i, row := range report.Rows {
 		all[i] = usageRow{nameOf(&row.UsageKey, by), row.Hours}
 	}

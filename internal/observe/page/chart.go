@@ -65,6 +65,9 @@ func Stack(title, resourceName string, times []string, parts []Series) Chart {
 			others.Values[at] += value
 		}
 	}
+	if len(c.Series) == 0 {
+		others.Name = "total"
+	}
 	if peak(others) > 0 || len(c.Series) == 0 {
 		c.Series = append(c.Series, others)
 	}
@@ -155,6 +158,10 @@ func (c Chart) top() float64 {
 		}
 	}
 	step := max(peak/gridLines, 1)
+	// A part of a core or a device would otherwise lie flat on the axis.
+	if peak >= 0.01 && peak < 1 && !resource.IsBytes(c.Resource) {
+		step = peak / gridLines
+	}
 	base, multiples := 10.0, []float64{1, 2, 3, 4, 5, 6, 8, 10}
 	if resource.IsBytes(c.Resource) {
 		base, multiples = 2, []float64{1, 1.5, 2}

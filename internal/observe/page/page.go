@@ -63,6 +63,18 @@ func Amounts(units resource.Units) string {
 	return strings.Join(parts, ", ")
 }
 
+// Quantity writes an amount with its resource, as in "4 CPU" or "16Gi memory".
+func Quantity(name string, amount float64) string {
+	title := Title(name)
+	switch resource.Plain(name) {
+	case resource.PodsName:
+		title = rough.Noun(int(amount), "pod")
+	case resource.MemoryName:
+		title = strings.Replace(title, titles[resource.MemoryName], resource.MemoryName, 1)
+	}
+	return rough.Amount(name, amount) + " " + title
+}
+
 // Number groups the digits of a count in threes.
 func Number(count int) string { return message.NewPrinter(language.English).Sprint(count) }
 

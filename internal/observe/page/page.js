@@ -1,4 +1,4 @@
-// The choice of theme, and the readout of a chart under the pointer or the arrow keys.
+// The choice of theme, the room for the header, and the readout of a chart under the pointer or the arrow keys.
 (() => {
   const root = document.documentElement;
   root.style.colorScheme = localStorage.getItem("theme") ?? "";
@@ -9,6 +9,17 @@
       localStorage.setItem("theme", (root.style.colorScheme = isDark ? "light" : "dark"));
     }
   });
+
+  // The header stays in view and may wrap, so a link to a section must know how much it covers.
+  document.addEventListener("DOMContentLoaded", () => {
+    const header = /** @type {HTMLElement} */ (document.querySelector("header"));
+    const measure = () => root.style.setProperty("--header", `${header.offsetHeight}px`);
+    measure();
+    new ResizeObserver(measure).observe(header);
+  });
+
+  /** The time that each chart shows, which is null for its latest. @type {WeakMap<HTMLElement, string | null>} */
+  const chosen = new WeakMap();
 
   /** @type {(event: Event) => HTMLElement | null} */
   const chartOf = (event) => (event.target instanceof Element ? event.target.closest(".chart") : null);
@@ -33,6 +44,8 @@
     cursor.style.left = `${span.left - origin + (span.width * at) / (rows.length - 1)}px`;
     cursor.hidden = place === undefined;
     chart.dataset.at = String(at);
+    if (place === undefined) chosen.delete(chart);
+    else chosen.set(chart, at === rows.length - 1 ? null : rows[at][0]);
     chart.querySelectorAll(".when, .legend b").forEach((cell, i) => {
       cell.textContent = place === undefined ? cell.getAttribute("data-rest") : rows[at][i];
     });
@@ -53,6 +66,14 @@
       event.preventDefault();
       show(chart, Number(chart.dataset.at ?? rowsOf(chart).length - 1) + step);
     }
+  });
+
+  // A chart that has new values goes on showing the time that was chosen.
+  document.addEventListener("chartupdate", (event) => {
+    const chart = chartOf(event);
+    if (!chart || !chosen.has(chart)) return;
+    const time = chosen.get(chart);
+    show(chart, time === null ? Infinity : rowsOf(chart).findIndex(([label]) => label === time));
   });
 
   for (const exit of ["pointerout", "focusout"]) {

@@ -67,6 +67,10 @@ func (c *Client) read(ctx context.Context, route string, query url.Values) ([]by
 	if err != nil || response.StatusCode == http.StatusOK {
 		return body, err
 	}
+	return nil, refusalOf(response, body)
+}
+
+func refusalOf(response *http.Response, body []byte) *Refusal {
 	var problem struct {
 		Detail, Message string
 		Errors          []struct{ Location, Message string }
@@ -75,7 +79,7 @@ func (c *Client) read(ctx context.Context, route string, query url.Values) ([]by
 	for _, e := range problem.Errors {
 		problem.Detail += ": " + e.Location + ": " + e.Message
 	}
-	return nil, &Refusal{response.StatusCode, cmp.Or(problem.Detail, problem.Message, strings.ToLower(response.Status))}
+	return &Refusal{response.StatusCode, cmp.Or(problem.Detail, problem.Message, strings.ToLower(response.Status))}
 }
 
 func get[T any](ctx context.Context, c *Client, route string, query url.Values) (answer T, err error) {

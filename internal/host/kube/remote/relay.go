@@ -1,11 +1,14 @@
 package remote
 
 import (
+	"errors"
+	"io"
 	"net/http"
 	"net/http/httputil"
 	"strings"
 
 	"github.com/allot-scheduler/allot/internal/observe/access"
+	"github.com/allot-scheduler/allot/internal/observe/dashboard"
 )
 
 // Relay serves allot's routes on this machine. It lends the user's credentials, so it only reads, only below allot's
@@ -17,9 +20,8 @@ func Relay(allot *Client) http.Handler {
 			p.SetURL(allot.Base)
 			p.Out.Header = http.Header{"Accept": p.In.Header["Accept"]}
 		},
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			http.Error(w, err.Error(), http.StatusBadGateway)
-		},
+		ModifyResponse: refusePage,
+		ErrorHandler:   answerFailure,
 	}
 	routes := http.NewServeMux() // which cleans the path, but for dots that are escaped
 	routes.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
@@ -30,4 +32,31 @@ func Relay(allot *Client) http.Handler {
 		proxy.ServeHTTP(w, r)
 	})
 	return access.ByLoopbackName(routes)
+}
+
+func wantsPage(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
+// refusePage turns an outage or a refused login into an error, if a browser would show it as raw JSON.
+func refusePage(response *http.Response) error {
+	code := response.StatusCode
+	isRefusedLogin := code == http.StatusUnauthorized || code == http.StatusForbidden
+	isFailure := isRefusedLogin || code >= http.StatusInternalServerError
+	isPage := strings.HasPrefix(response.Header.Get("Content-Type"), "text/html")
+	if !isFailure || isPage || !wantsPage(response.Request) {
+		return nil
+	}
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxBytes)) // without a body, the status is the message
+	return refusalOf(response, body)
+}
+
+func answerFailure(w http.ResponseWriter, r *http.Request, err error) {
+	status := http.StatusBadGateway
+	if refusal, answered := errors.AsType[*Refusal](err); answered {
+		status = refusal.Status
+	}
+	if wantsPage(r) {
+		dashboard.Unreachable(w, status, err.Error())
+	} else {
+		http.Error(w, err.Error(), status)
+	}
 }
