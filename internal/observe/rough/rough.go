@@ -36,8 +36,9 @@ func Since(then, now time.Time) string { return Time(max(now.Sub(then), 0).Trunc
 // the rest as [Mean] does.
 func Amount(name string, amount float64) string {
 	scaled, suffix := inLargestUnit(name, amount)
-	isWholeThousandths := math.Abs(scaled*1000-math.Round(scaled*1000)) < 1e-6
-	if scaled < 100 && isWholeThousandths {
+	isMultipleOf := func(step float64) bool { return math.Abs(math.Remainder(scaled, step)) < 1e-9 }
+	// A larger amount with odd thousandths has come from a division, as a fair share does.
+	if scaled < 10 && isMultipleOf(0.001) || scaled < 100 && isMultipleOf(0.005) {
 		return withDecimals(scaled, 3) + suffix
 	}
 	return Mean(name, amount)
