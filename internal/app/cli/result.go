@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,12 +17,12 @@ const maxRowsShown = 10
 func describeResult(r *sim.Result) string {
 	text := fmt.Sprintf("After %s of simulated time:\n\n", rough.Seconds(r.End)) +
 		describeQueues(r.Queues) + describePlans(r.Plans) + describePlaceholders(r.Tasks) + describeDemand(r) +
-		describeNodeGroups(r.NodeGroups) + describeReasons(r.Tasks)
+		describeNodeGroups(r.NodeGroups) + describeBacklogs(r.Backlogs())
 	var notes []string
 	if r.Audited {
 		notes = append(notes, "The audit found every promise kept.")
 	}
-	if len(r.Expect) > 0 && !slices.ContainsFunc(r.Expect, func(v sim.Verdict) bool { return !v.Met }) {
+	if len(r.Expect) > 0 && len(sim.Missed(r.Expect)) == 0 {
 		notes = append(notes, "Every expectation is met.")
 	}
 	if len(notes) > 0 {
@@ -117,7 +116,6 @@ func describePlaceholders(tasks []sim.TaskResult) string {
 	return "\n" + firstRows([]string{"QUEUE", "PLACEHOLDERS FOR", "LEFT", "EXPIRED"}, rows, maxRowsShown, "task group")
 }
 
-// describeDemand shows what an autoscaler would have been asked for, and when.
 func describeNodeGroups(groups []sim.NodeGroupResult) string {
 	if len(groups) == 0 {
 		return ""
@@ -133,6 +131,7 @@ func describeNodeGroups(groups []sim.NodeGroupResult) string {
 	return "\n" + columns(rows)
 }
 
+// describeDemand shows what an autoscaler would have been asked for, and when.
 func describeDemand(r *sim.Result) string {
 	root := r.Queues[0]
 	if root.ScaleUpRequests == 0 {
@@ -163,37 +162,13 @@ func describeDemand(r *sim.Result) string {
 	return "\n" + columns(rows) + total + "\n"
 }
 
-// describeReasons lists why tasks still wait, the reasons of the most tasks first.
-func describeReasons(tasks []sim.TaskResult) string {
-	type group struct {
-		first   sim.TaskResult
-		pending int
-	}
-	var groups []*group
-	byReason := map[[2]string]*group{}
-	for _, t := range tasks {
-		if t.Pending == 0 {
-			continue
-		}
-		key := [2]string{t.Queue, t.Reason}
-		if byReason[key] == nil {
-			byReason[key] = &group{first: t}
-			groups = append(groups, byReason[key])
-		}
-		byReason[key].pending += t.Pending
-	}
-	if len(groups) == 0 {
+func describeBacklogs(backlogs []*sim.Backlog) string {
+	if len(backlogs) == 0 {
 		return ""
 	}
-	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(b.pending, a.pending) })
 	var rows [][]string
-	for _, g := range groups {
-		t := g.first
-		reason := t.Reason
-		if t.ExpectedStart != nil {
-			reason += "; it is expected to start at " + rough.Seconds(*t.ExpectedStart)
-		}
-		rows = append(rows, []string{t.Queue, strconv.Itoa(g.pending), t.Job + "/" + t.Task, reason})
+	for _, b := range backlogs {
+		rows = append(rows, []string{b.Queue, strconv.Itoa(b.Pending), b.Example, b.Reason})
 	}
 	return "\n" + firstRows([]string{"QUEUE", "PENDING", "SUCH AS", "WAITS BECAUSE"}, rows, maxRowsShown, "reason")
 }

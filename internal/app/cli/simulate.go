@@ -63,62 +63,67 @@ about the result. The exit status is 1 if an expectation is missed, and 2 for ba
 		if s == nil {
 			return problems.Err()
 		}
-		runs := []report.Run{{Policy: "the scenario's policy"}}
-		scenarios := []*scenario.Scenario{s}
+		page := report.Input{
+			Scenario: filepath.Base(args[0]), Policies: []string{nameOfPolicy(s.PolicyPath)},
+			Warnings: problems.Warnings(),
+		}
+		var other *scenario.Scenario
 		if *compared != "" {
-			other, err := readPolicy(*compared)
+			otherPolicy, err := readPolicy(*compared)
 			if err != nil {
 				return err
 			}
-			runs = append(runs, report.Run{Policy: filepath.Base(*compared)})
-			scenarios = append(scenarios, s.Under(other))
+			other = s.Under(otherPolicy)
 			var appProblems diag.Report
-			scenarios[1].WarnOfApps(&appProblems)
+			other.WarnOfApps(&appProblems)
 			printWarnings(cmd, &appProblems)
+			page.Policies = namesOfPolicies(s.PolicyPath, *compared)
+			page.Warnings = append(page.Warnings, appProblems.Warnings()...)
 		}
-		for i, s := range scenarios {
-			progress, clearProgress := progressLine(cmd)
-			options := sim.Options{Audit: *audit, Timelines: *reportPath != "", Progress: progress}
-			result, err := sim.Run(cmd.Context(), s, options)
-			clearProgress()
-			if err != nil {
-				return err
-			}
-			runs[i].Result = result
-		}
-		if len(runs) > 1 {
-			runs[0].Compared = runs[1].Result
-		}
-		showErr := show(runs[0].Result, func() string { return describeRuns(runs, divisions) })
-		reportErr := writeReport(*reportPath, args[0], runs)
-		if err := errors.Join(showErr, reportErr); err != nil {
+		page.Result, err = simulate(cmd, s, other, sim.Options{Audit: *audit, Timelines: *reportPath != ""})
+		if err != nil {
 			return err
 		}
-		return reportMisses(cmd, runs[0].Expect)
+		showErr := show(page.Result, func() string { return describeRuns(page.Result, page.Policies, divisions) })
+		if err := errors.Join(showErr, writeReport(*reportPath, page)); err != nil {
+			return err
+		}
+		return reportMisses(cmd, page.Result.Expect)
 	}
 	return cmd
 }
 
-func describeRuns(runs []report.Run, usageBy []string) string {
+// simulate runs a scenario, and compares it with the other unless that is nil.
+func simulate(cmd *cobra.Command, s, other *scenario.Scenario, options sim.Options) (*sim.Result, error) {
+	progress, clearProgress := progressLine(cmd)
+	defer clearProgress()
+	options.Progress = progress
+	if other == nil {
+		return sim.Run(cmd.Context(), s, options)
+	}
+	return sim.Compare(cmd.Context(), s, other, options)
+}
+
+func describeRuns(result *sim.Result, policies, usageBy []string) string {
 	describe := func(r *sim.Result) string {
 		if len(usageBy) == 0 {
 			return describeResult(r)
 		}
 		return describeResult(r) + "\nResource-hours:\n\n" + describeUsage(r.UsageBy(usageBy...))
 	}
-	if len(runs) == 1 {
-		return describe(runs[0].Result)
+	if result.Comparison == nil {
+		return describe(result)
 	}
 	return fmt.Sprintf("Under %s. %s\nUnder %s. %s",
-		runs[0].Policy, describe(runs[0].Result), oneLine(runs[1].Policy), describe(runs[1].Result))
+		unnamedPolicy, describe(result), oneLine(policies[1]), describe(result.Compared))
 }
 
-func writeReport(path, scenarioPath string, runs []report.Run) error {
+func writeReport(path string, input report.Input) error {
 	if path == "" {
 		return nil
 	}
 	var page bytes.Buffer
-	if err := report.Write(&page, filepath.Base(scenarioPath), runs...); err != nil {
+	if err := report.Write(&page, input); err != nil {
 		return err
 	}
 	if err := os.WriteFile(path, page.Bytes(), 0o666); err != nil {
@@ -127,21 +132,17 @@ func writeReport(path, scenarioPath string, runs []report.Run) error {
 	return nil
 }
 
+func describeMiss(v sim.Verdict) string {
+	return fmt.Sprintf("%s: %s is %d, and %s was expected\n", printable(v.At), v.Count, v.Got, v.Wanted())
+}
+
 func reportMisses(cmd *cobra.Command, verdicts []sim.Verdict) error {
-	missed := 0
-	for _, v := range verdicts {
-		if v.Met {
-			continue
-		}
-		missed++
-		wanted := fmt.Sprint(v.Min)
-		if v.Max > v.Min {
-			wanted += fmt.Sprint(" to ", v.Max)
-		}
-		cmd.PrintErrf("%s: %s is %d, and %s was expected\n", printable(v.At), v.Count, v.Got, wanted)
+	missed := sim.Missed(verdicts)
+	for _, v := range missed {
+		cmd.PrintErr(describeMiss(v))
 	}
-	if missed > 0 {
-		return fmt.Errorf("%d of %d %w", missed, len(verdicts), errMissed)
+	if len(missed) > 0 {
+		return fmt.Errorf("%d of %d %w", len(missed), len(verdicts), errMissed)
 	}
 	return nil
 }

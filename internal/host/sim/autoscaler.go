@@ -20,9 +20,8 @@ type NodeGroupResult struct {
 	// Bought and Unused count the nodes that the autoscaler has added, and those of them that no task has run on.
 	Bought int `json:"bought"`
 	Unused int `json:"unused"`
-	// Nodes has the mean number of nodes in each Slice of the run, as a [Timeline] would.
-	Nodes []float64     `json:"-"`
-	Slice time.Duration `json:"-"`
+	// Nodes has the mean number of nodes in each slice of a [Timeline].
+	Nodes []float64 `json:"-"`
 }
 
 // autoscaler adds and removes the nodes of some groups.
@@ -78,19 +77,19 @@ func (s *simulation) startAutoscaler() {
 func (s *simulation) enterGroup(n *node) {
 	for _, g := range s.autoscaler.groups {
 		if g.NodeGroup == n.Group {
-			g.add(n, s.now)
+			g.add(n, &s.recorder)
 		}
 	}
 }
 
-func (g *nodeGroup) record(now time.Duration) {
-	g.result.NodeHours += float64(g.size) * (now - g.recordedTo).Hours()
-	g.tracks.add(nodesTrack, float64(g.size), g.recordedTo, now)
-	g.recordedTo = now
+func (g *nodeGroup) record(rec *recorder) {
+	g.result.NodeHours += float64(g.size) * (rec.now - g.recordedTo).Hours()
+	rec.trackSince(g.recordedTo, g.tracks, nodesTrack, float64(g.size))
+	g.recordedTo = rec.now
 }
 
-func (g *nodeGroup) add(n *node, now time.Duration) {
-	g.record(now)
+func (g *nodeGroup) add(n *node, rec *recorder) {
+	g.record(rec)
 	n.group = g
 	n.serial = g.added
 	n.listIfEmpty()
@@ -99,8 +98,8 @@ func (g *nodeGroup) add(n *node, now time.Duration) {
 	g.result.Peak = max(g.result.Peak, g.size)
 }
 
-func (g *nodeGroup) remove(n *node, now time.Duration) {
-	g.record(now)
+func (g *nodeGroup) remove(n *node, rec *recorder) {
+	g.record(rec)
 	n.isRemoved = true
 	g.size--
 }
@@ -150,7 +149,7 @@ func (s *simulation) buy(g *nodeGroup, n *node) {
 	g.result.Bought++
 	g.result.Unused++
 	n.isUnused = true
-	g.add(n, s.now)
+	g.add(n, &s.recorder)
 	s.after(g.Startup, func() { s.join(n) })
 }
 
@@ -239,9 +238,9 @@ func (s *simulation) isAutoscalerDone() bool {
 func (s *simulation) nodeGroupResults() []NodeGroupResult {
 	results := []NodeGroupResult{}
 	for _, g := range s.autoscaler.groups {
-		g.record(s.now)
-		sizes := g.tracks.reaching(nodesTrack, s.now)
-		g.result.End, g.result.Nodes, g.result.Slice = g.size, sizes.means(s.now, 1), sizes.slice
+		g.record(&s.recorder)
+		sizes := g.tracks.reaching(nodesTrack, s.recorder.span())
+		g.result.End, g.result.Nodes = g.size, sizes.means(s.recorder.span(), 1)
 		results = append(results, g.result)
 	}
 	return results

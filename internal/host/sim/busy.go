@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"encoding/json"
 	"math"
 	"time"
 
@@ -35,15 +36,27 @@ func (rec *recorder) clusterUse() resource.Vector {
 	return resource.Vector{}
 }
 
-// meanOf turns amount × seconds into cores, bytes or pieces, to three decimals.
-func (rec *recorder) meanOf(use map[resource.ID]float64, span time.Duration) map[string]float64 {
-	means := map[string]float64{}
+// Means is cores, bytes or pieces, by resource.
+type Means map[string]float64
+
+// MarshalJSON rounds to three decimals.
+func (m Means) MarshalJSON() ([]byte, error) {
+	rounded := map[string]float64{}
+	for name, mean := range m {
+		rounded[name] = math.Round(mean*1000) / 1000
+	}
+	return json.Marshal(rounded)
+}
+
+// meanOf turns amount × seconds into means.
+func (rec *recorder) meanOf(use map[resource.ID]float64, span time.Duration) Means {
+	means := Means{}
 	if span == 0 {
 		return means
 	}
 	for id, sum := range use {
 		name := rec.names.Name(id)
-		means[name] = math.Round(sum/span.Seconds()/resource.PerUnit(name)*1000) / 1000
+		means[name] = sum / span.Seconds() / resource.PerUnit(name)
 	}
 	return means
 }

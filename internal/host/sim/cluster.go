@@ -147,7 +147,7 @@ func (s *simulation) removeNode(n *node) {
 	delete(s.nodes, n.Name)
 	s.sortedNodes = nil
 	if n.group != nil {
-		n.group.remove(n, s.now)
+		n.group.remove(n, &s.recorder)
 	}
 	s.loop.RemoveNode(n.Name)
 	s.gangs.RemoveNode(n.Name)

@@ -1,6 +1,11 @@
 package sim
 
-import "github.com/allot-scheduler/allot/internal/host/sim/scenario"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/allot-scheduler/allot/internal/host/sim/scenario"
+)
 
 // Counts are numbers of tasks. A terminating task is still running.
 type Counts struct {
@@ -47,6 +52,29 @@ type Verdict struct {
 	Max   int            `json:"most"`
 	Got   int            `json:"got"`
 	Met   bool           `json:"met"`
+	// Subject says in words which tasks are counted.
+	Subject string `json:"-"`
+}
+
+// Wanted shows the number, or the range, that is expected.
+func (v Verdict) Wanted() string {
+	if v.Max > v.Min {
+		return fmt.Sprint(v.Min, " to ", v.Max)
+	}
+	return fmt.Sprint(v.Min)
+}
+
+// Missed returns the verdicts that are not met.
+func Missed(verdicts []Verdict) []Verdict {
+	return slices.DeleteFunc(slices.Clone(verdicts), func(v Verdict) bool { return v.Met })
+}
+
+func judgeAll(expectations []scenario.Expectation, rows []TaskResult) []Verdict {
+	verdicts := make([]Verdict, len(expectations))
+	for i, e := range expectations {
+		verdicts[i] = judge(e, rows)
+	}
+	return verdicts
 }
 
 func judge(e scenario.Expectation, rows []TaskResult) Verdict {
@@ -57,5 +85,5 @@ func judge(e scenario.Expectation, rows []TaskResult) Verdict {
 		}
 	}
 	got := sum.of(e.Count)
-	return Verdict{e.At.String(), e.Count, e.Min, e.Max, got, e.Min <= got && got <= e.Max}
+	return Verdict{e.At.String(), e.Count, e.Min, e.Max, got, e.Min <= got && got <= e.Max, e.Subject()}
 }

@@ -159,6 +159,7 @@ func (s *simulation) finish(t *task) {
 	s.noteRun(t)
 	s.remove(t)
 	s.setState(t, finished)
+	t.job.queue.lastFinish = s.now
 	t.job.unfinished--
 	s.jobs.noteIfFinished(t.job)
 	s.finishDriver(t.job)

@@ -3,7 +3,6 @@ package sim
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
@@ -18,7 +17,8 @@ type recorder struct {
 	engine       *engine.Engine
 	hasTimelines bool
 
-	now           time.Duration
+	// start is the first job's arrival, from which means count.
+	start, now    time.Duration
 	queues        map[string]*queueRecord
 	busy          busyTime
 	demandHistory demandHistory
@@ -31,10 +31,23 @@ type queueRecord struct {
 	waits  []time.Duration
 	use    map[resource.ID]float64 // amount × seconds
 	lost   map[string]float64      // likewise, in cores, bytes or pieces
+	// lastFinish is when a task has last run to its end.
+	lastFinish time.Duration
 	// These are nil in a run without timelines.
 	tracks, demandTracks tracks
 	// Unlike use and waits, demand is kept with the queue's subtree.
 	demand, peakDemand resource.Vector
+}
+
+// elapsed returns how long after the start a time is, or 0 for an earlier time.
+func (rec *recorder) elapsed(at time.Duration) time.Duration { return max(at-rec.start, 0) }
+
+// span is the length of time that means are over.
+func (rec *recorder) span() time.Duration { return rec.elapsed(rec.now) }
+
+// trackSince records an amount that has held from a time until now.
+func (rec *recorder) trackSince(since time.Duration, all tracks, id resource.ID, amount float64) {
+	all.add(id, amount, rec.elapsed(since), rec.span())
 }
 
 func (rec *recorder) queue(path string) *queueRecord {
@@ -61,7 +74,7 @@ func (rec *recorder) recordUse(t *task) {
 	}
 	for id, amount := range charge.All() {
 		t.job.queue.use[id] += float64(amount) * (rec.now - t.since).Seconds()
-		t.job.queue.tracks.add(id, float64(amount), t.since, rec.now)
+		rec.trackSince(t.since, t.job.queue.tracks, id, float64(amount))
 	}
 	t.since = rec.now
 }
@@ -70,7 +83,7 @@ func (rec *recorder) recordUse(t *task) {
 func (rec *recorder) recordWait(t *task) {
 	wait, q := rec.now-t.since, t.job.queue
 	q.waits = append(q.waits, wait)
-	q.tracks.add(pendingTrack, 1, t.since, rec.now)
+	rec.trackSince(t.since, q.tracks, pendingTrack, 1)
 	t.role.waits++
 	t.role.waited += wait.Seconds()
 }
@@ -84,10 +97,8 @@ func (rec *recorder) recordLoss(t *task, ran time.Duration) {
 }
 
 // queueResults sums the records and the rows over each subtree, and returns the queues in tree order.
-func (rec *recorder) queueResults(rows []TaskResult, all []model.QueueStatus, span time.Duration) []QueueResult {
-	paths := slices.SortedFunc(maps.Keys(rec.queues), func(a, b string) int {
-		return slices.Compare(strings.Split(a, "."), strings.Split(b, "."))
-	})
+func (rec *recorder) queueResults(rows []TaskResult, all []model.QueueStatus) []QueueResult {
+	paths := slices.SortedFunc(maps.Keys(rec.queues), inTreeOrder)
 	counts := map[*queueRecord]Counts{}
 	for _, row := range rows {
 		for q := rec.queues[row.Queue]; q != nil; q = q.parent {
@@ -101,21 +112,24 @@ func (rec *recorder) queueResults(rows []TaskResult, all []model.QueueStatus, sp
 	results := make([]QueueResult, len(paths))
 	for i, path := range slices.Backward(paths) {
 		q := rec.queues[path]
-		results[i] = rec.closeQueue(q, statuses[path], span)
+		results[i] = rec.closeQueue(q, statuses[path])
 		results[i].Counts = counts[q]
+		if counts[q].Finished > 0 {
+			results[i].LastFinish = new(q.lastFinish.Seconds())
+		}
 	}
 	return results
 }
 
 // closeQueue must be called for a queue's children first, since it adds each queue's records to its parent's.
-func (rec *recorder) closeQueue(q *queueRecord, status model.QueueStatus, span time.Duration) QueueResult {
+func (rec *recorder) closeQueue(q *queueRecord, status model.QueueStatus) QueueResult {
 	slices.Sort(q.waits)
 	result := QueueResult{
 		Queue: q.path, Use: rec.names.Units(status.Used.All()), PeakDemand: rec.names.Units(q.peakDemand.All()),
 		WaitP50: percentile(q.waits, 50), WaitP95: percentile(q.waits, 95), LostWork: q.lost,
 	}
 	result.MeanUse = maps.Clone(result.Use) // which stands if no time has passed
-	maps.Copy(result.MeanUse, rec.meanOf(q.use, span))
+	maps.Copy(result.MeanUse, rec.meanOf(q.use, rec.span()))
 	if rec.hasTimelines {
 		result.Timeline = rec.timelineOf(q, status)
 	}
@@ -125,9 +139,10 @@ func (rec *recorder) closeQueue(q *queueRecord, status model.QueueStatus, span t
 	for id, use := range q.use {
 		q.parent.use[id] += use
 	}
+	q.parent.lastFinish = max(q.parent.lastFinish, q.lastFinish)
 	q.parent.waits = append(q.parent.waits, q.waits...)
-	q.tracks.addTo(q.parent.tracks, rec.now)
-	q.demandTracks.addTo(q.parent.demandTracks, rec.now)
+	q.tracks.addTo(q.parent.tracks, rec.span())
+	q.demandTracks.addTo(q.parent.demandTracks, rec.span())
 	return result
 }
 

@@ -47,7 +47,7 @@ func (rec *recorder) endRequest(t *task) {
 // recordRequest adds a task's request, up to now, to its queue's timeline.
 func (rec *recorder) recordRequest(t *task) {
 	for id, amount := range t.spec().Request.All() {
-		t.request.queue.demandTracks.add(id, float64(amount), t.request.since, rec.now)
+		rec.trackSince(t.request.since, t.request.queue.demandTracks, id, float64(amount))
 	}
 	t.request.since = rec.now
 }

@@ -14,14 +14,16 @@ import (
 
 // Result is the state at the end of a run. Its JSON form is the output of allot simulate, and times are in seconds.
 type Result struct {
+	// Start is the first job's arrival, or the end if none has arrived. Means are over the time from then to End.
+	Start   float64 `json:"start"`
 	End     float64 `json:"end"`
 	Audited bool    `json:"audited"`
 	// UseWhileWaiting is the mean use of the cluster over the time in which some task waits.
-	UseWhileWaiting map[string]float64 `json:"useWhileWaiting"`
-	Queues          []QueueResult      `json:"queues"`
-	Tasks           []TaskResult       `json:"tasks"`
-	Plans           []*PlanResult      `json:"plans"`
-	NodeGroups      []NodeGroupResult  `json:"nodeGroups"`
+	UseWhileWaiting Means             `json:"useWhileWaiting"`
+	Queues          []QueueResult     `json:"queues"`
+	Tasks           []TaskResult      `json:"tasks"`
+	Plans           []*PlanResult     `json:"plans"`
+	NodeGroups      []NodeGroupResult `json:"nodeGroups"`
 	// Demand is what an autoscaler is told over time, and DemandSummary is the same in a few steps.
 	Demand        []DemandStep `json:"demand"`
 	DemandSummary []DemandStep `json:"-"`
@@ -32,9 +34,14 @@ type Result struct {
 	Usage []view.UsageRow `json:"usage"`
 	// Compared is the result of the same scenario under another policy.
 	Compared *Result `json:"compared,omitempty"`
+	// Comparison is set with Compared.
+	Comparison *Comparison `json:"comparison,omitempty"`
+	// Redirected has the jobs that are not in the queue that they have asked for.
+	Redirected []*Placement `json:"-"`
 	// Statuses has every queue as the engine sees it at the end, those that never had work too.
 	Statuses []model.QueueStatus `json:"-"`
 
+	end    time.Duration
 	ledger *usage.Ledger
 }
 
@@ -64,10 +71,12 @@ type QueueResult struct {
 	Counts
 	Use map[string]float64 `json:"use"`
 	// MeanUse is over the time from the first job's arrival to the end.
-	MeanUse map[string]float64 `json:"meanUse"`
+	MeanUse Means `json:"meanUse"`
 	// A task that still waits counts with its wait so far. Without any waits these are nil.
 	WaitP50 *float64 `json:"waitP50"`
 	WaitP95 *float64 `json:"waitP95"`
+	// LastFinish is when the last of the finished tasks has ended, or nil if there are none.
+	LastFinish *float64 `json:"lastFinish"`
 	// LostWork is amount × seconds that evicted tasks had run for, and finished tasks that must run again
 	// with their jobs.
 	LostWork map[string]float64 `json:"lostWork"`
@@ -84,22 +93,19 @@ func (s *simulation) result(ctx context.Context) *Result {
 		s.err = ctx.Err()
 	}
 	r := &Result{
-		End: s.now.Seconds(), Audited: s.auditor != nil, Plans: s.plans, Expect: []Verdict{},
+		End: s.now.Seconds(), Audited: s.auditor != nil, Plans: s.plans,
 		UseWhileWaiting: s.recorder.meanOf(s.recorder.busy.use, s.recorder.busy.length),
 		Demand:          s.recorder.demandSteps(maxDemandSteps), DemandSummary: s.recorder.demandSteps(maxSummarySteps),
 		DemandIsSampled: s.demand.isSampled, NodeGroups: s.nodeGroupResults(), ledger: s.closeUsage(),
 	}
 	r.Usage = r.UsageBy(view.ByQueue, view.ByNamespace, view.ByUser, view.ByPool).Rows
 	r.Tasks = s.taskResults(waits, future)
-	var span time.Duration
-	for _, description := range s.Jobs {
-		span = max(span, s.now-description.Arrival)
-	}
+	r.end = s.now
+	r.Start = min(s.recorder.start, s.now).Seconds()
+	r.Redirected = redirected(s.Jobs, r.Tasks)
 	r.Statuses = s.views.QueueStatuses()
-	r.Queues = s.recorder.queueResults(r.Tasks, r.Statuses, span)
-	for _, e := range s.Expect {
-		r.Expect = append(r.Expect, judge(e, r.Tasks))
-	}
+	r.Queues = s.recorder.queueResults(r.Tasks, r.Statuses)
+	r.Expect = judgeAll(s.Expect, r.Tasks)
 	return r
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/engine"
@@ -124,7 +125,7 @@ func newSimulation(input *scenario.Scenario, options Options) *simulation {
 		ledger: &usage.Ledger{}, history: forecast.NewHistory(),
 		recorder: recorder{
 			names: input.Names, engine: e, hasTimelines: options.Timelines, queues: map[string]*queueRecord{},
-			busy: busyTime{use: map[resource.ID]float64{}},
+			busy: busyTime{use: map[resource.ID]float64{}}, start: firstArrival(input.Jobs),
 		},
 	}
 	if options.Audit {
@@ -136,6 +137,13 @@ func newSimulation(input *scenario.Scenario, options Options) *simulation {
 	s.journal.OnEnd = s.notePlanEnd
 	s.usePolicy(s.Policy)
 	return s
+}
+
+func firstArrival(jobs []*scenario.Job) time.Duration {
+	if len(jobs) == 0 {
+		return 0
+	}
+	return slices.MinFunc(jobs, func(a, b *scenario.Job) int { return cmp.Compare(a.Arrival, b.Arrival) }).Arrival
 }
 
 // fillAgenda adds what the scenario says. At one instant tasks end, then nodes join, events apply and jobs arrive.

@@ -13,7 +13,8 @@ const (
 	firstSlice = time.Second / 4
 )
 
-// Timeline is a queue's means over equal slices of the run, with its subtree. The last slice may be shorter.
+// Timeline is a queue's means over equal slices of time, with its subtree. The slices run from [Result.Start] to the
+// end, and the last may be shorter.
 type Timeline struct {
 	Slice time.Duration
 	// Use and Demand are in cores, bytes or pieces, by resource. Pending is in tasks.
@@ -23,7 +24,7 @@ type Timeline struct {
 	Guarantee, Maximum resource.Units
 }
 
-// track is amount × seconds in each slice.
+// track is amount × seconds in each slice. Its times are those of [recorder.elapsed].
 type track struct {
 	slice time.Duration
 	sums  [maxSlices]float64
@@ -89,16 +90,16 @@ func (rec *recorder) meansByResource(all tracks) map[string][]float64 {
 	for id := range all {
 		if id != pendingTrack {
 			name := rec.names.Name(id)
-			means[name] = all.reaching(id, rec.now).means(rec.now, resource.PerUnit(name))
+			means[name] = all.reaching(id, rec.span()).means(rec.span(), resource.PerUnit(name))
 		}
 	}
 	return means
 }
 
 func (rec *recorder) timelineOf(q *queueRecord, status model.QueueStatus) *Timeline {
-	pending := q.tracks.reaching(pendingTrack, rec.now)
+	pending := q.tracks.reaching(pendingTrack, rec.span())
 	return &Timeline{
-		Slice: pending.slice, Pending: pending.means(rec.now, 1),
+		Slice: pending.slice, Pending: pending.means(rec.span(), 1),
 		Use: rec.meansByResource(q.tracks), Demand: rec.meansByResource(q.demandTracks),
 		Guarantee: rec.names.Units(status.Guarantee.All()), Maximum: rec.names.Units(status.Maximum.All()),
 	}

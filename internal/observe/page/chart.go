@@ -40,6 +40,8 @@ type Series struct {
 	Tone string
 	// Values has a value for each time. A negative value is a gap.
 	Values []float64
+	// Mean is for an averaged chart, whose times need not all stand for the same length of time.
+	Mean   float64
 	Filled bool
 }
 
@@ -64,6 +66,7 @@ func Stack(title, resourceName string, times []string, parts []Series) Chart {
 		for at, value := range part.Values {
 			others.Values[at] += value
 		}
+		others.Mean += part.Mean
 	}
 	if len(c.Series) == 0 {
 		others.Name = "total"
@@ -180,11 +183,7 @@ func (c Chart) AtRest(s Series) string {
 	if !c.Averaged {
 		return c.format(s.Values[len(s.Values)-1])
 	}
-	sum := 0.0
-	for _, value := range s.Values {
-		sum += value
-	}
-	return c.format(sum / float64(len(s.Values)))
+	return c.format(s.Mean)
 }
 
 // Readout returns JSON for the script that follows the pointer: for each time, its label and then the values.

@@ -11,72 +11,99 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// runTones are the colours of the two runs of a comparison.
-var runTones = [2]string{"tone0", "tone2"}
-
-// axis is the times that all charts share. They span the longest run.
+// axis is the period that all charts share, in the slices of the timelines.
 type axis struct {
-	slice time.Duration
-	times []string
+	slice, span float64 // seconds
+	times       []string
 }
 
-func (r *report) newAxis() (a axis) {
-	length := func(t *sim.Timeline) time.Duration { return t.Slice * time.Duration(len(t.Pending)) }
-	longest := r.Runs[0].Queues[0].Timeline
-	for _, run := range r.Runs {
-		if t := run.Queues[0].Timeline; length(t) > length(longest) {
-			longest = t
-		}
+func newAxis(result *sim.Result) axis {
+	timeline := result.Queues[0].Timeline
+	a := axis{slice: timeline.Slice.Seconds(), span: result.End - result.Start}
+	for i := range len(timeline.Pending) {
+		a.times = append(a.times, rough.Seconds(result.Start+(time.Duration(i)*timeline.Slice).Seconds()))
 	}
-	a.slice = longest.Slice
-	for i := range max(len(longest.Pending), 2) {
-		a.times = append(a.times, rough.Time(time.Duration(i)*a.slice))
+	if len(a.times) == 1 { // a line needs two points
+		a.times = append(a.times, rough.Seconds(result.End))
 	}
 	return a
 }
 
-// fit takes the means of a run that may be shorter, and so have finer slices.
-func (a axis) fit(means []float64, slice time.Duration) []float64 {
-	values := make([]float64, len(a.times))
-	joined := int(a.slice / slice)
+// series draws the means of the slices, which are nil where there is nothing. A period without length has the value
+// that stands at its end.
+func (a axis) series(name string, means []float64, atEnd float64) page.Series {
+	s := page.Series{Name: name, Values: means, Filled: true}
 	for i, mean := range means {
-		values[i/joined] += mean / float64(joined)
+		s.Mean += mean * min(a.slice, a.span-float64(i)*a.slice) / a.span
 	}
-	return values
+	if a.span == 0 {
+		s.Mean = atEnd
+	}
+	if len(means) < len(a.times) {
+		s.Values = slices.Repeat([]float64{s.Mean}, len(a.times))
+	}
+	return s
+}
+
+// measure makes a series of something about a queue.
+type measure func(name string, q *sim.QueueResult) page.Series
+
+func (m measure) of(name string, q *sim.QueueResult) page.Series {
+	if q == nil {
+		q = &sim.QueueResult{Timeline: &sim.Timeline{}}
+	}
+	return m(name, q)
+}
+
+func (a axis) pending(name string, q *sim.QueueResult) page.Series {
+	return a.series(name, q.Timeline.Pending, float64(q.Pending))
+}
+
+func (a axis) demandFor(resourceName string) measure {
+	return func(name string, q *sim.QueueResult) page.Series {
+		return a.series(name, q.Timeline.Demand[resourceName], q.PeakDemand[resourceName])
+	}
+}
+
+func (a axis) useOf(resourceName string) measure {
+	return func(name string, q *sim.QueueResult) page.Series {
+		s := a.series(name, q.Timeline.Use[resourceName], q.Use[resourceName])
+		s.Mean = q.MeanUse[resourceName] // the table's own number, so that both round alike
+		return s
+	}
 }
 
 func (r *report) drawCharts() {
-	a := r.newAxis()
+	a := newAxis(r.Runs[0].Result)
 	for i := range r.Runs {
 		run := &r.Runs[i]
 		for _, name := range r.Resources {
-			run.Charts = append(run.Charts, r.stack(a, i, page.Title(name), name, useOf(name)))
+			run.Charts = append(run.Charts, r.stack(a, i, page.Title(name), name, a.useOf(name)))
 		}
 		if len(run.NodeGroups) > 0 {
 			run.NodeChart = new(a.nodeChart(run.NodeGroups))
 		}
-		for _, name := range shownResources(run.Queues[0].PeakDemand) {
-			run.DemandCharts = append(run.DemandCharts, r.stack(a, i, page.Title(name)+" demand", name, demandOf(name)))
+		for _, name := range sim.ResourcesIn(run.Queues[0].PeakDemand) {
+			chart := r.stack(a, i, page.Title(name)+" demand", name, a.demandFor(name))
+			run.DemandCharts = append(run.DemandCharts, chart)
 		}
 	}
+	r.chooseCharted()
 	for i := range r.Charted {
 		q := &r.Charted[i]
-		for _, name := range r.Resources {
-			c := r.chart(a, q, page.Title(name), name, useOf(name))
-			if slices.ContainsFunc(c.Series, func(s page.Series) bool { return slices.Max(s.Values) > 0 }) {
-				q.Charts = append(q.Charts, r.withBounds(c, q))
-			}
+		for _, name := range q.resources() {
+			q.Charts = append(q.Charts, r.withBounds(r.chart(a, q, page.Title(name), name, a.useOf(name)), q))
 		}
-		q.Charts = append(q.Charts, r.withNeedsNode(a, r.chart(a, q, "Pending tasks", resource.PodsName, pendingOf), q))
+		q.Charts = append(q.Charts, r.withNeedsNode(a, r.chart(a, q, "Pending tasks", resource.PodsName, a.pending), q))
 	}
 }
 
 // stack has a layer for each child of the root, in one run.
-func (r *report) stack(a axis, runIndex int, title, name string, means func(*sim.Timeline) []float64) page.Chart {
+func (r *report) stack(a axis, runIndex int, title, name string, m measure) page.Chart {
 	var parts []page.Series
 	for _, q := range r.Queues {
-		if parent, _ := policy.SplitPath(q.Path); parent == policy.RootName {
-			parts = append(parts, page.Series{Name: q.Name, Values: a.of(q.Results[runIndex], means)})
+		if parent, _ := policy.SplitPath(q.Queue); parent == policy.RootName {
+			parts = append(parts, m.of(q.Name, q.Results[runIndex]))
 		}
 	}
 	stack := page.Stack(title, name, a.times, parts)
@@ -88,36 +115,20 @@ func (r *report) stack(a axis, runIndex int, title, name string, means func(*sim
 func (a axis) nodeChart(groups []sim.NodeGroupResult) page.Chart {
 	var parts []page.Series
 	for _, g := range groups {
-		parts = append(parts, page.Series{Name: g.Name, Values: a.fit(g.Nodes, g.Slice)})
+		parts = append(parts, a.series(g.Name, g.Nodes, float64(g.End)))
 	}
 	stack := page.Stack("Nodes", resource.PodsName, a.times, parts)
 	stack.Averaged = true
 	return stack
 }
 
-func pendingOf(t *sim.Timeline) []float64 { return t.Pending }
-
-func demandOf(name string) func(*sim.Timeline) []float64 {
-	return func(t *sim.Timeline) []float64 { return t.Demand[name] }
-}
-
-func useOf(name string) func(*sim.Timeline) []float64 {
-	return func(t *sim.Timeline) []float64 { return t.Use[name] }
-}
-
-func (a axis) of(q *sim.QueueResult, means func(*sim.Timeline) []float64) []float64 {
-	if q == nil {
-		return make([]float64, len(a.times))
-	}
-	return a.fit(means(q.Timeline), q.Timeline.Slice)
-}
-
 // chart has a line for each run.
-func (r *report) chart(a axis, q *queue, title, name string, means func(*sim.Timeline) []float64) page.Chart {
+func (r *report) chart(a axis, q *queue, title, name string, m measure) page.Chart {
 	c := page.Chart{Title: title, Resource: name, Times: a.times, Averaged: true}
 	for i, run := range r.Runs {
-		s := page.Series{Name: run.Policy, Tone: runTones[i], Values: a.of(q.Results[i], means), Filled: true}
-		if len(r.Runs) == 1 {
+		s := m.of(run.Letter+": "+run.Policy, q.Results[i])
+		s.Tone = run.Tone
+		if r.Comparison == nil {
 			s.Name = q.Name
 		}
 		c.Series = append(c.Series, s)
@@ -127,22 +138,23 @@ func (r *report) chart(a axis, q *queue, title, name string, means func(*sim.Tim
 
 // withNeedsNode adds the tasks and placeholders that have scale-up requests, unless two policies are compared.
 func (r *report) withNeedsNode(a axis, c page.Chart, q *queue) page.Chart {
-	if len(r.Runs) == 1 && q.Results[0].ScaleUpRequests > 0 {
-		values := a.of(q.Results[0], demandOf(resource.PodsName))
-		c.Series = append(c.Series, page.Series{Name: "need a node", Tone: "tone2", Values: values})
+	if r.Comparison == nil && q.Results[0].ScaleUpRequests > 0 {
+		s := a.demandFor(resource.PodsName)("need a node", q.Results[0])
+		s.Tone, s.Filled = "tone2", false
+		c.Series = append(c.Series, s)
 	}
 	return c
 }
 
 // withBounds adds the guarantee and the maximum, unless two policies would have theirs mixed up.
 func (r *report) withBounds(c page.Chart, q *queue) page.Chart {
-	if len(r.Runs) > 1 {
+	if r.Comparison != nil {
 		return c
 	}
 	add := func(name string, bounds resource.Units) {
 		if bound := bounds[c.Resource]; bound > 0 {
 			values := slices.Repeat([]float64{bound}, len(c.Times))
-			c.Series = append(c.Series, page.Series{Name: name, Tone: name, Values: values})
+			c.Series = append(c.Series, page.Series{Name: name, Tone: name, Values: values, Mean: bound})
 		}
 	}
 	add("guarantee", q.Results[0].Timeline.Guarantee)

@@ -7,129 +7,166 @@ import (
 	"html/template"
 	"io"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/allot-scheduler/allot/internal/host/sim"
 	"github.com/allot-scheduler/allot/internal/observe/page"
-	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/observe/view"
-	"github.com/allot-scheduler/allot/internal/resource"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // These limits keep the page to a few megabytes. The table of queues is whole.
 const (
-	maxCharted   = 60 // leaves, by their number of tasks
-	maxPlans     = 200
-	maxResources = 3
+	maxCharted = 60  // leaves, by their number of tasks
+	maxCharts  = 300 // of all those leaves
+	maxRows    = 200 // of any other table
 )
 
-//go:embed report.html
-var text string
+var (
+	//go:embed report.html
+	text string
+	//go:embed report.css
+	ownStyle string
+)
 
-// Run is one policy's result, made with [sim.Options.Timelines].
-type Run struct {
-	Policy string
-	*sim.Result
+// Input is what a page is made of.
+type Input struct {
+	Scenario string
+	// Policies names the scenario's policy, and the compared policy if there is one.
+	Policies []string
+	// Result is made with [sim.Options.Timelines].
+	Result   *sim.Result
+	Warnings []diag.Problem
 }
 
 type report struct {
-	Scenario  string
-	Runs      []shownRun
+	Input
+	// Comparison is nil for a single run.
+	Comparison *sim.Comparison
+	// Runs are over the same period.
+	Runs      []run
 	Resources []string
 	// Queues has each queue of any run, in the order of the tree.
-	Queues    []queue
-	Charted   []queue
-	Uncharted int
-	Style     template.CSS
-	Script    template.JS
+	Queues     []queue
+	Placements excerpt[*sim.Placement]
+	Charted    []queue
+	Uncharted  int
+	Style      template.CSS
+	Script     template.JS
 }
 
-type shownRun struct {
-	Run
+type run struct {
+	*sim.Result
+	// Letter is empty for a single run.
+	Letter, Policy, Tone string
+	// OwnEnd is when the run has ended by itself, which may be before the period does.
+	OwnEnd               float64
+	Expectations         int
+	Missed               excerpt[sim.Verdict]
+	Backlogs             excerpt[*sim.Backlog]
+	Redirected           excerpt[*sim.Placement]
+	Plans                excerpt[*sim.PlanResult]
 	Charts, DemandCharts []page.Chart
 	NodeChart            *page.Chart
-	ShownPlans           []*sim.PlanResult
-	byPath               map[string]*sim.QueueResult
 }
 
-func newShownRun(run Run) shownRun {
-	shown := shownRun{Run: run, byPath: map[string]*sim.QueueResult{}}
-	shown.ShownPlans = run.Plans[:min(len(run.Plans), maxPlans)]
-	for i, q := range run.Queues {
-		shown.byPath[q.Queue] = &run.Queues[i]
+// excerpt is the first rows of a table.
+type excerpt[T any] struct {
+	Rows  []T
+	Total int
+}
+
+func excerptOf[T any](rows []T) excerpt[T] {
+	return excerpt[T]{rows[:min(len(rows), maxRows)], len(rows)}
+}
+
+func newRun(result *sim.Result, policy string, ownEnd float64, verdicts []sim.Verdict) run {
+	return run{
+		Result: result, Policy: policy, Tone: "tone0", OwnEnd: ownEnd,
+		Expectations: len(verdicts), Missed: excerptOf(sim.Missed(verdicts)),
+		Backlogs: excerptOf(result.Backlogs()), Redirected: excerptOf(result.Redirected), Plans: excerptOf(result.Plans),
 	}
-	return shown
 }
 
 type queue struct {
-	Path, Name string
-	Depth      int
-	// Results has a result for each run, or nil if the run has no such queue.
+	sim.QueueComparison
+	Name   string
+	Depth  int
+	IsLeaf bool
+	// Results has a result for each run, or nil if the queue has no jobs in that run.
 	Results []*sim.QueueResult
 	Charts  []page.Chart
 }
 
-// Write takes one run, or two of the same scenario to compare.
-func Write(w io.Writer, scenario string, runs ...Run) error {
+// Write writes the page of a run, or of a comparison.
+func Write(w io.Writer, input Input) error {
 	style, _ := page.Assets.ReadFile("style.css") // they are embedded
 	script, _ := page.Assets.ReadFile("page.js")
-	r := &report{Scenario: scenario, Style: template.CSS(style), Script: template.JS(script)}
-	used := resource.Units{}
-	for _, run := range runs {
-		r.Runs = append(r.Runs, newShownRun(run))
-		for name := range run.Queues[0].Timeline.Use {
-			used[name] = 0
-		}
+	r := &report{
+		Input: input, Comparison: input.Result.Comparison,
+		Style: template.CSS(string(style) + ownStyle), Script: template.JS(script),
 	}
-	r.Resources = shownResources(used)
+	r.listRuns()
 	r.listQueues()
-	r.chooseCharted()
 	r.drawCharts()
-	functions := template.FuncMap{"lost": lost, "parties": parties}
 	return template.Must(page.NewTemplate(functions).Parse(text)).ExecuteTemplate(w, "report", r)
 }
 
-// shownResources returns the names of the most important resources. It has pods only if there is nothing else.
-func shownResources(amounts resource.Units) []string {
-	names := view.InOrder(amounts)
-	if len(names) > 1 {
-		names = slices.DeleteFunc(names, func(name string) bool { return name == resource.PodsName })
+func (r *report) listRuns() {
+	own, c := r.Result, r.Comparison
+	if c == nil {
+		r.Runs = []run{newRun(own, r.Policies[0], own.End, own.Expect)}
+		return
 	}
-	return names[:min(len(names), maxResources)]
+	r.Runs = []run{
+		newRun(c.Runs[0], r.Policies[0], own.End, own.Expect),
+		newRun(c.Runs[1], r.Policies[1], own.Compared.End, c.Expect),
+	}
+	r.Runs[0].Letter = "A"
+	r.Runs[1].Letter, r.Runs[1].Tone = "B", "tone2"
+	r.Placements = excerptOf(c.Placements)
 }
 
+// listQueues sets a single run beside itself, so that no figure has a change.
 func (r *report) listQueues() {
-	var paths []string
-	for _, run := range r.Runs {
-		for _, q := range run.Queues {
-			paths = append(paths, q.Queue)
-		}
-	}
-	slices.SortFunc(paths, func(a, b string) int {
-		return slices.Compare(strings.Split(a, "."), strings.Split(b, "."))
-	})
-	for _, path := range slices.Compact(paths) {
-		named := view.Queue{Path: path}
-		q := queue{Path: path, Name: named.Name(), Depth: named.Depth()}
-		for _, run := range r.Runs {
-			q.Results = append(q.Results, run.byPath[path])
+	pairs := sim.PairQueues(r.Runs[0].Result, r.Runs[len(r.Runs)-1].Result)
+	for i, pair := range pairs {
+		named := view.Queue{Path: pair.Queue}
+		q := queue{Name: named.Name(), Depth: named.Depth(), Results: pair.Results[:len(r.Runs)]}
+		if r.Comparison != nil {
+			q.QueueComparison = r.Comparison.Queues[i]
+		} else {
+			q.Queue, q.Figures = pair.Queue, sim.QueueFigures(pair.Results[0], pair.Results[0])
 		}
 		r.Queues = append(r.Queues, q)
 	}
+	for i, q := range r.Queues {
+		r.Queues[i].IsLeaf = i+1 == len(r.Queues) || r.Queues[i+1].Depth <= q.Depth
+	}
+	r.Resources = r.Queues[0].resources()
 }
 
-func (r *report) chooseCharted() {
-	for i, q := range r.Queues {
-		isLeaf := i+1 == len(r.Queues) || r.Queues[i+1].Depth <= q.Depth
-		if isLeaf && q.tasks() > 0 {
-			r.Charted = append(r.Charted, q)
-		}
+// resources returns those that the queue has used in any run.
+func (q *queue) resources() (names []string) {
+	for _, f := range named(q.Figures, sim.MeanUse) {
+		names = append(names, f.Resource)
 	}
-	r.Uncharted = max(len(r.Charted)-maxCharted, 0)
+	return names
+}
+
+// chooseCharted takes the leaves that have tasks or, if those are too many, the leaves with the most tasks.
+func (r *report) chooseCharted() {
+	isLeftOut := func(q queue) bool { return !q.IsLeaf || q.tasks() == 0 }
+	leaves := slices.DeleteFunc(slices.Clone(r.Queues), isLeftOut)
+	largest := slices.SortedStableFunc(slices.Values(leaves), func(a, b queue) int {
+		return cmp.Compare(b.tasks(), a.tasks())
+	})
+	count := 0
+	for charts := 0; count < min(len(largest), maxCharted) && charts < maxCharts; count++ {
+		charts += len(largest[count].resources()) + 1
+	}
+	r.Charted, r.Uncharted = leaves, len(leaves)-count
 	if r.Uncharted > 0 {
-		slices.SortStableFunc(r.Charted, func(a, b queue) int { return cmp.Compare(b.tasks(), a.tasks()) })
-		r.Charted = r.Charted[:maxCharted]
+		r.Charted = largest[:count]
 	}
 }
 
@@ -142,35 +179,12 @@ func (q *queue) tasks() (count int) {
 	return count
 }
 
-// lost shows amount × seconds in hours.
-func lost(work map[string]float64, names []string) string {
-	var parts []string
-	for _, name := range names {
-		if work[name] == 0 {
-			continue
-		}
-		hours := rough.Amount(name, work[name]/time.Hour.Seconds())
-		if name == resource.MemoryName {
-			parts = append(parts, hours+"\u2011hours")
-		} else {
-			parts = append(parts, hours+"\u00a0"+page.Title(name)+"\u2011hours")
+// Leaves returns the paths of the leaves on which the compared policy has an effect.
+func (r *report) Leaves(effect sim.Effect) (paths []string) {
+	for _, q := range r.Queues {
+		if q.IsLeaf && !q.HasOtherJobs && q.Effect == effect {
+			paths = append(paths, q.Queue)
 		}
 	}
-	return strings.Join(parts, ", ")
-}
-
-func parties(tasks []sim.PlanTask) string {
-	var names []string
-	for _, t := range tasks {
-		name := t.Job + "/" + t.Task
-		if t.Placeholder {
-			name = "a placeholder for " + name
-		}
-		name += " on " + t.Node
-		if t.MovesTo != "" {
-			name += " (moved to " + t.MovesTo + ")"
-		}
-		names = append(names, name)
-	}
-	return rough.List(names, 4)
+	return paths
 }

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -25,7 +27,7 @@ func TestThePageChartsDemand(t *testing.T) {
 		t.Errorf("the timeline has demand for %v CPU-seconds", cpuSeconds)
 	}
 	var page strings.Builder
-	if err := Write(&page, "s", Run{Result: result}); err != nil {
+	if err := Write(&page, Input{Policies: []string{"a"}, Result: result}); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{"6 scale-up requests, 4 withdrawn", "CPU demand", "need a node"} {
@@ -37,7 +39,7 @@ func TestThePageChartsDemand(t *testing.T) {
 
 func TestThePageChartsAutoscaledNodes(t *testing.T) {
 	s := scenario.Read("../../../../examples/autoscale.yaml", new(diag.Report))
-	result, err := sim.Run(t.Context(), s, sim.Options{Timelines: true})
+	result, err := sim.Compare(t.Context(), s, s.Under(s.Policy), sim.Options{Timelines: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +47,7 @@ func TestThePageChartsAutoscaledNodes(t *testing.T) {
 		t.Errorf("the timeline has %v", nodes)
 	}
 	var page strings.Builder
-	if err := Write(&page, "s", Run{Result: result}, Run{Result: result}); err != nil {
+	if err := Write(&page, Input{Policies: []string{"a", "b"}, Result: result}); err != nil {
 		t.Fatal(err)
 	}
 	if got := strings.Count(page.String(), "Autoscaled nodes"); got != 2 {
@@ -58,25 +60,53 @@ func TestEveryExampleHasAPageWhoseTimelinesAgreeWithItsTable(t *testing.T) {
 	if len(paths) == 0 {
 		t.Fatal("there are no examples")
 	}
-	for _, path := range append(paths, "../../../../examples/three-teams.yaml") {
+	for _, path := range append(paths, "../../../../examples/three-teams.yaml", "../testdata/comparison/scenario.yaml") {
 		result, err := sim.Run(t.Context(), scenario.Read(path, new(diag.Report)), sim.Options{Timelines: true})
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, q := range result.Queues {
-			sum, slice := 0.0, q.Timeline.Slice.Seconds()
-			for i, mean := range q.Timeline.Use["cpu"] {
-				sum += mean * min(slice, result.End-float64(i)*slice)
-			}
-			if mean := sum / result.End; result.End > 0 && math.Abs(mean-q.MeanUse["cpu"]) > 0.001 {
+			mean := newAxis(result).series("", q.Timeline.Use["cpu"], q.Use["cpu"]).Mean
+			if math.Abs(mean-q.MeanUse["cpu"]) > 1e-6 {
 				t.Errorf("%s: %s has a mean of %f in its timeline, and %f in the table", path, q.Queue, mean,
 					q.MeanUse["cpu"])
 			}
 		}
 		var page strings.Builder
-		err = Write(&page, path, Run{Result: result})
+		err = Write(&page, Input{Policies: []string{"a"}, Result: result})
 		if err != nil || !strings.Contains(page.String(), "<svg") || strings.Contains(page.String(), "NaN") {
 			t.Errorf("%s: %v", path, err)
 		}
+	}
+}
+
+func TestThePageStaysSmallWithManyQueuesAndResources(t *testing.T) {
+	var resources, jobs []string
+	for i := range 40 {
+		resources = append(resources, fmt.Sprintf("example.com/r%d: 1", i))
+	}
+	for i := range 20 {
+		jobs = append(jobs, fmt.Sprintf("{name: j, queue: q%d, tasks: [{duration: 1h, resources: {%s}}]}",
+			i, strings.Join(resources, ", ")))
+	}
+	path := filepath.Join(t.TempDir(), "s.yaml")
+	text := fmt.Sprintf("nodes: [{name: n, resources: {%s}}]\njobs: [%s]",
+		strings.Join(resources, ", "), strings.Join(jobs, ", "))
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	result, err := sim.Run(t.Context(), scenario.Read(path, new(diag.Report)), sim.Options{Timelines: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var page strings.Builder
+	if err := Write(&page, Input{Policies: []string{"a"}, Result: result}); err != nil {
+		t.Fatal(err)
+	}
+	if got := strings.Count(page.String(), "<small>example.com/r39</small>"); got != 21 {
+		t.Errorf("the table has the last resource for %d queues", got)
+	}
+	if !strings.Contains(page.String(), "no charts for 12 smaller queues") {
+		t.Errorf("the page has %d charts", strings.Count(page.String(), "<figure"))
 	}
 }

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
@@ -43,6 +44,17 @@ type Expectation struct {
 // Selects reports whether the expectation is about a role. A queue stands for its whole subtree.
 func (e Expectation) Selects(job, task, queue string) bool {
 	return (e.Job == "" || e.Job == job) && (e.Task == "" || e.Task == task) && e.selectsQueue(queue)
+}
+
+// Subject says which tasks the expectation is about, as in "job etl, task worker".
+func (e Expectation) Subject() string {
+	var parts []string
+	for _, selector := range [][2]string{{"queue", e.Queue}, {"job", e.Job}, {"task", e.Task}} {
+		if selector[1] != "" {
+			parts = append(parts, selector[0]+" "+selector[1])
+		}
+	}
+	return cmp.Or(strings.Join(parts, ", "), "all tasks")
 }
 
 func (e Expectation) selectsQueue(path string) bool {

@@ -109,6 +109,9 @@ func (r *reader) read(document yamlfile.Value) {
 		return entry.Has(yarnNodesKey) || entry.Has(yarnAppsKey)
 	})
 	r.Policy = r.readPolicy(fields.Get("queues"))
+	if r.Policy != nil {
+		r.PolicyPath = r.file(fields.Get("queues"))
+	}
 	if r.source.Settings != "" && !fields.Get("queues").Present() {
 		fields.Get("settings").Errorf(`"settings" needs a policy of YARN's under "queues"`)
 	}

@@ -24,7 +24,9 @@ type Scenario struct {
 	// Names numbers the resources of every spec.
 	Names  *resource.Names
 	Policy *policy.Policy
-	Until  time.Duration
+	// PolicyPath is the file that the scenario names under "queues", or "".
+	PolicyPath string
+	Until      time.Duration
 	// KnownDurations, unless it is 0, has each task declare that many times its duration as its run time.
 	KnownDurations float64
 	Nodes          []*Node

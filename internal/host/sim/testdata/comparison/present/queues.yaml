@@ -1,0 +1,3 @@
+version: 1
+queues: {analytics: {}, research: {}, web: {}, adhoc: {}}
+placement: [{queue: "{requested}"}, {queue: adhoc}]
