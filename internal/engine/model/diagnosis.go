@@ -99,9 +99,9 @@ type BlockerKind uint8
 
 // The kinds of blocker. Where rules differ about a task, the later kind says more: that rule has come nearer to it.
 const (
-	BlockedByReservation BlockerKind = iota + 1 // the resources are free, but kept for other waiting tasks
-	BlockedByBorrowing                          // the preemptor could start only in a pool that is lent
-	BlockedByStranger                           // another scheduler has the task
+	BlockedByReservation   BlockerKind = iota + 1 // the resources are free, but kept for other waiting tasks
+	BlockedByIneligibility                        // the task may not preempt on any node that suits it
+	BlockedByStranger                             // another scheduler has the task
 	BlockedByOwnJob
 	BlockedByOtherQueue // the rule evicts only within the preemptor's leaf
 	BlockedByOwnQueue   // the rule evicts only outside the entitled queue

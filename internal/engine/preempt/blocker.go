@@ -53,23 +53,22 @@ type inTheWay struct {
 
 func (q Query) blocker(u *pending.Unit) model.Blocker {
 	en, staying := q.entitlements, map[*state.Task]inTheWay{}
-	var otherwise model.Blocker
-	for r := range en.rulesOfferedIn(u.Job().Queue).where(func(r *rule) bool { return !r.moves }).all {
+	otherwise := model.BlockedByIneligibility
+	for r := range en.rulesOfferedIn(u.Job().Queue).all {
 		for _, e := range entriesWithNodes(en.judge, u) {
 			c := new(candidate)
-			isEligible := c.consider(en, e, r)
-			switch {
-			case e.Borrows && otherwise.Kind == 0:
-				otherwise.Kind = model.BlockedByBorrowing
-			case isEligible && len(c.firm) > 0:
-				otherwise.Kind = model.BlockedByReservation
+			if r.moves || !c.consider(en, e, r) {
+				continue
 			}
-			if isEligible {
-				mergeInto(staying, examine(c))
+			mergeInto(staying, examine(c))
+			if len(c.firm) > 0 {
+				otherwise = model.BlockedByReservation
+			} else if otherwise == model.BlockedByIneligibility {
+				otherwise = 0
 			}
 		}
 	}
-	return cmp.Or(heaviest(staying), otherwise)
+	return cmp.Or(heaviest(staying), model.Blocker{Kind: otherwise})
 }
 
 // mergeInto keeps, for each task, the blocker of the rule that has come nearest to it.

@@ -7,8 +7,6 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/model"
 )
 
-const onlyBorrows = "it could start only by borrowing in a pool, and borrowers evict nobody"
-
 var failures = map[model.PreemptionFailure]string{
 	model.NoVictims:          "it cannot preempt: it would not fit even without the pods that it may evict",
 	model.NoGangVictims:      "it may preempt, but allot gave up its search for victims that make room for its whole gang",
@@ -55,12 +53,10 @@ func failure(f model.PreemptionFailure, d model.Diagnosis) string {
 	share, isShare := protectedShares[b.Kind]
 	switch {
 	// A search that has given up may have missed a way to make do with what is beyond a share.
-	case b.Kind == 0, f != model.NoVictims && isShare && b.Uses > b.Keeps:
+	case b.Kind == 0, b.Kind == model.BlockedByIneligibility, f != model.NoVictims && isShare && b.Uses > b.Keeps:
 		return failures[f]
 	case b.Kind == model.BlockedByReservation:
 		return "it cannot preempt: what it needs is reserved for pods ahead of it"
-	case b.Kind == model.BlockedByBorrowing:
-		return "it cannot preempt: " + onlyBorrows
 	case isShare && b.Uses <= b.Keeps:
 		text = "belong to " + share.owner + " is within its " + share.name
 	case isShare:

@@ -48,7 +48,7 @@ func (d details) ineligibility() string {
 	case model.NoRule:
 		return "the policy allows no preemption for " + queue
 	case model.Borrower:
-		return onlyBorrows
+		return "it could start only by borrowing in a pool, and borrowers evict nobody"
 	case model.LocalityDelay:
 		return "it still waits for the nodes that it prefers"
 	case model.DriverTerminating:

@@ -36,7 +36,8 @@ func Wait(w model.Wait, d model.Diagnosis, names *resource.Names) string {
 	if w.LacksPlace {
 		text += "; " + lacksPlace
 	}
-	if w.Failure == model.CancelledRecently || w.Failure != 0 && !isHopeless(w.Reason, d) {
+	mayPreempt := !isHopeless(w.Reason, d) && d.Blocker.Kind != model.BlockedByIneligibility
+	if w.Failure == model.CancelledRecently || w.Failure != 0 && mayPreempt {
 		text += "; " + failure(w.Failure, d)
 	}
 	return text
