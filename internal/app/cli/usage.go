@@ -74,7 +74,7 @@ func addDivisions(cmd *cobra.Command, value *string, name, usual, help string) {
 // describeUsage has a column of losses only for the resources of which some hours were lost.
 func describeUsage(r *view.UsageReport) string {
 	if len(r.Rows) == 0 {
-		return "Nothing has run.\n"
+		return "No usage is recorded.\n"
 	}
 	used := namedIn(r.Total.Used)
 	lost := slices.DeleteFunc(slices.Clone(used), func(name string) bool { return r.Total.Lost[name] == 0 })

@@ -117,7 +117,7 @@ func (h handlers) usage(ctx context.Context, in *usageChoice) (*view.UsageReport
 	}
 	report, err := recorded.Answer(view.UsageRequest(*in))
 	if err == nil {
-		report.Warnings = h.source.About().Warnings()
+		report.Warnings = append(report.Warnings, h.source.About().Warnings()...)
 	}
 	return report, err
 }

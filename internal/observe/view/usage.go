@@ -136,7 +136,10 @@ func (u *Usage) Report(q UsageQuery) *UsageReport {
 		Rows: []UsageRow{}, Total: newHours(),
 	}
 	if r.To.Before(r.From) {
-		r.To = r.From
+		const layout = "2006-01-02 15:04"
+		r.From, r.To = q.First.Start().UTC(), (q.Last + 1).Start().UTC()
+		r.Warnings = []string{"nothing is known of those days, since usage is recorded only from " +
+			u.Began.UTC().Format(layout) + " to " + u.Through.UTC().Format(layout) + " UTC"}
 	}
 	subtree := strings.ToLower(policy.SubtreePath(q.Queue))
 	sums, dates := map[UsageKey]Hours{}, map[usage.Day]string{}
