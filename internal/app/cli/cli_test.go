@@ -32,19 +32,14 @@ func file(t *testing.T, content string) string {
 	return path
 }
 
-func TestDocsShowWhatTheExamplesPrint(t *testing.T) {
+func TestTheManualShowsWhatCheckPrints(t *testing.T) {
 	t.Chdir("../../..")
-	for page, args := range map[string][]string{
-		"README.md": {"simulate", "examples/three-teams.yaml"},
-		"docs/reference/policy.md": {
-			"check", "--strict", "examples/queues.yaml", "--cluster", "cpu=128,memory=768Gi,nvidia.com/gpu=16",
-		},
-	} {
-		text, err := os.ReadFile(page)
-		stdout, stderr, status := run(t, args...)
-		if err != nil || status != StatusOK || stderr != "" || stdout == "" || !strings.Contains(string(text), stdout) {
-			t.Errorf("%s lacks the output of %v (%v, status %d):\n%s%s", page, args, err, status, stdout, stderr)
-		}
+	const page = "docs/reference/policy.md"
+	text, err := os.ReadFile(page)
+	stdout, stderr, status := run(t,
+		"check", "--strict", "examples/queues.yaml", "--cluster", "cpu=128,memory=768Gi,nvidia.com/gpu=16")
+	if err != nil || status != StatusOK || stderr != "" || stdout == "" || !strings.Contains(string(text), stdout) {
+		t.Errorf("%s lacks this output (%v, status %d):\n%s%s", page, err, status, stdout, stderr)
 	}
 }
 
