@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/allot-scheduler/allot/internal/resource/usage"
 )
 
 func TestAReportOfDaysBeforeTheRecordingSaysWhenThatBegan(t *testing.T) {
 	began := time.Date(2026, 3, 9, 12, 0, 0, 0, time.UTC)
-	recorded := &Usage{Began: began, Through: began.Add(time.Hour)}
+	recorded := UsageOf(new(usage.Ledger))
+	recorded.Began, recorded.Through = began, began.Add(time.Hour)
 	report, err := recorded.Answer(UsageRequest{Since: "2026-03-01", Until: "2026-03-07"})
 	if err != nil {
 		t.Fatal(err)
