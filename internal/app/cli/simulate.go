@@ -114,8 +114,7 @@ func describeRuns(result *sim.Result, policies, usageBy []string) string {
 	if result.Comparison == nil {
 		return describe(result)
 	}
-	return fmt.Sprintf("Under %s. %s\nUnder %s. %s",
-		unnamedPolicy, describe(result), oneLine(policies[1]), describe(result.Compared))
+	return describeComparison(result, policies, describe)
 }
 
 func writeReport(path string, input report.Input) error {
