@@ -56,6 +56,9 @@ func (d details) remedyWithoutPreemption() string {
 		return text
 	case kind == model.JobsFull && d.Reason.Bound == 0:
 		text = "that limit must be raised"
+	case d.Reason.QuotaCommitted && (kind == model.QueueFull || kind == model.JobsFull):
+		return "the pods ahead of it must get their nodes, and " + d.amount(d.shortfall()) +
+			" must then become free under that limit" + d.orRaise()
 	case kind == model.JobsFull:
 		text = d.amount(d.shortfall()) + " must end there" + d.orRaise()
 	case kind == model.QueueFull || kind == model.SharedClaimsFull:
