@@ -19,7 +19,8 @@ var (
 func TestRandomClustersKeepEveryPromise(t *testing.T) {
 	t.Parallel()
 	starts, reasons, rules := 0, map[model.ReasonKind]bool{}, map[model.Rule]int{}
-	for seed := range *seeds {
+	const movesInAClosedPool = 1818
+	for _, seed := range withSeeds(0, *seeds, movesInAClosedPool) {
 		w := newWorld(seed)
 		p := w.policy()
 		auditor := audit.New(engine.New(w.names, p), w.names, p)

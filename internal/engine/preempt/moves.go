@@ -98,6 +98,10 @@ func (m *movers) mayMove(v *victim) bool {
 	case m.state.Controls.MaySuspend(t.Job) && m.state.Controls.SuspensionOf(t.Job, []*state.Task{t}, false).Refuses():
 		return false
 	}
+	// A task goes on running in a pool that has been closed to its queue, but its successor could not start there.
+	if _, isOpen := m.AssignmentIn(t.Job.Queue, t); !isOpen {
+		return false
+	}
 	return m.hasRoomElsewhere(t) && (!t.IsSuccessor || m.hasLasted(t.Started, model.MoveCooldown))
 }
 
