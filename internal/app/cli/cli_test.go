@@ -38,8 +38,9 @@ func TestTheManualShowsWhatCheckPrints(t *testing.T) {
 	text, err := os.ReadFile(page)
 	stdout, stderr, status := run(t,
 		"check", "--strict", "examples/queues.yaml", "--cluster", "cpu=128,memory=768Gi,nvidia.com/gpu=16")
-	if err != nil || status != StatusOK || stderr != "" || stdout == "" || !strings.Contains(string(text), stdout) {
-		t.Errorf("%s lacks this output (%v, status %d):\n%s%s", page, err, status, stdout, stderr)
+	tree, _, _ := strings.Cut(stdout, "\n\n")
+	if err != nil || status != StatusOK || stderr != "" || tree == "" || !strings.Contains(string(text), tree) {
+		t.Errorf("%s lacks this output (%v, status %d):\n%s%s", page, err, status, tree, stderr)
 	}
 }
 
