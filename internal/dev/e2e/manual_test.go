@@ -30,9 +30,7 @@ var pagesToFollow = []string{
 var onlyReads = regexp.MustCompile(`^(kubectl (get|describe|events)|allot (queues|explain|usage))\b`)
 
 func TestManualPrintsWhatItsPagesShow(t *testing.T) {
-	if _, err := exec.LookPath("kubectl"); err != nil {
-		lack(t, "kubectl")
-	}
+	needProgram(t, "kubectl")
 	// Every page relies on the tutorial's first block, which installs the programs.
 	installation := readConsoleBlocks(t, tutorial)[0]
 	clone := terminal{t: t, directory: repository, environment: newcomersEnvironment(t)}
