@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/write"
 )
 
 // eventWriter writes the events about the policy. It works without the Lease, which no replica holds without a policy.
@@ -26,14 +28,8 @@ func newEventWriter(cluster *rest.Config, log *slog.Logger) (*eventWriter, error
 func (w *eventWriter) write(ctx context.Context, subject *v1.ObjectReference, kind, reason, message string) bool {
 	ctx, cancel := context.WithTimeout(ctx, configMapTimeout)
 	defer cancel()
-	now := metav1.Now()
-	_, err := w.client.Events(subject.Namespace).Create(ctx, &v1.Event{
-		ObjectMeta:     metav1.ObjectMeta{GenerateName: subject.Name + "-"},
-		InvolvedObject: *subject,
-		Type:           kind, Reason: reason, Message: message,
-		Source:         v1.EventSource{Component: DefaultSchedulerName},
-		FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	}, metav1.CreateOptions{})
+	event := write.NewEvent(*subject, kind, reason, message)
+	_, err := w.client.Events(subject.Namespace).Create(ctx, event, metav1.CreateOptions{})
 	isRefused := apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err)
 	if isRefused {
 		w.log.Warn("cannot write an event about the policy", "error", err)

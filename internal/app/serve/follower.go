@@ -10,6 +10,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/allot-scheduler/allot/internal/host/kube"
+	"github.com/allot-scheduler/allot/internal/host/kube/client"
 	"github.com/allot-scheduler/allot/internal/host/kube/election"
 	"github.com/allot-scheduler/allot/internal/host/kube/saved"
 	"github.com/allot-scheduler/allot/internal/observe/view"
@@ -159,12 +160,7 @@ func (f *follower) follow(ctx context.Context) {
 	}
 	previous := f.last.contents
 	wasUnreadable := false
-	for f.source != nil {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pollInterval):
-		}
+	for f.source != nil && client.Sleep(ctx, pollInterval) {
 		now, err := f.source.look(ctx)
 		// The first half of a file that is being written may be a valid policy too, so two readings must agree.
 		if err == nil && now.equal(previous) && !now.equal(f.last.contents) {

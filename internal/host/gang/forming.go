@@ -190,7 +190,7 @@ func (m *Manager) taskOf(member *Member, unit []*Member) model.Task {
 	task := m.host.Describe(member)
 	member.request = task.Spec.Request.Add(task.Spec.Surcharge)
 	member.gang.countCommitted(member, 1)
-	task.Gang = member.next != "" || member.IsPlaceholder()
+	task.Gang = member.isEssential() || member.IsPlaceholder()
 	task = member.Complete(task)
 	// The engine takes any task of a larger unit for one that its job cannot run without.
 	task.Separable = task.Separable || !task.Gang && len(unit) > 1

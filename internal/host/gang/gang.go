@@ -213,7 +213,7 @@ func (m *Member) Next() string {
 
 // IsIndispensable reports whether the loss of the member, which may be nil, would stop the rest of its gang.
 func (m *Member) IsIndispensable() bool {
-	return m != nil && (m.next != "" || m.grouping.disruption == AllTogether)
+	return m != nil && (m.isEssential() || m.grouping.disruption == AllTogether)
 }
 
 // ByPrecedence puts drivers first, and then the oldest members.

@@ -56,7 +56,7 @@ func (m *Manager) tendPlaceholders(g *Gang, r roster, lacking *shortfall, now ti
 	}
 	var essential []*Member
 	if g.placeholdersExpire.IsZero() {
-		essential = slices.DeleteFunc(slices.Clone(r.placed), func(member *Member) bool { return member.next == "" })
+		essential = slices.DeleteFunc(slices.Clone(r.placed), func(p *Member) bool { return !p.isEssential() })
 		slices.SortFunc(essential, ByPrecedence)
 		started := now
 		if mustRebuild && !essential[0].Started.IsZero() {

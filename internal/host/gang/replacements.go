@@ -176,7 +176,7 @@ func (m *Manager) discountPause(g *Gang, r roster, now time.Time) {
 func (g *Gang) notePeak(placed []*Member) {
 	var holds resource.Vector
 	for _, member := range slices.Concat(placed, g.placeholders) {
-		if member.state == Bound || member.state == Binding {
+		if member.isPlaced() {
 			holds = holds.Add(member.request)
 		}
 	}
@@ -199,7 +199,7 @@ func (g *Gang) isOutgrownBy(replacement *Member) bool {
 
 // isCommitted reports whether the member is on a node to stay, or waits as a replacement.
 func (m *Member) isCommitted() bool {
-	counts := m.state == Bound || m.state == Binding || m.state == Waiting && m.isReplacement()
+	counts := m.isPlaced() || m.state == Waiting && m.isReplacement()
 	return counts && !m.terminating && !m.IsPlaceholder()
 }
 

@@ -51,7 +51,7 @@ func (m *Manager) touchRevisions(placed *Member) {
 // HasStarted reports whether some member is on a node, and is not terminating.
 func (g *Gang) HasStarted() bool {
 	for _, member := range g.members {
-		if !member.terminating && (member.state == Binding || member.state == Bound) {
+		if !member.terminating && member.isPlaced() {
 			return true
 		}
 	}

@@ -48,6 +48,9 @@ func (m *Manager) tendStarted(g *Gang, r roster, now time.Time) Phase {
 	return Running
 }
 
+// isPlaced reports whether the member is on a node, or is being bound to a node.
+func (m *Member) isPlaced() bool { return m.state == Binding || m.state == Bound }
+
 // isEssential reports whether the member's job cannot run without it.
 func (m *Member) isEssential() bool { return m.next != "" }
 

@@ -230,7 +230,7 @@ func (b *Broker) change(
 	lock := b.locks.of(known.UID)
 	lock.Lock()
 	defer lock.Unlock()
-	claim := b.claim(cache.MetaObjectToName(known)).DeepCopy()
+	claim := b.claim(nameOf(known)).DeepCopy()
 	return retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
 		if claim == nil {
 			claim, err = b.Client.ResourceV1().ResourceClaims(known.Namespace).Get(ctx, known.Name, metav1.GetOptions{})

@@ -69,21 +69,11 @@ func longestDelay(p *policy.Policy) time.Duration {
 		return min(slices.Max(append(finite, 0)), 24*time.Hour)
 	}
 	var longest time.Duration
-	eachQueue(p.Root, func(q *policy.Queue) {
+	for _, q := range p.QueuesAndTemplates() {
 		d := q.Preemption
 		longest = longestOf(longest, d.GuaranteeDelay, d.FairShareDelay, d.WithinDelay, d.MaximumDelay, d.MinimumRun)
-	})
-	return longest + longestOf(p.Preemption.Warning, p.Preemption.BalanceWarning) + longestOf(p.Preemption.Round)
-}
-
-// eachQueue visits the templates too.
-func eachQueue(q *policy.Queue, visit func(*policy.Queue)) {
-	if q != nil {
-		visit(q)
-		for _, below := range append([]*policy.Queue{q.Template, q.ParentTemplate}, q.Children...) {
-			eachQueue(below, visit)
-		}
 	}
+	return longest + longestOf(p.Preemption.Warning, p.Preemption.BalanceWarning) + longestOf(p.Preemption.Round)
 }
 
 // notes says where the result may not hold.
@@ -119,9 +109,9 @@ func notes(snapshot *Snapshot, o Options, r *Result) []string {
 			"failures: see its backoffLimit and podFailurePolicy.", job.Job)
 	}
 	hasLifetimes := false
-	eachQueue(o.Proposed.Root, func(q *policy.Queue) {
+	for _, q := range o.Proposed.QueuesAndTemplates() {
 		hasLifetimes = hasLifetimes || q.DefaultLifetime > 0 || q.MaxLifetime > 0
-	})
+	}
 	note(hasLifetimes, "The proposed policy gives jobs lifetimes. Those that end later than in %s are not shown, "+
 		"and their jobs will be evicted then.", rough.Seconds(r.Seconds))
 	note(ungrouped > 0, "The PodGroups of %s are missing, so those cannot start here. To save them: "+

@@ -17,11 +17,12 @@ import (
 	corev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/allot-scheduler/allot/internal/host/kube/keys"
 )
 
 const (
 	key            = "state.json.gz"
-	fieldManager   = "allot"
 	requestTimeout = 10 * time.Second
 )
 
@@ -110,7 +111,7 @@ func (s *Store) write(ctx context.Context, data []byte) error {
 	if apierrors.IsNotFound(err) {
 		// RBAC can hold the right to create to one name only for an apply.
 		fresh := applyv1.ConfigMap(s.name, s.namespace).WithBinaryData(map[string][]byte{key: data})
-		_, err = s.client.Apply(ctx, fresh, metav1.ApplyOptions{FieldManager: fieldManager})
+		_, err = s.client.Apply(ctx, fresh, metav1.ApplyOptions{FieldManager: keys.Component})
 		return err
 	} else if err != nil || bytes.Equal(m.BinaryData[key], data) {
 		return err
@@ -124,7 +125,7 @@ func (s *Store) write(ctx context.Context, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.client.Patch(ctx, s.name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	_, err = s.client.Patch(ctx, s.name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: keys.Component})
 	return err
 }
 
