@@ -124,7 +124,7 @@ func TestPreviewRespectsAnotherSchedulersNomination(t *testing.T) {
 
 func TestPreviewSaysWhatIsWrongWithASavedCluster(t *testing.T) {
 	for saved, want := range map[string]string{
-		"NAME   STATUS\nn1     Ready":                      `f.yaml:1: this is no Kubernetes object`,
+		"NAME   STATUS\nn1     Ready":                      `f.yaml:1: this is not a Kubernetes object`,
 		"{apiVersion: v1, kind: Pod, metadata: {name: p}}": "there are no nodes here",
 		edited("{cpu: 3}", "{cpu: lots}"):                  `f.yaml:10: the Pod "old" cannot be read`,
 		edited("metadata: {name: n1}", "spec: {}"):         "f.yaml:4: this Node has no name",

@@ -30,7 +30,7 @@ func OpenReplicasFile(ctx context.Context, from policyfile.Source, log *slog.Log
 		return open(ctx, &files{Source: from}, log)
 	}
 	if from.Settings != "" || len(from.ResourceNames) > 0 {
-		return nil, errors.New("--settings and --resource-name need a policy of YARN's")
+		return nil, errors.New("--settings and --resource-name need a YARN policy")
 	}
 	return &Policy{first: reading{policy: policy.PerNamespace()}}, nil
 }

@@ -68,7 +68,7 @@ func findings(together, alone *diag.Report) (found admission.Findings) {
 	}
 	for _, p := range errorsOf(together) {
 		if !own[p] {
-			p.Message = "this is wrong once the ConfigMaps are read together: allot check on all of them says why"
+			p.Message = "this is wrong once the ConfigMaps are read together: run allot check on all of them to see why"
 		}
 		found.Errors = append(found.Errors, p.Error())
 	}

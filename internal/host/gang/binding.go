@@ -168,7 +168,7 @@ func (m *Manager) leftBehind(g *Gang, r roster) (rest []*Member) {
 
 // releasePartlyBound evicts the bound members of a gang. The others stay, and may be part of its next start.
 func (m *Manager) releasePartlyBound(g *Gang, r roster, refused []*Member, now time.Time) Phase {
-	cause := "the rest of it did not fit"
+	cause := "the rest of its minimum did not fit"
 	if len(refused) > 0 {
 		cause = refused[0].refusal.cause
 	}

@@ -46,7 +46,7 @@ func watchableClaims(ctx context.Context, clients client.Clients, log *slog.Logg
 func mayMakeClaims(ctx context.Context, clients client.Clients, log *slog.Logger) bool {
 	claims := resourcev1.SchemeGroupVersion.WithResource("resourceclaims")
 	if clients.IsDenied(ctx, "create", claims) || clients.IsDenied(ctx, "delete", claims) {
-		log.Warn("allot may not create and delete a resource, so only device plugins serve extended resources",
+		log.Warn("allot may not create and delete resource claims, so only device plugins serve extended resources",
 			"resource", claims.Resource)
 		return false
 	}
@@ -113,8 +113,9 @@ func (b *binder) endPreparation(unit []*attempt, err error) {
 			b.pods.ForgetStatus(a.record)
 			b.queue.add(a)
 		case isMinMember:
-			b.log.Warn("a gang could not be prepared", "pod", a.record.Key, "error", err)
-			b.gangs.Manager.Abort(a.record.Key, "it could not be prepared: "+err.Error(), b.now())
+			b.log.Warn("a gang's volumes or devices could not be prepared", "pod", a.record.Key, "error", err)
+			cause := "its volumes or devices could not be prepared: " + err.Error()
+			b.gangs.Manager.Abort(a.record.Key, cause, b.now())
 			a.record.SetState(gang.HeldBack, "")
 			b.watch.RequeuePod(a.record.Key) // changes to the pod were put off during its preparation
 		default:

@@ -45,8 +45,8 @@ func (ts *transfers) note(record *pods.Record, current *translate.Identity, now 
 		IsRead: true, Named: named, Overruled: current.Overruled, Refusal: before.Refusal,
 	})
 	if !isFirst && current.Overruled != "" && current.Overruled != before.Overruled && named == before.Named {
-		const format = "Its owner now names queue %.100q, but %.100q is named nearer to the pod. To move the job, " +
-			"set the annotation " + keys.MoveToAnnotation
+		const format = "Its topmost owner now names queue %.100q, but the pod or a nearer owner names %.100q, " +
+			"which takes precedence. To move the job, set the annotation " + keys.MoveToAnnotation
 		ts.tell(record, v1.EventTypeWarning, keys.EventNoEffect, fmt.Sprintf(format, current.Overruled, named))
 	}
 	// Where the first pod places a job, it is usual for the later pods to name other queues.

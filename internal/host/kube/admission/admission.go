@@ -57,7 +57,7 @@ func review(w http.ResponseWriter, r *http.Request, judge func(*admissionv1.Admi
 		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
 		return
 	} else if err != nil || asked.Request == nil {
-		http.Error(w, "this is no AdmissionReview", http.StatusBadRequest)
+		http.Error(w, "this is not an AdmissionReview", http.StatusBadRequest)
 		return
 	}
 	v, err := judge(asked.Request)

@@ -41,7 +41,7 @@ func PolicyHandler(check PolicyCheck) http.Handler {
 func judgePolicy(ctx context.Context, request *admissionv1.AdmissionRequest, check PolicyCheck) (verdict, error) {
 	var before, after v1.ConfigMap
 	if err := json.Unmarshal(request.Object.Raw, &after); err != nil {
-		return verdict{}, errors.New("this is no ConfigMap")
+		return verdict{}, errors.New("this is not a ConfigMap")
 	}
 	isUpdate := json.Unmarshal(request.OldObject.Raw, &before) == nil
 	after.Namespace = request.Namespace

@@ -193,8 +193,8 @@ func (b *Broker) dropIfUnused(name string) {
 	}
 }
 
-// ErrUnwatched is for a pod that needs what allot may not watch, or the cluster does not serve.
-var ErrUnwatched = errors.New("it has a volume or a resource claim, and allot may not watch those")
+// ErrUnwatched is wrapped by the error for a pod that needs what allot may not watch, or the cluster does not serve.
+var ErrUnwatched = errors.New("allot could not watch that API at startup: see its rights in examples/role.yaml")
 
 // Waiting returns the claims of a pod that has no node, or nil if it has none. The result is the same for as long as
 // the engine need not be told again. Any error but [ErrUnwatched] says what no node can help with, and CatchUp names
@@ -206,11 +206,15 @@ func (b *Broker) Waiting(key string, pod *v1.Pod) (*Set, error) {
 	if !hasVolumes && !hasDevices && len(n.extended) == 0 && !b.namesLeftover(pod) {
 		b.dropSet(key)
 		return nil, nil
-	} else if hasVolumes && !b.Volumes || hasDevices && !b.Devices {
-		return nil, ErrUnwatched
+	}
+	if hasVolumes && !b.Volumes {
+		return nil, fmt.Errorf("it has a persistent volume, and %w", ErrUnwatched)
+	}
+	if hasDevices && !b.Devices {
+		return nil, fmt.Errorf("it has a resource claim, and %w", ErrUnwatched)
 	}
 	if b.isUndoing(key) {
-		return nil, errors.New("the devices of its last start are being given up")
+		return nil, errors.New("allot is still releasing the devices of an earlier try to start it")
 	}
 	s := b.setFor(key, pod, n)
 	isPostponed := s.stale && !b.checkReadiness(s)

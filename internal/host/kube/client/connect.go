@@ -79,7 +79,7 @@ func (c Clients) CheckRights(ctx context.Context, log *slog.Logger) error {
 		{"create", "pods/binding"}, {"get", "pods"}, {"delete", "pods"}, {"patch", "pods/status"}, {"create", "events"},
 	} {
 		if c.IsDenied(ctx, right.verb, v1.SchemeGroupVersion.WithResource(right.resource)) {
-			log.Warn("allot lacks a right in some namespaces, or in all",
+			log.Warn("allot lacks a right cluster-wide, and needs it in each namespace whose pods it schedules",
 				"verb", right.verb, "resource", right.resource)
 		}
 	}

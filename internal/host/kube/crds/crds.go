@@ -45,7 +45,7 @@ func Keep(ctx context.Context, clients client.Clients, log *slog.Logger) {
 				return install(ctx, clients, resource)
 			})
 			if err != nil && ctx.Err() == nil && !hasWarned[resource] {
-				log.Warn("cannot install a custom resource definition: examples/role.yaml has the right to",
+				log.Warn("cannot install a custom resource definition: examples/role.yaml has the rights needed",
 					"name", resource.GroupResource().String(), "error", err)
 			}
 			hasWarned[resource] = err != nil

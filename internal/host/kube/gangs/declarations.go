@@ -76,7 +76,8 @@ func (h host) Declaration(first *gang.Member) (*gang.Declaration, gang.Reason) {
 	}
 	// A gang that has started must keep its declaration.
 	if !first.Gang().HasStarted() && h.awaitsAdmission(first, record, last.spec) {
-		return nil, gang.Reason{Kind: gang.NoDeclaration, Detail: "allot asks the API server about its placeholders"}
+		const why = "the API server has not answered a dry run of its gang's placeholder pods"
+		return nil, gang.Reason{Kind: gang.NoDeclaration, Detail: why}
 	}
 	if !last.hasWarned && record.State != gang.Bound {
 		for _, text := range last.spec.Ignored {

@@ -164,7 +164,7 @@ func (g *Gangs) showPlaceholders(tended *gang.Gang) {
 	g.Writer.SetPlaceholders(tended.Job(), blueprints, func(refusal error) {
 		owner, about := translate.OwnerOf(blueprints[0]), write.ReferenceTo(blueprints[0])
 		about.Name, about.UID = owner.Name, owner.UID
-		message := "Its gang is scheduled, but autoscalers do not see the members that are to come, " +
+		message := "allot still schedules its gang, but autoscalers do not see the members that do not exist yet, " +
 			"since their placeholder pods were refused: " + refusal.Error()
 		g.Writer.Event(write.NewEvent(about, v1.EventTypeWarning, keys.EventPlaceholdersRefused, message))
 	})

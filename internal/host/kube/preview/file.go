@@ -193,7 +193,7 @@ func kindOf(v yamlfile.Value, implied unstructured.Unstructured) (of unstructure
 // then implied.
 func (f *savedFile) add(v yamlfile.Value, implied unstructured.Unstructured) {
 	if !v.IsMap() || !v.Has("kind") && implied.GetKind() == "" {
-		v.Errorf(`this is no Kubernetes object, since it has no "kind": save the cluster with %s`, SaveCommand)
+		v.Errorf(`this is not a Kubernetes object, since it has no "kind": save the cluster with %s`, SaveCommand)
 		return
 	}
 	of, isList := kindOf(v, implied)

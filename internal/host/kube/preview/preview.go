@@ -112,13 +112,13 @@ func notes(snapshot *Snapshot, o Options, r *Result) []string {
 	for _, q := range o.Proposed.QueuesAndTemplates() {
 		hasLifetimes = hasLifetimes || q.DefaultLifetime > 0 || q.MaxLifetime > 0
 	}
-	note(hasLifetimes, "The proposed policy gives jobs lifetimes. Those that end later than in %s are not shown, "+
-		"and their jobs will be evicted then.", rough.Seconds(r.Seconds))
+	note(hasLifetimes, "The proposed policy gives jobs lifetimes. This preview covers only %s, so it does not show "+
+		"the jobs that would be evicted later for their lifetimes.", rough.Seconds(r.Seconds))
 	note(ungrouped > 0, "The PodGroups of %s are missing, so those cannot start here. To save them: "+
 		"kubectl get podgroups --all-namespaces --output yaml", rough.Count(ungrouped, "pod"))
 	note(placeholders > 0, "YuniKorn has %s, which count as members of their gangs. allot makes none.",
 		rough.Count(placeholders, "placeholder pod"))
-	note(r.Pods == 0, "No pod names the scheduler %s, and there are those of %q: see --scheduler-name.",
+	note(r.Pods == 0, "No pod names the scheduler %s. The pods name %q: see --scheduler-name.",
 		strings.Join(o.Present.SchedulerNames, " or "), slices.Sorted(maps.Keys(others)))
 	note(withVolumes > 0, "Volumes are not judged, so any node is taken to provide them for %s.",
 		rough.Count(withVolumes, "waiting pod"))
@@ -129,6 +129,6 @@ func notes(snapshot *Snapshot, o Options, r *Result) []string {
 	note(snapshot.lacksOwners(o.Present.SchedulerNames),
 		"The owners of some pods are missing, so a queue, job or gang that is named on an owner is not seen.")
 	note(o.Proposed.Preemption.DryRun,
-		"The proposed policy is a dry run, and evicts nothing. Take dryRun out to see whom it would.")
+		"The proposed policy is a dry run, and evicts nothing. Remove dryRun to see which pods it would evict.")
 	return found
 }

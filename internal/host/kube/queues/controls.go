@@ -75,7 +75,8 @@ func (all *Objects) follow(
 		if apierrors.IsForbidden(err) {
 			pause = deniedInterval
 			if !hasWarned {
-				all.log.Warn("allot may not list a kind of its own, so such objects are not kept, and control nothing",
+				all.log.Warn("allot may not list one of its own resources, so it neither updates nor obeys "+
+					"those objects: examples/role.yaml has the rights that it needs",
 					"resource", resource.Resource)
 			}
 			hasWarned = true

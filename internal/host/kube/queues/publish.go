@@ -116,6 +116,6 @@ func (p *publisher) report(ctx context.Context, err error) {
 	}
 	if reason := string(apierrors.ReasonForError(err)) + "."; reason != p.lastFailure {
 		p.lastFailure = reason
-		p.log.Warn("cannot write the object of a queue", "error", err)
+		p.log.Warn("cannot write a Queue or NamespaceQueue object", "error", err)
 	}
 }

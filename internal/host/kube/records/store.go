@@ -174,7 +174,8 @@ func (s *Store) Load(ctx context.Context) (*usage.Ledger, error) {
 		// Two records of one day may overlap, so only the record that reaches further counts.
 		other := s.byDay[o.record.Day]
 		if other != nil {
-			s.log.Warn("two usage records are of one day, and only the later counts", "one", other.name, "other", name)
+			s.log.Warn("two usage records cover the same day, so only the record that ends later counts",
+				"one", other.name, "other", name)
 		}
 		if other == nil || o.record.Through.After(other.record.Through) {
 			s.byDay[o.record.Day] = o

@@ -39,7 +39,7 @@ func At(ctx context.Context, address string) (*Client, error) {
 	}
 	base, err := url.Parse(address)
 	if err != nil {
-		return nil, fmt.Errorf("%.200q is no URL", address)
+		return nil, fmt.Errorf("%.200q is not a URL", address)
 	}
 	c, err := greet(ctx, base, http.DefaultTransport)
 	if err != nil {

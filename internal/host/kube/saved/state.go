@@ -159,7 +159,7 @@ func decode(data []byte) (s State, err error) {
 	if r.Version != formatVersion && r.Version != 0 {
 		return s, fmt.Errorf("it is of version %d, and this release reads version %d", r.Version, formatVersion)
 	} else if err != nil || r.Version == 0 {
-		return s, errors.New("it is no record of allot's")
+		return s, errors.New("it is not a state that allot has saved")
 	}
 	if r.Policy != "" {
 		s.Policy, err = readPolicy("the saved policy", r.Policy, (*policy.Policy).Validate)

@@ -113,7 +113,7 @@ func (t GangTimeout) Condition() v1.PodCondition {
 	condition := v1.PodCondition{Type: keys.GangTimeoutCondition, Status: v1.ConditionTrue, Reason: t.Reason}
 	if t.Reason == keys.ReasonTimeoutRunning {
 		condition.LastTransitionTime = metav1.Unix(t.Since, 0)
-		condition.Message = "Some of its gang could have started, so the gang's timeout runs"
+		condition.Message = "Its gang's timeout is running, since some of the gang's pods could have started"
 	} else {
 		condition.LastTransitionTime = metav1.Now()
 		condition.Message = "Its gang did not start in time, so the gang's pods are scheduled singly"

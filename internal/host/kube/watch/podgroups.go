@@ -240,7 +240,7 @@ func (w *Watch) PodGroup(namespace string, name gangspec.GroupName) (group *gang
 	case object != nil:
 		return &gangspec.PodGroup{API: name.API, Unstructured: object}, ""
 	case forbidden:
-		return nil, fmt.Sprintf("it names %s, and allot may not list and watch those", name)
+		return nil, fmt.Sprintf("it names %s, and allot may not list and watch that API", name)
 	case informer == nil:
 		return nil, fmt.Sprintf("it names %s, and the cluster does not have that API", name)
 	}

@@ -105,6 +105,8 @@ func (w *events) create(ctx context.Context, event *v1.Event) {
 	})
 	isNamespaceGone := apierrors.IsNotFound(err) || apierrors.HasStatusCause(err, v1.NamespaceTerminatingCause)
 	if err != nil && ctx.Err() == nil && !isNamespaceGone {
-		w.config.Log.Warn("cannot write an event", "pod", event.Namespace+"/"+event.InvolvedObject.Name, "error", err)
+		about := event.InvolvedObject
+		w.config.Log.Warn("cannot write an event",
+			"kind", about.Kind, "object", event.Namespace+"/"+about.Name, "error", err)
 	}
 }

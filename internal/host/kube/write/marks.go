@@ -82,7 +82,8 @@ func (w *marks) write(ctx context.Context, name string) error {
 	switch {
 	case apierrors.IsForbidden(err):
 		w.refusal.Do(func() {
-			w.config.Log.Warn("allot may not mark nodes, so autoscalers take reserved resources for free", "error", err)
+			w.config.Log.Warn("allot may not patch nodes, so autoscalers do not know which resources are reserved",
+				"error", err)
 		})
 	case err != nil && !client.IsGone(err) && ctx.Err() == nil:
 		w.config.Log.Warn("cannot mark a node", "node", name, "error", err)

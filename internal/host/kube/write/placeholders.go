@@ -60,7 +60,7 @@ func (w *placeholders) start(ctx context.Context, background *sync.WaitGroup) {
 	w.queue.Serve(ctx, background, placeholderWorkers, func(job string) error {
 		err := w.sync(ctx, job)
 		if err != nil && ctx.Err() == nil {
-			w.config.Log.Warn("cannot write a gang's placeholder pods", "job", job, "error", err)
+			w.config.Log.Warn("cannot create or delete a job's placeholder pods", "job", job, "error", err)
 		}
 		return err
 	})

@@ -150,7 +150,7 @@ func (d *Declaration) readSource(t Terms, group *PodGroup, spark SparkPod) error
 	case group.IsBasic() && t == Terms{Group: t.Group, parameters: t.parameters}:
 		return nil
 	case group == nil || group.IsBasic():
-		return fmt.Errorf("it has terms for a gang, but no %s", MinimumKey)
+		return fmt.Errorf("it has settings for a gang, but no %s", MinimumKey)
 	case group.API == Native:
 		return d.readMinCount(group)
 	}
