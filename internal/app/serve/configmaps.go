@@ -23,7 +23,8 @@ import (
 
 const (
 	configMapTimeout = 10 * time.Second
-	// These stand among the keys, none of which can have a slash, for the settings file and for why there are no keys.
+	// These entries of the contents have the settings file, and why the ConfigMaps cannot be read. No key of a
+	// ConfigMap can have a slash, so none collides with them.
 	settingsOnDisk = "/settings"
 	unreadable     = "/unreadable"
 )

@@ -24,7 +24,7 @@ func newEventWriter(cluster *rest.Config, log *slog.Logger) (*eventWriter, error
 	return &eventWriter{client, log}, err
 }
 
-// write reports whether the API server has had its say, so that another try is of no use.
+// write reports whether the API server has accepted or refused the event, so that another try is of no use.
 func (w *eventWriter) write(ctx context.Context, subject *v1.ObjectReference, kind, reason, message string) bool {
 	ctx, cancel := context.WithTimeout(ctx, configMapTimeout)
 	defer cancel()

@@ -21,7 +21,7 @@ const (
 // batch is members that start together, without being their gang's minimum.
 type batch []*Member
 
-// trial is how far a group has come in giving way.
+// trial is how often a group's batch has been halved, and when it is halved next.
 type trial struct {
 	halvings int
 	next     time.Time
@@ -33,7 +33,7 @@ type batcher struct {
 	gang *Gang
 	// isPlaced has the names of the groups with a member on a node.
 	isPlaced map[string]bool
-	// trials has those of the gang's trials that go on.
+	// trials has the gang's trials that are still running.
 	trials map[string]trial
 	held   []*Member
 }
@@ -153,10 +153,11 @@ func smallestBatches(members []*Member, depth int) (batches []batch) {
 	return batches
 }
 
-// over is the halvings of a trial that has ended, which leave nothing of any count.
+// over is the number of halvings that marks a trial as ended. So many halvings reduce any count to 0.
 const over = 62
 
-// advance moves a trial on, and returns how many of some batches it takes together. The trial ends at a least count.
+// advance halves a group's trial if that is due, and returns how many of count batches to submit together. The trial
+// ends once that number is no more than least.
 func (b *batcher) advance(name string, count, least int) int {
 	t, hasBegun := b.gang.trials[name]
 	if !hasBegun || !b.now.Before(t.next) {

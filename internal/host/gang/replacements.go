@@ -112,8 +112,9 @@ func inheritedWait(d *Declaration, unplaced []*Member, now time.Time) time.Time 
 	return since
 }
 
-// noteShrinking uses up a shortfall. A controller that has made no task for a lost member within [DefaultTimeout] has
-// scaled its job down, and the tasks that it makes later are growth.
+// noteShrinking notes since when a gang has had too few tasks, and changes the shortfall that it is given. A controller
+// that has made no task for a lost member within [DefaultTimeout] has scaled its job down, and the tasks that it makes
+// later are growth.
 func (g *Gang) noteShrinking(lacking *shortfall, now time.Time) {
 	s := &g.strength
 	if !s.shrunkSince.IsZero() && now.Sub(s.shrunkSince) >= DefaultTimeout {

@@ -32,7 +32,7 @@ func (s *Scheduler) recallEndings(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, recallWait)
 	defer cancel()
-	// A failure is remembered as a view is, so the next try waits for longer than this one has taken.
+	// The function hides its error so that a failure is cached too, which spaces out the tries.
 	_, _ = s.recalls.Get(ctx, func(ctx context.Context) (*struct{}, error) {
 		err := s.endings.Recall(ctx, s.clients)
 		s.hasRecalled.Store(err == nil)

@@ -33,6 +33,7 @@
 //	preparation.go               once their volumes and devices are ready
 //	evictor.go                   carries out preemptions and other evictions
 //	statussync.go                has each pod that waits say why
+//	readers.go                   takes the questions of readers
 //	survey.go, inquiry.go        copy the state for readers,
 //	forecast.go                  and for a forecast,
 //	queueobjects.go              and for the objects of queues

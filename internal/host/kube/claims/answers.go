@@ -30,7 +30,8 @@ type group struct {
 	members sets.Set[*option]
 	// preferred is the group of the option before this one, or nil.
 	preferred *group
-	// classes is those that its claims ask for, and takesAll is set if one may ask for all matching devices.
+	// classes is the device classes that its claims ask for. takesAll is set if a claim may ask for all matching
+	// devices.
 	classes  []string
 	takesAll bool
 	byNode   map[string]answer

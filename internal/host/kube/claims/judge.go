@@ -31,9 +31,9 @@ type cycle struct {
 	specs                     string // of the wanted claims
 	// cost is what the pod must pay for the allocated and the joined claims.
 	cost devices.Cost
-	// isBarred is set if one of those is not to be had for now.
+	// isBarred is set if the pod cannot use an allocated or a joined claim for now.
 	isBarred bool
-	// awaitsPayer is set if the pod that pays for one of those has only a plan. A start would take the devices over,
+	// awaitsPayer is set if the pod that pays for such a claim has only a plan. A start would take the devices over,
 	// and they would count twice against that plan.
 	awaitsPayer bool
 }

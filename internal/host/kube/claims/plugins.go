@@ -244,7 +244,7 @@ func (synced) Done() <-chan struct{} {
 	return done
 }
 
-// snapshot answers all that these plugins ask of one.
+// snapshot implements only the parts of kube-scheduler's snapshot that these plugins use.
 type snapshot struct {
 	fwk.SharedLister
 	users volumeUsers

@@ -53,7 +53,7 @@ func Keep(ctx context.Context, clients client.Clients, log *slog.Logger) {
 	}
 }
 
-// install is an apply, since RBAC can hold the right to create to one name only for that.
+// install uses an apply, since only then can RBAC limit the right to create to one name.
 func install(ctx context.Context, clients client.Clients, resource schema.GroupVersionResource) error {
 	name := resource.GroupResource().String()
 	definition, err := definitions.ReadFile("definitions/" + name + ".yaml")

@@ -97,7 +97,8 @@ func New(ctx context.Context, cluster *rest.Config, lease Lease, log *slog.Logge
 	return c, err
 }
 
-// rehearse finds a missing right or namespace, which the elector would retry for ever.
+// rehearse updates the Lease as a dry run. That finds a missing right or namespace, for which the elector would retry
+// for ever.
 func rehearse(ctx context.Context, leases coordinationclient.LeaseInterface, meta metav1.ObjectMeta) error {
 	lease, err := leases.Get(ctx, meta.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {

@@ -13,7 +13,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/observe/view"
 )
 
-// maxPods bounds the evicted pods, and the others apart from them, so that a flood of short jobs hides no eviction.
+// maxPods bounds the evicted pods and the other pods separately, so that a flood of short jobs hides no eviction.
 const maxPods = 10_000
 
 // outcomes has the least telling first. An evicted pod may well exit as a success.

@@ -35,7 +35,8 @@ func (h host) awaitsAdmission(first *gang.Member, owner *pods.Record, spec *gang
 	return awaits
 }
 
-// askAbout has a gang that an earlier leader has served go on at once, or it would lose its victims or its timeout.
+// askAbout starts a dry run of a role's placeholder. A gang that an earlier leader has served goes on at once instead,
+// or it would lose its victims or its timeout.
 func (h host) askAbout(template *v1.Pod, job string, owner *pods.Record) *admission {
 	isUnderWay := owner.Resumes || h.stateOf(job).timeout.isInherited || h.existingPod(template) != nil
 	if h.isInheriting && isUnderWay {

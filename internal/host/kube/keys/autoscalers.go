@@ -17,5 +17,5 @@ var (
 	KeepNode = map[string]string{DoNotDisruptAnnotation: "true", ScaleDownDisabledAnnotation: "true"}
 )
 
-// IsOfAutoscaler reports whether an annotation is one of those.
+// IsOfAutoscaler reports whether an annotation is in [KeepPod] or [KeepNode].
 func IsOfAutoscaler(key string) bool { return KeepPod[key] != "" || KeepNode[key] != "" }

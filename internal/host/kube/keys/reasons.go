@@ -15,7 +15,7 @@ const (
 	ReasonAwaitingVictims = "AwaitingVictims"
 	ReasonNotAccepted     = "NotAccepted"
 	ReasonQuotaCommitted  = "QueueSpokenFor"
-	ReasonQueued          = "InLine" // only in place of what is no longer true
+	ReasonQueued          = "InLine" // only to replace a reason that has ceased to be true
 	ReasonBindingRefused  = "BindingRefused"
 	ReasonClaimsNotReady  = "ClaimsNotReady"
 	ReasonPreparing       = "Preparing"

@@ -57,7 +57,7 @@ type Record struct {
 	// Steering is as it was last read, and Controls is what the pod has added to the controls of its job.
 	Steering alike.Value[translate.Steering]
 	Controls alike.Value[Controls]
-	// Transfer is for a bound pod.
+	// Transfer is for a bound pod, and for a waiting pod that asks to move its whole job.
 	Transfer alike.Value[Transfer]
 	// Explained is what the pod's status says of its wait.
 	Explained alike.Value[Explained]

@@ -30,7 +30,7 @@ const (
 	absent = "Absent"
 )
 
-// The turns of writes.
+// The order of writes: changes of state go before changes of figures.
 const (
 	newState = iota
 	newFigures

@@ -114,6 +114,7 @@ func (p *publisher) report(ctx context.Context, err error) {
 	if err == nil || isExpected || ctx.Err() != nil {
 		return
 	}
+	// The dot tells an error without a reason from no earlier failure.
 	if reason := string(apierrors.ReasonForError(err)) + "."; reason != p.lastFailure {
 		p.lastFailure = reason
 		p.log.Warn("cannot write a Queue or NamespaceQueue object", "error", err)

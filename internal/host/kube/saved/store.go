@@ -109,7 +109,7 @@ func (s *Store) write(ctx context.Context, data []byte) error {
 	defer cancel()
 	m, err := s.client.Get(ctx, s.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		// RBAC can hold the right to create to one name only for an apply.
+		// Only for an apply can RBAC limit the right to create to one name.
 		fresh := applyv1.ConfigMap(s.name, s.namespace).WithBinaryData(map[string][]byte{key: data})
 		_, err = s.client.Apply(ctx, fresh, metav1.ApplyOptions{FieldManager: keys.Component})
 		return err

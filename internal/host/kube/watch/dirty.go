@@ -46,7 +46,7 @@ type Changes struct {
 	Namespaces, Nodes, Budgets, Jobs, Pods KeySet
 	// PodGroups has the job key of each pod group.
 	PodGroups KeySet
-	// AnySuccess is set if some pod has succeeded, which may lower what a gang needs.
+	// AnySuccess is set if some pod has succeeded, or a Job has changed or gone. That may lower what a gang needs.
 	AnySuccess bool
 }
 

@@ -157,8 +157,8 @@ func (w *statuses) write(ctx context.Context, key string) error {
 	if err != nil {
 		return err
 	}
-	// A plan has an event of its own.
 	isNews := w.endWrite(key, after, wanted)
+	// A nominated pod gets no event here, since its plan has an event of its own.
 	if isNews && wanted.Node == "" {
 		w.events.Event(PodEvent(pod, v1.EventTypeWarning, keys.EventFailedScheduling, wanted.Message))
 	}

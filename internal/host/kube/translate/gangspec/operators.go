@@ -20,7 +20,7 @@ var (
 	MPIJobKind           = schema.GroupKind{Group: "kubeflow.org", Kind: "MPIJob"}
 )
 
-// ReadsSpecOf reports whether a kind is one of those.
+// ReadsSpecOf reports whether allot reads some of the spec of a kind of owner.
 func ReadsSpecOf(kind schema.GroupKind) bool {
 	return slices.Contains([]schema.GroupKind{SparkApplicationKind, JobSetKind, LeaderWorkerSetKind, MPIJobKind}, kind)
 }
