@@ -7,6 +7,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/engine/fit"
 	"github.com/allot-scheduler/allot/internal/engine/model"
 	"github.com/allot-scheduler/allot/internal/engine/pending"
+	"github.com/allot-scheduler/allot/internal/engine/reserve"
 	"github.com/allot-scheduler/allot/internal/engine/state"
 )
 
@@ -42,18 +43,20 @@ func (v *views) Diagnose(w model.Wait) (d model.Diagnosis) {
 type lack struct {
 	shortage model.Shortage
 	misfit   model.Misfit
+	// own is the asking unit's reservation, or nil. It is in the way of the class's other units alone.
+	own *reserve.Reservation
 }
 
 func (v *views) lackOf(u *pending.Unit) lack {
-	known := v.lacks.Of(u.Entries[0].Class().ID)
-	if known.Generation == v.state.Generation.Placement {
+	known, own := v.lacks.Of(u.Entries[0].Class().ID), v.reservations.Of(u)
+	if known.Generation == v.state.Generation.Placement && known.Value.own == own {
 		return known.Value
 	}
 	var needs []*fit.Need
 	for _, e := range u.Entries {
 		needs = append(needs, e.Need)
 	}
-	found := lack{shortage: v.shortages.Of(u.Tasks, needs)}
+	found := lack{shortage: v.shortages.Of(u.Tasks, needs), own: own}
 	if found.shortage.Kind == 0 && len(u.Tasks) > 1 {
 		found.misfit = v.misfitOf(u)
 	}

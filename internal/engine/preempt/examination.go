@@ -141,6 +141,7 @@ func (x *examination) evictOne(t *state.Task) model.Blocker {
 	if t.IsEssential() {
 		v, priority, kind = x.victims.asWhole(t.Job)
 	}
+	v.cost = costOf(x.Cluster, &v) // A daemon outranks a victim by the priority in its cost.
 	switch {
 	case kind != 0:
 		return x.describe(kind, &v, priority)

@@ -52,8 +52,10 @@ func failure(f model.PreemptionFailure, d model.Diagnosis) string {
 	text := blockers[b.Kind]
 	share, isShare := protectedShares[b.Kind]
 	switch {
-	// A search that has given up may have missed a way to make do with what is beyond a share.
-	case b.Kind == 0, b.Kind == model.BlockedByIneligibility, f != model.NoVictims && isShare && b.Uses > b.Keeps:
+	case b.Kind == 0, b.Kind == model.BlockedByIneligibility:
+		return failures[f]
+	// A search that has given up may have missed other victims, or a way to make do with what is beyond a share.
+	case f == model.SearchLimit, f != model.NoVictims && isShare && b.Uses > b.Keeps:
 		return failures[f]
 	case b.Kind == model.BlockedByReservation:
 		return "it cannot preempt: what it needs is reserved for pods ahead of it"
@@ -70,6 +72,7 @@ func (d details) blockerFigures() string {
 	b := d.Blocker
 	_, isShare := protectedShares[b.Kind]
 	switch {
+	case isShare && b.Uses == 0: // The share names no resource that the pods use.
 	case isShare:
 		keeps, uses := amount(d.names, b.Resource, b.Keeps), number(d.names, b.Resource, b.Uses)
 		return fmt.Sprintf(" of %s (%s in use)", keeps, uses)

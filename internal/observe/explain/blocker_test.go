@@ -132,6 +132,25 @@ var searchesInVain = []story{
 			"queues: {a: {guarantee: {cpu: 4}}, b: {guarantee: {cpu: 4}}}",
 		behindThreeOfB,
 	},
+	{
+		"an ideal allocation that names nothing of the pod in the way",
+		"preemption: {reclaim: capacity}\neviction: {guaranteeDelay: 0s}\n" +
+			"queues: {a: {guarantee: {cpu: 2}}, b: {guarantee: {cpu: 2}}}",
+		func(s *stage) {
+			s.add("sibling", "b", 2)
+			s.add("other", "b", 0)
+			s.add("it", "a", 1, ruled(affinity.AntiAffinity, "other"))
+		},
+	},
+	{
+		"a guarantee in the way of a daemon of the same priority",
+		reclaims + "queues: {a: {}, b: {guarantee: {cpu: 4}}}",
+		func(s *stage) {
+			s.add("other", "b", 4, urgent)
+			s.node("m", 4)
+			s.add("it", "a", 1, urgent, on("n"), func(t *model.Task) { t.Spec.Daemon = true })
+		},
+	},
 	{"its own user", userLimits, func(s *stage) {
 		s.add("other", "a", 1)
 		s.add("bob's", "a", 3, of("bob"))

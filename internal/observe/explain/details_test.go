@@ -200,6 +200,15 @@ var stories = []story{
 		s.node("m", 4)
 		s.gang(3, 1, ruled(affinity.AntiAffinity, "it"), func(t *model.Task) { t.Spec.Traits = labelled("it") })
 	}},
+	{"a gang behind an alike gang's reservation", plain, func(s *stage) {
+		apart := []change{ruled(affinity.AntiAffinity, "it"), func(t *model.Task) { t.Spec.Traits = labelled("it") }}
+		s.node("m", 4)
+		s.add("other", "b", 3, on("m"))
+		s.must(s.Submit(s.task("earlier", "a", 2, apart...), s.task("peer", "a", 2, append(apart, inJob("earlier"))...)))
+		s.add("later", "a", 1, on("m"))
+		s.gang(2, 2, apart...)
+		s.Inquire("earlier") // This answer must not serve for both gangs.
+	}},
 	{"a gang with a pod that is too large", plain, func(s *stage) {
 		s.node("m", 4)
 		s.must(s.Submit(s.task("it", "a", 1), s.task("large", "a", 5, inJob("it"))))
@@ -335,6 +344,11 @@ var stories = []story{
 			s.node("n", 600)
 			for cpus := int64(2); cpus <= 48; cpus += 2 {
 				s.add(fmt.Sprint("other", cpus), "b", cpus)
+			}
+			// These are most of what stays in its way, but node n might do in spite of them.
+			s.node("m", 5*141)
+			for i := range 5 {
+				s.must(s.Occupy(fmt.Sprint("stranger", i), &model.Spec{Request: cores(141)}, "m"))
 			}
 			s.add("it", "a", 141)
 		},
