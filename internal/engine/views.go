@@ -90,7 +90,7 @@ func (v *views) appendStatuses(
 	return all
 }
 
-// Capacity returns that of all nodes and what all tasks use of it, other schedulers' too, as accounts count them.
+// Capacity returns what all nodes have and what all tasks use, other schedulers' too, as accounts count them.
 func (v *views) Capacity() (capacity, used resource.Vector) { return v.state.Capacity, v.state.Used }
 
 // Nodes yields the nodes that are in the cluster, in no particular order. The engine may take events between two.
@@ -149,7 +149,7 @@ func (v *views) TimesOutAt(task string) time.Time {
 	return time.Time{}
 }
 
-// Reservations returns those of the plans and then the others, each in the order in which they are served.
+// Reservations returns the plans' reservations and then the others, each in the order in which they are served.
 func (v *views) Reservations() (all []model.Reservation) {
 	for _, p := range v.plans.List {
 		all = append(all, p.View())

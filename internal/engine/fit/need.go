@@ -93,7 +93,7 @@ type Role struct {
 	Members int
 }
 
-// Roles returns them in the order of their first members.
+// Roles returns the roles in the order of their first members.
 func (n *Need) Roles() (roles []Role) {
 	indexOf := map[*Shape]int{}
 	for _, s := range n.Shapes {

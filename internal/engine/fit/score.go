@@ -122,7 +122,7 @@ func keepsNodeInUse(t *state.Task) bool { return !t.Spec.Daemon && !t.IsEnding()
 // Drawbacks is what speaks against a node, and counts across pools. Load does not, since the policy orders the pools.
 type Drawbacks struct{ aversion, forGPUs, forReplica int }
 
-// DrawbacksOf returns those of a shape's best node, and none if it has no node.
+// DrawbacksOf returns the drawbacks of a shape's best node, and none if it has no node.
 func (f *Judge) DrawbacksOf(s *Shape) Drawbacks {
 	n := f.BestNode(s)
 	if n == nil {

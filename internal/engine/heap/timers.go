@@ -5,7 +5,7 @@ import "time"
 // At returns the key of a timer. Of two timers with the same time, the one with the lower tie goes first.
 func At(at time.Time, tie int64) Key { return Key{at.Unix(), int64(at.Nanosecond()), tie} }
 
-// Time returns that of a timer.
+// Time returns when a timer expires.
 func (it *Item[T]) Time() time.Time { return time.Unix(it.Key[0], it.Key[1]) }
 
 // Next returns the earliest time in a heap of timers, or zero if the heap is empty.

@@ -31,8 +31,8 @@ func (o outline) covers(request corner) bool {
 	return false
 }
 
-// drawOutline returns that of a subtree, which may be nil. A change erases the outlines above it, and only a search in
-// vain has them drawn again, so a cluster with room does not pay for them.
+// drawOutline returns the outline of a subtree, which may be nil. A change erases the outlines above it, and only a
+// search in vain has them drawn again, so a cluster with room does not pay for them.
 func (e *Entry[N]) drawOutline() outline {
 	if e == nil {
 		return nil

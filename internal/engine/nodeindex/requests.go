@@ -44,7 +44,7 @@ func (r *Room) Add(free *resource.Vector) {
 	r.outline, r.gpus = around(append(r.outline, cornerOf(free))), max(r.gpus, free.Get(resource.GPU))
 }
 
-// Room returns that of all nodes. It holds until the index changes.
+// Room returns a room that covers all nodes. It holds until the index changes.
 func (x *Index[N]) Room() Room {
 	if x.root == nil {
 		return Room{}

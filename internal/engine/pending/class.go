@@ -140,7 +140,7 @@ func CompareByClass(a, b *Entry) int { return CompareClasses(a.Class(), b.Class(
 // BatchCount returns how many jobs have entries in the class.
 func (c *Class) BatchCount() int { return len(c.batches) }
 
-// Batches yields them in no particular order.
+// Batches yields the class's batches in no particular order.
 func (c *Class) Batches(yield func(*Batch) bool) {
 	for _, b := range c.batches {
 		if !yield(b.Value) {
@@ -149,7 +149,7 @@ func (c *Class) Batches(yield func(*Batch) bool) {
 	}
 }
 
-// Entries yields them in no particular order.
+// Entries yields the class's entries in no particular order.
 func (c *Class) Entries(yield func(*Entry) bool) {
 	for _, b := range c.batches {
 		for _, e := range b.Value.Entries {

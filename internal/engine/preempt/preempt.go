@@ -195,14 +195,14 @@ func (e *env) hasLasted(since time.Time, delays ...time.Duration) bool {
 	return !since.After(e.Now)
 }
 
-// leavesWithJobs returns them in the tree's order.
+// leavesWithJobs returns the leaves that have jobs, in the tree's order.
 func (e *env) leavesWithJobs() []*state.Queue {
 	leaves := appendLeavesWithJobs(nil, e.state.Queues.Root)
 	e.work += len(leaves)
 	return leaves
 }
 
-// anyLeafWithJobs reports whether a test holds for one of them.
+// anyLeafWithJobs reports whether a test holds for some leaf that has jobs.
 func (e *env) anyLeafWithJobs(test func(*state.Queue) bool) bool {
 	var holdsBelow func(q *state.Queue) bool
 	holdsBelow = func(q *state.Queue) bool {

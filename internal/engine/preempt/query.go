@@ -28,7 +28,7 @@ func (q Query) IdealShare(leaf *state.Queue) resource.Vector {
 	return q.entitlements.idealsOf(model.ForCapacity).Of(leaf).Vector()
 }
 
-// FairShare returns that of a queue with a runnable job.
+// FairShare returns the fair share of a queue with a runnable job.
 func (q Query) FairShare(queue *state.Queue) resource.Vector {
 	if en := q.entitlements; !en.reclaims(policy.ReclaimFairShare) {
 		return en.FairShare(queue).Vector()

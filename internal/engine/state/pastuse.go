@@ -96,7 +96,7 @@ func (ms *Meters) emptySums() {
 	}
 }
 
-// HalfLife returns that of the past use by which the account is compared with its siblings, or 0 if it is not.
+// HalfLife returns the half-life by which past use orders the account among its siblings, or 0 if it does not.
 func (a *Account) HalfLife() time.Duration {
 	switch q := a.Queue; {
 	case a.IsOfQueue() && q.Parent != nil:
@@ -107,7 +107,7 @@ func (a *Account) HalfLife() time.Duration {
 	return 0
 }
 
-// Weight returns that of a queue, or of a user in a leaf.
+// Weight returns the weight of a queue, or of a user in a leaf.
 func (a *Account) Weight() float64 {
 	settings := a.Queue.Settings
 	switch {

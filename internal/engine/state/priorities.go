@@ -18,7 +18,7 @@ type PlacedAtPriority struct {
 	Remaining resource.Vector
 }
 
-// Tasks counts them all.
+// Tasks counts the tasks of all priorities.
 func (all PlacedByPriority) Tasks() (count int) {
 	for i := range all {
 		count += all[i].Tasks

@@ -85,7 +85,7 @@ type Queues struct {
 	Root *Queue
 	// ByPath is keyed in lower case.
 	ByPath map[string]*Queue
-	// LeavesWithJobs counts those leaves.
+	// LeavesWithJobs counts the leaves that have jobs.
 	LeavesWithJobs int
 	// HasGuarantees is set if some queue of this policy has had a guarantee.
 	HasGuarantees bool

@@ -12,7 +12,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource/usage"
 )
 
-// State is the parts of the state. Each part uses only the parts above it.
+// State is the parts of the state.
 type State struct {
 	*Cluster
 	Queues            *Queues
