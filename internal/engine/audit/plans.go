@@ -224,7 +224,7 @@ func (a *Auditor) checkMaximumEvictions(q *queue, vs victims) {
 	}
 }
 
-// checkLifetimeEvictions judges and records the evictions of a job whose lifetime has passed.
+// checkWholeJobEvictions judges and records the evictions of a job that has expired, or whose queue is drained.
 func (a *Auditor) checkWholeJobEvictions(decision model.Plan) {
 	mustGo := a.isExpired
 	if decision.Rule == model.ForDrain {
