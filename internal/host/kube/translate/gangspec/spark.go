@@ -77,7 +77,7 @@ const executorSelectorPrefix = "spark.kubernetes.executor.node.selector."
 // sparkSettings are the keys of sparkConf that are read. The rest may hold secrets.
 var sparkSettings = regexp.MustCompile(`^spark\.(executor\.(instances|cores|memory\w*|pyspark\.memory)|` +
 	`memory\.offHeap\..*|dynamicAllocation\..*|` +
-	`kubernetes\.(executor\.request\.cores|(executor\.)?node\.selector\..*))$`)
+	`kubernetes\.(memoryOverheadFactor|executor\.request\.cores|(executor\.)?node\.selector\..*))$`)
 
 func readSparkSpec(app *unstructured.Unstructured) sparkSpec {
 	spec := readSpec[sparkSpec](app)
@@ -189,7 +189,9 @@ func (s *sparkSpec) executorShape() (shape *Shape, isValid bool) {
 func (s *sparkSpec) executorMiB() int64 {
 	conf := s.SparkConf
 	heap := cmp.Or(sparkMiB(s.Executor.Memory), sparkMiB(conf["spark.executor.memory"]), defaultExecutorMiB)
-	factor, err := strconv.ParseFloat(cmp.Or(conf["spark.executor.memoryOverheadFactor"], s.MemoryOverheadFactor), 64)
+	factor, err := strconv.ParseFloat(cmp.Or(
+		conf["spark.executor.memoryOverheadFactor"], s.MemoryOverheadFactor, conf["spark.kubernetes.memoryOverheadFactor"],
+	), 64)
 	if isJVM := s.Type != "Python" && s.Type != "R"; err != nil && isJVM {
 		factor = jvmOverhead
 	} else if err != nil {
