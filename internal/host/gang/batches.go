@@ -35,7 +35,8 @@ type batcher struct {
 	isPlaced map[string]bool
 	// trials has the gang's trials that are still running.
 	trials map[string]trial
-	held   []*Member
+	// The members that are held back wait for their peers to start or, if they are gathering, to come.
+	held, gathering []*Member
 }
 
 func (m *Manager) newBatcher(g *Gang) *batcher {
@@ -61,8 +62,9 @@ func (m *Manager) submitInBatches(g *Gang, members []*Member) {
 	b.notePlaced(slices.DeleteFunc(slices.Clone(g.placeholders), func(p *Member) bool { return p.state != Bound }))
 	batches := b.divide(members, 0)
 	g.trials = b.trials
-	m.leaveUnits(b.held)
-	m.hold(b.held, Reason{Kind: Gathering})
+	m.leaveUnits(slices.Concat(b.held, b.gathering))
+	m.hold(b.held, Reason{Kind: AfterPeers})
+	m.hold(b.gathering, Reason{Kind: Gathering})
 	for _, together := range batches {
 		m.submitBatch(together)
 	}
@@ -114,7 +116,7 @@ func (b *batcher) begin(peers []*Member, depth int) []batch {
 	}
 	mayGrow := scope.Size == 0 || len(peers) < scope.Size
 	if mayGrow && b.isGathering(b.gang, peers) {
-		b.held = append(b.held, peers...)
+		b.gathering = append(b.gathering, peers...)
 		return nil
 	}
 	if scope.startsWhole() && scope.Divides {

@@ -78,7 +78,8 @@ const (
 	Invalid                             // Detail says what is wrong with the declaration or the members
 	Incomplete                          // Detail is the part of the minimum that lacks tasks, as in "4 pods"
 	BeyondMinimum                       // the minimum must start first
-	Gathering                           // more members of its group may come, or others of them must start first
+	Gathering                           // more members of its group may come
+	AfterPeers                          // other members of its group must start first
 	StartFailed                         // Detail says why the gang's last start has failed
 	NotReplaced                         // only for [Released]; Detail says that a replacement did not start in time
 )

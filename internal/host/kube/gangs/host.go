@@ -62,7 +62,7 @@ func (h host) Notify(event gang.Event, members []*gang.Member, why gang.Reason) 
 	switch event {
 	case gang.Held:
 		delay := heldStatusDelay
-		if why.Kind == gang.Gathering {
+		if why.Kind == gang.Gathering || why.Kind == gang.AfterPeers {
 			delay += 2 * gatherDelay // such a wait is usual, and short
 		}
 		h.hold(concerned, records, h.statusFor(concerned, records[0], why), delay)
@@ -112,7 +112,9 @@ func (h host) statusFor(held *gang.Gang, record *pods.Record, why gang.Reason) t
 	case gang.BeyondMinimum:
 		text = "it is not among its gang's minimum, which must start first"
 	case gang.Gathering:
-		text = "the pods that it is to be near are still being made, or some of them must start first"
+		text = "the pods that it is to be near are still being created"
+	case gang.AfterPeers:
+		text = "some of the pods that it is to be near must start first"
 	case gang.StartFailed:
 		text = "its gang backs off before another start, since " + text
 	}
