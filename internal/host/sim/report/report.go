@@ -83,7 +83,8 @@ func newRun(result *sim.Result, policy string, ownEnd float64, verdicts []sim.Ve
 	return run{
 		Result: result, Policy: policy, Tone: "tone0", OwnEnd: ownEnd,
 		Expectations: len(verdicts), Missed: excerptOf(sim.Missed(verdicts)),
-		Backlogs: excerptOf(result.Backlogs()), Redirected: excerptOf(result.Redirected), Plans: excerptOf(result.Plans),
+		Backlogs: excerptOf(result.Backlogs()), Redirected: excerptOf(result.Redirected),
+		Plans: excerptOf(result.Plans),
 	}
 }
 

@@ -60,7 +60,8 @@ func TestEveryExampleHasAPageWhoseTimelinesAgreeWithItsTable(t *testing.T) {
 	if len(paths) == 0 {
 		t.Fatal("there are no examples")
 	}
-	for _, path := range append(paths, "../../../../examples/three-teams.yaml", "../testdata/comparison/scenario.yaml") {
+	paths = append(paths, "../../../../examples/three-teams.yaml", "../testdata/comparison/scenario.yaml")
+	for _, path := range paths {
 		result, err := sim.Run(t.Context(), scenario.Read(path, new(diag.Report)), sim.Options{Timelines: true})
 		if err != nil {
 			t.Fatal(err)
