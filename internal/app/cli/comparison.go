@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,11 +18,10 @@ func describeComparison(r *sim.Result, policies []string, describe func(*sim.Res
 	c, own, other := r.Comparison, oneLine(policies[0]), oneLine(policies[1])
 	text := fmt.Sprintf("Both runs are measured from the first job's arrival at %s to %s.\n",
 		rough.Seconds(c.Start), rough.Seconds(c.End))
-	for i, end := range []float64{r.End, r.Compared.End} {
-		if end < c.End {
-			text += fmt.Sprintf("Under %s the run ends at %s, and what still runs or waits goes on.\n",
-				oneLine(policies[i]), rough.Seconds(end))
-		}
+	ends := []float64{r.End, r.Compared.End}
+	if i := slices.IndexFunc(ends, func(end float64) bool { return end < c.End }); i >= 0 {
+		text += fmt.Sprintf("Under %s the run ends at %s, and what still runs or waits goes on.\n",
+			oneLine(policies[i]), rough.Seconds(ends[i]))
 	}
 	text += fmt.Sprintf("\nUnder %s. %s\nUnder %s. %s", own, describe(c.Runs[0]), other, describe(c.Runs[1]))
 	text += fmt.Sprintf("\nFrom %s to %s:\n\n", own, other) + describeEffects(c) + describePlacements(c.Placements)
