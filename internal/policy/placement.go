@@ -42,7 +42,7 @@ func NewPlacer(p *Policy) *Placer {
 	}
 	for i := range p.Placement {
 		for rule := &p.Placement[i]; rule != nil; rule = rule.Parent {
-			for _, entry := range slices.Concat(rule.When.entries(), rule.Unless.entries()) {
+			for _, entry := range slices.Concat(rule.When.Entries(), rule.Unless.Entries()) {
 				placer.patterns[entry], _ = patternOf(entry) // Validate reports a pattern that does not compile
 			}
 		}

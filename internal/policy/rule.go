@@ -102,9 +102,10 @@ type Filter struct {
 }
 
 // IsEmpty reports whether the filter has no entries.
-func (f Filter) IsEmpty() bool { return len(f.entries()) == 0 }
+func (f Filter) IsEmpty() bool { return len(f.Entries()) == 0 }
 
-func (f Filter) entries() []string {
+// Entries returns the entries of all the filter's lists.
+func (f Filter) Entries() []string {
 	return slices.Concat(f.Users, f.Groups, f.Namespaces, f.Jobs, f.Requested)
 }
 

@@ -112,7 +112,7 @@ func checkRule(rule Rule, report *diag.Report) {
 }
 
 func (r Rule) filterErrors() (errs []error) {
-	for _, entry := range slices.Concat(r.When.entries(), r.Unless.entries()) {
+	for _, entry := range slices.Concat(r.When.Entries(), r.Unless.Entries()) {
 		if _, err := patternOf(entry); err != nil {
 			errs = append(errs, err)
 		}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/allot-scheduler/allot/internal/observe/rough"
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -74,7 +73,7 @@ func (c *clusterCheck) checkNames(p *policy.Policy) {
 			if !pools[pool] {
 				name = plain // nothing is known of that pool
 			}
-			if counts && strings.Contains(plain, "/") && !present[name] {
+			if counts && resource.IsExtended(plain) && !present[name] {
 				present[name] = true
 				c.report.Warnf(q.At, "%s names %s, and --cluster has none", path, rough.Resource(name))
 			}

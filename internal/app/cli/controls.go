@@ -72,10 +72,18 @@ func subjectOf(args []string) (kind, name string) {
 	if !hasKind {
 		return "", kind
 	}
-	// kubectl prints job.batch/NAME.
-	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
-	return kind, name
+	return plainKind(kind), name
 }
+
+// plainKind returns a kind in lower case and without its API group, since kubectl prints job.batch/NAME.
+func plainKind(typed string) string {
+	kind, _, _ := strings.Cut(strings.ToLower(typed), ".")
+	return kind
+}
+
+func isPod(kind string) bool { return slices.Contains([]string{"pod", "pods", "po"}, kind) }
+
+func isJob(kind string) bool { return kind == "job" || kind == "jobs" }
 
 func isQueue(kind string) bool { return slices.Contains([]string{"queue", "queues", "aq"}, kind) }
 
@@ -106,7 +114,7 @@ func (c *controller) findJob(ctx context.Context, args []string) (*foundJob, err
 	}
 	kind, name := subjectOf(args)
 	wanted := view.JobName{Namespace: cmp.Or(*c.namespace, c.Namespace()), Kind: kind, Name: name}
-	if slices.Contains([]string{"pod", "pods", "po"}, kind) {
+	if isPod(kind) {
 		x, err := allot.Pod(ctx, wanted.Namespace, name)
 		if err != nil {
 			return nil, err
@@ -117,7 +125,7 @@ func (c *controller) findJob(ctx context.Context, args []string) (*foundJob, err
 		wanted = *x.Job
 	}
 	job, err := allot.JobWithPods(ctx, wanted)
-	if remote.IsUnknown(err) && (kind == "job" || kind == "jobs") {
+	if remote.IsUnknown(err) && isJob(kind) {
 		wanted.Kind = ""
 		job, err = allot.JobWithPods(ctx, wanted)
 	}

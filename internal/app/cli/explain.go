@@ -90,14 +90,13 @@ func (t *target) questions(allot *remote.Client, namespace, subject string) []qu
 		}
 	}
 	prefix, name, hasPrefix := strings.Cut(subject, "/")
-	// kubectl prints job.batch/NAME.
-	kind, _, _ := strings.Cut(strings.ToLower(prefix), ".")
+	kind := plainKind(prefix)
 	switch {
 	case !hasPrefix:
 		return []question{pod(namespace, subject), job(namespace, "", subject)}
-	case slices.Contains([]string{"pod", "pods", "po"}, kind):
+	case isPod(kind):
 		return []question{pod(namespace, name)}
-	case kind == "job" || kind == "jobs":
+	case isJob(kind):
 		return []question{job(namespace, "Job", name), job(namespace, "", name)}
 	default:
 		return []question{pod(prefix, name), job(prefix, "", name), job(namespace, kind, name)}

@@ -1,7 +1,6 @@
 package policyfile
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/allot-scheduler/allot/internal/policy"
@@ -30,7 +29,7 @@ func checkSize(p *policy.Policy, report *diag.Report) {
 }
 
 func patternBytes(f policy.Filter) (length int) {
-	for _, entry := range slices.Concat(f.Users, f.Groups, f.Namespaces, f.Jobs, f.Requested) {
+	for _, entry := range f.Entries() {
 		if strings.HasPrefix(entry, "/") {
 			length += len(entry)
 		}

@@ -68,7 +68,7 @@ func CheckName(name string) error {
 	if resource.Plain(name) != name {
 		return fmt.Errorf(`%.80q is no resource: "@" marks a pool, and a queue's sizes in one go under "inPools"`, name)
 	}
-	isExtended := strings.Contains(name, "/") && len(validation.IsQualifiedName(name)) == 0
+	isExtended := resource.IsExtended(name) && len(validation.IsQualifiedName(name)) == 0
 	if isExtended || strings.HasPrefix(name, "hugepages-") {
 		return nil
 	}

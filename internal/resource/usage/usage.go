@@ -6,7 +6,6 @@ package usage
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -92,13 +91,4 @@ func (t Totals) Rows() []Row {
 		rows = append(rows, *t[key])
 	}
 	return rows
-}
-
-// Sum adds up some entries by their keys.
-func Sum(entries iter.Seq[Entry]) []Row {
-	totals := Totals{}
-	for e := range entries {
-		totals.Add(e.Key, e.Row)
-	}
-	return totals.Rows()
 }

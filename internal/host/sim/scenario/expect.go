@@ -78,8 +78,8 @@ func (r *reader) readExpectation(v yamlfile.Value) {
 		Task:  fields.Get("task").Text(""),
 		Queue: fields.Get("queue").Text(""),
 	}
-	if e.Queue != "" && !strings.EqualFold(e.Queue, policy.RootName) {
-		e.Queue = policy.FullPath(e.Queue)
+	if e.Queue != "" {
+		e.Queue = policy.SubtreePath(e.Queue)
 	}
 	for _, count := range counts {
 		wanted := fields.Get(string(count))

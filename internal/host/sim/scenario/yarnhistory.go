@@ -12,9 +12,9 @@ import (
 
 // history is the apps of all entries, from when they are read until they are jobs.
 type history struct {
-	apps    []*pastApp
-	entryOf map[string]*appsEntry // by an app's ID
-	notes   *tally
+	apps     []*pastApp
+	isListed map[string]bool // by an app's ID
+	notes    *tally
 }
 
 // pastApp is an app that has run, with the work that is to be replayed.
@@ -30,7 +30,7 @@ type pastApp struct {
 // addHistory keeps those of an entry's apps that can be replayed.
 func (r *reader) addHistory(entry *appsEntry, apps []*rmjson.App) {
 	if r.history == nil {
-		r.history = &history{entryOf: map[string]*appsEntry{}, notes: newTally("app")}
+		r.history = &history{isListed: map[string]bool{}, notes: newTally("app")}
 	}
 	h, first := r.history, len(r.history.apps)
 	for _, app := range apps {
@@ -40,10 +40,10 @@ func (r *reader) addHistory(entry *appsEntry, apps []*rmjson.App) {
 		if !h.isReplayable(app, entry) {
 			continue
 		}
-		if h.entryOf[app.ID] != nil {
+		if h.isListed[app.ID] {
 			h.note(app, "apps that several entries list are replayed for each: name their files in one entry")
 		}
-		h.entryOf[app.ID] = entry
+		h.isListed[app.ID] = true
 		past := &pastApp{App: app, entry: entry, arrival: app.Submitted}
 		past.totals = containers.Totals{RunTime: h.runTimeOf(app), Seconds: r.workOf(app), HasMaster: !app.Unmanaged}
 		past.cutBefore(entry.since)

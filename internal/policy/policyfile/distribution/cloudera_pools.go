@@ -150,10 +150,7 @@ func (s *search) addDefaultSchedule(e *hadoop.Element, schedules yamlfile.Value,
 }
 
 func isAttribute(tag, key string) bool {
-	if tag == "rule" {
-		return key != innerKey
-	}
-	return tag != "allocations" && (key == "name" || key == "type")
+	return tag == "rule" || tag != "allocations" && (key == "name" || key == "type")
 }
 
 func addAttribute(e *hadoop.Element, entry yamlfile.Value) {
