@@ -1,5 +1,6 @@
 # allot simulate examples/autoscale.yaml --report report.html
-# A burst has six nodes bought. The trickle that follows is packed, so the autoscaler can remove four of them.
+# A burst of jobs makes the autoscaler buy six nodes. allot packs the few jobs that follow, so the autoscaler can remove
+# four of those nodes.
 until: 3h
 nodes:
   - {name: cpu, count: 0, resources: {cpu: 16, memory: 64Gi}, autoscale: {max: 20, startup: 1m, idle: 10m}}

@@ -1,4 +1,5 @@
-# For "allot-sandbox --dra-nodes 2 --no-demo". The queue root.training has a maximum of 8 GPUs, and these pods ask for 10.
+# For "allot-sandbox --dra-nodes 2 --no-demo". The queue root.training has a maximum of 8 GPUs, and these pods ask for
+# 10.
 # Each "trainer" claims two H100s, or else two A100s. Each "notebook" claims a quarter of a GPU.
 apiVersion: resource.k8s.io/v1
 kind: ResourceClaimTemplate

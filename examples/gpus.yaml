@@ -7,10 +7,11 @@ nodes:
   - {name: b1, count: 2, resources: {cpu: 64, nvidia.com/gpu: 8}, labels: {block: b, rack: b1}}
   - {name: b2, count: 2, resources: {cpu: 64, nvidia.com/gpu: 8}, labels: {block: b, rack: b2}}
 jobs:
-  # These are within their guarantee, and leave no block free.
+  # These two pods are within their queue's guarantee, and one runs in each block.
   - {name: chat, queue: root.serving, tasks: [{startOn: a1-0, resources: {cpu: 4, nvidia.com/gpu: 2}}]}
   - {name: search, queue: root.serving, tasks: [{startOn: b2-1, resources: {cpu: 4, nvidia.com/gpu: 2}}]}
-  # This needs a whole block, with each pair of its workers in one rack. So one of the two is moved beside the other.
+  # This gang needs a whole block, with each pair of its workers in one rack. So allot moves one of the two pods above
+  # into the other's block.
   - name: train
     queue: root.training
     at: 5m

@@ -1,5 +1,6 @@
-# A RayJob's cluster as KubeRay makes it for YuniKorn. The head is larger than declared, by its autoscaler, and one group has
-# no members. The submitter comes only once the cluster is up, so a placeholder reserves its resources.
+# A RayJob's cluster as KubeRay makes it for YuniKorn. The head's autoscaler container makes it larger than its task
+# group declares, and one group has no members. The submitter comes only once the cluster is up, so a placeholder
+# reserves its resources.
 apiVersion: v1
 kind: Pod
 metadata:

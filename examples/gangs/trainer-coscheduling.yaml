@@ -1,4 +1,5 @@
-# A TrainJob as Kubeflow Trainer makes it with "podGroupPolicy: {coscheduling: {}}": a PodGroup, and the Job of its JobSet.
+# A TrainJob as Kubeflow Trainer makes it with "podGroupPolicy: {coscheduling: {}}": a PodGroup, and the Job of its
+# JobSet.
 apiVersion: scheduling.x-k8s.io/v1alpha1
 kind: PodGroup
 metadata:

@@ -17,11 +17,11 @@ type Pool struct {
 	Access   Access
 	// Separate keeps the pool's nodes, and what runs on them, out of the amounts that name no pool.
 	Separate bool
-	// GrowsTo is as for a whole [Policy], under plain names.
+	// GrowsTo is what the pool has once an autoscaler has added all that it may, under plain resource names.
 	GrowsTo resource.Amounts
 }
 
-// NameOrEmpty takes nil for the nodes that are in no pool.
+// NameOrEmpty returns the pool's name, or "" for nil, which stands for the nodes that are in no pool.
 func (p *Pool) NameOrEmpty() string {
 	if p == nil {
 		return ""

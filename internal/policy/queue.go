@@ -16,7 +16,7 @@ type Queue struct {
 
 	// Weight is the queue's share relative to its siblings'. With 0 it is served after all that have a weight.
 	Weight float64
-	// Guarantee is what the queue is served first up to. Nothing is kept idle for it.
+	// Guarantee is the amount up to which the queue is served first. Nothing is kept idle for it.
 	Guarantee Size
 	// Maximum caps the subtree's use. A resource that it does not name is unlimited.
 	Maximum Size
@@ -88,7 +88,7 @@ type Inherited struct {
 	// NeverBorrows keeps its tasks out of the lent pools that they do not name.
 	NeverBorrows bool
 	// A job is ended when its lifetime has passed since it was submitted. That is what it asks for, or else
-	// DefaultLifetime, and at most MaxLifetime. With 0 each of the three says nothing.
+	// DefaultLifetime, and at most MaxLifetime. A value of 0 counts as unset.
 	DefaultLifetime, MaxLifetime time.Duration
 }
 

@@ -11,7 +11,7 @@ type Limit struct {
 	bounds []entry // by rising ID
 }
 
-// LimitOf returns a limit with those of some number of bounds that are set. They come by rising ID.
+// LimitOf calls bound count times, and returns a limit with the bounds that are set. Their IDs must rise.
 func LimitOf(count int, bound func(i int) (id ID, amount int64, isSet bool)) Limit {
 	l := Limit{make([]entry, 0, count)}
 	for i := range count {

@@ -1,6 +1,6 @@
-# After YUNIKORN-3442. Two pods stand between the database and the node: "big" has the CPU, and "noisy" is one that it
-# refuses to run beside. A scheduler that picks victims by resources alone evicts "big" over and over, to no end.
-# allot evicts both in one preemption, and leaves the bystander alone.
+# Based on YUNIKORN-3442. Two pods keep the database off the node: "big" uses the CPU, and the database has an
+# anti-affinity to "noisy". A scheduler that picks victims by resources alone evicts "big" over and over, and the
+# database never starts. allot evicts both in one preemption, and leaves the bystander alone.
 queues: queues.yaml
 until: 10m
 nodes:

@@ -1,5 +1,6 @@
-# After YUNIKORN-3148. Fourteen tasks wait under a parent whose maximum admits eight more. A scheduler that offers the same
-# eight to every job has the autoscaler buy nodes that nothing may use. allot asks for eight, three at most for vision.
+# Based on YUNIKORN-3148. Fourteen tasks wait under a parent whose maximum admits eight more. A scheduler that offers
+# the same eight to every job makes the autoscaler buy nodes that nothing may use. allot requests nodes for eight tasks,
+# at most three of them for vision.
 queues: queues.yaml
 until: 2m
 nodes:

@@ -1,5 +1,6 @@
-# After YARN-9041. Two nodes belong to a protected queue, so the report can only start in place of a driver. A search that
-# moves on to find something cheaper, and forgets what it had, leaves it waiting. allot takes the last resort.
+# Based on YARN-9041. A protected queue fills two nodes, so the job "report" can start only by evicting a driver. A
+# search that moves on to find a cheaper victim, and forgets the driver, leaves the job waiting. allot evicts the driver
+# as a last resort.
 queues: fair-scheduler.xml
 settings: yarn-site.xml
 until: 10m

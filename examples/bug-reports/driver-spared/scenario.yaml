@@ -1,5 +1,5 @@
-# After YARN-9041 too. The report prefers node a, where it would end a driver and so a whole job. On node b it costs one
-# worker. allot gives up the preference.
+# Based on YARN-9041. The job "report" prefers node a, where it would evict a driver and so end a whole job. On node b
+# it evicts only one worker. allot gives up the preference, and uses node b.
 queues: fair-scheduler.xml
 settings: yarn-site.xml
 until: 10m

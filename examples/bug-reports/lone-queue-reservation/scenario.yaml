@@ -1,6 +1,6 @@
-# After YARN-6081. Queue a has the cluster to itself, and one of its tasks needs a whole node. A scheduler that counts that
-# task twice, as reserved and as waiting, finds the queue above its due and evicts for nobody. allot reserves a node until
-# the small tasks on it have ended, and evicts nothing.
+# Based on YARN-6081. Queue a has the cluster to itself, and one of its tasks needs a whole node. A scheduler that
+# counts that task twice, as reserved and as waiting, finds the queue above its share and evicts its tasks needlessly.
+# allot reserves a node until the small tasks on it have ended, and evicts nothing.
 queues: capacity-scheduler.xml
 settings: yarn-site.xml
 until: 3m

@@ -1,5 +1,6 @@
-# After YARN-11428. What stops app3 is its queue's maximum, which app1 has filled. A search that only asks whether the node
-# fits it sees no need for a victim. allot takes one task from app1, which is all that app1 has above its half.
+# Based on YARN-11428. app3 waits because app1 has filled their queue's maximum. A search that only checks whether app3
+# fits the node sees no need for a victim. allot evicts one task of app1, which is all that app1 uses above its half of
+# the queue.
 queues: fair-scheduler.xml
 settings: yarn-site.xml
 until: 10m

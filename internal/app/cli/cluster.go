@@ -37,8 +37,9 @@ func checkAgainstCluster(p *policy.Policy, cluster resource.Amounts, report *dia
 	c.checkGuarantees(policy.RootName, p.Root, entitlement.Root(p, c.cluster, nil))
 }
 
-// withOmittedPools adds what the policy guarantees in a pool and the cluster omits, at the most that it can be: all
-// that the cluster has. A separate pool is no part of that.
+// withOmittedPools fills in each resource that the policy guarantees in a pool and --cluster omits there. It assumes
+// the most that the pool could have, which is the whole cluster's amount. Separate pools are left out, since that
+// amount does not include them.
 func withOmittedPools(p *policy.Policy, cluster resource.Amounts) resource.Amounts {
 	isPart := map[string]bool{}
 	for _, pool := range p.Pools {
@@ -57,8 +58,8 @@ func withOmittedPools(p *policy.Policy, cluster resource.Amounts) resource.Amoun
 	return filled
 }
 
-// checkNames warns once of each device that the cluster lacks. Every cluster has the resources without a domain, given
-// or not, and a percentage names GPUs whether or not there are any.
+// checkNames warns once of each device that the cluster lacks. It skips the resources without a domain, which every
+// cluster has, and percentages of GPUs, since a lone percentage always includes GPUs.
 func (c *clusterCheck) checkNames(p *policy.Policy) {
 	present, pools := map[string]bool{}, map[string]bool{}
 	for name := range c.cluster {

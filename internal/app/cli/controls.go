@@ -66,7 +66,7 @@ func (c *controller) report(outcome string, changes []control.Change) error {
 	return write(c.cmd.OutOrStdout(), strings.Join(printed, "\n  ")+"\n")
 }
 
-// subjectOf takes KIND/NAME, or the two apart as kubectl does.
+// subjectOf reads KIND/NAME as one argument or as two, as kubectl does. The kind may be left out.
 func subjectOf(args []string) (kind, name string) {
 	kind, name, hasKind := strings.Cut(strings.Join(args, "/"), "/")
 	if !hasKind {
@@ -102,7 +102,7 @@ type foundJob struct {
 	cluster *control.Cluster
 }
 
-// findJob takes a pod for its job.
+// findJob returns the job that the arguments name. If they name a pod, it returns that pod's job.
 func (c *controller) findJob(ctx context.Context, args []string) (*foundJob, error) {
 	allot, err := c.allot(ctx)
 	if err != nil {

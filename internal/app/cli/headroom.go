@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// thriftyAbove leaves a run within 1 GiB, with the program's own code.
+	// thriftyAbove is the lowest memory limit. With the program's own code, it keeps a run within 1 GiB.
 	thriftyAbove = 900 << 20
 	// headroomPercent of the live heap is always left. The runtime's own records and gaps take up to half of that, so
 	// with much less the collector would hardly ever stop.
@@ -34,7 +34,8 @@ func limitHeadroom() (restore func()) {
 	}
 }
 
-// followLiveHeap moves the limit, since a fixed limit would have a run that needs more spend its time collecting.
+// followLiveHeap moves the limit, since under a fixed limit a run that needs more memory would spend its time
+// collecting.
 func followLiveHeap(done <-chan struct{}) {
 	ticker := time.NewTicker(headroomInterval)
 	defer ticker.Stop()

@@ -261,7 +261,7 @@ func describeLimit(maximum resource.Amounts, maxJobs *int) string {
 	return strings.Join(parts, " and ")
 }
 
-// describeBudget takes nil too.
+// describeBudget returns "" for nil.
 func describeBudget(b *policy.Budget) string {
 	if b == nil {
 		return ""

@@ -16,8 +16,8 @@ import (
 	"github.com/allot-scheduler/allot/internal/host/loop"
 )
 
-// A forecast ends once the first MinJobs of the waiting jobs have started, and as many in all. The other bounds are for
-// when some of those never start.
+// A forecast ends early once the MinJobs waiting jobs of the highest priority have started. The other bounds end it
+// when some of those jobs never start.
 const (
 	MinJobs  = 1000
 	maxJobs  = 10 * MinJobs
@@ -42,7 +42,8 @@ type Forecast struct {
 // Start is an expected start, with what it rests on.
 type Start struct {
 	At time.Time
-	// Of the tasks that end before it, so many have Declared their run times, and so many are taken to be Like others.
+	// These count the tasks that end before the start: Declared the tasks that declare their run times, and Like the
+	// tasks whose run times are estimated from similar tasks.
 	Declared, Like int
 	// Unknown counts the tasks that run then, and whose run times are not known.
 	Unknown int
@@ -82,7 +83,7 @@ type run struct {
 	// unstarted has the waiting jobs of which nothing has started yet, with whether each is among the first.
 	unstarted         map[int64]bool
 	firstLeft, starts int // jobs
-	// These have the evicted members of gangs, by job, and those of them that have gone.
+	// terminating has the evicted members of gangs, by job. returning has the members among them that have gone.
 	terminating, returning map[string][]*task
 }
 

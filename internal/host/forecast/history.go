@@ -17,7 +17,7 @@ const (
 	// maxKinds and maxRuns bound the memory of a history, to about 10 MiB.
 	maxKinds = 20_000
 	maxRuns  = 32
-	// minRunsInQueue is how many runs it takes for a queue's unlike tasks to tell anything.
+	// minRunsInQueue is how many runs a queue needs before they serve as an estimate for any of its tasks.
 	minRunsInQueue = 5
 )
 

@@ -73,7 +73,7 @@ func (s *simulation) startAutoscaler() {
 	}
 }
 
-// enterGroup is for a node of the scenario's own.
+// enterGroup adds a node that the scenario declares to its node group, if it has one.
 func (s *simulation) enterGroup(n *node) {
 	for _, g := range s.autoscaler.groups {
 		if g.NodeGroup == n.Group {
@@ -143,7 +143,7 @@ func (s *simulation) describeNext(g *nodeGroup) *node {
 	return newNode(g.NodeNamed(fmt.Sprint(g.Template.Name, "-", g.named)))
 }
 
-// buy takes the result of describeNext.
+// buy adds the node that describeNext has returned. The node joins the cluster after the group's startup time.
 func (s *simulation) buy(g *nodeGroup, n *node) {
 	g.named++
 	g.result.Bought++
@@ -153,7 +153,7 @@ func (s *simulation) buy(g *nodeGroup, n *node) {
 	s.after(g.Startup, func() { s.join(n) })
 }
 
-// noteUse follows the start of a task on a node.
+// noteUse records that a task has started on the node.
 func (n *node) noteUse() {
 	if n.isUnused {
 		n.isUnused = false
@@ -161,7 +161,7 @@ func (n *node) noteUse() {
 	}
 }
 
-// scaleUp follows an update of demand.
+// scaleUp buys the nodes that the latest update of demand calls for.
 func (s *simulation) scaleUp(waits model.Waits) {
 	for _, g := range s.autoscaler.groups {
 		// This replaces the nodes that the scenario has removed.
@@ -213,11 +213,12 @@ func (s *simulation) scaleDown() {
 	}
 }
 
-// patience is how long a run without an end goes on for scale-up requests alone. It covers one more try after a pause.
-const patience = 2 * model.FirstScaleUpPause
+// scaleUpTimeout is how long a run without "until" continues when only scale-up requests are left. It allows for one
+// more try after a pause.
+const scaleUpTimeout = 2 * model.FirstScaleUpPause
 
-// isAutoscalerDone reports whether nothing is left but requests that no purchase has helped, and no node idles for
-// them.
+// isAutoscalerDone reports whether only scale-up requests that new nodes have not helped are left, and no empty node is
+// kept for them.
 func (s *simulation) isAutoscalerDone() bool {
 	if _, isPending := s.loop.Next(loop.Steps | loop.Demand); !isPending {
 		return true
@@ -232,7 +233,7 @@ func (s *simulation) isAutoscalerDone() bool {
 		}
 	}
 	next, _ := s.loop.Next(loop.Steps)
-	return next.Sub(epoch) > s.autoscaler.lastChange+patience
+	return next.Sub(epoch) > s.autoscaler.lastChange+scaleUpTimeout
 }
 
 func (s *simulation) nodeGroupResults() []NodeGroupResult {

@@ -20,7 +20,7 @@ type node struct {
 	scenario.Node
 	cordoned            bool
 	tasks, placeholders map[*task]struct{}
-	// used is what those two request.
+	// used is the sum of the requests of the tasks and the placeholders.
 	used resource.Vector
 	// described is nil until the engine or the autoscaler first needs it, and after each change.
 	described *model.Node
@@ -135,7 +135,7 @@ func (s *simulation) nodeNamed(name string, cause diag.Place) *node {
 	return s.nodes[name]
 }
 
-// removeNode loses a node. Its tasks get no grace period.
+// removeNode takes a node out of the cluster at once. Its tasks get no grace period.
 func (s *simulation) removeNode(n *node) {
 	tasks := inOrder(n.tasks)
 	for _, t := range tasks {

@@ -66,7 +66,7 @@ func (s *simulation) fail(jobName, taskName string) {
 	}
 }
 
-// replace follows the end of an evicted task's grace period.
+// replace removes an evicted task once its grace period has ended, and asks for it again.
 func (s *simulation) replace(t *task) {
 	s.remove(t)
 	if t == t.job.driver {

@@ -80,7 +80,7 @@ func (h gangHost) Succeeded(live []*gang.Member) (roles []string) {
 	return roles
 }
 
-// Stage finds none, since a scenario asks for all of a minimum at once, unless task groups describe it.
+// Stage never finds a stage, since a scenario asks for all of a minimum at once, unless task groups describe it.
 func (gangHost) Stage([]*gang.Member) (rest gang.Total, isStage bool) { return nil, false }
 
 func (h gangHost) Placeholders(owner *gang.Member, role gang.Role) ([]gang.Placeholder, error) {

@@ -6,7 +6,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// A result lists demand in so many steps at most, and sums it up in so many.
+// These bound the steps in a result's Demand and in its DemandSummary.
 const (
 	maxDemandSteps  = 1000
 	maxSummarySteps = 6
@@ -42,7 +42,7 @@ func (h demandHistory) with(change demandChange) demandHistory {
 	return append(h, change)
 }
 
-// peaks divides a run into so many equal periods, and returns the peak of each resource in each period.
+// peaks divides a run into equal periods, and returns the peak of each resource in each period.
 func (h demandHistory) peaks(end time.Duration, periods int) (peaks demandHistory) {
 	length := end / time.Duration(periods)
 	var current resource.Vector

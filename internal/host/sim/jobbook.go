@@ -10,7 +10,7 @@ import (
 // jobBook has a job's state only from its arrival until it has finished, and from then on only its outcomes.
 // So a long trace takes memory for the jobs that are in the cluster, and little for the others.
 type jobBook struct {
-	// These three are by a job's index in the scenario. The rows are those of the result.
+	// These three slices are by a job's index in the scenario. firstRow is the job's first row in the result.
 	open     []*job
 	isClosed []bool
 	firstRow []int32

@@ -9,7 +9,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/resource"
 )
 
-// placeholder is what a task has that stands for a missing member of a gang.
+// placeholder is the extra state of a task that stands for a missing member of a gang.
 type placeholder struct {
 	spec    *model.Spec
 	created time.Time
@@ -18,7 +18,8 @@ type placeholder struct {
 	charge resource.Vector
 }
 
-// makePlaceholders makes the first so many placeholders of a task group, unless they exist. As on a cluster, they have
+// makePlaceholders returns count placeholders for a task group, and makes those that do not exist yet. As on a cluster,
+// they have
 // their owner's age and preemption policy, and a driver's run time.
 func (s *simulation) makePlaceholders(owner *task, r *gangRole, count int) []gang.Placeholder {
 	pattern := placeholder{spec: new(*r.group.Spec), created: epoch.Add(owner.since)}

@@ -109,7 +109,7 @@ func (s *simulation) result(ctx context.Context) *Result {
 	return r
 }
 
-// manyRows is from where the rows are a large part of a run's memory.
+// manyRows is the number of rows from which they take a large part of a run's memory.
 const manyRows = 250_000
 
 func (s *simulation) taskResults(waits lastWaits, future *forecast.Forecast) []TaskResult {
@@ -174,7 +174,7 @@ func (s *simulation) closeJob(j *job, waits lastWaits, future *forecast.Forecast
 	return rows
 }
 
-// addPending takes the zero wait for a task that its gang keeps from the engine.
+// addPending counts a pending task in its row. The wait is zero for a task that its gang keeps from the engine.
 func (s *simulation) addPending(row *TaskResult, w model.Wait) {
 	if row.Pending == 0 && w.Task == "" {
 		row.Reason = "as many pods as its gang's minimum must exist, and start first"

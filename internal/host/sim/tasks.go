@@ -87,7 +87,7 @@ func (s *simulation) runTimeOf(r *role) time.Duration {
 	return max(time.Duration(estimate), 1)
 }
 
-// enlist is for a task that comes to exist.
+// enlist adds a task to the tasks that exist.
 func (s *simulation) enlist(t *task) {
 	s.tasks[t.id] = t
 	if len(t.spec().Rules) > 0 {
@@ -95,7 +95,7 @@ func (s *simulation) enlist(t *task) {
 	}
 }
 
-// delist also takes a task that does not exist, such as a delayed task.
+// delist undoes enlist. It also accepts a task that was never enlisted, such as a delayed task.
 func (s *simulation) delist(t *task) {
 	if len(t.spec().Rules) > 0 && s.tasks[t.id] != nil {
 		s.withRules--
@@ -119,7 +119,7 @@ func (s *simulation) create(t *task) {
 	}
 }
 
-// adopt is for a task that is found running.
+// adopt starts a task on its "startOn" node, as a cluster would find it already running there.
 func (s *simulation) adopt(t *task) {
 	node := t.role.StartOn
 	if s.nodeNamed(node, t.role.At) == nil {

@@ -40,7 +40,8 @@ type divider struct {
 	least, most float64
 }
 
-// alikeParties is some parties whose shares are the same throughout the range. Minimum and Maximum are at its ends.
+// alikeParties is some parties whose shares are the same throughout the range. Minimum and Maximum are one party's
+// shares at the two ends of the range.
 type alikeParties struct {
 	Party
 	count float64
@@ -54,7 +55,7 @@ func (d *divider) add(p Party, count float64) {
 	d.keep(alikeParties{ends, count})
 }
 
-// multiple returns one at which the parties that have been added have their fair shares of a total.
+// multiple returns the multiple of their weights at which the parties have their fair shares of a total.
 func (d *divider) multiple(total int64) float64 {
 	switch wanted := float64(total); {
 	case d.least >= wanted:

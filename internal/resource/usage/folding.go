@@ -12,8 +12,9 @@ const Others = "(others)"
 // maxRecordRows is more than a record has the bytes for, unless the rows are very much alike.
 const maxRecordRows = 1 << 15
 
-// fold returns at most some number of rows with the same totals, or a single row. The larger half stays as it is.
-// The rest lose as little as will do: first their users, then their leaves' names, and then all.
+// fold returns at most some number of rows with the same totals, or a single row. The largest rows fill half of that
+// number unchanged. The rest are merged with as little loss as possible: first across users, then across sibling
+// leaves, and at last into one row.
 func fold(rows []Row, maxRows int) []Row {
 	if len(rows) <= max(maxRows, 1) {
 		return rows

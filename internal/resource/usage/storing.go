@@ -5,7 +5,8 @@ import "maps"
 // Each day of a ledger is stored as one record, which says how far that day is counted. A new ledger goes on from the
 // last of those times. So nothing is counted twice, as long as the days are stored in order.
 
-// Load enters a stored record, in any order. It takes the record's data, and what that decodes to, which needs no rows.
+// Load enters a stored record, in any order. Data is the stored form, and record is its decoding, whose Rows may be
+// left out.
 // The ledger must have no batch yet.
 func (l *Ledger) Load(record Record, data []byte) {
 	l.mu.Lock()

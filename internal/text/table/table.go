@@ -85,8 +85,8 @@ func (r Row) Text(column string) string {
 	return t.text.String()[t.starts[cell]:t.starts[cell+1]]
 }
 
-// Read reads the file whose header has the given columns, in any letter case. There must be a column, and no two
-// alike. It returns nil after an error.
+// Read reads the file whose header has the given columns, in any letter case. The caller must give at least one column,
+// and none twice. It returns nil after an error.
 func Read(path string, columns []string, report *diag.Report) *Table {
 	data, ok := readText(path, report)
 	if !ok {

@@ -42,7 +42,7 @@ func (n Node) named(name string) *Node {
 // IsNodeName reports whether one of the scenario's own nodes has a name.
 func (s *Scenario) IsNodeName(name string) bool { return s.nodesByName[name] != nil }
 
-// readNodeGroup reads the autoscale of an entry that has so many nodes at first.
+// readNodeGroup reads the "autoscale" of an entry that starts with count nodes.
 func (r *reader) readNodeGroup(v yamlfile.Value, entry Node, count int) *NodeGroup {
 	fields := v.Fields()
 	defer fields.Close()

@@ -130,13 +130,13 @@ type Role struct {
 // RoleTerms is what no column of a table can give, so that the roles of all its rows share it.
 type RoleTerms struct {
 	Name string
-	// Minimum is how many of them a gang needs. If it is nil, the gang needs all.
+	// Minimum is how many of the role's tasks a gang needs. If it is nil, the gang needs all.
 	Minimum *int
 	Driver  bool
-	// Together and Parts, which may be nil, are for all of them, above the minimum too.
+	// Together and Parts, which may be nil, apply to all of the role's tasks, including those above the minimum.
 	Together Nearness
 	Parts    *Parts
-	// Delay is how long after they are due the tasks are first asked for.
+	// Delay is the time from when the tasks are due until they are first asked for.
 	Delay       time.Duration
 	GracePeriod time.Duration
 	// MaxUnavailable, unless it is nil, is a disruption budget over the tasks.

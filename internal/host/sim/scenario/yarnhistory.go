@@ -137,8 +137,8 @@ func (a *pastApp) cutBefore(since time.Time) {
 	a.totals.RunTime = left
 }
 
-// warnOfEarlyApps looks for a long-lived app from before the ResourceManager's memory of the others begins. The run
-// would begin with it, on a cluster that only seems idle.
+// warnOfEarlyApps warns of a long-lived app that is much older than all others, because the ResourceManager has
+// forgotten the finished apps of its time. The run would begin with that app, on a cluster that only seems idle.
 func (r *reader) warnOfEarlyApps(apps []*pastApp) {
 	if len(apps) == 0 {
 		return

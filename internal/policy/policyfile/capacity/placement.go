@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// defaultName is the queue of a job that names none. To name it is to name none.
+	// defaultName is the queue of a job that names none. A job that names it counts as naming no queue.
 	defaultName = "default"
 	defaultPath = policy.RootName + "." + defaultName
 
@@ -61,7 +61,7 @@ func readPlacement(s source, p *policy.Policy, creates bool, managed []string) [
 }
 
 // addRequest adds the rule for the queue that a job names. As in YARN, no job can name a queue that a managed parent
-// creates: it could else enter another user's queue, or take the parent's guarantee with queues of its own.
+// creates: otherwise it could enter another user's queue, or take the parent's guarantee with queues of its own.
 func (l *ruleList) addRequest(rule policy.Rule, managed []string) {
 	if len(managed) > 0 {
 		declaredOnly := rule

@@ -109,7 +109,7 @@ func builtInRules(byUser, create bool) []*rule {
 	return rules
 }
 
-// isRule knows the one tag whose letter case Hadoop ignores.
+// isRule ignores letter case, as Hadoop does for this one tag.
 func isRule(tag string) bool { return strings.EqualFold(tag, "rule") }
 
 func (r *reader) readRules(e *hadoop.Element) (rules []*rule) {

@@ -82,7 +82,7 @@ var switches = []string{
 	"yarn.acl.enable", "yarn.node-labels.enabled", "yarn.resourcemanager.scheduler.monitor.enable",
 }
 
-// warnOfMisspeltSwitches looks for the slips that would else hide among the keys that are not the scheduler's.
+// warnOfMisspeltSwitches looks for typos in the switches, which would otherwise pass as keys of other programs.
 func (s *Site) warnOfMisspeltSwitches() {
 	for _, v := range s.Unused("") {
 		for _, known := range switches {

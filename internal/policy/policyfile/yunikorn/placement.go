@@ -48,7 +48,8 @@ func readRule(v yamlfile.Value, isParent bool) (rule policy.Rule, applies bool) 
 
 	parent, parentApplies := readRule(k["parent"], true)
 	if !parentApplies {
-		// A full path needs no parent, so a rule that may be given a full path outlives a skipped parent.
+		// A full path needs no parent, so a rule that may be given a full path still applies when its parent is
+		// skipped.
 		applies = applies && (rule.Queue == policy.RequestedVariable || rule.Queue == policy.ParentQueueVariable)
 		parent = policy.Rule{Queue: policy.RootName, Unless: policy.Filter{Users: []string{policy.Anyone}}}
 	}
