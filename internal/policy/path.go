@@ -16,7 +16,8 @@ var (
 func CheckName(name string) error {
 	isPrintable := legalName.MatchString(name) && utf8.ValidString(name)
 	if !isPrintable || utf8.RuneCountInString(name) > 255 || strings.TrimSpace(name) != name {
-		return fmt.Errorf("%.100q is no queue name: use 1 to 255 printable characters, without dots or braces", name)
+		return fmt.Errorf(
+			"%.100q is not a valid queue name: use 1 to 255 printable characters, without dots or braces", name)
 	}
 	return nil
 }
@@ -24,7 +25,7 @@ func CheckName(name string) error {
 // CheckPlainName is CheckName for where only a few characters are allowed.
 func CheckPlainName(name string) error {
 	if !plainName.MatchString(name) {
-		return fmt.Errorf("%.100q is no queue name: use 1 to 64 letters, digits or any of _ - : # / @", name)
+		return fmt.Errorf("%.100q is not a valid queue name: use 1 to 64 letters, digits or any of _ - : # / @", name)
 	}
 	return nil
 }

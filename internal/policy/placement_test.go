@@ -48,9 +48,10 @@ func TestPlacement(t *testing.T) {
 			`error: queue "root.teams.leaf.below" is not in the policy, and root.teams.leaf is a leaf`,
 		},
 		{[]Rule{{Queue: RequestedVariable, Create: true, Names: FlatNames}}, "two.levels", "root.two_dot_levels"},
-		{[]Rule{{Queue: RequestedVariable, Create: true, Names: FlatNames}}, "a b", `error: "a b" is no queue name`},
+		{[]Rule{{Queue: RequestedVariable, Create: true, Names: FlatNames}}, "a b",
+			`error: "a b" is not a valid queue name`},
 		{[]Rule{{Queue: RequestedVariable, Create: true}}, RecoveryName, "error: no job may ask"},
-		{nil, "teams.{secondaryGroup}", `error: "{secondarygroup}" is no queue name`},
+		{nil, "teams.{secondaryGroup}", `error: "{secondarygroup}" is not a valid queue name`},
 		{[]Rule{{Queue: RequestedVariable, Names: ShortNames}}, "red", "root.teams.red"},
 		{
 			[]Rule{{Queue: RequestedVariable, Names: ShortNames}},

@@ -19,10 +19,10 @@ var (
 // CheckPoolName says why a name cannot be a pool's.
 func CheckPoolName(name string) error {
 	if strings.EqualFold(name, "none") {
-		return fmt.Errorf("%q is no pool name: it stands for no pool", name)
+		return fmt.Errorf("%q is not a valid pool name: it stands for no pool", name)
 	}
 	if !poolName.MatchString(name) {
-		return fmt.Errorf("%.100q is no pool name: use 1 to 63 letters, digits or any of _ . -", name)
+		return fmt.Errorf("%.100q is not a valid pool name: use 1 to 63 letters, digits or any of _ . -", name)
 	}
 	return nil
 }
@@ -35,10 +35,10 @@ func CheckLabel(key, value string) error {
 		name = rest
 	}
 	if !labelWord.MatchString(name) {
-		return fmt.Errorf("%.100q is no label key: after an optional domain and a slash, use %s", key, rule)
+		return fmt.Errorf("%.100q is not a valid label key: after an optional domain and a slash, use %s", key, rule)
 	}
 	if value != "" && !labelWord.MatchString(value) {
-		return fmt.Errorf("%.100q is no value for the label %s: use %s", value, key, rule)
+		return fmt.Errorf("%.100q is not a valid value for the label %s: use %s", value, key, rule)
 	}
 	return nil
 }
@@ -48,7 +48,7 @@ func checkPools(pools []Pool, report *diag.Report) {
 		// The reader has reported an empty selector already.
 		hides := func(earlier Pool) bool { return len(earlier.Selector) > 0 && earlier.selects(pool.Selector) }
 		if first := slices.IndexFunc(pools[:i], hides); first >= 0 {
-			report.Warnf(pool.At, "the pool %s can have no node: %s comes first, and selects all that it does",
+			report.Warnf(pool.At, "the pool %s can never have a node: %s comes first, and selects all of its nodes",
 				pool.Name, pools[first].Name)
 		}
 	}

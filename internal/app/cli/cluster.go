@@ -107,7 +107,7 @@ func (c *clusterCheck) checkGuarantees(path string, q *policy.Queue, bounds *ent
 		case needed[name] > has+c.slack(has):
 			c.warnOfExcess(q, children, name, needed[name], has, "--cluster gives")
 		case portion.Kind != policy.Fixed && needed[name] > share+c.slack(has):
-			c.warnOfExcess(q, children, name, needed[name], share, "it has of --cluster")
+			c.warnOfExcess(q, children, name, needed[name], share, "it is guaranteed with --cluster")
 		default:
 			needed[name] = max(needed[name], portion.Amount, share)
 			continue

@@ -214,7 +214,7 @@ Otherwise, or with --own, the job only trades places with other waiting jobs of 
 			if err != nil {
 				return err
 			}
-			return c.report(fmt.Sprintf("Job %s has its usual place.", job.JobName), changes)
+			return c.report(fmt.Sprintf("Job %s is back in its usual place in the queue.", job.JobName), changes)
 		}
 		if len(job.Queues) == 0 {
 			return fmt.Errorf("job %s is in no queue yet", job.JobName)

@@ -91,7 +91,7 @@ func awaitMove(ctx context.Context, job *foundJob, queue string) (path string, e
 	case refusal != "":
 		return "", errors.New(refusal)
 	case errors.Is(err, context.DeadlineExceeded):
-		const format = "job %s is still in %s after %s, so the change is taken back"
+		const format = "job %s is still in %s after %s, so the move is undone"
 		return "", fmt.Errorf(format, job.JobName, path, moveTimeout)
 	}
 	return path, err

@@ -52,7 +52,7 @@ func describeReclaim(e policy.Preemption) (rules lines) {
 		rules.addf(e.FenceAtMaximum, "fenceAtMaximum: a queue at its maximum evicts only within itself")
 	case policy.ReclaimFairShare:
 		rules.addf(true, "reclaim: a queue may evict to reach its guarantee and its fair share")
-		rules.addf(e.PerJob, "perJob: each job may evict to reach its part of that")
+		rules.addf(e.PerJob, "perJob: each job may evict to reach its part of its queue's share")
 	case policy.ReclaimCapacity:
 		rules.addf(true, "reclaim: a queue may evict to reach its capacity, the ideal allocation")
 		rules.addf(e.DeadZone > 0, "deadZone: a queue within %s above its guarantee is left alone", percent(e.DeadZone))
@@ -77,10 +77,11 @@ func describeWithin(e policy.Preemption) (rules lines) {
 	rules.addf(e.Within == policy.PriorityFirst,
 		"within: a queue's jobs may evict each other by priority, then by user limit")
 	rules.addf(e.Within == policy.UserLimitFirst, "within: a queue's jobs may evict each other by user limit")
-	rules.addf(e.WithinThreshold > 0, "withinThreshold: once it uses %s of its guarantee", percent(e.WithinThreshold))
+	rules.addf(e.WithinThreshold > 0, "withinThreshold: only in a queue that uses at least %s of its guarantee",
+		percent(e.WithinThreshold))
 	rules.addf(e.Round > 0 && e.WithinMaxPerRound < 1, "withinMostPerRound: at most %s of its guarantee every %s",
 		percent(e.WithinMaxPerRound), rough.Time(e.Round))
-	rules.addf(e.WithinSparesDrivers, "withinSparesDrivers: they spare drivers")
+	rules.addf(e.WithinSparesDrivers, "withinSparesDrivers: evictions within a queue spare drivers")
 	return rules
 }
 

@@ -117,7 +117,7 @@ func (p *previewing) findPresent(ctx context.Context, snapshot *preview.Snapshot
 		return present, err
 	}
 	if err != nil && !errors.Is(err, remote.ErrNotFound) {
-		p.cmd.PrintErrln(printable("warning: going on without asking allot: " + err.Error()))
+		p.cmd.PrintErrln(printable("warning: cannot ask the running allot, so the preview ignores it: " + err.Error()))
 	}
 	if present.Policy == nil {
 		present = preview.Assumed()

@@ -95,7 +95,7 @@ func cell(units resource.Units, name string) string {
 
 // describePastUse is empty unless past use orders some of the queues.
 func describePastUse(queues []view.Queue) string {
-	rows := [][]string{{"PAST USE", "HALF-LIFE", "RESOURCE", "FADED HOURS", "HOLDS", "WEIGHT", "LEVEL"}}
+	rows := [][]string{{"PAST USE", "HALF-LIFE", "RESOURCE", "FADED HOURS", "USED", "WEIGHT", "LEVEL"}}
 	for _, q := range queues {
 		if p := q.PastUse; p != nil {
 			rows = append(rows, []string{

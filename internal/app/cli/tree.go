@@ -140,7 +140,7 @@ func describePools(pools []policy.Pool) string {
 
 func describeGrowth(p *policy.Policy) string {
 	if _, stated := p.FullSize(nil, nil); len(stated) > 0 {
-		return "\nPercentages refer to at least " + stated.String() + "\n"
+		return "\nPercentages refer to a cluster of at least " + stated.String() + "\n"
 	}
 	return ""
 }

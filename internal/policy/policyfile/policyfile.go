@@ -103,7 +103,7 @@ func readYAML(document yamlfile.Value, source Source, report *diag.Report) *poli
 	}
 	if source.Settings != "" || len(source.ResourceNames) > 0 && !source.SharesNames {
 		report.Warnf(diag.Place{File: source.Path},
-			"settings and resource names have no effect: they are for YARN's files, and this is none")
+			"settings and resource names have no effect: they are for YARN's files, and this is not one")
 	}
 	if document.Has("partitions") {
 		return yunikorn.Read(document)

@@ -108,7 +108,7 @@ func TestFilesThatAreNoPolicy(t *testing.T) {
 		{"version: 1\n---\nversion: 1", "policy:3: a second YAML document"},
 		{"queues: &self {a: *self}", "nested more than 100 deep"},
 		{bomb, "more than 2500000 values"},
-		{"\n<html/>", "policy:2: this is no policy"},
+		{"\n<html/>", "policy:2: this is not a policy"},
 		{"kind: Deployment", "policy:1: there is no policy here"},
 		{configMap("m", "queue.yaml", "x"), `policy:1: there is no policy here: the keys are ["queue.yaml"]`},
 

@@ -40,7 +40,7 @@ func readYARN(files *distribution.Files, source Source, report *diag.Report) *po
 		site.HasSettings = settings != "" || files.Settings != nil
 		return capacity.Read(root.At, site, report)
 	default:
-		report.Errorf(root.At, "this is no policy: the Fair Scheduler's begins with <allocations>, "+
+		report.Errorf(root.At, "this is not a policy: the Fair Scheduler's begins with <allocations>, "+
 			"and the Capacity Scheduler's with <configuration>")
 	}
 	return nil

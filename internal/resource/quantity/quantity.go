@@ -66,7 +66,7 @@ func CheckName(name string) error {
 		return nil
 	}
 	if resource.Plain(name) != name {
-		return fmt.Errorf(`%.80q is no resource: "@" marks a pool, and a queue's sizes in one go under "inPools"`, name)
+		return fmt.Errorf(`%.80q is not a resource name: put a queue's amounts in a pool under "inPools"`, name)
 	}
 	isExtended := resource.IsExtended(name) && len(validation.IsQualifiedName(name)) == 0
 	if isExtended || strings.HasPrefix(name, "hugepages-") {

@@ -173,7 +173,7 @@ func Decode(data []byte) (r Record, err error) {
 		return r, fmt.Errorf("%w: %d, and this release reads %d", ErrLaterVersion, stored.Version, formatVersion)
 	}
 	if err != nil || stored.Version != formatVersion {
-		return r, errors.New("it is no usage record")
+		return r, errors.New("it is not a usage record")
 	}
 	return stored.record()
 }

@@ -71,12 +71,12 @@ func TestARecordThatMakesNoSenseIsRefused(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{"", "", "<nil>"},
 		{`"version":1`, `"version":2`, "later version"},
-		{`"version":1,`, "", "no usage record"},
+		{`"version":1,`, "", "not a usage record"},
 		{`"ann"`, "", "differ in length"},
 		{"[5]", "[5,6]", "differ in length"},
 		{"[5]", "[-5]", "the figure -5"},
 		{"31T12", "30T12", "do not fit its day"},
-		{"[5]", "[5" + strings.Repeat(" ", maxJSONBytes) + "]", "no usage record"},
+		{"[5]", "[5" + strings.Repeat(" ", maxJSONBytes) + "]", "not a usage record"},
 	} {
 		var data bytes.Buffer
 		writer := gzip.NewWriter(&data)

@@ -22,7 +22,7 @@ func (r *reader) readEvent(v yamlfile.Value) {
 		r.readTarget(&event, target, fields)
 	}
 	if given != 1 {
-		v.Errorf("an event does exactly one of %v", actions)
+		v.Errorf("an event needs exactly one of %s", joinWords(actions))
 	}
 	r.Events = append(r.Events, event)
 }

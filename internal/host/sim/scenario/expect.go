@@ -95,13 +95,13 @@ func (r *reader) readExpectation(v yamlfile.Value) {
 		e.Min = bounds[0].Int(0, 0, math.MaxInt32)
 		e.Max = bounds[len(bounds)-1].Int(math.MaxInt32, 0, math.MaxInt32)
 		if e.Min > e.Max {
-			wanted.Errorf("%q has its larger bound first", count)
+			wanted.Errorf("%q must have its minimum before its maximum", count)
 		}
 		r.Expect = append(r.Expect, e)
 		v.Spend(comparisonLimit, r.roles)
 	}
 	fields.Close()
 	if e.Count == "" && !failed() {
-		v.Errorf("this expects nothing: give one of %v", counts)
+		v.Errorf("this expects nothing: give one of %s", joinWords(counts))
 	}
 }

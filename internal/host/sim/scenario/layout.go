@@ -99,7 +99,7 @@ func (r *reader) checkParts(job *Job, parts *Parts, count int) {
 	}
 	r.resolve(&parts.Nearness)
 	if count%parts.Size != 0 && job.Gang {
-		r.report.Errorf(parts.At, "job %q has %d tasks to divide, which is no multiple of the size %d",
+		r.report.Errorf(parts.At, "job %q has %d tasks to divide, which is not a multiple of the size %d",
 			job.Name, count, parts.Size)
 	}
 }

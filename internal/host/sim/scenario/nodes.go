@@ -37,7 +37,7 @@ func (r *reader) readNodes(v yamlfile.Value) {
 	taints.Decode(&entry.Taints)
 	for _, taint := range entry.Taints {
 		if taint.Key == "" || !slices.Contains(taintEffects, taint.Effect) {
-			taints.Errorf("a taint needs a key, and an effect out of %v", taintEffects)
+			taints.Errorf("a taint needs a key, and one of the effects %s", joinWords(taintEffects))
 		}
 	}
 	size := sizeOf(fields, "resources", "labels", "taints")

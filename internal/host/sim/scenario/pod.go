@@ -151,10 +151,10 @@ func checkTolerations(tolerations []v1.Toleration) error {
 	}
 	for _, t := range tolerations {
 		if t.Operator != "" && !slices.Contains(operators, t.Operator) {
-			return fmt.Errorf("a toleration's operator must be one of %v, not %q", operators, t.Operator)
+			return fmt.Errorf("a toleration's operator must be one of %s, not %q", joinWords(operators), t.Operator)
 		}
 		if t.Effect != "" && !slices.Contains(taintEffects, t.Effect) {
-			return fmt.Errorf("a toleration's effect must be one of %v, not %q", taintEffects, t.Effect)
+			return fmt.Errorf("a toleration's effect must be one of %s, not %q", joinWords(taintEffects), t.Effect)
 		}
 	}
 	return nil

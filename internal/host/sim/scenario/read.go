@@ -4,6 +4,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -177,6 +178,15 @@ func (r *reader) warnOnce(at diag.Place, message string) {
 		r.warned[message] = true
 		r.report.Warnf(at, "%s", message)
 	}
+}
+
+// joinWords lists the choices of a key for a message.
+func joinWords[T ~string](choices []T) string {
+	words := make([]string, len(choices))
+	for i, choice := range choices {
+		words[i] = string(choice)
+	}
+	return strings.Join(words, ", ")
 }
 
 func (r *reader) settleDates() {

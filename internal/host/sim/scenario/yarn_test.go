@@ -81,7 +81,7 @@ func TestEachKindOfApp(t *testing.T) {
 		{`"memorySeconds":819200,"vcoreSeconds":400,"preemptedMemorySeconds":204800,"preemptedVcoreSeconds":100`,
 			usualTasks, "preemption has lost"},
 		{`"appNodeLabelExpression":"<DEFAULT_PARTITION>"`, usualTasks, ""},
-		{`"appNodeLabelExpression":"ssd"`, usualTasks, "whose label no node has run without it (2 apps: ssd)"},
+		{`"appNodeLabelExpression":"ssd"`, usualTasks, "without their node label, since no node has it (2 apps: ssd)"},
 		{resourceSeconds("yarn.io/gpu", 50), usualTasks, "run without nvidia.com/gpu"},
 		{resourceSeconds("licences", 50), usualTasks, "the resource licences is left out"},
 	} {

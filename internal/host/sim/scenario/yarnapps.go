@@ -87,7 +87,7 @@ func (r *reader) readMaster(v yamlfile.Value) resource.Amounts {
 	master := r.readResources(v)
 	for _, name := range master.Names() {
 		if name != resource.CPUName && name != resource.MemoryName {
-			v.Errorf("a master has cpu and memory, and the workers have all %s", name)
+			v.Errorf("a master may have only cpu and memory: all %s goes to the workers", name)
 		}
 	}
 	return master

@@ -31,7 +31,7 @@ func (r *reader) fitToNodes(app *pastApp) {
 		}
 	}
 	if lacking != "" {
-		r.history.notes.add(app.At, "apps whose label no node has run without it", lacking)
+		r.history.notes.add(app.At, "apps run without their node label, since no node has it", lacking)
 	}
 	app.sizes.MasterNode = r.usualNode(app.entry, nodeNeed{label: app.MasterLabel})
 	app.sizes.WorkerNode = map[string]resource.Amounts{"": r.usualNode(app.entry, nodeNeed{label: app.Label})}
@@ -163,7 +163,7 @@ func (r *reader) growWorkers(apps []*pastApp) {
 	}
 	if scale > 1 {
 		r.report.Warnf(apps[0].entry.at, "the apps come to %d tasks, which is past the scenario's limit: "+
-			"their workers are up to %.0f times as large, and the tasks are %d", atFirst, scale, count)
+			"their workers are up to %.0f times as large, which leaves %d tasks", atFirst, scale, count)
 	}
 }
 

@@ -129,11 +129,11 @@ func TestErrorsOfLabelsAndLifetimes(t *testing.T) {
 		},
 		{oneLeaf, "root.a" + gpu + "maximum-capacity=2w", "cannot be a weight"},
 		{oneLeaf + list + "ssd", "root.a.default-node-label-expression=gpu", "not among the queue's"},
-		{oneLeaf, "root.a.default-node-label-expression=a&&b", "no pool name"},
+		{oneLeaf, "root.a.default-node-label-expression=a&&b", "not a valid pool name"},
 		{oneLeaf, list + "gpu_", "or set allot.node-labels.gpu_.selector"},
 		{oneLeaf, many, "more than 64 node labels"},
 		{oneLeaf + list + "gpu", own + "a100", "key=value"},
-		{oneLeaf + list + "gpu", own + "a b=c", "no label key"},
+		{oneLeaf + list + "gpu", own + "a b=c", "not a valid label key"},
 		{oneLeaf + list + "gpu", own + " ", "needs a label"},
 		{
 			oneLeaf + "root.maximum-application-lifetime=5",

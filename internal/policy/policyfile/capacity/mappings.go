@@ -114,7 +114,7 @@ func (r mappingReader) matchName(at diag.Place, name, all string) []string {
 		return nil
 	}
 	if name == policy.Anyone {
-		r.report.Warnf(at, "* is no wildcard here, and matches only that very name")
+		r.report.Warnf(at, "* is not a wildcard here: it matches only the literal name *")
 	}
 	if name == policy.Anyone || strings.HasPrefix(name, "/") {
 		return []string{"/^" + regexp.QuoteMeta(name) + "$/"}

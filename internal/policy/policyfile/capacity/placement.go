@@ -51,7 +51,7 @@ func readPlacement(s source, p *policy.Policy, creates bool, managed []string) [
 	for _, m := range mappings {
 		l.addMapping(m)
 		if len(l.defaults) > maxDefaults {
-			s.report.Errorf(m.at, "more than %d default queues hold at once", maxDefaults)
+			s.report.Errorf(m.at, "more than %d default queues apply at once", maxDefaults)
 			break
 		}
 	}

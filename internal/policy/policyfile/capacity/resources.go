@@ -68,7 +68,7 @@ func (s source) readResources(v hadoop.Value, list string) policy.Size {
 		switch name, known := s.site.ResourceName(yarnName); {
 		case !paired && yarnName == "":
 		case !paired || yarnName == "":
-			v.Errorf("%s must list resources as in memory=4Gi,vcores=2, and %.80q is none",
+			v.Errorf("%s must list resources as in memory=4Gi,vcores=2, not %.80q",
 				v.Key, strings.TrimSpace(entry))
 		case !known:
 			v.WarnOfUnknownResource(yarnName)
@@ -90,7 +90,7 @@ func (s source) readResources(v hadoop.Value, list string) policy.Size {
 func parsePortion(name, text string) (portion policy.Portion, fault string) {
 	parts := numberAndUnit.FindStringSubmatch(text)
 	if parts == nil {
-		return portion, "is no amount, percentage or weight"
+		return portion, "is not an amount, percentage or weight"
 	}
 	number, _ := strconv.ParseFloat(parts[1], 64) // a number that is out of range is infinite, and so too large
 	unit, known := units[parts[2]]

@@ -13,7 +13,7 @@ func inQueue(content ...string) string { return queue("a", "\n"+strings.Join(con
 func TestErrors(t *testing.T) {
 	for _, test := range [][2]string{
 		{"\n<queue/>", "<queue> needs a name"},
-		{"\n" + queue("a.b"), `"a.b" is no queue name`},
+		{"\n" + queue("a.b"), `"a.b" is not a valid queue name`},
 		{queue("a") + "\n" + queue("A"), "already declared on line 1"},
 		{queue("a") + "\n" + queue("root"), "root must be the only queue"},
 		{"\n" + strings.Repeat(`<queue name="q">`, 17) + strings.Repeat("</queue>", 17), "nested more than 16 deep"},
@@ -45,7 +45,7 @@ func TestEveryErrorAtOnce(t *testing.T) {
 	body := queue("a.b", "\n", queue("c", tag("weight", "x"))) + "\n" + tag("userMaxAppsDefault", "y") + "\n" +
 		rules(rule("z"))
 	_, report := policytest.Read(t, files(body, "waitTimeBeforeKill=soon"))
-	policytest.Want(t, policytest.Errors(report), "policy:1: no queue name", "policy:2: <weight>",
+	policytest.Want(t, policytest.Errors(report), "policy:1: not a valid queue name", "policy:2: <weight>",
 		"policy:3: <userMaxAppsDefault>", "policy:4: no rule named", "settings:1: waitTimeBeforeKill")
 }
 
@@ -137,7 +137,7 @@ func TestWarningsOnThePolicy(t *testing.T) {
 		{rules("", rule(`reject create="true"`)), "", "the rule reject creates no queue"},
 		{rules("", rule(`user queue="a"`)), "", "it is for the rule default"},
 		{rules("", rule(`user create="yes"`), rule("reject")), "", "neither true nor false"},
-		{rules("", rule(`default queue="a..b"`)), "", "is no queue name"},
+		{rules("", rule(`default queue="a..b"`)), "", "is not a valid queue name"},
 		{rules("", rule(`default queue="root"`)), "", "refuses every job"},
 		{rules(rule("default", "\n", rule("user"))), "", "the rule default around it takes no parent"},
 	} {

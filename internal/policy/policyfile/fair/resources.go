@@ -82,7 +82,7 @@ func readSpelling(v hadoop.Value) (spelling, bool) {
 	if err != nil {
 		v.Errorf("%s cannot be %.80q: %v", v.Key, v.Trimmed(), err)
 	} else if s.skipped != "" {
-		v.WarnOncef(s.skipped, "%s is read without its %.40q, as YARN reads it if at all", v.Key, s.skipped)
+		v.WarnOncef(s.skipped, "%s is read without its %.40q, which YARN skips or refuses", v.Key, s.skipped)
 	}
 	return s, err == nil
 }

@@ -68,7 +68,7 @@ func TestBadSpellings(t *testing.T) {
 		"vcores=99999999999999999999":  "is too large",
 		"vcores=2, 1024 mb":            `"1024 mb" is not name=value`,
 		"vcores=2 memory-mb=1024":      "is not name=value",
-		"vcores=50%, memory-mb=1024":   "memory-mb is no percentage, and either all are or none",
+		"vcores=50%, memory-mb=1024":   "memory-mb is not a percentage: give every resource as a percentage, or none",
 		"cpu=2":                        `the unknown resource "cpu"`,
 		"vcores=2, example.com/fpga=1": `the unknown resource "example.com/fpga"`,
 	} {

@@ -107,7 +107,7 @@ func parseNamed(text string, inPercent bool) (spelling, error) {
 		if inPercent {
 			at := anyPercent.FindStringSubmatchIndex(number)
 			if at == nil {
-				return s, fmt.Errorf("%.40s is no percentage, and either all are or none", name)
+				return s, fmt.Errorf("%.40s is not a percentage: give every resource as a percentage, or none", name)
 			}
 			s.skipped = cmp.Or(s.skipped, strings.TrimSpace(number[:at[0]]+number[at[1]:]))
 			number = number[at[2]:at[3]]

@@ -72,7 +72,7 @@ func readDeviceClasses(v yamlfile.Value) (classes map[string]string) {
 		name := entry.Text("")
 		switch err := quantity.CheckName(name); {
 		case !className.MatchString(entry.Name()):
-			entry.Errorf("%.100q is no name of a DeviceClass: write the class first, as in %s",
+			entry.Errorf("%.100q is not a valid DeviceClass name: write the class first, as in %s",
 				entry.Name(), classExample)
 		case !entry.Present():
 			entry.Errorf("the class %s needs the resource that it counts as, as in %s", entry.Name(), classExample)

@@ -29,7 +29,8 @@ func readACL(v yamlfile.Value) policy.ACL {
 	acl := policy.ACL{Users: users.Texts(), Groups: groups.Texts(), Namespaces: namespaces.Texts()}
 	for _, name := range acl.Namespaces {
 		if name != policy.Anyone && !policy.IsNamespaceName(name) {
-			namespaces.Errorf("%.80q is no namespace's name: use up to 63 of a-z, 0-9 and -, and no pattern", name)
+			namespaces.Errorf("%.80q is not a valid namespace name: use up to 63 of a-z, 0-9 and -, and no pattern",
+				name)
 		}
 	}
 	return policy.ACL{}.Union(acl)

@@ -50,7 +50,7 @@ var refusedFiles = []struct {
 	{
 		"errors below a bad name",
 		belowRoot("{name: a.b, queues: [{name: c},\n{name: c}]}"),
-		[]string{"1: no queue name", "2: already declared"},
+		[]string{"1: not a valid queue name", "2: already declared"},
 	},
 	{
 		"wrong types",
@@ -111,8 +111,8 @@ var refusedFiles = []struct {
 		{users: cy, maxapplications: 1},
 		{users: [di], maxresources: {vcore: x}},
 		word]`), []string{
-		`1: needs "users" or "groups"`, `2: needs "maxresources"`, `3: needs "maxresources"`, "4: is no user name",
-		"5: is no group name",
+		`1: needs "users" or "groups"`, `2: needs "maxresources"`, `3: needs "maxresources"`,
+		"4: is not a valid user name", "5: is not a valid group name",
 		"6: must be a list", "7: not a quantity", "8: must be keys and values",
 	}},
 	{"rules", withRules(`{create: true},

@@ -71,7 +71,8 @@ func readFilterList(items []yamlfile.Value, kind *nameKind) (entries []string) {
 			v.Warnf("%.80q has no effect: as in YuniKorn, a regular expression counts only as the sole "+
 				"entry of its list", name)
 		default:
-			v.Warnf("%.80q has no effect: as in YuniKorn, it is dropped because it is no %s name", name, kind.word)
+			v.Warnf("%.80q has no effect: as in YuniKorn, it is dropped because it is not a valid %s name",
+				name, kind.word)
 		}
 	}
 	return entries

@@ -68,7 +68,7 @@ func readLimitNames(list yamlfile.Value, kind *nameKind) (names []string) {
 	for _, v := range list.List() {
 		name := yamlfile.Parsed(v, "", func(name string) (string, error) {
 			if name != policy.Anyone && !kind.legal.MatchString(name) {
-				return "", fmt.Errorf(`%.80q is no %s name: a limit takes names, or "*", and no patterns`,
+				return "", fmt.Errorf(`%.80q is not a valid %s name: a limit takes names, or "*", and no patterns`,
 					name, kind.word)
 			}
 			return name, nil

@@ -85,8 +85,8 @@ func readTarget(v yamlfile.Value, k keys, isParent bool) (rule policy.Rule, appl
 	case tagVariables[text] != "":
 		return variableRule(tagVariables[text]), true
 	default:
-		value.Warnf("this rule is always skipped: the tags are namespace and namespace.parentqueue, "+
-			"and as in YuniKorn a label such as %.80q is none", text)
+		value.Warnf("this rule is always skipped: the only tags are namespace and namespace.parentqueue, "+
+			"and as in YuniKorn a label such as %.80q is not a tag", text)
 	}
 	return rule, false
 }

@@ -77,7 +77,7 @@ var placements = []struct {
 		{name: fixed, value: root, create: true},
 		{name: fixed, value: missing},
 		{name: fixed, value: teams}`, []job{{user: "ann", want: "root.default"}},
-		[]string{"1: no queue name", "2: root is a parent", "3: is not in the policy", "4: is a parent"}},
+		[]string{"1: not a valid queue name", "2: root is a parent", "3: is not in the policy", "4: is a parent"}},
 	{
 		"a path below a leaf",
 		"{name: fixed, value: a.b, create: true}",
@@ -120,13 +120,13 @@ var placements = []struct {
 		"an allow list that loses all its names",
 		"{name: fixed, value: a, filter: {users: [\n'a.*',\n1]}}",
 		[]job{{user: "ann", want: "root.default"}},
-		[]string{"1: always skipped", "2: sole entry", "3: no user name"},
+		[]string{"1: always skipped", "2: sole entry", "3: not a valid user name"},
 	},
 	{
 		"a deny list that loses all its names",
 		"{name: fixed, value: a, filter: {type: deny, users: ['*',\n/ann/]}}",
 		[]job{{user: "ann", want: "root.a"}},
-		[]string{"1: sole entry", "2: no user name"},
+		[]string{"1: sole entry", "2: not a valid user name"},
 	},
 }
 

@@ -78,7 +78,7 @@ func (a *answers[Record]) readAnswer() error {
 	case token == json.Delim('['):
 		return a.readRecords()
 	case token != json.Delim('{'):
-		return fmt.Errorf("this is no answer of %s, which is an object with the key %q", a.path(), a.list)
+		return fmt.Errorf("this is not a response from %s, which is an object with the key %q", a.path(), a.list)
 	}
 	return a.readMembers(a.readTopMember)
 }
@@ -120,7 +120,7 @@ func (a *answers[Record]) readTopMember(key string) error {
 }
 
 func (a *answers[Record]) unknownKey(key, wanted string) error {
-	return fmt.Errorf("this is no answer of %s: it has %.80q in place of %q", a.path(), key, wanted)
+	return fmt.Errorf("this is not a response from %s: it has %.80q in place of %q", a.path(), key, wanted)
 }
 
 // readList reads what "apps" or "nodes" holds. Releases differ in how they write an empty list.

@@ -20,7 +20,7 @@ var (
 	byteLimit = diag.Limit{
 		Max: 2 << 30, InMiB: true, Refusal: "the ResourceManager's answers come to more than %d MiB",
 	}
-	fileLimit   = diag.Limit{Max: 10_000, Refusal: "the scenario has more than %d files of a ResourceManager's"}
+	fileLimit   = diag.Limit{Max: 10_000, Refusal: "the scenario has more than %d files from a ResourceManager"}
 	recordLimit = diag.Limit{
 		Max: 2_000_000, Refusal: "the ResourceManager's answers list more than %d apps and nodes, repeats included",
 	}

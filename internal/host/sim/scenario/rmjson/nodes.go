@@ -82,7 +82,7 @@ func (r *nodeRecord) check() error {
 	case r.State == "":
 		return fmt.Errorf(`node %s has no "state"`, r.ID)
 	case len(r.NodeLabels) > 1:
-		return fmt.Errorf("node %s has %d labels, and YARN allows a node one", r.ID, len(r.NodeLabels))
+		return fmt.Errorf("node %s has %d labels, but YARN allows only one", r.ID, len(r.NodeLabels))
 	case len(r.capacity()) > maxResources:
 		return fmt.Errorf("node %s has more than %d resources", r.ID, maxResources)
 	}

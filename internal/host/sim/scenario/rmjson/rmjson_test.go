@@ -116,7 +116,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{`<?xml version="1.0"?><apps/>`, "0.json:1: this is XML"},
 		{"\n<!DOCTYPE html>\n<html><body>Sign in", "0.json:2: this is a web page"},
 		{"HTTP/1.1 200 OK\r\n\r\n{}", `not the JSON of /ws/v1/cluster/apps: it begins with "HTTP/1.1`},
-		{"404 page not found", "0.json:1: this is no answer of /ws/v1/cluster/apps"},
+		{"404 page not found", "0.json:1: this is not a response from /ws/v1/cluster/apps"},
 		{`{"clusterMetrics":{}}`, `it has "clusterMetrics" in place of "apps"`},
 		{`{"RemoteException":{"exception":"NotFoundException","message":"no app"}}`, "NotFoundException: no app"},
 		{`{"app":[{"appId":"application_1_0001"}]}`, `0.json:1: this app has no "id"`},
