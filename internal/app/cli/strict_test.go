@@ -183,7 +183,7 @@ func TestStrictFailsForWhatTheClusterLacks(t *testing.T) {
 		{"a: {shareBy: capacity, queues: {b: {guarantee: {cpu: 101}}}}", "root.a.b is guaranteed 101 cpu"},
 		{
 			"a: {guarantee: 10%, queues: {b: {guarantee: {cpu: 11}}}}",
-			"the children of root.a are guaranteed 11 cpu, above the 10 that it has",
+			"the children of root.a are guaranteed 11 cpu, above the 10 that it is guaranteed",
 		},
 		{"a: {maximum: {example.com/fpga: 1}}", "root.a names example.com/fpga, and --cluster has none"},
 		{"a: " + inPool("{amd.com/gpu: 1}"), "root.a names amd.com/gpu in the pool a100, and --cluster has none"},

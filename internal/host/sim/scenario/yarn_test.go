@@ -308,7 +308,7 @@ func TestMistakesInAnEntryOfYARNs(t *testing.T) {
 
 		"jobs: []\nnodes: [{yarnNodes: n.json, resources: {memory: 65536}}]": `write 65536Mi`,
 
-		"jobs: [{yarnApps: a.json, master: {nvidia.com/gpu: 1}}]": `a master has cpu and memory`,
+		"jobs: [{yarnApps: a.json, master: {nvidia.com/gpu: 1}}]": `a master may have only cpu and memory`,
 		"jobs: [{yarnApps: a.json, containers: {cpu: 1}}]":        `did you mean "container"?`,
 	} {
 		_, report := read(t, text, "a.json", yarnApps(yarnApp("a")), "n.json", `{"nodes":null}`)

@@ -169,7 +169,7 @@ func TestWarnings(t *testing.T) {
 		{oneLeaf, older, "guaranteed nothing"},
 		{oneLeaf + template + older, v2 + "enabled=true", "has no effect beside"},
 		{twoLevels, "root.p.auto-queue-creation-v2.enabled=true", "it needs weights"},
-		{oneLeaf, "queue-mappings=u:*:a", "no wildcard"},
+		{oneLeaf, "queue-mappings=u:*:a", "not a wildcard"},
 		{oneLeaf, "queue-mappings=u:ann:b", "can place nothing"},
 		{oneLeaf, "queue-mappings=u:ann:%user.%group", `"%group" is taken as a queue's name`},
 		{oneLeaf, "mapping-rule-format=json", "there are no mappings"},
