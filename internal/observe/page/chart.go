@@ -21,6 +21,8 @@ const (
 	// maxStacked is how many series have a tone of their own.
 	maxStacked = 7
 	gridLines  = 4
+	// timeLabels is as many times of day as have room below a chart.
+	timeLabels = 3
 )
 
 // Chart is one resource over time. The template "chart" draws it.
@@ -132,7 +134,7 @@ func (c Chart) option() charts.LineChartOption {
 	option.FillArea = new(true)
 	option.Symbol.Shape = charts.SymbolNone
 	option.XAxis = charts.XAxisOption{
-		Labels: c.Times, LabelCount: min(len(c.Times), 4), LabelFontStyle: font, BoundaryGap: new(false),
+		Labels: c.Times, LabelCount: min(len(c.Times), timeLabels), LabelFontStyle: font, BoundaryGap: new(false),
 	}
 	option.YAxis = []charts.YAxisOption{
 		{Min: new(0.0), Max: new(c.top()), LabelCount: gridLines + 1, LabelFontStyle: font, ValueFormatter: c.format},
