@@ -68,7 +68,7 @@ func (f Figure) Format(value *float64) string {
 	case f.Name == LostWork:
 		return rough.Amount(f.Resource, *value/time.Hour.Seconds())
 	default:
-		return rough.Amount(f.Resource, *value)
+		return rough.Mean(f.Resource, *value)
 	}
 }
 

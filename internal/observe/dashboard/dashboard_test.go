@@ -92,7 +92,7 @@ func TestEveryPageShowsItsView(t *testing.T) {
 	const preemption = "ml/waits on n 2 pods in other namespaces"
 	markup := regexp.MustCompile(`(<[^>]*>|\s)+`)
 	for route, wants := range map[string][]string{
-		"":                             {"CPU 2 of 8", "Running 1 pod Waiting 1 pod Asking for a node 1", "a 2 4 – – 1 1"},
+		"":                             {"CPU 2 of 8 Running 1 pod Waiting 1 pod Asking for a node 1", "a 2 4 – – 1 1"},
 		"queue?path=a":                 {"root.a weight 0", "used 2 waiting 1 guarantee 4"},
 		"jobs":                         {"ml/ train root.a 1 1 unknown", "Unschedulable no node can take it"},
 		"job?namespace=ml&name=train":  {"and 1 placeholder", "member placeholder running", "victim terminating"},

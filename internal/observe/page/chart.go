@@ -185,7 +185,7 @@ func (c Chart) AtRest(s Series) string {
 	if !c.Averaged {
 		return c.format(s.Values[len(s.Values)-1])
 	}
-	return c.format(s.Mean)
+	return rough.Mean(c.Resource, s.Mean)
 }
 
 // Readout returns JSON for the script that follows the pointer: for each time, its label and then the values.
