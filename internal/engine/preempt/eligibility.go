@@ -268,7 +268,8 @@ func (c *candidate) qualifyByUserShare() (conditions, model.IneligibilityKind) {
 func (c *candidate) testWithin() model.IneligibilityKind {
 	kind := c.ineligibilityWithin(c.leaf)
 	if kind == model.BelowThreshold {
-		c.ineligibility.Fraction, c.ineligibility.Threshold = usedOfGuarantee(c.leaf), c.Policy.Preemption.WithinThreshold
+		c.ineligibility.Fraction = usedOfGuarantee(c.leaf)
+		c.ineligibility.Threshold = c.Policy.Preemption.WithinThreshold
 	}
 	return kind
 }

@@ -8,13 +8,15 @@ import (
 )
 
 var failures = map[model.PreemptionFailure]string{
-	model.NoVictims:          "it cannot preempt: it would not fit even without the pods that it may evict",
-	model.NoGangVictims:      "it may preempt, but allot gave up its search for victims that make room for its whole gang",
+	model.NoVictims: "it cannot preempt: it would not fit even without the pods that it may evict",
+	model.NoGangVictims: "it may preempt, but allot gave up its search for victims " +
+		"that make room for its whole gang",
 	model.NoVictimsForClaims: "it cannot preempt: no eviction would let a node provide its volumes or devices",
-	model.SearchLimit:        "it may preempt, but allot gave up its search for victims, since there are too many choices",
-	model.RoundLimit:         "it may preempt in the next round: this round's evictions are used up",
-	model.DryRun:             "it would preempt, but the policy has preemption.dryRun set",
-	model.CancelledRecently:  "its last preemption was cancelled, and it will try again after a backoff",
+	model.SearchLimit: "it may preempt, but allot gave up its search for victims, " +
+		"since there are too many choices",
+	model.RoundLimit:        "it may preempt in the next round: this round's evictions are used up",
+	model.DryRun:            "it would preempt, but the policy has preemption.dryRun set",
+	model.CancelledRecently: "its last preemption was cancelled, and it will try again after a backoff",
 }
 
 // blockers has what is said of the pods in a preemptor's way. QUEUE stands for the blocker's queue.
@@ -31,10 +33,11 @@ var blockers = map[model.BlockerKind]string{
 	model.BlockedByPriority:         "have too high a priority",
 	model.BlockedByUser:             "are in queue QUEUE too, where the limits on users keep it from evicting them",
 	model.BlockedByGrace:            "are terminating already, and keep their grace periods",
-	model.BlockedByRound:            "are in queue QUEUE, which is not far enough above its share to lose any in this round",
-	model.BlockedByRefusal:          "could not be deleted when allot last tried",
-	model.BlockedByMinimumRun:       "are in queue QUEUE, and have not run for its eviction.minimumRun yet",
-	model.BlockedByPlan:             "would end a job that is itself preempting",
+	model.BlockedByRound: "are in queue QUEUE, which is not far enough above its share " +
+		"to lose any in this round",
+	model.BlockedByRefusal:    "could not be deleted when allot last tried",
+	model.BlockedByMinimumRun: "are in queue QUEUE, and have not run for its eviction.minimumRun yet",
+	model.BlockedByPlan:       "would end a job that is itself preempting",
 }
 
 // protectedShares has the owner of each kind of protected share, and its name.

@@ -46,13 +46,13 @@ var searchesInVain = []story{
 		s.add("other", "a", 4, inJob("it"))
 		s.add("it", "a", 2)
 	}},
-	{"its own queue", reclaims + "queues: {a: {guarantee: {cpu: 8}}}", behindOwnQueue()},
+	{"its own queue", reclaims + "queues: {a: {guarantee: {cpu: 8}}}", behindOwnQueue},
 	{"another queue, by priority", within + plain, func(s *stage) {
 		s.add("other", "b", 4)
 		s.add("sibling", "a", 0)
 		s.add("it", "a", 2, urgent)
 	}},
-	{"an equal priority", within + plain, behindOwnQueue()},
+	{"an equal priority", within + plain, behindOwnQueue},
 	{"a higher priority", owed, behind(urgent)},
 	{
 		"a fence",
@@ -91,10 +91,15 @@ var searchesInVain = []story{
 		},
 	},
 	{"a guarantee in the way", owedAgainst("guarantee: {cpu: 4}"), behind()},
-	{"too little beyond a guarantee", staying + "queues: {a: {guarantee: {cpu: 4}}, b: {guarantee: {cpu: 3}}}", behind()},
+	{
+		"too little beyond a guarantee",
+		staying + "queues: {a: {guarantee: {cpu: 4}}, b: {guarantee: {cpu: 3}}}",
+		behind(),
+	},
 	{
 		"a guarantee under a full parent",
-		reclaims + "queues: {p: {maximum: {cpu: 2}, queues: {a: {guarantee: {cpu: 1}}, b: {eviction: {protected: true}}}}}",
+		reclaims +
+			"queues: {p: {maximum: {cpu: 2}, queues: {a: {guarantee: {cpu: 1}}, b: {eviction: {protected: true}}}}}",
 		func(s *stage) {
 			s.add("other", "p.b", 2)
 			s.add("it", "p.a", 1)
@@ -115,7 +120,7 @@ var searchesInVain = []story{
 	{
 		"jobs that do not evict each other for their parts",
 		fairShares + "perJob: true}\nqueues: {a: {order: [fair], eviction: {protectedWithin: true}}}",
-		behindOwnQueue(),
+		behindOwnQueue,
 	},
 	{
 		"a leaf within its dead zone",
@@ -153,11 +158,11 @@ var searchesInVain = []story{
 	},
 	{"its own user", userLimits, func(s *stage) {
 		s.add("other", "a", 1)
-		s.add("bob's", "a", 3, of("bob"))
+		s.add("bob's", "a", 3, ofBob)
 		s.add("it", "a", 0, ruled(affinity.AntiAffinity, "other"))
 	}},
 	{"another user's share", userLimits, func(s *stage) {
-		s.add("bob's", "a", 1, of("bob"))
+		s.add("bob's", "a", 1, ofBob)
 		s.add("it", "a", 1, ruled(affinity.AntiAffinity, "bob's"))
 	}},
 }

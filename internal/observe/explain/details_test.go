@@ -38,11 +38,9 @@ func behindB(changes ...change) func(*stage) {
 	}
 }
 
-func behindOwnQueue(changes ...change) func(*stage) {
-	return func(s *stage) {
-		s.add("other", "a", 4)
-		s.add("it", "a", 2, changes...)
-	}
+func behindOwnQueue(s *stage) {
+	s.add("other", "a", 4)
+	s.add("it", "a", 2)
 }
 
 func beside(changes ...change) func(*stage) {
@@ -117,7 +115,7 @@ var stories = []story{
 	{"a cap on jobs", "queues: {a: {maxJobs: 1}}", beside()},
 	{"a user's share", "queues: {a: {guarantee: {cpu: 4}, userLimit: {minimumPercent: 25}}}", func(s *stage) {
 		s.add("other", "a", 3)
-		s.add("bob's", "a", 2, of("bob"))
+		s.add("bob's", "a", 2, ofBob)
 		s.add("it", "a", 1)
 	}},
 	{"the drivers' share", "queues: {a: {drivers: {share: 0.25}}}", func(s *stage) {
@@ -204,7 +202,8 @@ var stories = []story{
 		apart := []change{ruled(affinity.AntiAffinity, "it"), func(t *model.Task) { t.Spec.Traits = labelled("it") }}
 		s.node("m", 4)
 		s.add("other", "b", 3, on("m"))
-		s.must(s.Submit(s.task("earlier", "a", 2, apart...), s.task("peer", "a", 2, append(apart, inJob("earlier"))...)))
+		peer := s.task("peer", "a", 2, append(apart, inJob("earlier"))...)
+		s.must(s.Submit(s.task("earlier", "a", 2, apart...), peer))
 		s.add("later", "a", 1, on("m"))
 		s.gang(2, 2, apart...)
 		s.Inquire("earlier") // This answer must not serve for both gangs.
@@ -301,16 +300,16 @@ var stories = []story{
 		s.add("it", "a", 2)
 	}},
 	{"protected victims", strings.Replace(owed, "b: {}", "b: {eviction: {protected: true}}", 1), behindB()},
-	{"protected from each other", within + "queues: {a: {eviction: {protectedWithin: true}}}", behindOwnQueue()},
+	{"protected from each other", within + "queues: {a: {eviction: {protectedWithin: true}}}", behindOwnQueue},
 	{
 		"too little use for preemption within a queue",
 		"preemption: {reclaim: none, within: priority, withinThreshold: 0.9}\nqueues: {a: {guarantee: {cpu: 8}}}",
-		behindOwnQueue(),
+		behindOwnQueue,
 	},
 	{"beyond a user's share", userLimits, func(s *stage) {
 		s.add("other", "a", 2)
-		s.add("bob's", "a", 2, of("bob"))
-		s.add("bob's next", "a", 2, of("bob"))
+		s.add("bob's", "a", 2, ofBob)
+		s.add("bob's next", "a", 2, ofBob)
 		s.add("it", "a", 2)
 	}},
 	{"a dry run", reclaimWith("dryRun: true"), behindB()},
@@ -383,7 +382,7 @@ var stories = []story{
 		s.add("other", "a", 4)
 		s.pass(time.Hour)
 		s.add("sibling", "b", 4)
-		s.add("neighbour", "a", 4, of("bob"))
+		s.add("neighbour", "a", 4, ofBob)
 		s.add("it", "a", 4)
 	}},
 	{"a lent pool", owed + "\npools: {p: {selector: {name: n}, access: lent}}", func(s *stage) {

@@ -92,7 +92,8 @@ func forNodes(w model.Wait, d model.Diagnosis, short string, names *resource.Nam
 	case w.HasGivenUp:
 		text = "allot gave up its search for nodes that take all of its gang at once, though there may be some"
 	case d.Misfit.Obstacles != nil:
-		text = "the nodes cannot take all of its gang at once: for one of its pods, " + obstacles(d.Misfit.Obstacles, names)
+		text = "the nodes cannot take all of its gang at once: for one of its pods, " +
+			obstacles(d.Misfit.Obstacles, names)
 	case isGang:
 		text = forReason(w.Reason, names)
 	default:
@@ -189,7 +190,8 @@ func obstacles(all []model.Obstacle, names *resource.Names) string {
 	if len(all) == 0 {
 		return "the cluster has none"
 	}
-	subject, relevant := "each node", slices.DeleteFunc(slices.Clone(all), func(o model.Obstacle) bool { return o.Lasting })
+	subject := "each node"
+	relevant := slices.DeleteFunc(slices.Clone(all), func(o model.Obstacle) bool { return o.Lasting })
 	if len(relevant) == 0 {
 		relevant = all
 	} else if len(relevant) < len(all) {

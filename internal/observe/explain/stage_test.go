@@ -89,7 +89,7 @@ func (s *stage) pass(d time.Duration) {
 
 func inJob(job string) change { return func(t *model.Task) { t.Job = job } }
 
-func of(user string) change { return func(t *model.Task) { t.Origin.User = user } }
+func ofBob(t *model.Task) { t.Origin.User = "bob" }
 
 func driver(t *model.Task) { t.Spec.Driver = true }
 
