@@ -51,12 +51,13 @@ func (ss *Shortages) supplyOf(supply model.Supply) func(*state.Node) resource.Ve
 	return func(n *state.Node) resource.Vector { return n.Capacity.Sub(n.Placed()) }
 }
 
+// daemonsOn counts only other schedulers' daemons, since a reclaim may evict allot's own.
 func (ss *Shortages) daemonsOn(n *state.Node) resource.Vector {
 	known := ss.daemons.Of(n.ID)
 	if known.Generation != n.Revision {
 		*known = state.Cached[resource.Vector]{Generation: n.Revision}
 		for _, t := range n.Tasks {
-			if t.Spec.Daemon && !t.IsTerminating() {
+			if t.Job == nil && t.Spec.Daemon && !t.IsTerminating() {
 				known.Value = known.Value.Add(t.Spec.Request)
 			}
 		}

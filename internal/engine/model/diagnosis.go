@@ -50,7 +50,7 @@ type Shortage struct {
 	SkipsNodes bool
 }
 
-// IsLasting reports whether the shortage would remain if every task but the daemons ended.
+// IsLasting reports whether the shortage would remain if every task ended but other schedulers' daemons.
 func (s Shortage) IsLasting() bool { return s.Kind != 0 && s.Supply != FreeNow }
 
 // ShortageKind is one way in which a resource can be short.
