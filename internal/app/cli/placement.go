@@ -19,8 +19,8 @@ func describePlacement(p *policy.Policy) string {
 	}
 	heedsRequests := slices.ContainsFunc(p.Placement, policy.Rule.HeedsRequest)
 	if heedsRequests && p.Root.OpenToNamesakes {
-		text.WriteString(`A queue without "submit" is open to the namespace that has its name, or that of a queue above it.` +
-			"\n")
+		text.WriteString(`A queue without "submit" is open to the namespace that has its name, ` +
+			"or that of a queue above it.\n")
 	} else if heedsRequests && p.Root.Submit.IsEveryone() {
 		text.WriteString("Any pod may ask for any queue.\n")
 	}

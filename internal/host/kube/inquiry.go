@@ -21,7 +21,7 @@ var remedies = map[string]string{
 	keys.ReasonNotAccepted:    "correct that in the pod, or in the template that it is made from",
 	keys.ReasonClaimsNotReady: "its volumes and resource claims must exist and be usable",
 	keys.ReasonPreparing:      "its volumes must be provisioned, and its devices be ready",
-	keys.ReasonAwaitingGang:   "as many pods as its gang's minimum must exist, and start together",
+	keys.ReasonAwaitingGang:   "enough pods of its gang must be created, and then start together",
 	keys.ReasonInvalidGang:    "correct the gang's declaration",
 	keys.ReasonBindingRefused: "the API server must accept its binding",
 }

@@ -177,7 +177,7 @@ func (s *simulation) closeJob(j *job, waits lastWaits, future *forecast.Forecast
 // addPending counts a pending task in its row. The wait is zero for a task that its gang keeps from the engine.
 func (s *simulation) addPending(row *TaskResult, w model.Wait) {
 	if row.Pending == 0 && w.Task == "" {
-		row.Reason = "as many pods as its gang's minimum must exist, and start first"
+		row.Reason = "enough pods of its gang must be created, and start first"
 	} else if row.Pending == 0 {
 		w.Expected, w.PausedUntil, w.RenewsAt = time.Time{}, time.Time{}, time.Time{} // which are no dates here
 		row.Reason = explain.Wait(w, s.views.Diagnose(w), s.Names)

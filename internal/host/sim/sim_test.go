@@ -138,7 +138,8 @@ jobs:
 	} {
 		got, _ := json.Marshal(result.Queues[i])
 		hasCounts := strings.HasPrefix(string(got), `{"queue":`+want[0]+`"evicted":0,`)
-		if !hasCounts || !strings.Contains(string(got), want[1]+want[2]+`"lostWork":{}`) {
+		hasFigures := strings.Contains(string(got), want[1]+want[2]) && strings.Contains(string(got), `"lostWork":{}`)
+		if !hasCounts || !hasFigures {
 			t.Errorf("got %s", got)
 		}
 	}
