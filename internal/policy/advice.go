@@ -6,14 +6,31 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
-// withAdvice completes a refusal, which may be nil, if an entry in an ACL would admit the job.
+// withAdvice completes a refusal, which may be nil, if the queue is misspelt or an entry in an ACL would admit the job.
 func (s search) withAdvice(refusal *Refusal) *Refusal {
 	if refusal != nil && refusal.closedLeaf != "" {
 		refusal.Message += "; to admit it, " + s.advise(refusal.closedLeaf)
 	}
+	if refusal != nil && refusal.unknownTop != "" {
+		refusal.Message += s.suggestTop(refusal.unknownTop)
+	}
 	return refusal
+}
+
+// suggestTop returns a further clause, or "". It looks only at the children of root, which every tenant may know.
+func (s search) suggestTop(name string) string {
+	var names []string
+	for _, q := range s.declared[RootName].Children {
+		names = append(names, q.Name)
+	}
+	if meant, found := diag.Nearest(name, names); found {
+		return "; did you mean " + RootName + "." + meant + "?"
+	}
+	return ""
 }
 
 // advise says what to add to the policy so that a closed leaf admits the job, and locks out nobody whom it admits now.

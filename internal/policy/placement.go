@@ -267,7 +267,11 @@ func (s search) find(path string, rule *Rule, wantParent bool) (string, *Refusal
 			return "", refusef(Invalid, "no job may ask for the queue %s", RecoveryName)
 		}
 		if !rule.Create || nearest.Parent && len(created) > nearest.CreateDepth {
-			return "", refusef(Missing, "queue %q is not in the policy", path)
+			refusal := refusef(Missing, "queue %q is not in the policy", path)
+			if found == RootName {
+				refusal.unknownTop = created[0]
+			}
+			return "", refusal
 		}
 		if !isParent {
 			return "", refusef(Invalid, "queue %q is not in the policy, and %s is a leaf", path, found)

@@ -129,6 +129,8 @@ type Refusal struct {
 	OfNamespace bool
 	// closedLeaf is set if an entry in that leaf's ACL would admit the job.
 	closedLeaf string
+	// unknownTop is set to the name of a missing child of root.
+	unknownTop string
 }
 
 func (r *Refusal) Error() string { return r.Message }

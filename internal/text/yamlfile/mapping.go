@@ -4,8 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // Entries returns the values of a mapping in file order, each under its [Value.Name]. Merge keys (<<) are followed.
@@ -156,7 +157,7 @@ func (f *Fields) Close() {
 		if slices.Contains(f.known, entry.name) {
 			continue
 		}
-		if meant, found := Nearest(entry.name, f.known); found {
+		if meant, found := diag.Nearest(entry.name, f.known); found {
 			entry.Errorf("unknown key %q: did you mean %q?", entry.name, meant)
 			f.missing = slices.DeleteFunc(f.missing, func(v Value) bool { return v.name == meant })
 		} else {
@@ -167,25 +168,4 @@ func (f *Fields) Close() {
 	for _, v := range f.missing {
 		v.Errorf("%q is missing", v.name)
 	}
-}
-
-// Nearest returns the known word of which word is most likely a misspelling or a shortening.
-func Nearest(word string, known []string) (meant string, found bool) {
-	word = strings.ToLower(word)
-	best := min(len(word)/3, 3) + 1
-	for _, candidate := range known {
-		folded := strings.ToLower(candidate)
-		// The difference in length is a lower bound of the distance, and far cheaper to know.
-		distance := max(len(word)-len(folded), len(folded)-len(word))
-		if distance < best {
-			distance = levenshtein.ComputeDistance(word, folded)
-		}
-		if len(word) >= 3 && strings.HasPrefix(folded, word) {
-			distance = min(distance, 1)
-		}
-		if distance < best {
-			best, meant, found = distance, candidate, true
-		}
-	}
-	return meant, found
 }

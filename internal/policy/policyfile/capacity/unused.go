@@ -10,7 +10,7 @@ import (
 
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/policy/policyfile/hadoop"
-	"github.com/allot-scheduler/allot/internal/text/yamlfile"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // vocabulary is a table of keys, made ready for searching.
@@ -61,7 +61,7 @@ func (v vocabulary) explain(key string) unread {
 
 // suggest returns the end of a message about a word that may be a slip for a known word.
 func suggest(word string, known []string) string {
-	if meant, found := yamlfile.Nearest(word, known); found {
+	if meant, found := diag.Nearest(word, known); found {
 		return fmt.Sprintf(" (did you mean %q?)", meant)
 	}
 	return ""

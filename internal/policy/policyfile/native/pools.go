@@ -10,6 +10,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
@@ -66,7 +67,7 @@ func (r *reader) isPool(v yamlfile.Value, name string) bool {
 	if slices.Contains(r.pools, name) {
 		return true
 	}
-	switch meant, found := yamlfile.Nearest(name, r.pools); {
+	switch meant, found := diag.Nearest(name, r.pools); {
 	case r.tooManyPools:
 	case found:
 		v.Errorf("unknown pool %.80q: did you mean %q?", name, meant)

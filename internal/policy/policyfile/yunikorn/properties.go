@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/allot-scheduler/allot/internal/policy"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
@@ -150,7 +151,7 @@ func warnOfProperty(entry yamlfile.Value) {
 	key := entry.Name()
 	if key == "application.unschedasks.backoff" || key == "application.unschedasks.backoff.delay" {
 		entry.Warnf("%s has no effect: allot never backs off a job because some of its tasks find no node", key)
-	} else if meant, found := yamlfile.Nearest(key, propertyKeys); found {
+	} else if meant, found := diag.Nearest(key, propertyKeys); found {
 		entry.Warnf("unknown property %.80q has no effect: did you mean %q?", key, meant)
 	} else {
 		entry.Warnf("unknown property %.80q has no effect, as in YuniKorn", key)

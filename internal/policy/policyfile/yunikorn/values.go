@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/allot-scheduler/allot/internal/text/diag"
 	"github.com/allot-scheduler/allot/internal/text/yamlfile"
 )
 
@@ -48,7 +49,7 @@ func hint(key string, known []string) string {
 	if slices.Contains(resourcesKeys, key) {
 		return `it belongs below "resources"`
 	}
-	if meant, found := yamlfile.Nearest(key, known); found {
+	if meant, found := diag.Nearest(key, known); found {
 		return fmt.Sprintf("did you mean %q?", meant)
 	}
 	return "the keys here are " + strings.Join(known, ", ")

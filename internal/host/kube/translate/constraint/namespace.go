@@ -13,7 +13,7 @@ import (
 	"github.com/allot-scheduler/allot/internal/policy"
 	"github.com/allot-scheduler/allot/internal/resource"
 	"github.com/allot-scheduler/allot/internal/resource/quantity"
-	"github.com/allot-scheduler/allot/internal/text/yamlfile"
+	"github.com/allot-scheduler/allot/internal/text/diag"
 )
 
 // The annotations that limit a namespace's queue, without the prefix.
@@ -98,7 +98,7 @@ func readAnnotation(annotations map[string]string, key string) (resource.Amounts
 		if !hasPrefix || limitParsers[name] != nil {
 			continue
 		}
-		if meant, _ := yamlfile.Nearest(name, known); meant == key {
+		if meant, _ := diag.Nearest(name, known); meant == key {
 			return nil, []error{fmt.Errorf("it is misspelt as %s", name)}
 		}
 	}
