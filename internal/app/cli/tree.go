@@ -189,7 +189,7 @@ func (v *treeView) notesOn(path string, q *policy.Queue, bounds *entitlement.Bou
 			"at most %s for %s", describeLimit(l.Maximum, l.MaxJobs), whom)
 		notef(l.Budget != nil, "at most %s for %s", describeBudget(l.Budget), whom)
 	}
-	notef(q.PriorityFence, "its priority is %d, whatever its pods' priorities are", q.PriorityOffset)
+	notef(q.PriorityFence, "priorityFence: its priority is %d, whatever its pods' priorities are", q.PriorityOffset)
 	notef(!q.PriorityFence && q.PriorityOffset != 0, "its priority is that of its pods %+d", q.PriorityOffset)
 	if q.Parent {
 		return notes

@@ -39,7 +39,18 @@ func (d details) remedy() string {
 	if isAboutToPreempt && d.Reason.Kind != model.Queued && !isHopeless(d.Reason, d.Diagnosis) {
 		return "wait for it to preempt; if it finds no victims, " + d.remedyWithoutPreemption()
 	}
+	if d.Blocker.Kind == model.BlockedByPriority {
+		return d.priorityRemedy() + "; otherwise " + d.remedyWithoutPreemption()
+	}
 	return d.remedyWithoutPreemption()
+}
+
+// priorityRemedy names the fence only for another leaf, since it does not count within one.
+func (d details) priorityRemedy() string {
+	if d.Blocker.Queue == d.Queue {
+		return "give it a higher priority"
+	}
+	return "give it a higher priority, or have priorityFence set on queue " + d.Blocker.Queue
 }
 
 func (d details) remedyWithoutPreemption() string {
