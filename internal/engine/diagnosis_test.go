@@ -68,7 +68,8 @@ func TestShortagesAreCertainAndSearchesInVainHaveCauses(t *testing.T) {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
 	}
-	t.Logf("shortages by kind: %v; %d of %d searches in vain have no cause", d.shortages, d.ofNoCauses, d.searchesInVain)
+	t.Logf("shortages by kind: %v", d.shortages)
+	t.Logf("%d of %d searches in vain have no cause", d.ofNoCauses, d.searchesInVain)
 	for kind := model.OnEveryNode; kind <= model.TooFewPlaces; kind++ {
 		if d.shortages[kind] == 0 {
 			t.Errorf("no cluster has had a shortage of kind %d", kind)

@@ -28,9 +28,11 @@ func describeComparison(r *sim.Result, policies []string, describe func(*sim.Res
 	if missed := sim.Missed(c.Expect); len(missed) > 0 {
 		text += fmt.Sprintf("\nUnder %s, %d of %s would be missed:\n",
 			other, len(missed), rough.Count(len(c.Expect), "expectation"))
+		var misses strings.Builder
 		for _, v := range missed {
-			text += describeMiss(v)
+			misses.WriteString(describeMiss(v))
 		}
+		text += misses.String()
 	}
 	return text
 }

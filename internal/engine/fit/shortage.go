@@ -183,8 +183,8 @@ func (r *roleNeed) findOnEveryNode(found *shortest, supplyOf func(*state.Node) r
 	}
 	for id, asked := range r.request.All() {
 		has := largest.Get(id)
-		found.consider(
-			model.Shortage{Kind: model.OnEveryNode, Resource: id, Asked: asked, Available: has, Members: 1}, has, asked)
+		short := model.Shortage{Kind: model.OnEveryNode, Resource: id, Asked: asked, Available: has, Members: 1}
+		found.consider(short, has, asked)
 	}
 }
 
@@ -199,8 +199,8 @@ func (g *groupNeed) findInSum(found *shortest, supplyOf func(*state.Node) resour
 	nodes = slices.Compact(nodes)
 	for id, asked := range together.All() {
 		has := g.bestSum(nodes, func(n *state.Node) int64 { return supplyOf(n).Get(id) })
-		found.consider(
-			model.Shortage{Kind: model.InSum, Resource: id, Asked: asked, Available: has, Members: g.members}, has, asked)
+		short := model.Shortage{Kind: model.InSum, Resource: id, Asked: asked, Available: has, Members: g.members}
+		found.consider(short, has, asked)
 	}
 }
 

@@ -119,7 +119,8 @@ func TestAConditionDoesNotNameAPrivateQueueThatIsInTheWay(t *testing.T) {
 	c.add("ours", 4, ofOwed)
 	c.run(time.Minute)
 	c.wantMessage("ours", "the pods in its way are in queue root.*, which has eviction.protected set")
-	for want, scope := range map[string]view.Scope{"queue root.*,": view.Only("owed"), "queue root.ns,": view.Everything} {
+	readers := map[string]view.Scope{"queue root.*,": view.Only("owed"), "queue root.ns,": view.Everything}
+	for want, scope := range readers {
 		if x, _ := c.scheduler.viewer.explain("owed/ours", scope); !strings.Contains(fmt.Sprint(x.Lines), want) {
 			t.Errorf("want %q in %v", want, x.Lines)
 		}

@@ -189,9 +189,8 @@ func (s *sparkSpec) executorShape() (shape *Shape, isValid bool) {
 func (s *sparkSpec) executorMiB() int64 {
 	conf := s.SparkConf
 	heap := cmp.Or(sparkMiB(s.Executor.Memory), sparkMiB(conf["spark.executor.memory"]), defaultExecutorMiB)
-	factor, err := strconv.ParseFloat(cmp.Or(
-		conf["spark.executor.memoryOverheadFactor"], s.MemoryOverheadFactor, conf["spark.kubernetes.memoryOverheadFactor"],
-	), 64)
+	ofBothRoles := cmp.Or(s.MemoryOverheadFactor, conf["spark.kubernetes.memoryOverheadFactor"])
+	factor, err := strconv.ParseFloat(cmp.Or(conf["spark.executor.memoryOverheadFactor"], ofBothRoles), 64)
 	if isJVM := s.Type != "Python" && s.Type != "R"; err != nil && isJVM {
 		factor = jvmOverhead
 	} else if err != nil {
