@@ -64,7 +64,7 @@ type story struct {
 var stories = []story{
 	{"its turn is to come", plain, func(s *stage) { s.must(s.Submit(s.task("it", "a", 1))) }},
 	{"no such queue", plain, func(s *stage) { s.add("it", "c", 1) }},
-	{"a misspelt queue", "queues: {speech: {}, vision: {}}", func(s *stage) { s.add("it", "speach", 1) }},
+	{"a misspelt queue", "queues: {speech: {}, vision: {}}", func(s *stage) { s.add("it", "visoon", 1) }},
 	{"a refused start", plain, func(s *stage) {
 		s.add("it", "a", 1)
 		s.StartFailed("it", s.now)
