@@ -156,7 +156,7 @@ queues: {batch: {}, prod: {guarantee: {cpu: 9}}}`)
 	h.addPod("beside", "1", inQueue("batch"))
 	h.await("beside", "on a")
 	h.addPod("preemptor", "1", inQueue("prod"), own)
-	h.await("preemptor", "^Unschedulable.*it may preempt, but")
+	h.await("preemptor", "^Unschedulable.*it cannot preempt: .* root.prod too")
 
 	// Where a device is free, it evicts for the rest.
 	h.addPod("plain", "2", inQueue("batch"))

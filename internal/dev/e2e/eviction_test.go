@@ -241,7 +241,7 @@ func TestDryRunWritesEventsAndEvictsNothing(t *testing.T) {
 	h.addPod("preemptor", "1", inQueue("prod"))
 	h.awaitEvent("victim", "PreemptionDryRun", "Would be preempted for "+h.namespace+"/preemptor")
 	h.awaitEvent("preemptor", "PreemptionDryRun", "Would preempt "+h.namespace+"/victim")
-	h.await("preemptor", "^Unschedulable.*dry run")
+	h.await("preemptor", "^Unschedulable.*it would preempt, but .*dryRun")
 	h.wantQuiet("batch", tally{"victim running": 1, "preemptor Unschedulable": 1}, tally{})
 	versions, _ := h.read()
 	isInvolved := func(p *v1.Pod) bool { return isTarget(p) || p.Status.NominatedNodeName != "" }

@@ -88,6 +88,8 @@ func forWait(w model.Wait, d model.Diagnosis, names *resource.Names) string {
 func forNodes(w model.Wait, d model.Diagnosis, short string, names *resource.Names) string {
 	text, isGang := short, w.Reason.Kind == model.NoNodesForGang || w.Reason.Kind == model.ScaleUpPaused
 	switch {
+	case d.Shortage.Kind != 0 && w.Reason.Kind != model.OwnNodeBusy:
+		text += otherNodes(d.Obstacles, names)
 	case d.Shortage.Kind != 0:
 	case w.HasGivenUp:
 		text = "allot gave up its search for nodes that take all of its gang at once, though there may be some"
@@ -197,12 +199,26 @@ func obstacles(all []model.Obstacle, names *resource.Names) string {
 	} else if len(relevant) < len(all) {
 		subject = "each node that suits it"
 	}
-	causes := make([]string, len(relevant))
-	for i, o := range relevant {
+	return subject + " is " + causesOf(relevant, names)
+}
+
+// otherNodes says why a task may not use the nodes that its shortage leaves out. It returns a further clause, or "".
+func otherNodes(all []model.Obstacle, names *resource.Names) string {
+	isUsable := func(o model.Obstacle) bool { return o.Reason.Kind != model.Filtered }
+	others := slices.DeleteFunc(slices.Clone(all), isUsable)
+	if len(others) == 0 {
+		return ""
+	}
+	return "; each other node is " + causesOf(others, names)
+}
+
+func causesOf(obstacles []model.Obstacle, names *resource.Names) string {
+	causes := make([]string, len(obstacles))
+	for i, o := range obstacles {
 		causes[i] = node(o.Reason, names)
 	}
 	slices.Sort(causes)
-	return subject + " is " + strings.Join(slices.Compact(causes), ", or ")
+	return strings.Join(slices.Compact(causes), ", or ")
 }
 
 // node says why a node refuses a task, in words that follow "the node is".
