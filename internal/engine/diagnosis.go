@@ -18,8 +18,8 @@ type obstacles struct {
 	asker *pending.Class
 }
 
-// Diagnose says more of a wait for nodes or for victims. It visits every node, once for all alike tasks. The obstacles
-// in the result are shared, and must not be changed.
+// Diagnose finds why the nodes refuse a waiting task, and why it has no victims. It visits every node, once for all
+// alike tasks. The obstacles in the result are shared, and must not be changed.
 func (v *views) Diagnose(w model.Wait) (d model.Diagnosis) {
 	if !w.Reason.IsAboutNodes() && !w.Failure.HasSearched() {
 		return d
@@ -39,11 +39,11 @@ func (v *views) Diagnose(w model.Wait) (d model.Diagnosis) {
 	return d
 }
 
-// lack is why the nodes refuse the units of a class as wholes.
+// lack is why the nodes refuse a whole unit. The units of a class share it.
 type lack struct {
 	shortage model.Shortage
 	misfit   model.Misfit
-	// own is the asking unit's reservation, or nil. It is in the way of the class's other units alone.
+	// own is the reservation of the unit that asked, or nil. A unit with another reservation gets another answer.
 	own *reserve.Reservation
 }
 
